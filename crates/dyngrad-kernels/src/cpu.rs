@@ -1,0 +1,71 @@
+//! The processor: an instruction set, and threads to share work among.
+
+use std::ops::Range;
+
+use crate::denormals::FlushDenormals;
+use crate::pool::Pool;
+use crate::simd::{Detected, SimdLevel};
+
+/// The least work, in rough processor cycles, that repays handing a part to another thread.
+const CYCLES_PER_PART: usize = 8_000;
+
+/// Runs kernels with one instruction set on a fixed number of threads.
+pub struct Cpu {
+    level: SimdLevel,
+    pub(crate) isa: Detected,
+    pool: Pool,
+}
+
+impl Cpu {
+    /// Returns `None` if the processor lacks `level`. Threads start when a kernel first needs them.
+    pub fn new(level: SimdLevel, threads: usize) -> Option<Self> {
+        Some(Self { level, isa: Detected::new(level)?, pool: Pool::new(threads.max(1)) })
+    }
+
+    /// The instruction set in use.
+    pub fn level(&self) -> SimdLevel {
+        self.level
+    }
+
+    /// The most threads that a kernel uses, the caller's included.
+    pub fn threads(&self) -> usize {
+        self.pool.threads()
+    }
+
+    /// Calls `job` for each part of a piece of work that takes about `cycles` in all.
+    pub(crate) fn share(&self, cycles: usize, job: impl Fn(Part) + Sync) {
+        let count = (cycles / CYCLES_PER_PART).clamp(1, self.threads());
+        let run = |index| {
+            let _flush = FlushDenormals::new();
+            job(Part { index, count });
+        };
+        if count == 1 { run(0) } else { self.pool.run(count, &run) }
+    }
+}
+
+/// One thread's share of a kernel.
+#[derive(Clone, Copy)]
+pub(crate) struct Part {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Part {
+    pub(crate) const WHOLE: Self = Self { index: 0, count: 1 };
+
+    /// This part's share of `0..len`.
+    pub(crate) fn of(self, len: usize) -> Range<usize> {
+        if self.count == 1 {
+            return 0..len;
+        }
+        len * self.index / self.count..len * (self.index + 1) / self.count
+    }
+}
+
+/// Cuts `range` into the fewest pieces of at most `limit`, as even as can be.
+pub(crate) fn even_pieces(range: Range<usize>, limit: usize) -> impl Iterator<Item = Range<usize>> {
+    let count = range.len().div_ceil(limit);
+    let (short, long_ones) = (range.len() / count.max(1), range.len() % count.max(1));
+    let start = move |index: usize| range.start + index * short + index.min(long_ones);
+    (0..count).map(move |index| start(index)..start(index + 1))
+}

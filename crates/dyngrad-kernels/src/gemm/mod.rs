@@ -1,0 +1,161 @@
+//! Matrix products over gathered rows.
+//!
+//! Each output is one chain of multiply-adds in the order of the inner axis, whatever tile it falls
+//! in. So a row's result depends neither on the rows batched with it nor on the thread count.
+
+mod outer;
+mod pack;
+mod tile;
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+pub use pack::Packed;
+use tile::{Segment, Strip, TILE_ROWS};
+
+use crate::cpu::{Cpu, Part, even_pieces};
+use crate::rows::{Rows, RowsMut};
+use crate::simd::{Vectors, with_isa};
+
+/// The longest stretch of the inner axis in one pass: six rows of it stay in the first-level cache.
+const PASS_DEPTH: usize = 768;
+/// The floats of weights that stay in the second-level cache while all rows go past them.
+const CACHED_WEIGHTS: usize = 64 * 1024;
+/// From this many rows each, threads share out rows. Below it they share out weights.
+const ROWS_PER_THREAD: usize = 48;
+
+/// One product in a sum: `input · weights`.
+#[derive(Clone, Copy)]
+pub struct Term<'a> {
+    /// The left factor.
+    pub input: Rows<'a>,
+    /// The right factor.
+    pub weights: &'a Packed,
+}
+
+/// What the products are added to.
+#[derive(Clone, Copy)]
+pub enum Start<'a> {
+    /// Nothing.
+    Zero,
+    /// The output's old contents.
+    Output,
+    /// Other rows, such as a repeated bias.
+    Rows(Rows<'a>),
+}
+
+/// `output = start + Σ terms`.
+pub struct Block<'a> {
+    /// At least one product.
+    pub terms: &'a [Term<'a>],
+    /// The first summand.
+    pub start: Start<'a>,
+    /// Rows that do not overlap.
+    pub output: RowsMut<'a>,
+}
+
+impl Block<'_> {
+    fn check(&self, cpu: &Cpu) {
+        let (count, width) = (self.output.rows.count(), self.output.rows.width());
+        assert!(self.output.distinct && !self.terms.is_empty());
+        for Term { input, weights } in self.terms {
+            assert_eq!((input.count(), input.width(), width), (count, weights.depth, weights.width));
+            assert_eq!(weights.level, Some(cpu.level()));
+        }
+        if let Start::Rows(start) = self.start {
+            assert_eq!((start.count(), start.width()), (count, width));
+        }
+    }
+
+    fn cycles(&self) -> usize {
+        let depth: usize = self.terms.iter().map(|term| term.weights.depth).sum();
+        // Streaming the weights costs as much as about three rows.
+        self.output.rows.count().max(3) * self.output.rows.width() * depth / 16
+    }
+}
+
+impl Cpu {
+    /// Computes every block.
+    pub fn products(&self, blocks: &mut [Block<'_>]) {
+        blocks.iter().for_each(|block| block.check(self));
+        let blocks = &*blocks;
+        self.share(blocks.iter().map(Block::cycles).sum(), |part| {
+            let (mine, part) = match blocks.len() >= 4 * part.count {
+                true => (&blocks[part.of(blocks.len())], Part::WHOLE),
+                false => (blocks, part),
+            };
+            for block in mine {
+                with_isa!(self.isa, |isa| multiply(isa, block, part));
+            }
+        });
+    }
+}
+
+#[inline(always)]
+fn multiply<I: Vectors>(isa: I, block: &Block<'_>, part: Part) {
+    let output = block.output.rows;
+    let panels = output.width().div_ceil(I::PANEL);
+    let (rows, panels) = match output.count() >= ROWS_PER_THREAD * part.count || panels < part.count {
+        true => (part.of(output.count()), 0..panels),
+        false => (0..output.count(), part.of(panels)),
+    };
+    let mut start = match block.start {
+        Start::Zero => None,
+        Start::Output => Some(output),
+        Start::Rows(rows) => Some(rows),
+    };
+    let mut pass: SmallVec<[(&Term<'_>, Range<usize>); 4]> = SmallVec::new();
+    let mut depth = 0;
+    for term in block.terms {
+        for stretch in even_pieces(0..term.weights.depth, PASS_DEPTH) {
+            if depth + stretch.len() > PASS_DEPTH {
+                run_pass(isa, &pass, start, output, &rows, &panels);
+                (start, depth) = (Some(output), 0);
+                pass.clear();
+            }
+            depth += stretch.len();
+            pass.push((term, stretch));
+        }
+    }
+    run_pass(isa, &pass, start, output, &rows, &panels);
+}
+
+#[inline(always)]
+fn run_pass<I: Vectors>(
+    isa: I,
+    pass: &[(&Term<'_>, Range<usize>)],
+    start: Option<Rows<'_>>,
+    output: Rows<'_>,
+    rows: &Range<usize>,
+    panels: &Range<usize>,
+) {
+    let mut segments: SmallVec<[Segment; 4]> = pass
+        .iter()
+        .map(|(term, stretch)| Segment {
+            left: [std::ptr::null(); TILE_ROWS],
+            right: term.weights.data[stretch.start * I::PANEL..].as_ptr(),
+            panel_stride: term.weights.depth * I::PANEL,
+            depth: stretch.len(),
+        })
+        .collect();
+    let depth: usize = segments.iter().map(|segment| segment.depth).sum();
+    let cached_panels = match rows.len() <= TILE_ROWS {
+        true => usize::MAX,
+        false => (CACHED_WEIGHTS / (depth.max(1) * I::PANEL)).max(1),
+    };
+    for cached in even_pieces(panels.clone(), cached_panels) {
+        for rows in tile::row_tiles(rows.clone()) {
+            for (segment, (term, stretch)) in segments.iter_mut().zip(pass) {
+                for (left, row) in segment.left.iter_mut().zip(rows.clone()) {
+                    *left = term.input.start(row).wrapping_add(stretch.start);
+                }
+            }
+            let columns = cached.start * I::PANEL..output.width().min(cached.end * I::PANEL);
+            let strip = Strip::new(&segments, start, output, rows, columns);
+            // SAFETY: `Block::check` matched every operand to the output, the weights were packed for
+            // this instruction set, and no other thread has these rows and columns.
+            unsafe { strip.multiply::<I, 1>(isa) };
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Right factors rearranged into panels: a few vectors wide, as deep as the inner axis, padded with zeros.
+
+use std::ops::Range;
+
+use crate::buffer::{Buffer, OutOfMemory};
+use crate::cpu::Cpu;
+use crate::rows::{Rows, RowsMut};
+use crate::simd::{SimdLevel, Vectors, with_isa};
+
+/// A right factor, ready for [`Cpu::products`]. Packing again reuses its memory.
+#[derive(Debug, Default)]
+pub struct Packed {
+    pub(super) data: Buffer,
+    pub(super) depth: usize,
+    pub(super) width: usize,
+    pub(super) level: Option<SimdLevel>,
+}
+
+impl Cpu {
+    /// Packs `matrix`, or its transpose.
+    pub fn pack(&self, matrix: Rows<'_>, transposed: bool, into: &mut Packed) -> Result<(), OutOfMemory> {
+        let (depth, width) = match transposed {
+            false => (matrix.count(), matrix.width()),
+            true => (matrix.width(), matrix.count()),
+        };
+        let panel = with_isa!(self.isa, |isa| panel_width(isa));
+        let panels = width.div_ceil(panel);
+        let len = panels * panel * depth;
+        into.data.make_room(len)?;
+        (into.depth, into.width, into.level) = (depth, width, Some(self.level()));
+        let output = RowsMut::new(&mut into.data[..len], panels, panel * depth);
+        self.share(len, |part| {
+            for index in part.of(panels) {
+                // SAFETY: parts take different panels.
+                let to = unsafe { output.row(index) };
+                let columns = index * panel..width.min((index + 1) * panel);
+                with_isa!(self.isa, |isa| match transposed {
+                    false => pack_columns(isa, matrix.columns(columns), 0..depth, to),
+                    true => pack_rows(isa, matrix, columns, to),
+                });
+            }
+        });
+        Ok(())
+    }
+}
+
+fn panel_width<I: Vectors>(_: I) -> usize {
+    I::PANEL
+}
+
+/// Fills consecutive panels with `rows` of `matrix`.
+#[inline(always)]
+pub(super) fn pack_columns<I: Vectors>(_: I, matrix: Rows<'_>, rows: Range<usize>, panels: &mut [f32]) {
+    let panel_stride = rows.len() * I::PANEL;
+    for (inner, row) in rows.enumerate() {
+        let mut at = inner * I::PANEL;
+        let mut pieces = matrix.row(row).chunks_exact(I::PANEL);
+        for piece in &mut pieces {
+            panels[at..at + I::PANEL].copy_from_slice(piece);
+            at += panel_stride;
+        }
+        let rest = pieces.remainder();
+        if !rest.is_empty() {
+            panels[at..at + I::PANEL].fill(0.0);
+            panels[at..at + rest.len()].copy_from_slice(rest);
+        }
+    }
+}
+
+/// Fills one panel with `rows` of `matrix` as its columns.
+#[inline(always)]
+fn pack_rows<I: Vectors>(_: I, matrix: Rows<'_>, rows: Range<usize>, panel: &mut [f32]) {
+    /// Lines of the panel filled together, few enough to stay in the first-level cache.
+    const LINES: usize = 64;
+    if rows.len() < I::PANEL {
+        panel.fill(0.0);
+    }
+    for (block, lines) in panel.chunks_mut(LINES * I::PANEL).enumerate() {
+        for (column, row) in rows.clone().enumerate().take(I::PANEL) {
+            for (line, &value) in lines.chunks_exact_mut(I::PANEL).zip(&matrix.row(row)[block * LINES..]) {
+                line[column] = value;
+            }
+        }
+    }
+}

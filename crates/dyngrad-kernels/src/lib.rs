@@ -1,0 +1,32 @@
+//! CPU kernels for dyngrad.
+//!
+//! **Internal:** this crate has no stable interface. Depend on `dyngrad` instead.
+//!
+//! Every kernel is a method of [`Cpu`] over [`Rows`] of `f32`. Threads share out a kernel's outputs,
+//! and each output is computed by the same instructions whoever gets it, so results are bit-identical
+//! for any thread count. Kernels panic on operands whose sizes disagree: callers check users' input.
+
+#![allow(unsafe_code, reason = "SIMD loads, gathered rows and the pool work on raw pointers")]
+
+mod buffer;
+mod cpu;
+mod denormals;
+mod gemm;
+mod map;
+mod moves;
+mod pool;
+mod random;
+mod rows;
+mod simd;
+mod softmax;
+mod update;
+
+pub use buffer::{Buffer, OutOfMemory};
+pub use cpu::Cpu;
+pub use gemm::{Block, Packed, Start, Term};
+pub use map::{Binary, Instruction, Program, Unary};
+pub use random::{Draw, RandomKey};
+pub use rows::{Rows, RowsMut, Write};
+pub use simd::SimdLevel;
+pub use softmax::Softmax;
+pub use update::{Rule, Update};

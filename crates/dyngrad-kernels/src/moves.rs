@@ -1,0 +1,102 @@
+//! Kernels that copy, fill, add up and rearrange rows.
+
+use crate::cpu::Cpu;
+use crate::rows::{Rows, RowsMut, Write, write_row};
+use crate::simd::with_isa;
+
+/// Columns summed at a time.
+const SUM_BLOCK: usize = 256;
+
+/// The rough cost of passing `rows` through the cache.
+fn traffic(rows: &Rows<'_>) -> usize {
+    rows.count() * (4 + rows.width() / 3)
+}
+
+impl Cpu {
+    /// Sets every element to `value`.
+    pub fn fill(&self, to: RowsMut<'_>, value: f32) {
+        self.share(to.shareable(traffic(&to.rows)), |part| {
+            for row in part.of(to.rows.count()) {
+                // SAFETY: threads take different rows, and only if they are distinct.
+                unsafe { to.row(row) }.fill(value);
+            }
+        });
+    }
+
+    /// Copies or adds each row of `from` to the same row of `to`, in order.
+    ///
+    /// A row of width 1 is repeated across a wider one, and a wider one is summed into it.
+    pub fn copy(&self, from: Rows<'_>, to: RowsMut<'_>, write: Write) {
+        assert_eq!(from.count(), to.rows.count());
+        assert!(from.width() == to.rows.width() || from.width() == 1 || to.rows.width() == 1);
+        self.share(to.shareable(traffic(&from).max(traffic(&to.rows))), |part| {
+            with_isa!(self.isa, |isa| for row in part.of(from.count()) {
+                // SAFETY: threads take different rows, and only if they are distinct.
+                match (from.row(row), unsafe { to.row(row) }, write) {
+                    (&[repeated], to, Write::Set) => to.fill(repeated),
+                    (&[repeated], to, Write::Add) => to.iter_mut().for_each(|to| *to += repeated),
+                    (from, [total], Write::Set) => *total = sum_of(from, f64::from) as f32,
+                    (from, [total], Write::Add) => *total += sum_of(from, f64::from) as f32,
+                    (from, to, _) => write_row(to, from, write),
+                }
+            });
+        });
+    }
+
+    /// Sets row `i` of `to` to the sum of the rows of `from` between `ends[i - 1]` and `ends[i]`.
+    pub fn sum_segments(&self, from: Rows<'_>, ends: &[u32], to: RowsMut<'_>) {
+        assert_eq!((ends.len(), from.width()), (to.rows.count(), to.rows.width()));
+        self.share(to.shareable(traffic(&from)), |part| {
+            // In f64, because a loss may add up millions of terms.
+            let mut totals = [0.0f64; SUM_BLOCK];
+            with_isa!(self.isa, |isa| for segment in part.of(ends.len()) {
+                let first = segment.checked_sub(1).map_or(0, |previous| ends[previous]);
+                // SAFETY: threads take different rows, and only if they are distinct.
+                for (block, to) in unsafe { to.row(segment) }.chunks_mut(SUM_BLOCK).enumerate() {
+                    let totals = &mut totals[..to.len()];
+                    totals.fill(0.0);
+                    for row in first..ends[segment] {
+                        let from = &from.row(row as usize)[block * SUM_BLOCK..];
+                        totals.iter_mut().zip(from).for_each(|(total, &value)| *total += f64::from(value));
+                    }
+                    to.iter_mut().zip(totals).for_each(|(to, total)| *to = *total as f32);
+                }
+            });
+        });
+    }
+
+    /// Transposes a stack of matrices, each `to.width()` rows of `from`.
+    pub fn transpose(&self, from: Rows<'_>, to: RowsMut<'_>, write: Write) {
+        let (height, width) = (to.rows.width(), from.width());
+        assert_eq!(from.count() * width, to.rows.count() * height);
+        self.share(to.shareable(2 * from.count() * width), |part| {
+            for row in part.of(to.rows.count()) {
+                let (matrix, column) = (row / width.max(1), row % width.max(1));
+                // SAFETY: threads take different rows, and only if they are distinct.
+                for (inner, to) in unsafe { to.row(row) }.iter_mut().enumerate() {
+                    let value = from.row(matrix * height + inner)[column];
+                    *to = if write == Write::Add { *to + value } else { value };
+                }
+            }
+        });
+    }
+
+    /// The sum of the squares, which cannot overflow.
+    pub fn sum_of_squares(&self, values: &[f32]) -> f64 {
+        with_isa!(self.isa, |isa| sum_of(values, |value| f64::from(value) * f64::from(value)))
+    }
+}
+
+#[inline(always)]
+pub(crate) fn sum_of(values: &[f32], term: impl Fn(f32) -> f64) -> f64 {
+    let (blocks, rest) = values.as_chunks::<16>();
+    let mut total = rest.iter().fold(0.0, |total, &value| total + term(value));
+    if !blocks.is_empty() {
+        let mut lanes = [0.0; 16];
+        for block in blocks {
+            lanes.iter_mut().zip(block).for_each(|(lane, &value)| *lane += term(value));
+        }
+        total += lanes.iter().sum::<f64>();
+    }
+    total
+}

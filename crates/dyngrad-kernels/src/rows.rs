@@ -1,0 +1,150 @@
+//! Operands: rows of equal width, evenly spaced or gathered from anywhere.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+/// What a kernel does with the old contents of its output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Write {
+    /// Replaces them.
+    Set,
+    /// Adds to them.
+    Add,
+}
+
+#[derive(Clone, Copy)]
+enum Layout {
+    Strided { first: *mut f32, stride: usize },
+    Gathered { starts: *const *mut f32, column: usize },
+}
+
+/// Rows that a kernel reads.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    layout: Layout,
+    count: usize,
+    width: usize,
+    borrow: PhantomData<&'a [f32]>,
+}
+
+// SAFETY: `Rows` stands for a shared borrow of floats. Kernels write through `RowsMut` only to rows,
+// or parts of rows, that they gave to one thread.
+unsafe impl Sync for Rows<'_> {}
+
+impl<'a> Rows<'a> {
+    /// Views `data` as `count` consecutive rows.
+    pub fn new(data: &'a [f32], count: usize, width: usize) -> Self {
+        assert_eq!(Some(data.len()), count.checked_mul(width));
+        // SAFETY: the rows tile the borrowed slice.
+        unsafe { Self::strided(data.as_ptr().cast_mut(), width, count, width) }
+    }
+
+    /// Rows that start `stride` floats apart. A stride of zero repeats one row.
+    ///
+    /// # Safety
+    /// Every row must be readable for `'a`.
+    pub unsafe fn strided(first: *mut f32, stride: usize, count: usize, width: usize) -> Self {
+        Self { layout: Layout::Strided { first, stride }, count, width, borrow: PhantomData }
+    }
+
+    /// Rows that start at the given addresses.
+    ///
+    /// # Safety
+    /// Every row must be readable for `'a`.
+    pub unsafe fn gathered(starts: &'a [*mut f32], width: usize) -> Self {
+        let layout = Layout::Gathered { starts: starts.as_ptr(), column: 0 };
+        Self { layout, count: starts.len(), width, borrow: PhantomData }
+    }
+
+    /// The number of rows.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The floats in each row.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The same rows, narrowed to `columns`.
+    pub(crate) fn columns(self, columns: Range<usize>) -> Self {
+        assert!(columns.start <= columns.end && columns.end <= self.width);
+        let layout = match self.layout {
+            Layout::Strided { first, stride } => {
+                Layout::Strided { first: first.wrapping_add(columns.start), stride }
+            }
+            Layout::Gathered { starts, column } => {
+                Layout::Gathered { starts, column: column + columns.start }
+            }
+        };
+        Self { layout, width: columns.len(), ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn start(&self, row: usize) -> *mut f32 {
+        assert!(row < self.count);
+        match self.layout {
+            Layout::Strided { first, stride } => first.wrapping_add(row * stride),
+            // SAFETY: the table has `count` entries.
+            Layout::Gathered { starts, column } => unsafe { *starts.add(row) }.wrapping_add(column),
+        }
+    }
+
+    /// One row.
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[f32] {
+        // SAFETY: the constructors' contract.
+        unsafe { std::slice::from_raw_parts(self.start(row), self.width) }
+    }
+}
+
+/// Rows that a kernel writes.
+pub struct RowsMut<'a> {
+    pub(crate) rows: Rows<'a>,
+    /// Whether no two rows overlap. Only then may threads share them out.
+    pub(crate) distinct: bool,
+}
+
+impl<'a> RowsMut<'a> {
+    /// Views `data` as `count` consecutive rows.
+    pub fn new(data: &'a mut [f32], count: usize, width: usize) -> Self {
+        assert_eq!(Some(data.len()), count.checked_mul(width));
+        // SAFETY: the rows tile a slice that is borrowed exclusively.
+        unsafe { Self::from_raw(Rows::strided(data.as_mut_ptr(), width, count, width), true) }
+    }
+
+    /// Makes rows writable.
+    ///
+    /// # Safety
+    /// The rows must be writable for `'a` and overlap no other operand of the kernel that gets them,
+    /// except that an elementwise program may store over the very elements that it has loaded. If
+    /// `distinct`, they must not overlap one another.
+    pub unsafe fn from_raw(rows: Rows<'a>, distinct: bool) -> Self {
+        Self { rows, distinct }
+    }
+
+    /// One row, to write.
+    ///
+    /// # Safety
+    /// No other reference to the row may be in use meanwhile.
+    #[inline(always)]
+    #[expect(clippy::mut_from_ref, reason = "threads share the operand and take different rows")]
+    pub(crate) unsafe fn row(&self, row: usize) -> &mut [f32] {
+        // SAFETY: the constructors' contract, and the caller's.
+        unsafe { std::slice::from_raw_parts_mut(self.rows.start(row), self.rows.width) }
+    }
+
+    /// The work to declare to [`Cpu::share`](crate::Cpu::share): none if rows overlap, to stay on one thread.
+    pub(crate) fn shareable(&self, cycles: usize) -> usize {
+        if self.distinct { cycles } else { 0 }
+    }
+}
+
+/// Sets `to` from `from`, or adds to it.
+#[inline(always)]
+pub(crate) fn write_row(to: &mut [f32], from: &[f32], write: Write) {
+    match write {
+        Write::Set => to.copy_from_slice(from),
+        Write::Add => to.iter_mut().zip(from).for_each(|(to, from)| *to += from),
+    }
+}

@@ -1,0 +1,130 @@
+//! The instruction sets, and the choice among them at run time.
+
+use rten_simd::Isa;
+#[cfg(target_arch = "aarch64")]
+use rten_simd::isa::ArmNeonIsa;
+use rten_simd::isa::GenericIsa;
+#[cfg(target_arch = "x86_64")]
+use rten_simd::isa::{Avx2Isa, Avx512Isa};
+
+/// An instruction set that the kernels can use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SimdLevel {
+    /// What every processor of the target architecture has.
+    Baseline,
+    /// AVX2 with fused multiply-add.
+    Avx2,
+    /// AVX-512 F, VL, BW and DQ.
+    Avx512,
+    /// Arm NEON.
+    Neon,
+}
+
+impl SimdLevel {
+    /// Every level, slowest first.
+    pub const ALL: [Self; 4] = [Self::Baseline, Self::Avx2, Self::Avx512, Self::Neon];
+
+    /// The levels that this processor has, slowest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(|&level| Detected::new(level).is_some())
+    }
+
+    /// The level's name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Baseline => "baseline",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
+            Self::Neon => "neon",
+        }
+    }
+}
+
+/// An instruction set together with the register tile that suits it.
+pub(crate) trait Vectors: Isa {
+    /// Floats in a vector.
+    const LANES: usize;
+    /// Vectors across a packed panel. Six rows of them are the accumulators of a matrix product.
+    const PANEL_VECTORS: usize;
+    /// Floats across a packed panel.
+    const PANEL: usize = Self::LANES * Self::PANEL_VECTORS;
+
+    /// Calls `body` in a function of its own, compiled for this instruction set. The closure and all
+    /// that it calls must be `#[inline(always)]` to get those instructions.
+    fn enter<R>(self, body: impl FnOnce() -> R) -> R;
+}
+
+macro_rules! vectors {
+    ($isa:ty, $lanes:literal x $panel_vectors:literal $(, $features:literal)?) => {
+        impl Vectors for $isa {
+            const LANES: usize = $lanes;
+            const PANEL_VECTORS: usize = $panel_vectors;
+
+            #[inline(always)]
+            fn enter<R>(self, body: impl FnOnce() -> R) -> R {
+                $(#[target_feature(enable = $features)])?
+                #[inline(never)]
+                unsafe fn with_features<R>(body: impl FnOnce() -> R) -> R {
+                    body()
+                }
+                // SAFETY: a value of this type exists only where the features were detected.
+                unsafe { with_features(body) }
+            }
+        }
+    };
+}
+
+vectors!(GenericIsa, 4 x 2);
+#[cfg(target_arch = "x86_64")]
+vectors!(Avx2Isa, 8 x 2, "avx,avx2,fma,f16c");
+#[cfg(target_arch = "x86_64")]
+vectors!(Avx512Isa, 16 x 4, "avx512f,avx512vl,avx512bw,avx512dq,f16c");
+#[cfg(target_arch = "aarch64")]
+vectors!(ArmNeonIsa, 4 x 4);
+
+/// Proof that the processor has an instruction set.
+#[derive(Clone, Copy)]
+pub(crate) enum Detected {
+    Baseline(GenericIsa),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(Avx2Isa),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(Avx512Isa),
+    #[cfg(target_arch = "aarch64")]
+    Neon(ArmNeonIsa),
+}
+
+impl Detected {
+    pub(crate) fn new(level: SimdLevel) -> Option<Self> {
+        match level {
+            SimdLevel::Baseline => Some(Self::Baseline(GenericIsa::new())),
+            #[cfg(target_arch = "x86_64")]
+            SimdLevel::Avx2 => Avx2Isa::new().map(Self::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            SimdLevel::Avx512 => Avx512Isa::new().map(Self::Avx512),
+            #[cfg(target_arch = "aarch64")]
+            SimdLevel::Neon => ArmNeonIsa::new().map(Self::Neon),
+            _ => None,
+        }
+    }
+}
+
+/// Evaluates `$body`, compiled once for each instruction set, with `$isa` bound to the detected one.
+macro_rules! with_isa {
+    ($detected:expr, |$isa:ident| $body:expr) => {{
+        use $crate::simd::{Detected, Vectors, with_isa};
+        match $detected {
+            Detected::Baseline($isa) => with_isa!(@enter $isa, $body),
+            #[cfg(target_arch = "x86_64")]
+            Detected::Avx2($isa) => with_isa!(@enter $isa, $body),
+            #[cfg(target_arch = "x86_64")]
+            Detected::Avx512($isa) => with_isa!(@enter $isa, $body),
+            #[cfg(target_arch = "aarch64")]
+            Detected::Neon($isa) => with_isa!(@enter $isa, $body),
+        }
+    }};
+    (@enter $isa:ident, $body:expr) => {
+        Vectors::enter($isa, #[inline(always)] || $body)
+    };
+}
+pub(crate) use with_isa;
