@@ -1,6 +1,7 @@
 //! Kernels that copy, fill, add up and rearrange rows.
 
 use crate::cpu::Cpu;
+use crate::denormals::FlushDenormals;
 use crate::rows::{Rows, RowsMut, Write, write_row};
 use crate::simd::with_isa;
 
@@ -40,6 +41,27 @@ impl Cpu {
                     (from, to, _) => write_row(to, from, write),
                 }
             });
+        });
+    }
+
+    /// Copies the listed rows of `table`.
+    pub fn gather(&self, table: Rows<'_>, listed: &[u32], to: RowsMut<'_>) {
+        assert_eq!((listed.len(), table.width()), (to.rows.count(), to.rows.width()));
+        self.share(to.shareable(traffic(&to.rows)), |part| {
+            for row in part.of(listed.len()) {
+                // SAFETY: threads take different rows, and only if they are distinct.
+                unsafe { to.row(row) }.copy_from_slice(table.row(listed[row] as usize));
+            }
+        });
+    }
+
+    /// Adds each row of `from` to the listed row of `table`, in order.
+    pub fn scatter_add(&self, from: Rows<'_>, listed: &[u32], table: &mut [f32]) {
+        assert_eq!(listed.len(), from.count());
+        let width = from.width();
+        let _flush = FlushDenormals::new();
+        with_isa!(self.isa, |isa| for (row, &entry) in listed.iter().enumerate() {
+            write_row(&mut table[entry as usize * width..][..width], from.row(row), Write::Add);
         });
     }
 

@@ -113,6 +113,14 @@ impl<'a> RowsMut<'a> {
         unsafe { Self::from_raw(Rows::strided(data.as_mut_ptr(), width, count, width), true) }
     }
 
+    /// Views the first `width` of every `stride` floats in `data` as `count` rows.
+    pub fn strided(data: &'a mut [f32], stride: usize, count: usize, width: usize) -> Self {
+        assert!(count <= 1 || stride >= width);
+        assert!(count == 0 || (count - 1).saturating_mul(stride).saturating_add(width) <= data.len());
+        // SAFETY: the rows lie apart within a slice that is borrowed exclusively.
+        unsafe { Self::from_raw(Rows::strided(data.as_mut_ptr(), stride, count, width), true) }
+    }
+
     /// Makes rows writable.
     ///
     /// # Safety

@@ -1,0 +1,48 @@
+//! Runs one benchmark workload and prints its rate as a line of JSON.
+
+mod measure;
+mod tree;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, ValueEnum};
+use dyngrad::Device;
+
+/// Times whole training steps: recording, batching, forward, backward and update.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    workload: Workload,
+    /// The folder of data sets
+    #[arg(long, value_name = "DIR")]
+    data: PathBuf,
+    /// [default: DYNGRAD_THREADS, or the usable cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Workload {
+    /// A binary Tree-LSTM on DIR/sst/train.txt, in trees a second
+    Tree,
+}
+
+fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let device = arguments.threads.map_or_else(Device::cpu, Device::cpu_with_threads)?;
+    let report = match arguments.workload {
+        Workload::Tree => tree::run(&device, &arguments.data)?,
+    };
+    println!("{}", serde_json::to_string(&report)?);
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

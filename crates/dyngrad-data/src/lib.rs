@@ -1,0 +1,13 @@
+//! Readers for the data sets that dyngrad's command and benchmarks use.
+//!
+//! **Internal:** this crate has no stable interface.
+
+mod brackets;
+pub mod listops;
+mod source;
+mod tree;
+mod vocabulary;
+
+pub use source::{Error, Source};
+pub use tree::{MOST_NODES, Node, Tree, TreeFormat};
+pub use vocabulary::Vocabulary;

@@ -1,0 +1,85 @@
+//! Text from a file or a stream, and errors that point into it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+const MOST_BYTES: u64 = 1 << 30;
+
+/// A file that cannot be read or understood.
+#[derive(Debug, thiserror::Error)]
+#[error("{name}{}: {cause}", line.map_or(String::new(), |line| format!(":{line}")))]
+pub struct Error {
+    name: String,
+    line: Option<usize>,
+    cause: String,
+}
+
+/// The text of a file, and the name to call it by.
+pub struct Source {
+    name: String,
+    text: String,
+}
+
+impl Source {
+    /// Reads a file of at most 1 GiB, in UTF-8 or the encoding that its byte-order mark names.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let name = path.display().to_string();
+        match File::open(path).and_then(|file| Ok((file.metadata()?.len(), file))) {
+            Ok((len, _)) if len > MOST_BYTES => Err(too_large(name)),
+            Ok((_, file)) => Self::read(&name, file),
+            Err(cause) => Err(Error { name, line: None, cause: cause.to_string() }),
+        }
+    }
+
+    /// Reads a stream as [`open`](Self::open) reads a file.
+    pub fn read(name: &str, reader: impl Read) -> Result<Self, Error> {
+        let (name, mut bytes) = (name.to_owned(), Vec::new());
+        match reader.take(MOST_BYTES + 1).read_to_end(&mut bytes) {
+            Ok(len) if len as u64 > MOST_BYTES => return Err(too_large(name)),
+            Ok(_) => {}
+            Err(cause) => return Err(Error { name, line: None, cause: cause.to_string() }),
+        }
+        let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let source = Self { name, text: text.replace("\r\n", "\n").replace('\r', "\n") };
+        let is_fault = |c: char| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER);
+        let fault = source.lines().find(|(_, line)| line.contains(is_fault));
+        match fault {
+            Some((line, _)) => {
+                Err(source.error_at(line, format!("this is not {} text; save it as UTF-8", encoding.name())))
+            }
+            None => Ok(source),
+        }
+    }
+
+    /// What messages call the source.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The lines that are not blank, trimmed, with their numbers.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = (usize, &str)> + Clone {
+        (1..).zip(self.text.lines().map(str::trim_ascii)).filter(|(_, line)| !line.trim().is_empty())
+    }
+
+    pub(crate) fn error(&self, cause: impl Into<String>) -> Error {
+        Error { name: self.name.clone(), line: None, cause: cause.into() }
+    }
+
+    /// An error that names a line of the source.
+    pub fn error_at(&self, line: usize, cause: impl Into<String>) -> Error {
+        Error { line: Some(line), ..self.error(cause) }
+    }
+}
+
+fn too_large(name: String) -> Error {
+    Error { name, line: None, cause: "larger than the limit of 1 GiB".into() }
+}
+
+/// Quotes the start of a user's text for a message.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

@@ -1,0 +1,114 @@
+//! Turns a plan's offsets into the kernels' pointers.
+//!
+//! Every row is checked against its buffer here. That a step's outputs overlap neither one another nor
+//! its inputs is the planner's promise.
+
+#![allow(unsafe_code, reason = "one step reads and writes different rows of the same buffers")]
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+use dyngrad_kernels::{self as kernels, RowsMut};
+use smallvec::SmallVec;
+
+use crate::plan::{Address, Buffer, Layout, Rows};
+
+/// The buffers that a plan refers to, borrowed while it runs.
+pub(super) struct Buffers<'a> {
+    inputs: &'a [f32],
+    arena: SmallVec<[(*mut f32, usize); 4]>,
+    weights: &'a dyn Fn(u32) -> &'a [f32],
+    addresses: &'a [Address],
+    /// The pointers of the current step's indexed operands.
+    tables: Tables,
+    arena_borrow: PhantomData<&'a mut [f32]>,
+}
+
+/// Vectors that keep their contents in place while more are added.
+#[derive(Default)]
+struct Tables {
+    used: Cell<Vec<Vec<*mut f32>>>,
+    spare: Cell<Vec<Vec<*mut f32>>>,
+}
+
+impl<'a> Buffers<'a> {
+    pub(super) fn new(
+        inputs: &'a [f32],
+        arena: &'a mut [kernels::Buffer],
+        weights: &'a dyn Fn(u32) -> &'a [f32],
+        addresses: &'a [Address],
+    ) -> Self {
+        let arena =
+            arena.iter_mut().map(|chunk| (chunk.len(), chunk.as_mut_ptr())).map(|(len, first)| (first, len));
+        Self {
+            inputs,
+            arena: arena.collect(),
+            weights,
+            addresses,
+            tables: Tables::default(),
+            arena_borrow: PhantomData,
+        }
+    }
+
+    /// Ends a step. Borrowing `self` mutably proves that none of its operands is still in use.
+    pub(super) fn finish_step(&mut self) {
+        self.tables.spare.get_mut().append(self.tables.used.get_mut());
+    }
+
+    /// The start of `len` floats at `address`.
+    #[inline]
+    fn pointer(&self, address: Address, len: usize, writable: bool) -> *mut f32 {
+        let read_only = |data: &[f32]| {
+            assert!(!writable, "plans write only to the arena");
+            (data.as_ptr().cast_mut(), data.len())
+        };
+        let (first, capacity) = match address.buffer {
+            Buffer::Arena(chunk) => self.arena[chunk as usize],
+            Buffer::Inputs => read_only(self.inputs),
+            Buffer::Weights(binding) => read_only((self.weights)(binding)),
+        };
+        assert!(address.offset as usize + len <= capacity, "a plan reaches past the end of a buffer");
+        first.wrapping_add(address.offset as usize)
+    }
+
+    fn resolve(&self, rows: Rows, writable: bool) -> kernels::Rows<'_> {
+        let (count, width) = (rows.count as usize, rows.width as usize);
+        if count == 0 || width == 0 {
+            return kernels::Rows::new(&[], count, width);
+        }
+        match rows.layout {
+            Layout::Strided { first, stride } => {
+                let first = self.pointer(first, (count - 1) * stride as usize + width, writable);
+                // SAFETY: the last row ends within a buffer that is borrowed for longer than `self`.
+                unsafe { kernels::Rows::strided(first, stride as usize, count, width) }
+            }
+            Layout::Indexed { first, column } => {
+                let (mut used, mut spare) = (self.tables.used.take(), self.tables.spare.take());
+                let mut table = spare.pop().unwrap_or_default();
+                table.clear();
+                let addresses = self.addresses[first..first + count].iter();
+                table.extend(addresses.map(|address| self.pointer(address.plus(column), width, writable)));
+                let starts = table.as_ptr();
+                used.push(table);
+                self.tables.used.set(used);
+                self.tables.spare.set(spare);
+                // SAFETY: each row lies within a borrowed buffer. The table's heap block stays as it
+                // is until `finish_step`, which cannot be called while the result borrows `self`.
+                unsafe { kernels::Rows::gathered(std::slice::from_raw_parts(starts, count), width) }
+            }
+        }
+    }
+
+    pub(super) fn read(&self, rows: Rows) -> kernels::Rows<'_> {
+        self.resolve(rows, false)
+    }
+
+    pub(super) fn write(&self, rows: Rows) -> RowsMut<'_> {
+        self.write_overlapping(rows, false)
+    }
+
+    pub(super) fn write_overlapping(&self, rows: Rows, overlapping: bool) -> RowsMut<'_> {
+        // SAFETY: the rows are in the arena, which is borrowed mutably; the rest is the planner's promise.
+        unsafe { RowsMut::from_raw(self.resolve(rows, true), !overlapping) }
+    }
+}

@@ -1,0 +1,99 @@
+//! A parameter's gradient. A table keeps only the entries that were looked up, until it is used whole.
+
+use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Rows};
+use rustc_hash::FxHashMap;
+
+pub(crate) struct Gradient {
+    is_table: bool,
+    entry_len: usize,
+    /// All zeros, and so mostly out of memory, unless `dense_in_use`.
+    dense: Buffer,
+    dense_in_use: bool,
+    /// The entries that have a gradient in `sparse`, in order, and the position of each.
+    entries: Vec<u32>,
+    positions: FxHashMap<u32, u32>,
+    sparse: Vec<f32>,
+}
+
+/// The part of a gradient that an update has to read, and to leave zeroed.
+pub(super) enum Pending<'a> {
+    All(&'a mut [f32]),
+    Entries(&'a [u32], &'a mut [f32]),
+}
+
+impl Gradient {
+    pub(super) fn new(len: usize, entry_len: usize, is_table: bool) -> Result<Self, OutOfMemory> {
+        let (dense, entries, positions, sparse) =
+            (Buffer::zeroed(len)?, Vec::new(), FxHashMap::default(), Vec::new());
+        Ok(Self { is_table, entry_len, dense, dense_in_use: false, entries, positions, sparse })
+    }
+
+    fn is_sparse(&self) -> bool {
+        self.is_table && !self.dense_in_use
+    }
+
+    /// The whole gradient, to add to.
+    pub(super) fn dense_mut(&mut self) -> &mut [f32] {
+        if !self.dense_in_use {
+            spread(&self.entries, &self.sparse, &mut self.dense);
+            self.forget();
+            self.dense_in_use = true;
+        }
+        &mut self.dense
+    }
+
+    pub(super) fn add_to_entries(&mut self, cpu: &Cpu, entries: &[u32], from: Rows<'_>) {
+        if !self.is_sparse() {
+            return cpu.scatter_add(from, entries, self.dense_mut());
+        }
+        let position = |&entry: &u32| {
+            *self.positions.entry(entry).or_insert_with(|| {
+                self.entries.push(entry);
+                self.entries.len() as u32 - 1
+            })
+        };
+        let positions: Vec<u32> = entries.iter().map(position).collect();
+        self.sparse.resize(self.entries.len() * self.entry_len, 0.0);
+        cpu.scatter_add(from, &positions, &mut self.sparse);
+    }
+
+    pub(crate) fn sum_of_squares(&self, cpu: &Cpu) -> f64 {
+        cpu.sum_of_squares(if self.dense_in_use { &self.dense } else { &self.sparse })
+    }
+
+    pub(crate) fn to_vec(&self) -> Vec<f32> {
+        let mut whole = self.dense.to_vec();
+        spread(&self.entries, &self.sparse, &mut whole);
+        whole
+    }
+
+    pub(crate) fn clear(&mut self) {
+        if self.dense_in_use {
+            self.dense.fill(0.0);
+        }
+        self.forget();
+    }
+
+    pub(super) fn pending(&mut self) -> Pending<'_> {
+        if self.is_sparse() {
+            Pending::Entries(&self.entries, &mut self.sparse)
+        } else {
+            Pending::All(&mut self.dense)
+        }
+    }
+
+    /// Starts afresh, once `dense` is all zeros.
+    pub(super) fn forget(&mut self) {
+        self.dense_in_use = false;
+        self.entries.clear();
+        self.positions.clear();
+        self.sparse.clear();
+    }
+}
+
+fn spread(entries: &[u32], sparse: &[f32], dense: &mut [f32]) {
+    let len = sparse.len().checked_div(entries.len()).unwrap_or(0);
+    for (position, &entry) in entries.iter().enumerate() {
+        dense[entry as usize * len..][..len].copy_from_slice(&sparse[position * len..][..len]);
+    }
+}

@@ -1,0 +1,88 @@
+//! The memory of one graph: its arena, and the versions of the parameters that it has read.
+
+use std::sync::Arc;
+
+use dyngrad_kernels::{self as kernels, Cpu};
+
+use super::buffers::Buffers;
+use super::packs::Packs;
+use super::run::Runner;
+use super::storage::Version;
+use crate::error::{Error, Result};
+use crate::graph::NodeId;
+use crate::params::Parameter;
+use crate::plan::{Address, Buffer, Plan, Rows};
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    arena: Vec<kernels::Buffer>,
+    bindings: Vec<Binding>,
+    /// By parameter slot: its most recent binding, which may since have been dropped.
+    latest: Vec<usize>,
+    computed_weights: Packs,
+}
+
+/// Keeps a version alive, so that gradients and recomputed values use the weights of the first pass.
+pub(super) struct Binding {
+    pub version: Arc<Version>,
+    first_node: NodeId,
+}
+
+impl Memory {
+    /// The address of a parameter's current value, which `node` is about to stand for.
+    pub(crate) fn bind(&mut self, slot: u32, parameter: &Parameter, node: NodeId) -> Address {
+        let (slot, version) = (slot as usize, parameter.storage().current());
+        if self.latest.len() <= slot {
+            self.latest.resize(slot + 1, usize::MAX);
+        }
+        if self.bindings.get(self.latest[slot]).is_none_or(|binding| !Arc::ptr_eq(&binding.version, &version))
+        {
+            self.latest[slot] = self.bindings.len();
+            self.bindings.push(Binding { version, first_node: node });
+        }
+        Address { buffer: Buffer::Weights(self.latest[slot] as u32), offset: 0 }
+    }
+
+    /// Lets go of the versions that only nodes from `node` on have read.
+    pub(crate) fn unbind_from(&mut self, node: NodeId) {
+        self.bindings.truncate(self.bindings.partition_point(|binding| binding.first_node < node));
+    }
+
+    /// Runs a plan that needs an arena of these `chunks`.
+    pub(crate) fn run(
+        &mut self,
+        cpu: &Cpu,
+        plan: &Plan,
+        chunks: &[usize],
+        inputs: &[f32],
+        parameters: &[Parameter],
+    ) -> Result<()> {
+        self.arena.resize_with(chunks.len(), Default::default);
+        for (chunk, &len) in self.arena.iter_mut().zip(chunks).filter(|(chunk, len)| chunk.len() != **len) {
+            // Freed first, so that the old and the new never add up.
+            *chunk = Default::default();
+            *chunk = kernels::Buffer::zeroed(len).map_err(Error::out_of_memory)?;
+        }
+        self.computed_weights.expire();
+        let bindings = &self.bindings[..];
+        let weights = |binding: u32| bindings[binding as usize].version.values();
+        let buffers = Buffers::new(inputs, &mut self.arena, &weights, &plan.addresses);
+        let runner =
+            Runner { cpu, plan, buffers, bindings, parameters, computed_weights: &self.computed_weights };
+        runner.run().map_err(Error::out_of_memory)
+    }
+
+    /// Copies strided rows out to the caller.
+    pub(crate) fn read(&mut self, rows: Rows, inputs: &[f32]) -> Result<Vec<f32>> {
+        let (mut copy, len) = (Vec::new(), rows.count as usize * rows.width as usize);
+        if copy.try_reserve_exact(len).is_err() {
+            return Err(Error::out_of_memory(kernels::OutOfMemory { bytes: len * size_of::<f32>() }));
+        }
+        let bindings = &self.bindings[..];
+        let weights = |binding: u32| bindings[binding as usize].version.values();
+        let buffers = Buffers::new(inputs, &mut self.arena, &weights, &[]);
+        let rows = buffers.read(rows);
+        (0..rows.count().min(len)).for_each(|row| copy.extend_from_slice(rows.row(row)));
+        Ok(copy)
+    }
+}

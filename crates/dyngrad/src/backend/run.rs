@@ -1,0 +1,146 @@
+//! Runs a plan's steps on the CPU kernels.
+
+use std::sync::Arc;
+
+use dyngrad_kernels::{self as kernels, Cpu, OutOfMemory, Packed};
+use smallvec::SmallVec;
+
+use super::Storage;
+use super::buffers::Buffers;
+use super::memory::Binding;
+use super::packs::Packs;
+use crate::params::Parameter;
+use crate::plan::{Block, Buffer, Plan, Span, Start, Step, WeightTarget, Weights};
+
+/// The floats of computed weights that stay packed from one step to the next.
+const PACKED_COMPUTED_WEIGHTS: usize = 4 << 20;
+/// The blocks whose weights are packed at one time.
+const BLOCKS_AT_ONCE: usize = 256;
+
+pub(super) struct Runner<'a> {
+    pub cpu: &'a Cpu,
+    pub plan: &'a Plan,
+    pub buffers: Buffers<'a>,
+    pub bindings: &'a [Binding],
+    pub parameters: &'a [Parameter],
+    pub computed_weights: &'a Packs,
+}
+
+impl Runner<'_> {
+    pub(super) fn run(mut self) -> Result<(), OutOfMemory> {
+        for step in &self.plan.steps {
+            self.step(step)?;
+            self.buffers.finish_step();
+        }
+        Ok(())
+    }
+
+    fn storage(&self, parameter: u32) -> &Storage {
+        self.parameters[parameter as usize].storage()
+    }
+
+    fn step(&self, step: &Step) -> Result<(), OutOfMemory> {
+        let Self { cpu, plan, buffers, .. } = self;
+        let indices = |span: Span| &plan.indices[span.range()];
+        match *step {
+            Step::Products { blocks } => {
+                plan.blocks[blocks.range()]
+                    .chunks(BLOCKS_AT_ONCE)
+                    .try_for_each(|blocks| self.products(blocks))?;
+            }
+            Step::OuterProducts { left, right, to } => {
+                let (left, right) = (buffers.read(left), buffers.read(right));
+                match to {
+                    WeightTarget::Rows(to) => cpu.add_outer_products(left, right, buffers.write(to)),
+                    WeightTarget::Parameter { parameter, offset, stride } => {
+                        let mut gradient = self.storage(parameter).gradient();
+                        let data = &mut gradient.dense_mut()[offset as usize..];
+                        let to =
+                            kernels::RowsMut::strided(data, stride as usize, left.width(), right.width());
+                        cpu.add_outer_products(left, right, to);
+                    }
+                }
+            }
+            Step::Map { ref program, width, inputs, outputs } => {
+                let inputs =
+                    plan.inputs[inputs.range()].iter().map(|input| input.map(|rows| buffers.read(rows)));
+                let outputs = plan.outputs[outputs.range()]
+                    .iter()
+                    .map(|to| to.map(|to| (buffers.write(to.rows), to.write)));
+                let (inputs, mut outputs): (SmallVec<[_; 12]>, SmallVec<[_; 12]>) =
+                    (inputs.collect(), outputs.collect());
+                cpu.map(program, width as usize, &inputs, &mut outputs);
+            }
+            Step::Copy { from, to, write, overlapping } => {
+                cpu.copy(buffers.read(from), buffers.write_overlapping(to, overlapping), write);
+            }
+            Step::Fill { to, value } => cpu.fill(buffers.write(to), value),
+            Step::SumSegments { from, ends, to } => {
+                cpu.sum_segments(buffers.read(from), indices(ends), buffers.write(to))
+            }
+            Step::Transpose { from, to } => {
+                cpu.transpose(buffers.read(from), buffers.write(to.rows), to.write)
+            }
+            Step::Softmax { kind, scores, labels, to } => {
+                cpu.softmax(kind, buffers.read(scores), indices(labels), buffers.write(to));
+            }
+            Step::SoftmaxGradient { kind, scores, labels, gradient, to } => {
+                let (scores, gradient) = (buffers.read(scores), buffers.read(gradient));
+                cpu.softmax_gradient(
+                    kind,
+                    scores,
+                    indices(labels),
+                    gradient,
+                    buffers.write(to.rows),
+                    to.write,
+                );
+            }
+            Step::DropoutMasks { draws, to } => {
+                cpu.dropout_masks(&plan.draws[draws.range()], buffers.write(to))
+            }
+            Step::Lookup { parameter, entries, to } => {
+                self.storage(parameter).gather(cpu, indices(entries), buffers.write(to));
+            }
+            Step::AddToEntries { from, parameter, entries } => {
+                self.storage(parameter).gradient().add_to_entries(cpu, indices(entries), buffers.read(from));
+            }
+            Step::AddToParameter { from, parameter } => {
+                cpu.scatter_add(buffers.read(from), &[0], self.storage(parameter).gradient().dense_mut());
+            }
+        }
+        Ok(())
+    }
+
+    fn products(&self, blocks: &[Block]) -> Result<(), OutOfMemory> {
+        let planned = || blocks.iter().flat_map(|block| &self.plan.terms[block.terms.range()]);
+        let packed: SmallVec<[_; 8]> =
+            planned().map(|term| self.packed(term.weights)).collect::<Result<_, _>>()?;
+        let terms: SmallVec<[_; 8]> = planned()
+            .zip(&packed)
+            .map(|(term, weights)| kernels::Term { input: self.buffers.read(term.input), weights })
+            .collect();
+        let mut rest = &terms[..];
+        let blocks = blocks.iter().map(|block| {
+            let terms;
+            (terms, rest) = rest.split_at(block.terms.range().len());
+            let start = match block.start {
+                Start::Zero => kernels::Start::Zero,
+                Start::Output => kernels::Start::Output,
+                Start::Rows(rows) => kernels::Start::Rows(self.buffers.read(rows)),
+            };
+            kernels::Block { terms, start, output: self.buffers.write(block.output) }
+        });
+        self.cpu.products(&mut blocks.collect::<SmallVec<[_; 4]>>());
+        Ok(())
+    }
+
+    fn packed(&self, weights: Weights) -> Result<Arc<Packed>, OutOfMemory> {
+        let matrix = self.buffers.read(weights.rows());
+        match weights.first.buffer {
+            Buffer::Weights(binding) => {
+                self.bindings[binding as usize].version.packed(self.cpu, weights, matrix)
+            }
+            _ => self.computed_weights.get(self.cpu, weights, matrix, PACKED_COMPUTED_WEIGHTS),
+        }
+    }
+}

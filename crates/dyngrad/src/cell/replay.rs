@@ -1,0 +1,213 @@
+//! Records an optimised trace on a graph, once for each call.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::trace::{Action, Item, ItemId, ROWS, Source, Sum, Trace, position_in};
+use crate::error::Result;
+use crate::graph::{Kind, NodeId, Tape};
+use crate::ops::{
+    self, Columns, Map, MapOperand, Primitive, Product, ProductBlock, ProductTerm, Role, SignatureId,
+};
+use crate::shape::Shape;
+
+/// The nodes that one call records.
+pub(super) struct Template {
+    /// No item is a `Map` or `Product` any more, and a `Plain` one has a source for each argument.
+    items: Vec<Item>,
+    per_call: Vec<ItemId>,
+    results: Vec<ItemId>,
+    with_rows: bool,
+    draws: u64,
+}
+
+impl Template {
+    pub(super) fn new(Trace { mut items, results, with_rows, draws }: Trace) -> Self {
+        items.iter_mut().for_each(make_primitive);
+        // Each call gets results of its own, and so gradients of its own.
+        for (id, item) in items.iter_mut().enumerate() {
+            item.per_call |= results.contains(&id);
+        }
+        for id in 0..items.len() {
+            items[id].per_call |= items[id].sources.iter().any(|source| items[source.item].per_call);
+        }
+        let per_call = (0..items.len()).filter(|&id| items[id].per_call).collect();
+        Self { items, per_call, results, with_rows, draws }
+    }
+}
+
+fn make_primitive(item: &mut Item) {
+    let mut args = Vec::new();
+    let column = |source: &Source| Columns { arg: position_in(&mut args, source.item), first: source.column };
+    let columns: Vec<_> = item.sources.iter().map(column).collect();
+    let primitive: Arc<dyn Primitive> = match &item.action {
+        Action::Map(formula) => {
+            let width = (item.width() / formula.results.len()) as u32;
+            let operand =
+                |(&source, read): (&Columns, &Source)| MapOperand { source, repeated: read.width != width };
+            Arc::new(Map::new(
+                "fused",
+                width,
+                columns.iter().zip(&item.sources).map(operand).collect(),
+                formula.clone(),
+            ))
+        }
+        Action::Product(sums) => Arc::new(product(sums, &columns, &item.sources)),
+        _ => return,
+    };
+    item.action = Action::Plain(primitive, Vec::new());
+    item.sources = args.into_iter().map(|item| Source { item, column: 0, width: 0 }).collect();
+}
+
+fn product(sums: &[Sum], columns: &[Columns], sources: &[Source]) -> Product {
+    let mut inputs = Vec::new();
+    let mut term = |&(input, weights, first_row): &(usize, usize, u32)| {
+        let input = position_in(&mut inputs, (columns[input], sources[input].width));
+        ProductTerm { input, weights: columns[weights].arg, first_row }
+    };
+    let block = |sum: &Sum| ProductBlock {
+        width: sum.width as u32,
+        terms: sum.terms.iter().map(&mut term).collect(),
+        addends: sum.addends.iter().map(|&addend| columns[addend]).collect(),
+    };
+    let blocks = sums.iter().map(block).collect();
+    Product { inputs, blocks }
+}
+
+/// The templates that one graph has used.
+#[derive(Default)]
+pub(crate) struct Instances {
+    by_key: FxHashMap<Box<[u32]>, Option<usize>>,
+    instances: Vec<Instance>,
+    /// Keeps alive the addresses that the keys start with.
+    cells: Vec<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Instances {
+    /// The instance for a key that has been added, if it has one.
+    #[inline]
+    pub(super) fn find(&self, key: &[u32]) -> Option<Option<usize>> {
+        self.by_key.get(key).copied()
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.by_key.clear();
+        self.instances.clear();
+        self.cells.clear();
+    }
+}
+
+pub(super) struct Instance {
+    template: Arc<Template>,
+    signatures: Vec<Option<SignatureId>>,
+    /// By item. The shared ones hold for `stretch`; the others are the last call's.
+    nodes: Vec<NodeId>,
+    stretch: Option<u64>,
+}
+
+impl Instance {
+    pub(super) fn add(
+        tape: &mut Tape,
+        key: &[u32],
+        template: Option<Arc<Template>>,
+        cell: Arc<dyn Any + Send + Sync>,
+    ) -> Option<usize> {
+        let index = template.map(|template| {
+            let signature = |item: &Item| match &item.action {
+                Action::Plain(primitive, _) => Some(tape.signatures.adopt(primitive)),
+                _ => None,
+            };
+            let signatures = template.items.iter().map(signature).collect();
+            tape.cells.instances.push(Self {
+                signatures,
+                nodes: vec![0; template.items.len()],
+                stretch: None,
+                template,
+            });
+            tape.cells.instances.len() - 1
+        });
+        tape.cells.by_key.insert(key.into(), index);
+        tape.cells.cells.push(cell);
+        index
+    }
+
+    fn call<const O: usize>(
+        &mut self,
+        tape: &mut Tape,
+        args: &[NodeId],
+        rows: Option<usize>,
+    ) -> Result<[NodeId; O]> {
+        let template = &*self.template;
+        let rows = rows.filter(|_| template.with_rows).unwrap_or(ROWS);
+        let mut replay = |id: ItemId, tape: &mut Tape| -> Result<()> {
+            self.nodes[id] = record(tape, &template.items[id], self.signatures[id], &self.nodes, args, rows)?;
+            Ok(())
+        };
+        if self.stretch != Some(tape.stretch) {
+            (0..template.items.len())
+                .filter(|&id| !template.items[id].per_call)
+                .try_for_each(|id| replay(id, tape))?;
+            self.stretch = Some(tape.stretch);
+        }
+        template.per_call.iter().try_for_each(|&id| replay(id, tape))?;
+        tape.random.next_ordinal += template.draws;
+        Ok(std::array::from_fn(|result| self.nodes[template.results[result]]))
+    }
+}
+
+/// Records one call of an instance, and returns its results.
+pub(super) fn call<const O: usize>(
+    tape: &mut Tape,
+    instance: usize,
+    args: &[NodeId],
+    rows: Option<usize>,
+) -> Result<[NodeId; O]> {
+    let mut instances = std::mem::take(&mut tape.cells.instances);
+    let results = instances[instance].call(tape, args, rows);
+    tape.cells.instances = instances;
+    results
+}
+
+#[inline]
+fn record(
+    tape: &mut Tape,
+    item: &Item,
+    signature: Option<SignatureId>,
+    nodes: &[NodeId],
+    args: &[NodeId],
+    rows: usize,
+) -> Result<NodeId> {
+    let with_real_rows;
+    let shape = match item.shape.first() {
+        Some(&ROWS) => {
+            with_real_rows = [rows].into_iter().chain(item.shape[1..].iter().copied()).collect::<Shape>();
+            &with_real_rows
+        }
+        _ => &item.shape,
+    };
+    let source = || nodes[item.sources[0].item];
+    match (&item.action, signature) {
+        (&Action::Argument(position), _) => Ok(args[position]),
+        (Action::Input(data), _) => tape.push_input(shape, |inputs, _| inputs.extend_from_slice(data)),
+        (Action::Parameter { parameter, as_table }, _) => tape.parameter(parameter, *as_table),
+        (Action::Reshape, _) => ops::reshape(tape, source(), shape),
+        (&Action::Slice { axis, start }, _) => ops::slice(tape, source(), axis, start, shape[axis]),
+        (Action::Part, _) => ops::part(tape, source(), item.sources[0].column, shape),
+        (Action::Plain(primitive, details), Some(signature)) => {
+            let size = tape.size(shape)?;
+            let args: SmallVec<[NodeId; 8]> = item.sources.iter().map(|source| nodes[source.item]).collect();
+            if !details.is_empty() && matches!(primitive.role(), Role::Random) {
+                let mut details = SmallVec::<[u32; 4]>::from_slice(details);
+                ops::shift_ordinal(&mut details, tape.random.next_ordinal);
+                return tape.push(Kind::Computed(signature), size, &args, &details);
+            }
+            tape.push(Kind::Computed(signature), size, &args, details)
+        }
+        (Action::Plain(..) | Action::Map(_) | Action::Product(_), _) => {
+            unreachable!("templates hold interned primitives")
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! A cell's function as a small graph that the optimising passes rewrite.
+
+use std::sync::Arc;
+
+use crate::graph::{Kind, NodeId, Tape};
+use crate::ops::{Formula, Primitive, Role};
+use crate::params::Parameter;
+use crate::shape::{Shape, split_rows};
+
+/// Stands for the number of rows while tracing. It is a prime that real shapes are unlikely to hold,
+/// and its square passes the size limit. A trace that has it anywhere but in first place is not used.
+pub(super) const ROWS: usize = 46_349;
+/// Larger functions are called as they are, which keeps compiling quick and fused programs in cache.
+const MOST_NODES: NodeId = 4096;
+
+pub(super) type ItemId = usize;
+
+#[derive(Clone)]
+pub(super) enum Action {
+    Argument(usize),
+    Input(Vec<f32>),
+    Parameter {
+        parameter: Parameter,
+        as_table: bool,
+    },
+    Reshape,
+    Slice {
+        axis: usize,
+        start: usize,
+    },
+    Part,
+    /// A primitive as it was recorded, with its details.
+    Plain(Arc<dyn Primitive>, Vec<u32>),
+    /// A fused formula, with an input for each source.
+    Map(Formula),
+    /// Blocks of columns, side by side.
+    Product(Vec<Sum>),
+}
+
+/// A sum of products and addends. Its numbers are positions among the item's sources.
+#[derive(Clone)]
+pub(super) struct Sum {
+    pub width: usize,
+    /// The input, the weights, and the first row of the weights.
+    pub terms: Vec<(usize, usize, u32)>,
+    pub addends: Vec<usize>,
+}
+
+/// Columns of an item.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Source {
+    pub item: ItemId,
+    pub column: u32,
+    pub width: u32,
+}
+
+#[derive(Clone)]
+pub(super) struct Item {
+    pub action: Action,
+    pub sources: Vec<Source>,
+    pub shape: Shape,
+    /// If false, it depends only on parameters and constants, and one node serves many calls.
+    pub per_call: bool,
+    /// Whether it depends on an argument that is state.
+    pub on_state: bool,
+}
+
+impl Item {
+    pub(super) fn width(&self) -> usize {
+        split_rows(&self.shape).1
+    }
+
+    pub(super) fn role(&self) -> Role<'_> {
+        if let Action::Plain(primitive, _) = &self.action { primitive.role() } else { Role::Other }
+    }
+}
+
+/// Items come after their sources, except in the middle of a pass.
+pub(super) struct Trace {
+    pub items: Vec<Item>,
+    pub results: Vec<ItemId>,
+    pub with_rows: bool,
+    /// The random operations in one call, including any whose result is unused.
+    pub draws: u64,
+}
+
+impl Trace {
+    /// Returns `None` if the function is too large, or does not treat each row by itself.
+    pub(super) fn new(tape: &Tape, results: &[NodeId], state: &[bool], with_rows: bool) -> Option<Self> {
+        if tape.len() > MOST_NODES {
+            return None;
+        }
+        let results = results.iter().map(|&node| node as ItemId).collect();
+        let mut trace = Self { items: Vec::new(), results, with_rows, draws: tape.random.next_ordinal };
+        for node in 0..tape.len() {
+            let sources = tape.args(node).iter().map(|&arg| trace.whole(arg as ItemId)).collect();
+            let item = trace.add(action(tape, node), sources, tape.shape(node).into());
+            let item = &mut trace.items[item];
+            item.per_call |=
+                matches!(item.action, Action::Argument(_)) || matches!(item.role(), Role::Random);
+            item.on_state |= state.get(node as usize) == Some(&true);
+        }
+        trace.compact();
+        (!with_rows || trace.items.iter().all(|item| trace.keeps_rows_apart(item))).then_some(trace)
+    }
+
+    fn keeps_rows_apart(&self, item: &Item) -> bool {
+        let has_rows = |item: &Item| item.shape.first() == Some(&ROWS);
+        let sources = || item.sources.iter().map(|source| &self.items[source.item]);
+        // To a vector, the number of rows is a width, which belongs to signatures.
+        let reads_rows_as_width =
+            sources().any(|source| source.shape[..] == [ROWS]) && !matches!(item.action, Action::Reshape);
+        let is_matrix_argument = matches!(item.action, Action::Argument(_)) && item.shape.len() > 1;
+        let gets_rows = sources().any(has_rows) || is_matrix_argument || matches!(item.role(), Role::Random);
+        !item.shape.iter().skip(1).any(|&extent| extent == ROWS)
+            && !reads_rows_as_width
+            && if has_rows(item) { gets_rows } else { !sources().any(has_rows) }
+    }
+
+    pub(super) fn whole(&self, item: ItemId) -> Source {
+        Source { item, column: 0, width: self.items[item].width() as u32 }
+    }
+
+    pub(super) fn make(&self, action: Action, sources: Vec<Source>, shape: Shape) -> Item {
+        let any = |flag: fn(&Item) -> bool| sources.iter().any(|source| flag(&self.items[source.item]));
+        Item {
+            action,
+            shape,
+            per_call: any(|item| item.per_call),
+            on_state: any(|item| item.on_state),
+            sources,
+        }
+    }
+
+    pub(super) fn add(&mut self, action: Action, sources: Vec<Source>, shape: Shape) -> ItemId {
+        self.items.push(self.make(action, sources, shape));
+        self.items.len() - 1
+    }
+
+    /// Makes `members`, whose shapes differ at most in width, the parts of one new item, side by side.
+    pub(super) fn combine(&mut self, members: &[ItemId], action: Action, sources: Vec<Source>) {
+        let mut shape = self.items[members[0]].shape.clone();
+        if let &[only] = members {
+            self.items[only] = self.make(action, sources, shape);
+            return;
+        }
+        shape.pop();
+        shape.push(members.iter().map(|&member| self.items[member].width()).sum());
+        let (item, mut column) = (self.add(action, sources, shape), 0);
+        for &member in members {
+            let width = self.items[member].width() as u32;
+            self.items[member].action = Action::Part;
+            self.items[member].sources = vec![Source { item, column, width }];
+            column += width;
+        }
+    }
+
+    /// How often each item is a source or a result.
+    pub(super) fn uses(&self) -> Vec<usize> {
+        let mut uses = vec![0; self.items.len()];
+        let sources = self.items.iter().flat_map(|item| &item.sources).map(|source| source.item);
+        sources.chain(self.results.iter().copied()).for_each(|item| uses[item] += 1);
+        uses
+    }
+
+    /// Drops the items that no result needs, and puts each after its sources again.
+    pub(super) fn compact(&mut self) {
+        let mut positions: Vec<Option<ItemId>> = vec![None; self.items.len()];
+        let mut kept = Vec::new();
+        let mut pending: Vec<ItemId> = self.results.iter().rev().copied().collect();
+        while let Some(&id) = pending.last() {
+            let waiting = pending.len();
+            let sources = self.items[id].sources.iter().rev().map(|source| source.item);
+            pending.extend(sources.filter(|&source| positions[source].is_none()));
+            if pending.len() == waiting && pending.pop().is_some() && positions[id].is_none() {
+                positions[id] = Some(kept.len());
+                kept.push(self.items[id].clone());
+            }
+        }
+        let sources = kept.iter_mut().flat_map(|item| &mut item.sources).map(|source| &mut source.item);
+        for id in sources.chain(&mut self.results) {
+            *id = positions[*id].expect("whatever is needed was kept");
+        }
+        self.items = kept;
+    }
+}
+
+fn action(tape: &Tape, node: NodeId) -> Action {
+    let parameter = |slot: u32, as_table| Action::Parameter {
+        parameter: tape.parameters[slot as usize].clone(),
+        as_table,
+    };
+    let details = tape.details(node);
+    match tape[node].kind {
+        Kind::Argument => Action::Argument(node as usize),
+        Kind::Input(first) => {
+            Action::Input(tape.inputs[first as usize..][..tape[node].len() as usize].to_vec())
+        }
+        Kind::Parameter(slot) => parameter(slot, false),
+        Kind::Table(slot) => parameter(slot, true),
+        Kind::Reshape => Action::Reshape,
+        Kind::Slice => Action::Slice { axis: details[0] as usize, start: details[1] as usize },
+        Kind::Part(_) => unreachable!("cells inside a trace are expanded"),
+        Kind::Computed(signature) => Action::Plain(Arc::clone(&tape.signatures[signature]), details.to_vec()),
+    }
+}
+
+/// The position of `entry` in `list`, to which it is added if need be.
+pub(super) fn position_in<T: PartialEq>(list: &mut Vec<T>, entry: T) -> usize {
+    list.iter().position(|known| *known == entry).unwrap_or_else(|| {
+        list.push(entry);
+        list.len() - 1
+    })
+}

@@ -1,0 +1,105 @@
+//! The one error type.
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+use dyngrad_kernels::OutOfMemory;
+
+/// The result of anything in dyngrad that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Shapes that do not fit together, or that pass the limits.
+    Shape,
+    /// An index, label or axis out of range.
+    Index,
+    /// An expression that its graph has dropped, or that belongs to another graph.
+    Stale,
+    /// Any other bad argument or setting, or a call at the wrong time.
+    Usage,
+    /// A gradient that is infinite or NaN.
+    NotFinite,
+    /// A file that cannot be read or written, or that does not fit the model.
+    File,
+    /// Too little memory.
+    Memory,
+}
+
+/// A failure: the operation, the cause and, for a call on a graph, the caller's line.
+///
+/// ```text
+/// affine: weight "tagger/weight" is [128, 64] but its input is [100]; expected [128]
+///   at src/tagger.rs:41
+/// ```
+#[derive(Clone)]
+pub struct Error(Arc<Details>);
+
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    location: Option<&'static Location<'static>>,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
+        Self(Arc::new(Details { kind, message, location: None }))
+    }
+
+    /// Names the call that failed, unless an earlier call is already to blame.
+    #[cold]
+    pub(crate) fn during(self, operation: &str, location: &'static Location<'static>) -> Self {
+        if self.0.location.is_some() {
+            return self;
+        }
+        let message = format!("{operation}: {}", self.0.message);
+        Self(Arc::new(Details { kind: self.0.kind, message, location: Some(location) }))
+    }
+
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The operation and the cause, without the caller's line.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The call that failed, if it was a call on a graph.
+    pub fn location(&self) -> Option<&'static Location<'static>> {
+        self.0.location
+    }
+
+    pub(crate) fn out_of_memory(refusal: OutOfMemory) -> Self {
+        Self::new(ErrorKind::Memory, format!("cannot allocate {} bytes", refusal.bytes))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())?;
+        self.location().map_or(Ok(()), |at| write!(f, "\n  at {}:{}", at.file(), at.line()))
+    }
+}
+
+// `unwrap` and a failing `main` print this, so it is the readable form too.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Returns an error of the given kind with a formatted message.
+macro_rules! fail {
+    ($kind:ident, $($message:tt)+) => {
+        return Err($crate::Error::new($crate::ErrorKind::$kind, format!($($message)+)))
+    };
+}
+pub(crate) use fail;

@@ -1,0 +1,297 @@
+//! Recording: graphs, and the expressions that refer to their nodes.
+
+mod evaluation;
+mod expr;
+mod tape;
+mod text;
+
+use std::cell::{RefCell, RefMut};
+use std::fmt;
+use std::panic::Location;
+
+use evaluation::Evaluation;
+pub(crate) use expr::sealed::ToNode;
+pub use expr::{Expr, Operand};
+pub(crate) use tape::{Home, Kind, NodeId, Size, Tape};
+use tape::{MAX_NODES, Mark, Randomness};
+
+use crate::device::Device;
+use crate::error::{Error, Result, fail};
+use crate::plan::Plan;
+
+/// A workspace that is this many times larger than its last graph needed is not kept.
+const OVERSIZED: usize = 64;
+const SMALL_TAPE: usize = 4096;
+
+/// A computation graph.
+///
+/// Operations only record nodes. Reading a value computes all nodes recorded so far, in batches, and
+/// keeps the results; so record a whole batch of examples before reading anything.
+///
+/// Parameters are read when the nodes that use them are computed, and a value never changes once it
+/// is. Any number of graphs, on any threads, can share a model.
+pub struct Graph {
+    device: Device,
+    workspace: RefCell<Workspace>,
+}
+
+/// All of a graph's memory. Its device passes it on to a later graph.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    pub tape: Tape,
+    evaluation: Evaluation,
+    /// The errors of failed expressions, each with the generation that made it.
+    failures: Vec<(Error, u32)>,
+    checkpoints: Vec<Checkpoint>,
+    pub observed: Observed,
+}
+
+struct Checkpoint {
+    tape: Mark,
+    failures: usize,
+}
+
+/// Counts what the user's code has learnt about the graph. A cell that looks cannot be traced.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Observed {
+    pub shapes: u64,
+    /// Reads of values, and everything else that is more than recording.
+    pub values: u64,
+    pub failures: u64,
+}
+
+impl Graph {
+    /// A graph that can be differentiated, with dropout on. `seed` decides its random draws.
+    ///
+    /// In a training loop, [`Trainer::graph`](crate::Trainer::graph) picks new draws for each step.
+    pub fn training(device: &Device, seed: u64) -> Self {
+        Self::new(device, true, seed, 0)
+    }
+
+    /// A graph that keeps nothing for gradients, with dropout off.
+    pub fn inference(device: &Device) -> Self {
+        Self::new(device, false, 0, 0)
+    }
+
+    pub(crate) fn new(device: &Device, training: bool, seed: u64, stream: u64) -> Self {
+        Self::with_workspace(
+            device,
+            device.take_workspace(),
+            training,
+            Randomness { seed, stream, ..Default::default() },
+        )
+    }
+
+    /// A graph for tracing a cell, with signatures of its own.
+    pub(crate) fn blank_like(&self) -> Self {
+        Self::with_workspace(&self.device, Workspace::default(), self.is_training(), Randomness::default())
+    }
+
+    fn with_workspace(device: &Device, mut workspace: Workspace, training: bool, random: Randomness) -> Self {
+        (workspace.tape.training, workspace.tape.random) = (training, random);
+        Self { device: device.clone(), workspace: RefCell::new(workspace) }
+    }
+
+    pub(crate) fn into_tape(self) -> Tape {
+        std::mem::take(&mut self.workspace().tape)
+    }
+
+    /// Whether the graph was made for training.
+    pub fn is_training(&self) -> bool {
+        self.workspace().tape.training
+    }
+
+    /// The device that the graph runs on.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The number of nodes.
+    pub fn node_count(&self) -> usize {
+        self.observe().tape.len() as usize
+    }
+
+    /// Computes every node recorded so far. Reading any value does this too.
+    #[track_caller]
+    pub fn forward(&self) -> Result<()> {
+        self.run("forward", |workspace| workspace.evaluate(&self.device, None))
+    }
+
+    /// The steps of the last forward or backward pass that had any work to do.
+    pub fn last_plan(&self) -> Plan {
+        self.observe().evaluation.plan.clone()
+    }
+
+    /// Computes the nodes so far, and marks this point for [`revert`](Self::revert). Checkpoints nest.
+    #[track_caller]
+    pub fn checkpoint(&self) -> Result<()> {
+        self.run("checkpoint", |workspace| {
+            workspace.evaluate(&self.device, None)?;
+            let checkpoint = Checkpoint { tape: workspace.tape.mark(), failures: workspace.failures.len() };
+            workspace.checkpoints.push(checkpoint);
+            Ok(())
+        })
+    }
+
+    /// Drops the nodes made since the last checkpoint, and that checkpoint. Without one, does nothing.
+    ///
+    /// Earlier nodes keep their values. Using a dropped expression is an error.
+    pub fn revert(&self) {
+        let mut workspace = self.observe();
+        let Some(checkpoint) = workspace.checkpoints.pop() else { return };
+        workspace.evaluation.truncate(checkpoint.tape.nodes);
+        workspace.tape.truncate(checkpoint.tape);
+        workspace.tape.generation = workspace.tape.generation.wrapping_add(1);
+        workspace.failures.truncate(checkpoint.failures);
+    }
+
+    /// Drops all nodes and checkpoints. Using a dropped expression is an error.
+    pub fn clear(&self) {
+        self.observe().clear();
+    }
+
+    /// Forgets all values and gradients, but keeps the nodes. The next read computes them again, with
+    /// the parameters as they are then and with new random draws.
+    pub fn invalidate(&self) {
+        let mut workspace = self.observe();
+        workspace.evaluation.clear();
+        let random = &mut workspace.tape.random;
+        random.shift = random.shift.wrapping_add(random.next_ordinal);
+    }
+
+    #[inline]
+    pub(crate) fn workspace(&self) -> RefMut<'_, Workspace> {
+        self.workspace.borrow_mut()
+    }
+
+    /// The nodes behind expressions, if all are sound and belong here.
+    #[inline]
+    pub(crate) fn nodes_of<const N: usize>(&self, exprs: [Expr<'_>; N]) -> Option<[NodeId; N]> {
+        let recorder = Recorder { graph: self, workspace: &mut self.workspace() };
+        let mut nodes = [0; N];
+        for (node, expr) in nodes.iter_mut().zip(exprs) {
+            *node = recorder.resolve(expr).ok()?;
+        }
+        Some(nodes)
+    }
+
+    fn observe(&self) -> RefMut<'_, Workspace> {
+        let mut workspace = self.workspace();
+        workspace.observed.values += 1;
+        workspace
+    }
+
+    /// Does something that reads the graph, blaming any error on the caller.
+    #[track_caller]
+    fn run<T>(&self, operation: &str, action: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
+        let location = Location::caller();
+        action(&mut self.observe()).map_err(|error| error.during(operation, location))
+    }
+
+    /// Records an operation. If it fails, it leaves no node behind and gives a failed expression.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn record<'g>(
+        &'g self,
+        operation: &str,
+        build: impl FnOnce(&mut Recorder<'g, '_>) -> Result<NodeId>,
+    ) -> Expr<'g> {
+        let [expr] = self.record_all(operation, |recorder| Ok([build(recorder)?]));
+        expr
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn record_all<'g, const N: usize>(
+        &'g self,
+        operation: &str,
+        build: impl FnOnce(&mut Recorder<'g, '_>) -> Result<[NodeId; N]>,
+    ) -> [Expr<'g>; N] {
+        let workspace = &mut *self.workspace();
+        let mark = workspace.tape.mark();
+        match build(&mut Recorder { graph: self, workspace }) {
+            Ok(nodes) => nodes.map(|node| Expr::new(self, node, workspace.tape[node].generation)),
+            Err(error) => [self.failed(workspace, mark, error.during(operation, Location::caller())); N],
+        }
+    }
+
+    #[cold]
+    fn failed(&self, workspace: &mut Workspace, mark: Mark, error: Error) -> Expr<'_> {
+        workspace.tape.truncate(mark);
+        workspace.observed.failures += 1;
+        workspace.failures.push((error, workspace.tape.generation));
+        Expr::new(self, MAX_NODES | (workspace.failures.len() - 1) as u32, workspace.tape.generation)
+    }
+}
+
+impl Workspace {
+    fn evaluate(&mut self, device: &Device, wanted: Option<NodeId>) -> Result<()> {
+        let evaluated = self.evaluation.evaluated();
+        let pending = self.checkpoints.partition_point(|checkpoint| checkpoint.tape.nodes <= evaluated);
+        let stops = self.checkpoints[pending..].iter().map(|checkpoint| checkpoint.tape.nodes);
+        self.tape.stretch += 1;
+        self.evaluation.forward(device, &self.tape, stops, wanted)
+    }
+
+    fn clear(&mut self) {
+        self.evaluation.clear();
+        self.tape.clear();
+        self.tape.generation = self.tape.generation.wrapping_add(1);
+        self.failures.clear();
+        self.checkpoints.clear();
+    }
+
+    /// The node behind an expression of this graph, or else the error that it carries.
+    #[inline]
+    fn resolve(&self, expr: Expr<'_>) -> Result<NodeId> {
+        let (index, generation) = expr.handle();
+        if index < self.tape.len() && self.tape[index].generation == generation {
+            return Ok(index);
+        }
+        match index.checked_sub(MAX_NODES).and_then(|failure| self.failures.get(failure as usize)) {
+            Some((error, made_in)) if *made_in == generation => Err(error.clone()),
+            _ => fail!(Stale, "an expression was dropped by revert or clear, and cannot be used again"),
+        }
+    }
+}
+
+/// A graph's tape, while one operation is recorded on it.
+pub struct Recorder<'g, 'w> {
+    graph: &'g Graph,
+    workspace: &'w mut Workspace,
+}
+
+impl Recorder<'_, '_> {
+    #[inline]
+    pub(crate) fn tape(&mut self) -> &mut Tape {
+        &mut self.workspace.tape
+    }
+
+    #[inline]
+    pub(crate) fn resolve(&self, expr: Expr<'_>) -> Result<NodeId> {
+        if !std::ptr::eq(expr.graph(), self.graph) {
+            fail!(Stale, "the operands belong to different graphs");
+        }
+        self.workspace.resolve(expr)
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        let mut workspace = std::mem::take(self.workspace.get_mut());
+        let (used, capacity) = (workspace.tape.len() as usize, workspace.tape.capacity());
+        if capacity > 0 && capacity / OVERSIZED <= used.max(SMALL_TAPE) && !std::thread::panicking() {
+            workspace.clear();
+            self.device.keep_workspace(workspace);
+        }
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Graph")
+            .field("nodes", &self.node_count())
+            .field("training", &self.is_training())
+            .finish()
+    }
+}

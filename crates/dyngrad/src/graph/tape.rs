@@ -1,0 +1,317 @@
+//! The record of a graph: small plain nodes in arenas, in the order they were made.
+
+use std::ops::{Index, Range};
+
+use rustc_hash::FxHashMap;
+
+use crate::cell::Instances;
+use crate::error::{Error, Result, fail};
+use crate::ops::{Primitive, SignatureId, Signatures};
+use crate::params::Parameter;
+use crate::shape::{checked_len, split_rows};
+
+pub(crate) type NodeId = u32;
+
+/// Node numbers stay below this, which leaves the top bit to mark failed expressions.
+pub(super) const MAX_NODES: u32 = 1 << 31;
+/// Leaves room for one more node's entries in an arena that is indexed with 32 bits.
+const MAX_ARENA: usize = u32::MAX as usize - 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// Data that starts at this offset among the graph's inputs.
+    Input(u32),
+    /// The value of the parameter in this slot.
+    Parameter(u32),
+    /// The parameter in this slot as a source of lookups. It has no value, so it holds no version alive.
+    Table(u32),
+    /// An argument of a cell that is being traced.
+    Argument,
+    Reshape,
+    /// A range of an axis that needs no copy. The details are the axis and the start.
+    Slice,
+    /// One of the results that a fused node holds side by side, from this column on.
+    Part(u32),
+    Computed(SignatureId),
+}
+
+/// Where a node's rows lie within the node that owns them. A node that is not a view is its own base.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Home {
+    pub base: NodeId,
+    pub offset: u32,
+    pub stride: u32,
+}
+
+/// Every value is a matrix: its last axis is the `width`, and all the others make up the `rows`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Node {
+    pub kind: Kind,
+    pub rows: u32,
+    pub width: u32,
+    pub home: Home,
+    pub shape: ShapeRef,
+    /// Tells this node from one that had its number before a revert.
+    pub generation: u32,
+    /// The arguments start here in `Tape::words`, and the details follow them.
+    first_word: u32,
+    arity: u32,
+    details: u32,
+}
+
+impl Node {
+    pub(crate) fn len(&self) -> u32 {
+        self.rows * self.width
+    }
+
+    pub(crate) fn is_view(&self) -> bool {
+        matches!(self.kind, Kind::Reshape | Kind::Slice | Kind::Part(_))
+    }
+
+    pub(crate) fn signature(&self) -> Option<SignatureId> {
+        if let Kind::Computed(signature) = self.kind { Some(signature) } else { None }
+    }
+}
+
+/// A shape in `Tape::extents`. Nodes share one where they can.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ShapeRef {
+    first: u32,
+    rank: u32,
+}
+
+/// A checked shape, ready for a node.
+#[derive(Clone, Copy)]
+pub(crate) struct Size {
+    shape: ShapeRef,
+    rows: u32,
+    width: u32,
+}
+
+/// The lengths of the arenas at some moment.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    pub nodes: NodeId,
+    words: usize,
+    extents: usize,
+    inputs: usize,
+    parameters: usize,
+}
+
+/// What keys the graph's random draws.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Randomness {
+    pub seed: u64,
+    pub stream: u64,
+    /// The number of random operations ever recorded.
+    pub next_ordinal: u64,
+    /// Added to each ordinal. Invalidation moves it past all that were used.
+    pub shift: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Tape {
+    nodes: Vec<Node>,
+    words: Vec<u32>,
+    extents: Vec<usize>,
+    pub inputs: Vec<f32>,
+    pub parameters: Vec<Parameter>,
+    slots: FxHashMap<usize, Slot>,
+    pub signatures: Signatures,
+    pub cells: Instances,
+    pub training: bool,
+    pub random: Randomness,
+    pub generation: u32,
+    /// Changes whenever nodes are evaluated or dropped. Until then, one node can stand for every use
+    /// of a parameter.
+    pub stretch: u64,
+}
+
+struct Slot {
+    index: u32,
+    /// The nodes for the parameter's value and for its table, each with the stretch it was made in.
+    nodes: [Option<(NodeId, u64)>; 2],
+}
+
+impl Index<NodeId> for Tape {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, node: NodeId) -> &Node {
+        &self.nodes[node as usize]
+    }
+}
+
+impl Tape {
+    #[inline]
+    pub(crate) fn len(&self) -> NodeId {
+        self.nodes.len() as NodeId
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.nodes.capacity()
+    }
+
+    #[inline]
+    pub(crate) fn args(&self, node: NodeId) -> &[NodeId] {
+        let node = &self[node];
+        &self.words[node.first_word as usize..][..node.arity as usize]
+    }
+
+    /// What distinguishes a node from others of its signature: labels, an axis, an ordinal.
+    #[inline]
+    pub(crate) fn details(&self, node: NodeId) -> &[u32] {
+        let node = &self[node];
+        &self.words[(node.first_word + node.arity) as usize..][..node.details as usize]
+    }
+
+    #[inline]
+    pub(crate) fn shape(&self, node: NodeId) -> &[usize] {
+        let ShapeRef { first, rank } = self[node].shape;
+        &self.extents[first as usize..][..rank as usize]
+    }
+
+    #[inline]
+    pub(crate) fn same_shape(&self, a: NodeId, b: NodeId) -> bool {
+        let (a_node, b_node) = (&self[a], &self[b]);
+        (a_node.shape.rank, a_node.width) == (b_node.shape.rank, b_node.width)
+            && (a_node.shape.rank <= 1 || self.shape(a).iter().eq(self.shape(b)))
+    }
+
+    pub(crate) fn primitive(&self, node: NodeId) -> Option<&dyn Primitive> {
+        self[node].signature().map(|signature| &*self.signatures[signature])
+    }
+
+    /// The computed nodes in `range`, with their signatures.
+    pub(crate) fn computed(&self, range: Range<NodeId>) -> impl Iterator<Item = (NodeId, SignatureId)> {
+        range.filter_map(|node| Some((node, self[node].signature()?)))
+    }
+
+    /// The parameter that `node` is, or is a view of.
+    pub(crate) fn parameter_under(&self, node: NodeId) -> Option<&Parameter> {
+        match self[self[node].home.base].kind {
+            Kind::Parameter(slot) | Kind::Table(slot) => Some(&self.parameters[slot as usize]),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn size(&mut self, shape: &[usize]) -> Result<Size> {
+        checked_len(shape)?;
+        let (leading, width) = split_rows(shape);
+        let first = self.extents.len() as u32;
+        shape.iter().for_each(|&extent| self.extents.push(extent));
+        let shape = ShapeRef { first, rank: shape.len() as u32 };
+        Ok(Size { shape, rows: leading.iter().product::<usize>() as u32, width: width as u32 })
+    }
+
+    #[inline]
+    pub(crate) fn size_of(&self, node: NodeId) -> Size {
+        let Node { shape, rows, width, .. } = self[node];
+        Size { shape, rows, width }
+    }
+
+    /// Records a node that owns its rows.
+    #[inline]
+    pub(crate) fn push(
+        &mut self,
+        kind: Kind,
+        size: Size,
+        args: &[NodeId],
+        details: &[u32],
+    ) -> Result<NodeId> {
+        self.push_at(Home { base: self.len(), offset: 0, stride: size.width }, kind, size, args, details)
+    }
+
+    #[inline]
+    pub(crate) fn push_at(
+        &mut self,
+        home: Home,
+        kind: Kind,
+        size: Size,
+        args: &[NodeId],
+        details: &[u32],
+    ) -> Result<NodeId> {
+        let (node, first_word) = (self.len(), self.words.len());
+        if node == MAX_NODES || self.extents.len().max(first_word + args.len() + details.len()) > MAX_ARENA {
+            fail!(Memory, "the graph is full at {node} nodes");
+        }
+        args.iter().chain(details).for_each(|&word| self.words.push(word));
+        self.nodes.push(Node {
+            kind,
+            rows: size.rows,
+            width: size.width,
+            home,
+            shape: size.shape,
+            generation: self.generation,
+            first_word: first_word as u32,
+            arity: args.len() as u32,
+            details: details.len() as u32,
+        });
+        Ok(node)
+    }
+
+    /// Records an input, whose elements `fill` appends to the vector.
+    pub(crate) fn push_input(
+        &mut self,
+        shape: &[usize],
+        fill: impl FnOnce(&mut Vec<f32>, usize),
+    ) -> Result<NodeId> {
+        let size = self.size(shape)?;
+        let (first, len) = (self.inputs.len(), (size.rows * size.width) as usize);
+        if first + len > MAX_ARENA || self.inputs.try_reserve(len).is_err() {
+            return Err(Error::new(crate::ErrorKind::Memory, format!("no room for an input of {shape:?}")));
+        }
+        fill(&mut self.inputs, len);
+        self.push(Kind::Input(first as u32), size, &[], &[])
+    }
+
+    /// The node for a parameter's value, or for looking up its entries.
+    pub(crate) fn parameter(&mut self, parameter: &Parameter, as_table: bool) -> Result<NodeId> {
+        let slot = self.slots.entry(parameter.id()).or_insert_with(|| {
+            self.parameters.push(parameter.clone());
+            Slot { index: self.parameters.len() as u32 - 1, nodes: [None; 2] }
+        });
+        if let Some((node, stretch)) = slot.nodes[usize::from(as_table)]
+            && stretch == self.stretch
+        {
+            return Ok(node);
+        }
+        let kind = if as_table { Kind::Table(slot.index) } else { Kind::Parameter(slot.index) };
+        let size = self.size(parameter.shape())?;
+        let node = self.push(kind, size, &[], &[])?;
+        if let Some(slot) = self.slots.get_mut(&parameter.id()) {
+            slot.nodes[usize::from(as_table)] = Some((node, self.stretch));
+        }
+        Ok(node)
+    }
+
+    #[inline]
+    pub(crate) fn mark(&self) -> Mark {
+        Mark {
+            nodes: self.len(),
+            words: self.words.len(),
+            extents: self.extents.len(),
+            inputs: self.inputs.len(),
+            parameters: self.parameters.len(),
+        }
+    }
+
+    /// Drops everything recorded since `mark`.
+    pub(crate) fn truncate(&mut self, mark: Mark) {
+        self.stretch += u64::from(mark.nodes < self.len());
+        self.nodes.truncate(mark.nodes as usize);
+        self.words.truncate(mark.words);
+        self.extents.truncate(mark.extents);
+        self.inputs.truncate(mark.inputs);
+        for parameter in self.parameters.drain(mark.parameters..) {
+            self.slots.remove(&parameter.id());
+        }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.truncate(Mark { nodes: 0, words: 0, extents: 0, inputs: 0, parameters: 0 });
+        self.cells.clear();
+        self.signatures.trim();
+    }
+}

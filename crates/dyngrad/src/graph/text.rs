@@ -1,0 +1,87 @@
+//! A graph as text: DOT for drawing, and a dump of values and gradients.
+
+use std::fmt::Write;
+
+use super::{Graph, Kind, NodeId, Tape};
+use crate::error::Result;
+
+/// The elements shown for each value in a dump.
+const SHOWN: usize = 16;
+
+impl Graph {
+    /// The graph in Graphviz's DOT language. Computes nothing.
+    pub fn to_dot(&self) -> String {
+        let tape = &self.observe().tape;
+        let mut dot = String::from("digraph G {\n  rankdir=LR;\n  nodesep=.05;\n");
+        for node in 0..tape.len() {
+            // Graphviz reads backslashes and HTML entities inside quoted labels.
+            let label = equation(tape, node).replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;");
+            _ = writeln!(dot, "  N{node} [label=\"{label}\"];");
+            for arg in tape.args(node) {
+                _ = writeln!(dot, "  N{arg} -> N{node};");
+            }
+        }
+        dot + "}\n"
+    }
+
+    /// Lists every node with the start of its value and, after a backward pass, of its gradient.
+    ///
+    /// Each is checked in full: it is `valid`, or `invalid` with the number of NaNs and infinities. The
+    /// first invalid value is where trouble began.
+    #[track_caller]
+    pub fn dump(&self) -> Result<String> {
+        self.run("dump", |workspace| {
+            let mut text = String::new();
+            for node in 0..workspace.tape.len() {
+                _ = writeln!(text, "Node {node}: {}", equation(&workspace.tape, node));
+                _ = writeln!(text, "  Shape: {:?}", workspace.tape.shape(node));
+                if matches!(workspace.tape[node].kind, Kind::Table(_)) {
+                    continue;
+                }
+                workspace.evaluate(self.device(), Some(node))?;
+                let (tape, evaluation) = (&workspace.tape, &mut workspace.evaluation);
+                _ = writeln!(text, "  Value: {}", summary(&evaluation.value(tape, node)?));
+                let gradient = match evaluation.has_gradient(node) {
+                    true => summary(&evaluation.gradient(self.device(), tape, node)?),
+                    false => "(not computed)".into(),
+                };
+                _ = writeln!(text, "  Gradient: {gradient}");
+            }
+            Ok(if text.is_empty() { "(Computation graph is empty)\n".into() } else { text })
+        })
+    }
+}
+
+fn summary(values: &[f32]) -> String {
+    let shown: Vec<_> = values.iter().take(SHOWN).map(|value| format!("{value:?}")).collect();
+    let more = if values.len() > SHOWN { ", ..." } else { "" };
+    let count = |test: fn(f32) -> bool| values.iter().filter(|&&value| test(value)).count();
+    let verdict = match (count(f32::is_nan), count(f32::is_infinite)) {
+        (0, 0) => "valid".into(),
+        (nans, infinities) => format!("invalid: {nans} NaN, {infinities} infinite"),
+    };
+    format!("[{}{more}] {verdict}", shown.join(", "))
+}
+
+/// For example, `v3 = tanh(v2)`.
+fn equation(tape: &Tape, node: NodeId) -> String {
+    let args: Vec<_> = tape.args(node).iter().map(|arg| format!("v{arg}")).collect();
+    let (args, shape) = (args.join(", "), tape.shape(node));
+    let name = |slot: u32| tape.parameters[slot as usize].name();
+    let right = match tape[node].kind {
+        Kind::Input(offset) if shape.is_empty() => format!("{:?}", tape.inputs[offset as usize]),
+        Kind::Input(_) | Kind::Argument => format!("input {shape:?}"),
+        Kind::Parameter(slot) => format!("parameter {:?}", name(slot)),
+        Kind::Table(slot) => format!("table {:?}", name(slot)),
+        Kind::Reshape => format!("reshape({args}, {shape:?})"),
+        Kind::Slice => {
+            let [axis, start] = [0, 1].map(|at| tape.details(node)[at] as usize);
+            format!("slice({args}, {axis}, {start}..{})", start + shape[axis])
+        }
+        Kind::Part(column) => format!("slice({args}, -1, {column}..{})", column + tape[node].width),
+        Kind::Computed(signature) => {
+            format!("{}({args})", tape.signatures[signature].name(tape.details(node)))
+        }
+    };
+    format!("v{node} = {right}")
+}

@@ -1,0 +1,6 @@
+//! Files.
+
+mod atomic;
+mod weights;
+
+pub use atomic::write_atomically;

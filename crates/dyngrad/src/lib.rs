@@ -1,0 +1,62 @@
+//! Neural networks whose shape follows the data. Write the model for one example; dyngrad finds the
+//! batches and runs them near the processor's limit.
+//!
+//! ```
+//! use dyngrad::nn::Linear;
+//! use dyngrad::{Device, Optimizer, Parameters, Trainer};
+//!
+//! let parameters = Parameters::new(&Device::cpu()?, 1);
+//! let hidden = Linear::new(&parameters, "hidden", 2, 8)?;
+//! let output = Linear::new(&parameters, "output", 8, 2)?;
+//! let mut trainer = Trainer::new(&parameters, Optimizer::adam(0.05));
+//!
+//! let xor = [([0.0, 0.0], 0), ([0.0, 1.0], 1), ([1.0, 0.0], 1), ([1.0, 1.0], 0)];
+//! let mut last_loss = f32::INFINITY;
+//! for _ in 0..200 {
+//!     let graph = trainer.graph();
+//!     let loss = graph.mean(xor.iter().map(|(input, label)| {
+//!         output.apply(hidden.apply(graph.vector(input)).tanh()).cross_entropy(*label)
+//!     }));
+//!     last_loss = loss.scalar()?;
+//!     loss.backward()?;
+//!     trainer.step()?;
+//! }
+//! assert!(last_loss < 0.05);
+//! # Ok::<(), dyngrad::Error>(())
+//! ```
+//!
+//! - A [`Graph`] records operations on [`Expr`]s, and computes them in batches when a value is read.
+//! - A [`Cell`] is a function over expressions that is optimised once and called many times.
+//! - [`Parameters`] hold a model's weights, and a [`Trainer`] updates them.
+//! - A [`Device`] is where all of this runs.
+
+mod backend;
+mod cell;
+mod device;
+mod error;
+mod graph;
+mod io;
+pub mod nn;
+mod ops;
+mod params;
+mod plan;
+mod shape;
+mod train;
+
+pub use cell::Cell;
+pub use device::Device;
+pub use error::{Error, ErrorKind, Result};
+pub use graph::{Expr, Graph, Operand};
+pub use ops::{Indices, concat};
+pub use params::{Init, Parameter, Parameters};
+pub use plan::Plan;
+pub use train::{Optimizer, Trainer};
+
+/// For dyngrad's own tests and front ends. Anything here may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use dyngrad_kernels::SimdLevel;
+
+    pub use crate::device::Tuning;
+    pub use crate::io::write_atomically;
+}

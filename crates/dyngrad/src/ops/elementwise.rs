@@ -1,0 +1,266 @@
+//! Functions applied element by element, with broadcasting. A cell fuses many into one [`Map`].
+
+use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
+use std::sync::Arc;
+
+use dyngrad_kernels::{Binary, Instruction, Program, Unary, Write};
+use smallvec::SmallVec;
+
+use super::{Columns, Family, Formula, Needs, Operation, Primitive, Role};
+use crate::error::{Result, fail};
+use crate::graph::{Expr, Kind, NodeId, Operand, Tape};
+use crate::plan::{Backward, Planner, Purpose, Region, Regions, Rows, Span, Step, Target};
+use crate::shape::broadcast;
+
+/// A formula over rows of `width`. With several results, the node holds them side by side.
+pub(crate) struct Map {
+    name: &'static str,
+    width: u32,
+    operands: Vec<MapOperand>,
+    pub formula: Formula,
+    forward: Arc<Program>,
+    backward: Arc<Program>,
+    /// For each input of the backward program, whether it is loaded.
+    backward_loads: Vec<bool>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct MapOperand {
+    pub source: Columns,
+    /// Whether it is one column, repeated across the row.
+    pub repeated: bool,
+}
+
+impl Map {
+    pub(crate) fn new(name: &'static str, width: u32, operands: Vec<MapOperand>, formula: Formula) -> Self {
+        let backward = formula.gradient(operands.len()).program();
+        let mut backward_loads = vec![false; operands.len() + 2 * formula.results.len()];
+        for instruction in backward.instructions() {
+            if let Instruction::Load { input, .. } = *instruction {
+                backward_loads[input] = true;
+            }
+        }
+        let (forward, backward) = (Arc::new(formula.program()), Arc::new(backward));
+        Self { name, width, operands, formula, forward, backward, backward_loads }
+    }
+
+    /// One operation, with an operand for each argument.
+    fn single(name: &'static str, width: u32, repeated: &[bool], operation: Operation) -> Self {
+        let lines = (0..repeated.len()).map(Operation::Input).chain([operation]).collect();
+        let operand = |(arg, &repeated)| MapOperand { source: Columns { arg, first: 0 }, repeated };
+        let formula = Formula { lines, results: vec![repeated.len()] };
+        Self::new(name, width, repeated.iter().enumerate().map(operand).collect(), formula)
+    }
+
+    fn regions(&self, tape: &Tape, batch: &[NodeId], operand: MapOperand) -> (Regions, u32) {
+        let width = if operand.repeated { 1 } else { self.width };
+        (Region::broadcast(tape, batch, operand.source.arg, operand.source.first), width)
+    }
+
+    fn node_width(&self) -> u32 {
+        self.width * self.formula.results.len() as u32
+    }
+
+    fn split(&self, rows: Rows) -> impl Iterator<Item = Rows> {
+        (0..self.formula.results.len() as u32)
+            .map(move |result| rows.columns(result * self.width, self.width))
+    }
+}
+
+impl Primitive for Map {
+    fn name(&self, _: &[u32]) -> &'static str {
+        self.name
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
+        let read = |&operand| {
+            let (regions, width) = self.regions(planner.tape, batch, operand);
+            Some(planner.read(&regions, width))
+        };
+        let inputs: SmallVec<[_; 8]> = self.operands.iter().map(read).collect();
+        let results = self.split(planner.results(batch, self.node_width()));
+        let inputs = Span::of(&mut planner.plan.inputs, inputs);
+        let outputs =
+            Span::of(&mut planner.plan.outputs, results.map(|rows| Some(Target { rows, write: Write::Set })));
+        planner.push(Step::Map { program: Arc::clone(&self.forward), width: self.width, inputs, outputs });
+    }
+
+    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        let (mut inputs, mut outputs) = (SmallVec::<[_; 12]>::new(), SmallVec::<[_; 12]>::new());
+        for (&operand, &loaded) in self.operands.iter().zip(&self.backward_loads) {
+            let (regions, width) = self.regions(backward.tape, batch, operand);
+            inputs.push(loaded.then(|| backward.planner.read(&regions, width)));
+            outputs.push(match operand.repeated {
+                true => backward.detour(&regions, self.width, 1),
+                false => backward.target(&regions, width),
+            });
+        }
+        let results = self.needs().result.then(|| backward.planner.results(batch, self.node_width()));
+        match results {
+            Some(results) => inputs.extend(self.split(results).map(Some)),
+            None => inputs.extend(self.formula.results.iter().map(|_| None)),
+        }
+        let rewrites = backward.purpose == Purpose::Inspect && self.formula.results.len() > 1;
+        for rows in self.split(backward.incoming(batch, self.node_width())) {
+            inputs.push(Some(rows));
+            outputs.push(rewrites.then_some(Target { rows, write: Write::Set }));
+        }
+        let plan = &mut *backward.planner.plan;
+        let (inputs, outputs) = (Span::of(&mut plan.inputs, inputs), Span::of(&mut plan.outputs, outputs));
+        backward.push(Step::Map { program: Arc::clone(&self.backward), width: self.width, inputs, outputs });
+    }
+
+    fn needs(&self) -> Needs {
+        let (args, rest) = self.backward_loads.split_at(self.operands.len());
+        Needs { args: args.contains(&true), result: rest[..rest.len() / 2].contains(&true), repeatable: true }
+    }
+
+    fn role(&self) -> Role<'_> {
+        Role::Map(self)
+    }
+}
+
+#[inline]
+fn unary(tape: &mut Tape, name: &'static str, function: Unary, a: NodeId) -> Result<NodeId> {
+    let width = tape[a].width;
+    let key = [Family::Unary as u32, function as u32, width];
+    let signature =
+        tape.signatures.intern(&key, || Map::single(name, width, &[false], Operation::Unary(function, 0)));
+    tape.push(Kind::Computed(signature), tape.size_of(a), &[a], &[])
+}
+
+#[inline]
+pub(super) fn binary(
+    tape: &mut Tape,
+    name: &'static str,
+    function: Binary,
+    a: NodeId,
+    b: NodeId,
+) -> Result<NodeId> {
+    let size = if tape.same_shape(a, b) || tape.shape(b).is_empty() {
+        tape.size_of(a)
+    } else if let Some(shape) = broadcast(tape.shape(a), tape.shape(b)) {
+        tape.size(&shape)?
+    } else {
+        fail!(Shape, "shapes {:?} and {:?} do not broadcast", tape.shape(a), tape.shape(b));
+    };
+    let widths = [tape[a].width, tape[b].width];
+    let width = if widths[0] == 1 { widths[1] } else { widths[0] };
+    let key = [Family::Binary as u32, function as u32, widths[0], widths[1]];
+    let make =
+        || Map::single(name, width, &widths.map(|own| own != width), Operation::Binary(function, 0, 1));
+    let signature = tape.signatures.intern(&key, make);
+    tape.push(Kind::Computed(signature), size, &[a, b], &[])
+}
+
+pub(super) fn multiply(tape: &mut Tape, a: NodeId, b: NodeId) -> Result<NodeId> {
+    binary(tape, "mul", Binary::Mul, a, b)
+}
+
+macro_rules! unary_methods {
+    ($($(#[$doc:meta])* $name:ident => $function:ident;)*) => {$(
+        $(#[$doc])*
+        #[track_caller]
+        pub fn $name(self) -> Self {
+            self.unary(stringify!($name), Unary::$function)
+        }
+    )*};
+}
+
+impl<'g> Expr<'g> {
+    #[track_caller]
+    fn unary(self, name: &'static str, function: Unary) -> Self {
+        self.graph().record(name, |recorder| {
+            let a = recorder.resolve(self)?;
+            unary(recorder.tape(), name, function, a)
+        })
+    }
+
+    #[track_caller]
+    fn binary(self, name: &'static str, function: Binary, a: impl Operand, b: impl Operand) -> Self {
+        self.graph().record(name, |recorder| {
+            let (a, b) = (a.to_node(recorder)?, b.to_node(recorder)?);
+            binary(recorder.tape(), name, function, a, b)
+        })
+    }
+
+    unary_methods! {
+        /// `|x|`. Its slope at zero is zero.
+        abs => Abs;
+        /// `√x`
+        sqrt => Sqrt;
+        /// `eˣ`
+        exp => Exp;
+        /// The natural logarithm.
+        ln => Ln;
+        /// The hyperbolic tangent.
+        tanh => Tanh;
+        /// `1 / (1 + e⁻ˣ)`
+        sigmoid => Sigmoid;
+        /// `max(x, 0)`. Its slope at zero is zero.
+        relu => Relu;
+    }
+
+    /// `x²`
+    #[track_caller]
+    pub fn square(self) -> Self {
+        self * self
+    }
+
+    /// The larger of each pair of elements, or NaN if either is. A tie shares the gradient evenly.
+    #[track_caller]
+    pub fn maximum(self, other: impl Operand) -> Self {
+        self.binary("maximum", Binary::Max, self, other)
+    }
+
+    /// The smaller of each pair of elements, or NaN if either is. A tie shares the gradient evenly.
+    #[track_caller]
+    pub fn minimum(self, other: impl Operand) -> Self {
+        self.binary("minimum", Binary::Min, self, other)
+    }
+}
+
+impl Neg for Expr<'_> {
+    type Output = Self;
+
+    #[track_caller]
+    fn neg(self) -> Self {
+        self.unary("neg", Unary::Neg)
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident::$method:ident, $assigning:ident::$assign:ident;)*) => {$(
+        impl<T: Operand> $operator<T> for Expr<'_> {
+            type Output = Self;
+
+            #[track_caller]
+            fn $method(self, other: T) -> Self {
+                self.binary(stringify!($method), Binary::$operator, self, other)
+            }
+        }
+
+        impl<'g> $operator<Expr<'g>> for f32 {
+            type Output = Expr<'g>;
+
+            #[track_caller]
+            fn $method(self, other: Expr<'g>) -> Expr<'g> {
+                other.binary(stringify!($method), Binary::$operator, self, other)
+            }
+        }
+
+        impl<T: Operand> $assigning<T> for Expr<'_> {
+            #[track_caller]
+            fn $assign(&mut self, other: T) {
+                *self = self.$method(other);
+            }
+        }
+    )*};
+}
+
+operators! {
+    Add::add, AddAssign::add_assign;
+    Sub::sub, SubAssign::sub_assign;
+    Mul::mul, MulAssign::mul_assign;
+    Div::div, DivAssign::div_assign;
+}

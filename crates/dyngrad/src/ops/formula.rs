@@ -1,0 +1,160 @@
+//! Elementwise formulas, their symbolic gradients, and their translation into kernel programs.
+
+use dyngrad_kernels::{Binary, Instruction, Program, Unary};
+
+/// One line of a formula. Its arguments are earlier lines.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Operation {
+    Input(usize),
+    Constant(f32),
+    Unary(Unary, usize),
+    Binary(Binary, usize, usize),
+}
+
+impl Operation {
+    fn args(self) -> impl Iterator<Item = usize> {
+        match self {
+            Self::Input(_) | Self::Constant(_) => [None, None],
+            Self::Unary(_, a) => [Some(a), None],
+            Self::Binary(_, a, b) => [Some(a), Some(b)],
+        }
+        .into_iter()
+        .flatten()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Formula {
+    pub lines: Vec<Operation>,
+    /// The line for each output.
+    pub results: Vec<usize>,
+}
+
+impl Formula {
+    pub(crate) fn push(&mut self, operation: Operation) -> usize {
+        self.lines.push(operation);
+        self.lines.len() - 1
+    }
+
+    fn binary(&mut self, function: Binary, a: usize, b: usize) -> usize {
+        self.push(Operation::Binary(function, a, b))
+    }
+
+    /// The formula for the gradient, given that this one has `inputs` inputs, each on one line.
+    ///
+    /// Its inputs are these inputs, then the results, then the results' gradients; it recomputes the
+    /// lines between. Its results are the inputs' gradients, then the whole gradient of each result,
+    /// which includes what reaches it through the other results.
+    pub(super) fn gradient(&self, inputs: usize) -> Self {
+        let mut out = Self { lines: self.lines.clone(), results: Vec::new() };
+        let mut gradients = vec![None; self.lines.len()];
+        for (result, &line) in self.results.iter().enumerate() {
+            out.lines[line] = Operation::Input(inputs + result);
+            gradients[line] = Some(out.push(Operation::Input(inputs + self.results.len() + result)));
+        }
+        for (line, &operation) in self.lines.iter().enumerate().rev() {
+            let Some(gradient) = gradients[line] else { continue };
+            for (arg, share) in operation.args().zip(out.shares(operation, line, gradient)) {
+                gradients[arg] =
+                    Some(gradients[arg].map_or(share, |so_far| out.binary(Binary::Add, so_far, share)));
+            }
+        }
+        let zero = out.push(Operation::Constant(0.0));
+        out.results = vec![zero; inputs];
+        for (operation, gradient) in self.lines.iter().zip(&gradients) {
+            if let (&Operation::Input(input), &Some(gradient)) = (operation, gradient) {
+                out.results[input] = gradient;
+            }
+        }
+        out.results.extend(self.results.iter().map(|&line| gradients[line].unwrap_or(zero)));
+        out
+    }
+
+    /// What each argument of `operation`, which is line `y`, gets of its `gradient`.
+    fn shares(&mut self, operation: Operation, y: usize, gradient: usize) -> [usize; 2] {
+        use Binary::{Add, Chain, ChainSigmoid, ChainTanh, Div, Greater, Max, Min, Mul, Sub};
+        let [zero, half, one] = [0.0, 0.5, 1.0].map(|value| self.push(Operation::Constant(value)));
+        // Lines that no result needs are dropped in translation.
+        let negated = self.push(Operation::Unary(Unary::Neg, gradient));
+        let slopes = match operation {
+            Operation::Input(_) | Operation::Constant(_) | Operation::Binary(Add, ..) => {
+                return [gradient; 2];
+            }
+            Operation::Binary(Sub, ..) => return [gradient, negated],
+            Operation::Unary(Unary::Neg, _) => return [negated; 2],
+            Operation::Unary(Unary::Tanh, _) => return [self.binary(ChainTanh, gradient, y); 2],
+            Operation::Unary(Unary::Sigmoid, _) => return [self.binary(ChainSigmoid, gradient, y); 2],
+            Operation::Unary(Unary::Exp, _) => [y; 2],
+            Operation::Unary(Unary::Ln, a) => [self.binary(Div, one, a); 2],
+            Operation::Unary(Unary::Sqrt, _) => [self.binary(Div, half, y); 2],
+            Operation::Unary(Unary::Relu, _) => [self.binary(Greater, y, zero); 2],
+            Operation::Unary(Unary::Abs, a) => [self.compare(a, zero); 2],
+            Operation::Binary(Mul, a, b) => [b, a],
+            Operation::Binary(Div, _, b) => {
+                let quotient = self.binary(Div, y, b);
+                [self.binary(Div, one, b), self.push(Operation::Unary(Unary::Neg, quotient))]
+            }
+            Operation::Binary(function @ (Max | Min), a, b) => {
+                // A tie shares the gradient evenly.
+                let sign = if function == Max { self.compare(a, b) } else { self.compare(b, a) };
+                let tilt = self.binary(Mul, sign, half);
+                [self.binary(Add, half, tilt), self.binary(Sub, half, tilt)]
+            }
+            Operation::Binary(Greater | Chain | ChainTanh | ChainSigmoid, ..) => {
+                unreachable!("only gradients use these, and they are not differentiated")
+            }
+        };
+        slopes.map(|slope| self.binary(Chain, gradient, slope))
+    }
+
+    /// 1, 0 or −1, as `a` is above, equal to or below `b`.
+    fn compare(&mut self, a: usize, b: usize) -> usize {
+        let (above, below) = (self.binary(Binary::Greater, a, b), self.binary(Binary::Greater, b, a));
+        self.binary(Binary::Sub, above, below)
+    }
+
+    /// Translates the lines that the results need. Each is computed just before its first use and
+    /// gives up its register after its last, which keeps the registers few.
+    pub(super) fn program(&self) -> Program {
+        let mut uses = vec![0usize; self.lines.len()];
+        let mut outputs = vec![Vec::new(); self.lines.len()];
+        self.results.iter().enumerate().for_each(|(output, &line)| outputs[line].push(output));
+        for (line, operation) in self.lines.iter().enumerate().rev() {
+            if uses[line] > 0 || !outputs[line].is_empty() {
+                operation.args().for_each(|arg| uses[arg] += 1);
+            }
+        }
+        let mut registers: Vec<Option<usize>> = vec![None; self.lines.len()];
+        let (mut instructions, mut free, mut allocated) = (Vec::new(), Vec::new(), 0);
+        let mut pending: Vec<usize> = self.results.clone();
+        pending.sort_unstable_by(|a, b| b.cmp(a));
+        while let Some(&line) = pending.last() {
+            let operation = self.lines[line];
+            if let Some(missing) = operation.args().find(|&arg| registers[arg].is_none()) {
+                pending.push(missing);
+                continue;
+            }
+            pending.pop();
+            if registers[line].is_some() {
+                continue;
+            }
+            let of = |line: usize| registers[line].expect("arguments come first");
+            for arg in operation.args() {
+                uses[arg] -= 1;
+                free.extend((uses[arg] == 0).then_some(of(arg)));
+            }
+            let to = free.pop().unwrap_or(allocated);
+            allocated = allocated.max(to + 1);
+            instructions.push(match operation {
+                Operation::Input(input) => Instruction::Load { to, input },
+                Operation::Constant(value) => Instruction::Constant { to, value },
+                Operation::Unary(function, a) => Instruction::Unary { to, function, a: of(a) },
+                Operation::Binary(function, a, b) => Instruction::Binary { to, function, a: of(a), b: of(b) },
+            });
+            instructions.extend(outputs[line].iter().map(|&output| Instruction::Store { output, from: to }));
+            free.extend((uses[line] == 0).then_some(to));
+            registers[line] = Some(to);
+        }
+        Program::new(instructions)
+    }
+}

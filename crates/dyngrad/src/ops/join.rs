@@ -1,0 +1,199 @@
+//! Operations that only move rows: concatenation, stacking, and the copies that some views need.
+
+use dyngrad_kernels::Write;
+use smallvec::SmallVec;
+
+use super::view::reshape;
+use super::{Family, Primitive, Role};
+use crate::error::{Result, fail};
+use crate::graph::{Expr, Graph, Kind, NodeId, Recorder, Size, Tape};
+use crate::plan::{Backward, Planner, Region, Regions, Rows, Step};
+use crate::shape::{Shape, resolve_axis, rows_around};
+
+/// Arguments of these widths, side by side.
+struct JoinColumns {
+    widths: Vec<u32>,
+}
+
+impl JoinColumns {
+    fn width(&self) -> u32 {
+        self.widths.iter().sum()
+    }
+
+    fn parts(&self, whole: Rows) -> impl Iterator<Item = Rows> {
+        self.widths.iter().scan(0, move |column, &width| {
+            *column += width;
+            Some(whole.columns(*column - width, width))
+        })
+    }
+}
+
+impl Primitive for JoinColumns {
+    fn name(&self, _: &[u32]) -> &'static str {
+        "concat"
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
+        for (arg, to) in self.parts(planner.results(batch, self.width())).enumerate() {
+            let from = planner.read(&Region::arguments(planner.tape, batch, arg), to.width);
+            planner.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
+        }
+    }
+
+    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        for (arg, from) in self.parts(backward.incoming(batch, self.width())).enumerate() {
+            backward.accumulate(from, &Region::arguments(backward.tape, batch, arg), from.width);
+        }
+    }
+
+    fn role(&self) -> Role<'_> {
+        Role::JoinColumns
+    }
+}
+
+/// Whole rows of the arguments, one after another. Neither their number nor the arguments' is in the
+/// signature. A node's details are one of the modes below, then an axis, then a slice's start.
+struct GatherRows {
+    width: u32,
+}
+
+/// The arguments take turns, once for each entry of the axes before the given one.
+const INTERLEAVE: u32 = 0;
+const SLICE: u32 = 1;
+
+impl GatherRows {
+    fn sources(tape: &Tape, batch: &[NodeId]) -> Regions {
+        let mut regions = Regions::new();
+        for &node in batch.iter().filter(|&&node| tape[node].len() > 0) {
+            let (args, details) = (tape.args(node), tape.details(node));
+            let axis = details[1] as usize;
+            let blocks = tape.shape(node)[..axis].iter().product::<usize>() as u32;
+            for block in 0..blocks {
+                regions.extend(args.iter().map(|&arg| {
+                    let whole = tape[arg].rows / blocks;
+                    if details[0] == INTERLEAVE {
+                        return Region::rows(arg, block * whole, whole);
+                    }
+                    let skipped = details[2] * rows_around(tape.shape(arg), axis).1;
+                    Region::rows(arg, block * whole + skipped, tape[node].rows / blocks)
+                }));
+            }
+        }
+        regions
+    }
+
+    fn record(tape: &mut Tape, size: Size, args: &[NodeId], details: &[u32]) -> Result<NodeId> {
+        let width = tape[args[0]].width;
+        let signature = tape.signatures.intern(&[Family::GatherRows as u32, width], || Self { width });
+        tape.push(Kind::Computed(signature), size, args, details)
+    }
+}
+
+impl Primitive for GatherRows {
+    fn name(&self, details: &[u32]) -> &'static str {
+        if details[0] == SLICE { "slice" } else { "join" }
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
+        let from = planner.read(&Self::sources(planner.tape, batch), self.width);
+        let to = planner.results(batch, self.width);
+        planner.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
+    }
+
+    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        let from = backward.incoming(batch, self.width);
+        backward.accumulate(from, &Self::sources(backward.tape, batch), self.width);
+    }
+}
+
+/// `node` with its rows next to one another.
+pub(super) fn copy(tape: &mut Tape, node: NodeId) -> Result<NodeId> {
+    GatherRows::record(tape, tape.size_of(node), &[node], &[INTERLEAVE, 0])
+}
+
+/// A slice of an axis that is neither the first nor the last.
+pub(super) fn copy_slice(tape: &mut Tape, node: NodeId, size: Size, axis: u32, start: u32) -> Result<NodeId> {
+    GatherRows::record(tape, size, &[node], &[SLICE, axis, start])
+}
+
+pub(super) type Nodes = SmallVec<[NodeId; 8]>;
+
+pub(super) fn resolve_all(recorder: &Recorder<'_, '_>, exprs: &[Expr<'_>]) -> Result<Nodes> {
+    exprs.iter().map(|&expr| recorder.resolve(expr)).collect()
+}
+
+/// The shape of every one of `nodes`, which are called `noun`s.
+pub(super) fn common_shape(tape: &Tape, nodes: &[NodeId], noun: &str) -> Result<Shape> {
+    let Some(&first) = nodes.first() else { fail!(Usage, "there are no {noun}s; expected at least one") };
+    if let Some(odd) = nodes.iter().position(|&node| !tape.same_shape(node, first)) {
+        fail!(Shape, "{noun} {odd} is {:?} but {noun} 0 is {:?}", tape.shape(nodes[odd]), tape.shape(first));
+    }
+    Ok(tape.shape(first).into())
+}
+
+fn concatenate(tape: &mut Tape, parts: &[NodeId], axis: isize) -> Result<NodeId> {
+    let Some(&first) = parts.first() else { fail!(Usage, "there are no parts; expected at least one") };
+    let mut shape = Shape::from_slice(tape.shape(first));
+    let axis = resolve_axis(axis, shape.len(), &shape)?;
+    for (index, &part) in parts.iter().enumerate().skip(1) {
+        let (own, first) = (tape.shape(part), tape.shape(first));
+        if own.len() != first.len() || (0..own.len()).any(|other| other != axis && own[other] != first[other])
+        {
+            fail!(Shape, "part {index} is {own:?} but part 0 is {first:?}; only axis {axis} may differ");
+        }
+        shape[axis] = shape[axis].saturating_add(own[axis]);
+    }
+    if parts.len() == 1 {
+        return Ok(first);
+    }
+    let size = tape.size(&shape)?;
+    if axis + 1 < shape.len() {
+        return GatherRows::record(tape, size, parts, &[INTERLEAVE, axis as u32]);
+    }
+    let widths = parts.iter().map(|&part| tape[part].width);
+    let key: SmallVec<[u32; 8]> = [Family::JoinColumns as u32].into_iter().chain(widths).collect();
+    let signature = tape.signatures.intern(&key, || JoinColumns { widths: key[1..].to_vec() });
+    tape.push(Kind::Computed(signature), size, parts, &[])
+}
+
+/// Joins expressions along their last axis: `concat([left, right])`.
+///
+/// [`Graph::concat`] takes any axis and any iterator.
+#[track_caller]
+pub fn concat<const N: usize>(parts: [Expr<'_>; N]) -> Expr<'_> {
+    const { assert!(N > 0, "concat needs at least one part") };
+    parts[0].graph().concat(parts, -1)
+}
+
+impl Graph {
+    /// Joins expressions along an existing axis. Their other axes must agree.
+    #[track_caller]
+    pub fn concat<'g>(&'g self, parts: impl IntoIterator<Item = Expr<'g>>, axis: isize) -> Expr<'g> {
+        let parts: SmallVec<[_; 8]> = parts.into_iter().collect();
+        self.record("concat", |recorder| {
+            let parts = resolve_all(recorder, &parts)?;
+            concatenate(recorder.tape(), &parts, axis)
+        })
+    }
+
+    /// Joins expressions of one shape along a new axis, which is axis number `axis` of the result.
+    #[track_caller]
+    pub fn stack<'g>(&'g self, parts: impl IntoIterator<Item = Expr<'g>>, axis: isize) -> Expr<'g> {
+        let parts: SmallVec<[_; 8]> = parts.into_iter().collect();
+        self.record("stack", |recorder| {
+            let parts = resolve_all(recorder, &parts)?;
+            let tape = recorder.tape();
+            let mut shape = common_shape(tape, &parts, "part")?;
+            let axis = resolve_axis(axis, shape.len() + 1, &shape)?;
+            if axis < shape.len() || shape.is_empty() {
+                shape.insert(axis, parts.len());
+                let size = tape.size(&shape)?;
+                return GatherRows::record(tape, size, &parts, &[INTERLEAVE, axis as u32]);
+            }
+            shape.push(1);
+            let columns: Nodes =
+                parts.iter().map(|&part| reshape(tape, part, &shape)).collect::<Result<_>>()?;
+            concatenate(tape, &columns, -1)
+        })
+    }
+}

@@ -1,0 +1,73 @@
+//! Entries of a parameter, with a gradient that touches only those entries.
+
+use super::softmax::all_details;
+use super::{Family, Indices, Needs, Primitive, address_words};
+use crate::error::fail;
+use crate::graph::{Expr, Graph, Kind, NodeId, Tape};
+use crate::params::Parameter;
+use crate::plan::{Backward, Planner, Step};
+
+/// A node's argument is the table, and its details are the entries.
+struct Lookup {
+    entry_len: u32,
+}
+
+fn slot(tape: &Tape, batch: &[NodeId]) -> u32 {
+    let Kind::Table(slot) = tape[tape.args(batch[0])[0]].kind else { unreachable!("a lookup reads a table") };
+    slot
+}
+
+impl Primitive for Lookup {
+    fn name(&self, _: &[u32]) -> &'static str {
+        "lookup"
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
+        let (entries, to) = (all_details(planner, batch), planner.results(batch, self.entry_len));
+        planner.push(Step::Lookup { parameter: slot(planner.tape, batch), entries, to });
+    }
+
+    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        if backward.wants(backward.tape.args(batch[0])[0]) {
+            let (entries, from) =
+                (all_details(&mut backward.planner, batch), backward.incoming(batch, self.entry_len));
+            backward.push(Step::AddToEntries { from, parameter: slot(backward.tape, batch), entries });
+        }
+    }
+
+    // The table is updated in place, so the copy is the only record of what was read.
+    fn needs(&self) -> Needs {
+        Needs { repeatable: false, ..Needs::NOTHING }
+    }
+}
+
+impl Graph {
+    /// Entries of a table, such as word vectors: NumPy's `table[indices]`.
+    ///
+    /// From a table of `[entries, width]`, one index gives `[width]` and `n` give `[n, width]`.
+    #[track_caller]
+    pub fn lookup(&self, table: &Parameter, indices: impl Indices) -> Expr<'_> {
+        self.record("lookup", |recorder| {
+            let (name, mut indices) = (table.name(), indices.to_indices(recorder)?);
+            let Some((&count, entry)) = table.shape().split_first() else {
+                fail!(Shape, "table {name:?} is a scalar; expected an axis of entries");
+            };
+            let entries = match indices.below(count) {
+                Ok(entries) => entries,
+                Err(index) => {
+                    fail!(Index, "index {index} is out of range for table {name:?} of {:?}", table.shape())
+                }
+            };
+            let tape = recorder.tape();
+            let source = tape.parameter(table, true)?;
+            indices.shape.extend_from_slice(entry);
+            let size = tape.size(&indices.shape)?;
+            let (entry_len, [low, high]) =
+                (entry.iter().product::<usize>() as u32, address_words(table.id()));
+            let signature = tape
+                .signatures
+                .intern(&[Family::Lookup as u32, entry_len, low, high], || Lookup { entry_len });
+            tape.push(Kind::Computed(signature), size, &[source], &entries)
+        })
+    }
+}

@@ -1,0 +1,80 @@
+//! The operations. Each file is one family of primitives: its public calls and shape rules, its
+//! batching signature, and the steps that it emits forward and backward.
+
+mod dropout;
+mod elementwise;
+mod formula;
+mod indices;
+mod input;
+mod join;
+mod lookup;
+mod product;
+mod signature;
+mod softmax;
+mod sum;
+mod transpose;
+mod view;
+
+pub(crate) use dropout::shift_ordinal;
+pub(crate) use elementwise::{Map, MapOperand};
+pub(crate) use formula::{Formula, Operation};
+pub use indices::Indices;
+pub use join::concat;
+pub(crate) use product::{Columns, Product, ProductBlock, ProductTerm};
+pub(crate) use signature::{Family, SignatureId, Signatures, address_words};
+pub(crate) use view::{part, reshape, slice, view_source};
+
+use crate::graph::NodeId;
+use crate::plan::{Backward, Planner};
+
+/// What nodes of one signature compute. It holds whatever they must share to make a batch.
+pub(crate) trait Primitive: Send + Sync {
+    /// What to call a node with these details in a drawing of the graph.
+    fn name(&self, details: &[u32]) -> &'static str;
+
+    /// Emits the steps for independent nodes, whose results lie one after another.
+    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]);
+
+    /// Emits the steps that pass the nodes' complete gradients on to their arguments.
+    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]);
+
+    fn needs(&self) -> Needs {
+        Needs::NOTHING
+    }
+
+    fn role(&self) -> Role<'_> {
+        Role::Other
+    }
+
+    /// Whether batches cost so much less than single nodes that it pays to wait for them.
+    fn is_product(&self) -> bool {
+        matches!(self.role(), Role::Product)
+    }
+}
+
+/// Which values must stay in memory for a primitive's sake.
+#[derive(Clone, Copy)]
+pub(crate) struct Needs {
+    /// The gradient reads the arguments.
+    pub args: bool,
+    /// The gradient reads the result.
+    pub result: bool,
+    /// Computing the result again, later, gives the same.
+    pub repeatable: bool,
+}
+
+impl Needs {
+    const NOTHING: Self = Self { args: false, result: false, repeatable: true };
+    const ARGS: Self = Self { args: true, ..Self::NOTHING };
+}
+
+/// What the cell compiler may assume of a primitive.
+pub(crate) enum Role<'a> {
+    Map(&'a Map),
+    Product,
+    /// Puts its arguments side by side.
+    JoinColumns,
+    /// Draws anew for each node.
+    Random,
+    Other,
+}

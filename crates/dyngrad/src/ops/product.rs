@@ -1,0 +1,295 @@
+//! Rows times a matrix. A cell merges several products into one [`Product`] of several blocks.
+
+use dyngrad_kernels::Write;
+use smallvec::SmallVec;
+
+use super::view::reshape;
+use super::{Family, Needs, Primitive, Role, address_words};
+use crate::error::{Result, fail};
+use crate::graph::{Expr, Home, Kind, NodeId, Operand, Tape};
+use crate::plan::{Backward, Block, Planner, Region, Rows, Span, Start, Step, Term};
+use crate::shape::{Shape, broadcast};
+
+/// A node's argument, from some column on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Columns {
+    pub arg: usize,
+    pub first: u32,
+}
+
+/// Blocks of columns, side by side, each a sum of products and addends.
+pub(crate) struct Product {
+    /// The left factors, with their widths.
+    pub inputs: Vec<(Columns, u32)>,
+    pub blocks: Vec<ProductBlock>,
+}
+
+pub(crate) struct ProductBlock {
+    pub width: u32,
+    pub terms: Vec<ProductTerm>,
+    pub addends: Vec<Columns>,
+}
+
+/// One of the inputs times as many rows of argument `weights`, from `first_row` on.
+#[derive(Clone, Copy)]
+pub(crate) struct ProductTerm {
+    pub input: usize,
+    pub weights: usize,
+    pub first_row: u32,
+}
+
+/// Nodes that have the same weights, and so make one matrix product.
+struct Group {
+    leader: NodeId,
+    first: u32,
+    count: u32,
+}
+
+impl Group {
+    fn of(&self, rows: Rows) -> Rows {
+        rows.slice(self.first, self.count)
+    }
+}
+
+impl Product {
+    fn width(&self) -> u32 {
+        self.blocks.iter().map(|block| block.width).sum()
+    }
+
+    /// Each block with its columns of `rows`.
+    fn blocks_of(&self, rows: Rows) -> impl Iterator<Item = (&ProductBlock, Rows)> {
+        self.blocks.iter().scan(0, move |column, block| {
+            *column += block.width;
+            Some((block, rows.columns(*column - block.width, block.width)))
+        })
+    }
+
+    fn weights(&self, tape: &Tape, node: NodeId, term: &ProductTerm) -> Region {
+        Region::rows(tape.args(node)[term.weights], term.first_row, self.inputs[term.input].1)
+    }
+
+    /// Orders the batch so that nodes with the same weights are adjacent. Most batches are one group.
+    fn group(
+        &self,
+        tape: &Tape,
+        batch: &[NodeId],
+        home: impl Fn(NodeId) -> Home,
+    ) -> (SmallVec<[NodeId; 16]>, SmallVec<[Group; 1]>) {
+        let terms = || self.blocks.iter().flat_map(|block| &block.terms);
+        let weights = |node: NodeId| terms().map(move |term| tape.args(node)[term.weights]);
+        let compare = |&a: &NodeId, &b: &NodeId| match weights(a).eq(weights(b)) {
+            true => std::cmp::Ordering::Equal,
+            false => weights(a).map(&home).cmp(weights(b).map(&home)),
+        };
+        let mut nodes = SmallVec::<[NodeId; 16]>::from_slice(batch);
+        nodes.sort_by(compare);
+        let mut first = 0;
+        let groups = nodes.chunk_by(|a, b| compare(a, b).is_eq()).map(|group| {
+            let count = group.iter().map(|&node| tape[node].rows).sum();
+            first += count;
+            Group { leader: group[0], first: first - count, count }
+        });
+        let groups = groups.filter(|group| group.count > 0).collect();
+        (nodes, groups)
+    }
+
+    fn read_inputs(&self, planner: &mut Planner<'_>, batch: &[NodeId]) -> SmallVec<[Rows; 4]> {
+        self.inputs.iter().map(|&(input, width)| read(planner, batch, input, width)).collect()
+    }
+
+    /// Emits `input's gradient = Σ gradient · weightsᵀ` for every input at once.
+    fn backward_to_inputs(
+        &self,
+        backward: &mut Backward<'_>,
+        batch: &[NodeId],
+        groups: &[Group],
+        gradients: Rows,
+    ) {
+        let mut blocks = SmallVec::<[Block; 4]>::new();
+        for (index, &(input, width)) in self.inputs.iter().enumerate() {
+            let regions = Region::broadcast(backward.tape, batch, input.arg, input.first);
+            let Some(target) = backward.target(&regions, width) else { continue };
+            for group in groups {
+                let mut terms = SmallVec::<[Term; 4]>::new();
+                for (block, gradient) in self.blocks_of(group.of(gradients)) {
+                    for term in block.terms.iter().filter(|term| term.input == index) {
+                        let weights =
+                            backward.planner.weights(self.weights(backward.tape, group.leader, term), true);
+                        terms.push(Term { input: gradient, weights });
+                    }
+                }
+                let start = if target.write == Write::Add { Start::Output } else { Start::Zero };
+                let terms = Span::of(&mut backward.planner.plan.terms, terms);
+                blocks.push(Block { terms, start, output: group.of(target.rows) });
+            }
+        }
+        if !blocks.is_empty() {
+            let blocks = Span::of(&mut backward.planner.plan.blocks, blocks);
+            backward.push(Step::Products { blocks });
+        }
+    }
+}
+
+fn read(planner: &mut Planner<'_>, batch: &[NodeId], source: Columns, width: u32) -> Rows {
+    planner.read(&Region::broadcast(planner.tape, batch, source.arg, source.first), width)
+}
+
+impl Primitive for Product {
+    fn name(&self, _: &[u32]) -> &'static str {
+        if self.blocks.iter().all(|block| block.addends.is_empty()) { "matmul" } else { "affine" }
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
+        let tape = planner.tape;
+        let (batch, groups) = self.group(tape, batch, |node| tape[node].home);
+        let inputs = self.read_inputs(planner, &batch);
+        let results = planner.results(&batch, self.width());
+        let mut blocks = SmallVec::<[Block; 4]>::new();
+        for (block, output) in self.blocks_of(results) {
+            let start = block.addends.first().map(|&addend| read(planner, &batch, addend, block.width));
+            for group in &groups {
+                let term = |term: &ProductTerm| Term {
+                    input: group.of(inputs[term.input]),
+                    weights: planner.weights(self.weights(tape, group.leader, term), false),
+                };
+                let terms: SmallVec<[Term; 4]> = block.terms.iter().map(term).collect();
+                let start = start.map_or(Start::Zero, |start| Start::Rows(group.of(start)));
+                blocks.push(Block {
+                    terms: Span::of(&mut planner.plan.terms, terms),
+                    start,
+                    output: group.of(output),
+                });
+            }
+        }
+        let blocks = Span::of(&mut planner.plan.blocks, blocks);
+        planner.push(Step::Products { blocks });
+        for (block, to) in self.blocks_of(results) {
+            for &addend in block.addends.iter().skip(1) {
+                let from = read(planner, &batch, addend, block.width);
+                planner.push(Step::Copy { from, to, write: Write::Add, overlapping: false });
+            }
+        }
+    }
+
+    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        let tape = backward.tape;
+        let (batch, groups) = self.group(tape, batch, |node| backward.home(node));
+        let gradients = backward.incoming(&batch, self.width());
+        let inputs = self.read_inputs(&mut backward.planner, &batch);
+        for (block, gradient) in self.blocks_of(gradients) {
+            for addend in &block.addends {
+                backward.accumulate(
+                    gradient,
+                    &Region::broadcast(tape, &batch, addend.arg, addend.first),
+                    block.width,
+                );
+            }
+            for (group, term) in
+                groups.iter().flat_map(|group| block.terms.iter().map(move |term| (group, term)))
+            {
+                let weights = self.weights(tape, group.leader, term);
+                if backward.wants(weights.node) {
+                    backward.add_outer_products(weights, group.of(inputs[term.input]), group.of(gradient));
+                }
+            }
+        }
+        self.backward_to_inputs(backward, &batch, &groups, gradients);
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::ARGS
+    }
+
+    fn role(&self) -> Role<'_> {
+        Role::Product
+    }
+}
+
+/// For example, `weight "tagger/weight"`.
+fn describe(tape: &Tape, node: NodeId, role: &str, otherwise: &str) -> String {
+    tape.parameter_under(node).map_or(otherwise.into(), |parameter| format!("{role} {:?}", parameter.name()))
+}
+
+/// Checks `input @ weights`, and returns its shape.
+#[inline]
+fn product_shape(tape: &Tape, input: NodeId, weights: NodeId) -> Result<Shape> {
+    let (left, right) = (tape.shape(input), tape.shape(weights));
+    let name = || describe(tape, weights, "weight", "the right operand");
+    let (&[.., width], &([depth] | [depth, _])) = (left, right) else {
+        fail!(
+            Shape,
+            "{} is {right:?} and its input is {left:?}; expected a matrix or vector, and an input with an axis",
+            name()
+        );
+    };
+    let mut shape = Shape::from_slice(&left[..left.len() - 1]);
+    if width != depth {
+        shape.push(depth);
+        fail!(Shape, "{} is {right:?} but its input is {left:?}; expected {shape:?}", name());
+    }
+    shape.extend(right.get(1).copied());
+    Ok(shape)
+}
+
+#[inline]
+fn product(tape: &mut Tape, input: NodeId, weights: NodeId, bias: Option<NodeId>) -> Result<NodeId> {
+    let mut shape = product_shape(tape, input, weights)?;
+    if let Some(bias) = bias
+        && tape.shape(bias) != &shape[shape.len().saturating_sub(1)..]
+        && broadcast(&shape, tape.shape(bias)).is_none_or(|joint| joint != shape)
+    {
+        let name = describe(tape, bias, "bias", "the bias");
+        fail!(Shape, "{name} is {:?}, which does not broadcast to the product's {shape:?}", tape.shape(bias));
+    }
+    let (is_vector, depth) = (tape.shape(weights).len() == 1, tape[input].width);
+    let weights = if is_vector { reshape(tape, weights, &[depth as usize, 1])? } else { weights };
+    let width = tape[weights].width;
+    let fused = bias.filter(|&bias| !is_vector && tape[bias].width == width);
+
+    // A parameter's products wait for one another. Computed weights of one shape share a signature.
+    let [low, high] = address_words(tape.parameter_under(weights).map_or(0, |parameter| parameter.id()));
+    let key = [Family::Product as u32, depth, width, u32::from(fused.is_some()), low, high];
+    let signature = tape.signatures.intern(&key, || {
+        let terms = vec![ProductTerm { input: 0, weights: 1, first_row: 0 }];
+        let addends = fused.iter().map(|_| Columns { arg: 2, first: 0 }).collect();
+        Product {
+            inputs: vec![(Columns { arg: 0, first: 0 }, depth)],
+            blocks: vec![ProductBlock { width, terms, addends }],
+        }
+    });
+    shape.extend(is_vector.then_some(1));
+    let size = tape.size(&shape)?;
+    let args = [input, weights, fused.unwrap_or(0)];
+    let mut node =
+        tape.push(Kind::Computed(signature), size, &args[..2 + usize::from(fused.is_some())], &[])?;
+    if is_vector {
+        node = reshape(tape, node, &shape[..shape.len() - 1])?;
+    }
+    match bias {
+        Some(bias) if fused.is_none() => {
+            super::elementwise::binary(tape, "add", dyngrad_kernels::Binary::Add, node, bias)
+        }
+        _ => Ok(node),
+    }
+}
+
+impl Expr<'_> {
+    /// The matrix product: `[..., k]` times `[k, n]` gives `[..., n]`, and times `[k]` gives `[...]`.
+    #[track_caller]
+    pub fn matmul(self, right: impl Operand) -> Self {
+        self.graph().record("matmul", |recorder| {
+            let (input, weights) = (recorder.resolve(self)?, right.to_node(recorder)?);
+            product(recorder.tape(), input, weights, None)
+        })
+    }
+
+    /// `self.matmul(weight) + bias` in one pass. The bias must broadcast to the product's shape.
+    #[track_caller]
+    pub fn affine(self, weight: impl Operand, bias: impl Operand) -> Self {
+        self.graph().record("affine", |recorder| {
+            let (input, weights, bias) =
+                (recorder.resolve(self)?, weight.to_node(recorder)?, bias.to_node(recorder)?);
+            product(recorder.tape(), input, weights, Some(bias))
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! Interns signatures. Nodes batch together exactly when their keys are equal, word for word.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Primitive;
+
+pub(crate) type SignatureId = u32;
+
+/// A table with more signatures than this is not carried over to the next graph.
+const MOST_KEPT: usize = 1024;
+
+/// The first word of a key.
+#[derive(Clone, Copy)]
+pub(crate) enum Family {
+    Unary,
+    Binary,
+    Product,
+    JoinColumns,
+    GatherRows,
+    SumRows,
+    SumColumns,
+    Softmax,
+    Lookup,
+    Dropout,
+    Transpose,
+    /// A primitive in a compiled cell, which is known by its address.
+    Compiled,
+}
+
+/// An address as part of a key.
+#[inline]
+pub(crate) fn address_words(address: usize) -> [u32; 2] {
+    [address as u32, (address as u64 >> 32) as u32]
+}
+
+#[derive(Default)]
+pub(crate) struct Signatures {
+    ids: FxHashMap<Box<[u32]>, SignatureId>,
+    primitives: Vec<Arc<dyn Primitive>>,
+}
+
+impl Signatures {
+    pub(crate) fn len(&self) -> usize {
+        self.primitives.len()
+    }
+
+    /// The signature for `key`. Only a new key calls `make`.
+    #[inline]
+    pub(crate) fn intern<P: Primitive + 'static>(
+        &mut self,
+        key: &[u32],
+        make: impl FnOnce() -> P,
+    ) -> SignatureId {
+        match self.ids.get(key) {
+            Some(&id) => id,
+            None => self.insert(key, Arc::new(make())),
+        }
+    }
+
+    /// The signature that belongs to this very primitive. The table keeps it, and so its address, alive.
+    pub(crate) fn adopt(&mut self, primitive: &Arc<dyn Primitive>) -> SignatureId {
+        let [low, high] = address_words(Arc::as_ptr(primitive).addr());
+        let key = [Family::Compiled as u32, low, high];
+        self.ids.get(&key[..]).copied().unwrap_or_else(|| self.insert(&key, Arc::clone(primitive)))
+    }
+
+    #[cold]
+    fn insert(&mut self, key: &[u32], primitive: Arc<dyn Primitive>) -> SignatureId {
+        let id = self.primitives.len() as SignatureId;
+        self.primitives.push(primitive);
+        self.ids.insert(key.into(), id);
+        id
+    }
+
+    /// Forgets the signatures if they have piled up. No node may be left that uses one.
+    pub(crate) fn trim(&mut self) {
+        if self.len() > MOST_KEPT {
+            *self = Self::default();
+        }
+    }
+}
+
+impl Index<SignatureId> for Signatures {
+    type Output = Arc<dyn Primitive>;
+
+    #[inline]
+    fn index(&self, id: SignatureId) -> &Self::Output {
+        &self.primitives[id as usize]
+    }
+}

@@ -1,0 +1,140 @@
+//! Collections of parameters.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+
+use super::{Init, Parameter, Shared};
+use crate::backend::Storage;
+use crate::device::Device;
+use crate::error::{Error, Result, fail};
+use crate::shape::checked_len;
+
+/// The parameters of a model, by name. Clones are cheap and refer to the same collection.
+///
+/// ```
+/// use dyngrad::{Device, Init, Parameters};
+///
+/// let parameters = Parameters::new(&Device::cpu()?, 7);
+/// let words = parameters.add_table("words", &[10_000, 64], Init::Normal(0.1))?;
+/// let weight = parameters.scope("output").add("weight", &[64, 5], Init::Glorot)?;
+/// assert_eq!(weight.name(), "output/weight");
+/// # Ok::<(), dyngrad::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Parameters {
+    root: Arc<Root>,
+    /// Empty, or ends in a slash.
+    prefix: String,
+}
+
+struct Root {
+    device: Device,
+    seed: u64,
+    members: RwLock<Members>,
+}
+
+#[derive(Default)]
+struct Members {
+    in_order: Vec<Parameter>,
+    by_name: FxHashMap<String, usize>,
+}
+
+impl Parameters {
+    /// An empty collection. `seed` decides its initial values and the random draws of its trainers' graphs.
+    pub fn new(device: &Device, seed: u64) -> Self {
+        Self {
+            root: Arc::new(Root { device: device.clone(), seed, members: RwLock::default() }),
+            prefix: String::new(),
+        }
+    }
+
+    /// The device that the collection was made for.
+    pub fn device(&self) -> &Device {
+        &self.root.device
+    }
+
+    pub(crate) fn seed(&self) -> u64 {
+        self.root.seed
+    }
+
+    /// The part of this collection whose names start with `name/`. It can be trained, saved and loaded
+    /// by itself, and what is added to it is added to the whole.
+    pub fn scope(&self, name: &str) -> Self {
+        Self { root: Arc::clone(&self.root), prefix: format!("{}{name}/", self.prefix) }
+    }
+
+    /// Adds a parameter under a new name. A weight matrix is `[inputs, outputs]`.
+    pub fn add(&self, name: &str, shape: &[usize], init: Init) -> Result<Parameter> {
+        self.insert(name, shape, init, false)
+    }
+
+    /// Adds a table of `[entries, ...]` for [`Graph::lookup`](crate::Graph::lookup).
+    ///
+    /// A trainer updates only the entries that were looked up, unless the table was also used whole.
+    pub fn add_table(&self, name: &str, shape: &[usize], init: Init) -> Result<Parameter> {
+        self.insert(name, shape, init, true)
+    }
+
+    fn insert(&self, name: &str, shape: &[usize], init: Init, is_table: bool) -> Result<Parameter> {
+        let name = format!("{}{name}", self.prefix);
+        let about = |error: Error| Error::new(error.kind(), format!("parameter {name:?}: {error}"));
+        checked_len(shape).map_err(about)?;
+        if is_table && shape.is_empty() {
+            fail!(Shape, "parameter {name:?}: a table needs an axis of entries");
+        }
+        if !init.is_valid() {
+            fail!(Usage, "parameter {name:?}: {init:?} needs a finite spread that is not negative");
+        }
+        let members = &mut *self.root.members.write();
+        if members.by_name.contains_key(&name) {
+            fail!(Usage, "parameter {name:?}: the collection already has that name");
+        }
+        // An odd multiplier keeps neighbouring seeds from sharing their parameters' draws.
+        let seed =
+            self.root.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(members.in_order.len() as u64);
+        let fill = |values: &mut [f32]| init.fill(values, &shape[usize::from(is_table)..], seed);
+        let storage = Storage::new(shape, is_table, fill).map_err(Error::out_of_memory).map_err(about)?;
+        members.by_name.insert(name.clone(), members.in_order.len());
+        let parameter = Parameter(Arc::new(Shared {
+            name,
+            shape: shape.to_vec(),
+            frozen: AtomicBool::new(false),
+            storage,
+        }));
+        members.in_order.push(parameter.clone());
+        Ok(parameter)
+    }
+
+    /// The parameter with this name within the scope.
+    pub fn get(&self, name: &str) -> Option<Parameter> {
+        let members = self.root.members.read();
+        members.by_name.get(&format!("{}{name}", self.prefix)).map(|&index| members.in_order[index].clone())
+    }
+
+    /// The parameters in the scope, in the order they were added.
+    pub fn iter(&self) -> impl Iterator<Item = Parameter> + use<> {
+        let mut members = self.root.members.read().in_order.clone();
+        members.retain(|parameter| parameter.name().starts_with(&self.prefix));
+        members.into_iter()
+    }
+
+    /// A member's name within the scope.
+    pub(crate) fn local_name<'p>(&self, member: &'p Parameter) -> &'p str {
+        &member.name()[self.prefix.len()..]
+    }
+
+    /// Discards the gradients since the last step.
+    pub fn clear_gradients(&self) {
+        self.iter().for_each(|parameter| parameter.storage().gradient().clear());
+    }
+}
+
+impl fmt::Debug for Parameters {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}

@@ -1,0 +1,89 @@
+//! A model's weights: parameters, their collections and their initial values.
+
+mod collection;
+mod init;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use collection::Parameters;
+pub use init::Init;
+
+use crate::backend::Storage;
+use crate::error::{Error, Result, fail};
+
+/// A named array of weights, made by [`Parameters`]. Clones are cheap and refer to the same weights.
+#[derive(Clone)]
+pub struct Parameter(Arc<Shared>);
+
+struct Shared {
+    name: String,
+    shape: Vec<usize>,
+    frozen: AtomicBool,
+    storage: Storage,
+}
+
+impl Parameter {
+    /// The full name, with its scopes: `encoder/gates/weight`.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.0.shape
+    }
+
+    /// The current values, in row-major order.
+    pub fn to_vec(&self) -> Vec<f32> {
+        self.storage().to_vec()
+    }
+
+    /// Replaces the values. What a graph has already computed from the old ones stays as it is.
+    pub fn set(&self, values: &[f32]) -> Result<()> {
+        let len = self.shape().iter().product::<usize>();
+        if values.len() != len {
+            let (name, shape) = (self.name(), self.shape());
+            fail!(
+                Shape,
+                "set: parameter {name:?} is {shape:?}, with {len} elements, but the data has {}",
+                values.len()
+            );
+        }
+        let reserved = self.storage().reserve().map_err(Error::out_of_memory)?;
+        self.storage().replace(reserved, |new| new.copy_from_slice(values));
+        Ok(())
+    }
+
+    /// The sum of the gradients since the last step, in row-major order.
+    pub fn gradient(&self) -> Vec<f32> {
+        self.storage().gradient().to_vec()
+    }
+
+    /// Freezes or thaws the parameter. A frozen one gets no gradient, and trainers leave it alone.
+    pub fn set_frozen(&self, frozen: bool) {
+        self.0.frozen.store(frozen, Ordering::Relaxed);
+    }
+
+    /// Whether the parameter is frozen.
+    pub fn is_frozen(&self) -> bool {
+        self.0.frozen.load(Ordering::Relaxed)
+    }
+
+    /// Unique among the parameters that are alive.
+    #[inline]
+    pub(crate) fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    pub(crate) fn storage(&self) -> &Storage {
+        &self.0.storage
+    }
+}
+
+impl fmt::Debug for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Parameter({:?}: {:?})", self.name(), self.shape())
+    }
+}

@@ -1,0 +1,144 @@
+//! Hands out offsets in a graph's working memory, which is a few chunks that never move.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Address, Buffer};
+
+const FIRST_CHUNK: usize = 16 << 10;
+/// Leaves room to add a row's length to any offset.
+const LARGEST_CHUNK: usize = 1 << 31;
+/// Allocations start on a cache line.
+const ALIGNMENT: u32 = 16;
+/// Memory above this many floats is given up after a graph that used little of it.
+const ALWAYS_KEPT: usize = 32 << 20;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Allocation {
+    pub start: Address,
+    pub len: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Arena {
+    chunks: Vec<usize>,
+    /// Where the last chunk's untouched part starts.
+    top: u32,
+    gaps: BTreeMap<Address, u32>,
+    gaps_by_len: BTreeSet<(u32, Address)>,
+    live: usize,
+    peak: usize,
+}
+
+impl Arena {
+    /// The length that the back end must give each chunk.
+    pub(crate) fn chunks(&self) -> &[usize] {
+        &self.chunks
+    }
+
+    /// The floats in use.
+    pub(crate) fn live(&self) -> usize {
+        self.live
+    }
+
+    /// Takes the smallest gap that fits, or else new memory.
+    pub(crate) fn allocate(&mut self, len: u32) -> Allocation {
+        let len = len.next_multiple_of(ALIGNMENT);
+        if len == 0 {
+            return Allocation { start: Address::NOWHERE, len };
+        }
+        self.live += len as usize;
+        self.peak = self.peak.max(self.live);
+        if let Some(&(room, start)) = self.gaps_by_len.range((len, Address::NOWHERE)..).next() {
+            self.remove_gap(start, room);
+            self.add_gap(start.plus(len), room - len);
+            return Allocation { start, len };
+        }
+        if self.chunks.last().is_none_or(|&chunk| chunk - (self.top as usize) < len as usize) {
+            if let Some(&chunk) = self.chunks.last() {
+                self.add_gap(self.end(), chunk as u32 - self.top);
+            }
+            let doubled = self.chunks.iter().sum::<usize>().clamp(FIRST_CHUNK, LARGEST_CHUNK);
+            self.chunks.push(doubled.max(len as usize));
+            self.top = 0;
+        }
+        let start = self.end();
+        self.top += len;
+        Allocation { start, len }
+    }
+
+    pub(crate) fn free(&mut self, Allocation { mut start, mut len }: Allocation) {
+        if len == 0 {
+            return;
+        }
+        self.live -= len as usize;
+        if let Some((&before, &room)) = self.gaps.range(..start).next_back()
+            && before.plus(room) == start
+        {
+            self.remove_gap(before, room);
+            (start, len) = (before, len + room);
+        }
+        if let Some(&room) = self.gaps.get(&start.plus(len)) {
+            self.remove_gap(start.plus(len), room);
+            len += room;
+        }
+        if start.plus(len) == self.end() { self.top = start.offset } else { self.add_gap(start, len) }
+    }
+
+    /// Frees everything, and joins the chunks so that a graph of the same size needs only one.
+    pub(crate) fn clear(&mut self) {
+        let total = self.chunks.drain(..).sum::<usize>().min(LARGEST_CHUNK);
+        if total > 0 && (total <= ALWAYS_KEPT || self.peak >= total / 16) {
+            self.chunks.push(total);
+        }
+        self.gaps.clear();
+        self.gaps_by_len.clear();
+        (self.top, self.live, self.peak) = (0, 0, 0);
+    }
+
+    fn end(&self) -> Address {
+        Address { buffer: Buffer::Arena(self.chunks.len() as u32 - 1), offset: self.top }
+    }
+
+    fn add_gap(&mut self, start: Address, len: u32) {
+        if len > 0 {
+            self.gaps.insert(start, len);
+            self.gaps_by_len.insert((len, start));
+        }
+    }
+
+    fn remove_gap(&mut self, start: Address, len: u32) {
+        self.gaps.remove(&start);
+        self.gaps_by_len.remove(&(len, start));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::Xoshiro256PlusPlus;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn allocations_never_overlap_and_memory_stays_near_the_peak() {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+        let (mut arena, mut held) = (Arena::default(), Vec::<Allocation>::new());
+        for _ in 0..5000 {
+            if held.len() > rng.random_range(0..60) {
+                arena.free(held.swap_remove(rng.random_range(0..held.len())));
+                continue;
+            }
+            let new = arena.allocate(rng.random_range(1..20_000));
+            let Buffer::Arena(chunk) = new.start.buffer else { panic!("{new:?} is outside the arena") };
+            assert!((new.start.offset + new.len) as usize <= arena.chunks()[chunk as usize]);
+            assert!(
+                held.iter()
+                    .all(|old| old.start.plus(old.len) <= new.start || new.start.plus(new.len) <= old.start)
+            );
+            held.push(new);
+        }
+        assert!(arena.chunks().iter().sum::<usize>() <= 4 * arena.peak);
+        held.into_iter().for_each(|allocation| arena.free(allocation));
+        assert_eq!((arena.live(), arena.top), (0, 0));
+    }
+}

@@ -1,0 +1,273 @@
+//! Plans the backward pass: the forward batches in reverse, without the nodes that do not matter.
+
+use dyngrad_kernels::Write;
+use smallvec::SmallVec;
+
+use super::arena::Allocation;
+use super::forward::rows_of_width;
+use super::gradients::Claim;
+use super::rows::RowsBuilder;
+use super::weight_gradients::Deferred;
+use super::{Gradients, Planner, Region, Regions, Rows, Step, Target};
+use crate::graph::{Home, Kind, NodeId, Tape};
+use crate::ops::view_source;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// Add to the parameters' gradients, and keep nothing else.
+    Train,
+    /// Keep the gradient of every node, and leave the parameters alone.
+    Inspect,
+}
+
+/// What a primitive needs to emit the steps of its gradient.
+pub(crate) struct Backward<'a> {
+    pub tape: &'a Tape,
+    pub purpose: Purpose,
+    pub planner: Planner<'a>,
+    pub(super) gradients: &'a mut Gradients,
+    pub(super) deferred: Deferred,
+    /// Gradients that the next step writes to scratch rows, and the regions to add them to afterwards.
+    detours: Vec<(Rows, Regions, u32)>,
+    scratch: Vec<Allocation>,
+}
+
+/// A claim for each region, or just the number of rows where no gradient is wanted.
+type Claims = SmallVec<[Result<Claim, u32>; 8]>;
+
+impl<'a> Planner<'a> {
+    pub(crate) fn backward(self, gradients: &'a mut Gradients, loss: NodeId, purpose: Purpose) {
+        gradients.begin(self.tape, self.values, loss, purpose);
+        let (tape, deferred) = (self.tape, Deferred::default());
+        let mut backward = Backward {
+            tape,
+            purpose,
+            planner: self,
+            gradients,
+            deferred,
+            detours: Vec::new(),
+            scratch: Vec::new(),
+        };
+        backward.run(loss);
+    }
+}
+
+impl Backward<'_> {
+    fn run(&mut self, loss: NodeId) {
+        let Some(seed) = self.target(&[Region::whole(self.tape, loss)], 1) else { return };
+        self.push(Step::Fill { to: seed.rows, value: 1.0 });
+        let mut views = self.views_with_own_gradients(loss);
+        let mut nodes = Vec::new();
+        for batch in (0..self.planner.values.batches.len()).rev() {
+            nodes.clear();
+            nodes.extend(
+                self.planner.values.nodes(batch).iter().filter(|&&node| self.gradients.is_live(node)),
+            );
+            let Some(primitive) = nodes.first().and_then(|&node| self.tape.primitive(node)) else { continue };
+            self.flush_weights_of(batch);
+            while let Some((_, view)) = views.pop_if(|(under, _)| *under == Some(batch)) {
+                self.pass_through(view);
+            }
+            for &node in &nodes {
+                self.gradients.complete(self.tape, self.planner.values, node);
+            }
+            self.zero_gaps();
+            nodes.retain(|&node| self.tape[node].len() > 0);
+            if !nodes.is_empty() {
+                primitive.backward(self, &nodes);
+            }
+            if self.purpose == Purpose::Train {
+                self.retire(batch);
+            }
+        }
+        self.flush_weights();
+        views.into_iter().rev().for_each(|(_, view)| self.pass_through(view));
+        self.finish(loss);
+    }
+
+    /// Completes the gradients of the nodes that no batch computes, and hands the parameters theirs.
+    fn finish(&mut self, loss: NodeId) {
+        if self.purpose == Purpose::Inspect {
+            for node in 0..=loss {
+                if self.gradients.is_live(node)
+                    && matches!(self.tape[node].kind, Kind::Input(_) | Kind::Parameter(_))
+                {
+                    self.gradients.complete(self.tape, self.planner.values, node);
+                }
+            }
+            return self.zero_gaps();
+        }
+        for parameter in 0..self.gradients.collectors.len() {
+            let Some(node) = self.gradients.collectors[parameter] else { continue };
+            let first = self.gradients.complete(self.tape, self.planner.values, node);
+            let from = Rows::contiguous(first, 1, self.tape[node].len());
+            self.push(Step::AddToParameter { from, parameter: parameter as u32 });
+        }
+        self.gradients.release(&mut self.planner.values.arena);
+    }
+
+    /// When inspecting: the live views, each with the batch under it, in the reverse of the order they are due.
+    fn views_with_own_gradients(&self, loss: NodeId) -> Vec<(Option<usize>, NodeId)> {
+        if self.purpose == Purpose::Train {
+            return Vec::new();
+        }
+        let own = |&node: &NodeId| {
+            self.gradients.is_live(node) && matches!(self.tape[node].kind, Kind::Reshape | Kind::Slice)
+        };
+        let mut views: Vec<_> = (0..=loss)
+            .filter(own)
+            .map(|view| (self.planner.values.batch_under(self.tape, view), view))
+            .collect();
+        views.sort_unstable();
+        views
+    }
+
+    fn pass_through(&mut self, view: NodeId) {
+        let first = self.gradients.complete(self.tape, self.planner.values, view);
+        let (source, width) = view_source(self.tape, view);
+        self.zero_gaps();
+        self.accumulate(Rows::contiguous(first, source.count, width), &[source], width);
+    }
+
+    /// Whether the gradient of `node` is of any use.
+    pub(crate) fn wants(&self, node: NodeId) -> bool {
+        self.gradients.is_live(node)
+    }
+
+    /// Where the gradient of `node` lies. Nodes with the same home are interchangeable as weights.
+    pub(crate) fn home(&self, node: NodeId) -> Home {
+        self.gradients.home(self.tape, node)
+    }
+
+    /// The gradients of the batch's own nodes, cut into rows of `width`.
+    pub(crate) fn incoming(&mut self, batch: &[NodeId], width: u32) -> Rows {
+        let mut rows = RowsBuilder::new(&mut self.planner.plan.addresses, width);
+        for &node in batch {
+            let first = self.gradients.address(self.tape, self.planner.values, self.tape[node].home);
+            rows.push(first, width, rows_of_width(self.tape, node, width));
+        }
+        rows.finish()
+    }
+
+    /// The gradients in `regions` of the batch's own nodes.
+    pub(crate) fn incoming_regions(&mut self, regions: &[Region], width: u32) -> Rows {
+        let mut rows = RowsBuilder::new(&mut self.planner.plan.addresses, width);
+        for region in regions {
+            let at = region.within(self.tape[region.node].home);
+            rows.push(self.gradients.address(self.tape, self.planner.values, at), at.stride, region.count);
+        }
+        rows.finish()
+    }
+
+    /// Where the next step should write the gradient of `regions`, or `None` if it is of no use.
+    pub(crate) fn target(&mut self, regions: &[Region], width: u32) -> Option<Target> {
+        let claims = self.claims(regions, width)?;
+        if self.collide(&claims) {
+            return self.detour(regions, width, width);
+        }
+        let sets = claims.iter().flatten().all(|claim| self.gradients.is_first_write(claim));
+        Some(self.write(&claims, width, sets))
+    }
+
+    /// Scratch rows of `written_width` for the next step, which are then added to `regions` of `width`.
+    pub(crate) fn detour(&mut self, regions: &[Region], written_width: u32, width: u32) -> Option<Target> {
+        if !regions.iter().any(|region| self.wants(region.node)) {
+            return None;
+        }
+        let rows = self.scratch_rows(regions.iter().map(|region| region.count).sum(), written_width);
+        self.detours.push((rows, Regions::from_slice(regions), width));
+        Some(Target { rows, write: Write::Set })
+    }
+
+    /// Adds `from` to the gradient of `regions`, row by row in a fixed order.
+    pub(crate) fn accumulate(&mut self, from: Rows, regions: &[Region], width: u32) {
+        self.add_rows(from, regions, width);
+        self.free_scratch();
+    }
+
+    /// Emits a step, with the zeroing that its targets need before it and their detours after it.
+    pub(crate) fn push(&mut self, step: Step) {
+        self.emit(step);
+        while let Some((from, regions, width)) = self.detours.pop() {
+            self.add_rows(from, &regions, width);
+        }
+        self.free_scratch();
+    }
+
+    fn add_rows(&mut self, from: Rows, regions: &[Region], width: u32) {
+        let Some(claims) = self.claims(regions, width) else { return };
+        let overlapping = self.collide(&claims);
+        let sets = !overlapping && claims.iter().flatten().all(|claim| self.gradients.is_first_write(claim));
+        let Target { rows: to, write } = self.write(&claims, width, sets);
+        self.emit(Step::Copy { from, to, write, overlapping });
+    }
+
+    fn emit(&mut self, step: Step) {
+        self.zero_gaps();
+        self.planner.push(step);
+        self.gradients.next_step();
+    }
+
+    fn claims(&mut self, regions: &[Region], width: u32) -> Option<Claims> {
+        let regions = regions.iter().filter(|region| region.count > 0);
+        if width == 0 || !regions.clone().any(|region| self.wants(region.node)) {
+            return None;
+        }
+        let claim = |region: &Region| match self.gradients.is_live(region.node) {
+            true => Ok(self.gradients.claim(
+                self.tape,
+                region.within(self.home(region.node)),
+                region.count,
+                width,
+            )),
+            false => Err(region.count),
+        };
+        Some(regions.map(claim).collect())
+    }
+
+    fn collide(&mut self, claims: &Claims) -> bool {
+        claims.iter().flatten().any(|claim| self.gradients.collides(claim))
+    }
+
+    fn write(&mut self, claims: &Claims, width: u32, sets: bool) -> Target {
+        // A step writes all its rows, so those that nobody wants go to scratch memory.
+        let unwanted = self.scratch_rows(claims.iter().filter_map(|claim| claim.as_ref().err()).sum(), width);
+        let mut rows = RowsBuilder::new(&mut self.planner.plan.addresses, width);
+        let mut discarded = 0;
+        for claim in claims {
+            match claim {
+                Ok(claim) => {
+                    let first = self.gradients.write(self.tape, self.planner.values, claim, sets);
+                    rows.push(first, claim.at.stride, claim.count);
+                }
+                &Err(count) => {
+                    rows.append(unwanted.slice(discarded, count));
+                    discarded += count;
+                }
+            }
+        }
+        Target { rows: rows.finish(), write: if sets { Write::Set } else { Write::Add } }
+    }
+
+    fn scratch_rows(&mut self, count: u32, width: u32) -> Rows {
+        let memory = self.planner.values.arena.allocate(count * width);
+        self.scratch.push(memory);
+        Rows::contiguous(memory.start, count, width)
+    }
+
+    fn free_scratch(&mut self) {
+        self.scratch.drain(..).for_each(|memory| self.planner.values.arena.free(memory));
+    }
+
+    fn zero_gaps(&mut self) {
+        let gaps = &mut self.gradients.to_zero;
+        gaps.sort_by_key(|gap| gap.width);
+        for same_width in gaps.chunk_by(|a, b| a.width == b.width) {
+            let mut rows = RowsBuilder::new(&mut self.planner.plan.addresses, same_width[0].width);
+            same_width.iter().for_each(|&gap| rows.append(gap));
+            let to = rows.finish();
+            self.planner.push(Step::Fill { to, value: 0.0 });
+        }
+        gaps.clear();
+    }
+}

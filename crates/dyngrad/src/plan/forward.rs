@@ -1,0 +1,195 @@
+//! Plans the forward pass: gives batches memory, has their primitives emit steps, releases what is no
+//! longer needed, and computes it again if it turns out to be.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::rows::RowsBuilder;
+use super::{Address, Plan, Region, Rows, Scheduler, Step, Values, Weights};
+use crate::device::Tuning;
+use crate::graph::{NodeId, Tape};
+
+/// So few new nodes are run in the order they were made: scheduling would cost more than it saves.
+const FEW_NODES: usize = 4;
+
+/// What a primitive needs to emit its steps.
+pub(crate) struct Planner<'a> {
+    pub tape: &'a Tape,
+    pub plan: &'a mut Plan,
+    pub(super) values: &'a mut Values,
+    pub(super) tuning: &'a Tuning,
+}
+
+impl<'a> Planner<'a> {
+    pub(crate) fn new(
+        tape: &'a Tape,
+        values: &'a mut Values,
+        plan: &'a mut Plan,
+        tuning: &'a Tuning,
+    ) -> Self {
+        Self { tape, plan, values, tuning }
+    }
+
+    pub(crate) fn push(&mut self, step: Step) {
+        self.plan.steps.push(step);
+    }
+
+    /// `width` columns of the values in `regions`.
+    pub(crate) fn read(&mut self, regions: &[Region], width: u32) -> Rows {
+        let mut rows = RowsBuilder::new(&mut self.plan.addresses, width);
+        for region in regions.iter().filter(|region| region.count > 0) {
+            let at = region.within(self.tape[region.node].home);
+            rows.push(self.values.address(at), at.stride, region.count);
+        }
+        rows.finish()
+    }
+
+    /// The values of computed nodes, cut into rows of `width`.
+    pub(crate) fn results(&mut self, batch: &[NodeId], width: u32) -> Rows {
+        let mut rows = RowsBuilder::new(&mut self.plan.addresses, width);
+        for &node in batch {
+            rows.push(self.values.addresses[node as usize], width, rows_of_width(self.tape, node, width));
+        }
+        rows.finish()
+    }
+
+    /// Where the results of a whole batch start.
+    pub(crate) fn first_result(&self, batch: &[NodeId]) -> Address {
+        self.values.addresses[batch[0] as usize]
+    }
+
+    /// Rows of a matrix, as the right factor of a product.
+    pub(crate) fn weights(&self, region: Region, transposed: bool) -> Weights {
+        let node = &self.tape[region.node];
+        let at = region.within(node.home);
+        let first = self.values.address(at);
+        Weights {
+            owner: at.base,
+            first,
+            stride: at.stride,
+            count: region.count,
+            width: node.width,
+            transposed,
+        }
+    }
+
+    /// Plans `nodes`, which have been placed but not computed. `wanted` is about to be read.
+    pub(crate) fn forward(
+        &mut self,
+        scheduler: &mut Scheduler,
+        nodes: Range<NodeId>,
+        wanted: Option<NodeId>,
+    ) {
+        let tape = self.tape;
+        if self.values.any_released {
+            self.restore(tape.computed(nodes.clone()).flat_map(|(node, _)| tape.args(node)).copied());
+        }
+        let first = self.values.batches.len();
+        if self.tuning.batching && tape.computed(nodes.clone()).nth(FEW_NODES).is_some() {
+            scheduler.schedule(tape, nodes.clone(), |batch| self.values.add_batch(tape, batch));
+        } else {
+            tape.computed(nodes.clone()).for_each(|(node, _)| self.values.add_batch(tape, &[node]));
+        }
+        let batches = first..self.values.batches.len();
+        let needed: usize = self.values.batches[first..].iter().map(|batch| batch.len as usize).sum();
+        let mut releases = match self.values.arena.live() + needed > self.tuning.release_above {
+            true => self.releases(nodes, batches.clone(), wanted),
+            false => Vec::new(),
+        };
+        for batch in batches {
+            self.compute(batch);
+            while let Some((_, done)) = releases.pop_if(|(last_reader, _)| *last_reader == batch) {
+                self.values.batches[done]
+                    .memory
+                    .take()
+                    .into_iter()
+                    .for_each(|memory| self.values.arena.free(memory));
+                self.values.any_released = true;
+            }
+        }
+    }
+
+    /// Computes again whichever of `nodes` were released, and what that needs. These then stay, so no
+    /// batch runs more than twice.
+    pub(crate) fn restore(&mut self, nodes: impl IntoIterator<Item = NodeId>) {
+        let (tape, values) = (self.tape, &*self.values);
+        let released =
+            |node| values.batch_under(tape, node).filter(|&batch| values.batches[batch].memory.is_none());
+        let mut unvisited: Vec<usize> = nodes.into_iter().filter_map(released).collect();
+        let mut missing = BTreeSet::new();
+        while let Some(batch) = unvisited.pop() {
+            if missing.insert(batch) {
+                unvisited.extend(
+                    values
+                        .nodes(batch)
+                        .iter()
+                        .flat_map(|&node| tape.args(node))
+                        .copied()
+                        .filter_map(released),
+                );
+            }
+        }
+        missing.into_iter().for_each(|batch| self.compute(batch));
+    }
+
+    fn compute(&mut self, batch: usize) {
+        let memory = self.values.arena.allocate(self.values.batches[batch].len);
+        self.values.batches[batch].memory = Some(memory);
+        let nodes = SmallVec::<[NodeId; 16]>::from_slice(self.values.nodes(batch));
+        let mut next = memory.start;
+        for &node in &nodes {
+            self.values.addresses[node as usize] = next;
+            next = next.plus(self.tape[node].len());
+        }
+        if memory.len > 0 {
+            self.tape.primitive(nodes[0]).expect("batches hold computed nodes").forward(self, &nodes);
+        }
+    }
+
+    /// Pairs each batch that can be released with its last reader, latest first.
+    fn releases(
+        &self,
+        nodes: Range<NodeId>,
+        batches: Range<usize>,
+        wanted: Option<NodeId>,
+    ) -> Vec<(usize, usize)> {
+        const KEPT: usize = usize::MAX;
+        let tape = self.tape;
+        let mut last_reader = vec![0; batches.len()];
+        let mut read_until = |node, reader: usize| {
+            if let Some(new) =
+                self.values.batch_under(tape, node).and_then(|batch| batch.checked_sub(batches.start))
+            {
+                last_reader[new] = last_reader[new].max(reader);
+            }
+        };
+        let mut unread = vec![true; nodes.len()];
+        for &arg in nodes.clone().flat_map(|node| tape.args(node)).filter(|arg| nodes.contains(arg)) {
+            unread[(arg - nodes.start) as usize] = false;
+        }
+        // What nothing reads yet is what the user is likely to read next.
+        let frontier = nodes.clone().zip(unread).filter_map(|(node, unread)| unread.then_some(node));
+        frontier.chain(wanted.filter(|node| nodes.contains(node))).for_each(|node| read_until(node, KEPT));
+        for (node, signature) in tape.computed(nodes.clone()) {
+            let needs = tape.signatures[signature].needs();
+            let batch = self.values.batch_of[node as usize] as usize;
+            let keep_result = !needs.repeatable || (tape.training && needs.result);
+            read_until(node, if keep_result { KEPT } else { batch });
+            let reader = if tape.training && needs.args { KEPT } else { batch };
+            tape.args(node).iter().for_each(|&arg| read_until(arg, reader));
+        }
+        let mut releases: Vec<_> =
+            last_reader.into_iter().zip(batches).filter(|&(reader, _)| reader != KEPT).collect();
+        releases.sort_unstable_by(|a, b| b.cmp(a));
+        releases
+    }
+}
+
+/// How many rows of `width` a node's elements make.
+#[inline]
+pub(super) fn rows_of_width(tape: &Tape, node: NodeId, width: u32) -> u32 {
+    let node = &tape[node];
+    if node.width == width { node.rows } else { node.len().checked_div(width).unwrap_or(0) }
+}

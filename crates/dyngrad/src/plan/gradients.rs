@@ -1,0 +1,220 @@
+//! Where each gradient lives during a backward pass, and how much of it has been written.
+//!
+//! Gradients start as garbage. The first write to some columns sets them and later writes add, so
+//! only what no step overwrites has to be zeroed.
+
+use std::ops::Range;
+
+use super::arena::{Allocation, Arena};
+use super::{Address, Purpose, Rows, Values};
+use crate::graph::{Home, Kind, NodeId, Tape};
+
+/// A node's gradient, laid out like its value.
+#[derive(Clone, Default)]
+struct Slot {
+    address: Option<Address>,
+    /// The columns that hold sums so far, in every row.
+    written: Range<u32>,
+    /// The step that last claimed columns here, and a range that covers all its claims.
+    claimed_by: u32,
+    claimed: Range<u32>,
+}
+
+#[derive(Default)]
+pub(crate) struct Gradients {
+    inspecting: bool,
+    /// By node: whether the loss depends on it and its gradient is of use.
+    live: Vec<bool>,
+    slots: Vec<Slot>,
+    /// By parameter: the node whose slot collects the gradients of all its nodes.
+    pub(super) collectors: Vec<Option<NodeId>>,
+    /// By batch.
+    pub(super) memory: Vec<Option<Allocation>>,
+    /// The memory of nodes that are in no batch.
+    loose: Vec<Allocation>,
+    /// Rows that must be zeroed before the next step.
+    pub(super) to_zero: Vec<Rows>,
+    step: u32,
+}
+
+/// Rows of a gradient that a step wants to write.
+pub(super) struct Claim {
+    pub at: Home,
+    pub count: u32,
+    /// The columns of the base, if the claim has them once in every row.
+    columns: Option<Range<u32>>,
+}
+
+impl Gradients {
+    pub(super) fn begin(&mut self, tape: &Tape, values: &mut Values, loss: NodeId, purpose: Purpose) {
+        self.release(&mut values.arena);
+        self.inspecting = purpose == Purpose::Inspect;
+        let mut useful = Vec::with_capacity(loss as usize + 1);
+        let trainable: Vec<bool> = tape.parameters.iter().map(|parameter| !parameter.is_frozen()).collect();
+        for node in 0..=loss {
+            useful.push(match tape[node].kind {
+                Kind::Table(_) if self.inspecting => false,
+                _ if self.inspecting => true,
+                Kind::Parameter(slot) | Kind::Table(slot) => trainable[slot as usize],
+                _ => tape.args(node).iter().any(|&arg| useful[arg as usize]),
+            });
+        }
+        self.live.resize(tape.len() as usize, false);
+        self.live[loss as usize] = useful[loss as usize];
+        for node in (0..=loss).rev() {
+            if self.live[node as usize] {
+                tape.args(node).iter().for_each(|&arg| self.live[arg as usize] = useful[arg as usize]);
+            }
+        }
+        self.slots.resize(loss as usize + 1, Slot::default());
+        self.collectors.resize(tape.parameters.len(), None);
+        self.memory.resize(values.batches.len(), None);
+        self.step = 1;
+    }
+
+    pub(crate) fn release(&mut self, arena: &mut Arena) {
+        self.memory.drain(..).flatten().chain(self.loose.drain(..)).for_each(|memory| arena.free(memory));
+        self.live.clear();
+        self.slots.clear();
+        self.collectors.clear();
+    }
+
+    #[inline]
+    pub(super) fn is_live(&self, node: NodeId) -> bool {
+        self.live[node as usize]
+    }
+
+    /// Where a node's gradient lies. A view's is part of its base's, unless it is to be read by itself.
+    #[inline]
+    pub(super) fn home(&self, tape: &Tape, node: NodeId) -> Home {
+        match tape[node].kind {
+            Kind::Reshape | Kind::Slice if self.inspecting => {
+                Home { base: node, offset: 0, stride: tape[node].width }
+            }
+            _ => tape[node].home,
+        }
+    }
+
+    /// A node's gradient after an inspecting pass, unless the loss does not depend on it.
+    pub(crate) fn rows_of(&self, tape: &Tape, node: NodeId) -> Option<Rows> {
+        let home = self.home(tape, node);
+        let first = self.slots[home.base as usize].address?.plus(home.offset);
+        Some(Rows::strided(first, home.stride, tape[node].rows, tape[node].width))
+    }
+
+    /// The address of `at`. A batch gets its memory when any of its nodes first needs some.
+    #[inline]
+    pub(super) fn address(&mut self, tape: &Tape, values: &mut Values, at: Home) -> Address {
+        match self.slots[at.base as usize].address {
+            Some(address) => address.plus(at.offset),
+            None => self.allocate(tape, values, at.base).plus(at.offset),
+        }
+    }
+
+    fn allocate(&mut self, tape: &Tape, values: &mut Values, base: NodeId) -> Address {
+        let Some(batch) = values.batch_under(tape, base).filter(|_| !tape[base].is_view()) else {
+            let memory = values.arena.allocate(tape[base].len());
+            self.loose.push(memory);
+            return *self.slots[base as usize].address.insert(memory.start);
+        };
+        let live = |node: &&NodeId| self.live[**node as usize];
+        let memory = values
+            .arena
+            .allocate(values.nodes(batch).iter().filter(live).map(|&node| tape[node].len()).sum());
+        self.memory[batch] = Some(memory);
+        let mut next = memory.start;
+        for &node in values.nodes(batch).iter().filter(live) {
+            self.slots[node as usize].address = Some(next);
+            next = next.plus(tape[node].len());
+        }
+        self.slots[base as usize].address.expect("only live nodes get gradients")
+    }
+
+    /// Describes a write to `count` rows of `width` at `at`.
+    #[inline]
+    pub(super) fn claim(&mut self, tape: &Tape, mut at: Home, count: u32, width: u32) -> Claim {
+        let base = &tape[at.base];
+        if let Kind::Parameter(slot) = base.kind
+            && !self.inspecting
+        {
+            at.base = *self.collectors[slot as usize].get_or_insert(at.base);
+        }
+        let contiguous = count == 1 || at.stride == width;
+        let columns = if contiguous && count * width == base.len() {
+            Some(0..base.width)
+        } else if contiguous && base.rows == 1 {
+            Some(at.offset..at.offset + count * width)
+        } else {
+            let every_row = count == base.rows && at.stride == base.width && at.offset + width <= base.width;
+            every_row.then_some(at.offset..at.offset + width)
+        };
+        Claim { at, count, columns }
+    }
+
+    /// Whether a claim may set its rows rather than add to them.
+    #[inline]
+    pub(super) fn is_first_write(&self, claim: &Claim) -> bool {
+        claim
+            .columns
+            .as_ref()
+            .is_some_and(|columns| !overlap(columns, &self.slots[claim.at.base as usize].written))
+    }
+
+    /// Notes a claim for the current step, and returns whether it may overlap itself or an earlier one.
+    #[inline]
+    pub(super) fn collides(&mut self, claim: &Claim) -> bool {
+        let columns = claim.columns.clone().unwrap_or(0..u32::MAX);
+        let slot = &mut self.slots[claim.at.base as usize];
+        if std::mem::replace(&mut slot.claimed_by, self.step) != self.step {
+            slot.claimed = 0..0;
+        }
+        let collides = overlap(&slot.claimed, &columns) || (claim.count > 1 && claim.at.stride == 0);
+        slot.claimed = hull(&slot.claimed, &columns);
+        collides
+    }
+
+    pub(super) fn next_step(&mut self) {
+        self.step += 1;
+    }
+
+    /// Counts a claim as written, and returns its address. What it leaves out, or adds to, is zeroed first.
+    #[inline]
+    pub(super) fn write(&mut self, tape: &Tape, values: &mut Values, claim: &Claim, sets: bool) -> Address {
+        let base = &tape[claim.at.base];
+        let origin = self.address(tape, values, Home { offset: 0, ..claim.at });
+        let columns = claim.columns.clone().unwrap_or(0..base.width);
+        let written = &mut self.slots[claim.at.base as usize].written;
+        let grown = hull(written, &columns);
+        let gaps = match (written.start == written.end, sets) {
+            (true, true) => [0..0, 0..0],
+            (true, false) => [columns, 0..0],
+            (false, true) => [columns.end..written.start, written.end..columns.start],
+            (false, false) => [grown.start..written.start, written.end..grown.end],
+        };
+        *written = grown;
+        for gap in gaps.into_iter().filter(|gap| gap.start < gap.end) {
+            self.to_zero.push(Rows::strided(
+                origin.plus(gap.start),
+                base.width,
+                base.rows,
+                gap.end - gap.start,
+            ));
+        }
+        origin.plus(claim.at.offset)
+    }
+
+    /// Zeroes whatever was never written of the gradient that `base` owns.
+    #[inline]
+    pub(super) fn complete(&mut self, tape: &Tape, values: &mut Values, base: NodeId) -> Address {
+        let at = Home { base, offset: 0, stride: tape[base].width };
+        self.write(tape, values, &Claim { at, count: tape[base].rows, columns: None }, false)
+    }
+}
+
+fn overlap(a: &Range<u32>, b: &Range<u32>) -> bool {
+    a.start.max(b.start) < a.end.min(b.end)
+}
+
+fn hull(old: &Range<u32>, new: &Range<u32>) -> Range<u32> {
+    if old.is_empty() { new.clone() } else { old.start.min(new.start)..old.end.max(new.end) }
+}

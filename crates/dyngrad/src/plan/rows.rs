@@ -1,0 +1,196 @@
+//! How plans and primitives name the rows that a step reads or writes.
+
+use smallvec::SmallVec;
+
+use crate::graph::{Home, NodeId, Tape};
+use crate::shape::split_rows;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Buffer {
+    /// The data of the graph's input nodes.
+    Inputs,
+    /// A chunk of the graph's working memory.
+    Arena(u32),
+    /// A version of a parameter that the graph has bound.
+    Weights(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Address {
+    pub buffer: Buffer,
+    /// In floats.
+    pub offset: u32,
+}
+
+impl Address {
+    /// For what has no elements, or no place yet.
+    pub(crate) const NOWHERE: Self = Self { buffer: Buffer::Inputs, offset: 0 };
+
+    #[inline]
+    pub(crate) fn plus(self, floats: u32) -> Self {
+        Self { offset: self.offset + floats, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Layout {
+    /// A stride of zero repeats one row.
+    Strided { first: Address, stride: u32 },
+    /// Rows start `column` floats after the addresses listed in the plan from `first` on.
+    Indexed { first: usize, column: u32 },
+}
+
+/// An operand of a step.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rows {
+    pub layout: Layout,
+    pub count: u32,
+    pub width: u32,
+}
+
+impl Rows {
+    pub(crate) fn strided(first: Address, stride: u32, count: u32, width: u32) -> Self {
+        Self { layout: Layout::Strided { first, stride }, count, width }
+    }
+
+    pub(crate) fn contiguous(first: Address, count: u32, width: u32) -> Self {
+        Self::strided(first, width, count, width)
+    }
+
+    /// The same rows, narrowed to `width` columns from `start`.
+    pub(crate) fn columns(self, start: u32, width: u32) -> Self {
+        let layout = match self.layout {
+            Layout::Strided { first, stride } => Layout::Strided { first: first.plus(start), stride },
+            Layout::Indexed { first, column } => Layout::Indexed { first, column: column + start },
+        };
+        Self { layout, width, ..self }
+    }
+
+    /// `count` of the rows, from `start`.
+    pub(crate) fn slice(self, start: u32, count: u32) -> Self {
+        let layout = match self.layout {
+            _ if count == 0 => self.layout,
+            Layout::Strided { first, stride } => {
+                Layout::Strided { first: first.plus(start * stride), stride }
+            }
+            Layout::Indexed { first, column } => Layout::Indexed { first: first + start as usize, column },
+        };
+        Self { layout, count, ..self }
+    }
+}
+
+/// Joins runs of rows into one operand, which stays strided for as long as the runs line up.
+pub(super) struct RowsBuilder<'a> {
+    table: &'a mut Vec<Address>,
+    rows: Rows,
+}
+
+impl<'a> RowsBuilder<'a> {
+    pub(super) fn new(table: &'a mut Vec<Address>, width: u32) -> Self {
+        Self { table, rows: Rows::contiguous(Address::NOWHERE, 0, width) }
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, start: Address, stride: u32, count: u32) {
+        let so_far = self.rows.count;
+        self.rows.count += count;
+        if count == 0 || self.rows.width == 0 {
+            return;
+        }
+        if let Layout::Strided { first, stride: old_stride } = self.rows.layout {
+            let gap = start.offset.checked_sub(first.offset).filter(|_| start.buffer == first.buffer);
+            let joint = match (so_far, gap) {
+                (0, _) => return self.rows.layout = Layout::Strided { first: start, stride },
+                (1, gap) => gap,
+                (_, gap) => {
+                    Some(old_stride).filter(|_| gap.is_some() && gap == old_stride.checked_mul(so_far))
+                }
+            };
+            if let Some(joint) = joint.filter(|&joint| count == 1 || joint == stride) {
+                return self.rows.layout = Layout::Strided { first, stride: joint };
+            }
+            self.rows.layout = Layout::Indexed { first: self.table.len(), column: 0 };
+            self.table.extend((0..so_far).map(|row| first.plus(row * old_stride)));
+        }
+        self.table.extend((0..count).map(|row| start.plus(row * stride)));
+    }
+
+    pub(super) fn append(&mut self, rows: Rows) {
+        match rows.layout {
+            Layout::Strided { first, stride } => self.push(first, stride, rows.count),
+            Layout::Indexed { first, column } => {
+                (first..first + rows.count as usize)
+                    .for_each(|row| self.push(self.table[row].plus(column), 0, 1));
+            }
+        }
+    }
+
+    pub(super) fn finish(self) -> Rows {
+        self.rows
+    }
+}
+
+/// Evenly spaced rows of a node, from some column on. One list of regions names both the values
+/// that an operation reads and the place where their gradients go.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Region {
+    pub node: NodeId,
+    pub first: u32,
+    pub count: u32,
+    /// In rows. Zero repeats the first row.
+    pub step: u32,
+    pub column: u32,
+}
+
+pub(crate) type Regions = SmallVec<[Region; 8]>;
+
+impl Region {
+    pub(crate) fn rows(node: NodeId, first: u32, count: u32) -> Self {
+        Self { node, first, count, step: 1, column: 0 }
+    }
+
+    pub(crate) fn whole(tape: &Tape, node: NodeId) -> Self {
+        Self::rows(node, 0, tape[node].rows)
+    }
+
+    /// Argument number `arg` of every node in `batch`.
+    pub(crate) fn arguments(tape: &Tape, batch: &[NodeId], arg: usize) -> Regions {
+        batch.iter().map(|&node| Self::whole(tape, tape.args(node)[arg])).collect()
+    }
+
+    /// Argument number `arg` of every node in `batch`, from `column` on, with a row for each row of the node.
+    pub(crate) fn broadcast(tape: &Tape, batch: &[NodeId], arg: usize, column: u32) -> Regions {
+        let mut regions = Regions::with_capacity(batch.len());
+        for &node in batch {
+            let (source, count) = (tape.args(node)[arg], tape[node].rows);
+            match tape[source].rows {
+                rows if rows == count => regions.push(Self { column, ..Self::rows(source, 0, count) }),
+                1 => regions.push(Self { node: source, first: 0, count, step: 0, column }),
+                _ => regions.extend(broadcast_runs(tape, source, node).map(|run| Self { column, ..run })),
+            }
+        }
+        regions
+    }
+
+    /// Where the region starts, and how far apart its rows are, if its node lives at `home`.
+    #[inline]
+    pub(super) fn within(&self, home: Home) -> Home {
+        let offset = home.offset + self.first * home.stride + self.column;
+        Home { base: home.base, offset, stride: self.step * home.stride }
+    }
+}
+
+/// The rows of `source` that NumPy pairs with those of `node`: a run for each line of its last leading axis.
+fn broadcast_runs(tape: &Tape, source: NodeId, node: NodeId) -> impl Iterator<Item = Region> {
+    let (outer, count) = split_rows(split_rows(tape.shape(node)).0);
+    let (source_outer, source_count) = split_rows(split_rows(tape.shape(source)).0);
+    (0..outer.iter().product()).map(move |mut line: usize| {
+        let (mut first, mut rows_per_entry) = (0, source_count);
+        for (&extent, &source_extent) in outer.iter().rev().zip(source_outer.iter().rev()) {
+            first += line % extent % source_extent * rows_per_entry;
+            line /= extent;
+            rows_per_entry *= source_extent;
+        }
+        Region { step: u32::from(source_count > 1), ..Region::rows(source, first as u32, count as u32) }
+    })
+}

@@ -1,0 +1,253 @@
+//! Orders nodes into batches, in time linear in their number.
+//!
+//! Signatures that feed one another in a cycle form a *recurrence*. Recurrences run whole, one after
+//! another, so a signature outside any cycle gets a single batch: the input projections of a layer,
+//! or the classifier over every node of a tree. Within a recurrence, cheap nodes run as soon as they
+//! are ready, and a product is held back until all nodes at its depth are.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashMap;
+
+use crate::graph::{NodeId, Tape};
+use crate::ops::SignatureId;
+
+/// The products that one recurrence holds back. Any more run as soon as they are ready.
+const MOST_HELD: usize = 16;
+const NONE: u32 = u32::MAX;
+
+/// Scratch space. Here a *task* is a computed node, and a *class* a signature, each numbered from zero.
+#[derive(Default)]
+pub(crate) struct Scheduler {
+    tasks: Vec<Task>,
+    /// By node, from the first new one: the task that computes its rows.
+    task_under: Vec<u32>,
+    /// Each task's readers, as a linked list of (reader, next).
+    readers: Vec<(u32, u32)>,
+    classes: Vec<Class>,
+    class_of: Vec<u32>,
+}
+
+struct Task {
+    node: NodeId,
+    class: u32,
+    /// Arguments that have not been computed.
+    waiting: u32,
+    first_reader: u32,
+    /// For a held product, how many of its class lie on the longest path to it.
+    depth: u32,
+}
+
+struct Class {
+    signature: SignatureId,
+    recurrence: usize,
+    ready: Vec<u32>,
+    held: Option<Depths>,
+}
+
+/// Tasks of one class and depth are independent, so ideally they make one batch.
+#[derive(Default)]
+struct Depths {
+    total: Vec<u32>,
+    not_ready: Vec<u32>,
+    /// No task below this depth is left to run.
+    floor: usize,
+}
+
+impl Scheduler {
+    /// Calls `emit` with batches of the computed `nodes`, in an order that respects their arguments.
+    pub(crate) fn schedule(&mut self, tape: &Tape, nodes: Range<NodeId>, mut emit: impl FnMut(&[NodeId])) {
+        let recurrences = kosaraju_scc(&self.link(tape, nodes));
+        let mut products = vec![Vec::new(); recurrences.len()];
+        for (recurrence, classes) in recurrences.iter().enumerate() {
+            for class in classes.iter().map(|class| class.index()) {
+                self.classes[class].recurrence = recurrence;
+                let is_product = tape.signatures[self.classes[class].signature].is_product();
+                if is_product && classes.len() > 1 && products[recurrence].len() < MOST_HELD {
+                    products[recurrence].push(class);
+                    self.classes[class].held = Some(Depths::default());
+                }
+            }
+        }
+        self.measure_depths(&products);
+        for task in 0..self.tasks.len() as u32 {
+            if self.tasks[task as usize].waiting == 0 {
+                self.make_ready(task);
+            }
+        }
+        let mut batch = Vec::new();
+        // The components come with readers first.
+        for (classes, products) in recurrences.iter().zip(&products).rev() {
+            let cheap =
+                classes.iter().map(|class| class.index()).filter(|&class| self.classes[class].held.is_none());
+            let mut queue: VecDeque<usize> = cheap.collect();
+            loop {
+                if queue.is_empty() {
+                    self.choose_products(products, &mut queue);
+                }
+                let Some(class) = queue.pop_front() else { break };
+                self.run(class, &mut queue, &mut batch);
+                if !batch.is_empty() {
+                    emit(&batch);
+                }
+            }
+        }
+        self.classes.drain(..).for_each(|class| self.class_of[class.signature as usize] = NONE);
+    }
+
+    /// Lists the tasks and their readers, and returns which classes read which.
+    fn link(&mut self, tape: &Tape, nodes: Range<NodeId>) -> DiGraph<(), ()> {
+        self.tasks.clear();
+        self.task_under.clear();
+        self.readers.clear();
+        self.class_of.resize(tape.signatures.len(), NONE);
+        let mut reads = DiGraph::new();
+        let mut edges = FxHashMap::default();
+        for node in nodes.clone() {
+            let task_under = |tasks: &[u32], node: NodeId| {
+                node.checked_sub(nodes.start).map_or(NONE, |at| tasks[at as usize])
+            };
+            let Some(signature) = tape[node].signature() else {
+                let base = tape[node].home.base;
+                self.task_under.push(if base == node { NONE } else { task_under(&self.task_under, base) });
+                continue;
+            };
+            if self.class_of[signature as usize] == NONE {
+                self.class_of[signature as usize] = reads.add_node(()).index() as u32;
+                self.classes.push(Class { signature, recurrence: 0, ready: Vec::new(), held: None });
+            }
+            let (task, class) = (self.tasks.len() as u32, self.class_of[signature as usize]);
+            let mut waiting = 0;
+            for source in tape
+                .args(node)
+                .iter()
+                .map(|&arg| task_under(&self.task_under, arg))
+                .filter(|&task| task != NONE)
+            {
+                let source = &mut self.tasks[source as usize];
+                self.readers.push((task, source.first_reader));
+                source.first_reader = self.readers.len() as u32 - 1;
+                waiting += 1;
+                let [from, to] = [source.class, class].map(NodeIndex::from);
+                edges.entry((source.class, class)).or_insert_with(|| reads.add_edge(from, to, ()));
+            }
+            self.tasks.push(Task { node, class, waiting, first_reader: NONE, depth: 0 });
+            self.task_under.push(task);
+        }
+        reads
+    }
+
+    /// Finds each held task's depth. A recurrence with one product has nothing to choose between.
+    fn measure_depths(&mut self, products: &[Vec<usize>]) {
+        let lanes = products.iter().map(Vec::len).max().unwrap_or(0);
+        if lanes < 2 {
+            return;
+        }
+        // For each task and each product of its recurrence, the most of that product on a path to it.
+        let mut above = vec![0u32; self.tasks.len() * lanes];
+        for task in 0..self.tasks.len() {
+            let Task { class, mut first_reader, .. } = self.tasks[task];
+            let recurrence = self.classes[class as usize].recurrence;
+            if products[recurrence].len() < 2 {
+                continue;
+            }
+            let (mine, later) = above[task * lanes..].split_at_mut(lanes);
+            if let Some(depths) = &mut self.classes[class as usize].held
+                && let Some(lane) = products[recurrence].iter().position(|&product| product == class as usize)
+            {
+                self.tasks[task].depth = mine[lane];
+                depths.add(mine[lane] as usize);
+                mine[lane] += 1;
+            }
+            while first_reader != NONE {
+                let (reader, next) = self.readers[first_reader as usize];
+                if self.classes[self.tasks[reader as usize].class as usize].recurrence == recurrence {
+                    let theirs = &mut later[(reader as usize - task - 1) * lanes..];
+                    theirs.iter_mut().zip(&*mine).for_each(|(theirs, &mine)| *theirs = mine.max(*theirs));
+                }
+                first_reader = next;
+            }
+        }
+    }
+
+    fn make_ready(&mut self, task: u32) {
+        let Task { class, depth, .. } = self.tasks[task as usize];
+        let class = &mut self.classes[class as usize];
+        class.ready.push(task);
+        if let Some(count) = class.held.as_mut().and_then(|depths| depths.not_ready.get_mut(depth as usize)) {
+            *count -= 1;
+        }
+    }
+
+    /// Queues every product whose lowest depth is all ready, or else the one that is nearest to it.
+    fn choose_products(&mut self, products: &[usize], queue: &mut VecDeque<usize>) {
+        let mut nearest: Option<(f32, usize)> = None;
+        for &product in products {
+            let Class { ready, held: Some(depths), .. } = &mut self.classes[product] else { continue };
+            if ready.is_empty() {
+                continue;
+            }
+            let missing = depths.missing_at_floor();
+            let share = missing as f32 / ready.len() as f32;
+            if missing == 0 {
+                queue.push_back(product);
+            } else if nearest.is_none_or(|(least, _)| share < least) {
+                nearest = Some((share, product));
+            }
+        }
+        if queue.is_empty() {
+            queue.extend(nearest.map(|(_, product)| product));
+        }
+    }
+
+    /// Moves the ready tasks of `class` into `batch`, and queues the cheap classes that this wakes.
+    fn run(&mut self, class: usize, queue: &mut VecDeque<usize>, batch: &mut Vec<NodeId>) {
+        let recurrence = self.classes[class].recurrence;
+        batch.clear();
+        batch.append(&mut self.classes[class].ready);
+        for entry in batch.iter_mut() {
+            let Task { node, depth, mut first_reader, .. } = self.tasks[*entry as usize];
+            *entry = node;
+            if let Some(count) =
+                self.classes[class].held.as_mut().and_then(|depths| depths.total.get_mut(depth as usize))
+            {
+                *count -= 1;
+            }
+            while first_reader != NONE {
+                let (reader, next) = self.readers[first_reader as usize];
+                first_reader = next;
+                let task = &mut self.tasks[reader as usize];
+                task.waiting -= 1;
+                if task.waiting == 0 {
+                    let (index, woken) = (task.class as usize, &self.classes[task.class as usize]);
+                    if woken.ready.is_empty() && woken.held.is_none() && woken.recurrence == recurrence {
+                        queue.push_back(index);
+                    }
+                    self.make_ready(reader);
+                }
+            }
+        }
+    }
+}
+
+impl Depths {
+    fn add(&mut self, depth: usize) {
+        if self.total.len() <= depth {
+            self.total.resize(depth + 1, 0);
+            self.not_ready.resize(depth + 1, 0);
+        }
+        self.total[depth] += 1;
+        self.not_ready[depth] += 1;
+    }
+
+    /// How many tasks at the lowest unfinished depth are not ready.
+    fn missing_at_floor(&mut self) -> u32 {
+        while self.total.get(self.floor) == Some(&0) {
+            self.floor += 1;
+        }
+        self.not_ready.get(self.floor).copied().unwrap_or(0)
+    }
+}

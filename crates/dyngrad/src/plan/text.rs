@@ -1,0 +1,106 @@
+//! Prints plans.
+
+use std::fmt::{self, Display, Formatter};
+
+use dyngrad_kernels::Write;
+
+use super::{Address, Block, Buffer, Layout, Plan, Rows, Start, Step, Target, WeightTarget};
+
+impl Display for Plan {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.steps.iter().try_for_each(|step| writeln!(f, "{}", self.line(step)))
+    }
+}
+
+impl Plan {
+    fn line(&self, step: &Step) -> String {
+        match step {
+            Step::Products { blocks } => {
+                format!(
+                    "product {}",
+                    joined(self.blocks[blocks.range()].iter().map(|block| self.block(block)), "; ")
+                )
+            }
+            Step::OuterProducts { left, right, to } => format!("outer {to} += {left}' @ {right}"),
+            Step::Map { program, inputs, outputs, .. } => format!(
+                "map {} {} instructions on {}",
+                joined(self.outputs[outputs.range()].iter().flatten(), " "),
+                program.instructions().len(),
+                joined(self.inputs[inputs.range()].iter().flatten(), ", "),
+            ),
+            Step::Copy { from, to, write, .. } => {
+                format!("copy {} {from}", Target { rows: *to, write: *write })
+            }
+            Step::Fill { to, value } => format!("fill {to} = {value}"),
+            Step::SumSegments { from, to, .. } => format!("sum {to} = {from}"),
+            Step::Transpose { from, to } => format!("transpose {to} {from}"),
+            Step::Softmax { kind, scores, to, .. } => format!("softmax {to} = {kind:?} of {scores}"),
+            Step::SoftmaxGradient { kind, scores, gradient, to, .. } => {
+                format!("softmax-gradient {to} {gradient} through {kind:?} of {scores}")
+            }
+            Step::DropoutMasks { draws, to } => format!("dropout {to} = {} masks", draws.range().len()),
+            Step::Lookup { parameter, to, .. } => format!("lookup {to} = entries of table{parameter}"),
+            Step::AddToEntries { from, parameter, .. } => format!("scatter gradient{parameter} += {from}"),
+            Step::AddToParameter { from, parameter } => format!("add gradient{parameter} += {from}"),
+        }
+    }
+
+    fn block(&self, block: &Block) -> String {
+        let terms = self.terms[block.terms.range()].iter().map(|term| {
+            format!(
+                "{} @ {}{}",
+                term.input,
+                term.weights.rows(),
+                if term.weights.transposed { "'" } else { "" }
+            )
+        });
+        let (output, terms) = (block.output, joined(terms, " + "));
+        match block.start {
+            Start::Zero => format!("{output} = {terms}"),
+            Start::Output => format!("{output} += {terms}"),
+            Start::Rows(start) => format!("{output} = {terms} + {start}"),
+        }
+    }
+}
+
+fn joined(items: impl Iterator<Item = impl Display>, separator: &str) -> String {
+    items.map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+impl Display for Address {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.buffer {
+            Buffer::Inputs => write!(f, "inputs+{}", self.offset),
+            Buffer::Arena(chunk) => write!(f, "arena{chunk}+{}", self.offset),
+            Buffer::Weights(binding) => write!(f, "weights{binding}+{}", self.offset),
+        }
+    }
+}
+
+impl Display for Rows {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { count, width, .. } = *self;
+        match self.layout {
+            Layout::Indexed { .. } => write!(f, "indexed[{count}x{width}]"),
+            Layout::Strided { first, stride } if count <= 1 || stride == width => {
+                write!(f, "{first}[{count}x{width}]")
+            }
+            Layout::Strided { first, stride } => write!(f, "{first}[{count}x{width} by {stride}]"),
+        }
+    }
+}
+
+impl Display for Target {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.rows, if self.write == Write::Add { "+=" } else { "=" })
+    }
+}
+
+impl Display for WeightTarget {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Parameter { parameter, offset, .. } => write!(f, "gradient{parameter}+{offset}"),
+            Self::Rows(rows) => rows.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Where each computed value lives, and which batch made it.
+
+use std::ops::Range;
+
+use super::arena::{Allocation, Arena};
+use super::{Address, Rows};
+use crate::graph::{Home, Kind, NodeId, Tape};
+
+/// A batch stops growing when it touches this many floats, so that its counts fit 32 bits.
+const LARGEST_BATCH: u64 = 1 << 27;
+pub(super) const NO_BATCH: u32 = u32::MAX;
+
+pub(super) struct Batch {
+    /// In `Values::order`.
+    nodes: Range<u32>,
+    pub len: u32,
+    /// `None` until the batch is planned, and again once it is released.
+    pub memory: Option<Allocation>,
+}
+
+#[derive(Default)]
+pub(crate) struct Values {
+    pub arena: Arena,
+    /// By node. Only bases have an entry that means anything.
+    pub(super) addresses: Vec<Address>,
+    pub(super) batch_of: Vec<u32>,
+    pub(super) batches: Vec<Batch>,
+    order: Vec<NodeId>,
+    pub(super) any_released: bool,
+}
+
+impl Values {
+    pub(crate) fn placed(&self) -> NodeId {
+        self.addresses.len() as NodeId
+    }
+
+    /// Makes room for the next nodes, given the addresses of those that need no computing.
+    pub(crate) fn place(&mut self, addresses: impl Iterator<Item = Address>) {
+        self.addresses.extend(addresses);
+        self.batch_of.resize(self.addresses.len(), NO_BATCH);
+    }
+
+    /// Adds independent nodes of one signature, as one batch unless they are too many.
+    pub(super) fn add_batch(&mut self, tape: &Tape, nodes: &[NodeId]) {
+        let mut size = 0;
+        for (position, &node) in nodes.iter().enumerate() {
+            let own = footprint(tape, node);
+            size += own;
+            if position == 0 || size > LARGEST_BATCH {
+                let next = self.order.len() as u32;
+                self.batches.push(Batch { nodes: next..next, len: 0, memory: None });
+                size = own;
+            }
+            let index = self.batches.len() - 1;
+            self.batches[index].nodes.end += 1;
+            self.batches[index].len += tape[node].len();
+            self.batch_of[node as usize] = index as u32;
+            self.order.push(node);
+        }
+    }
+
+    pub(super) fn nodes(&self, batch: usize) -> &[NodeId] {
+        let Range { start, end } = self.batches[batch].nodes;
+        &self.order[start as usize..end as usize]
+    }
+
+    /// The batch that computes the rows of `node`, if any does.
+    #[inline]
+    pub(super) fn batch_under(&self, tape: &Tape, node: NodeId) -> Option<usize> {
+        Some(self.batch_of[tape[node].home.base as usize])
+            .filter(|&batch| batch != NO_BATCH)
+            .map(|batch| batch as usize)
+    }
+
+    /// Whether a node that has been computed has since given up its memory.
+    pub(crate) fn is_released(&self, tape: &Tape, node: NodeId) -> bool {
+        self.batch_under(tape, node).is_some_and(|batch| self.batches[batch].memory.is_none())
+    }
+
+    #[inline]
+    pub(super) fn address(&self, home: Home) -> Address {
+        self.addresses[home.base as usize].plus(home.offset)
+    }
+
+    pub(crate) fn rows_of(&self, tape: &Tape, node: NodeId) -> Rows {
+        let node = &tape[node];
+        Rows::strided(self.address(node.home), node.home.stride, node.rows, node.width)
+    }
+
+    /// Forgets the nodes from `len` on, which must be whole batches.
+    pub(crate) fn truncate(&mut self, len: NodeId) {
+        while let Some(batch) = self.batches.pop_if(|batch| self.order[batch.nodes.start as usize] >= len) {
+            self.order.truncate(batch.nodes.start as usize);
+            batch.memory.into_iter().for_each(|memory| self.arena.free(memory));
+        }
+        self.addresses.truncate(len as usize);
+        self.batch_of.truncate(len as usize);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.arena.clear();
+        self.addresses.clear();
+        self.batch_of.clear();
+        self.batches.clear();
+        self.order.clear();
+        self.any_released = false;
+    }
+}
+
+/// About how many floats a node reads and writes, apart from weights and tables.
+fn footprint(tape: &Tape, node: NodeId) -> u64 {
+    let floats = |node: NodeId| u64::from(tape[node].rows) * u64::from(tape[node].width.max(1));
+    let is_product = tape.primitive(node).is_some_and(|primitive| primitive.is_product());
+    let read = |&arg: &NodeId| match tape[arg].kind {
+        Kind::Table(_) => 0,
+        _ if is_product => u64::from(tape[node].rows) * u64::from(tape[arg].width),
+        _ => floats(arg),
+    };
+    floats(node) + tape.args(node).iter().map(read).sum::<u64>()
+}

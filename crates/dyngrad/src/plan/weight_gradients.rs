@@ -1,0 +1,103 @@
+//! Defers the gradient of a shared weight, so that all its uses make one large product.
+
+use std::collections::BTreeMap;
+
+use super::arena::Allocation;
+use super::rows::RowsBuilder;
+use super::{Backward, Purpose, Region, Rows, Step, WeightTarget};
+use crate::graph::{Home, Kind};
+
+#[derive(Default)]
+pub(super) struct Deferred {
+    waiting: BTreeMap<Key, Vec<(Rows, Rows)>>,
+    /// Whether the current batch's gradients are among the waiting rows.
+    holds_current_batch: bool,
+    held: Vec<Allocation>,
+    held_floats: usize,
+}
+
+/// Rows of a weight. The order puts last those whose gradient is needed first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    /// The batch that computes the weight.
+    due: Option<usize>,
+    /// If the gradient goes straight to a parameter, its slot; `at.base` is then zero.
+    parameter: Option<u32>,
+    at: Home,
+    count: u32,
+    width: u32,
+}
+
+impl Backward<'_> {
+    /// Adds `inputsᵀ · gradients` to the gradient of `weights`, before anything needs it.
+    pub(crate) fn add_outer_products(&mut self, weights: Region, inputs: Rows, gradients: Rows) {
+        if inputs.count == 0 || inputs.width == 0 || gradients.width == 0 {
+            return;
+        }
+        let mut at = weights.within(self.home(weights.node));
+        let due = self.planner.values.batch_under(self.tape, at.base);
+        let parameter = match self.tape[at.base].kind {
+            Kind::Parameter(slot) if self.purpose == Purpose::Train => Some(slot),
+            _ => None,
+        };
+        if parameter.is_some() {
+            at.base = 0;
+        }
+        let key = Key { due, parameter, at, count: weights.count, width: gradients.width };
+        self.deferred.waiting.entry(key).or_default().push((inputs, gradients));
+        self.deferred.holds_current_batch = true;
+    }
+
+    /// Frees a finished batch's gradients, unless a product waits for them and there is room to wait.
+    pub(super) fn retire(&mut self, batch: usize) {
+        let is_held = std::mem::take(&mut self.deferred.holds_current_batch);
+        let Some(memory) = self.gradients.memory[batch].take() else { return };
+        if !is_held {
+            return self.planner.values.arena.free(memory);
+        }
+        self.deferred.held.push(memory);
+        self.deferred.held_floats += memory.len as usize;
+        if self.deferred.held_floats > self.planner.tuning.deferred_gradients {
+            self.flush_weights();
+        }
+    }
+
+    /// Emits the products for the weights that `batch` computes.
+    pub(super) fn flush_weights_of(&mut self, batch: usize) {
+        while let Some(entry) =
+            self.deferred.waiting.last_entry().filter(|entry| entry.key().due == Some(batch))
+        {
+            let (key, uses) = entry.remove_entry();
+            self.emit_product(key, &uses);
+        }
+    }
+
+    pub(super) fn flush_weights(&mut self) {
+        while let Some((key, uses)) = self.deferred.waiting.pop_last() {
+            self.emit_product(key, &uses);
+        }
+        self.deferred.held.drain(..).for_each(|memory| self.planner.values.arena.free(memory));
+        self.deferred.held_floats = 0;
+    }
+
+    fn emit_product(&mut self, Key { parameter, at, count, width, .. }: Key, uses: &[(Rows, Rows)]) {
+        let mut joined = |width, pick: fn(&(Rows, Rows)) -> Rows| {
+            if let [only] = uses {
+                return pick(only);
+            }
+            let mut rows = RowsBuilder::new(&mut self.planner.plan.addresses, width);
+            uses.iter().for_each(|pair| rows.append(pick(pair)));
+            rows.finish()
+        };
+        let (left, right) = (joined(count, |pair| pair.0), joined(width, |pair| pair.1));
+        let to = match parameter {
+            Some(parameter) => WeightTarget::Parameter { parameter, offset: at.offset, stride: at.stride },
+            None => {
+                let claim = self.gradients.claim(self.tape, at, count, width);
+                let first = self.gradients.write(self.tape, self.planner.values, &claim, false);
+                WeightTarget::Rows(Rows::strided(first, at.stride, count, width))
+            }
+        };
+        self.push(Step::OuterProducts { left, right, to });
+    }
+}

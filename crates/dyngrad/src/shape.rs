@@ -1,0 +1,58 @@
+//! NumPy's rules for shapes, and our limits on them.
+
+use smallvec::SmallVec;
+
+use crate::error::{Result, fail};
+
+pub(crate) const MAX_RANK: usize = 8;
+/// Keeps every offset into a tensor within 32 bits.
+pub(crate) const MAX_ELEMENTS: usize = i32::MAX as usize;
+
+pub(crate) type Shape = SmallVec<[usize; MAX_RANK]>;
+
+/// The number of elements in `shape`, if it is within the limits.
+#[inline]
+pub(crate) fn checked_len(shape: &[usize]) -> Result<usize> {
+    if shape.len() > MAX_RANK {
+        fail!(Shape, "{} axes are more than the limit of {MAX_RANK}", shape.len());
+    }
+    // An empty axis counts as one, so that no product of the other axes overflows either.
+    if shape.iter().fold(1usize, |len, &extent| len.saturating_mul(extent.max(1))) > MAX_ELEMENTS {
+        fail!(Shape, "{shape:?} is larger than the limit of {MAX_ELEMENTS} elements");
+    }
+    Ok(shape.iter().product())
+}
+
+/// The axes before the last, and the length of the last. A scalar is one row of one.
+#[inline]
+pub(crate) fn split_rows(shape: &[usize]) -> (&[usize], usize) {
+    shape.split_last().map_or((shape, 1), |(&width, leading)| (leading, width))
+}
+
+/// The shape that both `a` and `b` broadcast to.
+pub(crate) fn broadcast(a: &[usize], b: &[usize]) -> Option<Shape> {
+    let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
+    let mut shape = Shape::from_slice(long);
+    for (extent, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
+        match *extent {
+            1 => *extent = other,
+            _ if other == 1 || other == *extent => {}
+            _ => return None,
+        }
+    }
+    Some(shape)
+}
+
+/// Resolves an axis, which counts from the end if negative, among `rank` axes around `shape`.
+pub(crate) fn resolve_axis(axis: isize, rank: usize, shape: &[usize]) -> Result<usize> {
+    match if axis < 0 { rank.checked_add_signed(axis) } else { Some(axis.unsigned_abs()) } {
+        Some(resolved) if resolved < rank => Ok(resolved),
+        _ => fail!(Index, "axis {axis} is out of range for {shape:?}"),
+    }
+}
+
+/// How rows lie around `axis`, which is not the last: the blocks before it, and the rows in each of its entries.
+pub(crate) fn rows_around(shape: &[usize], axis: usize) -> (u32, u32) {
+    let product = |axes: &[usize]| axes.iter().product::<usize>() as u32;
+    (product(&shape[..axis]), product(&shape[axis + 1..shape.len() - 1]))
+}
