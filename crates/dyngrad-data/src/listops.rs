@@ -132,7 +132,9 @@ pub(crate) fn looks_like_example(line: &str) -> bool {
     let mut start = tokens(line).filter(|token| !matches!(token, Ok(Token::Round(_))));
     match (start.next(), start.next()) {
         (Some(Ok(Token::Open(_))), _) => true,
-        (Some(Ok(Token::Digit(_))), Some(Ok(Token::Digit(_))) | None) => !line.starts_with('('),
+        (Some(Ok(Token::Digit(_))), Some(Ok(Token::Digit(_))) | None) => {
+            !line.contains(['(', ')']) && start.next().is_none()
+        }
         (_, second) => !line.starts_with('(') && matches!(second, Some(Ok(Token::Open(_)))),
     }
 }

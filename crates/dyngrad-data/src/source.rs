@@ -57,6 +57,11 @@ impl Source {
         &self.name
     }
 
+    /// The whole text, with `\n` for every line end.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// The lines that are not blank, trimmed, with their numbers.
     pub(crate) fn lines(&self) -> impl Iterator<Item = (usize, &str)> + Clone {
         (1..).zip(self.text.lines().map(str::trim_ascii)).filter(|(_, line)| !line.trim().is_empty())

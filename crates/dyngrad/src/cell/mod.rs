@@ -178,7 +178,8 @@ impl<const I: usize, const O: usize> Cell<I, O> {
             tracer.record("cell", |recorder| placeholder(recorder.tape(), &shape))
         });
         tracer.nodes_of(placeholders)?;
-        let results = tracer.nodes_of((self.function)(placeholders))?;
+        let results = (self.function)(placeholders);
+        let results = tracer.nodes_of(results).filter(|_| tracer.workspace().observed.failures == 0)?;
         let mut trace = Trace::new(&tracer.into_tape(), &results, &self.state, call.rows.is_some())?;
         products::merge(&mut trace);
         fusion::fuse(&mut trace);

@@ -100,8 +100,12 @@ impl Trace {
                 matches!(item.action, Action::Argument(_)) || matches!(item.role(), Role::Random);
             item.on_state |= state.get(node as usize) == Some(&true);
         }
+        // Unused items count too: with other rows they might fail, and so skip a random draw.
+        if with_rows && !trace.items.iter().all(|item| trace.keeps_rows_apart(item)) {
+            return None;
+        }
         trace.compact();
-        (!with_rows || trace.items.iter().all(|item| trace.keeps_rows_apart(item))).then_some(trace)
+        Some(trace)
     }
 
     fn keeps_rows_apart(&self, item: &Item) -> bool {

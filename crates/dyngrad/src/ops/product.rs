@@ -1,8 +1,9 @@
 //! Rows times a matrix. A cell merges several products into one [`Product`] of several blocks.
 
-use dyngrad_kernels::Write;
+use dyngrad_kernels::{Binary, Write};
 use smallvec::SmallVec;
 
+use super::elementwise::binary;
 use super::view::reshape;
 use super::{Family, Needs, Primitive, Role, address_words};
 use crate::error::{Result, fail};
@@ -244,7 +245,13 @@ fn product(tape: &mut Tape, input: NodeId, weights: NodeId, bias: Option<NodeId>
     let (is_vector, depth) = (tape.shape(weights).len() == 1, tape[input].width);
     let weights = if is_vector { reshape(tape, weights, &[depth as usize, 1])? } else { weights };
     let width = tape[weights].width;
-    let fused = bias.filter(|&bias| !is_vector && tape[bias].width == width);
+    let fused = match bias {
+        Some(bias) if is_vector => {
+            let column: Shape = tape.shape(bias).iter().copied().chain([1]).collect();
+            Some(reshape(tape, bias, &column)?)
+        }
+        _ => bias.filter(|&bias| tape[bias].width == width),
+    };
 
     // A parameter's products wait for one another. Computed weights of one shape share a signature.
     let [low, high] = address_words(tape.parameter_under(weights).map_or(0, |parameter| parameter.id()));
@@ -266,9 +273,7 @@ fn product(tape: &mut Tape, input: NodeId, weights: NodeId, bias: Option<NodeId>
         node = reshape(tape, node, &shape[..shape.len() - 1])?;
     }
     match bias {
-        Some(bias) if fused.is_none() => {
-            super::elementwise::binary(tape, "add", dyngrad_kernels::Binary::Add, node, bias)
-        }
+        Some(bias) if fused.is_none() => binary(tape, "add", Binary::Add, node, bias),
         _ => Ok(node),
     }
 }

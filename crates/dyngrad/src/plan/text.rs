@@ -22,12 +22,13 @@ impl Plan {
                 )
             }
             Step::OuterProducts { left, right, to } => format!("outer {to} += {left}' @ {right}"),
-            Step::Map { program, inputs, outputs, .. } => format!(
-                "map {} {} instructions on {}",
-                joined(self.outputs[outputs.range()].iter().flatten(), " "),
-                program.instructions().len(),
-                joined(self.inputs[inputs.range()].iter().flatten(), ", "),
-            ),
+            Step::Map { program, inputs, outputs, .. } => {
+                let inputs = joined(self.inputs[inputs.range()].iter().flatten(), ", ");
+                let output =
+                    |to: &Target| format!("{}{}", if to.write == Write::Add { "+=" } else { "" }, to.rows);
+                let outputs = joined(self.outputs[outputs.range()].iter().flatten().map(output), ", ");
+                format!("map {outputs} from {inputs} in {} instructions", program.instructions().len())
+            }
             Step::Copy { from, to, write, .. } => {
                 format!("copy {} {from}", Target { rows: *to, write: *write })
             }

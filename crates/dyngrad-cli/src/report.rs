@@ -1,0 +1,59 @@
+//! A command's result, for people or for scripts.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+/// Named values, in the order they were added.
+#[derive(Default)]
+pub struct Report {
+    fields: Map<String, Value>,
+    /// What people get instead of the fields.
+    lines: Option<Vec<String>>,
+}
+
+impl Report {
+    /// A list that people get as one item a line.
+    pub fn list(name: &str, items: Vec<String>) -> Self {
+        Self { lines: Some(items.clone()), ..Self::default() }.with(name, items)
+    }
+
+    /// Adds a field, unless its value is `None`.
+    pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
+        if let Some(value) = serde_json::to_value(value).ok().filter(|value| !value.is_null()) {
+            self.fields.insert(name.into(), value);
+        }
+        self
+    }
+
+    pub fn json(&self) -> String {
+        format!("{}\n", Value::Object(self.fields.clone()))
+    }
+
+    pub fn text(&self) -> String {
+        match &self.lines {
+            Some(lines) => lines.iter().map(|line| format!("{line}\n")).collect(),
+            None => {
+                self.fields.iter().map(|(name, value)| format!("{name}: {}\n", readable(value))).collect()
+            }
+        }
+    }
+}
+
+fn readable(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Number(number) if number.is_f64() => {
+            let number = number.as_f64().unwrap_or_default();
+            if number == 0.0 || number.abs() >= 1e-4 {
+                format!("{number:.4}")
+            } else {
+                format!("{number:.2e}")
+            }
+        }
+        Value::Array(items) => items.iter().map(readable).collect::<Vec<_>>().join(" "),
+        Value::Object(fields) => {
+            fields.iter().map(|(name, value)| format!("\n  {name}: {}", readable(value))).collect()
+        }
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,203 @@
+//! A binary Tree-LSTM with a classifier at each node. A node with more children takes them in from the left.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use dyngrad::nn::Linear;
+use dyngrad::{Cell, Device, Expr, Graph, Init, Parameter, Parameters, concat};
+use dyngrad_data::{Tree, TreeFormat, Vocabulary};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::settings::Settings;
+use crate::arguments::WIDEST;
+use crate::model_dir::{self, ModelDir};
+
+/// A graph for inference stops taking trees at this many nodes.
+const NODES_AT_ONCE: usize = 8192;
+
+/// What is saved beside the weights.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "task", rename_all = "lowercase")]
+enum Description {
+    Tree { data_format: String, settings: Settings, labels: Vec<String>, words: Vec<String> },
+}
+
+pub struct Model {
+    pub format: TreeFormat,
+    pub settings: Settings,
+    pub words: Vocabulary,
+    pub labels: Vocabulary,
+    pub parameters: Parameters,
+    pub embeddings: Parameter,
+    leaf: Cell<1, 2>,
+    branch: Cell<4, 2>,
+    classifier: Cell<1, 1>,
+}
+
+/// A node's output and memory.
+type State<'g> = [Expr<'g>; 2];
+
+/// Records trees on one graph.
+pub struct Encoder<'g> {
+    model: &'g Model,
+    graph: &'g Graph,
+    /// A word's state is the same wherever it stands, so it is computed once.
+    leaves: FxHashMap<Option<usize>, State<'g>>,
+}
+
+impl Model {
+    pub fn new(
+        device: &Device,
+        format: TreeFormat,
+        settings: Settings,
+        words: Vocabulary,
+        labels: Vocabulary,
+    ) -> Result<Self> {
+        let parameters = Parameters::new(device, settings.seed);
+        let (embedding, hidden) = (usize::from(settings.embedding_size), usize::from(settings.hidden_size));
+        let init = Init::Normal(settings.embedding_deviation);
+        let embeddings = parameters.add_table("embeddings", &[words.entries().len(), embedding], init)?;
+
+        let gates = Linear::new(&parameters, "leaf", embedding, 3 * hidden)?;
+        let leaf = Cell::new(move |[x]| {
+            let [i, o, u] = gates.apply(x).chunks();
+            let c = i.sigmoid() * u.tanh();
+            [o.sigmoid() * c.tanh(), c]
+        });
+
+        let gates = Linear::new(&parameters, "branch", 2 * hidden, 5 * hidden)?;
+        gates.bias().set(&[vec![0.0; 3 * hidden], vec![settings.forget_bias; 2 * hidden]].concat())?;
+        let branch = Cell::new(move |[h1, c1, h2, c2]| {
+            let [i, o, u, f1, f2] = gates.apply(concat([h1, h2])).chunks();
+            let c = i.sigmoid() * u.tanh() + f1.sigmoid() * c1 + f2.sigmoid() * c2;
+            [o.sigmoid() * c.tanh(), c]
+        });
+
+        let inner = settings
+            .deep_classifier
+            .then(|| Linear::new(&parameters, "hidden", hidden, hidden))
+            .transpose()?;
+        let (output, dropout) =
+            (Linear::new(&parameters, "output", hidden, labels.entries().len())?, settings.dropout);
+        let classifier = Cell::new(move |[h]| {
+            let h = h.dropout(dropout);
+            [output.apply(inner.as_ref().map_or(h, |inner| inner.apply(h).relu()))]
+        });
+        Ok(Self { format, settings, words, labels, parameters, embeddings, leaf, branch, classifier })
+    }
+
+    pub fn load(device: &Device, folder: &Path) -> Result<Self> {
+        let (Description::Tree { data_format, settings, labels, words }, weights) = model_dir::open(folder)?;
+        let build = || {
+            let known = [TreeFormat::Brackets, TreeFormat::ListOps]
+                .into_iter()
+                .find(|format| format.name() == data_format);
+            let format = known.with_context(|| format!("unknown data format {data_format:?}"))?;
+            ensure!(!labels.is_empty(), "the model has no labels");
+            ensure!(
+                settings.embedding_size.max(settings.hidden_size) <= WIDEST,
+                "a layer has more than {WIDEST} units"
+            );
+            Self::new(device, format, settings, words.iter().collect(), labels.iter().collect())
+        };
+        let model = build().with_context(|| folder.display().to_string())?;
+        model.parameters.load(weights)?;
+        Ok(model)
+    }
+
+    pub fn save(&self, folder: &ModelDir) -> Result<()> {
+        let description = Description::Tree {
+            data_format: self.format.name().into(),
+            settings: self.settings.clone(),
+            labels: self.labels.entries().to_vec(),
+            words: self.words.entries().to_vec(),
+        };
+        folder.save(&description, &self.parameters)
+    }
+
+    pub fn encoder<'g>(&'g self, graph: &'g Graph) -> Encoder<'g> {
+        Encoder { model: self, graph, leaves: FxHashMap::default() }
+    }
+
+    /// The best label for each tree's root.
+    pub fn predict(&self, trees: &[Tree]) -> Result<Vec<&str>> {
+        let mut predictions = Vec::with_capacity(trees.len());
+        while predictions.len() < trees.len() {
+            let graph = Graph::inference(self.parameters.device());
+            let (mut encoder, mut nodes, mut scores) = (self.encoder(&graph), 0, Vec::new());
+            for tree in &trees[predictions.len()..] {
+                scores.push(encoder.root_scores(tree));
+                nodes += tree.nodes.len();
+                if nodes >= NODES_AT_ONCE {
+                    break;
+                }
+            }
+            for scores in scores {
+                let scores = scores.to_vec()?;
+                ensure!(
+                    !scores.iter().any(|score| score.is_nan()),
+                    "the model's scores are NaN: its weights are unusable"
+                );
+                let best = (0..scores.len())
+                    .fold(0, |best, label| if scores[label] > scores[best] { label } else { best });
+                predictions.push(self.labels.entries()[best].as_str());
+            }
+        }
+        Ok(predictions)
+    }
+
+    /// The share of trees whose root gets its own label.
+    pub fn accuracy(&self, trees: &[Tree]) -> Result<f64> {
+        let right =
+            self.predict(trees)?.into_iter().zip(trees).filter(|(label, tree)| tree.label() == Some(label));
+        Ok(right.count() as f64 / trees.len() as f64)
+    }
+}
+
+impl<'g> Encoder<'g> {
+    /// Adds the loss of each labelled node to `losses`.
+    pub fn add_losses(&mut self, tree: &Tree, losses: &mut Vec<Expr<'g>>) {
+        let model = self.model;
+        _ = self.encode(tree, |label, h| {
+            losses.extend(
+                model.labels.get(label).map(|label| model.classifier.call([h])[0].cross_entropy(label)),
+            );
+        });
+    }
+
+    fn root_scores(&mut self, tree: &Tree) -> Expr<'g> {
+        let [h, _] = self.encode(tree, |_, _| {});
+        self.model.classifier.call([h])[0]
+    }
+
+    /// Returns the root's state, and shows `labelled` each label with its node's output. A stack takes
+    /// the place of recursion, since files can hold trees of any depth.
+    fn encode(&mut self, tree: &Tree, mut labelled: impl FnMut(&str, Expr<'g>)) -> State<'g> {
+        let (model, mut states) = (self.model, Vec::new());
+        let join = |[h1, c1]: State<'g>, [h2, c2]: State<'g>| model.branch.call([h1, c1, h2, c2]);
+        for node in tree.unwrapped() {
+            let first = states.len() - node.children;
+            let state = match (&node.word, &states[first..]) {
+                (Some(word), _) => self.leaf(word),
+                // An only child gets an empty sibling, so that its parent can have another label.
+                (None, &[only]) => join(only, [self.graph.zeros(&[model.settings.hidden_size.into()]); 2]),
+                (None, children) => children[1..].iter().copied().fold(children[0], join),
+            };
+            node.label.iter().for_each(|label| labelled(label, state[0]));
+            states.truncate(first);
+            states.push(state);
+        }
+        states[0]
+    }
+
+    /// A word that training never saw, as written or in lower case, has an embedding of zeros.
+    fn leaf(&mut self, word: &str) -> State<'g> {
+        let Self { model, graph, .. } = *self;
+        let number = model.words.get(word).or_else(|| model.words.get(&word.to_lowercase()));
+        *self.leaves.entry(number).or_insert_with(|| {
+            let unseen = || graph.zeros(&[model.settings.embedding_size.into()]);
+            model.leaf.call([number.map_or_else(unseen, |number| graph.lookup(&model.embeddings, number))])
+        })
+    }
+}

@@ -1,0 +1,130 @@
+//! What the cell compiler does, and that calling a cell always means calling its function.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use dyngrad::nn::Linear;
+use dyngrad::{Cell, Expr, Graph, Init};
+
+use crate::{assert_close, device, parameters};
+
+#[test]
+fn a_cell_is_traced_once_for_all_graphs_and_numbers_of_rows() {
+    let runs = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&runs);
+    let cell = Cell::new(move |[x]| {
+        counter.fetch_add(1, Ordering::Relaxed);
+        [x.square() + 1.0]
+    });
+    let runs_after = |shape: &[usize]| {
+        let graph = Graph::inference(&device());
+        let [y] = cell.call([graph.zeros(shape) + 2.0]);
+        assert_eq!(
+            (y.shape().unwrap(), y.to_vec().unwrap()),
+            (shape.to_vec(), vec![5.0; shape.iter().product()])
+        );
+        runs.load(Ordering::Relaxed)
+    };
+    let first = runs_after(&[2, 3]);
+    assert_eq!([runs_after(&[7, 3]), runs_after(&[1, 3]), runs_after(&[0, 3])], [first; 3]);
+    assert!(runs_after(&[2, 4]) > first);
+}
+
+#[test]
+fn gates_with_weights_of_their_own_become_one_product_and_one_pass() {
+    let parameters = parameters();
+    let gates = ["i", "f", "o", "u"].map(|name| {
+        let recurrent = parameters.add(name, &[4, 4], Init::Glorot).unwrap();
+        (Linear::new(&parameters, name, 3, 4).unwrap(), recurrent)
+    });
+    let cell = Cell::new(move |[x, h, c]| {
+        let [i, f, o, u] = gates.each_ref().map(|(input, recurrent)| input.apply(x) + h.matmul(recurrent));
+        let c = i.sigmoid() * u.tanh() + f.sigmoid() * c;
+        [o.sigmoid() * c.tanh(), c]
+    });
+    for (cell, products) in [(cell.clone(), 1), (cell.with_state([false, true, true]), 2)] {
+        let graph = Graph::inference(parameters.device());
+        let args = [graph.zeros(&[3]), graph.zeros(&[4]), graph.zeros(&[4])];
+        _ = cell.call(args);
+        graph.forward().unwrap();
+        assert_eq!(graph.last_plan().step_count(), products + 1, "{}", graph.last_plan());
+        _ = cell.call(args);
+        let before = graph.node_count();
+        _ = cell.call(args);
+        assert_eq!(
+            graph.node_count() - before,
+            products + 3,
+            "the products, the fused pass and its two results"
+        );
+    }
+}
+
+#[test]
+fn functions_that_cannot_be_traced_are_called() {
+    let functions: [for<'t> fn([Expr<'t>; 1]) -> [Expr<'t>; 1]; 7] = [
+        |[x]| [x - x.mean_axis(0)],
+        |[x]| [x / x.shape().unwrap()[0] as f32],
+        |[x]| [if x.sum().scalar().unwrap() > 10.0 { x } else { -x }],
+        |[x]| [x.matmul(x.matrix_transpose())],
+        |[x]| [x.sum_axis(-1).softmax()],
+        |[x]| [x.slice(0, 1..)],
+        |[x]| [x.graph().concat([x, x], 0)],
+    ];
+    let graph = Graph::inference(&device());
+    for function in functions {
+        let cell = Cell::new(function);
+        for rows in [1, 2, 5, 2] {
+            let x = graph.input(&(0..2 * rows).map(|value| value as f32).collect::<Vec<_>>(), &[rows, 2]);
+            assert_eq!(cell.call([x])[0].to_vec().unwrap(), function([x])[0].to_vec().unwrap());
+        }
+    }
+}
+
+#[test]
+fn indices_enter_as_arguments() {
+    let parameters = parameters();
+    let table = parameters.add_table("table", &[3, 1], Init::Zeros).unwrap();
+    table.set(&[10.0, 20.0, 30.0]).unwrap();
+    let cell = Cell::new(move |[index]| [index.graph().lookup(&table, index) * 2.0]);
+    let graph = Graph::inference(parameters.device());
+    let lookup = |index| cell.call([graph.scalar(index)])[0].to_vec();
+    assert_eq!([lookup(2.0).unwrap(), lookup(0.0).unwrap()], [[60.0], [20.0]]);
+    assert!(lookup(3.0).unwrap_err().message().starts_with("lookup: index 3 is out of range"));
+    assert!(lookup(0.5).unwrap_err().message().starts_with("lookup: index 0.5 is not a whole number"));
+}
+
+#[test]
+fn an_error_inside_a_cell_names_its_line_and_the_real_shapes() {
+    let line = line!() + 1;
+    let cell = Cell::new(|[a, b]| [a + b, a.tanh()]);
+    let graph = Graph::inference(&device());
+    _ = cell.call([graph.zeros(&[2, 3]); 2]);
+    for (other, shown) in [([2, 4], "[2, 4]"), ([5, 3], "[5, 3]")] {
+        let [sum, unharmed] = cell.call([graph.zeros(&[2, 3]), graph.zeros(&other)]);
+        let error = sum.to_vec().unwrap_err();
+        assert_eq!(error.message(), format!("add: shapes [2, 3] and {shown} do not broadcast"));
+        assert_eq!(error.location().unwrap().line(), line);
+        assert_eq!(unharmed.to_vec().unwrap(), [0.0; 6]);
+    }
+}
+
+#[test]
+fn an_unused_result_adds_nothing_to_gradients() {
+    let cell = Cell::new(|[x]| {
+        let y = x * 2.0;
+        [y + 1.0, y.ln()]
+    });
+    let graph = Graph::training(&device(), 1);
+    let x = graph.vector(&[0.0]);
+    cell.call([x])[0].backward().unwrap();
+    assert_eq!(x.gradient().unwrap(), [2.0]);
+}
+
+#[test]
+fn cells_nest_and_follow_the_mode() {
+    let inner = Cell::new(|[x]| [x.dropout(1.0)]);
+    let outer = Cell::new(move |[x]| [inner.call([x.exp()])[0] + x]);
+    let result = |graph: Graph| outer.call([graph.vector(&[1.0])])[0].to_vec().unwrap();
+    assert_close(&result(Graph::training(&device(), 1)), &[1.0]);
+    assert_close(&result(Graph::inference(&device())), &[1.0 + std::f64::consts::E]);
+}

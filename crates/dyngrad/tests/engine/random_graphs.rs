@@ -1,0 +1,395 @@
+//! Seeded random programs must agree with the reference however they are run: batched or not, with
+//! cells compiled or expanded, with memory kept or released, and at each SIMD level.
+
+use dyngrad::internal::{SimdLevel, Tuning};
+use dyngrad::{Cell, Device, Expr, Graph, Init, Parameter, Parameters};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+
+use crate::is_close;
+use crate::reference::{Array, Op, Reference};
+
+const PARAMETERS: [&[usize]; 10] =
+    [&[4, 6], &[6, 6], &[6, 6], &[6, 18], &[12, 18], &[12, 6], &[18, 6], &[6], &[18], &[]];
+const SHAPES: [&[usize]; 9] = [&[6], &[6], &[3, 6], &[3, 6], &[2, 6], &[0, 6], &[3, 1], &[2, 3, 6], &[18]];
+const TOLERANCE: f64 = 5e-4;
+
+type Line = (Op, Vec<usize>);
+
+/// A cell's function. Values 0 to 2 are its arguments.
+#[derive(Clone, Debug)]
+struct Body {
+    lines: Vec<Line>,
+    results: [usize; 2],
+    state: [bool; 3],
+}
+
+#[derive(Clone, Debug)]
+enum Action {
+    Apply(Line),
+    /// A call that the library must refuse.
+    Refuse(Line),
+    Call(usize, [usize; 3]),
+    Read(usize),
+    Set(usize, Vec<f32>),
+    Checkpoint,
+    Revert,
+}
+
+/// Writes a program, and runs it on the reference as it goes.
+struct Generator {
+    rng: Xoshiro256PlusPlus,
+    reference: Reference,
+    bodies: Vec<Body>,
+    actions: Vec<Action>,
+    values: Vec<Array>,
+    reads: Vec<Vec<f64>>,
+    checkpoints: Vec<usize>,
+    /// Every version of each parameter.
+    versions: Vec<Vec<Array>>,
+}
+
+impl Generator {
+    fn data(&mut self, shape: &[usize]) -> Vec<f32> {
+        (0..shape.iter().product()).map(|_| self.rng.random_range(-1.0..1.0)).collect()
+    }
+
+    fn pick(&mut self, len: usize) -> usize {
+        len - 1 - self.rng.random_range(0..len).min(self.rng.random_range(0..2 * len))
+    }
+
+    /// An operation and its number of arguments. Row-wise ones are those that cells compile.
+    fn op(&mut self, row_wise: bool) -> (Op, usize) {
+        use Op::*;
+        let shape = *SHAPES[..if row_wise { 1 } else { SHAPES.len() }].choose(&mut self.rng).unwrap();
+        let input = Input(self.data(shape), shape.to_vec());
+        let rng = &mut self.rng;
+        let axis = if row_wise { -1 } else { rng.random_range(-2..2i8).into() };
+        let [small, other] = [0; 2].map(|_| rng.random_range(0..3));
+        let indices: Vec<usize> = (0..1 + small).map(|_| rng.random_range(0..4)).collect();
+        let common = [
+            (Add, 2),
+            (Add, 2),
+            (Mul, 2),
+            (Matmul, 2),
+            (Matmul, 2),
+            (Affine, 3),
+            (Tanh, 1),
+            (Chunk(small), 1),
+        ];
+        let rare = [
+            (input, 0),
+            (LookupOne(small % 2, other), 0),
+            (Dropout(0.3), 1),
+            (Concat(axis), 2),
+            (Concat(axis), 2 + small),
+            (Neg, 1),
+            (Abs, 1),
+            (Sigmoid, 1),
+            (Relu, 1),
+            (Square, 1),
+            (Exp, 1),
+            (Plus(small as f32 / 4.0), 1),
+            (SubtractFrom(1.0), 1),
+            (Sub, 2),
+            (Maximum, 2),
+            (Minimum, 2),
+            (SumOf, 1 + small),
+            (MeanOf, 2),
+            (Softmax, 1),
+            (LogSoftmax, 1),
+            (Slice(axis, 1, 2 + small), 1),
+            (LogSumExp, 1),
+        ];
+        let across_rows = [
+            (Lookup(small % 2, indices.clone()), 0),
+            (CrossEntropy(indices), 1),
+            (MatrixTranspose, 1),
+            (Select(axis, small), 1),
+            (
+                Reshape([vec![3, 6], vec![6, 3], vec![2, 3], vec![6], vec![18]].choose(rng).unwrap().clone()),
+                1,
+            ),
+            (ExpandDims(axis), 1),
+            (Stack(axis), 1 + small),
+            (Mean, 1),
+            (SumAxis(axis), 1),
+            (MeanAxis(axis), 1),
+        ];
+        match rng.random_range(0..10) {
+            0..=1 => (Parameter(rng.random_range(0..PARAMETERS.len())), 0),
+            2..=3 if !row_wise => across_rows.choose(rng).unwrap().clone(),
+            2..=6 => common.choose(rng).unwrap().clone(),
+            _ => rare.choose(rng).unwrap().clone(),
+        }
+    }
+
+    /// Runs a line, unless it is invalid or its result would be hard to compare.
+    fn attempt(&self, (op, args): &Line, values: &[Array]) -> Option<Array> {
+        let args: Vec<_> = args.iter().map(|&arg| values[arg].clone()).collect();
+        let ordinal = self.reference.ordinal.get();
+        // These return their argument itself, whose gradient is not theirs alone.
+        let is_identity = |result: &Array| matches!(op, Op::Slice(..)) && result.shape == args[0].shape;
+        let is_tame = |result: &Array| {
+            result.elements.len() <= 250 && result.values().iter().all(|value| value.abs() < 20.0)
+        };
+        let result = self.reference.apply(op, &args).filter(|result| is_tame(result) && !is_identity(result));
+        if result.is_none() {
+            self.reference.ordinal.set(ordinal);
+        }
+        result
+    }
+
+    fn line(&mut self, values: &[Array], row_wise: bool) -> (Line, Array) {
+        loop {
+            let (op, arity) = self.op(row_wise);
+            for _ in 0..if values.is_empty() && arity > 0 { 0 } else { 30 } {
+                let line = (op.clone(), (0..arity).map(|_| self.pick(values.len())).collect());
+                if let Some(result) = self.attempt(&line, values) {
+                    return (line, result);
+                }
+            }
+        }
+    }
+
+    fn body(&mut self) -> Body {
+        let (shape, row_wise) = (SHAPES[self.rng.random_range(0..4)], self.rng.random_bool(0.8));
+        let mut values: Vec<_> = (0..3)
+            .map(|_| {
+                let data = self.data(shape);
+                self.reference.array(&data, shape)
+            })
+            .collect();
+        let mut lines: Vec<Line> = [1, 2, 4, 5, 7].map(|index| (Op::Parameter(index), vec![])).into();
+        values.extend(lines.iter().map(|line| self.attempt(line, &[]).unwrap()).collect::<Vec<_>>());
+        let mut computed = Vec::new();
+        while computed.len() < 4 || self.rng.random_bool(0.92) {
+            let (line, result) = self.line(&values, row_wise);
+            computed
+                .extend((!line.1.is_empty() && !matches!(line.0, Op::Dropout(_))).then_some(values.len()));
+            lines.push(line);
+            values.push(result);
+        }
+        let results = [computed.pop().unwrap(), computed[self.pick(computed.len())]];
+        Body { lines, results, state: [0; 3].map(|_| self.rng.random()) }
+    }
+
+    fn call(&mut self) {
+        let (body, first) = (self.rng.random_range(0..self.bodies.len()), self.pick(self.values.len()));
+        let is_mixed = self.rng.random_bool(0.2);
+        let alike: Vec<_> = (0..self.values.len())
+            .filter(|&other| is_mixed || self.values[other].shape == self.values[first].shape)
+            .collect();
+        let args = [first, *alike.choose(&mut self.rng).unwrap(), *alike.choose(&mut self.rng).unwrap()];
+        let (mut values, ordinal) =
+            (args.map(|arg| self.values[arg].clone()).to_vec(), self.reference.ordinal.get());
+        for line in &self.bodies[body].lines {
+            let Some(result) = self.attempt(line, &values) else {
+                return self.reference.ordinal.set(ordinal);
+            };
+            values.push(result);
+        }
+        self.values.extend(self.bodies[body].results.map(|result| values[result].clone()));
+        self.actions.push(Action::Call(body, args));
+    }
+
+    fn apply(&mut self, op: Op, args: Vec<usize>) -> usize {
+        let arrays: Vec<_> = args.iter().map(|&arg| self.values[arg].clone()).collect();
+        self.values.push(self.reference.apply(&op, &arrays).unwrap());
+        self.actions.push(Action::Apply((op, args)));
+        self.values.len() - 1
+    }
+
+    fn set(&mut self, parameter: usize) {
+        let data = self.data(PARAMETERS[parameter]);
+        self.versions[parameter].push(self.reference.array(&data, PARAMETERS[parameter]));
+        *self.reference.parameters.borrow_mut() =
+            self.versions.iter().filter_map(|versions| versions.last().cloned()).collect();
+        self.actions.push(Action::Set(parameter, data));
+    }
+
+    fn act(&mut self, reads: bool) {
+        let (choice, value) = (self.rng.random_range(0..100), self.pick(self.values.len()));
+        match choice {
+            0..=3 if reads => {
+                self.reads.push(self.values[value].values());
+                self.actions.push(Action::Read(value));
+            }
+            4 if reads => self.set(value % PARAMETERS.len()),
+            5..=6 if reads => {
+                self.checkpoints.push(self.values.len());
+                self.actions.push(Action::Checkpoint);
+            }
+            7 if reads => {
+                self.values.truncate(self.checkpoints.pop().unwrap_or(usize::MAX));
+                self.actions.push(Action::Revert);
+            }
+            8..=11 => {
+                let (op, arity) = self.op(false);
+                let args: Vec<_> = (0..arity).map(|_| self.pick(self.values.len())).collect();
+                let arrays: Vec<_> = args.iter().map(|&arg| self.values[arg].clone()).collect();
+                if !matches!(op, Op::Dropout(_)) && self.reference.apply(&op, &arrays).is_none() {
+                    self.actions.push(Action::Refuse((op, args)));
+                }
+            }
+            12..=50 => self.call(),
+            _ => {
+                let (line, result) = self.line(&self.values.clone(), false);
+                self.values.push(result);
+                self.actions.push(Action::Apply(line));
+            }
+        }
+    }
+
+    /// The last value is the loss.
+    fn generate(seed: u64, training: bool) -> Self {
+        let mut this = Self {
+            rng: Xoshiro256PlusPlus::seed_from_u64(seed),
+            reference: Reference::new(training.then_some(seed)),
+            bodies: Vec::new(),
+            actions: Vec::new(),
+            values: Vec::new(),
+            reads: Vec::new(),
+            checkpoints: Vec::new(),
+            versions: vec![Vec::new(); PARAMETERS.len()],
+        };
+        (0..PARAMETERS.len()).for_each(|parameter| this.set(parameter));
+        this.bodies = (0..2).map(|_| this.body()).collect();
+        this.reference.ordinal.set(0);
+        for shape in SHAPES {
+            let data = this.data(shape);
+            this.apply(Op::Input(data, shape.to_vec()), vec![]);
+        }
+        (0..120).for_each(|_| this.act(seed.is_multiple_of(2)));
+        let mut terms = Vec::new();
+        for _ in 0..20 {
+            let value = this.pick(this.values.len() - 3 * terms.len());
+            let shape = this.values[value].shape.clone();
+            let data = this.data(&[&[1], &shape[..]].concat());
+            let weights = this.apply(Op::Input(data, [&[1], &shape[..]].concat()), vec![]);
+            let weighted = this.apply(Op::Mul, vec![value, weights]);
+            terms.push(this.apply(Op::Sum, vec![weighted]));
+        }
+        this.apply(Op::SumOf, terms);
+        this
+    }
+}
+
+fn record<'g>(
+    (op, args): &Line,
+    graph: &'g Graph,
+    parameters: &[Parameter],
+    values: &[Expr<'g>],
+) -> Expr<'g> {
+    op.record(graph, parameters, &args.iter().map(|&arg| values[arg]).collect::<Vec<_>>())
+}
+
+fn cell(body: &Body, parameters: &[Parameter]) -> Cell<3, 2> {
+    let (Body { lines, results, state }, parameters) = (body.clone(), parameters.to_vec());
+    let cell = Cell::new(move |args| {
+        let mut values = args.to_vec();
+        for line in &lines {
+            values.push(record(line, args[0].graph(), &parameters, &values));
+        }
+        results.map(|result| values[result])
+    });
+    cell.with_state(state)
+}
+
+fn check(program: &Generator, device: &Device, case: &str) {
+    let collection = Parameters::new(device, 0);
+    let add = |(index, shape): (usize, &&[usize])| match index {
+        0 | 1 => collection.add_table(&index.to_string(), shape, Init::Zeros).unwrap(),
+        _ => collection.add(&index.to_string(), shape, Init::Zeros).unwrap(),
+    };
+    let parameters: Vec<_> = PARAMETERS.iter().enumerate().map(add).collect();
+    let cells: Vec<_> = program.bodies.iter().map(|body| cell(body, &parameters)).collect();
+    let graph =
+        program.reference.seed.map_or_else(|| Graph::inference(device), |seed| Graph::training(device, seed));
+    let (mut values, mut shared, mut checkpoints, mut reads) =
+        (Vec::new(), Vec::new(), Vec::new(), program.reads.iter());
+    for action in &program.actions {
+        match action {
+            Action::Apply(line) => values.push(record(line, &graph, &parameters, &values)),
+            Action::Refuse(line) => {
+                assert!(record(line, &graph, &parameters, &values).shape().is_err(), "{case}: {line:?}")
+            }
+            Action::Call(body, args) => values.extend(cells[*body].call(args.map(|arg| values[arg]))),
+            Action::Read(value) => assert!(
+                is_close(&values[*value].to_vec().unwrap(), reads.next().unwrap(), TOLERANCE),
+                "{case}"
+            ),
+            Action::Set(parameter, data) => {
+                graph.forward().and_then(|()| parameters[*parameter].set(data)).unwrap()
+            }
+            Action::Checkpoint => checkpoints.push(graph.checkpoint().map(|()| values.len()).unwrap()),
+            Action::Revert => {
+                graph.revert();
+                values.truncate(checkpoints.pop().unwrap_or(usize::MAX));
+            }
+        }
+        // One node stands for many uses of a parameter, so its gradient is checked on the parameter.
+        shared.resize(values.len(), matches!(action, Action::Apply((Op::Parameter(_), _))));
+    }
+    if graph.is_training() {
+        values.last().unwrap().backward().unwrap();
+        let gradient = program.reference.differentiate(program.values.last().unwrap());
+        for (index, (value, expected)) in
+            values.iter().zip(&program.values).enumerate().filter(|&(index, _)| !shared[index])
+        {
+            assert!(
+                is_close(&value.gradient().unwrap(), &gradient(expected), TOLERANCE),
+                "{case}: gradient of value {index}"
+            );
+        }
+        for (parameter, versions) in parameters.iter().zip(&program.versions) {
+            let add = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+            let expected = versions.iter().map(&gradient).reduce(add).unwrap();
+            assert!(
+                is_close(&parameter.gradient(), &expected, TOLERANCE),
+                "{case}: gradient of {parameter:?}"
+            );
+        }
+    }
+    for (index, (value, expected)) in values.iter().zip(&program.values).enumerate().rev() {
+        assert_eq!(value.shape().unwrap(), expected.shape, "{case}: shape of value {index}");
+        assert!(is_close(&value.to_vec().unwrap(), &expected.values(), TOLERANCE), "{case}: value {index}");
+    }
+}
+
+fn check_seeds(seeds: std::ops::Range<u64>, training: bool) {
+    let usual = Tuning::default();
+    let mut tunings: Vec<_> =
+        SimdLevel::available().map(|level| Tuning { simd: Some(level), ..usual }).collect();
+    tunings.extend([
+        Tuning { batching: false, ..usual },
+        Tuning { compile_cells: false, ..usual },
+        Tuning { release_above: 0, deferred_gradients: 0, ..usual },
+        Tuning { release_above: 0, batching: false, compile_cells: false, ..usual },
+    ]);
+    // Devices outlive their graphs, so each program finds the last one's numbers in its memory.
+    let devices: Vec<_> = tunings.iter().map(|tuning| tuning.device(1).unwrap()).collect();
+    let mut checked = 0;
+    for seed in seeds.clone() {
+        let program = Generator::generate(seed, training);
+        if !program.reference.near_kink.get() {
+            tunings
+                .iter()
+                .zip(&devices)
+                .for_each(|(tuning, device)| check(&program, device, &format!("seed {seed}, {tuning:?}")));
+            checked += 1;
+        }
+    }
+    assert!(checked > seeds.count() * 3 / 4);
+}
+
+#[test]
+fn training_graphs_agree_with_the_reference() {
+    check_seeds(0..200, true);
+}
+
+#[test]
+fn inference_graphs_agree_with_the_reference() {
+    check_seeds(1000..1060, false);
+}

@@ -1,0 +1,169 @@
+//! Initial values, optimisers and the trainer.
+
+use dyngrad::{ErrorKind, Graph, Init, Optimizer, Parameter, Parameters, Trainer};
+
+use crate::{assert_close, device, parameters};
+
+/// Gives `parameter` this gradient.
+fn push_gradient(parameters: &Parameters, parameter: &Parameter, gradient: &[f32]) {
+    let graph = Graph::training(parameters.device(), 1);
+    (graph.input(gradient, parameter.shape()) * parameter).sum().backward().unwrap();
+}
+
+/// A rule over one weight: from its two running values, the step number and the gradient, to the change.
+type Formula = fn(&mut [f64; 2], i32, f64) -> f64;
+
+#[test]
+fn optimisers_follow_their_formulas_for_weights_and_for_table_entries() {
+    let rules: [(Optimizer, Formula); 3] = [
+        (Optimizer::sgd(0.1), |_, _, g| 0.1 * g),
+        (Optimizer::adagrad(0.1).with_epsilon(0.01), |[a, _], _, g| {
+            *a += g * g;
+            0.1 * g / (*a + 0.01).sqrt()
+        }),
+        (Optimizer::adam(0.1).with_betas(0.8, 0.9), |[m, v], t, g| {
+            (*m, *v) = (0.8 * *m + 0.2 * g, 0.9 * *v + 0.1 * g * g);
+            0.1 * (1.0 - 0.9f64.powi(t)).sqrt() / (1.0 - 0.8f64.powi(t)) * *m / (v.sqrt() + 1e-8)
+        }),
+    ];
+    for (optimizer, formula) in rules {
+        let parameters = parameters();
+        let mut trainer = Trainer::new(&parameters, optimizer.with_l2(0.01));
+        let weight = parameters.add("added later", &[1], Init::Constant(1.0)).unwrap();
+        let table = parameters.add_table("table", &[3, 1], Init::Constant(1.0)).unwrap();
+        let (mut expected, mut running) = (1.0, [0.0; 2]);
+        for (step, gradient) in (1..).zip([0.5, -2.0, 0.0, 3.0]) {
+            let graph = trainer.graph();
+            ((graph.lookup(&table, [1, 1]).mean() + &weight) * gradient).backward().unwrap();
+            trainer.step().unwrap();
+            expected -= formula(&mut running, step, f64::from(gradient) + 0.01 * expected);
+            assert_close(&weight.to_vec(), &[expected]);
+            assert_close(&table.to_vec(), &[1.0, expected, 1.0]);
+            assert_eq!((weight.gradient(), table.gradient()), (vec![0.0], vec![0.0; 3]));
+        }
+    }
+}
+
+#[test]
+fn a_table_that_is_also_used_whole_is_updated_whole() {
+    let parameters = parameters();
+    let table = parameters.add_table("tied", &[2, 2], Init::Constant(1.0)).unwrap();
+    let mut trainer = Trainer::new(&parameters, Optimizer::sgd(0.25));
+    let graph = trainer.graph();
+    let scores = graph.lookup(&table, 1).matmul(&table);
+    scores.select(0, 0).backward().unwrap();
+    trainer.step().unwrap();
+    assert_eq!(table.to_vec(), [0.75, 1.0, 0.5, 0.75]);
+
+    // The first graph still holds the table, so this update must not change it in place.
+    let held = graph.parameter(&table);
+    graph.lookup(&table, 0).sum().backward().unwrap();
+    trainer.step().unwrap();
+    assert_eq!([table.to_vec(), held.to_vec().unwrap()], [[0.5, 0.75, 0.5, 0.75], [0.75, 1.0, 0.5, 0.75]]);
+    assert_eq!(graph.vector(&[1.0, 1.0]).matmul(&table).to_vec().unwrap(), [1.0, 1.5]);
+}
+
+#[test]
+fn clipping_scales_by_the_joint_norm_and_ignores_frozen_parameters() {
+    let parameters = parameters();
+    let [a, b, frozen] = ["a", "b", "frozen"].map(|name| parameters.add(name, &[1], Init::Zeros).unwrap());
+    let mut trainer = Trainer::new(&parameters, Optimizer::sgd(1.0)).with_clipping(1.0);
+    for (parameter, gradient) in [(&a, 3e30), (&b, 4e30), (&frozen, 9e30)] {
+        push_gradient(&parameters, parameter, &[gradient]);
+    }
+    frozen.set_frozen(true);
+    trainer.step().unwrap();
+    push_gradient(&parameters, &frozen, &[1.0]);
+    assert_close(
+        &[a.to_vec(), b.to_vec(), frozen.to_vec(), frozen.gradient()].concat(),
+        &[-0.6, -0.8, 0.0, 0.0],
+    );
+    push_gradient(&parameters, &a, &[0.5]);
+    trainer.step().unwrap();
+    assert_close(&a.to_vec(), &[-1.1]);
+}
+
+#[test]
+fn scopes_exceptions_and_the_rate_scale_choose_each_step() {
+    let parameters = parameters();
+    let scope = parameters.scope("part");
+    let all = [(&scope, "a"), (&scope, "b"), (&parameters, "partner")]
+        .map(|(owner, name)| owner.add(name, &[1], Init::Zeros).unwrap());
+    let mut trainer =
+        Trainer::new(&scope, Optimizer::sgd(1.0)).with_optimizer_for(&all[1], Optimizer::sgd(4.0));
+    trainer.set_rate_scale(0.5);
+    all.iter().for_each(|parameter| push_gradient(&parameters, parameter, &[1.0]));
+    trainer.step().unwrap();
+    assert_eq!(all.each_ref().map(Parameter::to_vec), [[-0.5], [-2.0], [0.0]]);
+    assert_eq!((all[2].gradient(), trainer.steps()), (vec![1.0], 1));
+    parameters.clear_gradients();
+    assert_eq!(all[2].gradient(), [0.0]);
+}
+
+#[test]
+fn a_gradient_that_is_not_finite_changes_nothing_and_training_goes_on() {
+    let parameters = parameters();
+    let [good, bad] = ["good", "bad"].map(|name| parameters.add(name, &[1], Init::Zeros).unwrap());
+    let mut trainer = Trainer::new(&parameters, Optimizer::adam(1.0));
+    push_gradient(&parameters, &good, &[1.0]);
+    push_gradient(&parameters, &bad, &[f32::NAN]);
+    let error = trainer.step().unwrap_err();
+    assert_eq!(error.message(), "step: the gradient of \"bad\" is NaN; no parameter was changed");
+    assert_eq!((error.kind(), good.to_vec(), bad.to_vec()), (ErrorKind::NotFinite, vec![0.0], vec![0.0]));
+    push_gradient(&parameters, &bad, &[1.0]);
+    trainer.step().unwrap();
+    assert_close(&[good.to_vec(), bad.to_vec()].concat(), &[0.0, -1.0]);
+}
+
+#[test]
+fn bad_settings_are_refused() {
+    let (parameters, stranger) = (parameters(), parameters().add("stranger", &[1], Init::Zeros).unwrap());
+    parameters.add("w", &[1], Init::Zeros).unwrap();
+    let trainer = |optimizer| Trainer::new(&parameters, optimizer);
+    let cases = [
+        (trainer(Optimizer::sgd(f32::NAN)), "learning rate"),
+        (trainer(Optimizer::sgd(1.0).with_l2(-1.0)), "L2"),
+        (trainer(Optimizer::adagrad(1.0).with_epsilon(0.0)), "epsilon"),
+        (trainer(Optimizer::adam(1.0).with_betas(1.0, 0.5)), "betas"),
+        (trainer(Optimizer::sgd(1.0)).with_clipping(0.0), "clipping"),
+        (trainer(Optimizer::sgd(1.0)).with_optimizer_for(&stranger, Optimizer::sgd(1.0)), "stranger"),
+    ];
+    for (mut trainer, cause) in cases {
+        assert!(trainer.step().unwrap_err().message().contains(cause), "{cause}");
+    }
+}
+
+#[test]
+fn each_of_a_trainers_graphs_draws_anew_and_a_seed_repeats_them_all() {
+    let draws = |seed| {
+        let mut trainer = Trainer::new(&Parameters::new(&device(), seed), Optimizer::sgd(1.0));
+        let draw = |graph: Graph| graph.vector(&[1.0; 64]).dropout(0.5).to_vec().unwrap();
+        let before = [draw(trainer.graph()), draw(trainer.graph())];
+        trainer.step().unwrap();
+        [before[0].clone(), before[1].clone(), draw(trainer.graph())]
+    };
+    let [a, b, c] = draws(1);
+    assert!(a != b && a != c && b != c && a != draws(2)[0]);
+    assert_eq!(draws(1), [a, b, c]);
+}
+
+#[test]
+fn initial_values_have_the_stated_spread() {
+    let parameters = parameters();
+    let uniform = |limit: f32| limit / 3f32.sqrt();
+    let cases = [
+        (parameters.add("normal", &[100, 200], Init::Normal(0.5)), 0.5),
+        (parameters.add("uniform", &[100, 200], Init::Uniform(2.0)), uniform(2.0)),
+        (parameters.add("glorot", &[100, 200], Init::Glorot), uniform((6.0f32 / 300.0).sqrt())),
+        (parameters.add_table("table", &[100, 200], Init::Glorot), uniform((3.0f32 / 200.0).sqrt())),
+    ];
+    for (parameter, deviation) in cases {
+        let values = parameter.unwrap().to_vec();
+        let moment =
+            |power| values.iter().map(|value| (value / deviation).powi(power)).sum::<f32>() / 20_000.0;
+        assert!(moment(1).abs() < 0.03 && (moment(2) - 1.0).abs() < 0.04, "{} {}", moment(1), moment(2));
+    }
+    let [one, other] =
+        ["one", "other"].map(|name| parameters.add(name, &[4], Init::Glorot).unwrap().to_vec());
+    assert_ne!(one, other);
+}
