@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 const LINE_BYTES: usize = 64;
-const LINE_FLOATS: usize = LINE_BYTES / size_of::<f32>();
+pub(crate) const LINE_FLOATS: usize = LINE_BYTES / size_of::<f32>();
 
 /// The system refused an allocation.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +28,7 @@ impl Buffer {
         let padded: Vec<f32> = bytemuck::try_zeroed_vec(len.saturating_add(LINE_FLOATS))
             .map_err(|()| OutOfMemory { bytes: len.saturating_mul(size_of::<f32>()) })?;
         let start = padded.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<f32>();
+        ask_for_huge_pages(&padded);
         Ok(Self { padded, start, len })
     }
 
@@ -39,6 +40,23 @@ impl Buffer {
         Ok(())
     }
 }
+
+/// Gathered rows miss the address cache at almost every small page. A refusal changes only the speed.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(memory: &[f32]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = memory.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+    let len = size_of_val(memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if len > 0 {
+        // SAFETY: the range lies within `memory`, and this advice leaves its contents alone.
+        unsafe {
+            libc::madvise(memory.as_ptr().byte_add(skipped).cast_mut().cast(), len, libc::MADV_HUGEPAGE)
+        };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_: &[f32]) {}
 
 impl Deref for Buffer {
     type Target = [f32];

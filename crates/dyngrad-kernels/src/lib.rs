@@ -8,6 +8,7 @@
 
 #![allow(unsafe_code, reason = "SIMD loads, gathered rows and the pool work on raw pointers")]
 
+mod activations;
 mod buffer;
 mod cpu;
 mod denormals;

@@ -6,14 +6,15 @@ use std::ops::Range;
 
 use rten_simd::SimdUnaryOp;
 use rten_simd::ops::{BitOps, FloatOps, MaskOps, NumOps};
-use rten_vecmath::{Exp, Ln, Sigmoid, Tanh};
+use rten_vecmath::{Exp, Ln};
 
+use crate::activations::{Group, INTERLEAVED, sigmoid, tanh};
 use crate::cpu::{Cpu, even_pieces};
 use crate::rows::{Rows, RowsMut, Write, write_row};
 use crate::simd::{Vectors, with_isa};
 
 /// Floats in a register.
-const TILE: usize = 512;
+const TILE: usize = 384;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -167,11 +168,12 @@ impl Tile<'_> {
             match *instruction {
                 Instruction::Load { to, input } => {
                     let input = self.inputs[input].as_ref().expect("a loaded input is given");
-                    for (to, row) in registers[to].0.chunks_mut(width).zip(self.rows.clone()) {
+                    for (to, row) in registers[to].0.chunks_exact_mut(width).zip(self.rows.clone()) {
                         match input.row(row) {
                             &[repeated] => to.fill(repeated),
-                            from => to.copy_from_slice(&from[self.columns.clone()]),
+                            from => write_row(isa, to, &from[self.columns.clone()], Write::Set),
                         }
+                        input.prefetch(isa, row + self.rows.len(), &self.columns);
                     }
                 }
                 Instruction::Constant { to, value } => registers[to].0[..len].fill(value),
@@ -183,9 +185,10 @@ impl Tile<'_> {
                 }
                 Instruction::Store { output, from } => {
                     let Some((output, write)) = &self.outputs[output] else { continue };
-                    for (from, row) in registers[from].0.chunks(width).zip(self.rows.clone()) {
+                    for (from, row) in registers[from].0.chunks_exact(width).zip(self.rows.clone()) {
                         // SAFETY: the rows are distinct, and threads take different ones.
-                        write_row(&mut unsafe { output.row(row) }[self.columns.clone()], from, *write);
+                        write_row(isa, &mut unsafe { output.row(row) }[self.columns.clone()], from, *write);
+                        output.rows.prefetch(isa, row + self.rows.len(), &self.columns);
                     }
                 }
             }
@@ -218,6 +221,18 @@ impl<'a> Sweep<'a> {
             unsafe { ops.store_ptr(function(ops.load_ptr(a.add(at)), ops.load_ptr(b.add(at))), to.add(at)) };
         }
     }
+
+    #[inline(always)]
+    fn apply_to_groups<I: Vectors>(self, isa: I, function: impl Fn(Group<I>) -> Group<I>) {
+        let (ops, [to, a, _]) = (isa.f32(), self.indices);
+        for group in 0..self.len.div_ceil(INTERLEAVED * I::LANES) {
+            let first = group * INTERLEAVED * I::LANES;
+            let results = function(ops.load_many(&self.registers[a].0[first..]));
+            for (index, result) in results.into_iter().enumerate() {
+                ops.store(result, &mut self.registers[to].0[first + index * I::LANES..]);
+            }
+        }
+    }
 }
 
 macro_rules! sweep {
@@ -239,9 +254,16 @@ fn unary<I: Vectors>(isa: I, function: Unary, sweep: Sweep<'_>) {
         Unary::Abs => sweep!(sweep, isa, |a, _| ops.abs(a)),
         Unary::Exp => sweep!(sweep, isa, |a, _| Exp::apply(isa, a)),
         Unary::Ln => sweep!(sweep, isa, |a, _| Ln::apply(isa, a)),
-        // The library's tanh(0) is -0.
-        Unary::Tanh => sweep!(sweep, isa, |a, _| ops.add(Tanh::apply(isa, a), zero)),
-        Unary::Sigmoid => sweep!(sweep, isa, |a, _| Sigmoid::apply(isa, a)),
+        Unary::Tanh => sweep.apply_to_groups(
+            isa,
+            #[inline(always)]
+            |a| tanh(isa, a),
+        ),
+        Unary::Sigmoid => sweep.apply_to_groups(
+            isa,
+            #[inline(always)]
+            |a| sigmoid(isa, a),
+        ),
         Unary::Relu => sweep!(sweep, isa, |a, _| ops.select(zero, a, ops.le(a, zero))),
         Unary::Sqrt => {
             // The SIMD layer has no square root, but the compiler vectorises this.

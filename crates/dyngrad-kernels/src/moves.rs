@@ -38,7 +38,7 @@ impl Cpu {
                     (&[repeated], to, Write::Add) => to.iter_mut().for_each(|to| *to += repeated),
                     (from, [total], Write::Set) => *total = sum_of(from, f64::from) as f32,
                     (from, [total], Write::Add) => *total += sum_of(from, f64::from) as f32,
-                    (from, to, _) => write_row(to, from, write),
+                    (from, to, _) => write_row(isa, to, from, write),
                 }
             });
         });
@@ -61,7 +61,7 @@ impl Cpu {
         let width = from.width();
         let _flush = FlushDenormals::new();
         with_isa!(self.isa, |isa| for (row, &entry) in listed.iter().enumerate() {
-            write_row(&mut table[entry as usize * width..][..width], from.row(row), Write::Add);
+            write_row(isa, &mut table[entry as usize * width..][..width], from.row(row), Write::Add);
         });
     }
 

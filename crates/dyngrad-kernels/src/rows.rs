@@ -3,6 +3,11 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use rten_simd::ops::{BitOps, NumOps};
+
+use crate::buffer::LINE_FLOATS;
+use crate::simd::Vectors;
+
 /// What a kernel does with the old contents of its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Write {
@@ -90,6 +95,18 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Starts to bring part of a row into the cache, if there is such a row. The processor cannot
+    /// foresee gathered rows, and short ones end before it sees a pattern.
+    #[inline(always)]
+    pub(crate) fn prefetch<I: Vectors>(&self, isa: I, row: usize, columns: &Range<usize>) {
+        if row < self.count && columns.end <= self.width {
+            let start = self.start(row).wrapping_add(columns.start);
+            for line in 0..=columns.len() / LINE_FLOATS {
+                isa.f32().prefetch(start.wrapping_add(line * LINE_FLOATS));
+            }
+        }
+    }
+
     /// One row.
     #[inline(always)]
     pub fn row(&self, row: usize) -> &[f32] {
@@ -148,11 +165,31 @@ impl<'a> RowsMut<'a> {
     }
 }
 
-/// Sets `to` from `from`, or adds to it.
+/// Sets `to` from `from`, which is as long, or adds to it.
 #[inline(always)]
-pub(crate) fn write_row(to: &mut [f32], from: &[f32], write: Write) {
+pub(crate) fn write_row<I: Vectors>(isa: I, to: &mut [f32], from: &[f32], write: Write) {
+    assert_eq!(to.len(), from.len());
+    let Some(last) = to.len().checked_sub(I::LANES) else {
+        for (to, &from) in to.iter_mut().zip(from) {
+            *to = if write == Write::Add { *to + from } else { from };
+        }
+        return;
+    };
+    let ops = isa.f32();
+    // The last vector may overlap the one before, so it is worked out first and stored last.
+    let mut tail = ops.load(&from[last..]);
     match write {
-        Write::Set => to.copy_from_slice(from),
-        Write::Add => to.iter_mut().zip(from).for_each(|(to, from)| *to += from),
+        Write::Set => {
+            for (to, from) in to.chunks_exact_mut(I::LANES).zip(from.chunks_exact(I::LANES)) {
+                ops.store(ops.load(from), to);
+            }
+        }
+        Write::Add => {
+            tail = ops.add(tail, ops.load(&to[last..]));
+            for (to, from) in to.chunks_exact_mut(I::LANES).zip(from.chunks_exact(I::LANES)) {
+                ops.store(ops.add(ops.load(to), ops.load(from)), to);
+            }
+        }
     }
+    ops.store(tail, &mut to[last..]);
 }

@@ -88,7 +88,7 @@ impl Cpu {
                     false => pull_back(kind, result, total, gradient, labels.get(row).copied()),
                 }
                 // SAFETY: threads take different rows, and only if they are distinct.
-                write_row(unsafe { to.row(row) }, result, write);
+                write_row(isa, unsafe { to.row(row) }, result, write);
             });
         });
     }

@@ -7,6 +7,9 @@ use crate::cpu::Cpu;
 use crate::rows::{Rows, RowsMut};
 use crate::simd::{SimdLevel, Vectors, with_isa};
 
+/// How far ahead packing asks for the rows that it will read.
+pub(super) const ROWS_AHEAD: usize = 4;
+
 /// A right factor, ready for [`Cpu::products`]. Packing again reuses its memory.
 #[derive(Debug, Default)]
 pub struct Packed {
@@ -50,9 +53,10 @@ fn panel_width<I: Vectors>(_: I) -> usize {
 
 /// Fills consecutive panels with `rows` of `matrix`.
 #[inline(always)]
-pub(super) fn pack_columns<I: Vectors>(_: I, matrix: Rows<'_>, rows: Range<usize>, panels: &mut [f32]) {
+pub(super) fn pack_columns<I: Vectors>(isa: I, matrix: Rows<'_>, rows: Range<usize>, panels: &mut [f32]) {
     let panel_stride = rows.len() * I::PANEL;
     for (inner, row) in rows.enumerate() {
+        matrix.prefetch(isa, row + ROWS_AHEAD, &(0..matrix.width()));
         let mut at = inner * I::PANEL;
         let mut pieces = matrix.row(row).chunks_exact(I::PANEL);
         for piece in &mut pieces {

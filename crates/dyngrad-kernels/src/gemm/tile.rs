@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rten_simd::ops::{BitOps, NumOps};
 
+use crate::buffer::LINE_FLOATS;
 use crate::cpu::even_pieces;
 use crate::rows::Rows;
 use crate::simd::Vectors;
@@ -123,6 +124,15 @@ impl<'a> Strip<'a> {
                             false => ops.load_ptr(from),
                         };
                     }
+                }
+            }
+            for row in 0..ROWS {
+                // Asked for now, the output has arrived by the time that this tile and the next need it.
+                for line in 0..(VECTORS * I::LANES).div_ceil(LINE_FLOATS) {
+                    ops.prefetch(
+                        self.output[row]
+                            .wrapping_add(column + VECTORS * I::LANES + (line + 1) * LINE_FLOATS - 1),
+                    );
                 }
             }
             for segment in self.segments {

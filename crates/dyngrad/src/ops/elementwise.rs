@@ -1,6 +1,6 @@
 //! Functions applied element by element, with broadcasting. A cell fuses many into one [`Map`].
 
-use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
+use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Range, Sub, SubAssign};
 use std::sync::Arc;
 
 use dyngrad_kernels::{Binary, Instruction, Program, Unary, Write};
@@ -9,19 +9,20 @@ use smallvec::SmallVec;
 use super::{Columns, Family, Formula, Needs, Operation, Primitive, Role};
 use crate::error::{Result, fail};
 use crate::graph::{Expr, Kind, NodeId, Operand, Tape};
-use crate::plan::{Backward, Planner, Purpose, Region, Regions, Rows, Span, Step, Target};
+use crate::plan::{Backward, Planner, Purpose, Rows, Span, Step, Target};
 use crate::shape::broadcast;
 
 /// A formula over rows of `width`. With several results, the node holds them side by side.
 pub(crate) struct Map {
     name: &'static str,
     width: u32,
-    operands: Vec<MapOperand>,
+    reads: Vec<Read>,
+    /// For each input of the formula: its read, and its first column within that.
+    operands: Vec<(usize, u32)>,
     pub formula: Formula,
     forward: Arc<Program>,
     backward: Arc<Program>,
-    /// For each input of the backward program, whether it is loaded.
-    backward_loads: Vec<bool>,
+    needs: Needs,
 }
 
 #[derive(Clone, Copy)]
@@ -31,17 +32,43 @@ pub(crate) struct MapOperand {
     pub repeated: bool,
 }
 
+/// Adjacent operands in one argument, such as the gates of an LSTM. They are planned together.
+struct Read {
+    source: Columns,
+    width: u32,
+    repeated: bool,
+}
+
+fn join_operands(operands: &[MapOperand], width: u32) -> (Vec<Read>, Vec<(usize, u32)>) {
+    let mut order: Vec<usize> = (0..operands.len()).collect();
+    order.sort_by_key(|&operand| (operands[operand].source.arg, operands[operand].source.first));
+    let (mut reads, mut places) = (Vec::<Read>::new(), vec![(0, 0); operands.len()]);
+    for operand in order {
+        let MapOperand { source, repeated } = operands[operand];
+        let ends_here =
+            |read: &Read| Columns { first: read.source.first + read.width, ..read.source } == source;
+        if !reads.last().is_some_and(|read| ends_here(read) && !read.repeated && !repeated) {
+            reads.push(Read { source, width: 0, repeated });
+        }
+        let last = reads.len() - 1;
+        places[operand] = (last, reads[last].width);
+        reads[last].width += if repeated { 1 } else { width };
+    }
+    (reads, places)
+}
+
 impl Map {
     pub(crate) fn new(name: &'static str, width: u32, operands: Vec<MapOperand>, formula: Formula) -> Self {
         let backward = formula.gradient(operands.len()).program();
-        let mut backward_loads = vec![false; operands.len() + 2 * formula.results.len()];
-        for instruction in backward.instructions() {
-            if let Instruction::Load { input, .. } = *instruction {
-                backward_loads[input] = true;
-            }
-        }
+        let loads = |inputs: Range<usize>| {
+            let is_load = |step: &Instruction| matches!(step, Instruction::Load { input, .. } if inputs.contains(input));
+            backward.instructions().iter().any(is_load)
+        };
+        let results = operands.len()..operands.len() + formula.results.len();
+        let needs = Needs { args: loads(0..operands.len()), result: loads(results), repeatable: true };
         let (forward, backward) = (Arc::new(formula.program()), Arc::new(backward));
-        Self { name, width, operands, formula, forward, backward, backward_loads }
+        let (reads, operands) = join_operands(&operands, width);
+        Self { name, width, reads, operands, formula, forward, backward, needs }
     }
 
     /// One operation, with an operand for each argument.
@@ -52,9 +79,10 @@ impl Map {
         Self::new(name, width, repeated.iter().enumerate().map(operand).collect(), formula)
     }
 
-    fn regions(&self, tape: &Tape, batch: &[NodeId], operand: MapOperand) -> (Regions, u32) {
-        let width = if operand.repeated { 1 } else { self.width };
-        (Region::broadcast(tape, batch, operand.source.arg, operand.source.first), width)
+    /// Each operand's columns, given the rows of each read.
+    fn operand_rows<'a>(&'a self, reads: &'a [Option<Rows>]) -> impl Iterator<Item = Option<Rows>> + 'a {
+        let columns = |rows: Rows, first| rows.columns(first, rows.width.min(self.width));
+        self.operands.iter().map(move |&(read, first)| reads[read].map(|rows| columns(rows, first)))
     }
 
     fn node_width(&self) -> u32 {
@@ -73,29 +101,31 @@ impl Primitive for Map {
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        let read = |&operand| {
-            let (regions, width) = self.regions(planner.tape, batch, operand);
-            Some(planner.read(&regions, width))
-        };
-        let inputs: SmallVec<[_; 8]> = self.operands.iter().map(read).collect();
+        let read = |read: &Read| Some(planner.read(&read.source.regions(planner.tape, batch), read.width));
+        let reads: SmallVec<[_; 4]> = self.reads.iter().map(read).collect();
         let results = self.split(planner.results(batch, self.node_width()));
-        let inputs = Span::of(&mut planner.plan.inputs, inputs);
+        let inputs = Span::of(&mut planner.plan.inputs, self.operand_rows(&reads));
         let outputs =
             Span::of(&mut planner.plan.outputs, results.map(|rows| Some(Target { rows, write: Write::Set })));
         planner.push(Step::Map { program: Arc::clone(&self.forward), width: self.width, inputs, outputs });
     }
 
     fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
-        let (mut inputs, mut outputs) = (SmallVec::<[_; 12]>::new(), SmallVec::<[_; 12]>::new());
-        for (&operand, &loaded) in self.operands.iter().zip(&self.backward_loads) {
-            let (regions, width) = self.regions(backward.tape, batch, operand);
-            inputs.push(loaded.then(|| backward.planner.read(&regions, width)));
-            outputs.push(match operand.repeated {
+        let (mut reads, mut targets) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
+        for read in &self.reads {
+            let regions = read.source.regions(backward.tape, batch);
+            reads.push(self.needs.args.then(|| backward.planner.read(&regions, read.width)));
+            targets.push(match read.repeated {
                 true => backward.detour(&regions, self.width, 1),
-                false => backward.target(&regions, width),
+                false => backward.target(&regions, read.width),
             });
         }
-        let results = self.needs().result.then(|| backward.planner.results(batch, self.node_width()));
+        let mut inputs: SmallVec<[_; 12]> = self.operand_rows(&reads).collect();
+        let target = |&(read, first): &(usize, u32)| {
+            targets[read].map(|to: Target| Target { rows: to.rows.columns(first, self.width), ..to })
+        };
+        let mut outputs: SmallVec<[_; 12]> = self.operands.iter().map(target).collect();
+        let results = self.needs.result.then(|| backward.planner.results(batch, self.node_width()));
         match results {
             Some(results) => inputs.extend(self.split(results).map(Some)),
             None => inputs.extend(self.formula.results.iter().map(|_| None)),
@@ -111,8 +141,7 @@ impl Primitive for Map {
     }
 
     fn needs(&self) -> Needs {
-        let (args, rest) = self.backward_loads.split_at(self.operands.len());
-        Needs { args: args.contains(&true), result: rest[..rest.len() / 2].contains(&true), repeatable: true }
+        self.needs
     }
 
     fn role(&self) -> Role<'_> {

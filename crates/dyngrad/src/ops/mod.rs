@@ -20,12 +20,12 @@ pub(crate) use elementwise::{Map, MapOperand};
 pub(crate) use formula::{Formula, Operation};
 pub use indices::Indices;
 pub use join::concat;
-pub(crate) use product::{Columns, Product, ProductBlock, ProductTerm};
+pub(crate) use product::{Product, ProductBlock, ProductTerm};
 pub(crate) use signature::{Family, SignatureId, Signatures, address_words};
 pub(crate) use view::{part, reshape, slice, view_source};
 
-use crate::graph::NodeId;
-use crate::plan::{Backward, Planner};
+use crate::graph::{NodeId, Tape};
+use crate::plan::{Backward, Planner, Region, Regions};
 
 /// What nodes of one signature compute. It holds whatever they must share to make a batch.
 pub(crate) trait Primitive: Send + Sync {
@@ -49,6 +49,20 @@ pub(crate) trait Primitive: Send + Sync {
     /// Whether batches cost so much less than single nodes that it pays to wait for them.
     fn is_product(&self) -> bool {
         matches!(self.role(), Role::Product)
+    }
+}
+
+/// A node's argument, from some column on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Columns {
+    pub arg: usize,
+    pub first: u32,
+}
+
+impl Columns {
+    /// A row of the argument for each row of each node.
+    fn regions(self, tape: &Tape, batch: &[NodeId]) -> Regions {
+        Region::broadcast(tape, batch, self.arg, self.first)
     }
 }
 

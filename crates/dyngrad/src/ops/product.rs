@@ -1,22 +1,15 @@
 //! Rows times a matrix. A cell merges several products into one [`Product`] of several blocks.
 
 use dyngrad_kernels::{Binary, Write};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::elementwise::binary;
 use super::view::reshape;
-use super::{Family, Needs, Primitive, Role, address_words};
+use super::{Columns, Family, Needs, Primitive, Role, address_words};
 use crate::error::{Result, fail};
 use crate::graph::{Expr, Home, Kind, NodeId, Operand, Tape};
 use crate::plan::{Backward, Block, Planner, Region, Rows, Span, Start, Step, Term};
 use crate::shape::{Shape, broadcast};
-
-/// A node's argument, from some column on.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Columns {
-    pub arg: usize,
-    pub first: u32,
-}
 
 /// Blocks of columns, side by side, each a sum of products and addends.
 pub(crate) struct Product {
@@ -76,13 +69,17 @@ impl Product {
         batch: &[NodeId],
         home: impl Fn(NodeId) -> Home,
     ) -> (SmallVec<[NodeId; 16]>, SmallVec<[Group; 1]>) {
-        let terms = || self.blocks.iter().flat_map(|block| &block.terms);
-        let weights = |node: NodeId| terms().map(move |term| tape.args(node)[term.weights]);
-        let compare = |&a: &NodeId, &b: &NodeId| match weights(a).eq(weights(b)) {
-            true => std::cmp::Ordering::Equal,
-            false => weights(a).map(&home).cmp(weights(b).map(&home)),
-        };
+        let terms = self.blocks.iter().flat_map(|block| &block.terms);
+        let mut positions: SmallVec<[usize; 8]> = terms.map(|term| term.weights).collect();
+        positions.dedup();
         let mut nodes = SmallVec::<[NodeId; 16]>::from_slice(batch);
+        let leader = tape.args(batch[0]);
+        if batch.iter().all(|&node| positions.iter().all(|&at| tape.args(node)[at] == leader[at])) {
+            let count = batch.iter().map(|&node| tape[node].rows).sum();
+            return (nodes, smallvec![Group { leader: batch[0], first: 0, count }]);
+        }
+        let weights = |node: NodeId| positions.iter().map(move |&at| tape.args(node)[at]).map(&home);
+        let compare = |&a: &NodeId, &b: &NodeId| weights(a).cmp(weights(b));
         nodes.sort_by(compare);
         let mut first = 0;
         let groups = nodes.chunk_by(|a, b| compare(a, b).is_eq()).map(|group| {
@@ -108,7 +105,7 @@ impl Product {
     ) {
         let mut blocks = SmallVec::<[Block; 4]>::new();
         for (index, &(input, width)) in self.inputs.iter().enumerate() {
-            let regions = Region::broadcast(backward.tape, batch, input.arg, input.first);
+            let regions = input.regions(backward.tape, batch);
             let Some(target) = backward.target(&regions, width) else { continue };
             for group in groups {
                 let mut terms = SmallVec::<[Term; 4]>::new();
@@ -132,7 +129,7 @@ impl Product {
 }
 
 fn read(planner: &mut Planner<'_>, batch: &[NodeId], source: Columns, width: u32) -> Rows {
-    planner.read(&Region::broadcast(planner.tape, batch, source.arg, source.first), width)
+    planner.read(&source.regions(planner.tape, batch), width)
 }
 
 impl Primitive for Product {
@@ -179,11 +176,7 @@ impl Primitive for Product {
         let inputs = self.read_inputs(&mut backward.planner, &batch);
         for (block, gradient) in self.blocks_of(gradients) {
             for addend in &block.addends {
-                backward.accumulate(
-                    gradient,
-                    &Region::broadcast(tape, &batch, addend.arg, addend.first),
-                    block.width,
-                );
+                backward.accumulate(gradient, &addend.regions(tape, &batch), block.width);
             }
             for (group, term) in
                 groups.iter().flat_map(|group| block.terms.iter().map(move |term| (group, term)))
