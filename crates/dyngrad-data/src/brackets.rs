@@ -44,7 +44,7 @@ fn is_remark(line: &str, before_first_tree: bool) -> bool {
     // A title may have brackets of its own, but not what is left of a tree that lost its start.
     let is_title = || {
         let (opened, closed) = (line.matches('(').count(), line.matches(')').count());
-        !line.starts_with('(') && opened == closed && !line.contains("))")
+        !line.starts_with('(') && opened == closed && opened <= 1
     };
     line.starts_with(['#', '*', ';', '%']) || line.starts_with("//") || (before_first_tree && is_title())
 }

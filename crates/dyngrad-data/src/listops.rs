@@ -105,6 +105,12 @@ enum Token {
     Round(isize),
 }
 
+/// A digit, also as a spreadsheet writes it: `7.0`.
+fn digit(text: &str) -> Option<usize> {
+    let value: f32 = text.parse().ok()?;
+    (0..10).find(|&digit| digit as f32 == value)
+}
+
 /// Splits a line at spaces, at the separators and quotes of a spreadsheet, and around brackets.
 fn tokens(line: &str) -> impl Iterator<Item = Result<Token, &str>> {
     let is_separator = |c: char| c.is_whitespace() || ",;|\"".contains(c);
@@ -117,12 +123,12 @@ fn tokens(line: &str) -> impl Iterator<Item = Result<Token, &str>> {
             rest.char_indices().skip(1).find(|&(_, c)| ends_token(c)).map_or(rest.len(), |(end, _)| end);
         let text;
         (text, rest) = rest.split_at(end);
-        let among = |words: &[&str]| words.iter().position(|word| word.eq_ignore_ascii_case(text));
+        let operator = OPERATORS.iter().position(|operator| operator.eq_ignore_ascii_case(text));
         Some(match text {
             "(" => Ok(Token::Round(1)),
             ")" => Ok(Token::Round(-1)),
             CLOSE => Ok(Token::Close),
-            _ => among(&DIGITS).map(Token::Digit).or_else(|| among(&OPERATORS).map(Token::Open)).ok_or(text),
+            _ => digit(text).map(Token::Digit).or(operator.map(Token::Open)).ok_or(text),
         })
     })
 }
@@ -140,8 +146,12 @@ pub(crate) fn looks_like_example(line: &str) -> bool {
 }
 
 pub(crate) fn parse(source: &Source) -> Result<Vec<Tree>, Error> {
-    let rows = source.lines().filter(|(_, line)| !line.starts_with('#') && tokens(line).next().is_some());
-    let is_title = |line: &str| !looks_like_example(line) && !line.contains(['[', ']']);
+    // A spreadsheet's `#N/A` is a damaged answer and no comment, and a damaged first example is no title.
+    let is_comment =
+        |line: &str| line.starts_with("# ") || (line.starts_with('#') && !looks_like_example(line));
+    let is_title =
+        |line: &str| !line.contains(['[', ']']) && !matches!(tokens(line).next(), Some(Ok(Token::Digit(_))));
+    let rows = source.lines().filter(|(_, line)| !is_comment(line) && tokens(line).next().is_some());
     let tree = |(line, text)| {
         example(text).map(|nodes| Tree { nodes, line }).map_err(|cause| source.error_at(line, cause))
     };

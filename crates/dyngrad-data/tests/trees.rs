@@ -47,7 +47,7 @@ fn listops_is_parsed_left_branching_with_each_lists_value() {
     let expected = [":[MAX :2 /2 :[MED :4 /2 :7 /2 :] 5/2 /2 :] 5/2"];
     for line in [
         "5\t( ( ( [MAX 2 ) ( ( ( [MED 4 ) 7 ) ] ) ) ] )",
-        "5 [MAX 2 [MED 4 7 ] ]",
+        "5.0 [MAX 2 [MED 4 7 ] ]",
         "5,\"[max 2 [med 4 7]]\"",
         "answer;expression\n;\n5;[MAX 2 [MED 4 7 ] ]",
         "Source\tTarget\n( ( ( [MAX 2 ) ( ( ( [MED 4 ) 7 ) ] ) ) ] )\t5",
@@ -78,7 +78,7 @@ fn files_as_people_save_them_read_like_clean_ones() {
 
 #[test]
 fn a_malformed_file_is_blamed_on_its_line() {
-    let cases: [(&[u8], &str); 16] = [
+    let cases: [(&[u8], &str); _] = [
         (b" \n", "file: there are no trees: the file is empty"),
         (b"\nplain words", "file:2: expected bracketed trees"),
         (b"(1 a)\n(1 (2 a)\n(1 b)", "file:2: the tree that starts here is never closed: it lacks 1 \")\""),
@@ -92,6 +92,9 @@ fn a_malformed_file_is_blamed_on_its_line() {
         (b"1\t[AVG 1 ]\n1\t1", "file:1: \"[AVG\" is not a digit"),
         (b"1\t[MAX 1 [MIN 2 ]", "file:1: the expression lacks 1 \"]\""),
         (b"1\t[MAX 1 ] ]", "file:1: \"]\" closes no list"),
+        (b"1\tdamaged\n1\t1", "file:1: \"damaged\" is not a digit"),
+        (b"1\t1\n#N/A\t[MAX 1 ]", "file:2: \"#N/A\" is not a digit"),
+        (b"1 (2 a) (2 b)\n(1 a)", "file:1: \"1\" is outside any tree"),
         (b"1\t[MAX ]", "file:1: [MAX ] has no arguments"),
         (b"1\t( [MAX 1 ]", "file:1: the expression lacks 1 \")\""),
         (b"1\t[MAX 1 ] 2", "file:1: there is more than one expression and one answer"),

@@ -60,3 +60,7 @@ pub mod internal {
     pub use crate::device::Tuning;
     pub use crate::io::write_atomically;
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/guide.md")]
+struct Guide;
