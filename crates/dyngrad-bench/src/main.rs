@@ -17,7 +17,7 @@ struct Arguments {
     /// The folder of data sets
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
-    /// [default: DYNGRAD_THREADS, or the usable cores]
+    /// Threads to compute with [default: DYNGRAD_THREADS, or the usable cores]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
 }

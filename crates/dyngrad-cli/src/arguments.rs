@@ -21,7 +21,7 @@ pub struct Arguments {
     /// The format of the data [default: recognised from its content]
     #[arg(long, global = true, ignore_case = true)]
     pub format: Option<Format>,
-    /// [default: DYNGRAD_THREADS, or the usable cores]
+    /// Threads to compute with [default: DYNGRAD_THREADS, or the usable cores]
     #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
 }
@@ -35,19 +35,25 @@ pub enum Command {
     },
     /// Measure a saved model's accuracy on labelled data
     Eval {
+        /// The folder that `train --out` wrote
         #[arg(value_name = "MODEL_DIR")]
         model: PathBuf,
+        /// Labelled examples
         path: PathBuf,
     },
     /// Print a saved model's label for each example
     Predict {
+        /// The folder that `train --out` wrote
         #[arg(value_name = "MODEL_DIR")]
         model: PathBuf,
-        /// [default: standard input]
+        /// The examples to label [default: standard input]
         path: Option<PathBuf>,
     },
     /// Describe a data file or a saved model
-    Inspect { path: PathBuf },
+    Inspect {
+        /// A data file, or a model's folder
+        path: PathBuf,
+    },
 }
 
 #[derive(Subcommand)]
@@ -73,7 +79,7 @@ pub struct TreeOptions {
     /// Where to save the model and its learning curve
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// [default: 6, 10]
+    /// Passes over the training data [default: 6, 10]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub epochs: Option<u32>,
     /// Decides initial weights, shuffling, dropout and generated examples
@@ -82,16 +88,16 @@ pub struct TreeOptions {
     /// Fresh examples in each epoch of generated ListOps
     #[arg(long, value_name = "N", default_value_t = 20_000, conflicts_with = "train", value_parser = value_parser!(u32).range(1..))]
     pub examples: u32,
-    /// [default: 300, 128]
+    /// The length of a word's vector [default: 300, 128]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=i64::from(WIDEST)))]
     pub embedding_size: Option<u16>,
-    /// [default: 150, 128]
+    /// Units in the Tree-LSTM [default: 150, 128]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=i64::from(WIDEST)))]
     pub hidden_size: Option<u16>,
     /// Trees in each step [default: 25, 64]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     pub batch_size: Option<u16>,
-    /// [default: adagrad, adam]
+    /// The update rule [default: adagrad, adam]
     #[arg(long, ignore_case = true)]
     pub optimizer: Option<OptimizerName>,
     /// The learning rate [default: 0.05, or 0.002 with adam]

@@ -78,8 +78,8 @@ impl<'a> Strip<'a> {
     unsafe fn sweep<I: Vectors, const ROWS: usize, const STEP: usize>(&self, isa: I) {
         let Range { start: mut column, end } = self.columns;
         macro_rules! tiles {
-            ($vectors:literal, $least:expr) => {
-                while end - column >= $least {
+            ($vectors:literal) => {
+                while (end - column).div_ceil(I::LANES) >= $vectors {
                     let width = (end - column).min($vectors * I::LANES);
                     // SAFETY: the caller's contract; the tile ends in the strip's last vector at most.
                     unsafe { self.tile::<I, ROWS, $vectors, STEP>(isa, column, width) };
@@ -89,16 +89,16 @@ impl<'a> Strip<'a> {
         }
         // Few rows take several panels at once, to keep eight multiply-adds in flight.
         if ROWS == 1 || (ROWS == 2 && I::PANEL_VECTORS == 4) {
-            tiles!(8, 7 * I::LANES + 1);
+            tiles!(8);
         }
         if ROWS <= 2 || I::PANEL_VECTORS == 4 {
-            tiles!(4, 3 * I::LANES + 1);
+            tiles!(4);
         }
         if I::PANEL_VECTORS == 4 {
-            tiles!(3, 2 * I::LANES + 1);
+            tiles!(3);
         }
-        tiles!(2, I::LANES + 1);
-        tiles!(1, 1);
+        tiles!(2);
+        tiles!(1);
     }
 
     #[inline(always)]
