@@ -46,8 +46,9 @@ pub enum Command {
         /// The folder that `train --out` wrote
         #[arg(value_name = "MODEL_DIR")]
         model: PathBuf,
-        /// The examples to label [default: standard input]
-        path: Option<PathBuf>,
+        /// The examples to label, or - for standard input
+        #[arg(default_value = "-")]
+        path: PathBuf,
     },
     /// Describe a data file or a saved model
     Inspect {

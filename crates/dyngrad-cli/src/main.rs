@@ -23,7 +23,7 @@ fn run(arguments: &Arguments) -> Result<Report> {
     match &arguments.command {
         Command::Train { task: Task::Tree(options) } => tree::train(&device, options, format),
         Command::Eval { model, path } => tree::eval(&device, model, path, format),
-        Command::Predict { model, path } => tree::predict(&device, model, path.as_deref(), format),
+        Command::Predict { model, path } => tree::predict(&device, model, path, format),
         Command::Inspect { path } if path.is_dir() => tree::inspect_model(&device, path),
         Command::Inspect { path } => tree::inspect_data(path, format),
     }

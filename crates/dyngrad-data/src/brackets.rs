@@ -12,13 +12,21 @@ struct Open<'a> {
 
 #[derive(Default)]
 struct Parser<'a> {
+    /// Whether the first word after a bracket is a label.
+    labelled: bool,
     trees: Vec<Tree>,
     nodes: Vec<Node>,
     open: Vec<Open<'a>>,
 }
 
-pub(crate) fn parse(source: &Source) -> Result<Vec<Tree>, Error> {
-    let mut parser = Parser::default();
+/// The words that stand where labels do: just after an opening bracket.
+pub(crate) fn leading_words(source: &Source) -> impl Iterator<Item = &str> {
+    let pairs = source.lines().flat_map(|(_, line)| tokens(line).zip(tokens(line).skip(1)));
+    pairs.filter_map(|(before, token)| (before == "(" && !token.starts_with(['(', ')'])).then_some(token))
+}
+
+pub(crate) fn parse(source: &Source, labelled: bool) -> Result<Vec<Tree>, Error> {
+    let mut parser = Parser { labelled, ..Parser::default() };
     for (number, line) in source.lines() {
         if parser.open.is_empty() && is_remark(line, parser.trees.is_empty()) {
             continue;
@@ -39,14 +47,14 @@ pub(crate) fn parse(source: &Source) -> Result<Vec<Tree>, Error> {
     }
 }
 
-/// Whether a line between trees is a comment or, before the first tree, a title.
+/// Whether a line between trees is a comment, the Penn Treebank's banner or, before the first tree, a title.
 fn is_remark(line: &str, before_first_tree: bool) -> bool {
     // A title may have brackets of its own, but not what is left of a tree that lost its start.
     let is_title = || {
         let (opened, closed) = (line.matches('(').count(), line.matches(')').count());
         !line.starts_with('(') && opened == closed && opened <= 1
     };
-    line.starts_with(['#', '*', ';', '%']) || line.starts_with("//") || (before_first_tree && is_title())
+    line.starts_with('#') || line.starts_with("*x*") || (before_first_tree && is_title())
 }
 
 /// Brackets, and the text between them and ASCII spaces. Words in treebanks hold no-break spaces.
@@ -64,7 +72,9 @@ impl<'a> Parser<'a> {
             ("(", _) => self.open.push(Open { line, label: None, children: 0 }),
             (")", _) => self.close()?,
             (_, None) => return Err(format!("{} is outside any tree; expected \"(\"", quoted(token))),
-            (label, Some(open)) if open.label.is_none() && open.children == 0 => open.label = Some(label),
+            (label, Some(open)) if self.labelled && open.label.is_none() && open.children == 0 => {
+                open.label = Some(label)
+            }
             (word, Some(open)) => {
                 open.children += 1;
                 self.nodes.push(Node { label: None, word: Some(word.into()), children: 0, bracketed: false });

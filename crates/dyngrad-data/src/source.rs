@@ -45,9 +45,10 @@ impl Source {
         let is_fault = |c: char| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER);
         let fault = source.lines().find(|(_, line)| line.contains(is_fault));
         match fault {
-            Some((line, _)) => {
-                Err(source.error_at(line, format!("this is not {} text; save it as UTF-8", encoding.name())))
-            }
+            Some((line, _)) => Err(source.error_at(
+                line,
+                format!("this is not {} text; unpack it, or save it as UTF-8", encoding.name()),
+            )),
             None => Ok(source),
         }
     }
@@ -64,7 +65,7 @@ impl Source {
 
     /// The lines that are not blank, trimmed, with their numbers.
     pub(crate) fn lines(&self) -> impl Iterator<Item = (usize, &str)> + Clone {
-        (1..).zip(self.text.lines().map(str::trim_ascii)).filter(|(_, line)| !line.trim().is_empty())
+        (1..).zip(self.text.lines().map(trim)).filter(|(_, line)| !line.trim().is_empty())
     }
 
     pub(crate) fn error(&self, cause: impl Into<String>) -> Error {
@@ -75,6 +76,11 @@ impl Source {
     pub fn error_at(&self, line: usize, cause: impl Into<String>) -> Error {
         Error { line: Some(line), ..self.error(cause) }
     }
+}
+
+/// Files that were joined end to end have byte-order marks in the middle.
+fn trim(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}').trim_ascii()
 }
 
 fn too_large(name: String) -> Error {

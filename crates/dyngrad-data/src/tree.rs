@@ -1,7 +1,7 @@
 //! Trees, kept flat so that no depth can overflow a stack, and the formats they come in.
 
 use crate::source::{Error, Source};
-use crate::{brackets, listops};
+use crate::{Vocabulary, brackets, listops};
 
 /// The most nodes in one tree. Training needs a few kilobytes for each.
 pub const MOST_NODES: usize = 1_000_000;
@@ -29,10 +29,11 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// The nodes without the unlabelled brackets that the Penn Treebank puts around each tree.
+    /// The nodes without the brackets that treebanks put around every tree: unlabelled, `ROOT` or `TOP`.
     pub fn unwrapped(&self) -> &[Node] {
-        let wrappers =
-            self.nodes.iter().rev().take_while(|node| node.label.is_none() && node.children == 1).count();
+        let says_nothing = |label: &str| ["ROOT", "TOP"].iter().any(|name| name.eq_ignore_ascii_case(label));
+        let is_wrapper = |node: &&Node| node.children == 1 && node.label.as_deref().is_none_or(says_nothing);
+        let wrappers = self.nodes.iter().rev().take_while(is_wrapper).count();
         &self.nodes[..self.nodes.len() - wrappers]
     }
 
@@ -63,7 +64,9 @@ impl TreeFormat {
             true => Some(Self::ListOps),
             false => line.starts_with('(').then_some(Self::Brackets),
         };
-        match (source.lines().find_map(of_line), source.lines().next()) {
+        // A bare digit is an expression, but it may as well be a title.
+        let (telling, bare) = (source.lines().filter(|(_, line)| line.len() > 1), source.lines());
+        match (telling.chain(bare).find_map(of_line), source.lines().next()) {
             (Some(format), _) => Ok(format),
             (None, None) => Err(source.error("there are no trees: the file is empty")),
             (None, Some((line, _))) => Err(source.error_at(
@@ -76,14 +79,38 @@ impl TreeFormat {
     /// Reads one or more trees.
     pub fn parse(self, source: &Source) -> Result<Vec<Tree>, Error> {
         let trees = match self {
-            Self::Brackets => brackets::parse(source)?,
+            Self::Brackets => brackets::parse(source, true)?,
             Self::ListOps => listops::parse(source)?,
         };
-        if trees.is_empty() {
-            Err(source.error(format!("there are no trees in the {} format", self.name())))
-        } else {
-            Ok(trees)
+        self.at_least_one(source, trees)
+    }
+
+    /// Reads trees that may lack labels, like `((a person) (on (a horse)))`. That is assumed if what stands
+    /// in the labels' places is more often among a model's `words` than among its `labels`.
+    pub fn parse_for_model(
+        self,
+        source: &Source,
+        words: &Vocabulary,
+        labels: &Vocabulary,
+    ) -> Result<Vec<Tree>, Error> {
+        // A single sign or capital is as likely a placeholder as a word.
+        let is_placeholder = |text: &str| text.len() == 1 && !["a", "A", "i", "I"].contains(&text);
+        let vote = |text: &str| match labels.get(text) {
+            None if !is_placeholder(text) && words.get(text).is_some() => 1,
+            None => 0,
+            Some(_) => -1,
+        };
+        match self == Self::Brackets && brackets::leading_words(source).map(vote).sum::<isize>() > 0 {
+            true => self.at_least_one(source, brackets::parse(source, false)?),
+            false => self.parse(source),
         }
+    }
+
+    fn at_least_one(self, source: &Source, trees: Vec<Tree>) -> Result<Vec<Tree>, Error> {
+        if trees.is_empty() {
+            return Err(source.error(format!("there are no trees in the {} format", self.name())));
+        }
+        Ok(trees)
     }
 
     /// The format's name in lower case.

@@ -43,6 +43,28 @@ fn treebank_trees_span_lines_and_have_any_number_of_children() {
 }
 
 #[test]
+fn wrappers_and_titles_say_nothing_about_a_tree() {
+    let trees = read("1\n(ROOT (S (X a) (X b)))\n(TOP (SQ c))\n(ROOT (X a) (X b))").unwrap();
+    assert_eq!(trees.iter().map(|tree| tree.label().unwrap()).collect::<Vec<_>>(), ["S", "SQ", "ROOT"]);
+}
+
+#[test]
+fn a_model_can_tell_trees_without_labels() {
+    let (words, labels) =
+        (["a", "on", "horse", "2", "X"].into_iter().collect(), ["1", "2"].into_iter().collect());
+    for text in [
+        "(1 (2 on) (1 (2 a) (2 horse)))",
+        "(X (X on) (X (X a) (X horse)))",
+        "( on ( a horse ) )",
+        "((on) (a) (horse))",
+    ] {
+        let source = Source::read("file", text.as_bytes()).unwrap();
+        let trees = TreeFormat::Brackets.parse_for_model(&source, &words, &labels).unwrap();
+        assert_eq!(trees[0].words().collect::<Vec<_>>(), ["on", "a", "horse"], "{text}");
+    }
+}
+
+#[test]
 fn listops_is_parsed_left_branching_with_each_lists_value() {
     let expected = [":[MAX :2 /2 :[MED :4 /2 :7 /2 :] 5/2 /2 :] 5/2"];
     for line in [
@@ -68,6 +90,7 @@ fn files_as_people_save_them_read_like_clean_ones() {
             clean.replace(' ', "\t "),
             clean.trim_end().into(),
             format!("\u{feff}{clean}"),
+            clean.replace('\n', "\n\u{feff}"),
             format!("My trees (2026)\n\n{clean}# the end\n"),
         ];
         for variant in texts.map(String::into_bytes).into_iter().chain([utf16]) {

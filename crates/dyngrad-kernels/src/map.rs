@@ -55,7 +55,7 @@ pub enum Binary {
     Min,
     /// 1 if `a > b`, else 0.
     Greater,
-    /// The chain rule for gradient `a` and slope `b`: `a * b`, but zero if `a` is, whatever the slope.
+    /// The chain rule for gradient `a` and slope `b`: `a * b`, but zero if either is, even beside an infinity.
     Chain,
     /// `Chain(a, 1 - b²)`
     ChainTanh,
@@ -295,7 +295,8 @@ fn binary<I: Vectors>(isa: I, function: Binary, sweep: Sweep<'_>) {
 #[inline(always)]
 fn chain<I: Vectors>(isa: I, gradient: I::F32, slope: I::F32) -> I::F32 {
     let ops = isa.f32();
-    ops.select(ops.zero(), ops.mul(gradient, slope), ops.eq(gradient, ops.zero()))
+    let product = ops.select(ops.zero(), ops.mul(gradient, slope), ops.eq(slope, ops.zero()));
+    ops.select(ops.zero(), product, ops.eq(gradient, ops.zero()))
 }
 
 #[inline(always)]

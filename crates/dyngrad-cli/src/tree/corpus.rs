@@ -14,18 +14,28 @@ pub struct Corpus {
     source: Source,
 }
 
+fn read(path: &Path, format: Option<TreeFormat>) -> Result<(Source, TreeFormat)> {
+    let source = if path == "-" {
+        Source::read("standard input", std::io::stdin().lock())?
+    } else {
+        Source::open(path)?
+    };
+    let format = format.map_or_else(|| TreeFormat::detect(&source), Ok)?;
+    Ok((source, format))
+}
+
 impl Corpus {
+    /// A path of `-` stands for standard input.
     pub fn open(path: &Path, format: Option<TreeFormat>) -> Result<Self> {
-        Self::parse(Source::open(path)?, format)
-    }
-
-    pub fn from_standard_input(format: Option<TreeFormat>) -> Result<Self> {
-        Self::parse(Source::read("standard input", std::io::stdin().lock())?, format)
-    }
-
-    fn parse(source: Source, format: Option<TreeFormat>) -> Result<Self> {
-        let format = format.map_or_else(|| TreeFormat::detect(&source), Ok)?;
+        let (source, format) = read(path, format)?;
         Ok(Self { trees: format.parse(&source)?, format, source })
+    }
+
+    /// Opens trees for `model` to label, which need no labels of their own.
+    pub fn open_to_label(path: &Path, format: Option<TreeFormat>, model: &Model) -> Result<Self> {
+        let (source, format) = read(path, format)?;
+        let trees = format.parse_for_model(&source, &model.words, &model.labels)?;
+        Self { trees, format, source }.in_format_of(model)
     }
 
     /// Requires a label on every root.
@@ -36,7 +46,7 @@ impl Corpus {
         }
     }
 
-    pub fn in_format_of(self, model: &Model) -> Result<Self> {
+    fn in_format_of(self, model: &Model) -> Result<Self> {
         let (name, own, wanted) = (self.source.name(), self.format.name(), model.format.name());
         ensure!(self.format == model.format, "{name}: the format is {own}, but the model is for {wanted}");
         Ok(self)

@@ -23,18 +23,9 @@ pub fn eval(device: &Device, model: &Path, path: &Path, format: Option<TreeForma
     Ok(Report::default().with("accuracy", model.accuracy(&corpus.trees)?).with("trees", corpus.trees.len()))
 }
 
-pub fn predict(
-    device: &Device,
-    model: &Path,
-    path: Option<&Path>,
-    format: Option<TreeFormat>,
-) -> Result<Report> {
+pub fn predict(device: &Device, model: &Path, path: &Path, format: Option<TreeFormat>) -> Result<Report> {
     let model = Model::load(device, model)?;
-    let corpus = match path.filter(|&path| path != "-") {
-        Some(path) => Corpus::open(path, format)?,
-        None => Corpus::from_standard_input(format)?,
-    };
-    let predictions = model.predict(&corpus.in_format_of(&model)?.trees)?;
+    let predictions = model.predict(&Corpus::open_to_label(path, format, &model)?.trees)?;
     Ok(Report::list("predictions", predictions.into_iter().map(String::from).collect()))
 }
 

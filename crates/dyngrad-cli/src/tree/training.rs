@@ -64,11 +64,8 @@ pub fn train(device: &Device, options: &TreeOptions, format: Option<TreeFormat>)
         accuracies.extend(accuracy);
         // Without dev data, or on a tie, the later epoch wins.
         if accuracy >= best.accuracy {
-            best = Best {
-                epoch,
-                accuracy,
-                weights: training.model.parameters.iter().map(|own| (own.to_vec(), own)).collect(),
-            };
+            let weights = training.model.parameters.iter().map(|own| anyhow::Ok((own.to_vec()?, own)));
+            best = Best { epoch, accuracy, weights: weights.collect::<Result<_>>()? };
             out.iter().try_for_each(|out| training.model.save(out))?;
         }
         if let Some(out) = &out {
@@ -107,11 +104,8 @@ impl Training {
         });
         let (words, labels): (Vocabulary, Vocabulary) = match &supply {
             Supply::File(trees) if format == TreeFormat::Brackets => {
-                let labels: BTreeSet<_> = trees
-                    .iter()
-                    .flat_map(|tree| &tree.nodes)
-                    .filter_map(|node| node.label.as_deref())
-                    .collect();
+                let labels: BTreeSet<_> =
+                    trees.iter().flat_map(Tree::unwrapped).filter_map(|node| node.label.as_deref()).collect();
                 (trees.iter().flat_map(Tree::words).collect(), labels.into_iter().collect())
             }
             _ => (listops::words().collect(), listops::DIGITS.into_iter().collect()),

@@ -19,13 +19,21 @@ pub struct Packed {
     pub(super) level: Option<SimdLevel>,
 }
 
+/// The depth and width of a right factor.
+fn extents(matrix: Rows<'_>, transposed: bool) -> (usize, usize) {
+    if transposed { (matrix.width(), matrix.count()) } else { (matrix.count(), matrix.width()) }
+}
+
 impl Cpu {
+    /// The floats that `matrix`, or its transpose, takes when packed.
+    pub fn packed_len(&self, matrix: Rows<'_>, transposed: bool) -> usize {
+        let (depth, width) = extents(matrix, transposed);
+        depth * width.next_multiple_of(with_isa!(self.isa, |isa| panel_width(isa)))
+    }
+
     /// Packs `matrix`, or its transpose.
     pub fn pack(&self, matrix: Rows<'_>, transposed: bool, into: &mut Packed) -> Result<(), OutOfMemory> {
-        let (depth, width) = match transposed {
-            false => (matrix.count(), matrix.width()),
-            true => (matrix.width(), matrix.count()),
-        };
+        let (depth, width) = extents(matrix, transposed);
         let panel = with_isa!(self.isa, |isa| panel_width(isa));
         let panels = width.div_ceil(panel);
         let len = panels * panel * depth;

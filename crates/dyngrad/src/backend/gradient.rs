@@ -3,6 +3,8 @@
 use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Rows};
 use rustc_hash::FxHashMap;
 
+use super::host_vector;
+
 pub(crate) struct Gradient {
     is_table: bool,
     entry_len: usize,
@@ -61,10 +63,11 @@ impl Gradient {
         cpu.sum_of_squares(if self.dense_in_use { &self.dense } else { &self.sparse })
     }
 
-    pub(crate) fn to_vec(&self) -> Vec<f32> {
-        let mut whole = self.dense.to_vec();
+    pub(crate) fn to_vec(&self) -> Result<Vec<f32>, OutOfMemory> {
+        let mut whole = host_vector(self.dense.len())?;
+        whole.extend_from_slice(&self.dense);
         spread(&self.entries, &self.sparse, &mut whole);
-        whole
+        Ok(whole)
     }
 
     pub(crate) fn clear(&mut self) {

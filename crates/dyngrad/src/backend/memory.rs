@@ -5,6 +5,7 @@ use std::sync::Arc;
 use dyngrad_kernels::{self as kernels, Cpu};
 
 use super::buffers::Buffers;
+use super::host_vector;
 use super::packs::Packs;
 use super::run::Runner;
 use super::storage::Version;
@@ -43,8 +44,9 @@ impl Memory {
         Address { buffer: Buffer::Weights(self.latest[slot] as u32), offset: 0 }
     }
 
-    /// Lets go of the versions that only nodes from `node` on have read.
-    pub(crate) fn unbind_from(&mut self, node: NodeId) {
+    /// Lets go of what only the nodes from `node` on have used. Their numbers may be used again.
+    pub(crate) fn forget_from(&mut self, node: NodeId) {
+        self.computed_weights.expire();
         self.bindings.truncate(self.bindings.partition_point(|binding| binding.first_node < node));
     }
 
@@ -63,7 +65,6 @@ impl Memory {
             *chunk = Default::default();
             *chunk = kernels::Buffer::zeroed(len).map_err(Error::out_of_memory)?;
         }
-        self.computed_weights.expire();
         let bindings = &self.bindings[..];
         let weights = |binding: u32| bindings[binding as usize].version.values();
         let buffers = Buffers::new(inputs, &mut self.arena, &weights, &plan.addresses);
@@ -74,10 +75,8 @@ impl Memory {
 
     /// Copies strided rows out to the caller.
     pub(crate) fn read(&mut self, rows: Rows, inputs: &[f32]) -> Result<Vec<f32>> {
-        let (mut copy, len) = (Vec::new(), rows.count as usize * rows.width as usize);
-        if copy.try_reserve_exact(len).is_err() {
-            return Err(Error::out_of_memory(kernels::OutOfMemory { bytes: len * size_of::<f32>() }));
-        }
+        let len = rows.count as usize * rows.width as usize;
+        let mut copy = host_vector(len).map_err(Error::out_of_memory)?;
         let bindings = &self.bindings[..];
         let weights = |binding: u32| bindings[binding as usize].version.values();
         let buffers = Buffers::new(inputs, &mut self.arena, &weights, &[]);

@@ -7,5 +7,13 @@ mod packs;
 mod run;
 mod storage;
 
+use dyngrad_kernels::OutOfMemory;
 pub(crate) use memory::Memory;
 pub(crate) use storage::{Moments, Storage};
+
+/// An empty vector with room for a copy of `len` floats.
+fn host_vector(len: usize) -> Result<Vec<f32>, OutOfMemory> {
+    let mut vector = Vec::new();
+    vector.try_reserve_exact(len).map_err(|_| OutOfMemory { bytes: len * size_of::<f32>() })?;
+    Ok(vector)
+}

@@ -44,7 +44,7 @@ impl Packs {
         let key = (key, cpu.level());
         let entries = &mut *self.0.lock();
         if !entries.by_matrix.contains_key(&key) {
-            let floats = matrix.count() * matrix.width() + ENTRY_OVERHEAD;
+            let floats = cpu.packed_len(matrix, key.0.transposed) + ENTRY_OVERHEAD;
             if entries.floats + floats > most_floats {
                 entries.by_matrix.clear();
                 entries.floats = 0;

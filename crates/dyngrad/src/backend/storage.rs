@@ -6,6 +6,7 @@ use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Packed, Rows, RowsMut, Update};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use super::gradient::{Gradient, Pending};
+use super::host_vector;
 use super::packs::Packs;
 use crate::plan::Weights;
 
@@ -38,8 +39,8 @@ impl Version {
         key: Weights,
         matrix: Rows<'_>,
     ) -> Result<Arc<Packed>, OutOfMemory> {
-        // Room for the matrix and its transpose, each whole and in slices.
-        self.packs.get(cpu, key, matrix, 4 * self.values.len() + (64 << 10))
+        // Room for the matrix and its transpose, each whole and in slices, and for padding narrow ones.
+        self.packs.get(cpu, key, matrix, 4 * self.values.len() + (1 << 20))
     }
 }
 
@@ -77,8 +78,10 @@ impl Storage {
         self.gradient.lock()
     }
 
-    pub(crate) fn to_vec(&self) -> Vec<f32> {
-        self.current().values.to_vec()
+    pub(crate) fn to_vec(&self) -> Result<Vec<f32>, OutOfMemory> {
+        let mut copy = host_vector(self.len())?;
+        copy.extend_from_slice(&self.current().values);
+        Ok(copy)
     }
 
     pub(super) fn gather(&self, cpu: &Cpu, entries: &[u32], to: RowsMut<'_>) {

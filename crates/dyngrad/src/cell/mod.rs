@@ -55,7 +55,7 @@ type Templates = Mutex<FxHashMap<Key, Option<Arc<Template>>>>;
 /// # Ok::<(), dyngrad::Error>(())
 /// ```
 ///
-/// The function must depend only on its arguments and on the parameters it captures, because it runs
+/// The function must depend only on its arguments and on parameters used as operands, because it runs
 /// only on the first call with each combination of shapes. The first axis of arguments with several
 /// counts as rows, and its length is no part of that combination.
 ///

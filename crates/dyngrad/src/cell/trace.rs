@@ -171,7 +171,9 @@ impl Trace {
     pub(super) fn compact(&mut self) {
         let mut positions: Vec<Option<ItemId>> = vec![None; self.items.len()];
         let mut kept = Vec::new();
-        let mut pending: Vec<ItemId> = self.results.iter().rev().copied().collect();
+        // Results keep their order, since a gradient can be read only at what comes before the loss.
+        let mut pending = self.results.clone();
+        pending.sort_unstable_by(|a, b| b.cmp(a));
         while let Some(&id) = pending.last() {
             let waiting = pending.len();
             let sources = self.items[id].sources.iter().rev().map(|source| source.item);

@@ -116,14 +116,14 @@ impl Evaluation {
             self.gradients.release(&mut self.values.arena);
         }
         self.values.truncate(len);
-        self.memory.unbind_from(len);
+        self.memory.forget_from(len);
     }
 
     pub(super) fn clear(&mut self) {
         self.last_backward = None;
         self.gradients.release(&mut self.values.arena);
         self.values.clear();
-        self.memory.unbind_from(0);
+        self.memory.forget_from(0);
         self.plan.clear();
     }
 }

@@ -86,6 +86,8 @@ impl<'g> Expr<'g> {
     /// The gradient at this expression of the last [`backward`](Self::backward) pass's loss, in
     /// row-major order.
     ///
+    /// The gradient at a parameter's expression covers every use of that parameter.
+    ///
     /// A backward pass keeps only the parameters' gradients, so the first call after it repeats the
     /// pass, without adding to them.
     #[track_caller]

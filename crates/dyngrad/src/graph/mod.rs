@@ -12,7 +12,7 @@ use std::panic::Location;
 use evaluation::Evaluation;
 pub(crate) use expr::sealed::ToNode;
 pub use expr::{Expr, Operand};
-pub(crate) use tape::{Home, Kind, NodeId, Size, Tape};
+pub(crate) use tape::{Home, Kind, Node, NodeId, Size, Tape};
 use tape::{MAX_NODES, Mark, Randomness};
 
 use crate::device::Device;
@@ -48,6 +48,7 @@ pub(crate) struct Workspace {
 
 struct Checkpoint {
     tape: Mark,
+    signatures: usize,
     failures: usize,
 }
 
@@ -127,8 +128,12 @@ impl Graph {
     pub fn checkpoint(&self) -> Result<()> {
         self.run("checkpoint", |workspace| {
             workspace.evaluate(&self.device, None)?;
-            let checkpoint = Checkpoint { tape: workspace.tape.mark(), failures: workspace.failures.len() };
-            workspace.checkpoints.push(checkpoint);
+            let (tape, failures) = (&workspace.tape, workspace.failures.len());
+            workspace.checkpoints.push(Checkpoint {
+                tape: tape.mark(),
+                signatures: tape.signatures.len(),
+                failures,
+            });
             Ok(())
         })
     }
@@ -141,6 +146,9 @@ impl Graph {
         let Some(checkpoint) = workspace.checkpoints.pop() else { return };
         workspace.evaluation.truncate(checkpoint.tape.nodes);
         workspace.tape.truncate(checkpoint.tape);
+        if workspace.tape.signatures.trim(checkpoint.signatures) {
+            workspace.tape.cells.clear();
+        }
         workspace.tape.generation = workspace.tape.generation.wrapping_add(1);
         workspace.failures.truncate(checkpoint.failures);
     }

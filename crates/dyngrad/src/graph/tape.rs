@@ -312,6 +312,6 @@ impl Tape {
     pub(crate) fn clear(&mut self) {
         self.truncate(Mark { nodes: 0, words: 0, extents: 0, inputs: 0, parameters: 0 });
         self.cells.clear();
-        self.signatures.trim();
+        self.signatures.trim(0);
     }
 }

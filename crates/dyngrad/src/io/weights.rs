@@ -9,7 +9,7 @@ use safetensors::{Dtype, SafeTensors};
 
 use super::write_atomically;
 use crate::error::{Error, ErrorKind, Result};
-use crate::params::{Parameter, Parameters};
+use crate::params::Parameters;
 
 const VERSION_KEY: &str = "dyngrad.format";
 const VERSION: u32 = 1;
@@ -39,9 +39,11 @@ impl Parameters {
         if self.get(RESERVED_NAME).is_some() {
             return Err(format!("safetensors does not allow a parameter named {RESERVED_NAME:?}").into());
         }
-        let bytes =
-            |member: &Parameter| member.to_vec().into_iter().flat_map(f32::to_le_bytes).collect::<Vec<u8>>();
-        let members: Vec<_> = self.iter().map(|member| (bytes(&member), member)).collect();
+        let mut members = Vec::new();
+        for member in self.iter() {
+            members
+                .push((member.to_vec()?.into_iter().flat_map(f32::to_le_bytes).collect::<Vec<u8>>(), member));
+        }
         let mut tensors = Vec::new();
         for (bytes, member) in &members {
             tensors.push((

@@ -3,12 +3,12 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Result, fail};
-use crate::graph::{Expr, Kind, Recorder};
+use crate::graph::{Expr, Kind, Node, Recorder};
 use crate::shape::Shape;
 
 /// One index or many: a `usize`, a slice, array or `&Vec` of them, or an [`Expr`].
 ///
-/// An expression must be an input of whole numbers. That is how indices reach a [`Cell`](crate::Cell).
+/// An expression must be an input of whole numbers, or a view of one. That is how indices reach a [`Cell`](crate::Cell).
 pub trait Indices: sealed::ToIndices {}
 
 impl<T: sealed::ToIndices> Indices for T {}
@@ -71,13 +71,16 @@ mod sealed {
             const EXACT: f32 = (1 << f32::MANTISSA_DIGITS) as f32;
             let node = recorder.resolve(self)?;
             let tape = recorder.tape();
-            let Kind::Input(first) = tape[node].kind else {
+            let Node { home, rows, width, .. } = tape[node];
+            let Kind::Input(first) = tape[home.base].kind else {
                 fail!(
                     Usage,
                     "indices must be an input, not a computed value, so that they can be checked at once"
                 );
             };
-            let data = &tape.inputs[first as usize..][..tape[node].len() as usize];
+            let offsets = (0..rows).flat_map(|row| (0..width).map(move |column| row * home.stride + column));
+            let data: Vec<f32> =
+                offsets.map(|offset| tape.inputs[(first + home.offset + offset) as usize]).collect();
             if let Some(bad) =
                 data.iter().find(|&&value| !(0.0..EXACT).contains(&value) || value.fract() != 0.0)
             {

@@ -5,7 +5,7 @@ use super::{Family, Indices, Needs, Primitive, address_words};
 use crate::error::fail;
 use crate::graph::{Expr, Graph, Kind, NodeId, Tape};
 use crate::params::Parameter;
-use crate::plan::{Backward, Planner, Step};
+use crate::plan::{Backward, Planner, Purpose, Region, Regions, Step};
 
 /// A node's argument is the table, and its details are the entries.
 struct Lookup {
@@ -28,11 +28,25 @@ impl Primitive for Lookup {
     }
 
     fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
-        if backward.wants(backward.tape.args(batch[0])[0]) {
-            let (entries, from) =
-                (all_details(&mut backward.planner, batch), backward.incoming(batch, self.entry_len));
-            backward.push(Step::AddToEntries { from, parameter: slot(backward.tape, batch), entries });
+        let (tape, table) = (backward.tape, backward.tape.args(batch[0])[0]);
+        if !backward.wants(table) {
+            return;
         }
+        if backward.purpose == Purpose::Train {
+            let entries = all_details(&mut backward.planner, batch);
+            let from = backward.incoming(batch, self.entry_len);
+            return backward.push(Step::AddToEntries { from, parameter: slot(tape, batch), entries });
+        }
+        // Someone holds the whole table as an expression, and may read its gradient.
+        let is_vector = tape.shape(table).len() == 1;
+        let width = if is_vector { 1 } else { tape[table].width };
+        let region = |&entry: &u32| match self.entry_len / width {
+            _ if is_vector => Region { column: entry, ..Region::whole(tape, table) },
+            rows => Region::rows(table, entry * rows, rows),
+        };
+        let regions: Regions = batch.iter().flat_map(|&node| tape.details(node)).map(region).collect();
+        let from = backward.incoming(batch, width);
+        backward.accumulate(from, &regions, width);
     }
 
     // The table is updated in place, so the copy is the only record of what was read.

@@ -9,8 +9,8 @@ use super::Primitive;
 
 pub(crate) type SignatureId = u32;
 
-/// A table with more signatures than this is not carried over to the next graph.
-const MOST_KEPT: usize = 1024;
+/// Signatures outlive their nodes, to serve the next graph or the next branch of a search, up to about this many.
+const MOST_UNUSED: usize = 256;
 
 /// The first word of a key.
 #[derive(Clone, Copy)]
@@ -75,11 +75,15 @@ impl Signatures {
         id
     }
 
-    /// Forgets the signatures if they have piled up. No node may be left that uses one.
-    pub(crate) fn trim(&mut self) {
-        if self.len() > MOST_KEPT {
-            *self = Self::default();
+    /// Forgets all but the first `len` signatures if the others have piled up, and says whether it did.
+    /// No node may be left that uses them.
+    pub(crate) fn trim(&mut self, len: usize) -> bool {
+        let piled_up = self.len() > 2 * len + MOST_UNUSED;
+        if piled_up {
+            self.ids.retain(|_, &mut id| (id as usize) < len);
+            self.primitives.truncate(len);
         }
+        piled_up
     }
 }
 

@@ -36,8 +36,8 @@ impl Parameter {
     }
 
     /// The current values, in row-major order.
-    pub fn to_vec(&self) -> Vec<f32> {
-        self.storage().to_vec()
+    pub fn to_vec(&self) -> Result<Vec<f32>> {
+        self.storage().to_vec().map_err(Error::out_of_memory)
     }
 
     /// Replaces the values. What a graph has already computed from the old ones stays as it is.
@@ -57,8 +57,8 @@ impl Parameter {
     }
 
     /// The sum of the gradients since the last step, in row-major order.
-    pub fn gradient(&self) -> Vec<f32> {
-        self.storage().gradient().to_vec()
+    pub fn gradient(&self) -> Result<Vec<f32>> {
+        self.storage().gradient().to_vec().map_err(Error::out_of_memory)
     }
 
     /// Freezes or thaws the parameter. A frozen one gets no gradient, and trainers leave it alone.

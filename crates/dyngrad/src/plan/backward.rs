@@ -56,14 +56,11 @@ impl Backward<'_> {
     fn run(&mut self, loss: NodeId) {
         let Some(seed) = self.target(&[Region::whole(self.tape, loss)], 1) else { return };
         self.push(Step::Fill { to: seed.rows, value: 1.0 });
-        let mut views = self.views_with_own_gradients(loss);
-        let mut nodes = Vec::new();
-        for batch in (0..self.planner.values.batches.len()).rev() {
-            nodes.clear();
-            nodes.extend(
-                self.planner.values.nodes(batch).iter().filter(|&&node| self.gradients.is_live(node)),
-            );
-            let Some(primitive) = nodes.first().and_then(|&node| self.tape.primitive(node)) else { continue };
+        let mut views = self.views_with_own_gradients();
+        let (mut nodes, mut left) = (Vec::new(), self.gradients.computed_count());
+        while let Some(batch) = self.gradients.last_batch(self.tape, self.planner.values, left, &mut nodes) {
+            left -= nodes.len();
+            let primitive = self.tape.primitive(nodes[0]).expect("batches hold computed nodes");
             self.flush_weights_of(batch);
             while let Some((_, view)) = views.pop_if(|(under, _)| *under == Some(batch)) {
                 self.pass_through(view);
@@ -82,42 +79,38 @@ impl Backward<'_> {
         }
         self.flush_weights();
         views.into_iter().rev().for_each(|(_, view)| self.pass_through(view));
-        self.finish(loss);
+        self.finish();
     }
 
     /// Completes the gradients of the nodes that no batch computes, and hands the parameters theirs.
-    fn finish(&mut self, loss: NodeId) {
-        if self.purpose == Purpose::Inspect {
-            for node in 0..=loss {
-                if self.gradients.is_live(node)
-                    && matches!(self.tape[node].kind, Kind::Input(_) | Kind::Parameter(_))
-                {
-                    self.gradients.complete(self.tape, self.planner.values, node);
-                }
-            }
-            return self.zero_gaps();
-        }
+    fn finish(&mut self) {
         for parameter in 0..self.gradients.collectors.len() {
             let Some(node) = self.gradients.collectors[parameter] else { continue };
             let first = self.gradients.complete(self.tape, self.planner.values, node);
-            let from = Rows::contiguous(first, 1, self.tape[node].len());
-            self.push(Step::AddToParameter { from, parameter: parameter as u32 });
+            if self.purpose == Purpose::Train {
+                let from = Rows::contiguous(first, 1, self.tape[node].len());
+                self.push(Step::AddToParameter { from, parameter: parameter as u32 });
+            }
         }
-        self.gradients.release(&mut self.planner.values.arena);
+        if self.purpose == Purpose::Train {
+            return self.gradients.release(&mut self.planner.values.arena);
+        }
+        for node in self.gradients.reached.clone() {
+            if matches!(self.tape[node].kind, Kind::Input(_)) {
+                self.gradients.complete(self.tape, self.planner.values, node);
+            }
+        }
+        self.zero_gaps();
     }
 
     /// When inspecting: the live views, each with the batch under it, in the reverse of the order they are due.
-    fn views_with_own_gradients(&self, loss: NodeId) -> Vec<(Option<usize>, NodeId)> {
+    fn views_with_own_gradients(&self) -> Vec<(Option<usize>, NodeId)> {
         if self.purpose == Purpose::Train {
             return Vec::new();
         }
-        let own = |&node: &NodeId| {
-            self.gradients.is_live(node) && matches!(self.tape[node].kind, Kind::Reshape | Kind::Slice)
-        };
-        let mut views: Vec<_> = (0..=loss)
-            .filter(own)
-            .map(|view| (self.planner.values.batch_under(self.tape, view), view))
-            .collect();
+        let own = |&&node: &&NodeId| matches!(self.tape[node].kind, Kind::Reshape | Kind::Slice);
+        let with_batch = |&view: &NodeId| (self.planner.values.batch_under(self.tape, view), view);
+        let mut views: Vec<_> = self.gradients.reached.iter().filter(own).map(with_batch).collect();
         views.sort_unstable();
         views
     }

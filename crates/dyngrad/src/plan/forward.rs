@@ -94,19 +94,17 @@ impl<'a> Planner<'a> {
         }
         let batches = first..self.values.batches.len();
         let needed: usize = self.values.batches[first..].iter().map(|batch| batch.len as usize).sum();
-        let mut releases = match self.values.arena.live() + needed > self.tuning.release_above {
-            true => self.releases(nodes, batches.clone(), wanted),
-            false => Vec::new(),
-        };
-        for batch in batches {
-            self.compute(batch);
-            while let Some((_, done)) = releases.pop_if(|(last_reader, _)| *last_reader == batch) {
-                self.values.batches[done]
-                    .memory
-                    .take()
-                    .into_iter()
-                    .for_each(|memory| self.values.arena.free(memory));
-                self.values.any_released = true;
+        let wanted =
+            wanted.filter(|&node| node < nodes.end).and_then(|node| self.values.batch_under(tape, node));
+        wanted.into_iter().for_each(|batch| self.values.batches[batch].kept = true);
+        let is_tight = self.values.arena.live() + needed > self.tuning.release_above;
+        let mut releases = if is_tight { self.values.releases(tape) } else { Vec::new() };
+        for next in batches.start..=batches.end {
+            while let Some((_, done)) = releases.pop_if(|(last_reader, _)| *last_reader < next) {
+                self.values.release(done);
+            }
+            if batches.contains(&next) {
+                self.compute(next);
             }
         }
     }
@@ -121,17 +119,14 @@ impl<'a> Planner<'a> {
         let mut missing = BTreeSet::new();
         while let Some(batch) = unvisited.pop() {
             if missing.insert(batch) {
-                unvisited.extend(
-                    values
-                        .nodes(batch)
-                        .iter()
-                        .flat_map(|&node| tape.args(node))
-                        .copied()
-                        .filter_map(released),
-                );
+                let args = values.nodes(batch).iter().flat_map(|&node| tape.args(node));
+                unvisited.extend(args.copied().filter_map(released));
             }
         }
-        missing.into_iter().for_each(|batch| self.compute(batch));
+        for batch in missing {
+            self.values.batches[batch].kept = true;
+            self.compute(batch);
+        }
     }
 
     fn compute(&mut self, batch: usize) {
@@ -146,44 +141,6 @@ impl<'a> Planner<'a> {
         if memory.len > 0 {
             self.tape.primitive(nodes[0]).expect("batches hold computed nodes").forward(self, &nodes);
         }
-    }
-
-    /// Pairs each batch that can be released with its last reader, latest first.
-    fn releases(
-        &self,
-        nodes: Range<NodeId>,
-        batches: Range<usize>,
-        wanted: Option<NodeId>,
-    ) -> Vec<(usize, usize)> {
-        const KEPT: usize = usize::MAX;
-        let tape = self.tape;
-        let mut last_reader = vec![0; batches.len()];
-        let mut read_until = |node, reader: usize| {
-            if let Some(new) =
-                self.values.batch_under(tape, node).and_then(|batch| batch.checked_sub(batches.start))
-            {
-                last_reader[new] = last_reader[new].max(reader);
-            }
-        };
-        let mut unread = vec![true; nodes.len()];
-        for &arg in nodes.clone().flat_map(|node| tape.args(node)).filter(|arg| nodes.contains(arg)) {
-            unread[(arg - nodes.start) as usize] = false;
-        }
-        // What nothing reads yet is what the user is likely to read next.
-        let frontier = nodes.clone().zip(unread).filter_map(|(node, unread)| unread.then_some(node));
-        frontier.chain(wanted.filter(|node| nodes.contains(node))).for_each(|node| read_until(node, KEPT));
-        for (node, signature) in tape.computed(nodes.clone()) {
-            let needs = tape.signatures[signature].needs();
-            let batch = self.values.batch_of[node as usize] as usize;
-            let keep_result = !needs.repeatable || (tape.training && needs.result);
-            read_until(node, if keep_result { KEPT } else { batch });
-            let reader = if tape.training && needs.args { KEPT } else { batch };
-            tape.args(node).iter().for_each(|&arg| read_until(arg, reader));
-        }
-        let mut releases: Vec<_> =
-            last_reader.into_iter().zip(batches).filter(|&(reader, _)| reader != KEPT).collect();
-        releases.sort_unstable_by(|a, b| b.cmp(a));
-        releases
     }
 }
 

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::arena::{Allocation, Arena};
 use super::{Address, Purpose, Rows, Values};
 use crate::graph::{Home, Kind, NodeId, Tape};
@@ -26,10 +28,14 @@ pub(crate) struct Gradients {
     /// By node: whether the loss depends on it and its gradient is of use.
     live: Vec<bool>,
     slots: Vec<Slot>,
+    /// The live nodes, in order. Only their entries are ever touched, so a pass costs what its loss reaches.
+    pub(super) reached: Vec<NodeId>,
+    /// Where the computed ones are among the batches, in order.
+    positions: Vec<u32>,
     /// By parameter: the node whose slot collects the gradients of all its nodes.
     pub(super) collectors: Vec<Option<NodeId>>,
     /// By batch.
-    pub(super) memory: Vec<Option<Allocation>>,
+    pub(super) memory: FxHashMap<usize, Allocation>,
     /// The memory of nodes that are in no batch.
     loose: Vec<Allocation>,
     /// Rows that must be zeroed before the next step.
@@ -49,34 +55,88 @@ impl Gradients {
     pub(super) fn begin(&mut self, tape: &Tape, values: &mut Values, loss: NodeId, purpose: Purpose) {
         self.release(&mut values.arena);
         self.inspecting = purpose == Purpose::Inspect;
-        let mut useful = Vec::with_capacity(loss as usize + 1);
-        let trainable: Vec<bool> = tape.parameters.iter().map(|parameter| !parameter.is_frozen()).collect();
-        for node in 0..=loss {
-            useful.push(match tape[node].kind {
-                Kind::Table(_) if self.inspecting => false,
-                _ if self.inspecting => true,
-                Kind::Parameter(slot) | Kind::Table(slot) => trainable[slot as usize],
-                _ => tape.args(node).iter().any(|&arg| useful[arg as usize]),
-            });
+        if self.live.len() < tape.len() as usize {
+            self.live.resize(tape.len() as usize, false);
+            self.slots.resize(tape.len() as usize, Slot::default());
         }
-        self.live.resize(tape.len() as usize, false);
-        self.live[loss as usize] = useful[loss as usize];
-        for node in (0..=loss).rev() {
-            if self.live[node as usize] {
-                tape.args(node).iter().for_each(|&arg| self.live[arg as usize] = useful[arg as usize]);
-            }
-        }
-        self.slots.resize(loss as usize + 1, Slot::default());
+        self.reach(tape, loss);
+        self.keep_useful(tape, loss);
+        let computed = self.reached.iter().filter(|&&node| tape[node].signature().is_some());
+        self.positions.extend(computed.map(|&node| values.position(node)));
+        self.positions.sort_unstable();
         self.collectors.resize(tape.parameters.len(), None);
-        self.memory.resize(values.batches.len(), None);
         self.step = 1;
     }
 
+    /// Lists what `loss` depends on.
+    fn reach(&mut self, tape: &Tape, loss: NodeId) {
+        self.live[loss as usize] = true;
+        self.reached.push(loss);
+        let mut next = 0;
+        while let Some(&node) = self.reached.get(next) {
+            let args = tape.args(node).iter().copied();
+            self.reached.extend(args.filter(|&arg| !std::mem::replace(&mut self.live[arg as usize], true)));
+            next += 1;
+        }
+        // Most losses reach most of the graph, and then a sweep is quicker than a sort.
+        if self.reached.len() < loss as usize / 16 {
+            return self.reached.sort_unstable();
+        }
+        self.reached.clear();
+        self.reached.extend((0..=loss).filter(|&node| self.live[node as usize]));
+    }
+
+    /// Drops the nodes whose gradient is of no use.
+    fn keep_useful(&mut self, tape: &Tape, loss: NodeId) {
+        // Nobody can ask for the gradient of a table that is only looked up.
+        let mut has_expression = vec![false; tape.parameters.len()];
+        for node in (0..=loss).take_while(|_| self.inspecting) {
+            if let Kind::Parameter(slot) = tape[node].kind {
+                has_expression[slot as usize] = true;
+            }
+        }
+        self.reached.retain(|&node| {
+            self.live[node as usize] = match tape[node].kind {
+                Kind::Table(slot) if self.inspecting => has_expression[slot as usize],
+                _ if self.inspecting => true,
+                Kind::Parameter(slot) | Kind::Table(slot) => !tape.parameters[slot as usize].is_frozen(),
+                _ => tape.args(node).iter().any(|&arg| self.live[arg as usize]),
+            };
+            self.live[node as usize]
+        });
+    }
+
     pub(crate) fn release(&mut self, arena: &mut Arena) {
-        self.memory.drain(..).flatten().chain(self.loose.drain(..)).for_each(|memory| arena.free(memory));
-        self.live.clear();
-        self.slots.clear();
+        let memory = std::mem::take(&mut self.memory).into_values();
+        memory.chain(self.loose.drain(..)).for_each(|memory| arena.free(memory));
+        for node in self.reached.drain(..) {
+            (self.live[node as usize], self.slots[node as usize]) = (false, Slot::default());
+        }
+        self.positions.clear();
         self.collectors.clear();
+    }
+
+    /// The last batch among the first `before` live computed nodes. Those in it are put in `nodes`.
+    pub(super) fn last_batch(
+        &self,
+        tape: &Tape,
+        values: &Values,
+        before: usize,
+        nodes: &mut Vec<NodeId>,
+    ) -> Option<usize> {
+        let last = *self.positions[..before].last()?;
+        let batch = values.batch_under(tape, values.order[last as usize])?;
+        let first = values.batches[batch].nodes.start;
+        let count = self.positions[..before].iter().rev().take_while(|&&position| position >= first).count();
+        nodes.clear();
+        nodes.extend(
+            self.positions[before - count..before].iter().map(|&position| values.order[position as usize]),
+        );
+        Some(batch)
+    }
+
+    pub(super) fn computed_count(&self) -> usize {
+        self.positions.len()
     }
 
     #[inline]
@@ -97,7 +157,10 @@ impl Gradients {
 
     /// A node's gradient after an inspecting pass, unless the loss does not depend on it.
     pub(crate) fn rows_of(&self, tape: &Tape, node: NodeId) -> Option<Rows> {
-        let home = self.home(tape, node);
+        let mut home = self.home(tape, node);
+        if let Kind::Parameter(slot) = tape[node].kind {
+            home.base = self.collectors[slot as usize]?;
+        }
         let first = self.slots[home.base as usize].address?.plus(home.offset);
         Some(Rows::strided(first, home.stride, tape[node].rows, tape[node].width))
     }
@@ -117,13 +180,14 @@ impl Gradients {
             self.loose.push(memory);
             return *self.slots[base as usize].address.insert(memory.start);
         };
-        let live = |node: &&NodeId| self.live[**node as usize];
-        let memory = values
-            .arena
-            .allocate(values.nodes(batch).iter().filter(live).map(|&node| tape[node].len()).sum());
-        self.memory[batch] = Some(memory);
+        let bounds = &values.batches[batch].nodes;
+        let [start, end] =
+            [bounds.start, bounds.end].map(|bound| self.positions.partition_point(|&at| at < bound));
+        let nodes = self.positions[start..end].iter().map(|&position| values.order[position as usize]);
+        let memory = values.arena.allocate(nodes.clone().map(|node| tape[node].len()).sum());
+        self.memory.insert(batch, memory);
         let mut next = memory.start;
-        for &node in values.nodes(batch).iter().filter(live) {
+        for node in nodes {
             self.slots[node as usize].address = Some(next);
             next = next.plus(tape[node].len());
         }
@@ -134,9 +198,7 @@ impl Gradients {
     #[inline]
     pub(super) fn claim(&mut self, tape: &Tape, mut at: Home, count: u32, width: u32) -> Claim {
         let base = &tape[at.base];
-        if let Kind::Parameter(slot) = base.kind
-            && !self.inspecting
-        {
+        if let Kind::Parameter(slot) | Kind::Table(slot) = base.kind {
             at.base = *self.collectors[slot as usize].get_or_insert(at.base);
         }
         let contiguous = count == 1 || at.stride == width;

@@ -4,6 +4,7 @@ mod arena;
 mod backward;
 mod forward;
 mod gradients;
+mod release;
 mod rows;
 mod schedule;
 mod steps;

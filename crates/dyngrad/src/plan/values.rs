@@ -8,14 +8,18 @@ use crate::graph::{Home, Kind, NodeId, Tape};
 
 /// A batch stops growing when it touches this many floats, so that its counts fit 32 bits.
 const LARGEST_BATCH: u64 = 1 << 27;
-pub(super) const NO_BATCH: u32 = u32::MAX;
+const NO_BATCH: u32 = u32::MAX;
 
 pub(super) struct Batch {
     /// In `Values::order`.
-    nodes: Range<u32>,
+    pub nodes: Range<u32>,
     pub len: u32,
     /// `None` until the batch is planned, and again once it is released.
     pub memory: Option<Allocation>,
+    /// Whether it must never be released.
+    pub kept: bool,
+    /// Its nodes, and views of them, that no node reads.
+    pub unread: u32,
 }
 
 #[derive(Default)]
@@ -23,9 +27,14 @@ pub(crate) struct Values {
     pub arena: Arena,
     /// By node. Only bases have an entry that means anything.
     pub(super) addresses: Vec<Address>,
-    pub(super) batch_of: Vec<u32>,
+    batch_of: Vec<u32>,
+    /// Where a computed node is in `order`.
+    position_of: Vec<u32>,
+    /// Only as far as releases have been looked for.
+    pub(super) has_reader: Vec<bool>,
     pub(super) batches: Vec<Batch>,
-    order: Vec<NodeId>,
+    /// The computed nodes, batch after batch.
+    pub(super) order: Vec<NodeId>,
     pub(super) any_released: bool,
 }
 
@@ -38,6 +47,7 @@ impl Values {
     pub(crate) fn place(&mut self, addresses: impl Iterator<Item = Address>) {
         self.addresses.extend(addresses);
         self.batch_of.resize(self.addresses.len(), NO_BATCH);
+        self.position_of.resize(self.addresses.len(), 0);
     }
 
     /// Adds independent nodes of one signature, as one batch unless they are too many.
@@ -48,13 +58,14 @@ impl Values {
             size += own;
             if position == 0 || size > LARGEST_BATCH {
                 let next = self.order.len() as u32;
-                self.batches.push(Batch { nodes: next..next, len: 0, memory: None });
+                self.batches.push(Batch { nodes: next..next, len: 0, memory: None, kept: false, unread: 0 });
                 size = own;
             }
             let index = self.batches.len() - 1;
             self.batches[index].nodes.end += 1;
             self.batches[index].len += tape[node].len();
             self.batch_of[node as usize] = index as u32;
+            self.position_of[node as usize] = self.order.len() as u32;
             self.order.push(node);
         }
     }
@@ -62,6 +73,10 @@ impl Values {
     pub(super) fn nodes(&self, batch: usize) -> &[NodeId] {
         let Range { start, end } = self.batches[batch].nodes;
         &self.order[start as usize..end as usize]
+    }
+
+    pub(super) fn position(&self, computed: NodeId) -> u32 {
+        self.position_of[computed as usize]
     }
 
     /// The batch that computes the rows of `node`, if any does.
@@ -95,12 +110,16 @@ impl Values {
         }
         self.addresses.truncate(len as usize);
         self.batch_of.truncate(len as usize);
+        self.position_of.truncate(len as usize);
+        self.has_reader.truncate(len as usize);
     }
 
     pub(crate) fn clear(&mut self) {
         self.arena.clear();
         self.addresses.clear();
         self.batch_of.clear();
+        self.position_of.clear();
+        self.has_reader.clear();
         self.batches.clear();
         self.order.clear();
         self.any_released = false;

@@ -51,7 +51,7 @@ impl Backward<'_> {
     /// Frees a finished batch's gradients, unless a product waits for them and there is room to wait.
     pub(super) fn retire(&mut self, batch: usize) {
         let is_held = std::mem::take(&mut self.deferred.holds_current_batch);
-        let Some(memory) = self.gradients.memory[batch].take() else { return };
+        let Some(memory) = self.gradients.memory.remove(&batch) else { return };
         if !is_held {
             return self.planner.values.arena.free(memory);
         }

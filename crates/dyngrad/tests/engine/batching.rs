@@ -155,6 +155,18 @@ fn inference_reuses_memory_and_computes_released_values_again() {
 }
 
 #[test]
+fn memory_is_also_reused_from_one_read_to_the_next() {
+    let graph = Graph::inference(&tuned(|tuning| tuning.release_above = 0));
+    let (mut state, mut targets) = (graph.zeros(&[1000]), std::collections::HashSet::new());
+    for _ in 0..100 {
+        state += 1.0;
+        graph.forward().unwrap();
+        targets.extend(graph.last_plan().to_string().split(' ').nth(1).map(String::from));
+    }
+    assert_eq!((targets.len(), state.to_vec().unwrap()), (2, vec![100.0; 1000]));
+}
+
+#[test]
 fn losses_are_bit_identical_on_any_number_of_threads() {
     let losses = |threads| {
         let parameters = Parameters::new(&Device::cpu_with_threads(threads).unwrap(), 5);

@@ -144,7 +144,7 @@ fn values_and_gradients_match_the_reference_at_every_simd_level() {
             loss.backward().unwrap();
             let case = format!("{op:?} on {shapes:?} with {level:?}");
             assert!(
-                is_close(&table.gradient(), &gradient(&reference.parameters.borrow()[0]), 1e-5),
+                is_close(&table.gradient().unwrap(), &gradient(&reference.parameters.borrow()[0]), 1e-5),
                 "{case}"
             );
             for ((args, result), (expected_args, expected)) in actual.iter().zip(&expected) {

@@ -89,6 +89,8 @@ fn indices_enter_as_arguments() {
     let graph = Graph::inference(parameters.device());
     let lookup = |index| cell.call([graph.scalar(index)])[0].to_vec();
     assert_eq!([lookup(2.0).unwrap(), lookup(0.0).unwrap()], [[60.0], [20.0]]);
+    let column = graph.input(&[9.0, 1.0, 9.0, 0.0], &[2, 2]).slice(1, 1..);
+    assert_eq!(cell.call([column])[0].to_vec().unwrap(), [40.0, 20.0]);
     assert!(lookup(3.0).unwrap_err().message().starts_with("lookup: index 3 is out of range"));
     assert!(lookup(0.5).unwrap_err().message().starts_with("lookup: index 0.5 is not a whole number"));
 }
@@ -118,6 +120,19 @@ fn an_unused_result_adds_nothing_to_gradients() {
     let x = graph.vector(&[0.0]);
     cell.call([x])[0].backward().unwrap();
     assert_eq!(x.gradient().unwrap(), [2.0]);
+}
+
+#[test]
+fn a_loss_among_the_results_leaves_the_others_gradients_readable() {
+    let cell = Cell::new(|[x]| {
+        let (doubled, unused) = (x * 2.0, x.softmax());
+        let shifted = doubled + 1.0;
+        [shifted.sum(), shifted, doubled, unused]
+    });
+    let graph = Graph::training(&device(), 1);
+    let [loss, others @ ..] = cell.call([graph.vector(&[1.0])]);
+    loss.backward().unwrap();
+    assert_eq!(others.map(|result| result.gradient().unwrap()), [[1.0], [1.0], [0.0]]);
 }
 
 #[test]

@@ -116,7 +116,7 @@ fn bad_parameters_and_devices_are_refused() {
     assert!(refusal("huge", &[1 << 20, 1 << 20], Init::Zeros).contains("larger than the limit"));
     assert!(refusal("odd", &[2], Init::Normal(-1.0)).contains("finite spread"));
     assert_eq!(weight.set(&[0.0]).unwrap_err().kind(), ErrorKind::Shape);
-    assert_eq!((parameters.iter().count(), weight.to_vec()), (1, vec![1.0; 2]));
+    assert_eq!((parameters.iter().count(), weight.to_vec().unwrap()), (1, vec![1.0; 2]));
     assert_eq!(
         Device::cpu_with_threads(0).unwrap_err().message(),
         "the thread count must be from 1 to 1024, not 0"

@@ -18,7 +18,7 @@ fn model(parameters: &Parameters) -> Parameters {
 }
 
 fn values(parameters: &Parameters) -> Vec<f32> {
-    parameters.iter().flat_map(|parameter| parameter.to_vec()).collect()
+    parameters.iter().flat_map(|parameter| parameter.to_vec().unwrap()).collect()
 }
 
 #[test]
@@ -31,6 +31,20 @@ fn a_version_1_file_loads_and_saves_back_to_the_same_bytes() {
     model.save(&copy).unwrap();
     assert_eq!(fs::read(copy).unwrap(), fs::read(VERSION_1).unwrap());
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+#[cfg(unix)]
+fn saving_follows_a_link_and_keeps_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = tempfile::tempdir().unwrap();
+    let [file, link] = ["file", "link"].map(|name| folder.path().join(name));
+    fs::write(&file, "").unwrap();
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
+    symlink(&file, &link).unwrap();
+    model(&parameters()).save(&link).unwrap();
+    model(&parameters()).load(&file).unwrap();
+    assert_eq!((link.is_symlink(), file.metadata().unwrap().permissions().mode() & 0o777), (true, 0o600));
 }
 
 #[track_caller]

@@ -21,7 +21,10 @@ fn parameters_are_read_when_a_value_is_computed_and_never_again() {
     assert_eq!([early.scalar().unwrap(), late.scalar().unwrap()], [4.0, 9.0]);
 
     (early + late).backward().unwrap();
-    assert_eq!([entry.gradient().unwrap(), weight.gradient(), table.gradient()], [[2.0], [5.0], [5.0]]);
+    assert_eq!(
+        [entry.gradient().unwrap(), weight.gradient().unwrap(), table.gradient().unwrap()],
+        [[2.0], [5.0], [5.0]]
+    );
     graph.invalidate();
     assert_eq!(entry.gradient().unwrap_err().kind(), ErrorKind::Usage);
     assert_eq!(early.scalar().unwrap(), 9.0);
@@ -37,7 +40,10 @@ fn backward_adds_to_parameters_but_restarts_the_nodes() {
     for passes in [1.0, 2.0] {
         loss.backward().unwrap();
         assert_eq!([doubled.gradient().unwrap(), unrelated.gradient().unwrap()], [[12.0; 2], [0.0; 2]]);
-        assert_eq!((loss.gradient().unwrap(), weight.gradient()), (vec![1.0], vec![24.0 * passes; 2]));
+        assert_eq!(
+            (loss.gradient().unwrap(), weight.gradient().unwrap()),
+            (vec![1.0], vec![24.0 * passes; 2])
+        );
     }
 }
 
@@ -48,7 +54,47 @@ fn a_nan_that_the_loss_ignores_stays_out_of_the_gradients() {
     let graph = Graph::training(parameters.device(), 1);
     let outputs = [1.0, f32::NAN, 2.0, f32::INFINITY, 3.0, 4.0].map(|x| layer.apply(graph.vector(&[x])));
     (outputs[0] + outputs[2]).backward().unwrap();
-    assert_eq!(layer.weight().gradient(), [3.0]);
+    assert_eq!(layer.weight().gradient().unwrap(), [3.0]);
+}
+
+#[test]
+fn a_parameters_expression_has_the_gradient_of_all_its_uses() {
+    for shape in [&[2][..], &[2, 1], &[2, 1, 1]] {
+        let parameters = parameters();
+        let table = parameters.add_table("table", shape, Init::Zeros).unwrap();
+        let captured = table.clone();
+        let cell = Cell::new(move |[x]| [x * &captured]);
+        let graph = Graph::training(parameters.device(), 1);
+        let (whole, three) = (graph.parameter(&table), graph.scalar(3.0));
+        graph.forward().unwrap();
+        (cell.call([three])[0].sum() + graph.lookup(&table, [1, 1]).sum()).backward().unwrap();
+        assert_eq!([whole.gradient().unwrap(), table.gradient().unwrap()], [[3.0, 5.0]; 2]);
+    }
+}
+
+#[test]
+fn the_flat_side_of_a_clamp_stops_an_infinite_gradient() {
+    let graph = Graph::training(&device(), 1);
+    let x = graph.vector(&[-1.0, 4.0]);
+    for clamped in [x.relu(), x.maximum(0.0), -(-x).minimum(0.0), x * graph.vector(&[0.0, 1.0])] {
+        clamped.sqrt().sum().backward().unwrap();
+        assert_eq!(x.gradient().unwrap(), [0.0, 0.25]);
+    }
+}
+
+#[test]
+fn a_search_may_revert_any_number_of_new_signatures() {
+    let graph = Graph::inference(&device());
+    let (cell, one) = (Cell::new(|[x]| [x.relu() + x]), graph.vector(&[1.0]));
+    let kept = cell.call([one])[0];
+    for parts in 1..600 {
+        graph.checkpoint().unwrap();
+        let joined = graph.concat(vec![cell.call([kept])[0]; parts], 0);
+        assert_eq!(joined.sum().scalar().unwrap(), 4.0 * parts as f32);
+        graph.revert();
+    }
+    graph.invalidate();
+    assert_eq!(kept.scalar().unwrap(), 2.0);
 }
 
 #[test]
@@ -102,7 +148,7 @@ fn a_chain_of_a_million_nodes_needs_no_stack() {
         let graph = Graph::training(parameters.device(), 1);
         let last = (0..1_000_000).fold(graph.scalar(0.0), |x, _| x + &weight);
         last.backward().unwrap();
-        (last.scalar().unwrap(), weight.gradient())
+        (last.scalar().unwrap(), weight.gradient().unwrap())
     };
     let small_stack = std::thread::Builder::new().stack_size(256 << 10);
     assert_eq!(small_stack.spawn(run).unwrap().join().unwrap(), (1e6, vec![1e6]));
@@ -130,7 +176,7 @@ fn graphs_on_several_threads_share_a_model() {
             });
         }
     });
-    assert_eq!(weight.gradient(), vec![800.0; 90_000]);
+    assert_eq!(weight.gradient().unwrap(), vec![800.0; 90_000]);
 }
 
 #[test]

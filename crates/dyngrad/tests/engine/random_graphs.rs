@@ -347,7 +347,7 @@ fn check(program: &Generator, device: &Device, case: &str) {
             let add = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
             let expected = versions.iter().map(&gradient).reduce(add).unwrap();
             assert!(
-                is_close(&parameter.gradient(), &expected, TOLERANCE),
+                is_close(&parameter.gradient().unwrap(), &expected, TOLERANCE),
                 "{case}: gradient of {parameter:?}"
             );
         }

@@ -37,9 +37,9 @@ fn optimisers_follow_their_formulas_for_weights_and_for_table_entries() {
             ((graph.lookup(&table, [1, 1]).mean() + &weight) * gradient).backward().unwrap();
             trainer.step().unwrap();
             expected -= formula(&mut running, step, f64::from(gradient) + 0.01 * expected);
-            assert_close(&weight.to_vec(), &[expected]);
-            assert_close(&table.to_vec(), &[1.0, expected, 1.0]);
-            assert_eq!((weight.gradient(), table.gradient()), (vec![0.0], vec![0.0; 3]));
+            assert_close(&weight.to_vec().unwrap(), &[expected]);
+            assert_close(&table.to_vec().unwrap(), &[1.0, expected, 1.0]);
+            assert_eq!((weight.gradient().unwrap(), table.gradient().unwrap()), (vec![0.0], vec![0.0; 3]));
         }
     }
 }
@@ -53,13 +53,16 @@ fn a_table_that_is_also_used_whole_is_updated_whole() {
     let scores = graph.lookup(&table, 1).matmul(&table);
     scores.select(0, 0).backward().unwrap();
     trainer.step().unwrap();
-    assert_eq!(table.to_vec(), [0.75, 1.0, 0.5, 0.75]);
+    assert_eq!(table.to_vec().unwrap(), [0.75, 1.0, 0.5, 0.75]);
 
     // The first graph still holds the table, so this update must not change it in place.
     let held = graph.parameter(&table);
     graph.lookup(&table, 0).sum().backward().unwrap();
     trainer.step().unwrap();
-    assert_eq!([table.to_vec(), held.to_vec().unwrap()], [[0.5, 0.75, 0.5, 0.75], [0.75, 1.0, 0.5, 0.75]]);
+    assert_eq!(
+        [table.to_vec().unwrap(), held.to_vec().unwrap()],
+        [[0.5, 0.75, 0.5, 0.75], [0.75, 1.0, 0.5, 0.75]]
+    );
     assert_eq!(graph.vector(&[1.0, 1.0]).matmul(&table).to_vec().unwrap(), [1.0, 1.5]);
 }
 
@@ -75,12 +78,13 @@ fn clipping_scales_by_the_joint_norm_and_ignores_frozen_parameters() {
     trainer.step().unwrap();
     push_gradient(&parameters, &frozen, &[1.0]);
     assert_close(
-        &[a.to_vec(), b.to_vec(), frozen.to_vec(), frozen.gradient()].concat(),
+        &[a.to_vec().unwrap(), b.to_vec().unwrap(), frozen.to_vec().unwrap(), frozen.gradient().unwrap()]
+            .concat(),
         &[-0.6, -0.8, 0.0, 0.0],
     );
     push_gradient(&parameters, &a, &[0.5]);
     trainer.step().unwrap();
-    assert_close(&a.to_vec(), &[-1.1]);
+    assert_close(&a.to_vec().unwrap(), &[-1.1]);
 }
 
 #[test]
@@ -94,10 +98,10 @@ fn scopes_exceptions_and_the_rate_scale_choose_each_step() {
     trainer.set_rate_scale(0.5);
     all.iter().for_each(|parameter| push_gradient(&parameters, parameter, &[1.0]));
     trainer.step().unwrap();
-    assert_eq!(all.each_ref().map(Parameter::to_vec), [[-0.5], [-2.0], [0.0]]);
-    assert_eq!((all[2].gradient(), trainer.steps()), (vec![1.0], 1));
+    assert_eq!(all.each_ref().map(|parameter| parameter.to_vec().unwrap()), [[-0.5], [-2.0], [0.0]]);
+    assert_eq!((all[2].gradient().unwrap(), trainer.steps()), (vec![1.0], 1));
     parameters.clear_gradients();
-    assert_eq!(all[2].gradient(), [0.0]);
+    assert_eq!(all[2].gradient().unwrap(), [0.0]);
 }
 
 #[test]
@@ -109,10 +113,13 @@ fn a_gradient_that_is_not_finite_changes_nothing_and_training_goes_on() {
     push_gradient(&parameters, &bad, &[f32::NAN]);
     let error = trainer.step().unwrap_err();
     assert_eq!(error.message(), "step: the gradient of \"bad\" is NaN; no parameter was changed");
-    assert_eq!((error.kind(), good.to_vec(), bad.to_vec()), (ErrorKind::NotFinite, vec![0.0], vec![0.0]));
+    assert_eq!(
+        (error.kind(), good.to_vec().unwrap(), bad.to_vec().unwrap()),
+        (ErrorKind::NotFinite, vec![0.0], vec![0.0])
+    );
     push_gradient(&parameters, &bad, &[1.0]);
     trainer.step().unwrap();
-    assert_close(&[good.to_vec(), bad.to_vec()].concat(), &[0.0, -1.0]);
+    assert_close(&[good.to_vec().unwrap(), bad.to_vec().unwrap()].concat(), &[0.0, -1.0]);
 }
 
 #[test]
@@ -158,12 +165,12 @@ fn initial_values_have_the_stated_spread() {
         (parameters.add_table("table", &[100, 200], Init::Glorot), uniform((3.0f32 / 200.0).sqrt())),
     ];
     for (parameter, deviation) in cases {
-        let values = parameter.unwrap().to_vec();
+        let values = parameter.unwrap().to_vec().unwrap();
         let moment =
             |power| values.iter().map(|value| (value / deviation).powi(power)).sum::<f32>() / 20_000.0;
         assert!(moment(1).abs() < 0.03 && (moment(2) - 1.0).abs() < 0.04, "{} {}", moment(1), moment(2));
     }
     let [one, other] =
-        ["one", "other"].map(|name| parameters.add(name, &[4], Init::Glorot).unwrap().to_vec());
+        ["one", "other"].map(|name| parameters.add(name, &[4], Init::Glorot).unwrap().to_vec().unwrap());
     assert_ne!(one, other);
 }

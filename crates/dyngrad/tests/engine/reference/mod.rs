@@ -83,7 +83,7 @@ impl Reference {
         gradients[loss.elements[0].id] = 1.0;
         for (id, sources) in slopes.iter().enumerate().rev() {
             for &(source, slope) in sources {
-                if gradients[id] != 0.0 {
+                if gradients[id] != 0.0 && slope != 0.0 {
                     gradients[source] += gradients[id] * slope;
                 }
             }
