@@ -44,6 +44,7 @@ pub(crate) fn broadcast(a: &[usize], b: &[usize]) -> Option<Shape> {
 }
 
 /// Resolves an axis, which counts from the end if negative, among `rank` axes around `shape`.
+#[inline]
 pub(crate) fn resolve_axis(axis: isize, rank: usize, shape: &[usize]) -> Result<usize> {
     match if axis < 0 { rank.checked_add_signed(axis) } else { Some(axis.unsigned_abs()) } {
         Some(resolved) if resolved < rank => Ok(resolved),

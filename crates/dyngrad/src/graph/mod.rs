@@ -16,7 +16,7 @@ pub(crate) use tape::{Home, Kind, Node, NodeId, Size, Tape};
 use tape::{MAX_NODES, Mark, Randomness};
 
 use crate::device::Device;
-use crate::error::{Error, Result, fail};
+use crate::error::{Error, ErrorKind, Result};
 use crate::plan::Plan;
 
 /// A workspace that is this many times larger than its last graph needed is not kept.
@@ -250,17 +250,25 @@ impl Workspace {
     }
 
     /// The node behind an expression of this graph, or else the error that it carries.
-    #[inline]
+    #[inline(always)]
     fn resolve(&self, expr: Expr<'_>) -> Result<NodeId> {
         let (index, generation) = expr.handle();
-        if index < self.tape.len() && self.tape[index].generation == generation {
-            return Ok(index);
-        }
+        let is_sound = index < self.tape.len() && self.tape[index].generation == generation;
+        if is_sound { Ok(index) } else { Err(self.error_of(index, generation)) }
+    }
+
+    #[cold]
+    fn error_of(&self, index: u32, generation: u32) -> Error {
         match index.checked_sub(MAX_NODES).and_then(|failure| self.failures.get(failure as usize)) {
-            Some((error, made_in)) if *made_in == generation => Err(error.clone()),
-            _ => fail!(Stale, "an expression was dropped by revert or clear, and cannot be used again"),
+            Some((error, made_in)) if *made_in == generation => error.clone(),
+            _ => stale("an expression was dropped by revert or clear, and cannot be used again"),
         }
     }
+}
+
+#[cold]
+fn stale(message: &str) -> Error {
+    Error::new(ErrorKind::Stale, message.into())
 }
 
 /// A graph's tape, while one operation is recorded on it.
@@ -275,10 +283,10 @@ impl Recorder<'_, '_> {
         &mut self.workspace.tape
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn resolve(&self, expr: Expr<'_>) -> Result<NodeId> {
         if !std::ptr::eq(expr.graph(), self.graph) {
-            fail!(Stale, "the operands belong to different graphs");
+            return Err(stale("the operands belong to different graphs"));
         }
         self.workspace.resolve(expr)
     }

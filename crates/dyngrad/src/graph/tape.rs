@@ -195,14 +195,20 @@ impl Tape {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn size(&mut self, shape: &[usize]) -> Result<Size> {
         checked_len(shape)?;
-        let (leading, width) = split_rows(shape);
-        let first = self.extents.len() as u32;
+        let first = self.extents.len();
         shape.iter().for_each(|&extent| self.extents.push(extent));
-        let shape = ShapeRef { first, rank: shape.len() as u32 };
-        Ok(Size { shape, rows: leading.iter().product::<usize>() as u32, width: width as u32 })
+        Ok(self.size_from(first))
+    }
+
+    /// The size whose shape is the extents from `first` on.
+    #[inline(always)]
+    fn size_from(&self, first: usize) -> Size {
+        let (leading, width) = split_rows(&self.extents[first..]);
+        let shape = ShapeRef { first: first as u32, rank: (self.extents.len() - first) as u32 };
+        Size { shape, rows: leading.iter().product::<usize>() as u32, width: width as u32 }
     }
 
     #[inline]
@@ -211,8 +217,22 @@ impl Tape {
         Size { shape, rows, width }
     }
 
+    /// The size of `node` with one axis cut to `len`, which needs no check.
+    #[inline(always)]
+    pub(crate) fn size_of_slice(&mut self, node: NodeId, axis: usize, len: usize) -> Size {
+        let (old, first) = (self[node].shape, self.extents.len());
+        for position in 0..old.rank as usize {
+            self.extents.push(if position == axis {
+                len
+            } else {
+                self.extents[old.first as usize + position]
+            });
+        }
+        self.size_from(first)
+    }
+
     /// Records a node that owns its rows.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(
         &mut self,
         kind: Kind,
@@ -223,7 +243,7 @@ impl Tape {
         self.push_at(Home { base: self.len(), offset: 0, stride: size.width }, kind, size, args, details)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_at(
         &mut self,
         home: Home,
@@ -236,7 +256,8 @@ impl Tape {
         if node == MAX_NODES || self.extents.len().max(first_word + args.len() + details.len()) > MAX_ARENA {
             fail!(Memory, "the graph is full at {node} nodes");
         }
-        args.iter().chain(details).for_each(|&word| self.words.push(word));
+        args.iter().for_each(|&word| self.words.push(word));
+        details.iter().for_each(|&word| self.words.push(word));
         self.nodes.push(Node {
             kind,
             rows: size.rows,

@@ -216,12 +216,13 @@ fn product_shape(tape: &Tape, input: NodeId, weights: NodeId) -> Result<Shape> {
             name()
         );
     };
-    let mut shape = Shape::from_slice(&left[..left.len() - 1]);
+    let mut shape = Shape::new();
+    left[..left.len() - 1].iter().for_each(|&extent| shape.push(extent));
     if width != depth {
         shape.push(depth);
         fail!(Shape, "{} is {right:?} but its input is {left:?}; expected {shape:?}", name());
     }
-    shape.extend(right.get(1).copied());
+    right[1..].iter().for_each(|&extent| shape.push(extent));
     Ok(shape)
 }
 
@@ -229,7 +230,7 @@ fn product_shape(tape: &Tape, input: NodeId, weights: NodeId) -> Result<Shape> {
 fn product(tape: &mut Tape, input: NodeId, weights: NodeId, bias: Option<NodeId>) -> Result<NodeId> {
     let mut shape = product_shape(tape, input, weights)?;
     if let Some(bias) = bias
-        && tape.shape(bias) != &shape[shape.len().saturating_sub(1)..]
+        && !tape.shape(bias).iter().eq(shape.last())
         && broadcast(&shape, tape.shape(bias)).is_none_or(|joint| joint != shape)
     {
         let name = describe(tape, bias, "bias", "the bias");
@@ -257,7 +258,9 @@ fn product(tape: &mut Tape, input: NodeId, weights: NodeId, bias: Option<NodeId>
             blocks: vec![ProductBlock { width, terms, addends }],
         }
     });
-    shape.extend(is_vector.then_some(1));
+    if is_vector {
+        shape.push(1);
+    }
     let size = tape.size(&shape)?;
     let args = [input, weights, fused.unwrap_or(0)];
     let mut node =

@@ -21,15 +21,15 @@ pub(crate) fn reshape(tape: &mut Tape, mut node: NodeId, shape: &[usize]) -> Res
 }
 
 /// `len` entries of `axis` from `start`, which must be in range.
+#[inline]
 pub(crate) fn slice(tape: &mut Tape, node: NodeId, axis: usize, start: usize, len: usize) -> Result<NodeId> {
-    let mut shape = Shape::from_slice(tape.shape(node));
-    shape[axis] = len;
-    let size = tape.size(&shape)?;
+    let size = tape.size_of_slice(node, axis, len);
+    let rank = tape.shape(node).len();
     let (mut home, start) = (tape[node].home, start as u32);
-    if axis + 1 == shape.len() {
+    if axis + 1 == rank {
         home.offset += start;
     } else {
-        let (blocks, rows_per_entry) = rows_around(&shape, axis);
+        let (blocks, rows_per_entry) = rows_around(tape.shape(node), axis);
         if blocks > 1 {
             return copy_slice(tape, node, size, axis as u32, start);
         }

@@ -61,11 +61,21 @@ impl Gradients {
         }
         self.reach(tape, loss);
         self.keep_useful(tape, loss);
-        let computed = self.reached.iter().filter(|&&node| tape[node].signature().is_some());
-        self.positions.extend(computed.map(|&node| values.position(node)));
-        self.positions.sort_unstable();
+        if self.is_most_of(tape.len()) {
+            let live = (0..).zip(&values.order).filter(|&(_, &node)| self.live[node as usize]);
+            self.positions.extend(live.map(|(position, _)| position));
+        } else {
+            let computed = self.reached.iter().filter(|&&node| tape[node].signature().is_some());
+            self.positions.extend(computed.map(|&node| values.position(node)));
+            self.positions.sort_unstable();
+        }
         self.collectors.resize(tape.parameters.len(), None);
         self.step = 1;
+    }
+
+    /// Whether so many of `count` nodes are reached that sweeping them all is quicker than sorting those.
+    fn is_most_of(&self, count: NodeId) -> bool {
+        self.reached.len() >= count as usize / 16
     }
 
     /// Lists what `loss` depends on.
@@ -78,8 +88,7 @@ impl Gradients {
             self.reached.extend(args.filter(|&arg| !std::mem::replace(&mut self.live[arg as usize], true)));
             next += 1;
         }
-        // Most losses reach most of the graph, and then a sweep is quicker than a sort.
-        if self.reached.len() < loss as usize / 16 {
+        if !self.is_most_of(loss) {
             return self.reached.sort_unstable();
         }
         self.reached.clear();
@@ -166,7 +175,7 @@ impl Gradients {
     }
 
     /// The address of `at`. A batch gets its memory when any of its nodes first needs some.
-    #[inline]
+    #[inline(always)]
     pub(super) fn address(&mut self, tape: &Tape, values: &mut Values, at: Home) -> Address {
         match self.slots[at.base as usize].address {
             Some(address) => address.plus(at.offset),
@@ -174,6 +183,7 @@ impl Gradients {
         }
     }
 
+    #[inline(never)]
     fn allocate(&mut self, tape: &Tape, values: &mut Values, base: NodeId) -> Address {
         let Some(batch) = values.batch_under(tape, base).filter(|_| !tape[base].is_view()) else {
             let memory = values.arena.allocate(tape[base].len());
@@ -240,7 +250,7 @@ impl Gradients {
     }
 
     /// Counts a claim as written, and returns its address. What it leaves out, or adds to, is zeroed first.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&mut self, tape: &Tape, values: &mut Values, claim: &Claim, sets: bool) -> Address {
         let base = &tape[claim.at.base];
         let origin = self.address(tape, values, Home { offset: 0, ..claim.at });
@@ -254,7 +264,10 @@ impl Gradients {
             (false, false) => [grown.start..written.start, written.end..grown.end],
         };
         *written = grown;
-        for gap in gaps.into_iter().filter(|gap| gap.start < gap.end) {
+        for gap in gaps {
+            if gap.is_empty() {
+                continue;
+            }
             self.to_zero.push(Rows::strided(
                 origin.plus(gap.start),
                 base.width,

@@ -90,8 +90,24 @@ impl<'a> RowsBuilder<'a> {
         Self { table, rows: Rows::contiguous(Address::NOWHERE, 0, width) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, start: Address, stride: u32, count: u32) {
+        // Nearly every run is one row, which joins a table or continues a stride.
+        let Rows { layout, count: so_far, .. } = self.rows;
+        match layout {
+            Layout::Indexed { .. } if count == 1 => self.table.push(start),
+            Layout::Strided { first, stride }
+                if count == 1
+                    && so_far > 1
+                    && first.buffer == start.buffer
+                    && u64::from(first.offset) + u64::from(stride) * u64::from(so_far)
+                        == u64::from(start.offset) => {}
+            _ => return self.push_run(start, stride, count),
+        }
+        self.rows.count += 1;
+    }
+
+    fn push_run(&mut self, start: Address, stride: u32, count: u32) {
         let so_far = self.rows.count;
         self.rows.count += count;
         if count == 0 || self.rows.width == 0 {

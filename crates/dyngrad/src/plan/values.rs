@@ -52,9 +52,10 @@ impl Values {
 
     /// Adds independent nodes of one signature, as one batch unless they are too many.
     pub(super) fn add_batch(&mut self, tape: &Tape, nodes: &[NodeId]) {
+        let is_product = tape.primitive(nodes[0]).is_some_and(|primitive| primitive.is_product());
         let mut size = 0;
         for (position, &node) in nodes.iter().enumerate() {
-            let own = footprint(tape, node);
+            let own = footprint(tape, node, is_product);
             size += own;
             if position == 0 || size > LARGEST_BATCH {
                 let next = self.order.len() as u32;
@@ -127,9 +128,8 @@ impl Values {
 }
 
 /// About how many floats a node reads and writes, apart from weights and tables.
-fn footprint(tape: &Tape, node: NodeId) -> u64 {
+fn footprint(tape: &Tape, node: NodeId, is_product: bool) -> u64 {
     let floats = |node: NodeId| u64::from(tape[node].rows) * u64::from(tape[node].width.max(1));
-    let is_product = tape.primitive(node).is_some_and(|primitive| primitive.is_product());
     let read = |&arg: &NodeId| match tape[arg].kind {
         Kind::Table(_) => 0,
         _ if is_product => u64::from(tape[node].rows) * u64::from(tape[arg].width),
