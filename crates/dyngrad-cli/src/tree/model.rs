@@ -6,7 +6,6 @@ use anyhow::{Context, Result, ensure};
 use dyngrad::nn::Linear;
 use dyngrad::{Cell, Device, Expr, Graph, Init, Parameter, Parameters, concat};
 use dyngrad_data::{Tree, TreeFormat, Vocabulary};
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::settings::Settings;
@@ -37,14 +36,6 @@ pub struct Model {
 
 /// A node's output and memory.
 type State<'g> = [Expr<'g>; 2];
-
-/// Records trees on one graph.
-pub struct Encoder<'g> {
-    model: &'g Model,
-    graph: &'g Graph,
-    /// A word's state is the same wherever it stands, so it is computed once.
-    leaves: FxHashMap<Option<usize>, State<'g>>,
-}
 
 impl Model {
     pub fn new(
@@ -116,18 +107,15 @@ impl Model {
         folder.save(&description, &self.parameters)
     }
 
-    pub fn encoder<'g>(&'g self, graph: &'g Graph) -> Encoder<'g> {
-        Encoder { model: self, graph, leaves: FxHashMap::default() }
-    }
-
     /// The best label for each tree's root.
     pub fn predict(&self, trees: &[Tree]) -> Result<Vec<&str>> {
         let mut predictions = Vec::with_capacity(trees.len());
         while predictions.len() < trees.len() {
             let graph = Graph::inference(self.parameters.device());
-            let (mut encoder, mut nodes, mut scores) = (self.encoder(&graph), 0, Vec::new());
+            let (mut nodes, mut scores) = (0, Vec::new());
             for tree in &trees[predictions.len()..] {
-                scores.push(encoder.root_scores(tree));
+                let [h, _] = self.encode(&graph, tree, |_, _| {});
+                scores.extend(self.classifier.call([h]));
                 nodes += tree.nodes.len();
                 if nodes >= NODES_AT_ONCE {
                     break;
@@ -153,35 +141,32 @@ impl Model {
             self.predict(trees)?.into_iter().zip(trees).filter(|(label, tree)| tree.label() == Some(label));
         Ok(right.count() as f64 / trees.len() as f64)
     }
-}
 
-impl<'g> Encoder<'g> {
     /// Adds the loss of each labelled node to `losses`.
-    pub fn add_losses(&mut self, tree: &Tree, losses: &mut Vec<Expr<'g>>) {
-        let model = self.model;
-        _ = self.encode(tree, |label, h| {
+    pub fn add_losses<'g>(&self, graph: &'g Graph, tree: &Tree, losses: &mut Vec<Expr<'g>>) {
+        _ = self.encode(graph, tree, |label, h| {
             losses.extend(
-                model.labels.get(label).map(|label| model.classifier.call([h])[0].cross_entropy(label)),
+                self.labels.get(label).map(|label| self.classifier.call([h])[0].cross_entropy(label)),
             );
         });
     }
 
-    fn root_scores(&mut self, tree: &Tree) -> Expr<'g> {
-        let [h, _] = self.encode(tree, |_, _| {});
-        self.model.classifier.call([h])[0]
-    }
-
     /// Returns the root's state, and shows `labelled` each label with its node's output. A stack takes
     /// the place of recursion, since files can hold trees of any depth.
-    fn encode(&mut self, tree: &Tree, mut labelled: impl FnMut(&str, Expr<'g>)) -> State<'g> {
-        let (model, mut states) = (self.model, Vec::new());
-        let join = |[h1, c1]: State<'g>, [h2, c2]: State<'g>| model.branch.call([h1, c1, h2, c2]);
+    fn encode<'g>(
+        &self,
+        graph: &'g Graph,
+        tree: &Tree,
+        mut labelled: impl FnMut(&str, Expr<'g>),
+    ) -> State<'g> {
+        let join = |[h1, c1]: State<'g>, [h2, c2]: State<'g>| self.branch.call([h1, c1, h2, c2]);
+        let mut states = Vec::new();
         for node in tree.unwrapped() {
             let first = states.len() - node.children;
             let state = match (&node.word, &states[first..]) {
-                (Some(word), _) => self.leaf(word),
+                (Some(word), _) => self.leaf.call([self.embed(graph, word)]),
                 // An only child gets an empty sibling, so that its parent can have another label.
-                (None, &[only]) => join(only, [self.graph.zeros(&[model.settings.hidden_size.into()]); 2]),
+                (None, &[only]) => join(only, [graph.zeros(&[self.settings.hidden_size.into()]); 2]),
                 (None, children) => children[1..].iter().copied().fold(children[0], join),
             };
             node.label.iter().for_each(|label| labelled(label, state[0]));
@@ -192,12 +177,10 @@ impl<'g> Encoder<'g> {
     }
 
     /// A word that training never saw, as written or in lower case, has an embedding of zeros.
-    fn leaf(&mut self, word: &str) -> State<'g> {
-        let Self { model, graph, .. } = *self;
-        let number = model.words.get(word).or_else(|| model.words.get(&word.to_lowercase()));
-        *self.leaves.entry(number).or_insert_with(|| {
-            let unseen = || graph.zeros(&[model.settings.embedding_size.into()]);
-            model.leaf.call([number.map_or_else(unseen, |number| graph.lookup(&model.embeddings, number))])
-        })
+    fn embed<'g>(&self, graph: &'g Graph, word: &str) -> Expr<'g> {
+        match self.words.get(word).or_else(|| self.words.get(&word.to_lowercase())) {
+            Some(number) => graph.lookup(&self.embeddings, number),
+            None => graph.zeros(&[self.settings.embedding_size.into()]),
+        }
     }
 }

@@ -152,8 +152,8 @@ impl Training {
 fn step(model: &Model, trainer: &mut Trainer, trees: &[Tree]) -> Result<(f32, usize)> {
     const DIVERGED: &str = "training diverged; try a lower --rate";
     let graph = trainer.graph();
-    let (mut encoder, mut losses) = (model.encoder(&graph), Vec::new());
-    trees.iter().for_each(|tree| encoder.add_losses(tree, &mut losses));
+    let mut losses = Vec::new();
+    trees.iter().for_each(|tree| model.add_losses(&graph, tree, &mut losses));
     let labels = losses.len();
     let sum = graph.sum(losses);
     (sum / if model.settings.mean_over_labels { labels } else { trees.len() } as f32).backward()?;

@@ -130,14 +130,24 @@ impl<'a> Planner<'a> {
     }
 
     fn compute(&mut self, batch: usize) {
-        let memory = self.values.arena.allocate(self.values.batches[batch].len);
-        self.values.batches[batch].memory = Some(memory);
-        let nodes = SmallVec::<[NodeId; 16]>::from_slice(self.values.nodes(batch));
+        let (tape, values) = (self.tape, &mut *self.values);
+        let mut nodes = SmallVec::<[NodeId; 16]>::from_slice(values.nodes(batch));
+        values.find_twins(tape, &nodes);
+        let stand_in = |values: &Values, node| values.first_twin(node).filter(|&first| first != node);
+        let len = nodes
+            .iter()
+            .filter(|&&node| stand_in(values, node).is_none())
+            .map(|&node| tape[node].len())
+            .sum();
+        let memory = values.arena.allocate(len);
+        values.batches[batch].memory = Some(memory);
         let mut next = memory.start;
-        for &node in &nodes {
-            self.values.addresses[node as usize] = next;
-            next = next.plus(self.tape[node].len());
-        }
+        nodes.retain(|&mut node| {
+            let twin = stand_in(values, node);
+            values.addresses[node as usize] = twin.map_or(next, |first| values.addresses[first as usize]);
+            next = next.plus(if twin.is_none() { tape[node].len() } else { 0 });
+            twin.is_none()
+        });
         if memory.len > 0 {
             self.tape.primitive(nodes[0]).expect("batches hold computed nodes").forward(self, &nodes);
         }

@@ -15,6 +15,8 @@ use crate::graph::{Home, Kind, NodeId, Tape};
 #[derive(Clone, Default)]
 struct Slot {
     address: Option<Address>,
+    /// The twin that collects this gradient, and passes on the sum.
+    collector: Option<NodeId>,
     /// The columns that hold sums so far, in every row.
     written: Range<u32>,
     /// The step that last claimed columns here, and a range that covers all its claims.
@@ -69,8 +71,24 @@ impl Gradients {
             self.positions.extend(computed.map(|&node| values.position(node)));
             self.positions.sort_unstable();
         }
+        if !self.inspecting {
+            self.merge_twins(values);
+        }
         self.collectors.resize(tape.parameters.len(), None);
         self.step = 1;
+    }
+
+    /// Leaves one live node of each set of twins to stand for all, since parameters get only the sum.
+    fn merge_twins(&mut self, values: &Values) {
+        let mut substitutes = FxHashMap::default();
+        self.positions.retain(|&position| {
+            let node = values.order[position as usize];
+            let Some(first) = values.first_twin(node) else { return true };
+            let collector =
+                if self.live[first as usize] { first } else { *substitutes.entry(first).or_insert(node) };
+            self.slots[node as usize].collector = Some(collector);
+            collector == node
+        });
     }
 
     /// Whether so many of `count` nodes are reached that sweeping them all is quicker than sorting those.
@@ -160,7 +178,10 @@ impl Gradients {
             Kind::Reshape | Kind::Slice if self.inspecting => {
                 Home { base: node, offset: 0, stride: tape[node].width }
             }
-            _ => tape[node].home,
+            _ => {
+                let home = tape[node].home;
+                Home { base: self.slots[home.base as usize].collector.unwrap_or(home.base), ..home }
+            }
         }
     }
 

@@ -9,6 +9,7 @@ mod rows;
 mod schedule;
 mod steps;
 mod text;
+mod twins;
 mod values;
 mod weight_gradients;
 

@@ -30,6 +30,7 @@ pub(crate) struct Values {
     batch_of: Vec<u32>,
     /// Where a computed node is in `order`.
     position_of: Vec<u32>,
+    pub(super) first_twins: Vec<Option<NodeId>>,
     /// Only as far as releases have been looked for.
     pub(super) has_reader: Vec<bool>,
     pub(super) batches: Vec<Batch>,
@@ -48,6 +49,7 @@ impl Values {
         self.addresses.extend(addresses);
         self.batch_of.resize(self.addresses.len(), NO_BATCH);
         self.position_of.resize(self.addresses.len(), 0);
+        self.first_twins.resize(self.addresses.len(), None);
     }
 
     /// Adds independent nodes of one signature, as one batch unless they are too many.
@@ -112,6 +114,7 @@ impl Values {
         self.addresses.truncate(len as usize);
         self.batch_of.truncate(len as usize);
         self.position_of.truncate(len as usize);
+        self.first_twins.truncate(len as usize);
         self.has_reader.truncate(len as usize);
     }
 
@@ -120,6 +123,7 @@ impl Values {
         self.addresses.clear();
         self.batch_of.clear();
         self.position_of.clear();
+        self.first_twins.clear();
         self.has_reader.clear();
         self.batches.clear();
         self.order.clear();

@@ -3,7 +3,7 @@
 use dyngrad::nn::Linear;
 use dyngrad::{Cell, Device, Expr, Graph, Init, Optimizer, Parameters, Trainer, concat};
 
-use crate::{parameters, tuned};
+use crate::{assert_close, parameters, tuned};
 
 const WIDTH: usize = 8;
 const LENGTHS: [usize; 5] = [3, 11, 7, 1, 9];
@@ -83,7 +83,7 @@ fn stacked_bilstms_take_the_fewest_products_with_or_without_cells() {
 }
 
 fn tree_model(parameters: &Parameters) -> impl for<'g> Fn(&'g Graph, &[(usize, usize)]) -> Expr<'g> + use<> {
-    let words = parameters.add_table("words", &[4, 2 * WIDTH], Init::Normal(1.0)).unwrap();
+    let words = parameters.add_table("words", &[8, 2 * WIDTH], Init::Normal(1.0)).unwrap();
     let gates = Linear::new(parameters, "gates", 2 * WIDTH, 5 * WIDTH).unwrap();
     let output = Linear::new(parameters, "output", WIDTH, 3).unwrap();
     let branch = Cell::new(move |[h1, c1, h2, c2]| {
@@ -94,9 +94,10 @@ fn tree_model(parameters: &Parameters) -> impl for<'g> Fn(&'g Graph, &[(usize, u
     // Each pair joins two earlier subtrees. Number 0 stands for a new leaf.
     move |graph, joins| {
         let mut states: Vec<[Expr<'_>; 2]> = Vec::new();
+        let mut leaves = (0..).map(|word| graph.lookup(&words, word).chunks());
         for &(left, right) in joins {
-            let child =
-                |index: usize| if index == 0 { graph.lookup(&words, 1).chunks() } else { states[index - 1] };
+            let mut child =
+                |index: usize| if index == 0 { leaves.next().unwrap() } else { states[index - 1] };
             let ([h1, c1], [h2, c2]) = (child(left), child(right));
             states.push(branch.call([h1, c1, h2, c2]));
         }
@@ -114,6 +115,31 @@ fn a_forest_takes_two_steps_for_each_level() {
     graph.forward().unwrap();
     assert_eq!((steps(&graph, "product"), steps(&graph, "map")), (4 + 1, 4));
     assert_eq!(graph.last_plan().step_count(), 1 + 2 * 4 + 2 + 2, "{}", graph.last_plan());
+}
+
+#[test]
+fn repeated_subtrees_are_computed_once() {
+    let parameters = parameters();
+    let model = tree_model(&parameters);
+    let run = |copies: usize| {
+        let graph = Graph::training(parameters.device(), 1);
+        let loss = graph.sum((0..copies).map(|_| model(&graph, &[(0, 0), (0, 0), (1, 2)])));
+        let value = loss.scalar().unwrap();
+        let forward = graph.last_plan();
+        parameters.clear_gradients();
+        loss.backward().unwrap();
+        let plans = format!("{forward}{}", graph.last_plan());
+        let products = plans.lines().filter(|line| line.starts_with("product") || line.starts_with("outer"));
+        let sizes: Vec<_> = products
+            .flat_map(|line| line.split('[').skip(1))
+            .map(|size| size.split('x').next().unwrap().to_owned())
+            .collect();
+        let gradients = parameters.iter().flat_map(|parameter| parameter.gradient().unwrap());
+        (sizes, gradients.chain([value]).map(|value| value / copies as f32).collect::<Vec<_>>())
+    };
+    let (once, often) = (run(1), run(5));
+    assert_eq!(often.0, once.0);
+    assert_close(&often.1, &once.1.into_iter().map(f64::from).collect::<Vec<_>>());
 }
 
 #[test]

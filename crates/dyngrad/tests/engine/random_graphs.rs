@@ -201,6 +201,26 @@ impl Generator {
         self.values.len() - 1
     }
 
+    /// Does the same to repeated lookups three times over, which the planner should notice.
+    fn echo(&mut self) {
+        let mut copies = vec![vec![0, 2]; 3];
+        let lookups = [Op::LookupOne(0, 1), Op::Lookup(1, vec![0, 2, 0]), Op::Parameter(1)];
+        for copy in &mut copies {
+            copy.extend(lookups.clone().map(|lookup| self.apply(lookup, vec![])));
+        }
+        for _ in 0..8 {
+            let (values, ordinal) = (
+                copies[0].iter().map(|&value| self.values[value].clone()).collect::<Vec<_>>(),
+                self.reference.ordinal.get(),
+            );
+            let ((op, args), _) = self.line(&values, false);
+            self.reference.ordinal.set(ordinal);
+            for copy in &mut copies {
+                copy.push(self.apply(op.clone(), args.iter().map(|&arg| copy[arg]).collect()));
+            }
+        }
+    }
+
     fn set(&mut self, parameter: usize) {
         let data = self.data(PARAMETERS[parameter]);
         self.versions[parameter].push(self.reference.array(&data, PARAMETERS[parameter]));
@@ -233,7 +253,8 @@ impl Generator {
                     self.actions.push(Action::Refuse((op, args)));
                 }
             }
-            12..=50 => self.call(),
+            12..=13 => self.echo(),
+            14..=50 => self.call(),
             _ => {
                 let (line, result) = self.line(&self.values.clone(), false);
                 self.values.push(result);
