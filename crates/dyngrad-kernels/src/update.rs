@@ -13,10 +13,18 @@ const PIECE: usize = 256;
 pub enum Rule {
     /// The gradient itself.
     Sgd,
+    /// A velocity that decays and is pushed by the gradient times the rate.
+    Momentum { decay: f32 },
     /// The gradient over the root of its summed squares.
     Adagrad { epsilon: f32 },
+    /// The gradient over the root of its running square.
+    RmsProp { decay: f32, epsilon: f32 },
+    /// That, times the root of the steps' running square.
+    Adadelta { decay: f32, epsilon: f32 },
     /// The running mean over the root of the running square. Bias correction belongs in the rate.
     Adam { beta1: f32, beta2: f32, epsilon: f32 },
+    /// Adam with the largest running square so far.
+    Amsgrad { beta1: f32, beta2: f32, epsilon: f32 },
 }
 
 impl Rule {
@@ -24,8 +32,9 @@ impl Rule {
     pub fn moments(self) -> usize {
         match self {
             Self::Sgd => 0,
-            Self::Adagrad { .. } => 1,
-            Self::Adam { .. } => 2,
+            Self::Momentum { .. } | Self::Adagrad { .. } | Self::RmsProp { .. } => 1,
+            Self::Adadelta { .. } | Self::Adam { .. } => 2,
+            Self::Amsgrad { .. } => 3,
         }
     }
 }
@@ -68,8 +77,8 @@ impl Cpu {
                 false => &mut [],
             };
             let (old, new, gradient) = (&old[mine.clone()], share(&new, 0), share(&gradient, 0));
-            let (first, second) = (share(&moments, 0), share(&moments, 1));
-            with_isa!(self.isa, |isa| step(update, old, new, gradient, first, second));
+            let moments = [0, 1, 2].map(|index| share(&moments, index));
+            with_isa!(self.isa, |isa| step(update, old, new, gradient, moments));
         });
     }
 
@@ -95,13 +104,13 @@ impl Cpu {
             for listed in part.of(rows.len()) {
                 let row = rows[listed] as usize;
                 // SAFETY: the listed rows differ, and threads take different ones.
-                let (new, gradient, [first, second]) = unsafe {
+                let (new, gradient, own) = unsafe {
                     let moment =
                         |index| if index < kept { moments.row(index * count + row) } else { &mut [] };
-                    (weights.row(row), gradient.row(listed), [0, 1].map(moment))
+                    (weights.row(row), gradient.row(listed), [0, 1, 2].map(moment))
                 };
                 old.copy_from_slice(new);
-                with_isa!(self.isa, |isa| step(update, &old, new, gradient, first, second));
+                with_isa!(self.isa, |isa| step(update, &old, new, gradient, own));
             }
         });
     }
@@ -113,8 +122,7 @@ fn step(
     old: &[f32],
     new: &mut [f32],
     gradient: &mut [f32],
-    first: &mut [f32],
-    second: &mut [f32],
+    [first, second, third]: [&mut [f32]; 3],
 ) {
     let Update { rule, rate, gradient_scale, l2 } = update;
     let weights = old.iter().zip(new).zip(gradient);
@@ -123,6 +131,28 @@ fn step(
         Rule::Sgd => {
             for ((&old, new), gradient) in weights {
                 *new = old - rate * take(gradient, old);
+            }
+        }
+        Rule::Momentum { decay } => {
+            for (((&old, new), gradient), velocity) in weights.zip(first) {
+                *velocity = decay * *velocity - rate * take(gradient, old);
+                *new = old + *velocity;
+            }
+        }
+        Rule::RmsProp { decay, epsilon } => {
+            for (((&old, new), gradient), square) in weights.zip(first) {
+                let gradient = take(gradient, old);
+                *new = old - rate * gradient / (blend(square, decay, gradient * gradient) + epsilon).sqrt();
+            }
+        }
+        Rule::Adadelta { decay, epsilon } => {
+            for ((((&old, new), gradient), square), step_square) in weights.zip(first).zip(second) {
+                let gradient = take(gradient, old);
+                let step = gradient
+                    * ((*step_square + epsilon) / (blend(square, decay, gradient * gradient) + epsilon))
+                        .sqrt();
+                blend(step_square, decay, step * step);
+                *new = old - rate * step;
             }
         }
         Rule::Adagrad { epsilon } => {
@@ -135,10 +165,25 @@ fn step(
         Rule::Adam { beta1, beta2, epsilon } => {
             for ((((&old, new), gradient), mean), square) in weights.zip(first).zip(second) {
                 let gradient = take(gradient, old);
-                *mean = beta1 * *mean + (1.0 - beta1) * gradient;
-                *square = beta2 * *square + (1.0 - beta2) * gradient * gradient;
-                *new = old - rate * *mean / (square.sqrt() + epsilon);
+                let square = blend(square, beta2, gradient * gradient);
+                *new = old - rate * blend(mean, beta1, gradient) / (square.sqrt() + epsilon);
+            }
+        }
+        Rule::Amsgrad { beta1, beta2, epsilon } => {
+            for (((((&old, new), gradient), mean), square), largest) in
+                weights.zip(first).zip(second).zip(third)
+            {
+                let gradient = take(gradient, old);
+                *largest = largest.max(blend(square, beta2, gradient * gradient));
+                *new = old - rate * blend(mean, beta1, gradient) / (largest.sqrt() + epsilon);
             }
         }
     }
+}
+
+/// Moves a running average towards `latest`, and returns it.
+#[inline(always)]
+fn blend(average: &mut f32, decay: f32, latest: f32) -> f32 {
+    *average = decay * *average + (1.0 - decay) * latest;
+    *average
 }

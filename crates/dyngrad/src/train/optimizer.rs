@@ -21,6 +21,28 @@ impl Optimizer {
         Self::new(Rule::Sgd, rate)
     }
 
+    /// `v = momentum · v - rate · g`, then `w += v`. The momentum is from 0 to just below 1.
+    pub fn momentum(rate: f32, momentum: f32) -> Self {
+        Self::new(Rule::Momentum { decay: momentum }, rate)
+    }
+
+    /// `a = ρ a + (1 - ρ) g²`, then `w -= rate · g / √(a + ε)`, with `ρ = 0.95` and `ε = 10⁻²⁰`.
+    pub fn rmsprop(rate: f32) -> Self {
+        Self::new(Rule::RmsProp { decay: 0.95, epsilon: 1e-20 }, rate)
+    }
+
+    /// Adadelta, with `ρ = 0.95` and `ε = 10⁻⁶`. The usual rate is 1.
+    ///
+    /// ```text
+    /// a = ρ a + (1 - ρ) g²
+    /// d = g · √(b + ε) / √(a + ε)
+    /// b = ρ b + (1 - ρ) d²
+    /// w -= rate · d
+    /// ```
+    pub fn adadelta(rate: f32) -> Self {
+        Self::new(Rule::Adadelta { decay: 0.95, epsilon: 1e-6 }, rate)
+    }
+
     /// `a += g²`, then `w -= rate · g / √(a + ε)`, with `ε = 10⁻²⁰`.
     pub fn adagrad(rate: f32) -> Self {
         Self::new(Rule::Adagrad { epsilon: 1e-20 }, rate)
@@ -37,19 +59,30 @@ impl Optimizer {
         Self::new(Rule::Adam { beta1: 0.9, beta2: 0.999, epsilon: 1e-8 }, rate)
     }
 
+    /// [`adam`](Self::adam), whose step uses the largest `v` so far.
+    pub fn amsgrad(rate: f32) -> Self {
+        Self::new(Rule::Amsgrad { beta1: 0.9, beta2: 0.999, epsilon: 1e-8 }, rate)
+    }
+
     /// Sets `β₁` and `β₂`, each from 0 to just below 1, in a rule that has them.
     pub fn with_betas(mut self, first: f32, second: f32) -> Self {
-        if let Rule::Adam { beta1, beta2, .. } = &mut self.rule {
+        if let Rule::Adam { beta1, beta2, .. } | Rule::Amsgrad { beta1, beta2, .. } = &mut self.rule {
             (*beta1, *beta2) = (first, second);
+        }
+        self
+    }
+
+    /// Sets `ρ`, from 0 to just below 1, in a rule that has it.
+    pub fn with_rho(mut self, rho: f32) -> Self {
+        if let Rule::RmsProp { decay, .. } | Rule::Adadelta { decay, .. } = &mut self.rule {
+            *decay = rho;
         }
         self
     }
 
     /// Sets `ε`, which must be positive, in a rule that has one.
     pub fn with_epsilon(mut self, value: f32) -> Self {
-        if let Rule::Adagrad { epsilon } | Rule::Adam { epsilon, .. } = &mut self.rule {
-            *epsilon = value;
-        }
+        epsilon_of(&mut self.rule).into_iter().for_each(|epsilon| *epsilon = value);
         self
     }
 
@@ -60,19 +93,25 @@ impl Optimizer {
 
     /// The update for step number `step`, counted from 1, before clipping.
     pub(super) fn update(&self, step: u64, rate_scale: f32) -> Result<Update> {
-        let Self { rule, l2, .. } = *self;
+        let Self { mut rule, l2, .. } = *self;
         let mut rate = self.rate * rate_scale;
         for (name, value) in [("learning rate", rate), ("L2 strength", l2)] {
             if !(0.0..f32::INFINITY).contains(&value) {
                 fail!(Usage, "the {name} is {value}; expected a finite number that is not negative");
             }
         }
-        if let Rule::Adagrad { epsilon } | Rule::Adam { epsilon, .. } = rule
+        if let Some(&mut epsilon) = epsilon_of(&mut rule)
             && !(f32::MIN_POSITIVE..f32::INFINITY).contains(&epsilon)
         {
             fail!(Usage, "epsilon is {epsilon:e}; expected a finite number from {:e}", f32::MIN_POSITIVE);
         }
-        if let Rule::Adam { beta1, beta2, .. } = rule {
+        if let Rule::Momentum { decay } | Rule::RmsProp { decay, .. } | Rule::Adadelta { decay, .. } = rule
+            && !(0.0..1.0).contains(&decay)
+        {
+            let name = if matches!(rule, Rule::Momentum { .. }) { "the momentum" } else { "rho" };
+            fail!(Usage, "{name} is {decay}; expected a number from 0 to just below 1");
+        }
+        if let Rule::Adam { beta1, beta2, .. } | Rule::Amsgrad { beta1, beta2, .. } = rule {
             if ![beta1, beta2].iter().all(|beta| (0.0..1.0).contains(beta)) {
                 fail!(Usage, "the betas are {beta1} and {beta2}; expected numbers from 0 to just below 1");
             }
@@ -80,5 +119,16 @@ impl Optimizer {
             rate = (f64::from(rate) * unbiased(beta2).sqrt() / unbiased(beta1)) as f32;
         }
         Ok(Update { rule, rate, gradient_scale: 1.0, l2 })
+    }
+}
+
+fn epsilon_of(rule: &mut Rule) -> Option<&mut f32> {
+    match rule {
+        Rule::Sgd | Rule::Momentum { .. } => None,
+        Rule::Adagrad { epsilon }
+        | Rule::RmsProp { epsilon, .. }
+        | Rule::Adadelta { epsilon, .. }
+        | Rule::Adam { epsilon, .. }
+        | Rule::Amsgrad { epsilon, .. } => Some(epsilon),
     }
 }

@@ -10,18 +10,37 @@ fn push_gradient(parameters: &Parameters, parameter: &Parameter, gradient: &[f32
     (graph.input(gradient, parameter.shape()) * parameter).sum().backward().unwrap();
 }
 
-/// A rule over one weight: from its two running values, the step number and the gradient, to the change.
-type Formula = fn(&mut [f64; 2], i32, f64) -> f64;
+/// A rule over one weight: from its running values, the step number and the gradient, to the change.
+type Formula = fn(&mut [f64; 3], i32, f64) -> f64;
 
 #[test]
 fn optimisers_follow_their_formulas_for_weights_and_for_table_entries() {
-    let rules: [(Optimizer, Formula); 3] = [
+    let rules: [(Optimizer, Formula); _] = [
         (Optimizer::sgd(0.1), |_, _, g| 0.1 * g),
-        (Optimizer::adagrad(0.1).with_epsilon(0.01), |[a, _], _, g| {
+        (Optimizer::momentum(0.1, 0.7), |[v, ..], _, g| {
+            *v = 0.7 * *v + 0.1 * g;
+            *v
+        }),
+        (Optimizer::rmsprop(0.1).with_rho(0.6), |[a, ..], _, g| {
+            *a = 0.6 * *a + 0.4 * g * g;
+            0.1 * g / a.sqrt()
+        }),
+        (Optimizer::adadelta(0.5).with_epsilon(0.01), |[a, b, _], _, g| {
+            *a = 0.95 * *a + 0.05 * g * g;
+            let d = g * (*b + 0.01).sqrt() / (*a + 0.01).sqrt();
+            *b = 0.95 * *b + 0.05 * d * d;
+            0.5 * d
+        }),
+        (Optimizer::amsgrad(0.1).with_betas(0.8, 0.5), |[m, v, largest], t, g| {
+            (*m, *v) = (0.8 * *m + 0.2 * g, 0.5 * *v + 0.5 * g * g);
+            *largest = largest.max(*v);
+            0.1 * (1.0 - 0.5f64.powi(t)).sqrt() / (1.0 - 0.8f64.powi(t)) * *m / (largest.sqrt() + 1e-8)
+        }),
+        (Optimizer::adagrad(0.1).with_epsilon(0.01), |[a, ..], _, g| {
             *a += g * g;
             0.1 * g / (*a + 0.01).sqrt()
         }),
-        (Optimizer::adam(0.1).with_betas(0.8, 0.9), |[m, v], t, g| {
+        (Optimizer::adam(0.1).with_betas(0.8, 0.9), |[m, v, _], t, g| {
             (*m, *v) = (0.8 * *m + 0.2 * g, 0.9 * *v + 0.1 * g * g);
             0.1 * (1.0 - 0.9f64.powi(t)).sqrt() / (1.0 - 0.8f64.powi(t)) * *m / (v.sqrt() + 1e-8)
         }),
@@ -31,7 +50,7 @@ fn optimisers_follow_their_formulas_for_weights_and_for_table_entries() {
         let mut trainer = Trainer::new(&parameters, optimizer.with_l2(0.01));
         let weight = parameters.add("added later", &[1], Init::Constant(1.0)).unwrap();
         let table = parameters.add_table("table", &[3, 1], Init::Constant(1.0)).unwrap();
-        let (mut expected, mut running) = (1.0, [0.0; 2]);
+        let (mut expected, mut running) = (1.0, [0.0; 3]);
         for (step, gradient) in (1..).zip([0.5, -2.0, 0.0, 3.0]) {
             let graph = trainer.graph();
             ((graph.lookup(&table, [1, 1]).mean() + &weight) * gradient).backward().unwrap();
@@ -132,6 +151,8 @@ fn bad_settings_are_refused() {
         (trainer(Optimizer::sgd(1.0).with_l2(-1.0)), "L2"),
         (trainer(Optimizer::adagrad(1.0).with_epsilon(0.0)), "epsilon"),
         (trainer(Optimizer::adam(1.0).with_betas(1.0, 0.5)), "betas"),
+        (trainer(Optimizer::momentum(1.0, 1.0)), "momentum"),
+        (trainer(Optimizer::rmsprop(1.0).with_rho(f32::NAN)), "rho"),
         (trainer(Optimizer::sgd(1.0)).with_clipping(0.0), "clipping"),
         (trainer(Optimizer::sgd(1.0)).with_optimizer_for(&stranger, Optimizer::sgd(1.0)), "stranger"),
     ];
