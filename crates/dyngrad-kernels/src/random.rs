@@ -35,44 +35,73 @@ impl RandomKey {
         let bits = scramble(scramble(element.wrapping_add(self.0[0])) ^ self.0[1]);
         (bits >> 8) as i32 as f32 / (1 << 24) as f32
     }
+
+    /// A standard normal number for `element`, from two uniform ones by Box and Muller's method.
+    pub fn normal(self, element: u32) -> f32 {
+        let (radius, angle) = (1.0 - self.uniform(2 * element), self.uniform(2 * element + 1));
+        (-2.0 * libm::logf(radius)).sqrt() * libm::cosf(std::f32::consts::TAU * angle)
+    }
 }
 
-/// One dropout mask.
+/// What the elements of a draw follow.
+#[derive(Clone, Copy, Debug)]
+pub enum Distribution {
+    /// Zero with the chance `rate`, and otherwise `1 / (1 - rate)`.
+    DropoutMask {
+        /// From 0 to 1.
+        rate: f32,
+    },
+    /// In `[0, 1)`.
+    Uniform,
+    /// With mean 0 and variance 1.
+    Normal,
+}
+
+/// One random array.
 #[derive(Clone, Copy, Debug)]
 pub struct Draw {
-    /// The mask's sequence.
+    /// Its sequence.
     pub key: RandomKey,
-    /// Its number of elements.
+    /// Its number of elements, below 2³¹.
     pub len: u32,
-    /// The chance that an element is zero. The others are `1 / (1 - rate)`.
-    pub rate: f32,
+    /// What they follow.
+    pub distribution: Distribution,
 }
 
 impl Cpu {
-    /// Fills the single row `to` with the masks, one after another.
-    pub fn dropout_masks(&self, draws: &[Draw], to: RowsMut<'_>) {
+    /// Fills the single row `to` with the draws, one after another.
+    pub fn draw(&self, draws: &[Draw], to: RowsMut<'_>) {
         let len = to.rows.width();
         assert_eq!((to.rows.count(), len), (1, draws.iter().map(|draw| draw.len as usize).sum()));
-        self.share(len, |part| with_isa!(self.isa, |isa| fill_masks(draws, to.rows, part)));
+        self.share(len, |part| with_isa!(self.isa, |isa| fill(draws, to.rows, part)));
     }
 }
 
 #[inline(always)]
-fn fill_masks(draws: &[Draw], to: Rows<'_>, part: Part) {
+fn fill(draws: &[Draw], to: Rows<'_>, part: Part) {
     let mine = part.of(to.width());
     let mut end = 0;
-    for &Draw { key, len, rate } in draws {
+    for &Draw { key, len, distribution } in draws {
         let start = end;
         end += len as usize;
         let shared = start.max(mine.start)..end.min(mine.end);
         if shared.is_empty() {
             continue;
         }
-        let (first, kept) = ((shared.start - start) as u32, 1.0 / (1.0 - rate));
         // SAFETY: `to` is writable, and threads take different columns of it.
-        let mask = unsafe { std::slice::from_raw_parts_mut(to.start(0).add(shared.start), shared.len()) };
-        for (offset, value) in mask.iter_mut().enumerate() {
-            *value = if key.uniform(first.wrapping_add(offset as u32)) < rate { 0.0 } else { kept };
+        let values = unsafe { std::slice::from_raw_parts_mut(to.start(0).add(shared.start), shared.len()) };
+        let first = (shared.start - start) as u32;
+        let elements =
+            values.iter_mut().enumerate().map(|(offset, value)| (first.wrapping_add(offset as u32), value));
+        match distribution {
+            Distribution::DropoutMask { rate } => {
+                let kept = 1.0 / (1.0 - rate);
+                for (element, value) in elements {
+                    *value = if key.uniform(element) < rate { 0.0 } else { kept };
+                }
+            }
+            Distribution::Uniform => elements.for_each(|(element, value)| *value = key.uniform(element)),
+            Distribution::Normal => elements.for_each(|(element, value)| *value = key.normal(element)),
         }
     }
 }

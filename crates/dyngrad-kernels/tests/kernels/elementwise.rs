@@ -41,10 +41,15 @@ fn unary_functions_are_accurate_over_the_whole_range() {
         Unary::Sigmoid => 1.0 / (1.0 + (-x).exp()),
         Unary::Relu if x < 0.0 => 0.0,
         Unary::Relu => x,
+        Unary::Softplus => x.max(0.0) + (-x.abs()).exp().ln_1p(),
+        Unary::Ln1p => x.ln_1p(),
+        Unary::Round => x.round_ties_even(),
+        Unary::Floor => x.floor(),
+        _ => x.ceil(),
     };
     use Unary::*;
     for [cpu, _] in cpus() {
-        for function in [Neg, Abs, Sqrt, Exp, Ln, Tanh, Sigmoid, Relu] {
+        for function in [Neg, Abs, Sqrt, Exp, Ln, Tanh, Sigmoid, Relu, Softplus, Ln1p, Round, Floor, Ceil] {
             let results = run(&cpu, Instruction::Unary { to: 0, function, a: 0 }, &inputs, &inputs);
             for (&x, actual) in inputs.iter().zip(results) {
                 assert!(
@@ -52,6 +57,25 @@ fn unary_functions_are_accurate_over_the_whole_range() {
                     "{:?} {function:?}({x}) = {actual}",
                     cpu.level()
                 );
+            }
+        }
+    }
+}
+
+#[test]
+fn bounded_functions_have_a_small_absolute_error_everywhere() {
+    let normal = (0..=u32::MAX).step_by(100_003).map(f32::from_bits).filter(|x| x.is_normal());
+    let inputs: Vec<f32> =
+        normal.chain((-9000..9000).map(|step| step as f32 / 100.0)).chain([INFINITY, NAN]).collect();
+    for [cpu, _] in cpus() {
+        for (function, exact) in
+            [(Unary::Sin, f64::sin as fn(_) -> _), (Unary::Cos, f64::cos), (Unary::Erf, libm::erf)]
+        {
+            let results = run(&cpu, Instruction::Unary { to: 0, function, a: 0 }, &inputs, &inputs);
+            for (&x, actual) in inputs.iter().zip(results) {
+                let agree = (f64::from(actual) - exact(x.into())).abs() < 1e-6
+                    || (actual.is_nan() && exact(x.into()).is_nan());
+                assert!(agree, "{:?} {function:?}({x}) = {actual}", cpu.level());
             }
         }
     }

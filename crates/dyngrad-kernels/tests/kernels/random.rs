@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use dyngrad_kernels::{Draw, RandomKey, RowsMut};
+use dyngrad_kernels::{Distribution, Draw, RandomKey, RowsMut};
 
 use crate::cpus;
 
@@ -38,19 +38,32 @@ fn small_keys_all_differ() {
 }
 
 #[test]
-fn masks_are_the_same_on_every_level_and_thread_count() {
-    let draws = [(30_001, 0.25), (0, 0.5), (7, 1.0), (9_999, 0.0)].map(|(len, rate)| Draw {
-        key: RandomKey::new(3, 4, len.into()),
-        len,
-        rate,
-    });
-    let element =
-        |draw: Draw, at| if draw.key.uniform(at) < draw.rate { 0.0 } else { 1.0 / (1.0 - draw.rate) };
+fn normal_draws_have_the_right_moments() {
+    let key = RandomKey::new(5, 0, 0);
+    let moment = |power| {
+        (0..SAMPLES).map(|at| f64::from(key.normal(at)).powi(power)).sum::<f64>() / f64::from(SAMPLES)
+    };
+    assert!(moment(1).abs() < 0.01 && (moment(2) - 1.0).abs() < 0.02 && (moment(4) - 3.0).abs() < 0.1);
+}
+
+#[test]
+fn draws_are_the_same_on_every_level_and_thread_count() {
+    use Distribution::{DropoutMask, Normal, Uniform};
+    let mask = |len, rate| (len, DropoutMask { rate });
+    let draws =
+        [mask(30_001, 0.25), mask(0, 0.5), mask(7, 1.0), mask(9_999, 0.0), (33, Uniform), (9_000, Normal)]
+            .map(|(len, distribution)| Draw { key: RandomKey::new(3, 4, u64::from(len)), len, distribution });
+    let element = |draw: Draw, at| match draw.distribution {
+        DropoutMask { rate } if draw.key.uniform(at) < rate => 0.0,
+        DropoutMask { rate } => 1.0 / (1.0 - rate),
+        Uniform => draw.key.uniform(at),
+        Normal => draw.key.normal(at),
+    };
     let expected: Vec<f32> =
         draws.iter().flat_map(|&draw| (0..draw.len).map(move |at| element(draw, at))).collect();
     for cpu in cpus().flatten() {
-        let mut masks = vec![f32::NAN; expected.len()];
-        cpu.dropout_masks(&draws, RowsMut::new(&mut masks, 1, expected.len()));
-        assert_eq!(masks, expected);
+        let mut values = vec![f32::NAN; expected.len()];
+        cpu.draw(&draws, RowsMut::new(&mut values, 1, expected.len()));
+        assert_eq!(values, expected);
     }
 }

@@ -95,9 +95,7 @@ impl Runner<'_> {
                     to.write,
                 );
             }
-            Step::DropoutMasks { draws, to } => {
-                cpu.dropout_masks(&plan.draws[draws.range()], buffers.write(to))
-            }
+            Step::Draw { draws, to } => cpu.draw(&plan.draws[draws.range()], buffers.write(to)),
             Step::Lookup { parameter, entries, to } => {
                 self.storage(parameter).gather(cpu, indices(entries), buffers.write(to));
             }

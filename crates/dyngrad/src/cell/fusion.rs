@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use petgraph::unionfind::UnionFind;
 
 use super::trace::{Action, Item, ItemId, Source, Trace, position_in};
-use crate::ops::{Formula, Operation, Role};
+use crate::ops::{Formula, Operation, Primitive, Role};
 
 pub(super) fn fuse(trace: &mut Trace) {
     let groups = groups(trace);
@@ -34,7 +34,9 @@ pub(super) fn fuse(trace: &mut Trace) {
 /// Sets of connected elementwise items of one shape, such that no path leaves a set and comes back.
 fn groups(trace: &Trace) -> Vec<Vec<ItemId>> {
     let items = &trace.items;
-    let fusable = |item: &Item| item.per_call && matches!(item.role(), Role::Map(_));
+    // What passes no gradient stays a node of its own, so that the backward pass can stop there.
+    let fusable =
+        |item: &Item| item.per_call && matches!(item.role(), Role::Map(map) if map.passes_gradient());
     let joins =
         |a: ItemId, b: ItemId| fusable(&items[a]) && fusable(&items[b]) && items[a].shape == items[b].shape;
     let edges = || {

@@ -6,6 +6,7 @@ use std::panic::Location;
 use super::{Graph, NodeId, Recorder, Workspace};
 use crate::error::{Result, fail};
 use crate::params::Parameter;
+use crate::shape::Shape;
 
 /// A row-major array of `f32` in a [`Graph`], with NumPy's shapes and broadcasting.
 ///
@@ -55,6 +56,12 @@ impl<'g> Expr<'g> {
         workspace.observed.shapes += 1;
         let node = workspace.resolve(self).map_err(|error| error.during("shape", location))?;
         Ok(workspace.tape.shape(node).to_vec())
+    }
+
+    /// The shape, for an operation that works for any number of rows. A cell's trace checks that it does.
+    pub(crate) fn dimensions(self) -> Result<Shape> {
+        let workspace = self.graph.workspace();
+        Ok(workspace.tape.shape(workspace.resolve(self)?).into())
     }
 
     /// The elements, in row-major order.

@@ -44,6 +44,8 @@ pub(crate) struct Workspace {
     failures: Vec<(Error, u32)>,
     checkpoints: Vec<Checkpoint>,
     pub observed: Observed,
+    /// The user's call, while it is being recorded as several others.
+    composing: Option<(&'static str, &'static Location<'static>)>,
 }
 
 struct Checkpoint {
@@ -219,12 +221,44 @@ impl Graph {
         let mark = workspace.tape.mark();
         match build(&mut Recorder { graph: self, workspace }) {
             Ok(nodes) => nodes.map(|node| Expr::new(self, node, workspace.tape[node].generation)),
-            Err(error) => [self.failed(workspace, mark, error.during(operation, Location::caller())); N],
+            Err(error) => [self.failed(workspace, mark, error, (operation, Location::caller())); N],
+        }
+    }
+
+    /// Records an operation that is made of others. To the user it is one call: an error inside names
+    /// it and its caller's line, and leaves no node behind.
+    #[track_caller]
+    pub(crate) fn compose<'g>(
+        &'g self,
+        operation: &'static str,
+        build: impl FnOnce() -> Result<Expr<'g>>,
+    ) -> Expr<'g> {
+        let call = (operation, Location::caller());
+        let (mark, outer) = {
+            let workspace = &mut *self.workspace();
+            let outer = workspace.composing;
+            workspace.composing = outer.or(Some(call));
+            (workspace.tape.mark(), outer)
+        };
+        let built = build();
+        let workspace = &mut *self.workspace();
+        workspace.composing = outer;
+        match built.and_then(|expr| Recorder { graph: self, workspace }.resolve(expr).map(|_| expr)) {
+            Ok(expr) => expr,
+            Err(error) => self.failed(workspace, mark, error, call),
         }
     }
 
     #[cold]
-    fn failed(&self, workspace: &mut Workspace, mark: Mark, error: Error) -> Expr<'_> {
+    fn failed(
+        &self,
+        workspace: &mut Workspace,
+        mark: Mark,
+        error: Error,
+        call: (&str, &'static Location<'static>),
+    ) -> Expr<'_> {
+        let (operation, location) = workspace.composing.unwrap_or(call);
+        let error = error.during(operation, location);
         workspace.tape.truncate(mark);
         workspace.observed.failures += 1;
         workspace.failures.push((error, workspace.tape.generation));

@@ -158,6 +158,14 @@ impl Tape {
         &self.words[node.first_word as usize..][..node.arity as usize]
     }
 
+    /// The arguments that a node's gradient flows to.
+    #[inline]
+    pub(crate) fn differentiable_args(&self, node: NodeId) -> &[NodeId] {
+        let passes =
+            self[node].signature().is_none_or(|signature| self.signatures.passes_gradient(signature));
+        if passes { self.args(node) } else { &[] }
+    }
+
     /// What distinguishes a node from others of its signature: labels, an axis, an ordinal.
     #[inline]
     pub(crate) fn details(&self, node: NodeId) -> &[u32] {
@@ -285,6 +293,10 @@ impl Tape {
         }
         fill(&mut self.inputs, len);
         self.push(Kind::Input(first as u32), size, &[], &[])
+    }
+
+    pub(crate) fn push_filled(&mut self, shape: &[usize], value: f32) -> Result<NodeId> {
+        self.push_input(shape, |inputs, len| inputs.resize(inputs.len() + len, value))
     }
 
     /// The node for a parameter's value, or for looking up its entries.

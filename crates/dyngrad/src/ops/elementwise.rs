@@ -144,6 +144,10 @@ impl Primitive for Map {
         self.needs
     }
 
+    fn passes_gradient(&self) -> bool {
+        self.formula.lines.last().is_some_and(|operation| operation.has_gradient())
+    }
+
     fn role(&self) -> Role<'_> {
         Role::Map(self)
     }
@@ -186,19 +190,9 @@ pub(super) fn multiply(tape: &mut Tape, a: NodeId, b: NodeId) -> Result<NodeId> 
     binary(tape, "mul", Binary::Mul, a, b)
 }
 
-macro_rules! unary_methods {
-    ($($(#[$doc:meta])* $name:ident => $function:ident;)*) => {$(
-        $(#[$doc])*
-        #[track_caller]
-        pub fn $name(self) -> Self {
-            self.unary(stringify!($name), Unary::$function)
-        }
-    )*};
-}
-
-impl<'g> Expr<'g> {
+impl Expr<'_> {
     #[track_caller]
-    fn unary(self, name: &'static str, function: Unary) -> Self {
+    pub(super) fn unary(self, name: &'static str, function: Unary) -> Self {
         self.graph().record(name, |recorder| {
             let a = recorder.resolve(self)?;
             unary(recorder.tape(), name, function, a)
@@ -206,46 +200,17 @@ impl<'g> Expr<'g> {
     }
 
     #[track_caller]
-    fn binary(self, name: &'static str, function: Binary, a: impl Operand, b: impl Operand) -> Self {
+    pub(super) fn binary(
+        self,
+        name: &'static str,
+        function: Binary,
+        a: impl Operand,
+        b: impl Operand,
+    ) -> Self {
         self.graph().record(name, |recorder| {
             let (a, b) = (a.to_node(recorder)?, b.to_node(recorder)?);
             binary(recorder.tape(), name, function, a, b)
         })
-    }
-
-    unary_methods! {
-        /// `|x|`. Its slope at zero is zero.
-        abs => Abs;
-        /// `√x`
-        sqrt => Sqrt;
-        /// `eˣ`
-        exp => Exp;
-        /// The natural logarithm.
-        ln => Ln;
-        /// The hyperbolic tangent.
-        tanh => Tanh;
-        /// `1 / (1 + e⁻ˣ)`
-        sigmoid => Sigmoid;
-        /// `max(x, 0)`. Its slope at zero is zero.
-        relu => Relu;
-    }
-
-    /// `x²`
-    #[track_caller]
-    pub fn square(self) -> Self {
-        self * self
-    }
-
-    /// The larger of each pair of elements, or NaN if either is. A tie shares the gradient evenly.
-    #[track_caller]
-    pub fn maximum(self, other: impl Operand) -> Self {
-        self.binary("maximum", Binary::Max, self, other)
-    }
-
-    /// The smaller of each pair of elements, or NaN if either is. A tie shares the gradient evenly.
-    #[track_caller]
-    pub fn minimum(self, other: impl Operand) -> Self {
-        self.binary("minimum", Binary::Min, self, other)
     }
 }
 

@@ -12,6 +12,15 @@ pub(crate) enum Operation {
 }
 
 impl Operation {
+    pub(super) fn has_gradient(self) -> bool {
+        use Unary::{Ceil, Floor, Identity, Round};
+        !matches!(
+            self,
+            Self::Unary(Identity | Round | Floor | Ceil, _)
+                | Self::Binary(Binary::Greater | Binary::Equal, ..)
+        )
+    }
+
     fn args(self) -> impl Iterator<Item = usize> {
         match self {
             Self::Input(_) | Self::Constant(_) => [None, None],
@@ -70,41 +79,116 @@ impl Formula {
         out
     }
 
-    /// What each argument of `operation`, which is line `y`, gets of its `gradient`.
+    fn unary(&mut self, function: Unary, a: usize) -> usize {
+        self.push(Operation::Unary(function, a))
+    }
+
+    fn constant(&mut self, value: f32) -> usize {
+        self.push(Operation::Constant(value))
+    }
+
+    /// What each argument of `operation`, which is line `y`, gets of its `gradient`. Lines that no
+    /// result needs are dropped in translation.
     fn shares(&mut self, operation: Operation, y: usize, gradient: usize) -> [usize; 2] {
-        use Binary::{Add, Chain, ChainSigmoid, ChainTanh, Div, Greater, Max, Min, Mul, Sub};
-        let [zero, half, one] = [0.0, 0.5, 1.0].map(|value| self.push(Operation::Constant(value)));
-        // Lines that no result needs are dropped in translation.
-        let negated = self.push(Operation::Unary(Unary::Neg, gradient));
+        use Binary::*;
         let slopes = match operation {
+            _ if !operation.has_gradient() => return [self.constant(0.0); 2],
             Operation::Input(_) | Operation::Constant(_) | Operation::Binary(Add, ..) => {
                 return [gradient; 2];
             }
-            Operation::Binary(Sub, ..) => return [gradient, negated],
-            Operation::Unary(Unary::Neg, _) => return [negated; 2],
+            Operation::Binary(Sub, ..) => return [gradient, self.unary(Unary::Neg, gradient)],
+            Operation::Binary(FirstRedirectingGradient, ..) => return [self.constant(0.0), gradient],
+            Operation::Binary(function @ (Keep | Drop), _, b) => {
+                return [self.binary(function, gradient, b), self.constant(0.0)];
+            }
+            Operation::Unary(Unary::Neg, _) => return [self.unary(Unary::Neg, gradient); 2],
             Operation::Unary(Unary::Tanh, _) => return [self.binary(ChainTanh, gradient, y); 2],
             Operation::Unary(Unary::Sigmoid, _) => return [self.binary(ChainSigmoid, gradient, y); 2],
-            Operation::Unary(Unary::Exp, _) => [y; 2],
-            Operation::Unary(Unary::Ln, a) => [self.binary(Div, one, a); 2],
-            Operation::Unary(Unary::Sqrt, _) => [self.binary(Div, half, y); 2],
-            Operation::Unary(Unary::Relu, _) => [self.binary(Greater, y, zero); 2],
-            Operation::Unary(Unary::Abs, a) => [self.compare(a, zero); 2],
-            Operation::Binary(Mul, a, b) => [b, a],
-            Operation::Binary(Div, _, b) => {
-                let quotient = self.binary(Div, y, b);
-                [self.binary(Div, one, b), self.push(Operation::Unary(Unary::Neg, quotient))]
+            Operation::Unary(function, x) => [self.slope(function, x, y); 2],
+            Operation::Binary(function, a, b) => self.slopes(function, a, b, y),
+        };
+        slopes.map(|slope| self.binary(Chain, gradient, slope))
+    }
+
+    /// The slope of `y = function(x)`.
+    fn slope(&mut self, function: Unary, x: usize, y: usize) -> usize {
+        use Binary::{Add, Div, Greater, Mul, Sub};
+        use Unary::*;
+        let [zero, half, one] = [0.0, 0.5, 1.0].map(|value| self.constant(value));
+        let (square, above, below) =
+            (self.binary(Mul, x, x), self.binary(Add, one, x), self.binary(Sub, one, x));
+        // 1 - x², which stays accurate near ±1 in this form.
+        let (complement, one_more) = (self.binary(Mul, above, below), self.binary(Add, one, square));
+        let over_root = |this: &mut Self, numerator: f32, radicand| {
+            let (numerator, root) = (this.constant(numerator), this.unary(Sqrt, radicand));
+            this.binary(Div, numerator, root)
+        };
+        match function {
+            Abs => self.compare(x, zero),
+            Sqrt => self.binary(Div, half, y),
+            Exp => y,
+            ExpM1 => self.unary(Exp, x),
+            Ln => self.binary(Div, one, x),
+            Ln1p => self.binary(Div, one, above),
+            Relu => self.binary(Greater, y, zero),
+            Softplus => self.unary(Sigmoid, x),
+            LnGamma => self.unary(Digamma, x),
+            Sin => self.unary(Cos, x),
+            Sinh => self.unary(Cosh, x),
+            Cosh => self.unary(Sinh, x),
+            Asin => over_root(self, 1.0, complement),
+            Acos => over_root(self, -1.0, complement),
+            Asinh => over_root(self, 1.0, one_more),
+            Atan => self.binary(Div, one, one_more),
+            Atanh => self.binary(Div, one, complement),
+            Acosh => {
+                let excess = self.unary(Neg, complement);
+                over_root(self, 1.0, excess)
             }
-            Operation::Binary(function @ (Max | Min), a, b) => {
+            Cos => {
+                let sine = self.unary(Sin, x);
+                self.unary(Neg, sine)
+            }
+            Tan => {
+                let square = self.binary(Mul, y, y);
+                self.binary(Add, one, square)
+            }
+            Erf => {
+                let (scale, growth) =
+                    (self.constant(std::f32::consts::FRAC_2_SQRT_PI), self.unary(Exp, square));
+                self.binary(Div, scale, growth)
+            }
+            Identity | Round | Floor | Ceil | Neg | Tanh | Sigmoid | Digamma => {
+                unreachable!("{function:?} needs no slope, or is used only by gradients")
+            }
+        }
+    }
+
+    /// The slopes of `y = function(a, b)`.
+    fn slopes(&mut self, function: Binary, a: usize, b: usize, y: usize) -> [usize; 2] {
+        use Binary::*;
+        let [zero, half, one] = [0.0, 0.5, 1.0].map(|value| self.constant(value));
+        match function {
+            Mul => [b, a],
+            FirstScalingGradient => [b, zero],
+            Div => {
+                let quotient = self.binary(Div, y, b);
+                [self.binary(Div, one, b), self.unary(Unary::Neg, quotient)]
+            }
+            Max | Min => {
                 // A tie shares the gradient evenly.
                 let sign = if function == Max { self.compare(a, b) } else { self.compare(b, a) };
                 let tilt = self.binary(Mul, sign, half);
                 [self.binary(Add, half, tilt), self.binary(Sub, half, tilt)]
             }
-            Operation::Binary(Greater | Chain | ChainTanh | ChainSigmoid, ..) => {
-                unreachable!("only gradients use these, and they are not differentiated")
+            Pow => {
+                let (lower, logarithm) = (self.binary(Sub, b, one), self.unary(Unary::Ln, a));
+                let (power, positive) = (self.binary(Pow, a, lower), self.binary(Greater, a, zero));
+                let growth = self.binary(Mul, y, logarithm);
+                [self.binary(Chain, b, power), self.binary(Keep, growth, positive)]
             }
-        };
-        slopes.map(|slope| self.binary(Chain, gradient, slope))
+            _ => unreachable!("{function:?} needs no slope, or is used only by gradients"),
+        }
     }
 
     /// 1, 0 or −1, as `a` is above, equal to or below `b`.

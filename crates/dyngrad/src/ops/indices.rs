@@ -20,6 +20,12 @@ pub struct IndexList {
 }
 
 impl IndexList {
+    /// Whether there is an index for each position in `shape`, either in that shape or as a flat list.
+    pub(super) fn has_one_for_each(&self, shape: &[usize]) -> bool {
+        self.values.len() == shape.iter().product::<usize>()
+            && (self.shape.len() <= 1 || self.shape[..] == *shape)
+    }
+
     /// The indices as a node's details, or else the first that is not below `bound`.
     #[inline]
     pub(super) fn below(&self, bound: usize) -> Result<SmallVec<[u32; 4]>, usize> {

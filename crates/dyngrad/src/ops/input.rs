@@ -1,7 +1,7 @@
 //! The nodes that a graph starts from: data, constants and parameters.
 
 use crate::error::fail;
-use crate::graph::{Expr, Graph, ToNode};
+use crate::graph::{Expr, Graph, Operand, ToNode};
 use crate::params::Parameter;
 use crate::shape::checked_len;
 
@@ -35,9 +35,25 @@ impl Graph {
     /// An array of zeros.
     #[track_caller]
     pub fn zeros(&self, shape: &[usize]) -> Expr<'_> {
-        self.record("zeros", |recorder| {
-            recorder.tape().push_input(shape, |inputs, len| inputs.resize(inputs.len() + len, 0.0))
-        })
+        self.record("zeros", |recorder| recorder.tape().push_filled(shape, 0.0))
+    }
+
+    /// An array of ones.
+    #[track_caller]
+    pub fn ones(&self, shape: &[usize]) -> Expr<'_> {
+        self.record("ones", |recorder| recorder.tape().push_filled(shape, 1.0))
+    }
+
+    /// An array with `value` everywhere.
+    #[track_caller]
+    pub fn full(&self, shape: &[usize], value: f32) -> Expr<'_> {
+        self.record("full", |recorder| recorder.tape().push_filled(shape, value))
+    }
+
+    /// Any operand as an expression.
+    #[track_caller]
+    pub(crate) fn operand(&self, operand: impl Operand) -> Expr<'_> {
+        self.record("operand", |recorder| operand.to_node(recorder))
     }
 
     /// A parameter as an expression. It is referred to, not copied.

@@ -52,7 +52,7 @@ impl Primitive for JoinColumns {
 }
 
 /// Whole rows of the arguments, one after another. Neither their number nor the arguments' is in the
-/// signature. A node's details are one of the modes below, then an axis, then a slice's start.
+/// signature. A node's details are one of the modes below, then an axis, then a slice's start or the indices to take.
 struct GatherRows {
     width: u32,
 }
@@ -60,6 +60,7 @@ struct GatherRows {
 /// The arguments take turns, once for each entry of the axes before the given one.
 const INTERLEAVE: u32 = 0;
 const SLICE: u32 = 1;
+const TAKE: u32 = 2;
 
 impl GatherRows {
     fn sources(tape: &Tape, batch: &[NodeId]) -> Regions {
@@ -69,6 +70,14 @@ impl GatherRows {
             let axis = details[1] as usize;
             let blocks = tape.shape(node)[..axis].iter().product::<usize>() as u32;
             for block in 0..blocks {
+                if details[0] == TAKE {
+                    let (start, len) =
+                        (block * (tape[args[0]].rows / blocks), rows_around(tape.shape(args[0]), axis).1);
+                    regions.extend(
+                        details[2..].iter().map(|&index| Region::rows(args[0], start + index * len, len)),
+                    );
+                    continue;
+                }
                 regions.extend(args.iter().map(|&arg| {
                     let whole = tape[arg].rows / blocks;
                     if details[0] == INTERLEAVE {
@@ -91,7 +100,7 @@ impl GatherRows {
 
 impl Primitive for GatherRows {
     fn name(&self, details: &[u32]) -> &'static str {
-        if details[0] == SLICE { "slice" } else { "join" }
+        ["join", "slice", "take"][details[0] as usize]
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
@@ -114,6 +123,17 @@ pub(super) fn copy(tape: &mut Tape, node: NodeId) -> Result<NodeId> {
 /// A slice of an axis that is neither the first nor the last.
 pub(super) fn copy_slice(tape: &mut Tape, node: NodeId, size: Size, axis: u32, start: u32) -> Result<NodeId> {
     GatherRows::record(tape, size, &[node], &[SLICE, axis, start])
+}
+
+/// The listed entries of an axis that is not the last, as a node of `size`.
+pub(super) fn copy_entries(
+    tape: &mut Tape,
+    node: NodeId,
+    size: Size,
+    axis: u32,
+    indices: &[u32],
+) -> Result<NodeId> {
+    GatherRows::record(tape, size, &[node], &[&[TAKE, axis], indices].concat())
 }
 
 pub(super) type Nodes = SmallVec<[NodeId; 8]>;

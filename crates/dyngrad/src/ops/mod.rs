@@ -1,26 +1,31 @@
-//! The operations. Each file is one family of primitives: its public calls and shape rules, its
-//! batching signature, and the steps that it emits forward and backward.
+//! The operations. A file is one family of primitives, with its public calls, shape rules, batching
+//! signature and steps forward and backward; or else a group of operations composed from others.
 
-mod dropout;
+mod control;
 mod elementwise;
 mod formula;
+mod functions;
 mod indices;
 mod input;
 mod join;
 mod lookup;
+mod losses;
+mod norms;
 mod product;
+mod random;
 mod signature;
 mod softmax;
 mod sum;
+mod take;
 mod transpose;
 mod view;
 
-pub(crate) use dropout::shift_ordinal;
 pub(crate) use elementwise::{Map, MapOperand};
 pub(crate) use formula::{Formula, Operation};
 pub use indices::Indices;
 pub use join::concat;
 pub(crate) use product::{Product, ProductBlock, ProductTerm};
+pub(crate) use random::shift_ordinal;
 pub(crate) use signature::{Family, SignatureId, Signatures, address_words};
 pub(crate) use view::{part, reshape, slice, view_source};
 
@@ -40,6 +45,11 @@ pub(crate) trait Primitive: Send + Sync {
 
     fn needs(&self) -> Needs {
         Needs::NOTHING
+    }
+
+    /// If false, the result is a constant to the backward pass, which does not look behind it.
+    fn passes_gradient(&self) -> bool {
+        true
     }
 
     fn role(&self) -> Role<'_> {

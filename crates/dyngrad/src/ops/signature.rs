@@ -24,7 +24,7 @@ pub(crate) enum Family {
     SumColumns,
     Softmax,
     Lookup,
-    Dropout,
+    Random,
     Transpose,
     /// A primitive in a compiled cell, which is known by its address.
     Compiled,
@@ -40,11 +40,18 @@ pub(crate) fn address_words(address: usize) -> [u32; 2] {
 pub(crate) struct Signatures {
     ids: FxHashMap<Box<[u32]>, SignatureId>,
     primitives: Vec<Arc<dyn Primitive>>,
+    /// Kept here because the backward pass asks it of every node.
+    pass_gradient: Vec<bool>,
 }
 
 impl Signatures {
     pub(crate) fn len(&self) -> usize {
         self.primitives.len()
+    }
+
+    #[inline]
+    pub(crate) fn passes_gradient(&self, id: SignatureId) -> bool {
+        self.pass_gradient[id as usize]
     }
 
     /// The signature for `key`. Only a new key calls `make`.
@@ -70,6 +77,7 @@ impl Signatures {
     #[cold]
     fn insert(&mut self, key: &[u32], primitive: Arc<dyn Primitive>) -> SignatureId {
         let id = self.primitives.len() as SignatureId;
+        self.pass_gradient.push(primitive.passes_gradient());
         self.primitives.push(primitive);
         self.ids.insert(key.into(), id);
         id
@@ -82,6 +90,7 @@ impl Signatures {
         if piled_up {
             self.ids.retain(|_, &mut id| (id as usize) < len);
             self.primitives.truncate(len);
+            self.pass_gradient.truncate(len);
         }
         piled_up
     }

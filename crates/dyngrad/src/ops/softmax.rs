@@ -110,9 +110,9 @@ impl Expr<'_> {
         self.graph().record(name(Softmax::CrossEntropy), |recorder| {
             let (scores, labels) = (recorder.resolve(self)?, labels.to_indices(recorder)?);
             let tape = recorder.tape();
-            let (shape, rows) = (tape.shape(scores), tape[scores].rows as usize);
+            let shape = tape.shape(scores);
             let (leading, classes) = split_rows(shape);
-            if labels.values.len() != rows || (labels.shape.len() > 1 && labels.shape[..] != *leading) {
+            if !labels.has_one_for_each(leading) {
                 fail!(
                     Shape,
                     "the scores are {shape:?} but the labels are {:?}; expected {leading:?}",

@@ -7,7 +7,7 @@ use super::elementwise::binary;
 use super::join::{common_shape, resolve_all};
 use super::{Family, Primitive};
 use crate::error::Result;
-use crate::graph::{Expr, Graph, Kind, NodeId, Recorder, Size, Tape, ToNode};
+use crate::graph::{Expr, Graph, Kind, NodeId, Operand, Recorder, Size, Tape, ToNode};
 use crate::plan::{Backward, Planner, Region, Regions, Span, Step};
 use crate::shape::{Shape, resolve_axis, rows_around};
 
@@ -114,17 +114,17 @@ fn sum_columns(tape: &mut Tape, node: NodeId, shape: &[usize]) -> Result<NodeId>
 /// A sum, and the number of terms in each of its elements.
 type Total = (NodeId, usize);
 
-fn total_along(recorder: &mut Recorder<'_, '_>, expr: Expr<'_>, axis: isize) -> Result<Total> {
+fn total_along(recorder: &mut Recorder<'_, '_>, expr: Expr<'_>, axis: isize) -> Result<NodeId> {
     let node = recorder.resolve(expr)?;
     let tape = recorder.tape();
     let mut shape = Shape::from_slice(tape.shape(node));
     let axis = resolve_axis(axis, shape.len(), &shape)?;
-    let len = shape.remove(axis);
+    shape.remove(axis);
     if axis == shape.len() {
-        return Ok((sum_columns(tape, node, &shape)?, len));
+        return sum_columns(tape, node, &shape);
     }
     let size = tape.size(&shape)?;
-    Ok((SumRows::record(tape, size, &[node], &[axis as u32])?, len))
+    SumRows::record(tape, size, &[node], &[axis as u32])
 }
 
 fn total_within(recorder: &mut Recorder<'_, '_>, expr: Expr<'_>) -> Result<Total> {
@@ -191,13 +191,56 @@ impl Expr<'_> {
     /// The sums along one axis, without that axis.
     #[track_caller]
     pub fn sum_axis(self, axis: isize) -> Self {
-        self.graph().record("sum_axis", |recorder| Ok(total_along(recorder, self, axis)?.0))
+        self.graph().record("sum_axis", |recorder| total_along(recorder, self, axis))
     }
 
     /// The means along one axis, without that axis.
     #[track_caller]
     pub fn mean_axis(self, axis: isize) -> Self {
-        self.graph()
-            .record("mean_axis", |recorder| mean(recorder, |recorder| total_along(recorder, self, axis)))
+        self.reduce_with("mean_axis", axis, || self.means_along(axis))
+    }
+
+    /// The population's variances along one axis, without that axis: the mean of `(x - mean)²`.
+    #[track_caller]
+    pub fn var_axis(self, axis: isize) -> Self {
+        self.reduce_with("var_axis", axis, || self.variances_along(axis))
+    }
+
+    /// The population's standard deviations along one axis, without that axis.
+    #[track_caller]
+    pub fn std_axis(self, axis: isize) -> Self {
+        self.reduce_with("std_axis", axis, || Ok(self.variances_along(axis)?.sqrt()))
+    }
+
+    /// Drops `axis` only at the end: a column of results batches whatever its length, and a vector does not.
+    #[track_caller]
+    fn reduce_with(
+        self,
+        operation: &'static str,
+        axis: isize,
+        keeping_axis: impl FnOnce() -> Result<Self>,
+    ) -> Self {
+        self.graph().compose(operation, || Ok(keeping_axis()?.squeeze(axis)))
+    }
+
+    /// The sums of products along the last axis, without that axis. The operands broadcast.
+    #[track_caller]
+    pub fn vecdot(self, other: impl Operand) -> Self {
+        self.graph().compose("vecdot", || Ok((self * other).sum_axis(-1)))
+    }
+
+    /// The sums along an axis, which stays with length 1.
+    pub(super) fn sums_along(self, axis: isize) -> Self {
+        self.sum_axis(axis).expand_dims(axis)
+    }
+
+    pub(super) fn means_along(self, axis: isize) -> Result<Self> {
+        let shape = self.dimensions()?;
+        let len = shape[resolve_axis(axis, shape.len(), &shape)?];
+        Ok(self.sums_along(axis) / len as f32)
+    }
+
+    fn variances_along(self, axis: isize) -> Result<Self> {
+        (self - self.means_along(axis)?).square().means_along(axis)
     }
 }

@@ -82,6 +82,20 @@ impl Expr<'_> {
         })
     }
 
+    /// Removes an axis of length 1.
+    #[track_caller]
+    pub fn squeeze(self, axis: isize) -> Self {
+        self.graph().compose("squeeze", || {
+            let mut shape = self.dimensions()?;
+            let axis = resolve_axis(axis, shape.len(), &shape)?;
+            if shape[axis] != 1 {
+                fail!(Shape, "axis {axis} of {shape:?} does not have length 1");
+            }
+            shape.remove(axis);
+            Ok(self.reshape(&shape))
+        })
+    }
+
     /// A range of one axis. As everywhere, a negative axis counts from the last.
     #[track_caller]
     pub fn slice(self, axis: isize, range: impl RangeBounds<usize>) -> Self {

@@ -102,7 +102,7 @@ impl Gradients {
         self.reached.push(loss);
         let mut next = 0;
         while let Some(&node) = self.reached.get(next) {
-            let args = tape.args(node).iter().copied();
+            let args = tape.differentiable_args(node).iter().copied();
             self.reached.extend(args.filter(|&arg| !std::mem::replace(&mut self.live[arg as usize], true)));
             next += 1;
         }
@@ -127,7 +127,7 @@ impl Gradients {
                 Kind::Table(slot) if self.inspecting => has_expression[slot as usize],
                 _ if self.inspecting => true,
                 Kind::Parameter(slot) | Kind::Table(slot) => !tape.parameters[slot as usize].is_frozen(),
-                _ => tape.args(node).iter().any(|&arg| self.live[arg as usize]),
+                _ => tape.differentiable_args(node).iter().any(|&arg| self.live[arg as usize]),
             };
             self.live[node as usize]
         });

@@ -120,7 +120,7 @@ pub(crate) enum Step {
         gradient: Rows,
         to: Target,
     },
-    DropoutMasks {
+    Draw {
         draws: Span,
         to: Rows,
     },

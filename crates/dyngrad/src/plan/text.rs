@@ -39,7 +39,7 @@ impl Plan {
             Step::SoftmaxGradient { kind, scores, gradient, to, .. } => {
                 format!("softmax-gradient {to} {gradient} through {kind:?} of {scores}")
             }
-            Step::DropoutMasks { draws, to } => format!("dropout {to} = {} masks", draws.range().len()),
+            Step::Draw { draws, to } => format!("random {to} = {} draws", draws.range().len()),
             Step::Lookup { parameter, to, .. } => format!("lookup {to} = entries of table{parameter}"),
             Step::AddToEntries { from, parameter, .. } => format!("scatter gradient{parameter} += {from}"),
             Step::AddToParameter { from, parameter } => format!("add gradient{parameter} += {from}"),

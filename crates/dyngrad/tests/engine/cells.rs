@@ -61,12 +61,15 @@ fn gates_with_weights_of_their_own_become_one_product_and_one_pass() {
 
 #[test]
 fn functions_that_cannot_be_traced_are_called() {
-    let functions: [for<'t> fn([Expr<'t>; 1]) -> [Expr<'t>; 1]; 7] = [
+    let functions: [for<'t> fn([Expr<'t>; 1]) -> [Expr<'t>; 1]; _] = [
         |[x]| [x - x.mean_axis(0)],
         |[x]| [x / x.shape().unwrap()[0] as f32],
         |[x]| [if x.sum().scalar().unwrap() > 10.0 { x } else { -x }],
         |[x]| [x.matmul(x.matrix_transpose())],
         |[x]| [x.sum_axis(-1).softmax()],
+        |[x]| [x.take(0, [0, 0])],
+        |[x]| [x.take(-1, [1, 1, 0]) - x.std_axis(0).sum()],
+        |[x]| [x.take(-1, [1, 1, 0])],
         |[x]| [x.slice(0, 1..)],
         |[x]| [x.graph().concat([x, x], 0)],
     ];

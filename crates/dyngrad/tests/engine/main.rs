@@ -5,6 +5,7 @@ mod cases;
 mod cells;
 mod errors;
 mod files;
+mod functions;
 mod graphs;
 mod random_graphs;
 mod reference;

@@ -104,6 +104,9 @@ impl Generator {
         ];
         let across_rows = [
             (Lookup(small % 2, indices.clone()), 0),
+            (Take(axis, indices.clone()), 1),
+            (Pick(indices.clone()), 1),
+            (Squeeze(axis), 1),
             (CrossEntropy(indices), 1),
             (MatrixTranspose, 1),
             (Select(axis, small), 1),

@@ -36,6 +36,9 @@ pub enum Op {
     ExpandDims(isize),
     Slice(isize, usize, usize),
     Select(isize, usize),
+    Squeeze(isize),
+    Take(isize, Vec<usize>),
+    Pick(Vec<usize>),
     /// One of three chunks.
     Chunk(usize),
     Concat(isize),
@@ -85,6 +88,9 @@ impl Op {
             Self::ExpandDims(axis) => args[0].expand_dims(*axis),
             Self::Slice(axis, start, end) => args[0].slice(*axis, start..end),
             Self::Select(axis, index) => args[0].select(*axis, *index),
+            Self::Squeeze(axis) => args[0].squeeze(*axis),
+            Self::Take(axis, indices) => args[0].take(*axis, indices),
+            Self::Pick(indices) => args[0].pick(indices),
             Self::Chunk(index) => args[0].chunks::<3>()[*index],
             Self::Concat(axis) => graph.concat(all, *axis),
             Self::Stack(axis) => graph.stack(all, *axis),
@@ -193,6 +199,22 @@ impl Reference {
                 axis_of(*axis, x().shape.len()).filter(|&axis| *index < x().shape[axis])?;
                 self.reduce(x(), *axis, |line| line[*index])?
             }
+            Op::Squeeze(axis) => {
+                axis_of(*axis, x().shape.len()).filter(|&axis| x().shape[axis] == 1)?;
+                self.define(&Op::Select(*axis, 0), args)?
+            }
+            Op::Take(axis, indices) => {
+                let entries =
+                    indices.iter().map(|&index| self.define(&Op::Slice(*axis, index, index + 1), args));
+                concat(&entries.collect::<Option<Vec<_>>>()?, *axis)?
+            }
+            Op::Pick(indices) => {
+                let (width, leading) = x().shape.split_last()?;
+                let fits = indices.len() == leading.iter().product::<usize>()
+                    && indices.iter().all(|index| index < width);
+                let mut indices = fits.then_some(indices.iter())?;
+                self.reduce(x(), -1, |line| line[*indices.next().unwrap()])?
+            }
             Op::Chunk(index) => {
                 let width = x().shape.last().filter(|&width| width % 3 == 0)? / 3;
                 self.define(&Op::Slice(-1, index * width, (index + 1) * width), args)?
@@ -220,13 +242,7 @@ impl Reference {
             }
             Op::Softmax => self.chain(&[Op::LogSoftmax, Op::Exp], x())?,
             Op::CrossEntropy(labels) => {
-                let (classes, leading) = x().shape.split_last()?;
-                let fits = labels.len() == leading.iter().product::<usize>()
-                    && labels.iter().all(|label| label < classes);
-                let mut labels = fits.then_some(labels.iter())?;
-                self.reduce(&self.chain(&[Op::LogSoftmax, Op::Neg], x())?, -1, |line| {
-                    line[*labels.next().unwrap()]
-                })?
+                self.chain(&[Op::LogSoftmax, Op::Neg, Op::Pick(labels.clone())], x())?
             }
         })
     }

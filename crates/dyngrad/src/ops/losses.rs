@@ -1,0 +1,57 @@
+//! Losses that compare element with element. Sum or average the result as the model needs.
+
+use crate::error::fail;
+use crate::graph::{Expr, Operand};
+
+impl Expr<'_> {
+    /// `-t ln p - (1 - t) ln(1 - p)` for probabilities `p` and targets `t`. A term whose factor is zero
+    /// counts as zero, so a certain and right prediction costs nothing.
+    ///
+    /// For scores, [`binary_cross_entropy_with_logits`](Self::binary_cross_entropy_with_logits) is safer.
+    #[track_caller]
+    pub fn binary_cross_entropy(self, targets: impl Operand) -> Self {
+        self.graph().compose("binary_cross_entropy", || {
+            let yes = self.graph().operand(targets);
+            let no = 1.0 - yes;
+            Ok(-((yes * self.ln()).masked(yes) + (no * (-self).ln_1p()).masked(no)))
+        })
+    }
+
+    /// The binary cross-entropy of `sigmoid(x)` against targets `t`, for any size of `x`:
+    /// `t · softplus(-x) + (1 - t) · softplus(x)`.
+    #[track_caller]
+    pub fn binary_cross_entropy_with_logits(self, targets: impl Operand) -> Self {
+        self.graph().compose("binary_cross_entropy_with_logits", || {
+            let yes = self.graph().operand(targets);
+            Ok(yes * (-self).softplus() + (1.0 - yes) * self.softplus())
+        })
+    }
+
+    /// With `d = |x - t|`: `d² / 2` up to `delta`, and `delta · (d - delta / 2)` beyond it.
+    #[track_caller]
+    pub fn huber_loss(self, targets: impl Operand, delta: f32) -> Self {
+        self.graph().compose("huber_loss", || {
+            if delta.is_nan() || delta <= 0.0 {
+                fail!(Usage, "delta is {delta}; expected a positive number");
+            }
+            let distance = (self - targets).abs();
+            let near = distance.minimum(delta);
+            Ok(near * (distance - near * 0.5))
+        })
+    }
+
+    /// `max(0, margin - x + other)`: the cost of `x` not beating `other` by the margin.
+    #[track_caller]
+    pub fn margin_ranking_loss(self, other: impl Operand, margin: f32) -> Self {
+        self.graph().compose("margin_ranking_loss", || Ok((margin - self + other).relu()))
+    }
+
+    /// `eˣ - k x + ln k!`: the negative log-likelihood of counts `k` under a Poisson rate of `eˣ`.
+    #[track_caller]
+    pub fn poisson_loss(self, counts: impl Operand) -> Self {
+        self.graph().compose("poisson_loss", || {
+            let counts = self.graph().operand(counts);
+            Ok(self.exp() - counts * self + (counts + 1.0).ln_gamma())
+        })
+    }
+}

@@ -1,0 +1,35 @@
+//! Normalisation over the last axis.
+
+use crate::error::{Result, fail};
+use crate::graph::Expr;
+
+impl Expr<'_> {
+    /// `(x - mean) / √(variance + epsilon)` over the last axis, with the population's variance.
+    ///
+    /// Layer normalisation is `x.layer_norm(1e-5) * &gain + &bias`.
+    #[track_caller]
+    pub fn layer_norm(self, epsilon: f32) -> Self {
+        self.graph().compose("layer_norm", || Ok((self - self.means_along(-1)?).rms_norm(epsilon)))
+    }
+
+    /// `x / √(mean(x²) + epsilon)` over the last axis.
+    #[track_caller]
+    pub fn rms_norm(self, epsilon: f32) -> Self {
+        self.graph()
+            .compose("rms_norm", || Ok(self / (self.square().means_along(-1)? + checked(epsilon)?).sqrt()))
+    }
+
+    /// `x / √(Σ x² + epsilon)` over the last axis: rows of length 1.
+    #[track_caller]
+    pub fn l2_normalize(self, epsilon: f32) -> Self {
+        self.graph()
+            .compose("l2_normalize", || Ok(self / (self.square().sums_along(-1) + checked(epsilon)?).sqrt()))
+    }
+}
+
+fn checked(epsilon: f32) -> Result<f32> {
+    if !(0.0..f32::INFINITY).contains(&epsilon) {
+        fail!(Usage, "epsilon is {epsilon}; expected a finite number that is not negative");
+    }
+    Ok(epsilon)
+}

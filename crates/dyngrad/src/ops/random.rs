@@ -1,0 +1,164 @@
+//! Random arrays, which depend on no other node, and dropout.
+
+use dyngrad_kernels::{Distribution, Draw, RandomKey};
+
+use super::elementwise::multiply;
+use super::{Family, Primitive, Role};
+use crate::error::{Result, fail};
+use crate::graph::{Expr, Graph, Kind, NodeId, Size, Tape};
+use crate::plan::{Backward, Planner, Rows, Span, Step};
+
+/// A node's details are the two halves of its ordinal, one of the codes below, and the bits of a mask's rate.
+struct Random;
+
+const MASK: u32 = 0;
+const UNIFORM: u32 = 1;
+const NORMAL: u32 = 2;
+
+fn ordinal(details: &[u32]) -> u64 {
+    u64::from(details[0]) | u64::from(details[1]) << 32
+}
+
+/// Adds to the ordinal in a random node's details.
+pub(crate) fn shift_ordinal(details: &mut [u32], by: u64) {
+    let shifted = ordinal(details).wrapping_add(by);
+    details[..2].copy_from_slice(&[shifted as u32, (shifted >> 32) as u32]);
+}
+
+impl Primitive for Random {
+    fn name(&self, details: &[u32]) -> &'static str {
+        ["dropout_mask", "random_uniform", "random_normal"][details[2] as usize]
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
+        let (tape, random) = (planner.tape, planner.tape.random);
+        let draws = batch.iter().map(|&node| {
+            let details = tape.details(node);
+            let key = RandomKey::new(random.seed, random.stream, ordinal(details).wrapping_add(random.shift));
+            let distribution = match details[2] {
+                MASK => Distribution::DropoutMask { rate: f32::from_bits(details[3]) },
+                UNIFORM => Distribution::Uniform,
+                _ => Distribution::Normal,
+            };
+            Draw { key, len: tape[node].len(), distribution }
+        });
+        let draws = Span::of(&mut planner.plan.draws, draws);
+        let len = batch.iter().map(|&node| tape[node].len()).sum();
+        planner.push(Step::Draw { draws, to: Rows::contiguous(planner.first_result(batch), 1, len) });
+    }
+
+    fn backward(&self, _: &mut Backward<'_>, _: &[NodeId]) {}
+
+    fn role(&self) -> Role<'_> {
+        Role::Random
+    }
+}
+
+fn draw(tape: &mut Tape, size: Size, code: u32, rate: f32) -> Result<NodeId> {
+    let mut details = [0, 0, code, rate.to_bits()];
+    shift_ordinal(&mut details, tape.random.next_ordinal);
+    tape.random.next_ordinal += 1;
+    let signature = tape.signatures.intern(&[Family::Random as u32], || Random);
+    tape.push(Kind::Computed(signature), size, &[], &details)
+}
+
+fn check_probability(name: &str, value: f32) -> Result<()> {
+    if !(0.0..=1.0).contains(&value) {
+        fail!(Usage, "the {name} is {value}; expected a probability from 0 to 1");
+    }
+    Ok(())
+}
+
+impl Graph {
+    #[track_caller]
+    fn draw(&self, operation: &str, shape: &[usize], code: u32) -> Expr<'_> {
+        self.record(operation, |recorder| {
+            let size = recorder.tape().size(shape)?;
+            draw(recorder.tape(), size, code, 0.0)
+        })
+    }
+
+    /// Random numbers, uniform in `[0, 1)`. Like all draws but dropout's, they are made in either mode.
+    #[track_caller]
+    pub fn random_uniform(&self, shape: &[usize]) -> Expr<'_> {
+        self.draw("random_uniform", shape, UNIFORM)
+    }
+
+    /// Random numbers from the standard normal distribution.
+    #[track_caller]
+    pub fn random_normal(&self, shape: &[usize]) -> Expr<'_> {
+        self.draw("random_normal", shape, NORMAL)
+    }
+
+    /// 1 with the given chance, and otherwise 0.
+    #[track_caller]
+    pub fn random_bernoulli(&self, shape: &[usize], chance: f32) -> Expr<'_> {
+        self.compose("random_bernoulli", || {
+            check_probability("chance", chance)?;
+            Ok(self.random_uniform(shape).less(chance))
+        })
+    }
+
+    /// `-ln(-ln u)` for uniform `u`. Adding it to scores and taking the largest samples from their softmax.
+    #[track_caller]
+    pub fn random_gumbel(&self, shape: &[usize]) -> Expr<'_> {
+        // Half the gap between draws keeps a draw of zero finite.
+        self.compose("random_gumbel", || {
+            Ok(-(-self.random_uniform(shape).maximum(f32::EPSILON / 4.0).ln()).ln())
+        })
+    }
+
+    /// The factors that [`Expr::dropout`] would apply to this shape: all 1 in an inference graph.
+    ///
+    /// Multiply by one mask several times, or broadcast it, to drop the same units at every step of a
+    /// sequence, or whole rows.
+    #[track_caller]
+    pub fn dropout_mask(&self, shape: &[usize], rate: f32) -> Expr<'_> {
+        self.record("dropout_mask", |recorder| {
+            check_probability("rate", rate)?;
+            let tape = recorder.tape();
+            if !tape.training || rate == 0.0 {
+                return tape.push_filled(shape, 1.0);
+            }
+            let size = tape.size(shape)?;
+            draw(tape, size, MASK, rate)
+        })
+    }
+}
+
+impl Expr<'_> {
+    /// In a training graph, zeroes each element with probability `rate` and divides the others by
+    /// `1 - rate`. In an inference graph, does nothing.
+    ///
+    /// The draws depend only on the graph's seed and on how many random operations came before.
+    #[track_caller]
+    pub fn dropout(self, rate: f32) -> Self {
+        self.graph().record("dropout", |recorder| {
+            let node = recorder.resolve(self)?;
+            check_probability("rate", rate)?;
+            let tape = recorder.tape();
+            if !tape.training || rate == 0.0 {
+                return Ok(node);
+            }
+            let mask = draw(tape, tape.size_of(node), MASK, rate)?;
+            multiply(tape, node, mask)
+        })
+    }
+
+    /// In a training graph, adds normal noise with this standard deviation. In an inference graph, does nothing.
+    #[track_caller]
+    pub fn noise(self, deviation: f32) -> Self {
+        let graph = self.graph();
+        graph.compose("noise", || {
+            let shape = self.dimensions()?;
+            if !(0.0..f32::INFINITY).contains(&deviation) {
+                fail!(Usage, "the deviation is {deviation}; expected a finite number that is not negative");
+            }
+            Ok(if graph.is_training() && deviation > 0.0 {
+                self + graph.random_normal(&shape) * deviation
+            } else {
+                self
+            })
+        })
+    }
+}

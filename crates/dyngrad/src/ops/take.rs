@@ -1,0 +1,65 @@
+//! Selection by index.
+
+use super::Indices;
+use super::join::copy_entries;
+use super::view::reshape;
+use crate::error::{Result, fail};
+use crate::graph::{Expr, NodeId, Tape};
+use crate::shape::{Shape, resolve_axis, split_rows};
+
+/// Takes entries of `axis` into a node of `shape`. Only whole rows can be copied, so the last axis is
+/// first turned into rows of one.
+fn take(tape: &mut Tape, node: NodeId, axis: usize, indices: &[u32], shape: &[usize]) -> Result<NodeId> {
+    if axis + 1 < tape.shape(node).len() {
+        let size = tape.size(shape)?;
+        return copy_entries(tape, node, size, axis as u32, indices);
+    }
+    let (rows, width) = (tape[node].rows as usize, tape[node].width as usize);
+    let column = reshape(tape, node, &[rows, width, 1])?;
+    let size = tape.size(&[rows, indices.len(), 1])?;
+    let taken = copy_entries(tape, column, size, 1, indices)?;
+    reshape(tape, taken, shape)
+}
+
+impl Expr<'_> {
+    /// The listed entries of one axis, which the indices' own axes replace: NumPy's `take`. An index may repeat.
+    #[track_caller]
+    pub fn take(self, axis: isize, indices: impl Indices) -> Self {
+        self.graph().record("take", |recorder| {
+            let (node, indices) = (recorder.resolve(self)?, indices.to_indices(recorder)?);
+            let tape = recorder.tape();
+            let old = tape.shape(node);
+            let axis = resolve_axis(axis, old.len(), old)?;
+            let shape: Shape =
+                old[..axis].iter().chain(&indices.shape).chain(&old[axis + 1..]).copied().collect();
+            match indices.below(old[axis]) {
+                Ok(indices) => take(tape, node, axis, &indices, &shape),
+                Err(index) => fail!(Index, "index {index} is out of range for axis {axis} of {old:?}"),
+            }
+        })
+    }
+
+    /// One element from each row, without the last axis. There is an index for each row, in row-major order.
+    #[track_caller]
+    pub fn pick(self, indices: impl Indices) -> Self {
+        self.graph().record("pick", |recorder| {
+            let (node, indices) = (recorder.resolve(self)?, indices.to_indices(recorder)?);
+            let tape = recorder.tape();
+            let shape = Shape::from_slice(tape.shape(node));
+            let (axis, (leading, width)) = (resolve_axis(-1, shape.len(), &shape)?, split_rows(&shape));
+            if !indices.has_one_for_each(leading) {
+                fail!(
+                    Shape,
+                    "the expression is {shape:?} but the indices are {:?}; expected {leading:?}",
+                    indices.shape
+                );
+            }
+            let elements: Vec<u32> = match indices.below(width) {
+                Ok(columns) => (0..).zip(columns).map(|(row, column)| row * width as u32 + column).collect(),
+                Err(index) => fail!(Index, "index {index} is out of range for axis {axis} of {shape:?}"),
+            };
+            let flat = reshape(tape, node, &[tape[node].len() as usize])?;
+            take(tape, flat, 0, &elements, leading)
+        })
+    }
+}
