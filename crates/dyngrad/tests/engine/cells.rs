@@ -61,7 +61,8 @@ fn gates_with_weights_of_their_own_become_one_product_and_one_pass() {
 
 #[test]
 fn functions_that_cannot_be_traced_are_called() {
-    let functions: [for<'t> fn([Expr<'t>; 1]) -> [Expr<'t>; 1]; _] = [
+    type Function = for<'t> fn([Expr<'t>; 1]) -> [Expr<'t>; 1];
+    let functions: [Function; _] = [
         |[x]| [x - x.mean_axis(0)],
         |[x]| [x / x.shape().unwrap()[0] as f32],
         |[x]| [if x.sum().scalar().unwrap() > 10.0 { x } else { -x }],
