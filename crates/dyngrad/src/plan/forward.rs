@@ -101,7 +101,7 @@ impl<'a> Planner<'a> {
         let mut releases = if is_tight { self.values.releases(tape) } else { Vec::new() };
         for next in batches.start..=batches.end {
             while let Some((_, done)) = releases.pop_if(|(last_reader, _)| *last_reader < next) {
-                self.values.release(done);
+                self.values.release(done, next, self.tuning.release_above / 2);
             }
             if batches.contains(&next) {
                 self.compute(next);

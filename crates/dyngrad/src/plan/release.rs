@@ -1,9 +1,19 @@
 //! Decides when a batch's values can give up their memory.
 
-use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
 
 use super::Values;
 use crate::graph::{NodeId, Tape};
+
+/// Batches that are past their last reader, oldest first, with their lengths.
+///
+/// The newest wait a while. A decoder's state has been read by its output layer, but the step that
+/// will read it again has not been recorded yet.
+#[derive(Default)]
+pub(super) struct Idle {
+    batches: VecDeque<(usize, usize)>,
+    floats: usize,
+}
 
 impl Values {
     /// Takes note of the nodes placed since the last call, and returns the batches that they leave
@@ -14,7 +24,7 @@ impl Values {
     pub(super) fn releases(&mut self, tape: &Tape) -> Vec<(usize, usize)> {
         let nodes = self.has_reader.len() as NodeId..self.placed();
         self.has_reader.resize(nodes.end as usize, false);
-        let mut last_readers = FxHashMap::default();
+        let mut read = Vec::new();
         for node in nodes {
             let own = self.batch_under(tape, node);
             let needs = tape.primitive(node).map(|primitive| primitive.needs());
@@ -27,22 +37,41 @@ impl Values {
                 let was_read = std::mem::replace(&mut self.has_reader[arg as usize], true);
                 self.batches[source].unread -= u32::from(!was_read);
                 self.batches[source].kept |= tape.training && needs.is_some_and(|needs| needs.args);
-                let last: &mut usize = last_readers.entry(source).or_default();
-                *last = reader.max(*last);
+                self.batches[source].last_reader = reader.max(self.batches[source].last_reader);
+                if read.last() != Some(&source) {
+                    read.push(source);
+                }
             }
         }
-        let is_done =
-            |&(_, batch): &(usize, usize)| !self.batches[batch].kept && self.batches[batch].unread == 0;
-        let mut releases: Vec<_> =
-            last_readers.into_iter().map(|(batch, last)| (last, batch)).filter(is_done).collect();
+        let done = read.into_iter().filter(|&batch| self.is_done(batch));
+        let mut releases: Vec<_> = done.map(|batch| (self.batches[batch].last_reader, batch)).collect();
         releases.sort_unstable_by(|a, b| b.cmp(a));
+        releases.dedup();
         releases
     }
 
-    pub(super) fn release(&mut self, batch: usize) {
-        if let Some(memory) = self.batches[batch].memory.take() {
-            self.arena.free(memory);
-            self.any_released = true;
+    fn is_done(&self, batch: usize) -> bool {
+        self.batches.get(batch).is_some_and(|batch| !batch.kept && batch.unread == 0)
+    }
+
+    /// Counts `batch` as idle, and releases the oldest idle ones beyond `grace` floats. `next` is the
+    /// first batch that has not been planned.
+    pub(super) fn release(&mut self, batch: usize, next: usize, grace: usize) {
+        let len = self.batches[batch].len as usize;
+        self.idle.batches.push_back((batch, len));
+        self.idle.floats += len;
+        while self.idle.floats > grace
+            && let Some((oldest, len)) = self.idle.batches.pop_front()
+        {
+            self.idle.floats -= len;
+            // It may have been read again, or reverted, while it waited.
+            if self.is_done(oldest)
+                && self.batches[oldest].last_reader < next
+                && let Some(memory) = self.batches[oldest].memory.take()
+            {
+                self.arena.free(memory);
+                self.any_released = true;
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::arena::{Allocation, Arena};
+use super::release::Idle;
 use super::{Address, Rows};
 use crate::graph::{Home, Kind, NodeId, Tape};
 
@@ -20,6 +21,7 @@ pub(super) struct Batch {
     pub kept: bool,
     /// Its nodes, and views of them, that no node reads.
     pub unread: u32,
+    pub last_reader: usize,
 }
 
 #[derive(Default)]
@@ -36,6 +38,7 @@ pub(crate) struct Values {
     pub(super) batches: Vec<Batch>,
     /// The computed nodes, batch after batch.
     pub(super) order: Vec<NodeId>,
+    pub(super) idle: Idle,
     pub(super) any_released: bool,
 }
 
@@ -61,7 +64,14 @@ impl Values {
             size += own;
             if position == 0 || size > LARGEST_BATCH {
                 let next = self.order.len() as u32;
-                self.batches.push(Batch { nodes: next..next, len: 0, memory: None, kept: false, unread: 0 });
+                self.batches.push(Batch {
+                    nodes: next..next,
+                    len: 0,
+                    memory: None,
+                    kept: false,
+                    unread: 0,
+                    last_reader: 0,
+                });
                 size = own;
             }
             let index = self.batches.len() - 1;
@@ -127,6 +137,7 @@ impl Values {
         self.has_reader.clear();
         self.batches.clear();
         self.order.clear();
+        self.idle = Idle::default();
         self.any_released = false;
     }
 }

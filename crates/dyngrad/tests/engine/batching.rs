@@ -193,6 +193,19 @@ fn memory_is_also_reused_from_one_read_to_the_next() {
 }
 
 #[test]
+fn a_decoder_reuses_memory_without_computing_its_state_twice() {
+    let graph = Graph::inference(&tuned(|tuning| tuning.release_above = 10_000));
+    let (mut state, mut targets) = (graph.zeros(&[1000]), std::collections::HashSet::new());
+    for step in 1..=200 {
+        state += 1.0;
+        assert_eq!(state.sum().scalar().unwrap(), 1000.0 * step as f32);
+        assert_eq!(graph.last_plan().step_count(), 2);
+        targets.extend(graph.last_plan().to_string().split(' ').nth(1).map(String::from));
+    }
+    assert!(targets.len() < 50, "{}", targets.len());
+}
+
+#[test]
 fn losses_are_bit_identical_on_any_number_of_threads() {
     let losses = |threads| {
         let parameters = Parameters::new(&Device::cpu_with_threads(threads).unwrap(), 5);

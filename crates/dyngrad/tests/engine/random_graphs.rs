@@ -389,6 +389,7 @@ fn check_seeds(seeds: std::ops::Range<u64>, training: bool) {
     tunings.extend([
         Tuning { batching: false, ..usual },
         Tuning { compile_cells: false, ..usual },
+        Tuning { release_above: 300, ..usual },
         Tuning { release_above: 0, deferred_gradients: 0, ..usual },
         Tuning { release_above: 0, batching: false, compile_cells: false, ..usual },
     ]);
