@@ -11,13 +11,14 @@ use std::marker::PhantomData;
 use dyngrad_kernels::{self as kernels, RowsMut};
 use smallvec::SmallVec;
 
+use super::memory::Binding;
 use crate::plan::{Address, Buffer, Layout, Rows};
 
 /// The buffers that a plan refers to, borrowed while it runs.
 pub(super) struct Buffers<'a> {
     inputs: &'a [f32],
-    arena: SmallVec<[(*mut f32, usize); 4]>,
-    weights: &'a dyn Fn(u32) -> &'a [f32],
+    arena: SmallVec<[(usize, *mut f32); 4]>,
+    bindings: &'a [Binding],
     addresses: &'a [Address],
     /// The pointers of the current step's indexed operands.
     tables: Tables,
@@ -35,15 +36,14 @@ impl<'a> Buffers<'a> {
     pub(super) fn new(
         inputs: &'a [f32],
         arena: &'a mut [kernels::Buffer],
-        weights: &'a dyn Fn(u32) -> &'a [f32],
+        bindings: &'a [Binding],
         addresses: &'a [Address],
     ) -> Self {
-        let arena =
-            arena.iter_mut().map(|chunk| (chunk.len(), chunk.as_mut_ptr())).map(|(len, first)| (first, len));
+        let arena = arena.iter_mut().map(|chunk| (chunk.len(), chunk.as_mut_ptr()));
         Self {
             inputs,
             arena: arena.collect(),
-            weights,
+            bindings,
             addresses,
             tables: Tables::default(),
             arena_borrow: PhantomData,
@@ -60,12 +60,12 @@ impl<'a> Buffers<'a> {
     fn pointer(&self, address: Address, len: usize, writable: bool) -> *mut f32 {
         let read_only = |data: &[f32]| {
             assert!(!writable, "plans write only to the arena");
-            (data.as_ptr().cast_mut(), data.len())
+            (data.len(), data.as_ptr().cast_mut())
         };
-        let (first, capacity) = match address.buffer {
+        let (capacity, first) = match address.buffer {
             Buffer::Arena(chunk) => self.arena[chunk as usize],
             Buffer::Inputs => read_only(self.inputs),
-            Buffer::Weights(binding) => read_only((self.weights)(binding)),
+            Buffer::Weights(binding) => read_only(self.bindings[binding as usize].version.values()),
         };
         assert!(address.offset as usize + len <= capacity, "a plan reaches past the end of a buffer");
         first.wrapping_add(address.offset as usize)

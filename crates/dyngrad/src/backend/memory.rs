@@ -66,8 +66,7 @@ impl Memory {
             *chunk = kernels::Buffer::zeroed(len).map_err(Error::out_of_memory)?;
         }
         let bindings = &self.bindings[..];
-        let weights = |binding: u32| bindings[binding as usize].version.values();
-        let buffers = Buffers::new(inputs, &mut self.arena, &weights, &plan.addresses);
+        let buffers = Buffers::new(inputs, &mut self.arena, bindings, &plan.addresses);
         let runner =
             Runner { cpu, plan, buffers, bindings, parameters, computed_weights: &self.computed_weights };
         runner.run().map_err(Error::out_of_memory)
@@ -77,9 +76,7 @@ impl Memory {
     pub(crate) fn read(&mut self, rows: Rows, inputs: &[f32]) -> Result<Vec<f32>> {
         let len = rows.count as usize * rows.width as usize;
         let mut copy = host_vector(len).map_err(Error::out_of_memory)?;
-        let bindings = &self.bindings[..];
-        let weights = |binding: u32| bindings[binding as usize].version.values();
-        let buffers = Buffers::new(inputs, &mut self.arena, &weights, &[]);
+        let buffers = Buffers::new(inputs, &mut self.arena, &self.bindings, &[]);
         let rows = buffers.read(rows);
         (0..rows.count().min(len)).for_each(|row| copy.extend_from_slice(rows.row(row)));
         Ok(copy)

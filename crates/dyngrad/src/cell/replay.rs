@@ -20,12 +20,11 @@ pub(super) struct Template {
     items: Vec<Item>,
     per_call: Vec<ItemId>,
     results: Vec<ItemId>,
-    with_rows: bool,
     draws: u64,
 }
 
 impl Template {
-    pub(super) fn new(Trace { mut items, results, with_rows, draws }: Trace) -> Self {
+    pub(super) fn new(Trace { mut items, results, draws }: Trace) -> Self {
         items.iter_mut().for_each(make_primitive);
         // Each call gets results of its own, and so gradients of its own.
         for (id, item) in items.iter_mut().enumerate() {
@@ -35,7 +34,7 @@ impl Template {
             items[id].per_call |= items[id].sources.iter().any(|source| items[source.item].per_call);
         }
         let per_call = (0..items.len()).filter(|&id| items[id].per_call).collect();
-        Self { items, per_call, results, with_rows, draws }
+        Self { items, per_call, results, draws }
     }
 }
 
@@ -141,7 +140,7 @@ impl Instance {
         rows: Option<usize>,
     ) -> Result<[NodeId; O]> {
         let template = &*self.template;
-        let rows = rows.filter(|_| template.with_rows).unwrap_or(ROWS);
+        let rows = rows.unwrap_or(ROWS);
         let mut replay = |id: ItemId, tape: &mut Tape| -> Result<()> {
             self.nodes[id] = record(tape, &template.items[id], self.signatures[id], &self.nodes, args, rows)?;
             Ok(())

@@ -79,7 +79,6 @@ impl Item {
 pub(super) struct Trace {
     pub items: Vec<Item>,
     pub results: Vec<ItemId>,
-    pub with_rows: bool,
     /// The random operations in one call, including any whose result is unused.
     pub draws: u64,
 }
@@ -91,7 +90,7 @@ impl Trace {
             return None;
         }
         let results = results.iter().map(|&node| node as ItemId).collect();
-        let mut trace = Self { items: Vec::new(), results, with_rows, draws: tape.random.next_ordinal };
+        let mut trace = Self { items: Vec::new(), results, draws: tape.random.next_ordinal };
         for node in 0..tape.len() {
             let sources = tape.args(node).iter().map(|&arg| trace.whole(arg as ItemId)).collect();
             let item = trace.add(action(tape, node), sources, tape.shape(node).into());

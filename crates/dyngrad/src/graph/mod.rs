@@ -71,7 +71,7 @@ impl Graph {
         Self::new(device, true, seed, 0)
     }
 
-    /// A graph that keeps nothing for gradients, with dropout off.
+    /// A graph that keeps nothing for gradients, with dropout off. Its random draws have a fixed seed.
     pub fn inference(device: &Device) -> Self {
         Self::new(device, false, 0, 0)
     }

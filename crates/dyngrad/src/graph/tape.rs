@@ -5,7 +5,7 @@ use std::ops::{Index, Range};
 use rustc_hash::FxHashMap;
 
 use crate::cell::Instances;
-use crate::error::{Error, Result, fail};
+use crate::error::{Result, fail};
 use crate::ops::{Primitive, SignatureId, Signatures};
 use crate::params::Parameter;
 use crate::shape::{checked_len, split_rows};
@@ -289,7 +289,7 @@ impl Tape {
         let size = self.size(shape)?;
         let (first, len) = (self.inputs.len(), (size.rows * size.width) as usize);
         if first + len > MAX_ARENA || self.inputs.try_reserve(len).is_err() {
-            return Err(Error::new(crate::ErrorKind::Memory, format!("no room for an input of {shape:?}")));
+            fail!(Memory, "no room for an input of {shape:?}");
         }
         fill(&mut self.inputs, len);
         self.push(Kind::Input(first as u32), size, &[], &[])

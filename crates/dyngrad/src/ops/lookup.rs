@@ -1,6 +1,5 @@
 //! Entries of a parameter, with a gradient that touches only those entries.
 
-use super::softmax::all_details;
 use super::{Family, Indices, Needs, Primitive, address_words};
 use crate::error::fail;
 use crate::graph::{Expr, Graph, Kind, NodeId, Tape};
@@ -23,7 +22,7 @@ impl Primitive for Lookup {
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        let (entries, to) = (all_details(planner, batch), planner.results(batch, self.entry_len));
+        let (entries, to) = (planner.details(batch), planner.results(batch, self.entry_len));
         planner.push(Step::Lookup { parameter: slot(planner.tape, batch), entries, to });
     }
 
@@ -33,7 +32,7 @@ impl Primitive for Lookup {
             return;
         }
         if backward.purpose == Purpose::Train {
-            let entries = all_details(&mut backward.planner, batch);
+            let entries = backward.planner.details(batch);
             let from = backward.incoming(batch, self.entry_len);
             return backward.push(Step::AddToEntries { from, parameter: slot(tape, batch), entries });
         }

@@ -78,7 +78,7 @@ impl Graph {
         })
     }
 
-    /// Random numbers, uniform in `[0, 1)`. Like all draws but dropout's, they are made in either mode.
+    /// Random numbers, uniform in `[0, 1)`. Unlike dropout and noise, they are drawn in either mode.
     #[track_caller]
     pub fn random_uniform(&self, shape: &[usize]) -> Expr<'_> {
         self.draw("random_uniform", shape, UNIFORM)

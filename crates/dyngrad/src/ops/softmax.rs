@@ -5,7 +5,7 @@ use dyngrad_kernels::Softmax;
 use super::{Family, Indices, Needs, Primitive};
 use crate::error::{Result, fail};
 use crate::graph::{Expr, Kind, NodeId, Tape};
-use crate::plan::{Backward, Planner, Region, Span, Step};
+use crate::plan::{Backward, Planner, Region, Step};
 use crate::shape::{Shape, split_rows};
 
 /// A cross-entropy node's details are its labels.
@@ -36,15 +36,14 @@ impl Primitive for Normalise {
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
         let scores = planner.read(&Region::arguments(planner.tape, batch, 0), self.width);
-        let (labels, to) = (all_details(planner, batch), planner.results(batch, self.result_width()));
+        let (labels, to) = (planner.details(batch), planner.results(batch, self.result_width()));
         planner.push(Step::Softmax { kind: self.kind, scores, labels, to });
     }
 
     fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
         let regions = Region::arguments(backward.tape, batch, 0);
         let Some(to) = backward.target(&regions, self.width) else { return };
-        let (scores, labels) =
-            (backward.planner.read(&regions, self.width), all_details(&mut backward.planner, batch));
+        let (scores, labels) = (backward.planner.read(&regions, self.width), backward.planner.details(batch));
         let gradient = backward.incoming(batch, self.result_width());
         backward.push(Step::SoftmaxGradient { kind: self.kind, scores, labels, gradient, to });
     }
@@ -52,11 +51,6 @@ impl Primitive for Normalise {
     fn needs(&self) -> Needs {
         Needs::ARGS
     }
-}
-
-/// Puts the details of every node in the plan.
-pub(super) fn all_details(planner: &mut Planner<'_>, batch: &[NodeId]) -> Span {
-    Span::of(&mut planner.plan.indices, batch.iter().flat_map(|&node| planner.tape.details(node)).copied())
 }
 
 #[inline]

@@ -1,9 +1,8 @@
 //! Sums and means: of many expressions, along an axis, or over everything.
 
-use dyngrad_kernels::{Binary, Write};
+use dyngrad_kernels::Write;
 use smallvec::SmallVec;
 
-use super::elementwise::binary;
 use super::join::{common_shape, resolve_all};
 use super::{Family, Primitive};
 use crate::error::Result;
@@ -111,9 +110,6 @@ fn sum_columns(tape: &mut Tape, node: NodeId, shape: &[usize]) -> Result<NodeId>
     tape.push(Kind::Computed(signature), size, &[node], &[])
 }
 
-/// A sum, and the number of terms in each of its elements.
-type Total = (NodeId, usize);
-
 fn total_along(recorder: &mut Recorder<'_, '_>, expr: Expr<'_>, axis: isize) -> Result<NodeId> {
     let node = recorder.resolve(expr)?;
     let tape = recorder.tape();
@@ -127,34 +123,25 @@ fn total_along(recorder: &mut Recorder<'_, '_>, expr: Expr<'_>, axis: isize) -> 
     SumRows::record(tape, size, &[node], &[axis as u32])
 }
 
-fn total_within(recorder: &mut Recorder<'_, '_>, expr: Expr<'_>) -> Result<Total> {
+fn total_within(recorder: &mut Recorder<'_, '_>, expr: Expr<'_>) -> Result<NodeId> {
     let node = recorder.resolve(expr)?;
     let tape = recorder.tape();
     let len = tape[node].len() as usize;
     // A column of partial sums keeps the number of rows, or a vector's length, out of the signatures.
     let column = match tape.shape(node).len() {
-        0 => return Ok((node, 1)),
+        0 => return Ok(node),
         1 => super::view::reshape(tape, node, &[len, 1])?,
         _ => sum_columns(tape, node, &[tape[node].rows as usize, 1])?,
     };
     let size = tape.size(&[])?;
-    Ok((SumRows::record(tape, size, &[column], &[0])?, len))
+    SumRows::record(tape, size, &[column], &[0])
 }
 
-fn total_of(recorder: &mut Recorder<'_, '_>, terms: &[Expr<'_>]) -> Result<Total> {
+fn total_of(recorder: &mut Recorder<'_, '_>, terms: &[Expr<'_>]) -> Result<NodeId> {
     let terms = resolve_all(recorder, terms)?;
     let tape = recorder.tape();
     common_shape(tape, &terms, "term")?;
-    Ok((SumRows::record(tape, tape.size_of(terms[0]), &terms, &[])?, terms.len()))
-}
-
-fn mean(
-    recorder: &mut Recorder<'_, '_>,
-    total: impl FnOnce(&mut Recorder<'_, '_>) -> Result<Total>,
-) -> Result<NodeId> {
-    let (sum, count) = total(recorder)?;
-    let count = (count as f32).to_node(recorder)?;
-    binary(recorder.tape(), "div", Binary::Div, sum, count)
+    SumRows::record(tape, tape.size_of(terms[0]), &terms, &[])
 }
 
 impl Graph {
@@ -162,16 +149,20 @@ impl Graph {
     #[track_caller]
     pub fn sum<'g>(&'g self, terms: impl IntoIterator<Item = Expr<'g>>) -> Expr<'g> {
         let terms: SmallVec<[_; 8]> = terms.into_iter().collect();
-        self.record("sum", |recorder| {
-            if terms.is_empty() { 0.0.to_node(recorder) } else { Ok(total_of(recorder, &terms)?.0) }
-        })
+        self.record(
+            "sum",
+            |recorder| {
+                if terms.is_empty() { 0.0.to_node(recorder) } else { total_of(recorder, &terms) }
+            },
+        )
     }
 
     /// The mean of one or more expressions of one shape.
     #[track_caller]
     pub fn mean<'g>(&'g self, terms: impl IntoIterator<Item = Expr<'g>>) -> Expr<'g> {
         let terms: SmallVec<[_; 8]> = terms.into_iter().collect();
-        self.record("mean", |recorder| mean(recorder, |recorder| total_of(recorder, &terms)))
+        let total = || self.record("sum", |recorder| total_of(recorder, &terms));
+        self.compose("mean", || Ok(total() / terms.len() as f32))
     }
 }
 
@@ -179,13 +170,13 @@ impl Expr<'_> {
     /// The sum of all elements, as a scalar.
     #[track_caller]
     pub fn sum(self) -> Self {
-        self.graph().record("sum", |recorder| Ok(total_within(recorder, self)?.0))
+        self.graph().record("sum", |recorder| total_within(recorder, self))
     }
 
     /// The mean of all elements, as a scalar. The mean of none is NaN.
     #[track_caller]
     pub fn mean(self) -> Self {
-        self.graph().record("mean", |recorder| mean(recorder, |recorder| total_within(recorder, self)))
+        self.graph().compose("mean", || Ok(self.sum() / self.dimensions()?.iter().product::<usize>() as f32))
     }
 
     /// The sums along one axis, without that axis.

@@ -7,7 +7,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::rows::RowsBuilder;
-use super::{Address, Plan, Region, Rows, Scheduler, Step, Values, Weights};
+use super::{Address, Plan, Region, Rows, Scheduler, Span, Step, Values, Weights};
 use crate::device::Tuning;
 use crate::graph::{NodeId, Tape};
 
@@ -53,6 +53,11 @@ impl<'a> Planner<'a> {
             rows.push(self.values.addresses[node as usize], width, rows_of_width(self.tape, node, width));
         }
         rows.finish()
+    }
+
+    /// Puts the details of every node, such as labels or entries, in the plan.
+    pub(crate) fn details(&mut self, batch: &[NodeId]) -> Span {
+        Span::of(&mut self.plan.indices, batch.iter().flat_map(|&node| self.tape.details(node)).copied())
     }
 
     /// Where the results of a whole batch start.
