@@ -1,4 +1,4 @@
-//! The folder that holds a saved model. `docs/files.md` describes the layout.
+//! The folder that holds a saved model. `docs/model-folders.md` describes the layout.
 //!
 //! `model.json` names its weights file, and models with different vocabularies or settings get different
 //! names. So replacing `model.json` switches from one whole model to another, however a save is cut short.

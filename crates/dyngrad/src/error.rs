@@ -96,6 +96,14 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
+/// Checks a setting that may be any finite number from zero up.
+pub(crate) fn check_not_negative(name: &str, value: f32) -> Result<f32> {
+    if !(0.0..f32::INFINITY).contains(&value) {
+        fail!(Usage, "{name} is {value}; expected a finite number that is not negative");
+    }
+    Ok(value)
+}
+
 /// Returns an error of the given kind with a formatted message.
 macro_rules! fail {
     ($kind:ident, $($message:tt)+) => {

@@ -58,7 +58,8 @@ impl Model {
         });
 
         let gates = Linear::new(&parameters, "branch", 2 * hidden, 5 * hidden)?;
-        gates.bias().set(&[vec![0.0; 3 * hidden], vec![settings.forget_bias; 2 * hidden]].concat())?;
+        let biases = [vec![0.0; 3 * hidden], vec![settings.forget_bias; 2 * hidden]].concat();
+        gates.bias().into_iter().try_for_each(|bias| bias.set(&biases))?;
         let branch = Cell::new(move |[h1, c1, h2, c2]| {
             let [i, o, u, f1, f2] = gates.apply(concat([h1, h2])).chunks();
             let c = i.sigmoid() * u.tanh() + f1.sigmoid() * c1 + f2.sigmoid() * c2;

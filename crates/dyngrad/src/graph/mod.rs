@@ -71,9 +71,14 @@ impl Graph {
         Self::new(device, true, seed, 0)
     }
 
-    /// A graph that keeps nothing for gradients, with dropout off. Its random draws have a fixed seed.
+    /// A graph that keeps nothing for gradients, with dropout off. Its random draws have the seed 0.
     pub fn inference(device: &Device) -> Self {
-        Self::new(device, false, 0, 0)
+        Self::sampling(device, 0)
+    }
+
+    /// An [`inference`](Self::inference) graph whose random draws, such as samples, follow from `seed`.
+    pub fn sampling(device: &Device, seed: u64) -> Self {
+        Self::new(device, false, seed, 0)
     }
 
     pub(crate) fn new(device: &Device, training: bool, seed: u64, stream: u64) -> Self {

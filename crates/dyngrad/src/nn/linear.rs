@@ -4,21 +4,31 @@ use crate::{Expr, Init, Parameter, Parameters, Result};
 #[derive(Clone, Debug)]
 pub struct Linear {
     weight: Parameter,
-    bias: Parameter,
+    bias: Option<Parameter>,
 }
 
 impl Linear {
     /// Adds `name/weight` of `[inputs, outputs]`, from [`Init::Glorot`], and `name/bias` of zeros.
     pub fn new(parameters: &Parameters, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
-        let scope = parameters.scope(name);
-        let weight = scope.add("weight", &[inputs, outputs], Init::Glorot)?;
-        Ok(Self { weight, bias: scope.add("bias", &[outputs], Init::Zeros)? })
+        let layer = Self::without_bias(parameters, name, inputs, outputs)?;
+        Ok(Self { bias: Some(parameters.scope(name).add("bias", &[outputs], Init::Zeros)?), ..layer })
+    }
+
+    /// `y = x W`. Adds only `name/weight`.
+    pub fn without_bias(parameters: &Parameters, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
+        Ok(Self {
+            weight: parameters.scope(name).add("weight", &[inputs, outputs], Init::Glorot)?,
+            bias: None,
+        })
     }
 
     /// Maps `[..., inputs]` to `[..., outputs]`.
     #[track_caller]
     pub fn apply<'g>(&self, input: Expr<'g>) -> Expr<'g> {
-        input.affine(&self.weight, &self.bias)
+        match &self.bias {
+            Some(bias) => input.affine(&self.weight, bias),
+            None => input.matmul(&self.weight),
+        }
     }
 
     /// `W`
@@ -26,8 +36,8 @@ impl Linear {
         &self.weight
     }
 
-    /// `b`
-    pub fn bias(&self) -> &Parameter {
-        &self.bias
+    /// `b`, if the layer has one.
+    pub fn bias(&self) -> Option<&Parameter> {
+        self.bias.as_ref()
     }
 }

@@ -1,6 +1,6 @@
 //! Normalisation over the last axis.
 
-use crate::error::{Result, fail};
+use crate::error::{Result, check_not_negative};
 use crate::graph::Expr;
 
 impl Expr<'_> {
@@ -28,8 +28,5 @@ impl Expr<'_> {
 }
 
 fn checked(epsilon: f32) -> Result<f32> {
-    if !(0.0..f32::INFINITY).contains(&epsilon) {
-        fail!(Usage, "epsilon is {epsilon}; expected a finite number that is not negative");
-    }
-    Ok(epsilon)
+    check_not_negative("epsilon", epsilon)
 }

@@ -4,7 +4,7 @@ use dyngrad_kernels::{Distribution, Draw, RandomKey};
 
 use super::elementwise::multiply;
 use super::{Family, Primitive, Role};
-use crate::error::{Result, fail};
+use crate::error::{Result, check_not_negative, fail};
 use crate::graph::{Expr, Graph, Kind, NodeId, Size, Tape};
 use crate::plan::{Backward, Planner, Rows, Span, Step};
 
@@ -151,9 +151,7 @@ impl Expr<'_> {
         let graph = self.graph();
         graph.compose("noise", || {
             let shape = self.dimensions()?;
-            if !(0.0..f32::INFINITY).contains(&deviation) {
-                fail!(Usage, "the deviation is {deviation}; expected a finite number that is not negative");
-            }
+            check_not_negative("the deviation", deviation)?;
             Ok(if graph.is_training() && deviation > 0.0 {
                 self + graph.random_normal(&shape) * deviation
             } else {
