@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::trace::{Action, Item, ItemId, ROWS, Source, Sum, Trace, position_in};
 use crate::error::Result;
-use crate::graph::{Kind, NodeId, Tape};
+use crate::graph::{Kind, NodeId, Nodes, Tape};
 use crate::ops::{
     self, Columns, Map, MapOperand, Primitive, Product, ProductBlock, ProductTerm, Role, SignatureId,
 };
@@ -92,6 +92,11 @@ impl Instances {
         self.by_key.get(key).copied()
     }
 
+    /// The number of an instance's results.
+    pub(super) fn results(&self, instance: usize) -> usize {
+        self.instances[instance].template.results.len()
+    }
+
     pub(crate) fn clear(&mut self) {
         self.by_key.clear();
         self.instances.clear();
@@ -133,12 +138,7 @@ impl Instance {
         index
     }
 
-    fn call<const O: usize>(
-        &mut self,
-        tape: &mut Tape,
-        args: &[NodeId],
-        rows: Option<usize>,
-    ) -> Result<[NodeId; O]> {
+    fn call(&mut self, tape: &mut Tape, args: &[NodeId], rows: Option<usize>) -> Result<Nodes> {
         let template = &*self.template;
         let rows = rows.unwrap_or(ROWS);
         let mut replay = |id: ItemId, tape: &mut Tape| -> Result<()> {
@@ -153,17 +153,12 @@ impl Instance {
         }
         template.per_call.iter().try_for_each(|&id| replay(id, tape))?;
         tape.random.next_ordinal += template.draws;
-        Ok(std::array::from_fn(|result| self.nodes[template.results[result]]))
+        Ok(template.results.iter().map(|&result| self.nodes[result]).collect())
     }
 }
 
 /// Records one call of an instance, and returns its results.
-pub(super) fn call<const O: usize>(
-    tape: &mut Tape,
-    instance: usize,
-    args: &[NodeId],
-    rows: Option<usize>,
-) -> Result<[NodeId; O]> {
+pub(super) fn call(tape: &mut Tape, instance: usize, args: &[NodeId], rows: Option<usize>) -> Result<Nodes> {
     let mut instances = std::mem::take(&mut tape.cells.instances);
     let results = instances[instance].call(tape, args, rows);
     tape.cells.instances = instances;

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::panic::Location;
 
+use smallvec::SmallVec;
+
 use super::{Graph, NodeId, Recorder, Workspace};
 use crate::error::{Result, fail};
 use crate::params::Parameter;
@@ -30,6 +32,8 @@ pub struct Expr<'g> {
     index: u32,
     generation: u32,
 }
+
+pub(crate) type Exprs<'g> = SmallVec<[Expr<'g>; 4]>;
 
 impl<'g> Expr<'g> {
     #[inline]

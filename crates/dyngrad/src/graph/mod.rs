@@ -2,6 +2,7 @@
 
 mod evaluation;
 mod expr;
+mod recording;
 mod tape;
 mod text;
 
@@ -10,9 +11,11 @@ use std::fmt;
 use std::panic::Location;
 
 use evaluation::Evaluation;
+pub(crate) use expr::Exprs;
 pub(crate) use expr::sealed::ToNode;
 pub use expr::{Expr, Operand};
-pub(crate) use tape::{Home, Kind, Node, NodeId, Size, Tape};
+pub(crate) use recording::Recorder;
+pub(crate) use tape::{Home, Kind, Node, NodeId, Nodes, Size, Tape};
 use tape::{MAX_NODES, Mark, Randomness};
 
 use crate::device::Device;
@@ -179,17 +182,6 @@ impl Graph {
         self.workspace.borrow_mut()
     }
 
-    /// The nodes behind expressions, if all are sound and belong here.
-    #[inline]
-    pub(crate) fn nodes_of<const N: usize>(&self, exprs: [Expr<'_>; N]) -> Option<[NodeId; N]> {
-        let recorder = Recorder { graph: self, workspace: &mut self.workspace() };
-        let mut nodes = [0; N];
-        for (node, expr) in nodes.iter_mut().zip(exprs) {
-            *node = recorder.resolve(expr).ok()?;
-        }
-        Some(nodes)
-    }
-
     fn observe(&self) -> RefMut<'_, Workspace> {
         let mut workspace = self.workspace();
         workspace.observed.values += 1;
@@ -201,73 +193,6 @@ impl Graph {
     fn run<T>(&self, operation: &str, action: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
         let location = Location::caller();
         action(&mut self.observe()).map_err(|error| error.during(operation, location))
-    }
-
-    /// Records an operation. If it fails, it leaves no node behind and gives a failed expression.
-    #[inline]
-    #[track_caller]
-    pub(crate) fn record<'g>(
-        &'g self,
-        operation: &str,
-        build: impl FnOnce(&mut Recorder<'g, '_>) -> Result<NodeId>,
-    ) -> Expr<'g> {
-        let [expr] = self.record_all(operation, |recorder| Ok([build(recorder)?]));
-        expr
-    }
-
-    #[inline]
-    #[track_caller]
-    pub(crate) fn record_all<'g, const N: usize>(
-        &'g self,
-        operation: &str,
-        build: impl FnOnce(&mut Recorder<'g, '_>) -> Result<[NodeId; N]>,
-    ) -> [Expr<'g>; N] {
-        let workspace = &mut *self.workspace();
-        let mark = workspace.tape.mark();
-        match build(&mut Recorder { graph: self, workspace }) {
-            Ok(nodes) => nodes.map(|node| Expr::new(self, node, workspace.tape[node].generation)),
-            Err(error) => [self.failed(workspace, mark, error, (operation, Location::caller())); N],
-        }
-    }
-
-    /// Records an operation that is made of others. To the user it is one call: an error inside names
-    /// it and its caller's line, and leaves no node behind.
-    #[track_caller]
-    pub(crate) fn compose<'g>(
-        &'g self,
-        operation: &'static str,
-        build: impl FnOnce() -> Result<Expr<'g>>,
-    ) -> Expr<'g> {
-        let call = (operation, Location::caller());
-        let (mark, outer) = {
-            let workspace = &mut *self.workspace();
-            let outer = workspace.composing;
-            workspace.composing = outer.or(Some(call));
-            (workspace.tape.mark(), outer)
-        };
-        let built = build();
-        let workspace = &mut *self.workspace();
-        workspace.composing = outer;
-        match built.and_then(|expr| Recorder { graph: self, workspace }.resolve(expr).map(|_| expr)) {
-            Ok(expr) => expr,
-            Err(error) => self.failed(workspace, mark, error, call),
-        }
-    }
-
-    #[cold]
-    fn failed(
-        &self,
-        workspace: &mut Workspace,
-        mark: Mark,
-        error: Error,
-        call: (&str, &'static Location<'static>),
-    ) -> Expr<'_> {
-        let (operation, location) = workspace.composing.unwrap_or(call);
-        let error = error.during(operation, location);
-        workspace.tape.truncate(mark);
-        workspace.observed.failures += 1;
-        workspace.failures.push((error, workspace.tape.generation));
-        Expr::new(self, MAX_NODES | (workspace.failures.len() - 1) as u32, workspace.tape.generation)
     }
 }
 
@@ -308,27 +233,6 @@ impl Workspace {
 #[cold]
 fn stale(message: &str) -> Error {
     Error::new(ErrorKind::Stale, message.into())
-}
-
-/// A graph's tape, while one operation is recorded on it.
-pub struct Recorder<'g, 'w> {
-    graph: &'g Graph,
-    workspace: &'w mut Workspace,
-}
-
-impl Recorder<'_, '_> {
-    #[inline]
-    pub(crate) fn tape(&mut self) -> &mut Tape {
-        &mut self.workspace.tape
-    }
-
-    #[inline(always)]
-    pub(crate) fn resolve(&self, expr: Expr<'_>) -> Result<NodeId> {
-        if !std::ptr::eq(expr.graph(), self.graph) {
-            return Err(stale("the operands belong to different graphs"));
-        }
-        self.workspace.resolve(expr)
-    }
 }
 
 impl Drop for Graph {

@@ -3,6 +3,7 @@
 use std::ops::{Index, Range};
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::cell::Instances;
 use crate::error::{Result, fail};
@@ -11,6 +12,7 @@ use crate::params::Parameter;
 use crate::shape::{checked_len, split_rows};
 
 pub(crate) type NodeId = u32;
+pub(crate) type Nodes = SmallVec<[NodeId; 8]>;
 
 /// Node numbers stay below this, which leaves the top bit to mark failed expressions.
 pub(super) const MAX_NODES: u32 = 1 << 31;

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::view::reshape;
 use super::{Family, Primitive, Role};
 use crate::error::{Result, fail};
-use crate::graph::{Expr, Graph, Kind, NodeId, Recorder, Size, Tape};
+use crate::graph::{Expr, Graph, Kind, NodeId, Nodes, Recorder, Size, Tape};
 use crate::plan::{Backward, Planner, Region, Regions, Rows, Step};
 use crate::shape::{Shape, resolve_axis, rows_around};
 
@@ -135,8 +135,6 @@ pub(super) fn copy_entries(
 ) -> Result<NodeId> {
     GatherRows::record(tape, size, &[node], &[&[TAKE, axis], indices].concat())
 }
-
-pub(super) type Nodes = SmallVec<[NodeId; 8]>;
 
 pub(super) fn resolve_all(recorder: &Recorder<'_, '_>, exprs: &[Expr<'_>]) -> Result<Nodes> {
     exprs.iter().map(|&expr| recorder.resolve(expr)).collect()

@@ -1,0 +1,172 @@
+//! The cell behind [`Cell`](super::Cell) and the layers: any number of arguments, some of them absent.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::replay::{self, Instance, Template};
+use super::trace::{ROWS, Trace};
+use super::{fusion, products};
+use crate::graph::{Expr, Exprs, Graph, Kind, NodeId, Tape};
+use crate::ops::address_words;
+use crate::shape::Shape;
+
+/// A cell that meets more combinations of shapes than this calls its function for the rest.
+const MOST_TEMPLATES: usize = 256;
+/// Stands in a key for the rank of an absent argument.
+const ABSENT: u32 = u32::MAX;
+
+type Function = dyn for<'t> Fn(&'t Graph, &[Option<Expr<'t>>]) -> Exprs<'t> + Send + Sync;
+type Key = SmallVec<[u32; 24]>;
+/// By mode and shapes. `None` stands for a function that has to be called each time.
+type Templates = Mutex<FxHashMap<Key, Option<Arc<Template>>>>;
+
+#[derive(Clone)]
+pub(crate) struct VariadicCell {
+    function: Arc<Function>,
+    /// By position. Arguments past its end are state.
+    state: SmallVec<[bool; 8]>,
+    templates: Arc<Templates>,
+}
+
+struct Call {
+    /// The cell, the mode, and the arguments' shapes without their number of rows.
+    key: Key,
+    /// Those that are present.
+    args: SmallVec<[NodeId; 8]>,
+    rows: Option<usize>,
+}
+
+impl VariadicCell {
+    pub(crate) fn new(
+        function: impl for<'t> Fn(&'t Graph, &[Option<Expr<'t>>]) -> Exprs<'t> + Send + Sync + 'static,
+    ) -> Self {
+        Self { function: Arc::new(function), state: SmallVec::new(), templates: Arc::default() }
+    }
+
+    pub(crate) fn with_state(self, state: &[bool]) -> Self {
+        Self { state: state.into(), templates: Arc::default(), ..self }
+    }
+
+    #[track_caller]
+    pub(crate) fn call<'g>(&self, graph: &'g Graph, args: &[Option<Expr<'g>>]) -> Exprs<'g> {
+        let mut call = Call { key: Key::new(), args: SmallVec::new(), rows: None };
+        if self.describe(graph, args, &mut call).is_none() {
+            return (self.function)(graph, args);
+        }
+        let known = graph.workspace().tape.cells.find(&call.key);
+        let instance = match known {
+            Some(instance) => instance,
+            None => match self.template(graph, args, &call) {
+                Ok(template) => {
+                    Instance::add(&mut graph.workspace().tape, &call.key, template, self.templates.clone())
+                }
+                Err(results) => return results,
+            },
+        };
+        let Some(instance) = instance else { return (self.function)(graph, args) };
+        graph
+            .record_list("cell", |recorder| replay::call(recorder.tape(), instance, &call.args, call.rows))
+            .unwrap_or_else(|failed| Exprs::from_elem(failed, graph.workspace().tape.cells.results(instance)))
+    }
+
+    /// Returns `None` for a call that no template can serve.
+    #[inline]
+    fn describe(&self, graph: &Graph, args: &[Option<Expr<'_>>], call: &mut Call) -> Option<()> {
+        graph.device().tuning().compile_cells.then_some(())?;
+        for &arg in args.iter().flatten() {
+            call.args.push(graph.node_of(arg)?);
+        }
+        let tape = &graph.workspace().tape;
+        // An inner cell is traced as part of the outer one.
+        if call.args.is_empty() || tape[0].kind == Kind::Argument {
+            return None;
+        }
+        call.key.extend_from_slice(&address_words(Arc::as_ptr(&self.templates).addr()));
+        call.key.push(u32::from(tape.training));
+        let mut nodes = call.args.iter();
+        for arg in args {
+            let Some(&node) = arg.and_then(|_| nodes.next()) else {
+                call.key.push(ABSENT);
+                continue;
+            };
+            let shape = tape.shape(node);
+            let has_rows = shape.len() > 1;
+            if has_rows && *call.rows.get_or_insert(shape[0]) != shape[0] {
+                return None;
+            }
+            call.key.push(shape.len() as u32);
+            shape[usize::from(has_rows)..].iter().for_each(|&extent| call.key.push(extent as u32));
+        }
+        Some(())
+    }
+
+    /// Finds or makes the template for a call, or else makes the call and returns its results.
+    #[cold]
+    fn template<'g>(
+        &self,
+        graph: &'g Graph,
+        args: &[Option<Expr<'g>>],
+        call: &Call,
+    ) -> Result<Option<Arc<Template>>, Exprs<'g>> {
+        {
+            let templates = self.templates.lock();
+            match templates.get(&call.key) {
+                Some(template) => return Ok(template.clone()),
+                None if templates.len() >= MOST_TEMPLATES => return Ok(None),
+                None => {}
+            }
+        }
+        // A real call comes first, so that only functions that prove not to look meet placeholders.
+        let (before, mark, ordinal) = {
+            let workspace = graph.workspace();
+            (workspace.observed, workspace.tape.mark(), workspace.tape.random.next_ordinal)
+        };
+        let results = (self.function)(graph, args);
+        let after = graph.workspace().observed;
+        if after.failures != before.failures {
+            return Err(results);
+        }
+        let looked = after.values != before.values || (call.rows.is_some() && after.shapes != before.shapes);
+        let template = if looked { None } else { self.compile(graph, args, call).map(Arc::new) };
+        self.templates.lock().insert(call.key.clone(), template.clone());
+        if template.is_none() {
+            return Err(results);
+        }
+        let tape = &mut graph.workspace().tape;
+        tape.truncate(mark);
+        tape.random.next_ordinal = ordinal;
+        Ok(template)
+    }
+
+    fn compile(&self, graph: &Graph, args: &[Option<Expr<'_>>], call: &Call) -> Option<Template> {
+        let tracer = graph.blank_like();
+        let (mut placeholders, mut state) = (vec![None; args.len()], Vec::new());
+        for (position, &node) in (0..args.len()).filter(|&position| args[position].is_some()).zip(&call.args)
+        {
+            let mut shape = Shape::from_slice(graph.workspace().tape.shape(node));
+            if shape.len() > 1 {
+                shape[0] = ROWS;
+            }
+            let stand_in = tracer.record("cell", |recorder| placeholder(recorder.tape(), &shape));
+            tracer.node_of(stand_in)?;
+            placeholders[position] = Some(stand_in);
+            state.push(self.state.get(position) != Some(&false));
+        }
+        let results =
+            (self.function)(&tracer, &placeholders).into_iter().map(|result| tracer.node_of(result));
+        let results =
+            results.collect::<Option<Vec<_>>>().filter(|_| tracer.workspace().observed.failures == 0)?;
+        let mut trace = Trace::new(&tracer.into_tape(), &results, &state, call.rows.is_some())?;
+        products::merge(&mut trace);
+        fusion::fuse(&mut trace);
+        Some(Template::new(trace))
+    }
+}
+
+fn placeholder(tape: &mut Tape, shape: &[usize]) -> crate::Result<NodeId> {
+    let size = tape.size(shape)?;
+    tape.push(Kind::Argument, size, &[], &[])
+}

@@ -1,0 +1,147 @@
+//! Records one call at a time, whole or not at all.
+
+use std::panic::Location;
+
+use super::tape::{MAX_NODES, Mark};
+use super::{Expr, Exprs, Graph, NodeId, Nodes, Tape, Workspace, stale};
+use crate::error::{Error, Result};
+
+/// A graph's tape, while one operation is recorded on it.
+pub struct Recorder<'g, 'w> {
+    graph: &'g Graph,
+    workspace: &'w mut Workspace,
+}
+
+impl<'g> Recorder<'g, '_> {
+    #[inline]
+    pub(crate) fn tape(&mut self) -> &mut Tape {
+        &mut self.workspace.tape
+    }
+
+    #[inline(always)]
+    pub(crate) fn resolve(&self, expr: Expr<'_>) -> Result<NodeId> {
+        if !std::ptr::eq(expr.graph(), self.graph) {
+            return Err(stale("the operands belong to different graphs"));
+        }
+        self.workspace.resolve(expr)
+    }
+
+    #[inline(always)]
+    fn expr(&self, node: NodeId) -> Expr<'g> {
+        Expr::new(self.graph, node, self.workspace.tape[node].generation)
+    }
+}
+
+impl Graph {
+    /// The node behind an expression, if it is sound and belongs here.
+    #[inline]
+    pub(crate) fn node_of(&self, expr: Expr<'_>) -> Option<NodeId> {
+        Recorder { graph: self, workspace: &mut self.workspace() }.resolve(expr).ok()
+    }
+
+    /// Records an operation. If it fails, it leaves no node behind and gives a failed expression.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn record<'g>(
+        &'g self,
+        operation: &str,
+        build: impl FnOnce(&mut Recorder<'g, '_>) -> Result<NodeId>,
+    ) -> Expr<'g> {
+        let (Ok(expr) | Err(expr)) =
+            self.attempt(operation, |recorder| build(recorder).map(|node| recorder.expr(node)));
+        expr
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn record_all<'g, const N: usize>(
+        &'g self,
+        operation: &str,
+        build: impl FnOnce(&mut Recorder<'g, '_>) -> Result<[NodeId; N]>,
+    ) -> [Expr<'g>; N] {
+        self.attempt(operation, |recorder| Ok(build(recorder)?.map(|node| recorder.expr(node))))
+            .unwrap_or_else(|failed| [failed; N])
+    }
+
+    /// Gives all the results, or else one failed expression.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn record_list<'g>(
+        &'g self,
+        operation: &str,
+        build: impl FnOnce(&mut Recorder<'g, '_>) -> Result<Nodes>,
+    ) -> Result<Exprs<'g>, Expr<'g>> {
+        self.attempt(operation, |recorder| {
+            Ok(build(recorder)?.iter().map(|&node| recorder.expr(node)).collect())
+        })
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn attempt<'g, T>(
+        &'g self,
+        operation: &str,
+        build: impl FnOnce(&mut Recorder<'g, '_>) -> Result<T>,
+    ) -> Result<T, Expr<'g>> {
+        let workspace = &mut *self.workspace();
+        let mark = workspace.tape.mark();
+        match build(&mut Recorder { graph: self, workspace }) {
+            Ok(results) => Ok(results),
+            Err(error) => Err(self.failed(workspace, mark, error, (operation, Location::caller()))),
+        }
+    }
+
+    /// Records an operation that is made of others. To the user it is one call: an error inside names
+    /// it and its caller's line, and leaves no node behind.
+    #[track_caller]
+    pub(crate) fn compose<'g>(
+        &'g self,
+        operation: &'static str,
+        build: impl FnOnce() -> Result<Expr<'g>>,
+    ) -> Expr<'g> {
+        let (Ok(expr) | Err(expr)) = self.try_compose(operation, || self.sound(build()?));
+        expr
+    }
+
+    /// [`compose`](Self::compose) for any result. `build` must check that its expressions are [`sound`](Self::sound).
+    #[track_caller]
+    pub(crate) fn try_compose<T>(
+        &self,
+        operation: &'static str,
+        build: impl FnOnce() -> Result<T>,
+    ) -> Result<T, Expr<'_>> {
+        let call = (operation, Location::caller());
+        let (mark, outer) = {
+            let workspace = &mut *self.workspace();
+            let outer = workspace.composing;
+            workspace.composing = outer.or(Some(call));
+            (workspace.tape.mark(), outer)
+        };
+        let built = build();
+        let workspace = &mut *self.workspace();
+        workspace.composing = outer;
+        built.map_err(|error| self.failed(workspace, mark, error, call))
+    }
+
+    /// The expression if it is usable in this graph, and else why not.
+    #[inline]
+    pub(crate) fn sound<'g>(&self, expr: Expr<'g>) -> Result<Expr<'g>> {
+        Recorder { graph: self, workspace: &mut self.workspace() }.resolve(expr).map(|_| expr)
+    }
+
+    #[cold]
+    fn failed(
+        &self,
+        workspace: &mut Workspace,
+        mark: Mark,
+        error: Error,
+        call: (&str, &'static Location<'static>),
+    ) -> Expr<'_> {
+        let (operation, location) = workspace.composing.unwrap_or(call);
+        let error = error.during(operation, location);
+        workspace.tape.truncate(mark);
+        workspace.observed.failures += 1;
+        workspace.failures.push((error, workspace.tape.generation));
+        Expr::new(self, MAX_NODES | (workspace.failures.len() - 1) as u32, workspace.tape.generation)
+    }
+}

@@ -1,0 +1,87 @@
+use super::rnn::layer_sizes;
+use super::{Rnn, State, Unit};
+use crate::{Expr, Graph, Parameters, Result, concat};
+
+/// A stack of bidirectional layers. Each runs one [`Rnn`] forward and another backward over the layer below:
+/// `y[t] = concat(forward(x[..=t]), backward(x[t..] reversed))`.
+///
+/// ```
+/// use dyngrad::nn::{BiRnn, Gru};
+/// use dyngrad::{Device, Graph, Parameters};
+///
+/// let device = Device::cpu()?;
+/// let encoder = BiRnn::new(&Parameters::new(&device, 1), "encoder", Gru::new(), &[3, 8, 8])?;
+/// let graph = Graph::inference(&device);
+/// let words = [graph.ones(&[3]), graph.zeros(&[3])];
+/// assert_eq!(encoder.run(&words)[0].shape()?, [16]);
+/// assert_eq!(encoder.summarize(&graph, &words).shape()?, [16]);
+/// # Ok::<(), dyngrad::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct BiRnn {
+    parameters: Parameters,
+    layers: Vec<[Rnn; 2]>,
+}
+
+impl BiRnn {
+    /// `sizes` gives the input's width and then each layer's number of units in one direction. The
+    /// parameters of layer `l` are added under `name/l/forward/` and `name/l/backward/`.
+    pub fn new(parameters: &Parameters, name: &str, unit: impl Unit, sizes: &[usize]) -> Result<Self> {
+        let parameters = parameters.scope(name);
+        let layer = |(index, [below, units]): (usize, [usize; 2])| {
+            let scope = parameters.scope(&index.to_string());
+            let inputs = if index == 0 { below } else { below.saturating_mul(2) };
+            let direction = |name| Rnn::new(&scope, name, unit, &[inputs, units]);
+            Ok([direction("forward")?, direction("backward")?])
+        };
+        let layers = layer_sizes(name, sizes)?.enumerate().map(layer).collect::<Result<_>>()?;
+        Ok(Self { parameters, layers })
+    }
+
+    /// Applies [`Rnn::with_dropout`] to every layer and direction.
+    #[must_use]
+    pub fn with_dropout(self, input: f32, hidden: f32) -> Self {
+        let layers = self.layers.into_iter().map(|pair| pair.map(|rnn| rnn.with_dropout(input, hidden)));
+        Self { layers: layers.collect(), ..self }
+    }
+
+    /// The network's own parameters, to freeze, copy or save.
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
+    /// The output at each position, twice as wide as the top layer's units.
+    #[track_caller]
+    pub fn run<'g>(&self, inputs: &[Expr<'g>]) -> Vec<Expr<'g>> {
+        run_layers(&self.layers, inputs)
+    }
+
+    /// The whole sequence as one vector: the top layer's last forward output, then its last backward output.
+    /// An empty sequence gives zeros.
+    #[track_caller]
+    pub fn summarize<'g>(&self, graph: &'g Graph, inputs: &[Expr<'g>]) -> Expr<'g> {
+        let ([forward, backward], lower) = self.layers.split_last().expect("there is at least one layer");
+        if inputs.is_empty() {
+            return graph.zeros(&[2 * forward.units()]);
+        }
+        let inputs = run_layers(lower, inputs);
+        let (mut ahead, mut behind) = (State::new(graph), State::new(graph));
+        for (&early, &late) in inputs.iter().zip(inputs.iter().rev()) {
+            (ahead, behind) = (forward.step(&ahead, early), backward.step(&behind, late));
+        }
+        concat([ahead.output(), behind.output()])
+    }
+}
+
+#[track_caller]
+fn run_layers<'g>(layers: &[[Rnn; 2]], inputs: &[Expr<'g>]) -> Vec<Expr<'g>> {
+    let mut values = inputs.to_vec();
+    for [forward, backward] in layers {
+        let (ahead, behind) =
+            (forward.run(values.iter().copied()), backward.run(values.iter().rev().copied()));
+        for (value, (&ahead, &behind)) in values.iter_mut().zip(ahead.iter().zip(behind.iter().rev())) {
+            *value = concat([ahead, behind]);
+        }
+    }
+    values
+}

@@ -1,0 +1,231 @@
+//! Stacked recurrent layers, with their state and dropout.
+
+use std::fmt;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::or_zero::{OrZero, masked};
+use super::state::Masks;
+use super::units::{Equations, Step};
+use super::{State, Unit};
+use crate::cell::VariadicCell;
+use crate::error::{Result, fail};
+use crate::shape::split_rows;
+use crate::{Expr, Graph, Parameters};
+
+/// A stack of recurrent layers. The lowest reads the input, and each other the new `h` of the one below.
+///
+/// An input is a vector, or `[rows, width]` for sequences that you have batched by hand.
+///
+/// ```
+/// use dyngrad::nn::{Lstm, Rnn, State};
+/// use dyngrad::{Device, Graph, Parameters};
+///
+/// let device = Device::cpu()?;
+/// // Two layers of 8 units over inputs of 3.
+/// let lstm = Rnn::new(&Parameters::new(&device, 1), "encoder", Lstm::new(), &[3, 8, 8])?;
+///
+/// let graph = Graph::inference(&device);
+/// let [a, b, c] = [1.0, 2.0, 3.0].map(|value| graph.full(&[3], value));
+/// let outputs = lstm.run([a, b]);
+///
+/// // States are values, so two continuations can share a prefix.
+/// let prefix = lstm.step(&State::new(&graph), a);
+/// let (first, second) = (lstm.step(&prefix, b), lstm.step(&prefix, c));
+/// assert_eq!(first.output().to_vec()?, outputs[1].to_vec()?);
+/// assert_ne!(second.output().to_vec()?, outputs[1].to_vec()?);
+/// # Ok::<(), dyngrad::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Rnn {
+    parameters: Parameters,
+    layers: Vec<Layer>,
+    has_cells: bool,
+    takes_auxiliary: bool,
+    /// For a layer's input, its `h` and its `c`.
+    dropout: [f32; 3],
+}
+
+#[derive(Clone)]
+struct Layer {
+    equations: Arc<dyn Equations>,
+    cell: VariadicCell,
+    inputs: usize,
+    units: usize,
+}
+
+/// The arguments are the input, the auxiliary input, the three masks, `h` and `c`.
+fn cell(equations: Arc<dyn Equations>, weight_noise: f32) -> VariadicCell {
+    VariadicCell::new(move |_, args| {
+        let &[Some(x), auxiliary, x_mask, h_mask, cell_mask, h, c] = args else {
+            unreachable!("a step passes seven arguments")
+        };
+        let (x, auxiliary, h, c) = (masked(x, x_mask), OrZero(auxiliary), OrZero(h), OrZero(c));
+        equations.apply(&Step { x, auxiliary, h, h_for_gates: h.masked(h_mask), c, cell_mask, weight_noise })
+    })
+    .with_state(&[false; 5])
+}
+
+/// Each layer's inputs and units.
+pub(super) fn layer_sizes<'s>(
+    name: &str,
+    sizes: &'s [usize],
+) -> Result<impl Iterator<Item = [usize; 2]> + use<'s>> {
+    if sizes.len() < 2 {
+        fail!(
+            Shape,
+            "layer {name:?}: the sizes are {sizes:?}; expected the input's width and then each layer's"
+        );
+    }
+    Ok(sizes.windows(2).map(|pair| [pair[0], pair[1]]))
+}
+
+impl Rnn {
+    /// `sizes` gives the input's width and then each layer's number of units. The parameters of layer `l`
+    /// are added under `name/l/`.
+    pub fn new<U: Unit>(parameters: &Parameters, name: &str, unit: U, sizes: &[usize]) -> Result<Self> {
+        let parameters = parameters.scope(name);
+        let layer = |(index, [inputs, units]): (usize, [usize; 2])| {
+            let equations = unit.build(&parameters.scope(&index.to_string()), inputs, units)?;
+            Ok(Layer { cell: cell(Arc::clone(&equations), 0.0), equations, inputs, units })
+        };
+        let layers = layer_sizes(name, sizes)?.enumerate().map(layer).collect::<Result<_>>()?;
+        let takes_auxiliary = unit.takes_auxiliary();
+        Ok(Self { parameters, layers, has_cells: U::HAS_CELL, takes_auxiliary, dropout: [0.0; 3] })
+    }
+
+    /// In training graphs, drops units of each layer's input and of the `h` that its gates read, at these rates.
+    ///
+    /// A sequence keeps the same masks at every step (Gal and Ghahramani, 2016). They are drawn at its first
+    /// step, with a row for each row of that input. States and outputs are not masked.
+    #[must_use]
+    pub fn with_dropout(self, input: f32, hidden: f32) -> Self {
+        Self { dropout: [input, hidden, self.dropout[2]], ..self }
+    }
+
+    /// The same for the `c` that gates read. Only those of a [`CoupledLstm`](super::CoupledLstm) do.
+    #[must_use]
+    pub fn with_cell_dropout(mut self, rate: f32) -> Self {
+        self.dropout[2] = rate;
+        self
+    }
+
+    /// In training graphs, adds fresh normal noise with this standard deviation to the weights at each step.
+    #[must_use]
+    pub fn with_weight_noise(mut self, deviation: f32) -> Self {
+        for layer in &mut self.layers {
+            layer.cell = cell(Arc::clone(&layer.equations), deviation);
+        }
+        self
+    }
+
+    /// The network's own parameters, to freeze, copy or save.
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
+    /// The state after one more input.
+    #[track_caller]
+    pub fn step<'g>(&self, state: &State<'g>, input: Expr<'g>) -> State<'g> {
+        self.advance(state, input, None)
+    }
+
+    /// A step of a [`SimpleRnn::with_auxiliary`](super::SimpleRnn::with_auxiliary) that also reads the auxiliary input.
+    #[track_caller]
+    pub fn step_with<'g>(&self, state: &State<'g>, input: Expr<'g>, auxiliary: Expr<'g>) -> State<'g> {
+        self.advance(state, input, Some(auxiliary))
+    }
+
+    /// The output after each input of a new sequence.
+    #[track_caller]
+    pub fn run<'g>(&self, inputs: impl IntoIterator<Item = Expr<'g>>) -> Vec<Expr<'g>> {
+        let mut inputs = inputs.into_iter().peekable();
+        let Some(mut state) = inputs.peek().map(|first| State::new(first.graph())) else { return Vec::new() };
+        let mut outputs = Vec::with_capacity(inputs.size_hint().0);
+        for input in inputs {
+            state = self.step(&state, input);
+            outputs.push(state.output());
+        }
+        outputs
+    }
+
+    /// `state` with fresh dropout masks, for inputs whose axes before the last are `rows`. Sequences that
+    /// start from the result share them.
+    #[track_caller]
+    pub fn redraw_masks<'g>(&self, state: &State<'g>, rows: &[usize]) -> State<'g> {
+        self.or_failed(state.graph.try_compose("redraw_masks", || {
+            let mut state = state.clone();
+            state.masks = self.masks(state.graph, rows)?;
+            Ok(state)
+        }))
+    }
+
+    pub(super) fn depth(&self) -> usize {
+        self.layers.len()
+    }
+
+    pub(super) fn units(&self) -> usize {
+        self.layers.last().map_or(0, |top| top.units)
+    }
+
+    #[track_caller]
+    fn advance<'g>(&self, state: &State<'g>, mut x: Expr<'g>, auxiliary: Option<Expr<'g>>) -> State<'g> {
+        let graph = state.graph;
+        self.or_failed(graph.try_compose("rnn", || {
+            state.check("the state", self.layers.len(), self.has_cells)?;
+            if auxiliary.is_some() && !self.takes_auxiliary {
+                fail!(Usage, "the unit has no weight for an auxiliary input; see SimpleRnn::with_auxiliary");
+            }
+            let mut next = State::new(graph);
+            if self.dropout != [0.0; 3] {
+                next.masks = match &state.masks {
+                    None => self.masks(graph, split_rows(&x.dimensions()?).0)?,
+                    drawn => drawn.clone(),
+                };
+            }
+            for (index, layer) in self.layers.iter().enumerate() {
+                let [x_mask, h_mask, cell_mask] = next.masks.as_ref().map_or([None; 3], |masks| masks[index]);
+                // A mask would broadcast a narrow input to the right width.
+                if x_mask.is_some() && x.dimensions()?.last() != Some(&layer.inputs) {
+                    fail!(
+                        Shape,
+                        "the input is {:?}; expected a last axis of {}",
+                        x.dimensions()?,
+                        layer.inputs
+                    );
+                }
+                let [h, c] = state.layer(index);
+                x = next.push(
+                    &layer.cell.call(graph, &[Some(x), auxiliary, x_mask, h_mask, cell_mask, h.0, c.0]),
+                )?;
+            }
+            Ok(next)
+        }))
+    }
+
+    fn or_failed<'g>(&self, outcome: Result<State<'g>, Expr<'g>>) -> State<'g> {
+        outcome.unwrap_or_else(|failed| State::failed(failed, self.layers.len(), self.has_cells))
+    }
+
+    fn masks<'g>(&self, graph: &'g Graph, rows: &[usize]) -> Result<Option<Rc<[Masks<'g>]>>> {
+        if !graph.is_training() {
+            return Ok(None);
+        }
+        let mask = |width, rate| {
+            (rate != 0.0)
+                .then(|| graph.sound(graph.dropout_mask(&[rows, &[width]].concat(), rate)))
+                .transpose()
+        };
+        let [input, hidden, cell] = self.dropout;
+        let of_layer = |layer: &Layer| {
+            Ok([mask(layer.inputs, input)?, mask(layer.units, hidden)?, mask(layer.units, cell)?])
+        };
+        self.layers.iter().map(of_layer).collect::<Result<_>>().map(Some)
+    }
+}
+
+impl fmt::Debug for Rnn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rnn").field("parameters", &self.parameters).field("dropout", &self.dropout).finish()
+    }
+}
