@@ -32,6 +32,11 @@ impl Cpu {
         self.pool.threads()
     }
 
+    /// For a kernel whose parts call other kernels.
+    pub(crate) fn on_one_thread(&self) -> Self {
+        Self { pool: Pool::new(1), ..*self }
+    }
+
     /// Calls `job` for each part of a piece of work that takes about `cycles` in all.
     pub(crate) fn share(&self, cycles: usize, job: impl Fn(Part) + Sync) {
         let count = (cycles / CYCLES_PER_PART).clamp(1, self.threads());

@@ -9,12 +9,16 @@
 #![allow(unsafe_code, reason = "SIMD loads, gathered rows and the pool work on raw pointers")]
 
 mod activations;
+mod attention;
 mod buffer;
 mod cpu;
 mod denormals;
 mod functions;
 mod gemm;
+mod lane_functions;
+mod lanes;
 mod map;
+mod matrix;
 mod moves;
 mod pool;
 mod random;
@@ -23,10 +27,12 @@ mod simd;
 mod softmax;
 mod update;
 
+pub use attention::Attention;
 pub use buffer::{Buffer, OutOfMemory};
 pub use cpu::Cpu;
 pub use functions::{Binary, Unary};
 pub use gemm::{Block, Packed, Start, Term};
+pub use lane_functions::LaneFunction;
 pub use map::{Instruction, Program};
 pub use random::{Distribution, Draw, RandomKey};
 pub use rows::{Rows, RowsMut, Write};

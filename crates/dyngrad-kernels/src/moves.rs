@@ -72,13 +72,12 @@ impl Cpu {
             // In f64, because a loss may add up millions of terms.
             let mut totals = [0.0f64; SUM_BLOCK];
             with_isa!(self.isa, |isa| for segment in part.of(ends.len()) {
-                let first = segment.checked_sub(1).map_or(0, |previous| ends[previous]);
                 // SAFETY: threads take different rows, and only if they are distinct.
                 for (block, to) in unsafe { to.row(segment) }.chunks_mut(SUM_BLOCK).enumerate() {
                     let totals = &mut totals[..to.len()];
                     totals.fill(0.0);
-                    for row in first..ends[segment] {
-                        let from = &from.row(row as usize)[block * SUM_BLOCK..];
+                    for row in crate::lanes::segment(ends, segment) {
+                        let from = &from.row(row)[block * SUM_BLOCK..];
                         totals.iter_mut().zip(from).for_each(|(total, &value)| *total += f64::from(value));
                     }
                     to.iter_mut().zip(totals).for_each(|(to, total)| *to = *total as f32);

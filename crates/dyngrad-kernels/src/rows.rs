@@ -85,6 +85,20 @@ impl<'a> Rows<'a> {
         Self { layout, width: columns.len(), ..self }
     }
 
+    /// Some of the rows.
+    pub(crate) fn slice(self, rows: Range<usize>) -> Self {
+        assert!(rows.start <= rows.end && rows.end <= self.count);
+        let layout = match self.layout {
+            Layout::Strided { first, stride } => {
+                Layout::Strided { first: first.wrapping_add(rows.start * stride), stride }
+            }
+            Layout::Gathered { starts, column } => {
+                Layout::Gathered { starts: starts.wrapping_add(rows.start), column }
+            }
+        };
+        Self { layout, count: rows.len(), ..self }
+    }
+
     #[inline(always)]
     pub(crate) fn start(&self, row: usize) -> *mut f32 {
         assert!(row < self.count);
@@ -146,6 +160,16 @@ impl<'a> RowsMut<'a> {
     /// `distinct`, they must not overlap one another.
     pub unsafe fn from_raw(rows: Rows<'a>, distinct: bool) -> Self {
         Self { rows, distinct }
+    }
+
+    /// The number of rows.
+    pub fn count(&self) -> usize {
+        self.rows.count
+    }
+
+    /// The floats in each row.
+    pub fn width(&self) -> usize {
+        self.rows.width
     }
 
     /// One row, to write.

@@ -43,6 +43,16 @@ pub(crate) fn broadcast(a: &[usize], b: &[usize]) -> Option<Shape> {
     Some(shape)
 }
 
+/// The flat index in the shape `own` that broadcasting pairs with flat `index` in the shape `joint`.
+pub(crate) fn broadcast_index(mut index: usize, joint: &[usize], own: &[usize]) -> usize {
+    let (mut found, mut stride) = (0, 1);
+    for (&extent, &own_extent) in joint.iter().rev().zip(own.iter().rev()) {
+        found += index % extent % own_extent * stride;
+        (index, stride) = (index / extent, stride * own_extent);
+    }
+    found
+}
+
 /// Resolves an axis, which counts from the end if negative, among `rank` axes around `shape`.
 #[inline]
 pub(crate) fn resolve_axis(axis: isize, rank: usize, shape: &[usize]) -> Result<usize> {

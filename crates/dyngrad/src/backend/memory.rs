@@ -69,16 +69,18 @@ impl Memory {
         let buffers = Buffers::new(inputs, &mut self.arena, bindings, &plan.addresses);
         let runner =
             Runner { cpu, plan, buffers, bindings, parameters, computed_weights: &self.computed_weights };
-        runner.run().map_err(Error::out_of_memory)
+        runner.run()
     }
 
     /// Copies strided rows out to the caller.
     pub(crate) fn read(&mut self, rows: Rows, inputs: &[f32]) -> Result<Vec<f32>> {
-        let len = rows.count as usize * rows.width as usize;
-        let mut copy = host_vector(len).map_err(Error::out_of_memory)?;
-        let buffers = Buffers::new(inputs, &mut self.arena, &self.bindings, &[]);
-        let rows = buffers.read(rows);
-        (0..rows.count().min(len)).for_each(|row| copy.extend_from_slice(rows.row(row)));
-        Ok(copy)
+        copy_out(Buffers::new(inputs, &mut self.arena, &self.bindings, &[]).read(rows))
     }
+}
+
+pub(super) fn copy_out(rows: kernels::Rows<'_>) -> Result<Vec<f32>> {
+    let len = rows.count() * rows.width();
+    let mut copy = host_vector(len).map_err(Error::out_of_memory)?;
+    (0..rows.count().min(len)).for_each(|row| copy.extend_from_slice(rows.row(row)));
+    Ok(copy)
 }

@@ -1,6 +1,7 @@
 //! The CPU back end: the only code that touches tensor memory.
 
 mod buffers;
+mod custom;
 mod gradient;
 mod memory;
 mod packs;

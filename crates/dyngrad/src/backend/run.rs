@@ -5,10 +5,11 @@ use std::sync::Arc;
 use dyngrad_kernels::{self as kernels, Cpu, OutOfMemory, Packed};
 use smallvec::SmallVec;
 
-use super::Storage;
 use super::buffers::Buffers;
 use super::memory::Binding;
 use super::packs::Packs;
+use super::{Storage, custom};
+use crate::error::Error;
 use crate::params::Parameter;
 use crate::plan::{Block, Buffer, Plan, Span, Start, Step, WeightTarget, Weights};
 
@@ -27,7 +28,7 @@ pub(super) struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    pub(super) fn run(mut self) -> Result<(), OutOfMemory> {
+    pub(super) fn run(mut self) -> crate::Result<()> {
         for step in &self.plan.steps {
             self.step(step)?;
             self.buffers.finish_step();
@@ -39,14 +40,15 @@ impl Runner<'_> {
         self.parameters[parameter as usize].storage()
     }
 
-    fn step(&self, step: &Step) -> Result<(), OutOfMemory> {
+    fn step(&self, step: &Step) -> crate::Result<()> {
         let Self { cpu, plan, buffers, .. } = self;
         let indices = |span: Span| &plan.indices[span.range()];
         match *step {
             Step::Products { blocks } => {
                 plan.blocks[blocks.range()]
                     .chunks(BLOCKS_AT_ONCE)
-                    .try_for_each(|blocks| self.products(blocks))?;
+                    .try_for_each(|blocks| self.products(blocks))
+                    .map_err(Error::out_of_memory)?;
             }
             Step::OuterProducts { left, right, to } => {
                 let (left, right) = (buffers.read(left), buffers.read(right));
@@ -95,6 +97,28 @@ impl Runner<'_> {
                     to.write,
                 );
             }
+            Step::Lanes { function, inputs, ends, to } => {
+                let (inputs, ends) = (self.inputs(inputs), indices(ends));
+                let segments = ends.len() / 3;
+                let ends = (segments > 0).then(|| [0, 1, 2].map(|at| &ends[at * segments..][..segments]));
+                cpu.lanes(function, [inputs[0], inputs[1]], ends, buffers.write(to.rows), to.write);
+            }
+            Step::Attention { heads, causal, inputs, ends, outputs } => {
+                let (inputs, mut outputs) = (self.inputs(inputs), self.outputs(outputs));
+                let ends = indices(ends).split_at(ends.range().len() / 2).into();
+                let operands = [inputs[0], inputs[1], inputs[2]];
+                let attention = kernels::Attention { heads: heads as usize, causal, operands, ends };
+                match inputs.get(3) {
+                    None => outputs.flatten().try_for_each(|to| cpu.attend(&attention, to)),
+                    Some(&gradient) => {
+                        cpu.attend_gradient(&attention, gradient, [(); 3].map(|()| outputs.next().flatten()))
+                    }
+                }
+                .map_err(Error::out_of_memory)?;
+            }
+            Step::Custom { ref calls, inputs, outputs } => {
+                custom::run(cpu, calls, &self.inputs(inputs), self.outputs(outputs))?;
+            }
             Step::Draw { draws, to } => cpu.draw(&plan.draws[draws.range()], buffers.write(to)),
             Step::Lookup { parameter, entries, to } => {
                 self.storage(parameter).gather(cpu, indices(entries), buffers.write(to));
@@ -107,6 +131,15 @@ impl Runner<'_> {
             }
         }
         Ok(())
+    }
+
+    fn inputs(&self, span: Span) -> SmallVec<[kernels::Rows<'_>; 4]> {
+        self.plan.inputs[span.range()].iter().flatten().map(|&rows| self.buffers.read(rows)).collect()
+    }
+
+    /// Outputs that are all set, not added to.
+    fn outputs(&self, span: Span) -> impl Iterator<Item = Option<kernels::RowsMut<'_>>> {
+        self.plan.outputs[span.range()].iter().map(|to| to.map(|to| self.buffers.write(to.rows)))
     }
 
     fn products(&self, blocks: &[Block]) -> Result<(), OutOfMemory> {

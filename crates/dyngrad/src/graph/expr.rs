@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 
 use super::{Graph, NodeId, Recorder, Workspace};
 use crate::error::{Result, fail};
+use crate::ops::as_index;
 use crate::params::Parameter;
-use crate::shape::Shape;
+use crate::shape::{Shape, resolve_axis};
 
 /// A row-major array of `f32` in a [`Graph`], with NumPy's shapes and broadcasting.
 ///
@@ -68,10 +69,31 @@ impl<'g> Expr<'g> {
         Ok(workspace.tape.shape(workspace.resolve(self)?).into())
     }
 
+    /// The shape, for an operation whose nodes depend on the number of rows. A cell that has rows is not traced.
+    pub(crate) fn exact_dimensions(self) -> Result<Shape> {
+        self.graph.workspace().observed.shapes += 1;
+        self.dimensions()
+    }
+
+    /// The length of the last axis, which must exist.
+    pub(crate) fn width(self) -> Result<usize> {
+        let shape = self.dimensions()?;
+        Ok(shape[resolve_axis(-1, shape.len(), &shape)?])
+    }
+
     /// The elements, in row-major order.
     #[track_caller]
     pub fn to_vec(self) -> Result<Vec<f32>> {
         self.graph.run("to_vec", |workspace| self.read(workspace, workspace.resolve(self)?))
+    }
+
+    /// The elements as indices, such as those from [`argmax`](Self::argmax). Each must be a whole number
+    /// from 0 to 2²⁴ − 1.
+    #[track_caller]
+    pub fn to_indices(self) -> Result<Vec<usize>> {
+        self.graph.run("to_indices", |workspace| {
+            self.read(workspace, workspace.resolve(self)?)?.into_iter().map(as_index).collect()
+        })
     }
 
     /// The value of an expression that has exactly one element.

@@ -36,7 +36,13 @@ impl Graph {
     /// The node behind an expression, if it is sound and belongs here.
     #[inline]
     pub(crate) fn node_of(&self, expr: Expr<'_>) -> Option<NodeId> {
-        Recorder { graph: self, workspace: &mut self.workspace() }.resolve(expr).ok()
+        self.with_recorder(|recorder| recorder.resolve(expr)).ok()
+    }
+
+    /// For what looks at the tape and records nothing.
+    #[inline]
+    pub(crate) fn with_recorder<'g, T>(&'g self, look: impl FnOnce(&mut Recorder<'g, '_>) -> T) -> T {
+        look(&mut Recorder { graph: self, workspace: &mut self.workspace() })
     }
 
     /// Records an operation. If it fails, it leaves no node behind and gives a failed expression.
@@ -126,7 +132,7 @@ impl Graph {
     /// The expression if it is usable in this graph, and else why not.
     #[inline]
     pub(crate) fn sound<'g>(&self, expr: Expr<'g>) -> Result<Expr<'g>> {
-        Recorder { graph: self, workspace: &mut self.workspace() }.resolve(expr).map(|_| expr)
+        self.with_recorder(|recorder| recorder.resolve(expr)).map(|_| expr)
     }
 
     #[cold]

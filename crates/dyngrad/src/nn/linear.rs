@@ -22,6 +22,11 @@ impl Linear {
         })
     }
 
+    /// A layer over parameters that exist, such as another layer's.
+    pub fn from_parameters(weight: Parameter, bias: Option<Parameter>) -> Self {
+        Self { weight, bias }
+    }
+
     /// Maps `[..., inputs]` to `[..., outputs]`.
     #[track_caller]
     pub fn apply<'g>(&self, input: Expr<'g>) -> Expr<'g> {

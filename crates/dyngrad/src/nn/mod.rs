@@ -3,20 +3,26 @@
 //! A layer adds its parameters to a collection when it is made, under a name of your choice. It holds
 //! nothing that belongs to a graph, so one layer serves any number of graphs and threads.
 
+mod attention;
 mod bidirectional;
+mod crf;
 mod linear;
 mod norm;
 mod or_zero;
 mod rnn;
+mod softmax;
 mod state;
 mod tree;
 mod tree_units;
 mod units;
 
+pub use attention::MultiHeadAttention;
 pub use bidirectional::BiRnn;
+pub use crf::Crf;
 pub use linear::Linear;
 pub use norm::LayerNorm;
 pub use rnn::Rnn;
+pub use softmax::{FactoredSoftmax, Softmax};
 pub use state::State;
 pub use tree::TreeLstm;
 pub use units::{CoupledLstm, FastLstm, Gru, Lstm, SimpleRnn, Unit};

@@ -3,8 +3,11 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Result, fail};
-use crate::graph::{Expr, Kind, Node, Recorder};
-use crate::shape::Shape;
+use crate::graph::{Expr, Graph, Kind, Node, Recorder};
+use crate::shape::{Shape, split_rows};
+
+/// From here on, an `f32` may be the rounded form of another whole number.
+pub(super) const EXACT_INDICES: usize = 1 << f32::MANTISSA_DIGITS;
 
 /// One index or many: a `usize`, a slice, array or `&Vec` of them, or an [`Expr`].
 ///
@@ -26,6 +29,22 @@ impl IndexList {
             && (self.shape.len() <= 1 || self.shape[..] == *shape)
     }
 
+    /// The indices as a class for each row of an array of `shape`.
+    #[inline]
+    pub(super) fn as_labels(&self, shape: &[usize], classes: usize) -> Result<SmallVec<[u32; 4]>> {
+        let leading = split_rows(shape).0;
+        if !self.has_one_for_each(leading) {
+            fail!(
+                Shape,
+                "the scores are {shape:?} but the labels are {:?}; expected {leading:?}",
+                self.shape
+            );
+        }
+        self.below(classes).or_else(|label| {
+            fail!(Index, "label {label} is out of range for scores of {shape:?}, with {classes} classes")
+        })
+    }
+
     /// The indices as a node's details, or else the first that is not below `bound`.
     #[inline]
     pub(super) fn below(&self, bound: usize) -> Result<SmallVec<[u32; 4]>, usize> {
@@ -33,48 +52,60 @@ impl IndexList {
     }
 }
 
+impl Graph {
+    /// A class for each row of an array of `shape`, for use within a composed operation.
+    pub(crate) fn labels_for(
+        &self,
+        labels: impl Indices,
+        shape: &[usize],
+        classes: usize,
+    ) -> Result<Vec<usize>> {
+        let labels = self.with_recorder(|recorder| labels.to_index_list(recorder))?;
+        labels.as_labels(&[split_rows(shape).0, &[classes]].concat(), classes)?;
+        Ok(labels.values.into_vec())
+    }
+}
+
 mod sealed {
     use super::*;
 
     pub trait ToIndices {
-        fn to_indices(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList>;
+        fn to_index_list(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList>;
     }
 
     impl ToIndices for usize {
         #[inline]
-        fn to_indices(self, _: &mut Recorder<'_, '_>) -> Result<IndexList> {
+        fn to_index_list(self, _: &mut Recorder<'_, '_>) -> Result<IndexList> {
             Ok(IndexList { values: smallvec![self], shape: Shape::new() })
         }
     }
 
     impl ToIndices for &[usize] {
-        fn to_indices(self, _: &mut Recorder<'_, '_>) -> Result<IndexList> {
+        fn to_index_list(self, _: &mut Recorder<'_, '_>) -> Result<IndexList> {
             Ok(IndexList { values: SmallVec::from_slice(self), shape: smallvec![self.len()] })
         }
     }
 
     impl ToIndices for &Vec<usize> {
-        fn to_indices(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList> {
-            self.as_slice().to_indices(recorder)
+        fn to_index_list(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList> {
+            self.as_slice().to_index_list(recorder)
         }
     }
 
     impl<const N: usize> ToIndices for &[usize; N] {
-        fn to_indices(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList> {
-            self.as_slice().to_indices(recorder)
+        fn to_index_list(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList> {
+            self.as_slice().to_index_list(recorder)
         }
     }
 
     impl<const N: usize> ToIndices for [usize; N] {
-        fn to_indices(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList> {
-            self.as_slice().to_indices(recorder)
+        fn to_index_list(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList> {
+            self.as_slice().to_index_list(recorder)
         }
     }
 
     impl ToIndices for Expr<'_> {
-        fn to_indices(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList> {
-            /// Above this, an `f32` may be the rounded form of another whole number.
-            const EXACT: f32 = (1 << f32::MANTISSA_DIGITS) as f32;
+        fn to_index_list(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList> {
             let node = recorder.resolve(self)?;
             let tape = recorder.tape();
             let Node { home, rows, width, .. } = tape[node];
@@ -85,17 +116,18 @@ mod sealed {
                 );
             };
             let offsets = (0..rows).flat_map(|row| (0..width).map(move |column| row * home.stride + column));
-            let data: Vec<f32> =
-                offsets.map(|offset| tape.inputs[(first + home.offset + offset) as usize]).collect();
-            if let Some(bad) =
-                data.iter().find(|&&value| !(0.0..EXACT).contains(&value) || value.fract() != 0.0)
-            {
-                fail!(Index, "index {bad} is not a whole number from 0 to {}", EXACT - 1.0);
-            }
+            let data = offsets.map(|offset| tape.inputs[(first + home.offset + offset) as usize]);
             Ok(IndexList {
-                values: data.iter().map(|&value| value as usize).collect(),
+                values: data.map(as_index).collect::<Result<_>>()?,
                 shape: tape.shape(node).into(),
             })
         }
     }
+}
+
+pub(crate) fn as_index(value: f32) -> Result<usize> {
+    if !(0.0..EXACT_INDICES as f32).contains(&value) || value.fract() != 0.0 {
+        fail!(Index, "index {value} is not a whole number from 0 to {}", EXACT_INDICES - 1);
+    }
+    Ok(value as usize)
 }

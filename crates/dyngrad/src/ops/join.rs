@@ -8,7 +8,7 @@ use super::{Family, Primitive, Role};
 use crate::error::{Result, fail};
 use crate::graph::{Expr, Graph, Kind, NodeId, Nodes, Recorder, Size, Tape};
 use crate::plan::{Backward, Planner, Region, Regions, Rows, Step};
-use crate::shape::{Shape, resolve_axis, rows_around};
+use crate::shape::{Shape, resolve_axis, rows_around, split_rows};
 
 /// Arguments of these widths, side by side.
 struct JoinColumns {
@@ -52,40 +52,51 @@ impl Primitive for JoinColumns {
 }
 
 /// Whole rows of the arguments, one after another. Neither their number nor the arguments' is in the
-/// signature. A node's details are one of the modes below, then an axis, then a slice's start or the indices to take.
+/// signature. A node's details are one of the modes below, and then what that mode lists.
 struct GatherRows {
     width: u32,
 }
 
-/// The arguments take turns, once for each entry of the axes before the given one.
+/// An axis. The arguments take turns, once for each entry of the axes before it.
 const INTERLEAVE: u32 = 0;
-const SLICE: u32 = 1;
+/// The first row, and then the distance in rows between the entries of each axis but the last.
+const STRIDED: u32 = 1;
+/// An axis, and then the entries of it to take.
 const TAKE: u32 = 2;
 
 impl GatherRows {
     fn sources(tape: &Tape, batch: &[NodeId]) -> Regions {
         let mut regions = Regions::new();
         for &node in batch.iter().filter(|&&node| tape[node].len() > 0) {
-            let (args, details) = (tape.args(node), tape.details(node));
-            let axis = details[1] as usize;
-            let blocks = tape.shape(node)[..axis].iter().product::<usize>() as u32;
-            for block in 0..blocks {
-                if details[0] == TAKE {
-                    let (start, len) =
-                        (block * (tape[args[0]].rows / blocks), rows_around(tape.shape(args[0]), axis).1);
-                    regions.extend(
-                        details[2..].iter().map(|&index| Region::rows(args[0], start + index * len, len)),
-                    );
-                    continue;
+            let (args, shape) = (tape.args(node), tape.shape(node));
+            let blocks = |axis: u32| shape[..axis as usize].iter().product::<usize>() as u32;
+            match *tape.details(node) {
+                [STRIDED, first, ref strides @ ..] => {
+                    let (outer, count) = split_rows(split_rows(shape).0);
+                    let step = strides.last().copied().unwrap_or(0);
+                    regions.extend((0..tape[node].rows / count as u32).map(|mut line| {
+                        let mut row = first;
+                        for (&extent, stride) in outer.iter().zip(strides).rev() {
+                            (row, line) = (row + line % extent as u32 * stride, line / extent as u32);
+                        }
+                        Region { step, ..Region::rows(args[0], row, count as u32) }
+                    }));
                 }
-                regions.extend(args.iter().map(|&arg| {
-                    let whole = tape[arg].rows / blocks;
-                    if details[0] == INTERLEAVE {
-                        return Region::rows(arg, block * whole, whole);
+                [TAKE, axis, ref indices @ ..] => {
+                    let (blocks, len) = rows_around(tape.shape(args[0]), axis as usize);
+                    for start in (0..blocks).map(|block| block * (tape[args[0]].rows / blocks)) {
+                        regions.extend(
+                            indices.iter().map(|&index| Region::rows(args[0], start + index * len, len)),
+                        );
                     }
-                    let skipped = details[2] * rows_around(tape.shape(arg), axis).1;
-                    Region::rows(arg, block * whole + skipped, tape[node].rows / blocks)
-                }));
+                }
+                ref interleave => {
+                    let blocks = blocks(interleave[1]);
+                    for block in 0..blocks {
+                        let lens = args.iter().map(|&arg| (arg, tape[arg].rows / blocks));
+                        regions.extend(lens.map(|(arg, len)| Region::rows(arg, block * len, len)));
+                    }
+                }
             }
         }
         regions
@@ -100,7 +111,7 @@ impl GatherRows {
 
 impl Primitive for GatherRows {
     fn name(&self, details: &[u32]) -> &'static str {
-        ["join", "slice", "take"][details[0] as usize]
+        ["join", "rearrange", "take"][details[0] as usize]
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
@@ -120,9 +131,23 @@ pub(super) fn copy(tape: &mut Tape, node: NodeId) -> Result<NodeId> {
     GatherRows::record(tape, tape.size_of(node), &[node], &[INTERLEAVE, 0])
 }
 
-/// A slice of an axis that is neither the first nor the last.
-pub(super) fn copy_slice(tape: &mut Tape, node: NodeId, size: Size, axis: u32, start: u32) -> Result<NodeId> {
-    GatherRows::record(tape, size, &[node], &[SLICE, axis, start])
+/// For each axis but the last, the rows between its entries.
+pub(super) fn row_strides(shape: &[usize]) -> Shape {
+    let leading = split_rows(shape).0;
+    (1..=leading.len()).map(|next| leading[next..].iter().product()).collect()
+}
+
+/// Rows of `node` from row `first` on, as a node of `size` with these [`row_strides`]. They may repeat.
+pub(super) fn copy_strided(
+    tape: &mut Tape,
+    node: NodeId,
+    size: Size,
+    first: usize,
+    strides: &[usize],
+) -> Result<NodeId> {
+    let details: SmallVec<[u32; 9]> =
+        [STRIDED, first as u32].into_iter().chain(strides.iter().map(|&stride| stride as u32)).collect();
+    GatherRows::record(tape, size, &[node], &details)
 }
 
 /// The listed entries of an axis that is not the last, as a node of `size`.

@@ -61,7 +61,7 @@ impl Graph {
     #[track_caller]
     pub fn lookup(&self, table: &Parameter, indices: impl Indices) -> Expr<'_> {
         self.record("lookup", |recorder| {
-            let (name, mut indices) = (table.name(), indices.to_indices(recorder)?);
+            let (name, mut indices) = (table.name(), indices.to_index_list(recorder)?);
             let Some((&count, entry)) = table.shape().split_first() else {
                 fail!(Shape, "table {name:?} is a scalar; expected an axis of entries");
             };

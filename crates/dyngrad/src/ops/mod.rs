@@ -1,18 +1,26 @@
 //! The operations. A file is one family of primitives, with its public calls, shape rules, batching
 //! signature and steps forward and backward; or else a group of operations composed from others.
 
+mod attention;
 mod control;
+mod convolution;
+mod custom;
+mod distributions;
 mod elementwise;
 mod formula;
 mod functions;
 mod indices;
 mod input;
 mod join;
+mod lanes;
+mod linalg;
 mod lookup;
 mod losses;
 mod norms;
+mod order;
 mod product;
 mod random;
+mod rearrange;
 mod signature;
 mod softmax;
 mod sum;
@@ -20,9 +28,13 @@ mod take;
 mod transpose;
 mod view;
 
+pub use convolution::Padding;
+pub(crate) use custom::CustomCalls;
+pub use custom::{ArrayView, CustomError, CustomOperation};
 pub(crate) use elementwise::{Map, MapOperand};
 pub(crate) use formula::{Formula, Operation};
 pub use indices::Indices;
+pub(crate) use indices::as_index;
 pub use join::concat;
 pub(crate) use product::{Product, ProductBlock, ProductTerm};
 pub(crate) use random::shift_ordinal;

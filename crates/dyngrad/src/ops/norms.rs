@@ -19,6 +19,12 @@ impl Expr<'_> {
             .compose("rms_norm", || Ok(self / (self.square().means_along(-1)? + checked(epsilon)?).sqrt()))
     }
 
+    /// `√(Σ x²)` over the last axis, without that axis. Its gradient at zero is zero.
+    #[track_caller]
+    pub fn l2_norm(self) -> Self {
+        self.graph().compose("l2_norm", || Ok(self.square().sums_along(-1).sqrt().squeeze(-1)))
+    }
+
     /// `x / √(Σ x² + epsilon)` over the last axis: rows of length 1.
     #[track_caller]
     pub fn l2_normalize(self, epsilon: f32) -> Self {

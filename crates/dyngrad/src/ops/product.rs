@@ -3,7 +3,8 @@
 use dyngrad_kernels::{Binary, Write};
 use smallvec::{SmallVec, smallvec};
 
-use super::elementwise::binary;
+use super::elementwise::{binary, multiply};
+use super::sum::sum_columns;
 use super::view::reshape;
 use super::{Columns, Family, Needs, Primitive, Role, address_words};
 use crate::error::{Result, fail};
@@ -228,7 +229,7 @@ fn product_shape(tape: &Tape, input: NodeId, weights: NodeId) -> Result<Shape> {
 
 #[inline]
 fn product(tape: &mut Tape, input: NodeId, weights: NodeId, bias: Option<NodeId>) -> Result<NodeId> {
-    let mut shape = product_shape(tape, input, weights)?;
+    let shape = product_shape(tape, input, weights)?;
     if let Some(bias) = bias
         && !tape.shape(bias).iter().eq(shape.last())
         && broadcast(&shape, tape.shape(bias)).is_none_or(|joint| joint != shape)
@@ -236,16 +237,11 @@ fn product(tape: &mut Tape, input: NodeId, weights: NodeId, bias: Option<NodeId>
         let name = describe(tape, bias, "bias", "the bias");
         fail!(Shape, "{name} is {:?}, which does not broadcast to the product's {shape:?}", tape.shape(bias));
     }
-    let (is_vector, depth) = (tape.shape(weights).len() == 1, tape[input].width);
-    let weights = if is_vector { reshape(tape, weights, &[depth as usize, 1])? } else { weights };
-    let width = tape[weights].width;
-    let fused = match bias {
-        Some(bias) if is_vector => {
-            let column: Shape = tape.shape(bias).iter().copied().chain([1]).collect();
-            Some(reshape(tape, bias, &column)?)
-        }
-        _ => bias.filter(|&bias| tape[bias].width == width),
-    };
+    if tape.shape(weights).len() == 1 {
+        return dot_rows(tape, input, weights, bias, &shape);
+    }
+    let (depth, width) = (tape[input].width, tape[weights].width);
+    let fused = bias.filter(|&bias| tape[bias].width == width);
 
     // A parameter's products wait for one another. Computed weights of one shape share a signature.
     let [low, high] = address_words(tape.parameter_under(weights).map_or(0, |parameter| parameter.id()));
@@ -258,33 +254,49 @@ fn product(tape: &mut Tape, input: NodeId, weights: NodeId, bias: Option<NodeId>
             blocks: vec![ProductBlock { width, terms, addends }],
         }
     });
-    if is_vector {
-        shape.push(1);
-    }
     let size = tape.size(&shape)?;
     let args = [input, weights, fused.unwrap_or(0)];
-    let mut node =
-        tape.push(Kind::Computed(signature), size, &args[..2 + usize::from(fused.is_some())], &[])?;
-    if is_vector {
-        node = reshape(tape, node, &shape[..shape.len() - 1])?;
-    }
+    let node = tape.push(Kind::Computed(signature), size, &args[..2 + usize::from(fused.is_some())], &[])?;
     match bias {
         Some(bias) if fused.is_none() => binary(tape, "add", Binary::Add, node, bias),
         _ => Ok(node),
     }
 }
 
+/// A product with a vector, which would fill one column of a packed panel. Its results stay a column until
+/// the end, which keeps their number out of the signatures.
+fn dot_rows(
+    tape: &mut Tape,
+    input: NodeId,
+    vector: NodeId,
+    bias: Option<NodeId>,
+    shape: &[usize],
+) -> Result<NodeId> {
+    let column = |shape: &[usize]| shape.iter().copied().chain([1]).collect::<Shape>();
+    let products = multiply(tape, input, vector)?;
+    let mut sums = sum_columns(tape, products, &column(shape))?;
+    if let Some(bias) = bias {
+        let bias = reshape(tape, bias, &column(tape.shape(bias)))?;
+        sums = binary(tape, "add", Binary::Add, sums, bias)?;
+    }
+    reshape(tape, sums, shape)
+}
+
 impl Expr<'_> {
-    /// The matrix product: `[..., k]` times `[k, n]` gives `[..., n]`, and times `[k]` gives `[...]`.
+    /// The matrix product, as in NumPy: `[..., k]` times `[k, n]` gives `[..., n]`, and times `[k]` gives
+    /// `[...]`. A right operand with more axes is a stack of matrices, and the two stacks broadcast.
     #[track_caller]
     pub fn matmul(self, right: impl Operand) -> Self {
-        self.graph().record("matmul", |recorder| {
+        let (graph, mut is_stack) = (self.graph(), false);
+        let recorded = graph.record("matmul", |recorder| {
             let (input, weights) = (recorder.resolve(self)?, right.to_node(recorder)?);
-            product(recorder.tape(), input, weights, None)
-        })
+            is_stack = recorder.tape().shape(weights).len() > 2;
+            if is_stack { Ok(weights) } else { product(recorder.tape(), input, weights, None) }
+        });
+        if is_stack { graph.compose("matmul", || self.stacked_matmul(recorded)) } else { recorded }
     }
 
-    /// `self.matmul(weight) + bias` in one pass. The bias must broadcast to the product's shape.
+    /// `self.matmul(weight) + bias` in one pass, for a matrix or vector of weights. The bias must broadcast to the product's shape.
     #[track_caller]
     pub fn affine(self, weight: impl Operand, bias: impl Operand) -> Self {
         self.graph().record("affine", |recorder| {

@@ -26,6 +26,9 @@ pub(crate) enum Family {
     Lookup,
     Random,
     Transpose,
+    Lanes,
+    Attention,
+    Custom,
     /// A primitive in a compiled cell, which is known by its address.
     Compiled,
 }

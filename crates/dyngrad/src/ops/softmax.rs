@@ -6,7 +6,7 @@ use super::{Family, Indices, Needs, Primitive};
 use crate::error::{Result, fail};
 use crate::graph::{Expr, Kind, NodeId, Tape};
 use crate::plan::{Backward, Planner, Region, Step};
-use crate::shape::{Shape, split_rows};
+use crate::shape::Shape;
 
 /// A cross-entropy node's details are its labels.
 struct Normalise {
@@ -102,24 +102,10 @@ impl Expr<'_> {
     #[track_caller]
     pub fn cross_entropy(self, labels: impl Indices) -> Self {
         self.graph().record(name(Softmax::CrossEntropy), |recorder| {
-            let (scores, labels) = (recorder.resolve(self)?, labels.to_indices(recorder)?);
+            let (scores, labels) = (recorder.resolve(self)?, labels.to_index_list(recorder)?);
             let tape = recorder.tape();
-            let shape = tape.shape(scores);
-            let (leading, classes) = split_rows(shape);
-            if !labels.has_one_for_each(leading) {
-                fail!(
-                    Shape,
-                    "the scores are {shape:?} but the labels are {:?}; expected {leading:?}",
-                    labels.shape
-                );
-            }
-            match labels.below(classes) {
-                Ok(labels) => normalise(tape, Softmax::CrossEntropy, scores, &labels),
-                Err(label) => fail!(
-                    Index,
-                    "label {label} is out of range for scores of {shape:?}, with {classes} classes"
-                ),
-            }
+            let labels = labels.as_labels(tape.shape(scores), tape[scores].width as usize)?;
+            normalise(tape, Softmax::CrossEntropy, scores, &labels)
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Sums and means: of many expressions, along an axis, or over everything.
 
-use dyngrad_kernels::Write;
+use dyngrad_kernels::{LaneFunction, Write};
 use smallvec::SmallVec;
 
 use super::join::{common_shape, resolve_all};
@@ -103,7 +103,7 @@ impl Primitive for SumColumns {
 }
 
 /// Sums the last axis into a node of `shape`.
-fn sum_columns(tape: &mut Tape, node: NodeId, shape: &[usize]) -> Result<NodeId> {
+pub(super) fn sum_columns(tape: &mut Tape, node: NodeId, shape: &[usize]) -> Result<NodeId> {
     let width = tape[node].width;
     let signature = tape.signatures.intern(&[Family::SumColumns as u32, width], || SumColumns { width });
     let size = tape.size(shape)?;
@@ -177,6 +177,24 @@ impl Expr<'_> {
     #[track_caller]
     pub fn mean(self) -> Self {
         self.graph().compose("mean", || Ok(self.sum() / self.dimensions()?.iter().product::<usize>() as f32))
+    }
+
+    /// The population's variance of all elements, as a scalar.
+    #[track_caller]
+    pub fn var(self) -> Self {
+        self.graph().compose("var", || Ok((self - self.mean()).square().mean()))
+    }
+
+    /// The population's standard deviation of all elements, as a scalar.
+    #[track_caller]
+    pub fn std(self) -> Self {
+        self.graph().compose("std", || Ok(self.var().sqrt()))
+    }
+
+    /// The running sums along one axis.
+    #[track_caller]
+    pub fn cumsum(self, axis: isize) -> Self {
+        self.graph().compose("cumsum", || Ok(self.map_lanes(LaneFunction::Cumsum, None, axis, Ok)))
     }
 
     /// The sums along one axis, without that axis.

@@ -26,7 +26,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn take(self, axis: isize, indices: impl Indices) -> Self {
         self.graph().record("take", |recorder| {
-            let (node, indices) = (recorder.resolve(self)?, indices.to_indices(recorder)?);
+            let (node, indices) = (recorder.resolve(self)?, indices.to_index_list(recorder)?);
             let tape = recorder.tape();
             let old = tape.shape(node);
             let axis = resolve_axis(axis, old.len(), old)?;
@@ -43,7 +43,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn pick(self, indices: impl Indices) -> Self {
         self.graph().record("pick", |recorder| {
-            let (node, indices) = (recorder.resolve(self)?, indices.to_indices(recorder)?);
+            let (node, indices) = (recorder.resolve(self)?, indices.to_index_list(recorder)?);
             let tape = recorder.tape();
             let shape = Shape::from_slice(tape.shape(node));
             let (axis, (leading, width)) = (resolve_axis(-1, shape.len(), &shape)?, split_rows(&shape));

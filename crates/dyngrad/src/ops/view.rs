@@ -2,7 +2,7 @@
 
 use std::ops::{Bound, RangeBounds};
 
-use super::join::{copy, copy_slice};
+use super::join::{copy, copy_strided, row_strides};
 use crate::error::{Result, fail};
 use crate::graph::{Expr, Home, Kind, NodeId, Tape};
 use crate::plan::Region;
@@ -31,7 +31,8 @@ pub(crate) fn slice(tape: &mut Tape, node: NodeId, axis: usize, start: usize, le
     } else {
         let (blocks, rows_per_entry) = rows_around(tape.shape(node), axis);
         if blocks > 1 {
-            return copy_slice(tape, node, size, axis as u32, start);
+            let strides = row_strides(tape.shape(node));
+            return copy_strided(tape, node, size, start as usize * strides[axis], &strides);
         }
         home.offset += if len == 0 { 0 } else { start * rows_per_entry * home.stride };
     }

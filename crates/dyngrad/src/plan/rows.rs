@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::graph::{Home, NodeId, Tape};
-use crate::shape::split_rows;
+use crate::shape::{broadcast_index, split_rows};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Buffer {
@@ -200,13 +200,8 @@ impl Region {
 fn broadcast_runs(tape: &Tape, source: NodeId, node: NodeId) -> impl Iterator<Item = Region> {
     let (outer, count) = split_rows(split_rows(tape.shape(node)).0);
     let (source_outer, source_count) = split_rows(split_rows(tape.shape(source)).0);
-    (0..outer.iter().product()).map(move |mut line: usize| {
-        let (mut first, mut rows_per_entry) = (0, source_count);
-        for (&extent, &source_extent) in outer.iter().rev().zip(source_outer.iter().rev()) {
-            first += line % extent % source_extent * rows_per_entry;
-            line /= extent;
-            rows_per_entry *= source_extent;
-        }
+    (0..outer.iter().product()).map(move |line| {
+        let first = broadcast_index(line, outer, source_outer) * source_count;
         Region { step: u32::from(source_count > 1), ..Region::rows(source, first as u32, count as u32) }
     })
 }

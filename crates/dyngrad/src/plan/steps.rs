@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dyngrad_kernels::{Draw, Program, Softmax, Write};
+use dyngrad_kernels::{Draw, LaneFunction, Program, Softmax, Write};
 
 use super::{Address, Rows};
 use crate::graph::NodeId;
+use crate::ops::CustomCalls;
 
 /// The batched steps of a forward or backward pass, from [`Graph::last_plan`](crate::Graph::last_plan).
 ///
@@ -119,6 +120,30 @@ pub(crate) enum Step {
         labels: Span,
         gradient: Rows,
         to: Target,
+    },
+    /// `ends` holds the segments' ends for each input and then for `to`. If it is empty, a lane is a row.
+    Lanes {
+        function: LaneFunction,
+        inputs: Span,
+        ends: Span,
+        to: Target,
+    },
+    /// The inputs are the queries, keys and values, and the output is the result. In a backward pass the
+    /// result's gradient is a fourth input, and the outputs are the gradients of the other three.
+    Attention {
+        heads: u32,
+        causal: bool,
+        inputs: Span,
+        /// For the queries, and then for the keys.
+        ends: Span,
+        outputs: Span,
+    },
+    /// The inputs are the arguments, and the output is the result. In a backward pass the result and its
+    /// gradient are two more inputs, and the outputs are the arguments' gradients.
+    Custom {
+        calls: Arc<CustomCalls>,
+        inputs: Span,
+        outputs: Span,
     },
     Draw {
         draws: Span,

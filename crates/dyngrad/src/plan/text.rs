@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use dyngrad_kernels::Write;
 
-use super::{Address, Block, Buffer, Layout, Plan, Rows, Start, Step, Target, WeightTarget};
+use super::{Address, Block, Buffer, Layout, Plan, Rows, Span, Start, Step, Target, WeightTarget};
 
 impl Display for Plan {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -23,11 +23,18 @@ impl Plan {
             }
             Step::OuterProducts { left, right, to } => format!("outer {to} += {left}' @ {right}"),
             Step::Map { program, inputs, outputs, .. } => {
-                let inputs = joined(self.inputs[inputs.range()].iter().flatten(), ", ");
-                let output =
-                    |to: &Target| format!("{}{}", if to.write == Write::Add { "+=" } else { "" }, to.rows);
-                let outputs = joined(self.outputs[outputs.range()].iter().flatten().map(output), ", ");
-                format!("map {outputs} from {inputs} in {} instructions", program.instructions().len())
+                format!(
+                    "map {} in {} instructions",
+                    self.flow(*inputs, *outputs),
+                    program.instructions().len()
+                )
+            }
+            Step::Lanes { function, inputs, to, .. } => {
+                format!("lanes {to} {function:?} of {}", self.listed(*inputs))
+            }
+            Step::Attention { inputs, outputs, .. } => format!("attention {}", self.flow(*inputs, *outputs)),
+            Step::Custom { calls, inputs, outputs } => {
+                format!("custom {calls:?} {}", self.flow(*inputs, *outputs))
             }
             Step::Copy { from, to, write, .. } => {
                 format!("copy {} {from}", Target { rows: *to, write: *write })
@@ -44,6 +51,16 @@ impl Plan {
             Step::AddToEntries { from, parameter, .. } => format!("scatter gradient{parameter} += {from}"),
             Step::AddToParameter { from, parameter } => format!("add gradient{parameter} += {from}"),
         }
+    }
+
+    fn listed(&self, inputs: Span) -> String {
+        joined(self.inputs[inputs.range()].iter().flatten(), ", ")
+    }
+
+    fn flow(&self, inputs: Span, outputs: Span) -> String {
+        let output = |to: &Target| format!("{}{}", if to.write == Write::Add { "+=" } else { "" }, to.rows);
+        let outputs = joined(self.outputs[outputs.range()].iter().flatten().map(output), ", ");
+        format!("{outputs} from {}", self.listed(inputs))
     }
 
     fn block(&self, block: &Block) -> String {

@@ -1,8 +1,10 @@
 //! The library through its public interface.
 
+mod arrays;
 mod batching;
 mod cases;
 mod cells;
+mod definitions;
 mod errors;
 mod files;
 mod functions;

@@ -20,7 +20,7 @@ pub struct Array {
 }
 
 /// Every position in `shape`, in row-major order.
-fn positions(shape: &[usize]) -> Vec<Vec<usize>> {
+pub fn positions(shape: &[usize]) -> Vec<Vec<usize>> {
     shape.iter().fold(vec![Vec::new()], |prefixes, &extent| {
         prefixes
             .iter()

@@ -1,0 +1,170 @@
+//! Functions of a whole lane `a`, or of two, `a` and `b`. Indices are held as floats.
+
+use std::cmp::Ordering;
+
+use crate::matrix::Matrix;
+
+/// What [`Cpu::lanes`](crate::Cpu::lanes) computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaneFunction {
+    /// The indices of the largest elements, in order. NaN comes first, and ties go to the lower index.
+    Largest,
+    /// The same for the smallest.
+    Smallest,
+    /// The largest element if that is finite, and else 0.
+    Peak,
+    /// `a` at the indices `b`, or NaN for one that it does not have.
+    Gather,
+    /// Zeros, with `a` added at the indices `b`.
+    Scatter,
+    /// Running sums.
+    Cumsum,
+    /// Running sums from the end.
+    ReverseCumsum,
+    /// `Σⱼ a[j] b[i - j]`, with indices that wrap round.
+    Convolve,
+    /// `Σⱼ a[j] b[i + j]`, with indices that wrap round.
+    Correlate,
+    /// 1 where the sparsemax of `a` is positive, and else 0.
+    SparsemaxSupport,
+    /// 1 where the softmax of `a` under the upper bounds `b` is at its bound, and else 0.
+    AtBound,
+    /// The inverse of the square matrix `a`, or NaN if there is none.
+    Inverse,
+    /// `-aᵀ b aᵀ`: the gradient of a matrix, given its inverse and the gradient of that.
+    InverseGradient,
+    /// `ln |det a|`
+    LogDeterminant,
+    /// `b[0]` times the transpose of the inverse of `a`.
+    LogDeterminantGradient,
+}
+
+impl LaneFunction {
+    /// How many lanes it reads.
+    pub(crate) fn arity(self) -> usize {
+        use LaneFunction::*;
+        match self {
+            Largest | Smallest | Peak | Cumsum | ReverseCumsum | SparsemaxSupport | Inverse
+            | LogDeterminant => 1,
+            Gather | Scatter | Convolve | Correlate | AtBound | InverseGradient | LogDeterminantGradient => 2,
+        }
+    }
+
+    pub(crate) fn apply(self, a: &[f32], b: &[f32], result: &mut [f32]) {
+        match self {
+            Self::Largest => rank(a, 1.0, result),
+            Self::Smallest => rank(a, -1.0, result),
+            Self::Peak => {
+                result[0] = a.iter().copied().reduce(f32::max).filter(|peak| peak.is_finite()).unwrap_or(0.0);
+            }
+            Self::Gather => {
+                for (to, &index) in result.iter_mut().zip(b) {
+                    *to = position(index, a.len()).map_or(f32::NAN, |index| a[index]);
+                }
+            }
+            Self::Scatter => {
+                result.fill(0.0);
+                for (&value, &index) in a.iter().zip(b) {
+                    position(index, result.len()).into_iter().for_each(|index| result[index] += value);
+                }
+            }
+            Self::Cumsum => running_sums(result.iter_mut().zip(a)),
+            Self::ReverseCumsum => running_sums(result.iter_mut().zip(a).rev()),
+            Self::Convolve => {
+                for (i, to) in result.iter_mut().enumerate() {
+                    *to = dot(a, b[..=i].iter().rev().chain(b[i + 1..].iter().rev()));
+                }
+            }
+            Self::Correlate => {
+                result.iter_mut().enumerate().for_each(|(i, to)| *to = dot(a, b[i..].iter().chain(&b[..i])));
+            }
+            Self::SparsemaxSupport => sparsemax_support(a, result),
+            Self::AtBound => at_bound(a, b, result),
+            Self::Inverse => Matrix::new(a).invert().0.store(1.0, result),
+            Self::InverseGradient => {
+                let transposed = Matrix::new(a).transposed();
+                transposed.times(&Matrix::new(b)).times(&transposed).store(-1.0, result);
+            }
+            Self::LogDeterminant => result[0] = Matrix::new(a).invert().1 as f32,
+            Self::LogDeterminantGradient if b[0] == 0.0 => result.fill(0.0),
+            Self::LogDeterminantGradient => Matrix::new(a).transposed().invert().0.store(b[0].into(), result),
+        }
+    }
+}
+
+fn position(index: f32, len: usize) -> Option<usize> {
+    Some(index as usize).filter(|&whole| whole < len && whole as f32 == index)
+}
+
+fn dot<'a>(a: &[f32], b: impl Iterator<Item = &'a f32>) -> f32 {
+    a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum::<f64>() as f32
+}
+
+fn running_sums<'a>(pairs: impl Iterator<Item = (&'a mut f32, &'a f32)>) {
+    let mut total = 0.0;
+    for (to, &value) in pairs {
+        total += f64::from(value);
+        *to = total as f32;
+    }
+}
+
+/// The indices of the `count` largest `keys`, in order.
+fn largest(len: usize, count: usize, key: impl Fn(usize) -> f32) -> Vec<usize> {
+    let order = |&a: &usize, &b: &usize| descending(key(a), key(b)).then(a.cmp(&b));
+    let mut indices: Vec<usize> = (0..len).collect();
+    if count < len {
+        indices.select_nth_unstable_by(count, order);
+        indices.truncate(count);
+    }
+    indices.sort_unstable_by(order);
+    indices
+}
+
+fn descending(a: f32, b: f32) -> Ordering {
+    b.partial_cmp(&a).unwrap_or_else(|| b.is_nan().cmp(&a.is_nan()))
+}
+
+fn rank(lane: &[f32], sign: f32, result: &mut [f32]) {
+    let key = |index: usize| sign * lane[index];
+    if let [only] = result {
+        *only = (0..lane.len()).min_by(|&a, &b| descending(key(a), key(b))).unwrap_or(0) as f32;
+        return;
+    }
+    let indices = largest(lane.len(), result.len(), key);
+    result.iter_mut().zip(indices).for_each(|(to, index)| *to = index as f32);
+}
+
+fn sparsemax_support(scores: &[f32], result: &mut [f32]) {
+    result.fill(0.0);
+    let mut total = 0.0;
+    for (taken, index) in largest(scores.len(), scores.len(), |index| scores[index]).into_iter().enumerate() {
+        let score = f64::from(scores[index]);
+        if taken > 0 && total - taken as f64 * score >= 1.0 {
+            break;
+        }
+        (total, result[index]) = (total + score, 1.0);
+    }
+}
+
+/// Elements reach their bounds in the order of `exp(score) / bound`.
+fn at_bound(scores: &[f32], bounds: &[f32], result: &mut [f32]) {
+    let pressure =
+        |index: usize| if bounds[index] > 0.0 { scores[index] - bounds[index].ln() } else { f32::INFINITY };
+    let order = largest(scores.len(), scores.len(), pressure);
+    // For each place in that order, `ln Σ exp(score)` from there on.
+    let mut rest = vec![f64::NEG_INFINITY; order.len() + 1];
+    for (place, &index) in order.iter().enumerate().rev() {
+        let (score, after) = (f64::from(scores[index]), rest[place + 1]);
+        let high = score.max(after).max(f64::MIN);
+        rest[place] = high + ((score - high).exp() + (after - high).exp()).ln();
+    }
+    result.fill(0.0);
+    let mut mass = 1.0;
+    for (&index, rest) in order.iter().zip(rest) {
+        let (share, bound) = (mass * (f64::from(scores[index]) - rest).exp(), f64::from(bounds[index]));
+        if bound > 0.0 && share <= bound {
+            break;
+        }
+        (mass, result[index]) = (mass - bound, 1.0);
+    }
+}

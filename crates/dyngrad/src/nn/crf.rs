@@ -1,0 +1,132 @@
+use crate::error::{Result, fail};
+use crate::{Cell, Expr, Indices, Init, Parameter, Parameters};
+
+/// A linear-chain conditional random field (Lafferty et al., 2001), over `scores` of `[length, tags]`.
+///
+/// ```text
+/// score(y) = start[y₀] + Σ scores[t, yₜ] + Σ transitions[yₜ₋₁, yₜ] + end[y_last]
+/// p(y)     = exp(score(y)) / Σ exp(score(z)), over all sequences z
+/// ```
+///
+/// Set a transition to `-inf` to forbid it, and freeze the parameter or use a large finite number if it is trained.
+///
+/// ```
+/// use dyngrad::nn::Crf;
+/// use dyngrad::{Device, Graph, Parameters};
+///
+/// let device = Device::cpu()?;
+/// let crf = Crf::new(&Parameters::new(&device, 1), "crf", 2)?;
+/// crf.transitions().set(&[0.0, -9.0, 0.0, 0.0])?;
+///
+/// let graph = Graph::inference(&device);
+/// let scores = graph.input(&[1.0, 0.0, 0.0, 2.0], &[2, 2]);
+/// assert_eq!(crf.decode(scores)?, [1, 1]);
+/// assert!(crf.loss(scores, [1, 1]).scalar()? < crf.loss(scores, [0, 1]).scalar()?);
+/// # Ok::<(), dyngrad::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Crf {
+    transitions: Parameter,
+    start: Parameter,
+    end: Parameter,
+    /// From `ln Σ exp(score)` of the paths that end in each tag, and the next scores, to the same one step on.
+    extend: Cell<2, 1>,
+}
+
+impl Crf {
+    /// Adds `name/transitions` of `[tags, tags]`, and `name/start` and `name/end` of `[tags]`, all zeros.
+    pub fn new(parameters: &Parameters, name: &str, tags: usize) -> Result<Self> {
+        if tags == 0 {
+            fail!(Shape, "layer {name:?}: there are no tags; expected at least one");
+        }
+        let scope = parameters.scope(name);
+        let transitions = scope.add("transitions", &[tags, tags], Init::Zeros)?;
+        let (start, end) =
+            (scope.add("start", &[tags], Init::Zeros)?, scope.add("end", &[tags], Init::Zeros)?);
+        let weights = transitions.clone();
+        let extend = Cell::new(move |[paths, scores]| {
+            [(paths.graph().parameter(&weights).matrix_transpose() + paths).logsumexp() + scores]
+        });
+        Ok(Self { transitions, start, end, extend })
+    }
+
+    /// The score for going from the row's tag to the column's.
+    pub fn transitions(&self) -> &Parameter {
+        &self.transitions
+    }
+
+    /// The score for starting with each tag.
+    pub fn start(&self) -> &Parameter {
+        &self.start
+    }
+
+    /// The score for ending with each tag.
+    pub fn end(&self) -> &Parameter {
+        &self.end
+    }
+
+    /// `-ln p(tags)`, as a scalar. It is zero for an empty sequence.
+    #[track_caller]
+    pub fn loss<'g>(&self, scores: Expr<'g>, tags: impl Indices) -> Expr<'g> {
+        let graph = scores.graph();
+        graph.compose("crf", || {
+            let [len, count] = self.check(scores)?;
+            let tags = graph.labels_for(tags, &[len, count], count)?;
+            let (Some(&first), Some(&last)) = (tags.first(), tags.last()) else {
+                return Ok(graph.scalar(0.0));
+            };
+            let mut paths = scores.select(0, 0) + &self.start;
+            for position in 1..len {
+                [paths] = self.extend.call([paths, scores.select(0, position)]);
+            }
+            let pairs: Vec<usize> = tags.windows(2).map(|pair| pair[0] * count + pair[1]).collect();
+            let own = [
+                graph.parameter(&self.start).slice(0, first..=first),
+                scores.pick(&tags),
+                graph.parameter(&self.transitions).flatten().take(0, &pairs),
+                graph.parameter(&self.end).slice(0, last..=last),
+            ];
+            Ok((paths + &self.end).logsumexp() - graph.concat(own.map(|part| part.expand_dims(-1)), 0).sum())
+        })
+    }
+
+    /// The tags with the highest score, by Viterbi's algorithm.
+    ///
+    /// It reads the scores, so record those of a whole batch before decoding any.
+    #[track_caller]
+    pub fn decode(&self, scores: Expr<'_>) -> Result<Vec<usize>> {
+        let scores = scores.graph().compose("crf", || self.check(scores).map(|_| scores)).to_vec()?;
+        let (transitions, mut paths) = (self.transitions.to_vec()?, self.start.to_vec()?);
+        let count = paths.len();
+        let best_with = |paths: &[f32], next: &dyn Fn(usize) -> f32| {
+            let totals = paths.iter().enumerate().map(|(tag, path)| (tag, path + next(tag)));
+            totals.reduce(|best, other| if other.1 > best.1 { other } else { best }).unwrap_or_default()
+        };
+        // For each position after the first and each tag, the best tag before it.
+        let mut before = Vec::with_capacity(scores.len());
+        for (position, scores) in scores.chunks_exact(count).enumerate() {
+            if position > 0 {
+                let best = (0..count).map(|to| best_with(&paths, &|from| transitions[from * count + to]));
+                let (tags, totals): (Vec<_>, Vec<_>) = best.unzip();
+                before.extend(tags);
+                // Only differences matter, and a long sequence's totals would round them away.
+                let highest = totals.iter().copied().fold(f32::MIN, f32::max);
+                paths = totals.iter().map(|total| total - highest).collect();
+            }
+            paths.iter_mut().zip(scores).for_each(|(path, score)| *path += score);
+        }
+        let end = self.end.to_vec()?;
+        let mut tags = vec![best_with(&paths, &|tag| end[tag]).0; scores.len() / count];
+        for position in (1..tags.len()).rev() {
+            tags[position - 1] = before[(position - 1) * count + tags[position]];
+        }
+        Ok(tags)
+    }
+
+    fn check(&self, scores: Expr<'_>) -> Result<[usize; 2]> {
+        match (&scores.exact_dimensions()?[..], self.start.shape()[0]) {
+            (&[len, width], count) if width == count => Ok([len, count]),
+            (shape, count) => fail!(Shape, "the scores are {shape:?}; expected [length, {count}]"),
+        }
+    }
+}

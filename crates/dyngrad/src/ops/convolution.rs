@@ -1,0 +1,113 @@
+//! Convolution and pooling. Channels come last, so that each position is a row.
+
+use dyngrad_kernels::LaneFunction;
+
+use super::rearrange::{window_count, window_stride};
+use crate::error::{Result, fail};
+use crate::graph::{Expr, Operand};
+use crate::shape::{Shape, resolve_axis};
+
+/// What a window does at the ends of an axis of `n` entries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Padding {
+    /// It stays inside: there are `(n - size) / step + 1` windows.
+    Valid,
+    /// It may overhang both ends, the second by up to one more: there are `⌈n / step⌉` windows.
+    Same,
+}
+
+impl Expr<'_> {
+    fn padded(self, axis: isize, size: usize, step: usize, padding: Padding, value: f32) -> Result<Self> {
+        let shape = self.dimensions()?;
+        let len = shape[resolve_axis(axis, shape.len(), &shape)?];
+        if padding == Padding::Valid || len == 0 || step == 0 {
+            return Ok(self);
+        }
+        let extra = size.saturating_sub((len - 1) % step + 1);
+        Ok(self.pad(axis, extra / 2, extra - extra / 2, value))
+    }
+
+    /// Copies each window to one row, and multiplies the rows by the filter.
+    fn convolve(mut self, filter: impl Operand, steps: &[usize], padding: Padding) -> Result<Self> {
+        let filter = self.graph().operand(filter);
+        let (input, sizes) = (self.dimensions()?, filter.dimensions()?);
+        let axes = steps.len();
+        if sizes.len() != axes + 2 || input.len() <= axes || input.last() != Some(&sizes[axes]) {
+            let place = if axes == 1 { "length" } else { "height, width" };
+            fail!(
+                Shape,
+                "the input is {input:?} and the filter {sizes:?}; expected [..., {place}, channels] and [{place}, channels, outputs]"
+            );
+        }
+        let first = input.len() - 1 - axes;
+        let mut counts = Shape::new();
+        for (axis, (&size, &step)) in (first..).zip(sizes.iter().zip(steps)) {
+            self = self.padded(axis as isize, size, step, padding, 0.0)?;
+            counts.push(window_count(self.dimensions()?[axis], size, step)?);
+        }
+        let windows = self.restrided(|shape, strides| {
+            shape.insert_from_slice(first, &counts);
+            shape[first + axes..][..axes].copy_from_slice(&sizes[..axes]);
+            let between: Shape =
+                (0..axes).map(|at| window_stride(strides[first + at], steps[at], counts[at])).collect();
+            strides.insert_from_slice(first, &between);
+        });
+        let depth = sizes[..=axes].iter().product();
+        let rows = windows.reshape(&[&input[..first], &counts, &[depth]].concat());
+        Ok(rows.matmul(filter.reshape(&[depth, sizes[axes + 1]])))
+    }
+
+    /// Slides a filter of `[size, channels, outputs]` along `[..., length, channels]`:
+    /// `y[t] = Σᵢ x[step · t + i] filter[i]`. Sequences of any lengths batch together. Padding is zeros.
+    #[track_caller]
+    pub fn conv1d(self, filter: impl Operand, step: usize, padding: Padding) -> Self {
+        self.graph().compose("conv1d", || self.convolve(filter, &[step], padding))
+    }
+
+    /// The same in two dimensions, for a filter of `[height, width, channels, outputs]` and images of
+    /// `[..., height, width, channels]`.
+    #[track_caller]
+    pub fn conv2d(self, filter: impl Operand, steps: [usize; 2], padding: Padding) -> Self {
+        self.graph().compose("conv2d", || self.convolve(filter, &steps, padding))
+    }
+
+    /// The largest element of every `step`th window of `size` along an axis. Padding is never the largest.
+    #[track_caller]
+    pub fn max_pool(self, axis: isize, size: usize, step: usize, padding: Padding) -> Self {
+        self.graph().compose("max_pool", || {
+            let windows =
+                self.padded(axis, size, step, padding, f32::NEG_INFINITY)?.windows(axis, size, step);
+            Ok(windows.max_axis(if axis < 0 { axis } else { axis + 1 }))
+        })
+    }
+
+    /// [`max_pool`](Self::max_pool) over the height and width of `[..., height, width, channels]`.
+    #[track_caller]
+    pub fn max_pool2d(self, sizes: [usize; 2], steps: [usize; 2], padding: Padding) -> Self {
+        self.graph().compose("max_pool2d", || {
+            Ok(self.max_pool(-2, sizes[1], steps[1], padding).max_pool(-3, sizes[0], steps[0], padding))
+        })
+    }
+
+    /// `y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps.
+    #[track_caller]
+    pub fn circular_convolution(self, other: impl Operand) -> Self {
+        self.graph().compose("circular_convolution", || self.circular(LaneFunction::Convolve, other))
+    }
+
+    /// `y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps.
+    #[track_caller]
+    pub fn circular_correlation(self, other: impl Operand) -> Self {
+        self.graph().compose("circular_correlation", || self.circular(LaneFunction::Correlate, other))
+    }
+
+    fn circular(self, function: LaneFunction, other: impl Operand) -> Result<Self> {
+        let other = self.graph().operand(other);
+        if self.width()? != other.width()? {
+            fail!(Shape, "the last axes of {:?} and {:?} differ", self.dimensions()?, other.dimensions()?);
+        }
+        let [a, b] = self.broadcast_with(other)?;
+        Ok(a.map_lanes(function, Some(b), -1, Ok))
+    }
+}

@@ -1,0 +1,145 @@
+//! Ways from scores to distributions, and losses over classes, that are composed from other operations.
+
+use dyngrad_kernels::LaneFunction;
+
+use super::Indices;
+use crate::error::{Result, fail};
+use crate::graph::{Expr, Graph, Operand};
+use crate::shape::resolve_axis;
+
+impl Expr<'_> {
+    fn is_last(self, axis: isize) -> Result<bool> {
+        let shape = self.dimensions()?;
+        Ok(resolve_axis(axis, shape.len(), &shape)? + 1 == shape.len())
+    }
+
+    /// The largest score along an axis, which stays. Subtracting it prevents overflow and changes no gradient.
+    fn peak(self, axis: isize) -> Self {
+        self.map_lanes(LaneFunction::Peak, None, axis, |_| Ok(1))
+    }
+
+    /// [`softmax`](Self::softmax) along any axis. Along one that is not the last, all lengths batch together.
+    #[track_caller]
+    pub fn softmax_axis(self, axis: isize) -> Self {
+        self.graph().compose("softmax_axis", || {
+            if self.is_last(axis)? {
+                return Ok(self.softmax());
+            }
+            let terms = (self - self.peak(axis)).exp();
+            Ok(terms / terms.sums_along(axis))
+        })
+    }
+
+    /// [`log_softmax`](Self::log_softmax) along any axis.
+    #[track_caller]
+    pub fn log_softmax_axis(self, axis: isize) -> Self {
+        self.graph().compose("log_softmax_axis", || {
+            if self.is_last(axis)? {
+                return Ok(self.log_softmax());
+            }
+            let shifted = self - self.peak(axis);
+            Ok(shifted - shifted.exp().sums_along(axis).ln())
+        })
+    }
+
+    /// [`logsumexp`](Self::logsumexp) along any axis, without that axis.
+    #[track_caller]
+    pub fn logsumexp_axis(self, axis: isize) -> Self {
+        self.graph().compose("logsumexp_axis", || {
+            if self.is_last(axis)? {
+                return Ok(self.logsumexp());
+            }
+            let peak = self.peak(axis);
+            Ok(((self - peak).exp().sums_along(axis).ln() + peak).squeeze(axis))
+        })
+    }
+
+    /// [`log_softmax`](Self::log_softmax) among the classes where `allowed` is not zero. The others get `-inf`.
+    #[track_caller]
+    pub fn masked_log_softmax(self, allowed: impl Operand) -> Self {
+        self.graph().compose("masked_log_softmax", || {
+            let allowed = self.graph().operand(allowed);
+            let scores = allowed.if_else(self, f32::NEG_INFINITY);
+            Ok(allowed.if_else(scores.log_softmax(), f32::NEG_INFINITY))
+        })
+    }
+
+    /// For each row of scores, the index of a class drawn from their softmax, without the last axis.
+    #[track_caller]
+    pub fn sample(self) -> Self {
+        // Huge scores would round the noise away.
+        let noisy = || Ok(self - self.peak(-1) + self.graph().random_gumbel(&self.dimensions()?));
+        self.graph().compose("sample", || Ok(noisy()?.argmax(-1)))
+    }
+
+    /// The distribution nearest to each row (Martins and Astudillo, 2016): `max(x - τ, 0)`, with the `τ` that
+    /// makes it sum to 1.
+    #[track_caller]
+    pub fn sparsemax(self) -> Self {
+        self.graph().compose("sparsemax", || {
+            let shifted = self - self.peak(-1);
+            let support = shifted.map_lanes(LaneFunction::SparsemaxSupport, None, -1, Ok);
+            let threshold = (shifted.masked(support).sums_along(-1) - 1.0) / support.sums_along(-1);
+            Ok((shifted - threshold).masked(support))
+        })
+    }
+
+    /// The loss whose gradient is `p - q`, for `p = sparsemax(x)` and target distributions `q`, without
+    /// the last axis: `(p - q) · x + (|q|² - |p|²) / 2`.
+    #[track_caller]
+    pub fn sparsemax_loss(self, targets: impl Operand) -> Self {
+        self.graph().compose("sparsemax_loss", || {
+            let (p, q) = (self.sparsemax().stop_gradient(), self.graph().operand(targets));
+            // A class that neither gives any weight may have a score of -inf.
+            Ok(((p - q) * (self.masked(p + q) - (p + q) * 0.5)).sum_axis(-1))
+        })
+    }
+
+    /// The distribution nearest to `softmax(x)` that stays within upper `bounds` (Martins and Kreutzer, 2017):
+    /// `min(exp(x) / Z, bounds)`, with the `Z` that makes it sum to 1. If the bounds sum to less, it is the bounds.
+    #[track_caller]
+    pub fn constrained_softmax(self, bounds: impl Operand) -> Self {
+        self.graph().compose("constrained_softmax", || {
+            let [scores, bounds] = self.broadcast_with(self.graph().operand(bounds))?;
+            let at_bound = scores.map_lanes(LaneFunction::AtBound, Some(bounds), -1, Ok);
+            let left_over = 1.0 - bounds.masked(at_bound).sums_along(-1);
+            Ok(at_bound.if_else(bounds, at_bound.if_else(f32::NEG_INFINITY, scores).softmax() * left_over))
+        })
+    }
+
+    /// `Σ max(0, margin - x[label] + x[other])` over the other classes, without the last axis. It takes
+    /// labels as [`cross_entropy`](Self::cross_entropy) does.
+    #[track_caller]
+    pub fn hinge_loss(self, labels: impl Indices, margin: f32) -> Self {
+        self.graph().compose("hinge_loss", || {
+            let shape = self.dimensions()?;
+            let labels = self.graph().labels_for(labels, &shape, self.width()?)?;
+            let is_label = self.graph().one_hot(&labels, self.width()?).reshape(&shape);
+            let excess = self - self.masked(is_label).sums_along(-1) + margin;
+            Ok(excess.relu().masked(1.0 - is_label).sum_axis(-1))
+        })
+    }
+}
+
+impl Graph {
+    /// For each index, a row of `classes` zeros with a 1 at that index.
+    #[track_caller]
+    pub fn one_hot(&self, indices: impl Indices, classes: usize) -> Expr<'_> {
+        self.record("one_hot", |recorder| {
+            let mut indices = indices.to_index_list(recorder)?;
+            if let Err(index) = indices.below(classes) {
+                fail!(Index, "index {index} is out of range for {classes} classes");
+            }
+            indices.shape.push(classes);
+            recorder.tape().push_input(&indices.shape, |inputs, len| {
+                let first = inputs.len();
+                inputs.resize(first + len, 0.0);
+                indices
+                    .values
+                    .iter()
+                    .enumerate()
+                    .for_each(|(row, index)| inputs[first + row * classes + index] = 1.0);
+            })
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! Extremes and sorting. Indices are expressions too, so that nothing has to be read in mid-graph.
+
+use dyngrad_kernels::LaneFunction::{self, Gather, Largest, Smallest};
+
+use super::indices::EXACT_INDICES;
+use crate::error::{Result, fail};
+use crate::graph::Expr;
+use crate::shape::resolve_axis;
+
+impl Expr<'_> {
+    /// The indices of the first `count` elements in some order, or of all.
+    fn ranked(self, order: LaneFunction, axis: isize, count: Option<usize>) -> Self {
+        self.map_lanes(order, None, axis, |len| match count {
+            _ if len > EXACT_INDICES => {
+                fail!(Shape, "axis {axis} has {len} entries, more than the limit of {EXACT_INDICES}")
+            }
+            Some(count) if count > len => {
+                fail!(Shape, "axis {axis} has {len} entries; expected at least {count}")
+            }
+            _ => Ok(count.unwrap_or(len)),
+        })
+    }
+
+    /// The extremes along an axis, which stays with length 1.
+    fn extremes_along(self, order: LaneFunction, axis: isize) -> Self {
+        self.take_along_axis(axis, self.ranked(order, axis, Some(1)))
+    }
+
+    fn extreme(self, order: LaneFunction) -> Result<Self> {
+        if self.dimensions()?.contains(&0) {
+            fail!(Shape, "the expression is {:?}; expected at least one element", self.dimensions()?);
+        }
+        // As in a sum, a column keeps the lengths out of the signatures. Rows go first, to keep each lane short.
+        let column = if self.dimensions()?.len() > 1 { self.extremes_along(order, -1) } else { self };
+        Ok(column.reshape(&[column.dimensions()?.iter().product(), 1]).extremes_along(order, 0).reshape(&[]))
+    }
+
+    /// The largest element, as a scalar. As in all of these, NaN wins, and the first of equals gets the gradient.
+    #[track_caller]
+    pub fn max(self) -> Self {
+        self.graph().compose("max", || self.extreme(Largest))
+    }
+
+    /// The smallest element, as a scalar.
+    #[track_caller]
+    pub fn min(self) -> Self {
+        self.graph().compose("min", || self.extreme(Smallest))
+    }
+
+    /// The largest elements along one axis, without that axis.
+    #[track_caller]
+    pub fn max_axis(self, axis: isize) -> Self {
+        self.graph().compose("max_axis", || Ok(self.extremes_along(Largest, axis).squeeze(axis)))
+    }
+
+    /// The smallest elements along one axis, without that axis.
+    #[track_caller]
+    pub fn min_axis(self, axis: isize) -> Self {
+        self.graph().compose("min_axis", || Ok(self.extremes_along(Smallest, axis).squeeze(axis)))
+    }
+
+    /// The index of the first largest element along one axis, without that axis. It has no gradient; read
+    /// it with [`to_indices`](Self::to_indices). The axis may have up to 2²⁴ entries.
+    #[track_caller]
+    pub fn argmax(self, axis: isize) -> Self {
+        self.graph().compose("argmax", || Ok(self.ranked(Largest, axis, Some(1)).squeeze(axis)))
+    }
+
+    /// The same for the smallest.
+    #[track_caller]
+    pub fn argmin(self, axis: isize) -> Self {
+        self.graph().compose("argmin", || Ok(self.ranked(Smallest, axis, Some(1)).squeeze(axis)))
+    }
+
+    /// 1 at each row's [`argmax`](Self::argmax), and 0 elsewhere. It has no gradient.
+    #[track_caller]
+    pub fn hardmax(self) -> Self {
+        self.graph().compose("hardmax", || {
+            let best = self.graph().sound(self.ranked(Largest, -1, Some(1)))?;
+            let columns: Vec<f32> = (0..self.width()?).map(|column| column as f32).collect();
+            Ok(best.equal(self.graph().vector(&columns)))
+        })
+    }
+
+    /// The `count` largest elements along an axis, largest first, and their indices.
+    #[track_caller]
+    pub fn top_k(self, axis: isize, count: usize) -> (Self, Self) {
+        let graph = self.graph();
+        let pair = graph.try_compose("top_k", || {
+            let indices = self.ranked(Largest, axis, Some(count));
+            Ok((graph.sound(self.take_along_axis(axis, indices))?, indices))
+        });
+        pair.unwrap_or_else(|failed| (failed, failed))
+    }
+
+    /// The `count` largest elements along an axis, in the order that they had (Kalchbrenner et al., 2014).
+    #[track_caller]
+    pub fn k_max_pool(self, axis: isize, count: usize) -> Self {
+        let places = || self.ranked(Largest, axis, Some(count)).sort(axis);
+        self.graph().compose("k_max_pool", || Ok(self.take_along_axis(axis, places())))
+    }
+
+    /// The indices that would [`sort`](Self::sort) an axis. Equal elements keep their order.
+    #[track_caller]
+    pub fn argsort(self, axis: isize) -> Self {
+        self.graph().compose("argsort", || Ok(self.ranked(Smallest, axis, None)))
+    }
+
+    /// The elements along an axis, smallest first. NaN comes before all numbers.
+    #[track_caller]
+    pub fn sort(self, axis: isize) -> Self {
+        self.graph().compose("sort", || Ok(self.take_along_axis(axis, self.argsort(axis))))
+    }
+
+    /// For each element of `indices`, the element at that index along `axis` and at the same place along
+    /// the other axes, which must agree.
+    ///
+    /// The indices may be computed, so they cannot be checked here: one that is out of range gives NaN.
+    #[track_caller]
+    pub fn take_along_axis(self, axis: isize, indices: Self) -> Self {
+        self.graph().compose("take_along_axis", || {
+            let (own, listed) = (self.dimensions()?, indices.dimensions()?);
+            let count = listed.get(resolve_axis(axis, own.len(), &own)?).copied();
+            Ok(self.map_lanes(Gather, Some(indices), axis, |_| Ok(count.unwrap_or(0))))
+        })
+    }
+}

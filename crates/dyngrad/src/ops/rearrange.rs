@@ -1,0 +1,177 @@
+//! Operations that put elements in other places: permuting axes, repeating, padding and cutting windows.
+
+use super::join::{copy_strided, row_strides};
+use crate::error::{Result, fail};
+use crate::graph::Expr;
+use crate::shape::{Shape, broadcast, resolve_axis};
+
+impl Expr<'_> {
+    /// A copy of whole rows. `edit` turns the shape and its row strides into the result's.
+    pub(super) fn restrided(self, edit: impl FnOnce(&mut Shape, &mut Shape)) -> Self {
+        self.graph().record("rearrange", |recorder| {
+            let node = recorder.resolve(self)?;
+            let tape = recorder.tape();
+            let (mut shape, mut strides) =
+                (Shape::from_slice(tape.shape(node)), row_strides(tape.shape(node)));
+            edit(&mut shape, &mut strides);
+            let size = tape.size(&shape)?;
+            copy_strided(tape, node, size, 0, &strides)
+        })
+    }
+
+    /// Puts the axes before the last in this order.
+    fn with_leading_axes(self, order: &[usize]) -> Self {
+        if order.is_sorted() {
+            return self;
+        }
+        self.restrided(|shape, strides| {
+            let old = shape.clone();
+            shape.iter_mut().zip(order).for_each(|(extent, &axis)| *extent = old[axis]);
+            *strides = order.iter().map(|&axis| strides[axis]).collect();
+        })
+    }
+
+    fn permuted(self, order: &[usize]) -> Result<Self> {
+        let shape = self.dimensions()?;
+        if order.iter().filter(|&&axis| shape[axis] != 1).is_sorted() {
+            return Ok(self.reshape(&order.iter().map(|&axis| shape[axis]).collect::<Shape>()));
+        }
+        let last = order.len() - 1;
+        let (leading, new_last) = (&order[..last], order[last]);
+        if new_last == last {
+            return Ok(self.with_leading_axes(leading));
+        }
+        // Only a matrix transpose can move the last axis, so its successor goes next to it first.
+        let mut staged: Shape =
+            leading.iter().copied().filter(|&axis| axis != last).chain([new_last]).collect();
+        let swapped = self.with_leading_axes(&staged).matrix_transpose();
+        staged[last - 1] = last;
+        let places: Shape =
+            leading.iter().filter_map(|axis| staged.iter().position(|at| at == axis)).collect();
+        Ok(swapped.with_leading_axes(&places))
+    }
+
+    /// Reorders the axes: axis `i` of the result is axis `axes[i]` of `self`.
+    #[track_caller]
+    pub fn transpose(self, axes: &[isize]) -> Self {
+        self.graph().compose("transpose", || {
+            let shape = self.dimensions()?;
+            let order: Shape =
+                axes.iter().map(|&axis| resolve_axis(axis, shape.len(), &shape)).collect::<Result<_>>()?;
+            if order.len() != shape.len() || !(0..shape.len()).all(|axis| order.contains(&axis)) {
+                fail!(Index, "{axes:?} does not list each axis of {shape:?} once");
+            }
+            self.permuted(&order)
+        })
+    }
+
+    /// Exchanges two axes.
+    #[track_caller]
+    pub fn swap_axes(self, first: isize, second: isize) -> Self {
+        self.graph().compose("swap_axes", || {
+            let shape = self.dimensions()?;
+            let mut order: Shape = (0..shape.len()).collect();
+            order.swap(resolve_axis(first, shape.len(), &shape)?, resolve_axis(second, shape.len(), &shape)?);
+            self.permuted(&order)
+        })
+    }
+
+    /// All the elements along one axis.
+    #[track_caller]
+    pub fn flatten(self) -> Self {
+        self.graph().compose("flatten", || Ok(self.reshape(&[self.dimensions()?.iter().product()])))
+    }
+
+    /// Repeats the elements to fill `shape`, as an operator would.
+    #[track_caller]
+    pub fn broadcast_to(self, shape: &[usize]) -> Self {
+        self.graph().compose("broadcast_to", || match self.dimensions()? {
+            own if own[..] == *shape => Ok(self),
+            own if broadcast(&own, shape).is_some_and(|joint| joint[..] == *shape) => {
+                Ok(self * self.graph().ones(shape))
+            }
+            own => fail!(Shape, "{own:?} does not broadcast to {shape:?}"),
+        })
+    }
+
+    /// Both operands in the shape that they broadcast to.
+    pub(super) fn broadcast_with(self, other: Self) -> Result<[Self; 2]> {
+        let (own, theirs) = (self.dimensions()?, other.dimensions()?);
+        match broadcast(&own, &theirs) {
+            Some(joint) => Ok([self, other].map(|operand| operand.broadcast_to(&joint))),
+            None => fail!(Shape, "shapes {own:?} and {theirs:?} do not broadcast"),
+        }
+    }
+
+    /// Reverses one axis.
+    #[track_caller]
+    pub fn flip(self, axis: isize) -> Self {
+        self.graph().compose("flip", || {
+            let shape = self.exact_dimensions()?;
+            let backwards: Vec<usize> = (0..shape[resolve_axis(axis, shape.len(), &shape)?]).rev().collect();
+            Ok(self.take(axis, &backwards))
+        })
+    }
+
+    /// Adds so many entries of `value` before and after one axis.
+    #[track_caller]
+    pub fn pad(self, axis: isize, before: usize, after: usize, value: f32) -> Self {
+        let graph = self.graph();
+        graph.compose("pad", || {
+            let mut shape = self.exact_dimensions()?;
+            let at = resolve_axis(axis, shape.len(), &shape)?;
+            let [before, after] = [before, after].map(|len| {
+                shape[at] = len;
+                graph.full(&shape, value)
+            });
+            Ok(graph.concat([before, self, after], axis))
+        })
+    }
+
+    /// Every `step`th window of `size` entries along an axis. A new axis after that one runs through each
+    /// window, so `[n, d]` gives `[(n - size) / step + 1, size, d]` for axis 0. An empty axis has no windows.
+    #[track_caller]
+    pub fn windows(self, axis: isize, size: usize, step: usize) -> Self {
+        self.graph().compose("windows", || {
+            let shape = self.dimensions()?;
+            let axis = resolve_axis(axis, shape.len(), &shape)?;
+            if axis + 1 == shape.len() {
+                return Ok(self.expand_dims(-1).windows(-2, size, step).squeeze(-1));
+            }
+            let count = window_count(shape[axis], size, step)?;
+            Ok(self.restrided(|shape, strides| {
+                shape[axis] = count;
+                shape.insert(axis + 1, size);
+                strides.insert(axis, window_stride(strides[axis], step, count));
+            }))
+        })
+    }
+
+    /// Every `step`th entry of one axis, from the first.
+    #[track_caller]
+    pub fn step_by(self, axis: isize, step: usize) -> Self {
+        self.graph().compose("step_by", || {
+            let shape = self.dimensions()?;
+            let axis = resolve_axis(axis, shape.len(), &shape)?;
+            Ok(self.windows(axis as isize, 1, step).squeeze(axis as isize + 1))
+        })
+    }
+}
+
+pub(super) fn window_count(len: usize, size: usize, step: usize) -> Result<usize> {
+    if size == 0 || step == 0 {
+        fail!(Usage, "the window is {size} long and its step is {step}; expected at least 1 for both");
+    }
+    if len == 0 {
+        return Ok(0);
+    }
+    if size > len {
+        fail!(Shape, "a window of {size} does not fit in an axis of {len}");
+    }
+    Ok((len - size) / step + 1)
+}
+
+/// The rows between windows. A step past the end, which is never taken, may be of any size.
+pub(super) fn window_stride(entry_stride: usize, step: usize, count: usize) -> usize {
+    if count > 1 { entry_stride * step } else { 0 }
+}
