@@ -47,6 +47,7 @@ pub use cell::Cell;
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use graph::{Expr, Graph, Operand};
+pub use io::WordVectors;
 pub use ops::*;
 pub use params::{Init, Parameter, Parameters};
 pub use plan::Plan;

@@ -106,6 +106,20 @@ impl Storage {
         versions.previous = None;
     }
 
+    pub(crate) fn set_entries(&self, entries: &[usize], values: &[f32]) -> Result<(), OutOfMemory> {
+        let versions = &mut *self.versions.write();
+        if Arc::get_mut(&mut versions.current).is_none() {
+            let mut copy = Buffer::zeroed(self.len())?;
+            copy.copy_from_slice(&versions.current.values);
+            versions.advance(copy);
+        }
+        let (stored, len) = (versions.in_place(), self.entry_len);
+        for (position, entry) in entries.iter().enumerate() {
+            stored[entry * len..][..len].copy_from_slice(&values[position * len..][..len]);
+        }
+        Ok(())
+    }
+
     pub(crate) fn prepare_moments(&self, moments: &mut Moments, count: usize) -> Result<(), OutOfMemory> {
         if moments.0.len() != count * self.len() {
             moments.0 = Buffer::zeroed(count * self.len())?;
@@ -145,6 +159,13 @@ impl Storage {
 }
 
 impl Versions {
+    /// The current values, which no graph may hold, to change.
+    fn in_place(&mut self) -> &mut [f32] {
+        let current = Arc::get_mut(&mut self.current).expect("no graph holds the version");
+        current.packs.expire();
+        &mut current.values
+    }
+
     fn advance(&mut self, values: Buffer) {
         let next = Arc::new(Version { values, packs: self.current.packs.pass_on() });
         let previous = std::mem::replace(&mut self.current, next);

@@ -1,6 +1,26 @@
 //! Files.
 
 mod atomic;
+mod lines;
 mod weights;
+mod word_vectors;
+
+use std::path::Path;
 
 pub use atomic::write_atomically;
+pub use word_vectors::WordVectors;
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// The result of work on a file, whose error does not name the file yet.
+pub(crate) type Attempt<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Does `work`, and names the operation and the file in its error.
+pub(crate) fn with_file<T>(
+    operation: &str,
+    path: &Path,
+    work: impl FnOnce(&Path) -> Attempt<T>,
+) -> Result<T> {
+    work(path)
+        .map_err(|cause| Error::new(ErrorKind::File, format!("{operation}: {}: {cause}", path.display())))
+}

@@ -1,14 +1,13 @@
 //! Parameters as safetensors files. `docs/files.md` describes the layout.
 
 use std::collections::HashMap;
-use std::error::Error as StdError;
 use std::path::Path;
 
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
-use super::write_atomically;
-use crate::error::{Error, ErrorKind, Result};
+use super::{Attempt, with_file, write_atomically};
+use crate::error::{Error, Result};
 use crate::params::Parameters;
 
 const VERSION_KEY: &str = "dyngrad.format";
@@ -16,23 +15,17 @@ const VERSION: u32 = 1;
 /// The format keeps its metadata under this name, among the tensors.
 const RESERVED_NAME: &str = "__metadata__";
 
-type Attempt = std::result::Result<(), Box<dyn StdError>>;
-
-fn blame(operation: &str, path: &Path, attempt: Attempt) -> Result<()> {
-    attempt.map_err(|cause| Error::new(ErrorKind::File, format!("{operation}: {}: {cause}", path.display())))
-}
-
 impl Parameters {
     /// Writes the parameters to a safetensors file, under their names within the scope. An existing
     /// file is replaced whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        blame("save", path.as_ref(), self.write(path.as_ref()))
+        with_file("save", path.as_ref(), |path| self.write(path))
     }
 
     /// Sets the parameters from a safetensors file, which must hold exactly their names and shapes, as
     /// `F32`. If it does not, nothing changes.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<()> {
-        blame("load", path.as_ref(), self.read(path.as_ref()))
+        with_file("load", path.as_ref(), |path| self.read(path))
     }
 
     fn write(&self, path: &Path) -> Attempt {

@@ -56,6 +56,28 @@ impl Parameter {
         Ok(())
     }
 
+    /// Replaces some entries, which lie along the first axis: NumPy's `table[entries] = values`.
+    ///
+    /// The cost follows the number of entries, unless a graph holds the whole parameter.
+    pub fn set_entries(&self, entries: &[usize], values: &[f32]) -> Result<()> {
+        let (name, shape) = (self.name(), self.shape());
+        let Some((&count, entry)) = shape.split_first() else {
+            fail!(Shape, "set_entries: parameter {name:?} is a scalar; expected an axis of entries");
+        };
+        if let Some(index) = entries.iter().find(|&&index| index >= count) {
+            fail!(Index, "set_entries: index {index} is out of range for parameter {name:?} of {shape:?}");
+        }
+        let len = entries.len().saturating_mul(entry.iter().product());
+        if values.len() != len {
+            fail!(
+                Shape,
+                "set_entries: parameter {name:?} is {shape:?}, so the entries have {len} elements, but the data has {}",
+                values.len()
+            );
+        }
+        self.storage().set_entries(entries, values).map_err(Error::out_of_memory)
+    }
+
     /// The sum of the gradients since the last step, in row-major order.
     pub fn gradient(&self) -> Result<Vec<f32>> {
         self.storage().gradient().to_vec().map_err(Error::out_of_memory)

@@ -1,0 +1,66 @@
+use dyngrad::{ErrorKind, WordVectors};
+
+use crate::{file_of, utf16};
+
+const CLEAN: &str = "the 0.5 -1\n1999 2e-1 3\n. . . 4 5\nà\u{a0}7 6 7\n\u{85} 8 9\n";
+
+fn contents(vectors: &WordVectors) -> Vec<(&str, &[f32])> {
+    vectors.words().map(|word| (word, vectors.get(word).unwrap())).collect()
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_vectors() {
+    let texts = [
+        CLEAN.to_owned(),
+        format!("5 2\n{CLEAN}"),
+        format!("\u{feff}5\t2 \r\n{}", CLEAN.replace('\n', " \r\n")),
+        CLEAN.replace('\n', "\r"),
+        format!("\n{}", CLEAN.replace('\n', "\n \t\n")),
+        CLEAN.replace("the 0.5 ", "the\t0.5\t").replace(" 3", "   3"),
+        CLEAN.trim_end().to_owned(),
+        format!("6 2\n{CLEAN}the 0 0\n"),
+    ];
+    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16(CLEAN)]) {
+        let vectors = WordVectors::read(file_of(&bytes)).unwrap();
+        let expected: [(_, &[f32]); _] = [
+            ("the", &[0.5, -1.0]),
+            ("1999", &[0.2, 3.0]),
+            (". . .", &[4.0, 5.0]),
+            ("à\u{a0}7", &[6.0, 7.0]),
+            ("\u{85}", &[8.0, 9.0]),
+        ];
+        assert_eq!(contents(&vectors), expected, "{}", bytes.escape_ascii());
+        assert_eq!((vectors.len(), vectors.width(), vectors.get("The")), (5, 2, None));
+    }
+}
+
+#[test]
+fn only_the_words_asked_for_are_kept() {
+    let file = file_of(format!("6 2\n{CLEAN}route 66\t1 2"));
+    let vectors = WordVectors::read_only(&file, |word| word.ends_with('6')).unwrap();
+    assert_eq!(contents(&vectors), [("route 66", &[1.0, 2.0][..])]);
+    let none = WordVectors::read_only(&file, |_| false).unwrap();
+    assert_eq!((none.is_empty(), none.width()), (true, 2));
+}
+
+#[test]
+fn errors_name_the_file_and_the_line() {
+    let cases: [(&[u8], _); _] = [
+        (b"", "the file holds no vectors"),
+        (b"a 1 2\n\nb 1", "line 3: expected a word and 2 numbers, as the first line says, but \"b 1\" has 1"),
+        (b"a 1 2\r\nb 1 2 3", "line 2: expected a word and 2 numbers"),
+        (b"1 99999999999999\na 1 2", "line 2: expected a word and 99999999999999 numbers"),
+        (b"a 1 2\nb 1 x", "line 2: \"x\" is not a number"),
+        (b"a 1 nan", "line 1: \"nan\" is not a finite number"),
+        (b"a 0,5 1,5", "line 1: expected a word and numbers like 0.25"),
+        (b"3 2\na 1 2", "the header promises 3 vectors, but 1 follow"),
+        (b"1 2\na 1 2\nb 3 4", "the header promises 1 vectors, but 2 follow"),
+        (b"1 1\na \0\0\x80?\n", "line 2: this is not UTF-8 text; unpack an archive, convert binary word2vec"),
+    ];
+    for (bytes, cause) in cases {
+        let file = file_of(bytes);
+        let error = WordVectors::read(&file).unwrap_err();
+        assert!(error.message().starts_with(&format!("read: {}: {cause}", file.path().display())), "{error}");
+        assert_eq!(error.kind(), ErrorKind::File);
+    }
+}
