@@ -1,6 +1,8 @@
 //! Runs one benchmark workload and prints its rate as a line of JSON.
 
+mod lm;
 mod measure;
+mod tagger;
 mod tree;
 
 use std::path::PathBuf;
@@ -9,7 +11,7 @@ use std::process::ExitCode;
 use clap::{Parser, ValueEnum};
 use dyngrad::Device;
 
-/// Times whole training steps: recording, batching, forward, backward and update.
+/// Times whole steps: recording, batching and forward, and in training backward and update too.
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
@@ -26,13 +28,23 @@ struct Arguments {
 enum Workload {
     /// A binary Tree-LSTM on DIR/sst/train.txt, in trees a second
     Tree,
+    /// A byte and word BiLSTM on DIR/wikiner/dev.txt, in sentences a second
+    Tagger,
+    /// That tagger, forward only and one sentence at a time
+    Serve,
+    /// An LSTM language model on the words of DIR/sst/train.txt, in words a second
+    Lm,
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<()> {
     let device = arguments.threads.map_or_else(Device::cpu, Device::cpu_with_threads)?;
-    let report = match arguments.workload {
-        Workload::Tree => tree::run(&device, &arguments.data)?,
+    let workload = match arguments.workload {
+        Workload::Tree => tree::run,
+        Workload::Tagger => tagger::train,
+        Workload::Serve => tagger::serve,
+        Workload::Lm => lm::run,
     };
+    let report = workload(&device, &arguments.data)?;
     println!("{}", serde_json::to_string(&report)?);
     Ok(())
 }

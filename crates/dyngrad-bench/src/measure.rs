@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 
 const PASSES: usize = 3;
@@ -16,22 +16,22 @@ pub struct Report {
     last_loss: f64,
 }
 
-/// Warms up on one batch, then reports the best of three passes. `step` trains on a batch and returns its loss.
+/// Warms up on one batch, then reports the best of three passes over `items` in all. `step` returns a batch's loss.
 pub fn measure<T>(
     workload: &'static str,
-    items: &[T],
-    batch_size: usize,
-    mut step: impl FnMut(&[T]) -> Result<f32>,
+    batches: impl Iterator<Item = T> + Clone,
+    items: usize,
+    mut step: impl FnMut(T) -> Result<f32>,
 ) -> Result<Report> {
-    step(&items[..batch_size.min(items.len())])?;
+    step(batches.clone().next().context("the data is empty")?)?;
     let (mut fastest, mut losses) = (f64::INFINITY, [0.0; PASSES]);
     for loss in &mut losses {
         let start = Instant::now();
-        for batch in items.chunks(batch_size) {
+        for batch in batches.clone() {
             *loss += f64::from(step(batch)?);
         }
         fastest = fastest.min(start.elapsed().as_secs_f64());
     }
-    let per_second = (10.0 * items.len() as f64 / fastest).round() / 10.0;
+    let per_second = (10.0 * items as f64 / fastest).round() / 10.0;
     Ok(Report { workload, per_second, first_loss: losses[0], last_loss: losses[PASSES - 1] })
 }

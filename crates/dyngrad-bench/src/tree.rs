@@ -65,7 +65,7 @@ pub fn run(device: &Device, data: &Path) -> Result<Report> {
     let parameters = Parameters::new(device, 1);
     let model = Model::new(&parameters, vocabulary)?;
     let mut trainer = Trainer::new(&parameters, Optimizer::adagrad(0.05));
-    measure("tree", &trees, BATCH, |batch| {
+    measure("tree", trees.chunks(BATCH), trees.len(), |batch| {
         let graph = trainer.graph();
         let mut losses = Vec::new();
         for tree in batch {

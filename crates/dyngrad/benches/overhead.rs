@@ -4,7 +4,7 @@
 
 use std::time::Instant;
 
-use dyngrad::nn::Linear;
+use dyngrad::nn::{Linear, Lstm, Rnn, State};
 use dyngrad::{Device, Expr, Graph, Parameters, Result};
 
 const WIDTH: usize = 4;
@@ -39,6 +39,7 @@ fn measure(name: &str, device: &Device, record: impl Fn(&Graph) -> Result<Expr<'
 fn main() -> Result<()> {
     let device = Device::cpu_with_threads(1)?;
     let layer = Linear::new(&Parameters::new(&device, 1), "layer", WIDTH, 2 * WIDTH)?;
+    let lstm = Rnn::new(&Parameters::new(&device, 1), "lstm", Lstm::new(), &[WIDTH, WIDTH])?;
     println!("{:<24} {:>8} {:>7} {:>8} {:>9}", "ns for each node", "nodes", "record", "forward", "backward");
     for length in [30, 2000] {
         measure("64 sequences", &device, |graph| {
@@ -46,10 +47,20 @@ fn main() -> Result<()> {
             Ok(graph.sum((0..64).map(sequence)).sum())
         })?;
     }
-    for length in [1000, 100_000] {
+    for length in [1000, 10_000, 100_000] {
         measure("a read after each step", &device, |graph| {
             let read = |state, _| Ok(step(&layer, state)).and_then(|next| next.to_vec().map(|_| next));
             Ok((0..length).try_fold(graph.zeros(&[WIDTH]), read)?.sum())
+        })?;
+    }
+    for length in [1000, 10_000, 100_000] {
+        measure("the same with an LSTM", &device, |graph| {
+            let mut state = lstm.step(&State::new(graph), graph.ones(&[WIDTH]));
+            for _ in 1..length {
+                state.output().to_vec()?;
+                state = lstm.step(&state, state.output());
+            }
+            Ok(state.output().sum())
         })?;
     }
     Ok(())

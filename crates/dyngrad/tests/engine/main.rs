@@ -9,6 +9,7 @@ mod errors;
 mod files;
 mod functions;
 mod graphs;
+mod layers;
 mod random_graphs;
 mod reference;
 mod training;
