@@ -55,12 +55,12 @@ impl Storage {
     pub(crate) fn new(
         shape: &[usize],
         is_table: bool,
-        fill: impl FnOnce(&mut [f32]),
+        fill: impl FnOnce(&mut [f32]) -> Result<(), OutOfMemory>,
     ) -> Result<Self, OutOfMemory> {
         let (entries, entry_len) =
             shape.split_first().map_or((1, 1), |(&entries, entry)| (entries, entry.iter().product()));
         let mut values = Buffer::zeroed(entries * entry_len)?;
-        fill(&mut values);
+        fill(&mut values)?;
         let gradient = Mutex::new(Gradient::new(values.len(), entry_len, is_table)?);
         let current = Arc::new(Version { values, packs: Packs::default() });
         Ok(Self { entries, entry_len, versions: RwLock::new(Versions { current, previous: None }), gradient })
@@ -80,8 +80,13 @@ impl Storage {
 
     pub(crate) fn to_vec(&self) -> Result<Vec<f32>, OutOfMemory> {
         let mut copy = host_vector(self.len())?;
-        copy.extend_from_slice(&self.current().values);
+        copy.resize(self.len(), 0.0);
+        self.read(&mut copy);
         Ok(copy)
+    }
+
+    pub(crate) fn read(&self, to: &mut [f32]) {
+        to.copy_from_slice(&self.current().values);
     }
 
     pub(super) fn gather(&self, cpu: &Cpu, entries: &[u32], to: RowsMut<'_>) {

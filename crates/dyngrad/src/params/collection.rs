@@ -86,9 +86,7 @@ impl Parameters {
         if is_table && shape.is_empty() {
             fail!(Shape, "parameter {name:?}: a table needs an axis of entries");
         }
-        if !init.is_valid() {
-            fail!(Usage, "parameter {name:?}: {init:?} needs a finite spread that is not negative");
-        }
+        init.check(shape).map_err(about)?;
         let members = &mut *self.root.members.write();
         if members.by_name.contains_key(&name) {
             fail!(Usage, "parameter {name:?}: the collection already has that name");
@@ -96,12 +94,13 @@ impl Parameters {
         // An odd multiplier keeps neighbouring seeds from sharing their parameters' draws.
         let seed =
             self.root.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(members.in_order.len() as u64);
-        let fill = |values: &mut [f32]| init.fill(values, &shape[usize::from(is_table)..], seed);
+        let fill = |values: &mut [f32]| init.fill(values, shape, is_table, seed);
         let storage = Storage::new(shape, is_table, fill).map_err(Error::out_of_memory).map_err(about)?;
         members.by_name.insert(name.clone(), members.in_order.len());
         let parameter = Parameter(Arc::new(Shared {
             name,
             shape: shape.to_vec(),
+            is_table,
             frozen: AtomicBool::new(false),
             storage,
         }));
@@ -125,6 +124,57 @@ impl Parameters {
     /// A member's name within the scope.
     pub(crate) fn local_name<'p>(&self, member: &'p Parameter) -> &'p str {
         &member.name()[self.prefix.len()..]
+    }
+
+    /// Freezes or thaws every parameter that the scope has now. See [`Parameter::set_frozen`].
+    pub fn set_frozen(&self, frozen: bool) {
+        self.iter().for_each(|parameter| parameter.set_frozen(frozen));
+    }
+
+    /// Takes the values of `source`, which must have exactly the same names within its scope, and the same
+    /// shapes. If it does not, nothing changes.
+    ///
+    /// ```
+    /// # use dyngrad::{Device, Init, Parameters};
+    /// # let parameters = Parameters::new(&Device::cpu()?, 1);
+    /// let (student, teacher) = (parameters.scope("student"), parameters.scope("teacher"));
+    /// let original = student.add("weight", &[3, 2], Init::Glorot)?;
+    /// let copy = teacher.add("weight", &[3, 2], Init::Zeros)?;
+    /// teacher.copy_from(&student)?;
+    /// teacher.set_frozen(true);
+    /// assert_eq!(copy.to_vec()?, original.to_vec()?);
+    /// # Ok::<(), dyngrad::Error>(())
+    /// ```
+    pub fn copy_from(&self, source: &Self) -> Result<()> {
+        if let Some(extra) = source.iter().find(|member| self.get(source.local_name(member)).is_none()) {
+            fail!(Usage, "copy_from: the source's parameter {:?} has no counterpart", extra.name());
+        }
+        let mut staged = Vec::new();
+        for member in self.iter() {
+            let (name, shape) = (member.name(), member.shape());
+            let Some(original) = source.get(self.local_name(&member)) else {
+                fail!(Usage, "copy_from: parameter {name:?} has no counterpart in the source");
+            };
+            if original.shape() != shape {
+                fail!(
+                    Shape,
+                    "copy_from: parameter {name:?} is {shape:?}, but {:?} in the source",
+                    original.shape()
+                );
+            }
+            staged.push((member.storage().reserve().map_err(Error::out_of_memory)?, member, original));
+        }
+        for (memory, member, original) in staged {
+            member.storage().replace(memory, |values| original.storage().read(values));
+        }
+        Ok(())
+    }
+
+    /// The joint L2 norm of the gradients since the last step, without frozen parameters: what
+    /// [clipping](crate::Trainer::with_clipping) measures.
+    pub fn gradient_norm(&self) -> f32 {
+        let (cpu, trained) = (self.device().kernels(), self.iter().filter(|member| !member.is_frozen()));
+        trained.fold(0.0, |sum, member| sum + member.storage().gradient().sum_of_squares(cpu)).sqrt() as f32
     }
 
     /// Discards the gradients since the last step.

@@ -20,6 +20,7 @@ pub struct Parameter(Arc<Shared>);
 struct Shared {
     name: String,
     shape: Vec<usize>,
+    is_table: bool,
     frozen: AtomicBool,
     storage: Storage,
 }
@@ -33,6 +34,11 @@ impl Parameter {
     /// The length of each axis.
     pub fn shape(&self) -> &[usize] {
         &self.0.shape
+    }
+
+    /// Whether the parameter was made by [`Parameters::add_table`].
+    pub fn is_table(&self) -> bool {
+        self.0.is_table
     }
 
     /// The current values, in row-major order.

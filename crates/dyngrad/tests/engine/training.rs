@@ -195,3 +195,92 @@ fn initial_values_have_the_stated_spread() {
         ["one", "other"].map(|name| parameters.add(name, &[4], Init::Glorot).unwrap().to_vec().unwrap());
     assert_ne!(one, other);
 }
+
+#[test]
+fn initial_values_have_the_stated_range_and_mean() {
+    let cases = [
+        (Init::UniformBetween(2.0, 5.0), 3.5, 0.75),
+        (Init::NormalAround(-1.0, 0.5), -1.0, 0.25),
+        (Init::ScaledGlorot(10.0), 0.0, 200.0 / 300.0),
+    ];
+    for (init, mean, variance) in cases {
+        let values = parameters().add("w", &[100, 200], init).unwrap().to_vec().unwrap();
+        let moment = |power| values.iter().map(|value| (value - mean).powi(power)).sum::<f32>() / 20_000.0;
+        assert!(moment(1).abs() < 0.03 && (moment(2) / variance - 1.0).abs() < 0.04, "{init:?}");
+    }
+    for init in [Init::UniformBetween(1.0, 0.0), Init::NormalAround(f32::NAN, 1.0), Init::Identity] {
+        let error = parameters().add("w", &[3], init).unwrap_err();
+        assert!(error.message().starts_with(&format!("parameter \"w\": {init:?} needs")), "{error}");
+    }
+}
+
+#[test]
+fn identity_and_orthogonal_matrices_have_orthonormal_rows_or_columns() {
+    let stack = parameters().add_table("stack", &[2, 2, 3], Init::Identity).unwrap();
+    assert_eq!(stack.to_vec().unwrap(), [1.0, 0.0, 0.0, 0.0, 1.0, 0.0].repeat(2));
+    for shape in [[7, 7], [7, 20], [20, 7]] {
+        let parameters = parameters();
+        let graph = Graph::training(parameters.device(), 1);
+        let matrix = graph.parameter(&parameters.add("w", &shape, Init::Orthogonal(2.0)).unwrap());
+        let wide = if shape[0] > shape[1] { matrix.matrix_transpose() } else { matrix };
+        let expected: Vec<_> = (0..49).map(|index| if index % 8 == 0 { 4.0 } else { 0.0 }).collect();
+        assert_close(&wide.matmul(wide.matrix_transpose()).to_vec().unwrap(), &expected);
+        assert!(!matrix.to_vec().unwrap().contains(&0.0));
+    }
+}
+
+#[test]
+fn setting_entries_reaches_new_products_but_not_a_graph_that_holds_the_table() {
+    let parameters = parameters();
+    let table = parameters.add_table("table", &[3, 2], Init::Zeros).unwrap();
+    let graph = || Graph::training(parameters.device(), 1);
+    let sums = || graph().vector(&[1.0; 3]).matmul(&table).to_vec().unwrap();
+    assert_eq!(sums(), [0.0, 0.0]);
+    table.set_entries(&[2, 0], &[1.0, 2.0, 3.0, 4.0]).unwrap();
+    assert_eq!(sums(), [4.0, 6.0]);
+    let holder = graph();
+    let held = holder.parameter(&table);
+    held.sum().scalar().unwrap();
+    table.set_entries(&[1], &[5.0, 6.0]).unwrap();
+    assert_eq!(held.to_vec().unwrap(), [3.0, 4.0, 0.0, 0.0, 1.0, 2.0]);
+    assert_eq!(table.set_entries(&[0, 3], &[0.0; 4]).unwrap_err().kind(), ErrorKind::Index);
+    assert_eq!(table.set_entries(&[0], &[0.0; 4]).unwrap_err().kind(), ErrorKind::Shape);
+    assert_eq!(table.to_vec().unwrap(), [3.0, 4.0, 5.0, 6.0, 1.0, 2.0]);
+}
+
+#[test]
+fn a_scope_copies_all_of_another_or_nothing() {
+    let parameters = parameters();
+    let scope = |name, members: &[(&str, usize)], value| {
+        let scope = parameters.scope(name);
+        for &(name, len) in members {
+            scope.add(name, &[len], Init::Constant(value)).unwrap();
+        }
+        scope
+    };
+    let target = scope("target", &[("a", 1), ("b", 2)], 0.0);
+    let values = || target.iter().flat_map(|member| member.to_vec().unwrap()).collect::<Vec<_>>();
+    let misfits = [
+        (scope("fewer", &[("a", 1)], 1.0), "\"target/b\" has no counterpart"),
+        (scope("more", &[("a", 1), ("b", 2), ("c", 1)], 1.0), "\"more/c\" has no counterpart"),
+        (scope("wider", &[("a", 1), ("b", 3)], 1.0), "\"target/b\" is [2], but [3] in the source"),
+    ];
+    for (source, cause) in misfits {
+        assert!(target.copy_from(&source).unwrap_err().message().contains(cause), "{cause}");
+        assert_eq!(values(), [0.0; 3]);
+    }
+    target.copy_from(&scope("reordered", &[("b", 2), ("a", 1)], 2.0)).unwrap();
+    target.copy_from(&target).unwrap();
+    assert_eq!(values(), [2.0; 3]);
+}
+
+#[test]
+fn the_gradient_norm_leaves_out_a_frozen_scope() {
+    let parameters = parameters();
+    for (name, gradient) in [("a", 3.0), ("b", 4.0), ("part/c", 12.0)] {
+        push_gradient(&parameters, &parameters.add(name, &[1], Init::Zeros).unwrap(), &[gradient]);
+    }
+    assert_eq!(parameters.gradient_norm(), 13.0);
+    parameters.scope("part").set_frozen(true);
+    assert_eq!(parameters.gradient_norm(), 5.0);
+}
