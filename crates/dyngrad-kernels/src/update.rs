@@ -1,7 +1,8 @@
 //! Optimiser steps: one pass that reads a gradient, writes the new weights and clears the gradient.
+//! A table's weight decay is a factor that waits until its rows are read.
 
 use crate::cpu::Cpu;
-use crate::rows::RowsMut;
+use crate::rows::{Rows, RowsMut};
 use crate::simd::with_isa;
 
 /// Floats that a thread takes at a time.
@@ -39,7 +40,8 @@ impl Rule {
     }
 }
 
-/// One optimiser step. The rule sees `gradient_scale * gradient + l2 * weight`.
+/// One optimiser step. The rule turns `gradient_scale * gradient + l2 * weight` into a step, and the
+/// new weight is `weight_scale * weight - step_scale * step`.
 #[derive(Clone, Copy, Debug)]
 pub struct Update {
     /// The rule.
@@ -50,6 +52,10 @@ pub struct Update {
     pub gradient_scale: f32,
     /// The strength of the L2 penalty.
     pub l2: f32,
+    /// What weight decay leaves of the old weight.
+    pub weight_scale: f32,
+    /// What weight decay leaves of the step.
+    pub step_scale: f32,
 }
 
 impl Cpu {
@@ -114,6 +120,20 @@ impl Cpu {
             }
         });
     }
+
+    /// [`gather`](Self::gather) from a table whose weights are `scale` times what it stores.
+    pub fn gather_scaled(&self, table: Rows<'_>, scale: f32, listed: &[u32], to: RowsMut<'_>) {
+        assert_eq!((listed.len(), table.width()), (to.rows.count(), to.rows.width()));
+        self.share(to.shareable(listed.len() * table.width() / 2), |part| {
+            with_isa!(self.isa, |isa| for row in part.of(listed.len()) {
+                // SAFETY: threads take different rows, and only if they are distinct.
+                let weights = unsafe { to.row(row) }.iter_mut();
+                weights
+                    .zip(table.row(listed[row] as usize))
+                    .for_each(|(weight, stored)| *weight = scale * stored);
+            });
+        });
+    }
 }
 
 #[inline(always)]
@@ -124,25 +144,29 @@ fn step(
     gradient: &mut [f32],
     [first, second, third]: [&mut [f32]; 3],
 ) {
-    let Update { rule, rate, gradient_scale, l2 } = update;
+    let Update { rule, rate, gradient_scale, l2, weight_scale, step_scale } = update;
     let weights = old.iter().zip(new).zip(gradient);
     let take = |gradient: &mut f32, old: f32| std::mem::take(gradient) * gradient_scale + l2 * old;
+    let stepped = |old: f32, step: f32| weight_scale * old - step_scale * step;
     match rule {
         Rule::Sgd => {
             for ((&old, new), gradient) in weights {
-                *new = old - rate * take(gradient, old);
+                *new = stepped(old, rate * take(gradient, old));
             }
         }
         Rule::Momentum { decay } => {
             for (((&old, new), gradient), velocity) in weights.zip(first) {
                 *velocity = decay * *velocity - rate * take(gradient, old);
-                *new = old + *velocity;
+                *new = stepped(old, -*velocity);
             }
         }
         Rule::RmsProp { decay, epsilon } => {
             for (((&old, new), gradient), square) in weights.zip(first) {
                 let gradient = take(gradient, old);
-                *new = old - rate * gradient / (blend(square, decay, gradient * gradient) + epsilon).sqrt();
+                *new = stepped(
+                    old,
+                    rate * gradient / (blend(square, decay, gradient * gradient) + epsilon).sqrt(),
+                );
             }
         }
         Rule::Adadelta { decay, epsilon } => {
@@ -152,21 +176,21 @@ fn step(
                     * ((*step_square + epsilon) / (blend(square, decay, gradient * gradient) + epsilon))
                         .sqrt();
                 blend(step_square, decay, step * step);
-                *new = old - rate * step;
+                *new = stepped(old, rate * step);
             }
         }
         Rule::Adagrad { epsilon } => {
             for (((&old, new), gradient), squares) in weights.zip(first) {
                 let gradient = take(gradient, old);
                 *squares += gradient * gradient;
-                *new = old - rate * gradient / (*squares + epsilon).sqrt();
+                *new = stepped(old, rate * gradient / (*squares + epsilon).sqrt());
             }
         }
         Rule::Adam { beta1, beta2, epsilon } => {
             for ((((&old, new), gradient), mean), square) in weights.zip(first).zip(second) {
                 let gradient = take(gradient, old);
                 let square = blend(square, beta2, gradient * gradient);
-                *new = old - rate * blend(mean, beta1, gradient) / (square.sqrt() + epsilon);
+                *new = stepped(old, rate * blend(mean, beta1, gradient) / (square.sqrt() + epsilon));
             }
         }
         Rule::Amsgrad { beta1, beta2, epsilon } => {
@@ -175,7 +199,7 @@ fn step(
             {
                 let gradient = take(gradient, old);
                 *largest = largest.max(blend(square, beta2, gradient * gradient));
-                *new = old - rate * blend(mean, beta1, gradient) / (largest.sqrt() + epsilon);
+                *new = stepped(old, rate * blend(mean, beta1, gradient) / (largest.sqrt() + epsilon));
             }
         }
     }

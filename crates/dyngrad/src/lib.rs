@@ -51,7 +51,7 @@ pub use io::WordVectors;
 pub use ops::*;
 pub use params::{Init, Parameter, Parameters};
 pub use plan::Plan;
-pub use train::{Optimizer, Trainer};
+pub use train::{Optimizer, Schedule, Trainer};
 
 /// For dyngrad's own tests and front ends. Anything here may change in any release.
 #[doc(hidden)]

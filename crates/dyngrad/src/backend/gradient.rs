@@ -3,7 +3,7 @@
 use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Rows};
 use rustc_hash::FxHashMap;
 
-use super::host_vector;
+use super::host_copy;
 
 pub(crate) struct Gradient {
     is_table: bool,
@@ -34,13 +34,18 @@ impl Gradient {
         self.is_table && !self.dense_in_use
     }
 
-    /// The whole gradient, to add to.
-    pub(super) fn dense_mut(&mut self) -> &mut [f32] {
+    /// Makes the next update cover every entry.
+    pub(crate) fn make_dense(&mut self) {
         if !self.dense_in_use {
             spread(&self.entries, &self.sparse, &mut self.dense);
             self.forget();
             self.dense_in_use = true;
         }
+    }
+
+    /// The whole gradient, to add to.
+    pub(super) fn dense_mut(&mut self) -> &mut [f32] {
+        self.make_dense();
         &mut self.dense
     }
 
@@ -64,8 +69,7 @@ impl Gradient {
     }
 
     pub(crate) fn to_vec(&self) -> Result<Vec<f32>, OutOfMemory> {
-        let mut whole = host_vector(self.dense.len())?;
-        whole.extend_from_slice(&self.dense);
+        let mut whole = host_copy(&self.dense)?;
         spread(&self.entries, &self.sparse, &mut whole);
         Ok(whole)
     }

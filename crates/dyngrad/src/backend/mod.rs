@@ -18,3 +18,9 @@ fn host_vector(len: usize) -> Result<Vec<f32>, OutOfMemory> {
     vector.try_reserve_exact(len).map_err(|_| OutOfMemory { bytes: len * size_of::<f32>() })?;
     Ok(vector)
 }
+
+fn host_copy(values: &[f32]) -> Result<Vec<f32>, OutOfMemory> {
+    let mut copy = host_vector(values.len())?;
+    copy.extend_from_slice(values);
+    Ok(copy)
+}

@@ -6,9 +6,12 @@ use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Packed, Rows, RowsMut, Update};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use super::gradient::{Gradient, Pending};
-use super::host_vector;
+use super::host_copy;
 use super::packs::Packs;
 use crate::plan::Weights;
+
+/// A scale below this is multiplied into the values, long before they could overflow.
+const SMALLEST_SCALE: f32 = 1.0 / 1024.0;
 
 pub(crate) struct Storage {
     entries: usize,
@@ -19,6 +22,9 @@ pub(crate) struct Storage {
 
 struct Versions {
     current: Arc<Version>,
+    /// The weights are this times the current values, so that a table decays without a pass over it.
+    /// It is 1 whenever a graph holds them.
+    scale: f32,
     /// The version before, whose memory the next update writes if no graph holds it by then.
     previous: Option<Arc<Version>>,
 }
@@ -44,9 +50,21 @@ impl Version {
     }
 }
 
-/// An optimiser's running values for one parameter.
+/// An optimiser's running values for one parameter: an array for each, or nothing before its first step.
 #[derive(Default)]
 pub(crate) struct Moments(Buffer);
+
+impl Moments {
+    pub(crate) fn new(len: usize, fill: impl FnOnce(&mut [f32])) -> Result<Self, OutOfMemory> {
+        let mut values = Buffer::zeroed(len)?;
+        fill(&mut values);
+        Ok(Self(values))
+    }
+
+    pub(crate) fn to_vec(&self) -> Result<Vec<f32>, OutOfMemory> {
+        host_copy(&self.0)
+    }
+}
 
 /// The memory for a parameter's next version. Reserving it first lets a change to many parameters fail whole.
 pub(crate) struct Reserved(Buffer);
@@ -63,7 +81,12 @@ impl Storage {
         fill(&mut values)?;
         let gradient = Mutex::new(Gradient::new(values.len(), entry_len, is_table)?);
         let current = Arc::new(Version { values, packs: Packs::default() });
-        Ok(Self { entries, entry_len, versions: RwLock::new(Versions { current, previous: None }), gradient })
+        Ok(Self {
+            entries,
+            entry_len,
+            versions: RwLock::new(Versions { current, scale: 1.0, previous: None }),
+            gradient,
+        })
     }
 
     fn len(&self) -> usize {
@@ -71,30 +94,46 @@ impl Storage {
     }
 
     pub(super) fn current(&self) -> Arc<Version> {
-        Arc::clone(&self.versions.read().current)
+        let versions = self.versions.read();
+        if versions.scale == 1.0 {
+            return Arc::clone(&versions.current);
+        }
+        drop(versions);
+        let mut versions = self.versions.write();
+        versions.apply_scale();
+        Arc::clone(&versions.current)
     }
 
     pub(crate) fn gradient(&self) -> MutexGuard<'_, Gradient> {
         self.gradient.lock()
     }
 
+    // Reading leaves the scale alone: applying it would change how later steps round.
     pub(crate) fn to_vec(&self) -> Result<Vec<f32>, OutOfMemory> {
-        let mut copy = host_vector(self.len())?;
-        copy.resize(self.len(), 0.0);
-        self.read(&mut copy);
-        Ok(copy)
+        let (mut values, scale) = self.to_unscaled()?;
+        multiply(&mut values, scale);
+        Ok(values)
     }
 
     pub(crate) fn read(&self, to: &mut [f32]) {
-        to.copy_from_slice(&self.current().values);
+        let versions = self.versions.read();
+        to.copy_from_slice(&versions.current.values);
+        multiply(to, versions.scale);
+    }
+
+    /// The values as stored, and the scale that makes weights of them.
+    pub(crate) fn to_unscaled(&self) -> Result<(Vec<f32>, f32), OutOfMemory> {
+        let versions = self.versions.read();
+        Ok((host_copy(&versions.current.values)?, versions.scale))
     }
 
     pub(super) fn gather(&self, cpu: &Cpu, entries: &[u32], to: RowsMut<'_>) {
-        cpu.gather(
-            Rows::new(&self.versions.read().current.values, self.entries, self.entry_len),
-            entries,
-            to,
-        );
+        let versions = self.versions.read();
+        let table = Rows::new(&versions.current.values, self.entries, self.entry_len);
+        match versions.scale {
+            1.0 => cpu.gather(table, entries, to),
+            scale => cpu.gather_scaled(table, scale, entries, to),
+        }
     }
 
     pub(crate) fn reserve(&self) -> Result<Reserved, OutOfMemory> {
@@ -103,21 +142,33 @@ impl Storage {
     }
 
     /// Replaces every value with what `fill` writes.
-    pub(crate) fn replace(&self, Reserved(mut values): Reserved, fill: impl FnOnce(&mut [f32])) {
+    pub(crate) fn replace(&self, memory: Reserved, fill: impl FnOnce(&mut [f32])) {
+        self.replace_unscaled(memory, 1.0, fill);
+    }
+
+    /// The reverse of [`to_unscaled`](Self::to_unscaled).
+    pub(crate) fn replace_unscaled(
+        &self,
+        Reserved(mut values): Reserved,
+        scale: f32,
+        fill: impl FnOnce(&mut [f32]),
+    ) {
         fill(&mut values);
         let mut versions = self.versions.write();
         versions.advance(values);
+        versions.scale = scale;
         // Loading a model should not double its memory.
         versions.previous = None;
     }
 
     pub(crate) fn set_entries(&self, entries: &[usize], values: &[f32]) -> Result<(), OutOfMemory> {
         let versions = &mut *self.versions.write();
-        if Arc::get_mut(&mut versions.current).is_none() {
+        if versions.is_held() {
             let mut copy = Buffer::zeroed(self.len())?;
             copy.copy_from_slice(&versions.current.values);
             versions.advance(copy);
         }
+        versions.apply_scale();
         let (stored, len) = (versions.in_place(), self.entry_len);
         for (position, entry) in entries.iter().enumerate() {
             stored[entry * len..][..len].copy_from_slice(&values[position * len..][..len]);
@@ -143,20 +194,28 @@ impl Storage {
     ) {
         let Reserved(mut spare) = reserved;
         let versions = &mut *self.versions.write();
-        match (gradient.pending(), Arc::get_mut(&mut versions.current)) {
-            (Pending::All(gradient), _) => {
+        // The scale that would make the stored values the decayed weights.
+        let (l2, scale) = (update.l2 * versions.scale, update.weight_scale * versions.scale);
+        match gradient.pending() {
+            Pending::All(gradient) => {
+                let update = Update { l2, weight_scale: scale, ..update };
                 cpu.update(update, &versions.current.values, &mut spare, gradient, &mut moments.0);
                 versions.advance(spare);
             }
-            (Pending::Entries(entries, gradient), Some(current)) => {
-                cpu.update_rows(update, entries, &mut current.values, gradient, &mut moments.0);
-                current.packs.expire();
-                versions.previous = Some(Arc::new(Version { values: spare, packs: Packs::default() }));
-            }
-            (Pending::Entries(entries, gradient), None) => {
-                spare.copy_from_slice(&versions.current.values);
-                cpu.update_rows(update, entries, &mut spare, gradient, &mut moments.0);
-                versions.advance(spare);
+            Pending::Entries(entries, gradient) => {
+                if versions.is_held() {
+                    spare.copy_from_slice(&versions.current.values);
+                    versions.advance(spare);
+                } else {
+                    versions.previous = Some(Arc::new(Version { values: spare, packs: Packs::default() }));
+                }
+                let update =
+                    Update { l2, weight_scale: 1.0, step_scale: update.step_scale / scale, ..update };
+                cpu.update_rows(update, entries, versions.in_place(), gradient, &mut moments.0);
+                versions.scale = scale;
+                if scale < SMALLEST_SCALE {
+                    versions.apply_scale();
+                }
             }
         }
         gradient.forget();
@@ -164,6 +223,17 @@ impl Storage {
 }
 
 impl Versions {
+    fn is_held(&mut self) -> bool {
+        Arc::get_mut(&mut self.current).is_none()
+    }
+
+    fn apply_scale(&mut self) {
+        let scale = std::mem::replace(&mut self.scale, 1.0);
+        if scale != 1.0 {
+            multiply(self.in_place(), scale);
+        }
+    }
+
     /// The current values, which no graph may hold, to change.
     fn in_place(&mut self) -> &mut [f32] {
         let current = Arc::get_mut(&mut self.current).expect("no graph holds the version");
@@ -174,6 +244,12 @@ impl Versions {
     fn advance(&mut self, values: Buffer) {
         let next = Arc::new(Version { values, packs: self.current.packs.pass_on() });
         let previous = std::mem::replace(&mut self.current, next);
-        self.previous = Some(previous);
+        (self.previous, self.scale) = (Some(previous), 1.0);
+    }
+}
+
+fn multiply(values: &mut [f32], scale: f32) {
+    if scale != 1.0 {
+        values.iter_mut().for_each(|value| *value *= scale);
     }
 }

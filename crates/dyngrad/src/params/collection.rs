@@ -121,6 +121,11 @@ impl Parameters {
         members.into_iter()
     }
 
+    pub(crate) fn contains(&self, parameter: &Parameter) -> bool {
+        let namesake = parameter.name().strip_prefix(&self.prefix).and_then(|name| self.get(name));
+        namesake.is_some_and(|member| member.id() == parameter.id())
+    }
+
     /// A member's name within the scope.
     pub(crate) fn local_name<'p>(&self, member: &'p Parameter) -> &'p str {
         &member.name()[self.prefix.len()..]

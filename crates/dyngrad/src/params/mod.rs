@@ -64,7 +64,8 @@ impl Parameter {
 
     /// Replaces some entries, which lie along the first axis: NumPy's `table[entries] = values`.
     ///
-    /// The cost follows the number of entries, unless a graph holds the whole parameter.
+    /// The cost follows the number of entries, unless a graph holds the whole parameter, or it has decayed
+    /// since it was last set.
     pub fn set_entries(&self, entries: &[usize], values: &[f32]) -> Result<()> {
         let (name, shape) = (self.name(), self.shape());
         let Some((&count, entry)) = shape.split_first() else {

@@ -1,7 +1,9 @@
-//! Training: optimisers, and the trainer that applies them.
+//! Training: optimisers, schedules, and the trainer that applies them.
 
 mod optimizer;
+mod schedule;
 mod trainer;
 
 pub use optimizer::Optimizer;
+pub use schedule::Schedule;
 pub use trainer::Trainer;

@@ -1,19 +1,25 @@
 use dyngrad_kernels::{Rule, Update};
 
-use crate::error::{Result, fail};
+use crate::error::{Result, check_not_negative, fail};
 
 /// A rule that turns a gradient `g` into a step for a weight `w`, with its settings.
+///
+/// A setting that is out of range, or that the rule does not have, makes
+/// [`Trainer::step`](crate::Trainer::step) fail.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Optimizer {
-    rule: Rule,
-    rate: f32,
+    pub(super) rule: Rule,
+    pub(super) rate: f32,
     l2: f32,
+    decoupled_decay: f32,
+    /// A setting that was given although the rule lacks it.
+    misplaced: Option<&'static str>,
 }
 
 impl Optimizer {
     fn new(rule: Rule, rate: f32) -> Self {
-        Self { rule, rate, l2: 0.0 }
+        Self { rule, rate, l2: 0.0, decoupled_decay: 0.0, misplaced: None }
     }
 
     /// `w -= rate · g`
@@ -59,30 +65,44 @@ impl Optimizer {
         Self::new(Rule::Adam { beta1: 0.9, beta2: 0.999, epsilon: 1e-8 }, rate)
     }
 
+    /// AdamW: `w *= 1 - rate · weight_decay`, and then the step of [`adam`](Self::adam).
+    ///
+    /// Every entry of a table decays, looked up or not, at no cost for those that were not.
+    pub fn adamw(rate: f32, weight_decay: f32) -> Self {
+        Self { decoupled_decay: weight_decay, ..Self::adam(rate) }
+    }
+
     /// [`adam`](Self::adam), whose step uses the largest `v` so far.
     pub fn amsgrad(rate: f32) -> Self {
         Self::new(Rule::Amsgrad { beta1: 0.9, beta2: 0.999, epsilon: 1e-8 }, rate)
     }
 
-    /// Sets `β₁` and `β₂`, each from 0 to just below 1, in a rule that has them.
+    /// Sets `β₁` and `β₂` of Adam, AdamW or AMSGrad, each from 0 to just below 1.
     pub fn with_betas(mut self, first: f32, second: f32) -> Self {
-        if let Rule::Adam { beta1, beta2, .. } | Rule::Amsgrad { beta1, beta2, .. } = &mut self.rule {
-            (*beta1, *beta2) = (first, second);
+        match &mut self.rule {
+            Rule::Adam { beta1, beta2, .. } | Rule::Amsgrad { beta1, beta2, .. } => {
+                (*beta1, *beta2) = (first, second)
+            }
+            _ => self.misplaced = Some("betas"),
         }
         self
     }
 
-    /// Sets `ρ`, from 0 to just below 1, in a rule that has it.
+    /// Sets `ρ` of RMSProp or Adadelta, from 0 to just below 1.
     pub fn with_rho(mut self, rho: f32) -> Self {
-        if let Rule::RmsProp { decay, .. } | Rule::Adadelta { decay, .. } = &mut self.rule {
-            *decay = rho;
+        match &mut self.rule {
+            Rule::RmsProp { decay, .. } | Rule::Adadelta { decay, .. } => *decay = rho,
+            _ => self.misplaced = Some("rho"),
         }
         self
     }
 
-    /// Sets `ε`, which must be positive, in a rule that has one.
+    /// Sets `ε`, which must be positive. SGD and momentum have none.
     pub fn with_epsilon(mut self, value: f32) -> Self {
-        epsilon_of(&mut self.rule).into_iter().for_each(|epsilon| *epsilon = value);
+        match epsilon_of(&mut self.rule) {
+            Some(epsilon) => *epsilon = value,
+            None => self.misplaced = Some("epsilon"),
+        }
         self
     }
 
@@ -91,25 +111,39 @@ impl Optimizer {
         Self { l2: strength, ..self }
     }
 
-    /// The update for step number `step`, counted from 1, before clipping.
+    /// The rule's name, in messages and in checkpoints.
+    pub(super) fn name(&self) -> &'static str {
+        match self.rule {
+            Rule::Sgd => "sgd",
+            Rule::Momentum { .. } => "momentum",
+            Rule::Adagrad { .. } => "adagrad",
+            Rule::RmsProp { .. } => "rmsprop",
+            Rule::Adadelta { .. } => "adadelta",
+            Rule::Adam { .. } => "adam",
+            Rule::Amsgrad { .. } => "amsgrad",
+        }
+    }
+
+    /// The update for step number `step`, counted from 1, before the trainer's clipping and weight decay.
     pub(super) fn update(&self, step: u64, rate_scale: f32) -> Result<Update> {
         let Self { mut rule, l2, .. } = *self;
-        let mut rate = self.rate * rate_scale;
-        for (name, value) in [("learning rate", rate), ("L2 strength", l2)] {
-            if !(0.0..f32::INFINITY).contains(&value) {
-                fail!(Usage, "the {name} is {value}; expected a finite number that is not negative");
-            }
+        if let Some(setting) = self.misplaced {
+            fail!(Usage, "with_{setting} does not apply: {} has no {setting}", self.name());
         }
+        let mut rate = check_not_negative("the learning rate", self.rate * rate_scale)?;
+        check_not_negative("the L2 strength", l2)?;
+        let shrinkage = rate * check_not_negative("the weight decay", self.decoupled_decay)?;
+        let weight_scale = 1.0 - check_fraction("the learning rate times the weight decay", shrinkage)?;
         if let Some(&mut epsilon) = epsilon_of(&mut rule)
             && !(f32::MIN_POSITIVE..f32::INFINITY).contains(&epsilon)
         {
             fail!(Usage, "epsilon is {epsilon:e}; expected a finite number from {:e}", f32::MIN_POSITIVE);
         }
-        if let Rule::Momentum { decay } | Rule::RmsProp { decay, .. } | Rule::Adadelta { decay, .. } = rule
-            && !(0.0..1.0).contains(&decay)
-        {
-            let name = if matches!(rule, Rule::Momentum { .. }) { "the momentum" } else { "rho" };
-            fail!(Usage, "{name} is {decay}; expected a number from 0 to just below 1");
+        if let Rule::Momentum { decay } | Rule::RmsProp { decay, .. } | Rule::Adadelta { decay, .. } = rule {
+            check_fraction(
+                if matches!(rule, Rule::Momentum { .. }) { "the momentum" } else { "rho" },
+                decay,
+            )?;
         }
         if let Rule::Adam { beta1, beta2, .. } | Rule::Amsgrad { beta1, beta2, .. } = rule {
             if ![beta1, beta2].iter().all(|beta| (0.0..1.0).contains(beta)) {
@@ -118,8 +152,15 @@ impl Optimizer {
             let unbiased = |beta: f32| 1.0 - f64::from(beta).powf(step as f64);
             rate = (f64::from(rate) * unbiased(beta2).sqrt() / unbiased(beta1)) as f32;
         }
-        Ok(Update { rule, rate, gradient_scale: 1.0, l2 })
+        Ok(Update { rule, rate, gradient_scale: 1.0, l2, weight_scale, step_scale: 1.0 })
     }
+}
+
+pub(super) fn check_fraction(name: &str, value: f32) -> Result<f32> {
+    if !(0.0..1.0).contains(&value) {
+        fail!(Usage, "{name} is {value}; expected a number from 0 to just below 1");
+    }
+    Ok(value)
 }
 
 fn epsilon_of(rule: &mut Rule) -> Option<&mut f32> {

@@ -2,15 +2,19 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use dyngrad_kernels::Update;
 use rustc_hash::FxHashMap;
 
-use super::Optimizer;
+use super::optimizer::check_fraction;
+use super::{Optimizer, Schedule};
 use crate::backend::Moments;
 use crate::error::{Error, Result, fail};
 use crate::graph::Graph;
 use crate::params::{Parameter, Parameters};
 
 /// Updates a collection's parameters from their gradients, including parameters added later.
+///
+/// The `with_` methods may also be called between steps: they keep the trainer's progress.
 ///
 /// ```
 /// # use dyngrad::{Device, Init, Optimizer, Parameters, Trainer};
@@ -26,60 +30,125 @@ use crate::params::{Parameter, Parameters};
 /// # Ok::<(), dyngrad::Error>(())
 /// ```
 pub struct Trainer {
-    parameters: Parameters,
-    optimizer: Optimizer,
+    pub(super) parameters: Parameters,
+    pub(super) optimizer: Optimizer,
     exceptions: Vec<(Parameter, Optimizer)>,
+    schedule: Schedule,
     max_norm: f32,
-    rate_scale: f32,
-    moments: FxHashMap<usize, Moments>,
-    steps: u64,
-    graphs_since_step: AtomicU64,
+    weight_decay: f32,
+    sparse_updates: bool,
+    pub(super) progress: Progress,
+}
+
+/// What training changes, besides the weights and the optimiser's rate.
+#[derive(Default)]
+pub(super) struct Progress {
+    pub seed: u64,
+    pub rate_scale: f32,
+    pub steps: u64,
+    pub clipped_steps: u64,
+    pub graphs_since_step: AtomicU64,
+    /// By parameter id.
+    pub moments: FxHashMap<usize, Moments>,
 }
 
 impl Trainer {
-    /// A trainer for a collection or a scope, without clipping.
+    /// A trainer for a collection or a scope, without a schedule, clipping or weight decay.
     pub fn new(parameters: &Parameters, optimizer: Optimizer) -> Self {
         Self {
             parameters: parameters.clone(),
             optimizer,
             exceptions: Vec::new(),
+            schedule: Schedule::constant(),
             max_norm: f32::INFINITY,
-            rate_scale: 1.0,
-            moments: FxHashMap::default(),
-            steps: 0,
-            graphs_since_step: AtomicU64::new(0),
+            weight_decay: 0.0,
+            sparse_updates: true,
+            progress: Progress { seed: parameters.seed(), rate_scale: 1.0, ..Progress::default() },
         }
     }
 
-    /// Uses another optimiser for one of the parameters.
+    /// Uses another optimiser for one of the parameters, whose running values start afresh.
     #[must_use]
     pub fn with_optimizer_for(mut self, parameter: &Parameter, optimizer: Optimizer) -> Self {
         self.exceptions.push((parameter.clone(), optimizer));
-        self.moments.remove(&parameter.id());
+        self.progress.moments.remove(&parameter.id());
         self
     }
 
-    /// Scales the gradients down whenever their joint L2 norm is above `max_norm`.
+    /// Scales the gradients down whenever their joint L2 norm is above `max_norm`. Infinity turns
+    /// clipping off.
     #[must_use]
     pub fn with_clipping(self, max_norm: f32) -> Self {
         Self { max_norm, ..self }
     }
 
-    /// From now on, multiplies every optimiser's own rate by `scale`. This is how a schedule is applied.
+    /// Multiplies every optimiser's rate by the schedule's factor for the number of steps taken.
+    #[must_use]
+    pub fn with_schedule(self, schedule: Schedule) -> Self {
+        Self { schedule, ..self }
+    }
+
+    /// Ends each step with `w *= 1 - decay`, whatever the learning rate. This is DyNet's weight decay;
+    /// [`Optimizer::adamw`] and [`Optimizer::with_l2`] are the other two kinds.
+    ///
+    /// It covers every parameter that is not frozen. Every entry of a table decays, looked up or not, at no
+    /// cost for those that were not.
+    #[must_use]
+    pub fn with_weight_decay(self, decay: f32) -> Self {
+        Self { weight_decay: decay, ..self }
+    }
+
+    /// Whether a step covers only the entries of a table that were looked up, which is the default.
+    ///
+    /// Otherwise it covers all, with a gradient of zero for the rest, so that their momentum and L2 penalty
+    /// act too. That costs a pass over each table.
+    #[must_use]
+    pub fn with_sparse_updates(self, sparse: bool) -> Self {
+        Self { sparse_updates: sparse, ..self }
+    }
+
+    /// The learning rate of the next step: the main optimiser's own rate, times the rate scale, times the
+    /// schedule's factor.
+    pub fn rate(&self) -> f32 {
+        self.optimizer.rate * self.rate_factor()
+    }
+
+    /// Replaces the main optimiser's own rate. The rate scale and the schedule still multiply it.
+    pub fn set_rate(&mut self, rate: f32) {
+        self.optimizer.rate = rate;
+    }
+
+    /// From now on, multiplies every optimiser's rate by `scale`: for a schedule of your own.
     pub fn set_rate_scale(&mut self, scale: f32) {
-        self.rate_scale = scale;
+        self.progress.rate_scale = scale;
+    }
+
+    fn rate_factor(&self) -> f32 {
+        self.progress.rate_scale * self.schedule.factor(self.steps())
+    }
+
+    /// Zeroes the optimisers' running values. The count of steps stays, and with it the place in the
+    /// schedule and Adam's `t`.
+    pub fn restart(&mut self) {
+        self.progress.moments.clear();
+    }
+
+    /// The number of steps whose gradients were clipped.
+    pub fn clipped_steps(&self) -> u64 {
+        self.progress.clipped_steps
     }
 
     /// The number of steps taken.
     pub fn steps(&self) -> u64 {
-        self.steps
+        self.progress.steps
     }
 
     /// A training graph. Its random draws follow from the collection's seed, the number of steps taken,
     /// and the number of graphs asked for since the last.
     pub fn graph(&self) -> Graph {
-        let stream = (self.steps << 24).wrapping_add(self.graphs_since_step.fetch_add(1, Ordering::Relaxed));
-        Graph::new(self.parameters.device(), true, self.parameters.seed(), stream)
+        let Progress { seed, steps, graphs_since_step, .. } = &self.progress;
+        let stream = (steps << 24).wrapping_add(graphs_since_step.fetch_add(1, Ordering::Relaxed));
+        Graph::new(self.parameters.device(), true, *seed, stream)
     }
 
     /// Updates the parameters and clears their gradients. Graphs may still be alive.
@@ -92,27 +161,40 @@ impl Trainer {
         self.try_step().map_err(|error| error.during("step", location))
     }
 
-    fn try_step(&mut self) -> Result<()> {
+    pub(super) fn optimizer_for(&self, parameter: &Parameter) -> Optimizer {
+        let exception = self.exceptions.iter().rfind(|(other, _)| other.id() == parameter.id());
+        exception.map_or(self.optimizer, |&(_, optimizer)| optimizer)
+    }
+
+    /// Checks the settings, and gives each of `trained` its update before clipping.
+    fn updates(&self, trained: &[Parameter]) -> Result<Vec<Update>> {
         if self.max_norm.is_nan() || self.max_norm <= 0.0 {
             fail!(Usage, "the clipping norm is {}; expected a positive number", self.max_norm);
         }
-        let cpu = self.parameters.device().kernels();
-        let (frozen, trained): (Vec<_>, Vec<_>) = self.parameters.iter().partition(Parameter::is_frozen);
-        let mut optimizers: FxHashMap<_, _> =
-            frozen.iter().chain(&trained).map(|member| (member.id(), self.optimizer)).collect();
+        self.schedule.check()?;
+        let kept = 1.0 - check_fraction("the weight decay", self.weight_decay)?;
+        let update = |optimizer: &Optimizer| {
+            let update = optimizer.update(self.steps().saturating_add(1), self.rate_factor())?;
+            Ok(Update { weight_scale: kept * update.weight_scale, step_scale: kept, ..update })
+        };
+        let (main, mut exceptions) = (update(&self.optimizer)?, FxHashMap::default());
         for (parameter, optimizer) in &self.exceptions {
-            if optimizers.insert(parameter.id(), *optimizer).is_none() {
+            if !self.parameters.contains(parameter) {
                 fail!(
                     Usage,
                     "parameter {:?} has an optimizer but is not in the trainer's collection",
                     parameter.name()
                 );
             }
+            exceptions.insert(parameter.id(), update(optimizer)?);
         }
-        let updates = trained
-            .iter()
-            .map(|parameter| optimizers[&parameter.id()].update(self.steps + 1, self.rate_scale));
-        let updates: Vec<_> = updates.collect::<Result<_>>()?;
+        Ok(trained.iter().map(|parameter| *exceptions.get(&parameter.id()).unwrap_or(&main)).collect())
+    }
+
+    fn try_step(&mut self) -> Result<()> {
+        let cpu = self.parameters.device().kernels();
+        let (frozen, trained): (Vec<_>, Vec<_>) = self.parameters.iter().partition(Parameter::is_frozen);
+        let updates = self.updates(&trained)?;
         frozen.iter().for_each(|parameter| parameter.storage().gradient().clear());
 
         // Held to the end, so that backward passes on other threads cannot add to a gradient once it is measured.
@@ -131,7 +213,8 @@ impl Trainer {
 
         let mut reserved = Vec::with_capacity(trained.len());
         for (parameter, update) in trained.iter().zip(&updates) {
-            let (storage, moments) = (parameter.storage(), self.moments.entry(parameter.id()).or_default());
+            let (storage, moments) =
+                (parameter.storage(), self.progress.moments.entry(parameter.id()).or_default());
             let memory =
                 storage.prepare_moments(moments, update.rule.moments()).and_then(|()| storage.reserve());
             reserved.push(memory.map_err(Error::out_of_memory)?);
@@ -140,16 +223,21 @@ impl Trainer {
             trained.iter().zip(updates).zip(&mut gradients).zip(reserved)
         {
             update.gradient_scale = gradient_scale;
+            if !self.sparse_updates && parameter.is_table() {
+                gradient.make_dense();
+            }
             parameter.storage().update(
                 cpu,
                 update,
                 gradient,
-                self.moments.entry(parameter.id()).or_default(),
+                self.progress.moments.entry(parameter.id()).or_default(),
                 memory,
             );
         }
-        self.steps += 1;
-        *self.graphs_since_step.get_mut() = 0;
+        self.progress.steps = self.progress.steps.saturating_add(1);
+        self.progress.clipped_steps =
+            self.progress.clipped_steps.saturating_add((gradient_scale < 1.0).into());
+        *self.progress.graphs_since_step.get_mut() = 0;
         Ok(())
     }
 }
@@ -158,7 +246,7 @@ impl fmt::Debug for Trainer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Trainer")
             .field("optimizer", &self.optimizer)
-            .field("steps", &self.steps)
+            .field("steps", &self.steps())
             .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,6 @@
 //! Initial values, optimisers and the trainer.
 
-use dyngrad::{ErrorKind, Graph, Init, Optimizer, Parameter, Parameters, Trainer};
+use dyngrad::{ErrorKind, Graph, Init, Optimizer, Parameter, Parameters, Schedule, Trainer};
 
 use crate::{assert_close, device, parameters};
 
@@ -104,6 +104,7 @@ fn clipping_scales_by_the_joint_norm_and_ignores_frozen_parameters() {
     push_gradient(&parameters, &a, &[0.5]);
     trainer.step().unwrap();
     assert_close(&a.to_vec().unwrap(), &[-1.1]);
+    assert_eq!((trainer.clipped_steps(), trainer.steps()), (1, 2));
 }
 
 #[test]
@@ -153,11 +154,118 @@ fn bad_settings_are_refused() {
         (trainer(Optimizer::adam(1.0).with_betas(1.0, 0.5)), "betas"),
         (trainer(Optimizer::momentum(1.0, 1.0)), "momentum"),
         (trainer(Optimizer::rmsprop(1.0).with_rho(f32::NAN)), "rho"),
+        (trainer(Optimizer::sgd(1.0).with_epsilon(0.1)), "sgd has no epsilon"),
+        (trainer(Optimizer::adam(1.0).with_rho(0.5)), "adam has no rho"),
+        (trainer(Optimizer::rmsprop(1.0).with_betas(0.5, 0.5)), "rmsprop has no betas"),
+        (trainer(Optimizer::adamw(1.0, -0.1)), "weight decay is -0.1"),
+        (trainer(Optimizer::adamw(0.5, 2.0)), "rate times the weight decay is 1"),
+        (trainer(Optimizer::sgd(1.0)).with_weight_decay(1.0), "weight decay is 1"),
+        (trainer(Optimizer::sgd(1.0)).with_schedule(Schedule::linear(0, 0.0)), "0 steps"),
+        (trainer(Optimizer::sgd(1.0)).with_schedule(Schedule::cosine(5, -1.0)), "factor is -1"),
+        (trainer(Optimizer::sgd(1.0)).with_schedule(Schedule::exponential(5, f32::NAN)), "gamma"),
         (trainer(Optimizer::sgd(1.0)).with_clipping(0.0), "clipping"),
         (trainer(Optimizer::sgd(1.0)).with_optimizer_for(&stranger, Optimizer::sgd(1.0)), "stranger"),
     ];
     for (mut trainer, cause) in cases {
         assert!(trainer.step().unwrap_err().message().contains(cause), "{cause}");
+    }
+}
+
+#[test]
+fn schedules_set_the_rate_of_each_step() {
+    let cases = [
+        (Schedule::constant().with_warmup(4), [0.25, 0.5, 0.75, 1.0, 1.0, 1.0]),
+        (Schedule::linear(4, 0.2), [1.0, 0.8, 0.6, 0.4, 0.2, 0.2]),
+        (Schedule::linear(2, 0.0).with_warmup(2).with_hold(1), [0.5, 1.0, 1.0, 1.0, 0.5, 0.0]),
+        (Schedule::cosine(3, 0.0), [1.0, 0.75, 0.25, 0.0, 0.0, 0.0]),
+        (Schedule::exponential(2, 0.1), [1.0, 1.0, 0.1, 0.1, 0.01, 0.01]),
+        (Schedule::inverse_sqrt(1), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0].map(|k: f64| k.powf(-0.5))),
+        (Schedule::cyclical(2.0, 0.2, 0.5), [0.2, 0.4, 0.4, 0.25, 0.2, 0.2125]),
+    ];
+    for (schedule, factors) in cases {
+        let parameters = parameters();
+        let weight = parameters.add("w", &[1], Init::Zeros).unwrap();
+        let mut trainer = Trainer::new(&parameters, Optimizer::sgd(1.0)).with_schedule(schedule);
+        trainer.set_rate(6.0);
+        trainer.set_rate_scale(0.5);
+        for factor in factors {
+            let rate = trainer.rate();
+            weight.set(&[0.0]).unwrap();
+            push_gradient(&parameters, &weight, &[-1.0]);
+            trainer.step().unwrap();
+            assert_close(&[rate, weight.to_vec().unwrap()[0]], &[3.0 * factor; 2]);
+        }
+    }
+}
+
+#[test]
+fn a_restart_forgets_the_running_values_but_not_the_steps() {
+    let parameters = parameters();
+    let weight = parameters.add("w", &[1], Init::Zeros).unwrap();
+    let mut trainer = Trainer::new(&parameters, Optimizer::momentum(1.0, 0.5));
+    push_gradient(&parameters, &weight, &[1.0]);
+    trainer.step().unwrap();
+    trainer.restart();
+    trainer.step().unwrap();
+    assert_eq!((weight.to_vec().unwrap(), trainer.steps()), (vec![-1.0], 2));
+}
+
+#[test]
+fn dense_updates_let_momentum_move_entries_that_were_not_looked_up() {
+    for (sparse, expected) in [(true, [-1.0, -1.0]), (false, [-1.5, -1.0])] {
+        let parameters = parameters();
+        let table = parameters.add_table("table", &[2], Init::Zeros).unwrap();
+        let mut trainer =
+            Trainer::new(&parameters, Optimizer::momentum(1.0, 0.5)).with_sparse_updates(sparse);
+        for entry in [0, 1] {
+            trainer.graph().lookup(&table, entry).backward().unwrap();
+            trainer.step().unwrap();
+        }
+        assert_eq!(table.to_vec().unwrap(), expected);
+    }
+}
+
+#[test]
+fn weight_decay_reaches_every_entry_and_every_reader_but_no_frozen_parameter() {
+    // With a constant gradient, each step of Adam is its rate.
+    let cases: [(_, _, fn(f64) -> f64, _); _] = [
+        (Optimizer::sgd(0.1).with_l2(0.5), 0.25, |w| 0.75 * (w - 0.1 * (1.0 + 0.5 * w)), [0.75, 0.75 * 0.95]),
+        (Optimizer::adamw(0.1, 2.0), 0.0, |w| 0.8 * w - 0.1, [0.8; 2]),
+        (Optimizer::adamw(0.1, 2.0), 0.5, |w| 0.5 * (0.8 * w - 0.1), [0.4; 2]),
+    ];
+    for (optimizer, decay, stepped, [kept, kept_if_used_whole]) in cases {
+        let parameters = parameters();
+        let weight = parameters.add("weight", &[], Init::Constant(1.0)).unwrap();
+        let [table, frozen] =
+            ["table", "frozen"].map(|name| parameters.add_table(name, &[2], Init::Constant(1.0)).unwrap());
+        frozen.set_frozen(true);
+        let mut trainer = Trainer::new(&parameters, optimizer).with_weight_decay(decay);
+        let mut expected = [1.0, 1.0];
+        // Long enough for a scale that was never applied to underflow.
+        for step in 0..500 {
+            let graph = trainer.graph();
+            let entry = match step {
+                3 => graph.parameter(&table).select(0, 0),
+                _ => graph.lookup(&table, 0),
+            };
+            (entry + &weight).backward().unwrap();
+            if step == 5 {
+                assert_close(&graph.parameter(&table).to_vec().unwrap(), &expected);
+            }
+            if step % 20 == 7 && step < 60 {
+                table.set_entries(&[1], &[2.0]).unwrap();
+                expected[1] = 2.0;
+            }
+            trainer.step().unwrap();
+            expected =
+                [stepped(expected[0]), expected[1] * if step == 3 { kept_if_used_whole } else { kept }];
+            assert_close(&table.to_vec().unwrap(), &expected);
+            assert_close(&trainer.graph().lookup(&table, [0, 1]).to_vec().unwrap(), &expected);
+            assert_close(&weight.to_vec().unwrap(), &expected[..1]);
+        }
+        assert_eq!(frozen.to_vec().unwrap(), [1.0; 2]);
+        table.set(&[8.0, 4.0]).unwrap();
+        assert_eq!(trainer.graph().lookup(&table, 0).scalar().unwrap(), 8.0);
     }
 }
 
