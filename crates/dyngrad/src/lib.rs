@@ -59,7 +59,12 @@ pub mod internal {
     pub use dyngrad_kernels::SimdLevel;
 
     pub use crate::device::Tuning;
-    pub use crate::io::write_atomically;
+    pub use crate::io::{dynet, write_atomically};
+
+    /// An error of a front end's own.
+    pub fn error(kind: crate::ErrorKind, message: String) -> crate::Error {
+        crate::Error::new(kind, message)
+    }
 }
 
 #[cfg(doctest)]

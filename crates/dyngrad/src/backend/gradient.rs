@@ -74,6 +74,18 @@ impl Gradient {
         Ok(whole)
     }
 
+    /// Whether a backward pass has added anything, even zeros, since the gradient was last cleared.
+    pub(crate) fn is_reached(&self) -> bool {
+        self.dense_in_use || !self.entries.is_empty()
+    }
+
+    pub(crate) fn replace(&mut self, whole: Option<&[f32]>) {
+        match whole {
+            Some(whole) => self.dense_mut().copy_from_slice(whole),
+            None => self.clear(),
+        }
+    }
+
     pub(crate) fn clear(&mut self) {
         if self.dense_in_use {
             self.dense.fill(0.0);

@@ -10,7 +10,7 @@ mod storage;
 
 use dyngrad_kernels::OutOfMemory;
 pub(crate) use memory::Memory;
-pub(crate) use storage::{Moments, Storage};
+pub(crate) use storage::{Moments, Reserved, Storage};
 
 /// An empty vector with room for a copy of `len` floats.
 fn host_vector(len: usize) -> Result<Vec<f32>, OutOfMemory> {

@@ -1,17 +1,26 @@
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
 /// Replaces the file at `path` whole, or leaves it as it was. A link is followed, and permissions are kept.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
+    replace_file(path, |file| file.write_all(contents))
+}
+
+/// [`write_atomically`], with whatever `write` writes.
+pub(super) fn replace_file<E: From<io::Error>>(
+    path: &Path,
+    write: impl FnOnce(&mut File) -> Result<(), E>,
+) -> Result<(), E> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let directory = path.parent().unwrap_or(&path);
     // Opened like any new file, so that it gets the usual permissions and not a temporary file's.
-    let mut file = tempfile::Builder::new().make_in(directory, |path| std::fs::File::create_new(path))?;
+    let mut file = tempfile::Builder::new().make_in(directory, |path| File::create_new(path))?;
     if let Ok(old) = path.metadata() {
         file.as_file().set_permissions(old.permissions())?;
     }
-    file.write_all(contents)?;
+    write(file.as_file_mut())?;
     file.as_file().sync_all()?;
-    file.persist(&path)?;
+    file.persist(&path).map_err(io::Error::from)?;
     Ok(())
 }

@@ -1,44 +1,87 @@
 //! The lines of a text file that may be larger than memory.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 use super::Attempt;
 
-/// Calls `visit` with each line that is not blank, trimmed, and names the line in an error. The text is
-/// UTF-8, or what its byte-order mark says; `advice` ends the message for anything else.
-pub(super) fn for_each_line(
-    path: &Path,
-    longest: u64,
-    advice: &str,
-    mut visit: impl FnMut(&str) -> Attempt,
-) -> Attempt {
-    let decoder =
-        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
-    let (mut reader, mut bytes, mut number) = (BufReader::with_capacity(1 << 16, decoder), Vec::new(), 0u64);
-    loop {
-        bytes.clear();
-        let len = reader.by_ref().take(longest).read_until(b'\n', &mut bytes)? as u64;
-        if len == 0 {
-            return Ok(());
-        }
-        let Some(text) = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0')) else {
-            return Err(format!("line {}: this is not UTF-8 text; {advice}", number + 1).into());
-        };
-        if len == longest {
-            return Err(format!("line {} is longer than the limit of {longest} bytes", number + 1).into());
-        }
-        for line in text.trim_ascii_end().split('\r') {
-            number += 1;
-            // Files that were joined end to end have byte-order marks in the middle.
-            let line = line.trim_start_matches('\u{feff}').trim_ascii();
-            if !line.is_empty() {
-                visit(line).map_err(|cause| format!("line {number}: {cause}"))?;
+/// Reads UTF-8, or what a byte-order mark names, with any kind of line end.
+pub(super) struct Lines {
+    reader: BufReader<DecodeReaderBytes<File, Vec<u8>>>,
+    /// The current line, with its end.
+    bytes: Vec<u8>,
+    number: u64,
+    /// Ends the message for a file that is not text.
+    advice: &'static str,
+}
+
+pub(super) struct Line<'a> {
+    pub number: u64,
+    /// Trimmed.
+    pub text: &'a str,
+    /// Whether the file ends right after the text, which may then have been cut.
+    pub is_open: bool,
+}
+
+impl Lines {
+    pub(super) fn open(path: &Path, advice: &'static str) -> Attempt<Self> {
+        let decoder =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
+        Ok(Self { reader: BufReader::with_capacity(1 << 16, decoder), bytes: Vec::new(), number: 0, advice })
+    }
+
+    /// The next line that is not blank. It may take up to `longest` bytes.
+    pub(super) fn next(&mut self, longest: usize) -> Attempt<Option<Line<'_>>> {
+        loop {
+            if !self.advance(longest)? {
+                return Ok(None);
+            }
+            if !self.bytes.trim_ascii().is_empty() {
+                break;
             }
         }
+        let number = self.number;
+        let Some(text) = str::from_utf8(&self.bytes).ok().filter(|text| !text.contains('\0')) else {
+            return Err(format!("line {number}: this is not UTF-8 text; {}", self.advice).into());
+        };
+        let is_open = !text.ends_with(|last: char| last.is_ascii_whitespace());
+        // Files that were joined end to end have byte-order marks in the middle.
+        Ok(Some(Line { number, text: text.trim_start_matches('\u{feff}').trim_ascii(), is_open }))
+    }
+
+    /// Reads a line, unless the file has ended.
+    fn advance(&mut self, longest: usize) -> Attempt<bool> {
+        if self.bytes.last() == Some(&b'\r') && self.reader.fill_buf()?.first() == Some(&b'\n') {
+            self.reader.consume(1);
+        }
+        self.bytes.clear();
+        self.number += 1;
+        loop {
+            let available = self.reader.fill_buf()?;
+            let end = memchr::memchr2(b'\n', b'\r', available);
+            let len = end.map_or(available.len(), |end| end + 1);
+            self.bytes.try_reserve(len)?;
+            self.bytes.extend_from_slice(&available[..len]);
+            self.reader.consume(len);
+            if self.bytes.len() > longest {
+                return Err(
+                    format!("line {} is longer than the limit of {longest} bytes", self.number).into()
+                );
+            }
+            if end.is_some() || len == 0 {
+                return Ok(!self.bytes.is_empty());
+            }
+        }
+    }
+}
+
+impl Line<'_> {
+    /// Interprets the text, and names the line in an error.
+    pub(super) fn parse<T>(&self, parse: impl FnOnce(&str) -> Attempt<T>) -> Attempt<T> {
+        parse(self.text).map_err(|cause| format!("line {}: {cause}", self.number).into())
     }
 }
 
@@ -50,5 +93,11 @@ pub(super) fn excerpt(text: &str) -> String {
 
 /// A number in a file.
 pub(super) fn parse_number(text: &str) -> Attempt<f32> {
-    text.parse().map_err(|_| format!("{} is not a number", excerpt(text)).into())
+    match text.parse::<f32>() {
+        Ok(value) if value.is_infinite() && text.ends_with(|last: char| last.is_ascii_digit()) => {
+            Err(format!("{} is too large for a 32-bit float", excerpt(text)).into())
+        }
+        Ok(value) => Ok(value),
+        Err(_) => Err(format!("{} is not a number", excerpt(text)).into()),
+    }
 }

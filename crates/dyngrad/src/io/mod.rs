@@ -1,13 +1,17 @@
 //! Files.
 
 mod atomic;
+pub mod dynet;
 mod lines;
+mod tensors;
 mod weights;
 mod word_vectors;
 
 use std::path::Path;
 
 pub use atomic::write_atomically;
+pub(crate) use tensors::{Floats, Format, TensorReader, TensorWriter};
+pub(crate) use weights::{Staged, TRAINER_PREFIX};
 pub use word_vectors::WordVectors;
 
 use crate::error::{Error, ErrorKind, Result};

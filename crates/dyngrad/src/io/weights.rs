@@ -1,90 +1,68 @@
 //! Parameters as safetensors files. `docs/files.md` describes the layout.
 
-use std::collections::HashMap;
 use std::path::Path;
 
-use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensors};
-
-use super::{Attempt, with_file, write_atomically};
+use super::{Attempt, Floats, Format, TensorReader, TensorWriter, with_file};
+use crate::backend::Reserved;
 use crate::error::{Error, Result};
-use crate::params::Parameters;
+use crate::params::{Parameter, Parameters};
 
-const VERSION_KEY: &str = "dyngrad.format";
-const VERSION: u32 = 1;
-/// The format keeps its metadata under this name, among the tensors.
-const RESERVED_NAME: &str = "__metadata__";
+/// In a checkpoint, this starts the names of the tensors that are not weights.
+pub(crate) const TRAINER_PREFIX: &str = "__trainer__/";
+
+/// New values for a parameter, which can no longer fail to be set.
+pub(crate) struct Staged<'a> {
+    pub parameter: Parameter,
+    /// The weights are `scale` times these.
+    pub values: Floats<'a>,
+    pub scale: f32,
+    memory: Reserved,
+}
+
+impl Staged<'_> {
+    pub(crate) fn commit(self) {
+        self.parameter
+            .storage()
+            .replace_unscaled(self.memory, self.scale, |values| self.values.copy_to(values));
+    }
+}
 
 impl Parameters {
     /// Writes the parameters to a safetensors file, under their names within the scope. An existing
     /// file is replaced whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        with_file("save", path.as_ref(), |path| self.write(path))
+        with_file("save", path.as_ref(), |path| self.tensors()?.save(path, Format::Weights))
     }
 
     /// Sets the parameters from a safetensors file, which must hold exactly their names and shapes, as
-    /// `F32`. If it does not, nothing changes.
+    /// `F32`. If it does not, nothing changes. Of a [checkpoint](crate::Trainer::save), it takes the weights.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<()> {
-        with_file("load", path.as_ref(), |path| self.read(path))
+        with_file("load", path.as_ref(), |path| {
+            self.stage(&TensorReader::new(&std::fs::read(path)?)?)?.into_iter().for_each(Staged::commit);
+            Ok(())
+        })
     }
 
-    fn write(&self, path: &Path) -> Attempt {
-        if self.get(RESERVED_NAME).is_some() {
-            return Err(format!("safetensors does not allow a parameter named {RESERVED_NAME:?}").into());
-        }
-        let mut members = Vec::new();
+    pub(crate) fn tensors(&self) -> Attempt<TensorWriter> {
+        let mut tensors = TensorWriter::default();
         for member in self.iter() {
-            members
-                .push((member.to_vec()?.into_iter().flat_map(f32::to_le_bytes).collect::<Vec<u8>>(), member));
+            tensors.add_floats(self.local_name(&member), member.shape(), &member.to_vec()?)?;
         }
-        let mut tensors = Vec::new();
-        for (bytes, member) in &members {
-            tensors.push((
-                self.local_name(member),
-                TensorView::new(Dtype::F32, member.shape().to_vec(), bytes)?,
-            ));
-        }
-        let metadata = HashMap::from([(VERSION_KEY.to_owned(), VERSION.to_string())]);
-        Ok(write_atomically(path, &safetensors::serialize(tensors, Some(metadata))?)?)
+        Ok(tensors)
     }
 
-    fn read(&self, path: &Path) -> Attempt {
-        let bytes = std::fs::read(path)?;
-        let damaged = |cause| format!("not a whole safetensors file ({cause})");
-        let (_, header) = SafeTensors::read_metadata(&bytes).map_err(damaged)?;
-        // A file without a version is another program's, and holds plain tensors.
-        if let Some(version) = header.metadata().as_ref().and_then(|metadata| metadata.get(VERSION_KEY))
-            && version.parse() != Ok(VERSION)
-        {
-            return Err(
-                format!("the file has format {version:?}, but this release reads up to {VERSION}").into()
-            );
-        }
-        let file = SafeTensors::deserialize(&bytes).map_err(damaged)?;
+    pub(crate) fn stage<'a>(&self, file: &TensorReader<'a>) -> Attempt<Vec<Staged<'a>>> {
         let mut staged = Vec::new();
-        for member in self.iter() {
-            let name = self.local_name(&member);
-            let tensor = file.tensor(name).map_err(|_| format!("parameter {name:?} is not in the file"))?;
-            if (tensor.dtype(), tensor.shape()) != (Dtype::F32, member.shape()) {
-                let (found, expected) = (tensor.shape(), member.shape());
-                return Err(format!(
-                    "parameter {name:?} is {:?} {found:?} in the file; expected F32 {expected:?}",
-                    tensor.dtype()
-                )
-                .into());
-            }
-            let memory = member.storage().reserve().map_err(Error::out_of_memory)?;
-            staged.push((member, tensor, memory));
+        for parameter in self.iter() {
+            let values = file.floats(self.local_name(&parameter), parameter.shape());
+            let values = values.map_err(|cause| format!("parameter {cause}"))?;
+            let memory = parameter.storage().reserve().map_err(Error::out_of_memory)?;
+            staged.push(Staged { parameter, values, scale: 1.0, memory });
         }
-        if let Some(extra) = file.names().into_iter().filter(|name| self.get(name).is_none()).min() {
-            return Err(format!("the file has a parameter {extra:?}, which the model lacks").into());
+        let is_weight = |name: &str| file.format == Format::Weights || !name.starts_with(TRAINER_PREFIX);
+        match file.names().into_iter().filter(|name| is_weight(name) && self.get(name).is_none()).min() {
+            Some(extra) => Err(format!("the file has a parameter {extra:?}, which the model lacks").into()),
+            None => Ok(staged),
         }
-        for (member, tensor, memory) in staged {
-            let floats = tensor.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
-            member
-                .storage()
-                .replace(memory, |values| values.iter_mut().zip(floats).for_each(|(to, from)| *to = from));
-        }
-        Ok(())
     }
 }

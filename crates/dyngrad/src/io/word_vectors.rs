@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::lines::{excerpt, for_each_line, parse_number};
+use super::lines::{Lines, excerpt, parse_number};
 use super::{Attempt, with_file};
 use crate::error::Result;
 
-const LONGEST_LINE: u64 = 1 << 24;
+const LONGEST_LINE: usize = 1 << 24;
 const NOT_TEXT: &str =
     "unpack an archive, convert binary word2vec to its text format, or save the text as UTF-8";
 
@@ -86,21 +86,23 @@ impl WordVectors {
         let mut vectors =
             Self { width: 0, words: Vec::new(), positions: FxHashMap::default(), values: Vec::new() };
         let (mut declared, mut found) = (None, 0);
-        for_each_line(path, LONGEST_LINE, NOT_TEXT, |line| {
+        let mut lines = Lines::open(path, NOT_TEXT)?;
+        while let Some(line) = lines.next(LONGEST_LINE)? {
             if vectors.width == 0 {
-                if let Some((count, width)) = header(line) {
+                if let Some((count, width)) = header(line.text) {
                     (declared, vectors.width) = (Some(count), width);
-                    return Ok(());
+                    continue;
                 }
-                vectors.width = trailing_numbers(line);
+                vectors.width = trailing_numbers(line.text);
             }
             found += 1;
-            let (word, numbers) = split_word(line, vectors.width)?;
-            if keep(word) && !vectors.positions.contains_key(word) {
-                vectors.push(word, numbers)?;
-            }
-            Ok(())
-        })?;
+            line.parse(|text| match split_word(text, vectors.width)? {
+                (word, numbers) if keep(word) && !vectors.positions.contains_key(word) => {
+                    vectors.push(word, numbers)
+                }
+                _ => Ok(()),
+            })?;
+        }
         match declared {
             Some(count) if count != found => Err(format!(
                 "the header promises {count} vectors, but {found} follow; \

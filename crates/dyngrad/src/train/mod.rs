@@ -1,5 +1,6 @@
 //! Training: optimisers, schedules, and the trainer that applies them.
 
+mod checkpoint;
 mod optimizer;
 mod schedule;
 mod trainer;

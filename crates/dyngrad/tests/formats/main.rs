@@ -1,5 +1,6 @@
 //! Other programs' files.
 
+mod dynet;
 mod word_vectors;
 
 use std::io::Write;

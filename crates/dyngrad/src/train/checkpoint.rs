@@ -1,0 +1,139 @@
+//! A trainer's weights and progress in one file. `docs/files.md` describes the layout.
+
+use std::path::Path;
+use std::sync::atomic::Ordering;
+
+use super::Trainer;
+use super::trainer::Progress;
+use crate::backend::Moments;
+use crate::error::{Error, Result, check_not_negative};
+use crate::io::{Attempt, Format, Staged, TRAINER_PREFIX, TensorReader, TensorWriter, with_file};
+use crate::params::Parameter;
+
+impl Trainer {
+    /// Writes a checkpoint: the weights, the optimisers' running values, the counts of steps, the rate, the
+    /// rate scale and the state of the random draws. An existing file is replaced whole or not at all.
+    ///
+    /// Call it after a step, because gradients are not saved. [`Parameters::load`](crate::Parameters::load)
+    /// reads the weights alone.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        with_file("save", path.as_ref(), |path| self.write(path))
+    }
+
+    /// Resumes from a checkpoint, and discards any gradients. If the file does not fit the parameters or
+    /// their optimisers' rules, nothing changes.
+    ///
+    /// With the settings of the trainer that saved it, and the same data, training goes on bit for bit as
+    /// if it had never stopped. To go on at another rate, call [`set_rate`](Self::set_rate) afterwards.
+    ///
+    /// ```
+    /// # use dyngrad::{Device, Init, Optimizer, Parameters, Trainer};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("checkpoint.safetensors");
+    /// let build = || {
+    ///     let parameters = Parameters::new(&Device::cpu()?, 1);
+    ///     let weight = parameters.add("weight", &[4], Init::Glorot)?;
+    ///     dyngrad::Result::Ok((weight, Trainer::new(&parameters, Optimizer::adam(0.01))))
+    /// };
+    /// let (weight, mut trainer) = build()?;
+    /// trainer.graph().parameter(&weight).square().sum().backward()?;
+    /// trainer.step()?;
+    /// trainer.save(&path)?;
+    ///
+    /// let (same_weight, mut resumed) = build()?;
+    /// resumed.load(&path)?;
+    /// assert_eq!((same_weight.to_vec()?, resumed.steps()), (weight.to_vec()?, 1));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn load(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        with_file("load", path.as_ref(), |path| self.read(&TensorReader::new(&std::fs::read(path)?)?))
+    }
+
+    /// The name of one part of a parameter's state.
+    fn key_for(&self, part: &str, parameter: &Parameter) -> String {
+        key(&format!("{part}/{}", self.parameters.local_name(parameter)))
+    }
+
+    fn write(&self, path: &Path) -> Attempt {
+        let (mut file, progress) = (self.parameters.tensors()?, &self.progress);
+        file.add_integer(&key("seed"), progress.seed);
+        file.add_integer(&key("steps"), progress.steps);
+        file.add_integer(&key("clipped_steps"), progress.clipped_steps);
+        file.add_integer(&key("graphs_since_step"), progress.graphs_since_step.load(Ordering::Relaxed));
+        file.add_floats(&key("rate"), &[], &[self.optimizer.rate])?;
+        file.add_floats(&key("rate_scale"), &[], &[progress.rate_scale])?;
+        self.parameters.iter().try_for_each(|parameter| self.write_state(&parameter, &mut file))?;
+        file.save(path, Format::Checkpoint)
+    }
+
+    fn write_state(&self, parameter: &Parameter, file: &mut TensorWriter) -> Attempt {
+        let (name, shape) = (self.parameters.local_name(parameter), parameter.shape());
+        if name.starts_with(TRAINER_PREFIX) {
+            return Err(format!("parameter {name:?}: a checkpoint keeps such names for itself").into());
+        }
+        let moments = self.progress.moments.get(&parameter.id()).map(Moments::to_vec);
+        let moments = moments.transpose().map_err(Error::out_of_memory)?.unwrap_or_default();
+        let optimizer = self.optimizer_for(parameter);
+        let count = if moments.is_empty() { 0 } else { optimizer.rule.moments() };
+        file.add_floats(&self.key_for(optimizer.name(), parameter), &[&[count], shape].concat(), &moments)?;
+
+        // The weights alone would round differently from here on.
+        let (unscaled, scale) = parameter.storage().to_unscaled().map_err(Error::out_of_memory)?;
+        if scale != 1.0 {
+            file.add_floats(&self.key_for("unscaled", parameter), shape, &unscaled)?;
+            file.add_floats(&self.key_for("scale", parameter), &[], &[scale])?;
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, file: &TensorReader<'_>) -> Attempt {
+        if file.format != Format::Checkpoint {
+            return Err("the file holds weights but no trainer's state; read it with Parameters::load".into());
+        }
+        let rate = check_not_negative("the rate", file.float(&key("rate"))?)?;
+        let mut progress = Progress {
+            seed: file.integer(&key("seed"))?,
+            rate_scale: check_not_negative("the rate scale", file.float(&key("rate_scale"))?)?,
+            steps: file.integer(&key("steps"))?,
+            clipped_steps: file.integer(&key("clipped_steps"))?,
+            graphs_since_step: file.integer(&key("graphs_since_step"))?.into(),
+            ..Progress::default()
+        };
+        let mut weights = self.parameters.stage(file)?;
+        for Staged { parameter, values, scale, .. } in &mut weights {
+            progress.moments.insert(parameter.id(), self.read_moments(parameter, file)?);
+            let scale_key = self.key_for("scale", parameter);
+            if file.shape(&scale_key).is_some() {
+                *values = file.floats(&self.key_for("unscaled", parameter), parameter.shape())?;
+                *scale = file.float(&scale_key)?;
+                if !(f32::MIN_POSITIVE..=1.0).contains(scale) {
+                    return Err(
+                        format!("{scale_key:?} is {scale}; expected a number above 0 and up to 1").into()
+                    );
+                }
+            }
+        }
+        weights.into_iter().for_each(Staged::commit);
+        self.parameters.clear_gradients();
+        (self.optimizer.rate, self.progress) = (rate, progress);
+        Ok(())
+    }
+
+    fn read_moments(&self, parameter: &Parameter, file: &TensorReader<'_>) -> Attempt<Moments> {
+        let optimizer = self.optimizer_for(parameter);
+        let key = self.key_for(optimizer.name(), parameter);
+        let Some(found) = file.shape(&key) else {
+            let (name, rule) = (self.parameters.local_name(parameter), optimizer.name());
+            return Err(format!("parameter {name:?} was trained with another optimizer than {rule}").into());
+        };
+        let count = if found.first() == Some(&0) { 0 } else { optimizer.rule.moments() };
+        let shape = [&[count], parameter.shape()].concat();
+        let floats = file.floats(&key, &shape)?;
+        Ok(Moments::new(shape.iter().product(), |values| floats.copy_to(values))
+            .map_err(Error::out_of_memory)?)
+    }
+}
+
+fn key(name: &str) -> String {
+    format!("{TRAINER_PREFIX}{name}")
+}
