@@ -169,7 +169,7 @@ impl Rnn {
     }
 
     #[track_caller]
-    fn advance<'g>(&self, state: &State<'g>, mut x: Expr<'g>, auxiliary: Option<Expr<'g>>) -> State<'g> {
+    fn advance<'g>(&self, state: &State<'g>, input: Expr<'g>, auxiliary: Option<Expr<'g>>) -> State<'g> {
         let graph = state.graph;
         self.or_failed(graph.try_compose("rnn", || {
             state.check("the state", self.layers.len(), self.has_cells)?;
@@ -179,11 +179,12 @@ impl Rnn {
             let mut next = State::new(graph);
             if self.dropout != [0.0; 3] {
                 next.masks = match &state.masks {
-                    None => self.masks(graph, split_rows(&x.dimensions()?).0)?,
+                    None => self.masks(graph, split_rows(&input.dimensions()?).0)?,
                     drawn => drawn.clone(),
                 };
             }
-            for (index, layer) in self.layers.iter().enumerate() {
+            next.stacked(self.layers.len(), |index, below| {
+                let (layer, x) = (&self.layers[index], below.unwrap_or(input));
                 let [x_mask, h_mask, cell_mask] = next.masks.as_ref().map_or([None; 3], |masks| masks[index]);
                 // A mask would broadcast a narrow input to the right width.
                 if x_mask.is_some() && x.dimensions()?.last() != Some(&layer.inputs) {
@@ -195,11 +196,8 @@ impl Rnn {
                     );
                 }
                 let [h, c] = state.layer(index);
-                x = next.push(
-                    &layer.cell.call(graph, &[Some(x), auxiliary, x_mask, h_mask, cell_mask, h.0, c.0]),
-                )?;
-            }
-            Ok(next)
+                Ok(layer.cell.call(graph, &[Some(x), auxiliary, x_mask, h_mask, cell_mask, h.0, c.0]))
+            })
         }))
     }
 

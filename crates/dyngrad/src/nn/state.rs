@@ -3,10 +3,9 @@
 use std::fmt;
 use std::rc::Rc;
 
-use smallvec::SmallVec;
-
 use super::or_zero::OrZero;
 use crate::error::{Result, fail};
+use crate::graph::Exprs;
 use crate::{Expr, Graph};
 
 /// One layer's dropout masks for its input, its `h` and its `c`.
@@ -20,8 +19,9 @@ pub(super) type Masks<'g> = [Option<Expr<'g>>; 3];
 #[derive(Clone)]
 pub struct State<'g> {
     pub(super) graph: &'g Graph,
-    hidden: SmallVec<[Expr<'g>; 2]>,
-    cells: SmallVec<[Expr<'g>; 2]>,
+    /// Each `h`, and then each `c`.
+    parts: Option<Rc<[Expr<'g>]>>,
+    first_cell: usize,
     /// By layer. They are drawn once, and every later state of the sequence shares them.
     pub(super) masks: Option<Rc<[Masks<'g>]>>,
 }
@@ -29,25 +29,25 @@ pub struct State<'g> {
 impl<'g> State<'g> {
     /// The start of a sequence. It holds no `h` and no `c`, and terms with either are left out.
     pub fn new(graph: &'g Graph) -> Self {
-        Self { graph, hidden: SmallVec::new(), cells: SmallVec::new(), masks: None }
+        Self { graph, parts: None, first_cell: 0, masks: None }
     }
 
     /// This state with another `h` for each layer, lowest first.
     #[must_use]
     pub fn with_hidden(&self, hidden: impl IntoIterator<Item = Expr<'g>>) -> Self {
-        Self { hidden: hidden.into_iter().collect(), ..self.clone() }
+        self.holding(&Exprs::from_iter(hidden), self.cells())
     }
 
     /// This state with another `c` for each layer, lowest first.
     #[must_use]
     pub fn with_cells(&self, cells: impl IntoIterator<Item = Expr<'g>>) -> Self {
-        Self { cells: cells.into_iter().collect(), ..self.clone() }
+        self.holding(self.hidden(), &Exprs::from_iter(cells))
     }
 
     /// The top layer's `h`. At the start there is none, and the result is a failed expression.
     #[track_caller]
     pub fn output(&self) -> Expr<'g> {
-        match self.hidden.last() {
+        match self.hidden().last() {
             Some(&top) => top,
             None => self.graph.compose("output", || fail!(Usage, "the state has had no input yet")),
         }
@@ -55,23 +55,24 @@ impl<'g> State<'g> {
 
     /// Each layer's `h`, lowest first. It is empty at the start.
     pub fn hidden(&self) -> &[Expr<'g>] {
-        &self.hidden
+        &self.parts.as_deref().unwrap_or_default()[..self.first_cell]
     }
 
     /// Each layer's `c`, lowest first. It is empty at the start, and for units that have no cell.
     pub fn cells(&self) -> &[Expr<'g>] {
-        &self.cells
+        &self.parts.as_deref().unwrap_or_default()[self.first_cell..]
     }
 
     /// A layer's `h` and `c`.
     pub(super) fn layer(&self, layer: usize) -> [OrZero<'g>; 2] {
-        [&self.hidden, &self.cells].map(|all| OrZero(all.get(layer).copied()))
+        [self.hidden(), self.cells()].map(|all| OrZero(all.get(layer).copied()))
     }
 
     /// Checks that the state, called `name`, suits so many layers.
     pub(super) fn check(&self, name: impl fmt::Display, layers: usize, has_cells: bool) -> Result<()> {
         let cells = if has_cells { layers } else { 0 };
-        for (part, count, expected) in [("h", self.hidden.len(), layers), ("c", self.cells.len(), cells)] {
+        for (part, count, expected) in [("h", self.hidden().len(), layers), ("c", self.cells().len(), cells)]
+        {
             if count != 0 && count != expected {
                 fail!(Shape, "{name} has {part} for {count} layers; expected {expected}");
             }
@@ -82,24 +83,35 @@ impl<'g> State<'g> {
         Ok(())
     }
 
-    /// Adds the next layer's `[h]` or `[h, c]`, and returns the `h`.
-    pub(super) fn push(&mut self, results: &[Expr<'g>]) -> Result<Expr<'g>> {
-        results.iter().try_for_each(|&result| self.graph.sound(result).map(drop))?;
-        self.hidden.push(results[0]);
-        self.cells.extend_from_slice(&results[1..]);
-        Ok(results[0])
+    fn holding(&self, hidden: &[Expr<'g>], cells: &[Expr<'g>]) -> Self {
+        let parts = Some(hidden.iter().chain(cells).copied().collect());
+        Self { graph: self.graph, parts, first_cell: hidden.len(), masks: self.masks.clone() }
+    }
+
+    /// This state with new layers. `layer` gives each one's `[h]` or `[h, c]`, from its number and the `h` below it.
+    pub(super) fn stacked(
+        &self,
+        layers: usize,
+        mut layer: impl FnMut(usize, Option<Expr<'g>>) -> Result<Exprs<'g>>,
+    ) -> Result<Self> {
+        let (mut hidden, mut cells) = (Exprs::new(), Exprs::new());
+        for index in 0..layers {
+            let results = layer(index, hidden.last().copied())?;
+            hidden.push(self.graph.sound(results[0])?);
+            cells.extend(results.get(1).map(|&cell| self.graph.sound(cell)).transpose()?);
+        }
+        Ok(self.holding(&hidden, &cells))
     }
 
     /// A state whose every part carries the error.
     pub(super) fn failed(failed: Expr<'g>, layers: usize, has_cells: bool) -> Self {
-        let all = SmallVec::from_elem(failed, layers);
-        let cells = if has_cells { all.clone() } else { SmallVec::new() };
-        Self { hidden: all, cells, ..Self::new(failed.graph()) }
+        let all = vec![failed; layers];
+        Self::new(failed.graph()).holding(&all, if has_cells { &all } else { &[] })
     }
 }
 
 impl fmt::Debug for State<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("State").field("hidden", &self.hidden).field("cells", &self.cells).finish()
+        f.debug_struct("State").field("hidden", &self.hidden()).field("cells", &self.cells()).finish()
     }
 }

@@ -169,9 +169,8 @@ impl TreeLstm {
                 let ahead = read(forward, initial, input, children.iter().copied())?;
                 let Some(backward) = backward else { return Ok(ahead) };
                 let behind = read(backward, initial, input, children.iter().rev().copied())?;
-                let mut state = State::new(initial.graph);
-                _ = state.push(&[concat([ahead.output(), behind.output()])])?;
-                Ok(state)
+                let joined = initial.graph.sound(concat([ahead.output(), behind.output()]))?;
+                Ok(State::new(initial.graph).with_hidden([joined]))
             }
         });
         state.unwrap_or_else(|failed| match &self.kind {
@@ -185,18 +184,16 @@ impl TreeLstm {
 fn combine<'g>(
     layers: &[Arc<dyn TreeLayer>],
     graph: &'g Graph,
-    mut input: Option<Expr<'g>>,
+    input: Option<Expr<'g>>,
     children: &[&State<'g>],
 ) -> Result<State<'g>> {
     for (position, child) in children.iter().enumerate() {
         child.check(format_args!("child {position}"), layers.len(), true)?;
     }
-    let mut state = State::new(graph);
-    for (index, layer) in layers.iter().enumerate() {
-        let below: SmallVec<[_; 4]> = children.iter().map(|child| child.layer(index)).collect();
-        input = Some(state.push(&layer.apply(graph, OrZero(input), &below))?);
-    }
-    Ok(state)
+    State::new(graph).stacked(layers.len(), |index, below| {
+        let children: SmallVec<[_; 4]> = children.iter().map(|child| child.layer(index)).collect();
+        Ok(layers[index].apply(graph, OrZero(below.or(input)), &children))
+    })
 }
 
 fn read<'s, 'g: 's>(
