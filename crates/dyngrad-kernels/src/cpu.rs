@@ -68,7 +68,10 @@ impl Part {
 }
 
 /// Cuts `range` into the fewest pieces of at most `limit`, as even as can be.
-pub(crate) fn even_pieces(range: Range<usize>, limit: usize) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn even_pieces(
+    range: Range<usize>,
+    limit: usize,
+) -> impl DoubleEndedIterator<Item = Range<usize>> {
     let count = range.len().div_ceil(limit);
     let (short, long_ones) = (range.len() / count.max(1), range.len() % count.max(1));
     let start = move |index: usize| range.start + index * short + index.min(long_ones);

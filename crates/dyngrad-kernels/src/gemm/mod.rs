@@ -8,6 +8,7 @@ mod pack;
 mod tile;
 
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 
 use smallvec::SmallVec;
 
@@ -89,6 +90,10 @@ impl Cpu {
                 with_isa!(self.isa, |isa| multiply(isa, block, part));
             }
         });
+        for block in blocks {
+            let backwards = &block.terms[0].weights.backwards;
+            backwards.store(!backwards.load(Ordering::Relaxed), Ordering::Relaxed);
+        }
     }
 }
 
@@ -100,6 +105,7 @@ fn multiply<I: Vectors>(isa: I, block: &Block<'_>, part: Part) {
         true => (part.of(output.count()), 0..panels),
         false => (0..output.count(), part.of(panels)),
     };
+    let backwards = block.terms[0].weights.backwards.load(Ordering::Relaxed);
     let mut start = match block.start {
         Start::Zero => None,
         Start::Output => Some(output),
@@ -110,7 +116,7 @@ fn multiply<I: Vectors>(isa: I, block: &Block<'_>, part: Part) {
     for term in block.terms {
         for stretch in even_pieces(0..term.weights.depth, PASS_DEPTH) {
             if depth + stretch.len() > PASS_DEPTH {
-                run_pass(isa, &pass, start, output, &rows, &panels);
+                run_pass(isa, &pass, start, output, &rows, &panels, backwards);
                 (start, depth) = (Some(output), 0);
                 pass.clear();
             }
@@ -118,7 +124,7 @@ fn multiply<I: Vectors>(isa: I, block: &Block<'_>, part: Part) {
             pass.push((term, stretch));
         }
     }
-    run_pass(isa, &pass, start, output, &rows, &panels);
+    run_pass(isa, &pass, start, output, &rows, &panels, backwards);
 }
 
 #[inline(always)]
@@ -129,6 +135,7 @@ fn run_pass<I: Vectors>(
     output: Rows<'_>,
     rows: &Range<usize>,
     panels: &Range<usize>,
+    backwards: bool,
 ) {
     let mut segments: SmallVec<[Segment; 4]> = pass
         .iter()
@@ -140,11 +147,13 @@ fn run_pass<I: Vectors>(
         })
         .collect();
     let depth: usize = segments.iter().map(|segment| segment.depth).sum();
-    let cached_panels = match rows.len() <= TILE_ROWS {
-        true => usize::MAX,
-        false => (CACHED_WEIGHTS / (depth.max(1) * I::PANEL)).max(1),
-    };
-    for cached in even_pieces(panels.clone(), cached_panels) {
+    // One tile of rows reads each weight once, several panels at a time, so its blocks are only there to be reordered.
+    let (cached_floats, group) =
+        if rows.len() <= TILE_ROWS { (CACHED_WEIGHTS / 2, 4) } else { (CACHED_WEIGHTS, 1) };
+    let cached_groups = (cached_floats / (depth.max(1) * I::PANEL * group)).max(1);
+    let mut blocks = even_pieces(0..panels.len().div_ceil(group), cached_groups);
+    while let Some(groups) = if backwards { blocks.next_back() } else { blocks.next() } {
+        let cached = panels.start + groups.start * group..panels.end.min(panels.start + groups.end * group);
         for rows in tile::row_tiles(rows.clone()) {
             for (segment, (term, stretch)) in segments.iter_mut().zip(pass) {
                 for (left, row) in segment.left.iter_mut().zip(rows.clone()) {

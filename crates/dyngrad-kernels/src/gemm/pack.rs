@@ -1,6 +1,7 @@
 //! Right factors rearranged into panels: a few vectors wide, as deep as the inner axis, padded with zeros.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 
 use crate::buffer::{Buffer, OutOfMemory};
 use crate::cpu::Cpu;
@@ -17,6 +18,9 @@ pub struct Packed {
     pub(super) depth: usize,
     pub(super) width: usize,
     pub(super) level: Option<SimdLevel>,
+    /// Products sweep the panels in alternate directions. A recurrence whose weights outgrow the cache
+    /// then starts each step with those that are still in it.
+    pub(super) backwards: AtomicBool,
 }
 
 /// The depth and width of a right factor.

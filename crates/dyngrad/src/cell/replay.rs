@@ -18,6 +18,8 @@ use crate::shape::Shape;
 pub(super) struct Template {
     /// No item is a `Map` or `Product` any more, and a `Plain` one has a source for each argument.
     items: Vec<Item>,
+    /// By item. Equal products in different templates, such as those of a first and a later step, batch together.
+    keys: Vec<Option<Vec<u32>>>,
     per_call: Vec<ItemId>,
     results: Vec<ItemId>,
     draws: u64,
@@ -25,7 +27,11 @@ pub(super) struct Template {
 
 impl Template {
     pub(super) fn new(Trace { mut items, results, draws }: Trace) -> Self {
-        items.iter_mut().for_each(make_primitive);
+        let id = |item: &Item| {
+            if let Action::Parameter { parameter, .. } = &item.action { Some(parameter.id()) } else { None }
+        };
+        let parameters: Vec<_> = items.iter().map(id).collect();
+        let keys = items.iter_mut().map(|item| make_primitive(item, &parameters)).collect();
         // Each call gets results of its own, and so gradients of its own.
         for (id, item) in items.iter_mut().enumerate() {
             item.per_call |= results.contains(&id);
@@ -34,12 +40,13 @@ impl Template {
             items[id].per_call |= items[id].sources.iter().any(|source| items[source.item].per_call);
         }
         let per_call = (0..items.len()).filter(|&id| items[id].per_call).collect();
-        Self { items, per_call, results, draws }
+        Self { items, keys, per_call, results, draws }
     }
 }
 
-fn make_primitive(item: &mut Item) {
-    let mut args = Vec::new();
+/// Returns the key of a product of parameters. `parameters` has the id of each item that is one.
+fn make_primitive(item: &mut Item, parameters: &[Option<usize>]) -> Option<Vec<u32>> {
+    let (mut args, mut key) = (Vec::new(), None);
     let column = |source: &Source| Columns { arg: position_in(&mut args, source.item), first: source.column };
     let columns: Vec<_> = item.sources.iter().map(column).collect();
     let primitive: Arc<dyn Primitive> = match &item.action {
@@ -54,11 +61,16 @@ fn make_primitive(item: &mut Item) {
                 formula.clone(),
             ))
         }
-        Action::Product(sums) => Arc::new(product(sums, &columns, &item.sources)),
-        _ => return,
+        Action::Product(sums) => {
+            let product = product(sums, &columns, &item.sources);
+            key = product.key(|arg| parameters[args[arg]]);
+            Arc::new(product)
+        }
+        _ => return None,
     };
     item.action = Action::Plain(primitive, Vec::new());
     item.sources = args.into_iter().map(|item| Source { item, column: 0, width: 0 }).collect();
+    key
 }
 
 fn product(sums: &[Sum], columns: &[Columns], sources: &[Source]) -> Product {
@@ -120,11 +132,11 @@ impl Instance {
         cell: Arc<dyn Any + Send + Sync>,
     ) -> Option<usize> {
         let index = template.map(|template| {
-            let signature = |item: &Item| match &item.action {
-                Action::Plain(primitive, _) => Some(tape.signatures.adopt(primitive)),
+            let signature = |(item, key): (&Item, &Option<Vec<u32>>)| match &item.action {
+                Action::Plain(primitive, _) => Some(tape.signatures.adopt(primitive, key.as_deref())),
                 _ => None,
             };
-            let signatures = template.items.iter().map(signature).collect();
+            let signatures = template.items.iter().zip(&template.keys).map(signature).collect();
             tape.cells.instances.push(Self {
                 signatures,
                 nodes: vec![0; template.items.len()],

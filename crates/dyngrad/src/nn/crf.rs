@@ -8,7 +8,7 @@ use crate::{Cell, Expr, Indices, Init, Parameter, Parameters};
 /// p(y)     = exp(score(y)) / Σ exp(score(z)), over all sequences z
 /// ```
 ///
-/// Set a transition to `-inf` to forbid it, and freeze the parameter or use a large finite number if it is trained.
+/// A transition of `-inf` is forbidden. Under an L2 penalty, use a large finite number instead.
 ///
 /// ```
 /// use dyngrad::nn::Crf;

@@ -47,6 +47,21 @@ impl Group {
 }
 
 impl Product {
+    /// A key that equal products share, if `parameter` gives the id of each argument that holds weights.
+    pub(crate) fn key(&self, parameter: impl Fn(usize) -> Option<usize>) -> Option<Vec<u32>> {
+        let mut key = vec![Family::CompiledProduct as u32, self.inputs.len() as u32];
+        key.extend(self.inputs.iter().flat_map(|(source, width)| [source.arg as u32, source.first, *width]));
+        for ProductBlock { width, terms, addends } in &self.blocks {
+            key.extend([*width, terms.len() as u32, addends.len() as u32]);
+            key.extend(addends.iter().flat_map(|source| [source.arg as u32, source.first]));
+            for term in terms {
+                key.extend([term.input as u32, term.weights as u32, term.first_row]);
+                key.extend(address_words(parameter(term.weights)?));
+            }
+        }
+        Some(key)
+    }
+
     fn width(&self) -> u32 {
         self.blocks.iter().map(|block| block.width).sum()
     }

@@ -31,6 +31,8 @@ pub(crate) enum Family {
     Custom,
     /// A primitive in a compiled cell, which is known by its address.
     Compiled,
+    /// A product in a compiled cell, which is known by its layout and its parameters.
+    CompiledProduct,
 }
 
 /// An address as part of a key.
@@ -70,11 +72,12 @@ impl Signatures {
         }
     }
 
-    /// The signature that belongs to this very primitive. The table keeps it, and so its address, alive.
-    pub(crate) fn adopt(&mut self, primitive: &Arc<dyn Primitive>) -> SignatureId {
+    /// The signature for a compiled primitive. Without a `key` it is known by its address, which the table keeps alive.
+    pub(crate) fn adopt(&mut self, primitive: &Arc<dyn Primitive>, key: Option<&[u32]>) -> SignatureId {
         let [low, high] = address_words(Arc::as_ptr(primitive).addr());
-        let key = [Family::Compiled as u32, low, high];
-        self.ids.get(&key[..]).copied().unwrap_or_else(|| self.insert(&key, Arc::clone(primitive)))
+        let own = [Family::Compiled as u32, low, high];
+        let key = key.unwrap_or(&own);
+        self.ids.get(key).copied().unwrap_or_else(|| self.insert(key, Arc::clone(primitive)))
     }
 
     #[cold]

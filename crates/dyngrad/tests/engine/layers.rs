@@ -139,10 +139,10 @@ fn stacked_bidirectional_layers_read_both_ways_in_the_fewest_products() {
     let sentence = |len: usize| (0..len).map(|salt| graph.vector(&wave(3, salt + len))).collect::<Vec<_>>();
     let outputs = [7, 2, 5].map(|len| stacked.run(&sentence(len)));
     graph.forward().unwrap();
-    // Each layer and direction: the first inputs, the other inputs, and six steps of the recurrence.
+    // Each layer and direction: the inputs, and then six steps of the recurrence.
     assert_eq!(
         graph.last_plan().to_string().lines().filter(|line| line.starts_with("product")).count(),
-        4 * (2 + 6)
+        4 * (1 + 6)
     );
 
     let mut expected = sentence(5);
