@@ -70,3 +70,7 @@ pub mod internal {
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/guide.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/training.md")]
+struct Training;
