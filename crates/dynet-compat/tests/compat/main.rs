@@ -1,0 +1,57 @@
+//! DyNet's conventions, and the numbers that DyNet produced. `../golden/README.md` describes the cases.
+
+mod builders;
+mod collections;
+mod trainers;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use dynet_compat::Collection;
+use dyngrad::Device;
+use serde::de::DeserializeOwned;
+use tempfile::NamedTempFile;
+
+const TOLERANCE: f32 = 1e-4;
+
+fn root() -> Collection {
+    Collection::new(&Device::cpu_with_threads(1).unwrap(), 1)
+}
+
+fn golden(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden").join(name)
+}
+
+fn read_golden<T: DeserializeOwned>(name: &str) -> T {
+    serde_json::from_str(&text(golden(&format!("{name}.json")))).unwrap()
+}
+
+fn text(path: impl AsRef<Path>) -> String {
+    fs::read_to_string(path).unwrap()
+}
+
+fn saved(collection: &Collection) -> String {
+    let file = NamedTempFile::new().unwrap();
+    collection.save(file.path(), "", false).unwrap();
+    text(&file)
+}
+
+#[track_caller]
+fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32, what: &str) {
+    let is_close = |(a, e): (&f32, &f32)| (a - e).abs() <= tolerance * (1.0 + e.abs());
+    assert!(
+        actual.len() == expected.len() && actual.iter().zip(expected).all(is_close),
+        "{what}: got {actual:?}, expected {expected:?}"
+    );
+}
+
+/// A test for each golden file.
+macro_rules! golden_tests {
+    ($check:ident: $($name:ident)+) => {
+        $(#[test]
+        fn $name() {
+            $check(&stringify!($name).replace('_', "-"));
+        })+
+    };
+}
+use golden_tests;
