@@ -13,10 +13,15 @@ pub(super) fn replace_file<E: From<io::Error>>(
     write: impl FnOnce(&mut File) -> Result<(), E>,
 ) -> Result<(), E> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let old = path.metadata().ok();
+    // The rename would put a file in the place of a device or a pipe.
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return Err(io::Error::other("not a regular file").into());
+    }
     let directory = path.parent().unwrap_or(&path);
     // Opened like any new file, so that it gets the usual permissions and not a temporary file's.
     let mut file = tempfile::Builder::new().make_in(directory, |path| File::create_new(path))?;
-    if let Ok(old) = path.metadata() {
+    if let Some(old) = old {
         file.as_file().set_permissions(old.permissions())?;
     }
     write(file.as_file_mut())?;

@@ -89,6 +89,7 @@ fn damaged_missing_and_newer_files_are_refused() {
     assert_refused(&model, &path, "the file has format \"3\", but this release reads up to 2");
     model.save_dynet(&path).unwrap();
     assert_refused(&model, &path, "read it with load_dynet");
+    assert!(model.save(folder.path()).unwrap_err().message().ends_with("not a regular file"));
     assert!(model.save(path.join("below a file")).unwrap_err().message().starts_with("save: "));
 }
 
