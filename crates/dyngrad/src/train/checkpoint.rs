@@ -30,10 +30,10 @@ impl Trainer {
     /// # use dyngrad::{Device, Init, Optimizer, Parameters, Trainer};
     /// # let folder = tempfile::tempdir()?;
     /// # let path = folder.path().join("checkpoint.safetensors");
-    /// let build = || {
+    /// let build = || -> dyngrad::Result<_> {
     ///     let parameters = Parameters::new(&Device::cpu()?, 1);
     ///     let weight = parameters.add("weight", &[4], Init::Glorot)?;
-    ///     dyngrad::Result::Ok((weight, Trainer::new(&parameters, Optimizer::adam(0.01))))
+    ///     Ok((weight, Trainer::new(&parameters, Optimizer::adam(0.01))))
     /// };
     /// let (weight, mut trainer) = build()?;
     /// trainer.graph().parameter(&weight).square().sum().backward()?;

@@ -228,7 +228,8 @@ fn dense_updates_let_momentum_move_entries_that_were_not_looked_up() {
 #[test]
 fn weight_decay_reaches_every_entry_and_every_reader_but_no_frozen_parameter() {
     // With a constant gradient, each step of Adam is its rate.
-    let cases: [(_, _, fn(f64) -> f64, _); _] = [
+    type Stepped = fn(f64) -> f64;
+    let cases: [(_, _, Stepped, _); _] = [
         (Optimizer::sgd(0.1).with_l2(0.5), 0.25, |w| 0.75 * (w - 0.1 * (1.0 + 0.5 * w)), [0.75, 0.75 * 0.95]),
         (Optimizer::adamw(0.1, 2.0), 0.0, |w| 0.8 * w - 0.1, [0.8; 2]),
         (Optimizer::adamw(0.1, 2.0), 0.5, |w| 0.5 * (0.8 * w - 0.1), [0.4; 2]),
