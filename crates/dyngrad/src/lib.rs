@@ -48,7 +48,7 @@ pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use graph::{Expr, Graph, Operand};
 pub use io::WordVectors;
-pub use ops::*;
+pub use ops::{ArrayView, CustomError, CustomOperation, Indices, Padding, concat};
 pub use params::{Init, Parameter, Parameters};
 pub use plan::Plan;
 pub use train::{Optimizer, Schedule, Trainer};
@@ -74,3 +74,11 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/training.md")]
 struct Training;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/operations.md")]
+struct Operations;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/layers.md")]
+struct Layers;
