@@ -5,9 +5,12 @@
 mod brackets;
 pub mod listops;
 mod source;
+pub mod spans;
+mod text;
 mod tree;
 mod vocabulary;
 
 pub use source::{Error, Source};
+pub use text::{Sentence, TagColumn, Text, TextFormat, Token, plain_sentences};
 pub use tree::{MOST_NODES, Node, Tree, TreeFormat};
 pub use vocabulary::Vocabulary;

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 
 const MOST_BYTES: u64 = 1 << 30;
@@ -66,6 +67,12 @@ impl Source {
     /// The lines that are not blank, trimmed, with their numbers.
     pub(crate) fn lines(&self) -> impl Iterator<Item = (usize, &str)> + Clone {
         (1..).zip(self.text.lines().map(trim)).filter(|(_, line)| !line.trim().is_empty())
+    }
+
+    /// Where a slice of the text lies in it.
+    pub(crate) fn range_of(&self, part: &str) -> Range<usize> {
+        let start = part.as_ptr().addr() - self.text.as_ptr().addr();
+        start..start + part.len()
     }
 
     pub(crate) fn error(&self, cause: impl Into<String>) -> Error {

@@ -1,0 +1,163 @@
+//! The readers of tagged and plain text, on clean files, on files as people save them, and on broken ones.
+
+use dyngrad_data::spans::{self, Tally};
+use dyngrad_data::{Source, TagColumn, TextFormat, Token};
+
+const CONLLU: &str = "# text = Don't #go 10 000
+1-2\tDon't\t_\t_\t_\t_\t_\t_\t_\t_
+1\tDo\tdo\tAUX\tVB\t_\t3\taux\t_\t_
+2\tn't\tnot\tPART\tRB\tPolarity=Neg\t3\tadvmod\t_\t_
+2.1\tgo\tgo\tVERB\tVB\t_\t_\t_\t_\t_
+3\t#go\tgo\tVERB\t_\t_\t0\troot\t_\t_
+
+1\t10 000\t10 000\tNUM\tCD\t_\t0\troot\t_\tSpaceAfter=No
+";
+const COLUMNS: &str =
+    "-DOCSTART- -X- O\n\nEU NNP B-ORG\nrejects VBZ O\n# # O\n\n#tag NN O\nPeter NNP B-PER\n";
+
+fn source(text: &str) -> Source {
+    Source::read("file", text.as_bytes()).unwrap()
+}
+
+/// Each sentence as `word/tag` tokens.
+fn read_column(text: &str, column: TagColumn) -> Result<Vec<String>, String> {
+    let source = source(text);
+    let text = TextFormat::detect_tagged(&source).and_then(|format| format.parse(&source, column));
+    let token = |token: &Token| format!("{}/{}", token.word, token.tag.as_deref().unwrap_or(""));
+    let sentences = text.map_err(|error| error.to_string())?.sentences;
+    Ok(sentences.iter().map(|tokens| tokens.iter().map(token).collect::<Vec<_>>().join(" ")).collect())
+}
+
+#[track_caller]
+fn read(text: &str) -> Vec<String> {
+    read_column(text, TagColumn::Usual).unwrap()
+}
+
+#[test]
+fn conllu_gives_words_but_not_multiword_tokens_or_empty_nodes() {
+    assert_eq!(read(CONLLU), ["Do/AUX n't/PART #go/VERB", "10 000/NUM"]);
+    let column = |name: &str| read_column(CONLLU, name.parse().unwrap()).unwrap().remove(0);
+    assert_eq!(column("XPOS"), "Do/VB n't/RB #go/");
+    assert_eq!(column("6"), "Do/_ n't/Polarity=Neg #go/_");
+}
+
+#[test]
+fn columns_give_the_first_and_last_field_without_document_markers() {
+    assert_eq!(read(COLUMNS), ["EU/B-ORG rejects/O #/O", "#tag/O Peter/B-PER"]);
+    assert_eq!(read_column(COLUMNS, TagColumn::Number(2)).unwrap()[0], "EU/NNP rejects/VBZ #/#");
+    assert_eq!(read("New York\tn\nsleeps\tv"), ["New York/n sleeps/v"]);
+    assert_eq!(read("1\tEU\tB\n2\tis\tO\n\n1\tSo\tO"), ["EU/B is/O", "So/O"]);
+    assert_eq!(read("a,DT\n\",\",\",\"\n,\n\"\"\"\",Q"), ["a/DT ,/,", "\"/Q"]);
+}
+
+#[test]
+fn inline_tags_follow_the_last_bar() {
+    assert_eq!(read("a|b|X ||Y 8\u{a0}1|Z\n#|O ,|,"), ["a|b/X |/Y 8\u{a0}1/Z", "#/O ,/,"]);
+    assert_eq!(read("a|X\nb|Y\n\nc|X"), ["a/X b/Y", "c/X"]);
+}
+
+#[test]
+fn files_as_people_save_them_read_like_clean_ones() {
+    let conllu = CONLLU.replace("10 000", "10");
+    let tabbed = COLUMNS.replace(' ', "\t");
+    for clean in [&conllu, COLUMNS, &tabbed, "EU|B-ORG rejects|O it|O\nPeter|B-PER left|O\n"] {
+        let variants = [
+            format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+            format!("A corpus of some news\n{clean}\n\n \n"),
+            format!("Corpus\n\n# made by hand\n{clean}"),
+            clean.replace('\n', " \t\n"),
+            clean.replace("\n\n", "\n\n\n# sent_id = 2\n"),
+            clean.replace('\t', "  "),
+            clean.replace('\t', ";"),
+            clean.replacen('\t', " ", 12),
+        ];
+        for variant in variants {
+            assert_eq!(read_column(&variant, TagColumn::Usual), Ok(read(clean)), "{variant}");
+        }
+    }
+    assert_eq!(read(&format!("Word POS Tag\n{COLUMNS}")), read(COLUMNS));
+    assert_eq!(read(&CONLLU.replace("\n\n", "\n")), read(CONLLU));
+}
+
+#[test]
+fn faults_name_their_line() {
+    let cases = [
+        (CONLLU.replace("\taux", ""), "file:3: expected the 10 columns of CoNLL-U, none empty, but found 9"),
+        (CONLLU.replace("3\t#go", "4\t#go"), "file:6: word 4 follows word 2"),
+        (CONLLU.replace("2.1", "02-Jan"), "file:5: \"02-Jan\" is not a word's id"),
+        (COLUMNS.replace(" VBZ", ""), "file:4: \"rejects O\" has 2 columns, but most lines have 3"),
+        ("a\nb X\nc Y\nd X".into(), "file:1: \"a\" has 1 columns"),
+        ("a|X b|Y\nc|X d e|Y".into(), "file:2: \"d\" is not of the form word|tag"),
+        ("Just some words\nand then a few more\nof them".into(), "file:1: expected tagged text"),
+        (" \n".into(), "file: there are no sentences"),
+    ];
+    for (text, cause) in cases {
+        let message = read_column(&text, TagColumn::Usual).unwrap_err();
+        assert!(message.starts_with(cause), "{message}");
+    }
+    assert!(
+        read_column(COLUMNS, TagColumn::Number(4)).unwrap_err().contains("column 4 cannot hold the tags")
+    );
+    assert!(read_column(COLUMNS, TagColumn::Named("xpos")).unwrap_err().contains("only CoNLL-U"));
+}
+
+#[test]
+fn plain_text_is_not_taken_for_a_table() {
+    let texts = [
+        "the dog barks\nthe cat sleeps",
+        "I saw IBM",
+        "Well, I left\nYes, I did",
+        "1 2 3 4 5 6 7 8 9 10",
+        "a | b\n\n = Title = \n# 1 hit",
+        "Hello",
+    ];
+    for text in texts {
+        assert_eq!(TextFormat::detect(&source(text)), TextFormat::Plain, "{text}");
+    }
+    for text in ["a DT\ndog NN", "a\ndog\n\nit\nbarks", "a\tdet\ndog\tnoun"] {
+        assert_eq!(TextFormat::detect(&source(text)), TextFormat::Columns, "{text}");
+    }
+}
+
+#[test]
+fn new_tags_leave_the_rest_of_a_file_as_it_was() {
+    let fill = |text: &str, column| {
+        let source = source(text);
+        TextFormat::detect(&source).parse(&source, column).unwrap().with_tags(&source, ["1", "2", ",", "4"])
+    };
+    let expected = [("AUX", "1"), ("PART", "2"), ("VERB\t_", ",\t_"), ("NUM", "4")];
+    let expected = expected.iter().fold(CONLLU.to_owned(), |text, (old, new)| text.replace(old, new));
+    assert_eq!(fill(CONLLU, TagColumn::Usual), expected);
+    assert_eq!(fill("a  b\n\n c|d e f", TagColumn::Usual), "a|1  b|2\n\n c|d|, e|4 f");
+    assert_eq!(fill("a|X b|Y", TagColumn::Usual), "a|1 b|2");
+    assert_eq!(fill("a DT\nb NN\n", TagColumn::New), "a DT 1\nb NN 2\n");
+    assert_eq!(fill("a,X\nb,X\nc,X", TagColumn::Usual), "a,1\nb,2\nc,\",\"");
+    assert_eq!(fill("a\nb\n\nc", TagColumn::Usual), "a\t1\nb\t2\n\nc\t,");
+}
+
+#[test]
+fn every_scheme_marks_the_same_spans() {
+    let schemes = [
+        "I-PER I-PER B-PER I-LOC O I-LOC",
+        "B-PER I-PER B-PER B-LOC O B-LOC",
+        "B-PER E-PER S-PER S-LOC O S-LOC",
+        "I-PER E-PER I-PER I-LOC O I-LOC",
+        "B-PER L-PER U-PER U-LOC O U-LOC",
+    ];
+    for tags in schemes {
+        let spans: Vec<_> =
+            spans::extract(tags.split(' ')).into_iter().map(|span| (span.words, span.kind)).collect();
+        assert_eq!(spans, [(0..2, "PER"), (2..3, "PER"), (3..4, "LOC"), (5..6, "LOC")], "{tags}");
+        assert!(spans::are_marked_by(tags.split(' ')));
+    }
+    assert!(!spans::are_marked_by(["O"]) && !spans::are_marked_by(["I", "NOUN", "O"]));
+}
+
+#[test]
+fn a_span_is_right_only_if_its_kind_and_both_ends_are() {
+    let extract = |tags: &'static str| spans::extract(tags.split(' '));
+    let mut tally = Tally::default();
+    assert_eq!((tally.precision(), tally.recall(), tally.f1()), (0.0, 0.0, 0.0));
+    tally.add(&extract("B-A I-A O B-B B-C"), &extract("B-A B-A O B-A I-C"));
+    assert_eq!((tally.precision(), tally.recall(), tally.f1()), (1.0 / 4.0, 1.0 / 3.0, 2.0 / 7.0));
+}
