@@ -1,10 +1,17 @@
 //! The `dyngrad` command.
 
 mod arguments;
-mod chart;
+mod input;
+mod inspect;
+mod lm;
+mod metrics;
 mod model_dir;
+mod pretrained;
 mod progress;
 mod report;
+mod saved;
+mod tagger;
+mod training;
 mod tree;
 
 use std::io::{self, ErrorKind, Write};
@@ -14,18 +21,22 @@ use anyhow::Result;
 use arguments::{Arguments, Command, Task};
 use clap::Parser;
 use dyngrad::Device;
+use input::Reading;
 use report::Report;
 
 fn run(arguments: &Arguments) -> Result<Report> {
     let device =
         arguments.threads.map_or_else(Device::cpu, |threads| Device::cpu_with_threads(threads.into()))?;
-    let format = arguments.format.map(Into::into);
+    let reading = Reading { format: arguments.format, tag_column: arguments.tag_column };
     match &arguments.command {
-        Command::Train { task: Task::Tree(options) } => tree::train(&device, options, format),
-        Command::Eval { model, path } => tree::eval(&device, model, path, format),
-        Command::Predict { model, path } => tree::predict(&device, model, path, format),
-        Command::Inspect { path } if path.is_dir() => tree::inspect_model(&device, path),
-        Command::Inspect { path } => tree::inspect_data(path, format),
+        Command::Train { task: Task::Tree(options) } => tree::train(&device, options, reading),
+        Command::Train { task: Task::Tagger(options) } => tagger::train(&device, options, reading),
+        Command::Train { task: Task::Lm(options) } => lm::train(&device, options, reading),
+        Command::Eval { model, path } => saved::load(&device, model)?.eval(input::open(path)?, reading),
+        Command::Predict { model, path, sampling } => {
+            saved::load(&device, model)?.predict(input::open(path)?, reading, sampling)
+        }
+        Command::Inspect { path } => inspect::describe(&device, path, reading),
     }
 }
 

@@ -68,9 +68,20 @@ impl ModelDir {
 
 /// A saved model's description, and the path of its weights.
 pub fn open<M: DeserializeOwned>(folder: &Path) -> Result<(M, PathBuf)> {
-    ensure!(folder.join(MANIFEST).exists(), "{}: not a model folder: it has no {MANIFEST}", folder.display());
+    let name = folder.display();
+    if let Some(parent) = containing(folder) {
+        bail!("{name}: not a model folder, but a part of one; give {}", parent.display());
+    }
+    ensure!(folder.join(MANIFEST).exists(), "{name}: not a model folder: it has no {MANIFEST}");
     let Manifest { weights, model, .. } = read(folder)?;
     Ok((model, folder.join(weights)))
+}
+
+/// The folder that a file is in, if the file is named like a part of a model.
+pub fn containing(file: &Path) -> Option<&Path> {
+    let name = file.file_name()?.to_str()?;
+    let is_part = file.is_file() && (name == MANIFEST || name == CURVE || name.ends_with(".safetensors"));
+    file.parent().filter(|_| is_part).map(|parent| if parent == "" { Path::new(".") } else { parent })
 }
 
 fn read<M: DeserializeOwned>(folder: &Path) -> Result<Manifest<M>> {

@@ -8,13 +8,18 @@ use serde_json::{Map, Value};
 pub struct Report {
     fields: Map<String, Value>,
     /// What people get instead of the fields.
-    lines: Option<Vec<String>>,
+    text: Option<String>,
 }
 
 impl Report {
     /// A list that people get as one item a line.
     pub fn list(name: &str, items: Vec<String>) -> Self {
-        Self { lines: Some(items.clone()), ..Self::default() }.with(name, items)
+        Self::shown_as(items.iter().map(|item| format!("{item}\n")).collect()).with(name, items)
+    }
+
+    /// A report that people get as `text`, whatever its fields.
+    pub fn shown_as(text: String) -> Self {
+        Self { text: Some(text), ..Self::default() }
     }
 
     /// Adds a field, unless its value is `None`.
@@ -30,8 +35,8 @@ impl Report {
     }
 
     pub fn text(&self) -> String {
-        match &self.lines {
-            Some(lines) => lines.iter().map(|line| format!("{line}\n")).collect(),
+        match &self.text {
+            Some(text) => text.clone(),
             None => {
                 self.fields.iter().map(|(name, value)| format!("{name}: {}\n", readable(value))).collect()
             }

@@ -13,4 +13,4 @@ mod vocabulary;
 pub use source::{Error, Source};
 pub use text::{Sentence, TagColumn, Text, TextFormat, Token, plain_sentences};
 pub use tree::{MOST_NODES, Node, Tree, TreeFormat};
-pub use vocabulary::Vocabulary;
+pub use vocabulary::{Vocabulary, count};

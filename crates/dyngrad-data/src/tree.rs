@@ -76,6 +76,16 @@ impl TreeFormat {
         }
     }
 
+    /// Whether a source looks like trees, and not like sentences: after any title, most of its first lines do.
+    pub fn suits(source: &Source) -> bool {
+        let lines = source.lines().filter(|(_, line)| !line.starts_with(['#', '*'])).take(100);
+        let votes: Vec<_> = lines
+            .map(|(_, line)| line.starts_with(['(', ')']) || listops::looks_like_example(line))
+            .collect();
+        let title = votes.iter().take(3).take_while(|is_tree| !**is_tree).count();
+        2 * votes.iter().filter(|is_tree| **is_tree).count() > votes.len() - title
+    }
+
     /// Reads one or more trees.
     pub fn parse(self, source: &Source) -> Result<Vec<Tree>, Error> {
         let trees = match self {

@@ -1,12 +1,10 @@
 //! A file of trees, and the checks that a command needs it to pass.
 
-use std::path::Path;
-
 use anyhow::{Result, ensure};
 use dyngrad_data::{Source, Tree, TreeFormat};
 
 use super::model::Model;
-use crate::progress::note;
+use crate::input::{Reading, warn_of_unseen};
 
 pub struct Corpus {
     pub trees: Vec<Tree>,
@@ -14,26 +12,19 @@ pub struct Corpus {
     source: Source,
 }
 
-fn read(path: &Path, format: Option<TreeFormat>) -> Result<(Source, TreeFormat)> {
-    let source = if path == "-" {
-        Source::read("standard input", std::io::stdin().lock())?
-    } else {
-        Source::open(path)?
-    };
-    let format = format.map_or_else(|| TreeFormat::detect(&source), Ok)?;
-    Ok((source, format))
+fn format_of(source: &Source, reading: Reading) -> Result<TreeFormat> {
+    Ok(reading.tree_format()?.map_or_else(|| TreeFormat::detect(source), Ok)?)
 }
 
 impl Corpus {
-    /// A path of `-` stands for standard input.
-    pub fn open(path: &Path, format: Option<TreeFormat>) -> Result<Self> {
-        let (source, format) = read(path, format)?;
+    pub fn read(source: Source, reading: Reading) -> Result<Self> {
+        let format = format_of(&source, reading)?;
         Ok(Self { trees: format.parse(&source)?, format, source })
     }
 
-    /// Opens trees for `model` to label, which need no labels of their own.
-    pub fn open_to_label(path: &Path, format: Option<TreeFormat>, model: &Model) -> Result<Self> {
-        let (source, format) = read(path, format)?;
+    /// Reads trees for `model` to label, which need no labels of their own.
+    pub fn read_to_label(source: Source, reading: Reading, model: &Model) -> Result<Self> {
+        let format = format_of(&source, reading)?;
         let trees = format.parse_for_model(&source, &model.words, &model.labels)?;
         Self { trees, format, source }.in_format_of(model)
     }
@@ -55,17 +46,8 @@ impl Corpus {
     /// Checks that the model can be scored on these trees, and says if it is bound to miss some.
     pub fn fit_for(self, model: &Model) -> Result<Self> {
         let this = self.in_format_of(model)?;
-        let mut unseen = this
-            .trees
-            .iter()
-            .filter_map(|tree| Some((tree.line, tree.label()?)))
-            .filter(|(_, label)| model.labels.get(label).is_none());
-        if let Some((line, label)) = unseen.next() {
-            let (name, count) = (this.source.name(), 1 + unseen.count());
-            note(&format!(
-                "warning: {name}:{line}: label {label:?} is not in the training data; trees with such labels count as wrong ({count} in all)"
-            ));
-        }
+        let labels = this.trees.iter().filter_map(|tree| Some((tree.line, tree.label()?)));
+        warn_of_unseen(&this.source, labels, &model.labels, "trees");
         Ok(this)
     }
 }

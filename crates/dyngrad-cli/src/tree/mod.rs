@@ -6,44 +6,47 @@ mod settings;
 mod training;
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::Result;
 use corpus::Corpus;
-use dyngrad::Device;
-use dyngrad_data::{Tree, TreeFormat};
-use model::Model;
+use dyngrad::Parameters;
+use dyngrad_data::{Source, Tree};
+pub use model::{Description, Model};
 pub use training::train;
 
+use crate::arguments::Sampling;
+use crate::input::Reading;
 use crate::report::Report;
+use crate::saved::SavedModel;
 
-pub fn eval(device: &Device, model: &Path, path: &Path, format: Option<TreeFormat>) -> Result<Report> {
-    let model = Model::load(device, model)?;
-    let corpus = Corpus::open(path, format)?.labelled()?.fit_for(&model)?;
-    Ok(Report::default().with("accuracy", model.accuracy(&corpus.trees)?).with("trees", corpus.trees.len()))
+impl SavedModel for Model {
+    fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
+    fn eval(&self, source: Source, reading: Reading) -> Result<Report> {
+        let Corpus { trees, .. } = Corpus::read(source, reading)?.labelled()?.fit_for(self)?;
+        Ok(Report::default().with("accuracy", self.accuracy(&trees)?).with("trees", trees.len()))
+    }
+
+    fn predict(&self, source: Source, reading: Reading, _: &Sampling) -> Result<Report> {
+        let predictions = self.label(&Corpus::read_to_label(source, reading, self)?.trees)?;
+        Ok(Report::list("predictions", predictions.into_iter().map(String::from).collect()))
+    }
+
+    fn describe(&self) -> Report {
+        Report::default()
+            .with("task", "tree")
+            .with("format", self.format.name())
+            .with("vocabulary", self.words.entries().len())
+            .with("labels", self.labels.entries())
+            .with("weights", self.weights())
+            .with("settings", &self.settings)
+    }
 }
 
-pub fn predict(device: &Device, model: &Path, path: &Path, format: Option<TreeFormat>) -> Result<Report> {
-    let model = Model::load(device, model)?;
-    let predictions = model.predict(&Corpus::open_to_label(path, format, &model)?.trees)?;
-    Ok(Report::list("predictions", predictions.into_iter().map(String::from).collect()))
-}
-
-pub fn inspect_model(device: &Device, path: &Path) -> Result<Report> {
-    let model = Model::load(device, path)?;
-    let weights: usize =
-        model.parameters.iter().map(|parameter| parameter.shape().iter().product::<usize>()).sum();
-    Ok(Report::default()
-        .with("task", "tree")
-        .with("format", model.format.name())
-        .with("vocabulary", model.words.entries().len())
-        .with("labels", model.labels.entries())
-        .with("weights", weights)
-        .with("settings", &model.settings))
-}
-
-pub fn inspect_data(path: &Path, format: Option<TreeFormat>) -> Result<Report> {
-    let Corpus { trees, format, .. } = Corpus::open(path, format)?;
+pub fn describe_data(source: Source, reading: Reading) -> Result<Report> {
+    let Corpus { trees, format, .. } = Corpus::read(source, reading)?;
     let (nodes, words) =
         (|| trees.iter().flat_map(|tree| &tree.nodes), || trees.iter().flat_map(Tree::words));
     Ok(Report::default()

@@ -1,7 +1,5 @@
 //! A binary Tree-LSTM with a classifier at each node. A node with more children takes them in from the left.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
 use dyngrad::nn::Linear;
 use dyngrad::{Cell, Device, Expr, Graph, Init, Parameter, Parameters, concat};
@@ -9,17 +7,19 @@ use dyngrad_data::{Tree, TreeFormat, Vocabulary};
 use serde::{Deserialize, Serialize};
 
 use super::settings::Settings;
-use crate::arguments::WIDEST;
-use crate::model_dir::{self, ModelDir};
+use crate::metrics::best_class;
+use crate::saved::check_sizes;
 
 /// A graph for inference stops taking trees at this many nodes.
 const NODES_AT_ONCE: usize = 8192;
 
 /// What is saved beside the weights.
 #[derive(Serialize, Deserialize)]
-#[serde(tag = "task", rename_all = "lowercase")]
-enum Description {
-    Tree { data_format: String, settings: Settings, labels: Vec<String>, words: Vec<String> },
+pub struct Description {
+    data_format: String,
+    settings: Settings,
+    labels: Vec<String>,
+    words: Vec<String>,
 }
 
 pub struct Model {
@@ -45,7 +45,7 @@ impl Model {
         words: Vocabulary,
         labels: Vocabulary,
     ) -> Result<Self> {
-        let parameters = Parameters::new(device, settings.seed);
+        let parameters = Parameters::new(device, settings.regimen.seed);
         let (embedding, hidden) = (usize::from(settings.embedding_size), usize::from(settings.hidden_size));
         let init = Init::Normal(settings.embedding_deviation);
         let embeddings = parameters.add_table("embeddings", &[words.entries().len(), embedding], init)?;
@@ -79,37 +79,28 @@ impl Model {
         Ok(Self { format, settings, words, labels, parameters, embeddings, leaf, branch, classifier })
     }
 
-    pub fn load(device: &Device, folder: &Path) -> Result<Self> {
-        let (Description::Tree { data_format, settings, labels, words }, weights) = model_dir::open(folder)?;
-        let build = || {
-            let known = [TreeFormat::Brackets, TreeFormat::ListOps]
-                .into_iter()
-                .find(|format| format.name() == data_format);
-            let format = known.with_context(|| format!("unknown data format {data_format:?}"))?;
-            ensure!(!labels.is_empty(), "the model has no labels");
-            ensure!(
-                settings.embedding_size.max(settings.hidden_size) <= WIDEST,
-                "a layer has more than {WIDEST} units"
-            );
-            Self::new(device, format, settings, words.iter().collect(), labels.iter().collect())
-        };
-        let model = build().with_context(|| folder.display().to_string())?;
-        model.parameters.load(weights)?;
-        Ok(model)
+    pub fn from_description(device: &Device, description: Description) -> Result<Self> {
+        let Description { data_format, settings, labels, words } = description;
+        let known = [TreeFormat::Brackets, TreeFormat::ListOps]
+            .into_iter()
+            .find(|format| format.name() == data_format);
+        let format = known.with_context(|| format!("unknown data format {data_format:?}"))?;
+        ensure!(!labels.is_empty(), "the model has no labels");
+        check_sizes(&[settings.embedding_size, settings.hidden_size], 1)?;
+        Self::new(device, format, settings, words.iter().collect(), labels.iter().collect())
     }
 
-    pub fn save(&self, folder: &ModelDir) -> Result<()> {
-        let description = Description::Tree {
+    pub fn to_description(&self) -> Description {
+        Description {
             data_format: self.format.name().into(),
             settings: self.settings.clone(),
             labels: self.labels.entries().to_vec(),
             words: self.words.entries().to_vec(),
-        };
-        folder.save(&description, &self.parameters)
+        }
     }
 
     /// The best label for each tree's root.
-    pub fn predict(&self, trees: &[Tree]) -> Result<Vec<&str>> {
+    pub fn label(&self, trees: &[Tree]) -> Result<Vec<&str>> {
         let mut predictions = Vec::with_capacity(trees.len());
         while predictions.len() < trees.len() {
             let graph = Graph::inference(self.parameters.device());
@@ -123,14 +114,7 @@ impl Model {
                 }
             }
             for scores in scores {
-                let scores = scores.to_vec()?;
-                ensure!(
-                    !scores.iter().any(|score| score.is_nan()),
-                    "the model's scores are NaN: its weights are unusable"
-                );
-                let best = (0..scores.len())
-                    .fold(0, |best, label| if scores[label] > scores[best] { label } else { best });
-                predictions.push(self.labels.entries()[best].as_str());
+                predictions.push(self.labels.entries()[best_class(&scores.to_vec()?)?].as_str());
             }
         }
         Ok(predictions)
@@ -139,7 +123,7 @@ impl Model {
     /// The share of trees whose root gets its own label.
     pub fn accuracy(&self, trees: &[Tree]) -> Result<f64> {
         let right =
-            self.predict(trees)?.into_iter().zip(trees).filter(|(label, tree)| tree.label() == Some(label));
+            self.label(trees)?.into_iter().zip(trees).filter(|(label, tree)| tree.label() == Some(label));
         Ok(right.count() as f64 / trees.len() as f64)
     }
 

@@ -1,0 +1,79 @@
+//! The command line.
+
+mod train;
+mod values;
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+use dyngrad_data::TagColumn;
+pub use train::{LmOptions, TaggerOptions, Task, TrainOptions, TreeOptions};
+pub use values::{DEEPEST, Format, OptimizerName, WIDEST};
+
+/// Trains and applies neural networks over trees and sentences.
+#[derive(Parser)]
+#[command(name = "dyngrad", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print the result as one line of JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// The format of the data [default: recognised from its content]
+    #[arg(long, global = true, ignore_case = true)]
+    pub format: Option<Format>,
+    /// The column with the tags: its number, or its name in CoNLL-U, such as xpos [default: the model's, or
+    /// upos in CoNLL-U and otherwise the last]
+    #[arg(long, global = true, value_name = "COLUMN")]
+    pub tag_column: Option<TagColumn>,
+    /// Threads to compute with [default: DYNGRAD_THREADS, or the usable cores]
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Train a model
+    Train {
+        #[command(subcommand)]
+        task: Task,
+    },
+    /// Measure a saved model on labelled data, or a language model on text
+    Eval {
+        /// The folder that `train --out` wrote
+        #[arg(value_name = "MODEL_DIR")]
+        model: PathBuf,
+        /// The examples to score, or - for standard input
+        path: PathBuf,
+    },
+    /// Label trees, tag sentences or continue prompts with a saved model
+    Predict {
+        /// The folder that `train --out` wrote
+        #[arg(value_name = "MODEL_DIR")]
+        model: PathBuf,
+        /// The examples or prompts, or - for standard input
+        #[arg(default_value = "-")]
+        path: PathBuf,
+        #[command(flatten)]
+        sampling: Sampling,
+    },
+    /// Describe a data file or a saved model
+    Inspect {
+        /// A data file, or a model's folder
+        path: PathBuf,
+    },
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Language models")]
+pub struct Sampling {
+    /// The most words to add to each prompt
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = value_parser!(u32).range(1..=1_000_000))]
+    pub length: u32,
+    /// Below 1 favours likely words, and 0 always takes the likeliest
+    #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = values::not_negative)]
+    pub temperature: f32,
+    /// Decides the words that are drawn
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+}

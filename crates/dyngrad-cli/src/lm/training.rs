@@ -1,0 +1,94 @@
+//! `train lm`.
+
+use anyhow::{Result, ensure};
+use dyngrad::nn::State;
+use dyngrad::{Device, Graph, Parameter};
+use rand::RngExt;
+
+use super::corpus::{BOUNDARY, Corpus, Passage, RESERVED, UNKNOWN, windows};
+use super::model::Model;
+use super::settings::Settings;
+use crate::arguments::LmOptions;
+use crate::input::{self, Reading};
+use crate::metrics::Metrics;
+use crate::pretrained::{Case, Pretrained};
+use crate::report::Report;
+use crate::saved::Description;
+use crate::training::{self, HeldOut, Learner, Loss, Regimen, Rng, Supply};
+
+pub fn train(device: &Device, options: &LmOptions, reading: Reading) -> Result<Report> {
+    let read = |source| Corpus::read(source, reading)?.not_empty();
+    let corpus = read(input::open(&options.train)?)?;
+    let (mut settings, mut words) =
+        (Settings::new(options), corpus.vocabulary(options.vocabulary_size as usize));
+    ensure!(
+        words.entries().len() > RESERVED.len(),
+        "{}: there is no word but <unk>",
+        options.train.display()
+    );
+    // A word that training never saw could never be predicted, so none is added.
+    let pretrained =
+        Pretrained::read(&options.common, &mut words, Case::AsWritten, 0, &mut settings.embedding_size)?;
+    let mut model = Model::new(device, settings, words)?;
+    pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
+
+    let lines = corpus.passages(&model.words);
+    model.start_from_frequencies(&lines)?;
+    let examples =
+        lines.iter().flat_map(|line| windows(line, options.window.into())).map(<[_]>::to_vec).collect();
+    drop((corpus, lines));
+    let held_out = HeldOut::read(&options.common, |source| Ok(read(source)?.passages(&model.words)))?;
+    training::run(&model, Supply::Stored(examples), held_out, options.common.out.as_deref())
+}
+
+impl Model {
+    /// Counts the words, and sets the bias so that the untrained model predicts each about as often as it occurs.
+    fn start_from_frequencies(&mut self, lines: &[Passage]) -> Result<()> {
+        self.counts = vec![0; self.words.entries().len()];
+        lines.iter().flat_map(|line| &line[1..]).for_each(|&word| self.counts[word as usize] += 1);
+        let mut shares: Vec<_> = self.counts.iter().map(|&count| count as f32).collect();
+        shares[UNKNOWN as usize] +=
+            1.0 + HIDDEN_SHARE * self.counts.iter().filter(|&&count| count == 1).count() as f32;
+        Ok(self.bias.set(&shares.into_iter().map(f32::ln).collect::<Vec<_>>())?)
+    }
+}
+
+/// How often a word that occurs once is shown as `<unk>`, so that the model learns where new words come.
+const HIDDEN_SHARE: f32 = 0.5;
+
+impl Learner for Model {
+    type Example = Passage;
+    const EXAMPLES: &str = "passages";
+
+    fn regimen(&self) -> Regimen {
+        self.settings.regimen
+    }
+
+    fn embeddings(&self) -> &Parameter {
+        &self.embeddings
+    }
+
+    fn loss<'g>(&self, graph: &'g Graph, passages: &[Passage], rng: &mut Rng) -> Loss<'g> {
+        let mut shown = passages.to_vec();
+        for word in shown.iter_mut().flatten().filter(|word| **word != BOUNDARY) {
+            if self.counts[*word as usize] == 1 && rng.random::<f32>() < HIDDEN_SHARE {
+                *word = UNKNOWN;
+            }
+        }
+        let mut states = vec![State::new(graph); shown.len()];
+        let terms = shown.iter().map(|passage| passage.len() - 1).sum();
+        Loss {
+            sum: self.losses(graph, &mut states, shown.iter().map(Vec::as_slice)).sum(),
+            terms,
+            divisor: terms,
+        }
+    }
+
+    fn score(&self, lines: &[Passage]) -> Result<Metrics> {
+        self.perplexity(lines).map(Metrics::Perplexity)
+    }
+
+    fn description(&self) -> Description {
+        Description::Lm(self.to_description())
+    }
+}

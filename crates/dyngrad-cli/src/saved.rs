@@ -1,0 +1,59 @@
+//! The kinds of saved model, and what the commands ask of each.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use dyngrad::{Device, Parameters};
+use dyngrad_data::Source;
+use serde::{Deserialize, Serialize};
+
+use crate::arguments::{DEEPEST, Sampling, WIDEST};
+use crate::input::Reading;
+use crate::report::Report;
+use crate::{lm, model_dir, tagger, tree};
+
+/// What is saved beside the weights.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "task", rename_all = "lowercase")]
+pub enum Description {
+    Tree(tree::Description),
+    Tagger(tagger::Description),
+    Lm(lm::Description),
+}
+
+pub trait SavedModel {
+    fn parameters(&self) -> &Parameters;
+
+    fn eval(&self, source: Source, reading: Reading) -> Result<Report>;
+
+    fn predict(&self, source: Source, reading: Reading, sampling: &Sampling) -> Result<Report>;
+
+    fn describe(&self) -> Report;
+
+    fn weights(&self) -> usize {
+        self.parameters().iter().map(|parameter| parameter.shape().iter().product::<usize>()).sum()
+    }
+}
+
+pub fn load(device: &Device, folder: &Path) -> Result<Box<dyn SavedModel>> {
+    let (description, weights) = model_dir::open(folder)?;
+    let model = build(device, description).with_context(|| folder.display().to_string())?;
+    model.parameters().load(weights)?;
+    Ok(model)
+}
+
+fn build(device: &Device, description: Description) -> Result<Box<dyn SavedModel>> {
+    Ok(match description {
+        Description::Tree(own) => Box::new(tree::Model::from_description(device, own)?),
+        Description::Tagger(own) => Box::new(tagger::Model::from_description(device, own)?),
+        Description::Lm(own) => Box::new(lm::Model::from_description(device, own)?),
+    })
+}
+
+/// Holds a description to the limits of the flags, before it can ask for memory.
+pub fn check_sizes(widths: &[u16], layers: u16) -> Result<()> {
+    ensure!(widths.iter().all(|&width| width <= WIDEST), "a layer has more than {WIDEST} units");
+    ensure!(layers > 0 && !widths.contains(&0), "a size is 0");
+    ensure!(layers <= DEEPEST, "there are more than {DEEPEST} layers");
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! `train tagger`.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use dyngrad::{Device, Graph, Parameter};
+use dyngrad_data::spans::{self, Tally};
+use dyngrad_data::{Sentence, Token};
+use rand::RngExt;
+
+use super::corpus::Origin;
+use super::model::{Model, pieces};
+use super::settings::Settings;
+use crate::arguments::TaggerOptions;
+use crate::input::{self, Reading};
+use crate::metrics::Metrics;
+use crate::pretrained::{Case, Pretrained};
+use crate::report::Report;
+use crate::saved::Description;
+use crate::training::{self, HeldOut, Learner, Loss, Regimen, Rng, Supply};
+
+pub fn train(device: &Device, options: &TaggerOptions, reading: Reading) -> Result<Report> {
+    let source = input::open(&options.train)?;
+    let (origin, text) = Origin::read_first(&source, reading)?;
+    if let Some(token) = text.tokens().find(|token| options.crf && token.tag.is_none()) {
+        return Err(source.error_at(token.line, "--crf needs a tag on every word").into());
+    }
+    let tags: BTreeSet<_> = text.tokens().filter_map(|token| token.tag.as_deref()).collect();
+    let (mut words, counts) = dyngrad_data::count(text.tokens().map(|token| token.word.to_lowercase()));
+    let (mut settings, extra) = (Settings::new(options), options.pretrained.extra_words);
+    let pretrained =
+        Pretrained::read(&options.common, &mut words, Case::Lower, extra, &mut settings.embedding_size)?;
+    let mut model = Model::new(device, origin, settings, words, tags.into_iter().collect())
+        .with_context(|| source.name().to_owned())?;
+    model.counts = counts;
+    pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
+
+    let held_out =
+        HeldOut::read(&options.common, |source| model.origin.read_to_score(&source, reading, &model.tags))?;
+    let has_tags = |piece: &&[Token]| piece.iter().any(|token| token.tag.is_some());
+    let mut examples = Vec::new();
+    for sentence in text.sentences {
+        examples.extend(pieces(&sentence).filter(has_tags).map(<[_]>::to_vec));
+    }
+    training::run(&model, Supply::Stored(examples), held_out, options.common.out.as_deref())
+}
+
+impl Learner for Model {
+    type Example = Sentence;
+    const EXAMPLES: &str = "sentences";
+
+    fn regimen(&self) -> Regimen {
+        self.settings.regimen
+    }
+
+    fn embeddings(&self) -> &Parameter {
+        &self.embeddings
+    }
+
+    fn loss<'g>(&self, graph: &'g Graph, sentences: &[Sentence], rng: &mut Rng) -> Loss<'g> {
+        // Hiding rare words teaches the model to tag unknown ones from their spelling and context.
+        let weight = self.settings.word_dropout;
+        let mut hide = |word: usize| rng.random::<f32>() * (weight + self.counts[word] as f32) < weight;
+        let mut terms = 0;
+        let loss = |sentence: &Sentence| {
+            let scores = self.scores(graph, sentence, &mut hide);
+            let tagged = |(row, token): (usize, &Token)| Some((row, self.tags.get(token.tag.as_deref()?)?));
+            let (rows, tags): (Vec<_>, Vec<_>) = sentence.iter().enumerate().filter_map(tagged).unzip();
+            terms += tags.len();
+            match &self.crf {
+                Some(crf) => crf.loss(scores, &tags),
+                None if rows.len() == sentence.len() => scores.cross_entropy(&tags).sum(),
+                None => scores.take(0, &rows).cross_entropy(&tags).sum(),
+            }
+        };
+        let losses: Vec<_> = sentences.iter().map(loss).collect();
+        Loss { sum: graph.sum(losses), terms, divisor: sentences.len() }
+    }
+
+    fn score(&self, sentences: &[Sentence]) -> Result<Metrics> {
+        let (mut right, mut words, mut tally) = (0, 0, Tally::default());
+        for (sentence, predicted) in sentences.iter().zip(self.tag(sentences)?) {
+            let pairs =
+                sentence.iter().zip(predicted).filter_map(|(token, own)| Some((token.tag.as_deref()?, own)));
+            let (expected, predicted): (Vec<_>, Vec<_>) = pairs.unzip();
+            right += expected.iter().zip(&predicted).filter(|(tag, own)| tag == own).count();
+            words += expected.len();
+            tally.add(&spans::extract(expected), &spans::extract(predicted));
+        }
+        let accuracy = right as f64 / words as f64;
+        Ok(match spans::are_marked_by(self.tags.entries().iter().map(String::as_str)) {
+            true => Metrics::Spans { accuracy, spans: tally },
+            false => Metrics::Accuracy(accuracy),
+        })
+    }
+
+    fn description(&self) -> Description {
+        Description::Tagger(self.to_description())
+    }
+}

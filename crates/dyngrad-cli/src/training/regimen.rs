@@ -1,0 +1,57 @@
+//! The settings of training that every task has.
+
+use dyngrad::{Optimizer, Parameter, Parameters, Trainer};
+use serde::{Deserialize, Serialize};
+
+use crate::arguments::{OptimizerName, TrainOptions};
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Regimen {
+    pub optimizer: OptimizerName,
+    pub rate: f32,
+    /// The embeddings' rate over the other weights'.
+    pub embedding_rate_factor: f32,
+    /// The last share of training, over which the rate falls linearly to zero.
+    pub cooldown: f32,
+    pub l2: f32,
+    pub max_norm: Option<f32>,
+    pub batch_size: u16,
+    pub epochs: u32,
+    pub seed: u64,
+}
+
+impl Regimen {
+    pub fn overridden_by(self, options: &TrainOptions) -> Self {
+        let optimizer = options.optimizer.unwrap_or(self.optimizer);
+        let usual_rate = match optimizer {
+            own if own == self.optimizer => self.rate,
+            OptimizerName::Adam => 0.002,
+            OptimizerName::Sgd | OptimizerName::Adagrad => 0.05,
+        };
+        Self {
+            optimizer,
+            rate: options.rate.unwrap_or(usual_rate),
+            l2: options.l2.unwrap_or(self.l2),
+            batch_size: options.batch_size.unwrap_or(self.batch_size),
+            epochs: options.epochs.unwrap_or(self.epochs),
+            seed: options.seed,
+            ..self
+        }
+    }
+
+    pub fn trainer(&self, parameters: &Parameters, embeddings: &Parameter) -> Trainer {
+        let optimizer = match self.optimizer {
+            OptimizerName::Sgd => Optimizer::sgd,
+            OptimizerName::Adagrad => Optimizer::adagrad,
+            OptimizerName::Adam => Optimizer::adam,
+        };
+        Trainer::new(parameters, optimizer(self.rate).with_l2(self.l2))
+            .with_optimizer_for(embeddings, optimizer(self.rate * self.embedding_rate_factor))
+            .with_clipping(self.max_norm.unwrap_or(f32::INFINITY))
+    }
+
+    /// The factor on the learning rate when the share `done` of training is over.
+    pub fn rate_scale(&self, done: f64) -> f32 {
+        if self.cooldown > 0.0 { ((1.0 - done) as f32 / self.cooldown).min(1.0) } else { 1.0 }
+    }
+}
