@@ -47,6 +47,8 @@ fn columns_give_the_first_and_last_field_without_document_markers() {
     assert_eq!(read_column(COLUMNS, TagColumn::Number(2)).unwrap()[0], "EU/NNP rejects/VBZ #/#");
     assert_eq!(read("New York\tn\nsleeps\tv"), ["New York/n sleeps/v"]);
     assert_eq!(read("1\tEU\tB\n2\tis\tO\n\n1\tSo\tO"), ["EU/B is/O", "So/O"]);
+    assert_eq!(read("\"a\"\t\"DT\"\n\"b\"\t\"NN\""), ["a/DT b/NN"]);
+    assert_eq!(read("\"a\"\tX\n\"\t\""), ["\"a\"/X \"/\""]);
     assert_eq!(read("a,DT\n\",\",\",\"\n,\n\"\"\"\",Q"), ["a/DT ,/,", "\"/Q"]);
 }
 

@@ -9,7 +9,7 @@ pub(super) enum Separator {
     /// A field can hold spaces.
     Tab,
     Space,
-    /// A spreadsheet's comma or semicolon, with its quotes.
+    /// A spreadsheet's comma, semicolon or tab, with its quotes.
     Sign(char),
     /// The last bar, between a word and its tag.
     Bar,
@@ -20,7 +20,10 @@ impl Separator {
     /// spaces, which may pad them, but must then split nearly every line: tags can hold commas too.
     pub fn find<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> (Self, usize) {
         let lines = lines.filter(|line| !line.starts_with('#')).take(super::detection::SAMPLE_LINES);
-        let candidates = [Self::Tab, Self::Sign(';'), Self::Sign(','), Self::Space, Self::Bar];
+        // A quotation mark is an ordinary word between tabs, unless a spreadsheet has quoted every field.
+        let is_quoted = |line: &str| line.starts_with('"') && line.ends_with('"');
+        let tab = if lines.clone().all(is_quoted) { Self::Sign('\t') } else { Self::Tab };
+        let candidates = [tab, Self::Sign(';'), Self::Sign(','), Self::Space, Self::Bar];
         let layouts = candidates.map(|separator| {
             let mut counts = FxHashMap::<usize, usize>::default();
             let widths = lines.clone().map(|line| separator.split(line).len());

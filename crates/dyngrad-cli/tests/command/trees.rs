@@ -1,72 +1,10 @@
-//! The `dyngrad` command, run as users run it.
+//! The commands on trees, and what all tasks share.
 
 use std::fs;
-use std::io::Write;
-use std::process::{Command, Output, Stdio};
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-const MODEL_V1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/files/tree-model-v1");
-const SMALL: &str = "--embedding-size 8 --hidden-size 8";
-
-/// A folder to run commands in.
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        let this = Self(tempfile::tempdir().unwrap());
-        let reviews = ["good", "bad"].map(|word| {
-            let (label, opposite) = if word == "good" { ("pos", "neg") } else { ("neg", "pos") };
-            format!("({label} (mid film) ({label} {word}))\n( ({opposite} (mid is)\n (mid not) ({label} ({label} {word}))) )\n")
-        });
-        this.write("reviews.txt", &reviews.concat().repeat(10));
-        this
-    }
-
-    fn write(&self, name: &str, contents: &str) {
-        fs::write(self.0.path().join(name), contents).unwrap();
-    }
-
-    fn files(&self, folder: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.0.path().join(folder)).unwrap();
-        let mut names: Vec<_> =
-            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        names.sort();
-        names
-    }
-
-    /// Words such as `NAME=value` set the environment, and `V1` stands for the stored model.
-    fn run(&self, line: &str, input: &str) -> Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_dyngrad"));
-        for word in line.split_whitespace() {
-            match word.split_once('=') {
-                Some((name, value)) => command.env(name, value),
-                None => command.arg(if word == "V1" { MODEL_V1 } else { word }),
-            };
-        }
-        command.current_dir(&self.0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        child.wait_with_output().unwrap()
-    }
-
-    #[track_caller]
-    fn json(&self, line: &str) -> Value {
-        let output = self.run(&format!("{line} --json"), "");
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        assert_eq!(output.stdout.iter().filter(|&&byte| byte == b'\n').count(), 1);
-        serde_json::from_slice(&output.stdout).unwrap()
-    }
-
-    #[track_caller]
-    fn assert_fails(&self, line: &str, status: i32, cause: &str) {
-        let output = self.run(line, "");
-        let message = String::from_utf8_lossy(&output.stderr);
-        assert!(message.contains(cause) && output.stdout.is_empty(), "{line}: {message}");
-        assert_eq!(output.status.code(), Some(status), "{line}: {message}");
-    }
-}
+use crate::{Folder, SMALL, STORED};
 
 #[test]
 fn a_trained_model_is_saved_evaluated_applied_and_described() {
@@ -136,10 +74,13 @@ fn generated_listops_is_learnt_with_the_same_losses_on_any_threads() {
 fn a_version_1_model_still_predicts() {
     let folder = Folder::new();
     for simd in ["", "baseline"] {
-        assert_eq!(folder.json(&format!("DYNGRAD_SIMD={simd} eval V1 reviews.txt"))["accuracy"], 1.0);
+        assert_eq!(
+            folder.json(&format!("DYNGRAD_SIMD={simd} eval @tree-model-v1 reviews.txt"))["accuracy"],
+            1.0
+        );
     }
     assert_eq!(
-        folder.json("predict V1 reviews.txt")["predictions"].as_array().unwrap()[..4],
+        folder.json("predict @tree-model-v1 reviews.txt")["predictions"].as_array().unwrap()[..4],
         ["pos", "neg", "neg", "pos"]
     );
 }
@@ -188,10 +129,10 @@ fn failures_name_their_cause_and_set_the_exit_status() {
             "training diverged; try a lower --rate",
         ),
         ("eval reviews.txt reviews.txt", 1, "not a model folder"),
-        ("predict V1", 1, "standard input: there are no trees"),
+        ("predict @tree-model-v1", 1, "standard input: there are no trees"),
         ("inspect .", 1, "model.json: missing field `format`"),
-        ("DYNGRAD_THREADS=many eval V1 reviews.txt", 1, "DYNGRAD_THREADS is \"many\""),
-        ("DYNGRAD_SIMD=mmx eval V1 reviews.txt", 1, "DYNGRAD_SIMD is \"mmx\""),
+        ("DYNGRAD_THREADS=many eval @tree-model-v1 reviews.txt", 1, "DYNGRAD_THREADS is \"many\""),
+        ("DYNGRAD_SIMD=mmx eval @tree-model-v1 reviews.txt", 1, "DYNGRAD_SIMD is \"mmx\""),
         ("train tree --epochs 0", 2, "--epochs"),
         ("train tree --dropout 1", 2, "--dropout"),
         ("train", 2, "Usage"),
@@ -204,7 +145,7 @@ fn failures_name_their_cause_and_set_the_exit_status() {
 #[test]
 fn a_damaged_or_newer_model_is_refused() {
     let folder = Folder::new();
-    let manifest = fs::read_to_string(format!("{MODEL_V1}/model.json")).unwrap();
+    let manifest = fs::read_to_string(format!("{STORED}/tree-model-v1/model.json")).unwrap();
     let cases = [
         (
             manifest.replace("\"format\": 1", "\"format\": 2"),
@@ -219,4 +160,13 @@ fn a_damaged_or_newer_model_is_refused() {
         folder.write("model.json", &contents);
         folder.assert_fails("eval . reviews.txt", 1, cause);
     }
+}
+
+#[test]
+fn a_file_of_a_model_stands_for_its_folder_only_in_inspect() {
+    let folder = Folder::new();
+    assert_eq!(folder.json("inspect @tree-model-v1/model.json"), folder.json("inspect @tree-model-v1"));
+    folder.assert_fails("eval @tree-model-v1/model.json reviews.txt", 1, "but a part of one; give");
+    folder.write("lone.safetensors", "");
+    folder.assert_fails("inspect lone.safetensors", 1, "it has no model.json");
 }

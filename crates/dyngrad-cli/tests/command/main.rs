@@ -1,0 +1,84 @@
+//! The `dyngrad` command, run as users run it.
+
+mod embeddings;
+mod lm;
+mod tagger;
+mod trees;
+
+use std::fs;
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/files");
+const SMALL: &str = "--embedding-size 8 --hidden-size 8";
+
+/// A folder to run commands in.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let this = Self(tempfile::tempdir().unwrap());
+        let reviews = ["good", "bad"].map(|word| {
+            let (label, opposite) = if word == "good" { ("pos", "neg") } else { ("neg", "pos") };
+            format!("({label} (mid film) ({label} {word}))\n( ({opposite} (mid is)\n (mid not) ({label} ({label} {word}))) )\n")
+        });
+        this.write("reviews.txt", &reviews.concat().repeat(10));
+        this.write("names.txt", &"Ann|B-PER Lee|I-PER saw|O Rome|B-LOC\nwe|O saw|O Ann|B-PER\n".repeat(10));
+        this.write("rhyme.txt", &"the cat sat on the mat\n\na dog ran\n".repeat(10));
+        this
+    }
+
+    fn write(&self, name: &str, contents: &str) {
+        fs::write(self.0.path().join(name), contents).unwrap();
+    }
+
+    fn files(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.0.path().join(folder)).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// Words such as `NAME=value` set the environment, and `@name` stands for a stored model.
+    fn run(&self, line: &str, input: &str) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_dyngrad"));
+        for word in line.split_whitespace() {
+            match word.split_once('=') {
+                Some((name, value)) => command.env(name, value),
+                None => command.arg(word.replace('@', &format!("{STORED}/"))),
+            };
+        }
+        command.current_dir(&self.0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        child.wait_with_output().unwrap()
+    }
+
+    /// The standard output and standard error of a command that succeeds.
+    #[track_caller]
+    fn printed(&self, line: &str, input: &str) -> [String; 2] {
+        let output = self.run(line, input);
+        let printed = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(output.status.success(), "{line}: {}", printed[1]);
+        printed
+    }
+
+    #[track_caller]
+    fn json(&self, line: &str) -> Value {
+        let [result, _] = self.printed(&format!("{line} --json"), "");
+        assert_eq!(result.matches('\n').count(), 1);
+        serde_json::from_str(&result).unwrap()
+    }
+
+    #[track_caller]
+    fn assert_fails(&self, line: &str, status: i32, cause: &str) {
+        let output = self.run(line, "");
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(message.contains(cause) && output.stdout.is_empty(), "{line}: {message}");
+        assert_eq!(output.status.code(), Some(status), "{line}: {message}");
+    }
+}
