@@ -91,6 +91,8 @@ fn faults_name_their_line() {
         ("a\nb X\nc Y\nd X".into(), "file:1: \"a\" has 1 columns"),
         ("a|X b|Y\nc|X d e|Y".into(), "file:2: \"d\" is not of the form word|tag"),
         ("Just some words\nand then a few more\nof them".into(), "file:1: expected tagged text"),
+        ("two words\nthree more words".into(), "file:1: expected tagged text"),
+        ("1\tHi\t\tX\t\t\t\t\t\t_".into(), "file:1: expected the 10 columns of CoNLL-U, none empty"),
         (" \n".into(), "file: there are no sentences"),
     ];
     for (text, cause) in cases {
@@ -108,6 +110,8 @@ fn plain_text_is_not_taken_for_a_table() {
     let texts = [
         "the dog barks\nthe cat sleeps",
         "I saw IBM",
+        "Hello NASA",
+        "I like NLP\nWe like AI",
         "Well, I left\nYes, I did",
         "1 2 3 4 5 6 7 8 9 10",
         "a | b\n\n = Title = \n# 1 hit",

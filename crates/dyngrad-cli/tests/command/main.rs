@@ -81,4 +81,9 @@ impl Folder {
         assert!(message.contains(cause) && output.stdout.is_empty(), "{line}: {message}");
         assert_eq!(output.status.code(), Some(status), "{line}: {message}");
     }
+
+    #[track_caller]
+    fn assert_all_fail(&self, cases: &[(&str, i32, &str)]) {
+        cases.iter().for_each(|&(line, status, cause)| self.assert_fails(line, status, cause));
+    }
 }

@@ -91,7 +91,5 @@ fn unfit_data_is_refused() {
         ("train tagger --train names.txt --tag-column form", 2, "one of lemma, upos, xpos"),
         ("train tagger", 2, "--train"),
     ];
-    for (line, status, cause) in cases {
-        folder.assert_fails(line, status, cause);
-    }
+    folder.assert_all_fail(&cases);
 }

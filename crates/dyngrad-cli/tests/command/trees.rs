@@ -137,9 +137,7 @@ fn failures_name_their_cause_and_set_the_exit_status() {
         ("train tree --dropout 1", 2, "--dropout"),
         ("train", 2, "Usage"),
     ];
-    for (line, status, cause) in cases {
-        folder.assert_fails(line, status, cause);
-    }
+    folder.assert_all_fail(&cases);
 }
 
 #[test]
