@@ -8,8 +8,8 @@ use super::values::{OptimizerName, below_one, depth, not_negative, width};
 
 /// Each task's defaults, for the help: trees, the tagger, the language model.
 const DEFAULTS: [(&str, [&str; 3]); 8] = [
-    ("epochs", ["6, 10", "10", "6"]),
-    ("embedding_size", ["300, 128", "64", "200"]),
+    ("epochs", ["6, 10", "10", "5"]),
+    ("embedding_size", ["300, 128", "64", "96"]),
     ("hidden_size", ["150, 128", "100", "200"]),
     ("batch_size", ["25, 64", "32", "16"]),
     ("optimizer", ["adagrad, adam", "adam", "adam"]),

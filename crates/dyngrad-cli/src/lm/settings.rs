@@ -25,14 +25,14 @@ const REGIMEN: Regimen = Regimen {
     l2: 0.0,
     max_norm: Some(1.0),
     batch_size: 16,
-    epochs: 6,
+    epochs: 5,
     seed: 0,
 };
 
 impl Settings {
     pub fn new(options: &LmOptions) -> Self {
         Self {
-            embedding_size: options.common.embedding_size.unwrap_or(200),
+            embedding_size: options.common.embedding_size.unwrap_or(96),
             hidden_size: options.common.hidden_size.unwrap_or(200),
             layers: options.layers,
             vocabulary_size: options.vocabulary_size,
