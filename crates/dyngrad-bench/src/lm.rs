@@ -42,9 +42,8 @@ pub fn run(device: &Device, data: &Path) -> Result<Report> {
 fn read(path: &Path) -> Result<Vec<Block>> {
     let trees = TreeFormat::Brackets.parse(&Source::open(path)?)?;
     let text = || trees.iter().flat_map(|tree| tree.words());
-    let all: Vocabulary = text().collect();
-    let mut counted: Vec<_> = all.entries().iter().map(|word| (word, 0)).collect();
-    text().filter_map(|word| all.get(word)).for_each(|number| counted[number].1 += 1);
+    let (all, counts) = dyngrad_data::count(text());
+    let mut counted: Vec<_> = all.entries().iter().zip(counts).collect();
     counted.sort_by_key(|&(_, count)| Reverse(count));
     let common: Vocabulary = counted.iter().take(VOCABULARY - 1).map(|&(word, _)| word).collect();
 

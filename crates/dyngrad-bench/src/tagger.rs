@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use dyngrad::nn::{BiRnn, Linear, Lstm};
 use dyngrad::{Device, Expr, Graph, Init, Optimizer, Parameter, Parameters, Trainer, concat};
-use dyngrad_data::{Source, Vocabulary};
+use dyngrad_data::{Source, TagColumn, TextFormat, Vocabulary};
 
 use crate::measure::{Report, measure};
 
@@ -85,16 +85,13 @@ pub fn serve(device: &Device, data: &Path) -> Result<Report> {
 /// The first sentences of the file, and a model for all its words and tags.
 fn prepare(device: &Device, data: &Path, count: usize) -> Result<(Vec<Vec<Token>>, Model)> {
     let source = Source::open(&data.join("wikiner").join("dev.txt"))?;
-    let mut sentences = Vec::new();
-    for (number, line) in (1..).zip(source.text().lines()).filter(|(_, line)| !line.trim().is_empty()) {
-        let pairs: Option<Vec<_>> = line.split_whitespace().map(|token| token.rsplit_once('|')).collect();
-        sentences.push(pairs.ok_or_else(|| source.error_at(number, "expected tokens like word|tag"))?);
-    }
-    let words: Vocabulary = sentences.iter().flatten().map(|pair| pair.0).collect();
-    let tags: Vocabulary = sentences.iter().flatten().map(|pair| pair.1).collect();
-    let token = |&(word, tag): &(&str, &str)| {
-        Some(Token { word: words.get(word)?, bytes: word.into(), tag: tags.get(tag)? })
+    let text = TextFormat::WordTag.parse(&source, TagColumn::default())?;
+    let words: Vocabulary = text.tokens().map(|token| &token.word).collect();
+    let tags: Vocabulary = text.tokens().filter_map(|token| token.tag.as_ref()).collect();
+    let token = |dyngrad_data::Token { word, tag, .. }: &_| {
+        Some(Token { word: words.get(word)?, bytes: word.as_bytes().into(), tag: tags.get(tag.as_ref()?)? })
     };
-    let numbered = sentences.iter().take(count).map(|sentence| sentence.iter().filter_map(token).collect());
+    let numbered =
+        text.sentences.iter().take(count).map(|sentence| sentence.iter().filter_map(token).collect());
     Ok((numbered.collect(), Model::new(device, words.entries().len(), tags.entries().len())?))
 }

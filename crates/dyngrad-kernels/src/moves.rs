@@ -7,6 +7,8 @@ use crate::simd::with_isa;
 
 /// Columns summed at a time.
 const SUM_BLOCK: usize = 256;
+/// A square of this side is read, and then written, in whole cache lines.
+const TRANSPOSED_TILE: usize = 16;
 
 /// The rough cost of passing `rows` through the cache.
 fn traffic(rows: &Rows<'_>) -> usize {
@@ -90,15 +92,26 @@ impl Cpu {
     pub fn transpose(&self, from: Rows<'_>, to: RowsMut<'_>, write: Write) {
         let (height, width) = (to.rows.width(), from.width());
         assert_eq!(from.count() * width, to.rows.count() * height);
-        self.share(to.shareable(2 * from.count() * width), |part| {
-            for row in part.of(to.rows.count()) {
-                let (matrix, column) = (row / width.max(1), row % width.max(1));
-                // SAFETY: threads take different rows, and only if they are distinct.
-                for (inner, to) in unsafe { to.row(row) }.iter_mut().enumerate() {
-                    let value = from.row(matrix * height + inner)[column];
-                    *to = if write == Write::Add { *to + value } else { value };
+        let (matrices, strips) =
+            (to.rows.count().checked_div(width).unwrap_or(0), width.div_ceil(TRANSPOSED_TILE));
+        self.share(to.shareable(from.count() * width), |part| {
+            let mut tile = [[0.0; TRANSPOSED_TILE]; TRANSPOSED_TILE];
+            with_isa!(self.isa, |isa| for strip in part.of(matrices * strips) {
+                let (matrix, first) = (strip / strips, strip % strips * TRANSPOSED_TILE);
+                let columns = first..width.min(first + TRANSPOSED_TILE);
+                for first in (0..height).step_by(TRANSPOSED_TILE) {
+                    let rows = first..height.min(first + TRANSPOSED_TILE);
+                    for (place, row) in (0..TRANSPOSED_TILE).zip(rows.clone()) {
+                        let values = &from.row(matrix * height + row)[columns.clone()];
+                        tile.iter_mut().zip(values).for_each(|(line, &value)| line[place] = value);
+                    }
+                    for (line, column) in tile.iter().zip(columns.clone()) {
+                        // SAFETY: threads take different rows, and only if they are distinct.
+                        let to = unsafe { to.row(matrix * width + column) };
+                        write_row(isa, &mut to[rows.clone()], &line[..rows.len()], write);
+                    }
                 }
-            }
+            });
         });
     }
 

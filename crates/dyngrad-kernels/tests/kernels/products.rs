@@ -1,4 +1,4 @@
-use dyngrad_kernels::{Block, Cpu, Packed, Rows, RowsMut, Start, Term};
+use dyngrad_kernels::{Block, Cpu, Packed, Rows, RowsMut, Start, Term, Write};
 
 use crate::{cpus, random_floats};
 
@@ -11,6 +11,7 @@ fn sizes() -> impl Iterator<Item = (usize, usize, usize)> {
         (3, 0, 20),
         (3, 4, 0),
         (2, 1700, 70),
+        (1, 200, 810),
         (200, 301, 450),
         (9, 800, 300),
         (400, 800, 3),
@@ -33,10 +34,18 @@ fn multiply(cpu: &Cpu, input: Rows<'_>, weights: Rows<'_>, transposed: bool) -> 
     let mut packed = Packed::default();
     cpu.pack(weights, transposed, &mut packed).unwrap();
     let width = if transposed { weights.count() } else { weights.width() };
-    let mut result = vec![0.5; input.count() * width];
-    let output = RowsMut::new(&mut result, input.count(), width);
-    cpu.products(&mut [Block { terms: &[Term { input, weights: &packed }], start: Start::Output, output }]);
-    result
+    let [forwards, backwards] = [(); 2].map(|()| {
+        let mut result = vec![0.5; input.count() * width];
+        let output = RowsMut::new(&mut result, input.count(), width);
+        cpu.products(&mut [Block {
+            terms: &[Term { input, weights: &packed }],
+            start: Start::Output,
+            output,
+        }]);
+        result
+    });
+    assert_eq!(forwards, backwards, "successive products sweep the weights in opposite directions");
+    forwards
 }
 
 #[test]
@@ -90,6 +99,27 @@ fn outer_products_match_a_plain_loop_and_ignore_the_thread_count() {
                 left[inner * rows + row] * right[inner * width + column]
             });
             assert_eq!(one, three);
+        }
+    }
+}
+
+#[test]
+fn stacks_of_any_size_transpose() {
+    for cpu in cpus().flatten() {
+        for (stack, height, width) in
+            [(1, 1, 1), (3, 16, 16), (2, 35, 19), (1, 150, 200), (0, 3, 3), (2, 0, 3), (2, 3, 0)]
+        {
+            let from = random_floats(1, stack * height * width);
+            let mut to = vec![1.0; from.len()];
+            cpu.transpose(
+                Rows::new(&from, stack * height, width),
+                RowsMut::new(&mut to, stack * width, height),
+                Write::Add,
+            );
+            for (at, value) in from.iter().enumerate() {
+                let (matrix, row, column) = (at / (height * width), at / width % height, at % width);
+                assert_eq!(to[(matrix * width + column) * height + row], value + 1.0);
+            }
         }
     }
 }
