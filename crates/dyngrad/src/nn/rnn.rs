@@ -97,7 +97,8 @@ impl Rnn {
     /// In training graphs, drops units of each layer's input and of the `h` that its gates read, at these rates.
     ///
     /// A sequence keeps the same masks at every step (Gal and Ghahramani, 2016). They are drawn at its first
-    /// step, with a row for each row of that input. States and outputs are not masked.
+    /// step, with a row for each row of that input. States and outputs are not masked. A network that goes on
+    /// from another's state, as a decoder does, draws masks of its own.
     #[must_use]
     pub fn with_dropout(self, input: f32, hidden: f32) -> Self {
         Self { dropout: [input, hidden, self.dropout[2]], ..self }
@@ -179,13 +180,14 @@ impl Rnn {
             let mut next = State::new(graph);
             if self.dropout != [0.0; 3] {
                 next.masks = match &state.masks {
-                    None => self.masks(graph, split_rows(&input.dimensions()?).0)?,
-                    drawn => drawn.clone(),
+                    Some(drawn) if self.owns(drawn) => Some(Rc::clone(drawn)),
+                    _ => self.masks(graph, split_rows(&input.dimensions()?).0)?,
                 };
             }
             next.stacked(self.layers.len(), |index, below| {
                 let (layer, x) = (&self.layers[index], below.unwrap_or(input));
-                let [x_mask, h_mask, cell_mask] = next.masks.as_ref().map_or([None; 3], |masks| masks[index]);
+                let [x_mask, h_mask, cell_mask] =
+                    next.masks.as_ref().map_or([None; 3], |masks| masks.layers[index]);
                 // A mask would broadcast a narrow input to the right width.
                 if x_mask.is_some() && x.dimensions()?.last() != Some(&layer.inputs) {
                     fail!(
@@ -205,7 +207,11 @@ impl Rnn {
         outcome.unwrap_or_else(|failed| State::failed(failed, self.layers.len(), self.has_cells))
     }
 
-    fn masks<'g>(&self, graph: &'g Graph, rows: &[usize]) -> Result<Option<Rc<[Masks<'g>]>>> {
+    fn owns(&self, Masks { owner: (lowest, rates), .. }: &Masks<'_>) -> bool {
+        Arc::ptr_eq(lowest, &self.layers[0].equations) && *rates == self.dropout
+    }
+
+    fn masks<'g>(&self, graph: &'g Graph, rows: &[usize]) -> Result<Option<Rc<Masks<'g>>>> {
         if !graph.is_training() {
             return Ok(None);
         }
@@ -218,7 +224,8 @@ impl Rnn {
         let of_layer = |layer: &Layer| {
             Ok([mask(layer.inputs, input)?, mask(layer.units, hidden)?, mask(layer.units, cell)?])
         };
-        self.layers.iter().map(of_layer).collect::<Result<_>>().map(Some)
+        let layers = self.layers.iter().map(of_layer).collect::<Result<_>>()?;
+        Ok(Some(Rc::new(Masks { owner: (Arc::clone(&self.layers[0].equations), self.dropout), layers })))
     }
 }
 

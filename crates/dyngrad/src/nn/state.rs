@@ -2,14 +2,21 @@
 
 use std::fmt;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::or_zero::OrZero;
+use super::units::Equations;
 use crate::error::{Result, fail};
 use crate::graph::Exprs;
 use crate::{Expr, Graph};
 
-/// One layer's dropout masks for its input, its `h` and its `c`.
-pub(super) type Masks<'g> = [Option<Expr<'g>>; 3];
+/// A sequence's dropout masks.
+pub(super) struct Masks<'g> {
+    /// The lowest layer of the network that drew them, and its rates. No other may use them.
+    pub owner: (Arc<dyn Equations>, [f32; 3]),
+    /// For each layer's input, its `h` and its `c`.
+    pub layers: Vec<[Option<Expr<'g>>; 3]>,
+}
 
 /// The state of an [`Rnn`](super::Rnn) after a step, or of a [`TreeLstm`](super::TreeLstm) at a node: each
 /// layer's output `h` and, in an LSTM, its cell `c`.
@@ -22,8 +29,8 @@ pub struct State<'g> {
     /// Each `h`, and then each `c`.
     parts: Option<Rc<[Expr<'g>]>>,
     first_cell: usize,
-    /// By layer. They are drawn once, and every later state of the sequence shares them.
-    pub(super) masks: Option<Rc<[Masks<'g>]>>,
+    /// They are drawn once, and every later state of the sequence shares them.
+    pub(super) masks: Option<Rc<Masks<'g>>>,
 }
 
 impl<'g> State<'g> {
@@ -76,9 +83,6 @@ impl<'g> State<'g> {
             if count != 0 && count != expected {
                 fail!(Shape, "{name} has {part} for {count} layers; expected {expected}");
             }
-        }
-        if self.masks.as_ref().is_some_and(|masks| masks.len() != layers) {
-            fail!(Shape, "{name} has the dropout masks of another network");
         }
         Ok(())
     }

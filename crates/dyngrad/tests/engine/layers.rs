@@ -118,6 +118,24 @@ fn a_sequence_keeps_its_masks_and_inference_has_none() {
 }
 
 #[test]
+fn a_network_that_goes_on_from_anothers_state_draws_its_own_masks() {
+    let (parameters, graph) = (parameters(), Graph::training(&device(), 1));
+    let network = |name, inputs| Rnn::new(&parameters, name, Gru::new(), &[inputs, 4]).unwrap();
+    let encoder = network("encoder", 40).with_dropout(0.5, 0.0);
+    let source = graph.ones(&[40]);
+    let encoded = encoder.step(&State::new(&graph), source);
+    for (decoder, width, rate) in
+        [(network("narrow", 30), 30, 0.5), (network("alike", 40), 40, 0.5), (encoder, 40, 0.1)]
+    {
+        let target = graph.ones(&[width]);
+        decoder.with_dropout(rate, 0.0).step(&encoded, target).output().sum().backward().unwrap();
+        let dropped =
+            |of: Expr<'_>| of.gradient().unwrap().iter().map(|&slope| slope == 0.0).collect::<Vec<_>>();
+        assert_ne!(dropped(source), dropped(target));
+    }
+}
+
+#[test]
 fn full_dropout_gives_zero_masks_and_noise_is_fresh_at_each_step() {
     let graph = Graph::training(&device(), 1);
     let x = graph.ones(&[3]);
