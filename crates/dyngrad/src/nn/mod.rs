@@ -26,3 +26,14 @@ pub use softmax::{FactoredSoftmax, Softmax};
 pub use state::State;
 pub use tree::TreeLstm;
 pub use units::{CoupledLstm, FastLstm, Gru, Lstm, SimpleRnn, Unit};
+
+use crate::Expr;
+use crate::error::fail;
+
+/// `value`, if it has this width. Elementwise operations would silently broadcast one that is too narrow.
+fn of_width<'g>(value: Expr<'g>, name: &str, width: usize) -> Expr<'g> {
+    value.graph().compose("layer", || match value.dimensions()? {
+        shape if shape.last() == Some(&width) => Ok(value),
+        shape => fail!(Shape, "{name} is {shape:?}; expected a last axis of {width}"),
+    })
+}

@@ -1,3 +1,4 @@
+use super::of_width;
 use crate::{Expr, Init, Parameter, Parameters, Result};
 
 /// `y = g (x - mean) / √(variance + ε) + b`, over the last axis (Ba et al., 2016).
@@ -25,6 +26,9 @@ impl LayerNorm {
     /// Normalises each row of `[..., width]`.
     #[track_caller]
     pub fn apply<'g>(&self, input: Expr<'g>) -> Expr<'g> {
-        input.graph().compose("layer_norm", || Ok(input.layer_norm(self.epsilon) * &self.gain + &self.bias))
+        input.graph().compose("layer_norm", || {
+            let input = of_width(input, "the input", self.gain.shape()[0]);
+            Ok(input.layer_norm(self.epsilon) * &self.gain + &self.bias)
+        })
     }
 }

@@ -4,10 +4,10 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::or_zero::{OrZero, masked};
+use super::or_zero::OrZero;
 use super::state::Masks;
 use super::units::{Equations, Step};
-use super::{State, Unit};
+use super::{State, Unit, of_width};
 use crate::cell::VariadicCell;
 use crate::error::{Result, fail};
 use crate::shape::split_rows;
@@ -55,12 +55,16 @@ struct Layer {
 }
 
 /// The arguments are the input, the auxiliary input, the three masks, `h` and `c`.
-fn cell(equations: Arc<dyn Equations>, weight_noise: f32) -> VariadicCell {
+fn cell(equations: Arc<dyn Equations>, [inputs, units]: [usize; 2], weight_noise: f32) -> VariadicCell {
     VariadicCell::new(move |_, args| {
         let &[Some(x), auxiliary, x_mask, h_mask, cell_mask, h, c] = args else {
             unreachable!("a step passes seven arguments")
         };
-        let (x, auxiliary, h, c) = (masked(x, x_mask), OrZero(auxiliary), OrZero(h), OrZero(c));
+        // Without a mask, the input goes straight to a product, whose error names the weight.
+        let x = x_mask.map_or(x, |mask| of_width(x, "the input", inputs) * mask);
+        let [h, c] =
+            [(h, "h"), (c, "c")].map(|(part, name)| OrZero(part).map(|part| of_width(part, name, units)));
+        let auxiliary = OrZero(auxiliary);
         equations.apply(&Step { x, auxiliary, h, h_for_gates: h.masked(h_mask), c, cell_mask, weight_noise })
     })
     .with_state(&[false; 5])
@@ -87,7 +91,7 @@ impl Rnn {
         let parameters = parameters.scope(name);
         let layer = |(index, [inputs, units]): (usize, [usize; 2])| {
             let equations = unit.build(&parameters.scope(&index.to_string()), inputs, units)?;
-            Ok(Layer { cell: cell(Arc::clone(&equations), 0.0), equations, inputs, units })
+            Ok(Layer { cell: cell(Arc::clone(&equations), [inputs, units], 0.0), equations, inputs, units })
         };
         let layers = layer_sizes(name, sizes)?.enumerate().map(layer).collect::<Result<_>>()?;
         let takes_auxiliary = unit.takes_auxiliary();
@@ -115,7 +119,7 @@ impl Rnn {
     #[must_use]
     pub fn with_weight_noise(mut self, deviation: f32) -> Self {
         for layer in &mut self.layers {
-            layer.cell = cell(Arc::clone(&layer.equations), deviation);
+            layer.cell = cell(Arc::clone(&layer.equations), [layer.inputs, layer.units], deviation);
         }
         self
     }
@@ -188,15 +192,6 @@ impl Rnn {
                 let (layer, x) = (&self.layers[index], below.unwrap_or(input));
                 let [x_mask, h_mask, cell_mask] =
                     next.masks.as_ref().map_or([None; 3], |masks| masks.layers[index]);
-                // A mask would broadcast a narrow input to the right width.
-                if x_mask.is_some() && x.dimensions()?.last() != Some(&layer.inputs) {
-                    fail!(
-                        Shape,
-                        "the input is {:?}; expected a last axis of {}",
-                        x.dimensions()?,
-                        layer.inputs
-                    );
-                }
                 let [h, c] = state.layer(index);
                 Ok(layer.cell.call(graph, &[Some(x), auxiliary, x_mask, h_mask, cell_mask, h.0, c.0]))
             })

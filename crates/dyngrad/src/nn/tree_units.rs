@@ -2,6 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::of_width;
 use super::or_zero::OrZero;
 use crate::cell::VariadicCell;
 use crate::graph::Exprs;
@@ -136,7 +137,7 @@ impl ChildSum {
             let &[Some(from_input), h, Some(c)] = args else {
                 unreachable!("an edge without a cell is skipped")
             };
-            smallvec![(from_input + OrZero(h).matmul(&hidden) + 1.0).sigmoid() * c]
+            smallvec![(from_input + OrZero(h).matmul(&hidden) + 1.0).sigmoid() * of_width(c, "c", units)]
         });
         Ok(Self {
             forget_input,

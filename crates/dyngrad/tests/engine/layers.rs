@@ -317,8 +317,19 @@ fn bad_steps_name_their_cause_and_leave_the_graph_and_the_state_as_they_were() {
     let (crf, graph) = (Crf::new(&parameters, "crf", 2).unwrap(), Graph::training(&device(), 1));
     let (x, one, start) = (graph.ones(&[3]), graph.ones(&[1]), State::new(&graph));
     let (state, leaf, scores) = (lstm.step(&start, x), narrowing.node(x, []), graph.ones(&[1, 2]));
+    let (norm, row) = (LayerNorm::new(&parameters, "norm", 3).unwrap(), graph.ones(&[4]));
     let nodes = graph.node_count();
     let cases = [
+        (norm.apply(one), "layer_norm: the input is [1]; expected a last axis of 3"),
+        (lstm.step(&state.with_cells([one; 2]), x).output(), "rnn: c is [1]; expected a last axis of 4"),
+        (
+            lstm.clone().with_dropout(0.0, 0.5).step(&state.with_hidden([one; 2]), x).output(),
+            "rnn: h is [1]; expected a last axis of 4",
+        ),
+        (
+            sum.node(row, [&start.with_cells([one; 2])]).output(),
+            "tree_lstm: c is [1]; expected a last axis of 3",
+        ),
         (start.output(), "output: the state has had no input yet"),
         (
             lstm.run([one, x])[1],
