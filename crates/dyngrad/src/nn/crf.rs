@@ -1,6 +1,9 @@
 use crate::error::{Result, fail};
 use crate::{Cell, Expr, Indices, Init, Parameter, Parameters};
 
+/// The positions after which a loss settles its totals, which would otherwise grow until they round small terms away.
+const STRETCH: usize = 64;
+
 /// A linear-chain conditional random field (Lafferty et al., 2001), over `scores` of `[length, tags]`.
 ///
 /// ```text
@@ -75,18 +78,27 @@ impl Crf {
             let (Some(&first), Some(&last)) = (tags.first(), tags.last()) else {
                 return Ok(graph.scalar(0.0));
             };
-            let mut paths = scores.select(0, 0) + &self.start;
+            let pairs: Vec<usize> = tags.windows(2).map(|pair| pair[0] * count + pair[1]).collect();
+            let moves = [
+                graph.parameter(&self.start).slice(0, first..=first),
+                graph.parameter(&self.transitions).flatten().take(0, &pairs),
+            ];
+            // What the given tags score at each position.
+            let own =
+                graph.concat(moves.map(|part| part.expand_dims(-1)), 0) + scores.pick(&tags).expand_dims(-1);
+            let (mut paths, mut losses) = (scores.select(0, 0) + &self.start, Vec::new());
             for position in 1..len {
+                if position % STRETCH == 0 {
+                    let total = paths.logsumexp();
+                    losses.push(total - own.slice(0, position - STRETCH..position).sum());
+                    paths = paths - total;
+                }
                 [paths] = self.extend.call([paths, scores.select(0, position)]);
             }
-            let pairs: Vec<usize> = tags.windows(2).map(|pair| pair[0] * count + pair[1]).collect();
-            let own = [
-                graph.parameter(&self.start).slice(0, first..=first),
-                scores.pick(&tags),
-                graph.parameter(&self.transitions).flatten().take(0, &pairs),
-                graph.parameter(&self.end).slice(0, last..=last),
-            ];
-            Ok((paths + &self.end).logsumexp() - graph.concat(own.map(|part| part.expand_dims(-1)), 0).sum())
+            let rest =
+                own.slice(0, losses.len() * STRETCH..).sum() + graph.parameter(&self.end).select(0, last);
+            losses.push((paths + &self.end).logsumexp() - rest);
+            Ok(graph.sum(losses))
         })
     }
 

@@ -279,6 +279,24 @@ fn the_crf_agrees_with_listing_every_sequence() {
 }
 
 #[test]
+fn the_crf_is_as_precise_for_long_sequences_as_for_short_ones() {
+    // Without transitions, the positions are independent.
+    let crf = Crf::new(&parameters(), "crf", 3).unwrap();
+    for len in [64, 65, 128, 5000] {
+        let graph = Graph::training(&device(), 1);
+        let scores = graph.input(&wave(3 * len, 0), &[len, 3]) * 5.0;
+        let tags = scores.argmax(-1).to_indices().unwrap();
+        let [actual, expected] = [crf.loss(scores, &tags), scores.cross_entropy(&tags).sum()].map(|loss| {
+            loss.backward().unwrap();
+            [loss.to_vec().unwrap(), scores.gradient().unwrap()]
+        });
+        for (actual, expected) in actual.iter().zip(expected) {
+            assert!(is_close(actual, &wide(expected), 5e-5), "length {len}");
+        }
+    }
+}
+
+#[test]
 fn the_factored_softmax_is_one_distribution_for_losses_and_samples() {
     let parameters = parameters();
     let output = FactoredSoftmax::new(&parameters, "output", 2, &[1, 0, 1, 2, 0, 1]).unwrap();
