@@ -97,6 +97,10 @@ impl Expr<'_> {
     /// Both operands in the shape that they broadcast to.
     pub(super) fn broadcast_with(self, other: Self) -> Result<[Self; 2]> {
         let (own, theirs) = (self.dimensions()?, other.dimensions()?);
+        if own != theirs {
+            // Tracing would fill an array for the stand-in number of rows, and then be refused.
+            self.exact_dimensions()?;
+        }
         match broadcast(&own, &theirs) {
             Some(joint) => Ok([self, other].map(|operand| operand.broadcast_to(&joint))),
             None => fail!(Shape, "shapes {own:?} and {theirs:?} do not broadcast"),

@@ -85,6 +85,17 @@ fn functions_that_cannot_be_traced_are_called() {
 }
 
 #[test]
+fn a_cell_that_fills_an_array_for_its_rows_never_meets_placeholders() {
+    let cell = Cell::new(|[x]| {
+        let result = x.constrained_softmax(0.5);
+        assert!(format!("{result:?}").ends_with("[2, 3])"));
+        [result]
+    });
+    let graph = Graph::inference(&device());
+    assert_close(&cell.call([graph.ones(&[2, 3])])[0].to_vec().unwrap(), &[1.0 / 3.0; 6]);
+}
+
+#[test]
 fn indices_enter_as_arguments() {
     let parameters = parameters();
     let table = parameters.add_table("table", &[3, 1], Init::Zeros).unwrap();
