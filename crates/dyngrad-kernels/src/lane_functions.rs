@@ -81,12 +81,15 @@ impl LaneFunction {
             Self::SparsemaxSupport => sparsemax_support(a, result),
             Self::AtBound => at_bound(a, b, result),
             Self::Inverse => Matrix::new(a).invert().0.store(1.0, result),
+            // A singular matrix whose result is unused or masked must not spoil the gradient.
+            Self::InverseGradient | Self::LogDeterminantGradient if b.iter().all(|&slope| slope == 0.0) => {
+                result.fill(0.0);
+            }
             Self::InverseGradient => {
                 let transposed = Matrix::new(a).transposed();
                 transposed.times(&Matrix::new(b)).times(&transposed).store(-1.0, result);
             }
             Self::LogDeterminant => result[0] = Matrix::new(a).invert().1 as f32,
-            Self::LogDeterminantGradient if b[0] == 0.0 => result.fill(0.0),
             Self::LogDeterminantGradient => Matrix::new(a).transposed().invert().0.store(b[0].into(), result),
         }
     }

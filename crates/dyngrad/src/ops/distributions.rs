@@ -91,7 +91,8 @@ impl Expr<'_> {
         self.graph().compose("sparsemax_loss", || {
             let (p, q) = (self.sparsemax().stop_gradient(), self.graph().operand(targets));
             // A class that neither gives any weight may have a score of -inf.
-            Ok(((p - q) * (self.masked(p + q) - (p + q) * 0.5)).sum_axis(-1))
+            let scores = self.masked(p + q + self.greater(f32::NEG_INFINITY));
+            Ok(((p - q) * (scores - (p + q) * 0.5)).sum_axis(-1))
         })
     }
 

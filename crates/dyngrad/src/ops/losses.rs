@@ -13,7 +13,8 @@ impl Expr<'_> {
         self.graph().compose("binary_cross_entropy", || {
             let yes = self.graph().operand(targets);
             let no = 1.0 - yes;
-            Ok(-((yes * self.ln()).masked(yes) + (no * (-self).ln_1p()).masked(no)))
+            // Only 0 ln 0 is masked, so that a target of 0 or 1 keeps its gradient.
+            Ok(-((yes * self.ln()).masked(yes + self) + (no * (-self).ln_1p()).masked(no + (1.0 - self))))
         })
     }
 

@@ -320,10 +320,22 @@ fn ties_infinities_and_nan_have_stated_results() {
 
     let singular = graph.input(&[1.0, 2.0, 2.0, 4.0], &[2, 2]);
     assert_eq!([singular.log_abs_det(), singular.inverse()].map(values), ["[-inf]", "[NaN, NaN, NaN, NaN]"]);
+    (singular.inverse() + singular.log_abs_det()).masked(0.0).sum().backward().unwrap();
+    assert_eq!(singular.gradient().unwrap(), [0.0; 4]);
     let zeros = graph.zeros(&[2]);
     zeros.l2_norm().backward().unwrap();
     assert_eq!(zeros.gradient().unwrap(), [0.0; 2]);
     assert_eq!(values(zeros.attention(graph.zeros(&[0, 2]), graph.zeros(&[0, 3]), 1)), "[0.0, 0.0, 0.0]");
+}
+
+#[test]
+fn targets_of_zero_and_one_have_their_gradients() {
+    let graph = Graph::training(&device(), 1);
+    let targets = graph.vector(&[0.0, 1.0]);
+    graph.full(&[2], 0.25).binary_cross_entropy(targets).sum().backward().unwrap();
+    assert!(is_close(&targets.gradient().unwrap(), &[3f64.ln(); 2], 1e-5));
+    graph.vector(&[-2.0, 3.0]).sparsemax_loss(targets).backward().unwrap();
+    assert_eq!(targets.gradient().unwrap(), [2.0, -2.0]);
 }
 
 #[test]
