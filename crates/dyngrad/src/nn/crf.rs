@@ -91,7 +91,7 @@ impl Crf {
                 if position % STRETCH == 0 {
                     let total = paths.logsumexp();
                     losses.push(total - own.slice(0, position - STRETCH..position).sum());
-                    paths = paths - total;
+                    paths -= total;
                 }
                 [paths] = self.extend.call([paths, scores.select(0, position)]);
             }
