@@ -10,6 +10,8 @@ use crate::rows::Rows;
 use crate::simd::Vectors;
 
 pub(super) const TILE_ROWS: usize = 6;
+/// How far ahead, in floats, a tile asks for its weights. The processor does not look past the end of a page.
+const WEIGHTS_AHEAD: usize = 1024;
 
 /// Cuts rows into full tiles and at most two even ones, since a tile of one or two rows runs slowly.
 #[inline(always)]
@@ -111,7 +113,7 @@ impl<'a> Strip<'a> {
     ) {
         let ops = isa.f32();
         let ragged = width < VECTORS * I::LANES;
-        let mut sums = [[ops.zero(); VECTORS]; ROWS];
+        let mut sums = [[ops.splat(0.0); VECTORS]; ROWS];
         // SAFETY: the caller's contract. Only the last vector can pass the end of a row, and it is
         // masked there; panels are padded to their full width.
         unsafe {
@@ -139,11 +141,15 @@ impl<'a> Strip<'a> {
                 let panel = segment.right.add(column / I::PANEL * segment.panel_stride);
                 macro_rules! step {
                     ($inner:expr) => {
-                        let mut right = [ops.zero(); VECTORS];
+                        let mut right = [ops.splat(0.0); VECTORS];
                         for vector in 0..VECTORS {
                             let across = vector / I::PANEL_VECTORS * segment.panel_stride
                                 + vector % I::PANEL_VECTORS * I::LANES;
                             right[vector] = ops.load_ptr(panel.add(across + $inner * I::PANEL));
+                        }
+                        // A wider panel would need several requests, and shorter tiles are limited by loads already.
+                        if I::PANEL <= LINE_FLOATS && ROWS > 2 {
+                            ops.prefetch(panel.wrapping_add($inner * I::PANEL + WEIGHTS_AHEAD));
                         }
                         for row in 0..ROWS {
                             let left = ops.splat(*segment.left[row].add($inner * STEP));
