@@ -151,15 +151,8 @@ impl Collection {
         kind: &str,
         make: impl FnOnce(&Parameters, &str) -> Result<L>,
     ) -> Result<Builder<L>> {
-        let (layer, collection) = self.add_child(kind, |local| {
-            // A layer that failed halfway has left native parameters behind, but has not used up its number.
-            let mut name = local.to_owned();
-            while self.parameters().scope(&name).iter().next().is_some() {
-                name.push('_');
-            }
-            let scope = self.parameters().scope(&name);
-            Ok((make(self.parameters(), &name).inspect_err(|_| scope.set_frozen(true))?, scope))
-        })?;
+        let (layer, collection) = self
+            .add_child(kind, |local| Ok((make(self.parameters(), local)?, self.parameters().scope(local))))?;
         Ok(Builder { layer, collection })
     }
 

@@ -34,7 +34,7 @@ pub fn run(device: &Device, data: &Path) -> Result<Report> {
             graph.sum(states.iter().zip(&block[1..]).map(|(&state, next)| output.loss(state, next))).sum();
         loss.backward()?;
         trainer.step()?;
-        Ok(loss.scalar()?)
+        Ok(loss.to_scalar()?)
     })
 }
 

@@ -69,7 +69,7 @@ pub fn train(device: &Device, data: &Path) -> Result<Report> {
         }));
         loss.backward()?;
         trainer.step()?;
-        Ok(loss.scalar()?)
+        Ok(loss.to_scalar()?)
     })
 }
 

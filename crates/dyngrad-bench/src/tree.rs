@@ -74,7 +74,7 @@ pub fn run(device: &Device, data: &Path) -> Result<Report> {
         let loss = graph.sum(losses);
         loss.backward()?;
         trainer.step()?;
-        Ok(loss.scalar()?)
+        Ok(loss.to_scalar()?)
     })
 }
 

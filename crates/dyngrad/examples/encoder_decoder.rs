@@ -114,7 +114,7 @@ fn main() -> Result<()> {
         trainer.set_rate_scale(1.0 - step as f32 / STEPS as f32);
         trainer.step()?;
         if step % 100 == 0 {
-            println!("step {step}: loss {:.4}", loss.scalar()?);
+            println!("step {step}: loss {:.4}", loss.to_scalar()?);
         }
     }
 

@@ -142,7 +142,7 @@ fn main() -> Result<()> {
         loss.backward()?;
         trainer.step()?;
         if step % 50 == 0 {
-            println!("step {step}: loss {:.4}", loss.scalar()?);
+            println!("step {step}: loss {:.4}", loss.to_scalar()?);
         }
     }
 

@@ -56,7 +56,7 @@ fn main() -> dyngrad::Result<()> {
         loss.backward()?;
         trainer.step()?;
         if step % 50 == 0 {
-            println!("step {step}: loss {:.4}", loss.scalar()?);
+            println!("step {step}: loss {:.4}", loss.to_scalar()?);
         }
     }
     Ok(())

@@ -17,7 +17,7 @@
 //!     let loss = graph.mean(xor.iter().map(|(input, label)| {
 //!         output.apply(hidden.apply(graph.vector(input)).tanh()).cross_entropy(*label)
 //!     }));
-//!     last_loss = loss.scalar()?;
+//!     last_loss = loss.to_scalar()?;
 //!     loss.backward()?;
 //!     trainer.step()?;
 //! }

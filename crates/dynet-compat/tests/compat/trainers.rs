@@ -104,7 +104,7 @@ fn check(name: &str) {
             let norm = root.parameters().gradient_norm();
             trainer.step().unwrap();
             assert_close(
-                &[loss.scalar().unwrap(), norm, trainer.rate()],
+                &[loss.to_scalar().unwrap(), norm, trainer.rate()],
                 &[step.loss, step.grad_norm, step.learning_rate_after],
                 TOLERANCE,
                 &format!("{}, step {index}", case.name),

@@ -64,7 +64,7 @@ impl<'m, L: Learner> Epochs<'m, L> {
 /// Takes one step, and returns the sum of the losses before it.
 fn descend(trainer: &mut Trainer, loss: &Loss) -> Result<f32> {
     (loss.sum / loss.divisor as f32).backward()?;
-    let sum = loss.sum.scalar()?;
+    let sum = loss.sum.to_scalar()?;
     ensure!(sum.is_finite(), "the loss is {sum}: {DIVERGED}");
     trainer.step().map_err(|error| match error.kind() {
         ErrorKind::NotFinite => anyhow!("{}: {DIVERGED}", error.message()),

@@ -86,6 +86,11 @@ impl Gradient {
         }
     }
 
+    pub(crate) fn scale(&mut self, factor: f32) {
+        let values: &mut [f32] = if self.dense_in_use { &mut self.dense } else { &mut self.sparse };
+        values.iter_mut().for_each(|value| *value *= factor);
+    }
+
     pub(crate) fn clear(&mut self) {
         if self.dense_in_use {
             self.dense.fill(0.0);

@@ -15,7 +15,7 @@ pub(crate) use storage::{Moments, Reserved, Storage};
 /// An empty vector with room for a copy of `len` floats.
 fn host_vector(len: usize) -> Result<Vec<f32>, OutOfMemory> {
     let mut vector = Vec::new();
-    vector.try_reserve_exact(len).map_err(|_| OutOfMemory { bytes: len * size_of::<f32>() })?;
+    vector.try_reserve_exact(len).map_err(|_| OutOfMemory { bytes: len.saturating_mul(size_of::<f32>()) })?;
     Ok(vector)
 }
 

@@ -6,8 +6,8 @@ use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Packed, Rows, RowsMut, Update};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use super::gradient::{Gradient, Pending};
-use super::host_copy;
 use super::packs::Packs;
+use super::{host_copy, host_vector};
 use crate::plan::Weights;
 
 /// A scale below this is multiplied into the values, long before they could overflow.
@@ -119,6 +119,16 @@ impl Storage {
         let versions = self.versions.read();
         to.copy_from_slice(&versions.current.values);
         multiply(to, versions.scale);
+    }
+
+    pub(crate) fn entries(&self, entries: &[usize]) -> Result<Vec<f32>, OutOfMemory> {
+        let (versions, len) = (self.versions.read(), self.entry_len);
+        let mut values = host_vector(entries.len().saturating_mul(len))?;
+        entries
+            .iter()
+            .for_each(|entry| values.extend_from_slice(&versions.current.values[entry * len..][..len]));
+        multiply(&mut values, versions.scale);
+        Ok(values)
     }
 
     /// The values as stored, and the scale that makes weights of them.

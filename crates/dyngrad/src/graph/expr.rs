@@ -98,8 +98,8 @@ impl<'g> Expr<'g> {
 
     /// The value of an expression that has exactly one element.
     #[track_caller]
-    pub fn scalar(self) -> Result<f32> {
-        self.graph.run("scalar", |workspace| Ok(self.read(workspace, self.single_element(workspace)?)?[0]))
+    pub fn to_scalar(self) -> Result<f32> {
+        self.graph.run("to_scalar", |workspace| Ok(self.read(workspace, self.single_element(workspace)?)?[0]))
     }
 
     /// Adds the gradient of this expression, which must have exactly one element, to every parameter

@@ -41,9 +41,12 @@ impl MultiHeadAttention {
         if width == 0 || width.checked_rem(heads) != Some(0) {
             fail!(Shape, "layer {name:?}: a width of {width} does not split into {heads} heads");
         }
-        let layer = |part| Linear::new(&parameters.scope(name), part, width, width);
-        let (query, key, value, output) = (layer("query")?, layer("key")?, layer("value")?, layer("output")?);
-        Ok(Self { query, key, value, output, heads, causal: false })
+        parameters.add_layer(name, |scope| {
+            let layer = |part| Linear::new(scope, part, width, width);
+            let (query, key, value, output) =
+                (layer("query")?, layer("key")?, layer("value")?, layer("output")?);
+            Ok(Self { query, key, value, output, heads, causal: false })
+        })
     }
 
     /// Uses [`Expr::causal_attention`], so that no position sees a later one.

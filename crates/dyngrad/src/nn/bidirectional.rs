@@ -27,22 +27,43 @@ impl BiRnn {
     /// `sizes` gives the input's width and then each layer's number of units in one direction. The
     /// parameters of layer `l` are added under `name/l/forward/` and `name/l/backward/`.
     pub fn new(parameters: &Parameters, name: &str, unit: impl Unit, sizes: &[usize]) -> Result<Self> {
-        let parameters = parameters.scope(name);
-        let layer = |(index, [below, units]): (usize, [usize; 2])| {
-            let scope = parameters.scope(&index.to_string());
-            let inputs = if index == 0 { below } else { below.saturating_mul(2) };
-            let direction = |name| Rnn::new(&scope, name, unit, &[inputs, units]);
-            Ok([direction("forward")?, direction("backward")?])
-        };
-        let layers = layer_sizes(name, sizes)?.enumerate().map(layer).collect::<Result<_>>()?;
-        Ok(Self { parameters, layers })
+        parameters.add_layer(name, |scope| {
+            let layer = |(index, [below, units]): (usize, [usize; 2])| {
+                let inputs = if index == 0 { below } else { below.saturating_mul(2) };
+                let direction =
+                    |name| Rnn::new(&scope.scope(&index.to_string()), name, unit, &[inputs, units]);
+                Ok([direction("forward")?, direction("backward")?])
+            };
+            let layers = layer_sizes(name, sizes)?.enumerate().map(layer).collect::<Result<_>>()?;
+            Ok(Self { parameters: scope.clone(), layers })
+        })
     }
 
     /// Applies [`Rnn::with_dropout`] to every layer and direction.
     #[must_use]
     pub fn with_dropout(self, input: f32, hidden: f32) -> Self {
-        let layers = self.layers.into_iter().map(|pair| pair.map(|rnn| rnn.with_dropout(input, hidden)));
-        Self { layers: layers.collect(), ..self }
+        self.map(|rnn| rnn.with_dropout(input, hidden))
+    }
+
+    /// Applies [`Rnn::with_cell_dropout`] to every layer and direction.
+    #[must_use]
+    pub fn with_cell_dropout(self, rate: f32) -> Self {
+        self.map(|rnn| rnn.with_cell_dropout(rate))
+    }
+
+    /// Applies [`Rnn::with_weight_noise`] to every layer and direction.
+    #[must_use]
+    pub fn with_weight_noise(self, deviation: f32) -> Self {
+        self.map(|rnn| rnn.with_weight_noise(deviation))
+    }
+
+    fn map(self, change: impl Fn(Rnn) -> Rnn) -> Self {
+        Self { layers: self.layers.into_iter().map(|pair| pair.map(&change)).collect(), ..self }
+    }
+
+    /// Each layer's forward and backward network, lowest first: to step them from states of your own.
+    pub fn layers(&self) -> &[[Rnn; 2]] {
+        &self.layers
     }
 
     /// The network's own parameters, to freeze, copy or save.

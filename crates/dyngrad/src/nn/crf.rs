@@ -24,7 +24,7 @@ const STRETCH: usize = 64;
 /// let graph = Graph::inference(&device);
 /// let scores = graph.input(&[1.0, 0.0, 0.0, 2.0], &[2, 2]);
 /// assert_eq!(crf.decode(scores)?, [1, 1]);
-/// assert!(crf.loss(scores, [1, 1]).scalar()? < crf.loss(scores, [0, 1]).scalar()?);
+/// assert!(crf.loss(scores, [1, 1]).to_scalar()? < crf.loss(scores, [0, 1]).to_scalar()?);
 /// # Ok::<(), dyngrad::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -42,10 +42,10 @@ impl Crf {
         if tags == 0 {
             fail!(Shape, "layer {name:?}: there are no tags; expected at least one");
         }
-        let scope = parameters.scope(name);
-        let transitions = scope.add("transitions", &[tags, tags], Init::Zeros)?;
-        let (start, end) =
-            (scope.add("start", &[tags], Init::Zeros)?, scope.add("end", &[tags], Init::Zeros)?);
+        let [transitions, start, end] = parameters.add_layer(name, |scope| {
+            let zeros = |name, shape: &[usize]| scope.add(name, shape, Init::Zeros);
+            Ok([zeros("transitions", &[tags, tags])?, zeros("start", &[tags])?, zeros("end", &[tags])?])
+        })?;
         let weights = transitions.clone();
         let extend = Cell::new(move |[paths, scores]| {
             [(paths.graph().parameter(&weights).matrix_transpose() + paths).logsumexp() + scores]

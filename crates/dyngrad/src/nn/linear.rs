@@ -10,8 +10,10 @@ pub struct Linear {
 impl Linear {
     /// Adds `name/weight` of `[inputs, outputs]`, from [`Init::Glorot`], and `name/bias` of zeros.
     pub fn new(parameters: &Parameters, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
-        let layer = Self::without_bias(parameters, name, inputs, outputs)?;
-        Ok(Self { bias: Some(parameters.scope(name).add("bias", &[outputs], Init::Zeros)?), ..layer })
+        parameters.add_layer(name, |scope| {
+            let layer = Self::without_bias(parameters, name, inputs, outputs)?;
+            Ok(Self { bias: Some(scope.add("bias", &[outputs], Init::Zeros)?), ..layer })
+        })
     }
 
     /// `y = x W`. Adds only `name/weight`.

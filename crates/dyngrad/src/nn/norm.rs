@@ -12,9 +12,10 @@ pub struct LayerNorm {
 impl LayerNorm {
     /// Adds `name/gain` of ones and `name/bias` of zeros. `ε` is 10⁻⁵.
     pub fn new(parameters: &Parameters, name: &str, width: usize) -> Result<Self> {
-        let scope = parameters.scope(name);
-        let gain = scope.add("gain", &[width], Init::Constant(1.0))?;
-        Ok(Self { gain, bias: scope.add("bias", &[width], Init::Zeros)?, epsilon: 1e-5 })
+        parameters.add_layer(name, |scope| {
+            let gain = scope.add("gain", &[width], Init::Constant(1.0))?;
+            Ok(Self { gain, bias: scope.add("bias", &[width], Init::Zeros)?, epsilon: 1e-5 })
+        })
     }
 
     /// Sets `ε`.

@@ -21,6 +21,10 @@ impl<'g> OrZero<'g> {
         self.0.map_or(bias, |input| input.affine(weight, bias))
     }
 
+    pub(super) fn dropout(self, rate: f32) -> Self {
+        if rate == 0.0 { self } else { self.map(|value| value.dropout(rate)) }
+    }
+
     /// Applies a dropout mask, if there is one.
     pub(super) fn masked(self, mask: Option<Expr<'g>>) -> Self {
         self.map(|value| masked(value, mask))

@@ -88,14 +88,20 @@ impl Rnn {
     /// `sizes` gives the input's width and then each layer's number of units. The parameters of layer `l`
     /// are added under `name/l/`.
     pub fn new<U: Unit>(parameters: &Parameters, name: &str, unit: U, sizes: &[usize]) -> Result<Self> {
-        let parameters = parameters.scope(name);
-        let layer = |(index, [inputs, units]): (usize, [usize; 2])| {
-            let equations = unit.build(&parameters.scope(&index.to_string()), inputs, units)?;
-            Ok(Layer { cell: cell(Arc::clone(&equations), [inputs, units], 0.0), equations, inputs, units })
-        };
-        let layers = layer_sizes(name, sizes)?.enumerate().map(layer).collect::<Result<_>>()?;
-        let takes_auxiliary = unit.takes_auxiliary();
-        Ok(Self { parameters, layers, has_cells: U::HAS_CELL, takes_auxiliary, dropout: [0.0; 3] })
+        parameters.add_layer(name, |scope| {
+            let layer = |(index, [inputs, units]): (usize, [usize; 2])| {
+                let equations = unit.build(&scope.scope(&index.to_string()), inputs, units)?;
+                Ok(Layer {
+                    cell: cell(Arc::clone(&equations), [inputs, units], 0.0),
+                    equations,
+                    inputs,
+                    units,
+                })
+            };
+            let layers = layer_sizes(name, sizes)?.enumerate().map(layer).collect::<Result<_>>()?;
+            let (parameters, takes_auxiliary) = (scope.clone(), unit.takes_auxiliary());
+            Ok(Self { parameters, layers, has_cells: U::HAS_CELL, takes_auxiliary, dropout: [0.0; 3] })
+        })
     }
 
     /// In training graphs, drops units of each layer's input and of the `h` that its gates read, at these rates.

@@ -16,7 +16,7 @@ use crate::{Expr, Indices, Parameters};
 /// let graph = Graph::sampling(&device, 7);
 /// let x = graph.ones(&[4]);
 /// let class = output.sample(x).to_indices()?[0];
-/// assert!(output.loss(x, class).scalar()? > 0.0);
+/// assert!(output.loss(x, class).to_scalar()? > 0.0);
 /// # Ok::<(), dyngrad::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -81,8 +81,8 @@ impl FactoredSoftmax {
     ///
     /// Adds `name/clusters/`, and `name/k/` for each cluster `k` of several words.
     pub fn new(parameters: &Parameters, name: &str, inputs: usize, clusters: &[usize]) -> Result<Self> {
-        Self::build(name, clusters, |part, outputs| {
-            Linear::new(&parameters.scope(name), part, inputs, outputs)
+        parameters.add_layer(name, |scope| {
+            Self::build(name, clusters, |part, outputs| Linear::new(scope, part, inputs, outputs))
         })
     }
 
@@ -93,8 +93,8 @@ impl FactoredSoftmax {
         inputs: usize,
         clusters: &[usize],
     ) -> Result<Self> {
-        Self::build(name, clusters, |part, outputs| {
-            Linear::without_bias(&parameters.scope(name), part, inputs, outputs)
+        parameters.add_layer(name, |scope| {
+            Self::build(name, clusters, |part, outputs| Linear::without_bias(scope, part, inputs, outputs))
         })
     }
 
@@ -155,7 +155,7 @@ impl FactoredSoftmax {
     #[track_caller]
     pub fn loss<'g>(&self, input: Expr<'g>, words: impl Indices) -> Expr<'g> {
         let graph = input.graph();
-        graph.compose("loss", || {
+        graph.compose("factored_softmax", || {
             let (rows, leading) = rows_of(input)?;
             let words = graph.labels_for(words, &input.dimensions()?, self.places.len())?;
             let clusters: Vec<usize> = words.iter().map(|&word| self.places[word][0]).collect();

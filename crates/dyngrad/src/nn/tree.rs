@@ -36,6 +36,8 @@ use crate::{Expr, Graph, Parameters, concat};
 pub struct TreeLstm {
     parameters: Parameters,
     kind: Kind,
+    /// For a layer's input and its children's `h`. The sequential kinds leave that to their LSTMs.
+    dropout: [f32; 2],
 }
 
 #[derive(Clone)]
@@ -81,7 +83,7 @@ impl TreeLstm {
     pub fn unidirectional(parameters: &Parameters, name: &str, sizes: &[usize]) -> Result<Self> {
         let forward = Rnn::new(parameters, name, Lstm::new(), sizes)?;
         let kind = Kind::Sequential { forward, backward: None, inputs: sizes[0] };
-        Ok(Self { parameters: parameters.scope(name), kind })
+        Ok(Self { parameters: parameters.scope(name), kind, dropout: [0.0; 2] })
     }
 
     /// [`unidirectional`](Self::unidirectional) twice, each with half of every layer's units. Both read the
@@ -96,10 +98,12 @@ impl TreeLstm {
         }
         let halves: Vec<_> =
             sizes[..1].iter().copied().chain(sizes[1..].iter().map(|units| units / 2)).collect();
-        let parameters = parameters.scope(name);
-        let direction = |name| Rnn::new(&parameters, name, Lstm::new(), &halves);
-        let (forward, backward) = (direction("forward")?, Some(direction("backward")?));
-        Ok(Self { parameters, kind: Kind::Sequential { forward, backward, inputs: sizes[0] } })
+        parameters.add_layer(name, |scope| {
+            let direction = |name| Rnn::new(scope, name, Lstm::new(), &halves);
+            let (forward, backward) = (direction("forward")?, Some(direction("backward")?));
+            let kind = Kind::Sequential { forward, backward, inputs: sizes[0] };
+            Ok(Self { parameters: scope.clone(), kind, dropout: [0.0; 2] })
+        })
     }
 
     fn layered<L: TreeLayer + 'static>(
@@ -108,12 +112,26 @@ impl TreeLstm {
         sizes: &[usize],
         build: impl Fn(&Parameters, [usize; 2]) -> Result<L>,
     ) -> Result<Self> {
-        let parameters = parameters.scope(name);
-        let layer = |(index, sizes): (usize, _)| -> Result<Arc<dyn TreeLayer>> {
-            Ok(Arc::new(build(&parameters.scope(&index.to_string()), sizes)?))
-        };
-        let layers = layer_sizes(name, sizes)?.enumerate().map(layer).collect::<Result<_>>()?;
-        Ok(Self { parameters, kind: Kind::Layers(layers) })
+        parameters.add_layer(name, |scope| {
+            let layer = |(index, sizes): (usize, _)| -> Result<Arc<dyn TreeLayer>> {
+                Ok(Arc::new(build(&scope.scope(&index.to_string()), sizes)?))
+            };
+            let layers = layer_sizes(name, sizes)?.enumerate().map(layer).collect::<Result<_>>()?;
+            Ok(Self { parameters: scope.clone(), kind: Kind::Layers(layers), dropout: [0.0; 2] })
+        })
+    }
+
+    /// In training graphs, drops units of each layer's input and of the `h` that its gates read, at these
+    /// rates. Every node draws masks of its own. States and outputs are not masked.
+    #[must_use]
+    pub fn with_dropout(mut self, input: f32, hidden: f32) -> Self {
+        self.dropout = [input, hidden];
+        if let Kind::Sequential { forward, backward, .. } = &mut self.kind {
+            for lstm in std::iter::once(forward).chain(backward) {
+                *lstm = lstm.clone().with_dropout(input, hidden);
+            }
+        }
+        self
     }
 
     /// The network's own parameters, to freeze, copy or save.
@@ -155,9 +173,9 @@ impl TreeLstm {
             Kind::Layers(layers)
                 if children.is_empty() && initial.layer(0).iter().any(|part| part.0.is_some()) =>
             {
-                combine(layers, initial.graph, input, &[initial])
+                combine(layers, self.dropout, initial.graph, input, &[initial])
             }
-            Kind::Layers(layers) => combine(layers, initial.graph, input, &children),
+            Kind::Layers(layers) => combine(layers, self.dropout, initial.graph, input, &children),
             Kind::Sequential { forward, backward, inputs } => {
                 let outputs = forward.units() * (1 + usize::from(backward.is_some()));
                 if !children.is_empty() && outputs != *inputs {
@@ -183,6 +201,7 @@ impl TreeLstm {
 
 fn combine<'g>(
     layers: &[Arc<dyn TreeLayer>],
+    [input_rate, hidden_rate]: [f32; 2],
     graph: &'g Graph,
     input: Option<Expr<'g>>,
     children: &[&State<'g>],
@@ -191,8 +210,9 @@ fn combine<'g>(
         child.check(format_args!("child {position}"), layers.len(), true)?;
     }
     State::new(graph).stacked(layers.len(), |index, below| {
-        let children: SmallVec<[_; 4]> = children.iter().map(|child| child.layer(index)).collect();
-        Ok(layers[index].apply(graph, OrZero(below.or(input)), &children))
+        let states = children.iter().map(|child| child.layer(index));
+        let children: SmallVec<[_; 4]> = states.map(|[h, c]| [h.dropout(hidden_rate), c]).collect();
+        Ok(layers[index].apply(graph, OrZero(below.or(input)).dropout(input_rate), &children))
     })
 }
 

@@ -3,7 +3,7 @@
 use super::join::{copy_strided, row_strides};
 use crate::error::{Result, fail};
 use crate::graph::Expr;
-use crate::shape::{Shape, broadcast, resolve_axis};
+use crate::shape::{Shape, broadcast, resolve_axis, split_rows};
 
 impl Expr<'_> {
     /// A copy of whole rows. `edit` turns the shape and its row strides into the result's.
@@ -140,7 +140,7 @@ impl Expr<'_> {
             let shape = self.dimensions()?;
             let axis = resolve_axis(axis, shape.len(), &shape)?;
             if axis + 1 == shape.len() {
-                return Ok(self.expand_dims(-1).windows(-2, size, step).squeeze(-1));
+                return self.along_columns(|column| column.windows(1, size, step));
             }
             let count = window_count(shape[axis], size, step)?;
             Ok(self.restrided(|shape, strides| {
@@ -157,8 +157,23 @@ impl Expr<'_> {
         self.graph().compose("step_by", || {
             let shape = self.dimensions()?;
             let axis = resolve_axis(axis, shape.len(), &shape)?;
-            Ok(self.windows(axis as isize, 1, step).squeeze(axis as isize + 1))
+            if axis + 1 == shape.len() {
+                return self.along_columns(|column| column.step_by(1, step));
+            }
+            let count = window_count(shape[axis], 1, step)?;
+            Ok(self.restrided(|shape, strides| {
+                (shape[axis], strides[axis]) = (count, window_stride(strides[axis], step, count));
+            }))
         })
+    }
+
+    /// Only whole rows can be copied, so `rearrange` gets the last axis as the middle one of `[rows, width, 1]`.
+    fn along_columns(self, rearrange: impl FnOnce(Self) -> Self) -> Result<Self> {
+        let shape = self.dimensions()?;
+        let (leading, width) = split_rows(&shape);
+        let rearranged = rearrange(self.reshape(&[leading.iter().product(), width, 1]));
+        let made = rearranged.dimensions()?;
+        Ok(rearranged.reshape(&[leading, &made[1..made.len() - 1]].concat()))
     }
 }
 

@@ -108,6 +108,22 @@ impl Parameters {
         Ok(parameter)
     }
 
+    /// Calls `build` with the scope `name`. If that fails, whatever it added there is taken out again.
+    pub(crate) fn add_layer<L>(&self, name: &str, build: impl FnOnce(&Self) -> Result<L>) -> Result<L> {
+        let (scope, before) = (self.scope(name), self.root.members.read().in_order.len());
+        build(&scope).inspect_err(|_| {
+            let Members { in_order, by_name } = &mut *self.root.members.write();
+            for member in in_order.split_off(before.min(in_order.len())) {
+                if member.name().starts_with(&scope.prefix) {
+                    by_name.remove(member.name());
+                } else {
+                    by_name.insert(member.name().into(), in_order.len());
+                    in_order.push(member);
+                }
+            }
+        })
+    }
+
     /// The parameter with this name within the scope.
     pub fn get(&self, name: &str) -> Option<Parameter> {
         let members = self.root.members.read();
@@ -184,7 +200,7 @@ impl Parameters {
 
     /// Discards the gradients since the last step.
     pub fn clear_gradients(&self) {
-        self.iter().for_each(|parameter| parameter.storage().gradient().clear());
+        self.iter().for_each(|parameter| parameter.clear_gradient());
     }
 }
 

@@ -46,35 +46,26 @@ impl Parameter {
         self.storage().to_vec().map_err(Error::out_of_memory)
     }
 
+    /// Some entries, which lie along the first axis: NumPy's `table[entries]`. The cost follows their number.
+    pub fn entries(&self, entries: &[usize]) -> Result<Vec<f32>> {
+        self.entries_len("entries", entries)?;
+        self.storage().entries(entries).map_err(Error::out_of_memory)
+    }
+
     /// Replaces the values. What a graph has already computed from the old ones stays as it is.
     pub fn set(&self, values: &[f32]) -> Result<()> {
-        let len = self.shape().iter().product::<usize>();
-        if values.len() != len {
-            let (name, shape) = (self.name(), self.shape());
-            fail!(
-                Shape,
-                "set: parameter {name:?} is {shape:?}, with {len} elements, but the data has {}",
-                values.len()
-            );
-        }
+        self.check_len("set", values)?;
         let reserved = self.storage().reserve().map_err(Error::out_of_memory)?;
         self.storage().replace(reserved, |new| new.copy_from_slice(values));
         Ok(())
     }
 
-    /// Replaces some entries, which lie along the first axis: NumPy's `table[entries] = values`.
+    /// Replaces some entries: NumPy's `table[entries] = values`.
     ///
     /// The cost follows the number of entries, unless a graph holds the whole parameter, or it has decayed
     /// since it was last set.
     pub fn set_entries(&self, entries: &[usize], values: &[f32]) -> Result<()> {
-        let (name, shape) = (self.name(), self.shape());
-        let Some((&count, entry)) = shape.split_first() else {
-            fail!(Shape, "set_entries: parameter {name:?} is a scalar; expected an axis of entries");
-        };
-        if let Some(index) = entries.iter().find(|&&index| index >= count) {
-            fail!(Index, "set_entries: index {index} is out of range for parameter {name:?} of {shape:?}");
-        }
-        let len = entries.len().saturating_mul(entry.iter().product());
+        let (name, shape, len) = (self.name(), self.shape(), self.entries_len("set_entries", entries)?);
         if values.len() != len {
             fail!(
                 Shape,
@@ -88,6 +79,47 @@ impl Parameter {
     /// The sum of the gradients since the last step, in row-major order.
     pub fn gradient(&self) -> Result<Vec<f32>> {
         self.storage().gradient().to_vec().map_err(Error::out_of_memory)
+    }
+
+    /// Replaces the gradient. The next step then covers every entry of a table.
+    pub fn set_gradient(&self, values: &[f32]) -> Result<()> {
+        self.check_len("set_gradient", values)?;
+        self.storage().gradient().replace(Some(values));
+        Ok(())
+    }
+
+    /// Multiplies the gradient by `factor`.
+    pub fn scale_gradient(&self, factor: f32) {
+        self.storage().gradient().scale(factor);
+    }
+
+    /// Discards the gradient.
+    pub fn clear_gradient(&self) {
+        self.storage().gradient().clear();
+    }
+
+    fn check_len(&self, operation: &str, values: &[f32]) -> Result<()> {
+        let (name, shape, len) = (self.name(), self.shape(), self.shape().iter().product::<usize>());
+        if values.len() != len {
+            fail!(
+                Shape,
+                "{operation}: parameter {name:?} is {shape:?}, with {len} elements, but the data has {}",
+                values.len()
+            );
+        }
+        Ok(())
+    }
+
+    /// The number of elements in `entries`, if they all exist.
+    fn entries_len(&self, operation: &str, entries: &[usize]) -> Result<usize> {
+        let (name, shape) = (self.name(), self.shape());
+        let Some((&count, entry)) = shape.split_first() else {
+            fail!(Shape, "{operation}: parameter {name:?} is a scalar; expected an axis of entries");
+        };
+        if let Some(index) = entries.iter().find(|&&index| index >= count) {
+            fail!(Index, "{operation}: index {index} is out of range for parameter {name:?} of {shape:?}");
+        }
+        Ok(entries.len().saturating_mul(entry.iter().product()))
     }
 
     /// Freezes or thaws the parameter. A frozen one gets no gradient, and trainers leave it alone.

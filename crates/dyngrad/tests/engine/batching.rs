@@ -124,7 +124,7 @@ fn repeated_subtrees_are_computed_once() {
     let run = |copies: usize| {
         let graph = Graph::training(parameters.device(), 1);
         let loss = graph.sum((0..copies).map(|_| model(&graph, &[(0, 0), (0, 0), (1, 2)])));
-        let value = loss.scalar().unwrap();
+        let value = loss.to_scalar().unwrap();
         let forward = graph.last_plan();
         parameters.clear_gradients();
         loss.backward().unwrap();
@@ -198,7 +198,7 @@ fn a_decoder_reuses_memory_without_computing_its_state_twice() {
     let (mut state, mut targets) = (graph.zeros(&[1000]), std::collections::HashSet::new());
     for step in 1..=200 {
         state += 1.0;
-        assert_eq!(state.sum().scalar().unwrap(), 1000.0 * step as f32);
+        assert_eq!(state.sum().to_scalar().unwrap(), 1000.0 * step as f32);
         assert_eq!(graph.last_plan().step_count(), 2);
         targets.extend(graph.last_plan().to_string().split(' ').nth(1).map(String::from));
     }
@@ -214,7 +214,7 @@ fn losses_are_bit_identical_on_any_number_of_threads() {
         [(); 4].map(|()| {
             let graph = trainer.graph();
             let loss = model(&graph);
-            loss.backward().and_then(|()| trainer.step()).and_then(|()| loss.scalar()).unwrap().to_bits()
+            loss.backward().and_then(|()| trainer.step()).and_then(|()| loss.to_scalar()).unwrap().to_bits()
         })
     };
     assert_eq!([losses(2), losses(3)], [losses(1); 2]);

@@ -65,7 +65,7 @@ fn functions_that_cannot_be_traced_are_called() {
     let functions: [Function; _] = [
         |[x]| [x - x.mean_axis(0)],
         |[x]| [x / x.shape().unwrap()[0] as f32],
-        |[x]| [if x.sum().scalar().unwrap() > 10.0 { x } else { -x }],
+        |[x]| [if x.sum().to_scalar().unwrap() > 10.0 { x } else { -x }],
         |[x]| [x.matmul(x.matrix_transpose())],
         |[x]| [x.sum_axis(-1).softmax()],
         |[x]| [x.take(0, [0, 0])],

@@ -16,7 +16,7 @@ fn a_bad_call_names_the_operation_the_shapes_and_the_line() {
         file!()
     );
     let loss = concat([failed.tanh(), graph.zeros(&[2])]).sum();
-    assert_eq!(loss.scalar().unwrap_err().to_string(), expected);
+    assert_eq!(loss.to_scalar().unwrap_err().to_string(), expected);
     assert_eq!(loss.backward().unwrap_err().to_string(), expected);
     assert_eq!(layer.apply(graph.zeros(&[128])).to_vec().unwrap(), [0.0; 64]);
 }
@@ -84,7 +84,7 @@ fn every_bad_call_is_explained_and_adds_no_node() {
 #[test]
 fn expressions_of_two_graphs_do_not_mix() {
     let (one, other) = (Graph::inference(&device()), Graph::inference(&device()));
-    let error = (one.scalar(1.0) + other.scalar(2.0)).scalar().unwrap_err();
+    let error = (one.scalar(1.0) + other.scalar(2.0)).to_scalar().unwrap_err();
     assert_eq!(
         (error.kind(), error.message()),
         (ErrorKind::Stale, "add: the operands belong to different graphs")
@@ -123,5 +123,17 @@ fn bad_parameters_and_devices_are_refused() {
     assert_eq!(
         Device::cpu_with_threads(0).unwrap_err().message(),
         "the thread count must be from 1 to 1024, not 0"
+    );
+}
+
+#[test]
+fn steps_and_windows_need_no_more_axes_than_their_results() {
+    let graph = Graph::inference(&device());
+    let x = graph.input(&[0.0, 1.0, 2.0, 3.0, 4.0, 5.0], &[2, 1, 1, 1, 1, 1, 1, 3]);
+    assert_eq!(x.step_by(-1, 2).to_vec().unwrap(), [0.0, 2.0, 3.0, 5.0]);
+    assert_eq!(x.step_by(0, 2).to_vec().unwrap(), [0.0, 1.0, 2.0]);
+    assert_eq!(
+        x.squeeze(1).max_pool(-1, 2, 1, dyngrad::Padding::Valid).to_vec().unwrap(),
+        [1.0, 2.0, 4.0, 5.0]
     );
 }

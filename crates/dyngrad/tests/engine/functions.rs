@@ -192,7 +192,7 @@ fn extreme_scores_give_finite_losses_and_gradients() {
     let certain = graph.vector(&[0.0, 1.0]);
     let loss = certain.binary_cross_entropy(certain.stop_gradient()).sum() + certain.pow(0.0).sum();
     loss.backward().unwrap();
-    assert_eq!((loss.scalar().unwrap(), certain.gradient().unwrap()), (2.0, vec![1.0, -1.0]));
+    assert_eq!((loss.to_scalar().unwrap(), certain.gradient().unwrap()), (2.0, vec![1.0, -1.0]));
 }
 
 #[test]
@@ -210,7 +210,7 @@ fn gradients_can_be_stopped_scaled_and_redirected() {
         for result in [call(w, w), Cell::new(move |[x, y]| [call(x, y)]).call([w, w])[0]] {
             parameters.clear_gradients();
             result.backward().unwrap();
-            assert_eq!((result.scalar().unwrap(), weight.gradient().unwrap()), (value, vec![gradient]));
+            assert_eq!((result.to_scalar().unwrap(), weight.gradient().unwrap()), (value, vec![gradient]));
         }
     }
 }

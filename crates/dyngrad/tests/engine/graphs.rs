@@ -15,10 +15,10 @@ fn parameters_are_read_when_a_value_is_computed_and_never_again() {
     let entry = graph.lookup(&table, 0);
     let early = entry.matmul(&weight);
     set(2.0);
-    assert_eq!(early.scalar().unwrap(), 4.0);
+    assert_eq!(early.to_scalar().unwrap(), 4.0);
     set(3.0);
     let late = graph.lookup(&table, 0).matmul(&weight);
-    assert_eq!([early.scalar().unwrap(), late.scalar().unwrap()], [4.0, 9.0]);
+    assert_eq!([early.to_scalar().unwrap(), late.to_scalar().unwrap()], [4.0, 9.0]);
 
     (early + late).backward().unwrap();
     assert_eq!(
@@ -27,7 +27,7 @@ fn parameters_are_read_when_a_value_is_computed_and_never_again() {
     );
     graph.invalidate();
     assert_eq!(entry.gradient().unwrap_err().kind(), ErrorKind::Usage);
-    assert_eq!(early.scalar().unwrap(), 9.0);
+    assert_eq!(early.to_scalar().unwrap(), 9.0);
 }
 
 #[test]
@@ -90,11 +90,11 @@ fn a_search_may_revert_any_number_of_new_signatures() {
     for parts in 1..600 {
         graph.checkpoint().unwrap();
         let joined = graph.concat(vec![cell.call([kept])[0]; parts], 0);
-        assert_eq!(joined.sum().scalar().unwrap(), 4.0 * parts as f32);
+        assert_eq!(joined.sum().to_scalar().unwrap(), 4.0 * parts as f32);
         graph.revert();
     }
     graph.invalidate();
-    assert_eq!(kept.scalar().unwrap(), 2.0);
+    assert_eq!(kept.to_scalar().unwrap(), 2.0);
 }
 
 #[test]
@@ -119,8 +119,8 @@ fn revert_and_clear_make_later_expressions_stale() {
 
     let cleared = graph.scalar(1.0);
     graph.clear();
-    assert_eq!(graph.scalar(2.0).scalar().unwrap(), 2.0);
-    assert_eq!(cleared.scalar().unwrap_err().kind(), ErrorKind::Stale);
+    assert_eq!(graph.scalar(2.0).to_scalar().unwrap(), 2.0);
+    assert_eq!(cleared.to_scalar().unwrap_err().kind(), ErrorKind::Stale);
 }
 
 #[test]
@@ -148,7 +148,7 @@ fn a_chain_of_a_million_nodes_needs_no_stack() {
         let graph = Graph::training(parameters.device(), 1);
         let last = (0..1_000_000).fold(graph.scalar(0.0), |x, _| x + &weight);
         last.backward().unwrap();
-        (last.scalar().unwrap(), weight.gradient().unwrap())
+        (last.to_scalar().unwrap(), weight.gradient().unwrap())
     };
     let small_stack = std::thread::Builder::new().stack_size(256 << 10);
     assert_eq!(small_stack.spawn(run).unwrap().join().unwrap(), (1e6, vec![1e6]));

@@ -267,7 +267,7 @@ fn the_crf_agrees_with_listing_every_sequence() {
         assert_close(&crf.transitions().gradient().unwrap(), &of_pairs);
     }
     let none = graph.zeros(&[0, 3]);
-    assert_eq!((crf.loss(none, []).scalar().unwrap(), crf.decode(none).unwrap()), (0.0, vec![]));
+    assert_eq!((crf.loss(none, []).to_scalar().unwrap(), crf.decode(none).unwrap()), (0.0, vec![]));
 
     // Only 0, 1, 2, 0, ... is allowed.
     crf.transitions().set(&[0, 1, 0, 0, 0, 1, 1, 0, 0].map(|allowed| (allowed as f32).ln())).unwrap();
@@ -407,4 +407,39 @@ fn bad_sizes_are_refused_and_add_no_parameter() {
         assert!(error.as_ref().unwrap().message().contains(cause), "{error:?}");
     }
     assert_eq!(parameters.iter().count(), 0);
+}
+
+#[test]
+fn a_layer_that_fails_halfway_leaves_the_collection_as_it_was() {
+    let parameters = parameters();
+    let taken = ["a/bias", "b/end", "c/output/bias", "d/1/backward/0/gates/bias", "e/1/forget/bias"];
+    for name in taken {
+        parameters.add(name, &[1], dyngrad::Init::Zeros).unwrap();
+    }
+    let errors = [
+        Linear::new(&parameters, "a", 2, 2).err(),
+        LayerNorm::new(&parameters, "a", 2).err(),
+        Crf::new(&parameters, "b", 2).err(),
+        MultiHeadAttention::new(&parameters, "c", 2, 1).err(),
+        BiRnn::new(&parameters, "d", Gru::new(), &[2, 2, 50_000]).err(),
+        TreeLstm::child_sum(&parameters, "e", &[2, 2, 2]).err(),
+        Rnn::new(&parameters, "f", Lstm::new(), &[1, 50_000]).err(),
+    ];
+    assert!(errors.iter().all(Option::is_some), "{errors:?}");
+    assert_eq!(parameters.iter().map(|member| member.name().to_owned()).collect::<Vec<_>>(), taken);
+    Rnn::new(&parameters, "f", Lstm::new(), &[1, 2]).unwrap();
+}
+
+#[test]
+fn full_dropout_makes_a_tree_blind_to_its_inputs_in_training_only() {
+    let parameters = parameters();
+    let lstms = trees(&parameters).map(|lstm| lstm.with_dropout(1.0, 1.0));
+    scramble(&parameters);
+    for lstm in &lstms {
+        let is_blind = |graph: Graph| {
+            let [first, second] = [1, 2].map(|salt| grow(lstm, &graph, 0, salt).output().to_vec().unwrap());
+            first == second
+        };
+        assert!(is_blind(Graph::training(&device(), 1)) && !is_blind(Graph::inference(&device())));
+    }
 }

@@ -266,7 +266,7 @@ fn weight_decay_reaches_every_entry_and_every_reader_but_no_frozen_parameter() {
         }
         assert_eq!(frozen.to_vec().unwrap(), [1.0; 2]);
         table.set(&[8.0, 4.0]).unwrap();
-        assert_eq!(trainer.graph().lookup(&table, 0).scalar().unwrap(), 8.0);
+        assert_eq!(trainer.graph().lookup(&table, 0).to_scalar().unwrap(), 8.0);
     }
 }
 
@@ -349,7 +349,7 @@ fn setting_entries_reaches_new_products_but_not_a_graph_that_holds_the_table() {
     assert_eq!(sums(), [4.0, 6.0]);
     let holder = graph();
     let held = holder.parameter(&table);
-    held.sum().scalar().unwrap();
+    held.sum().to_scalar().unwrap();
     table.set_entries(&[1], &[5.0, 6.0]).unwrap();
     assert_eq!(held.to_vec().unwrap(), [3.0, 4.0, 0.0, 0.0, 1.0, 2.0]);
     assert_eq!(table.set_entries(&[0, 3], &[0.0; 4]).unwrap_err().kind(), ErrorKind::Index);
@@ -392,4 +392,19 @@ fn the_gradient_norm_leaves_out_a_frozen_scope() {
     assert_eq!(parameters.gradient_norm(), 13.0);
     parameters.scope("part").set_frozen(true);
     assert_eq!(parameters.gradient_norm(), 5.0);
+}
+
+#[test]
+fn entries_can_be_read_and_gradients_edited_before_a_step() {
+    let parameters = parameters();
+    let table = parameters.add_table("table", &[3, 2], Init::Constant(1.0)).unwrap();
+    let mut trainer = Trainer::new(&parameters, Optimizer::sgd(1.0)).with_weight_decay(0.5);
+    trainer.graph().lookup(&table, 1).sum().backward().unwrap();
+    table.scale_gradient(3.0);
+    trainer.step().unwrap();
+    assert_eq!(table.entries(&[1, 0]).unwrap(), [-1.0, -1.0, 0.5, 0.5]);
+    table.set_gradient(&[0.5, 0.0, 0.0, 0.0, 0.0, -0.5]).unwrap();
+    trainer.step().unwrap();
+    assert_eq!(table.entries(&[0, 2]).unwrap(), [0.0, 0.25, 0.25, 0.5]);
+    assert!(table.entries(&[3]).is_err() && table.set_gradient(&[0.0]).is_err());
 }
