@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use dyngrad::{Device, Init, Parameter, Parameters, Result};
+use dyngrad::internal::dynet::Member;
+use dyngrad::{Init, Parameters, Result};
 use parking_lot::Mutex;
 
-use crate::{Member, usage_error};
+use crate::options::check_weight_decay;
+use crate::parameter::Entry;
+use crate::{Dim, Initializer, Parameter, fail, runtime};
 
 /// DyNet's `ParameterCollection`. Clones are cheap and refer to the same collection.
 ///
@@ -15,19 +18,23 @@ use crate::{Member, usage_error};
 /// and end in a slash.
 ///
 /// ```
-/// use dynet_compat::Collection;
-/// use dyngrad::{Device, Init};
+/// use dynet_compat::{Collection, Dim};
 ///
-/// let root = Collection::new(&Device::cpu()?, 1);
-/// let add = |to: &Collection, name| to.add(name, &[2, 3], Init::Glorot).map(|member| member.name);
+/// let root = Collection::new()?;
+/// let add = |to: &Collection, name| to.add(name, Dim::matrix(2, 3), None).map(|made| made.name().to_owned());
 /// assert_eq!([add(&root, "")?, add(&root, "w")?, add(&root, "w")?], ["/_0", "/w", "/w_1"]);
 /// assert_eq!(add(&root.add_collection("enc")?, "w")?, "/enc/w");
 /// # Ok::<(), dyngrad::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Collection {
+pub struct Collection(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
     name: String,
     parameters: Parameters,
+    weight_decay: Mutex<f32>,
+    root: Option<Collection>,
     registry: Arc<Mutex<Registry>>,
 }
 
@@ -35,61 +42,124 @@ pub struct Collection {
 #[derive(Debug, Default)]
 struct Registry {
     /// In order of creation, with the name of the collection that each was added to.
-    members: Vec<(String, Member)>,
+    members: Vec<(String, Arc<Entry>)>,
     /// By a collection's name and a given name, with a slash after that of a sub-collection.
     uses: HashMap<[String; 2], usize>,
 }
 
 impl Collection {
     /// An empty root collection, named `/`.
-    pub fn new(device: &Device, seed: u64) -> Self {
-        Self { name: "/".to_owned(), parameters: Parameters::new(device, seed), registry: Arc::default() }
+    pub fn new() -> Result<Self> {
+        Ok(Self(Arc::new(Shared {
+            name: "/".to_owned(),
+            parameters: Parameters::new(&runtime::device()?, 0),
+            weight_decay: runtime::weight_decay().into(),
+            root: None,
+            registry: Arc::default(),
+        })))
     }
 
     /// The full name, which ends in a slash.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.0.name
     }
 
-    /// The native scope, to train or to measure. That of an LSTM builder also holds its layer norms, which
-    /// are [`members`](Self::members) of its parent only.
+    /// The collection that this one descends from, or else itself.
+    pub fn root(&self) -> &Self {
+        self.0.root.as_ref().unwrap_or(self)
+    }
+
+    /// The native scope. That of an LSTM builder also holds its layer norms, which are
+    /// [`members`](Self::members) of its parent only.
     pub fn parameters(&self) -> &Parameters {
-        &self.parameters
+        &self.0.parameters
     }
 
     /// The parameters of this collection and its descendants, in order of creation.
-    pub fn members(&self) -> Vec<Member> {
-        let registry = self.registry.lock();
-        let own = registry.members.iter().filter(|(owner, _)| owner.starts_with(&self.name));
-        own.map(|(_, member)| member.clone()).collect()
+    pub fn members(&self) -> Vec<Parameter> {
+        let registry = self.0.registry.lock();
+        let own = registry.members.iter().filter(|(owner, _)| owner.starts_with(self.name()));
+        own.map(|(_, entry)| Parameter { entry: Arc::clone(entry), owner: self.clone() }).collect()
     }
 
-    /// Adds a dense parameter. `name` may be empty.
-    pub fn add(&self, name: &str, dims: &[usize], init: Init) -> Result<Member> {
-        self.add_member(name, |local| self.create(local, dims, false, init))
+    /// The number of the members' elements.
+    pub fn scalar_count(&self) -> usize {
+        self.members().iter().map(|member| member.dim().len()).sum()
     }
 
-    /// Adds a lookup table of `entries` entries of `dims`.
-    pub fn add_table(&self, name: &str, entries: usize, dims: &[usize], init: Init) -> Result<Member> {
-        self.add_member(name, |local| self.create(local, &[dims, &[entries]].concat(), true, init))
+    /// The joint L2 norm of the members' gradients.
+    pub fn gradient_norm(&self) -> f32 {
+        let members = self.members();
+        dyngrad::internal::gradient_norm(self.parameters().device(), members.iter().map(Parameter::native))
+    }
+
+    /// The share of every value that a trainer of this very collection takes away after each update.
+    pub fn weight_decay(&self) -> f32 {
+        *self.0.weight_decay.lock()
+    }
+
+    /// Sets [`weight_decay`](Self::weight_decay). Sub-collections that are added later start with it.
+    pub fn set_weight_decay(&self, decay: f32) -> Result<()> {
+        check_weight_decay(decay).map(|()| *self.0.weight_decay.lock() = decay)
+    }
+
+    /// Adds a dense parameter. `name` may be empty, and the default initializer is Glorot's.
+    pub fn add(&self, name: &str, dim: Dim, initializer: Option<&Initializer>) -> Result<Parameter> {
+        self.add_initialized(name, dim, false, initializer)
+    }
+
+    /// Adds a lookup table of `entries` entries of `dim`.
+    pub fn add_table(
+        &self,
+        name: &str,
+        entries: u32,
+        dim: Dim,
+        initializer: Option<&Initializer>,
+    ) -> Result<Parameter> {
+        self.add_initialized(name, dim.with(dim.rank(), entries as usize)?, true, initializer)
     }
 
     /// Adds an empty sub-collection.
     pub fn add_collection(&self, name: &str) -> Result<Self> {
-        self.add_child(name, |local| Ok(((), self.parameters.scope(local)))).map(|((), child)| child)
+        self.add_child(name, |local| Ok(((), self.parameters().scope(local)))).map(|((), child)| child)
     }
 
-    /// Makes the native parameter for a numbered name.
-    pub(crate) fn create(&self, local: &str, dims: &[usize], is_table: bool, init: Init) -> Result<Member> {
-        let shape: Vec<_> = dims.iter().rev().copied().collect();
+    fn add_initialized(
+        &self,
+        name: &str,
+        dim: Dim,
+        is_table: bool,
+        initializer: Option<&Initializer>,
+    ) -> Result<Parameter> {
+        if dim.batch() != 1 {
+            fail!(Shape, "the shape is {dim}, but a parameter has no batch");
+        }
+        self.add_member(name, |local| {
+            let values = initializer.unwrap_or(&Initializer::default_for(is_table)).values(&dim)?;
+            let member = self.create(local, dim, is_table)?;
+            member.parameter.set(&values)?;
+            Ok(member)
+        })
+    }
+
+    /// Makes the native parameter for a numbered name, with zeros.
+    pub(crate) fn create(&self, local: &str, dim: Dim, is_table: bool) -> Result<Member> {
         let add = if is_table { Parameters::add_table } else { Parameters::add };
-        let parameter = add(&self.parameters, local, &shape, init)?;
-        Ok(Member { name: format!("{}{local}", self.name), dims: dims.to_vec(), parameter })
+        let parameter = add(self.parameters(), local, &dim.shape(), Init::Zeros)?;
+        let dims = dim.extents().iter().map(|&extent| extent as usize).collect();
+        Ok(Member { name: format!("{}{local}", self.name()), dims, parameter })
     }
 
-    /// Gives the next unnamed number to a parameter that a native layer has made.
-    pub(crate) fn adopt(&self, parameter: Parameter) -> Result<()> {
-        self.add_member("", |local| Ok(Member::new(format!("{}{local}", self.name), parameter))).map(drop)
+    /// Gives the next unnamed number to a parameter that a native layer has made, and draws a weight anew
+    /// from the process's stream.
+    pub(crate) fn adopt(&self, parameter: dyngrad::Parameter) -> Result<()> {
+        let adopted =
+            self.add_member("", |local| Ok(Member::new(format!("{}{local}", self.name()), parameter)))?;
+        if adopted.dim().rank() > 1 {
+            let glorot = Initializer::default_for(adopted.native().is_table());
+            adopted.native().set(&glorot.values(&adopted.dim())?)?;
+        }
+        Ok(())
     }
 
     /// Adds what `make` makes of the numbered name.
@@ -97,11 +167,13 @@ impl Collection {
         &self,
         given: &str,
         make: impl FnOnce(&str) -> Result<Member>,
-    ) -> Result<Member> {
-        let registry = &mut *self.registry.lock();
-        let member = registry.with_next_name([self.name.clone(), given.to_owned()], given, make)?;
-        registry.members.push((self.name.clone(), member.clone()));
-        Ok(member)
+    ) -> Result<Parameter> {
+        let registry = &mut *self.0.registry.lock();
+        let member = registry.with_next_name([self.name().into(), given.into()], given, make)?;
+        let (dim, number) = (dim_of(&member.dims)?, registry.members.len());
+        let entry = Arc::new(Entry { member, dim, number, is_updated: true.into() });
+        registry.members.push((self.name().into(), Arc::clone(&entry)));
+        Ok(Parameter { entry, owner: self.clone() })
     }
 
     /// Adds a sub-collection over the native scope that `make` gives for the numbered name.
@@ -110,18 +182,23 @@ impl Collection {
         given: &str,
         make: impl FnOnce(&str) -> Result<(T, Parameters)>,
     ) -> Result<(T, Self)> {
-        self.registry.lock().with_next_name([self.name.clone(), format!("{given}/")], given, |local| {
+        self.0.registry.lock().with_next_name([self.name().into(), format!("{given}/")], given, |local| {
             let (made, parameters) = make(local)?;
-            Ok((
-                made,
-                Self {
-                    name: format!("{}{local}/", self.name),
-                    parameters,
-                    registry: Arc::clone(&self.registry),
-                },
-            ))
+            let child = Shared {
+                name: format!("{}{local}/", self.name()),
+                parameters,
+                weight_decay: self.weight_decay().into(),
+                root: Some(self.root().clone()),
+                registry: Arc::clone(&self.0.registry),
+            };
+            Ok((made, Self(Arc::new(child))))
         })
     }
+}
+
+/// The extents of a native parameter or a record, which are within 32 bits.
+pub(crate) fn dim_of(extents: &[usize]) -> Result<Dim> {
+    Dim::new(&extents.iter().map(|&extent| extent as u32).collect::<Vec<_>>())
 }
 
 impl Registry {
@@ -133,7 +210,7 @@ impl Registry {
         make: impl FnOnce(&str) -> Result<T>,
     ) -> Result<T> {
         if given.contains(['/', '_']) {
-            return Err(usage_error(format!("the name {given:?} may not contain '/' or '_'")));
+            fail!(Usage, "the name {given:?} may not contain '/' or '_'");
         }
         let uses = self.uses.entry(counter).or_default();
         let made = match *uses {

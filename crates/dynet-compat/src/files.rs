@@ -1,75 +1,107 @@
-//! Saving and loading under keys. An empty key means none, and a call that fails changes nothing.
+//! Saving and loading under keys. An empty key means none.
 
-use std::path::Path;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 
-use dyngrad::internal::dynet;
-use dyngrad::{Init, Result};
+use dyngrad::Result;
+use dyngrad::internal::dynet::{self, Member};
 
-use crate::{Collection, Member, usage_error};
+use crate::collection::dim_of;
+use crate::{Collection, Parameter, fail};
+
+/// An open model file. Each save adds its records whole or not at all.
+#[derive(Debug)]
+pub struct Saver {
+    file: File,
+    path: PathBuf,
+}
+
+impl Saver {
+    /// Opens the file, and empties it unless `append`.
+    pub fn open(path: &Path, append: bool) -> Result<Self> {
+        match open(path, append) {
+            Ok(file) => Ok(Self { file, path: path.into() }),
+            Err(cause) => fail!(File, "save: {}: {cause}", path.display()),
+        }
+    }
+
+    /// Adds a collection's members. A key starts with a slash, and replaces the collection's name at the
+    /// front of theirs.
+    pub fn save_collection(&mut self, collection: &Collection, key: &str) -> Result<()> {
+        dynet::append(&mut self.file, &self.path, &collection.records(key)?)
+    }
+
+    /// Adds one parameter. A key replaces its whole name.
+    pub fn save(&mut self, parameter: &Parameter, key: &str) -> Result<()> {
+        check_key(key)?;
+        let name = if key.is_empty() { parameter.name() } else { key }.to_owned();
+        dynet::append(&mut self.file, &self.path, &[Member { name, ..parameter.entry.member.clone() }])
+    }
+}
+
+fn open(path: &Path, append: bool) -> io::Result<File> {
+    let mut file = File::options().create(true).read(append).append(true).open(path)?;
+    let mut last = *b"\n";
+    match file.metadata()?.len() {
+        0 => {}
+        _ if !append => file.set_len(0)?,
+        _ => file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last))?,
+    }
+    if last != *b"\n" {
+        file.write_all(b"\n")?;
+    }
+    Ok(file)
+}
 
 impl Collection {
-    /// Saves the members, after the file's earlier content if `append`. A key starts with a slash, and
-    /// replaces the collection's name at the front of theirs.
-    pub fn save(&self, path: &Path, key: &str, append: bool) -> Result<()> {
+    fn records(&self, key: &str) -> Result<Vec<Member>> {
         check_key(key)?;
-        let mut members = self.members();
-        if !key.is_empty() {
-            if !key.starts_with('/') {
-                return Err(usage_error(format!(
-                    "save: the key {key:?} of a collection must start with '/'"
-                )));
-            }
-            for Member { name, .. } in &mut members {
-                // A loaded parameter keeps the name that it had in its file.
-                let rest = name.strip_prefix(self.name()).unwrap_or(name.trim_start_matches('/'));
-                *name = prefix(key) + rest;
-            }
+        if !key.is_empty() && !key.starts_with('/') {
+            fail!(Usage, "the key {key:?} of a collection must start with '/'");
         }
-        dynet::save(path, &members, append)
+        let mut records: Vec<_> = self.members().iter().map(|member| member.entry.member.clone()).collect();
+        for Member { name, .. } in records.iter_mut().filter(|_| !key.is_empty()) {
+            // A loaded parameter keeps the name that it had in its file.
+            let rest = name.strip_prefix(self.name()).unwrap_or(name.trim_start_matches('/'));
+            *name = prefix(key) + rest;
+        }
+        Ok(records)
     }
 
     /// Fills the members from the records under `key`, by position within each kind.
     pub fn populate(&self, path: &Path, key: &str) -> Result<()> {
-        dynet::populate(path, &prefix(key), &self.members())
+        dynet::populate(path, &prefix(key), &self.records("")?)
     }
 
-    /// Adds the first dense parameter named `key` in the file. It keeps that name, and uses up an unnamed number.
-    pub fn load(&self, path: &Path, key: &str) -> Result<Member> {
-        self.load_record(path, key, false)
-    }
-
-    /// [`load`](Self::load) for a lookup table.
-    pub fn load_table(&self, path: &Path, key: &str) -> Result<Member> {
-        self.load_record(path, key, true)
-    }
-
-    fn load_record(&self, path: &Path, key: &str, is_table: bool) -> Result<Member> {
-        let record = dynet::read_record(path, key, is_table)?;
-        let member = self.add_member("", |local| {
-            Ok(Member { name: key.to_owned(), ..self.create(local, record.dims(), is_table, Init::Zeros)? })
-        })?;
-        record.populate(path, &member)?;
-        Ok(member)
+    /// Adds the first parameter of this kind that is named `key` in the file. It keeps that name, and uses
+    /// up an unnamed number.
+    pub fn load(&self, path: &Path, key: &str, is_table: bool) -> Result<Parameter> {
+        let record = dynet::read_record(path, required(key)?, is_table)?;
+        self.add_member("", |local| {
+            let member = Member { name: key.into(), ..self.create(local, dim_of(record.dims())?, is_table)? };
+            record.populate(path, &member).map(|()| member)
+        })
     }
 }
 
-/// Saves one parameter, after the file's earlier content if `append`. A key replaces its whole name.
-pub fn save_member(member: &Member, path: &Path, key: &str, append: bool) -> Result<()> {
-    check_key(key)?;
-    let name = if key.is_empty() { &member.name } else { key }.to_owned();
-    dynet::save(path, &[Member { name, ..member.clone() }], append)
+impl Parameter {
+    /// Fills the parameter from the first record of its kind that is named `key`.
+    pub fn populate(&self, path: &Path, key: &str) -> Result<()> {
+        dynet::read_record(path, required(key)?, self.native().is_table())?.populate(path, &self.entry.member)
+    }
 }
 
-/// Fills one parameter from the first record of its kind that is named `key`.
-pub fn populate_member(member: &Member, path: &Path, key: &str) -> Result<()> {
-    dynet::read_record(path, key, member.parameter.is_table())?.populate(path, member)
+fn required(key: &str) -> Result<&str> {
+    if key.is_empty() {
+        fail!(Usage, "one parameter cannot be loaded without a key");
+    }
+    Ok(key)
 }
 
 fn check_key(key: &str) -> Result<()> {
     if key == "/" || key.contains([' ', '#']) {
-        return Err(usage_error(format!(
-            "save: the key {key:?} may not be \"/\", or contain a space or '#'"
-        )));
+        fail!(Usage, "the key {key:?} may not be \"/\", or contain a space or '#'");
     }
     Ok(())
 }

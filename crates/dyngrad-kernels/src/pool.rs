@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::thread::{self, Thread};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -28,7 +28,7 @@ pub(crate) struct Pool {
 struct Crew {
     process: u32,
     board: Arc<Board>,
-    workers: Vec<Thread>,
+    workers: Vec<JoinHandle<()>>,
 }
 
 struct Board {
@@ -81,7 +81,6 @@ impl Crew {
                 let board = Arc::clone(&board);
                 thread::Builder::new().name(format!("dyngrad-{seat}")).spawn(move || board.serve(seat)).ok()
             })
-            .map(|handle| handle.thread().clone())
             .collect();
         Self { process, board, workers }
     }
@@ -94,7 +93,7 @@ impl Crew {
         board.unfinished.store(parts, Relaxed);
         board.unclaimed[..parts].iter().for_each(|part| part.store(true, Release));
         board.round.fetch_add(1, Release);
-        self.workers.iter().take(parts.saturating_sub(1)).for_each(Thread::unpark);
+        self.workers.iter().take(parts.saturating_sub(1)).for_each(|worker| worker.thread().unpark());
 
         board.work(0);
         while !spin_briefly(|| board.unfinished.load(Acquire) == 0) {}
@@ -107,7 +106,16 @@ impl Crew {
 impl Drop for Crew {
     fn drop(&mut self) {
         self.board.closed.store(true, Release);
-        self.workers.iter().for_each(Thread::unpark);
+        for worker in self.workers.drain(..) {
+            if self.process != std::process::id() {
+                // The thread is not in this process, so its handle must not be used.
+                std::mem::forget(worker);
+                continue;
+            }
+            // Waited for, so that no worker runs on while its library is unloaded.
+            worker.thread().unpark();
+            _ = worker.join();
+        }
     }
 }
 

@@ -53,19 +53,8 @@ pub use params::{Init, Parameter, Parameters};
 pub use plan::Plan;
 pub use train::{Optimizer, Schedule, Trainer};
 
-/// For dyngrad's own tests and front ends. Anything here may change in any release.
 #[doc(hidden)]
-pub mod internal {
-    pub use dyngrad_kernels::SimdLevel;
-
-    pub use crate::device::Tuning;
-    pub use crate::io::{dynet, write_atomically};
-
-    /// An error of a front end's own.
-    pub fn error(kind: crate::ErrorKind, message: String) -> crate::Error {
-        crate::Error::new(kind, message)
-    }
-}
+pub mod internal;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/guide.md")]

@@ -147,7 +147,7 @@ impl Golden {
             let members = root.members();
             assert_eq!(members.len(), case.param_grads.len());
             let weights =
-                members.into_iter().map(|member| (member.parameter, &case.param_grads[&member.name][..]));
+                members.iter().map(|member| (member.native().clone(), &case.param_grads[member.name()][..]));
             for (parameter, expected) in weights.chain(run.inputs) {
                 let what = format!("{}, gradient of {:?}", case.name, parameter.name());
                 assert_close(&parameter.gradient().unwrap(), expected, gradient_tolerance, &what);
@@ -258,5 +258,7 @@ fn check_factored_softmax(name: &str) {
             _ => softmax.loss(input, &case.classes),
         };
         run.probe(loss, &case.neg_log_softmax);
+        run.results
+            .push((-softmax.log_probabilities(input).pick(&case.classes), &case.neg_log_softmax.value));
     });
 }

@@ -7,15 +7,14 @@ mod trainers;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use dynet_compat::Collection;
-use dyngrad::Device;
+use dynet_compat::{Collection, Saver};
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
 const TOLERANCE: f32 = 1e-4;
 
 fn root() -> Collection {
-    Collection::new(&Device::cpu_with_threads(1).unwrap(), 1)
+    Collection::new().unwrap()
 }
 
 fn golden(name: &str) -> PathBuf {
@@ -32,7 +31,7 @@ fn text(path: impl AsRef<Path>) -> String {
 
 fn saved(collection: &Collection) -> String {
     let file = NamedTempFile::new().unwrap();
-    collection.save(file.path(), "", false).unwrap();
+    Saver::open(file.path(), false).unwrap().save_collection(collection, "").unwrap();
     text(&file)
 }
 

@@ -75,12 +75,13 @@ fn check(name: &str) {
     let golden: Golden = read_golden(name);
     for case in &golden.cases {
         let root = root();
+        let parameters = root.parameters();
         let [weight, bias, table] = [
-            root.add("W", &[golden.rows, golden.embed_dim], Init::Zeros),
-            root.add("b", &[golden.rows], Init::Zeros),
-            root.add_table("E", golden.vocab, &[golden.embed_dim], Init::Zeros),
+            parameters.add("W", &[golden.embed_dim, golden.rows], Init::Zeros),
+            parameters.add("b", &[golden.rows], Init::Zeros),
+            parameters.add_table("E", &[golden.vocab, golden.embed_dim], Init::Zeros),
         ]
-        .map(|member| member.unwrap().parameter);
+        .map(Result::unwrap);
         root.parameters().iter().for_each(|parameter| parameter.set(&golden.init[parameter.name()]).unwrap());
         let max_norm = match case.clip_threshold {
             Some(0.0) => f32::INFINITY,

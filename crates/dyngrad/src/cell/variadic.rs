@@ -85,7 +85,7 @@ impl VariadicCell {
             return None;
         }
         call.key.extend_from_slice(&address_words(Arc::as_ptr(&self.templates).addr()));
-        call.key.push(u32::from(tape.training));
+        call.key.push(u32::from(tape.training) + 2 * u32::from(tape.holds_constant));
         let mut nodes = call.args.iter();
         for arg in args {
             let Some(&node) = arg.and_then(|_| nodes.next()) else {

@@ -29,20 +29,21 @@ impl Evaluation {
         self.values.placed()
     }
 
-    /// Computes all new nodes, and `wanted` again if it was released. No batch reaches across one of
-    /// the `stops`, so that a revert drops whole batches.
+    /// Computes the new nodes before `end`, and `wanted` again if it was released. No batch reaches across
+    /// one of the `stops`, so that a revert drops whole batches.
     pub(super) fn forward(
         &mut self,
         device: &Device,
         tape: &Tape,
         stops: impl Iterator<Item = NodeId>,
+        end: NodeId,
         wanted: Option<NodeId>,
     ) -> Result<()> {
-        if self.evaluated() == tape.len() && !wanted.is_some_and(|node| self.values.is_released(tape, node)) {
+        if self.evaluated() == end && !wanted.is_some_and(|node| self.values.is_released(tape, node)) {
             return Ok(());
         }
         self.plan.clear();
-        for stop in stops.chain([tape.len()]) {
+        for stop in stops.chain([end]) {
             let nodes = self.evaluated()..stop;
             self.values.place(nodes.clone().map(|node| match tape[node].kind {
                 Kind::Input(offset) => Address { buffer: Buffer::Inputs, offset },

@@ -2,6 +2,7 @@
 
 mod evaluation;
 mod expr;
+pub(crate) mod hosted;
 mod recording;
 mod tape;
 mod text;
@@ -49,6 +50,8 @@ pub(crate) struct Workspace {
     pub observed: Observed,
     /// The user's call, while it is being recorded as several others.
     composing: Option<(&'static str, &'static Location<'static>)>,
+    /// Only in a [`hosted::HostedGraph`]: where each evaluation gets the seed of its draws.
+    seeds: Option<fn() -> u64>,
 }
 
 struct Checkpoint {
@@ -99,7 +102,7 @@ impl Graph {
     }
 
     fn with_workspace(device: &Device, mut workspace: Workspace, training: bool, random: Randomness) -> Self {
-        (workspace.tape.training, workspace.tape.random) = (training, random);
+        (workspace.tape.training, workspace.tape.random, workspace.seeds) = (training, random, None);
         Self { device: device.clone(), workspace: RefCell::new(workspace) }
     }
 
@@ -198,11 +201,15 @@ impl Graph {
 
 impl Workspace {
     fn evaluate(&mut self, device: &Device, wanted: Option<NodeId>) -> Result<()> {
-        let evaluated = self.evaluation.evaluated();
+        let (evaluated, mut end) = (self.evaluation.evaluated(), self.tape.len());
+        if let Some(seeds) = self.seeds {
+            end = wanted.map_or(end, |node| evaluated.max(node + 1));
+            self.tape.reseed(evaluated..end, seeds);
+        }
         let pending = self.checkpoints.partition_point(|checkpoint| checkpoint.tape.nodes <= evaluated);
         let stops = self.checkpoints[pending..].iter().map(|checkpoint| checkpoint.tape.nodes);
         self.tape.stretch += 1;
-        self.evaluation.forward(device, &self.tape, stops, wanted)
+        self.evaluation.forward(device, &self.tape, stops.take_while(|&stop| stop < end), end, wanted)
     }
 
     fn clear(&mut self) {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::cell::Instances;
 use crate::error::{Result, fail};
-use crate::ops::{Primitive, SignatureId, Signatures};
+use crate::ops::{Primitive, Role, SignatureId, Signatures, ordinal};
 use crate::params::Parameter;
 use crate::shape::{checked_len, split_rows};
 
@@ -118,11 +118,18 @@ pub(crate) struct Tape {
     extents: Vec<usize>,
     pub inputs: Vec<f32>,
     pub parameters: Vec<Parameter>,
-    slots: FxHashMap<usize, Slot>,
+    /// By slot: whether no gradient reaches the parameter through it.
+    pub is_constant: Vec<bool>,
+    /// Whether the parameters that are used now get such slots.
+    pub holds_constant: bool,
+    /// By a parameter's id and constancy.
+    slots: FxHashMap<(usize, bool), Slot>,
     pub signatures: Signatures,
     pub cells: Instances,
     pub training: bool,
     pub random: Randomness,
+    /// From each of these nodes on, draws have other keys.
+    reseeded: Vec<(NodeId, Randomness)>,
     pub generation: u32,
     /// Changes whenever nodes are evaluated or dropped. Until then, one node can stand for every use
     /// of a parameter.
@@ -303,22 +310,46 @@ impl Tape {
 
     /// The node for a parameter's value, or for looking up its entries.
     pub(crate) fn parameter(&mut self, parameter: &Parameter, as_table: bool) -> Result<NodeId> {
-        let slot = self.slots.entry(parameter.id()).or_insert_with(|| {
+        let slot = self.slots.get(&(parameter.id(), self.holds_constant));
+        match slot.and_then(|slot| slot.nodes[usize::from(as_table)]) {
+            Some((node, stretch)) if stretch == self.stretch => Ok(node),
+            _ => self.parameter_anew(parameter, as_table),
+        }
+    }
+
+    pub(super) fn parameter_anew(&mut self, parameter: &Parameter, as_table: bool) -> Result<NodeId> {
+        let key = (parameter.id(), self.holds_constant);
+        let slot = self.slots.entry(key).or_insert_with(|| {
             self.parameters.push(parameter.clone());
+            self.is_constant.push(self.holds_constant);
             Slot { index: self.parameters.len() as u32 - 1, nodes: [None; 2] }
         });
-        if let Some((node, stretch)) = slot.nodes[usize::from(as_table)]
-            && stretch == self.stretch
-        {
-            return Ok(node);
-        }
         let kind = if as_table { Kind::Table(slot.index) } else { Kind::Parameter(slot.index) };
         let size = self.size(parameter.shape())?;
         let node = self.push(kind, size, &[], &[])?;
-        if let Some(slot) = self.slots.get_mut(&parameter.id()) {
+        if let Some(slot) = self.slots.get_mut(&key) {
             slot.nodes[usize::from(as_table)] = Some((node, self.stretch));
         }
         Ok(node)
+    }
+
+    /// What keys a random node's draws.
+    pub(crate) fn randomness(&self, node: NodeId) -> Randomness {
+        let earlier = &self.reseeded[..self.reseeded.partition_point(|&(first, _)| first <= node)];
+        earlier.last().map_or(self.random, |&(_, random)| random)
+    }
+
+    /// Gives any random ones among `nodes`, which are the next to be computed, a new seed and new ordinals.
+    pub(super) fn reseed(&mut self, nodes: Range<NodeId>, seeds: fn() -> u64) {
+        let is_random =
+            |&(_, signature): &(_, SignatureId)| matches!(self.signatures[signature].role(), Role::Random);
+        if self.random.next_ordinal == 0 {
+            return;
+        }
+        let Some((first, _)) = self.computed(nodes.clone()).find(is_random) else { return };
+        let shift = ordinal(self.details(first)).wrapping_neg();
+        self.reseeded.truncate(self.reseeded.partition_point(|&(first, _)| first < nodes.start));
+        self.reseeded.push((nodes.start, Randomness { seed: seeds(), shift, ..Randomness::default() }));
     }
 
     #[inline]
@@ -339,13 +370,16 @@ impl Tape {
         self.words.truncate(mark.words);
         self.extents.truncate(mark.extents);
         self.inputs.truncate(mark.inputs);
-        for parameter in self.parameters.drain(mark.parameters..) {
-            self.slots.remove(&parameter.id());
+        let dropped = self.parameters.drain(mark.parameters..).zip(self.is_constant.drain(mark.parameters..));
+        for (parameter, is_constant) in dropped {
+            self.slots.remove(&(parameter.id(), is_constant));
         }
     }
 
     pub(crate) fn clear(&mut self) {
         self.truncate(Mark { nodes: 0, words: 0, extents: 0, inputs: 0, parameters: 0 });
+        self.reseeded.clear();
+        self.holds_constant = false;
         self.cells.clear();
         self.signatures.trim(0);
     }

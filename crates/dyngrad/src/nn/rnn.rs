@@ -194,14 +194,26 @@ impl Rnn {
                     _ => self.masks(graph, split_rows(&input.dimensions()?).0)?,
                 };
             }
-            next.stacked(self.layers.len(), |index, below| {
-                let (layer, x) = (&self.layers[index], below.unwrap_or(input));
-                let [x_mask, h_mask, cell_mask] =
-                    next.masks.as_ref().map_or([None; 3], |masks| masks.layers[index]);
-                let [h, c] = state.layer(index);
-                Ok(layer.cell.call(graph, &[Some(x), auxiliary, x_mask, h_mask, cell_mask, h.0, c.0]))
-            })
+            let masks = next.masks.as_ref().map_or(&[][..], |masks| &masks.layers);
+            self.masked_step(&next, state, input, auxiliary, masks)
         }))
+    }
+
+    /// `next`, with the layers that follow from `state`. `masks` may be empty.
+    pub(crate) fn masked_step<'g>(
+        &self,
+        next: &State<'g>,
+        state: &State<'g>,
+        input: Expr<'g>,
+        auxiliary: Option<Expr<'g>>,
+        masks: &[[Option<Expr<'g>>; 3]],
+    ) -> Result<State<'g>> {
+        next.stacked(self.layers.len(), |index, below| {
+            let (layer, x) = (&self.layers[index], below.unwrap_or(input));
+            let [x_mask, h_mask, cell_mask] = masks.get(index).copied().unwrap_or_default();
+            let [h, c] = state.layer(index);
+            Ok(layer.cell.call(state.graph, &[Some(x), auxiliary, x_mask, h_mask, cell_mask, h.0, c.0]))
+        })
     }
 
     fn or_failed<'g>(&self, outcome: Result<State<'g>, Expr<'g>>) -> State<'g> {

@@ -77,9 +77,9 @@ impl Graph {
             let size = tape.size(&indices.shape)?;
             let (entry_len, [low, high]) =
                 (entry.iter().product::<usize>() as u32, address_words(table.id()));
-            let signature = tape
-                .signatures
-                .intern(&[Family::Lookup as u32, entry_len, low, high], || Lookup { entry_len });
+            // A constant lookup must not become the twin of one that is trained.
+            let key = [Family::Lookup as u32, entry_len, low, high, u32::from(tape.holds_constant)];
+            let signature = tape.signatures.intern(&key, || Lookup { entry_len });
             tape.push(Kind::Computed(signature), size, &[source], &entries)
         })
     }

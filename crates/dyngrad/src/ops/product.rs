@@ -8,7 +8,7 @@ use super::sum::sum_columns;
 use super::view::reshape;
 use super::{Columns, Family, Needs, Primitive, Role, address_words};
 use crate::error::{Result, fail};
-use crate::graph::{Expr, Home, Kind, NodeId, Operand, Tape};
+use crate::graph::{Expr, Kind, NodeId, Operand, Tape};
 use crate::plan::{Backward, Block, Planner, Region, Rows, Span, Start, Step, Term};
 use crate::shape::{Shape, broadcast};
 
@@ -79,11 +79,11 @@ impl Product {
     }
 
     /// Orders the batch so that nodes with the same weights are adjacent. Most batches are one group.
-    fn group(
+    fn group<I: Ord>(
         &self,
         tape: &Tape,
         batch: &[NodeId],
-        home: impl Fn(NodeId) -> Home,
+        identity: impl Fn(NodeId) -> I,
     ) -> (SmallVec<[NodeId; 16]>, SmallVec<[Group; 1]>) {
         let terms = self.blocks.iter().flat_map(|block| &block.terms);
         let mut positions: SmallVec<[usize; 8]> = terms.map(|term| term.weights).collect();
@@ -94,7 +94,7 @@ impl Product {
             let count = batch.iter().map(|&node| tape[node].rows).sum();
             return (nodes, smallvec![Group { leader: batch[0], first: 0, count }]);
         }
-        let weights = |node: NodeId| positions.iter().map(move |&at| tape.args(node)[at]).map(&home);
+        let weights = |node: NodeId| positions.iter().map(move |&at| tape.args(node)[at]).map(&identity);
         let compare = |&a: &NodeId, &b: &NodeId| weights(a).cmp(weights(b));
         nodes.sort_by(compare);
         let mut first = 0;
@@ -155,7 +155,7 @@ impl Primitive for Product {
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
         let tape = planner.tape;
-        let (batch, groups) = self.group(tape, batch, |node| tape[node].home);
+        let (batch, groups) = self.group(tape, batch, |node| planner.place_of(node));
         let inputs = self.read_inputs(planner, &batch);
         let results = planner.results(&batch, self.width());
         let mut blocks = SmallVec::<[Block; 4]>::new();
@@ -187,7 +187,7 @@ impl Primitive for Product {
 
     fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
         let tape = backward.tape;
-        let (batch, groups) = self.group(tape, batch, |node| backward.home(node));
+        let (batch, groups) = self.group(tape, batch, |node| backward.identity(node));
         let gradients = backward.incoming(&batch, self.width());
         let inputs = self.read_inputs(&mut backward.planner, &batch);
         for (block, gradient) in self.blocks_of(gradients) {

@@ -194,14 +194,19 @@ impl Parameters {
     /// The joint L2 norm of the gradients since the last step, without frozen parameters: what
     /// [clipping](crate::Trainer::with_clipping) measures.
     pub fn gradient_norm(&self) -> f32 {
-        let (cpu, trained) = (self.device().kernels(), self.iter().filter(|member| !member.is_frozen()));
-        trained.fold(0.0, |sum, member| sum + member.storage().gradient().sum_of_squares(cpu)).sqrt() as f32
+        gradient_norm(self.device(), &self.iter().filter(|member| !member.is_frozen()).collect::<Vec<_>>())
     }
 
     /// Discards the gradients since the last step.
     pub fn clear_gradients(&self) {
         self.iter().for_each(|parameter| parameter.clear_gradient());
     }
+}
+
+/// The joint L2 norm of some parameters' gradients.
+pub fn gradient_norm<'p>(device: &Device, parameters: impl IntoIterator<Item = &'p Parameter>) -> f32 {
+    let squares = |parameter: &Parameter| parameter.storage().gradient().sum_of_squares(device.kernels());
+    parameters.into_iter().fold(0.0, |sum, parameter| sum + squares(parameter)).sqrt() as f32
 }
 
 impl fmt::Debug for Parameters {

@@ -36,7 +36,7 @@ pub enum Init {
 }
 
 impl Init {
-    pub(super) fn check(self, shape: &[usize]) -> Result<()> {
+    pub(crate) fn check(self, shape: &[usize]) -> Result<()> {
         let spread = match self {
             Self::Identity | Self::Orthogonal(_) if shape.len() < 2 => {
                 fail!(Shape, "{self:?} needs a matrix, but the shape is {shape:?}")
@@ -57,7 +57,7 @@ impl Init {
     }
 
     /// Fills `values`, which start as zeros.
-    pub(super) fn fill(
+    pub(crate) fn fill(
         self,
         values: &mut [f32],
         shape: &[usize],

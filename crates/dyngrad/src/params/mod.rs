@@ -7,7 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use collection::Parameters;
+pub use collection::{Parameters, gradient_norm};
 pub use init::Init;
 
 use crate::backend::Storage;

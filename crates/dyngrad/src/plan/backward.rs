@@ -127,9 +127,16 @@ impl Backward<'_> {
         self.gradients.is_live(node)
     }
 
-    /// Where the gradient of `node` lies. Nodes with the same home are interchangeable as weights.
-    pub(crate) fn home(&self, node: NodeId) -> Home {
+    /// Where the gradient of `node` lies.
+    pub(super) fn home(&self, node: NodeId) -> Home {
         self.gradients.home(self.tape, node)
+    }
+
+    /// Equal for nodes that are interchangeable as weights. All nodes of a parameter share its gradient.
+    pub(crate) fn identity(&self, node: NodeId) -> impl Ord + use<> {
+        let own =
+            Some(self.home(node)).filter(|home| !matches!(self.tape[home.base].kind, Kind::Parameter(_)));
+        (own, self.planner.place_of(node))
     }
 
     /// The gradients of the batch's own nodes, cut into rows of `width`.

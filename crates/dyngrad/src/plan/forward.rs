@@ -65,6 +65,10 @@ impl<'a> Planner<'a> {
         self.values.addresses[batch[0] as usize]
     }
 
+    pub(crate) fn place_of(&self, node: NodeId) -> (Address, u32) {
+        self.values.place_of(self.tape, node)
+    }
+
     /// Rows of a matrix, as the right factor of a product.
     pub(crate) fn weights(&self, region: Region, transposed: bool) -> Weights {
         let node = &self.tape[region.node];

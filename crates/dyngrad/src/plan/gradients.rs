@@ -126,7 +126,9 @@ impl Gradients {
             self.live[node as usize] = match tape[node].kind {
                 Kind::Table(slot) if self.inspecting => has_expression[slot as usize],
                 _ if self.inspecting => true,
-                Kind::Parameter(slot) | Kind::Table(slot) => !tape.parameters[slot as usize].is_frozen(),
+                Kind::Parameter(slot) | Kind::Table(slot) => {
+                    !tape.is_constant[slot as usize] && !tape.parameters[slot as usize].is_frozen()
+                }
                 _ => tape.differentiable_args(node).iter().any(|&arg| self.live[arg as usize]),
             };
             self.live[node as usize]

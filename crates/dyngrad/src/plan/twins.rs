@@ -8,7 +8,7 @@ use std::hash::{Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHasher};
 
-use super::{Address, Values};
+use super::Values;
 use crate::graph::{Kind, NodeId, Tape};
 
 impl Values {
@@ -53,10 +53,6 @@ impl Values {
             }
         }
         any_repeated
-    }
-
-    fn place_of(&self, tape: &Tape, node: NodeId) -> (Address, u32) {
-        (self.address(tape[node].home), tape[node].home.stride)
     }
 
     fn are_twins(&self, tape: &Tape, a: NodeId, b: NodeId) -> bool {

@@ -110,6 +110,12 @@ impl Values {
         self.addresses[home.base as usize].plus(home.offset)
     }
 
+    /// Where a node's rows start, and their stride. Nodes of one shape in one place are equal.
+    #[inline]
+    pub(super) fn place_of(&self, tape: &Tape, node: NodeId) -> (Address, u32) {
+        (self.address(tape[node].home), tape[node].home.stride)
+    }
+
     pub(crate) fn rows_of(&self, tape: &Tape, node: NodeId) -> Rows {
         let node = &tape[node];
         Rows::strided(self.address(node.home), node.home.stride, node.rows, node.width)

@@ -125,7 +125,7 @@ impl Optimizer {
     }
 
     /// The update for step number `step`, counted from 1, before the trainer's clipping and weight decay.
-    pub(super) fn update(&self, step: u64, rate_scale: f32) -> Result<Update> {
+    pub(crate) fn update(&self, step: u64, rate_scale: f32) -> Result<Update> {
         let Self { mut rule, l2, .. } = *self;
         if let Some(setting) = self.misplaced {
             fail!(Usage, "with_{setting} does not apply: {} has no {setting}", self.name());

@@ -158,7 +158,15 @@ impl Trainer {
     #[track_caller]
     pub fn step(&mut self) -> Result<()> {
         let location = Location::caller();
-        self.try_step().map_err(|error| error.during("step", location))
+        let (frozen, trained): (Vec<_>, Vec<_>) = self.parameters.iter().partition(Parameter::is_frozen);
+        frozen.iter().for_each(Parameter::clear_gradient);
+        self.step_only(
+            &trained,
+            |position| trained[position].name().into(),
+            Some(self.max_norm),
+            self.weight_decay,
+        )
+        .map_err(|error| error.during("step", location))
     }
 
     pub(super) fn optimizer_for(&self, parameter: &Parameter) -> Optimizer {
@@ -167,12 +175,12 @@ impl Trainer {
     }
 
     /// Checks the settings, and gives each of `trained` its update before clipping.
-    fn updates(&self, trained: &[Parameter]) -> Result<Vec<Update>> {
-        if self.max_norm.is_nan() || self.max_norm <= 0.0 {
-            fail!(Usage, "the clipping norm is {}; expected a positive number", self.max_norm);
+    fn updates(&self, trained: &[Parameter], max_norm: Option<f32>, decay: f32) -> Result<Vec<Update>> {
+        if let Some(max_norm) = max_norm.filter(|&norm| norm.is_nan() || norm <= 0.0) {
+            fail!(Usage, "the clipping norm is {max_norm}; expected a positive number");
         }
         self.schedule.check()?;
-        let kept = 1.0 - check_fraction("the weight decay", self.weight_decay)?;
+        let kept = 1.0 - check_fraction("the weight decay", decay)?;
         let update = |optimizer: &Optimizer| {
             let update = optimizer.update(self.steps().saturating_add(1), self.rate_factor())?;
             Ok(Update { weight_scale: kept * update.weight_scale, step_scale: kept, ..update })
@@ -191,25 +199,27 @@ impl Trainer {
         Ok(trained.iter().map(|parameter| *exceptions.get(&parameter.id()).unwrap_or(&main)).collect())
     }
 
-    fn try_step(&mut self) -> Result<()> {
+    pub(crate) fn step_only(
+        &mut self,
+        trained: &[Parameter],
+        name: impl Fn(usize) -> String,
+        max_norm: Option<f32>,
+        decay: f32,
+    ) -> Result<()> {
         let cpu = self.parameters.device().kernels();
-        let (frozen, trained): (Vec<_>, Vec<_>) = self.parameters.iter().partition(Parameter::is_frozen);
-        let updates = self.updates(&trained)?;
-        frozen.iter().for_each(|parameter| parameter.storage().gradient().clear());
+        let updates = self.updates(trained, max_norm, decay)?;
 
         // Held to the end, so that backward passes on other threads cannot add to a gradient once it is measured.
         let mut gradients: Vec<_> = trained.iter().map(|parameter| parameter.storage().gradient()).collect();
-        let squares: Vec<f64> = gradients.iter().map(|gradient| gradient.sum_of_squares(cpu)).collect();
+        let measured = gradients.iter().filter(|_| max_norm.is_some());
+        let squares: Vec<f64> = measured.map(|gradient| gradient.sum_of_squares(cpu)).collect();
         if let Some(bad) = squares.iter().position(|sum| !sum.is_finite()) {
             gradients.iter_mut().for_each(|gradient| gradient.clear());
             let fault = if squares[bad].is_nan() { "NaN" } else { "infinite" };
-            fail!(
-                NotFinite,
-                "the gradient of {:?} is {fault}; no parameter was changed",
-                trained[bad].name()
-            );
+            fail!(NotFinite, "the gradient of {:?} is {fault}; no parameter was changed", name(bad));
         }
-        let gradient_scale = (f64::from(self.max_norm) / squares.iter().sum::<f64>().sqrt()).min(1.0) as f32;
+        let norm = squares.iter().fold(0.0, |sum, square| sum + square).sqrt();
+        let gradient_scale = max_norm.map_or(1.0, |max_norm| (f64::from(max_norm) / norm).min(1.0) as f32);
 
         let mut reserved = Vec::with_capacity(trained.len());
         for (parameter, update) in trained.iter().zip(&updates) {

@@ -7,8 +7,8 @@ mod writer;
 use std::path::Path;
 
 use header::Header;
-pub use reader::{Record, populate, read_record};
-pub use writer::save;
+pub use reader::{Record, populate, read_numbers, read_record};
+pub use writer::{append, save};
 
 use crate::error::Result;
 use crate::params::{Parameter, Parameters};

@@ -73,6 +73,29 @@ pub fn populate(path: &Path, prefix: &str, members: &[Member]) -> Result<()> {
     })
 }
 
+/// A file of exactly `count` numbers, separated by white space.
+pub fn read_numbers(path: &Path, count: usize) -> Result<Vec<f32>> {
+    with_file("load", path, |path| {
+        let (mut lines, mut numbers) = (Lines::open(path, "expected numbers as text")?, Vec::new());
+        while let Some(line) = lines.next(LONGEST_NUMBER.saturating_mul(count).max(LONGEST_HEADER))? {
+            line.parse(|text| {
+                for field in text.split_ascii_whitespace() {
+                    numbers.try_reserve(1)?;
+                    numbers.push(parse_number(field)?);
+                    if numbers.len() > count {
+                        return Err(format!("there are more numbers than the {count} expected").into());
+                    }
+                }
+                Ok(())
+            })?;
+        }
+        if numbers.len() < count {
+            return Err(format!("there are {} numbers; expected {count}", numbers.len()).into());
+        }
+        Ok(numbers)
+    })
+}
+
 /// The memory for a member's new values, if the record fits it.
 fn reserve(header: &Header, member: &Member) -> Attempt<Reserved> {
     if header.dims != member.dims {

@@ -14,15 +14,27 @@ const MOST_AXES: usize = 7;
 /// Writes `members`, with the tables last, after the file's earlier content if `append`. The file is
 /// replaced whole or not at all.
 pub fn save(path: &Path, members: &[Member], append: bool) -> Result<()> {
-    let (tables, dense): (Vec<_>, Vec<_>) = members.iter().partition(|member| member.parameter.is_table());
     with_file("save", path, |path| {
         replace_file(path, |file| {
             if append {
                 copy_lines(path, file)?;
             }
-            dense.iter().chain(&tables).try_for_each(|member| write_record(member, file))
+            write_records(members, file)
         })
     })
+}
+
+/// Adds `members` to a file that is open for appending. If that fails, the file is cut back to what it was.
+pub fn append(file: &mut File, path: &Path, members: &[Member]) -> Result<()> {
+    with_file("save", path, |_| {
+        let before = file.metadata()?.len();
+        write_records(members, file).inspect_err(|_| _ = file.set_len(before))
+    })
+}
+
+fn write_records(members: &[Member], file: &mut File) -> Attempt {
+    let (tables, dense): (Vec<_>, Vec<_>) = members.iter().partition(|member| member.parameter.is_table());
+    dense.iter().chain(&tables).try_for_each(|member| write_record(member, file))
 }
 
 /// Copies the file at `path`, if there is one, and ends its last line.

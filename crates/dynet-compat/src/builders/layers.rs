@@ -5,7 +5,7 @@ use dyngrad::nn::{
 };
 use dyngrad::{Parameters, Result};
 
-use crate::{Collection, usage_error};
+use crate::{Collection, fail};
 
 const VANILLA_LSTM: &str = "vanilla-lstm-builder";
 /// Far more than any model has, and few enough to list.
@@ -54,6 +54,35 @@ pub enum TreeKind {
     Unidirectional,
     /// `BidirectionalTreeLSTMBuilder`
     Bidirectional,
+}
+
+impl SequenceKind {
+    /// The name of DyNet's class.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Simple { .. } => "SimpleRNNBuilder",
+            Self::CoupledLstm => "CoupledLSTMBuilder",
+            Self::VanillaLstm { .. } => "VanillaLSTMBuilder",
+            Self::CompactLstm => "CompactVanillaLSTMBuilder",
+            Self::FastLstm => "FastLSTMBuilder",
+            Self::Gru => "GRUBuilder",
+        }
+    }
+
+    pub(super) fn has_cells(self) -> bool {
+        !matches!(self, Self::Simple { .. } | Self::Gru)
+    }
+}
+
+impl TreeKind {
+    /// The name of DyNet's class.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Nary(_) => "NaryTreeLSTMBuilder",
+            Self::Unidirectional => "UnidirectionalTreeLSTMBuilder",
+            Self::Bidirectional => "BidirectionalTreeLSTMBuilder",
+        }
+    }
 }
 
 impl Collection {
@@ -180,7 +209,7 @@ impl Collection {
 
 fn sizes(layers: usize, inputs: usize, units: usize) -> Result<Vec<usize>> {
     if !(1..=MOST_LAYERS).contains(&layers) {
-        return Err(usage_error(format!("the builder has {layers} layers; expected 1 to {MOST_LAYERS}")));
+        fail!(Usage, "the builder has {layers} layers; expected 1 to {MOST_LAYERS}");
     }
     Ok([vec![inputs], vec![units; layers]].concat())
 }

@@ -1,0 +1,139 @@
+//! What each type of handle stands for.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Once};
+
+use dynet_compat::{self as compat, Dim, Options, Result, runtime};
+use parking_lot::Mutex;
+
+use crate::api::SoftmaxBuilder;
+use crate::graphs::{Expr, Graph};
+use crate::handles::{Handle, Loan, Object, Table};
+use crate::rnns::RnnBuilder;
+
+macro_rules! objects {
+    ($($tag:literal $name:literal => $object:ty,)*) => {$(
+        impl Object for $object {
+            const NAME: &'static str = $name;
+            const TAG: usize = $tag;
+
+            #[inline]
+            fn table() -> &'static Table<Self> {
+                static TABLE: Table<$object> = Table::new();
+                &TABLE
+            }
+        }
+    )*};
+}
+
+objects! {
+    1 "DynetParams" => Options,
+    2 "Dim" => Dim,
+    3 "Tensor" => Tensor,
+    4 "Device" => Device,
+    5 "ParameterInit" => Initializer,
+    6 "Parameter" => Dense,
+    7 "LookupParameter" => Lookup,
+    8 "ParameterCollection" => Collection,
+    9 "TextFileSaver" => Saver,
+    10 "TextFileLoader" => Loader,
+    11 "ComputationGraph" => Graph,
+    12 "Expression" => Expr,
+    13 "Trainer" => Trainer,
+    14 "RNNBuilder" => RnnBuilder,
+    15 "SoftmaxBuilder" => SoftmaxBuilder,
+}
+
+pub(crate) type Initializer = Arc<compat::Initializer>;
+pub(crate) type Saver = Arc<Mutex<compat::Saver>>;
+pub(crate) type Loader = Arc<PathBuf>;
+pub(crate) type Trainer = Arc<Mutex<Part<compat::Trainer>>>;
+pub(crate) type Collection = Part<compat::Collection>;
+pub(crate) type Dense = Part<Parameter<false>>;
+pub(crate) type Lookup = Part<Parameter<true>>;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Device;
+
+#[derive(Clone)]
+pub(crate) struct Parameter<const IS_TABLE: bool>(pub compat::Parameter);
+
+/// Something that belongs to a model. While any of them lives, so do the views of the model's parameters.
+#[derive(Clone)]
+pub(crate) struct Part<T> {
+    pub inner: T,
+    /// By a parameter's number: the views of its values and of its gradient.
+    views: Arc<Mutex<HashMap<usize, [Loan<Tensor>; 2]>>>,
+}
+
+impl<T> Part<T> {
+    /// Another part of the same model.
+    pub(crate) fn with<U>(&self, inner: U) -> Part<U> {
+        Part { inner, views: Arc::clone(&self.views) }
+    }
+
+    pub(crate) fn parameter<const IS_TABLE: bool>(
+        &self,
+        parameter: compat::Parameter,
+    ) -> Part<Parameter<IS_TABLE>> {
+        self.with(Parameter(parameter))
+    }
+}
+
+impl Collection {
+    pub(crate) fn root() -> Result<Self> {
+        release_device_at_exit();
+        Ok(Self { inner: compat::Collection::new()?, views: Arc::default() })
+    }
+}
+
+impl<const IS_TABLE: bool> Part<Parameter<IS_TABLE>> {
+    pub(crate) fn get(&self) -> &compat::Parameter {
+        &self.inner.0
+    }
+
+    pub(crate) fn lend(&self, of_gradient: bool) -> Result<Handle<Tensor>> {
+        let view = if of_gradient { Tensor::Gradient } else { Tensor::Values };
+        self.views.lock().entry(self.get().number()).or_default()[usize::from(of_gradient)]
+            .lend(view(self.get().clone()))
+    }
+}
+
+/// A copy of a node's value, or a live view of a parameter.
+#[derive(Clone)]
+pub(crate) enum Tensor {
+    Copy(Arc<compat::Tensor>),
+    Values(compat::Parameter),
+    Gradient(compat::Parameter),
+    Entry(compat::Parameter, u32),
+}
+
+impl Tensor {
+    pub(crate) fn dim(&self) -> Dim {
+        match self {
+            Self::Copy(tensor) => tensor.dim,
+            Self::Values(parameter) | Self::Gradient(parameter) => parameter.dim(),
+            Self::Entry(table, _) => table.entries().1,
+        }
+    }
+
+    pub(crate) fn read(&self) -> Result<Arc<compat::Tensor>> {
+        match self {
+            Self::Copy(tensor) => Ok(Arc::clone(tensor)),
+            Self::Values(parameter) => parameter.values().map(Arc::new),
+            Self::Gradient(parameter) => parameter.gradient().map(Arc::new),
+            Self::Entry(table, index) => table.entry(*index).map(Arc::new),
+        }
+    }
+}
+
+/// The API has no call to shut down, and leak checkers would report the device's threads and memory.
+pub(crate) fn release_device_at_exit() {
+    extern "C" fn release() {
+        _ = std::panic::catch_unwind(runtime::release_device);
+    }
+    static REGISTERED: Once = Once::new();
+    // SAFETY: `release` does not unwind, and the C library also calls it if this library is unloaded first.
+    REGISTERED.call_once(|| _ = unsafe { libc::atexit(release) });
+}

@@ -1,0 +1,13 @@
+//! DyNet's builders: its protocol of graphs, sequences and state pointers, over native layers.
+
+mod frame;
+mod layers;
+mod protocol;
+mod sequence;
+mod softmax;
+mod tree;
+
+pub use layers::{Builder, SequenceKind, TreeKind};
+pub use sequence::SequenceBuilder;
+pub use softmax::SoftmaxBuilder;
+pub use tree::TreeBuilder;

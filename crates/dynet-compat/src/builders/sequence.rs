@@ -1,0 +1,333 @@
+use dyngrad::nn::Rnn;
+use dyngrad::{Result, internal};
+use smallvec::SmallVec;
+
+use super::frame::{self, Frame, Parts};
+use super::protocol::{self, Binding, Identity, Sizes, check_rates, check_rows, check_state, not_started};
+use super::{Builder, SequenceKind};
+use crate::{Collection, Dim, Expression, Graph, Value, fail, ops};
+
+/// The pointer to the state before any step.
+const INITIAL: i32 = -1;
+
+/// For each layer: the masks of its input, its `h` and its `c`.
+type Masks<T> = SmallVec<[[Option<T>; 3]; 2]>;
+
+/// One of DyNet's six sequence builders.
+///
+/// States form a tree. Each step or setting appends one, which gets the next pointer from 0 and becomes
+/// current. A state lists each layer's `c`, if the unit has cells, and then each layer's `h`.
+#[derive(Debug)]
+pub struct SequenceBuilder {
+    rnn: Rnn,
+    collection: Collection,
+    kind: SequenceKind,
+    sizes: Sizes,
+    /// For a layer's input, its `h` and its `c`.
+    dropout: [f32; 3],
+    weight_noise: f32,
+    binding: Binding,
+    sequence: Option<Sequence>,
+}
+
+#[derive(Debug)]
+struct Sequence {
+    /// It may be empty.
+    initial: Parts,
+    /// Each with its parent.
+    states: Vec<(Parts, i32)>,
+    current: i32,
+    /// Empty until they are drawn.
+    masks: Masks<Expression>,
+}
+
+impl SequenceBuilder {
+    /// Adds the builder's parameters to a new sub-collection of `parent`.
+    pub fn new(
+        parent: &Collection,
+        kind: SequenceKind,
+        layers: u32,
+        inputs: u32,
+        units: u32,
+    ) -> Result<Self> {
+        let sizes = Sizes { layers: layers as usize, inputs, units };
+        let Builder { layer: rnn, collection } =
+            parent.add_rnn(kind, sizes.layers, inputs as usize, units as usize)?;
+        let binding = Binding::default();
+        Ok(Self {
+            rnn,
+            collection,
+            kind,
+            sizes,
+            dropout: [0.0; 3],
+            weight_noise: 0.0,
+            binding,
+            sequence: None,
+        })
+    }
+
+    /// Which builder it is.
+    pub fn kind(&self) -> SequenceKind {
+        self.kind
+    }
+
+    /// The builder's own collection.
+    pub fn collection(&self) -> &Collection {
+        &self.collection
+    }
+
+    /// The number of parts in a state.
+    pub fn state_len(&self) -> usize {
+        self.sizes.layers * if self.kind.has_cells() { 2 } else { 1 }
+    }
+
+    /// Ends any sequence, and binds the builder to `graph`. Unless `update`, its parameters are constants there.
+    pub fn reset(&mut self, graph: &Graph, update: bool) {
+        (self.binding, self.sequence) = (Binding::new(graph, update), None);
+    }
+
+    /// Forgets all states, and starts from `initial`, which may be empty.
+    pub fn start(&mut self, graph: &Graph, initial: &[Expression]) -> Result<()> {
+        self.binding.update_in(graph)?;
+        check_state(graph, initial, [0, self.state_len()], self.sizes.units)?;
+        let (initial, masks) = (initial.into(), Masks::new());
+        self.sequence = Some(Sequence { initial, states: Vec::new(), current: INITIAL, masks });
+        Ok(())
+    }
+
+    /// The pointer to the current state.
+    pub fn current(&self) -> i32 {
+        self.sequence.as_ref().map_or(INITIAL, |sequence| sequence.current)
+    }
+
+    /// The pointer to the state that was appended last.
+    pub fn newest(&self) -> i32 {
+        self.states().len() as i32 - 1
+    }
+
+    /// The pointer to the state that this one followed.
+    pub fn parent(&self, pointer: i32) -> Result<i32> {
+        if pointer == INITIAL {
+            fail!(Index, "the initial state has no parent");
+        }
+        self.appended(pointer).map(|&(_, parent)| parent)
+    }
+
+    /// Makes the current state's parent current.
+    pub fn rewind(&mut self) -> Result<()> {
+        let parent = self.parent(self.current())?;
+        self.sequence.iter_mut().for_each(|sequence| sequence.current = parent);
+        Ok(())
+    }
+
+    /// All parts of a state. The initial one may have none.
+    pub fn state(&self, pointer: i32) -> Result<&[Expression]> {
+        match &self.sequence {
+            sequence if pointer == INITIAL => Ok(sequence.as_ref().map_or(&[], |sequence| &sequence.initial)),
+            _ => self.appended(pointer).map(|(parts, _)| &parts[..]),
+        }
+    }
+
+    /// Each layer's `h` in a state.
+    pub fn hidden(&self, pointer: i32) -> Result<&[Expression]> {
+        self.state(pointer).map(|parts| &parts[parts.len().saturating_sub(self.sizes.layers)..])
+    }
+
+    /// The top layer's `h` in the current state.
+    pub fn output(&self) -> Result<Expression> {
+        match self.state(self.current())?.last() {
+            Some(&top) => Ok(top),
+            None => {
+                fail!(Usage, "there is no output: the sequence has had no input, and has no initial state")
+            }
+        }
+    }
+
+    fn states(&self) -> &[(Parts, i32)] {
+        self.sequence.as_ref().map_or(&[], |sequence| &sequence.states)
+    }
+
+    fn appended(&self, pointer: i32) -> Result<&(Parts, i32)> {
+        match usize::try_from(pointer).ok().and_then(|index| self.states().get(index)) {
+            Some(state) => Ok(state),
+            None => fail!(Index, "state pointer {pointer} is out of range; expected -1 to {}", self.newest()),
+        }
+    }
+
+    /// Whether the parameters get gradients, if a sequence is under way in `graph`.
+    fn started(&self, graph: &Graph) -> Result<bool> {
+        let update = self.binding.update_in(graph)?;
+        if self.sequence.is_some() { Ok(update) } else { not_started() }
+    }
+
+    fn append(&mut self, parts: Parts, parent: i32, masks: Option<Masks<Expression>>) {
+        let Some(sequence) = &mut self.sequence else { return };
+        sequence.current = sequence.states.len() as i32;
+        sequence.states.push((parts, parent));
+        masks.into_iter().for_each(|masks| sequence.masks = masks);
+    }
+
+    /// Appends the state that follows `previous` on this input, and returns its output. Only a simple RNN
+    /// with lags takes an auxiliary input, and such a step has no dropout.
+    pub fn step(
+        &mut self,
+        graph: &Graph,
+        previous: i32,
+        input: Expression,
+        auxiliary: Option<Expression>,
+    ) -> Result<Expression> {
+        let (update, state) = (self.started(graph)?, self.state(previous)?);
+        check_rows(graph, input, "the input", self.sizes.inputs)?;
+        if let Some(auxiliary) = auxiliary {
+            if self.kind != (SequenceKind::Simple { lags: true }) {
+                fail!(Usage, "only a SimpleRNNBuilder that supports lags takes an auxiliary input");
+            }
+            check_rows(graph, auxiliary, "the auxiliary input", self.sizes.units)?;
+        }
+        let is_masked = self.dropout != [0.0; 3] && auxiliary.is_none();
+        let (parts, output, masks) = graph.record_all("rnn_step", || {
+            let drawn = is_masked.then(|| self.masks_for(graph, input, state)).transpose()?;
+            let mut masks = Masks::new();
+            for layer in drawn.iter().flatten() {
+                let used =
+                    |at: usize| layer[at].filter(|_| self.dropout[at] > 0.0).map(|mask| graph.operand(mask));
+                masks.push([used(0).transpose()?, used(1).transpose()?, used(2).transpose()?]);
+            }
+            let (x, auxiliary) = (graph.operand(input)?, auxiliary.map(|it| graph.operand(it)).transpose()?);
+            let state = graph.operands(state)?;
+            let frame = Frame::of(
+                state.iter().chain([&x]).chain(&auxiliary).chain(masks.iter().flatten().flatten()),
+            )?;
+            let rows = |operand| frame.rows(operand);
+            let masks: Masks<_> = masks.iter().map(|layer| layer.map(|mask| mask.map(rows))).collect();
+            let state = frame::state(graph, &state, self.sizes.layers, rows);
+            let next = graph.with_parameters(update, || {
+                internal::step_masked(&self.rnn, &state, rows(x), auxiliary.map(rows), &masks)
+            })?;
+            let parts = frame::keep(graph, &next)?;
+            let output = match self.kind {
+                SequenceKind::Gru if is_masked => {
+                    graph.keep(frame::result(next.output().dropout(self.dropout[0]))?)?
+                }
+                _ => parts[parts.len() - 1],
+            };
+            Ok((parts, output, drawn))
+        })?;
+        self.append(parts, previous, masks);
+        Ok(output)
+    }
+
+    /// The masks for a step: those of the sequence if they still serve, and else new ones. A GRU's never do.
+    fn masks_for(&self, graph: &Graph, input: Expression, state: &[Expression]) -> Result<Masks<Expression>> {
+        let mut batch = graph.dim(input)?.batch();
+        if self.kind == SequenceKind::Gru {
+            batch = state
+                .iter()
+                .try_fold(batch, |most, &part| graph.dim(part).map(|dim| dim.batch().max(most)))?;
+        } else if let Some(Sequence { masks, .. }) = &self.sequence
+            && let Some(top) = masks.last()
+            && (0..3).all(|at| self.dropout[at] == 0.0 || top[at].is_some_and(|mask| graph.dim(mask).is_ok()))
+        {
+            return Ok(masks.clone());
+        }
+        self.draw_masks(graph, batch)
+    }
+
+    fn draw_masks(&self, graph: &Graph, batch: u32) -> Result<Masks<Expression>> {
+        let Sizes { layers, inputs, units } = self.sizes;
+        let mask = |rows, rate: f32| {
+            let dim = Dim::vector(rows).batched(batch);
+            (rate > 0.0)
+                .then(|| graph.keep(Value::new(graph.native.dropout_mask(&dim.shape(), rate), dim)))
+                .transpose()
+        };
+        let [input, hidden, cell] = self.dropout;
+        let of_layer = |layer| {
+            Ok([
+                mask(if layer == 0 { inputs } else { units }, input)?,
+                mask(units, hidden)?,
+                mask(units, cell)?,
+            ])
+        };
+        (0..layers).map(of_layer).collect()
+    }
+
+    /// Draws the masks that the rest of the sequence uses, for a batch of this size.
+    pub fn redraw_masks(&mut self, graph: &Graph, batch: u32) -> Result<()> {
+        self.binding.update_in(graph)?;
+        Dim::SCALAR.with_batch(batch as usize)?;
+        // Before a start there is nothing to do, since the start would forget them.
+        if self.sequence.is_some() {
+            let masks = graph.record_all("dropout_mask", || self.draw_masks(graph, batch))?;
+            self.sequence.iter_mut().for_each(|sequence| sequence.masks = masks.clone());
+        }
+        Ok(())
+    }
+
+    /// Appends a state with these `h`. An LSTM's cells are those of `previous`, or else zeros.
+    pub fn set_hidden(&mut self, graph: &Graph, previous: i32, hidden: &[Expression]) -> Result<()> {
+        self.set(graph, previous, hidden, [self.sizes.layers; 2], true)
+    }
+
+    /// Appends this whole state. An LSTM also takes its cells alone; then `h` is that of `previous`, or else zeros.
+    pub fn set_state(&mut self, graph: &Graph, previous: i32, parts: &[Expression]) -> Result<()> {
+        self.set(graph, previous, parts, [self.sizes.layers, self.state_len()], false)
+    }
+
+    fn set(
+        &mut self,
+        graph: &Graph,
+        previous: i32,
+        given: &[Expression],
+        lengths: [usize; 2],
+        is_hidden: bool,
+    ) -> Result<()> {
+        self.started(graph)?;
+        let (old, layers) = (self.state(previous)?, self.sizes.layers);
+        check_state(graph, given, lengths, self.sizes.units)?;
+        let carried = graph.record_all("zeros", || match old {
+            _ if given.len() == self.state_len() => Ok(Parts::new()),
+            [] => given.iter().map(|&part| graph.keep(ops::constant(graph, graph.dim(part)?, 0.0))).collect(),
+            _ => {
+                let half = if is_hidden { &old[..layers] } else { &old[layers..] };
+                half.iter().map(|&part| graph.dim(part).map(|_| part)).collect()
+            }
+        })?;
+        let halves = if is_hidden { [&carried[..], given] } else { [given, &carried[..]] };
+        self.append(halves.concat().into(), previous, None);
+        Ok(())
+    }
+
+    /// Sets the rates for a layer's input, its `h` and its `c`, as far as the unit has them. A GRU has only the first.
+    pub fn set_dropout(&mut self, rates: [f32; 3]) -> Result<()> {
+        check_rates(&rates)?;
+        let count = match self.kind {
+            SequenceKind::Gru => 1,
+            SequenceKind::CoupledLstm => 3,
+            _ => 2,
+        };
+        self.dropout = std::array::from_fn(|at| if at < count { rates[at] } else { 0.0 });
+        Ok(())
+    }
+
+    /// Adds fresh normal noise to the weights at each step.
+    pub fn set_weight_noise(&mut self, deviation: f32) -> Result<()> {
+        if !(0.0..f32::INFINITY).contains(&deviation) {
+            fail!(Usage, "the deviation is {deviation}; expected a finite number that is not negative");
+        }
+        // Each change compiles the cells again.
+        if std::mem::replace(&mut self.weight_noise, deviation) != deviation {
+            self.rnn = self.rnn.clone().with_weight_noise(deviation);
+        }
+        Ok(())
+    }
+
+    /// Takes the values of a builder of the same kind and sizes.
+    pub fn copy_from(&self, source: &Self) -> Result<()> {
+        protocol::copy(self.identity(), source.identity())
+    }
+
+    fn identity(&self) -> Identity<'_> {
+        (self.kind.name(), self.sizes, self.rnn.parameters())
+    }
+}

@@ -1,0 +1,250 @@
+//! DyNet's graph: a node for each call, over however many native nodes the call needs.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use dyngrad::Result;
+use dyngrad::internal::{Handle, HostedGraph};
+use smallvec::SmallVec;
+
+use crate::{Dim, Tensor, Value, fail, filled, runtime};
+
+/// A node of a graph, as it was when the node was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Expression {
+    graph: u64,
+    index: u32,
+    generation: u32,
+}
+
+impl Expression {
+    /// The node's number. Nodes count from 0 in order of creation.
+    pub fn index(self) -> u32 {
+        self.index
+    }
+}
+
+/// DyNet's `ComputationGraph`. Evaluating a node evaluates all nodes up to it, and no later one.
+#[derive(Debug)]
+pub struct Graph {
+    pub(crate) native: HostedGraph,
+    pub(crate) book: RefCell<Book>,
+    /// No other graph has it, and this one gets another when it is cleared.
+    id: u64,
+    /// The number of nodes at each checkpoint.
+    checkpoints: Vec<usize>,
+    /// The loss of the last backward pass.
+    pub(crate) loss: Option<u32>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Book {
+    pub nodes: Vec<Node>,
+    pub operands: Vec<u32>,
+    /// Tells a node from one that had its number before a revert.
+    generation: u32,
+    call: Call,
+}
+
+/// The call that is being recorded.
+#[derive(Debug, Default)]
+struct Call {
+    name: &'static str,
+    first_operand: usize,
+    is_trainable: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Node {
+    handle: Handle,
+    pub dim: Dim,
+    generation: u32,
+    /// Whether it depends on a parameter that is not constant. Only then does it have a gradient.
+    is_trainable: bool,
+    pub name: &'static str,
+    pub operands: Range<usize>,
+}
+
+fn new_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Graph {
+    /// An empty graph. Any number may be alive, on any threads.
+    pub fn new() -> Result<Self> {
+        let native = HostedGraph::new(&runtime::device()?, runtime::next_seed);
+        Ok(Self { native, book: RefCell::default(), id: new_id(), checkpoints: Vec::new(), loss: None })
+    }
+
+    pub(crate) fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// The number of nodes.
+    pub fn node_count(&self) -> usize {
+        self.book.borrow().nodes.len()
+    }
+
+    /// Adds the node that `build` makes from [`operand`](Self::operand)s and [`ops`](crate::ops).
+    #[inline]
+    pub fn record<'g>(
+        &'g self,
+        name: &'static str,
+        build: impl FnOnce() -> Result<Value<'g>>,
+    ) -> Result<Expression> {
+        self.record_all(name, || self.keep(build()?))
+    }
+
+    /// Adds the nodes that `build` [`keep`](Self::keep)s, or none if it fails.
+    #[inline]
+    pub(crate) fn record_all<T>(&self, name: &'static str, build: impl FnOnce() -> Result<T>) -> Result<T> {
+        let count = {
+            let book = &mut *self.book.borrow_mut();
+            book.call = Call { name, first_operand: book.operands.len(), is_trainable: false };
+            book.nodes.len()
+        };
+        self.native.atomically(build).inspect_err(|_| self.book.borrow_mut().truncate(count))
+    }
+
+    /// An expression as an operand of the call that is being recorded.
+    #[inline]
+    pub fn operand(&self, expression: Expression) -> Result<Value<'_>> {
+        let book = &mut *self.book.borrow_mut();
+        let &Node { handle, dim, is_trainable, .. } = self.node(book, expression)?;
+        book.operands.push(expression.index);
+        book.call.is_trainable |= is_trainable;
+        Ok(Value { expr: self.native.expr(handle), dim })
+    }
+
+    /// [`operand`](Self::operand) for a list.
+    #[inline]
+    pub fn operands(&self, expressions: &[Expression]) -> Result<SmallVec<[Value<'_>; 4]>> {
+        let mut operands = SmallVec::with_capacity(expressions.len());
+        for &expression in expressions {
+            operands.push(self.operand(expression)?);
+        }
+        Ok(operands)
+    }
+
+    /// Lets the call that is being recorded use parameters, which get gradients from it only if `update`.
+    #[inline]
+    pub(crate) fn with_parameters<T>(&self, update: bool, build: impl FnOnce() -> T) -> T {
+        self.book.borrow_mut().call.is_trainable |= update;
+        self.native.updating(update, build)
+    }
+
+    /// Makes a node of a result of the call that is being recorded.
+    #[inline]
+    pub(crate) fn keep(&self, Value { expr, dim }: Value<'_>) -> Result<Expression> {
+        let book = &mut *self.book.borrow_mut();
+        let handle = self.native.handle(expr, book.nodes.last().map(|last| last.handle))?;
+        let (Call { name, first_operand, is_trainable }, generation) = (&book.call, book.generation);
+        let operands = *first_operand..book.operands.len();
+        book.nodes.push(Node { handle, dim, generation, is_trainable: *is_trainable, name, operands });
+        Ok(Expression { graph: self.id, index: book.nodes.len() as u32 - 1, generation })
+    }
+
+    #[inline]
+    fn node<'b>(
+        &self,
+        book: &'b Book,
+        Expression { graph, index, generation }: Expression,
+    ) -> Result<&'b Node> {
+        match book.nodes.get(index as usize) {
+            _ if graph != self.id => {
+                fail!(Stale, "an expression is stale: its graph was cleared or deleted, or is another one")
+            }
+            Some(node) if node.generation == generation => Ok(node),
+            _ => fail!(Stale, "an expression is stale: its node was removed by a revert"),
+        }
+    }
+
+    /// An expression's shape. It fails for one that is stale, and computes nothing.
+    pub fn dim(&self, expression: Expression) -> Result<Dim> {
+        self.node(&self.book.borrow(), expression).map(|node| node.dim)
+    }
+
+    /// The value, computing only what is not cached.
+    pub fn value(&self, expression: Expression) -> Result<Tensor> {
+        self.dim(expression).and_then(|_| self.value_at(expression.index))
+    }
+
+    /// The value, after [`invalidate`](Self::invalidate).
+    pub fn forward(&mut self, expression: Expression) -> Result<Tensor> {
+        self.dim(expression)?;
+        self.invalidate();
+        self.value_at(expression.index)
+    }
+
+    /// Adds the gradient of a single element to the parameters' gradients.
+    pub fn backward(&mut self, loss: Expression) -> Result<()> {
+        let dim = self.dim(loss)?;
+        if dim.len() != 1 {
+            fail!(Shape, "the loss is {dim}; expected a single element, so sum it, over its batch too");
+        }
+        self.native.expr(self.book.get_mut().nodes[loss.index as usize].handle).backward()?;
+        self.loss = Some(loss.index);
+        Ok(())
+    }
+
+    /// The gradient from the last backward pass.
+    pub fn gradient(&self, expression: Expression) -> Result<Tensor> {
+        self.dim(expression).and_then(|_| self.gradient_at(expression.index))
+    }
+
+    pub(crate) fn value_at(&self, index: u32) -> Result<Tensor> {
+        let Node { handle, dim, .. } = self.book.borrow().nodes[index as usize];
+        Ok(Tensor { dim, values: self.native.expr(handle).to_vec()? })
+    }
+
+    pub(crate) fn gradient_at(&self, index: u32) -> Result<Tensor> {
+        let Node { handle, dim, is_trainable, .. } = self.book.borrow().nodes[index as usize];
+        let values = match self.loss {
+            None => fail!(Usage, "the graph has no gradients; run a backward pass first"),
+            Some(loss) if index > loss => {
+                fail!(Usage, "node {index} was made after the loss, which is node {loss}")
+            }
+            Some(_) if is_trainable => self.native.expr(handle).gradient()?,
+            Some(_) => filled(dim.len(), 0.0)?,
+        };
+        Ok(Tensor { dim, values })
+    }
+
+    /// Drops all cached values and gradients.
+    pub fn invalidate(&mut self) {
+        self.native.invalidate();
+        self.loss = None;
+    }
+
+    /// Evaluates all nodes, and marks this point for [`revert`](Self::revert).
+    pub fn checkpoint(&mut self) -> Result<()> {
+        self.native.checkpoint().map(|()| self.checkpoints.push(self.node_count()))
+    }
+
+    /// Removes the last checkpoint and the nodes made since. Without one, does nothing.
+    pub fn revert(&mut self) {
+        let Some(count) = self.checkpoints.pop() else { return };
+        self.native.revert();
+        self.loss.take_if(|loss| *loss as usize >= count);
+        let book = self.book.get_mut();
+        book.truncate(count);
+        book.generation = book.generation.wrapping_add(1);
+    }
+
+    /// Removes all nodes and checkpoints. Builders must be reset afterwards.
+    pub fn clear(&mut self) {
+        self.native.clear();
+        self.book.get_mut().truncate(0);
+        self.checkpoints.clear();
+        (self.id, self.loss) = (new_id(), None);
+    }
+}
+
+impl Book {
+    fn truncate(&mut self, count: usize) {
+        self.nodes.truncate(count);
+        self.operands.truncate(self.nodes.last().map_or(0, |last| last.operands.end));
+    }
+}

@@ -1,0 +1,86 @@
+//! The state that DyNet keeps for a whole process: its device, its random stream and its default weight decay.
+//!
+//! Whatever is used before [`initialize`] has the default options.
+
+use std::hash::{BuildHasher, RandomState};
+use std::io::Write;
+
+use dyngrad::{Device, Result};
+use parking_lot::Mutex;
+use rand_mt::Mt;
+
+use crate::{Options, fail};
+
+static SETTINGS: Mutex<Option<Options>> = Mutex::new(None);
+static DEVICE: Mutex<Option<Device>> = Mutex::new(None);
+static STREAM: Mutex<Option<Mt>> = Mutex::new(None);
+
+/// Applies the options, and puts the seed that is drawn in place of a 0. Later calls only warn.
+pub fn initialize(options: &mut Options) -> Result<()> {
+    let settings = &mut *SETTINGS.lock();
+    if settings.is_some() {
+        report("WARNING: already initialized; these options are ignored");
+        return Ok(());
+    }
+    options.check()?;
+    let device = device()?;
+    if options.seed == 0 {
+        options.seed = random_seed();
+    }
+    reset_stream(options.seed);
+    report(&format!("random seed: {}", options.seed));
+    report(&format!("running on dyngrad, {device}"));
+    if options.shared_parameters {
+        report("WARNING: parameters are shared between threads, but not between processes");
+    }
+    *settings = Some(options.clone());
+    Ok(())
+}
+
+/// Starts the random stream again from `seed`.
+pub fn reset_stream(seed: u32) {
+    *STREAM.lock() = Some(Mt::new(seed));
+}
+
+/// Refuses a name that no device has.
+pub fn check_device(name: &str) -> Result<()> {
+    if !["", "CPU"].contains(&name) {
+        fail!(Usage, "there is no device {name:?}; the only one is \"CPU\"");
+    }
+    Ok(())
+}
+
+/// Lets go of the device. Its threads end, and its memory is freed, with the last graph or collection.
+pub fn release_device() {
+    // A forked child may have inherited the lock from a thread that it does not have.
+    drop(DEVICE.try_lock().and_then(|mut device| device.take()));
+}
+
+pub(crate) fn device() -> Result<Device> {
+    match &mut *DEVICE.lock() {
+        Some(device) => Ok(device.clone()),
+        none => Ok(none.insert(Device::cpu()?).clone()),
+    }
+}
+
+pub(crate) fn weight_decay() -> f32 {
+    SETTINGS.lock().as_ref().map_or(0.0, |options| options.weight_decay)
+}
+
+/// Lends the stream, which is DyNet's own generator, so that a seed gives the initial weights that it gave there.
+pub(crate) fn with_stream<T>(draw: impl FnOnce(&mut Mt) -> T) -> T {
+    draw(STREAM.lock().get_or_insert_with(|| Mt::new(random_seed())))
+}
+
+/// A seed from the stream, for one of dyngrad's generators.
+pub(crate) fn next_seed() -> u64 {
+    with_stream(Mt::next_u64)
+}
+
+fn random_seed() -> u32 {
+    (RandomState::new().hash_one(std::process::id()) as u32).max(1)
+}
+
+fn report(line: &str) {
+    _ = writeln!(std::io::stderr(), "[dynet] {line}");
+}

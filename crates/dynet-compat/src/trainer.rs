@@ -1,0 +1,130 @@
+use dyngrad::{Optimizer, Result, Schedule, internal};
+
+use crate::tensor::shortest;
+use crate::{Collection, Parameter, fail};
+
+const DEFAULT_CLIPPING: f32 = 5.0;
+
+/// DyNet's trainers, with their constructors' arguments.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(missing_docs, reason = "`dyngrad::Optimizer` and `Schedule` give the formulas")]
+pub enum Rule {
+    Sgd { rate: f32 },
+    Cyclical { min: f32, max: f32, step_size: f32, gamma: f32 },
+    Momentum { rate: f32, momentum: f32 },
+    Adagrad { rate: f32, eps: f32 },
+    Adadelta { eps: f32, rho: f32 },
+    RmsProp { rate: f32, eps: f32, rho: f32 },
+    Adam { rate: f32, betas: [f32; 2], eps: f32 },
+    Amsgrad { rate: f32, betas: [f32; 2], eps: f32 },
+}
+
+impl Rule {
+    fn optimizer(self) -> Result<Optimizer> {
+        // With an epsilon of 0, a gradient of 0 would make a weight NaN.
+        let least = |eps: f32| if eps >= 0.0 { eps.max(f32::MIN_POSITIVE) } else { eps };
+        Ok(match self {
+            Self::Sgd { rate } => Optimizer::sgd(rate),
+            Self::Cyclical { min, max, step_size, gamma } => {
+                if !(step_size > 0.0 && (0.0..f32::INFINITY).contains(&gamma)) {
+                    fail!(
+                        Usage,
+                        "the step size is {step_size} and gamma is {gamma}; expected positive numbers"
+                    );
+                }
+                internal::check_optimizer(Optimizer::sgd(max))?;
+                Optimizer::sgd(min)
+            }
+            Self::Momentum { rate, momentum } => Optimizer::momentum(rate, momentum),
+            Self::Adagrad { rate, eps } => Optimizer::adagrad(rate).with_epsilon(least(eps)),
+            Self::Adadelta { eps, rho } => Optimizer::adadelta(1.0).with_epsilon(least(eps)).with_rho(rho),
+            Self::RmsProp { rate, eps, rho } => {
+                Optimizer::rmsprop(rate).with_epsilon(least(eps)).with_rho(rho)
+            }
+            Self::Adam { rate, betas: [first, second], eps } => {
+                Optimizer::adam(rate).with_betas(first, second).with_epsilon(least(eps))
+            }
+            Self::Amsgrad { rate, betas: [first, second], eps } => {
+                Optimizer::amsgrad(rate).with_betas(first, second).with_epsilon(least(eps))
+            }
+        })
+    }
+}
+
+/// Updates a collection, including what is added to it later, with that collection's weight decay.
+#[derive(Debug)]
+pub struct Trainer {
+    native: dyngrad::Trainer,
+    collection: Collection,
+    rule: Rule,
+    rate: f32,
+    clipping: Option<f32>,
+    /// The counts of clipped updates and of all, at the last status.
+    reported: [u64; 2],
+}
+
+impl Trainer {
+    /// A trainer that clips at a norm of 5.
+    pub fn new(collection: &Collection, rule: Rule) -> Result<Self> {
+        let optimizer = rule.optimizer()?;
+        internal::check_optimizer(optimizer)?;
+        let native = dyngrad::Trainer::new(collection.parameters(), optimizer);
+        let (rate, clipping) = (native.rate(), Some(DEFAULT_CLIPPING));
+        Ok(Self { native, collection: collection.clone(), rule, rate, clipping, reported: [0; 2] })
+    }
+
+    /// Applies the gradients and clears them. With clipping on, one that is not finite is an error that
+    /// only clears them.
+    pub fn update(&mut self) -> Result<()> {
+        let (updated, skipped): (Vec<_>, Vec<_>) =
+            self.collection.members().into_iter().partition(Parameter::is_updated);
+        skipped.iter().for_each(|parameter| parameter.native().clear_gradient());
+        let trained: Vec<_> = updated.iter().map(|parameter| parameter.native().clone()).collect();
+        if !matches!(self.rule, Rule::Adadelta { .. }) {
+            self.native.set_rate(self.rate);
+        }
+        let name = |position: usize| updated[position].name().to_owned();
+        internal::step(&mut self.native, &trained, name, self.clipping, self.collection.weight_decay())?;
+        if let Rule::Cyclical { min, max, step_size, gamma } = self.rule {
+            let height = Schedule::cyclical(step_size.into(), 0.0, gamma).factor(self.native.steps() - 1);
+            self.rate = min + (max - min) * height;
+        }
+        Ok(())
+    }
+
+    /// Zeroes the accumulators. The count of updates stays.
+    pub fn restart(&mut self) {
+        self.native.restart();
+    }
+
+    /// The learning rate of the next update. Adadelta does not use it.
+    pub fn rate(&self) -> f32 {
+        self.rate
+    }
+
+    /// Sets [`rate`](Self::rate).
+    pub fn set_rate(&mut self, rate: f32) -> Result<()> {
+        internal::check_optimizer(Optimizer::sgd(rate)).map(|()| self.rate = rate)
+    }
+
+    /// The norm that gradients are clipped to, or 0 if they are not.
+    pub fn clip_threshold(&self) -> f32 {
+        self.clipping.unwrap_or(0.0)
+    }
+
+    /// Sets that norm. Anything up to 0 turns clipping off.
+    pub fn set_clip_threshold(&mut self, threshold: f32) -> Result<()> {
+        if threshold.is_nan() {
+            fail!(Usage, "the threshold is NaN");
+        }
+        self.clipping = (threshold > 0.0).then_some(threshold);
+        Ok(())
+    }
+
+    /// For example, `[lr=0.1 clips=0 updates=1] `, counting from the last call.
+    pub fn status(&mut self) -> String {
+        let counts = [self.native.clipped_steps(), self.native.steps()];
+        let [clips, updates] = std::mem::replace(&mut self.reported, counts);
+        format!("[lr={} clips={} updates={}] ", shortest(self.rate), counts[0] - clips, counts[1] - updates)
+    }
+}
