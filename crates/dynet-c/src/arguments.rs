@@ -143,7 +143,7 @@ unsafe fn slice<'call, T>(first: *const T, len: usize) -> Result<&'call [T]> {
         _ if first.is_null() => fail!(Usage, "the array is NULL, but its length is {len}"),
         _ if !first.is_aligned() => fail!(Usage, "the array is not aligned"),
         // SAFETY: the caller's contract, and the checks above.
-        ..=LONGEST_ARRAY => Ok(unsafe { std::slice::from_raw_parts(first, len) }),
+        1..=LONGEST_ARRAY => Ok(unsafe { std::slice::from_raw_parts(first, len) }),
         _ => fail!(Usage, "the array's length of {len} is above the limit of {LONGEST_ARRAY}"),
     }
 }

@@ -9,9 +9,12 @@ use parking_lot::Mutex;
 use crate::handles::{Handle, Loan};
 use crate::objects::{Tensor, release_device_at_exit};
 
-/// It is empty once the graph has been deleted.
-#[derive(Clone)]
-pub(crate) struct Graph(Arc<Mutex<Option<Live>>>);
+/// The place of a graph, which is empty once that has been deleted, and later holds another. Expressions and
+/// builders know which graph was theirs. Places are never freed, so that no handle has to count references.
+#[derive(Clone, Copy)]
+pub(crate) struct Graph(&'static Mutex<Option<Live>>);
+
+static VACANT: Mutex<Vec<Graph>> = Mutex::new(Vec::new());
 
 struct Live {
     graph: compat::Graph,
@@ -26,7 +29,7 @@ struct Loans {
     tensors: [Loan<Tensor>; 2],
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(crate) struct Expr {
     pub graph: Graph,
     pub expression: Expression,
@@ -43,11 +46,15 @@ pub(crate) enum Reading {
 impl Graph {
     pub(crate) fn new() -> Result<Self> {
         release_device_at_exit();
-        Ok(Self(Arc::new(Mutex::new(Some(Live { graph: compat::Graph::new()?, loans: BTreeMap::new() })))))
+        let live = Live { graph: compat::Graph::new()?, loans: BTreeMap::new() };
+        let place = VACANT.lock().pop().unwrap_or_else(|| Self(Box::leak(Box::default())));
+        *place.0.lock() = Some(live);
+        Ok(place)
     }
 
     pub(crate) fn delete(&self) {
         drop(self.0.lock().take());
+        VACANT.lock().push(*self);
     }
 
     #[inline]
@@ -75,7 +82,7 @@ impl Graph {
     /// The expression that `make` adds to the graph.
     #[inline]
     pub(crate) fn add(&self, make: impl FnOnce(&compat::Graph) -> Result<Expression>) -> Result<Expr> {
-        Ok(Expr { expression: self.with(|graph| make(graph))?, graph: self.clone() })
+        Ok(Expr { expression: self.with(|graph| make(graph))?, graph: *self })
     }
 
     pub(crate) fn lend_dim(&self, expression: Expression) -> Result<Handle<Dim>> {

@@ -9,7 +9,8 @@ use std::marker::PhantomData;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dynet_compat::{Result, fail};
-use parking_lot::Mutex;
+use spin::Yield;
+use spin::mutex::SpinMutex;
 
 const _: () = assert!(usize::BITS == 64, "a handle takes 64 bits");
 
@@ -33,8 +34,9 @@ pub(crate) trait Object: Clone + Send + 'static {
 /// Each thread adds to a shard of its own, so threads with a graph each do not wait for one another.
 pub(crate) struct Table<T>([Shard<T>; SHARDS]);
 
+/// Its lock is held for nanoseconds, several times for each node, and a spin lock takes half the atomic operations.
 #[repr(align(128))]
-struct Shard<T>(Mutex<Places<T>>);
+struct Shard<T>(SpinMutex<Places<T>, Yield>);
 
 struct Places<T> {
     all: Vec<Place<T>>,
@@ -55,7 +57,7 @@ struct Entry<T> {
 
 impl<T> Table<T> {
     pub(crate) const fn new() -> Self {
-        Self([const { Shard(Mutex::new(Places { all: Vec::new(), free: Vec::new() })) }; SHARDS])
+        Self([const { Shard(SpinMutex::new(Places { all: Vec::new(), free: Vec::new() })) }; SHARDS])
     }
 }
 
@@ -85,12 +87,12 @@ impl<T> Copy for Handle<T> {}
 
 impl<T: Object> Handle<T> {
     /// A handle that the caller owns, for an object or an empty placeholder.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(object: Option<T>) -> Result<Self> {
         Self::insert(Entry { object, is_lent: false })
     }
 
-    #[inline]
+    #[inline(always)]
     fn insert(entry: Entry<T>) -> Result<Self> {
         let shard = own_shard();
         let Places { all, free } = &mut *T::table().0[shard].0.lock();
@@ -122,7 +124,7 @@ impl<T: Object> Handle<T> {
 
     /// `visit` gets the place, which holds an entry, and the list of free ones. It runs under the table's lock,
     /// so it must not drop an object.
-    #[inline]
+    #[inline(always)]
     fn visit<R>(self, visit: impl FnOnce(&mut Option<Entry<T>>, &mut Vec<u32>) -> Result<R>) -> Result<R> {
         let Places { all, free } = &mut *T::table().0[(self.0 >> (INDEX_BITS + USES_BITS)) % SHARDS].0.lock();
         match all.get_mut(self.index()) {
@@ -142,12 +144,12 @@ impl<T: Object> Handle<T> {
     }
 
     /// The object, or `None` for a placeholder.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn content(self) -> Result<Option<T>> {
         self.visit(|entry, _| Ok(entry.as_ref().and_then(|entry| entry.object.clone())))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(self) -> Result<T> {
         match self.content()? {
             Some(object) => Ok(object),
@@ -164,12 +166,12 @@ impl<T: Object> Handle<T> {
     }
 
     /// Ends a handle that the caller owns, and returns its object.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn delete(self) -> Result<Option<T>> {
         self.remove(false)
     }
 
-    #[inline]
+    #[inline(always)]
     fn remove(self, is_lent: bool) -> Result<Option<T>> {
         self.visit(|entry, free| {
             let Some(Entry { object, .. }) = entry.take_if(|entry| entry.is_lent == is_lent) else {

@@ -79,12 +79,9 @@ impl RnnBuilder {
 
     pub(crate) fn reset(&self, graph: Graph, update: bool) -> Result<()> {
         let bound = &mut *self.0.lock();
-        graph.with(|graph| {
-            match &mut bound.model {
-                Model::Sequence(builder) => builder.reset(graph, update),
-                Model::Tree(builder) => builder.reset(graph, update),
-            }
-            Ok(())
+        graph.with(|graph| match &mut bound.model {
+            Model::Sequence(builder) => builder.reset(graph, update),
+            Model::Tree(builder) => builder.reset(graph, update),
         })?;
         bound.graph = Some(graph);
         Ok(())

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use dyngrad::Result;
 use dyngrad::internal::{Handle, HostedGraph};
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::{Dim, Tensor, Value, fail, filled, runtime};
@@ -66,6 +67,23 @@ pub(crate) struct Node {
     pub operands: Range<usize>,
 }
 
+/// The memory of dropped graphs' books, for the next ones.
+static SPARE_BOOKS: Mutex<Vec<Book>> = Mutex::new(Vec::new());
+const MOST_SPARE_BOOKS: usize = 16;
+const LARGEST_SPARE_BOOK: usize = 1 << 20;
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        let (mut book, spares) = (self.book.take(), &mut *SPARE_BOOKS.lock());
+        if spares.len() < MOST_SPARE_BOOKS
+            && book.nodes.capacity().max(book.operands.capacity()) <= LARGEST_SPARE_BOOK
+        {
+            book.truncate(0);
+            spares.push(book);
+        }
+    }
+}
+
 fn new_id() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     NEXT.fetch_add(1, Ordering::Relaxed)
@@ -75,7 +93,13 @@ impl Graph {
     /// An empty graph. Any number may be alive, on any threads.
     pub fn new() -> Result<Self> {
         let native = HostedGraph::new(&runtime::device()?, runtime::next_seed);
-        Ok(Self { native, book: RefCell::default(), id: new_id(), checkpoints: Vec::new(), loss: None })
+        Ok(Self {
+            native,
+            book: SPARE_BOOKS.lock().pop().unwrap_or_default().into(),
+            id: new_id(),
+            checkpoints: Vec::new(),
+            loss: None,
+        })
     }
 
     pub(crate) fn id(&self) -> u64 {
@@ -184,7 +208,7 @@ impl Graph {
         if dim.len() != 1 {
             fail!(Shape, "the loss is {dim}; expected a single element, so sum it, over its batch too");
         }
-        self.native.expr(self.book.get_mut().nodes[loss.index as usize].handle).backward()?;
+        self.native.backward(self.book.get_mut().nodes[loss.index as usize].handle)?;
         self.loss = Some(loss.index);
         Ok(())
     }

@@ -54,7 +54,11 @@ functions! {
 
     /// Checks and applies the options, and puts the seed that is drawn in place of a 0. Later calls only warn.
     /// Until this is called, the defaults hold.
-    fn dynetInitialize(params: Edited<Options>) = params.edit(runtime::initialize)?;
+    fn dynetInitialize(params: Edited<Options>) = {
+        let mut options = params.get()?;
+        runtime::initialize(&mut options)?;
+        set(params, |own| own.seed = options.seed)?
+    };
 
     /// Starts the stream behind initializers, random nodes and samples again from a seed.
     fn dynetResetRng(seed: u32) = runtime::reset_stream(seed);

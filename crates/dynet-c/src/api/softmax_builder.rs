@@ -32,10 +32,7 @@ functions! {
     /// Binds the builder to a new or cleared graph. Unless update is true, its parameters get no gradient there.
     fn dynetResetSoftmaxBuilderGraph(builder: Mut<SoftmaxBuilder>, cg: Mut<Graph>, update: bool) = {
         let builder = &mut builder.lock().builder.inner;
-        cg.with(|graph| {
-            builder.reset(graph, update);
-            Ok(())
-        })?
+        cg.with(|graph| builder.reset(graph, update))?
     };
 
     /// Minus the log probability of a class, for a rep with one member.

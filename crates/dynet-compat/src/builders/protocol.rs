@@ -1,24 +1,47 @@
 //! The order of calls: reset a builder for each graph, and then start each sequence or tree.
 
-use dyngrad::{Parameters, Result};
+use dyngrad::internal::Handle;
+use dyngrad::{Parameter, Parameters, Result};
 
 use crate::{Expression, Graph, fail};
 
-/// The graph that a builder was last reset for.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Binding(Option<(u64, bool)>);
+/// The graph that a builder was last reset for, and its weights there. As in DyNet, they are read when the
+/// graph is first evaluated past the reset, and later updates are not seen.
+#[derive(Debug)]
+pub(super) struct Binding {
+    weights: Vec<Parameter>,
+    pins: Vec<Handle>,
+    graph: Option<u64>,
+    update: bool,
+}
 
 impl Binding {
-    pub(super) fn new(graph: &Graph, update: bool) -> Self {
-        Self(Some((graph.id(), update)))
+    pub(super) fn new(parameters: impl Iterator<Item = Parameter>) -> Self {
+        let weights = parameters.filter(|parameter| !parameter.is_table()).collect();
+        Self { weights, pins: Vec::new(), graph: None, update: false }
     }
 
-    /// Whether the parameters get gradients in `graph`, if that is the one.
-    pub(super) fn update_in(self, graph: &Graph) -> Result<bool> {
-        match self.0 {
-            Some((id, update)) if id == graph.id() => Ok(update),
-            _ => fail!(Usage, "the builder has not been reset for this graph since it was made or cleared"),
+    /// Unless `update`, the parameters get no gradients in `graph`.
+    pub(super) fn reset(&mut self, graph: &Graph, update: bool) -> Result<()> {
+        self.pins =
+            graph.native.atomically(|| graph.native.updating(update, || graph.native.pin(&self.weights)))?;
+        (self.graph, self.update) = (Some(graph.id()), update);
+        Ok(())
+    }
+
+    pub(super) fn check(&self, graph: &Graph) -> Result<()> {
+        if self.graph != Some(graph.id()) {
+            fail!(Usage, "the builder has not been reset for this graph since it was made or cleared");
         }
+        Ok(())
+    }
+
+    /// Lets the call that is being recorded use the weights, after a [`check`](Self::check).
+    pub(super) fn with_weights<T>(&self, graph: &Graph, build: impl FnOnce() -> T) -> T {
+        graph.with_parameters(self.update, || {
+            graph.native.use_pins(&self.weights, &self.pins);
+            build()
+        })
     }
 }
 

@@ -53,7 +53,7 @@ impl SequenceBuilder {
         let sizes = Sizes { layers: layers as usize, inputs, units };
         let Builder { layer: rnn, collection } =
             parent.add_rnn(kind, sizes.layers, inputs as usize, units as usize)?;
-        let binding = Binding::default();
+        let binding = Binding::new(rnn.parameters().iter());
         Ok(Self {
             rnn,
             collection,
@@ -82,13 +82,13 @@ impl SequenceBuilder {
     }
 
     /// Ends any sequence, and binds the builder to `graph`. Unless `update`, its parameters are constants there.
-    pub fn reset(&mut self, graph: &Graph, update: bool) {
-        (self.binding, self.sequence) = (Binding::new(graph, update), None);
+    pub fn reset(&mut self, graph: &Graph, update: bool) -> Result<()> {
+        self.binding.reset(graph, update).map(|()| self.sequence = None)
     }
 
     /// Forgets all states, and starts from `initial`, which may be empty.
     pub fn start(&mut self, graph: &Graph, initial: &[Expression]) -> Result<()> {
-        self.binding.update_in(graph)?;
+        self.binding.check(graph)?;
         check_state(graph, initial, [0, self.state_len()], self.sizes.units)?;
         let (initial, masks) = (initial.into(), Masks::new());
         self.sequence = Some(Sequence { initial, states: Vec::new(), current: INITIAL, masks });
@@ -154,10 +154,9 @@ impl SequenceBuilder {
         }
     }
 
-    /// Whether the parameters get gradients, if a sequence is under way in `graph`.
-    fn started(&self, graph: &Graph) -> Result<bool> {
-        let update = self.binding.update_in(graph)?;
-        if self.sequence.is_some() { Ok(update) } else { not_started() }
+    fn check_started(&self, graph: &Graph) -> Result<()> {
+        self.binding.check(graph)?;
+        if self.sequence.is_some() { Ok(()) } else { not_started() }
     }
 
     fn append(&mut self, parts: Parts, parent: i32, masks: Option<Masks<Expression>>) {
@@ -176,7 +175,8 @@ impl SequenceBuilder {
         input: Expression,
         auxiliary: Option<Expression>,
     ) -> Result<Expression> {
-        let (update, state) = (self.started(graph)?, self.state(previous)?);
+        self.check_started(graph)?;
+        let state = self.state(previous)?;
         check_rows(graph, input, "the input", self.sizes.inputs)?;
         if let Some(auxiliary) = auxiliary {
             if self.kind != (SequenceKind::Simple { lags: true }) {
@@ -201,7 +201,7 @@ impl SequenceBuilder {
             let rows = |operand| frame.rows(operand);
             let masks: Masks<_> = masks.iter().map(|layer| layer.map(|mask| mask.map(rows))).collect();
             let state = frame::state(graph, &state, self.sizes.layers, rows);
-            let next = graph.with_parameters(update, || {
+            let next = self.binding.with_weights(graph, || {
                 internal::step_masked(&self.rnn, &state, rows(x), auxiliary.map(rows), &masks)
             })?;
             let parts = frame::keep(graph, &next)?;
@@ -254,7 +254,7 @@ impl SequenceBuilder {
 
     /// Draws the masks that the rest of the sequence uses, for a batch of this size.
     pub fn redraw_masks(&mut self, graph: &Graph, batch: u32) -> Result<()> {
-        self.binding.update_in(graph)?;
+        self.binding.check(graph)?;
         Dim::SCALAR.with_batch(batch as usize)?;
         // Before a start there is nothing to do, since the start would forget them.
         if self.sequence.is_some() {
@@ -282,7 +282,7 @@ impl SequenceBuilder {
         lengths: [usize; 2],
         is_hidden: bool,
     ) -> Result<()> {
-        self.started(graph)?;
+        self.check_started(graph)?;
         let (old, layers) = (self.state(previous)?, self.sizes.layers);
         check_state(graph, given, lengths, self.sizes.units)?;
         let carried = graph.record_all("zeros", || match old {

@@ -20,12 +20,13 @@ impl SoftmaxBuilder {
         }
         let collection = parent.add_softmax(inputs as usize, classes as usize, bias)?.collection;
         let members = collection.members();
-        Ok(Self {
-            weight: members[0].clone(),
-            bias: members.get(1).cloned(),
-            collection,
-            binding: Binding::default(),
-        })
+        Ok(Self::over(members[0].clone(), members.get(1).cloned(), collection))
+    }
+
+    fn over(weight: Parameter, bias: Option<Parameter>, collection: Collection) -> Self {
+        let binding =
+            Binding::new([&weight].into_iter().chain(&bias).map(|parameter| parameter.native().clone()));
+        Self { weight, bias, collection, binding }
     }
 
     /// A builder over parameters that exist. Its collection is the root that owns the weight.
@@ -37,7 +38,8 @@ impl SoftmaxBuilder {
         if let Some(bias) = bias.as_ref().filter(|bias| !bias.dim().is_like(&Dim::vector(dim.get(0)))) {
             fail!(Shape, "the bias is {}, but the weight is {dim}; expected a vector as high", bias.dim());
         }
-        Ok(Self { collection: weight.owner.root().clone(), weight, bias, binding: Binding::default() })
+        let root = weight.owner.root().clone();
+        Ok(Self::over(weight, bias, root))
     }
 
     /// The builder's collection.
@@ -46,13 +48,14 @@ impl SoftmaxBuilder {
     }
 
     /// Binds the builder to `graph`. Unless `update`, its parameters are constants there.
-    pub fn reset(&mut self, graph: &Graph, update: bool) {
-        self.binding = Binding::new(graph, update);
+    pub fn reset(&mut self, graph: &Graph, update: bool) -> Result<()> {
+        self.binding.reset(graph, update)
     }
 
     /// `W r + b`, within [`Graph::record`].
     pub fn logits<'g>(&self, graph: &'g Graph, input: Value<'g>) -> Result<Value<'g>> {
-        graph.with_parameters(self.binding.update_in(graph)?, || {
+        self.binding.check(graph)?;
+        self.binding.with_weights(graph, || {
             let value = |parameter: &Parameter| {
                 Value::new(graph.native.parameter(parameter.native()), parameter.dim())
             };

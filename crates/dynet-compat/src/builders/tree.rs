@@ -36,7 +36,14 @@ impl TreeBuilder {
         let sizes = Sizes { layers: layers as usize, inputs, units };
         let Builder { layer: lstm, collection } =
             parent.add_tree_lstm(kind, sizes.layers, inputs as usize, units as usize)?;
-        Ok(Self { lstm, collection, kind, sizes, binding: Binding::default(), tree: None })
+        Ok(Self {
+            binding: Binding::new(lstm.parameters().iter()),
+            lstm,
+            collection,
+            kind,
+            sizes,
+            tree: None,
+        })
     }
 
     /// Which builder it is.
@@ -50,13 +57,13 @@ impl TreeBuilder {
     }
 
     /// Ends any tree, and binds the builder to `graph`. Unless `update`, its parameters are constants there.
-    pub fn reset(&mut self, graph: &Graph, update: bool) {
-        (self.binding, self.tree) = (Binding::new(graph, update), None);
+    pub fn reset(&mut self, graph: &Graph, update: bool) -> Result<()> {
+        self.binding.reset(graph, update).map(|()| self.tree = None)
     }
 
     /// Forgets all nodes. `initial` is empty, or each layer's `c` and then each layer's `h`.
     pub fn start(&mut self, graph: &Graph, initial: &[Expression]) -> Result<()> {
-        self.binding.update_in(graph)?;
+        self.binding.check(graph)?;
         let rows = self.sizes.units / if self.kind == TreeKind::Bidirectional { 2 } else { 1 };
         check_state(graph, initial, [0, 2 * self.sizes.layers], rows)?;
         self.tree = Some(Tree { initial: initial.into(), nodes: BTreeMap::new(), declared: None });
@@ -65,7 +72,7 @@ impl TreeBuilder {
 
     /// Lets the ids of this tree be any below `count`, in any order.
     pub fn set_node_count(&mut self, graph: &Graph, count: i32) -> Result<()> {
-        self.binding.update_in(graph)?;
+        self.binding.check(graph)?;
         let Some(tree) = &mut self.tree else { return not_started() };
         if count < 0 {
             fail!(Usage, "the number of nodes is {count}");
@@ -83,7 +90,7 @@ impl TreeBuilder {
         children: &[i32],
         input: Expression,
     ) -> Result<Expression> {
-        let update = self.binding.update_in(graph)?;
+        self.binding.check(graph)?;
         let Some(tree) = &mut self.tree else { return not_started() };
         tree.check_id(id)?;
         check_rows(graph, input, "the input", self.sizes.inputs)?;
@@ -104,7 +111,7 @@ impl TreeBuilder {
             let frame = Frame::of(children.iter().flatten().chain(&initial).chain([&x]))?;
             let state = |parts| frame::state(graph, parts, layers, |part| frame.all_rows(part));
             let children: SmallVec<[_; 2]> = children.iter().map(|child| state(child)).collect();
-            let node = graph.with_parameters(update, || {
+            let node = self.binding.with_weights(graph, || {
                 self.lstm.node_from(&state(&initial), Some(frame.rows(x)), &children)
             });
             if is_nary {

@@ -45,11 +45,10 @@ pub fn constant(graph: &Graph, dim: Dim, value: f32) -> Value<'_> {
 
 /// A parameter, or a whole table. It gets a gradient only if `update`.
 pub fn parameter<'g>(graph: &'g Graph, parameter: &Parameter, update: bool) -> Value<'g> {
-    let dim = parameter.dim();
-    Value {
-        expr: graph.with_parameters(update, || graph.native.parameter_use(parameter.native(), &dim.shape())),
-        dim,
-    }
+    let (expr, dim) =
+        (graph.with_parameters(update, || graph.native.parameter_now(parameter.native())), parameter.dim());
+    // The view has a gradient for just this node's uses.
+    Value { expr: expr.reshape(&dim.shape()), dim }
 }
 
 /// A member for each of these entries of a table, which get gradients only if `update`.

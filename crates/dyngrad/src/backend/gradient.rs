@@ -53,15 +53,23 @@ impl Gradient {
         if !self.is_sparse() {
             return cpu.scatter_add(from, entries, self.dense_mut());
         }
-        let position = |&entry: &u32| {
-            *self.positions.entry(entry).or_insert_with(|| {
+        self.reach(entries);
+        let positions: Vec<u32> = entries.iter().map(|entry| self.positions[entry]).collect();
+        cpu.scatter_add(from, &positions, &mut self.sparse);
+    }
+
+    /// Makes the next update cover these entries.
+    pub(crate) fn reach(&mut self, entries: &[u32]) {
+        if !self.is_sparse() {
+            return self.make_dense();
+        }
+        for &entry in entries {
+            self.positions.entry(entry).or_insert_with(|| {
                 self.entries.push(entry);
                 self.entries.len() as u32 - 1
-            })
-        };
-        let positions: Vec<u32> = entries.iter().map(position).collect();
+            });
+        }
         self.sparse.resize(self.entries.len() * self.entry_len, 0.0);
-        cpu.scatter_add(from, &positions, &mut self.sparse);
     }
 
     pub(crate) fn sum_of_squares(&self, cpu: &Cpu) -> f64 {

@@ -1,11 +1,11 @@
 //! Graphs for a front end that keeps handles instead of borrows, and that follows DyNet's rules.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
-use super::{Expr, Graph};
+use super::{Expr, Graph, Kind, NodeId, Tape};
 use crate::device::Device;
 use crate::error::Result;
-use crate::ops::reshape;
+use crate::ops::{Role, reshape};
 use crate::params::Parameter;
 use crate::shape::Shape;
 
@@ -29,7 +29,7 @@ impl Deref for HostedGraph {
 }
 
 impl HostedGraph {
-    /// Each evaluation that makes random draws calls `seeds` once, and they depend on nothing else.
+    /// When random nodes are computed, each in turn calls `seeds`, and its draws depend on nothing else.
     pub fn new(device: &Device, seeds: fn() -> u64) -> Self {
         let graph = Graph::training(device, 0);
         graph.workspace().seeds = Some(seeds);
@@ -80,9 +80,62 @@ impl HostedGraph {
         built
     }
 
-    /// A parameter as it is when this very node is computed, with a gradient for just this node's uses.
-    pub fn parameter_use(&self, parameter: &Parameter, shape: &[usize]) -> Expr<'_> {
-        let node = self.record("parameter", |recorder| recorder.tape().parameter_anew(parameter, false));
-        node.reshape(shape)
+    /// A parameter as it is when this very node is computed.
+    pub fn parameter_now(&self, parameter: &Parameter) -> Expr<'_> {
+        self.record("parameter", |recorder| recorder.tape().parameter_anew(parameter, false))
     }
+
+    /// Makes nodes for these parameters, which [`use_pins`](Self::use_pins) can bring back after reads.
+    pub fn pin(&self, parameters: &[Parameter]) -> Result<Vec<Handle>> {
+        // Cells remember their parameters' nodes for a stretch.
+        self.workspace().tape.stretch += 1;
+        parameters.iter().map(|parameter| self.handle(self.parameter_now(parameter), None)).collect()
+    }
+
+    /// Until the next read, these nodes stand for their parameters, unless a revert has dropped them.
+    pub fn use_pins(&self, parameters: &[Parameter], pins: &[Handle]) {
+        let tape = &mut self.workspace().tape;
+        for (parameter, &Handle { index, generation }) in parameters.iter().zip(pins) {
+            if index < tape.len() && tape[index].generation == generation {
+                tape.share(parameter, false, index);
+            }
+        }
+    }
+
+    /// [`Expr::backward`]. Every parameter and entry that a node up to the loss reads then counts as reached,
+    /// even if the loss does not depend on it.
+    pub fn backward(&self, loss: Handle) -> Result<()> {
+        self.expr(loss).backward()?;
+        let tape = &self.workspace().tape;
+        let gradient = |slot: u32| {
+            (!tape.is_constant[slot as usize]).then(|| tape.parameters[slot as usize].storage().gradient())
+        };
+        for node in 0..=loss.index {
+            match (tape[node].kind, tape.details(node), tape.args(node)) {
+                (Kind::Parameter(slot), ..) => {
+                    gradient(slot).into_iter().for_each(|mut own| own.make_dense())
+                }
+                (Kind::Computed(_), entries @ [_, ..], &[source]) => {
+                    let Kind::Table(slot) = tape[source].kind else { continue };
+                    gradient(slot).into_iter().for_each(|mut own| own.reach(entries));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Gives seeds to the random ones among `nodes`, which are the next to be computed.
+pub(super) fn seed(tape: &mut Tape, nodes: Range<NodeId>, seeds: fn() -> u64) {
+    if tape.random.next_ordinal == 0 {
+        return;
+    }
+    let mut own_seeds = std::mem::take(&mut tape.own_seeds);
+    own_seeds.truncate(own_seeds.partition_point(|&(node, _)| node < nodes.start));
+    let random = tape
+        .computed(nodes)
+        .filter(|&(_, signature)| matches!(tape.signatures[signature].role(), Role::Random));
+    own_seeds.extend(random.map(|(node, _)| (node, seeds())));
+    tape.own_seeds = own_seeds;
 }

@@ -50,7 +50,7 @@ pub(crate) struct Workspace {
     pub observed: Observed,
     /// The user's call, while it is being recorded as several others.
     composing: Option<(&'static str, &'static Location<'static>)>,
-    /// Only in a [`hosted::HostedGraph`]: where each evaluation gets the seed of its draws.
+    /// Only in a [`hosted::HostedGraph`]: where each random node gets its seed.
     seeds: Option<fn() -> u64>,
 }
 
@@ -204,7 +204,7 @@ impl Workspace {
         let (evaluated, mut end) = (self.evaluation.evaluated(), self.tape.len());
         if let Some(seeds) = self.seeds {
             end = wanted.map_or(end, |node| evaluated.max(node + 1));
-            self.tape.reseed(evaluated..end, seeds);
+            hosted::seed(&mut self.tape, evaluated..end, seeds);
         }
         let pending = self.checkpoints.partition_point(|checkpoint| checkpoint.tape.nodes <= evaluated);
         let stops = self.checkpoints[pending..].iter().map(|checkpoint| checkpoint.tape.nodes);

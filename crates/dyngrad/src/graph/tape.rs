@@ -1,5 +1,6 @@
 //! The record of a graph: small plain nodes in arenas, in the order they were made.
 
+use std::hint::black_box;
 use std::ops::{Index, Range};
 
 use rustc_hash::FxHashMap;
@@ -7,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::cell::Instances;
 use crate::error::{Result, fail};
-use crate::ops::{Primitive, Role, SignatureId, Signatures, ordinal};
+use crate::ops::{Primitive, SignatureId, Signatures};
 use crate::params::Parameter;
 use crate::shape::{checked_len, split_rows};
 
@@ -18,6 +19,8 @@ pub(crate) type Nodes = SmallVec<[NodeId; 8]>;
 pub(super) const MAX_NODES: u32 = 1 << 31;
 /// Leaves room for one more node's entries in an arena that is indexed with 32 bits.
 const MAX_ARENA: usize = u32::MAX as usize - 64;
+
+const FEWEST_WARMED: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -128,8 +131,8 @@ pub(crate) struct Tape {
     pub cells: Instances,
     pub training: bool,
     pub random: Randomness,
-    /// From each of these nodes on, draws have other keys.
-    reseeded: Vec<(NodeId, Randomness)>,
+    /// In a hosted graph, each random node that has been computed has a seed of its own. They are in order.
+    pub(super) own_seeds: Vec<(NodeId, u64)>,
     pub generation: u32,
     /// Changes whenever nodes are evaluated or dropped. Until then, one node can stand for every use
     /// of a parameter.
@@ -197,6 +200,19 @@ impl Tape {
 
     pub(crate) fn primitive(&self, node: NodeId) -> Option<&dyn Primitive> {
         self[node].signature().map(|signature| &*self.signatures[signature])
+    }
+
+    /// Brings scattered nodes and their arguments into the cache. In loops this short the misses overlap,
+    /// and in a planner's they come one after another.
+    pub(crate) fn warm(&self, nodes: &[NodeId]) {
+        if nodes.len() < FEWEST_WARMED {
+            return;
+        }
+        let touch = |node: NodeId| self[node].rows ^ self[node].details;
+        let first_word = |node: NodeId| self.words.get(self[node].first_word as usize).copied().unwrap_or(0);
+        black_box(nodes.iter().fold(0, |seen, &node| seen ^ touch(node)));
+        black_box(nodes.iter().fold(0, |seen, &node| seen ^ first_word(node)));
+        black_box(nodes.iter().flat_map(|&node| self.args(node)).fold(0, |seen, &arg| seen ^ touch(arg)));
     }
 
     /// The computed nodes in `range`, with their signatures.
@@ -310,46 +326,37 @@ impl Tape {
 
     /// The node for a parameter's value, or for looking up its entries.
     pub(crate) fn parameter(&mut self, parameter: &Parameter, as_table: bool) -> Result<NodeId> {
-        let slot = self.slots.get(&(parameter.id(), self.holds_constant));
-        match slot.and_then(|slot| slot.nodes[usize::from(as_table)]) {
-            Some((node, stretch)) if stretch == self.stretch => Ok(node),
-            _ => self.parameter_anew(parameter, as_table),
+        let stretch = self.stretch;
+        match self.slot(parameter).nodes[usize::from(as_table)] {
+            Some((node, made_in)) if made_in == stretch => Ok(node),
+            _ => self
+                .parameter_anew(parameter, as_table)
+                .inspect(|&node| self.share(parameter, as_table, node)),
         }
     }
 
+    /// A node for a parameter that no other use of it gets.
     pub(super) fn parameter_anew(&mut self, parameter: &Parameter, as_table: bool) -> Result<NodeId> {
-        let key = (parameter.id(), self.holds_constant);
-        let slot = self.slots.entry(key).or_insert_with(|| {
+        let (slot, size) = (self.slot(parameter).index, self.size(parameter.shape())?);
+        self.push(if as_table { Kind::Table(slot) } else { Kind::Parameter(slot) }, size, &[], &[])
+    }
+
+    /// Lets `node` stand for a parameter's uses during this stretch.
+    pub(super) fn share(&mut self, parameter: &Parameter, as_table: bool, node: NodeId) {
+        self.slot(parameter).nodes[usize::from(as_table)] = Some((node, self.stretch));
+    }
+
+    #[inline]
+    fn slot(&mut self, parameter: &Parameter) -> &mut Slot {
+        self.slots.entry((parameter.id(), self.holds_constant)).or_insert_with(|| {
             self.parameters.push(parameter.clone());
             self.is_constant.push(self.holds_constant);
             Slot { index: self.parameters.len() as u32 - 1, nodes: [None; 2] }
-        });
-        let kind = if as_table { Kind::Table(slot.index) } else { Kind::Parameter(slot.index) };
-        let size = self.size(parameter.shape())?;
-        let node = self.push(kind, size, &[], &[])?;
-        if let Some(slot) = self.slots.get_mut(&key) {
-            slot.nodes[usize::from(as_table)] = Some((node, self.stretch));
-        }
-        Ok(node)
+        })
     }
 
-    /// What keys a random node's draws.
-    pub(crate) fn randomness(&self, node: NodeId) -> Randomness {
-        let earlier = &self.reseeded[..self.reseeded.partition_point(|&(first, _)| first <= node)];
-        earlier.last().map_or(self.random, |&(_, random)| random)
-    }
-
-    /// Gives any random ones among `nodes`, which are the next to be computed, a new seed and new ordinals.
-    pub(super) fn reseed(&mut self, nodes: Range<NodeId>, seeds: fn() -> u64) {
-        let is_random =
-            |&(_, signature): &(_, SignatureId)| matches!(self.signatures[signature].role(), Role::Random);
-        if self.random.next_ordinal == 0 {
-            return;
-        }
-        let Some((first, _)) = self.computed(nodes.clone()).find(is_random) else { return };
-        let shift = ordinal(self.details(first)).wrapping_neg();
-        self.reseeded.truncate(self.reseeded.partition_point(|&(first, _)| first < nodes.start));
-        self.reseeded.push((nodes.start, Randomness { seed: seeds(), shift, ..Randomness::default() }));
+    pub(crate) fn own_seed(&self, node: NodeId) -> Option<u64> {
+        self.own_seeds.binary_search_by_key(&node, |&(node, _)| node).ok().map(|at| self.own_seeds[at].1)
     }
 
     #[inline]
@@ -378,7 +385,7 @@ impl Tape {
 
     pub(crate) fn clear(&mut self) {
         self.truncate(Mark { nodes: 0, words: 0, extents: 0, inputs: 0, parameters: 0 });
-        self.reseeded.clear();
+        self.own_seeds.clear();
         self.holds_constant = false;
         self.cells.clear();
         self.signatures.trim(0);

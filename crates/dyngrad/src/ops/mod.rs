@@ -37,7 +37,7 @@ pub use indices::Indices;
 pub(crate) use indices::as_index;
 pub use join::concat;
 pub(crate) use product::{Product, ProductBlock, ProductTerm};
-pub(crate) use random::{ordinal, shift_ordinal};
+pub(crate) use random::shift_ordinal;
 pub(crate) use signature::{Family, SignatureId, Signatures, address_words};
 pub(crate) use view::{part, reshape, slice, view_source};
 

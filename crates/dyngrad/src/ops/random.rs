@@ -15,7 +15,7 @@ const MASK: u32 = 0;
 const UNIFORM: u32 = 1;
 const NORMAL: u32 = 2;
 
-pub(crate) fn ordinal(details: &[u32]) -> u64 {
+fn ordinal(details: &[u32]) -> u64 {
     u64::from(details[0]) | u64::from(details[1]) << 32
 }
 
@@ -31,10 +31,15 @@ impl Primitive for Random {
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        let tape = planner.tape;
+        let (tape, random) = (planner.tape, planner.tape.random);
         let draws = batch.iter().map(|&node| {
-            let (details, random) = (tape.details(node), tape.randomness(node));
-            let key = RandomKey::new(random.seed, random.stream, ordinal(details).wrapping_add(random.shift));
+            let details = tape.details(node);
+            let key = match tape.own_seed(node) {
+                Some(seed) => RandomKey::new(seed, 0, 0),
+                None => {
+                    RandomKey::new(random.seed, random.stream, ordinal(details).wrapping_add(random.shift))
+                }
+            };
             let distribution = match details[2] {
                 MASK => Distribution::DropoutMask { rate: f32::from_bits(details[3]) },
                 UNIFORM => Distribution::Uniform,

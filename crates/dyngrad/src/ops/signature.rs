@@ -45,8 +45,8 @@ pub(crate) fn address_words(address: usize) -> [u32; 2] {
 pub(crate) struct Signatures {
     ids: FxHashMap<Box<[u32]>, SignatureId>,
     primitives: Vec<Arc<dyn Primitive>>,
-    /// Kept here because the backward pass asks it of every node.
-    pass_gradient: Vec<bool>,
+    /// Whether each passes a gradient, and is a product. Planning asks that of every node.
+    traits: Vec<(bool, bool)>,
 }
 
 impl Signatures {
@@ -56,7 +56,12 @@ impl Signatures {
 
     #[inline]
     pub(crate) fn passes_gradient(&self, id: SignatureId) -> bool {
-        self.pass_gradient[id as usize]
+        self.traits[id as usize].0
+    }
+
+    #[inline]
+    pub(crate) fn is_product(&self, id: SignatureId) -> bool {
+        self.traits[id as usize].1
     }
 
     /// The signature for `key`. Only a new key calls `make`.
@@ -83,7 +88,7 @@ impl Signatures {
     #[cold]
     fn insert(&mut self, key: &[u32], primitive: Arc<dyn Primitive>) -> SignatureId {
         let id = self.primitives.len() as SignatureId;
-        self.pass_gradient.push(primitive.passes_gradient());
+        self.traits.push((primitive.passes_gradient(), primitive.is_product()));
         self.primitives.push(primitive);
         self.ids.insert(key.into(), id);
         id
@@ -96,7 +101,7 @@ impl Signatures {
         if piled_up {
             self.ids.retain(|_, &mut id| (id as usize) < len);
             self.primitives.truncate(len);
-            self.pass_gradient.truncate(len);
+            self.traits.truncate(len);
         }
         piled_up
     }

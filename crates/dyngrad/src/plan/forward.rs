@@ -97,10 +97,12 @@ impl<'a> Planner<'a> {
         }
         let first = self.values.batches.len();
         if self.tuning.batching && tape.computed(nodes.clone()).nth(FEW_NODES).is_some() {
-            scheduler.schedule(tape, nodes.clone(), |batch| self.values.add_batch(tape, batch));
+            let measured = Values::may_outgrow_a_batch(tape, nodes.clone());
+            scheduler.schedule(tape, nodes.clone(), |batch| self.values.add_batch(tape, batch, measured));
         } else {
-            tape.computed(nodes.clone()).for_each(|(node, _)| self.values.add_batch(tape, &[node]));
+            tape.computed(nodes.clone()).for_each(|(node, _)| self.values.add_batch(tape, &[node], false));
         }
+        self.values.size_batches(tape, nodes.clone());
         let batches = first..self.values.batches.len();
         let needed: usize = self.values.batches[first..].iter().map(|batch| batch.len as usize).sum();
         let wanted =
@@ -141,6 +143,7 @@ impl<'a> Planner<'a> {
     fn compute(&mut self, batch: usize) {
         let (tape, values) = (self.tape, &mut *self.values);
         let mut nodes = SmallVec::<[NodeId; 16]>::from_slice(values.nodes(batch));
+        tape.warm(&nodes);
         values.find_twins(tape, &nodes);
         let stand_in = |values: &Values, node| values.first_twin(node).filter(|&first| first != node);
         let len = nodes

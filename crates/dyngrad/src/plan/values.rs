@@ -55,12 +55,20 @@ impl Values {
         self.first_twins.resize(self.addresses.len(), None);
     }
 
-    /// Adds independent nodes of one signature, as one batch unless they are too many.
-    pub(super) fn add_batch(&mut self, tape: &Tape, nodes: &[NodeId]) {
-        let is_product = tape.primitive(nodes[0]).is_some_and(|primitive| primitive.is_product());
+    /// Whether a batch of some of `nodes` could be too large. Asked in order, this costs far less than
+    /// measuring each batch, whose nodes lie all over the tape.
+    pub(super) fn may_outgrow_a_batch(tape: &Tape, nodes: Range<NodeId>) -> bool {
+        let size =
+            |(node, signature): (NodeId, _)| footprint(tape, node, tape.signatures.is_product(signature));
+        tape.computed(nodes).map(size).fold(0, u64::saturating_add) > LARGEST_BATCH
+    }
+
+    /// Adds independent nodes of one signature, as one batch unless they are `measured` and too many.
+    pub(super) fn add_batch(&mut self, tape: &Tape, nodes: &[NodeId], measured: bool) {
+        let is_product = measured && tape.primitive(nodes[0]).is_some_and(|primitive| primitive.is_product());
         let mut size = 0;
         for (position, &node) in nodes.iter().enumerate() {
-            let own = footprint(tape, node, is_product);
+            let own = if measured { footprint(tape, node, is_product) } else { 0 };
             size += own;
             if position == 0 || size > LARGEST_BATCH {
                 let next = self.order.len() as u32;
@@ -76,10 +84,16 @@ impl Values {
             }
             let index = self.batches.len() - 1;
             self.batches[index].nodes.end += 1;
-            self.batches[index].len += tape[node].len();
             self.batch_of[node as usize] = index as u32;
             self.position_of[node as usize] = self.order.len() as u32;
             self.order.push(node);
+        }
+    }
+
+    /// Gives their lengths to the batches that `nodes` have just been added to.
+    pub(super) fn size_batches(&mut self, tape: &Tape, nodes: Range<NodeId>) {
+        for (node, _) in tape.computed(nodes) {
+            self.batches[self.batch_of[node as usize] as usize].len += tape[node].len();
         }
     }
 
