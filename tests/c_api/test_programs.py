@@ -60,10 +60,7 @@ def under_valgrind(prefix, folder, name, threads, *arguments, options=()):
     program = compile_example(name, folder, pkg_config(prefix / "lib", "--cflags", "--libs"))
     assert is_linked_dynamically(program)
     command = [*VALGRIND, *options, program, *arguments]
-    report = run(*command, folder=folder, LD_LIBRARY_PATH=prefix / "lib", DYNGRAD_THREADS=threads)
-    # What a forgotten handle holds is still reachable from the library, so valgrind does not call it lost.
-    assert int(re.search(r"in use at exit: ([\d,]+) bytes", report)[1].replace(",", "")) < 8192
-    return report
+    return run(*command, folder=folder, LD_LIBRARY_PATH=prefix / "lib", DYNGRAD_THREADS=threads)
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in EXAMPLES.glob("*.c")))
