@@ -393,11 +393,11 @@ DYNET_C_API DYNET_C_STATUS dynetApplyHingeOne(const dynetExpression_t *x, uint32
 DYNET_C_API DYNET_C_STATUS dynetApplyHinge(const dynetExpression_t *x, const uint32_t *indices, size_t n,
     float m, dynetExpression_t **newobj);
 
-/* The hinge loss along axis d of a matrix with one member, with an index for each entry of the other axis. */
+/* The hinge loss along axis d of a matrix, with an index for each entry of the other axis. */
 DYNET_C_API DYNET_C_STATUS dynetApplyHingeDimOne(const dynetExpression_t *x, const uint32_t *indices,
     size_t n, uint32_t d, float m, dynetExpression_t **newobj);
 
-/* The same for a batch, with the indices of one member after those of another. */
+/* The same with such indices for each member, one member after another. */
 DYNET_C_API DYNET_C_STATUS dynetApplyHingeDim(const dynetExpression_t *x, const uint32_t *indices, size_t n,
     uint32_t d, float m, dynetExpression_t **newobj);
 

@@ -116,3 +116,9 @@ def test_cmake_compares_versions(prefix, tmp_path, wanted, found):
     lines = f"project(client NONE)\nfind_package(dynet_c {wanted} QUIET)\nfile(WRITE found ${{dynet_c_FOUND}})"
     configure(tmp_path, prefix, lines)
     assert (tmp_path / "found").read_text() == str(found)
+
+
+def test_the_manuals_program_learns_and_leaves_nothing_behind(prefix, tmp_path):
+    (tmp_path / "main.c").write_text(re.search(r"```c\n(.*?)```", (ROOT / "docs/c-api.md").read_text(), re.DOTALL)[1])
+    run("cc", "main.c", *pkg_config(prefix / "lib", "--cflags", "--libs"), folder=tmp_path)
+    assert "loss 0.0000" in run(*VALGRIND, "./a.out", folder=tmp_path, LD_LIBRARY_PATH=prefix / "lib")

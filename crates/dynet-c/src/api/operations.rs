@@ -97,7 +97,7 @@ operations! {
     /// The sums over the listed axes, which are removed, and over the batch too if b is true.
     fn dynetApplySumDim(x: X, dims[n_dims]: Indices, b: bool) = ops::sum_over(x, Axes::of(x, dims, b, 0)?)?;
     /// The running sums along axis d.
-    fn dynetApplyCumsum(x: X, d: u32) = ops::along(x, d, Native::cumsum)?;
+    fn dynetApplyCumsum(x: X, d: u32) = ops::cumsum(x, d)?;
     /// The means of x^r, over axes as in dynetApplySumDim. They divide by n, or by the count if n is 0.
     fn dynetApplyMomentDim(x: X, dims[n_dims]: Indices, r: u32, b: bool, n: u32) =
         ops::moment(x, Axes::of(x, dims, b, n)?, r)?;
@@ -213,9 +213,9 @@ operations! {
     fn dynetApplyHingeOne(x: X, index: u32, m: f32) = ops::hinge(x, &[index], m)?;
     /// The same with an index for each member.
     fn dynetApplyHinge(x: X, indices[n]: Indices, m: f32) = ops::hinge(x, indices, m)?;
-    /// The hinge loss along axis d of a matrix with one member, with an index for each entry of the other axis.
-    fn dynetApplyHingeDimOne(x: X, indices[n]: Indices, d: u32, m: f32) = ops::hinge_dim(x, indices, d, m)?;
-    /// The same for a batch, with the indices of one member after those of another.
+    /// The hinge loss along axis d of a matrix, with an index for each entry of the other axis.
+    fn dynetApplyHingeDimOne(x: X, indices[n]: Indices, d: u32, m: f32) = ops::hinge_dim_one(x, indices, d, m)?;
+    /// The same with such indices for each member, one member after another.
     fn dynetApplyHingeDim(x: X, indices[n]: Indices, d: u32, m: f32) = ops::hinge_dim(x, indices, d, m)?;
     /// The distribution that is nearest to a vector.
     fn dynetApplySparsemax(x: X) = ops::of_vector(x, Native::sparsemax)?;

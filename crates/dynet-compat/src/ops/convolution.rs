@@ -56,11 +56,11 @@ fn check_window(dim: Dim, axis: usize, size: u32) -> Result<()> {
     Ok(())
 }
 
-/// A height and a width, in the native order.
+/// A height and a width, in the native order. DyNet ignores further entries.
 fn pair(name: &str, listed: &[u32]) -> Result<[usize; 2]> {
     match *listed {
-        [height, width] if height > 0 && width > 0 => Ok([width as usize, height as usize]),
-        [_, _] => fail!(Usage, "the {name} is {listed:?}; expected at least 1 for both"),
+        [height, width, ..] if height > 0 && width > 0 => Ok([width as usize, height as usize]),
+        [height, width, ..] => fail!(Usage, "the {name} is {height} by {width}; expected at least 1 for both"),
         _ => fail!(Usage, "the {name} has {} entries; expected a height and a width", listed.len()),
     }
 }
@@ -98,7 +98,7 @@ pub fn conv2d<'g>(
     if x.dim.get(2) != channels {
         fail!(Shape, "the filter is {} but the image is {}; their channels differ", filters.dim, x.dim);
     }
-    let window = pair("filter's window", &filters.dim.extents()[..2])?;
+    let window = pair("filter's window", filters.dim.extents())?;
     let made = on_images(x, window, is_valid, |images, padding| {
         images.conv2d(filters.expr.transpose(&[2, 3, 1, 0]), steps, padding)
     })?;
@@ -116,5 +116,9 @@ pub fn conv2d<'g>(
 /// The largest element of each window, channel by channel.
 pub fn maxpooling2d<'g>(x: Value<'g>, window: &[u32], stride: &[u32], is_valid: bool) -> Result<Value<'g>> {
     let (window, steps) = (pair("window", window)?, pair("stride", stride)?);
-    on_images(x, window, is_valid, |images, padding| images.max_pool2d(window, steps, padding))
+    // The width goes first, so that a tie's gradient goes to the top row, as in DyNet.
+    let made = on_images(x, window, is_valid, |images, padding| {
+        images.max_pool(-3, window[0], steps[0], padding).max_pool(-2, window[1], steps[1], padding)
+    })?;
+    Ok(made.reshaped(made.dim.resized(x.dim.rank().max(2))?))
 }

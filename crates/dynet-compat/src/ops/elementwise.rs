@@ -121,7 +121,7 @@ fn combine<'g>(
 
 /// The sum of a list.
 pub fn sum<'g>(terms: &[Value<'g>]) -> Result<Value<'g>> {
-    Ok(combine(terms, joint(terms, Dim::is_like)?.truncated(), |graph, terms| graph.sum(terms)))
+    Ok(combine(terms, joint(terms, Dim::is_like)?, |graph, terms| graph.sum(terms)))
 }
 
 /// The mean of a list.

@@ -71,6 +71,15 @@ pub fn hinge_dim<'g>(x: Value<'g>, listed: &[u32], axis: u32, margin: f32) -> Re
     Ok(Value::new(losses, x.dim.without(|other| other == axis)))
 }
 
+/// [`hinge_dim`] with one list of classes for all members.
+pub fn hinge_dim_one<'g>(x: Value<'g>, listed: &[u32], axis: u32, margin: f32) -> Result<Value<'g>> {
+    let count = x.dim.get(usize::from(axis == 0)) as usize;
+    if listed.len() != count {
+        fail!(Shape, "the scores are {}, which takes {count} indices, but there are {}", x.dim, listed.len());
+    }
+    hinge_dim(x, &listed.repeat(x.dim.batch() as usize), axis, margin)
+}
+
 /// The sum of a native loss over all pairs of elements.
 pub fn summed<'g>(
     x: Value<'g>,

@@ -132,6 +132,11 @@ pub fn along<'g>(x: Value<'g>, axis: u32, function: fn(Expr<'g>, isize) -> Expr<
     Ok(Value::new(function(lanes, native), x.dim))
 }
 
+/// The running sums along an axis. One past the rank has a single entry.
+pub fn cumsum(x: Value<'_>, axis: u32) -> Result<Value<'_>> {
+    if (x.dim.rank()..MAX_RANK).contains(&(axis as usize)) { Ok(x) } else { along(x, axis, Expr::cumsum) }
+}
+
 /// Applies a native reduction of an axis, which is removed.
 pub fn reduce<'g>(x: Value<'g>, axis: u32, function: fn(Expr<'g>, isize) -> Expr<'g>) -> Result<Value<'g>> {
     let (x, axis) = x.with_axis(axis)?;

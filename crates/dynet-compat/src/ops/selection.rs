@@ -126,8 +126,7 @@ pub fn strided_select<'g>(mut x: Value<'g>, strides: &[i32], from: &[i32], to: &
 pub fn concatenate<'g>(parts: &[Value<'g>], axis: u32) -> Result<Value<'g>> {
     let axis = axis as usize;
     let agree = |a: &Dim, b: &Dim| (0..MAX_RANK).all(|other| other == axis || a.get(other) == b.get(other));
-    let dim = joint(parts, agree)?.resized(parts.iter().map(|part| part.dim.rank()).max().unwrap_or(0))?;
-    let dim = dim.with(axis, parts.iter().map(|part| part.dim.get(axis) as usize).sum())?;
+    let dim = joint(parts, agree)?.with(axis, parts.iter().map(|part| part.dim.get(axis) as usize).sum())?;
     let lanes = parts.iter().map(|part| part.repeated(dim.batch()).around(axis).0);
     let native = if dim.around(axis)[2] == 1 { -1 } else { -2 };
     Ok(Value::new(parts[0].expr.graph().concat(lanes, native), dim))

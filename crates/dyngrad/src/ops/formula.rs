@@ -142,7 +142,7 @@ impl Formula {
             Atan => self.binary(Div, one, one_more),
             Atanh => self.binary(Div, one, complement),
             Acosh => {
-                let excess = self.unary(Neg, complement);
+                let excess = self.binary(Sub, zero, complement);
                 over_root(self, 1.0, excess)
             }
             Cos => {
