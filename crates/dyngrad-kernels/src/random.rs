@@ -29,11 +29,16 @@ impl RandomKey {
         Self([low, high])
     }
 
+    /// The sequence's 32 bits at `element`.
+    #[inline(always)]
+    pub fn bits(self, element: u32) -> u32 {
+        scramble(scramble(element.wrapping_add(self.0[0])) ^ self.0[1])
+    }
+
     /// The sequence's number at `element`, uniform in `[0, 1)`.
     #[inline(always)]
     pub fn uniform(self, element: u32) -> f32 {
-        let bits = scramble(scramble(element.wrapping_add(self.0[0])) ^ self.0[1]);
-        (bits >> 8) as i32 as f32 / (1 << 24) as f32
+        (self.bits(element) >> 8) as i32 as f32 / (1 << 24) as f32
     }
 
     /// A standard normal number for `element`, from two uniform ones by Box and Muller's method.

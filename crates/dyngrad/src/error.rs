@@ -5,6 +5,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use dyngrad_kernels::OutOfMemory;
+use dyngrad_topology::{TopologyError, TopologyErrorKind};
 
 /// The result of anything in dyngrad that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -77,6 +78,17 @@ impl Error {
 
     pub(crate) fn out_of_memory(refusal: OutOfMemory) -> Self {
         Self::new(ErrorKind::Memory, format!("cannot allocate {} bytes", refusal.bytes))
+    }
+}
+
+impl From<TopologyError> for Error {
+    fn from(error: TopologyError) -> Self {
+        let kind = match error.kind() {
+            TopologyErrorKind::Id => ErrorKind::Index,
+            TopologyErrorKind::Size => ErrorKind::Shape,
+            _ => ErrorKind::Usage,
+        };
+        Self::new(kind, error.to_string())
     }
 }
 

@@ -41,6 +41,7 @@ mod ops;
 mod params;
 mod plan;
 mod shape;
+pub mod topology;
 mod train;
 
 pub use cell::Cell;
@@ -51,6 +52,7 @@ pub use io::WordVectors;
 pub use ops::{ArrayView, CustomError, CustomOperation, Indices, Padding, concat};
 pub use params::{Init, Parameter, Parameters};
 pub use plan::Plan;
+pub use topology::Topology;
 pub use train::{Optimizer, Schedule, Trainer};
 
 #[doc(hidden)]

@@ -60,7 +60,9 @@ fn check_window(dim: Dim, axis: usize, size: u32) -> Result<()> {
 fn pair(name: &str, listed: &[u32]) -> Result<[usize; 2]> {
     match *listed {
         [height, width, ..] if height > 0 && width > 0 => Ok([width as usize, height as usize]),
-        [height, width, ..] => fail!(Usage, "the {name} is {height} by {width}; expected at least 1 for both"),
+        [height, width, ..] => {
+            fail!(Usage, "the {name} is {height} by {width}; expected at least 1 for both")
+        }
         _ => fail!(Usage, "the {name} has {} entries; expected a height and a width", listed.len()),
     }
 }

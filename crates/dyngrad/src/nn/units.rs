@@ -242,7 +242,7 @@ impl sealed::Build for Lstm {
         const EPSILON: f32 = 1e-16;
         let width = units.saturating_mul(4);
         let gates = Gate::new(scope, [inputs, units, width], None)?;
-        let norm = |name, width| Ok(LayerNorm::new(scope, name, width)?.with_epsilon(EPSILON));
+        let norm = |name, width| LayerNorm::new(scope, name, width).map(|norm| norm.with_epsilon(EPSILON));
         let norms = || -> Result<_> {
             Ok([norm("hidden_norm", width)?, norm("input_norm", width)?, norm("cell_norm", units)?])
         };

@@ -68,7 +68,8 @@ impl Expr<'_> {
     #[track_caller]
     pub fn sample(self) -> Self {
         // Huge scores would round the noise away.
-        let noisy = || Ok(self - self.peak(-1) + self.graph().random_gumbel(&self.dimensions()?));
+        let noisy =
+            || self.dimensions().map(|shape| self - self.peak(-1) + self.graph().random_gumbel(&shape));
         self.graph().compose("sample", || Ok(noisy()?.argmax(-1)))
     }
 

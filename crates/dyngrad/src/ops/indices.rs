@@ -1,5 +1,6 @@
 //! Indices and labels, which are checked when they are recorded.
 
+use dyngrad_topology::Id;
 use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Result, fail};
@@ -9,7 +10,7 @@ use crate::shape::{Shape, split_rows};
 /// From here on, an `f32` may be the rounded form of another whole number.
 pub(super) const EXACT_INDICES: usize = 1 << f32::MANTISSA_DIGITS;
 
-/// One index or many: a `usize`, a slice, array or `&Vec` of them, or an [`Expr`].
+/// One index or many: a `usize` or an array of them, a slice or `&Vec` of any [`Id`], or an [`Expr`].
 ///
 /// An expression must be an input of whole numbers, or a view of one. That is how indices reach a [`Cell`](crate::Cell).
 pub trait Indices: sealed::ToIndices {}
@@ -80,13 +81,17 @@ mod sealed {
         }
     }
 
-    impl ToIndices for &[usize] {
+    impl<I: Id> ToIndices for &[I] {
         fn to_index_list(self, _: &mut Recorder<'_, '_>) -> Result<IndexList> {
-            Ok(IndexList { values: SmallVec::from_slice(self), shape: smallvec![self.len()] })
+            let mut values = SmallVec::with_capacity(self.len());
+            for &index in self {
+                values.push(index.try_into().or_else(|_| fail!(Index, "index {index} is out of range"))?);
+            }
+            Ok(IndexList { values, shape: smallvec![self.len()] })
         }
     }
 
-    impl ToIndices for &Vec<usize> {
+    impl<I: Id> ToIndices for &Vec<I> {
         fn to_index_list(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList> {
             self.as_slice().to_index_list(recorder)
         }

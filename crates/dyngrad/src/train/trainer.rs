@@ -181,7 +181,7 @@ impl Trainer {
         }
         self.schedule.check()?;
         let kept = 1.0 - check_fraction("the weight decay", decay)?;
-        let update = |optimizer: &Optimizer| {
+        let update = |optimizer: &Optimizer| -> Result<Update> {
             let update = optimizer.update(self.steps().saturating_add(1), self.rate_factor())?;
             Ok(Update { weight_scale: kept * update.weight_scale, step_scale: kept, ..update })
         };

@@ -1,0 +1,189 @@
+//! The frozen graph.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use crate::batch::Parts;
+use crate::error::{Result, fail};
+use crate::id::{all_checked, within_limit};
+use crate::{Adjacency, Id};
+
+/// A directed graph that never changes. Clones are cheap, and threads share them.
+///
+/// Nodes and edges are numbered from 0, edges in the order they were given. Self-loops and parallel
+/// edges are allowed. There are at most 2³¹ − 1 of each.
+///
+/// In a *bipartite* graph, edges run from one set of nodes to another, each numbered from 0.
+#[derive(Clone)]
+pub struct Topology(Arc<Frozen>);
+
+struct Frozen {
+    sources: Arc<Ends>,
+    targets: Arc<Ends>,
+    parts: Arc<Parts>,
+    reverse_edges: OnceLock<Vec<u32>>,
+}
+
+/// One end of every edge.
+struct Ends {
+    node_count: usize,
+    by_edge: Vec<u32>,
+    adjacency: OnceLock<Adjacency>,
+}
+
+impl Ends {
+    fn new(node_count: usize, by_edge: Vec<u32>) -> Arc<Self> {
+        Arc::new(Self { node_count, by_edge, adjacency: OnceLock::new() })
+    }
+
+    fn adjacency(&self, other: &Self) -> &Adjacency {
+        self.adjacency.get_or_init(|| Adjacency::new(self.node_count, &self.by_edge, &other.by_edge))
+    }
+}
+
+impl Topology {
+    /// A graph in which edge `i` runs from `sources[i]` to `targets[i]`.
+    pub fn new(node_count: usize, sources: &[impl Id], targets: &[impl Id]) -> Result<Self> {
+        Self::checked("Topology::new", [node_count; 2], ["node"; 2], sources, targets)
+    }
+
+    /// A graph from pairs of a source and a target.
+    pub fn from_edges<I: Id>(node_count: usize, edges: impl IntoIterator<Item = (I, I)>) -> Result<Self> {
+        let (sources, targets): (Vec<I>, Vec<I>) = edges.into_iter().unzip();
+        Self::checked("Topology::from_edges", [node_count; 2], ["node"; 2], &sources, &targets)
+    }
+
+    /// A graph whose edges run from `source_count` nodes to `target_count` others.
+    pub fn bipartite(
+        source_count: usize,
+        target_count: usize,
+        sources: &[impl Id],
+        targets: &[impl Id],
+    ) -> Result<Self> {
+        let nouns = ["source", "target"];
+        Self::checked("Topology::bipartite", [source_count, target_count], nouns, sources, targets)
+    }
+
+    fn checked(
+        operation: &str,
+        counts: [usize; 2],
+        nouns: [&str; 2],
+        sources: &[impl Id],
+        targets: &[impl Id],
+    ) -> Result<Self> {
+        if sources.len() != targets.len() {
+            fail!(Size, "{operation}: there are {} sources but {} targets", sources.len(), targets.len());
+        }
+        within_limit(operation, "node", counts[0].max(counts[1]))?;
+        within_limit(operation, "edge", sources.len())?;
+        let sources = all_checked(operation, nouns[0], sources, counts[0])?;
+        Ok(Self::from_valid(counts, sources, all_checked(operation, nouns[1], targets, counts[1])?))
+    }
+
+    /// For ids that are known to be below the `counts` of sources and targets.
+    pub(crate) fn from_valid(counts: [usize; 2], sources: Vec<u32>, targets: Vec<u32>) -> Self {
+        let parts = Parts::new(vec![[0; 3], [counts[0], counts[1], sources.len()].map(|end| end as u32)]);
+        Self::from_ends(Ends::new(counts[0], sources), Ends::new(counts[1], targets), parts)
+    }
+
+    fn from_ends(sources: Arc<Ends>, targets: Arc<Ends>, parts: Parts) -> Self {
+        Self(Arc::new(Frozen { sources, targets, parts: Arc::new(parts), reverse_edges: OnceLock::new() }))
+    }
+
+    /// The same edges, as a batch of these `parts`.
+    pub(crate) fn with_parts(&self, parts: Parts) -> Self {
+        Self::from_ends(Arc::clone(&self.0.sources), Arc::clone(&self.0.targets), parts)
+    }
+
+    /// The graph with every edge turned round. Ids stay as they are, and nothing is copied.
+    pub fn reversed(&self) -> Self {
+        Self::from_ends(Arc::clone(&self.0.targets), Arc::clone(&self.0.sources), self.parts().reversed())
+    }
+
+    /// The number of nodes. For a bipartite graph, that of its larger side.
+    pub fn node_count(&self) -> usize {
+        self.source_count().max(self.target_count())
+    }
+
+    /// The number of nodes that an edge may start at.
+    pub fn source_count(&self) -> usize {
+        self.0.sources.node_count
+    }
+
+    /// The number of nodes that an edge may end at.
+    pub fn target_count(&self) -> usize {
+        self.0.targets.node_count
+    }
+
+    /// The number of edges.
+    pub fn edge_count(&self) -> usize {
+        self.sources().len()
+    }
+
+    /// Where each edge starts.
+    pub fn sources(&self) -> &[u32] {
+        &self.0.sources.by_edge
+    }
+
+    /// Where each edge ends.
+    pub fn targets(&self) -> &[u32] {
+        &self.0.targets.by_edge
+    }
+
+    /// The edges into each node. It is built when first needed, and then kept.
+    pub fn incoming(&self) -> &Adjacency {
+        self.0.targets.adjacency(&self.0.sources)
+    }
+
+    /// The edges out of each node. It is built when first needed, and then kept.
+    pub fn outgoing(&self) -> &Adjacency {
+        self.0.sources.adjacency(&self.0.targets)
+    }
+
+    /// The number of edges into each node.
+    pub fn in_degrees(&self) -> Vec<u32> {
+        self.incoming().offsets.windows(2).map(|row| row[1] - row[0]).collect()
+    }
+
+    /// The number of edges out of each node.
+    pub fn out_degrees(&self) -> Vec<u32> {
+        self.outgoing().offsets.windows(2).map(|row| row[1] - row[0]).collect()
+    }
+
+    pub(crate) fn parts(&self) -> &Parts {
+        &self.0.parts
+    }
+
+    pub(crate) fn reverse_edges(&self) -> &OnceLock<Vec<u32>> {
+        &self.0.reverse_edges
+    }
+
+    /// The node count, for an operation that follows one edge after another.
+    pub(crate) fn one_sided(&self, operation: &str) -> Result<usize> {
+        let (sources, targets) = (self.source_count(), self.target_count());
+        if sources != targets {
+            fail!(Usage, "{operation}: the graph is bipartite, with {sources} sources and {targets} targets");
+        }
+        Ok(sources)
+    }
+}
+
+/// Equal graphs have the same nodes, the same edges in the same order, and the same members if batched.
+impl PartialEq for Topology {
+    fn eq(&self, other: &Self) -> bool {
+        (self.parts().bounds() == other.parts().bounds())
+            && (self.sources(), self.targets()) == (other.sources(), other.targets())
+    }
+}
+
+impl Eq for Topology {}
+
+impl fmt::Debug for Topology {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.source_count(), self.target_count()) {
+            (sources, targets) if sources == targets => write!(f, "Topology({sources} nodes")?,
+            (sources, targets) => write!(f, "Topology({sources} sources, {targets} targets")?,
+        }
+        write!(f, ", {} edges)", self.edge_count())
+    }
+}
