@@ -1,5 +1,6 @@
 //! Many graphs side by side as one.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use crate::Topology;
@@ -14,12 +15,34 @@ const EDGES: usize = 2;
 pub(crate) struct Parts {
     /// The sources, targets and edges before each member, and then their totals.
     bounds: Vec<[u32; 3]>,
+    /// Whether any member is, even if the totals of sources and targets agree.
+    is_bipartite: bool,
     memberships: [OnceLock<Topology>; 2],
+}
+
+/// The ids that belong to one member.
+#[derive(Clone)]
+pub(crate) struct Member {
+    pub(crate) sources: Range<u32>,
+    pub(crate) targets: Range<u32>,
+    pub(crate) edges: Range<u32>,
 }
 
 impl Parts {
     pub(crate) fn new(bounds: Vec<[u32; 3]>) -> Self {
-        Self { bounds, memberships: Default::default() }
+        let is_bipartite = bounds.iter().any(|before| before[SOURCES] != before[TARGETS]);
+        Self { bounds, is_bipartite, memberships: Default::default() }
+    }
+
+    pub(crate) fn is_bipartite(&self) -> bool {
+        self.is_bipartite
+    }
+
+    pub(crate) fn members(&self) -> impl Iterator<Item = Member> {
+        self.bounds.windows(2).map(|pair| {
+            let [sources, targets, edges] = [SOURCES, TARGETS, EDGES].map(|of| pair[0][of]..pair[1][of]);
+            Member { sources, targets, edges }
+        })
     }
 
     pub(crate) fn bounds(&self) -> &[[u32; 3]] {
@@ -62,6 +85,18 @@ impl Topology {
         let (sources, targets) = (joined(Self::sources, SOURCES), joined(Self::targets, TARGETS));
         Ok(Self::from_valid([totals[SOURCES], totals[TARGETS]], sources, targets)
             .with_parts(Parts::new(bounds)))
+    }
+
+    /// The members of a batch, each with its ids from 0 again. Any other graph is its own only member.
+    pub fn unbatch(&self) -> Vec<Self> {
+        let alone = |Member { sources, targets, edges }| {
+            let own = |ends: &[u32], first: u32| {
+                ends[edges.start as usize..edges.end as usize].iter().map(|node| node - first).collect()
+            };
+            let counts = [sources.len(), targets.len()];
+            Self::from_valid(counts, own(self.sources(), sources.start), own(self.targets(), targets.start))
+        };
+        self.parts().members().map(alone).collect()
     }
 
     /// The number of members in a batch, or 1 for any other graph.

@@ -38,9 +38,46 @@ pub(crate) fn all_checked(operation: &str, noun: &str, ids: &[impl Id], count: u
     ids.iter().map(|&id| checked(operation, noun, id, count)).collect()
 }
 
+/// The ends of some edges, below the `counts` of sources and targets.
+pub(crate) fn checked_ends(
+    operation: &str,
+    counts: [usize; 2],
+    nouns: [&str; 2],
+    sources: &[impl Id],
+    targets: &[impl Id],
+) -> Result<(Vec<u32>, Vec<u32>)> {
+    if sources.len() != targets.len() {
+        fail!(Size, "{operation}: there are {} sources but {} targets", sources.len(), targets.len());
+    }
+    within_limit(operation, "node", counts[0].max(counts[1]))?;
+    within_limit(operation, "edge", sources.len())?;
+    let sources = all_checked(operation, nouns[0], sources, counts[0])?;
+    Ok((sources, all_checked(operation, nouns[1], targets, counts[1])?))
+}
+
 pub(crate) fn within_limit(operation: &str, noun: &str, count: usize) -> Result<usize> {
     if count > MOST {
         fail!(Size, "{operation}: {count} {noun}s are more than the limit of {MOST}");
     }
     Ok(count)
+}
+
+/// An empty list with room for `count` entries, for a result that may be far larger than its input.
+pub(crate) fn room_for<T>(operation: &str, noun: &str, count: usize) -> Result<Vec<T>> {
+    let mut list = Vec::new();
+    if list.try_reserve_exact(within_limit(operation, noun, count)?).is_err() {
+        fail!(Size, "{operation}: {count} {noun}s do not fit in memory");
+    }
+    Ok(list)
+}
+
+/// Grows such a result when its size is not known in advance.
+#[inline]
+pub(crate) fn push_within_limit<T>(operation: &str, noun: &str, list: &mut Vec<T>, entry: T) -> Result<()> {
+    let count = within_limit(operation, noun, list.len() + 1)?;
+    if list.try_reserve(1).is_err() {
+        fail!(Size, "{operation}: {count} {noun}s do not fit in memory");
+    }
+    list.push(entry);
+    Ok(())
 }

@@ -6,14 +6,26 @@
 
 mod adjacency;
 mod batch;
+mod block;
+mod builder;
+mod csr;
+mod derived;
 mod error;
 mod id;
+mod numbering;
+mod queries;
 mod reversal;
+mod sampling;
 mod topology;
+mod transforms;
 mod traversal;
 
 pub use adjacency::Adjacency;
+pub use builder::TopologyBuilder;
+pub use derived::Derived;
 pub use error::{TopologyError, TopologyErrorKind};
 pub use id::Id;
+pub use queries::Queries;
+pub use sampling::{Restarts, Sample, Walks};
 pub use topology::Topology;
-pub use traversal::Frontiers;
+pub use traversal::{DepthFirstEvent, Frontiers};

@@ -14,8 +14,12 @@ impl Topology {
     pub fn reverse_edge(&self, edge: impl Id) -> Result<Option<u32>> {
         self.one_sided("reverse_edge")?;
         let edge = checked("reverse_edge", "edge", edge, self.edge_count())?;
+        Ok(self.paired_with(edge))
+    }
+
+    pub(crate) fn paired_with(&self, edge: u32) -> Option<u32> {
         let reverse = self.reverse_edges().get_or_init(|| self.paired_edges())[edge as usize];
-        Ok((reverse != NONE).then_some(reverse))
+        (reverse != NONE).then_some(reverse)
     }
 
     fn paired_edges(&self) -> Vec<u32> {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::batch::Parts;
 use crate::error::{Result, fail};
-use crate::id::{all_checked, within_limit};
+use crate::id::checked_ends;
 use crate::{Adjacency, Id};
 
 /// A directed graph that never changes. Clones are cheap, and threads share them.
@@ -71,19 +71,24 @@ impl Topology {
         sources: &[impl Id],
         targets: &[impl Id],
     ) -> Result<Self> {
-        if sources.len() != targets.len() {
-            fail!(Size, "{operation}: there are {} sources but {} targets", sources.len(), targets.len());
-        }
-        within_limit(operation, "node", counts[0].max(counts[1]))?;
-        within_limit(operation, "edge", sources.len())?;
-        let sources = all_checked(operation, nouns[0], sources, counts[0])?;
-        Ok(Self::from_valid(counts, sources, all_checked(operation, nouns[1], targets, counts[1])?))
+        let (sources, targets) = checked_ends(operation, counts, nouns, sources, targets)?;
+        Ok(Self::from_valid(counts, sources, targets))
     }
 
     /// For ids that are known to be below the `counts` of sources and targets.
     pub(crate) fn from_valid(counts: [usize; 2], sources: Vec<u32>, targets: Vec<u32>) -> Self {
         let parts = Parts::new(vec![[0; 3], [counts[0], counts[1], sources.len()].map(|end| end as u32)]);
         Self::from_ends(Ends::new(counts[0], sources), Ends::new(counts[1], targets), parts)
+    }
+
+    /// For valid `sources` that `offsets` cuts into a row for each target, which need no sorting.
+    pub(crate) fn from_incoming_rows(source_count: usize, offsets: Vec<u32>, sources: Vec<u32>) -> Self {
+        let mut targets = Vec::with_capacity(sources.len());
+        (0..).zip(&offsets[1..]).for_each(|(target, &end)| targets.resize(end as usize, target));
+        let (neighbors, edges) = (sources.clone(), (0..sources.len() as u32).collect());
+        let topology = Self::from_valid([source_count, offsets.len() - 1], sources, targets);
+        topology.0.targets.adjacency.get_or_init(|| Adjacency { offsets, neighbors, edges });
+        topology
     }
 
     fn from_ends(sources: Arc<Ends>, targets: Arc<Ends>, parts: Parts) -> Self {
@@ -161,7 +166,7 @@ impl Topology {
     /// The node count, for an operation that follows one edge after another.
     pub(crate) fn one_sided(&self, operation: &str) -> Result<usize> {
         let (sources, targets) = (self.source_count(), self.target_count());
-        if sources != targets {
+        if self.parts().is_bipartite() {
             fail!(Usage, "{operation}: the graph is bipartite, with {sources} sources and {targets} targets");
         }
         Ok(sources)

@@ -2,4 +2,7 @@
 //!
 //! A [`Topology`] holds no features. Those are ordinary expressions, with a row for each node or edge.
 
-pub use dyngrad_topology::{Adjacency, Frontiers, Id, Topology, TopologyError, TopologyErrorKind};
+pub use dyngrad_topology::{
+    Adjacency, DepthFirstEvent, Derived, Frontiers, Id, Queries, Restarts, Sample, Topology, TopologyBuilder,
+    TopologyError, TopologyErrorKind, Walks,
+};

@@ -1,30 +1,10 @@
-//! Orders in which to visit a graph.
+//! Each node after its predecessors.
 
-use crate::Topology;
 use crate::error::{Result, fail};
+use crate::{Frontiers, Topology};
 
 /// The most nodes of a cycle that a message lists.
 const LISTED: usize = 12;
-
-/// Lists of nodes or edges, one for each step of a traversal.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Frontiers {
-    ids: Vec<u32>,
-    ends: Vec<usize>,
-}
-
-impl Frontiers {
-    /// Each step's ids.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u32]> + DoubleEndedIterator {
-        let start = |step: usize| step.checked_sub(1).map_or(0, |before| self.ends[before]);
-        (0..self.ends.len()).map(move |step| &self.ids[start(step)..self.ends[step]])
-    }
-
-    /// All ids, step after step.
-    pub fn ids(&self) -> &[u32] {
-        &self.ids
-    }
-}
 
 impl Topology {
     /// The nodes in levels: first those that no edge enters, in order of id, and then each node one level

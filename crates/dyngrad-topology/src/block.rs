@@ -1,0 +1,68 @@
+//! Blocks: the edges into some nodes, as a bipartite graph of their own.
+
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::id::{all_checked, room_for, within_limit};
+use crate::numbering::Numbering;
+use crate::{Derived, Id, Topology};
+
+impl Topology {
+    /// The block of all edges into `targets`: what one layer of message passing needs to compute them.
+    ///
+    /// A *block* is a bipartite graph whose targets are also its first
+    /// [`target_count`](Self::target_count) sources, in the same order. The other sources follow as the
+    /// edges meet them. The edges go target by target, each one's in the parent's order. A node that is
+    /// given twice is two targets, so row `i` of a layer's result always belongs to `targets[i]`.
+    pub fn block(&self, targets: &[impl Id]) -> Result<Derived> {
+        let mut numbering = self.numbered_targets("block", targets)?;
+        let rows = self.incoming_rows(numbering.nodes());
+        let (offsets, mut places) = room_for_rows("block", rows.iter().map(|row| row.len()))?;
+        rows.into_iter().for_each(|row| places.extend(row));
+        self.block_at("block", &mut numbering, offsets, places)
+    }
+
+    pub(crate) fn numbered_targets(&self, operation: &str, targets: &[impl Id]) -> Result<Numbering> {
+        let count = self.one_sided(operation)?;
+        within_limit(operation, "node", targets.len())?;
+        Ok(Numbering::starting_with(count, all_checked(operation, "node", targets, count)?))
+    }
+
+    /// Each node's places in the incoming adjacency.
+    pub(crate) fn incoming_rows(&self, nodes: &[u32]) -> Vec<Range<u32>> {
+        let offsets = self.incoming().offsets();
+        nodes.iter().map(|&node| offsets[node as usize]..offsets[node as usize + 1]).collect()
+    }
+
+    /// The block whose targets are the nodes numbered so far. `offsets` cuts `places`, which are in the
+    /// incoming adjacency, into a row for each. Its new sources are numbered too.
+    pub(crate) fn block_at(
+        &self,
+        operation: &str,
+        numbering: &mut Numbering,
+        offsets: Vec<u32>,
+        mut places: Vec<u32>,
+    ) -> Result<Derived> {
+        // A loop that only loads keeps many cache misses in flight.
+        let (neighbors, edges) = (self.incoming().neighbors(), self.incoming().edges());
+        let mut sources: Vec<u32> = places.iter().map(|&place| neighbors[place as usize]).collect();
+        places.iter_mut().for_each(|place| *place = edges[*place as usize]);
+        numbering.renumber(&mut sources);
+        let source_count = within_limit(operation, "node", numbering.nodes().len())?;
+        let topology = Self::from_incoming_rows(source_count, offsets, sources);
+        Ok(Derived { topology, parent_nodes: numbering.nodes().to_vec(), parent_edges: places })
+    }
+}
+
+/// The offsets of rows of these lengths, and an empty list with room for all their entries.
+pub(crate) fn room_for_rows(
+    operation: &str,
+    lengths: impl Iterator<Item = usize>,
+) -> Result<(Vec<u32>, Vec<u32>)> {
+    let (mut offsets, mut total) = (vec![0], 0usize);
+    offsets.extend(lengths.map(|length| {
+        total = total.saturating_add(length);
+        total as u32
+    }));
+    Ok((offsets, room_for(operation, "edge", total)?))
+}

@@ -1,0 +1,73 @@
+//! Random numbers, one after another.
+
+use dyngrad_kernels::RandomKey;
+
+/// Keeps the samplers' numbers apart when they are given the same seed.
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    Neighbors,
+    Layers,
+    Walks,
+    Restarts,
+    Negatives,
+}
+
+pub(super) struct Draws {
+    seed: u64,
+    stream: u64,
+    key: RandomKey,
+    drawn: u64,
+}
+
+impl Draws {
+    /// The numbers for one `part` of a sample, such as a hop or a walk.
+    pub(super) fn new(seed: u64, purpose: Purpose, part: usize) -> Self {
+        // Trainers count their streams up from 0, so these count down from the top.
+        let stream = !((purpose as u64) << 32 | part as u64);
+        Self { seed, stream, key: RandomKey::new(seed, stream, 0), drawn: 0 }
+    }
+
+    #[inline(always)]
+    fn bits(&mut self) -> u32 {
+        let bits = self.key.bits(self.drawn as u32);
+        self.drawn += 1;
+        if self.drawn as u32 == 0 {
+            self.take_next_key();
+        }
+        bits
+    }
+
+    #[cold]
+    fn take_next_key(&mut self) {
+        self.key = RandomKey::new(self.seed, self.stream, self.drawn >> 32);
+    }
+
+    fn wide_bits(&mut self) -> u64 {
+        u64::from(self.bits()) << 32 | u64::from(self.bits())
+    }
+
+    /// Uniform below a positive `bound`, by Lemire's method: the products that would bias it are redrawn.
+    #[inline(always)]
+    pub(super) fn below(&mut self, bound: u32) -> u32 {
+        loop {
+            let product = u64::from(self.bits()) * u64::from(bound);
+            if product as u32 >= bound || product as u32 >= bound.wrapping_neg() % bound {
+                return (product >> 32) as u32;
+            }
+        }
+    }
+
+    /// As [`below`](Self::below), in 64 bits.
+    pub(super) fn below_wide(&mut self, bound: u64) -> u64 {
+        loop {
+            let product = u128::from(self.wide_bits()) * u128::from(bound);
+            if product as u64 >= bound || product as u64 >= bound.wrapping_neg() % bound {
+                return (product >> 64) as u64;
+            }
+        }
+    }
+
+    pub(super) fn happens(&mut self, chance: f64) -> bool {
+        ((self.wide_bits() >> 11) as f64) < chance * (1u64 << 53) as f64
+    }
+}

@@ -1,0 +1,76 @@
+//! Uniform subsets of a range, by Floyd's method: one draw for each member.
+
+use std::ops::Range;
+
+use super::draws::Draws;
+
+const WORD: u32 = u64::BITS;
+
+/// Up to this many words for each member, reading the marks in order is quicker than sorting.
+const SCANNED_WORDS: usize = 4;
+
+pub(super) struct Subsets {
+    draws: Draws,
+    /// A bit for each candidate, all clear between subsets.
+    marks: Vec<u64>,
+}
+
+impl Subsets {
+    pub(super) fn new(draws: Draws) -> Self {
+        Self { draws, marks: Vec::new() }
+    }
+
+    /// Appends `count` different numbers of `range` to `chosen` in ascending order, or all if it has no more.
+    #[inline]
+    pub(super) fn choose(&mut self, range: Range<u32>, count: usize, chosen: &mut Vec<u32>) {
+        let len = range.end - range.start;
+        if len as usize <= count {
+            chosen.extend(range);
+        } else if len <= WORD {
+            let mut marks = 0u64;
+            for last in len - count as u32..len {
+                let drawn = 1 << self.draws.below(last + 1);
+                marks |= std::hint::select_unpredictable(marks & drawn == 0, drawn, 1 << last);
+            }
+            chosen.extend((0..count).map(|_| range.start + take_lowest(&mut marks)));
+        } else {
+            let first = chosen.len();
+            chosen.resize(first + count, 0);
+            self.choose_among_many(len, &mut chosen[first..]);
+            chosen[first..].iter_mut().for_each(|member| *member += range.start);
+        }
+    }
+
+    fn choose_among_many(&mut self, len: u32, members: &mut [u32]) {
+        let words = len.div_ceil(WORD) as usize;
+        if self.marks.len() < words {
+            self.marks = vec![0; words.next_power_of_two()];
+        }
+        let marks = &mut self.marks[..words];
+        for (last, member) in (len - members.len() as u32..len).zip(&mut *members) {
+            let drawn = self.draws.below(last + 1);
+            let is_taken = marks[(drawn / WORD) as usize] >> (drawn % WORD) & 1 == 1;
+            *member = std::hint::select_unpredictable(is_taken, last, drawn);
+            marks[(*member / WORD) as usize] |= 1 << (*member % WORD);
+        }
+        if words <= SCANNED_WORDS * members.len() {
+            let mut word = 0;
+            for member in members {
+                while marks[word] == 0 {
+                    word += 1;
+                }
+                *member = word as u32 * WORD + take_lowest(&mut marks[word]);
+            }
+        } else {
+            members.iter().for_each(|member| marks[(member / WORD) as usize] = 0);
+            members.sort_unstable();
+        }
+    }
+}
+
+#[inline(always)]
+fn take_lowest(marks: &mut u64) -> u32 {
+    let lowest = marks.trailing_zeros();
+    *marks &= *marks - 1;
+    lowest
+}

@@ -1,0 +1,65 @@
+//! Random walks of a given length.
+
+use std::iter::{repeat_n, successors};
+
+use super::draws::{Draws, Purpose};
+use crate::error::Result;
+use crate::id::{all_checked, room_for};
+use crate::{Adjacency, Frontiers, Id, Topology};
+
+const OPERATION: &str = "random_walks";
+
+/// Random walks, start by start. Each lists its nodes, beginning with its start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Walks {
+    pub(super) nodes: Frontiers,
+    pub(super) counts: Vec<usize>,
+}
+
+impl Walks {
+    /// Each walk's nodes. One that met a dead end is shorter.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u32]> + DoubleEndedIterator {
+        self.nodes.iter()
+    }
+
+    /// All nodes, walk after walk.
+    pub fn nodes(&self) -> &[u32] {
+        self.nodes.ids()
+    }
+
+    /// The number of walks from each start.
+    pub fn counts(&self) -> &[usize] {
+        &self.counts
+    }
+}
+
+impl Topology {
+    /// Makes `walk_count` walks of `hop_count` hops from each of the `starts`.
+    ///
+    /// A hop follows an outgoing edge chosen uniformly, so parallel edges add weight. A walk stops early
+    /// at a node that has none.
+    pub fn random_walks(
+        &self,
+        starts: &[impl Id],
+        walk_count: usize,
+        hop_count: usize,
+        seed: u64,
+    ) -> Result<Walks> {
+        let starts = all_checked(OPERATION, "node", starts, self.one_sided(OPERATION)?)?;
+        let (total, longest) = (starts.len().saturating_mul(walk_count), hop_count.saturating_add(1));
+        let mut ids = room_for(OPERATION, "visit", total.saturating_mul(longest))?;
+        let (outgoing, mut ends) = (self.outgoing(), room_for(OPERATION, "walk", total)?);
+        for (walk, start) in starts.iter().flat_map(|&start| repeat_n(start, walk_count)).enumerate() {
+            let mut draws = Draws::new(seed, Purpose::Walks, walk);
+            ids.extend(successors(Some(start), |&node| hop(outgoing, node, &mut draws)).take(longest));
+            ends.push(ids.len());
+        }
+        Ok(Walks { nodes: Frontiers { ids, ends }, counts: vec![walk_count; starts.len()] })
+    }
+}
+
+#[inline]
+pub(super) fn hop(outgoing: &Adjacency, node: u32, draws: &mut Draws) -> Option<u32> {
+    let next = &outgoing.neighbors[outgoing.row(node)];
+    (!next.is_empty()).then(|| next[draws.below(next.len() as u32) as usize])
+}

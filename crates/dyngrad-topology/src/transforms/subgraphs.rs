@@ -1,0 +1,71 @@
+//! Chosen nodes or edges, as a graph of their own.
+
+use crate::batch::Parts;
+use crate::error::{Result, fail};
+use crate::id::{all_checked, within_limit};
+use crate::numbering::Numbering;
+use crate::{Derived, Id, Topology};
+
+impl Topology {
+    /// The graph of `nodes` and all edges among them. Node `i` is `nodes[i]`, and edges keep their order.
+    /// A node that is given twice is an error.
+    pub fn node_subgraph(&self, nodes: &[impl Id]) -> Result<Derived> {
+        let count = self.one_sided("node_subgraph")?;
+        let mut numbering = Numbering::new(count);
+        for node in all_checked("node_subgraph", "node", nodes, count)? {
+            if !numbering.insert(node) {
+                fail!(Usage, "node_subgraph: node {node} is given twice");
+            }
+        }
+        let (outgoing, mut inside) = (self.outgoing(), Vec::new());
+        for (source, &node) in (0..).zip(numbering.nodes()) {
+            inside.extend(outgoing.row(node).filter_map(|place| {
+                let target = numbering.find(outgoing.neighbors[place])?;
+                Some((outgoing.edges[place], (source, target)))
+            }));
+        }
+        inside.sort_unstable_by_key(|&(edge, _)| edge);
+        let (parent_edges, (sources, targets)) = inside.into_iter().unzip();
+        let topology = Self::from_valid([nodes.len(); 2], sources, targets);
+        Ok(Derived { topology, parent_nodes: numbering.into_nodes(), parent_edges })
+    }
+
+    /// The graph of `edges` and their ends. Edge `i` is `edges[i]`, and nodes are numbered as the edges
+    /// meet them, source before target.
+    pub fn edge_subgraph(&self, edges: &[impl Id]) -> Result<Derived> {
+        let mut numbering = Numbering::new(self.one_sided("edge_subgraph")?);
+        let parent_edges = self.checked_edges("edge_subgraph", edges)?;
+        let ends_of = |&edge: &u32| [self.sources()[edge as usize], self.targets()[edge as usize]];
+        let mut ends: Vec<[u32; 2]> = parent_edges.iter().map(ends_of).collect();
+        numbering.renumber(ends.as_flattened_mut());
+        let (sources, targets) = ends.into_iter().map(|[source, target]| (source, target)).unzip();
+        let topology = Self::from_valid([numbering.nodes().len(); 2], sources, targets);
+        Ok(Derived { topology, parent_nodes: numbering.into_nodes(), parent_edges })
+    }
+
+    /// The graph of `edges` and all nodes, which keep their ids. Edge `i` is `edges[i]`.
+    ///
+    /// A batch stays a batch if the edges come member by member, as they do in ascending order. Otherwise
+    /// the result is one graph.
+    pub fn spanning_subgraph(&self, edges: &[impl Id]) -> Result<Derived> {
+        Ok(self.spanning(self.checked_edges("spanning_subgraph", edges)?))
+    }
+
+    fn checked_edges(&self, operation: &str, edges: &[impl Id]) -> Result<Vec<u32>> {
+        within_limit(operation, "edge", edges.len())?;
+        all_checked(operation, "edge", edges, self.edge_count())
+    }
+
+    pub(super) fn spanning(&self, edges: Vec<u32>) -> Derived {
+        let [sources, targets] = [self.sources(), self.targets()]
+            .map(|ends| edges.iter().map(|&edge| ends[edge as usize]).collect());
+        let topology = Self::from_valid([self.source_count(), self.target_count()], sources, targets);
+        let (mut bounds, mut placed) = (vec![[0; 3]], 0);
+        for member in self.parts().members() {
+            placed += edges[placed..].iter().take_while(|edge| member.edges.contains(edge)).count();
+            bounds.push([member.sources.end, member.targets.end, placed as u32]);
+        }
+        let topology = if placed == edges.len() { topology.with_parts(Parts::new(bounds)) } else { topology };
+        Derived::with_same_nodes(topology, edges)
+    }
+}

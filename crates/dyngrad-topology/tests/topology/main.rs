@@ -1,0 +1,12 @@
+//! Topologies against slow and obvious references, on seeded random multigraphs.
+
+mod batches;
+mod builder;
+mod construction;
+mod negatives;
+mod queries;
+mod sampling;
+mod support;
+mod transforms;
+mod traversal;
+mod walks;
