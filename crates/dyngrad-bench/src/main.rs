@@ -1,24 +1,32 @@
 //! Runs one benchmark workload and prints its rate as a line of JSON.
 
+mod graph;
 mod lm;
 mod measure;
+mod sample;
 mod tagger;
 mod tree;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::{Parser, ValueEnum};
 use dyngrad::Device;
+
+use crate::graph::RandomGraph;
 
 /// Times whole steps: recording, batching and forward, and in training backward and update too.
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
     workload: Workload,
-    /// The folder of data sets
+    /// The folder of data sets, for the workloads that read one
     #[arg(long, value_name = "DIR")]
-    data: PathBuf,
+    data: Option<PathBuf>,
+    /// Multiplies the nodes and edges of the random graph
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    scale: u16,
     /// Threads to compute with [default: DYNGRAD_THREADS, or the usable cores]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -34,17 +42,21 @@ enum Workload {
     Serve,
     /// An LSTM language model on the words of DIR/sst/train.txt, in words a second
     Lm,
+    /// Two hops of neighbour sampling on a random graph, in target nodes a second
+    Sample,
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<()> {
     let device = arguments.threads.map_or_else(Device::cpu, Device::cpu_with_threads)?;
-    let workload = match arguments.workload {
-        Workload::Tree => tree::run,
-        Workload::Tagger => tagger::train,
-        Workload::Serve => tagger::serve,
-        Workload::Lm => lm::run,
-    };
-    let report = workload(&device, &arguments.data)?;
+    let data = || arguments.data.as_deref().context("this workload needs --data DIR");
+    let graph = || RandomGraph::draw(arguments.scale.into());
+    let report = match arguments.workload {
+        Workload::Tree => tree::run(&device, data()?),
+        Workload::Tagger => tagger::train(&device, data()?),
+        Workload::Serve => tagger::serve(&device, data()?),
+        Workload::Lm => lm::run(&device, data()?),
+        Workload::Sample => sample::run(&graph()?),
+    }?;
     println!("{}", serde_json::to_string(&report)?);
     Ok(())
 }
