@@ -44,15 +44,7 @@ fn a_walk_stops_at_a_dead_end_and_reports_its_length() {
 fn every_walk_is_as_likely() {
     let complete = Topology::from_edges(3, (0..9).map(|pair| (pair / 3, pair % 3))).unwrap();
     assert_uniform(27, complete.random_walks(&[0], 5000, 3, 1).unwrap().iter());
-    assert_uniform(
-        3,
-        &complete
-            .restarting_walks(&[0], Restarts::new(1.0, 3000), 1)
-            .unwrap()
-            .iter()
-            .map(|walk| walk[1])
-            .collect::<Vec<_>>(),
-    );
+    assert_uniform(3, complete.restarting_walks(&[0], Restarts::new(1.0, 3000), 1).unwrap().iter());
 }
 
 #[test]
