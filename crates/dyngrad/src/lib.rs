@@ -28,12 +28,14 @@
 //! - A [`Graph`] records operations on [`Expr`]s, and computes them in batches when a value is read.
 //! - A [`Cell`] is a function over expressions that is optimised once and called many times.
 //! - [`Parameters`] hold a model's weights, and a [`Trainer`] updates them.
+//! - A [`Topology`] is a graph of nodes and edges, along which [`Messages`] pass and a [`Fold`] runs.
 //! - A [`Device`] is where all of this runs.
 
 mod backend;
 mod cell;
 mod device;
 mod error;
+mod fold;
 mod graph;
 mod io;
 pub mod nn;
@@ -47,9 +49,13 @@ mod train;
 pub use cell::Cell;
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
+pub use fold::{Fold, Level};
 pub use graph::{Expr, Graph, Operand};
 pub use io::WordVectors;
-pub use ops::{ArrayView, CustomError, CustomOperation, Indices, Padding, concat};
+pub use ops::{
+    ArrayView, CustomError, CustomOperation, Indices, Messages, Padding, Reduce, SparseExpr, SparseMatrix,
+    concat,
+};
 pub use params::{Init, Parameter, Parameters};
 pub use plan::Plan;
 pub use topology::Topology;
@@ -61,6 +67,10 @@ pub mod internal;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/guide.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/graphs.md")]
+struct Graphs;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/training.md")]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dyngrad_kernels::{self as kernels, Cpu, OutOfMemory, Packed};
+use dyngrad_kernels::{self as kernels, Cpu, Edges, Order, OutOfMemory, Packed, Place};
 use smallvec::SmallVec;
 
 use super::buffers::Buffers;
@@ -116,6 +116,24 @@ impl Runner<'_> {
                 }
                 .map_err(Error::out_of_memory)?;
             }
+            Step::Messages { ref message, pass, topologies, inputs, to } => {
+                let graphs = self.graphs(topologies, message.order(pass));
+                let inputs =
+                    [0, 1, 2, 3].map(|at| plan.inputs[inputs.range()][at].map(|rows| buffers.read(rows)));
+                cpu.pass_messages(message, pass, &graphs, inputs, buffers.write(to.rows), to.write);
+            }
+            Step::EdgeSoftmax { topologies, inputs, to } => {
+                let (graphs, rows) = (self.graphs(topologies, Place::Target), buffers.write(to.rows));
+                match self.inputs(inputs)[..] {
+                    [weights, gradient] => {
+                        cpu.edge_softmax_gradient(&graphs, weights, gradient, rows, to.write)
+                    }
+                    ref scores => cpu.edge_softmax(&graphs, scores[0], rows),
+                }
+            }
+            Step::Track { from, parameter, share } => {
+                self.storage(parameter).track(buffers.read(from), share).map_err(Error::out_of_memory)?;
+            }
             Step::Custom { ref calls, inputs, outputs } => {
                 custom::run(cpu, calls, &self.inputs(inputs), self.outputs(outputs))?;
             }
@@ -131,6 +149,26 @@ impl Runner<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Some of the plan's topologies, with their edges grouped `by` one end, or listed.
+    fn graphs(&self, span: Span, by: Place) -> SmallVec<[Edges<'_>; 1]> {
+        let graphs = self.plan.topologies[span.range()].iter().map(|topology| {
+            let counts = [topology.source_count(), topology.target_count(), topology.edge_count()];
+            let rows = match by {
+                Place::Source => topology.outgoing(),
+                Place::Target => topology.incoming(),
+                Place::Edge => {
+                    return Edges {
+                        counts,
+                        order: Order::Listed { sources: topology.sources(), targets: topology.targets() },
+                    };
+                }
+            };
+            let (offsets, neighbors, edges) = (rows.offsets(), rows.neighbors(), rows.edges());
+            Edges { counts, order: Order::Grouped { by, offsets, neighbors, edges } }
+        });
+        graphs.collect()
     }
 
     fn inputs(&self, span: Span) -> SmallVec<[kernels::Rows<'_>; 4]> {

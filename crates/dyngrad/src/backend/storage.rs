@@ -173,15 +173,19 @@ impl Storage {
 
     pub(crate) fn set_entries(&self, entries: &[usize], values: &[f32]) -> Result<(), OutOfMemory> {
         let versions = &mut *self.versions.write();
-        if versions.is_held() {
-            let mut copy = Buffer::zeroed(self.len())?;
-            copy.copy_from_slice(&versions.current.values);
-            versions.advance(copy);
-        }
-        versions.apply_scale();
-        let (stored, len) = (versions.in_place(), self.entry_len);
+        let (stored, len) = (versions.editable()?, self.entry_len);
         for (position, entry) in entries.iter().enumerate() {
             stored[entry * len..][..len].copy_from_slice(&values[position * len..][..len]);
+        }
+        Ok(())
+    }
+
+    /// Moves the values a `share` of the way to each row in turn.
+    pub(super) fn track(&self, rows: Rows<'_>, share: f32) -> Result<(), OutOfMemory> {
+        let versions = &mut *self.versions.write();
+        let stored = versions.editable()?;
+        for row in 0..rows.count() {
+            stored.iter_mut().zip(rows.row(row)).for_each(|(old, new)| *old += share * (new - *old));
         }
         Ok(())
     }
@@ -242,6 +246,17 @@ impl Versions {
         if scale != 1.0 {
             multiply(self.in_place(), scale);
         }
+    }
+
+    /// The weights, to change. A graph that holds them keeps the old ones.
+    fn editable(&mut self) -> Result<&mut [f32], OutOfMemory> {
+        if self.is_held() {
+            let mut copy = Buffer::zeroed(self.current.values.len())?;
+            copy.copy_from_slice(&self.current.values);
+            self.advance(copy);
+        }
+        self.apply_scale();
+        Ok(self.in_place())
     }
 
     /// The current values, which no graph may hold, to change.

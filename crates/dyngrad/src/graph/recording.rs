@@ -26,6 +26,11 @@ impl<'g> Recorder<'g, '_> {
         self.workspace.resolve(expr)
     }
 
+    /// For a node that refers to more than its arguments. A cell that records one is called each time.
+    pub(crate) fn forbid_tracing(&mut self) {
+        self.workspace.observed.values += 1;
+    }
+
     #[inline(always)]
     fn expr(&self, node: NodeId) -> Expr<'g> {
         Expr::new(self.graph, node, self.workspace.tape[node].generation)

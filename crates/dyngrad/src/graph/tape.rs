@@ -3,6 +3,7 @@
 use std::hint::black_box;
 use std::ops::{Index, Range};
 
+use dyngrad_topology::Topology;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -101,6 +102,7 @@ pub(crate) struct Mark {
     extents: usize,
     inputs: usize,
     parameters: usize,
+    topologies: usize,
 }
 
 /// What keys the graph's random draws.
@@ -127,6 +129,8 @@ pub(crate) struct Tape {
     pub holds_constant: bool,
     /// By a parameter's id and constancy.
     slots: FxHashMap<(usize, bool), Slot>,
+    /// The details of a node that works along edges are a position in this list.
+    pub topologies: Vec<Topology>,
     pub signatures: Signatures,
     pub cells: Instances,
     pub training: bool,
@@ -367,6 +371,7 @@ impl Tape {
             extents: self.extents.len(),
             inputs: self.inputs.len(),
             parameters: self.parameters.len(),
+            topologies: self.topologies.len(),
         }
     }
 
@@ -377,6 +382,7 @@ impl Tape {
         self.words.truncate(mark.words);
         self.extents.truncate(mark.extents);
         self.inputs.truncate(mark.inputs);
+        self.topologies.truncate(mark.topologies);
         let dropped = self.parameters.drain(mark.parameters..).zip(self.is_constant.drain(mark.parameters..));
         for (parameter, is_constant) in dropped {
             self.slots.remove(&(parameter.id(), is_constant));
@@ -384,7 +390,7 @@ impl Tape {
     }
 
     pub(crate) fn clear(&mut self) {
-        self.truncate(Mark { nodes: 0, words: 0, extents: 0, inputs: 0, parameters: 0 });
+        self.truncate(Mark { nodes: 0, words: 0, extents: 0, inputs: 0, parameters: 0, topologies: 0 });
         self.own_seeds.clear();
         self.holds_constant = false;
         self.cells.clear();

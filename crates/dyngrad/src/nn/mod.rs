@@ -4,8 +4,10 @@
 //! nothing that belongs to a graph, so one layer serves any number of graphs and threads.
 
 mod attention;
+mod batch_norm;
 mod bidirectional;
 mod crf;
+mod gnn;
 mod linear;
 mod norm;
 mod or_zero;
@@ -17,8 +19,10 @@ mod tree_units;
 mod units;
 
 pub use attention::MultiHeadAttention;
+pub use batch_norm::BatchNorm;
 pub use bidirectional::BiRnn;
 pub use crf::Crf;
+pub use gnn::{DirectedMpnn, Features, Gat, GatedGraph, Gcn, Gin, Gine, GraphSage, RelationalGcn, Relations};
 pub use linear::Linear;
 pub use norm::LayerNorm;
 pub use rnn::Rnn;

@@ -1,6 +1,7 @@
 //! Operations that only move rows: concatenation, stacking, and the copies that some views need.
 
 use dyngrad_kernels::Write;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::view::reshape;
@@ -63,6 +64,8 @@ const INTERLEAVE: u32 = 0;
 const STRIDED: u32 = 1;
 /// An axis, and then the entries of it to take.
 const TAKE: u32 = 2;
+/// For each row, an argument and a row of it.
+const PICK: u32 = 3;
 
 impl GatherRows {
     fn sources(tape: &Tape, batch: &[NodeId]) -> Regions {
@@ -90,6 +93,10 @@ impl GatherRows {
                         );
                     }
                 }
+                [PICK, ref places @ ..] => {
+                    let places = places.as_chunks().0.iter();
+                    regions.extend(places.map(|&[arg, row]| Region::rows(args[arg as usize], row, 1)));
+                }
                 ref interleave => {
                     let blocks = blocks(interleave[1]);
                     for block in 0..blocks {
@@ -111,7 +118,7 @@ impl GatherRows {
 
 impl Primitive for GatherRows {
     fn name(&self, details: &[u32]) -> &'static str {
-        ["join", "rearrange", "take"][details[0] as usize]
+        ["join", "rearrange", "take", "gather"][details[0] as usize]
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
@@ -209,6 +216,32 @@ pub fn concat<const N: usize>(parts: [Expr<'_>; N]) -> Expr<'_> {
 }
 
 impl Graph {
+    /// A matrix of single rows from `matrices` of `width`. Each place is a position among those, and a row.
+    pub(crate) fn gather_rows<'g>(
+        &'g self,
+        matrices: impl Fn(u32) -> Expr<'g>,
+        places: impl ExactSizeIterator<Item = [u32; 2]>,
+        width: usize,
+    ) -> Expr<'g> {
+        self.record("gather", |recorder| {
+            let (shape, mut args, mut details) = ([places.len(), width], Nodes::new(), vec![PICK]);
+            let mut arg_of = FxHashMap::default();
+            for [matrix, row] in places {
+                let arg = *arg_of.entry(matrix).or_insert(args.len() as u32);
+                if arg as usize == args.len() {
+                    args.push(recorder.resolve(matrices(matrix))?);
+                }
+                details.extend([arg, row]);
+            }
+            let tape = recorder.tape();
+            if args.is_empty() {
+                return tape.push_filled(&shape, 0.0);
+            }
+            let size = tape.size(&shape)?;
+            GatherRows::record(tape, size, &args, &details)
+        })
+    }
+
     /// Joins expressions along an existing axis. Their other axes must agree.
     #[track_caller]
     pub fn concat<'g>(&'g self, parts: impl IntoIterator<Item = Expr<'g>>, axis: isize) -> Expr<'g> {

@@ -28,6 +28,9 @@ pub(crate) enum Family {
     Transpose,
     Lanes,
     Attention,
+    Messages,
+    EdgeSoftmax,
+    Track,
     Custom,
     /// A primitive in a compiled cell, which is known by its address.
     Compiled,

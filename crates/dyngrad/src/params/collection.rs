@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
-use super::{Init, Parameter, Shared};
+use super::{Init, Parameter, ParameterKind, Shared};
 use crate::backend::Storage;
 use crate::device::Device;
 use crate::error::{Error, Result, fail};
@@ -69,18 +69,23 @@ impl Parameters {
 
     /// Adds a parameter under a new name. A weight matrix is `[inputs, outputs]`.
     pub fn add(&self, name: &str, shape: &[usize], init: Init) -> Result<Parameter> {
-        self.insert(name, shape, init, false)
+        self.insert(name, shape, init, ParameterKind::Dense)
     }
 
     /// Adds a table of `[entries, ...]` for [`Graph::lookup`](crate::Graph::lookup).
     ///
     /// A trainer updates only the entries that were looked up, unless the table was also used whole.
     pub fn add_table(&self, name: &str, shape: &[usize], init: Init) -> Result<Parameter> {
-        self.insert(name, shape, init, true)
+        self.insert(name, shape, init, ParameterKind::Table)
     }
 
-    fn insert(&self, name: &str, shape: &[usize], init: Init, is_table: bool) -> Result<Parameter> {
-        let name = format!("{}{name}", self.prefix);
+    /// Adds a running average for [`Expr::track`](crate::Expr::track).
+    pub(crate) fn add_statistic(&self, name: &str, shape: &[usize], init: Init) -> Result<Parameter> {
+        self.insert(name, shape, init, ParameterKind::Statistic)
+    }
+
+    fn insert(&self, name: &str, shape: &[usize], init: Init, kind: ParameterKind) -> Result<Parameter> {
+        let (name, is_table) = (format!("{}{name}", self.prefix), kind == ParameterKind::Table);
         let about = |error: Error| Error::new(error.kind(), format!("parameter {name:?}: {error}"));
         checked_len(shape).map_err(about)?;
         if is_table && shape.is_empty() {
@@ -100,7 +105,7 @@ impl Parameters {
         let parameter = Parameter(Arc::new(Shared {
             name,
             shape: shape.to_vec(),
-            is_table,
+            kind,
             frozen: AtomicBool::new(false),
             storage,
         }));

@@ -20,9 +20,17 @@ pub struct Parameter(Arc<Shared>);
 struct Shared {
     name: String,
     shape: Vec<usize>,
-    is_table: bool,
+    kind: ParameterKind,
     frozen: AtomicBool,
     storage: Storage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ParameterKind {
+    Dense,
+    Table,
+    /// A running average, which graphs keep up and no trainer touches.
+    Statistic,
 }
 
 impl Parameter {
@@ -38,7 +46,7 @@ impl Parameter {
 
     /// Whether the parameter was made by [`Parameters::add_table`].
     pub fn is_table(&self) -> bool {
-        self.0.is_table
+        self.0.kind == ParameterKind::Table
     }
 
     /// The current values, in row-major order.
@@ -127,9 +135,9 @@ impl Parameter {
         self.0.frozen.store(frozen, Ordering::Relaxed);
     }
 
-    /// Whether the parameter is frozen.
+    /// Whether the parameter is frozen. A layer's running statistics always are.
     pub fn is_frozen(&self) -> bool {
-        self.0.frozen.load(Ordering::Relaxed)
+        self.0.kind == ParameterKind::Statistic || self.0.frozen.load(Ordering::Relaxed)
     }
 
     /// Unique among the parameters that are alive.

@@ -195,6 +195,13 @@ impl Backward<'_> {
         self.free_scratch();
     }
 
+    /// Lends `emit` rows that last over all its steps.
+    pub(crate) fn with_rows(&mut self, count: u32, width: u32, emit: impl FnOnce(&mut Self, Rows)) {
+        let memory = self.planner.values.arena.allocate(count * width);
+        emit(self, Rows::contiguous(memory.start, count, width));
+        self.planner.values.arena.free(memory);
+    }
+
     fn add_rows(&mut self, from: Rows, regions: &[Region], width: u32) {
         let Some(claims) = self.claims(regions, width) else { return };
         let overlapping = self.collide(&claims);

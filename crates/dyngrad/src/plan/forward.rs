@@ -60,6 +60,12 @@ impl<'a> Planner<'a> {
         Span::of(&mut self.plan.indices, batch.iter().flat_map(|&node| self.tape.details(node)).copied())
     }
 
+    /// Puts the topology of every node in the plan.
+    pub(crate) fn topologies(&mut self, batch: &[NodeId]) -> Span {
+        let own = |&node: &NodeId| self.tape.topologies[self.tape.details(node)[0] as usize].clone();
+        Span::of(&mut self.plan.topologies, batch.iter().map(own))
+    }
+
     /// Where the results of a whole batch start.
     pub(crate) fn first_result(&self, batch: &[NodeId]) -> Address {
         self.values.addresses[batch[0] as usize]

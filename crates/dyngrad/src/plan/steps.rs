@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dyngrad_kernels::{Draw, LaneFunction, Program, Softmax, Write};
+use dyngrad_kernels::{Draw, LaneFunction, Message, Pass, Program, Softmax, Write};
+use dyngrad_topology::Topology;
 
 use super::{Address, Rows};
 use crate::graph::NodeId;
@@ -22,6 +23,7 @@ pub struct Plan {
     pub(crate) outputs: Vec<Option<Target>>,
     pub(crate) indices: Vec<u32>,
     pub(crate) draws: Vec<Draw>,
+    pub(crate) topologies: Vec<Topology>,
 }
 
 impl Plan {
@@ -39,6 +41,7 @@ impl Plan {
         self.outputs.clear();
         self.indices.clear();
         self.draws.clear();
+        self.topologies.clear();
     }
 }
 
@@ -138,6 +141,20 @@ pub(crate) enum Step {
         ends: Span,
         outputs: Span,
     },
+    /// The four inputs are those of `Cpu::pass_messages`.
+    Messages {
+        message: Arc<Message>,
+        pass: Pass,
+        topologies: Span,
+        inputs: Span,
+        to: Target,
+    },
+    /// The input is the scores. In a backward pass the inputs are the result and its gradient.
+    EdgeSoftmax {
+        topologies: Span,
+        inputs: Span,
+        to: Target,
+    },
     /// The inputs are the arguments, and the output is the result. In a backward pass the result and its
     /// gradient are two more inputs, and the outputs are the arguments' gradients.
     Custom {
@@ -162,6 +179,12 @@ pub(crate) enum Step {
     AddToParameter {
         from: Rows,
         parameter: u32,
+    },
+    /// Moves the parameter a `share` of the way to each row in turn.
+    Track {
+        from: Rows,
+        parameter: u32,
+        share: f32,
     },
 }
 

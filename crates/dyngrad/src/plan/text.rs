@@ -33,6 +33,15 @@ impl Plan {
                 format!("lanes {to} {function:?} of {}", self.listed(*inputs))
             }
             Step::Attention { inputs, outputs, .. } => format!("attention {}", self.flow(*inputs, *outputs)),
+            Step::Messages { pass, topologies, inputs, to, .. } => {
+                format!(
+                    "messages {to} {pass:?} of {} in {} graphs",
+                    self.listed(*inputs),
+                    topologies.range().len()
+                )
+            }
+            Step::EdgeSoftmax { inputs, to, .. } => format!("edge-softmax {to} {}", self.listed(*inputs)),
+            Step::Track { from, parameter, .. } => format!("track parameter{parameter} towards {from}"),
             Step::Custom { calls, inputs, outputs } => {
                 format!("custom {calls:?} {}", self.flow(*inputs, *outputs))
             }

@@ -7,15 +7,20 @@ mod cells;
 mod definitions;
 mod errors;
 mod files;
+mod folds;
 mod functions;
+mod graph_layers;
 mod graphs;
 mod layers;
+mod messages;
 mod random_graphs;
 mod reference;
 mod training;
 
 use dyngrad::internal::Tuning;
-use dyngrad::{Device, Parameters};
+use dyngrad::{Device, Expr, Parameters, Topology};
+use rand::rngs::Xoshiro256PlusPlus as Rng;
+use rand::{RngExt, SeedableRng};
 
 fn device() -> Device {
     Device::cpu_with_threads(1).unwrap()
@@ -29,6 +34,33 @@ fn tuned(change: impl FnOnce(&mut Tuning)) -> Device {
 
 fn parameters() -> Parameters {
     Parameters::new(&device(), 1)
+}
+
+fn rng(seed: u64) -> Rng {
+    Rng::seed_from_u64(seed)
+}
+
+/// A multigraph with self-loops, in which low ids are hubs and high ones may have no edges.
+fn multigraph(rng: &mut Rng, [sources, targets, edges]: [usize; 3]) -> Topology {
+    let edges = if sources.min(targets) == 0 { 0 } else { edges };
+    let mut ends = |count: usize| -> Vec<usize> {
+        (0..edges).map(|_| (count as f64 * rng.random::<f64>().powi(3)) as usize).collect()
+    };
+    Topology::bipartite(sources, targets, &ends(sources), &ends(targets)).unwrap()
+}
+
+/// Numbers of either sign, of about 1 in size.
+fn numbers(rng: &mut Rng, len: usize) -> Vec<f32> {
+    (0..len).map(|_| rng.random_range(0.7..1.3) * if rng.random() { 1.0 } else { -1.0 }).collect()
+}
+
+#[track_caller]
+fn failure(expr: Expr<'_>) -> String {
+    expr.to_vec().unwrap_err().message().into()
+}
+
+fn widened(values: &[f32]) -> Vec<f64> {
+    values.iter().copied().map(f64::from).collect()
 }
 
 /// Whether `actual` is within `tolerance` of `expected`, relative to the largest element.

@@ -1,0 +1,291 @@
+//! Message passing: rows of nodes and edges combined along edges, and reduced at their targets.
+//!
+//! No kernel stores more than a few messages at a time. A node's messages are taken in order of edge id.
+
+mod edges;
+mod pairing;
+mod queue;
+mod selective;
+mod softmax;
+
+pub use edges::{Edges, Order, Place};
+use edges::{Ids, Share, check_rows, shares, total_work};
+pub use pairing::Pairing;
+pub use queue::Operator;
+use queue::{Pair, Queue};
+use rten_simd::ops::BitOps;
+
+use crate::buffer::LINE_FLOATS;
+use crate::cpu::{Cpu, Part};
+use crate::rows::{Rows, RowsMut, Write};
+use crate::simd::{Vectors, with_isa};
+
+/// The processor follows a longer row by itself.
+const MOST_PREFETCHED: usize = 16 * LINE_FLOATS;
+/// From this width on, meeting a node's row once is worth writing the edges' rows out of order.
+const WIDE: usize = 32;
+
+/// What becomes of the messages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reducer {
+    /// Each edge keeps its own.
+    None,
+    /// Each target gets their sum.
+    Sum,
+    /// The largest, or NaN if any is; 0 if there are none. The first of equals gets the gradient.
+    Max,
+    /// As `Max`, for the smallest.
+    Min,
+    /// Their product.
+    Product,
+}
+
+/// What one call of the kernel computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pass {
+    /// The result, from the two operands.
+    Forward,
+    /// From the two operands, what the gradient of a selective reducer has to know of each target.
+    Survey,
+    /// The gradient of one operand, from both, the result's gradient and any survey.
+    Gradient(usize),
+}
+
+/// A way to make and reduce messages.
+#[derive(Clone, Debug)]
+pub struct Message {
+    operator: Operator,
+    places: [Place; 2],
+    reducer: Reducer,
+    forward: Pairing,
+    /// By operand: pairs its gradient with the message's gradient and the other operand.
+    backward: [Pairing; 2],
+}
+
+impl Message {
+    /// The `shapes` are those of one message and of one row of each operand, as for a [`Pairing`]. With
+    /// [`Operator::First`], the second operand is the first again.
+    pub fn new(operator: Operator, places: [Place; 2], shapes: [&[usize]; 3], reducer: Reducer) -> Self {
+        let [message, a, b] = shapes;
+        let backward = [[a, message, b], [b, message, a]].map(Pairing::new);
+        Self { operator, places, reducer, forward: Pairing::new(shapes), backward }
+    }
+
+    /// The floats in a row of the result, and of each operand.
+    pub fn widths(&self) -> [usize; 3] {
+        self.forward.widths
+    }
+
+    /// The floats for each target in the result of [`Pass::Survey`], if the gradient needs one.
+    pub fn survey_width(&self) -> Option<usize> {
+        match self.reducer {
+            Reducer::None | Reducer::Sum => None,
+            Reducer::Max | Reducer::Min => Some(self.widths()[0]),
+            Reducer::Product => Some(2 * self.widths()[0]),
+        }
+    }
+
+    /// Whether the gradient reads the operands.
+    pub fn needs_operands(&self) -> bool {
+        matches!(self.operator, Operator::Mul | Operator::Div) || self.survey_width().is_some()
+    }
+
+    /// Whether `pass` may add to its output rather than set it.
+    pub fn can_add(&self, pass: Pass) -> bool {
+        matches!(
+            (pass, self.operator),
+            (Pass::Gradient(0), _) | (Pass::Gradient(_), Operator::Add | Operator::Mul)
+        )
+    }
+
+    /// How `pass` wants the edges: grouped by source or by target, or listed.
+    pub fn order(&self, pass: Pass) -> Place {
+        let places = [self.output(Pass::Forward), self.places[0], self.places[1]];
+        let is_wide_at_targets = |row: usize| places[row] == Place::Target && self.widths()[row] >= WIDE;
+        match self.output(pass) {
+            Place::Edge if (0..3).any(is_wide_at_targets) => Place::Target,
+            place => place,
+        }
+    }
+
+    fn output(&self, pass: Pass) -> Place {
+        match (pass, self.reducer) {
+            (Pass::Gradient(operand), _) => self.places[operand],
+            (_, Reducer::None) => Place::Edge,
+            _ => Place::Target,
+        }
+    }
+
+    /// What an operand's gradient sums, of the message's gradient and the other operand.
+    fn gradient_operator(&self, operand: usize) -> Operator {
+        match (self.operator, operand) {
+            (Operator::Div, 0) => Operator::ChainDiv,
+            (Operator::Mul | Operator::Div, _) => Operator::ChainMul,
+            _ => Operator::First,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Operand<'a> {
+    rows: Rows<'a>,
+    place: Place,
+}
+
+impl Operand<'_> {
+    /// The row for an edge, which starts on its way to the cache unless the `group` has it there.
+    #[inline(always)]
+    fn fetch<I: Vectors>(&self, isa: I, ids: Ids, group: Place) -> *mut f32 {
+        let start = self.rows.start(ids[self.place as usize]);
+        if self.place != group {
+            isa.f32().prefetch(start);
+            for column in (LINE_FLOATS..self.rows.width().min(MOST_PREFETCHED)).step_by(LINE_FLOATS) {
+                isa.f32().prefetch(start.wrapping_add(column));
+            }
+        }
+        start
+    }
+}
+
+/// One call of the kernel.
+struct Job<'a> {
+    message: &'a Message,
+    graphs: &'a [Edges<'a>],
+    group: Place,
+    to: Operand<'a>,
+    write: Write,
+}
+
+impl Job<'_> {
+    #[inline(always)]
+    fn pair<I: Vectors>(&self, isa: I, [a, b]: &[Operand<'_>; 2], operator: Operator, ids: Ids) -> Pair {
+        let first = a.fetch(isa, ids, self.group);
+        [first, if operator == Operator::First { first } else { b.fetch(isa, ids, self.group) }]
+    }
+
+    /// Writes to each row of the output the sum of `operator` over its edges.
+    #[inline(always)]
+    fn sum<I: Vectors>(
+        &self,
+        isa: I,
+        part: Part,
+        operator: Operator,
+        pairing: &Pairing,
+        operands: [Operand<'_>; 2],
+    ) {
+        let mut queue = Queue::new(operator, pairing);
+        for share in shares(self.graphs, part) {
+            for group in share.groups.clone() {
+                let positions = share.positions(group);
+                // SAFETY: `pass_messages` matched the rows to the pairing, and a row of the output belongs
+                // to one group, which belongs to one thread.
+                unsafe {
+                    if self.to.place != Place::Edge {
+                        let to = self.to.rows.start(share.row_of(group));
+                        queue.push(
+                            isa,
+                            to,
+                            self.write,
+                            positions.len(),
+                            #[inline(always)]
+                            |index| {
+                                self.pair(isa, &operands, operator, share.ids(group, positions.start + index))
+                            },
+                        );
+                        continue;
+                    }
+                    for ids in positions.map(|position| share.ids(group, position)) {
+                        let pair = self.pair(isa, &operands, operator, ids);
+                        queue.push(isa, self.to.fetch(isa, ids, self.group), self.write, 1, |_| pair);
+                    }
+                }
+            }
+        }
+        queue.flush(isa);
+    }
+}
+
+impl Cpu {
+    /// Runs one pass over `graphs`, whose edges are in the message's [`order`](Message::order).
+    ///
+    /// The `inputs` are the two operands, the result's gradient and the survey. Those that the pass does
+    /// not read may be `None`.
+    pub fn pass_messages(
+        &self,
+        message: &Message,
+        pass: Pass,
+        graphs: &[Edges<'_>],
+        inputs: [Option<Rows<'_>>; 4],
+        to: RowsMut<'_>,
+        write: Write,
+    ) {
+        let ([width, a_width, b_width], survey_width) =
+            (message.widths(), message.survey_width().unwrap_or(0));
+        let places = [message.places[0], message.places[1], message.output(Pass::Forward), Place::Target];
+        let checked = |rows: Rows<'_>, place, width| {
+            check_rows(graphs, place, &rows);
+            assert_eq!(rows.width(), width);
+        };
+        let input = |index: usize| {
+            let rows = inputs[index].expect("what a pass reads is given");
+            checked(rows, places[index], [a_width, b_width, width, survey_width][index]);
+            Operand { rows, place: places[index] }
+        };
+        let (to_width, pairing) = match pass {
+            Pass::Forward => (width, &message.forward),
+            Pass::Survey => (survey_width, &message.forward),
+            Pass::Gradient(operand) => (message.widths()[1 + operand], &message.backward[operand]),
+        };
+        checked(to.rows, message.output(pass), to_width);
+        assert!(to.distinct && (write == Write::Set || message.can_add(pass)));
+        let group = message.order(pass);
+        assert!(graphs.iter().all(|graph| graph.group() == group));
+        let job =
+            Job { message, graphs, group, to: Operand { rows: to.rows, place: message.output(pass) }, write };
+        let cycles = total_work(graphs).saturating_mul(pairing.cycles());
+        if message.survey_width().is_some() {
+            let operands = [input(0), input(1)];
+            match pass {
+                Pass::Gradient(operand) => {
+                    let (gradient, survey) = (input(2), input(3));
+                    self.share(cycles, |part| {
+                        with_isa!(self.isa, |isa| job
+                            .select_gradient(isa, part, operand, operands, gradient, survey));
+                    });
+                }
+                _ => self
+                    .share(cycles, |part| with_isa!(self.isa, |isa| job.select(isa, part, pass, operands))),
+            }
+        } else {
+            let (operator, operands) = match pass {
+                Pass::Gradient(operand) => match message.gradient_operator(operand) {
+                    Operator::First => (Operator::First, [input(2); 2]),
+                    operator => (operator, [input(2), input(1 - operand)]),
+                },
+                _ => (message.operator, [input(0), input(1)]),
+            };
+            self.share(cycles, |part| {
+                with_isa!(self.isa, |isa| job.sum(isa, part, operator, pairing, operands))
+            });
+        }
+        if pass == Pass::Gradient(1) && !message.can_add(pass) {
+            self.finish_gradient(&to, (message.operator == Operator::Div).then(|| input(1).rows));
+        }
+    }
+
+    /// Applies the factor that all edges of a row share: -1 for what is subtracted, and `-1 / b²` for a divisor.
+    fn finish_gradient(&self, to: &RowsMut<'_>, divisors: Option<Rows<'_>>) {
+        self.share(to.count() * to.width(), |part| {
+            with_isa!(self.isa, |isa| for row in part.of(to.count()) {
+                // SAFETY: the rows are distinct, and threads take different ones.
+                let sums = unsafe { to.row(row) };
+                sums.iter_mut().for_each(|sum| *sum = 0.0 - *sum);
+                for (sum, divisor) in
+                    sums.iter_mut().zip(divisors.as_ref().map_or(&[][..], |rows| rows.row(row)))
+                {
+                    *sum = if *sum == 0.0 { 0.0 } else { *sum / divisor / divisor };
+                }
+            });
+        });
+    }
+}

@@ -1,0 +1,77 @@
+use super::of_width;
+use crate::error::{check_not_negative, fail};
+use crate::shape::split_rows;
+use crate::{Expr, Init, Parameter, Parameters, Result};
+
+/// `y = g (x - mean) / √(variance + ε) + b`, column by column (Ioffe and Szegedy, 2015).
+///
+/// In a training graph, the mean and variance are those of the input's own rows, so join a minibatch into one
+/// expression first. Computing them also moves the layer's running averages, which are saved with its weights.
+/// The averages are used instead in an inference graph, by a frozen layer, and for fewer than two rows.
+#[derive(Clone, Debug)]
+pub struct BatchNorm {
+    gain: Parameter,
+    bias: Parameter,
+    mean: Parameter,
+    variance: Parameter,
+    epsilon: f32,
+    momentum: f32,
+}
+
+impl BatchNorm {
+    /// Adds `name/gain` and `name/running_variance` of ones, and `name/bias` and `name/running_mean` of zeros.
+    pub fn new(parameters: &Parameters, name: &str, width: usize) -> Result<Self> {
+        parameters.add_layer(name, |scope| {
+            Ok(Self {
+                gain: scope.add("gain", &[width], Init::Constant(1.0))?,
+                bias: scope.add("bias", &[width], Init::Zeros)?,
+                mean: scope.add_statistic("running_mean", &[width], Init::Zeros)?,
+                variance: scope.add_statistic("running_variance", &[width], Init::Constant(1.0))?,
+                epsilon: 1e-5,
+                momentum: 0.1,
+            })
+        })
+    }
+
+    /// Sets `ε`, which is otherwise 10⁻⁵.
+    #[must_use]
+    pub fn with_epsilon(self, epsilon: f32) -> Self {
+        Self { epsilon, ..self }
+    }
+
+    /// Sets the share of each new input in the running averages, which is otherwise 0.1.
+    #[must_use]
+    pub fn with_momentum(self, momentum: f32) -> Self {
+        Self { momentum, ..self }
+    }
+
+    /// Normalises each column of `[..., width]`.
+    #[track_caller]
+    pub fn apply<'g>(&self, input: Expr<'g>) -> Expr<'g> {
+        let (graph, width) = (input.graph(), self.gain.shape()[0]);
+        graph.compose("batch_norm", || {
+            let (input, epsilon) =
+                (of_width(input, "the input", width), check_not_negative("epsilon", self.epsilon)?);
+            if !(0.0..=1.0).contains(&self.momentum) {
+                fail!(Usage, "the momentum is {}; expected a share from 0 to 1", self.momentum);
+            }
+            // Whether the layer is frozen may change from call to call.
+            if graph.is_training() {
+                graph.with_recorder(|recorder| recorder.forbid_tracing());
+            }
+            let rows: usize = split_rows(&input.dimensions()?).0.iter().product();
+            let (centred, variance) = if graph.is_training() && !self.gain.is_frozen() && rows > 1 {
+                let means = |of: Expr<'g>| of.reshape(&[rows, width]).mean_axis(0);
+                let mean = means(input);
+                let centred = input - mean;
+                let variance = means(centred.square());
+                _ = mean.track(&self.mean, self.momentum);
+                _ = (variance * (rows as f32 / (rows - 1) as f32)).track(&self.variance, self.momentum);
+                (centred, variance)
+            } else {
+                (input - &self.mean, graph.parameter(&self.variance))
+            };
+            Ok(centred * (graph.parameter(&self.gain) / (variance + epsilon).sqrt()) + &self.bias)
+        })
+    }
+}
