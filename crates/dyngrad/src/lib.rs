@@ -83,3 +83,7 @@ struct Operations;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/layers.md")]
 struct Layers;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/topology.md")]
+struct Topologies;
