@@ -43,10 +43,14 @@ impl Topology {
         offsets: Vec<u32>,
         mut places: Vec<u32>,
     ) -> Result<Derived> {
-        // A loop that only loads keeps many cache misses in flight.
+        // A loop that does nothing but look up keeps many cache misses in flight.
         let (neighbors, edges) = (self.incoming().neighbors(), self.incoming().edges());
-        let mut sources: Vec<u32> = places.iter().map(|&place| neighbors[place as usize]).collect();
-        places.iter_mut().for_each(|place| *place = edges[*place as usize]);
+        let replace_by_edge = |entry: &mut u32| {
+            let place = *entry as usize;
+            *entry = edges[place];
+            neighbors[place]
+        };
+        let mut sources: Vec<u32> = places.iter_mut().map(replace_by_edge).collect();
         numbering.renumber(&mut sources);
         let source_count = within_limit(operation, "node", numbering.nodes().len())?;
         let topology = Self::from_incoming_rows(source_count, offsets, sources);
