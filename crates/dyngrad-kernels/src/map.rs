@@ -4,6 +4,9 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
+use rten_simd::ops::BitOps;
+
+use crate::buffer::LINE_FLOATS;
 use crate::cpu::{Cpu, even_pieces};
 use crate::functions::{Binary, Register, Sweep, TILE, Unary, binary, unary};
 use crate::rows::{Rows, RowsMut, Write, write_row};
@@ -109,6 +112,14 @@ struct Tile<'a> {
 }
 
 impl Tile<'_> {
+    /// Asks for the next tile of rows that lie end to end.
+    #[inline(always)]
+    fn prefetch_after<I: Vectors>(&self, isa: I, floats: *const [f32]) {
+        for at in (floats.len()..2 * floats.len()).step_by(LINE_FLOATS) {
+            isa.f32().prefetch(floats.cast::<f32>().wrapping_add(at));
+        }
+    }
+
     #[inline(always)]
     fn run<I: Vectors>(&self, isa: I, program: &Program, registers: &mut [Register]) {
         let width = self.columns.len();
@@ -117,6 +128,16 @@ impl Tile<'_> {
             match *instruction {
                 Instruction::Load { to, input } => {
                     let input = self.inputs[input].as_ref().expect("a loaded input is given");
+                    if input.width() == 1 && input.stride() == Some(0) {
+                        registers[to].0[..len].fill(input.row(0)[0]);
+                        continue;
+                    }
+                    if let Some(from) = input.joined(&self.rows).filter(|from| from.len() == len) {
+                        // SAFETY: the floats are those of the rows.
+                        write_row(isa, &mut registers[to].0[..len], unsafe { &*from }, Write::Set);
+                        self.prefetch_after(isa, from);
+                        continue;
+                    }
                     for (to, row) in registers[to].0.chunks_exact_mut(width).zip(self.rows.clone()) {
                         match input.row(row) {
                             &[repeated] => to.fill(repeated),
@@ -134,6 +155,12 @@ impl Tile<'_> {
                 }
                 Instruction::Store { output, from } => {
                     let Some((output, write)) = &self.outputs[output] else { continue };
+                    if let Some(to) = output.rows.joined(&self.rows).filter(|to| to.len() == len) {
+                        // SAFETY: the floats are those of the rows, and threads take different ones.
+                        write_row(isa, unsafe { &mut *to }, &registers[from].0[..len], *write);
+                        self.prefetch_after(isa, to);
+                        continue;
+                    }
                     for (from, row) in registers[from].0.chunks_exact(width).zip(self.rows.clone()) {
                         // SAFETY: the rows are distinct, and threads take different ones.
                         write_row(isa, &mut unsafe { output.row(row) }[self.columns.clone()], from, *write);

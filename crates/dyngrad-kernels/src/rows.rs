@@ -121,6 +121,19 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// How far apart the rows start, if they are evenly spaced.
+    #[inline(always)]
+    pub(crate) fn stride(&self) -> Option<usize> {
+        if let Layout::Strided { stride, .. } = self.layout { Some(stride) } else { None }
+    }
+
+    /// The floats of some rows, if those lie end to end.
+    #[inline(always)]
+    pub(crate) fn joined(&self, rows: &Range<usize>) -> Option<*mut [f32]> {
+        let is_joined = self.stride() == Some(self.width) && rows.start < rows.end && rows.end <= self.count;
+        is_joined.then(|| std::ptr::slice_from_raw_parts_mut(self.start(rows.start), rows.len() * self.width))
+    }
+
     /// One row.
     #[inline(always)]
     pub fn row(&self, row: usize) -> &[f32] {

@@ -34,6 +34,8 @@ pub struct Tuning {
     pub batching: bool,
     /// If false, calling a cell just calls its function.
     pub compile_cells: bool,
+    /// The floats that the nodes of one elementwise formula must have together, for it to be fused outside a cell.
+    pub fuse_from: usize,
     /// The floats that a graph may hold before it releases values after their last reader.
     pub release_above: usize,
     /// The floats of gradients that may wait for a shared weight's one product.
@@ -46,6 +48,7 @@ impl Default for Tuning {
             simd: None,
             batching: true,
             compile_cells: true,
+            fuse_from: 2048,
             release_above: 4 << 20,
             deferred_gradients: 1 << 20,
         }

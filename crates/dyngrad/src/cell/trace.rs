@@ -206,6 +206,7 @@ fn action(tape: &Tape, node: NodeId) -> Action {
         Kind::Reshape => Action::Reshape,
         Kind::Slice => Action::Slice { axis: details[0] as usize, start: details[1] as usize },
         Kind::Part(_) => unreachable!("cells inside a trace are expanded"),
+        Kind::Absorbed(_) => unreachable!("a trace is never computed"),
         Kind::Computed(signature) => Action::Plain(Arc::clone(&tape.signatures[signature]), details.to_vec()),
     }
 }

@@ -1,5 +1,6 @@
 //! Has plans made for a tape and run, and remembers how far that has got.
 
+use super::fusion::list_absorbed;
 use super::{Kind, NodeId, Tape};
 use crate::backend::Memory;
 use crate::device::Device;
@@ -54,6 +55,26 @@ impl Evaluation {
             planner.forward(&mut self.scheduler, nodes, wanted);
         }
         Planner::new(tape, &mut self.values, &mut self.plan, device.tuning()).restore(wanted);
+        self.run(device, tape)
+    }
+
+    /// Undoes all fusion. The nodes that were absorbed count as released, except that a training graph
+    /// computes them at once, with whatever else their gradients read.
+    pub(super) fn unfuse(&mut self, device: &Device, tape: &mut Tape) -> Result<()> {
+        let mut changed = Vec::new();
+        self.values.insert_batches(tape, |root, absorbed| {
+            let before = absorbed.len();
+            list_absorbed(tape, root, absorbed);
+            if absorbed.len() > before {
+                changed.extend(tape.as_recorded(root).1.iter().chain(&absorbed[before..]).chain([&root]));
+            }
+        });
+        tape.unfuse();
+        if !tape.training {
+            return Ok(());
+        }
+        self.plan.clear();
+        Planner::new(tape, &mut self.values, &mut self.plan, device.tuning()).restore(changed);
         self.run(device, tape)
     }
 

@@ -127,7 +127,7 @@ impl<'g> Expr<'g> {
     pub fn gradient(self) -> Result<Vec<f32>> {
         self.graph.run("gradient", |workspace| {
             let node = workspace.resolve(self)?;
-            workspace.evaluation.gradient(self.graph.device(), &workspace.tape, node)
+            workspace.gradient(self.graph.device(), node)
         })
     }
 

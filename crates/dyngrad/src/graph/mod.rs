@@ -2,6 +2,7 @@
 
 mod evaluation;
 mod expr;
+mod fusion;
 pub(crate) mod hosted;
 mod recording;
 mod tape;
@@ -15,6 +16,7 @@ use evaluation::Evaluation;
 pub(crate) use expr::Exprs;
 pub(crate) use expr::sealed::ToNode;
 pub use expr::{Expr, Operand};
+use fusion::Fusion;
 pub(crate) use recording::Recorder;
 pub(crate) use tape::{Home, Kind, Node, NodeId, Nodes, Size, Tape};
 use tape::{MAX_NODES, Mark, Randomness};
@@ -44,6 +46,7 @@ pub struct Graph {
 pub(crate) struct Workspace {
     pub tape: Tape,
     evaluation: Evaluation,
+    fusion: Fusion,
     /// The errors of failed expressions, each with the generation that made it.
     failures: Vec<(Error, u32)>,
     checkpoints: Vec<Checkpoint>,
@@ -158,6 +161,7 @@ impl Graph {
         let mut workspace = self.observe();
         let Some(checkpoint) = workspace.checkpoints.pop() else { return };
         workspace.evaluation.truncate(checkpoint.tape.nodes);
+        workspace.fusion.truncate(checkpoint.tape.nodes);
         workspace.tape.truncate(checkpoint.tape);
         if workspace.tape.signatures.trim(checkpoint.signatures) {
             workspace.tape.cells.clear();
@@ -206,14 +210,32 @@ impl Workspace {
             end = wanted.map_or(end, |node| evaluated.max(node + 1));
             hosted::seed(&mut self.tape, evaluated..end, seeds);
         }
+        if self.fusion.is_in_the_way(&self.tape, end, wanted) {
+            self.unfuse(device)?;
+        }
+        self.fusion.fuse(&mut self.tape, end, wanted, device.tuning().fuse_from);
         let pending = self.checkpoints.partition_point(|checkpoint| checkpoint.tape.nodes <= evaluated);
         let stops = self.checkpoints[pending..].iter().map(|checkpoint| checkpoint.tape.nodes);
         self.tape.stretch += 1;
         self.evaluation.forward(device, &self.tape, stops.take_while(|&stop| stop < end), end, wanted)
     }
 
+    fn unfuse(&mut self, device: &Device) -> Result<()> {
+        self.fusion.give_up();
+        self.evaluation.unfuse(device, &mut self.tape)
+    }
+
+    /// Every node has a gradient of its own, so none may be fused when those are first asked for.
+    fn gradient(&mut self, device: &Device, node: NodeId) -> Result<Vec<f32>> {
+        if self.fusion.is_fused() && self.evaluation.has_gradient(node) {
+            self.unfuse(device)?;
+        }
+        self.evaluation.gradient(device, &self.tape, node)
+    }
+
     fn clear(&mut self) {
         self.evaluation.clear();
+        self.fusion.clear();
         self.tape.clear();
         self.tape.generation = self.tape.generation.wrapping_add(1);
         self.failures.clear();

@@ -39,6 +39,8 @@ pub(crate) enum Kind {
     /// One of the results that a fused node holds side by side, from this column on.
     Part(u32),
     Computed(SignatureId),
+    /// An elementwise node that has been fused into its only reader, and has no value meanwhile.
+    Absorbed(SignatureId),
 }
 
 /// Where a node's rows lie within the node that owns them. A node that is not a view is its own base.
@@ -120,6 +122,8 @@ pub(crate) struct Randomness {
 pub(crate) struct Tape {
     nodes: Vec<Node>,
     words: Vec<u32>,
+    /// The first node that the last fusion could change, and the end of the words that it added.
+    fused_words: (NodeId, usize),
     extents: Vec<usize>,
     pub inputs: Vec<f32>,
     pub parameters: Vec<Parameter>,
@@ -359,6 +363,62 @@ impl Tape {
         })
     }
 
+    /// A node's kind and arguments as they were recorded, whatever has been fused since.
+    #[inline]
+    pub(crate) fn as_recorded(&self, node: NodeId) -> (Kind, &[NodeId]) {
+        let (kind, first_word, arity) = self.recorded_parts(node);
+        (kind, &self.words[first_word as usize..][..arity as usize])
+    }
+
+    #[inline]
+    fn recorded_parts(&self, node: NodeId) -> (Kind, u32, u32) {
+        let Node { kind, first_word, arity, .. } = self[node];
+        match kind {
+            Kind::Absorbed(signature) => (Kind::Computed(signature), first_word, arity),
+            Kind::Computed(signature) if self.signatures.is_fused(signature) => {
+                let old = &self.words[(first_word + arity) as usize..];
+                (Kind::Computed(old[0]), old[1], old[2])
+            }
+            _ => (kind, first_word, arity),
+        }
+    }
+
+    /// Has `root` compute what it and the `absorbed` nodes did, from `args`. None of them is before `first`.
+    /// What the root was follows its new arguments.
+    pub(super) fn fuse(
+        &mut self,
+        first: NodeId,
+        root: NodeId,
+        signature: SignatureId,
+        args: &[NodeId],
+        absorbed: &[NodeId],
+    ) {
+        let Node { kind: Kind::Computed(old), first_word, arity, .. } = self[root] else { return };
+        if self.words.len() + args.len() > MAX_ARENA {
+            return;
+        }
+        let node = &mut self.nodes[root as usize];
+        (node.kind, node.first_word, node.arity) =
+            (Kind::Computed(signature), self.words.len() as u32, args.len() as u32);
+        self.words.extend_from_slice(args);
+        self.words.extend([old, first_word, arity]);
+        self.fused_words = (first, self.words.len());
+        for &node in absorbed {
+            let kind = &mut self.nodes[node as usize].kind;
+            if let Kind::Computed(signature) = *kind {
+                *kind = Kind::Absorbed(signature);
+            }
+        }
+    }
+
+    /// Makes every node what it was recorded as.
+    pub(super) fn unfuse(&mut self) {
+        for id in 0..self.len() {
+            let (parts, node) = (self.recorded_parts(id), &mut self.nodes[id as usize]);
+            (node.kind, node.first_word, node.arity) = parts;
+        }
+    }
+
     pub(crate) fn own_seed(&self, node: NodeId) -> Option<u64> {
         self.own_seeds.binary_search_by_key(&node, |&(node, _)| node).ok().map(|at| self.own_seeds[at].1)
     }
@@ -379,7 +439,10 @@ impl Tape {
     pub(crate) fn truncate(&mut self, mark: Mark) {
         self.stretch += u64::from(mark.nodes < self.len());
         self.nodes.truncate(mark.nodes as usize);
-        self.words.truncate(mark.words);
+        if mark.nodes <= self.fused_words.0 {
+            self.fused_words = (0, 0);
+        }
+        self.words.truncate(mark.words.max(self.fused_words.1));
         self.extents.truncate(mark.extents);
         self.inputs.truncate(mark.inputs);
         self.topologies.truncate(mark.topologies);

@@ -17,7 +17,7 @@ impl Graph {
             // Graphviz reads backslashes and HTML entities inside quoted labels.
             let label = equation(tape, node).replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;");
             _ = writeln!(dot, "  N{node} [label=\"{label}\"];");
-            for arg in tape.args(node) {
+            for arg in tape.as_recorded(node).1 {
                 _ = writeln!(dot, "  N{arg} -> N{node};");
             }
         }
@@ -39,10 +39,13 @@ impl Graph {
                     continue;
                 }
                 workspace.evaluate(self.device(), Some(node))?;
-                let (tape, evaluation) = (&workspace.tape, &mut workspace.evaluation);
-                _ = writeln!(text, "  Value: {}", summary(&evaluation.value(tape, node)?));
-                let gradient = match evaluation.has_gradient(node) {
-                    true => summary(&evaluation.gradient(self.device(), tape, node)?),
+                _ = writeln!(
+                    text,
+                    "  Value: {}",
+                    summary(&workspace.evaluation.value(&workspace.tape, node)?)
+                );
+                let gradient = match workspace.evaluation.has_gradient(node) {
+                    true => summary(&workspace.gradient(self.device(), node)?),
                     false => "(not computed)".into(),
                 };
                 _ = writeln!(text, "  Gradient: {gradient}");
@@ -65,10 +68,11 @@ fn summary(values: &[f32]) -> String {
 
 /// For example, `v3 = tanh(v2)`.
 fn equation(tape: &Tape, node: NodeId) -> String {
-    let args: Vec<_> = tape.args(node).iter().map(|arg| format!("v{arg}")).collect();
+    let (kind, args) = tape.as_recorded(node);
+    let args: Vec<_> = args.iter().map(|arg| format!("v{arg}")).collect();
     let (args, shape) = (args.join(", "), tape.shape(node));
     let name = |slot: u32| tape.parameters[slot as usize].name();
-    let right = match tape[node].kind {
+    let right = match kind {
         Kind::Input(offset) if shape.is_empty() => format!("{:?}", tape.inputs[offset as usize]),
         Kind::Input(_) | Kind::Argument => format!("input {shape:?}"),
         Kind::Parameter(slot) => format!("parameter {:?}", name(slot)),
@@ -79,7 +83,7 @@ fn equation(tape: &Tape, node: NodeId) -> String {
             format!("slice({args}, {axis}, {start}..{})", start + shape[axis])
         }
         Kind::Part(column) => format!("slice({args}, -1, {column}..{})", column + tape[node].width),
-        Kind::Computed(signature) => {
+        Kind::Computed(signature) | Kind::Absorbed(signature) => {
             format!("{}({args})", tape.signatures[signature].name(tape.details(node)))
         }
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Primitive;
+use super::{Operation, Primitive, Role};
 
 pub(crate) type SignatureId = u32;
 
@@ -17,6 +17,8 @@ const MOST_UNUSED: usize = 256;
 pub(crate) enum Family {
     Unary,
     Binary,
+    /// Elementwise nodes that were fused outside a cell.
+    Fused,
     Product,
     JoinColumns,
     GatherRows,
@@ -48,8 +50,15 @@ pub(crate) fn address_words(address: usize) -> [u32; 2] {
 pub(crate) struct Signatures {
     ids: FxHashMap<Box<[u32]>, SignatureId>,
     primitives: Vec<Arc<dyn Primitive>>,
-    /// Whether each passes a gradient, and is a product. Planning asks that of every node.
-    traits: Vec<(bool, bool)>,
+    traits: Vec<Traits>,
+}
+
+/// What planning asks of every node.
+struct Traits {
+    passes_gradient: bool,
+    is_product: bool,
+    fusable: Option<Operation>,
+    is_fused: bool,
 }
 
 impl Signatures {
@@ -59,12 +68,27 @@ impl Signatures {
 
     #[inline]
     pub(crate) fn passes_gradient(&self, id: SignatureId) -> bool {
-        self.traits[id as usize].0
+        self.traits[id as usize].passes_gradient
     }
 
     #[inline]
     pub(crate) fn is_product(&self, id: SignatureId) -> bool {
-        self.traits[id as usize].1
+        self.traits[id as usize].is_product
+    }
+
+    /// The function of a node's arguments, if it is one elementwise operation that has a gradient.
+    #[inline]
+    pub(crate) fn fusable(&self, id: SignatureId) -> Option<Operation> {
+        self.traits[id as usize].fusable
+    }
+
+    #[inline]
+    pub(crate) fn is_fused(&self, id: SignatureId) -> bool {
+        self.traits[id as usize].is_fused
+    }
+
+    pub(crate) fn find(&self, key: &[u32]) -> Option<SignatureId> {
+        self.ids.get(key).copied()
     }
 
     /// The signature for `key`. Only a new key calls `make`.
@@ -91,7 +115,17 @@ impl Signatures {
     #[cold]
     fn insert(&mut self, key: &[u32], primitive: Arc<dyn Primitive>) -> SignatureId {
         let id = self.primitives.len() as SignatureId;
-        self.traits.push((primitive.passes_gradient(), primitive.is_product()));
+        let is = |family: Family| key[0] == family as u32;
+        let fusable = match primitive.role() {
+            Role::Map(map) if is(Family::Unary) || is(Family::Binary) => map.formula.lines.last().copied(),
+            _ => None,
+        };
+        self.traits.push(Traits {
+            passes_gradient: primitive.passes_gradient(),
+            is_product: primitive.is_product(),
+            fusable: fusable.filter(|operation| operation.has_gradient()),
+            is_fused: is(Family::Fused),
+        });
         self.primitives.push(primitive);
         self.ids.insert(key.into(), id);
         id

@@ -32,10 +32,14 @@ impl Values {
                 batch.unread += 1;
                 batch.kept |= needs.is_some_and(|needs| !needs.repeatable || (tape.training && needs.result));
             }
-            for &arg in tape.args(node) {
-                let Some((source, reader)) = self.batch_under(tape, arg).zip(own) else { continue };
+            // Fusion reads past slices, which have had their reader all the same.
+            for &arg in tape.as_recorded(node).1 {
+                let Some(source) = self.batch_under(tape, arg) else { continue };
                 let was_read = std::mem::replace(&mut self.has_reader[arg as usize], true);
                 self.batches[source].unread -= u32::from(!was_read);
+            }
+            for &arg in tape.args(node) {
+                let Some((source, reader)) = self.batch_under(tape, arg).zip(own) else { continue };
                 self.batches[source].kept |= tape.training && needs.is_some_and(|needs| needs.args);
                 self.batches[source].last_reader = reader.max(self.batches[source].last_reader);
                 if read.last() != Some(&source) {

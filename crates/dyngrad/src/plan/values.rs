@@ -71,23 +71,54 @@ impl Values {
             let own = if measured { footprint(tape, node, is_product) } else { 0 };
             size += own;
             if position == 0 || size > LARGEST_BATCH {
-                let next = self.order.len() as u32;
-                self.batches.push(Batch {
-                    nodes: next..next,
-                    len: 0,
-                    memory: None,
-                    kept: false,
-                    unread: 0,
-                    last_reader: 0,
-                });
+                self.open_batch();
                 size = own;
             }
-            let index = self.batches.len() - 1;
-            self.batches[index].nodes.end += 1;
-            self.batch_of[node as usize] = index as u32;
-            self.position_of[node as usize] = self.order.len() as u32;
-            self.order.push(node);
+            self.add_to_last_batch(node);
         }
+    }
+
+    fn open_batch(&mut self) -> &mut Batch {
+        let next = self.order.len() as u32;
+        self.batches.push(Batch {
+            nodes: next..next,
+            len: 0,
+            memory: None,
+            kept: false,
+            unread: 0,
+            last_reader: 0,
+        });
+        self.batches.last_mut().expect("one was just pushed")
+    }
+
+    #[inline]
+    fn add_to_last_batch(&mut self, node: NodeId) {
+        let index = self.batches.len() - 1;
+        self.batches[index].nodes.end += 1;
+        self.batch_of[node as usize] = index as u32;
+        self.position_of[node as usize] = self.order.len() as u32;
+        self.order.push(node);
+    }
+
+    /// Puts released batches in front of those that exist, which from now on are kept. `list` appends the
+    /// nodes that go before one node. Those of one batch list alike, and their first ones make a batch, and so on.
+    pub(crate) fn insert_batches(&mut self, tape: &Tape, mut list: impl FnMut(NodeId, &mut Vec<NodeId>)) {
+        let (order, mut listed) = (std::mem::take(&mut self.order), Vec::new());
+        for old in std::mem::take(&mut self.batches) {
+            let nodes = &order[old.nodes.start as usize..old.nodes.end as usize];
+            listed.clear();
+            nodes.iter().for_each(|&node| list(node, &mut listed));
+            let count = listed.len() / nodes.len();
+            for position in 0..count {
+                self.open_batch().len = nodes.iter().map(|&node| tape[node].len()).sum();
+                listed[position..].iter().step_by(count).for_each(|&node| self.add_to_last_batch(node));
+            }
+            let batch = self.open_batch();
+            (batch.len, batch.memory, batch.kept) = (old.len, old.memory, true);
+            nodes.iter().for_each(|&node| self.add_to_last_batch(node));
+        }
+        self.has_reader = vec![true; self.addresses.len()];
+        (self.idle, self.any_released) = (Idle::default(), true);
     }
 
     /// Gives their lengths to the batches that `nodes` have just been added to.

@@ -9,6 +9,7 @@ mod errors;
 mod files;
 mod folds;
 mod functions;
+mod fusion;
 mod graph_layers;
 mod graphs;
 mod layers;

@@ -389,6 +389,9 @@ fn check_seeds(seeds: std::ops::Range<u64>, training: bool) {
     tunings.extend([
         Tuning { batching: false, ..usual },
         Tuning { compile_cells: false, ..usual },
+        Tuning { fuse_from: 0, ..usual },
+        Tuning { fuse_from: 0, compile_cells: false, release_above: 0, ..usual },
+        Tuning { fuse_from: 8, compile_cells: false, batching: false, ..usual },
         Tuning { release_above: 300, ..usual },
         Tuning { release_above: 0, deferred_gradients: 0, ..usual },
         Tuning { release_above: 0, batching: false, compile_cells: false, ..usual },

@@ -1,0 +1,84 @@
+//! Elementwise nodes that are fused outside cells behave as if they were not.
+
+use dyngrad::{Device, Expr, Graph, Init, Parameters};
+use rand::RngExt;
+
+use crate::{assert_close, numbers, rng, tuned, widened};
+
+fn lstm_gates<'g>(gates: Expr<'g>, c: Expr<'g>) -> [Expr<'g>; 2] {
+    let [i, f, o, u] = gates.chunks();
+    let c = i.sigmoid() * u.tanh() + f.sigmoid() * c;
+    [o.sigmoid() * c.tanh(), c]
+}
+
+#[test]
+fn a_tree_of_operations_is_one_step() {
+    let graph = Graph::inference(&tuned(|_| {}));
+    let states: Vec<_> = (0..64).map(|_| lstm_gates(graph.ones(&[4 * 64]), graph.ones(&[64]))).collect();
+    let drawing = graph.to_dot();
+    graph.forward().unwrap();
+    assert_eq!(graph.last_plan().step_count(), 1);
+    assert_eq!(graph.to_dot(), drawing);
+    let gate = 1.0 / (1.0 + (-1f64).exp());
+    assert_close(&states[7][1].to_vec().unwrap(), &[gate * (1f64.tanh() + 1.0); 64]);
+}
+
+/// Everything that a seeded program reads. It mostly extends its newest values, so that long trees form.
+fn readings(device: &Device, seed: u64) -> Vec<Vec<f32>> {
+    let (mut rng, parameters) = (rng(seed), Parameters::new(device, seed));
+    let table = parameters.add_table("table", &[3, 8], Init::Normal(1.0)).unwrap();
+    let weight = parameters.add("weight", &[2, 8], Init::Glorot).unwrap();
+    let graph = if seed.is_multiple_of(4) { Graph::inference(device) } else { Graph::training(device, seed) };
+    let (mut values, mut checkpoints, mut read) =
+        (vec![graph.input(&numbers(&mut rng, 6), &[3, 2])], Vec::new(), Vec::new());
+    for _ in 0..150 {
+        let (last, any) = (values[values.len() - 1], values[rng.random_range(0..values.len())]);
+        match rng.random_range(0..100) {
+            0..25 => values.push(last.sin()),
+            25..40 => values.push(last * 0.5 + 0.25),
+            40..50 => values.push((last.tanh() - any) / 2.0),
+            50..55 => values.push(last.dropout(0.25) * any.slice(-1, ..1).cos()),
+            55..60 => values.push(last.stop_gradient().sigmoid() + last),
+            60..70 => values.extend(lstm_gates(any.matmul(&weight), last)),
+            70..85 => {
+                values.extend(lstm_gates(graph.lookup(&table, rng.random_range(0..3)), graph.ones(&[2])))
+            }
+            85..87 => read.push(last.to_vec().unwrap()),
+            87 if seed.is_multiple_of(3) => read.push(any.to_vec().unwrap()),
+            88..90 => checkpoints.push(graph.checkpoint().map(|()| values.len()).unwrap()),
+            90 => {
+                graph.revert();
+                values.truncate(checkpoints.pop().unwrap_or(usize::MAX));
+            }
+            91 => graph.forward().map(|()| graph.invalidate()).unwrap(),
+            92 => graph.forward().and_then(|()| weight.set(&numbers(&mut rng, 16))).unwrap(),
+            _ => values.push(any.exp().ln_1p()),
+        }
+    }
+    let loss = graph.sum(values.iter().rev().step_by(9).map(|value| value.sum()));
+    if graph.is_training() {
+        loss.backward().unwrap();
+        read.extend([table.gradient().unwrap(), weight.gradient().unwrap()]);
+        read.extend(values.iter().map(|value| value.gradient().unwrap()));
+        loss.backward().unwrap();
+        read.extend([table.gradient().unwrap(), weight.gradient().unwrap()]);
+    }
+    read.extend([loss].iter().chain(&values).map(|value| value.to_vec().unwrap()));
+    read
+}
+
+#[test]
+fn fusion_changes_no_value_or_gradient() {
+    let plain = tuned(|tuning| tuning.fuse_from = usize::MAX);
+    let fusing = [[0, usize::MAX], [0, 0], [12, 200]]
+        .map(|limits| tuned(|tuning| [tuning.fuse_from, tuning.release_above] = limits));
+    for seed in 0..300 {
+        let expected = readings(&plain, seed);
+        for device in &fusing {
+            readings(device, seed)
+                .iter()
+                .zip(&expected)
+                .for_each(|(actual, expected)| assert_close(actual, &widened(expected)));
+        }
+    }
+}
