@@ -29,10 +29,7 @@ impl RandomGraph {
         };
         Ok(Self { topology: Topology::new(node_count, &ends(), &ends())? })
     }
-}
 
-#[allow(dead_code, reason = "sampling reads neither")]
-impl RandomGraph {
     /// A row of `FEATURES` standard normal numbers for each node.
     pub fn features(&self) -> Vec<f32> {
         let random = Xoshiro256PlusPlus::seed_from_u64(1);

@@ -1,5 +1,6 @@
 //! Runs one benchmark workload and prints its rate as a line of JSON.
 
+mod gnn;
 mod graph;
 mod lm;
 mod measure;
@@ -42,6 +43,10 @@ enum Workload {
     Serve,
     /// An LSTM language model on the words of DIR/sst/train.txt, in words a second
     Lm,
+    /// Two graph convolutions over the whole of a random graph, in epochs a second
+    Gcn,
+    /// Two graph attention layers over that graph
+    Gat,
     /// Two hops of neighbour sampling on a random graph, in target nodes a second
     Sample,
 }
@@ -55,6 +60,8 @@ fn run(arguments: Arguments) -> anyhow::Result<()> {
         Workload::Tagger => tagger::train(&device, data()?),
         Workload::Serve => tagger::serve(&device, data()?),
         Workload::Lm => lm::run(&device, data()?),
+        Workload::Gcn => gnn::gcn(&device, &graph()?),
+        Workload::Gat => gnn::gat(&device, &graph()?),
         Workload::Sample => sample::run(&graph()?),
     }?;
     println!("{}", serde_json::to_string(&report)?);

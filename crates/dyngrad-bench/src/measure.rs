@@ -32,6 +32,6 @@ pub fn measure<T>(
         }
         fastest = fastest.min(start.elapsed().as_secs_f64());
     }
-    let per_second = (10.0 * items as f64 / fastest).round() / 10.0;
+    let per_second = (1000.0 * items as f64 / fastest).round() / 1000.0;
     Ok(Report { workload, per_second, first_loss: losses[0], last_loss: losses[PASSES - 1] })
 }
