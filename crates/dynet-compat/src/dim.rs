@@ -147,10 +147,13 @@ impl Dim {
     }
 
     /// The same with another extent for an axis, which is added if need be.
+    #[inline]
     pub(crate) fn with(self, axis: usize, extent: usize) -> Result<Self> {
-        let mut dim = if axis < self.rank() { self } else { self.resized(axis.saturating_add(1))? };
-        dim.extents[axis] = self.as_u32("extent of the result", extent)?;
-        Ok(dim)
+        let rank = if axis < self.rank() { self.rank } else { self.resized(axis.saturating_add(1))?.rank };
+        let extent = self.as_u32("extent of the result", extent)?;
+        // Built whole, since a copy that follows a store to one element has to wait for it.
+        let extents = std::array::from_fn(|own| if own == axis { extent } else { self.extents[own] });
+        Ok(Self { extents, rank, ..self })
     }
 
     /// Without the axes that are `dropped`. If none is left, it is `{1}`.

@@ -133,7 +133,7 @@ impl Graph {
     }
 
     /// An expression as an operand of the call that is being recorded.
-    #[inline]
+    #[inline(always)]
     pub fn operand(&self, expression: Expression) -> Result<Value<'_>> {
         let book = &mut *self.book.borrow_mut();
         let &Node { handle, dim, is_trainable, .. } = self.node(book, expression)?;
@@ -160,7 +160,7 @@ impl Graph {
     }
 
     /// Makes a node of a result of the call that is being recorded.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn keep(&self, Value { expr, dim }: Value<'_>) -> Result<Expression> {
         let book = &mut *self.book.borrow_mut();
         let handle = self.native.handle(expr, book.nodes.last().map(|last| last.handle))?;

@@ -43,7 +43,7 @@ impl Buffer {
 
 /// Gathered rows miss the address cache at almost every small page. A refusal changes only the speed.
 #[cfg(target_os = "linux")]
-fn ask_for_huge_pages(memory: &[f32]) {
+pub fn ask_for_huge_pages<T>(memory: &[T]) {
     const HUGE_PAGE: usize = 2 << 20;
     let skipped = memory.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
     let len = size_of_val(memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
@@ -55,8 +55,9 @@ fn ask_for_huge_pages(memory: &[f32]) {
     }
 }
 
+/// Does nothing on this system.
 #[cfg(not(target_os = "linux"))]
-fn ask_for_huge_pages(_: &[f32]) {}
+pub fn ask_for_huge_pages<T>(_: &[T]) {}
 
 impl Deref for Buffer {
     type Target = [f32];

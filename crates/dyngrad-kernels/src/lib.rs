@@ -29,7 +29,7 @@ mod softmax;
 mod update;
 
 pub use attention::Attention;
-pub use buffer::{Buffer, OutOfMemory};
+pub use buffer::{Buffer, OutOfMemory, ask_for_huge_pages};
 pub use cpu::Cpu;
 pub use functions::{Binary, Unary};
 pub use gemm::{Block, Packed, Start, Term};

@@ -4,13 +4,14 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use rten_simd::ops::BitOps;
-
 use crate::buffer::LINE_FLOATS;
 use crate::cpu::{Cpu, even_pieces};
 use crate::functions::{Binary, Register, Sweep, TILE, Unary, binary, unary};
 use crate::rows::{Rows, RowsMut, Write, write_row};
-use crate::simd::{Vectors, with_isa};
+use crate::simd::{Vectors, prefetch, with_isa};
+
+/// Rows are asked for this many tiles before they are needed.
+const TILES_AHEAD: usize = 2;
 
 thread_local! {
     static REGISTERS: RefCell<Vec<Register>> = const { RefCell::new(Vec::new()) };
@@ -112,11 +113,11 @@ struct Tile<'a> {
 }
 
 impl Tile<'_> {
-    /// Asks for the next tile of rows that lie end to end.
+    /// Asks for a later tile of rows that lie end to end.
     #[inline(always)]
-    fn prefetch_after<I: Vectors>(&self, isa: I, floats: *const [f32]) {
-        for at in (floats.len()..2 * floats.len()).step_by(LINE_FLOATS) {
-            isa.f32().prefetch(floats.cast::<f32>().wrapping_add(at));
+    fn prefetch_after(floats: *const [f32]) {
+        for at in (TILES_AHEAD * floats.len()..(TILES_AHEAD + 1) * floats.len()).step_by(LINE_FLOATS) {
+            prefetch(floats.cast::<f32>().wrapping_add(at));
         }
     }
 
@@ -135,7 +136,7 @@ impl Tile<'_> {
                     if let Some(from) = input.joined(&self.rows).filter(|from| from.len() == len) {
                         // SAFETY: the floats are those of the rows.
                         write_row(isa, &mut registers[to].0[..len], unsafe { &*from }, Write::Set);
-                        self.prefetch_after(isa, from);
+                        Self::prefetch_after(from);
                         continue;
                     }
                     for (to, row) in registers[to].0.chunks_exact_mut(width).zip(self.rows.clone()) {
@@ -143,7 +144,7 @@ impl Tile<'_> {
                             &[repeated] => to.fill(repeated),
                             from => write_row(isa, to, &from[self.columns.clone()], Write::Set),
                         }
-                        input.prefetch(isa, row + self.rows.len(), &self.columns);
+                        input.prefetch(row + TILES_AHEAD * self.rows.len(), &self.columns);
                     }
                 }
                 Instruction::Constant { to, value } => registers[to].0[..len].fill(value),
@@ -158,13 +159,13 @@ impl Tile<'_> {
                     if let Some(to) = output.rows.joined(&self.rows).filter(|to| to.len() == len) {
                         // SAFETY: the floats are those of the rows, and threads take different ones.
                         write_row(isa, unsafe { &mut *to }, &registers[from].0[..len], *write);
-                        self.prefetch_after(isa, to);
+                        Self::prefetch_after(to);
                         continue;
                     }
                     for (from, row) in registers[from].0.chunks_exact(width).zip(self.rows.clone()) {
                         // SAFETY: the rows are distinct, and threads take different ones.
                         write_row(isa, &mut unsafe { output.row(row) }[self.columns.clone()], from, *write);
-                        output.rows.prefetch(isa, row + self.rows.len(), &self.columns);
+                        output.rows.prefetch(row + TILES_AHEAD * self.rows.len(), &self.columns);
                     }
                 }
             }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rten_simd::ops::{BitOps, NumOps};
 
 use crate::buffer::LINE_FLOATS;
-use crate::simd::Vectors;
+use crate::simd::{Vectors, prefetch};
 
 /// What a kernel does with the old contents of its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,12 +112,25 @@ impl<'a> Rows<'a> {
     /// Starts to bring part of a row into the cache, if there is such a row. The processor cannot
     /// foresee gathered rows, and short ones end before it sees a pattern.
     #[inline(always)]
-    pub(crate) fn prefetch<I: Vectors>(&self, isa: I, row: usize, columns: &Range<usize>) {
+    pub(crate) fn prefetch(&self, row: usize, columns: &Range<usize>) {
         if row < self.count && columns.end <= self.width {
             let start = self.start(row).wrapping_add(columns.start);
             for line in 0..=columns.len() / LINE_FLOATS {
-                isa.f32().prefetch(start.wrapping_add(line * LINE_FLOATS));
+                prefetch(start.wrapping_add(line * LINE_FLOATS));
             }
+        }
+    }
+
+    /// Sets `starts` to where the `listed` rows start.
+    #[inline(always)]
+    pub(crate) fn list_starts(&self, listed: &[u32], starts: &mut [*mut f32]) {
+        assert!(listed.iter().fold(true, |fits, &row| fits & ((row as usize) < self.count)));
+        let pairs = starts.iter_mut().zip(listed);
+        match self.layout {
+            Layout::Strided { first, stride } => {
+                pairs.for_each(|(start, &row)| *start = first.wrapping_add(row as usize * stride))
+            }
+            Layout::Gathered { .. } => pairs.for_each(|(start, &row)| *start = self.start(row as usize)),
         }
     }
 

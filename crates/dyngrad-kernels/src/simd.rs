@@ -82,6 +82,22 @@ vectors!(Avx512Isa, 16 x 4, "avx512f,avx512vl,avx512bw,avx512dq,f16c");
 #[cfg(target_arch = "aarch64")]
 vectors!(ArmNeonIsa, 4 x 4);
 
+/// Starts to bring a line into the second-level cache, which can wait for more lines at once than the first.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const f32) {
+    // SAFETY: a prefetch reads nothing, whatever the address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast())
+    };
+    // SAFETY: the same.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+    };
+    _ = address;
+}
+
 /// Proof that the processor has an instruction set.
 #[derive(Clone, Copy)]
 pub(crate) enum Detected {

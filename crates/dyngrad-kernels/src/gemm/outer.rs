@@ -56,7 +56,7 @@ fn add_part<I: Vectors>(
     for pairs in even_pieces(0..left.count(), DEPTH) {
         for tiles in even_pieces(tiles.clone(), LEFT_COLUMNS / TILE_ROWS) {
             let rows = tiles.start * TILE_ROWS..left.width().min(tiles.end * TILE_ROWS);
-            pack_tiles(isa, left.columns(rows.clone()), pairs.clone(), packed_left);
+            pack_tiles(left.columns(rows.clone()), pairs.clone(), packed_left);
             for panels in even_pieces(panels.clone(), RIGHT_COLUMNS / I::PANEL) {
                 let columns = panels.start * I::PANEL..right.width().min(panels.end * I::PANEL);
                 pack_columns(isa, right.columns(columns.clone()), pairs.clone(), packed_right);
@@ -83,10 +83,10 @@ fn add_part<I: Vectors>(
 
 /// Rearranges `rows` of `matrix` into tiles of six columns each.
 #[inline(always)]
-fn pack_tiles<I: Vectors>(isa: I, matrix: Rows<'_>, rows: Range<usize>, tiles: &mut [f32]) {
+fn pack_tiles(matrix: Rows<'_>, rows: Range<usize>, tiles: &mut [f32]) {
     let tile_stride = rows.len() * TILE_ROWS;
     for (inner, row) in rows.enumerate() {
-        matrix.prefetch(isa, row + ROWS_AHEAD, &(0..matrix.width()));
+        matrix.prefetch(row + ROWS_AHEAD, &(0..matrix.width()));
         let mut at = inner * TILE_ROWS;
         let (pieces, rest) = matrix.row(row).as_chunks::<TILE_ROWS>();
         for piece in pieces {

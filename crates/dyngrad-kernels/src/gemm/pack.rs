@@ -65,10 +65,10 @@ fn panel_width<I: Vectors>(_: I) -> usize {
 
 /// Fills consecutive panels with `rows` of `matrix`.
 #[inline(always)]
-pub(super) fn pack_columns<I: Vectors>(isa: I, matrix: Rows<'_>, rows: Range<usize>, panels: &mut [f32]) {
+pub(super) fn pack_columns<I: Vectors>(_: I, matrix: Rows<'_>, rows: Range<usize>, panels: &mut [f32]) {
     let panel_stride = rows.len() * I::PANEL;
     for (inner, row) in rows.enumerate() {
-        matrix.prefetch(isa, row + ROWS_AHEAD, &(0..matrix.width()));
+        matrix.prefetch(row + ROWS_AHEAD, &(0..matrix.width()));
         let mut at = inner * I::PANEL;
         let mut pieces = matrix.row(row).chunks_exact(I::PANEL);
         for piece in &mut pieces {

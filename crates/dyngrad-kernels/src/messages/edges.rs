@@ -5,6 +5,11 @@ use std::ops::Range;
 use crate::cpu::Part;
 use crate::rows::Rows;
 
+/// The edges whose rows are listed at a time.
+pub(super) const WINDOW: usize = 128;
+/// Rows lie anywhere, so they are asked for this many edges ahead.
+pub(super) const AHEAD: usize = 24;
+
 /// What an operand has a row for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -16,8 +21,12 @@ pub enum Place {
     Edge,
 }
 
-/// A source, a target and an edge, or a count of each: indexed by [`Place`].
-pub(super) type Ids = [usize; 3];
+/// Rows for each source, target or edge.
+#[derive(Clone, Copy)]
+pub(super) struct Operand<'a> {
+    pub rows: Rows<'a>,
+    pub place: Place,
+}
 
 /// One graph. The rows of several lie one after another in each operand.
 #[derive(Clone, Copy)]
@@ -42,8 +51,17 @@ pub enum Order<'a> {
 pub(super) struct Share<'a> {
     graph: &'a Edges<'a>,
     /// The rows of the graphs before.
-    before: Ids,
+    before: [usize; 3],
+    groups: Range<usize>,
+}
+
+/// Whole groups, or a piece of one that is too large.
+pub(super) struct Window {
     pub groups: Range<usize>,
+    /// Where its edges are in the order.
+    pub positions: Range<usize>,
+    /// Whether it goes on with the group of the window before.
+    pub continues: bool,
 }
 
 impl Edges<'_> {
@@ -102,41 +120,84 @@ pub(super) fn shares<'a>(graphs: &'a [Edges<'a>], part: Part) -> impl Iterator<I
 }
 
 impl Share<'_> {
-    /// The row of a group's own node or edge.
+    /// Cuts the share into windows of at most `capacity` edges and groups. A larger group is cut into pieces of
+    /// at most `piece`, from its own start, so no thread count changes how its sum is split.
     #[inline(always)]
-    pub(super) fn row_of(&self, group: usize) -> usize {
-        self.before[self.graph.group() as usize] + group
-    }
-
-    /// Where a group's edges are in the order.
-    #[inline(always)]
-    pub(super) fn positions(&self, group: usize) -> Range<usize> {
-        match self.graph.order {
-            Order::Listed { .. } => group..group + 1,
-            Order::Grouped { offsets, .. } => offsets[group] as usize..offsets[group + 1] as usize,
-        }
-    }
-
-    /// The rows of the edge at one of a group's positions.
-    #[inline(always)]
-    pub(super) fn ids(&self, group: usize, position: usize) -> Ids {
-        let [source, target, edge] = match self.graph.order {
-            Order::Listed { sources, targets } => [sources[position], targets[position], position as u32],
-            Order::Grouped { by: Place::Source, neighbors, edges, .. } => {
-                [group as u32, neighbors[position], edges[position]]
+    pub(super) fn windows(&self, capacity: usize, piece: usize) -> impl Iterator<Item = Window> {
+        let (mut group, mut position) = (self.groups.start, self.start_of(self.groups.start));
+        std::iter::from_fn(move || {
+            let (first, start) = (group, position);
+            if first == self.groups.end {
+                return None;
             }
-            Order::Grouped { neighbors, edges, .. } => [neighbors[position], group as u32, edges[position]],
-        };
-        [self.before[0] + source as usize, self.before[1] + target as usize, self.before[2] + edge as usize]
+            let continues = start > self.start_of(first);
+            if continues || self.start_of(first + 1) - start > capacity {
+                position = self.start_of(first + 1).min(start.saturating_add(piece));
+                group += usize::from(position == self.start_of(first + 1));
+                return Some(Window { groups: first..first + 1, positions: start..position, continues });
+            }
+            let last = self.groups.end.min(first + capacity);
+            group = match self.graph.order {
+                Order::Listed { .. } => last,
+                Order::Grouped { offsets, .. } => {
+                    first
+                        + offsets[first + 1..=last]
+                            .iter()
+                            .take_while(|&&end| end as usize - start <= capacity)
+                            .count()
+                }
+            };
+            position = self.start_of(group);
+            Some(Window { groups: first..group, positions: start..position, continues })
+        })
     }
 
-    /// The row of the edge at any position, if there is one.
     #[inline(always)]
-    pub(super) fn edge_at(&self, position: usize) -> Option<usize> {
-        let edge = match self.graph.order {
-            Order::Listed { sources, .. } => sources.get(position).map(|_| position),
-            Order::Grouped { edges, .. } => edges.get(position).map(|&edge| edge as usize),
+    fn start_of(&self, group: usize) -> usize {
+        if let Order::Grouped { offsets, .. } = self.graph.order { offsets[group] as usize } else { group }
+    }
+
+    /// For each of a window's groups: the row of its own node or edge, and its edges within the window.
+    #[inline(always)]
+    pub(super) fn groups(&self, window: &Window) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let Range { start, end } = window.positions;
+        let (before, within) = (self.before[self.graph.group() as usize], move |group| {
+            self.start_of(group).clamp(start, end) - start
+        });
+        window.groups.clone().map(move |group| (before + group, within(group)..within(group + 1)))
+    }
+
+    /// Sets `starts` to the row of `operand` for each edge of a window. It goes on for [`AHEAD`] more edges,
+    /// whose rows are only to be prefetched.
+    #[inline(always)]
+    pub(super) fn list(&self, window: &Window, operand: &Operand<'_>, starts: &mut Vec<*mut f32>) {
+        let (place, Range { start, end }) = (operand.place as usize, window.positions.clone());
+        if starts.len() < end - start + AHEAD {
+            starts.resize(end - start + AHEAD, std::ptr::null_mut());
+        }
+        let ids = match (self.graph.order, operand.place) {
+            (Order::Listed { sources, .. }, Place::Source) => sources,
+            (Order::Listed { targets, .. }, Place::Target) => targets,
+            (Order::Listed { .. }, Place::Edge) => {
+                let rows = self.before[place] + start..self.before[place] + end;
+                return starts.iter_mut().zip(rows).for_each(|(start, row)| *start = operand.rows.start(row));
+            }
+            (Order::Grouped { edges, .. }, Place::Edge) => edges,
+            (Order::Grouped { by, neighbors, .. }, place) if place != by => neighbors,
+            _ => {
+                return self
+                    .groups(window)
+                    .for_each(|(row, edges)| starts[edges].fill(operand.rows.start(row)));
+            }
         };
-        edge.map(|edge| self.before[Place::Edge as usize] + edge)
+        let rows = operand.rows.slice(self.before[place]..self.before[place] + self.graph.counts[place]);
+        rows.list_starts(&ids[start..ids.len().min(end + AHEAD)], starts);
+    }
+
+    /// The id of a window's edge, within its graph.
+    #[inline(always)]
+    pub(super) fn edge(&self, window: &Window, index: usize) -> u32 {
+        let position = window.positions.start + index;
+        if let Order::Grouped { edges, .. } = self.graph.order { edges[position] } else { position as u32 }
     }
 }

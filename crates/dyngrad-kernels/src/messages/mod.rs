@@ -2,26 +2,25 @@
 //!
 //! No kernel stores more than a few messages at a time. A node's messages are taken in order of edge id.
 
+mod combine;
 mod edges;
+mod operator;
 mod pairing;
-mod queue;
 mod selective;
 mod softmax;
 
-pub use edges::{Edges, Order, Place};
-use edges::{Ids, Share, check_rows, shares, total_work};
-pub use pairing::Pairing;
-pub use queue::Operator;
-use queue::{Pair, Queue};
-use rten_simd::ops::BitOps;
+use std::ops::Range;
 
-use crate::buffer::LINE_FLOATS;
+use combine::{Results, combine};
+pub use edges::{Edges, Order, Place};
+use edges::{Operand, Share, WINDOW, Window, check_rows, shares, total_work};
+pub use operator::Operator;
+pub use pairing::Pairing;
+
 use crate::cpu::{Cpu, Part};
 use crate::rows::{Rows, RowsMut, Write};
 use crate::simd::{Vectors, with_isa};
 
-/// The processor follows a longer row by itself.
-const MOST_PREFETCHED: usize = 16 * LINE_FLOATS;
 /// From this width on, meeting a node's row once is worth writing the edges' rows out of order.
 const WIDE: usize = 32;
 
@@ -126,82 +125,66 @@ impl Message {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Operand<'a> {
-    rows: Rows<'a>,
-    place: Place,
-}
-
-impl Operand<'_> {
-    /// The row for an edge, which starts on its way to the cache unless the `group` has it there.
-    #[inline(always)]
-    fn fetch<I: Vectors>(&self, isa: I, ids: Ids, group: Place) -> *mut f32 {
-        let start = self.rows.start(ids[self.place as usize]);
-        if self.place != group {
-            isa.f32().prefetch(start);
-            for column in (LINE_FLOATS..self.rows.width().min(MOST_PREFETCHED)).step_by(LINE_FLOATS) {
-                isa.f32().prefetch(start.wrapping_add(column));
-            }
-        }
-        start
-    }
-}
-
 /// One call of the kernel.
 struct Job<'a> {
     message: &'a Message,
     graphs: &'a [Edges<'a>],
-    group: Place,
     to: Operand<'a>,
     write: Write,
 }
 
-impl Job<'_> {
-    #[inline(always)]
-    fn pair<I: Vectors>(&self, isa: I, [a, b]: &[Operand<'_>; 2], operator: Operator, ids: Ids) -> Pair {
-        let first = a.fetch(isa, ids, self.group);
-        [first, if operator == Operator::First { first } else { b.fetch(isa, ids, self.group) }]
-    }
+/// Where the rows of a window's edges start.
+#[derive(Default)]
+struct Lists {
+    operands: [Vec<*mut f32>; 2],
+    results: Vec<*mut f32>,
+    sums: Vec<(*mut f32, Range<usize>)>,
+}
 
-    /// Writes to each row of the output the sum of `operator` over its edges.
+impl Job<'_> {
+    /// Writes to each row of the output the sum of a function over its edges.
     #[inline(always)]
     fn sum<I: Vectors>(
         &self,
         isa: I,
         part: Part,
-        operator: Operator,
-        pairing: &Pairing,
+        function: (Operator, &Pairing),
         operands: [Operand<'_>; 2],
     ) {
-        let mut queue = Queue::new(operator, pairing);
+        let mut lists = Lists::default();
         for share in shares(self.graphs, part) {
-            for group in share.groups.clone() {
-                let positions = share.positions(group);
-                // SAFETY: `pass_messages` matched the rows to the pairing, and a row of the output belongs
-                // to one group, which belongs to one thread.
-                unsafe {
-                    if self.to.place != Place::Edge {
-                        let to = self.to.rows.start(share.row_of(group));
-                        queue.push(
-                            isa,
-                            to,
-                            self.write,
-                            positions.len(),
-                            #[inline(always)]
-                            |index| {
-                                self.pair(isa, &operands, operator, share.ids(group, positions.start + index))
-                            },
-                        );
-                        continue;
-                    }
-                    for ids in positions.map(|position| share.ids(group, position)) {
-                        let pair = self.pair(isa, &operands, operator, ids);
-                        queue.push(isa, self.to.fetch(isa, ids, self.group), self.write, 1, |_| pair);
-                    }
+            for window in share.windows(WINDOW, WINDOW) {
+                share.list(&window, &operands[0], &mut lists.operands[0]);
+                if function.0 != Operator::First {
+                    share.list(&window, &operands[1], &mut lists.operands[1]);
                 }
+                // SAFETY: `pass_messages` matched the operands to the pairing.
+                unsafe { self.write_window(isa, function, &share, &window, &mut lists) };
             }
         }
-        queue.flush(isa);
+    }
+
+    /// # Safety
+    /// `lists` must hold the window's rows of the operands that the function reads, as wide as it takes them.
+    #[inline(always)]
+    unsafe fn write_window<I: Vectors>(
+        &self,
+        isa: I,
+        function: (Operator, &Pairing),
+        share: &Share<'_>,
+        window: &Window,
+        Lists { operands, results, sums }: &mut Lists,
+    ) {
+        let (results, write) = if self.to.place == Place::Edge {
+            share.list(window, &self.to, results);
+            (Results::Each(results, window.positions.len()), self.write)
+        } else {
+            sums.clear();
+            sums.extend(share.groups(window).map(|(row, edges)| (self.to.rows.start(row), edges)));
+            (Results::Sums(sums), if window.continues { Write::Add } else { self.write })
+        };
+        // SAFETY: the caller's contract. A row of the output belongs to one group, which belongs to one thread.
+        unsafe { combine(isa, function, [&operands[0], &operands[1]], results, write) };
     }
 }
 
@@ -238,10 +221,8 @@ impl Cpu {
         };
         checked(to.rows, message.output(pass), to_width);
         assert!(to.distinct && (write == Write::Set || message.can_add(pass)));
-        let group = message.order(pass);
-        assert!(graphs.iter().all(|graph| graph.group() == group));
-        let job =
-            Job { message, graphs, group, to: Operand { rows: to.rows, place: message.output(pass) }, write };
+        assert!(graphs.iter().all(|graph| graph.group() == message.order(pass)));
+        let job = Job { message, graphs, to: Operand { rows: to.rows, place: message.output(pass) }, write };
         let cycles = total_work(graphs).saturating_mul(pairing.cycles());
         if message.survey_width().is_some() {
             let operands = [input(0), input(1)];
@@ -249,8 +230,13 @@ impl Cpu {
                 Pass::Gradient(operand) => {
                     let (gradient, survey) = (input(2), input(3));
                     self.share(cycles, |part| {
-                        with_isa!(self.isa, |isa| job
-                            .select_gradient(isa, part, operand, operands, gradient, survey));
+                        with_isa!(self.isa, |isa| job.select_gradient(
+                            isa,
+                            part,
+                            operand,
+                            operands,
+                            [gradient, survey]
+                        ));
                     });
                 }
                 _ => self
@@ -265,7 +251,7 @@ impl Cpu {
                 _ => (message.operator, [input(0), input(1)]),
             };
             self.share(cycles, |part| {
-                with_isa!(self.isa, |isa| job.sum(isa, part, operator, pairing, operands))
+                with_isa!(self.isa, |isa| job.sum(isa, part, (operator, pairing), operands))
             });
         }
         if pass == Pass::Gradient(1) && !message.can_add(pass) {

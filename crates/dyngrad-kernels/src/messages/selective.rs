@@ -1,13 +1,14 @@
 //! The reducers that are not sums: maximum, minimum and product.
 //!
-//! A survey tells their gradients about each target. For an extreme it holds, in a float's bits, the row of
+//! A survey tells their gradients about each target. For an extreme it holds, in a float's bits, the id of
 //! the edge that won. For a product it holds the product of the messages that are not zero, and then the
 //! number that are.
 
-use std::ops::Range;
+use std::slice;
 
-use super::queue::{CAPACITY, Queue};
-use super::{Job, Operand, Pass, Place, Reducer, Share, shares};
+use super::combine::{Results, combine};
+use super::edges::AHEAD;
+use super::{Job, Lists, Message, Operand, Pass, Reducer, Share, WINDOW, Window, shares};
 use crate::cpu::Part;
 use crate::rows::Write;
 use crate::simd::Vectors;
@@ -15,27 +16,19 @@ use crate::simd::Vectors;
 /// The messages that are held at one time take about this many floats, or one row.
 const HELD_FLOATS: usize = 4096;
 
-/// Room for the messages of a few edges.
-struct Held<'a> {
-    queue: Queue<'a>,
+/// Room for the messages of one window.
+struct Held {
     messages: Vec<f32>,
     width: usize,
     capacity: usize,
+    lists: Lists,
 }
 
-impl<'a> Held<'a> {
-    fn new(job: &Job<'a>) -> Self {
-        let width = job.message.widths()[0];
-        let capacity = (HELD_FLOATS / width.max(1)).clamp(1, CAPACITY);
-        let queue = Queue::new(job.message.operator, &job.message.forward);
-        Self { queue, messages: vec![0.0; capacity * width], width, capacity }
-    }
-
-    /// A group's positions, as many at a time as can be held.
-    #[inline(always)]
-    fn pieces(&self, positions: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
-        let capacity = self.capacity;
-        positions.clone().step_by(capacity).map(move |start| start..positions.end.min(start + capacity))
+impl Held {
+    fn new(message: &Message) -> Self {
+        let width = message.widths()[0];
+        let capacity = (HELD_FLOATS / width.max(1)).clamp(1, WINDOW);
+        Self { messages: vec![0.0; capacity * width], width, capacity, lists: Lists::default() }
     }
 
     #[inline(always)]
@@ -43,22 +36,30 @@ impl<'a> Held<'a> {
         &mut self.messages[index * self.width..][..self.width]
     }
 
+    /// Lists the held rows, as [`Share::list`] does an operand's.
+    #[inline(always)]
+    fn list(messages: &mut [f32], width: usize, window: &Window, starts: &mut Vec<*mut f32>) {
+        let first = messages[..window.positions.len() * width].as_mut_ptr();
+        starts.clear();
+        starts.extend((0..window.positions.len() + AHEAD).map(|index| first.wrapping_add(index * width)));
+    }
+
     #[inline(always)]
     fn compute<I: Vectors>(
         &mut self,
         isa: I,
-        job: &Job<'_>,
+        message: &Message,
         operands: &[Operand<'_>; 2],
-        (share, group): (&Share<'_>, usize),
-        piece: Range<usize>,
+        share: &Share<'_>,
+        window: &Window,
     ) {
-        let first = self.messages[..piece.len() * self.width].as_mut_ptr();
-        for (index, position) in piece.enumerate() {
-            let pair = job.pair(isa, operands, job.message.operator, share.ids(group, position));
-            // SAFETY: `pass_messages` matched the operands to the pairing, and the held row is in the slice above.
-            unsafe { self.queue.push(isa, first.add(index * self.width), Write::Set, 1, |_| pair) };
-        }
-        self.queue.flush(isa);
+        let Lists { operands: [a, b], results, .. } = &mut self.lists;
+        share.list(window, &operands[0], a);
+        share.list(window, &operands[1], b);
+        Self::list(&mut self.messages, self.width, window, results);
+        let results = Results::Each(results, window.positions.len());
+        // SAFETY: `pass_messages` matched the operands to the pairing, and the results are the held rows.
+        unsafe { combine(isa, (message.operator, &message.forward), [a, b], results, Write::Set) };
     }
 }
 
@@ -73,24 +74,25 @@ impl Job<'_> {
     /// The result, or the survey.
     #[inline(always)]
     pub(super) fn select<I: Vectors>(&self, isa: I, part: Part, pass: Pass, operands: [Operand<'_>; 2]) {
-        let (mut held, reducer) = (Held::new(self), self.message.reducer);
+        let (mut held, reducer) = (Held::new(self.message), self.message.reducer);
         let (width, mut spare) = (held.width, vec![0.0; held.width]);
         for share in shares(self.graphs, part) {
-            for group in share.groups.clone() {
-                let start = self.to.rows.start(share.row_of(group));
-                // SAFETY: the rows are distinct, and a target belongs to one thread.
-                let to = unsafe { std::slice::from_raw_parts_mut(start, self.to.rows.width()) };
-                let (values, notes) = match (pass, reducer) {
-                    (Pass::Survey, Reducer::Product) => to.split_at_mut(width),
-                    (Pass::Survey, _) => (&mut spare[..], to),
-                    _ => (to, &mut spare[..]),
-                };
-                values.fill(if reducer == Reducer::Product { 1.0 } else { 0.0 });
-                notes.fill(0.0);
-                let positions = share.positions(group);
-                for piece in held.pieces(positions.clone()) {
-                    held.compute(isa, self, &operands, (&share, group), piece.clone());
-                    for (index, position) in piece.enumerate() {
+            for window in share.windows(held.capacity, held.capacity) {
+                held.compute(isa, self.message, &operands, &share, &window);
+                for (row, edges) in share.groups(&window) {
+                    // SAFETY: the rows are distinct, and a target belongs to one thread.
+                    let to =
+                        unsafe { slice::from_raw_parts_mut(self.to.rows.start(row), self.to.rows.width()) };
+                    let (values, notes) = match (pass, reducer) {
+                        (Pass::Survey, Reducer::Product) => to.split_at_mut(width),
+                        (Pass::Survey, _) => (&mut spare[..], to),
+                        _ => (to, &mut spare[..]),
+                    };
+                    if !window.continues {
+                        values.fill(if reducer == Reducer::Product { 1.0 } else { 0.0 });
+                        notes.fill(0.0);
+                    }
+                    for index in edges.clone() {
                         let columns = values.iter_mut().zip(&mut *notes).zip(&*held.row(index));
                         if reducer == Reducer::Product {
                             for ((product, zeros), &message) in columns {
@@ -100,9 +102,12 @@ impl Job<'_> {
                             }
                             continue;
                         }
-                        let edge = f32::from_bits(share.ids(group, position)[Place::Edge as usize] as u32);
+                        let (edge, is_first) = (
+                            f32::from_bits(share.edge(&window, index)),
+                            index == edges.start && !window.continues,
+                        );
                         for ((best, winner), &message) in columns {
-                            let wins = (position == positions.start) | beats(reducer, message, *best);
+                            let wins = is_first | beats(reducer, message, *best);
                             (*best, *winner) = if wins { (message, edge) } else { (*best, *winner) };
                         }
                     }
@@ -119,55 +124,37 @@ impl Job<'_> {
         part: Part,
         operand: usize,
         operands: [Operand<'_>; 2],
-        gradient: Operand<'_>,
-        survey: Operand<'_>,
+        [gradient, survey]: [Operand<'_>; 2],
     ) {
-        let (mut held, is_product) = (Held::new(self), self.message.reducer == Reducer::Product);
-        let mut sums = Queue::new(self.message.gradient_operator(operand), &self.message.backward[operand]);
+        let (mut held, is_product) = (Held::new(self.message), self.message.reducer == Reducer::Product);
+        let function = (self.message.gradient_operator(operand), &self.message.backward[operand]);
         for share in shares(self.graphs, part) {
-            for group in share.groups.clone() {
-                let (positions, mut write) = (share.positions(group), self.write);
-                if positions.is_empty() && self.to.place != Place::Edge {
-                    // SAFETY: the row is this thread's, and there are no pairs.
-                    unsafe {
-                        sums.push(isa, self.to.rows.start(share.row_of(group)), write, 0, |_| unreachable!())
-                    };
+            for window in share.windows(held.capacity, held.capacity) {
+                if is_product {
+                    held.compute(isa, self.message, &operands, &share, &window);
                 }
-                for piece in held.pieces(positions) {
-                    if is_product {
-                        held.compute(isa, self, &operands, (&share, group), piece.clone());
-                    }
-                    for (index, position) in piece.clone().enumerate() {
-                        let [_, target, edge] = share.ids(group, position);
-                        let (gradient, survey) = (gradient.rows.row(target), survey.rows.row(target));
-                        match is_product {
-                            true => times_other_factors(held.row(index), gradient, survey),
-                            false => where_won(held.row(index), gradient, survey, edge as u32),
-                        }
-                    }
-                    let ids = |index: usize| share.ids(group, piece.start + index);
-                    let pair = |index: usize| {
-                        let other = operands[1 - operand].fetch(isa, ids(index), self.group);
-                        [held.messages[index * held.width..].as_ptr(), other]
+                share.list(&window, &gradient, &mut held.lists.operands[0]);
+                share.list(&window, &survey, &mut held.lists.operands[1]);
+                for index in 0..window.positions.len() {
+                    let [first, second] = held.lists.operands.each_ref().map(|starts| starts[index]);
+                    // SAFETY: these are rows of the two, just listed.
+                    let (gradient, survey) = unsafe {
+                        (
+                            slice::from_raw_parts(first, held.width),
+                            slice::from_raw_parts(second, survey.rows.width()),
+                        )
                     };
-                    // SAFETY: as in `Job::sum`. The held rows stay as they are until the flush.
-                    unsafe {
-                        if self.to.place == Place::Edge {
-                            for index in 0..piece.len() {
-                                sums.push(isa, self.to.fetch(isa, ids(index), self.group), write, 1, |_| {
-                                    pair(index)
-                                });
-                            }
-                        } else {
-                            sums.push(isa, self.to.rows.start(share.row_of(group)), write, piece.len(), pair);
-                            write = Write::Add;
-                        }
+                    match is_product {
+                        true => times_other_factors(held.row(index), gradient, survey),
+                        false => where_won(held.row(index), gradient, survey, share.edge(&window, index)),
                     }
-                    sums.flush(isa);
                 }
+                Held::list(&mut held.messages, held.width, &window, &mut held.lists.operands[0]);
+                share.list(&window, &operands[1 - operand], &mut held.lists.operands[1]);
+                // SAFETY: the held rows are the messages' gradients, which the pairing takes with the other operand.
+                unsafe { self.write_window(isa, function, &share, &window, &mut held.lists) };
             }
         }
-        sums.flush(isa);
     }
 }
 

@@ -3,6 +3,7 @@
 use std::hint::black_box;
 use std::ops::{Index, Range};
 
+use dyngrad_kernels::ask_for_huge_pages;
 use dyngrad_topology::Topology;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -20,6 +21,10 @@ pub(crate) type Nodes = SmallVec<[NodeId; 8]>;
 pub(super) const MAX_NODES: u32 = 1 << 31;
 /// Leaves room for one more node's entries in an arena that is indexed with 32 bits.
 const MAX_ARENA: usize = u32::MAX as usize - 64;
+
+/// An input of this many floats starts on a cache line, so that gathering its rows reads no more lines than it must.
+const LARGE_INPUT: usize = 4096;
+const LINE_FLOATS: usize = 16;
 
 const FEWEST_WARMED: usize = 8;
 
@@ -211,12 +216,13 @@ impl Tape {
     }
 
     /// Brings scattered nodes and their arguments into the cache. In loops this short the misses overlap,
-    /// and in a planner's they come one after another.
-    pub(crate) fn warm(&self, nodes: &[NodeId]) {
+    /// and in a planner's they come one after another. `touch_entry` reads the planner's own entry for a node.
+    #[inline]
+    pub(crate) fn warm(&self, nodes: &[NodeId], touch_entry: impl Fn(NodeId) -> u32) {
         if nodes.len() < FEWEST_WARMED {
             return;
         }
-        let touch = |node: NodeId| self[node].rows ^ self[node].details;
+        let touch = |node: NodeId| self[node].rows ^ self[node].details ^ touch_entry(node);
         let first_word = |node: NodeId| self.words.get(self[node].first_word as usize).copied().unwrap_or(0);
         black_box(nodes.iter().fold(0, |seen, &node| seen ^ touch(node)));
         black_box(nodes.iter().fold(0, |seen, &node| seen ^ first_word(node)));
@@ -320,10 +326,18 @@ impl Tape {
         fill: impl FnOnce(&mut Vec<f32>, usize),
     ) -> Result<NodeId> {
         let size = self.size(shape)?;
-        let (first, len) = (self.inputs.len(), (size.rows * size.width) as usize);
-        if first + len > MAX_ARENA || self.inputs.try_reserve(len).is_err() {
+        let (len, capacity) = ((size.rows * size.width) as usize, self.inputs.capacity());
+        if self.inputs.len() + len > MAX_ARENA || self.inputs.try_reserve(len + LINE_FLOATS).is_err() {
             fail!(Memory, "no room for an input of {shape:?}");
         }
+        if self.inputs.capacity() != capacity {
+            ask_for_huge_pages(self.inputs.spare_capacity_mut());
+        }
+        if len >= LARGE_INPUT {
+            let excess = self.inputs.as_ptr_range().end.addr() / size_of::<f32>() % LINE_FLOATS;
+            self.inputs.resize(self.inputs.len() + (LINE_FLOATS - excess) % LINE_FLOATS, 0.0);
+        }
+        let first = self.inputs.len();
         fill(&mut self.inputs, len);
         self.push(Kind::Input(first as u32), size, &[], &[])
     }

@@ -61,7 +61,7 @@ impl Backward<'_> {
         while let Some(batch) = self.gradients.last_batch(self.tape, self.planner.values, left, &mut nodes) {
             left -= nodes.len();
             let primitive = self.tape.primitive(nodes[0]).expect("batches hold computed nodes");
-            self.tape.warm(&nodes);
+            self.gradients.warm(self.tape, &nodes);
             self.flush_weights_of(batch);
             while let Some((_, view)) = views.pop_if(|(under, _)| *under == Some(batch)) {
                 self.pass_through(view);

@@ -149,7 +149,7 @@ impl<'a> Planner<'a> {
     fn compute(&mut self, batch: usize) {
         let (tape, values) = (self.tape, &mut *self.values);
         let mut nodes = SmallVec::<[NodeId; 16]>::from_slice(values.nodes(batch));
-        tape.warm(&nodes);
+        tape.warm(&nodes, |base| values.addresses[base as usize].offset);
         values.find_twins(tape, &nodes);
         let stand_in = |values: &Values, node| values.first_twin(node).filter(|&first| first != node);
         let len = nodes

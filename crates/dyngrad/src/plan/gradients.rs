@@ -101,16 +101,21 @@ impl Gradients {
         self.live[loss as usize] = true;
         self.reached.push(loss);
         let mut next = 0;
-        while let Some(&node) = self.reached.get(next) {
+        while !self.is_most_of(loss) {
+            let Some(&node) = self.reached.get(next) else { return self.reached.sort_unstable() };
             let args = tape.differentiable_args(node).iter().copied();
             self.reached.extend(args.filter(|&arg| !std::mem::replace(&mut self.live[arg as usize], true)));
             next += 1;
         }
-        if !self.is_most_of(loss) {
-            return self.reached.sort_unstable();
-        }
+        // A sweep meets the nodes in the order of their memory.
         self.reached.clear();
-        self.reached.extend((0..=loss).filter(|&node| self.live[node as usize]));
+        for node in (0..=loss).rev() {
+            if self.live[node as usize] {
+                tape.differentiable_args(node).iter().for_each(|&arg| self.live[arg as usize] = true);
+                self.reached.push(node);
+            }
+        }
+        self.reached.reverse();
     }
 
     /// Drops the nodes whose gradient is of no use.
@@ -162,6 +167,11 @@ impl Gradients {
             self.positions[before - count..before].iter().map(|&position| values.order[position as usize]),
         );
         Some(batch)
+    }
+
+    /// [`Tape::warm`], and the same for the slots of those nodes.
+    pub(super) fn warm(&self, tape: &Tape, nodes: &[NodeId]) {
+        tape.warm(nodes, |base| self.slots[base as usize].claimed_by);
     }
 
     pub(super) fn computed_count(&self) -> usize {

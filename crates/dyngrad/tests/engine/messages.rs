@@ -191,8 +191,12 @@ fn every_operator_and_reducer_matches_the_reference() {
         {
             for _ in 0..3 {
                 turn += 1;
-                let (places, most_edges) =
-                    ([turn % 3, (turn / 3 + turn / 27) % 3], if shapes[0] == [4200] { 6 } else { 90 });
+                // Hundreds of factors would overflow.
+                let hub = if reduce == Some(Reduce::Product) { 90 } else { 500 };
+                let (places, most_edges) = (
+                    [turn % 3, (turn / 3 + turn / 27) % 3],
+                    if shapes[0] == [4200] { 6 } else { [90, 90, 90, hub][turn % 4] },
+                );
                 let mut case = || {
                     let sizes =
                         [rng.random_range(0..9), rng.random_range(0..9), rng.random_range(0..most_edges)];
