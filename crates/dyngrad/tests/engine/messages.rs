@@ -1,10 +1,10 @@
 //! Message passing against a loop over the edges in `f64`, and the cases where DGL goes wrong.
 
 use dyngrad::internal::{SimdLevel, Tuning};
-use dyngrad::{Cell, Device, Expr, Graph, Messages, Reduce, SparseMatrix, Topology};
+use dyngrad::{Cell, Device, Expr, Graph, Init, Messages, Reduce, SparseMatrix, Topology};
 use rand::RngExt;
 
-use crate::{assert_close, device, failure, is_close, multigraph, numbers, rng, widened};
+use crate::{assert_close, device, failure, is_close, multigraph, numbers, parameters, rng, widened};
 
 const INF: f32 = f32::INFINITY;
 const REDUCERS: [Option<Reduce>; 6] = [
@@ -256,6 +256,21 @@ fn one_array_can_be_both_operands_and_be_read_again() {
         whole.gradient().unwrap()
     };
     assert_close(&gradient(true), &widened(&gradient(false)));
+}
+
+#[test]
+fn no_step_has_features_for_each_edge() {
+    let topology = multigraph(&mut rng(5), [10, 10, 777]);
+    for reduce in REDUCERS.into_iter().flatten() {
+        let (parameters, graph) = (parameters(), Graph::training(&device(), 1));
+        let x = graph.parameter(&parameters.add("x", &[10, 6], Init::Normal(1.0)).unwrap());
+        let loss = (x.at_sources(&topology) / x.exp().at_targets(&topology)).reduce(reduce).sum();
+        graph.forward().unwrap();
+        let forward = graph.last_plan();
+        loss.backward().unwrap();
+        let steps = format!("{forward}{}", graph.last_plan());
+        assert!(steps.contains("Gradient(1)") && !steps.contains("777x"), "{steps}");
+    }
 }
 
 #[test]
