@@ -3,6 +3,7 @@
 //! **Internal:** this crate has no stable interface.
 
 mod brackets;
+pub mod graphs;
 pub mod listops;
 mod source;
 pub mod spans;
@@ -10,7 +11,7 @@ mod text;
 mod tree;
 mod vocabulary;
 
-pub use source::{Error, Source};
+pub use source::{Error, Source, quoted};
 pub use text::{Sentence, TagColumn, Text, TextFormat, Token, plain_sentences};
 pub use tree::{MOST_NODES, Node, Tree, TreeFormat};
 pub use vocabulary::{Vocabulary, count};

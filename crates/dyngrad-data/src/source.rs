@@ -16,6 +16,12 @@ pub struct Error {
     cause: String,
 }
 
+impl Error {
+    pub(crate) fn new(name: impl ToString, line: Option<usize>, cause: impl Into<String>) -> Self {
+        Self { name: name.to_string(), line, cause: cause.into() }
+    }
+}
+
 /// The text of a file, and the name to call it by.
 pub struct Source {
     name: String,
@@ -95,7 +101,7 @@ fn too_large(name: String) -> Error {
 }
 
 /// Quotes the start of a user's text for a message.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     match text.char_indices().nth(40) {
         Some((end, _)) => format!("{:?}...", &text[..end]),
         None => format!("{text:?}"),

@@ -34,13 +34,13 @@ impl TextFormat {
     }
 }
 
-fn looks_like_tag(field: &str) -> bool {
+pub(crate) fn looks_like_tag(field: &str) -> bool {
     let field = field.trim_matches('"');
     let stem = field.split(['-', '_']).next().unwrap_or(field);
     stem.contains(char::is_uppercase) && !stem.contains(char::is_lowercase)
 }
 
-fn most<T>(items: impl IntoIterator<Item = T>, holds: impl Fn(T) -> bool) -> bool {
+pub(crate) fn most<T>(items: impl IntoIterator<Item = T>, holds: impl Fn(T) -> bool) -> bool {
     items.into_iter().map(|item| if holds(item) { 1 } else { -1 }).sum::<isize>() > 0
 }
 

@@ -9,6 +9,7 @@ mod tag_column;
 
 use std::ops::Range;
 
+pub(crate) use detection::{looks_like_tag, most};
 pub use inline::plain_sentences;
 use separator::Separator;
 pub use tag_column::TagColumn;

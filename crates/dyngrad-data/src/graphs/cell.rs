@@ -1,0 +1,52 @@
+//! What the text of a cell means.
+
+use unicode_normalization::UnicodeNormalization;
+
+/// How spreadsheets, R and pandas write a missing value. Case counts, since `Na` is sodium.
+const MISSING: [&str; 11] = ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"];
+
+/// Whether a cell holds no value.
+pub fn is_blank(text: &str) -> bool {
+    MISSING.contains(&text)
+}
+
+/// The value of a number that a 32-bit float can hold.
+pub fn number(text: &str) -> Option<f64> {
+    let value: f64 = text.parse().or_else(|_| text.replace('\u{2212}', "-").parse()).ok()?;
+    (value as f32).is_finite().then_some(value)
+}
+
+/// Whether a cell was surely meant as a number, even if it is written like `1,234.5` or `12%`.
+pub fn looks_numeric(text: &str) -> bool {
+    let is_mark = |c: char| c.is_whitespace() || ".,'+-\u{2212}()%$€£".contains(c);
+    number(text).is_some()
+        || (text.contains(char::is_numeric) && text.chars().all(|c| c.is_numeric() || is_mark(c)))
+}
+
+/// The value of a cell that says yes or no.
+pub fn truth(text: &str) -> Option<bool> {
+    match (number(text), text.to_lowercase().as_str()) {
+        (Some(1.0), _) | (_, "true" | "yes") => Some(true),
+        (Some(0.0), _) | (_, "false" | "no") => Some(false),
+        _ => None,
+    }
+}
+
+/// An id or a category, without the `.0` that a program adds when it takes whole numbers for floats.
+pub fn name(text: &str) -> &str {
+    let is_whole = |digits: &str| digits.parse::<i64>().is_ok();
+    match text.split_once('.') {
+        Some((whole, zeros)) if is_whole(whole) && zeros.bytes().all(|digit| digit == b'0') => whole,
+        _ => text,
+    }
+}
+
+/// What the spellings of one category have in common.
+pub fn folded(text: &str) -> String {
+    name(text).nfkc().flat_map(char::to_lowercase).collect()
+}
+
+/// What the spellings of one column's name have in common.
+pub fn heading(text: &str) -> String {
+    folded(text).replace([' ', '_', '-', '#'], "")
+}

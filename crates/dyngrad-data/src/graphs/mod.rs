@@ -1,0 +1,135 @@
+//! Graphs with columns on their nodes, their edges and themselves, and the layouts they come in.
+
+mod assembly;
+pub mod cell;
+mod cites;
+mod edge_list;
+mod feature_lists;
+mod folder;
+mod records;
+mod rows;
+mod sheet;
+mod split;
+mod tables;
+mod tu;
+
+use std::path::Path;
+
+use folder::Folder;
+pub use records::Records;
+pub use sheet::{Column, MOST_COLUMNS};
+pub use split::Part;
+
+use crate::source::{Error, Source};
+
+/// How files hold graphs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GraphFormat {
+    /// A folder of the TU collection, with `NAME_A.txt` and `NAME_graph_indicator.txt`.
+    Tu,
+    /// A folder with `NAME.content` and `NAME.cites`.
+    Cites,
+    /// A folder with a table of edges, and perhaps of nodes, features, labels and graphs.
+    Tables,
+    /// One file of edges.
+    Edges,
+}
+
+impl GraphFormat {
+    /// The format's name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tu => "tu",
+            Self::Cites => "cites",
+            Self::Tables => "tables",
+            Self::Edges => "edges",
+        }
+    }
+}
+
+/// What a user or a model knows about the files, where their content leaves it open.
+#[derive(Clone, Debug, Default)]
+pub struct Hints {
+    /// The layout to read, whatever else is there.
+    pub format: Option<GraphFormat>,
+    /// The column that names each node.
+    pub id_column: Option<String>,
+    /// The columns of an edge's source and target.
+    pub edge_columns: Option<[String; 2]>,
+    /// The column that names each row's graph.
+    pub graph_column: Option<String>,
+    /// The column that says `train`, `dev` or `test`.
+    pub split_column: Option<String>,
+    /// Whether numbers are written like `12,5`.
+    pub decimal_comma: bool,
+    /// The number of features in a `.content` file, which may then lack its labels.
+    pub content_features: Option<usize>,
+    /// Whether the names above come from a model, so that files may also use the usual ones.
+    pub are_remembered: bool,
+}
+
+/// The graphs of a data set. Nodes, edges and graphs are each numbered from 0 across the whole set.
+pub struct GraphSet {
+    /// The layout that was read.
+    pub format: GraphFormat,
+    /// What is known about the nodes.
+    pub nodes: Records,
+    /// What is known about the edges, which have no ids.
+    pub edges: Records,
+    /// What is known about the graphs. Files that name no graphs hold one.
+    pub graphs: Records,
+    /// The source and target of each edge, as listed. Both are in the same graph.
+    pub ends: Vec<[u32; 2]>,
+    /// The graph of each node.
+    pub graph_of_node: Vec<u32>,
+    /// What the reader skipped or assumed, for the user.
+    pub notes: Vec<String>,
+}
+
+impl GraphSet {
+    /// Reads a folder.
+    pub fn open(path: &Path, hints: &Hints) -> Result<Self, Error> {
+        let folder = Folder::list(path)?;
+        let format = hints.format.or(folder.format()).ok_or_else(|| {
+            folder.error(
+                "there is no graph data here: expected edges.csv or edges.txt, NAME.cites, or NAME_A.txt",
+            )
+        })?;
+        let mut reader = Reader { hints, notes: Vec::new() };
+        let mut set = match format {
+            GraphFormat::Tu => reader.tu(&folder)?,
+            GraphFormat::Cites => reader.cites(&folder)?,
+            GraphFormat::Tables | GraphFormat::Edges => reader.tables(&folder)?,
+        };
+        reader.split(&folder, &mut set)?;
+        Ok(Self { notes: reader.notes, ..set })
+    }
+
+    /// Whether a folder has files that are named like graph data.
+    pub fn is_in(path: &Path) -> bool {
+        Folder::list(path).is_ok_and(|folder| folder.format().is_some())
+    }
+
+    /// Reads a list of edges. The nodes are the distinct ids.
+    pub fn from_edge_list(source: &Source, hints: &Hints) -> Result<Self, Error> {
+        let mut reader = Reader { hints, notes: Vec::new() };
+        let set = reader.bare_edges(source)?;
+        Ok(Self { notes: reader.notes, ..set })
+    }
+
+    /// Whether a file is a list of edges, and not text or some other table.
+    pub fn is_edge_list(source: &Source) -> bool {
+        edge_list::suits(source)
+    }
+
+    /// Whether a file is named like a part of a data set that means nothing alone.
+    pub fn needs_folder_of(file: &Path) -> bool {
+        folder::is_dependent(file)
+    }
+}
+
+/// The state of one reading. Each layout adds its methods.
+struct Reader<'h> {
+    hints: &'h Hints,
+    notes: Vec<String>,
+}

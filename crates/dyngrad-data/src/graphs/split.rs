@@ -1,0 +1,152 @@
+//! The split that a data set comes with: a column, columns of masks, or files of ids.
+
+use rustc_hash::FxHashMap;
+
+use super::folder::Folder;
+use super::rows::{Header, Rows};
+use super::sheet::Column;
+use super::{GraphSet, Reader, Records, cell};
+use crate::source::{Error, Source, quoted};
+
+/// A part of a split.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// What a model learns from.
+    Train,
+    /// What chooses the best epoch.
+    Dev,
+    /// What measures the chosen model.
+    Test,
+}
+
+impl Part {
+    /// All three, in this order.
+    pub const ALL: [Self; 3] = [Self::Train, Self::Dev, Self::Test];
+
+    /// The part's name in lower case.
+    pub fn name(self) -> &'static str {
+        self.spellings()[0]
+    }
+
+    fn spellings(self) -> &'static [&'static str] {
+        match self {
+            Self::Train => &["train", "training"],
+            Self::Dev => &["dev", "val", "valid", "validation"],
+            Self::Test => &["test", "testing"],
+        }
+    }
+
+    fn with_endings(self, endings: &[&str]) -> Vec<String> {
+        self.spellings()
+            .iter()
+            .flat_map(|stem| endings.iter().map(move |end| format!("{stem}{end}")))
+            .collect()
+    }
+}
+
+type Split = Vec<Option<Part>>;
+
+fn assign(split: &mut Split, owner: usize, part: Part) -> Result<(), String> {
+    match split[owner].replace(part) {
+        Some(other) if other != part => {
+            Err(format!("in both the {} and the {} part", other.name(), part.name()))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn split(&mut self, folder: &Folder, set: &mut GraphSet) -> Result<(), Error> {
+        let asked = self.hints.split_column.as_deref();
+        let is_found = asked.is_some_and(|name| set.nodes.column(name).or(set.graphs.column(name)).is_some());
+        if let Some(name) = asked.filter(|_| !is_found && !self.hints.are_remembered) {
+            return Err(folder.error(format!(
+                "no table of nodes or graphs has a column {} for --split-column",
+                quoted(name)
+            )));
+        }
+        let heading = cell::heading(asked.filter(|_| is_found).unwrap_or("split"));
+        for records in [&mut set.nodes, &mut set.graphs] {
+            records.split = from_columns(records, &heading)?;
+        }
+
+        let (records, noun) =
+            if set.graphs.count > 1 { (&mut set.graphs, "graph") } else { (&mut set.nodes, "node") };
+        let had_column = records.split.is_some();
+        for part in Part::ALL.into_iter().filter(|_| !is_found) {
+            let endings = part.with_endings(&["", "_ids", "_idx", "_index", "_split"]);
+            let Some(source) = folder.find(&endings.iter().map(String::as_str).collect::<Vec<_>>())? else {
+                continue;
+            };
+            if had_column {
+                return Err(source
+                    .error("a column also gives the split; remove one, or choose it with --split-column"));
+            }
+            self.add_part(records, noun, &source, part)?;
+        }
+        Ok(())
+    }
+
+    fn add_part(
+        &mut self,
+        records: &mut Records,
+        noun: &str,
+        source: &Source,
+        part: Part,
+    ) -> Result<(), Error> {
+        let numbers: FxHashMap<_, _> = records.ids.iter().map(String::as_str).zip(0..).collect();
+        let has_spaces = records.ids.iter().any(|id| id.contains(' '));
+        let rows = if has_spaces { Rows::of_names(source) } else { Rows::of(source) };
+        let mut sheet = self.keyed_sheet(&rows, Header::Optional)?;
+        if sheet.columns.len() > 1 {
+            return Err(
+                sheet.error_at(0, format!("expected only the id of a {noun} in the {} part", part.name()))
+            );
+        }
+        let (ids, count) = (sheet.take_first().unwrap_or_default(), records.count);
+        let split = records.split.get_or_insert_with(|| vec![None; count]);
+        for (row, id) in sheet.ids(&ids)?.into_iter().enumerate() {
+            let owner = numbers.get(id).ok_or_else(|| format!("not among the {count} {noun}s"));
+            let outcome = owner.and_then(|&owner| assign(split, owner, part));
+            outcome.map_err(|fault| sheet.error_at(row, format!("{noun} {} is {fault}", quoted(id))))?;
+        }
+        Ok(())
+    }
+}
+
+/// Takes out the column with this heading, and any like `train_mask`.
+fn from_columns(records: &mut Records, heading: &str) -> Result<Option<Split>, Error> {
+    let masks = Part::ALL.map(|part| (Some(part), part.with_endings(&["mask"])));
+    let (mut split, count) = (None, records.count);
+    for (masked, headings) in masks.into_iter().chain([(None, vec![heading.to_owned()])]) {
+        for sheet in records.sheets.iter_mut().filter(|sheet| sheet.has_header) {
+            let Some(cells) = sheet.take(&headings.iter().map(String::as_str).collect::<Vec<_>>()) else {
+                continue;
+            };
+            let (column, split) =
+                (Column { sheet, cells: &cells }, split.get_or_insert_with(|| vec![None; count]));
+            for (owner, text) in column.filled() {
+                let outcome = part_in(text, masked).and_then(|part| {
+                    part.map_or(Ok(()), |part| assign(split, owner, part))
+                        .map_err(|fault| format!("the row is {fault}"))
+                });
+                outcome.map_err(|cause| column.error_at(owner, &cause))?;
+            }
+        }
+    }
+    Ok(split)
+}
+
+/// The part that a cell names, or that it affirms if its column is the mask of one.
+fn part_in(text: &str, masked: Option<Part>) -> Result<Option<Part>, String> {
+    let word = cell::folded(text);
+    let (found, expected) = match masked {
+        Some(part) => (cell::truth(text).map(|is_in| is_in.then_some(part)), "1 or 0"),
+        None if ["none", "unused"].contains(&word.as_str()) => return Ok(None),
+        None => (
+            Part::ALL.into_iter().find(|part| part.spellings().contains(&word.as_str())).map(Some),
+            "train, dev, test or a blank",
+        ),
+    };
+    found.ok_or_else(|| format!("expected {expected}, but found {}", quoted(text)))
+}
