@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result};
+use dyngrad_data::graphs::GraphFormat;
 use dyngrad_data::{Source, TagColumn, TextFormat, TreeFormat, Vocabulary};
 
-use crate::arguments::Format;
+use crate::arguments::{Family, Format, PartName, TableFlags};
 use crate::progress::note;
 
 /// A path of `-` stands for standard input.
@@ -18,25 +19,39 @@ pub fn open(path: &Path) -> Result<Source> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Reading {
+pub struct Reading<'a> {
     pub format: Option<Format>,
     pub tag_column: Option<TagColumn>,
+    pub tables: &'a TableFlags,
+    pub part: Option<PartName>,
 }
 
-impl Reading {
+impl Reading<'_> {
     pub fn tree_format(self) -> Result<Option<TreeFormat>> {
-        let format = self.format.map(Format::of_trees).transpose();
-        format
-            .map_err(|text| anyhow!("--format {} is for sentences, but this model reads trees", text.name()))
+        self.format_of("trees", |family| if let Family::Trees(own) = family { Some(own) } else { None })
     }
 
     pub fn text_format(self) -> Result<Option<TextFormat>> {
-        match self.format.map(Format::of_trees) {
-            Some(Ok(trees)) => {
-                bail!("--format {} is for trees, but this model reads sentences", trees.name())
-            }
-            other => Ok(other.and_then(Result::err)),
-        }
+        self.format_of(
+            "sentences",
+            |family| if let Family::Sentences(own) = family { Some(own) } else { None },
+        )
+    }
+
+    pub fn graph_format(self) -> Result<Option<GraphFormat>> {
+        self.format_of("graphs", |family| if let Family::Graphs(own) = family { Some(own) } else { None })
+    }
+
+    fn format_of<F>(self, wanted: &str, pick: fn(Family) -> Option<F>) -> Result<Option<F>> {
+        let Some(family) = self.format.map(Format::family) else { return Ok(None) };
+        let (name, holds) = match family {
+            Family::Trees(own) => (own.name(), "trees"),
+            Family::Sentences(own) => (own.name(), "sentences"),
+            Family::Graphs(own) => (own.name(), "graphs"),
+        };
+        pick(family)
+            .map(Some)
+            .with_context(|| format!("--format {name} is for {holds}, but this model reads {wanted}"))
     }
 }
 

@@ -3,43 +3,65 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use dyngrad::Device;
+use dyngrad_data::graphs::{GraphFormat, GraphSet};
 use dyngrad_data::{Source, TextFormat, TreeFormat, plain_sentences};
 use rustc_hash::FxHashSet;
 
-use crate::arguments::Format;
+use crate::arguments::Family;
 use crate::input::{self, Reading};
 use crate::progress::note;
 use crate::report::Report;
-use crate::{model_dir, saved, tree};
+use crate::{graphs, model_dir, saved, tree};
 
 pub fn describe(device: &Device, path: &Path, reading: Reading) -> Result<Report> {
     if let Some(folder) = model_dir::containing(path) {
         note(&format!("{} is a part of a model; describing the folder {}", path.display(), folder.display()));
         return Ok(saved::load(device, folder)?.describe());
     }
-    if path.is_dir() {
+    if model_dir::holds_model(path) && !(reading.format.is_some() && GraphSet::is_in(path)) {
         return Ok(saved::load(device, path)?.describe());
     }
+    if path.is_dir() {
+        let set = graphs::read(path, reading);
+        let remark =
+            |error| if GraphSet::is_in(path) { error } else { anyhow!("{error}; nor is there a model.json") };
+        return Ok(graphs::describe_data(&set.map_err(remark)?));
+    }
+    if let Some(folder) = GraphSet::folder_of_part(path).filter(|_| reading.format.is_none()) {
+        note(&format!("{} is a part of a data set; describing its folder", path.display()));
+        return Ok(graphs::describe_data(&graphs::read(folder, reading)?));
+    }
     let source = input::open(path)?;
-    let format = match reading.format.map(Format::of_trees) {
-        Some(asked) => asked.err(),
-        None => Some(TextFormat::detect(&source)).filter(|format| {
-            matches!(format, TextFormat::Conllu | TextFormat::WordTag) || !TreeFormat::suits(&source)
-        }),
-    };
-    match format {
-        None => tree::describe_data(source, reading),
-        Some(TextFormat::Plain) => {
+    match reading.format.map_or_else(|| recognise(&source, reading), |asked| Some(asked.family())) {
+        None | Some(Family::Trees(_)) => tree::describe_data(source, reading),
+        Some(Family::Graphs(_)) => Ok(graphs::describe_data(&graphs::read_edge_list(&source, reading)?)),
+        Some(Family::Sentences(TextFormat::Plain)) => {
             counts(&source, TextFormat::Plain, plain_sentences(&source).map(|(_, words)| words))
         }
-        Some(format) => {
+        Some(Family::Sentences(format)) => {
             let text = format.parse(&source, reading.tag_column.unwrap_or_default())?;
             let tags: BTreeSet<_> = text.tokens().filter_map(|token| token.tag.as_deref()).collect();
             let words = text.sentences.iter().map(|sentence| sentence.iter().map(|token| &*token.word));
             Ok(counts(&source, format, words)?.with("labels", tags))
         }
+    }
+}
+
+/// `None` stands for trees, whose reader tells their formats apart.
+fn recognise(source: &Source, reading: Reading) -> Option<Family> {
+    match TextFormat::detect(source) {
+        format @ (TextFormat::Conllu | TextFormat::WordTag) => Some(Family::Sentences(format)),
+        // Lines of digits could be ListOps without an operator.
+        _ if TreeFormat::suits(source) && source.text().contains(['(', '[']) => None,
+        _ if reading.tables.keys.edge_columns.is_some()
+            || (reading.tag_column.is_none() && GraphSet::is_edge_list(source)) =>
+        {
+            Some(Family::Graphs(GraphFormat::Edges))
+        }
+        _ if TreeFormat::suits(source) => None,
+        format => Some(Family::Sentences(format)),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The `dyngrad` command.
 
 mod arguments;
+mod graphs;
 mod input;
 mod inspect;
 mod lm;
@@ -18,7 +19,7 @@ use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use arguments::{Arguments, Command, Task};
+use arguments::{Arguments, Command, TableFlags, Task};
 use clap::Parser;
 use dyngrad::Device;
 use input::Reading;
@@ -27,16 +28,25 @@ use report::Report;
 fn run(arguments: &Arguments) -> Result<Report> {
     let device =
         arguments.threads.map_or_else(Device::cpu, |threads| Device::cpu_with_threads(threads.into()))?;
-    let reading = Reading { format: arguments.format, tag_column: arguments.tag_column };
+    let reading = Reading {
+        format: arguments.format,
+        tag_column: arguments.tag_column,
+        tables: &TableFlags::default(),
+        part: None,
+    };
     match &arguments.command {
         Command::Train { task: Task::Tree(options) } => tree::train(&device, options, reading),
         Command::Train { task: Task::Tagger(options) } => tagger::train(&device, options, reading),
         Command::Train { task: Task::Lm(options) } => lm::train(&device, options, reading),
-        Command::Eval { model, path } => saved::load(&device, model)?.eval(input::open(path)?, reading),
-        Command::Predict { model, path, sampling } => {
-            saved::load(&device, model)?.predict(input::open(path)?, reading, sampling)
+        Command::Train { task: Task::Node(options) } => graphs::train_nodes(&device, options, reading),
+        Command::Train { task: Task::Graph(options) } => graphs::train_graphs(&device, options, reading),
+        Command::Eval { model, path, part, tables } => {
+            saved::load(&device, model)?.eval(path, Reading { tables, part: *part, ..reading })
         }
-        Command::Inspect { path } => inspect::describe(&device, path, reading),
+        Command::Predict { model, path, sampling, tables } => {
+            saved::load(&device, model)?.predict(path, Reading { tables, ..reading }, sampling)
+        }
+        Command::Inspect { path, tables } => inspect::describe(&device, path, Reading { tables, ..reading }),
     }
 }
 

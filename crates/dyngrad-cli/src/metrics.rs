@@ -10,35 +10,68 @@ pub const UNUSABLE: &str = "the model's scores are NaN: its weights are unusable
 #[derive(Clone, Copy)]
 pub enum Metrics {
     Accuracy(f64),
-    Spans { accuracy: f64, spans: Tally },
+    Spans {
+        accuracy: f64,
+        spans: Tally,
+    },
     Perplexity(f64),
+    /// The held-out nodes or graphs are often so few that only the loss tells epochs apart.
+    WithLoss(f64, Figures),
+}
+
+/// The figures for each kind of target that a node or graph can have.
+#[derive(Clone, Copy)]
+pub enum Figures {
+    Accuracy(f64),
+    Errors {
+        rmse: f64,
+        mae: f64,
+    },
+    /// There is none if no label is both present and absent.
+    Auc(Option<f64>),
 }
 
 impl Metrics {
-    /// The figure that chooses the best epoch, and its name.
-    pub fn criterion(self) -> (&'static str, f64) {
+    /// Every figure and its name. The last chooses the best epoch.
+    pub fn figures(self) -> Vec<(&'static str, f64)> {
         match self {
-            Self::Accuracy(accuracy) => ("accuracy", accuracy),
-            Self::Spans { spans, .. } => ("f1", spans.f1()),
-            Self::Perplexity(perplexity) => ("perplexity", perplexity),
+            Self::Accuracy(accuracy) => vec![("accuracy", accuracy)],
+            Self::Spans { accuracy, spans } => vec![
+                ("accuracy", accuracy),
+                ("precision", spans.precision()),
+                ("recall", spans.recall()),
+                ("f1", spans.f1()),
+            ],
+            Self::Perplexity(perplexity) => vec![("perplexity", perplexity)],
+            Self::WithLoss(loss, Figures::Accuracy(accuracy)) => vec![("accuracy", accuracy), ("loss", loss)],
+            Self::WithLoss(loss, Figures::Errors { rmse, mae }) => {
+                vec![("rmse", rmse), ("mae", mae), ("loss", loss)]
+            }
+            Self::WithLoss(loss, Figures::Auc(auc)) => {
+                auc.map(|auc| ("auc", auc)).into_iter().chain([("loss", loss)]).collect()
+            }
         }
+    }
+
+    pub fn criterion(self) -> (&'static str, f64) {
+        self.figures().pop().unwrap_or_default()
+    }
+
+    /// The figures that progress shows.
+    pub fn headline(self) -> Vec<(&'static str, f64)> {
+        if matches!(self, Self::Spans { .. }) { vec![self.criterion()] } else { self.figures() }
     }
 
     pub fn is_worse_than(self, other: Self) -> bool {
         let (own, other) = (self.criterion().1, other.criterion().1);
-        if matches!(self, Self::Perplexity(_)) { own > other } else { own < other }
+        if matches!(self, Self::Perplexity(_) | Self::WithLoss(..)) { own > other } else { own < other }
     }
 
     /// Adds every figure to `report`, with `prefix` before its name.
     pub fn add_to(self, report: Report, prefix: &str) -> Report {
-        let others = match self {
-            Self::Spans { accuracy, spans } => {
-                vec![("accuracy", accuracy), ("precision", spans.precision()), ("recall", spans.recall())]
-            }
-            Self::Accuracy(_) | Self::Perplexity(_) => Vec::new(),
-        };
-        let figures = others.into_iter().chain([self.criterion()]);
-        figures.fold(report, |report, (name, value)| report.with(&format!("{prefix}{name}"), value))
+        self.figures()
+            .into_iter()
+            .fold(report, |report, (name, value)| report.with(&format!("{prefix}{name}"), value))
     }
 }
 

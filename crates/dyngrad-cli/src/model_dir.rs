@@ -35,7 +35,7 @@ impl ModelDir {
     /// Makes the folder, or checks that saving into it would replace nothing but a model.
     pub fn create(path: &Path) -> Result<Self> {
         fs::create_dir_all(path).with_context(|| format!("{}: cannot make the folder", path.display()))?;
-        if path.join(MANIFEST).exists() {
+        if holds_model(path) {
             read::<serde::de::IgnoredAny>(path)
                 .context("--out holds a model.json that this release will not replace")?;
         }
@@ -72,9 +72,13 @@ pub fn open<M: DeserializeOwned>(folder: &Path) -> Result<(M, PathBuf)> {
     if let Some(parent) = containing(folder) {
         bail!("{name}: not a model folder, but a part of one; give {}", parent.display());
     }
-    ensure!(folder.join(MANIFEST).exists(), "{name}: not a model folder: it has no {MANIFEST}");
+    ensure!(holds_model(folder), "{name}: not a model folder: it has no {MANIFEST}");
     let Manifest { weights, model, .. } = read(folder)?;
     Ok((model, folder.join(weights)))
+}
+
+pub fn holds_model(folder: &Path) -> bool {
+    folder.join(MANIFEST).exists()
 }
 
 /// The folder that a file is in, if the file is named like a part of a model.

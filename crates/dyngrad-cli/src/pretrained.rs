@@ -5,7 +5,7 @@ use dyngrad::{Parameter, WordVectors};
 use dyngrad_data::Vocabulary;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::arguments::{TrainOptions, WIDEST};
+use crate::arguments::{TextOptions, WIDEST};
 use crate::progress::note;
 
 /// How a model spells the entries of its vocabulary.
@@ -25,7 +25,7 @@ impl Pretrained {
     /// Reads the vectors of `words` in any letter case, if the flags name a file. The first `extra` other
     /// words of the file join `words`, and `embedding_size` becomes the vectors' length.
     pub fn read(
-        options: &TrainOptions,
+        options: &TextOptions,
         words: &mut Vocabulary,
         case: Case,
         extra: usize,

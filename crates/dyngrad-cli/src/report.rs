@@ -9,6 +9,8 @@ pub struct Report {
     fields: Map<String, Value>,
     /// What people get instead of the fields.
     text: Option<String>,
+    /// What people get instead of the values of some fields.
+    abridged: Map<String, Value>,
 }
 
 impl Report {
@@ -30,6 +32,12 @@ impl Report {
         self
     }
 
+    /// Adds a list of names, of which people get only the ends if it is long.
+    pub fn with_abridged(mut self, name: &str, items: &[&str]) -> Self {
+        self.abridged.insert(name.into(), abridged(items).into());
+        self.with(name, items)
+    }
+
     pub fn json(&self) -> String {
         format!("{}\n", Value::Object(self.fields.clone()))
     }
@@ -37,10 +45,23 @@ impl Report {
     pub fn text(&self) -> String {
         match &self.text {
             Some(text) => text.clone(),
-            None => {
-                self.fields.iter().map(|(name, value)| format!("{name}: {}\n", readable(value))).collect()
-            }
+            None => self
+                .fields
+                .iter()
+                .map(|(name, value)| {
+                    format!("{name}: {}\n", readable(self.abridged.get(name).unwrap_or(value)))
+                })
+                .collect(),
         }
+    }
+}
+
+pub fn abridged(names: &[impl AsRef<str>]) -> String {
+    match &names.iter().map(AsRef::as_ref).collect::<Vec<_>>()[..] {
+        [first, second, .., before, last] if names.len() > 20 => {
+            format!("{first}, {second}, ..., {before}, {last} ({} in all)", names.len())
+        }
+        all => all.join(", "),
     }
 }
 

@@ -4,13 +4,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use dyngrad::{Device, Parameters};
-use dyngrad_data::Source;
 use serde::{Deserialize, Serialize};
 
 use crate::arguments::{DEEPEST, Sampling, WIDEST};
 use crate::input::Reading;
 use crate::report::Report;
-use crate::{lm, model_dir, tagger, tree};
+use crate::{graphs, lm, model_dir, tagger, tree};
 
 /// What is saved beside the weights.
 #[derive(Serialize, Deserialize)]
@@ -19,14 +18,18 @@ pub enum Description {
     Tree(tree::Description),
     Tagger(tagger::Description),
     Lm(lm::Description),
+    Node(graphs::Description),
+    Graph(graphs::Description),
 }
 
-pub trait SavedModel {
+pub trait HasParameters {
     fn parameters(&self) -> &Parameters;
+}
 
-    fn eval(&self, source: Source, reading: Reading) -> Result<Report>;
+pub trait SavedModel: HasParameters {
+    fn eval(&self, path: &Path, reading: Reading) -> Result<Report>;
 
-    fn predict(&self, source: Source, reading: Reading, sampling: &Sampling) -> Result<Report>;
+    fn predict(&self, path: &Path, reading: Reading, sampling: &Sampling) -> Result<Report>;
 
     fn describe(&self) -> Report;
 
@@ -47,6 +50,7 @@ fn build(device: &Device, description: Description) -> Result<Box<dyn SavedModel
         Description::Tree(own) => Box::new(tree::Model::from_description(device, own)?),
         Description::Tagger(own) => Box::new(tagger::Model::from_description(device, own)?),
         Description::Lm(own) => Box::new(lm::Model::from_description(device, own)?),
+        Description::Node(own) | Description::Graph(own) => Box::new(graphs::Model::new(device, own)?),
     })
 }
 

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod graphs;
 mod train;
 mod values;
 
@@ -7,10 +8,14 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 use dyngrad_data::TagColumn;
-pub use train::{LmOptions, TaggerOptions, Task, TrainOptions, TreeOptions};
-pub use values::{DEEPEST, Format, OptimizerName, WIDEST};
+pub use graphs::{
+    Architecture, DataOptions, GraphOptions, KeyColumns, NodeOptions, PartName, Scaling, TableFlags,
+    TargetKind,
+};
+pub use train::{LmOptions, TaggerOptions, Task, TextOptions, TrainOptions, TreeOptions};
+pub use values::{DEEPEST, Family, Format, OptimizerName, WIDEST};
 
-/// Trains and applies neural networks over trees and sentences.
+/// Trains and applies neural networks over trees, sentences and graphs.
 #[derive(Parser)]
 #[command(name = "dyngrad", version)]
 pub struct Arguments {
@@ -43,24 +48,33 @@ pub enum Command {
         /// The folder that `train --out` wrote
         #[arg(value_name = "MODEL_DIR")]
         model: PathBuf,
-        /// The examples to score, or - for standard input
+        /// The examples to score: a file, a folder of graph data, or - for standard input
         path: PathBuf,
+        /// The nodes or graphs to score [default: test if the data has a split, and otherwise all]
+        #[arg(long, ignore_case = true)]
+        part: Option<PartName>,
+        #[command(flatten)]
+        tables: TableFlags,
     },
-    /// Label trees, tag sentences or continue prompts with a saved model
+    /// Label trees, nodes or graphs, tag sentences, or continue prompts with a saved model
     Predict {
         /// The folder that `train --out` wrote
         #[arg(value_name = "MODEL_DIR")]
         model: PathBuf,
-        /// The examples or prompts, or - for standard input
+        /// The examples or prompts: a file, a folder of graph data, or - for standard input
         #[arg(default_value = "-")]
         path: PathBuf,
         #[command(flatten)]
         sampling: Sampling,
+        #[command(flatten)]
+        tables: TableFlags,
     },
-    /// Describe a data file or a saved model
+    /// Describe a data set or a saved model
     Inspect {
-        /// A data file, or a model's folder
+        /// A data file, a folder of graph data, or a model's folder
         path: PathBuf,
+        #[command(flatten)]
+        tables: TableFlags,
     },
 }
 

@@ -4,18 +4,28 @@ use std::path::PathBuf;
 
 use clap::{Arg, Args, Subcommand, value_parser};
 
+use super::graphs::{GraphOptions, NodeOptions};
 use super::values::{OptimizerName, below_one, depth, not_negative, width};
 
-/// Each task's defaults, for the help: trees, the tagger, the language model.
-const DEFAULTS: [(&str, [&str; 3]); 8] = [
-    ("epochs", ["6, 10", "10", "5"]),
-    ("embedding_size", ["300, 128", "64", "96"]),
-    ("hidden_size", ["150, 128", "100", "200"]),
-    ("batch_size", ["25, 64", "32", "16"]),
-    ("optimizer", ["adagrad, adam", "adam", "adam"]),
-    ("rate", ["0.05, or 0.002 with adam", "0.003, or 0.05 without adam", "0.004, or 0.05 without adam"]),
-    ("l2", ["0.0001, 0", "0", "0"]),
-    ("dropout", ["0.5, 0", "0.4", "0.4"]),
+/// Each task's defaults, for the help: trees, the tagger, the language model, nodes, graphs.
+const DEFAULTS: [(&str, [&str; 5]); 8] = [
+    ("epochs", ["6, 10", "10", "5", "200, or 600 with gat", "100"]),
+    ("embedding_size", ["300, 128", "64", "96", "", ""]),
+    ("hidden_size", ["150, 128", "100", "200", "16, or 8 with gat", "32"]),
+    ("batch_size", ["25, 64", "32", "16", "512, and only with --fanout", "32"]),
+    ("optimizer", ["adagrad, adam", "adam", "adam", "adam", "adam"]),
+    (
+        "rate",
+        [
+            "0.05, or 0.002 with adam",
+            "0.003, or 0.05 without adam",
+            "0.004, or 0.05 without adam",
+            "0.01, or 0.005 with gat, or 0.05 without adam",
+            "0.01, or 0.05 without adam",
+        ],
+    ),
+    ("l2", ["0.0001, 0", "0", "0", "0.0005", "0"]),
+    ("dropout", ["0.5, 0", "0.4", "0.4", "0.5, or 0.6 with gat; 0 for numbers", "0.5; 0 for numbers"]),
 ];
 
 fn with_default(task: usize) -> impl FnMut(Arg) -> Arg {
@@ -39,33 +49,27 @@ pub enum Task {
     /// An LSTM language model that predicts the next word
     #[command(mut_args(with_default(2)))]
     Lm(LmOptions),
+    /// A graph network that predicts classes, numbers or labels for each node
+    #[command(mut_args(with_default(3)))]
+    Node(NodeOptions),
+    /// A graph network that predicts classes, numbers or labels for whole graphs
+    #[command(mut_args(with_default(4)))]
+    Graph(GraphOptions),
 }
 
 /// What every task takes.
 #[derive(Args)]
 pub struct TrainOptions {
-    /// Data that chooses the best epoch
-    #[arg(long, value_name = "FILE")]
-    pub dev: Option<PathBuf>,
-    /// Data that measures the chosen model, and plays no other part
-    #[arg(long, value_name = "FILE")]
-    pub test: Option<PathBuf>,
     /// Where to save the model and its learning curve
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Word vectors to start from, as GloVe or word2vec text. They set the embedding size
-    #[arg(long, value_name = "FILE")]
-    pub embeddings: Option<PathBuf>,
     /// Passes over the training data
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub epochs: Option<u32>,
-    /// Decides initial weights, shuffling, dropout and generated examples
+    /// Decides initial weights, shuffling, dropout, and any examples or split that are drawn
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
-    /// The length of a word's vector
-    #[arg(long, value_name = "N", value_parser = width())]
-    pub embedding_size: Option<u16>,
-    /// Units in the LSTM, for each layer and direction
+    /// Units in each layer, direction or attention head
     #[arg(long, value_name = "N", value_parser = width())]
     pub hidden_size: Option<u16>,
     /// Examples in each step
@@ -77,12 +81,29 @@ pub struct TrainOptions {
     /// The learning rate
     #[arg(long, value_name = "X", value_parser = not_negative)]
     pub rate: Option<f32>,
-    /// The L2 penalty on all weights but the embeddings
+    /// The L2 penalty on weights other than word embeddings
     #[arg(long, value_name = "X", value_parser = not_negative)]
     pub l2: Option<f32>,
     /// The share of units to drop in training
     #[arg(long, value_name = "X", value_parser = below_one)]
     pub dropout: Option<f32>,
+}
+
+/// What the tasks over words take.
+#[derive(Args)]
+pub struct TextOptions {
+    /// Data that chooses the best epoch
+    #[arg(long, value_name = "FILE")]
+    pub dev: Option<PathBuf>,
+    /// Data that measures the chosen model, and plays no other part
+    #[arg(long, value_name = "FILE")]
+    pub test: Option<PathBuf>,
+    /// Word vectors to start from, as GloVe or word2vec text. They set the embedding size
+    #[arg(long, value_name = "FILE")]
+    pub embeddings: Option<PathBuf>,
+    /// The length of a word's vector
+    #[arg(long, value_name = "N", value_parser = width())]
+    pub embedding_size: Option<u16>,
 }
 
 #[derive(Args)]
@@ -98,6 +119,8 @@ pub struct TreeOptions {
     #[arg(long, value_name = "FILE")]
     pub train: Option<PathBuf>,
     #[command(flatten)]
+    pub text: TextOptions,
+    #[command(flatten)]
     pub common: TrainOptions,
     #[command(flatten)]
     pub pretrained: ExtraWords,
@@ -111,6 +134,8 @@ pub struct TaggerOptions {
     /// Tagged sentences to learn from: CoNLL-U, CoNLL columns or word|tag text
     #[arg(long, value_name = "FILE")]
     pub train: PathBuf,
+    #[command(flatten)]
+    pub text: TextOptions,
     #[command(flatten)]
     pub common: TrainOptions,
     #[command(flatten)]
@@ -134,6 +159,8 @@ pub struct LmOptions {
     /// Text to learn from, with a sentence or paragraph on each line
     #[arg(long, value_name = "FILE")]
     pub train: PathBuf,
+    #[command(flatten)]
+    pub text: TextOptions,
     #[command(flatten)]
     pub common: TrainOptions,
     /// Layers in the LSTM

@@ -2,6 +2,7 @@
 
 use clap::builder::RangedI64ValueParser;
 use clap::{ValueEnum, value_parser};
+use dyngrad_data::graphs::GraphFormat;
 use dyngrad_data::{TextFormat, TreeFormat};
 use serde::{Deserialize, Serialize};
 
@@ -24,18 +25,37 @@ pub enum Format {
     WordTag,
     /// A sentence or paragraph of plain words on each line
     Text,
+    /// A file with the ids of an edge's two nodes on each line
+    Edges,
+    /// A folder with edges.csv, and perhaps nodes.csv, graphs.csv, features.txt and labels.txt
+    Tables,
+    /// A folder with NAME.content and NAME.cites, as Cora is
+    Cites,
+    /// A folder of the TU collection
+    Tu,
+}
+
+/// A format, as the reader of its kind of data knows it.
+#[derive(Clone, Copy)]
+pub enum Family {
+    Trees(TreeFormat),
+    Sentences(TextFormat),
+    Graphs(GraphFormat),
 }
 
 impl Format {
-    /// The format, if it is one of trees, or else the format of text that it is.
-    pub fn of_trees(self) -> Result<TreeFormat, TextFormat> {
+    pub fn family(self) -> Family {
         match self {
-            Self::Brackets => Ok(TreeFormat::Brackets),
-            Self::Listops => Ok(TreeFormat::ListOps),
-            Self::Conllu => Err(TextFormat::Conllu),
-            Self::Columns => Err(TextFormat::Columns),
-            Self::WordTag => Err(TextFormat::WordTag),
-            Self::Text => Err(TextFormat::Plain),
+            Self::Brackets => Family::Trees(TreeFormat::Brackets),
+            Self::Listops => Family::Trees(TreeFormat::ListOps),
+            Self::Conllu => Family::Sentences(TextFormat::Conllu),
+            Self::Columns => Family::Sentences(TextFormat::Columns),
+            Self::WordTag => Family::Sentences(TextFormat::WordTag),
+            Self::Text => Family::Sentences(TextFormat::Plain),
+            Self::Edges => Family::Graphs(GraphFormat::Edges),
+            Self::Tables => Family::Graphs(GraphFormat::Tables),
+            Self::Cites => Family::Graphs(GraphFormat::Cites),
+            Self::Tu => Family::Graphs(GraphFormat::Tu),
         }
     }
 }

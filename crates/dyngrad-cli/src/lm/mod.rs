@@ -6,27 +6,30 @@ mod model;
 mod settings;
 mod training;
 
+use std::path::Path;
+
 use anyhow::Result;
 use corpus::{Corpus, UNKNOWN};
 use dyngrad::Parameters;
-use dyngrad_data::Source;
 pub use model::{Description, Model};
 use rand::SeedableRng;
 pub use training::train;
 
 use crate::arguments::{Format, Sampling};
-use crate::input::Reading;
+use crate::input::{self, Reading};
 use crate::report::Report;
-use crate::saved::SavedModel;
+use crate::saved::{HasParameters, SavedModel};
 use crate::training::Rng;
 
-impl SavedModel for Model {
+impl HasParameters for Model {
     fn parameters(&self) -> &Parameters {
         &self.parameters
     }
+}
 
-    fn eval(&self, source: Source, reading: Reading) -> Result<Report> {
-        let lines = Corpus::read(source, reading)?.not_empty()?.passages(&self.words);
+impl SavedModel for Model {
+    fn eval(&self, path: &Path, reading: Reading) -> Result<Report> {
+        let lines = Corpus::read(input::open(path)?, reading)?.not_empty()?.passages(&self.words);
         let words = || lines.iter().flat_map(|line| &line[1..line.len() - 1]);
         Ok(Report::default()
             .with("perplexity", self.perplexity(&lines)?)
@@ -35,10 +38,12 @@ impl SavedModel for Model {
             .with("unknown_words", words().filter(|&&word| word == UNKNOWN).count()))
     }
 
-    fn predict(&self, source: Source, reading: Reading, sampling: &Sampling) -> Result<Report> {
+    fn predict(&self, path: &Path, reading: Reading, sampling: &Sampling) -> Result<Report> {
         // A prompt is too short to recognise a format by.
-        let corpus =
-            Corpus::read(source, Reading { format: reading.format.or(Some(Format::Text)), ..reading })?;
+        let corpus = Corpus::read(
+            input::open(path)?,
+            Reading { format: reading.format.or(Some(Format::Text)), ..reading },
+        )?;
         let mut prompts: Vec<Vec<_>> = corpus.lines().map(Iterator::collect).collect();
         if prompts.is_empty() {
             prompts.push(Vec::new());

@@ -20,19 +20,20 @@ pub struct Settings {
 const REGIMEN: Regimen = Regimen {
     optimizer: OptimizerName::Adam,
     rate: 0.004,
-    embedding_rate_factor: 1.0,
+    embedding_rate_factor: Some(1.0),
     cooldown: 0.5,
     l2: 0.0,
     max_norm: Some(1.0),
     batch_size: 16,
     epochs: 5,
+    patience: None,
     seed: 0,
 };
 
 impl Settings {
     pub fn new(options: &LmOptions) -> Self {
         Self {
-            embedding_size: options.common.embedding_size.unwrap_or(96),
+            embedding_size: options.text.embedding_size.unwrap_or(96),
             hidden_size: options.common.hidden_size.unwrap_or(200),
             layers: options.layers,
             vocabulary_size: options.vocabulary_size,

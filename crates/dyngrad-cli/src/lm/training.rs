@@ -28,7 +28,7 @@ pub fn train(device: &Device, options: &LmOptions, reading: Reading) -> Result<R
     );
     // A word that training never saw could never be predicted, so none is added.
     let pretrained =
-        Pretrained::read(&options.common, &mut words, Case::AsWritten, 0, &mut settings.embedding_size)?;
+        Pretrained::read(&options.text, &mut words, Case::AsWritten, 0, &mut settings.embedding_size)?;
     let mut model = Model::new(device, settings, words)?;
     pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
 
@@ -37,8 +37,8 @@ pub fn train(device: &Device, options: &LmOptions, reading: Reading) -> Result<R
     let examples =
         lines.iter().flat_map(|line| windows(line, options.window.into())).map(<[_]>::to_vec).collect();
     drop((corpus, lines));
-    let held_out = HeldOut::read(&options.common, |source| Ok(read(source)?.passages(&model.words)))?;
-    training::run(&model, Supply::Stored(examples), held_out, options.common.out.as_deref())
+    let held_out = HeldOut::read(&options.text, |source| Ok(read(source)?.passages(&model.words)))?;
+    Ok(training::run(&model, Supply::Stored(examples), held_out, options.common.out.as_deref())?.report())
 }
 
 impl Model {
@@ -58,17 +58,20 @@ const HIDDEN_SHARE: f32 = 0.5;
 
 impl Learner for Model {
     type Example = Passage;
-    const EXAMPLES: &str = "passages";
+
+    fn unit(&self) -> &'static str {
+        "passages"
+    }
 
     fn regimen(&self) -> Regimen {
         self.settings.regimen
     }
 
-    fn embeddings(&self) -> &Parameter {
-        &self.embeddings
+    fn unpenalised(&self) -> Vec<Parameter> {
+        vec![self.embeddings.clone()]
     }
 
-    fn loss<'g>(&self, graph: &'g Graph, passages: &[Passage], rng: &mut Rng) -> Loss<'g> {
+    fn loss<'g>(&self, graph: &'g Graph, passages: &[Passage], rng: &mut Rng) -> Result<Loss<'g>> {
         let mut shown = passages.to_vec();
         for word in shown.iter_mut().flatten().filter(|word| **word != BOUNDARY) {
             if self.counts[*word as usize] == 1 && rng.random::<f32>() < HIDDEN_SHARE {
@@ -77,11 +80,11 @@ impl Learner for Model {
         }
         let mut states = vec![State::new(graph); shown.len()];
         let terms = shown.iter().map(|passage| passage.len() - 1).sum();
-        Loss {
+        Ok(Loss {
             sum: self.losses(graph, &mut states, shown.iter().map(Vec::as_slice)).sum(),
             terms,
             divisor: terms,
-        }
+        })
     }
 
     fn score(&self, lines: &[Passage]) -> Result<Metrics> {

@@ -5,32 +5,36 @@ mod model;
 mod settings;
 mod training;
 
+use std::path::Path;
+
 use anyhow::Result;
 use dyngrad::Parameters;
-use dyngrad_data::Source;
 pub use model::{Description, Model};
 pub use training::train;
 
 use crate::arguments::Sampling;
-use crate::input::Reading;
+use crate::input::{self, Reading};
 use crate::report::Report;
-use crate::saved::SavedModel;
+use crate::saved::{HasParameters, SavedModel};
 use crate::training::Learner;
 
-impl SavedModel for Model {
+impl HasParameters for Model {
     fn parameters(&self) -> &Parameters {
         &self.parameters
     }
+}
 
-    fn eval(&self, source: Source, reading: Reading) -> Result<Report> {
-        let sentences = self.origin.read_to_score(&source, reading, &self.tags)?;
+impl SavedModel for Model {
+    fn eval(&self, path: &Path, reading: Reading) -> Result<Report> {
+        let sentences = self.origin.read_to_score(&input::open(path)?, reading, &self.tags)?;
         let report = self.score(&sentences)?.add_to(Report::default(), "");
         Ok(report
             .with("sentences", sentences.len())
             .with("words", sentences.iter().map(Vec::len).sum::<usize>()))
     }
 
-    fn predict(&self, source: Source, reading: Reading, _: &Sampling) -> Result<Report> {
+    fn predict(&self, path: &Path, reading: Reading, _: &Sampling) -> Result<Report> {
+        let source = input::open(path)?;
         let text = self.origin.read_to_tag(&source, reading, &self.tags)?;
         let tags = self.tag(&text.sentences)?;
         let mut filled = text.with_tags(&source, tags.iter().flatten().copied());

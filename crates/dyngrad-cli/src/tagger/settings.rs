@@ -23,19 +23,20 @@ pub struct Settings {
 const REGIMEN: Regimen = Regimen {
     optimizer: OptimizerName::Adam,
     rate: 0.003,
-    embedding_rate_factor: 1.0,
+    embedding_rate_factor: Some(1.0),
     cooldown: 0.7,
     l2: 0.0,
     max_norm: Some(5.0),
     batch_size: 32,
     epochs: 10,
+    patience: None,
     seed: 0,
 };
 
 impl Settings {
     pub fn new(options: &TaggerOptions) -> Self {
         Self {
-            embedding_size: options.common.embedding_size.unwrap_or(64),
+            embedding_size: options.text.embedding_size.unwrap_or(64),
             hidden_size: options.common.hidden_size.unwrap_or(100),
             layers: options.layers,
             char_embedding_size: options.char_embedding_size,

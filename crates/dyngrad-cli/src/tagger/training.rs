@@ -29,35 +29,38 @@ pub fn train(device: &Device, options: &TaggerOptions, reading: Reading) -> Resu
     let (mut words, counts) = dyngrad_data::count(text.tokens().map(|token| token.word.to_lowercase()));
     let (mut settings, extra) = (Settings::new(options), options.pretrained.extra_words);
     let pretrained =
-        Pretrained::read(&options.common, &mut words, Case::Lower, extra, &mut settings.embedding_size)?;
+        Pretrained::read(&options.text, &mut words, Case::Lower, extra, &mut settings.embedding_size)?;
     let mut model = Model::new(device, origin, settings, words, tags.into_iter().collect())
         .with_context(|| source.name().to_owned())?;
     model.counts = counts;
     pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
 
     let held_out =
-        HeldOut::read(&options.common, |source| model.origin.read_to_score(&source, reading, &model.tags))?;
+        HeldOut::read(&options.text, |source| model.origin.read_to_score(&source, reading, &model.tags))?;
     let has_tags = |piece: &&[Token]| piece.iter().any(|token| token.tag.is_some());
     let mut examples = Vec::new();
     for sentence in text.sentences {
         examples.extend(pieces(&sentence).filter(has_tags).map(<[_]>::to_vec));
     }
-    training::run(&model, Supply::Stored(examples), held_out, options.common.out.as_deref())
+    Ok(training::run(&model, Supply::Stored(examples), held_out, options.common.out.as_deref())?.report())
 }
 
 impl Learner for Model {
     type Example = Sentence;
-    const EXAMPLES: &str = "sentences";
+
+    fn unit(&self) -> &'static str {
+        "sentences"
+    }
 
     fn regimen(&self) -> Regimen {
         self.settings.regimen
     }
 
-    fn embeddings(&self) -> &Parameter {
-        &self.embeddings
+    fn unpenalised(&self) -> Vec<Parameter> {
+        vec![self.embeddings.clone()]
     }
 
-    fn loss<'g>(&self, graph: &'g Graph, sentences: &[Sentence], rng: &mut Rng) -> Loss<'g> {
+    fn loss<'g>(&self, graph: &'g Graph, sentences: &[Sentence], rng: &mut Rng) -> Result<Loss<'g>> {
         // Hiding rare words teaches the model to tag unknown ones from their spelling and context.
         let weight = self.settings.word_dropout;
         let mut hide = |word: usize| rng.random::<f32>() * (weight + self.counts[word] as f32) < weight;
@@ -74,7 +77,7 @@ impl Learner for Model {
             }
         };
         let losses: Vec<_> = sentences.iter().map(loss).collect();
-        Loss { sum: graph.sum(losses), terms, divisor: sentences.len() }
+        Ok(Loss { sum: graph.sum(losses), terms, divisor: sentences.len() })
     }
 
     fn score(&self, sentences: &[Sentence]) -> Result<Metrics> {

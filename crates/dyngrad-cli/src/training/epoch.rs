@@ -21,7 +21,7 @@ pub struct Epochs<'m, L: Learner> {
 impl<'m, L: Learner> Epochs<'m, L> {
     pub fn new(model: &'m L, supply: Supply<L::Example>) -> Self {
         let regimen = model.regimen();
-        let trainer = regimen.trainer(model.parameters(), model.embeddings());
+        let trainer = regimen.trainer(model.parameters(), &model.unpenalised());
         Self { model, trainer, supply, rng: Rng::seed_from_u64(regimen.seed) }
     }
 
@@ -41,8 +41,8 @@ impl<'m, L: Learner> Epochs<'m, L> {
         }
         let bar = progress::bar(format!("epoch {epoch}/{}", regimen.epochs), total);
         let (mut sum, mut terms) = (0.0, 0);
-        for first in (0..total).step_by(regimen.batch_size.into()) {
-            let places = first..total.min(first + usize::from(regimen.batch_size));
+        for first in (0..total).step_by(self.model.batch_size()) {
+            let places = first..total.min(first + self.model.batch_size());
             let batch = match &self.supply {
                 Supply::Stored(examples) => &examples[places],
                 Supply::Generated { generate, .. } => {
@@ -52,7 +52,7 @@ impl<'m, L: Learner> Epochs<'m, L> {
             let done = (f64::from(epoch - 1) + first as f64 / total as f64) / f64::from(regimen.epochs);
             self.trainer.set_rate_scale(regimen.rate_scale(done));
             let graph = self.trainer.graph();
-            let loss = self.model.loss(&graph, batch, &mut self.rng);
+            let loss = self.model.loss(&graph, batch, &mut self.rng)?;
             sum += f64::from(descend(&mut self.trainer, &loss)?);
             terms += loss.terms;
             bar.inc(batch.len() as u64);

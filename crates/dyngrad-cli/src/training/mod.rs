@@ -13,27 +13,33 @@ use dyngrad::{Expr, Graph, Parameter};
 use epoch::Epochs;
 pub use regimen::Regimen;
 
-use crate::arguments::TrainOptions;
+use crate::arguments::TextOptions;
 use crate::input;
 use crate::metrics::Metrics;
 use crate::model_dir::ModelDir;
 use crate::progress::note;
 use crate::report::Report;
-use crate::saved::{Description, SavedModel};
+use crate::saved::{Description, HasParameters};
 
 pub type Rng = rand::rngs::Xoshiro256PlusPlus;
 
 /// What the loop needs of a model.
-pub trait Learner: SavedModel {
+pub trait Learner: HasParameters {
     type Example;
+
     /// What progress calls the training examples.
-    const EXAMPLES: &str;
+    fn unit(&self) -> &'static str;
 
     fn regimen(&self) -> Regimen;
 
-    fn embeddings(&self) -> &Parameter;
+    fn batch_size(&self) -> usize {
+        self.regimen().batch_size.into()
+    }
 
-    fn loss<'g>(&self, graph: &'g Graph, batch: &[Self::Example], rng: &mut Rng) -> Loss<'g>;
+    /// The weights that the L2 penalty spares, such as embeddings.
+    fn unpenalised(&self) -> Vec<Parameter>;
+
+    fn loss<'g>(&self, graph: &'g Graph, batch: &[Self::Example], rng: &mut Rng) -> Result<Loss<'g>>;
 
     fn score(&self, examples: &[Self::Example]) -> Result<Metrics>;
 
@@ -58,12 +64,12 @@ pub enum Supply<E> {
 /// The examples that are scored but not learnt from.
 pub struct HeldOut<E> {
     pub dev: Option<Vec<E>>,
-    test: Option<Vec<E>>,
+    pub test: Option<Vec<E>>,
 }
 
 impl<E> HeldOut<E> {
     pub fn read(
-        options: &TrainOptions,
+        options: &TextOptions,
         read: impl Fn(dyngrad_data::Source) -> Result<Vec<E>>,
     ) -> Result<Self> {
         let open = |path: Option<&Path>| path.map(|path| read(input::open(path)?)).transpose();
@@ -78,14 +84,33 @@ struct Best {
     weights: Vec<(Vec<f32>, Parameter)>,
 }
 
+/// How a run went.
+pub struct Outcome {
+    losses: Vec<f64>,
+    best_epoch: u32,
+    on_dev: Option<Metrics>,
+    pub on_test: Option<Metrics>,
+}
+
+impl Outcome {
+    pub fn report(&self) -> Report {
+        let report = Report::default().with("losses", &self.losses).with("best_epoch", self.best_epoch);
+        let scored = [("dev_", self.on_dev), ("test_", self.on_test)];
+        scored.iter().fold(report, |report, (prefix, metrics)| match metrics {
+            Some(metrics) => metrics.add_to(report, prefix),
+            None => report,
+        })
+    }
+}
+
 pub fn run<L: Learner>(
     model: &L,
     supply: Supply<L::Example>,
     HeldOut { dev, test }: HeldOut<L::Example>,
     out: Option<&Path>,
-) -> Result<Report> {
+) -> Result<Outcome> {
     let out = out.map(ModelDir::create).transpose()?;
-    let (mut training, epochs, unit) = (Epochs::new(model, supply), model.regimen().epochs, L::EXAMPLES);
+    let (mut training, epochs, unit) = (Epochs::new(model, supply), model.regimen().epochs, model.unit());
     note(&format!("training on {} {unit} an epoch, on {}", training.examples(), model.parameters().device()));
 
     let (mut losses, mut figures, mut best) = (Vec::new(), Vec::new(), Best::default());
@@ -96,7 +121,8 @@ pub fn run<L: Learner>(
         let on_dev = dev.as_deref().map(|dev| model.score(dev)).transpose()?;
         let (name, figure) = on_dev.map(Metrics::criterion).unzip();
         let name = format!("dev {}", name.unwrap_or_default());
-        let remark = figure.map_or(String::new(), |figure| format!(", {name} {figure:.4}"));
+        let shown = on_dev.iter().flat_map(|metrics| metrics.headline());
+        let remark: String = shown.map(|(name, figure)| format!(", dev {name} {figure:.4}")).collect();
         note(&format!("epoch {epoch}/{epochs}: loss {loss:.4}{remark}, {rate:.0} {unit}/s"));
         losses.push(loss);
         figures.extend(figure);
@@ -109,15 +135,13 @@ pub fn run<L: Learner>(
         if let Some(out) = &out {
             out.save_curve(&learning_curve(&[("training loss", &losses), (&name, &figures)])?)?;
         }
+        if model.regimen().patience.is_some_and(|patience| epoch - best.epoch >= patience) {
+            note(&format!("stopping, since no epoch after {} did better", best.epoch));
+            break;
+        }
     }
 
     best.weights.iter().try_for_each(|(values, parameter)| parameter.set(values))?;
     let on_test = test.map(|test| model.score(&test)).transpose()?;
-    let mut report = Report::default().with("losses", losses).with("best_epoch", best.epoch);
-    for (prefix, metrics) in [("dev_", best.on_dev), ("test_", on_test)] {
-        if let Some(metrics) = metrics {
-            report = metrics.add_to(report, prefix);
-        }
-    }
-    Ok(report)
+    Ok(Outcome { losses, best_epoch: best.epoch, on_dev: best.on_dev, on_test })
 }

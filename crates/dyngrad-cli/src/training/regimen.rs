@@ -10,13 +10,17 @@ pub struct Regimen {
     pub optimizer: OptimizerName,
     pub rate: f32,
     /// The embeddings' rate over the other weights'.
-    pub embedding_rate_factor: f32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub embedding_rate_factor: Option<f32>,
     /// The last share of training, over which the rate falls linearly to zero.
     pub cooldown: f32,
     pub l2: f32,
     pub max_norm: Option<f32>,
     pub batch_size: u16,
     pub epochs: u32,
+    /// Training stops this many epochs after the best one on dev data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patience: Option<u32>,
     pub seed: u64,
 }
 
@@ -39,15 +43,16 @@ impl Regimen {
         }
     }
 
-    pub fn trainer(&self, parameters: &Parameters, embeddings: &Parameter) -> Trainer {
+    pub fn trainer(&self, parameters: &Parameters, unpenalised: &[Parameter]) -> Trainer {
         let optimizer = match self.optimizer {
             OptimizerName::Sgd => Optimizer::sgd,
             OptimizerName::Adagrad => Optimizer::adagrad,
             OptimizerName::Adam => Optimizer::adam,
         };
-        Trainer::new(parameters, optimizer(self.rate).with_l2(self.l2))
-            .with_optimizer_for(embeddings, optimizer(self.rate * self.embedding_rate_factor))
-            .with_clipping(self.max_norm.unwrap_or(f32::INFINITY))
+        let trainer = Trainer::new(parameters, optimizer(self.rate).with_l2(self.l2))
+            .with_clipping(self.max_norm.unwrap_or(f32::INFINITY));
+        let rate = self.rate * self.embedding_rate_factor.unwrap_or(1.0);
+        unpenalised.iter().fold(trainer, |trainer, own| trainer.with_optimizer_for(own, optimizer(rate)))
     }
 
     /// The factor on the learning rate when the share `done` of training is over.

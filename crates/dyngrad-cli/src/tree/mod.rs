@@ -6,6 +6,7 @@ mod settings;
 mod training;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 use corpus::Corpus;
@@ -15,22 +16,24 @@ pub use model::{Description, Model};
 pub use training::train;
 
 use crate::arguments::Sampling;
-use crate::input::Reading;
+use crate::input::{self, Reading};
 use crate::report::Report;
-use crate::saved::SavedModel;
+use crate::saved::{HasParameters, SavedModel};
 
-impl SavedModel for Model {
+impl HasParameters for Model {
     fn parameters(&self) -> &Parameters {
         &self.parameters
     }
+}
 
-    fn eval(&self, source: Source, reading: Reading) -> Result<Report> {
-        let Corpus { trees, .. } = Corpus::read(source, reading)?.labelled()?.fit_for(self)?;
+impl SavedModel for Model {
+    fn eval(&self, path: &Path, reading: Reading) -> Result<Report> {
+        let Corpus { trees, .. } = Corpus::read(input::open(path)?, reading)?.labelled()?.fit_for(self)?;
         Ok(Report::default().with("accuracy", self.accuracy(&trees)?).with("trees", trees.len()))
     }
 
-    fn predict(&self, source: Source, reading: Reading, _: &Sampling) -> Result<Report> {
-        let predictions = self.label(&Corpus::read_to_label(source, reading, self)?.trees)?;
+    fn predict(&self, path: &Path, reading: Reading, _: &Sampling) -> Result<Report> {
+        let predictions = self.label(&Corpus::read_to_label(input::open(path)?, reading, self)?.trees)?;
         Ok(Report::list("predictions", predictions.into_iter().map(String::from).collect()))
     }
 

@@ -3,7 +3,7 @@
 use dyngrad_data::TreeFormat;
 use serde::{Deserialize, Serialize};
 
-use crate::arguments::{OptimizerName, TrainOptions};
+use crate::arguments::{OptimizerName, TreeOptions};
 use crate::training::Regimen;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,12 +33,13 @@ const BRACKETS: Settings = Settings {
     regimen: Regimen {
         optimizer: OptimizerName::Adagrad,
         rate: 0.05,
-        embedding_rate_factor: 2.0,
+        embedding_rate_factor: Some(2.0),
         cooldown: 0.0,
         l2: 1e-4,
         max_norm: None,
         batch_size: 25,
         epochs: 6,
+        patience: None,
         seed: 0,
     },
 };
@@ -54,24 +55,25 @@ const LISTOPS: Settings = Settings {
     regimen: Regimen {
         optimizer: OptimizerName::Adam,
         rate: 0.002,
-        embedding_rate_factor: 1.0,
+        embedding_rate_factor: Some(1.0),
         cooldown: 0.3,
         l2: 0.0,
         max_norm: Some(1.0),
         batch_size: 64,
         epochs: 10,
+        patience: None,
         seed: 0,
     },
 };
 
 impl Settings {
-    pub fn new(format: TreeFormat, options: &TrainOptions) -> Self {
+    pub fn new(format: TreeFormat, options: &TreeOptions) -> Self {
         let recipe = if format == TreeFormat::ListOps { LISTOPS } else { BRACKETS };
         Self {
-            embedding_size: options.embedding_size.unwrap_or(recipe.embedding_size),
-            hidden_size: options.hidden_size.unwrap_or(recipe.hidden_size),
-            dropout: options.dropout.unwrap_or(recipe.dropout),
-            regimen: recipe.regimen.overridden_by(options),
+            embedding_size: options.text.embedding_size.unwrap_or(recipe.embedding_size),
+            hidden_size: options.common.hidden_size.unwrap_or(recipe.hidden_size),
+            dropout: options.common.dropout.unwrap_or(recipe.dropout),
+            regimen: recipe.regimen.overridden_by(&options.common),
             ..recipe
         }
     }

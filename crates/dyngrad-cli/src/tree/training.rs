@@ -28,7 +28,7 @@ pub fn train(device: &Device, options: &TreeOptions, reading: Reading) -> Result
         "only ListOps can be generated; give --train FILE"
     );
     let model = new_model(device, options, corpus.as_ref())?;
-    let mut held_out = HeldOut::read(&options.common, |source| Ok(read(source)?.fit_for(&model)?.trees))?;
+    let mut held_out = HeldOut::read(&options.text, |source| Ok(read(source)?.fit_for(&model)?.trees))?;
     let supply = match corpus {
         Some(corpus) => Supply::Stored(corpus.trees),
         None => {
@@ -39,7 +39,7 @@ pub fn train(device: &Device, options: &TreeOptions, reading: Reading) -> Result
             Supply::Generated { per_epoch: options.examples as usize, generate: listops::generate }
         }
     };
-    training::run(&model, supply, held_out, options.common.out.as_deref())
+    Ok(training::run(&model, supply, held_out, options.common.out.as_deref())?.report())
 }
 
 fn new_model(device: &Device, options: &TreeOptions, corpus: Option<&Corpus>) -> Result<Model> {
@@ -52,9 +52,9 @@ fn new_model(device: &Device, options: &TreeOptions, corpus: Option<&Corpus>) ->
         }
         _ => (listops::words().collect(), listops::DIGITS.into_iter().collect()),
     };
-    let (mut settings, extra) = (Settings::new(format, &options.common), options.pretrained.extra_words);
+    let (mut settings, extra) = (Settings::new(format, options), options.pretrained.extra_words);
     let pretrained =
-        Pretrained::read(&options.common, &mut words, Case::AsWritten, extra, &mut settings.embedding_size)?;
+        Pretrained::read(&options.text, &mut words, Case::AsWritten, extra, &mut settings.embedding_size)?;
     let model = Model::new(device, format, settings, words, labels)?;
     pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
     Ok(model)
@@ -62,22 +62,25 @@ fn new_model(device: &Device, options: &TreeOptions, corpus: Option<&Corpus>) ->
 
 impl Learner for Model {
     type Example = Tree;
-    const EXAMPLES: &str = "trees";
+
+    fn unit(&self) -> &'static str {
+        "trees"
+    }
 
     fn regimen(&self) -> Regimen {
         self.settings.regimen
     }
 
-    fn embeddings(&self) -> &Parameter {
-        &self.embeddings
+    fn unpenalised(&self) -> Vec<Parameter> {
+        vec![self.embeddings.clone()]
     }
 
-    fn loss<'g>(&self, graph: &'g Graph, trees: &[Tree], _: &mut Rng) -> Loss<'g> {
+    fn loss<'g>(&self, graph: &'g Graph, trees: &[Tree], _: &mut Rng) -> Result<Loss<'g>> {
         let mut losses = Vec::new();
         trees.iter().for_each(|tree| self.add_losses(graph, tree, &mut losses));
         let terms = losses.len();
         let divisor = if self.settings.mean_over_labels { terms } else { trees.len() };
-        Loss { sum: graph.sum(losses), terms, divisor }
+        Ok(Loss { sum: graph.sum(losses), terms, divisor })
     }
 
     fn score(&self, trees: &[Tree]) -> Result<Metrics> {

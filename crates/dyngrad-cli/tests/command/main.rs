@@ -1,7 +1,9 @@
 //! The `dyngrad` command, run as users run it.
 
 mod embeddings;
+mod graphs;
 mod lm;
+mod nodes;
 mod tagger;
 mod trees;
 
@@ -32,7 +34,9 @@ impl Folder {
     }
 
     fn write(&self, name: &str, contents: &str) {
-        fs::write(self.0.path().join(name), contents).unwrap();
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
     }
 
     fn files(&self, folder: &str) -> Vec<String> {
@@ -72,6 +76,17 @@ impl Folder {
         let [result, _] = self.printed(&format!("{line} --json"), "");
         assert_eq!(result.matches('\n').count(), 1);
         serde_json::from_str(&result).unwrap()
+    }
+
+    /// Trains into `model`, checks that `eval` repeats the test figures, and returns the report.
+    #[track_caller]
+    fn train_and_repeat(&self, task: &str, data: &str, flags: &str) -> Value {
+        let report = self.json(&format!("train {task} --data {data} --out model {flags}"));
+        let repeated = self.json(&format!("eval model {data}"));
+        for name in ["loss", "accuracy", "rmse", "mae", "auc"] {
+            assert_eq!(repeated[name], report[format!("test_{name}")], "{flags}: {name}");
+        }
+        report
     }
 
     #[track_caller]

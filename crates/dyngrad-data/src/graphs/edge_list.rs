@@ -51,15 +51,16 @@ pub(super) fn suits(source: &Source) -> bool {
     let (data, width) = (&rows.sample[above..], rows.width());
     let is_even =
         data.iter().filter(|row| row.fields.len() < width || row.reach() > width).count() <= data.len() / 10;
-    let are_numbers = |place| most(data, |row| cell::number(row.field(place)).is_some());
+    let are_whole = |place| most(data, |row| cell::name(row.field(place)).parse::<i64>().is_ok());
+    let has_weights = most(data, |row| cell::looks_numeric(row.field(2)));
     // Tagged text has gaps between its sentences, and tags that are never words.
     let has_gaps = data.windows(2).filter(|pair| pair[1].line > pair[0].line + 1).count() > 1;
     let is_source = |id| data.iter().any(|row| row.field(0) == id);
     let has_tags = most(data, |row| looks_like_tag(row.field(1)) && !is_source(row.field(1)));
-    let joins_names = (width == 2 || are_numbers(2)) && data.len() > 1 && !has_gaps && !has_tags;
+    let joins_names = (width == 2 || (width == 3 && has_weights)) && data.len() > 1 && !has_gaps && !has_tags;
     [EDGES, CITES].iter().any(|kind| is_named(Path::new(source.name()), kind))
         || header.is_some_and(|row| is_usual_header(row, &rows))
-        || (width >= 2 && is_even && ((are_numbers(0) && are_numbers(1)) || joins_names))
+        || ((2..=4).contains(&width) && is_even && ((are_whole(0) && are_whole(1)) || joins_names))
 }
 
 impl Reader<'_> {

@@ -32,11 +32,9 @@ pub(super) fn is_named(file: &Path, endings: &[&str]) -> bool {
 }
 
 pub(super) fn is_dependent(file: &Path) -> bool {
-    let folder = file.parent().map(|parent| if parent == "" { Path::new(".") } else { parent });
     [NODES, GRAPHS, FEATURES, LABELS, CONTENT, INDICATOR, &["attributes"]]
         .iter()
         .any(|kind| is_named(file, kind))
-        && folder.is_some_and(super::GraphSet::is_in)
 }
 
 impl Folder {

@@ -122,9 +122,10 @@ impl GraphSet {
         edge_list::suits(source)
     }
 
-    /// Whether a file is named like a part of a data set that means nothing alone.
-    pub fn needs_folder_of(file: &Path) -> bool {
-        folder::is_dependent(file)
+    /// The folder that a file is in, if the file is a part of a data set and means nothing alone.
+    pub fn folder_of_part(file: &Path) -> Option<&Path> {
+        let folder = file.parent().map(|parent| if parent == "" { Path::new(".") } else { parent });
+        folder.filter(|folder| file.is_file() && folder::is_dependent(file) && Self::is_in(folder))
     }
 }
 

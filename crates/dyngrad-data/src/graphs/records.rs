@@ -34,11 +34,12 @@ impl Records {
         Ok(())
     }
 
-    /// Adds a column that no file holds, with a cell for each record.
-    pub fn add_column(&mut self, name: &str, texts: impl IntoIterator<Item = impl AsRef<str>>) {
-        let mut cells = Cells::named(name);
-        texts.into_iter().enumerate().for_each(|(row, text)| cells.push(row, text.as_ref()));
-        self.sheets.push(Sheet { lines: vec![0; self.count], columns: vec![cells], ..Sheet::default() });
+    /// Records with one column that no file holds.
+    pub fn of_column(name: &str, texts: impl ExactSizeIterator<Item = impl AsRef<str>>) -> Self {
+        let (mut cells, count) = (Cells::named(name), texts.len());
+        texts.enumerate().for_each(|(row, text)| cells.push(row, text.as_ref()));
+        let sheet = Sheet { lines: vec![0; count], columns: vec![cells], ..Sheet::default() };
+        Self { count, sheets: vec![sheet], ..Self::default() }
     }
 
     /// All columns but those of ids and of the split.

@@ -175,10 +175,14 @@ fn separator(text: &str, spaces_separate: bool) -> u8 {
         Some((b'\t', rows)) if spaces_do && evenness(&spaced) > evenness(rows) => SPACE,
         Some((sign, _)) => *sign,
         None if spaces_do => SPACE,
-        None => signs
-            .iter()
-            .find(|(_, rows)| rows.iter().any(|row| row.fields.len() > 1))
-            .map_or(b',', |own| own.0),
+        // Most rows have one field, or one that is filled.
+        None => {
+            match signs.iter().find(|(_, rows)| lower_half(rows).iter().any(|row| row.fields.len() > 1)) {
+                Some((sign, _)) => *sign,
+                None if spaces_separate => SPACE,
+                None => b',',
+            }
+        }
     }
 }
 

@@ -233,7 +233,7 @@ impl<'a> Column<'a> {
             false if text.contains(',') => (None, "write it like -1234.5, or give --decimal-comma for 12,5"),
             false => (
                 cell::number(text),
-                "write it like -1234.5, leave it blank, or name the column in --categorical",
+                "write it like -1234.5, leave it blank, or name the column in --categorical or --ignore",
             ),
         };
         value.ok_or_else(|| self.error_at(owner, &format!("{} is not a number; {advice}", quoted(text))))

@@ -1,0 +1,156 @@
+//! The flags for graph data, and of the tasks on it.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum, value_parser};
+use serde::{Deserialize, Serialize};
+
+use super::TrainOptions;
+use super::values::depth;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Architecture {
+    Gcn,
+    Gat,
+    Sage,
+    Gin,
+    Gine,
+    Mpnn,
+}
+
+fn one_of(names: [&'static str; 3]) -> impl TypedValueParser<Value = Architecture> {
+    PossibleValuesParser::new(names).try_map(|name| Architecture::from_str(&name, true))
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum TargetKind {
+    /// One of several classes, in one column
+    Classes,
+    /// A number in each column
+    Numbers,
+    /// Any number of labels: a column of 0 and 1 for each, or one column of lists like a|b
+    Labels,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Scaling {
+    /// Standardise each numeric column, or divide it by its largest value if it is mostly zero
+    Columns,
+    /// Divide each node's features by their sum, as for a bag of words
+    Rows,
+    /// Take numbers as they are
+    None,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum PartName {
+    Train,
+    #[value(aliases = ["val", "valid", "validation"])]
+    Dev,
+    Test,
+    All,
+}
+
+/// The columns that tie tables together. A model remembers them.
+#[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct KeyColumns {
+    /// The column that names each node [default: id or node, or else the first]
+    #[arg(long, value_name = "COLUMN")]
+    pub id_column: Option<String>,
+    /// The columns of an edge's two nodes [default: source,target or the like, or else the first two]
+    #[arg(long, value_name = "FROM,TO", value_parser = pair)]
+    pub edge_columns: Option<[String; 2]>,
+    /// The column that names each row's graph [default: graph or graph_id]
+    #[arg(long, value_name = "COLUMN")]
+    pub graph_column: Option<String>,
+    /// The column that says train, dev or test [default: split]
+    #[arg(long, value_name = "COLUMN")]
+    pub split_column: Option<String>,
+}
+
+fn pair(text: &str) -> Result<[String; 2], &'static str> {
+    let names: Vec<_> = text.split(',').map(|name| name.trim().to_owned()).collect();
+    names.try_into().map_err(|_| "expected the names of two columns, with a comma between them")
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Graph data")]
+pub struct TableFlags {
+    #[command(flatten)]
+    pub keys: KeyColumns,
+    /// Read numbers that are written like 12,5
+    #[arg(long)]
+    pub decimal_comma: bool,
+}
+
+/// What to learn from, and what to predict.
+#[derive(Args)]
+#[command(next_help_heading = "Graph data")]
+pub struct DataOptions {
+    /// A folder of tables such as nodes.csv and edges.csv, or one laid out as Cora or a TU set is
+    #[arg(long, value_name = "DIR")]
+    pub data: PathBuf,
+    /// The columns to predict [default: label, class, target or y]
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub target: Vec<String>,
+    /// What the targets are [default: recognised from their values]
+    #[arg(long, value_name = "KIND", ignore_case = true)]
+    pub target_kind: Option<TargetKind>,
+    /// Columns that are not features
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub ignore: Vec<String>,
+    /// Columns whose values are names, even if they are numbers or differ only in letter case
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub categorical: Vec<String>,
+    /// How to scale the nodes' features [default: rows in `train node` on a bag of words, or else columns]
+    #[arg(long, ignore_case = true)]
+    pub scaling: Option<Scaling>,
+    /// Pass messages only from an edge's source to its target
+    #[arg(long)]
+    pub directed: bool,
+    #[command(flatten)]
+    pub tables: TableFlags,
+}
+
+#[derive(Args)]
+pub struct NodeOptions {
+    /// The kind of layer
+    #[arg(long, default_value = "gcn", ignore_case = true, value_parser = one_of(["gcn", "gat", "sage"]))]
+    pub model: Architecture,
+    /// Layers of message passing [default: 2, or one for each --fanout]
+    #[arg(long, value_name = "N", value_parser = depth())]
+    pub layers: Option<u16>,
+    /// Attention heads in each layer of gat but the last
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u16).range(1..=64))]
+    pub heads: u16,
+    /// Train on minibatches, drawing this many neighbours of a node in each hop, nearest first. One number
+    /// serves all layers
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = value_parser!(u32).range(1..))]
+    pub fanout: Vec<u32>,
+    /// Stop after this many epochs without a lower loss on the dev nodes
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..))]
+    pub patience: u32,
+    #[command(flatten)]
+    pub common: TrainOptions,
+    #[command(flatten)]
+    pub data: DataOptions,
+}
+
+#[derive(Args)]
+pub struct GraphOptions {
+    /// The kind of layer. Only gine and mpnn use the features of edges
+    #[arg(long, default_value = "gin", ignore_case = true, value_parser = one_of(["gin", "gine", "mpnn"]))]
+    pub model: Architecture,
+    /// Layers or steps of message passing
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = depth())]
+    pub layers: u16,
+    /// Cross-validate: train this many models, and test each on its own share of the graphs
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(2..))]
+    pub folds: Option<u16>,
+    #[command(flatten)]
+    pub common: TrainOptions,
+    #[command(flatten)]
+    pub data: DataOptions,
+}

@@ -1,0 +1,124 @@
+//! Opening graph data, and describing it.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use dyngrad_data::Source;
+use dyngrad_data::graphs::{GraphFormat, GraphSet, Hints, Part, Records};
+
+use super::schema::Schema;
+use crate::arguments::KeyColumns;
+use crate::input::{self, Reading};
+use crate::progress::note;
+use crate::report::Report;
+
+/// What a model predicts something of.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Level {
+    Node,
+    Graph,
+}
+
+impl Level {
+    pub fn name(self) -> &'static str {
+        self.plural().trim_end_matches('s')
+    }
+
+    pub fn plural(self) -> &'static str {
+        if self == Self::Node { "nodes" } else { "graphs" }
+    }
+
+    pub fn records(self, set: &GraphSet) -> &Records {
+        if self == Self::Node { &set.nodes } else { &set.graphs }
+    }
+
+    /// The id of the graph that a node is in, if there are several.
+    pub fn graph_of(self, set: &GraphSet, row: usize) -> Option<&str> {
+        (self == Self::Node && set.graphs.count > 1)
+            .then(|| set.graphs.ids[set.graph_of_node[row] as usize].as_str())
+    }
+}
+
+fn hints(reading: Reading) -> Result<Hints> {
+    let KeyColumns { id_column, edge_columns, graph_column, split_column } = reading.tables.keys.clone();
+    let (format, decimal_comma) = (reading.graph_format()?, reading.tables.decimal_comma);
+    Ok(Hints {
+        format,
+        id_column,
+        edge_columns,
+        graph_column,
+        split_column,
+        decimal_comma,
+        ..Hints::default()
+    })
+}
+
+/// Reads a folder, or a file of edges.
+pub fn read(path: &Path, reading: Reading) -> Result<GraphSet> {
+    open(path, &hints(reading)?)
+}
+
+pub fn read_edge_list(source: &Source, reading: Reading) -> Result<GraphSet> {
+    edge_list(source, &hints(reading)?)
+}
+
+/// As [`read`]. The columns that a model remembers fill in for flags that are not given.
+pub fn read_for(schema: &Schema, path: &Path, reading: Reading) -> Result<GraphSet> {
+    let (given, remembered) = (hints(reading)?, schema.key_columns.clone());
+    let hints = Hints {
+        id_column: given.id_column.or(remembered.id_column),
+        edge_columns: given.edge_columns.or(remembered.edge_columns),
+        graph_column: given.graph_column.or(remembered.graph_column),
+        split_column: given.split_column.or(remembered.split_column),
+        content_features: schema.content_features,
+        are_remembered: reading.tables.keys == KeyColumns::default(),
+        ..given
+    };
+    open(path, &hints)
+}
+
+fn open(path: &Path, hints: &Hints) -> Result<GraphSet> {
+    if let Some(folder) = GraphSet::folder_of_part(path) {
+        bail!("{}: this is only a part of a data set; give its folder, {}", path.display(), folder.display());
+    }
+    if path.is_dir() {
+        checked(GraphSet::open(path, hints)?, hints)
+    } else {
+        edge_list(&input::open(path)?, hints)
+    }
+}
+
+fn edge_list(source: &Source, hints: &Hints) -> Result<GraphSet> {
+    if let Some(format) = hints.format.filter(|format| *format != GraphFormat::Edges) {
+        bail!("{}: --format {} is for a folder, but this is a file", source.name(), format.name());
+    }
+    checked(GraphSet::from_edge_list(source, hints)?, hints)
+}
+
+fn checked(set: GraphSet, hints: &Hints) -> Result<GraphSet> {
+    if let Some(name) = hints.graph_column.as_ref().filter(|_| !hints.are_remembered) {
+        ensure!(set.graphs.ids != [""], "no table has a column {name:?} for --graph-column");
+    }
+    set.notes.iter().for_each(|line| note(line));
+    Ok(set)
+}
+
+pub fn describe_data(set: &GraphSet) -> Report {
+    let mut report = Report::default()
+        .with("format", set.format.name())
+        .with("graphs", set.graphs.count)
+        .with("nodes", set.nodes.count)
+        .with("edges", set.edges.count)
+        .with("self_loops", set.ends.iter().filter(|[source, target]| source == target).count());
+    for (noun, records) in [("node", &set.nodes), ("edge", &set.edges), ("graph", &set.graphs)] {
+        let names: Vec<_> = records.columns().map(|column| column.name()).collect();
+        if !names.is_empty() {
+            report = report.with_abridged(&format!("{noun}_columns"), &names);
+        }
+        for (part, split) in Part::ALL.into_iter().zip(records.split.iter().cycle()) {
+            let count = split.iter().filter(|own| **own == Some(part)).count();
+            report = report.with(&format!("{}_{noun}s", part.name()), count);
+        }
+    }
+    report
+}

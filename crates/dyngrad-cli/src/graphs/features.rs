@@ -1,0 +1,196 @@
+//! Turns columns into a sparse matrix, in a way that is fixed by the training data.
+
+use anyhow::{Result, bail, ensure};
+use dyngrad::SparseMatrix;
+use dyngrad_data::graphs::{Column, Records, cell};
+use dyngrad_data::quoted;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::categories::Categories;
+use crate::arguments::Scaling;
+use crate::progress::note;
+
+const MOST_INPUTS: usize = 1_000_000;
+/// Columns with these headings hold codes, even if they are numbers.
+const CODES: [&str; 4] = ["label", "class", "type", "category"];
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Feature {
+    Number { column: String, centre: f64, scale: f64 },
+    Category { column: String, values: Categories },
+}
+
+impl Feature {
+    fn column(&self) -> &str {
+        let (Self::Number { column, .. } | Self::Category { column, .. }) = self;
+        column
+    }
+
+    fn width(&self) -> usize {
+        if let Self::Category { values, .. } = self { values.0.len() } else { 1 }
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Features {
+    /// Whether each row is divided by its sum.
+    pub normalise_rows: bool,
+    columns: Vec<Feature>,
+}
+
+/// What decides the features of one table.
+pub struct Fitting<'a> {
+    /// For each row, whether it may be looked at.
+    pub is_seen: &'a [bool],
+    /// The headings of columns that must be read as categories.
+    pub categorical: &'a [String],
+    /// `None` picks rows for a bag of words, and columns for anything else.
+    pub scaling: Option<Scaling>,
+}
+
+/// Whether most of the cells that `is_seen` allows were meant as numbers.
+pub fn is_numeric(column: Column, is_seen: &[bool]) -> bool {
+    let words = column.not_zero().filter(|&(row, text)| is_seen[row] && !cell::looks_numeric(text)).count();
+    words == 0 || 2 * words < column.filled().filter(|&(row, _)| is_seen[row]).count()
+}
+
+/// The mean and the standard deviation.
+pub fn moments(values: &[f64]) -> (f64, f64) {
+    let count = values.len().max(1) as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt())
+}
+
+impl Fitting<'_> {
+    pub fn features(&self, columns: &[Column]) -> Result<Features> {
+        let scaling =
+            self.scaling.unwrap_or(if self.is_bag(columns) { Scaling::Rows } else { Scaling::Columns });
+        let fitted = columns.iter().filter_map(|&column| self.feature(column, scaling).transpose());
+        let features =
+            Features { normalise_rows: scaling == Scaling::Rows, columns: fitted.collect::<Result<_>>()? };
+        let width = features.width();
+        ensure!(
+            width <= MOST_INPUTS,
+            "the features and their categories make {width} inputs; the limit is {MOST_INPUTS}"
+        );
+        Ok(features)
+    }
+
+    /// Whether all cells are counts or weights, and nine in ten are zero.
+    fn is_bag(&self, columns: &[Column]) -> bool {
+        let values =
+            || columns.iter().flat_map(|own| own.not_zero().map(|(row, text)| own.number(row, text).ok()));
+        !columns.is_empty()
+            && values().all(|value| value.is_some_and(|value| value >= 0.0))
+            && 10 * values().filter(|value| *value != Some(0.0)).count() <= columns.len() * self.is_seen.len()
+    }
+
+    /// Nothing is learnt from a column with one value, or with a new name in most rows.
+    fn feature(&self, column: Column, scaling: Scaling) -> Result<Option<Feature>> {
+        let (name, heading) = (column.name().to_owned(), cell::heading(column.name()));
+        let is_forced = self.categorical.contains(&heading);
+        let is_seen = |&(row, _): &(usize, &str)| self.is_seen[row];
+        if is_forced || CODES.contains(&heading.as_str()) || !is_numeric(column, self.is_seen) {
+            let cells = column.filled().filter(is_seen).map(|(_, text)| text);
+            let (filled, values) = (cells.clone().count(), Categories::of(column, cells, is_forced));
+            if !is_forced && values.0.len() > (filled / 2).max(20) {
+                let (file, name) = (column.file(), quoted(&name));
+                note(&format!(
+                    "{file}: column {name} is left out, since most values differ; --categorical keeps it"
+                ));
+                return Ok(None);
+            }
+            let is_constant = values.0.len() < 2
+                && (filled == 0 || filled == self.is_seen.iter().filter(|own| **own).count());
+            return Ok((is_forced || !is_constant).then_some(Feature::Category { column: name, values }));
+        }
+
+        // Centring would fill in the zeros.
+        let stays_sparse = scaling != Scaling::Columns || column.is_mostly_zero();
+        let cells: Vec<_> =
+            if stays_sparse { column.not_zero().collect() } else { column.filled().collect() };
+        let values = cells.into_iter().filter(is_seen).map(|(row, text)| column.number(row, text));
+        let values = values.collect::<Result<Vec<_>, _>>()?;
+        let largest = values.iter().fold(0.0, |largest, value| value.abs().max(largest));
+        let (centre, scale) = match scaling {
+            Scaling::Columns if stays_sparse => (0.0, largest),
+            Scaling::Columns => moments(&values),
+            Scaling::Rows | Scaling::None => (0.0, 1.0),
+        };
+        let varies = largest > 0.0 && (stays_sparse || values.iter().any(|value| *value != values[0]));
+        Ok((varies && scale > 0.0).then_some(Feature::Number { column: name, centre, scale }))
+    }
+}
+
+impl Features {
+    /// The number of columns that are used.
+    pub fn count(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(Feature::column)
+    }
+
+    /// The matrix's number of columns. Without features, it has one of zeros.
+    pub fn width(&self) -> usize {
+        self.columns.iter().map(Feature::width).sum::<usize>().max(1)
+    }
+
+    /// A row for each of the `records`, which are `noun`. Blanks and unseen categories give zeros.
+    pub fn encode(&self, records: &Records, noun: &str) -> Result<SparseMatrix> {
+        let columns: FxHashMap<_, _> =
+            records.columns().map(|own| (cell::heading(own.name()), own)).collect();
+        let (mut entries, mut first) = (Vec::new(), 0);
+        for feature in &self.columns {
+            let mut add = |row: usize, place: usize, value: f64| {
+                entries.push((row as u32, (first + place) as u32, value as f32))
+            };
+            match (columns.get(&cell::heading(feature.column())), feature) {
+                (Some(column), &Feature::Number { centre, scale, .. }) => {
+                    let cells: Vec<_> =
+                        if centre == 0.0 { column.not_zero().collect() } else { column.filled().collect() };
+                    for (row, text) in cells {
+                        add(row, 0, (column.number(row, text)? - centre) / scale);
+                    }
+                }
+                (Some(column), Feature::Category { values, .. }) => {
+                    let find = values.finder();
+                    let mut unseen = None;
+                    for (row, text) in column.filled() {
+                        match find(text) {
+                            Some(place) => add(row, place, 1.0),
+                            None => _ = unseen.get_or_insert((row, text)),
+                        }
+                    }
+                    if let Some((row, text)) = unseen.filter(|_| !column.file().is_empty()) {
+                        let cause = format!(
+                            "{} is not in the training data; such values count as blank",
+                            quoted(text)
+                        );
+                        note(&format!("warning: {}", column.error_at(row, &cause)));
+                    }
+                }
+                (None, Feature::Number { column, .. })
+                    if records.omits_zeros && column.starts_with("feature_") => {}
+                (None, _) => bail!(
+                    "the model needs a column {} for the {noun}, but their columns are {}",
+                    quoted(feature.column()),
+                    records.column_names()
+                ),
+            }
+            first += feature.width();
+        }
+        entries.retain(|&(.., value)| value != 0.0);
+        entries.sort_by_key(|&(row, ..)| row);
+        if self.normalise_rows {
+            for row in entries.chunk_by_mut(|a, b| a.0 == b.0) {
+                let sum: f32 = row.iter().map(|(.., value)| value.abs()).sum();
+                row.iter_mut().for_each(|(.., value)| *value /= sum);
+            }
+        }
+        Ok(SparseMatrix::new(records.count, self.width(), entries)?)
+    }
+}

@@ -1,0 +1,80 @@
+//! A data set as the networks take it: topologies, and sparse features.
+
+use anyhow::Result;
+use dyngrad::topology::Derived;
+use dyngrad::{SparseMatrix, Topology};
+use dyngrad_data::graphs::GraphSet;
+
+use super::data::Level;
+use super::schema::Schema;
+
+pub struct Inputs {
+    pub nodes: SparseMatrix,
+    pub edges: SparseMatrix,
+    pub graphs: SparseMatrix,
+    /// Each graph. For a task on nodes, there is one that holds them all.
+    pub members: Vec<Member>,
+}
+
+pub struct Member {
+    pub topology: Topology,
+    /// The row of features for each of its nodes and edges.
+    pub nodes: Vec<u32>,
+    pub edges: Vec<u32>,
+}
+
+/// All graphs of a set as one, and the listed edge that each of its edges is or reverses.
+pub fn whole_topology(set: &GraphSet, directed: bool) -> Result<(Topology, Vec<u32>)> {
+    let listed =
+        Topology::from_edges(set.nodes.count, set.ends.iter().map(|&ends| <(u32, u32)>::from(ends)))?;
+    if directed {
+        return Ok((listed, (0..set.ends.len() as u32).collect()));
+    }
+    let both_ways = listed.bidirected()?;
+    let (topology, parents) = (both_ways.topology(), both_ways.parent_edges());
+    let origin = |(edge, &parent): (usize, &u32)| {
+        let reverse = if parent == Derived::NO_PARENT { topology.reverse_edge(edge)? } else { None };
+        anyhow::Ok(reverse.map_or(parent, |reverse| parents[reverse as usize]))
+    };
+    Ok((topology.clone(), parents.iter().enumerate().map(origin).collect::<Result<_>>()?))
+}
+
+impl Inputs {
+    pub fn new(set: &GraphSet, schema: &Schema, level: Level, self_loops: bool) -> Result<Self> {
+        let (whole, origins) = whole_topology(set, schema.directed)?;
+        let stand_in = schema.stand_in.map(|stand_in| stand_in.records(set, &whole));
+        let members = match level {
+            Level::Graph => separate(set, &whole, &origins)?,
+            Level::Node => {
+                let simple = whole.without_parallel_edges().into_topology();
+                let topology = if self_loops { simple.with_self_loops()?.into_topology() } else { simple };
+                vec![Member { topology, nodes: Vec::new(), edges: Vec::new() }]
+            }
+        };
+        Ok(Self {
+            nodes: schema.node_features.encode(stand_in.as_ref().unwrap_or(&set.nodes), "nodes")?,
+            edges: schema.edge_features.encode(&set.edges, "edges")?,
+            graphs: schema.graph_features.encode(&set.graphs, "graphs")?,
+            members,
+        })
+    }
+}
+
+/// The rows of a graph need not follow one another in the files.
+fn separate(set: &GraphSet, whole: &Topology, origins: &[u32]) -> Result<Vec<Member>> {
+    let (mut parts, mut places) = (vec![(Vec::new(), Vec::new(), Vec::new()); set.graphs.count], Vec::new());
+    for (node, &graph) in (0..).zip(&set.graph_of_node) {
+        let (nodes, ..) = &mut parts[graph as usize];
+        places.push(nodes.len());
+        nodes.push(node);
+    }
+    for ((&source, &target), &origin) in whole.sources().iter().zip(whole.targets()).zip(origins) {
+        let (_, edges, ends) = &mut parts[set.graph_of_node[source as usize] as usize];
+        edges.push(origin);
+        ends.push((places[source as usize], places[target as usize]));
+    }
+    let member = |(nodes, edges, ends): (Vec<_>, _, _)| {
+        Ok(Member { topology: Topology::from_edges(nodes.len(), ends)?, nodes, edges })
+    };
+    parts.into_iter().map(member).collect()
+}

@@ -1,0 +1,67 @@
+//! The commands on graphs: models that predict something of each node, or of each whole graph.
+
+mod categories;
+mod data;
+mod features;
+mod graph_network;
+mod inputs;
+mod model;
+mod node_network;
+mod predictions;
+mod schema;
+mod settings;
+mod split;
+mod target_choice;
+mod targets;
+mod training;
+mod truth;
+
+use std::path::Path;
+
+use anyhow::Result;
+pub use data::{describe_data, read, read_edge_list};
+use dyngrad::Parameters;
+pub use model::{Description, Model};
+use split::Split;
+pub use training::{train_graphs, train_nodes};
+
+use crate::arguments::Sampling;
+use crate::input::Reading;
+use crate::report::Report;
+use crate::saved::{HasParameters, SavedModel};
+
+impl HasParameters for Model {
+    fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+}
+
+impl SavedModel for Model {
+    fn eval(&self, path: &Path, reading: Reading) -> Result<Report> {
+        let (schema, level) = (&self.schema, self.level());
+        let set = data::read_for(schema, path, reading)?;
+        let choice = schema.targets.find(&set, level, path)?;
+        let (part, rows) = Split::of_saved(&choice, schema.drawn_split).select(reading.part, path)?;
+        let truth = schema.targets.truth(&choice, &rows)?;
+        let metrics = truth.score(&self.infer(&self.inputs(&set, path)?, &rows)?, &rows)?;
+        Ok(metrics.add_to(Report::default(), "").with("part", part).with(level.plural(), rows.len()))
+    }
+
+    fn predict(&self, path: &Path, reading: Reading, _: &Sampling) -> Result<Report> {
+        let set = data::read_for(&self.schema, path, reading)?;
+        let rows: Vec<_> = (0..self.level().records(&set).count).collect();
+        let outputs = self.infer(&self.inputs(&set, path)?, &rows)?;
+        predictions::report(&set, self.level(), &self.schema.targets, &outputs)
+    }
+
+    fn describe(&self) -> Report {
+        let schema = &self.schema;
+        let report = Report::default().with("task", self.level().name());
+        (schema.targets.add_to(report))
+            .with("node_features", schema.node_features.count())
+            .with("edge_features", schema.edge_features.count())
+            .with("graph_features", schema.graph_features.count())
+            .with("weights", self.weights())
+            .with("settings", &self.settings)
+    }
+}

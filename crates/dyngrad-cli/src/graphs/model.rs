@@ -1,0 +1,120 @@
+//! A network together with what it knows about its data.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use dyngrad::{Device, Expr, Graph, Parameters};
+use dyngrad_data::graphs::GraphSet;
+use serde::{Deserialize, Serialize};
+
+use super::data::Level;
+use super::graph_network::GraphNetwork;
+use super::inputs::Inputs;
+use super::node_network::NodeNetwork;
+use super::schema::Schema;
+use super::settings::Settings;
+use super::targets::MOST_OUTPUTS;
+use crate::arguments::Architecture;
+use crate::saved::{self, check_sizes};
+
+/// Inference stops adding graphs to a batch at this many nodes and edges.
+const SIZE_AT_ONCE: usize = 50_000;
+const MOST_INPUT_WEIGHTS: usize = 1 << 28;
+
+/// What is saved beside the weights.
+#[derive(Serialize, Deserialize)]
+pub struct Description {
+    pub settings: Settings,
+    #[serde(flatten)]
+    pub schema: Schema,
+}
+
+pub trait Network {
+    /// The outputs of some nodes or graphs. Training gives a `seed`, for a network that samples.
+    fn outputs<'g>(
+        &self,
+        graph: &'g Graph,
+        inputs: &Inputs,
+        rows: &[usize],
+        seed: Option<u64>,
+    ) -> Result<Expr<'g>>;
+}
+
+pub struct Model {
+    pub settings: Settings,
+    pub schema: Schema,
+    pub parameters: Parameters,
+    pub network: Box<dyn Network>,
+}
+
+impl Model {
+    pub fn new(device: &Device, Description { settings, schema }: Description) -> Result<Self> {
+        let width = settings.hidden_size.saturating_mul(settings.heads);
+        check_sizes(&[width], settings.layers)?;
+        let outputs = schema.targets.outputs().len();
+        ensure!(
+            (1..=MOST_OUTPUTS).contains(&outputs),
+            "the model has {outputs} outputs; expected 1 to {MOST_OUTPUTS}"
+        );
+        let inputs: usize = [&schema.node_features, &schema.edge_features, &schema.graph_features]
+            .map(|own| own.width())
+            .iter()
+            .sum();
+        let units =
+            if settings.level() == Level::Node && settings.layers == 1 { outputs } else { width.into() };
+        ensure!(
+            inputs * units <= MOST_INPUT_WEIGHTS,
+            "{inputs} inputs times {units} units is more weights than the limit of {MOST_INPUT_WEIGHTS}"
+        );
+        let parameters = Parameters::new(device, settings.regimen.seed);
+        let network: Box<dyn Network> = match settings.level() {
+            Level::Node => Box::new(NodeNetwork::new(&parameters, &settings, &schema)?),
+            Level::Graph => Box::new(GraphNetwork::new(&parameters, &settings, &schema)?),
+        };
+        Ok(Self { settings, schema, parameters, network })
+    }
+
+    pub fn to_description(&self) -> saved::Description {
+        let own = Description { settings: self.settings.clone(), schema: self.schema.clone() };
+        if self.level() == Level::Node {
+            saved::Description::Node(own)
+        } else {
+            saved::Description::Graph(own)
+        }
+    }
+
+    pub fn level(&self) -> Level {
+        self.settings.level()
+    }
+
+    pub fn inputs(&self, set: &GraphSet, path: &Path) -> Result<Inputs> {
+        // GraphSAGE has weights of its own for the node itself.
+        let inputs = Inputs::new(set, &self.schema, self.level(), self.settings.model != Architecture::Sage);
+        match inputs {
+            Err(error) if error.is::<dyngrad_data::Error>() => Err(error),
+            other => other.with_context(|| path.display().to_string()),
+        }
+    }
+
+    /// The outputs of `rows`, end to end.
+    pub fn infer(&self, inputs: &Inputs, mut rows: &[usize]) -> Result<Vec<f32>> {
+        let mut outputs = Vec::new();
+        while !rows.is_empty() {
+            let mut size = 0;
+            let is_full = |&row: &usize| {
+                size += 1 + inputs.members[row].nodes.len() + inputs.members[row].edges.len();
+                size >= SIZE_AT_ONCE
+            };
+            let last = if self.level() == Level::Graph { rows.iter().position(is_full) } else { None };
+            let (batch, rest) = rows.split_at(last.map_or(rows.len(), |last| last + 1));
+            let graph = Graph::inference(self.parameters.device());
+            outputs.extend(self.network.outputs(&graph, inputs, batch, None)?.to_vec()?);
+            rows = rest;
+        }
+        ensure!(
+            outputs.iter().all(|output| output.is_finite()),
+            "the model's outputs are not finite: its weights are unusable, or a feature is far outside its range in training"
+        );
+        Ok(outputs)
+    }
+}

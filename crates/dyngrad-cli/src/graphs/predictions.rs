@@ -1,0 +1,44 @@
+//! What `predict` prints for nodes or graphs: CSV for people, and lists for scripts.
+
+use anyhow::Result;
+use dyngrad_data::graphs::GraphSet;
+use serde_json::Value;
+
+use super::data::Level;
+use super::targets::Targets;
+use crate::metrics::best_class;
+use crate::report::Report;
+
+pub fn report(set: &GraphSet, level: Level, targets: &Targets, outputs: &[f32]) -> Result<Report> {
+    let (ids, names) = (&level.records(set).ids, targets.outputs());
+    let graphs: Option<Vec<_>> = (0..ids.len()).map(|row| level.graph_of(set, row)).collect();
+    let columns = if matches!(targets, Targets::Classes { .. }) { targets.columns() } else { names.clone() };
+    let mut table = csv::Writer::from_writer(Vec::new());
+    let keys = graphs.iter().map(|_| "graph").chain([if level == Level::Node { "id" } else { "graph" }]);
+    table.write_record(keys.chain(columns.iter().map(String::as_str)))?;
+
+    let mut predictions = Vec::new();
+    for (row, outputs) in outputs.chunks(names.len()).enumerate() {
+        let numbers = outputs.iter().map(|&output| f64::from(output));
+        let mut values: Vec<Value> = match targets {
+            Targets::Classes { .. } => vec![names[best_class(outputs)?].as_str().into()],
+            Targets::Numbers { columns } => {
+                numbers.zip(columns).map(|(output, own)| (output * own.scale + own.centre).into()).collect()
+            }
+            _ => numbers.map(|logit| (1.0 + (-logit).exp()).recip().into()).collect(),
+        };
+        // The network computes no more digits than a 32-bit float holds.
+        let text = |value: &Value| match value.as_f64() {
+            Some(number) => (number as f32).to_string(),
+            None => value.as_str().unwrap_or_default().into(),
+        };
+        let keys = level.graph_of(set, row).into_iter().chain([ids[row].as_str()]).map(String::from);
+        table.write_record(keys.chain(values.iter().map(text)))?;
+        predictions.push(if values.len() == 1 { values.remove(0) } else { values.into() });
+    }
+    Ok(Report::shown_as(String::from_utf8(table.into_inner()?)?)
+        .with("graphs", graphs)
+        .with("ids", ids)
+        .with("columns", columns)
+        .with("predictions", predictions))
+}

@@ -1,0 +1,138 @@
+//! All that a model knows about its data, so that it reads new data as it read the old.
+
+use anyhow::{Result, ensure};
+use dyngrad::Topology;
+use dyngrad_data::graphs::{Column, GraphFormat, GraphSet, Records, cell};
+use serde::{Deserialize, Serialize};
+
+use super::data::Level;
+use super::features::{Features, Fitting};
+use super::inputs::whole_topology;
+use super::split::{Draw, marked};
+use super::target_choice::{Choice, usual_columns};
+use super::targets::Targets;
+use crate::arguments::{DataOptions, KeyColumns, Scaling};
+use crate::progress::note;
+use crate::report::abridged;
+
+/// Nodes with more neighbours than this all count as having this many.
+const HIGHEST_DEGREE: u32 = 64;
+
+/// What tells nodes apart when they have no features.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StandIn {
+    Id,
+    Degree,
+}
+
+impl StandIn {
+    pub fn records(self, set: &GraphSet, topology: &Topology) -> Records {
+        match self {
+            Self::Id => Records::of_column("id", set.nodes.ids.iter()),
+            Self::Degree => {
+                let degrees = topology.in_degrees().into_iter();
+                Records::of_column("degree", degrees.map(|degree| degree.min(HIGHEST_DEGREE).to_string()))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Schema {
+    pub key_columns: KeyColumns,
+    /// The number of features in the `.content` file, if the data had one.
+    pub content_features: Option<usize>,
+    pub directed: bool,
+    pub drawn_split: Option<Draw>,
+    pub targets: Targets,
+    pub stand_in: Option<StandIn>,
+    pub node_features: Features,
+    pub edge_features: Features,
+    pub graph_features: Features,
+}
+
+impl Schema {
+    /// Looks at the `training` graphs only. For a task on nodes, the features of all nodes are input.
+    pub fn fit(choice: &Choice, training: &[usize], uses_edges: bool, options: &DataOptions) -> Result<Self> {
+        let (set, is_of_nodes) = (choice.set, choice.level == Level::Node);
+        let (ignored, categorical) = (
+            headings(set, "--ignore", &options.ignore)?,
+            headings(set, "--categorical", &options.categorical)?,
+        );
+        let seen_graphs =
+            if is_of_nodes { vec![true; set.graphs.count] } else { marked(training, set.graphs.count) };
+        let seen_nodes: Vec<_> = set.graph_of_node.iter().map(|&graph| seen_graphs[graph as usize]).collect();
+        let seen_edges: Vec<_> = set.ends.iter().map(|&[source, _]| seen_nodes[source as usize]).collect();
+
+        // A column that is named like a target would be missing from new data, even if it is not the one chosen.
+        let answers = [usual_columns(choice.records()).concat(), choice.columns.clone()].concat();
+        let answers: Vec<_> = answers.iter().map(|column| column.name()).collect();
+        let fit = |records: &Records, is_used: bool, is_seen: &[bool], scaling| {
+            let is_answer =
+                |own: &Column| std::ptr::eq(records, choice.records()) && answers.contains(&own.name());
+            let is_feature =
+                |own: &Column| is_used && !is_answer(own) && !ignored.contains(&cell::heading(own.name()));
+            Fitting { is_seen, categorical: &categorical, scaling }
+                .features(&records.columns().filter(is_feature).collect::<Vec<_>>())
+        };
+        let by_column = Some(Scaling::Columns);
+        let mut node_features =
+            fit(&set.nodes, true, &seen_nodes, options.scaling.or(by_column.filter(|_| !is_of_nodes)))?;
+        let stand_in =
+            (node_features.count() == 0).then_some(if is_of_nodes { StandIn::Id } else { StandIn::Degree });
+        if let Some(stand_in) = stand_in {
+            let records = stand_in.records(set, &whole_topology(set, options.directed)?.0);
+            let columns: Vec<_> = records.columns().collect();
+            let fitting = Fitting {
+                is_seen: &seen_nodes,
+                categorical: &[columns[0].name().into()],
+                scaling: by_column,
+            };
+            node_features = fitting.features(&columns)?;
+        }
+        // The attributes of a TU set's graphs are all answers.
+        let uses_graphs = !is_of_nodes && set.format != GraphFormat::Tu;
+        Ok(Self {
+            key_columns: options.tables.keys.clone(),
+            content_features: (set.format == GraphFormat::Cites).then(|| set.nodes.columns().count() - 1),
+            directed: options.directed,
+            drawn_split: None,
+            targets: Targets::fit(choice, training, &categorical)?,
+            stand_in,
+            node_features,
+            edge_features: fit(&set.edges, uses_edges, &seen_edges, by_column)?,
+            graph_features: fit(&set.graphs, uses_graphs, &seen_graphs, by_column)?,
+        })
+    }
+
+    /// Tells the user how the columns were understood.
+    pub fn announce(&self, set: &GraphSet, uses_edges: bool) {
+        let (names, kind) = (abridged(&self.targets.columns()), self.targets.kind().1);
+        note(&format!("target: {names}, as {kind} ({} outputs)", self.targets.outputs().len()));
+        for (noun, features) in
+            [("node", &self.node_features), ("edge", &self.edge_features), ("graph", &self.graph_features)]
+        {
+            if features.count() > 0 {
+                let remark = if features.normalise_rows { ", divided by their sum" } else { "" };
+                note(&format!(
+                    "{noun} features: {}{remark}",
+                    abridged(&features.names().collect::<Vec<_>>())
+                ));
+            }
+        }
+        if !uses_edges && set.edges.columns().next().is_some() {
+            note("the columns of the edges are not used; `train graph --model gine` and `mpnn` use them");
+        }
+    }
+}
+
+/// The headings of the columns that a flag names, each of which must be in some table.
+fn headings(set: &GraphSet, flag: &str, names: &[String]) -> Result<Vec<String>> {
+    for name in names {
+        let is_there =
+            [&set.nodes, &set.edges, &set.graphs].iter().any(|records| records.column(name).is_some());
+        ensure!(is_there, "no table has a column {name:?} for {flag}; `dyngrad inspect` lists the columns");
+    }
+    Ok(names.iter().map(|name| cell::heading(name)).collect())
+}

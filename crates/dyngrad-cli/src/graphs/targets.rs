@@ -1,0 +1,175 @@
+//! What a model predicts, as it was fixed by the training data.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use dyngrad_data::graphs::{Column, GraphSet, cell};
+use dyngrad_data::quoted;
+use serde::{Deserialize, Serialize};
+
+use super::categories::Categories;
+use super::data::Level;
+use super::features::moments;
+use super::split::marked;
+use super::target_choice::{Choice, LIST_SIGNS};
+use super::truth::Truth;
+use crate::arguments::TargetKind;
+use crate::progress::note;
+use crate::report::Report;
+
+pub const MOST_OUTPUTS: usize = 10_000;
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Targets {
+    Classes {
+        column: String,
+        classes: Categories,
+    },
+    Numbers {
+        columns: Vec<Standardised>,
+    },
+    /// A column of yes and no for each label.
+    Labels {
+        columns: Vec<String>,
+    },
+    LabelLists {
+        column: String,
+        labels: Categories,
+    },
+}
+
+/// The network predicts `(number - centre) / scale`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Standardised {
+    column: String,
+    pub centre: f64,
+    pub scale: f64,
+}
+
+fn listed(text: &str) -> impl Iterator<Item = &str> {
+    text.split(LIST_SIGNS)
+        .map(|label| label.trim_matches([' ', '[', ']', '\'', '"']))
+        .filter(|label| !label.is_empty())
+}
+
+impl Targets {
+    pub fn fit(choice: &Choice, rows: &[usize], categorical: &[String]) -> Result<Self> {
+        let is_seen = marked(rows, choice.records().count);
+        let seen = |&(row, _): &(usize, &str)| is_seen[row];
+        let (first, name) = (choice.columns[0], |column: &Column| column.name().to_owned());
+        let texts = || first.filled().filter(seen).map(|(_, text)| text);
+        let keep_case = categorical.contains(&cell::heading(first.name()));
+        let standardised = |column: &Column| {
+            let values = column.filled().filter(seen).map(|(row, text)| column.number(row, text));
+            let (centre, deviation) = moments(&values.collect::<Result<Vec<_>, _>>()?);
+            Ok(Standardised {
+                column: name(column),
+                centre,
+                scale: if deviation > 0.0 { deviation } else { 1.0 },
+            })
+        };
+        let this = match choice.kind {
+            TargetKind::Classes => {
+                Self::Classes { column: name(&first), classes: Categories::of(first, texts(), keep_case) }
+            }
+            TargetKind::Numbers => {
+                Self::Numbers { columns: choice.columns.iter().map(standardised).collect::<Result<_>>()? }
+            }
+            TargetKind::Labels
+                if choice.columns.len() > 1 || texts().all(|text| cell::truth(text).is_some()) =>
+            {
+                Self::Labels { columns: choice.columns.iter().map(name).collect() }
+            }
+            TargetKind::Labels => Self::LabelLists {
+                column: name(&first),
+                labels: Categories::of(first, texts().flat_map(listed), keep_case),
+            },
+        };
+        let (count, file, name) = (this.outputs().len(), first.file(), quoted(first.name()));
+        ensure!(
+            count <= MOST_OUTPUTS,
+            "{file}: column {name}: there are {count} values to predict; the limit is {MOST_OUTPUTS}"
+        );
+        if count == 1 && choice.kind == TargetKind::Classes {
+            note(&format!("warning: {file}: column {name}: the training data has only one class"));
+        }
+        Ok(this)
+    }
+
+    /// The name of each of the network's outputs.
+    pub fn outputs(&self) -> Vec<String> {
+        match self {
+            Self::Classes { classes: names, .. } | Self::LabelLists { labels: names, .. } => names.0.clone(),
+            Self::Numbers { .. } | Self::Labels { .. } => self.columns(),
+        }
+    }
+
+    pub fn columns(&self) -> Vec<String> {
+        match self {
+            Self::Classes { column, .. } | Self::LabelLists { column, .. } => vec![column.clone()],
+            Self::Numbers { columns } => columns.iter().map(|own| own.column.clone()).collect(),
+            Self::Labels { columns } => columns.clone(),
+        }
+    }
+
+    pub fn kind(&self) -> (TargetKind, &'static str) {
+        match self {
+            Self::Classes { .. } => (TargetKind::Classes, "classes"),
+            Self::Numbers { .. } => (TargetKind::Numbers, "numbers"),
+            Self::Labels { .. } | Self::LabelLists { .. } => (TargetKind::Labels, "labels"),
+        }
+    }
+
+    pub fn add_to(&self, report: Report) -> Report {
+        let (kind, name) = self.kind();
+        let labels = (kind != TargetKind::Numbers).then(|| self.outputs());
+        report.with("target", self.columns()).with("target_kind", name).with("labels", labels)
+    }
+
+    /// The model's targets in other data.
+    pub fn find<'a>(&self, set: &'a GraphSet, level: Level, path: &Path) -> Result<Choice<'a>> {
+        Choice::named(set, level, &self.columns(), self.kind().0, path)
+    }
+
+    /// The right answers for `rows`.
+    pub fn truth(&self, choice: &Choice, rows: &[usize]) -> Result<Truth<'_>> {
+        let is_wanted = marked(rows, choice.records().count);
+        let mut known = vec![Vec::new(); is_wanted.len()];
+        let find = Categories(self.outputs());
+        let (find, mut unseen) = (find.finder(), Vec::new());
+        for (place, column) in choice.columns.iter().enumerate() {
+            for (row, text) in column.filled().filter(|&(row, _)| is_wanted[row]) {
+                let mut present = |name| {
+                    unseen.extend(find(name).is_none().then_some((row, name)));
+                    find(name).map(|output| (output, 1.0))
+                };
+                match self {
+                    Self::Classes { .. } => known[row].extend(present(text)),
+                    Self::LabelLists { .. } => known[row].extend(listed(text).filter_map(present)),
+                    Self::Numbers { .. } => known[row].push((place, column.number(row, text)?)),
+                    Self::Labels { .. } => {
+                        let fault = || {
+                            column.error_at(
+                                row,
+                                &format!("expected 1, 0 or a blank, but found {}", quoted(text)),
+                            )
+                        };
+                        known[row].push((place, cell::truth(text).ok_or_else(fault)?.into()));
+                    }
+                }
+            }
+        }
+        if let Some(&(row, name)) = unseen.first() {
+            let effect =
+                if matches!(self, Self::Classes { .. }) { "count as wrong" } else { "are not scored" };
+            let cause = format!(
+                "{} is not in the training data; such values {effect} ({} in all)",
+                quoted(name),
+                unseen.len()
+            );
+            note(&format!("warning: {}", choice.columns[0].error_at(row, &cause)));
+        }
+        Ok(Truth { targets: self, known })
+    }
+}
