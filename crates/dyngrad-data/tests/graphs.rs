@@ -144,6 +144,7 @@ fn edge_lists_take_any_names() {
     let cases = [
         ("# Nodes: 3\n5\t900000000000\n5  6\n6\t5.0\n", "5>900000000000 5>6 6>5"),
         ("My small graph\nu v\n1 2\n2 3\n", "1>2 2>3"),
+        ("0.0e+00 1.2e+01\n1.2e+01 3.0e+00\n", "0>12 12>3"),
         ("ann bob\nbob cy\n", "ann>bob bob>cy"),
         ("#rust,#go\n#go,\"New York, NY\"\n", "#rust>#go #go>New York, NY"),
         ("weight;Target;Source\n0,5;b;a\n", "a>b"),
@@ -160,6 +161,8 @@ fn edge_lists_take_any_names() {
     {
         assert!(!GraphSet::is_edge_list(&source(text)), "{text}");
     }
+    let slip = GraphSet::from_edge_list(&source("ann bob\nbob Ann\n"), &Hints::default()).unwrap();
+    assert_eq!(slip.notes, ["warning: \"ann\" and \"Ann\" are spelt alike, but count as two nodes"]);
     let hints = Hints { edge_columns: Some(["payer".into(), "payee".into()]), ..Hints::default() };
     assert_eq!(
         edges(&GraphSet::from_edge_list(&source("day,Payee,Payer\nmon,b,a\n"), &hints).unwrap()),

@@ -13,7 +13,7 @@ pub struct Categories(pub Vec<String>);
 
 impl Categories {
     /// The distinct `texts` of a column, numbers first and in order. Unless `keep_case`, the commonest
-    /// spelling stands for those that differ from it only in letter case.
+    /// spelling stands for those that differ from it only in letter case or a final full stop.
     pub fn of<'a>(column: Column, texts: impl Iterator<Item = &'a str>, keep_case: bool) -> Self {
         let (spellings, counts) = count(texts.map(cell::name));
         let mut values: Vec<_> = (spellings.entries().iter().zip(counts))
@@ -27,7 +27,7 @@ impl Categories {
                 let (file, [name, kept, other]) =
                     (column.file(), [column.name(), kept.3, other.3].map(quoted));
                 note(&format!(
-                    "warning: {file}: column {name}: {other} counts as {kept}; name the column in --categorical if case matters"
+                    "warning: {file}: column {name}: {other} counts as {kept}; name the column in --categorical to keep them apart"
                 ));
             }
             values.dedup_by(|other, kept| other.1 == kept.1);

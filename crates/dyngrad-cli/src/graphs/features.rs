@@ -67,6 +67,12 @@ impl Fitting<'_> {
     pub fn features(&self, columns: &[Column]) -> Result<Features> {
         let scaling =
             self.scaling.unwrap_or(if self.is_bag(columns) { Scaling::Rows } else { Scaling::Columns });
+        // The order of a file's columns must not change a model. By length, `feature_9` precedes `feature_10`.
+        let mut columns = columns.to_vec();
+        columns.sort_by_cached_key(|own| {
+            let heading = cell::heading(own.name());
+            (heading.len(), heading)
+        });
         let fitted = columns.iter().filter_map(|&column| self.feature(column, scaling).transpose());
         let features =
             Features { normalise_rows: scaling == Scaling::Rows, columns: fitted.collect::<Result<_>>()? };

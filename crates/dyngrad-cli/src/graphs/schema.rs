@@ -121,6 +121,9 @@ impl Schema {
                 ));
             }
         }
+        if set.ends.is_empty() {
+            note("warning: there are no edges");
+        }
         if !uses_edges && set.edges.columns().next().is_some() {
             note("the columns of the edges are not used; `train graph --model gine` and `mpnn` use them");
         }

@@ -94,6 +94,22 @@ fn test_targets_play_no_part_in_training() {
 }
 
 #[test]
+fn the_order_of_columns_and_the_case_of_categories_change_nothing() {
+    let folder = Folder::new();
+    folder.write("set/edges.txt", "a b\nb c\n");
+    let tables = [
+        "id,hue,size,y\na,red,1,0.5\nb,red,2,1\nc,tan,4,2\n",
+        "Y,size,hue,id\n0.5,1,Red.,a\n1,2,red,b\n2,4,tan,c\n",
+    ];
+    let [clean, typed] = tables.map(|table| {
+        folder.write("set/nodes.csv", table);
+        folder.printed("train node --data set --epochs 3 --json", "")
+    });
+    assert_eq!(clean[0], typed[0]);
+    assert!(typed[1].contains("column \"hue\": \"red\" counts as \"Red.\""), "{}", typed[1]);
+}
+
+#[test]
 fn the_seed_decides_a_run_and_patience_ends_it() {
     let folder = clubs();
     let run = |flags| folder.json(&format!("train node --data clubs --epochs 3 --fanout 1 {flags}"));

@@ -1,9 +1,21 @@
 //! What the text of a cell means.
 
+use std::borrow::Cow;
+
 use unicode_normalization::UnicodeNormalization;
 
 /// How spreadsheets, R and pandas write a missing value. Case counts, since `Na` is sodium.
 const MISSING: [&str; 11] = ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"];
+
+/// One spelling for accented letters, and for the whole numbers that NumPy writes like `1.0e+01`.
+pub(super) fn tidy(text: &str) -> Cow<'_, str> {
+    let is_whole = |value: &f64| value.fract() == 0.0 && value.abs() < 1e15;
+    match text.contains('+').then(|| number(text)).flatten() {
+        Some(value) if is_whole(&value) && text.contains(['e', 'E']) => value.to_string().into(),
+        _ if text.is_ascii() => text.into(),
+        _ => text.nfc().collect(),
+    }
+}
 
 /// Whether a cell holds no value.
 pub fn is_blank(text: &str) -> bool {
@@ -43,7 +55,7 @@ pub fn name(text: &str) -> &str {
 
 /// What the spellings of one category have in common.
 pub fn folded(text: &str) -> String {
-    name(text).nfkc().flat_map(char::to_lowercase).collect()
+    name(text).trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect()
 }
 
 /// What the spellings of one column's name have in common.

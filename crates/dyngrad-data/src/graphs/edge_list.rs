@@ -11,7 +11,8 @@ use super::{GraphFormat, GraphSet, Reader, cell};
 use crate::source::{Error, Source};
 use crate::text::{looks_like_tag, most};
 
-/// The headings of sources and of targets. Each may also end in `id` or `node`.
+/// The headings of sources and of targets. Each may also end in `id` or `node`. The last two of each
+/// name an end only beside their partner.
 const END_HEADINGS: [&[&str]; 2] = [
     &["source", "src", "from", "node1", "nodea", "id1", "start", "head"],
     &["target", "dst", "dest", "destination", "tgt", "to", "node2", "nodeb", "id2", "end", "tail"],
@@ -113,8 +114,9 @@ fn unnamed_ends(sheet: &mut Sheet) -> Result<[Cells; 2], Error> {
     if sheet.columns.len() > 2 {
         sheet.take(&["edgeid", "edge", "id", "index"]);
     }
-    let is_end =
-        |column: &&Cells| END_HEADINGS.iter().any(|own| own[..3].contains(&&*cell::heading(&column.name)));
+    let is_end = |column: &&Cells| {
+        END_HEADINGS.iter().any(|own| own[..own.len() - 2].contains(&&*cell::heading(&column.name)))
+    };
     if let Some(lone) = sheet.columns.iter().find(is_end) {
         return Err(sheet.error(format!("column {:?} has no partner; {ADVICE}", lone.name)));
     }

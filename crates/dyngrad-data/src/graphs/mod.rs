@@ -17,10 +17,11 @@ use std::path::Path;
 
 use folder::Folder;
 pub use records::Records;
+use rustc_hash::FxHashMap;
 pub use sheet::{Column, MOST_COLUMNS};
 pub use split::Part;
 
-use crate::source::{Error, Source};
+use crate::source::{Error, Source, quoted};
 
 /// How files hold graphs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,7 +103,7 @@ impl GraphSet {
             GraphFormat::Tables | GraphFormat::Edges => reader.tables(&folder)?,
         };
         reader.split(&folder, &mut set)?;
-        Ok(Self { notes: reader.notes, ..set })
+        Ok(reader.close(set))
     }
 
     /// Whether a folder has files that are named like graph data.
@@ -114,7 +115,7 @@ impl GraphSet {
     pub fn from_edge_list(source: &Source, hints: &Hints) -> Result<Self, Error> {
         let mut reader = Reader { hints, notes: Vec::new() };
         let set = reader.bare_edges(source)?;
-        Ok(Self { notes: reader.notes, ..set })
+        Ok(reader.close(set))
     }
 
     /// Whether a file is a list of edges, and not text or some other table.
@@ -133,4 +134,22 @@ impl GraphSet {
 struct Reader<'h> {
     hints: &'h Hints,
     notes: Vec<String>,
+}
+
+impl Reader<'_> {
+    /// Hands over the notes. Ids are taken as written, so one more says if two look like a slip of the hand.
+    fn close(mut self, set: GraphSet) -> GraphSet {
+        let mut spellings = FxHashMap::default();
+        let mut names = set.nodes.ids.iter().filter(|id| !id.bytes().all(|byte| byte.is_ascii_digit()));
+        let twins = names
+            .find_map(|id| spellings.insert(cell::folded(id), id).filter(|other| *other != id).zip(Some(id)));
+        self.notes.extend(twins.map(|(first, second)| {
+            format!(
+                "warning: {} and {} are spelt alike, but count as two nodes",
+                quoted(first),
+                quoted(second)
+            )
+        }));
+        GraphSet { notes: self.notes, ..set }
+    }
 }

@@ -1,7 +1,6 @@
 //! Text as rows of fields: the separator, and the comments, titles and header above the data.
 
 use csv::{ReaderBuilder, StringRecord, Trim};
-use unicode_normalization::UnicodeNormalization;
 
 use super::cell;
 use crate::source::{Error, Source, quoted};
@@ -142,10 +141,7 @@ fn split(text: &str, separator: u8) -> impl Iterator<Item = Row> {
         let has_open_quote = record.as_slice().contains('\n') && written.matches('"').count() % 2 == 1;
         let mut fields = StringRecord::with_capacity(record.as_slice().len(), record.len());
         for field in record.iter().map(bare).filter(|field| separator != SPACE || !field.is_empty()) {
-            match field.is_ascii() {
-                true => fields.push_field(field),
-                false => fields.push_field(&field.nfc().collect::<String>()),
-            }
+            fields.push_field(&cell::tidy(field));
         }
         Some(Row { line: first, fields, has_open_quote })
     });

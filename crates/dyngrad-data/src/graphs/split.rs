@@ -98,6 +98,9 @@ impl Reader<'_> {
         let has_spaces = records.ids.iter().any(|id| id.contains(' '));
         let rows = if has_spaces { Rows::of_names(source) } else { Rows::of(source) };
         let mut sheet = self.keyed_sheet(&rows, Header::Optional)?;
+        if part == Part::Train && sheet.lines.is_empty() {
+            return Err(source.error(format!("there are no ids of {noun}s to train on")));
+        }
         if sheet.columns.len() > 1 {
             return Err(
                 sheet.error_at(0, format!("expected only the id of a {noun} in the {} part", part.name()))
