@@ -63,7 +63,8 @@ fn a_sample_of_all_neighbours_gives_the_loss_of_the_whole_graph() {
 #[test]
 fn targets_may_be_numbers_or_several_labels() {
     let folder = clubs();
-    let report = folder.train_and_repeat("node", "clubs", "--target label_fee --model sage --layers 1");
+    let report =
+        folder.train_and_repeat("node", "clubs", "--target label_fee --model sage --layers 1 --rate 0.1");
     assert!(report["test_rmse"].as_f64().unwrap() < 10.0, "{report}");
     let fee = folder.json("predict model new")["predictions"][0].as_f64().unwrap();
     assert!((fee - 1300.0).abs() < 20.0, "{fee}");
