@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use crate::Topology;
 use crate::error::Result;
 use crate::id::within_limit;
+use crate::{Topology, TopologyKind};
 
 const SOURCES: usize = 0;
 const TARGETS: usize = 1;
@@ -15,8 +15,6 @@ const EDGES: usize = 2;
 pub(crate) struct Parts {
     /// The sources, targets and edges before each member, and then their totals.
     bounds: Vec<[u32; 3]>,
-    /// Whether any member is, even if the totals of sources and targets agree.
-    is_bipartite: bool,
     memberships: [OnceLock<Topology>; 2],
 }
 
@@ -30,12 +28,7 @@ pub(crate) struct Member {
 
 impl Parts {
     pub(crate) fn new(bounds: Vec<[u32; 3]>) -> Self {
-        let is_bipartite = bounds.iter().any(|before| before[SOURCES] != before[TARGETS]);
-        Self { bounds, is_bipartite, memberships: Default::default() }
-    }
-
-    pub(crate) fn is_bipartite(&self) -> bool {
-        self.is_bipartite
+        Self { bounds, memberships: Default::default() }
     }
 
     pub(crate) fn members(&self) -> impl Iterator<Item = Member> {
@@ -59,6 +52,7 @@ impl Parts {
             members.flat_map(|(member, pair)| (pair[0][of]..pair[1][of]).map(move |_| member)).collect();
         let counts = [owners.len(), self.bounds.len() - 1];
         Topology::from_valid(counts, (0..counts[0] as u32).collect(), owners)
+            .with_kind(TopologyKind::Bipartite)
     }
 }
 
@@ -83,8 +77,11 @@ impl Topology {
             all
         };
         let (sources, targets) = (joined(Self::sources, SOURCES), joined(Self::targets, TARGETS));
+        let kind =
+            members.iter().map(|member| member.kind()).fold(TopologyKind::Ordinary, TopologyKind::joint);
         Ok(Self::from_valid([totals[SOURCES], totals[TARGETS]], sources, targets)
-            .with_parts(Parts::new(bounds)))
+            .with_parts(Parts::new(bounds))
+            .with_kind(kind))
     }
 
     /// The members of a batch, each with its ids from 0 again. Any other graph is its own only member.
@@ -95,6 +92,7 @@ impl Topology {
             };
             let counts = [sources.len(), targets.len()];
             Self::from_valid(counts, own(self.sources(), sources.start), own(self.targets(), targets.start))
+                .with_kind(self.kind())
         };
         self.parts().members().map(alone).collect()
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::error::Result;
 use crate::id::{all_checked, room_for, within_limit};
 use crate::numbering::Numbering;
-use crate::{Derived, Id, Topology};
+use crate::{Derived, Id, Topology, TopologyKind};
 
 impl Topology {
     /// The block of all edges into `targets`: what one layer of message passing needs to compute them.
@@ -53,7 +53,8 @@ impl Topology {
         let mut sources: Vec<u32> = places.iter_mut().map(replace_by_edge).collect();
         numbering.renumber(&mut sources);
         let source_count = within_limit(operation, "node", numbering.nodes().len())?;
-        let topology = Self::from_incoming_rows(source_count, offsets, sources);
+        let topology =
+            Self::from_incoming_rows(source_count, offsets, sources).with_kind(TopologyKind::Block);
         Ok(Derived { topology, parent_nodes: numbering.nodes().to_vec(), parent_edges: places })
     }
 }

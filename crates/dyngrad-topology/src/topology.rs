@@ -4,20 +4,24 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use crate::batch::Parts;
-use crate::error::{Result, fail};
+use crate::error::Result;
 use crate::id::checked_ends;
-use crate::{Adjacency, Id};
+use crate::{Adjacency, Id, TopologyKind};
 
 /// A directed graph that never changes. Clones are cheap, and threads share them.
 ///
 /// Nodes and edges are numbered from 0, edges in the order they were given. Self-loops and parallel
 /// edges are allowed. There are at most 2³¹ − 1 of each.
 ///
-/// In a *bipartite* graph, edges run from one set of nodes to another, each numbered from 0.
+/// In a [bipartite](Self::bipartite) graph, edges run from one set of nodes to another, each numbered from 0.
+///
+/// Following edges or asking for degrees first indexes the graph, in 4 bytes for each node and 8 for each edge.
+/// So number the nodes without large gaps.
 #[derive(Clone)]
 pub struct Topology(Arc<Frozen>);
 
 struct Frozen {
+    kind: TopologyKind,
     sources: Arc<Ends>,
     targets: Arc<Ends>,
     parts: Arc<Parts>,
@@ -62,6 +66,7 @@ impl Topology {
     ) -> Result<Self> {
         let nouns = ["source", "target"];
         Self::checked("Topology::bipartite", [source_count, target_count], nouns, sources, targets)
+            .map(|topology| topology.with_kind(TopologyKind::Bipartite))
     }
 
     fn checked(
@@ -78,7 +83,12 @@ impl Topology {
     /// For ids that are known to be below the `counts` of sources and targets.
     pub(crate) fn from_valid(counts: [usize; 2], sources: Vec<u32>, targets: Vec<u32>) -> Self {
         let parts = Parts::new(vec![[0; 3], [counts[0], counts[1], sources.len()].map(|end| end as u32)]);
-        Self::from_ends(Ends::new(counts[0], sources), Ends::new(counts[1], targets), parts)
+        Self::from_ends(
+            Ends::new(counts[0], sources),
+            Ends::new(counts[1], targets),
+            parts.into(),
+            TopologyKind::Ordinary,
+        )
     }
 
     /// For valid `sources` that `offsets` cuts into a row for each target, which need no sorting.
@@ -91,18 +101,43 @@ impl Topology {
         topology
     }
 
-    fn from_ends(sources: Arc<Ends>, targets: Arc<Ends>, parts: Parts) -> Self {
-        Self(Arc::new(Frozen { sources, targets, parts: Arc::new(parts), reverse_edges: OnceLock::new() }))
+    fn from_ends(sources: Arc<Ends>, targets: Arc<Ends>, parts: Arc<Parts>, kind: TopologyKind) -> Self {
+        Self(Arc::new(Frozen { kind, sources, targets, parts, reverse_edges: OnceLock::new() }))
+    }
+
+    pub(crate) fn with_kind(&self, kind: TopologyKind) -> Self {
+        Self::from_ends(
+            Arc::clone(&self.0.sources),
+            Arc::clone(&self.0.targets),
+            Arc::clone(&self.0.parts),
+            kind,
+        )
+    }
+
+    /// Other edges, which are known to be valid, between the same nodes.
+    pub(crate) fn with_edges(&self, sources: Vec<u32>, targets: Vec<u32>) -> Self {
+        Self::from_valid([self.source_count(), self.target_count()], sources, targets).with_kind(self.kind())
     }
 
     /// The same edges, as a batch of these `parts`.
     pub(crate) fn with_parts(&self, parts: Parts) -> Self {
-        Self::from_ends(Arc::clone(&self.0.sources), Arc::clone(&self.0.targets), parts)
+        Self::from_ends(Arc::clone(&self.0.sources), Arc::clone(&self.0.targets), parts.into(), self.kind())
     }
 
     /// The graph with every edge turned round. Ids stay as they are, and nothing is copied.
     pub fn reversed(&self) -> Self {
-        Self::from_ends(Arc::clone(&self.0.targets), Arc::clone(&self.0.sources), self.parts().reversed())
+        let kind = if self.kind() == TopologyKind::Ordinary { self.kind() } else { TopologyKind::Bipartite };
+        Self::from_ends(
+            Arc::clone(&self.0.targets),
+            Arc::clone(&self.0.sources),
+            self.parts().reversed().into(),
+            kind,
+        )
+    }
+
+    /// Whether the graph is ordinary, a block or bipartite.
+    pub fn kind(&self) -> TopologyKind {
+        self.0.kind
     }
 
     /// The number of nodes. For a bipartite graph, that of its larger side.
@@ -162,21 +197,12 @@ impl Topology {
     pub(crate) fn reverse_edges(&self) -> &OnceLock<Vec<u32>> {
         &self.0.reverse_edges
     }
-
-    /// The node count, for an operation that follows one edge after another.
-    pub(crate) fn one_sided(&self, operation: &str) -> Result<usize> {
-        let (sources, targets) = (self.source_count(), self.target_count());
-        if self.parts().is_bipartite() {
-            fail!(Usage, "{operation}: the graph is bipartite, with {sources} sources and {targets} targets");
-        }
-        Ok(sources)
-    }
 }
 
 /// Equal graphs have the same nodes, the same edges in the same order, and the same members if batched.
 impl PartialEq for Topology {
     fn eq(&self, other: &Self) -> bool {
-        (self.parts().bounds() == other.parts().bounds())
+        (self.kind(), self.parts().bounds()) == (other.kind(), other.parts().bounds())
             && (self.sources(), self.targets()) == (other.sources(), other.targets())
     }
 }
@@ -186,7 +212,7 @@ impl Eq for Topology {}
 impl fmt::Debug for Topology {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.source_count(), self.target_count()) {
-            (sources, targets) if sources == targets => write!(f, "Topology({sources} nodes")?,
+            (nodes, _) if self.kind() == TopologyKind::Ordinary => write!(f, "Topology({nodes} nodes")?,
             (sources, targets) => write!(f, "Topology({sources} sources, {targets} targets")?,
         }
         write!(f, ", {} edges)", self.edge_count())

@@ -149,14 +149,17 @@ struct States<'g, const S: usize> {
 }
 
 impl<'g, const S: usize> States<'g, S> {
+    #[track_caller]
     fn gather(&self, places: impl ExactSizeIterator<Item = [u32; 2]> + Clone) -> [Expr<'g>; S] {
-        std::array::from_fn(|part| {
+        let rows = |part: usize| {
             self.graph.gather_rows(
                 |group| self.by_group[group as usize][part],
                 places.clone(),
                 self.widths[part],
             )
-        })
+        };
+        let gathered = self.graph.try_compose("fold", || Ok(std::array::from_fn(rows)));
+        gathered.unwrap_or_else(|failed| [failed; S])
     }
 }
 
@@ -179,9 +182,9 @@ impl<'g, const S: usize> Level<'_, 'g, S> {
         self.group.node_type
     }
 
-    /// Whether the nodes have no children. Otherwise each has at least one.
-    pub fn is_leaves(&self) -> bool {
-        self.group.height == 0
+    /// Whether the nodes have children. Either all do or none does.
+    pub fn has_children(&self) -> bool {
+        self.group.height > 0
     }
 
     /// The nodes' rows, from `features` of the whole graph.
@@ -207,7 +210,7 @@ impl<'g, const S: usize> Level<'_, 'g, S> {
     #[track_caller]
     pub fn children<const K: usize>(&self) -> [[Expr<'g>; S]; K] {
         let (States { graph, widths, .. }, nodes) = (self.states, self.nodes());
-        if self.is_leaves() {
+        if !self.has_children() {
             return [widths.map(|width| graph.zeros(&[nodes.len(), width])); K];
         }
         if let Some(&node) = nodes.iter().find(|&&node| self.row(node).len() != K) {
@@ -222,6 +225,7 @@ impl<'g, const S: usize> Level<'_, 'g, S> {
     }
 
     /// For any number of children: the state at the start of each edge, with a row for each edge.
+    #[track_caller]
     pub fn child_states(&self) -> [Expr<'g>; S] {
         self.states.gather(self.positions().map(|at| self.place(at)).collect::<Vec<_>>().into_iter())
     }

@@ -4,5 +4,5 @@
 
 pub use dyngrad_topology::{
     Adjacency, DepthFirstEvent, Derived, Frontiers, Id, Queries, Restarts, Sample, Topology, TopologyBuilder,
-    TopologyError, TopologyErrorKind, Walks,
+    TopologyError, TopologyErrorKind, TopologyKind, Walks,
 };

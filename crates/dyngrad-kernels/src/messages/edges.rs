@@ -31,10 +31,8 @@ pub(super) struct Operand<'a> {
 /// One graph. The rows of several lie one after another in each operand.
 #[derive(Clone, Copy)]
 pub struct Edges<'a> {
-    /// The numbers of sources, targets and edges.
-    pub counts: [usize; 3],
-    /// The edges themselves.
-    pub order: Order<'a>,
+    pub(super) counts: [usize; 3],
+    order: Order<'a>,
 }
 
 /// The order in which a kernel meets the edges.
@@ -64,7 +62,15 @@ pub(super) struct Window {
     pub continues: bool,
 }
 
-impl Edges<'_> {
+impl<'a> Edges<'a> {
+    /// A graph with these `counts` of sources, targets and edges.
+    ///
+    /// # Safety
+    /// The order must hold every edge exactly once, and offsets must rise from 0 to the number of edges.
+    pub unsafe fn new(counts: [usize; 3], order: Order<'a>) -> Self {
+        Self { counts, order }
+    }
+
     /// What each group belongs to.
     #[inline(always)]
     pub(super) fn group(&self) -> Place {

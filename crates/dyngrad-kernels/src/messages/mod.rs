@@ -80,7 +80,7 @@ impl Message {
         match self.reducer {
             Reducer::None | Reducer::Sum => None,
             Reducer::Max | Reducer::Min => Some(self.widths()[0]),
-            Reducer::Product => Some(2 * self.widths()[0]),
+            Reducer::Product => Some(selective::PRODUCT_NOTES * self.widths()[0]),
         }
     }
 
@@ -214,6 +214,7 @@ impl Cpu {
             checked(rows, places[index], [a_width, b_width, width, survey_width][index]);
             Operand { rows, place: places[index] }
         };
+        assert!(pass != Pass::Survey || message.survey_width().is_some());
         let (to_width, pairing) = match pass {
             Pass::Forward => (width, &message.forward),
             Pass::Survey => (survey_width, &message.forward),

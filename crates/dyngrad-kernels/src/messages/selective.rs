@@ -1,8 +1,8 @@
 //! The reducers that are not sums: maximum, minimum and product.
 //!
 //! A survey tells their gradients about each target. For an extreme it holds, in a float's bits, the id of
-//! the edge that won. For a product it holds the product of the messages that are not zero, and then the
-//! number that are.
+//! the edge that won. For a product it holds the mantissa and exponent of the finite factors that are not zero,
+//! and the numbers of zeros and infinities. So a product of all factors but one is right whatever the whole comes to.
 
 use std::slice;
 
@@ -13,6 +13,7 @@ use crate::cpu::Part;
 use crate::rows::Write;
 use crate::simd::Vectors;
 
+pub(super) const PRODUCT_NOTES: usize = 4;
 /// The messages that are held at one time take about this many floats, or one row.
 const HELD_FLOATS: usize = 4096;
 
@@ -75,7 +76,7 @@ impl Job<'_> {
     #[inline(always)]
     pub(super) fn select<I: Vectors>(&self, isa: I, part: Part, pass: Pass, operands: [Operand<'_>; 2]) {
         let (mut held, reducer) = (Held::new(self.message), self.message.reducer);
-        let (width, mut spare) = (held.width, vec![0.0; held.width]);
+        let mut spare = vec![0.0; held.width];
         for share in shares(self.graphs, part) {
             for window in share.windows(held.capacity, held.capacity) {
                 held.compute(isa, self.message, &operands, &share, &window);
@@ -84,7 +85,14 @@ impl Job<'_> {
                     let to =
                         unsafe { slice::from_raw_parts_mut(self.to.rows.start(row), self.to.rows.width()) };
                     let (values, notes) = match (pass, reducer) {
-                        (Pass::Survey, Reducer::Product) => to.split_at_mut(width),
+                        (Pass::Survey, Reducer::Product) => {
+                            let products = to.as_chunks_mut().0;
+                            if !window.continues {
+                                products.fill([1.0, 0.0, 0.0, 0.0]);
+                            }
+                            edges.for_each(|index| note_factors(products, held.row(index)));
+                            continue;
+                        }
                         (Pass::Survey, _) => (&mut spare[..], to),
                         _ => (to, &mut spare[..]),
                     };
@@ -95,11 +103,7 @@ impl Job<'_> {
                     for index in edges.clone() {
                         let columns = values.iter_mut().zip(&mut *notes).zip(&*held.row(index));
                         if reducer == Reducer::Product {
-                            for ((product, zeros), &message) in columns {
-                                let is_set_aside = (message == 0.0) & (pass == Pass::Survey);
-                                *product *= if is_set_aside { 1.0 } else { message };
-                                *zeros += f32::from(is_set_aside);
-                            }
+                            columns.for_each(|((product, _), message)| *product *= message);
                             continue;
                         }
                         let (edge, is_first) = (
@@ -158,16 +162,36 @@ impl Job<'_> {
     }
 }
 
+/// One factor in the form of a product's survey.
+fn notes_of(factor: f32) -> [f32; PRODUCT_NOTES] {
+    let (mantissa, exponent) = libm::frexpf(factor);
+    match factor.abs() {
+        0.0 => [1.0, 0.0, 1.0, 0.0],
+        f32::INFINITY => [factor.signum(), 0.0, 0.0, 1.0],
+        _ => [mantissa, exponent as f32, 0.0, 0.0],
+    }
+}
+
+fn note_factors(products: &mut [[f32; PRODUCT_NOTES]], message: &[f32]) {
+    for (product, &factor) in products.iter_mut().zip(message) {
+        let own = notes_of(factor);
+        let (mantissa, carry) = libm::frexpf(product[0] * own[0]);
+        *product = [mantissa, product[1] + own[1] + carry as f32, product[2] + own[2], product[3] + own[3]];
+    }
+}
+
 /// Turns a message into its gradient.
-#[inline(always)]
 fn times_other_factors(message: &mut [f32], gradient: &[f32], survey: &[f32]) {
-    let (products, zeros) = survey.split_at(message.len());
-    for ((own, &gradient), (&product, &zeros)) in
-        message.iter_mut().zip(gradient).zip(products.iter().zip(zeros))
+    for ((factor, &gradient), product) in
+        message.iter_mut().zip(gradient).zip(survey.as_chunks::<PRODUCT_NOTES>().0)
     {
-        let (others, other_zeros) =
-            if *own == 0.0 { (product, zeros - 1.0) } else { (product / *own, zeros) };
-        *own = if other_zeros > 0.0 || gradient == 0.0 { 0.0 } else { gradient * others };
+        let own = notes_of(*factor);
+        let others = match (product[2] > own[2] || gradient == 0.0, product[3] > own[3]) {
+            (true, _) => 0.0,
+            (_, true) => product[0] / own[0] * f32::INFINITY,
+            _ => libm::ldexpf(product[0] / own[0], (product[1] - own[1]) as i32),
+        };
+        *factor = gradient * others;
     }
 }
 

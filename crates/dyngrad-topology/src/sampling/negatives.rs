@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::draws::{Draws, Purpose};
-use crate::Topology;
 use crate::batch::{Member, Parts};
 use crate::error::{Result, fail};
 use crate::id::room_for;
 use crate::queries::connecting;
+use crate::{Topology, TopologyKind};
 
 const OPERATION: &str = "sample_negative_edges";
 
@@ -16,8 +16,8 @@ type Pair = (u32, u32);
 impl Topology {
     /// A graph on the same nodes with `count` edges that this one lacks, or all of those if there are fewer.
     ///
-    /// They are chosen uniformly without replacement, and sorted by source and target. None is a
-    /// self-loop, unless the graph is bipartite with sides of different sizes. Direction matters: sample
+    /// They are chosen uniformly without replacement, and sorted by source and target. In an
+    /// ordinary graph none is a self-loop. Direction matters: sample
     /// from [`bidirected`](Self::bidirected) to avoid the reverses of edges too. In a batch each stays
     /// within a member, and the result is a batch.
     pub fn sample_negative_edges(&self, count: usize, seed: u64) -> Result<Self> {
@@ -38,11 +38,11 @@ impl Topology {
         let parts =
             Parts::new(bounds.map(|&[source, target, _]| [source, target, edges_before(source)]).collect());
         let (sources, targets) = pairs.into_iter().unzip();
-        Ok(Self::from_valid([self.source_count(), self.target_count()], sources, targets).with_parts(parts))
+        Ok(self.with_edges(sources, targets).with_parts(parts))
     }
 
     fn may_join(&self, (source, target): Pair) -> bool {
-        source != target || self.parts().is_bipartite()
+        source != target || self.kind() != TopologyKind::Ordinary
     }
 
     fn guess_absent(&self, count: usize, mut draws: Draws, pairs: &mut Vec<Pair>) -> Result<()> {

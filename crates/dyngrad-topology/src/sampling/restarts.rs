@@ -31,7 +31,7 @@ impl Restarts {
 
     /// Makes each step two hops, and lists only where it ends. On a graph of users and items with edges
     /// both ways, a walk from an item then lists items.
-    pub fn two_hops_per_step(self) -> Self {
+    pub fn with_two_hops(self) -> Self {
         Self { hops_per_step: 2, ..self }
     }
 

@@ -1,7 +1,7 @@
 //! The same nodes with more edges.
 
 use crate::batch::{Member, Parts};
-use crate::error::{Result, fail};
+use crate::error::Result;
 use crate::id::room_for;
 use crate::{Derived, Topology};
 
@@ -10,7 +10,7 @@ impl Topology {
     ///
     /// The new edges follow the old ones, in order of node. A batch stays a batch: each member's new edges
     /// follow its own old ones. In a [block](Self::block), a loop joins a target to the source that is the
-    /// same node.
+    /// same node; if the block lists a node twice, each copy counts as a node of its own.
     pub fn with_self_loops(&self) -> Result<Derived> {
         let mut has_loop = vec![false; self.target_count()];
         for edge in self.self_loops("with_self_loops")? {
@@ -39,15 +39,7 @@ impl Topology {
 
     /// The edges whose ends have the same id within their member, in order.
     pub(super) fn self_loops(&self, operation: &str) -> Result<impl Iterator<Item = u32> + use<'_>> {
-        if let Some(member) =
-            self.parts().members().find(|member| member.sources.len() < member.targets.len())
-        {
-            let (sources, targets) = (member.sources.len(), member.targets.len());
-            fail!(
-                Usage,
-                "{operation}: the graph is bipartite and no block, with {sources} sources and {targets} targets"
-            );
-        }
+        self.check_targets_are_sources(operation)?;
         Ok(self.parts().members().flat_map(move |Member { sources, targets, edges }| {
             edges.filter(move |&edge| {
                 self.sources()[edge as usize] - sources.start == self.targets()[edge as usize] - targets.start
@@ -73,7 +65,7 @@ impl Topology {
             parent_edges.resize(ends.0.len(), Derived::NO_PARENT);
             bounds.push([member.sources.end, member.targets.end, parent_edges.len() as u32]);
         }
-        let topology = Self::from_valid([self.source_count(), self.target_count()], ends.0, ends.1);
+        let topology = self.with_edges(ends.0, ends.1);
         Ok(Derived::with_same_nodes(topology.with_parts(Parts::new(bounds)), parent_edges))
     }
 }

@@ -59,7 +59,7 @@ impl Topology {
     pub(super) fn spanning(&self, edges: Vec<u32>) -> Derived {
         let [sources, targets] = [self.sources(), self.targets()]
             .map(|ends| edges.iter().map(|&edge| ends[edge as usize]).collect());
-        let topology = Self::from_valid([self.source_count(), self.target_count()], sources, targets);
+        let topology = self.with_edges(sources, targets);
         let (mut bounds, mut placed) = (vec![[0; 3]], 0);
         for member in self.parts().members() {
             placed += edges[placed..].iter().take_while(|edge| member.edges.contains(edge)).count();

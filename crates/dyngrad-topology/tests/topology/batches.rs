@@ -64,7 +64,7 @@ fn a_batch_of_bipartite_graphs_is_bipartite_even_with_equal_sides() {
     let batch = Topology::batch([&block, &block.reversed()]).unwrap();
     assert_eq!(batch.unbatch(), [block.clone(), block.reversed()]);
     assert_eq!(batch.bidirected().unwrap_err().kind(), Usage);
-    let blocks = Topology::batch([&block, &block]).unwrap();
+    let blocks = Topology::batch([&block, &block]).unwrap().as_block().unwrap();
     assert_eq!(edges_of(blocks.with_self_loops().unwrap().topology()), [(1, 0), (0, 0), (3, 1), (2, 1)]);
 }
 

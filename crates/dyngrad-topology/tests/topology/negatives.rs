@@ -56,3 +56,10 @@ fn too_many_negative_edges_are_refused() {
     let message = "sample_negative_edges: 3000000000 edges are more than the limit of 2147483647";
     assert_fails(graph(100_000, &[]).sample_negative_edges(3_000_000_000, 0), Size, message);
 }
+
+#[test]
+fn a_bipartite_graph_stays_one_when_its_sides_are_equal() {
+    let negatives = Topology::bipartite(2, 2, &[0], &[1]).unwrap().sample_negative_edges(9, 0).unwrap();
+    assert_eq!(negatives, Topology::bipartite(2, 2, &[0, 1, 1], &[0, 0, 1]).unwrap());
+    assert!(negatives.topological_levels().is_err() && negatives.targets_as_sources().is_err());
+}

@@ -11,8 +11,10 @@ fn checked_rows(parent: &Topology, block: &Derived, targets: &[u32]) -> Vec<Vec<
     let met = without_repeats(block.parent_edges().iter().map(|&edge| parent.sources()[edge as usize]));
     let sources = targets.iter().chain(met.iter().filter(|node| !targets.contains(node)));
     assert_eq!(block.parent_nodes(), sources.copied().collect::<Vec<_>>());
-    let rebuilt =
-        Topology::bipartite(own.source_count(), targets.len(), own.sources(), own.targets()).unwrap();
+    let rebuilt = Topology::bipartite(own.source_count(), targets.len(), own.sources(), own.targets())
+        .unwrap()
+        .as_block()
+        .unwrap();
     assert_eq!((own, own.incoming()), (&rebuilt, rebuilt.incoming()));
     assert!(own.targets().is_sorted());
     let rows = own.incoming().offsets().windows(2);

@@ -94,7 +94,7 @@ fn self_loops_go_to_the_nodes_that_lack_one() {
 
 #[test]
 fn self_loops_of_a_block_join_each_target_to_its_own_source() {
-    let block = Topology::bipartite(4, 2, &[3, 1], &[0, 1]).unwrap();
+    let block = Topology::bipartite(4, 2, &[3, 1], &[0, 1]).unwrap().as_block().unwrap();
     assert_eq!(edges_of(block.with_self_loops().unwrap().topology()), [(3, 0), (1, 1), (0, 0)]);
     assert_eq!(block.without_self_loops().unwrap().parent_edges(), [0]);
     let message = "with_self_loops: the graph is bipartite and no block, with 2 sources and 4 targets";

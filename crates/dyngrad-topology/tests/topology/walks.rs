@@ -76,7 +76,7 @@ fn walks_restart_with_the_given_chance() {
 
 #[test]
 fn a_step_of_two_hops_lists_every_other_node() {
-    let walks = ring(6).restarting_walks(&[1], Restarts::new(0.3, 30).two_hops_per_step(), 1).unwrap();
+    let walks = ring(6).restarting_walks(&[1], Restarts::new(0.3, 30).with_two_hops(), 1).unwrap();
     assert!(walks.nodes().len() > 30);
     assert!(walks.iter().all(|walk| walk.iter().zip([1, 3, 5].iter().cycle()).all(|(a, b)| a == b)));
 }
@@ -92,7 +92,7 @@ fn walks_end_once_enough_nodes_are_frequent() {
 
 #[test]
 fn restarting_walks_end_when_no_step_can_be_taken() {
-    let walks = graph(2, &[(0, 1)]).restarting_walks(&[0, 1], Restarts::new(0.5, 2).two_hops_per_step(), 0);
+    let walks = graph(2, &[(0, 1)]).restarting_walks(&[0, 1], Restarts::new(0.5, 2).with_two_hops(), 0);
     assert_eq!(lists(&walks.unwrap()), [[0], [0], [1]]);
 }
 

@@ -2,6 +2,7 @@
 
 mod buffers;
 mod custom;
+mod edges;
 mod gradient;
 mod memory;
 mod packs;

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use dyngrad_kernels::{self as kernels, Cpu, Edges, Order, OutOfMemory, Packed, Place};
+use dyngrad_kernels::{self as kernels, Cpu, Edges, OutOfMemory, Packed, Place};
 use smallvec::SmallVec;
 
 use super::buffers::Buffers;
+use super::edges::edges;
 use super::memory::Binding;
 use super::packs::Packs;
 use super::{Storage, custom};
@@ -151,24 +152,8 @@ impl Runner<'_> {
         Ok(())
     }
 
-    /// Some of the plan's topologies, with their edges grouped `by` one end, or listed.
     fn graphs(&self, span: Span, by: Place) -> SmallVec<[Edges<'_>; 1]> {
-        let graphs = self.plan.topologies[span.range()].iter().map(|topology| {
-            let counts = [topology.source_count(), topology.target_count(), topology.edge_count()];
-            let rows = match by {
-                Place::Source => topology.outgoing(),
-                Place::Target => topology.incoming(),
-                Place::Edge => {
-                    return Edges {
-                        counts,
-                        order: Order::Listed { sources: topology.sources(), targets: topology.targets() },
-                    };
-                }
-            };
-            let (offsets, neighbors, edges) = (rows.offsets(), rows.neighbors(), rows.edges());
-            Edges { counts, order: Order::Grouped { by, offsets, neighbors, edges } }
-        });
-        graphs.collect()
+        self.plan.topologies[span.range()].iter().map(|topology| edges(topology, by)).collect()
     }
 
     fn inputs(&self, span: Span) -> SmallVec<[kernels::Rows<'_>; 4]> {

@@ -184,8 +184,11 @@ impl Storage {
     pub(super) fn track(&self, rows: Rows<'_>, share: f32) -> Result<(), OutOfMemory> {
         let versions = &mut *self.versions.write();
         let stored = versions.editable()?;
-        for row in 0..rows.count() {
-            stored.iter_mut().zip(rows.row(row)).for_each(|(old, new)| *old += share * (new - *old));
+        // One bad batch would otherwise spoil the average for good.
+        for row in
+            (0..rows.count()).map(|row| rows.row(row)).filter(|row| row.iter().all(|value| value.is_finite()))
+        {
+            stored.iter_mut().zip(row).for_each(|(old, new)| *old += share * (new - *old));
         }
         Ok(())
     }

@@ -210,6 +210,11 @@ impl Workspace {
             end = wanted.map_or(end, |node| evaluated.max(node + 1));
             hosted::seed(&mut self.tape, evaluated..end, seeds);
         }
+        // Once values are forgotten, a read may stop between a root and what it has absorbed.
+        if evaluated == 0 && self.fusion.is_fused() {
+            self.fusion.give_up();
+            self.tape.unfuse();
+        }
         if self.fusion.is_in_the_way(&self.tape, end, wanted) {
             self.unfuse(device)?;
         }

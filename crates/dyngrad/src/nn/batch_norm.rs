@@ -6,7 +6,8 @@ use crate::{Expr, Init, Parameter, Parameters, Result};
 /// `y = g (x - mean) / √(variance + ε) + b`, column by column (Ioffe and Szegedy, 2015).
 ///
 /// In a training graph, the mean and variance are those of the input's own rows, so join a minibatch into one
-/// expression first. Computing them also moves the layer's running averages, which are saved with its weights.
+/// expression first. Computing them also moves the layer's running averages, unless they are not
+/// finite. Those are saved with the weights.
 /// The averages are used instead in an inference graph, by a frozen layer, and for fewer than two rows.
 #[derive(Clone, Debug)]
 pub struct BatchNorm {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use dyngrad_kernels::{Message, Operator, Pass, Place, Reducer, Write};
-use dyngrad_topology::Topology;
+use dyngrad_topology::{Topology, TopologyKind};
 use smallvec::SmallVec;
 
 use super::view::reshape;
@@ -11,7 +11,12 @@ use super::{Family, Needs, Primitive};
 use crate::error::{Result, fail};
 use crate::graph::{Kind, NodeId, Recorder, Tape};
 use crate::plan::{Backward, Planner, Region, Rows, Span, Step, Target};
-use crate::shape::{MAX_ELEMENTS, Shape, broadcast};
+use crate::shape::{MAX_ELEMENTS, Shape, broadcast, checked_len};
+
+/// The survey of a product takes four floats for each.
+const MOST_PRODUCTS: usize = MAX_ELEMENTS / 4;
+/// The kernel lists how the elements of two rows pair up.
+const LARGEST_BROADCAST: usize = 1 << 22;
 
 /// A node's arguments are its one or two operands, as matrices with a row for each node or edge.
 struct PassMessages {
@@ -119,7 +124,7 @@ pub(crate) fn check_rows(shape: &[usize], topology: &Topology, place: Place) -> 
     if rows != count {
         let noun = match place {
             Place::Edge => "edges",
-            _ if topology.source_count() == topology.target_count() => "nodes",
+            _ if topology.kind() == TopologyKind::Ordinary => "nodes",
             Place::Source => "source nodes",
             Place::Target => "target nodes",
         };
@@ -163,12 +168,17 @@ pub(super) fn record(
         Combine::Dot => fail!(Shape, "rows of {a:?} and {b:?} have no common last axis for a dot product"),
     };
     let rows = row_count(topology, if reducer == Reducer::None { Place::Edge } else { Place::Target });
-    let size = tape.size(&[rows, crate::shape::checked_len(shape)?])?;
-    if reducer == Reducer::Product && rows * shape.iter().product::<usize>() > MAX_ELEMENTS / 2 {
+    let size = tape.size(&[rows, checked_len(shape)?])?;
+    if reducer == Reducer::Product && rows * shape.iter().product::<usize>() > MOST_PRODUCTS {
         fail!(
             Shape,
-            "{rows} rows of {shape:?} are more than the limit of {} elements for a product",
-            MAX_ELEMENTS / 2
+            "{rows} rows of {shape:?} are more than the limit of {MOST_PRODUCTS} elements for a product"
+        );
+    }
+    if checked_len(&joint)? > LARGEST_BROADCAST && a != b {
+        fail!(
+            Shape,
+            "rows of {a:?} and {b:?} broadcast to more than the limit of {LARGEST_BROADCAST} elements"
         );
     }
     let padded =

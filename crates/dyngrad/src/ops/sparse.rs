@@ -22,8 +22,41 @@ use crate::shape::MAX_ELEMENTS;
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct SparseMatrix {
-    pattern: Topology,
+    pattern: Pattern,
     values: Arc<[f32]>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Pattern {
+    edges: Topology,
+    columns: usize,
+    /// If most columns are empty: the others, which alone are sources. A product then reads only those rows of a weight.
+    used: Option<Arc<[u32]>>,
+}
+
+impl Pattern {
+    fn new([rows, columns]: [usize; 2], mut sources: Vec<u32>, targets: &[u32]) -> Result<Self> {
+        let used = (columns / 2 > sources.len()).then(|| {
+            let mut used = sources.clone();
+            used.sort_unstable();
+            used.dedup();
+            sources
+                .iter_mut()
+                .for_each(|source| *source = used.partition_point(|column| column < source) as u32);
+            Arc::<[u32]>::from(used)
+        });
+        let edges =
+            Topology::bipartite(used.as_ref().map_or(columns, |used| used.len()), rows, &sources, targets)?;
+        Ok(Self { edges, columns, used })
+    }
+
+    fn shape(&self) -> [usize; 2] {
+        [self.edges.target_count(), self.columns]
+    }
+
+    fn column(&self, source: u32) -> usize {
+        self.used.as_ref().map_or(source, |used| used[source as usize]) as usize
+    }
 }
 
 fn position(operation: &str, noun: &str, id: impl Id, count: usize) -> Result<u32> {
@@ -53,29 +86,31 @@ impl SparseMatrix {
             sources.push(position(OPERATION, "column", column, columns)?);
             values.push(value);
         }
-        Ok(Self { pattern: Topology::bipartite(columns, rows, &sources, &targets)?, values: values.into() })
+        Ok(Self { pattern: Pattern::new([rows, columns], sources, &targets)?, values: values.into() })
     }
 
     /// The numbers of rows and of columns.
     pub fn shape(&self) -> [usize; 2] {
-        [self.pattern.target_count(), self.pattern.source_count()]
+        self.pattern.shape()
     }
 
     /// The row, column and value of each entry, in the order they were given.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = (usize, usize, f32)> {
-        let places = self.pattern.targets().iter().zip(self.pattern.sources());
-        places.zip(&*self.values).map(|((&row, &column), &value)| (row as usize, column as usize, value))
+        let places = self.pattern.edges.targets().iter().zip(self.pattern.edges.sources());
+        places
+            .zip(&*self.values)
+            .map(|((&row, &source), &value)| (row as usize, self.pattern.column(source), value))
     }
 
     /// The listed rows, which may repeat. The cost follows their entries.
     pub fn select_rows(&self, rows: &[impl Id]) -> Result<Self> {
-        let ([count, columns], by_row) = (self.shape(), self.pattern.incoming());
+        let ([count, columns], by_row) = (self.shape(), self.pattern.edges.incoming());
         let rows: Vec<u32> =
             rows.iter().map(|&row| position("select_rows", "row", row, count)).collect::<Result<_>>()?;
         let entries = rows.iter().enumerate().flat_map(|(new, &old)| {
             let stored = by_row.offsets()[old as usize] as usize..by_row.offsets()[old as usize + 1] as usize;
             stored.map(move |at| {
-                (new, by_row.neighbors()[at] as usize, self.values[by_row.edges()[at] as usize])
+                (new, self.pattern.column(by_row.neighbors()[at]), self.values[by_row.edges()[at] as usize])
             })
         });
         Self::new(rows.len(), columns, entries)
@@ -86,12 +121,17 @@ impl SparseMatrix {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct SparseExpr<'g> {
-    pattern: Topology,
+    pattern: Pattern,
     /// `[entries, 1]`
     values: Expr<'g>,
 }
 
 impl<'g> SparseExpr<'g> {
+    /// The numbers of rows and of columns.
+    pub fn shape(&self) -> [usize; 2] {
+        self.pattern.shape()
+    }
+
     /// [`Expr::dropout`] on the stored entries.
     #[track_caller]
     pub fn dropout(&self, rate: f32) -> Self {
@@ -101,9 +141,9 @@ impl<'g> SparseExpr<'g> {
     /// `[rows, k]` times `[k, n]` gives `[rows, n]`, and times `[k]` gives `[rows]`. The cost follows the entries.
     #[track_caller]
     pub fn matmul(&self, right: impl Operand) -> Expr<'g> {
-        let (graph, pattern) = (self.graph(), &self.pattern);
+        let (graph, pattern) = (self.graph(), &self.pattern.edges);
         graph.compose("matmul", || {
-            let (right, left) = (graph.operand(right), [pattern.target_count(), pattern.source_count()]);
+            let (right, left) = (graph.operand(right), self.shape());
             let factors = match right.dimensions()?[..] {
                 [depth, _] if depth == left[1] => self.values,
                 [depth] if depth == left[1] => self.values.squeeze(1),
@@ -113,6 +153,7 @@ impl<'g> SparseExpr<'g> {
                     left[1]
                 ),
             };
+            let right = self.pattern.used.as_deref().map_or(right, |used| right.take(0, used));
             Ok((right.at_sources(pattern) * factors.at_edges(pattern)).reduce(Reduce::Sum))
         })
     }

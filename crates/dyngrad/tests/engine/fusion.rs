@@ -1,5 +1,6 @@
 //! Elementwise nodes that are fused outside cells behave as if they were not.
 
+use dyngrad::internal::HostedGraph;
 use dyngrad::{Device, Expr, Graph, Init, Parameters};
 use rand::RngExt;
 
@@ -21,6 +22,19 @@ fn a_tree_of_operations_is_one_step() {
     assert_eq!(graph.to_dot(), drawing);
     let gate = 1.0 / (1.0 + (-1f64).exp());
     assert_close(&states[7][1].to_vec().unwrap(), &[gate * (1f64.tanh() + 1.0); 64]);
+}
+
+#[test]
+fn a_hosted_read_may_stop_inside_what_was_fused() {
+    let graph = HostedGraph::new(&tuned(|_| {}), || 1);
+    let x = graph.ones(&[4096]);
+    let (inner, between) = (x.tanh(), x.sum());
+    let root = inner.exp();
+    let before = root.to_vec().unwrap();
+    graph.invalidate();
+    assert_eq!(between.to_scalar().unwrap(), 4096.0);
+    assert_close(&inner.to_vec().unwrap(), &[1f64.tanh(); 4096]);
+    assert_eq!(root.to_vec().unwrap(), before);
 }
 
 /// Everything that a seeded program reads. It mostly extends its newest values, so that long trees form.

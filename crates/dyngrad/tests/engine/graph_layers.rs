@@ -216,7 +216,7 @@ fn relational_gcn_matches_its_formula() {
     for bases in [None, Some(2)] {
         let make = |scope: &Parameters| match bases {
             None => RelationalGcn::new(scope, "layer", INPUTS, 3, RELATIONS),
-            Some(bases) => RelationalGcn::with_bases(scope, "layer", INPUTS, 3, RELATIONS, bases),
+            Some(bases) => RelationalGcn::from_bases(scope, "layer", INPUTS, 3, RELATIONS, bases),
         };
         check(
             true,
@@ -277,6 +277,35 @@ fn sparse_features_give_what_dense_ones_do() {
     let actual = concat([gcn.apply(&block, &sparse), sage.apply(&block, &sparse), gat.apply(&block, sparse)]);
     let expected = concat([gcn.apply(&block, dense), sage.apply(&block, dense), gat.apply(&block, dense)]);
     assert_close(&actual.to_vec().unwrap(), &widened(&expected.to_vec().unwrap()));
+}
+
+#[test]
+fn a_sampled_gcn_is_right_on_average() {
+    let (graph, gcn) = (Graph::inference(&device()), Gcn::new(&parameters(), "gcn", 2, 3).unwrap());
+    let (whole, x) = (multigraph(&mut rng(5), [9, 9, 40]), graph.input(&numbers(&mut rng(6), 18), &[9, 2]));
+    let sampled = |fanout, seed| {
+        let sample = whole.sample_neighbors(&[3, 0, 8], &[fanout], seed).unwrap();
+        gcn.apply_sampled(&whole, &sample.blocks()[0], x.take(0, sample.input_nodes()))
+    };
+    let expected = widened(&gcn.apply(&whole, x).take(0, [3, 0, 8]).to_vec().unwrap());
+    assert_close(&sampled(40, 0).to_vec().unwrap(), &expected);
+    assert!(is_close(&graph.mean((0..4000).map(|seed| sampled(3, seed))).to_vec().unwrap(), &expected, 0.05));
+}
+
+#[test]
+fn a_batch_of_blocks_gives_what_each_does_alone() {
+    let (graph, sage) = (Graph::inference(&device()), GraphSage::new(&parameters(), "sage", 1, 2).unwrap());
+    let block = Topology::from_edges(2, [(1, 0)]).unwrap().block(&[0]).unwrap().into_topology();
+    let x = graph.input(&[1.0, 2.0, 3.0, 4.0], &[4, 1]);
+    let alone = graph.concat([0..2, 2..4].map(|rows| sage.apply(&block, x.slice(0, rows))), 0);
+    assert_eq!(
+        sage.apply(&Topology::batch([&block; 2]).unwrap(), x).to_vec().unwrap(),
+        alone.to_vec().unwrap()
+    );
+    assert_eq!(
+        failure(sage.apply(&Topology::bipartite(4, 4, &[0], &[1]).unwrap(), x)),
+        "graph_sage: the graph is bipartite and no block, so its targets have no features of their own"
+    );
 }
 
 #[test]
@@ -347,6 +376,9 @@ fn batch_norm_trains_on_its_rows_and_infers_with_running_averages() {
     assert_close(&apply(&trainer.graph()), &[-1.0, 1.0, 1.0, -1.0]);
     // The means are 2 and 6, and the unbiased variances 2 and 32.
     let moved = [vec![1.0, 3.0], vec![1.5, 16.5]];
+    assert_eq!(averages(), moved);
+    let bad = trainer.graph();
+    assert!(norm.apply(bad.input(&[1.0, f32::NAN, 2.0, 0.0], &[2, 2])).to_vec().unwrap()[1].is_nan());
     assert_eq!(averages(), moved);
     let inferred = [0.0, 7.0 / 16.5f64.sqrt(), 2.0 / 1.5f64.sqrt(), -1.0 / 16.5f64.sqrt()];
     assert_close(&apply(&Graph::inference(&device())), &inferred);

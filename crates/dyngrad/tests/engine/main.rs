@@ -47,7 +47,13 @@ fn multigraph(rng: &mut Rng, [sources, targets, edges]: [usize; 3]) -> Topology 
     let mut ends = |count: usize| -> Vec<usize> {
         (0..edges).map(|_| (count as f64 * rng.random::<f64>().powi(3)) as usize).collect()
     };
-    Topology::bipartite(sources, targets, &ends(sources), &ends(targets)).unwrap()
+    let (from, to) = (ends(sources), ends(targets));
+    let apart = Topology::bipartite(sources, targets, &from, &to).unwrap();
+    if sources == targets {
+        Topology::new(sources, &from, &to).unwrap()
+    } else {
+        apart.as_block().unwrap_or(apart)
+    }
 }
 
 /// Numbers of either sign, of about 1 in size.

@@ -348,6 +348,12 @@ fn selective_reducers_have_the_right_gradients() {
     assert_eq!(over_vee([5.0, 5.0, 0.0], Reduce::Max).1, [1.0, 0.0, 0.0]);
     assert_eq!(over_vee([1.0, 5.0, 0.0], Reduce::Max).1, [0.0, 1.0, 0.0]);
     assert_eq!(over_vee([0.0, 3.0, 0.0], Reduce::Product), (vec![1.0, 1.0, 0.0], vec![3.0, 0.0, 0.0]));
+    for [a, b] in [[1e-30, 2e-30], [1e30, -2e30], [-INF, 2.0]] {
+        let gradient = over_vee([a, b, 0.0], Reduce::Product).1;
+        assert!(
+            [b, a].iter().zip(gradient).all(|(&right, got)| got == right || (got / right - 1.0).abs() < 1e-6)
+        );
+    }
     assert_eq!(over_vee([0.0, 0.0, 0.0], Reduce::Product).1, [0.0; 3]);
     for (x, reduce) in [
         ([f32::NAN, 1.0, 0.0], Reduce::Max),
@@ -444,6 +450,23 @@ fn sparse_products_match_dense_ones() {
         };
         assert_close(&outcome(true), &widened(&outcome(false)));
     }
+}
+
+#[test]
+fn a_sparse_product_reads_only_the_rows_that_it_needs() {
+    let (parameters, graph) = (parameters(), Graph::training(&device(), 1));
+    let weight = parameters.add("weight", &[5000, 1], Init::Constant(2.0)).unwrap();
+    let matrix = SparseMatrix::new(2, 5000, [(1, 4999, 3.0), (0, 7, 1.0), (1, 7, 5.0)]).unwrap();
+    assert_eq!(
+        matrix.select_rows(&[1]).unwrap().entries().collect::<Vec<_>>(),
+        [(0, 4999, 3.0), (0, 7, 5.0)]
+    );
+    let product = graph.sparse(&matrix).matmul(&weight);
+    assert_eq!(product.to_vec().unwrap(), [2.0, 16.0]);
+    assert!(!graph.last_plan().to_string().contains("[5000x"));
+    product.sum().backward().unwrap();
+    let gradient = weight.gradient().unwrap();
+    assert_eq!((gradient[7], gradient[4999], gradient.iter().sum::<f32>()), (6.0, 3.0, 9.0));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 use super::Features;
 use crate::nn::Linear;
+use crate::topology::{Derived, Queries};
 use crate::{Expr, Parameters, Reduce, Result, Topology};
 
 /// Graph convolution (Kipf and Welling, 2017): `yᵢ = Σⱼ xⱼ W / √(dⱼ dᵢ) + b`, over the edges from `j` to `i`.
@@ -26,6 +27,30 @@ impl Gcn {
                 .map(|degrees| x.graph().degree_column(&degrees, |degree| degree.max(1.0).sqrt().recip()));
             x.mixed(&self.linear, |h| {
                 (h.at_sources(topology) * leaving.at_sources(topology)).reduce(Reduce::Sum) * entering
+            })
+        })
+    }
+
+    /// [`apply`](Self::apply) for a `block` that was sampled from `whole`, with the degrees that the nodes have
+    /// there. The result is then an unbiased estimate of that for the whole graph.
+    #[track_caller]
+    pub fn apply_sampled<'g>(
+        &self,
+        whole: &Topology,
+        block: &Derived,
+        x: impl Into<Features<'g>>,
+    ) -> Expr<'g> {
+        let (x, topology, nodes) = (x.into(), block.topology(), block.parent_nodes());
+        x.graph().compose("gcn", || {
+            let (mut leaving, mut entering) = (Vec::new(), Vec::new());
+            for (own, &node) in nodes.iter().enumerate() {
+                leaving.push(whole.out_degree(node)? as u32);
+                entering.extend((own < topology.target_count()).then_some(whole.in_degree(node)? as u32));
+            }
+            let leaving = x.graph().degree_column(&leaving, |degree| degree.max(1.0).sqrt().recip());
+            let entering = x.graph().degree_column(&entering, f32::sqrt);
+            x.mixed(&self.linear, |h| {
+                (h.at_sources(topology) * leaving.at_sources(topology)).reduce(Reduce::Mean) * entering
             })
         })
     }

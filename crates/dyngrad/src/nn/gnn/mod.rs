@@ -23,26 +23,26 @@ pub use sage::GraphSage;
 
 use crate::error::fail;
 use crate::ops::check_rows;
+use crate::topology::TopologyKind;
 use crate::{Expr, Result, Topology};
 
-/// The targets' own rows of `x`, which has one for each source. In a block the targets come first.
+/// The targets' own rows of `x`, which has one for each source.
 fn at_own_nodes<'g>(topology: &Topology, x: Expr<'g>) -> Result<Expr<'g>> {
-    let (sources, targets) = (topology.source_count(), topology.target_count());
     check_rows(&x.dimensions()?, topology, Place::Source)?;
-    if targets > sources {
-        fail!(
-            Usage,
-            "the graph has {targets} targets but only {sources} sources, so the targets are not among them"
-        );
-    }
-    Ok(x.slice(0, ..targets))
+    Ok(match topology.kind() {
+        TopologyKind::Ordinary => x,
+        TopologyKind::Block if topology.graph_count() == 1 => x.slice(0, ..topology.target_count()),
+        TopologyKind::Block => x.take(0, &topology.targets_as_sources()?),
+        _ => {
+            fail!(Usage, "the graph is bipartite and no block, so its targets have no features of their own")
+        }
+    })
 }
 
 /// For a layer that sends messages on from the nodes that they reach.
 fn check_one_sided(topology: &Topology) -> Result<()> {
-    let (sources, targets) = (topology.source_count(), topology.target_count());
-    if sources != targets {
-        fail!(Usage, "the graph is bipartite, with {sources} sources and {targets} targets");
+    if topology.kind() != TopologyKind::Ordinary {
+        fail!(Usage, "{topology:?} is a block or bipartite; expected an ordinary graph");
     }
     Ok(())
 }

@@ -41,7 +41,7 @@ impl RelationalGcn {
 
     /// For many relations: each `Wᵣ` is a mixture of shared `bases`. Adds those as `name/weights`, and
     /// `name/coefficients` of `[relations, bases]`.
-    pub fn with_bases(
+    pub fn from_bases(
         parameters: &Parameters,
         name: &str,
         inputs: usize,

@@ -72,7 +72,7 @@ impl Relations {
     }
 
     /// The number of types.
-    pub fn count(&self) -> usize {
+    pub fn type_count(&self) -> usize {
         self.count
     }
 

@@ -1,0 +1,23 @@
+//! Lends a topology's edges to the kernels.
+
+#![allow(unsafe_code, reason = "threads write the rows of edges, and so rely on each being listed once")]
+
+use dyngrad_kernels::{Edges, Order, Place};
+use dyngrad_topology::Topology;
+
+/// The edges grouped `by` one end, or listed.
+pub(super) fn edges(topology: &Topology, by: Place) -> Edges<'_> {
+    let rows = match by {
+        Place::Source => Some(topology.outgoing()),
+        Place::Target => Some(topology.incoming()),
+        Place::Edge => None,
+    };
+    let order = match rows {
+        Some(rows) => {
+            Order::Grouped { by, offsets: rows.offsets(), neighbors: rows.neighbors(), edges: rows.edges() }
+        }
+        None => Order::Listed { sources: topology.sources(), targets: topology.targets() },
+    };
+    // SAFETY: a topology's lists and compressed rows each hold every edge once.
+    unsafe { Edges::new([topology.source_count(), topology.target_count(), topology.edge_count()], order) }
+}
