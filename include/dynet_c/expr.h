@@ -595,7 +595,7 @@ DYNET_C_API DYNET_C_STATUS dynetApplyContract3d1d1dWithBias(const dynetExpressio
 /* The inverse of a square matrix. */
 DYNET_C_API DYNET_C_STATUS dynetApplyInverse(const dynetExpression_t *x, dynetExpression_t **newobj);
 
-/* ln |det x|. */
+/* ln det x, which is NaN if the determinant is negative. */
 DYNET_C_API DYNET_C_STATUS dynetApplyLogdet(const dynetExpression_t *x, dynetExpression_t **newobj);
 
 /* The trace of x times the transpose of y. */

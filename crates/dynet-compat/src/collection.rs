@@ -153,13 +153,17 @@ impl Collection {
     /// Gives the next unnamed number to a parameter that a native layer has made, and draws a weight anew
     /// from the process's stream.
     pub(crate) fn adopt(&self, parameter: dyngrad::Parameter) -> Result<()> {
-        let adopted =
-            self.add_member("", |local| Ok(Member::new(format!("{}{local}", self.name()), parameter)))?;
+        let adopted = self.adopt_as_it_is(parameter)?;
         if adopted.dim().rank() > 1 {
             let glorot = Initializer::default_for(adopted.native().is_table());
             adopted.native().set(&glorot.values(&adopted.dim())?)?;
         }
         Ok(())
+    }
+
+    /// [`adopt`](Self::adopt), without a draw.
+    pub(crate) fn adopt_as_it_is(&self, parameter: dyngrad::Parameter) -> Result<Parameter> {
+        self.add_member("", |local| Ok(Member::new(format!("{}{local}", self.name()), parameter)))
     }
 
     /// Adds what `make` makes of the numbered name.
@@ -171,7 +175,9 @@ impl Collection {
         let registry = &mut *self.0.registry.lock();
         let member = registry.with_next_name([self.name().into(), given.into()], given, make)?;
         let (dim, number) = (dim_of(&member.dims)?, registry.members.len());
-        let entry = Arc::new(Entry { member, dim, number, is_updated: true.into() });
+        let last = dim.rank().saturating_sub(1);
+        let entries = (dim.get(last), dim.resized(last)?);
+        let entry = Arc::new(Entry { member, dim, entries, number, is_updated: true.into() });
         registry.members.push((self.name().into(), Arc::clone(&entry)));
         Ok(Parameter { entry, owner: self.clone() })
     }

@@ -8,7 +8,7 @@ use dyngrad::Result;
 use dyngrad::internal::dynet::{self, Member};
 
 use crate::collection::dim_of;
-use crate::{Collection, Parameter, fail};
+use crate::{Collection, Dim, Parameter, fail};
 
 /// An open model file. Each save adds its records whole or not at all.
 #[derive(Debug)]
@@ -34,9 +34,7 @@ impl Saver {
 
     /// Adds one parameter. A key replaces its whole name.
     pub fn save(&mut self, parameter: &Parameter, key: &str) -> Result<()> {
-        check_key(key)?;
-        let name = if key.is_empty() { parameter.name() } else { key }.to_owned();
-        dynet::append(&mut self.file, &self.path, &[Member { name, ..parameter.entry.member.clone() }])
+        dynet::append(&mut self.file, &self.path, &[parameter.record(key)?])
     }
 }
 
@@ -69,6 +67,16 @@ impl Collection {
         Ok(records)
     }
 
+    /// Writes the members as [`Saver::save_collection`] does. The file changes whole or not at all.
+    pub fn save(&self, path: &Path, key: &str, append: bool) -> Result<()> {
+        dynet::save(path, &self.records(key)?, append)
+    }
+
+    /// Adds zeros under a full name, as [`load`](Self::load) would name them.
+    pub fn add_named(&self, name: &str, dim: Dim, is_table: bool) -> Result<Parameter> {
+        self.add_member("", |local| Ok(Member { name: name.into(), ..self.create(local, dim, is_table)? }))
+    }
+
     /// Fills the members from the records under `key`, by position within each kind.
     pub fn populate(&self, path: &Path, key: &str) -> Result<()> {
         dynet::populate(path, &prefix(key), &self.records("")?)
@@ -86,6 +94,19 @@ impl Collection {
 }
 
 impl Parameter {
+    fn record(&self, key: &str) -> Result<Member> {
+        check_key(key)?;
+        Ok(Member {
+            name: if key.is_empty() { self.name() } else { key }.into(),
+            ..self.entry.member.clone()
+        })
+    }
+
+    /// Writes the parameter as [`Saver::save`] does. The file changes whole or not at all.
+    pub fn save(&self, path: &Path, key: &str, append: bool) -> Result<()> {
+        dynet::save(path, &[self.record(key)?], append)
+    }
+
     /// Fills the parameter from the first record of its kind that is named `key`.
     pub fn populate(&self, path: &Path, key: &str) -> Result<()> {
         dynet::read_record(path, required(key)?, self.native().is_table())?.populate(path, &self.entry.member)

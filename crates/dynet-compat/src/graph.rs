@@ -1,6 +1,6 @@
 //! DyNet's graph: a node for each call, over however many native nodes the call needs.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -37,6 +37,10 @@ pub struct Graph {
     checkpoints: Vec<usize>,
     /// The loss of the last backward pass.
     pub(crate) loss: Option<u32>,
+    /// Whether that pass gave every node a gradient.
+    is_full: bool,
+    /// At least so many nodes have their values.
+    evaluated: Cell<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -54,6 +58,7 @@ struct Call {
     name: &'static str,
     first_operand: usize,
     is_trainable: bool,
+    weights: u32,
 }
 
 #[derive(Debug)]
@@ -63,6 +68,8 @@ pub(crate) struct Node {
     generation: u32,
     /// Whether it depends on a parameter that is not constant. Only then does it have a gradient.
     is_trainable: bool,
+    /// How many weights of a builder it reads. They are not among its operands.
+    weights: u32,
     pub name: &'static str,
     pub operands: Range<usize>,
 }
@@ -71,6 +78,11 @@ pub(crate) struct Node {
 static SPARE_BOOKS: Mutex<Vec<Book>> = Mutex::new(Vec::new());
 const MOST_SPARE_BOOKS: usize = 16;
 const LARGEST_SPARE_BOOK: usize = 1 << 20;
+
+/// Work is counted in multiply-adds. These are what planning a node and writing an element are worth.
+const NODE_WORK: usize = 2048;
+const ELEMENT_WORK: usize = 16;
+const MOST_QUICK_WORK: usize = 1 << 24;
 
 impl Drop for Graph {
     fn drop(&mut self) {
@@ -99,6 +111,8 @@ impl Graph {
             id: new_id(),
             checkpoints: Vec::new(),
             loss: None,
+            is_full: false,
+            evaluated: Cell::new(0),
         })
     }
 
@@ -126,7 +140,7 @@ impl Graph {
     pub(crate) fn record_all<T>(&self, name: &'static str, build: impl FnOnce() -> Result<T>) -> Result<T> {
         let count = {
             let book = &mut *self.book.borrow_mut();
-            book.call = Call { name, first_operand: book.operands.len(), is_trainable: false };
+            book.call = Call { name, first_operand: book.operands.len(), is_trainable: false, weights: 0 };
             book.nodes.len()
         };
         self.native.atomically(build).inspect_err(|_| self.book.borrow_mut().truncate(count))
@@ -159,14 +173,21 @@ impl Graph {
         self.native.updating(update, build)
     }
 
+    /// Notes that the call that is being recorded reads so many weights of a builder.
+    #[inline]
+    pub(crate) fn note_weights(&self, count: u32) {
+        self.book.borrow_mut().call.weights = count;
+    }
+
     /// Makes a node of a result of the call that is being recorded.
     #[inline(always)]
     pub(crate) fn keep(&self, Value { expr, dim }: Value<'_>) -> Result<Expression> {
         let book = &mut *self.book.borrow_mut();
         let handle = self.native.handle(expr, book.nodes.last().map(|last| last.handle))?;
-        let (Call { name, first_operand, is_trainable }, generation) = (&book.call, book.generation);
-        let operands = *first_operand..book.operands.len();
-        book.nodes.push(Node { handle, dim, generation, is_trainable: *is_trainable, name, operands });
+        let (&Call { name, first_operand, is_trainable, .. }, generation) = (&book.call, book.generation);
+        let weights = std::mem::take(&mut book.call.weights);
+        let operands = first_operand..book.operands.len();
+        book.nodes.push(Node { handle, dim, generation, is_trainable, weights, name, operands });
         Ok(Expression { graph: self.id, index: book.nodes.len() as u32 - 1, generation })
     }
 
@@ -195,6 +216,25 @@ impl Graph {
         self.dim(expression).and_then(|_| self.value_at(expression.index))
     }
 
+    /// Whether [`value`](Self::value) has so little to compute that it takes well under a millisecond.
+    pub fn is_quick_to_read(&self, Expression { index, .. }: Expression) -> bool {
+        let (book, index) = (self.book.borrow(), index as usize);
+        let Some(nodes) = book.nodes.get(..=index) else { return true };
+        // About the multiply-adds, were the node a product: its largest operand, for each column of the result.
+        let work = |node: &Node| {
+            let operands = book.operands[node.operands.clone()].iter();
+            let largest = operands.map(|&operand| nodes[operand as usize].dim.len()).max().unwrap_or(0);
+            let (len, rows) = (node.dim.len(), node.dim.get(0).max(1) as usize);
+            let columns = if len <= rows { 1 } else { len / rows };
+            largest
+                .max(node.weights as usize)
+                .saturating_mul(columns)
+                .saturating_add(NODE_WORK + ELEMENT_WORK * len)
+        };
+        let mut pending = nodes[self.evaluated.get().min(index)..].iter();
+        pending.try_fold(MOST_QUICK_WORK, |left, node| left.checked_sub(work(node))).is_some()
+    }
+
     /// The value, after [`invalidate`](Self::invalidate).
     pub fn forward(&mut self, expression: Expression) -> Result<Tensor> {
         self.dim(expression)?;
@@ -204,12 +244,17 @@ impl Graph {
 
     /// Adds the gradient of a single element to the parameters' gradients.
     pub fn backward(&mut self, loss: Expression) -> Result<()> {
+        self.backward_with(loss, false)
+    }
+
+    /// [`backward`](Self::backward). If `full`, even nodes that depend on no trained parameter get gradients.
+    pub fn backward_with(&mut self, loss: Expression, full: bool) -> Result<()> {
         let dim = self.dim(loss)?;
         if dim.len() != 1 {
             fail!(Shape, "the loss is {dim}; expected a single element, so sum it, over its batch too");
         }
         self.native.backward(self.book.get_mut().nodes[loss.index as usize].handle)?;
-        self.loss = Some(loss.index);
+        (self.loss, self.is_full) = (Some(loss.index), full);
         Ok(())
     }
 
@@ -220,7 +265,9 @@ impl Graph {
 
     pub(crate) fn value_at(&self, index: u32) -> Result<Tensor> {
         let Node { handle, dim, .. } = self.book.borrow().nodes[index as usize];
-        Ok(Tensor { dim, values: self.native.expr(handle).to_vec()? })
+        let values = self.native.expr(handle).to_vec()?;
+        self.evaluated.update(|count| count.max(index as usize + 1));
+        Ok(Tensor { dim, values })
     }
 
     pub(crate) fn gradient_at(&self, index: u32) -> Result<Tensor> {
@@ -230,15 +277,40 @@ impl Graph {
             Some(loss) if index > loss => {
                 fail!(Usage, "node {index} was made after the loss, which is node {loss}")
             }
-            Some(_) if is_trainable => self.native.expr(handle).gradient()?,
+            Some(_) if is_trainable || self.is_full => self.native.expr(handle).gradient()?,
             Some(_) => filled(dim.len(), 0.0)?,
         };
         Ok(Tensor { dim, values })
     }
 
+    /// The node with this number.
+    pub fn expression(&self, index: u32) -> Result<Expression> {
+        match self.book.borrow().nodes.get(index as usize) {
+            Some(node) => Ok(Expression { graph: self.id, index, generation: node.generation }),
+            None => fail!(Index, "node {index} is out of range; the node count is {}", self.node_count()),
+        }
+    }
+
+    /// Gives an input, lookup or pick the data or indices of the like one that `build` makes, and drops all values.
+    pub fn overwrite(
+        &mut self,
+        old: Expression,
+        build: impl FnOnce(&Self) -> Result<Value<'_>>,
+    ) -> Result<()> {
+        let &Node { handle, dim, .. } = self.node(&self.book.borrow(), old)?;
+        let outcome = self.native.overwrite(handle, || match build(self)? {
+            new if new.dim == dim => Ok(new.expr),
+            new => fail!(Shape, "the expression is {dim}, but its new contents are {}", new.dim),
+        });
+        let count = self.node_count();
+        self.book.get_mut().truncate(count);
+        outcome.map(|()| self.invalidate())
+    }
+
     /// Drops all cached values and gradients.
     pub fn invalidate(&mut self) {
         self.native.invalidate();
+        self.evaluated.set(0);
         self.loss = None;
     }
 
@@ -251,6 +323,7 @@ impl Graph {
     pub fn revert(&mut self) {
         let Some(count) = self.checkpoints.pop() else { return };
         self.native.revert();
+        self.evaluated.set(count.min(self.evaluated.get()));
         self.loss.take_if(|loss| *loss as usize >= count);
         let book = self.book.get_mut();
         book.truncate(count);
@@ -260,6 +333,7 @@ impl Graph {
     /// Removes all nodes and checkpoints. Builders must be reset afterwards.
     pub fn clear(&mut self) {
         self.native.clear();
+        self.evaluated.set(0);
         self.book.get_mut().truncate(0);
         self.checkpoints.clear();
         (self.id, self.loss) = (new_id(), None);

@@ -22,7 +22,10 @@ mod text;
 mod trainer;
 mod value;
 
-pub use builders::{Builder, SequenceBuilder, SequenceKind, SoftmaxBuilder, TreeBuilder, TreeKind};
+pub use builders::{
+    Builder, Clusters, FactoredSoftmaxBuilder, SequenceBuilder, SequenceKind, SoftmaxBuilder, TreeBuilder,
+    TreeKind,
+};
 pub use collection::Collection;
 pub use dim::Dim;
 pub use dyngrad::{Error, ErrorKind, Result};

@@ -18,6 +18,8 @@ pub struct Parameter {
 pub(crate) struct Entry {
     pub member: Member,
     pub dim: Dim,
+    /// The last extent, and the others.
+    pub entries: (u32, Dim),
     /// The number of parameters that the model had before.
     pub number: usize,
     pub is_updated: AtomicBool,
@@ -45,9 +47,9 @@ impl Parameter {
     }
 
     /// The number of a table's entries, and the shape of each.
+    #[inline]
     pub fn entries(&self) -> (u32, Dim) {
-        let last = self.dim().rank().saturating_sub(1);
-        (self.dim().get(last), self.dim().resized(last).expect("the rank shrinks"))
+        self.entry.entries
     }
 
     /// Whether trainers change it. It collects gradients either way.
@@ -75,6 +77,13 @@ impl Parameter {
         Ok(Tensor { dim: self.entries().1, values: self.native().entries(&[self.checked(index)?])? })
     }
 
+    /// Replaces the values of a table's first `count` entries. `values` is column-major, with the entries first.
+    pub fn set_first_entries(&self, count: u32, values: &[f32]) -> Result<()> {
+        let entries: Vec<usize> = (0..count).map(|index| self.checked(index)).collect::<Result<_>>()?;
+        let by_entry = entries.iter().flat_map(|&entry| values.iter().skip(entry).step_by(entries.len()));
+        self.native().set_entries(&entries, &by_entry.copied().collect::<Vec<_>>())
+    }
+
     /// Replaces the values of one of a table's entries.
     pub fn set_entry(&self, index: u32, values: &[f32]) -> Result<()> {
         let (name, (_, dim)) = (self.name(), self.entries());
@@ -82,6 +91,25 @@ impl Parameter {
             fail!(Shape, "an entry of {name:?} is {dim}, but the data has {} elements", values.len());
         }
         self.native().set_entries(&[self.checked(index)?], values)
+    }
+
+    /// Multiplies the values by `factor`.
+    pub fn scale(&self, factor: f32) -> Result<()> {
+        self.change(|value| value * factor)
+    }
+
+    /// Brings the values within two bounds.
+    pub fn clip(&self, least: f32, most: f32) -> Result<()> {
+        if least.partial_cmp(&most).is_none_or(|order| order.is_gt()) {
+            fail!(Usage, "the bounds are {least} and {most}; expected the lower one first");
+        }
+        self.change(|value| value.clamp(least, most))
+    }
+
+    fn change(&self, function: impl Fn(f32) -> f32) -> Result<()> {
+        let mut values = self.native().to_vec()?;
+        values.iter_mut().for_each(|value| *value = function(*value));
+        self.native().set(&values)
     }
 
     /// Sets the values to zero, and the gradient too unless it is a table.
@@ -94,8 +122,9 @@ impl Parameter {
     }
 
     /// An index of one of a table's entries.
-    pub(crate) fn checked(&self, index: u32) -> Result<usize> {
-        let count = self.dim().get(self.dim().rank().saturating_sub(1));
+    #[inline]
+    pub fn checked(&self, index: u32) -> Result<usize> {
+        let count = self.entry.entries.0;
         if index >= count {
             fail!(Index, "index {index} is out of range for table {:?} of {count} entries", self.name());
         }

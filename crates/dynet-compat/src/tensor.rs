@@ -2,7 +2,7 @@ use std::fmt;
 
 use dyngrad::Result;
 
-use crate::{Dim, fail};
+use crate::{Dim, Graph, Value, fail, ops};
 
 /// A copy of a value: column-major, with the batch last.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +21,29 @@ impl Tensor {
             _ => fail!(Shape, "the tensor is {}; expected a single element", self.dim),
         }
     }
+
+    /// The `count` largest entries along an axis, largest first, and their indices.
+    pub fn top_k(&self, axis: u32, count: u32) -> Result<[Self; 2]> {
+        top_k(ops::input(&Graph::new()?, self.dim, &self.values)?, axis, count)
+    }
+
+    /// `count` indices of an axis, drawn without replacement from the log probabilities along it.
+    pub fn sample(&self, axis: u32, count: u32) -> Result<Self> {
+        let graph = Graph::new()?;
+        let noise = ops::random_gumbel(&graph, self.dim, 0.0, 1.0);
+        top_k(ops::add(ops::input(&graph, self.dim, &self.values)?, noise)?, axis, count)
+            .map(|[_, indices]| indices)
+    }
+}
+
+fn top_k(x: Value<'_>, axis: u32, count: u32) -> Result<[Tensor; 2]> {
+    let (x, axis) = x.with_axis(axis)?;
+    if !(1..=x.dim.get(axis)).contains(&count) {
+        fail!(Index, "{count} entries are none or too many for axis {axis} of {}", x.dim);
+    }
+    let ((lanes, native), dim) = (x.around(axis), x.dim.with(axis, count as usize)?);
+    let (values, indices) = lanes.top_k(native, count as usize);
+    Ok([Tensor { dim, values: values.to_vec()? }, Tensor { dim, values: indices.to_vec()? }])
 }
 
 /// A line for each row, with all entries aligned to the widest. Further axes and the batch give further

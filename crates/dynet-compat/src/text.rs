@@ -32,6 +32,11 @@ impl Graph {
         dot + "}\n"
     }
 
+    /// The batched steps of the last computation, one on each line.
+    pub fn last_plan(&self) -> String {
+        self.native.last_plan().to_string()
+    }
+
     /// Evaluates the whole graph, and lists its nodes.
     pub fn dump(&self, shown: Dump) -> Result<String> {
         if self.node_count() == 0 {

@@ -1,3 +1,6 @@
+use std::collections::HashSet;
+use std::path::Path;
+
 use dyngrad::{Optimizer, Result, Schedule, internal};
 
 use crate::tensor::shortest;
@@ -76,8 +79,32 @@ impl Trainer {
     /// Applies the gradients and clears them. With clipping on, one that is not finite is an error that
     /// only clears them.
     pub fn update(&mut self) -> Result<()> {
-        let (updated, skipped): (Vec<_>, Vec<_>) =
-            self.collection.members().into_iter().partition(Parameter::is_updated);
+        self.update_where(|_| true)
+    }
+
+    /// [`update`](Self::update) for the dense members and the tables at these positions within their kinds.
+    /// The others only lose their gradients.
+    pub fn update_subset(&mut self, dense: &[u32], tables: &[u32]) -> Result<()> {
+        let (all_tables, all_dense): (Vec<_>, Vec<_>) =
+            self.collection.members().into_iter().partition(|member| member.native().is_table());
+        let mut chosen = HashSet::new();
+        for (kind, members, positions) in [("parameter", all_dense, dense), ("table", all_tables, tables)] {
+            for &position in positions {
+                let Some(member) = members.get(position as usize) else {
+                    fail!(Index, "{kind} {position} is out of range; the collection has {}", members.len());
+                };
+                chosen.insert(member.number());
+            }
+        }
+        self.update_where(|member| chosen.contains(&member.number()))
+    }
+
+    fn update_where(&mut self, is_chosen: impl Fn(&Parameter) -> bool) -> Result<()> {
+        let (updated, skipped): (Vec<_>, Vec<_>) = self
+            .collection
+            .members()
+            .into_iter()
+            .partition(|member| member.is_updated() && is_chosen(member));
         skipped.iter().for_each(|parameter| parameter.native().clear_gradient());
         let trained: Vec<_> = updated.iter().map(|parameter| parameter.native().clone()).collect();
         if !matches!(self.rule, Rule::Adadelta { .. }) {
@@ -90,6 +117,22 @@ impl Trainer {
             self.rate = min + (max - min) * height;
         }
         Ok(())
+    }
+
+    /// Whether an update changes only those entries of a table that have gradients, as it does at first.
+    pub fn set_sparse_updates(&mut self, sparse: bool) {
+        let spare = dyngrad::Trainer::new(self.collection.parameters(), Optimizer::sgd(0.0));
+        self.native = std::mem::replace(&mut self.native, spare).with_sparse_updates(sparse);
+    }
+
+    /// Writes a native checkpoint: the weights, the accumulators and the count of updates.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        self.native.save(path)
+    }
+
+    /// Reads what [`save`](Self::save) wrote.
+    pub fn load(&mut self, path: &Path) -> Result<()> {
+        self.native.load(path).map(|()| self.reported = [self.native.clipped_steps(), self.native.steps()])
     }
 
     /// Zeroes the accumulators. The count of updates stays.

@@ -18,6 +18,11 @@ impl<'g> Value<'g> {
         Self { expr: view(expr, &dim.shape()), dim }
     }
 
+    /// The shape.
+    pub fn dim(&self) -> Dim {
+        self.dim
+    }
+
     /// Applies a native function that keeps the shape.
     #[inline]
     pub fn map(self, function: impl FnOnce(Expr<'g>) -> Expr<'g>) -> Self {

@@ -1,7 +1,7 @@
 //! Text from a file or a stream, and errors that point into it.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 
@@ -14,11 +14,31 @@ pub struct Error {
     name: String,
     line: Option<usize>,
     cause: String,
+    os_code: Option<i32>,
 }
 
 impl Error {
     pub(crate) fn new(name: impl ToString, line: Option<usize>, cause: impl Into<String>) -> Self {
-        Self { name: name.to_string(), line, cause: cause.into() }
+        Self { name: name.to_string(), line, cause: cause.into(), os_code: None }
+    }
+
+    pub(crate) fn of_io(name: impl ToString, cause: &io::Error) -> Self {
+        Self { os_code: cause.raw_os_error(), ..Self::new(name, None, cause.to_string()) }
+    }
+
+    /// The file or folder at fault.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The operating system's number for the error, if it refused to read the file.
+    pub fn os_code(&self) -> Option<i32> {
+        self.os_code
+    }
+
+    /// For a front end whose options have other names than the command's flags.
+    pub fn reworded(self, reword: impl FnOnce(String) -> String) -> Self {
+        Self { cause: reword(self.cause), ..self }
     }
 }
 
@@ -35,7 +55,7 @@ impl Source {
         match File::open(path).and_then(|file| Ok((file.metadata()?.len(), file))) {
             Ok((len, _)) if len > MOST_BYTES => Err(too_large(name)),
             Ok((_, file)) => Self::read(&name, file),
-            Err(cause) => Err(Error { name, line: None, cause: cause.to_string() }),
+            Err(cause) => Err(Error::of_io(name, &cause)),
         }
     }
 
@@ -45,7 +65,7 @@ impl Source {
         match reader.take(MOST_BYTES + 1).read_to_end(&mut bytes) {
             Ok(len) if len as u64 > MOST_BYTES => return Err(too_large(name)),
             Ok(_) => {}
-            Err(cause) => return Err(Error { name, line: None, cause: cause.to_string() }),
+            Err(cause) => return Err(Error::of_io(name, &cause)),
         }
         let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
         let source = Self { name, text: text.replace("\r\n", "\n").replace('\r', "\n") };
@@ -82,7 +102,7 @@ impl Source {
     }
 
     pub(crate) fn error(&self, cause: impl Into<String>) -> Error {
-        Error { name: self.name.clone(), line: None, cause: cause.into() }
+        Error::new(&self.name, None, cause)
     }
 
     /// An error that names a line of the source.
@@ -97,7 +117,7 @@ fn trim(line: &str) -> &str {
 }
 
 fn too_large(name: String) -> Error {
-    Error { name, line: None, cause: "larger than the limit of 1 GiB".into() }
+    Error::new(name, None, "larger than the limit of 1 GiB")
 }
 
 /// Quotes the start of a user's text for a message.

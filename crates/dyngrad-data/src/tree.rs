@@ -42,6 +42,17 @@ impl Tree {
         self.unwrapped().last()?.label.as_deref()
     }
 
+    /// The parent of each of the [`unwrapped`](Self::unwrapped) nodes but the last, which is the root.
+    pub fn parents(&self) -> Vec<u32> {
+        let nodes = self.unwrapped();
+        let (mut parents, mut orphans) = (vec![0; nodes.len().saturating_sub(1)], Vec::new());
+        for (number, node) in nodes.iter().enumerate() {
+            orphans.drain(orphans.len() - node.children..).for_each(|child| parents[child] = number as u32);
+            orphans.push(number);
+        }
+        parents
+    }
+
     /// The words, from left to right.
     pub fn words(&self) -> impl Iterator<Item = &str> {
         self.nodes.iter().filter_map(|node| node.word.as_deref())

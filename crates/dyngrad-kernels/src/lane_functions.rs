@@ -35,6 +35,8 @@ pub enum LaneFunction {
     InverseGradient,
     /// `ln |det a|`
     LogDeterminant,
+    /// -1 if `det a` is negative, and else 1.
+    DeterminantSign,
     /// `b[0]` times the transpose of the inverse of `a`.
     LogDeterminantGradient,
 }
@@ -45,7 +47,7 @@ impl LaneFunction {
         use LaneFunction::*;
         match self {
             Largest | Smallest | Peak | Cumsum | ReverseCumsum | SparsemaxSupport | Inverse
-            | LogDeterminant => 1,
+            | LogDeterminant | DeterminantSign => 1,
             Gather | Scatter | Convolve | Correlate | AtBound | InverseGradient | LogDeterminantGradient => 2,
         }
     }
@@ -89,7 +91,10 @@ impl LaneFunction {
                 let transposed = Matrix::new(a).transposed();
                 transposed.times(&Matrix::new(b)).times(&transposed).store(-1.0, result);
             }
-            Self::LogDeterminant => result[0] = Matrix::new(a).invert().1 as f32,
+            Self::LogDeterminant => result[0] = Matrix::new(a).invert().1.log_size as f32,
+            Self::DeterminantSign => {
+                result[0] = if Matrix::new(a).invert().1.is_negative { -1.0 } else { 1.0 }
+            }
             Self::LogDeterminantGradient => Matrix::new(a).transposed().invert().0.store(b[0].into(), result),
         }
     }

@@ -5,6 +5,12 @@ pub(crate) struct Matrix {
     elements: Vec<f64>,
 }
 
+pub(crate) struct Determinant {
+    /// `ln |det|`
+    pub log_size: f64,
+    pub is_negative: bool,
+}
+
 impl Matrix {
     pub(crate) fn new(elements: &[f32]) -> Self {
         Self { side: elements.len().isqrt(), elements: elements.iter().copied().map(f64::from).collect() }
@@ -34,9 +40,9 @@ impl Matrix {
         Self { side, elements }
     }
 
-    /// The inverse and `ln |det|`, by Gauss-Jordan elimination in place with partial pivoting.
-    pub(crate) fn invert(mut self) -> (Self, f64) {
-        let (side, mut log_determinant) = (self.side, 0.0);
+    /// The inverse and the determinant, by Gauss-Jordan elimination in place with partial pivoting.
+    pub(crate) fn invert(mut self) -> (Self, Determinant) {
+        let (side, mut determinant) = (self.side, Determinant { log_size: 0.0, is_negative: false });
         let mut swaps = Vec::with_capacity(side);
         for column in 0..side {
             let size = |row: usize| self.elements[row * side + column].abs();
@@ -44,10 +50,11 @@ impl Matrix {
             (0..side).for_each(|at| self.elements.swap(column * side + at, best * side + at));
             swaps.push(best);
             let pivot = std::mem::replace(&mut self.elements[column * side + column], 1.0);
-            log_determinant += pivot.abs().ln();
+            determinant.log_size += pivot.abs().ln();
+            determinant.is_negative ^= (pivot < 0.0) != (best != column);
             if pivot == 0.0 {
                 self.elements.fill(f64::NAN);
-                return (self, log_determinant);
+                return (self, Determinant { is_negative: false, ..determinant });
             }
             let lead: Vec<f64> =
                 self.elements[column * side..][..side].iter().map(|value| value / pivot).collect();
@@ -64,7 +71,7 @@ impl Matrix {
         for (column, &other) in swaps.iter().enumerate().rev() {
             self.elements.chunks_exact_mut(side).for_each(|row| row.swap(column, other));
         }
-        (self, log_determinant)
+        (self, determinant)
     }
 }
 

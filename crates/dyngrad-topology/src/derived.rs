@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::error::{Result, fail};
 use crate::{Id, Topology};
 
 /// A graph made from another, its *parent*, with the parent's id of each node and edge.
@@ -20,6 +21,16 @@ impl Derived {
 
     pub(crate) fn with_same_nodes(topology: Topology, parent_edges: Vec<u32>) -> Self {
         Self { parent_nodes: (0..topology.node_count() as u32).collect(), topology, parent_edges }
+    }
+
+    /// For front ends that store one and read it back.
+    #[doc(hidden)]
+    pub fn from_parts(topology: Topology, parent_nodes: Vec<u32>, parent_edges: Vec<u32>) -> Result<Self> {
+        let (nodes, edges) = (parent_nodes.len(), parent_edges.len());
+        if (nodes, edges) != (topology.node_count(), topology.edge_count()) {
+            fail!(Size, "the parents of {nodes} nodes and {edges} edges do not fit {topology:?}");
+        }
+        Ok(Self { topology, parent_nodes, parent_edges })
     }
 
     /// The new graph.

@@ -14,6 +14,8 @@ pub enum TopologyErrorKind {
     Cycle,
     /// Any other bad argument.
     Usage,
+    /// A result that is within the limits, but too large for the memory.
+    Memory,
 }
 
 /// A failed call on a topology: the operation and the cause. It converts to dyngrad's own error.

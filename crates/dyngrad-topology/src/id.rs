@@ -66,7 +66,7 @@ pub(crate) fn within_limit(operation: &str, noun: &str, count: usize) -> Result<
 pub(crate) fn room_for<T>(operation: &str, noun: &str, count: usize) -> Result<Vec<T>> {
     let mut list = Vec::new();
     if list.try_reserve_exact(within_limit(operation, noun, count)?).is_err() {
-        fail!(Size, "{operation}: {count} {noun}s do not fit in memory");
+        fail!(Memory, "{operation}: {count} {noun}s do not fit in memory");
     }
     Ok(list)
 }
@@ -76,7 +76,7 @@ pub(crate) fn room_for<T>(operation: &str, noun: &str, count: usize) -> Result<V
 pub(crate) fn push_within_limit<T>(operation: &str, noun: &str, list: &mut Vec<T>, entry: T) -> Result<()> {
     let count = within_limit(operation, noun, list.len() + 1)?;
     if list.try_reserve(1).is_err() {
-        fail!(Size, "{operation}: {count} {noun}s do not fit in memory");
+        fail!(Memory, "{operation}: {count} {noun}s do not fit in memory");
     }
     list.push(entry);
     Ok(())

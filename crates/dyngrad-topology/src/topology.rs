@@ -180,6 +180,18 @@ impl Topology {
         self.0.sources.adjacency(&self.0.targets)
     }
 
+    /// For front ends: whether [`incoming`](Self::incoming) has been built, so that it takes no time.
+    #[doc(hidden)]
+    pub fn has_incoming(&self) -> bool {
+        self.0.targets.adjacency.get().is_some()
+    }
+
+    /// As [`has_incoming`](Self::has_incoming).
+    #[doc(hidden)]
+    pub fn has_outgoing(&self) -> bool {
+        self.0.sources.adjacency.get().is_some()
+    }
+
     /// The number of edges into each node.
     pub fn in_degrees(&self) -> Vec<u32> {
         self.incoming().offsets.windows(2).map(|row| row[1] - row[0]).collect()

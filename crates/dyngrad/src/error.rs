@@ -43,12 +43,23 @@ struct Details {
     kind: ErrorKind,
     message: String,
     location: Option<&'static Location<'static>>,
+    /// What the operating system said of a file.
+    io: Option<std::io::ErrorKind>,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
-        Self(Arc::new(Details { kind, message, location: None }))
+        Self(Arc::new(Details { kind, message, location: None, io: None }))
+    }
+
+    #[cold]
+    pub(crate) fn of_file(message: String, io: Option<std::io::ErrorKind>) -> Self {
+        Self(Arc::new(Details { kind: ErrorKind::File, message, location: None, io }))
+    }
+
+    pub(crate) fn io_kind(&self) -> Option<std::io::ErrorKind> {
+        self.0.io
     }
 
     /// Names the call that failed, unless an earlier call is already to blame.
@@ -58,7 +69,7 @@ impl Error {
             return self;
         }
         let message = format!("{operation}: {}", self.0.message);
-        Self(Arc::new(Details { kind: self.0.kind, message, location: Some(location) }))
+        Self(Arc::new(Details { message, location: Some(location), ..*self.0 }))
     }
 
     /// What kind of thing went wrong.
@@ -86,6 +97,7 @@ impl From<TopologyError> for Error {
         let kind = match error.kind() {
             TopologyErrorKind::Id => ErrorKind::Index,
             TopologyErrorKind::Size => ErrorKind::Shape,
+            TopologyErrorKind::Memory => ErrorKind::Memory,
             _ => ErrorKind::Usage,
         };
         Self::new(kind, error.to_string())

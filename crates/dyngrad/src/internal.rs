@@ -1,14 +1,23 @@
 //! For dyngrad's own tests and front ends. Anything here may change in any release.
 
+use std::sync::Arc;
+
 pub use dyngrad_kernels::SimdLevel;
 use smallvec::SmallVec;
 
+pub use crate::cell::{Body, Compiler};
 pub use crate::device::Tuning;
+pub use crate::fold::hosted::HostedFold;
 pub use crate::graph::hosted::{Handle, HostedGraph};
 pub use crate::io::{dynet, write_atomically};
-use crate::nn::{Rnn, State};
+pub use crate::nn::state::HeldState;
+use crate::nn::{Lstm, Rnn, State};
+pub use crate::ops::IndexList;
 pub use crate::params::gradient_norm;
-use crate::{Error, ErrorKind, Expr, Init, Optimizer, Parameter, Result, Trainer};
+use crate::{
+    Device, Error, ErrorKind, Expr, Graph, Init, Optimizer, Parameter, Parameters, Result, SparseExpr,
+    SparseMatrix, Trainer,
+};
 
 /// An error of a front end's own.
 pub fn error(kind: ErrorKind, message: String) -> Error {
@@ -28,6 +37,11 @@ pub fn view<'g>(expr: Expr<'g>, shape: &[usize]) -> Expr<'g> {
         recorder.resolve(expr).is_ok_and(|node| recorder.tape().shape(node).iter().eq(shape))
     });
     if fits { expr } else { expr.reshape(shape) }
+}
+
+/// `ln det` for each matrix in `[..., n, n]`, which is NaN where the determinant is negative.
+pub fn log_det(expr: Expr<'_>) -> Expr<'_> {
+    expr.log_det()
 }
 
 /// Fills `values`, which are zeros of `shape`, as a new dense parameter would be.
@@ -53,6 +67,23 @@ pub fn step(
     trainer.step_only(trained, name, max_norm, decay)
 }
 
+/// The unit with a mask of ones for `W` and for `U`, which follow each layer's bias and get no gradients.
+pub fn masked_lstm(mut unit: Lstm) -> Lstm {
+    unit.masked = true;
+    unit
+}
+
+/// One layer's next `h` and `c`, from its input and its last `h` and `c`, without dropout.
+#[inline]
+pub fn step_layer<'g>(
+    rnn: &Rnn,
+    layer: usize,
+    input: Expr<'g>,
+    state: [Option<Expr<'g>>; 2],
+) -> (Expr<'g>, Option<Expr<'g>>) {
+    rnn.layer_step(layer, input, state)
+}
+
 /// A step with the caller's dropout masks: for each layer, those of its input, its `h` and its `c`.
 pub fn step_masked<'g>(
     rnn: &Rnn,
@@ -62,4 +93,108 @@ pub fn step_masked<'g>(
     masks: &[[Option<Expr<'g>>; 3]],
 ) -> Result<State<'g>> {
     rnn.masked_step(&State::new(input.graph()), state, input, auxiliary, masks)
+}
+
+/// What the operating system said, if it caused the error.
+pub fn io_kind(error: &Error) -> Option<std::io::ErrorKind> {
+    error.io_kind()
+}
+
+/// A graph whose dropout and whose gradients are chosen apart.
+pub fn graph(device: &Device, training: bool, differentiable: bool, seed: u64) -> Graph {
+    let graph = Graph::new(device, training, seed, 0);
+    graph.workspace().tape.differentiable = differentiable;
+    graph
+}
+
+/// Records what `build` does as one call, which an error names and which leaves no node if it fails.
+#[inline]
+pub fn compose<T>(graph: &Graph, operation: &'static str, build: impl FnOnce() -> Result<T>) -> Result<T> {
+    graph
+        .try_compose(operation, build)
+        .map_err(|failed| graph.sound(failed).expect_err("it carries an error"))
+}
+
+/// Whether what `build` records is sound. Nothing of it is kept.
+pub fn rehearse<'g>(
+    graph: &'g Graph,
+    operation: &'static str,
+    build: impl FnOnce() -> Expr<'g>,
+) -> Result<()> {
+    graph.rehearse(operation, build)
+}
+
+/// The indices in an input, or `None` for a value that must be computed first.
+pub fn input_indices(expr: Expr<'_>) -> Result<Option<Vec<usize>>> {
+    Ok(expr.graph().input_indices(expr)?.map(IndexList::into_values))
+}
+
+/// A value as an index, if it is a whole number that an `f32` holds exactly.
+pub fn as_index(value: f32) -> Result<usize> {
+    crate::ops::as_index(value)
+}
+
+/// An axis of `shape`, which counts from the end if it is negative.
+pub fn resolve_axis(axis: isize, shape: &[usize]) -> Result<usize> {
+    crate::shape::resolve_axis(axis, shape.len(), shape)
+}
+
+/// `value`, if it is finite and not negative.
+pub fn check_not_negative(name: &str, value: f32) -> Result<f32> {
+    crate::error::check_not_negative(name, value)
+}
+
+/// Refuses the settings that a step would refuse.
+pub fn check_schedule(schedule: &crate::Schedule) -> Result<()> {
+    schedule.check()
+}
+
+/// The cell whose function is running will call it each time.
+pub fn forbid_tracing(graph: &Graph) {
+    graph.with_recorder(|recorder| recorder.forbid_tracing());
+}
+
+/// The cell whose function is running will learn nothing from this call.
+pub fn count_failure(graph: &Graph) {
+    graph.workspace().observed.failures += 1;
+}
+
+/// Each node's equation, and its arguments.
+pub fn outline(graph: &Graph) -> Vec<(String, Vec<u32>)> {
+    graph.outline()
+}
+
+/// A collection of parameters that exist, under names of its own. Adding to it only finds members.
+pub fn gather(device: &Device, seed: u64, named: Vec<(String, Parameter)>) -> Result<Parameters> {
+    Parameters::gathered(device, seed, named)
+}
+
+/// Adds a running average of zeros, which no trainer touches.
+pub fn add_statistic(parameters: &Parameters, name: &str, shape: &[usize]) -> Result<Parameter> {
+    parameters.add_statistic(name, shape, Init::Zeros)
+}
+
+/// Whether a parameter is a running average.
+pub fn is_statistic(parameter: &Parameter) -> bool {
+    parameter.is_statistic()
+}
+
+/// A parameter's values, which never change or move. They are copied only if a decay is pending.
+pub fn snapshot(parameter: &Parameter) -> Result<Arc<dyn AsRef<[f32]> + Send + Sync>> {
+    parameter.storage().shared().map_or_else(|| Ok(Arc::new(parameter.to_vec()?) as _), Ok)
+}
+
+/// Refuses the settings that a step would refuse.
+pub fn check_trainer(trainer: &Trainer) -> Result<()> {
+    trainer.check()
+}
+
+/// The column of a sparse matrix's stored values.
+pub fn sparse_values<'g>(sparse: &SparseExpr<'g>) -> Expr<'g> {
+    sparse.values
+}
+
+/// The reverse of [`sparse_values`].
+pub fn sparse_with<'g>(matrix: &SparseMatrix, values: Expr<'g>) -> SparseExpr<'g> {
+    matrix.holding(values)
 }

@@ -51,7 +51,7 @@ pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use fold::{Fold, Level};
 pub use graph::{Expr, Graph, Operand};
-pub use io::WordVectors;
+pub use io::{Vocabulary, WordVectors};
 pub use ops::{
     ArrayView, CustomError, CustomOperation, Indices, Messages, Padding, Reduce, SparseExpr, SparseMatrix,
     concat,

@@ -326,7 +326,7 @@ operations! {
     fn dynetApplyContract3d1d1dWithBias(x: X, y: X, z: X, b: X) = ops::contract3d_1d_1d(x, y, z, Some(b))?;
     /// The inverse of a square matrix.
     fn dynetApplyInverse(x: X) = ops::inverse(x)?;
-    /// ln |det x|.
+    /// ln det x, which is NaN if the determinant is negative.
     fn dynetApplyLogdet(x: X) = ops::logdet(x)?;
     /// The trace of x times the transpose of y.
     fn dynetApplyTraceOfProduct(x: X, y: X) = ops::dot_product(x, y)?;

@@ -3,7 +3,7 @@
 use dyngrad::nn::{
     CoupledLstm, FactoredSoftmax, FastLstm, Gru, Linear, Lstm, Rnn, SimpleRnn, Softmax, TreeLstm,
 };
-use dyngrad::{Parameters, Result};
+use dyngrad::{Parameters, Result, internal};
 
 use crate::{Collection, fail};
 
@@ -37,6 +37,13 @@ pub enum SequenceKind {
         /// The constant that is added to the forget gate.
         forget_bias: f32,
     },
+    /// `SparseLSTMBuilder`: the same, with a mask for each weight.
+    SparseLstm {
+        /// Whether it normalises.
+        layer_norm: bool,
+        /// The constant that is added to the forget gate.
+        forget_bias: f32,
+    },
     /// `CompactVanillaLSTMBuilder`
     CompactLstm,
     /// `FastLSTMBuilder`
@@ -63,6 +70,7 @@ impl SequenceKind {
             Self::Simple { .. } => "SimpleRNNBuilder",
             Self::CoupledLstm => "CoupledLSTMBuilder",
             Self::VanillaLstm { .. } => "VanillaLSTMBuilder",
+            Self::SparseLstm { .. } => "SparseLSTMBuilder",
             Self::CompactLstm => "CompactVanillaLSTMBuilder",
             Self::FastLstm => "FastLSTMBuilder",
             Self::Gru => "GRUBuilder",
@@ -103,16 +111,11 @@ impl Collection {
             SequenceKind::CoupledLstm => {
                 self.add_flat("lstm-builder", |to, name| Rnn::new(to, name, CoupledLstm::new(), sizes))
             }
-            SequenceKind::VanillaLstm { layer_norm, forget_bias } => {
+            SequenceKind::VanillaLstm { layer_norm, forget_bias }
+            | SequenceKind::SparseLstm { layer_norm, forget_bias } => {
                 let unit = if layer_norm { Lstm::new().with_layer_norm() } else { Lstm::new() };
-                let unit = unit.with_forget_bias(forget_bias);
-                let builder = self.add_layer(VANILLA_LSTM, |to, name| Rnn::new(to, name, unit, sizes))?;
-                for parameter in builder.layer.parameters().iter() {
-                    let is_norm =
-                        parameter.name().rsplit('/').nth(1).is_some_and(|scope| scope.ends_with("_norm"));
-                    if is_norm { self } else { &builder.collection }.adopt(parameter)?;
-                }
-                Ok(builder)
+                let is_sparse = matches!(kind, SequenceKind::SparseLstm { .. });
+                self.add_lstm(unit.with_forget_bias(forget_bias), is_sparse, sizes)
             }
             SequenceKind::CompactLstm => self
                 .add_flat("compact-vanilla-lstm-builder", |to, name| Rnn::new(to, name, Lstm::new(), sizes)),
@@ -123,6 +126,27 @@ impl Collection {
                 self.add_flat("gru-builder", |to, name| Rnn::new(to, name, Gru::new(), sizes))
             }
         }
+    }
+
+    fn add_lstm(&self, unit: Lstm, is_sparse: bool, sizes: &[usize]) -> Result<Builder<Rnn>> {
+        let unit = if is_sparse { internal::masked_lstm(unit) } else { unit };
+        let builder = self.add_layer(VANILLA_LSTM, |to, name| Rnn::new(to, name, unit, sizes))?;
+        let mut parameters: Vec<_> = builder.layer.parameters().iter().collect();
+        let layer_len = parameters.len() / (sizes.len() - 1);
+        if is_sparse {
+            // In DyNet's files the bias follows the masks.
+            parameters.chunks_mut(layer_len).for_each(|layer| layer[2..5].rotate_left(1));
+        }
+        for parameter in parameters {
+            if parameter.name().ends_with("_mask") {
+                builder.collection.adopt_as_it_is(parameter)?.set_updated(false);
+            } else if parameter.name().rsplit('/').nth(1).is_some_and(|scope| scope.ends_with("_norm")) {
+                self.adopt(parameter)?;
+            } else {
+                builder.collection.adopt(parameter)?;
+            }
+        }
+        Ok(builder)
     }
 
     /// Adds a tree builder.

@@ -7,9 +7,10 @@ use crate::{Expression, Graph, fail};
 
 /// The graph that a builder was last reset for, and its weights there. As in DyNet, they are read when the
 /// graph is first evaluated past the reset, and later updates are not seen.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Binding {
     weights: Vec<Parameter>,
+    weight_count: u32,
     pins: Vec<Handle>,
     graph: Option<u64>,
     update: bool,
@@ -17,8 +18,15 @@ pub(super) struct Binding {
 
 impl Binding {
     pub(super) fn new(parameters: impl Iterator<Item = Parameter>) -> Self {
-        let weights = parameters.filter(|parameter| !parameter.is_table()).collect();
-        Self { weights, pins: Vec::new(), graph: None, update: false }
+        let weights: Vec<_> = parameters.filter(|parameter| !parameter.is_table()).collect();
+        let count: usize = weights.iter().map(|own| own.shape().iter().product::<usize>()).sum();
+        Self {
+            weights,
+            weight_count: count.try_into().unwrap_or(u32::MAX),
+            pins: Vec::new(),
+            graph: None,
+            update: false,
+        }
     }
 
     /// Unless `update`, the parameters get no gradients in `graph`.
@@ -27,6 +35,15 @@ impl Binding {
             graph.native.atomically(|| graph.native.updating(update, || graph.native.pin(&self.weights)))?;
         (self.graph, self.update) = (Some(graph.id()), update);
         Ok(())
+    }
+
+    /// [`reset`](Self::reset), unless the last one was the same.
+    pub(super) fn ensure(&mut self, graph: &Graph, update: bool) -> Result<()> {
+        if (self.graph, self.update) == (Some(graph.id()), update) {
+            Ok(())
+        } else {
+            self.reset(graph, update)
+        }
     }
 
     pub(super) fn check(&self, graph: &Graph) -> Result<()> {
@@ -38,6 +55,7 @@ impl Binding {
 
     /// Lets the call that is being recorded use the weights, after a [`check`](Self::check).
     pub(super) fn with_weights<T>(&self, graph: &Graph, build: impl FnOnce() -> T) -> T {
+        graph.note_weights(self.weight_count);
         graph.with_parameters(self.update, || {
             graph.native.use_pins(&self.weights, &self.pins);
             build()

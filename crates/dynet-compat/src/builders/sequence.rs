@@ -1,11 +1,11 @@
 use dyngrad::nn::Rnn;
-use dyngrad::{Result, internal};
+use dyngrad::{Expr, Result, internal};
 use smallvec::SmallVec;
 
 use super::frame::{self, Frame, Parts};
 use super::protocol::{self, Binding, Identity, Sizes, check_rates, check_rows, check_state, not_started};
-use super::{Builder, SequenceKind};
-use crate::{Collection, Dim, Expression, Graph, Value, fail, ops};
+use super::{Builder, SequenceKind, pruning};
+use crate::{Collection, Dim, Expression, Graph, Parameter, Value, fail, ops};
 
 /// The pointer to the state before any step.
 const INITIAL: i32 = -1;
@@ -13,14 +13,16 @@ const INITIAL: i32 = -1;
 /// For each layer: the masks of its input, its `h` and its `c`.
 type Masks<T> = SmallVec<[[Option<T>; 3]; 2]>;
 
-/// One of DyNet's six sequence builders.
+/// One of DyNet's sequence builders.
 ///
 /// States form a tree. Each step or setting appends one, which gets the next pointer from 0 and becomes
 /// current. A state lists each layer's `c`, if the unit has cells, and then each layer's `h`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SequenceBuilder {
     rnn: Rnn,
     collection: Collection,
+    /// A program may add members of its own after these.
+    member_count: usize,
     kind: SequenceKind,
     sizes: Sizes,
     /// For a layer's input, its `h` and its `c`.
@@ -30,7 +32,7 @@ pub struct SequenceBuilder {
     sequence: Option<Sequence>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Sequence {
     /// It may be empty.
     initial: Parts,
@@ -56,6 +58,7 @@ impl SequenceBuilder {
         let binding = Binding::new(rnn.parameters().iter());
         Ok(Self {
             rnn,
+            member_count: collection.members().len(),
             collection,
             kind,
             sizes,
@@ -74,6 +77,26 @@ impl SequenceBuilder {
     /// The builder's own collection.
     pub fn collection(&self) -> &Collection {
         &self.collection
+    }
+
+    /// The members of [`collection`](Self::collection), layer by layer. A sparse LSTM lists its masks last.
+    pub fn layers(&self) -> Vec<Vec<Parameter>> {
+        let mut members = self.collection.members();
+        members.truncate(self.member_count);
+        let layer_len = members.len() / self.sizes.layers;
+        if matches!(self.kind, SequenceKind::SparseLstm { .. }) {
+            members.chunks_mut(layer_len).for_each(|layer| layer[2..].rotate_right(1));
+        }
+        members.chunks(layer_len).map(<[_]>::to_vec).collect()
+    }
+
+    /// [`layers`](Self::layers), without a sparse LSTM's masks.
+    pub fn layers_without_masks(&self) -> Vec<Vec<Parameter>> {
+        let mut layers = self.layers();
+        if matches!(self.kind, SequenceKind::SparseLstm { .. }) {
+            layers.iter_mut().for_each(|layer| layer.truncate(layer.len() - 2));
+        }
+        layers
     }
 
     /// The number of parts in a state.
@@ -177,6 +200,14 @@ impl SequenceBuilder {
     ) -> Result<Expression> {
         self.check_started(graph)?;
         let state = self.state(previous)?;
+        if self.dropout == [0.0; 3]
+            && auxiliary.is_none()
+            && let Some(parts) = self.plain_step(graph, state, input)?
+        {
+            let output = parts[parts.len() - 1];
+            self.append(parts, previous, None);
+            return Ok(output);
+        }
         check_rows(graph, input, "the input", self.sizes.inputs)?;
         if let Some(auxiliary) = auxiliary {
             if self.kind != (SequenceKind::Simple { lags: true }) {
@@ -215,6 +246,40 @@ impl SequenceBuilder {
         })?;
         self.append(parts, previous, masks);
         Ok(output)
+    }
+
+    /// The next state if the operands are vectors with one batch, as most are, and so need no lining up.
+    #[inline]
+    fn plain_step(&self, graph: &Graph, state: &[Expression], input: Expression) -> Result<Option<Parts>> {
+        let Sizes { layers, inputs, units } = self.sizes;
+        graph.record_all("rnn_step", || {
+            let x = graph.operand(input)?;
+            let dim = Dim::vector(units).batched(x.dim.batch());
+            let mut old = SmallVec::<[Expr<'_>; 4]>::new();
+            for &part in state {
+                match graph.operand(part)? {
+                    part if part.dim == dim => old.push(part.expr),
+                    _ => return Ok(None),
+                }
+            }
+            if x.dim != Dim::vector(inputs).batched(dim.batch()) {
+                return Ok(None);
+            }
+            let (cells, hidden) = old.split_at(old.len().saturating_sub(layers));
+            let (mut below, mut parts) = (x.expr, Parts::from_elem(input, self.state_len()));
+            let first_hidden = parts.len() - layers;
+            self.binding.with_weights(graph, || {
+                for layer in 0..layers {
+                    let state = [hidden, cells].map(|all| all.get(layer).copied());
+                    let (h, c) = internal::step_layer(&self.rnn, layer, below, state);
+                    if let Some(c) = c {
+                        parts[layer] = graph.keep(Value { expr: c, dim })?;
+                    }
+                    (parts[first_hidden + layer], below) = (graph.keep(Value { expr: h, dim })?, h);
+                }
+                Ok(Some(parts))
+            })
+        })
     }
 
     /// The masks for a step: those of the sequence if they still serve, and else new ones. A GRU's never do.
@@ -262,6 +327,19 @@ impl SequenceBuilder {
             self.sequence.iter_mut().for_each(|sequence| sequence.masks = masks.clone());
         }
         Ok(())
+    }
+
+    /// The dropout rates, and the deviation of the weight noise.
+    pub fn settings(&self) -> ([f32; 3], f32) {
+        (self.dropout, self.weight_noise)
+    }
+
+    /// Takes the settings of a clone.
+    pub fn copy_settings(&mut self, source: &Self) {
+        if self.weight_noise != source.weight_noise {
+            self.rnn = source.rnn.clone();
+        }
+        (self.dropout, self.weight_noise) = source.settings();
     }
 
     /// Appends a state with these `h`. An LSTM's cells are those of `previous`, or else zeros.
@@ -320,6 +398,16 @@ impl SequenceBuilder {
             self.rnn = self.rnn.clone().with_weight_noise(deviation);
         }
         Ok(())
+    }
+
+    /// Has a sparse LSTM mask this share of its weights: the smallest, over all layers.
+    pub fn set_sparsity(&self, share: f32) -> Result<()> {
+        if !matches!(self.kind, SequenceKind::SparseLstm { .. }) {
+            fail!(Usage, "a {} has no masks", self.kind.name());
+        }
+        let layers = self.layers();
+        let pairs = layers.iter().flat_map(|layer| [[&layer[0], &layer[3]], [&layer[1], &layer[4]]]);
+        pruning::mask_smallest(&pairs.collect::<Vec<_>>(), share)
     }
 
     /// Takes the values of a builder of the same kind and sizes.

@@ -52,6 +52,11 @@ impl SoftmaxBuilder {
         self.binding.reset(graph, update)
     }
 
+    /// [`reset`](Self::reset), unless the last one was the same.
+    pub fn bind(&mut self, graph: &Graph, update: bool) -> Result<()> {
+        self.binding.ensure(graph, update)
+    }
+
     /// `W r + b`, within [`Graph::record`].
     pub fn logits<'g>(&self, graph: &'g Graph, input: Value<'g>) -> Result<Value<'g>> {
         self.binding.check(graph)?;

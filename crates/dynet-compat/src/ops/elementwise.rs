@@ -120,7 +120,13 @@ fn combine<'g>(
 }
 
 /// The sum of a list.
+#[inline]
 pub fn sum<'g>(terms: &[Value<'g>]) -> Result<Value<'g>> {
+    if let [first, others @ ..] = terms
+        && others.iter().all(|other| other.dim == first.dim)
+    {
+        return Ok(first.map(|first| first.graph().sum(terms.iter().map(|term| term.expr))));
+    }
     Ok(combine(terms, joint(terms, Dim::is_like)?, |graph, terms| graph.sum(terms)))
 }
 

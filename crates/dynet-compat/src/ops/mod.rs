@@ -7,6 +7,7 @@
 mod convolution;
 mod elementwise;
 mod losses;
+mod lstm;
 mod products;
 mod reductions;
 mod selection;
@@ -16,6 +17,7 @@ pub use convolution::*;
 use dyngrad::Result;
 pub use elementwise::*;
 pub use losses::*;
+pub use lstm::*;
 pub use products::*;
 pub use reductions::*;
 pub use selection::*;

@@ -1,6 +1,6 @@
 //! Matrix products, contractions, and functions of square matrices.
 
-use dyngrad::internal::view;
+use dyngrad::internal::{log_det, view};
 use dyngrad::{Expr, Result};
 
 use super::{Axes, add, alike, broadcast, cmult, sum_over};
@@ -123,7 +123,7 @@ pub fn inverse(x: Value<'_>) -> Result<Value<'_>> {
     Ok(Value::new(square(x)?.expr.inverse(), x.dim))
 }
 
-/// `ln |det x|`
+/// `ln det x`, which is NaN if the determinant is negative.
 pub fn logdet(x: Value<'_>) -> Result<Value<'_>> {
-    Ok(Value::new(square(x)?.expr.log_abs_det(), Dim::SCALAR.batched(x.dim.batch())))
+    Ok(Value::new(log_det(square(x)?.expr), Dim::SCALAR.batched(x.dim.batch())))
 }

@@ -77,6 +77,14 @@ pub fn pick<'g>(x: Value<'g>, listed: &[u32], axis: u32) -> Result<Value<'g>> {
     Ok(Value::new(matrix.take(0, &rows.collect::<Indices>()[..]), dim))
 }
 
+/// [`pick`], where a single index serves every member.
+pub fn pick_for_all<'g>(x: Value<'g>, listed: &[u32], axis: u32) -> Result<Value<'g>> {
+    match listed {
+        [_] if x.dim.batch() > 1 => pick(x, &listed.repeat(x.dim.batch() as usize), axis),
+        _ => pick(x, listed, axis),
+    }
+}
+
 /// The listed members, as a batch.
 pub fn pick_batch_elems<'g>(x: Value<'g>, members: &[u32]) -> Result<Value<'g>> {
     let dim = x.dim.with_batch(members.len())?;
@@ -125,6 +133,15 @@ pub fn strided_select<'g>(mut x: Value<'g>, strides: &[i32], from: &[i32], to: &
 #[inline]
 pub fn concatenate<'g>(parts: &[Value<'g>], axis: u32) -> Result<Value<'g>> {
     let axis = axis as usize;
+    // Most parts are vectors with one batch, which already line up.
+    if let [first, ..] = parts
+        && axis == 0
+        && parts.iter().all(|part| part.dim.rank() == 1 && part.dim.batch() == first.dim.batch())
+        && let Ok(rows) = parts.iter().map(|part| u64::from(part.dim.get(0))).sum::<u64>().try_into()
+    {
+        let expr = first.expr.graph().concat(parts.iter().map(|part| part.expr), -1);
+        return Ok(Value { expr, dim: Dim::vector(rows).batched(first.dim.batch()) });
+    }
     let agree = |a: &Dim, b: &Dim| (0..MAX_RANK).all(|other| other == axis || a.get(other) == b.get(other));
     let dim = joint(parts, agree)?.with(axis, parts.iter().map(|part| part.dim.get(axis) as usize).sum())?;
     let lanes = parts.iter().map(|part| part.repeated(dim.batch()).around(axis).0);

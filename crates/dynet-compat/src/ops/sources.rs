@@ -32,6 +32,24 @@ pub fn sparse_input<'g>(
     input(graph, dim, &values)
 }
 
+/// The column-major offsets into an array of `extents`, from a list of indices for each axis.
+pub fn offsets(indices: &[Vec<u32>], extents: &[u32]) -> Result<Vec<u32>> {
+    let (dim, count) = (Dim::new(extents)?, indices.first().map_or(0, Vec::len));
+    if indices.len() != extents.len() || indices.iter().any(|listed| listed.len() != count) {
+        fail!(Shape, "expected a list of indices for each axis of {dim}, all equally long");
+    }
+    if dim.size()? == 0 && count > 0 {
+        fail!(Index, "there are indices, but {dim} is empty");
+    }
+    let mut offsets = vec![0; count];
+    for (axis, listed) in indices.iter().enumerate().rev() {
+        for (offset, index) in offsets.iter_mut().zip(super::indices(listed, &dim, axis)?) {
+            *offset = *offset * extents[axis] + index as u32;
+        }
+    }
+    Ok(offsets)
+}
+
 /// A member for each index: a vector of `size` zeros with a 1 there.
 pub fn one_hot<'g>(graph: &'g Graph, size: u32, indices: &[u32]) -> Result<Value<'g>> {
     let dim = Dim::vector(size).with_batch(indices.len())?;
@@ -52,13 +70,16 @@ pub fn parameter<'g>(graph: &'g Graph, parameter: &Parameter, update: bool) -> V
 }
 
 /// A member for each of these entries of a table, which get gradients only if `update`.
+#[inline]
 pub fn lookup<'g>(graph: &'g Graph, table: &Parameter, indices: &[u32], update: bool) -> Result<Value<'g>> {
+    if let &[index] = indices {
+        let entry = table.checked(index)?;
+        let expr = graph.with_parameters(update, || graph.native.lookup(table.native(), entry));
+        return Ok(Value { expr, dim: table.entries().1 });
+    }
     let dim = table.entries().1.with_batch(indices.len())?;
     let entries: Indices = indices.iter().map(|&index| table.checked(index)).collect::<Result<_>>()?;
-    let expr = graph.with_parameters(update, || match entries[..] {
-        [entry] => graph.native.lookup(table.native(), entry),
-        _ => graph.native.lookup(table.native(), &entries[..]),
-    });
+    let expr = graph.with_parameters(update, || graph.native.lookup(table.native(), &entries[..]));
     Ok(Value { expr, dim })
 }
 

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use dyngrad_data::Source;
-use dyngrad_data::graphs::{GraphFormat, GraphSet, Hints, Part, Records};
+use dyngrad_data::graphs::{GraphSet, Hints, Part, Records};
 
 use super::schema::Schema;
 use crate::arguments::KeyColumns;
@@ -78,29 +78,16 @@ pub fn read_for(schema: &Schema, path: &Path, reading: Reading) -> Result<GraphS
 }
 
 fn open(path: &Path, hints: &Hints) -> Result<GraphSet> {
-    if let Some(folder) = GraphSet::folder_of_part(path) {
-        bail!("{}: this is only a part of a data set; give its folder, {}", path.display(), folder.display());
-    }
-    if path.is_dir() {
-        checked(GraphSet::open(path, hints)?, hints)
-    } else {
-        edge_list(&input::open(path)?, hints)
-    }
+    if path == "-" { edge_list(&input::open(path)?, hints) } else { Ok(noted(GraphSet::open(path, hints)?)) }
 }
 
 fn edge_list(source: &Source, hints: &Hints) -> Result<GraphSet> {
-    if let Some(format) = hints.format.filter(|format| *format != GraphFormat::Edges) {
-        bail!("{}: --format {} is for a folder, but this is a file", source.name(), format.name());
-    }
-    checked(GraphSet::from_edge_list(source, hints)?, hints)
+    Ok(noted(GraphSet::from_edge_list(source, hints)?))
 }
 
-fn checked(set: GraphSet, hints: &Hints) -> Result<GraphSet> {
-    if let Some(name) = hints.graph_column.as_ref().filter(|_| !hints.are_remembered) {
-        ensure!(set.graphs.ids != [""], "no table has a column {name:?} for --graph-column");
-    }
+fn noted(set: GraphSet) -> GraphSet {
     set.notes.iter().for_each(|line| note(line));
-    Ok(set)
+    set
 }
 
 pub fn describe_data(set: &GraphSet) -> Report {

@@ -40,8 +40,7 @@ pub(super) fn is_dependent(file: &Path) -> bool {
 impl Folder {
     pub fn list(path: &Path) -> Result<Self, Error> {
         let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut files: Vec<PathBuf> =
-            entries.map_err(|cause| Error::new(path.display(), None, cause.to_string()))?;
+        let mut files: Vec<PathBuf> = entries.map_err(|cause| Error::of_io(path.display(), &cause))?;
         files.retain(|file| file.is_file());
         files.sort();
         Ok(Self { path: path.into(), files })

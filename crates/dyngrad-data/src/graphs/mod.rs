@@ -1,6 +1,7 @@
 //! Graphs with columns on their nodes, their edges and themselves, and the layouts they come in.
 
 mod assembly;
+mod batch;
 pub mod cell;
 mod cites;
 mod edge_list;
@@ -15,6 +16,7 @@ mod tu;
 
 use std::path::Path;
 
+pub use batch::Batch;
 use folder::Folder;
 pub use records::Records;
 use rustc_hash::FxHashMap;
@@ -88,8 +90,15 @@ pub struct GraphSet {
 }
 
 impl GraphSet {
-    /// Reads a folder.
+    /// Reads a folder, or a file of edges.
     pub fn open(path: &Path, hints: &Hints) -> Result<Self, Error> {
+        if let Some(folder) = Self::folder_of_part(path) {
+            let cause = format!("this is only a part of a data set; give its folder, {}", folder.display());
+            return Err(Error::new(path.display(), None, cause));
+        }
+        if !path.is_dir() {
+            return Self::from_edge_list(&Source::open(path)?, hints);
+        }
         let folder = Folder::list(path)?;
         let format = hints.format.or(folder.format()).ok_or_else(|| {
             folder.error(
@@ -103,7 +112,7 @@ impl GraphSet {
             GraphFormat::Tables | GraphFormat::Edges => reader.tables(&folder)?,
         };
         reader.split(&folder, &mut set)?;
-        Ok(reader.close(set))
+        reader.close(set, path.display())
     }
 
     /// Whether a folder has files that are named like graph data.
@@ -113,9 +122,14 @@ impl GraphSet {
 
     /// Reads a list of edges. The nodes are the distinct ids.
     pub fn from_edge_list(source: &Source, hints: &Hints) -> Result<Self, Error> {
+        if let Some(format) = hints.format.filter(|format| *format != GraphFormat::Edges) {
+            return Err(
+                source.error(format!("--format {} is for a folder, but this is a file", format.name()))
+            );
+        }
         let mut reader = Reader { hints, notes: Vec::new() };
         let set = reader.bare_edges(source)?;
-        Ok(reader.close(set))
+        reader.close(set, source.name())
     }
 
     /// Whether a file is a list of edges, and not text or some other table.
@@ -138,7 +152,15 @@ struct Reader<'h> {
 
 impl Reader<'_> {
     /// Hands over the notes. Ids are taken as written, so one more says if two look like a slip of the hand.
-    fn close(mut self, set: GraphSet) -> GraphSet {
+    fn close(mut self, set: GraphSet, place: impl ToString) -> Result<GraphSet, Error> {
+        let asked = self.hints.graph_column.as_ref().filter(|_| !self.hints.are_remembered);
+        if let Some(name) = asked.filter(|_| set.graphs.ids == [""]) {
+            return Err(Error::new(
+                place,
+                None,
+                format!("no table has a column {name:?} for --graph-column"),
+            ));
+        }
         let mut spellings = FxHashMap::default();
         let mut names = set.nodes.ids.iter().filter(|id| !id.bytes().all(|byte| byte.is_ascii_digit()));
         let twins = names
@@ -150,6 +172,6 @@ impl Reader<'_> {
                 quoted(second)
             )
         }));
-        GraphSet { notes: self.notes, ..set }
+        Ok(GraphSet { notes: self.notes, ..set })
     }
 }

@@ -53,7 +53,7 @@ impl Topology {
         }
         let mut chosen = FxHashSet::default();
         if chosen.try_reserve(count).is_err() {
-            fail!(Size, "{OPERATION}: {count} edges do not fit in memory");
+            fail!(Memory, "{OPERATION}: {count} edges do not fit in memory");
         }
         while pairs.len() < count {
             let drawn = draws.below_wide(pair_count);

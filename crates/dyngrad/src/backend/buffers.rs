@@ -52,7 +52,9 @@ impl<'a> Buffers<'a> {
 
     /// Ends a step. Borrowing `self` mutably proves that none of its operands is still in use.
     pub(super) fn finish_step(&mut self) {
-        self.tables.spare.get_mut().append(self.tables.used.get_mut());
+        if !self.tables.used.get_mut().is_empty() {
+            self.tables.spare.get_mut().append(self.tables.used.get_mut());
+        }
     }
 
     /// The start of `len` floats at `address`.
@@ -71,6 +73,7 @@ impl<'a> Buffers<'a> {
         first.wrapping_add(address.offset as usize)
     }
 
+    #[inline(always)]
     fn resolve(&self, rows: Rows, writable: bool) -> kernels::Rows<'_> {
         let (count, width) = (rows.count as usize, rows.width as usize);
         if count == 0 || width == 0 {
@@ -83,30 +86,36 @@ impl<'a> Buffers<'a> {
                 unsafe { kernels::Rows::strided(first, stride as usize, count, width) }
             }
             Layout::Indexed { first, column } => {
-                let (mut used, mut spare) = (self.tables.used.take(), self.tables.spare.take());
-                let mut table = spare.pop().unwrap_or_default();
-                table.clear();
-                let addresses = self.addresses[first..first + count].iter();
-                table.extend(addresses.map(|address| self.pointer(address.plus(column), width, writable)));
-                let starts = table.as_ptr();
-                used.push(table);
-                self.tables.used.set(used);
-                self.tables.spare.set(spare);
-                // SAFETY: each row lies within a borrowed buffer. The table's heap block stays as it
-                // is until `finish_step`, which cannot be called while the result borrows `self`.
-                unsafe { kernels::Rows::gathered(std::slice::from_raw_parts(starts, count), width) }
+                self.gather(&self.addresses[first..first + count], column, width, writable)
             }
         }
     }
 
+    fn gather(&self, addresses: &[Address], column: u32, width: usize, writable: bool) -> kernels::Rows<'_> {
+        let (mut used, mut spare) = (self.tables.used.take(), self.tables.spare.take());
+        let mut table = spare.pop().unwrap_or_default();
+        table.clear();
+        table.extend(addresses.iter().map(|address| self.pointer(address.plus(column), width, writable)));
+        let starts = table.as_ptr();
+        used.push(table);
+        self.tables.used.set(used);
+        self.tables.spare.set(spare);
+        // SAFETY: each row lies within a borrowed buffer. The table's heap block stays as it is until
+        // `finish_step`, which cannot be called while the result borrows `self`.
+        unsafe { kernels::Rows::gathered(std::slice::from_raw_parts(starts, addresses.len()), width) }
+    }
+
+    #[inline]
     pub(super) fn read(&self, rows: Rows) -> kernels::Rows<'_> {
         self.resolve(rows, false)
     }
 
+    #[inline]
     pub(super) fn write(&self, rows: Rows) -> RowsMut<'_> {
         self.write_overlapping(rows, false)
     }
 
+    #[inline]
     pub(super) fn write_overlapping(&self, rows: Rows, overlapping: bool) -> RowsMut<'_> {
         // SAFETY: the rows are in the arena, which is borrowed mutably; the rest is the planner's promise.
         unsafe { RowsMut::from_raw(self.resolve(rows, true), !overlapping) }

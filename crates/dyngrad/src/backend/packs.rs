@@ -43,7 +43,11 @@ impl Packs {
         }
         let key = (key, cpu.level());
         let entries = &mut *self.0.lock();
-        if !entries.by_matrix.contains_key(&key) {
+        let known = entries.by_matrix.get(&key);
+        if let Some(entry) = known.filter(|entry| entry.round == Some(entries.round)) {
+            return Ok(Arc::clone(&entry.packed));
+        }
+        if known.is_none() {
             let floats = cpu.packed_len(matrix, key.0.transposed) + ENTRY_OVERHEAD;
             if entries.floats + floats > most_floats {
                 entries.by_matrix.clear();
@@ -52,11 +56,9 @@ impl Packs {
             entries.floats += floats;
         }
         let entry = entries.by_matrix.entry(key).or_default();
-        if entry.round != Some(entries.round) {
-            let mut packed = Arc::into_inner(std::mem::take(&mut entry.packed)).unwrap_or_default();
-            cpu.pack(matrix, key.0.transposed, &mut packed)?;
-            *entry = Entry { packed: Arc::new(packed), round: Some(entries.round) };
-        }
+        let mut packed = Arc::into_inner(std::mem::take(&mut entry.packed)).unwrap_or_default();
+        cpu.pack(matrix, key.0.transposed, &mut packed)?;
+        *entry = Entry { packed: Arc::new(packed), round: Some(entries.round) };
         Ok(Arc::clone(&entry.packed))
     }
 

@@ -65,14 +65,15 @@ impl Runner<'_> {
                 }
             }
             Step::Map { ref program, width, inputs, outputs } => {
-                let inputs =
-                    plan.inputs[inputs.range()].iter().map(|input| input.map(|rows| buffers.read(rows)));
-                let outputs = plan.outputs[outputs.range()]
-                    .iter()
-                    .map(|to| to.map(|to| (buffers.write(to.rows), to.write)));
-                let (inputs, mut outputs): (SmallVec<[_; 12]>, SmallVec<[_; 12]>) =
-                    (inputs.collect(), outputs.collect());
-                cpu.map(program, width as usize, &inputs, &mut outputs);
+                // Filled in place: moving these lists would take as long as a small step does.
+                let (mut from, mut to) = (SmallVec::<[_; 12]>::new(), SmallVec::<[_; 12]>::new());
+                for input in &plan.inputs[inputs.range()] {
+                    from.push(input.map(|rows| buffers.read(rows)));
+                }
+                for output in &plan.outputs[outputs.range()] {
+                    to.push(output.map(|to| (buffers.write(to.rows), to.write)));
+                }
+                cpu.map(program, width as usize, &from, &mut to);
             }
             Step::Copy { from, to, write, overlapping } => {
                 cpu.copy(buffers.read(from), buffers.write_overlapping(to, overlapping), write);
@@ -167,14 +168,16 @@ impl Runner<'_> {
 
     fn products(&self, blocks: &[Block]) -> Result<(), OutOfMemory> {
         let planned = || blocks.iter().flat_map(|block| &self.plan.terms[block.terms.range()]);
-        let packed: SmallVec<[_; 8]> =
-            planned().map(|term| self.packed(term.weights)).collect::<Result<_, _>>()?;
-        let terms: SmallVec<[_; 8]> = planned()
-            .zip(&packed)
-            .map(|(term, weights)| kernels::Term { input: self.buffers.read(term.input), weights })
-            .collect();
-        let mut rest = &terms[..];
-        let blocks = blocks.iter().map(|block| {
+        let mut packed = SmallVec::<[_; 8]>::new();
+        for term in planned() {
+            packed.push(self.packed(term.weights)?);
+        }
+        let mut terms = SmallVec::<[_; 8]>::new();
+        for (term, weights) in planned().zip(&packed) {
+            terms.push(kernels::Term { input: self.buffers.read(term.input), weights });
+        }
+        let (mut rest, mut resolved) = (&terms[..], SmallVec::<[_; 4]>::new());
+        for block in blocks {
             let terms;
             (terms, rest) = rest.split_at(block.terms.range().len());
             let start = match block.start {
@@ -182,9 +185,9 @@ impl Runner<'_> {
                 Start::Output => kernels::Start::Output,
                 Start::Rows(rows) => kernels::Start::Rows(self.buffers.read(rows)),
             };
-            kernels::Block { terms, start, output: self.buffers.write(block.output) }
-        });
-        self.cpu.products(&mut blocks.collect::<SmallVec<[_; 4]>>());
+            resolved.push(kernels::Block { terms, start, output: self.buffers.write(block.output) });
+        }
+        self.cpu.products(&mut resolved);
         Ok(())
     }
 

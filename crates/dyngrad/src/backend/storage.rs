@@ -34,6 +34,12 @@ pub(super) struct Version {
     packs: Packs,
 }
 
+impl AsRef<[f32]> for Version {
+    fn as_ref(&self) -> &[f32] {
+        &self.values
+    }
+}
+
 impl Version {
     pub(super) fn values(&self) -> &[f32] {
         &self.values
@@ -113,6 +119,12 @@ impl Storage {
         let (mut values, scale) = self.to_unscaled()?;
         multiply(&mut values, scale);
         Ok(values)
+    }
+
+    /// The current values without a copy, unless a decay is pending. No update changes them.
+    pub(crate) fn shared(&self) -> Option<Arc<dyn AsRef<[f32]> + Send + Sync>> {
+        let versions = self.versions.read();
+        (versions.scale == 1.0).then(|| Arc::clone(&versions.current) as _)
     }
 
     pub(crate) fn read(&self, to: &mut [f32]) {

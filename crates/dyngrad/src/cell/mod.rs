@@ -10,6 +10,7 @@ use std::fmt;
 
 pub(crate) use replay::Instances;
 pub(crate) use variadic::VariadicCell;
+pub use variadic::{Body, Compiler};
 
 use crate::graph::{Expr, Exprs};
 

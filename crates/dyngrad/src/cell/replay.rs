@@ -150,6 +150,7 @@ impl Instance {
         index
     }
 
+    #[inline]
     fn call(&mut self, tape: &mut Tape, args: &[NodeId], rows: Option<usize>) -> Result<Nodes> {
         let template = &*self.template;
         let rows = rows.unwrap_or(ROWS);
@@ -165,11 +166,14 @@ impl Instance {
         }
         template.per_call.iter().try_for_each(|&id| replay(id, tape))?;
         tape.random.next_ordinal += template.draws;
-        Ok(template.results.iter().map(|&result| self.nodes[result]).collect())
+        let mut results = Nodes::new();
+        template.results.iter().for_each(|&result| results.push(self.nodes[result]));
+        Ok(results)
     }
 }
 
 /// Records one call of an instance, and returns its results.
+#[inline]
 pub(super) fn call(tape: &mut Tape, instance: usize, args: &[NodeId], rows: Option<usize>) -> Result<Nodes> {
     let mut instances = std::mem::take(&mut tape.cells.instances);
     let results = instances[instance].call(tape, args, rows);
@@ -204,7 +208,8 @@ fn record(
         (Action::Part, _) => ops::part(tape, source(), item.sources[0].column, shape),
         (Action::Plain(primitive, details), Some(signature)) => {
             let size = tape.size(shape)?;
-            let args: SmallVec<[NodeId; 8]> = item.sources.iter().map(|source| nodes[source.item]).collect();
+            let mut args = Nodes::new();
+            item.sources.iter().for_each(|source| args.push(nodes[source.item]));
             if !details.is_empty() && matches!(primitive.role(), Role::Random) {
                 let mut details = SmallVec::<[u32; 4]>::from_slice(details);
                 ops::shift_ordinal(&mut details, tape.random.next_ordinal);

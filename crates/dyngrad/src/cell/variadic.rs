@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::replay::{self, Instance, Template};
 use super::trace::{ROWS, Trace};
 use super::{fusion, products};
+use crate::graph::hosted::Handle;
 use crate::graph::{Expr, Exprs, Graph, Kind, NodeId, Tape};
 use crate::ops::address_words;
 use crate::shape::Shape;
@@ -26,9 +27,38 @@ type Templates = Mutex<FxHashMap<Key, Option<Arc<Template>>>>;
 #[derive(Clone)]
 pub(crate) struct VariadicCell {
     function: Arc<Function>,
+    compiler: Compiler,
+}
+
+/// A cell without its function: what has been compiled so far.
+#[derive(Clone, Default)]
+pub struct Compiler {
     /// By position. Arguments past its end are state.
     state: SmallVec<[bool; 8]>,
     templates: Arc<Templates>,
+}
+
+/// A cell's function.
+pub trait Body {
+    /// Calls it.
+    fn call<'g>(&mut self, graph: &'g Graph, args: &[Option<Expr<'g>>]) -> Exprs<'g>;
+
+    /// Calls it in a graph that it may keep, and passes that and the results to `finish`.
+    fn trace<T>(
+        &mut self,
+        tracer: Graph,
+        args: &[Option<Handle>],
+        finish: impl FnOnce(&Graph, &[Expr<'_>]) -> Option<T>,
+    ) -> Option<T> {
+        let args: Vec<_> = args.iter().map(|arg| arg.map(|handle| handle.within(&tracer))).collect();
+        finish(&tracer, &self.call(&tracer, &args))
+    }
+}
+
+impl Body for &Function {
+    fn call<'g>(&mut self, graph: &'g Graph, args: &[Option<Expr<'g>>]) -> Exprs<'g> {
+        self(graph, args)
+    }
 }
 
 struct Call {
@@ -43,30 +73,43 @@ impl VariadicCell {
     pub(crate) fn new(
         function: impl for<'t> Fn(&'t Graph, &[Option<Expr<'t>>]) -> Exprs<'t> + Send + Sync + 'static,
     ) -> Self {
-        Self { function: Arc::new(function), state: SmallVec::new(), templates: Arc::default() }
+        Self { function: Arc::new(function), compiler: Compiler::default() }
     }
 
     pub(crate) fn with_state(self, state: &[bool]) -> Self {
-        Self { state: state.into(), templates: Arc::default(), ..self }
+        Self { compiler: Compiler::new(state), ..self }
     }
 
     #[track_caller]
     pub(crate) fn call<'g>(&self, graph: &'g Graph, args: &[Option<Expr<'g>>]) -> Exprs<'g> {
+        self.compiler.call(graph, args, &mut &*self.function)
+    }
+}
+
+impl Compiler {
+    /// `state` says which arguments are results of earlier calls.
+    pub fn new(state: &[bool]) -> Self {
+        Self { state: state.into(), templates: Arc::default() }
+    }
+
+    /// Records what `body` would, which must be the same function each time.
+    #[track_caller]
+    pub fn call<'g>(&self, graph: &'g Graph, args: &[Option<Expr<'g>>], body: &mut impl Body) -> Exprs<'g> {
         let mut call = Call { key: Key::new(), args: SmallVec::new(), rows: None };
         if self.describe(graph, args, &mut call).is_none() {
-            return (self.function)(graph, args);
+            return body.call(graph, args);
         }
         let known = graph.workspace().tape.cells.find(&call.key);
         let instance = match known {
             Some(instance) => instance,
-            None => match self.template(graph, args, &call) {
+            None => match self.template(graph, args, &call, body) {
                 Ok(template) => {
                     Instance::add(&mut graph.workspace().tape, &call.key, template, self.templates.clone())
                 }
                 Err(results) => return results,
             },
         };
-        let Some(instance) = instance else { return (self.function)(graph, args) };
+        let Some(instance) = instance else { return body.call(graph, args) };
         graph
             .record_list("cell", |recorder| replay::call(recorder.tape(), instance, &call.args, call.rows))
             .unwrap_or_else(|failed| Exprs::from_elem(failed, graph.workspace().tape.cells.results(instance)))
@@ -110,6 +153,7 @@ impl VariadicCell {
         graph: &'g Graph,
         args: &[Option<Expr<'g>>],
         call: &Call,
+        body: &mut impl Body,
     ) -> Result<Option<Arc<Template>>, Exprs<'g>> {
         {
             let templates = self.templates.lock();
@@ -124,24 +168,32 @@ impl VariadicCell {
             let workspace = graph.workspace();
             (workspace.observed, workspace.tape.mark(), workspace.tape.random.next_ordinal)
         };
-        let results = (self.function)(graph, args);
+        let results = body.call(graph, args);
         let after = graph.workspace().observed;
         if after.failures != before.failures {
             return Err(results);
         }
         let looked = after.values != before.values || (call.rows.is_some() && after.shapes != before.shapes);
-        let template = if looked { None } else { self.compile(graph, args, call).map(Arc::new) };
+        let template = if looked { None } else { self.compile(graph, args, call, body).map(Arc::new) };
         self.templates.lock().insert(call.key.clone(), template.clone());
         if template.is_none() {
             return Err(results);
         }
         let tape = &mut graph.workspace().tape;
         tape.truncate(mark);
+        // A handle to one of those nodes must not come to mean a new one.
+        tape.generation = tape.generation.wrapping_add(1);
         tape.random.next_ordinal = ordinal;
         Ok(template)
     }
 
-    fn compile(&self, graph: &Graph, args: &[Option<Expr<'_>>], call: &Call) -> Option<Template> {
+    fn compile(
+        &self,
+        graph: &Graph,
+        args: &[Option<Expr<'_>>],
+        call: &Call,
+        body: &mut impl Body,
+    ) -> Option<Template> {
         let tracer = graph.blank_like();
         let (mut placeholders, mut state) = (vec![None; args.len()], Vec::new());
         for (position, &node) in (0..args.len()).filter(|&position| args[position].is_some()).zip(&call.args)
@@ -151,15 +203,14 @@ impl VariadicCell {
                 shape[0] = ROWS;
             }
             let stand_in = tracer.record("cell", |recorder| placeholder(recorder.tape(), &shape));
-            tracer.node_of(stand_in)?;
-            placeholders[position] = Some(stand_in);
+            placeholders[position] = Some(Handle::of(stand_in).ok()?);
             state.push(self.state.get(position) != Some(&false));
         }
-        let results =
-            (self.function)(&tracer, &placeholders).into_iter().map(|result| tracer.node_of(result));
-        let results =
-            results.collect::<Option<Vec<_>>>().filter(|_| tracer.workspace().observed.failures == 0)?;
-        let mut trace = Trace::new(&tracer.into_tape(), &results, &state, call.rows.is_some())?;
+        let mut trace = body.trace(tracer, &placeholders, |tracer, results| {
+            let results: Option<Vec<_>> = results.iter().map(|&result| tracer.node_of(result)).collect();
+            let results = results.filter(|_| tracer.workspace().observed.failures == 0)?;
+            Trace::new(&tracer.take_tape(), &results, &state, call.rows.is_some())
+        })?;
         products::merge(&mut trace);
         fusion::fuse(&mut trace);
         Some(Template::new(trace))

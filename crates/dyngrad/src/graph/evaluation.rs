@@ -70,7 +70,7 @@ impl Evaluation {
             }
         });
         tape.unfuse();
-        if !tape.training {
+        if !tape.differentiable {
             return Ok(());
         }
         self.plan.clear();

@@ -108,7 +108,7 @@ impl<'g> Expr<'g> {
     pub fn backward(self) -> Result<()> {
         self.graph.run("backward", |workspace| {
             let loss = self.single_element(workspace)?;
-            if !workspace.tape.training {
+            if !workspace.tape.differentiable {
                 fail!(Usage, "the graph was made for inference, so it has no gradients");
             }
             workspace.evaluate(self.graph.device(), Some(loss))?;

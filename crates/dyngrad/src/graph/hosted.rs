@@ -16,6 +16,21 @@ pub struct Handle {
     generation: u32,
 }
 
+impl Handle {
+    /// The handle of `expr`, or the error that it carries.
+    #[inline]
+    pub fn of(expr: Expr<'_>) -> Result<Self> {
+        let (index, generation) = expr.graph().sound(expr)?.handle();
+        Ok(Self { index, generation })
+    }
+
+    /// The expression again, given the graph that it came from.
+    #[inline]
+    pub fn within(self, graph: &Graph) -> Expr<'_> {
+        Expr::new(graph, self.index, self.generation)
+    }
+}
+
 /// A training graph in which a read computes no node that was made after the one read.
 #[derive(Debug)]
 pub struct HostedGraph(Graph);
@@ -38,8 +53,8 @@ impl HostedGraph {
 
     /// The expression for a handle of this graph.
     #[inline]
-    pub fn expr(&self, Handle { index, generation }: Handle) -> Expr<'_> {
-        Expr::new(&self.0, index, generation)
+    pub fn expr(&self, handle: Handle) -> Expr<'_> {
+        handle.within(&self.0)
     }
 
     /// A handle for `expr`, or the error that it carries. If it is no later than `previous`, it first gets a
@@ -68,6 +83,21 @@ impl HostedGraph {
             workspace.tape.truncate(mark);
             workspace.failures.truncate(failures);
             workspace.tape.random.next_ordinal = ordinal;
+        })
+    }
+
+    /// Gives an input, lookup or selection the data or indices of the like one that `build` records.
+    /// [`Graph::invalidate`] must follow.
+    pub fn overwrite<'g>(&'g self, node: Handle, build: impl FnOnce() -> Result<Expr<'g>>) -> Result<()> {
+        let mark = self.workspace().tape.mark();
+        let new = self.atomically(|| self.sound(build()?))?;
+        self.with_recorder(|recorder| {
+            let nodes = recorder.resolve(self.expr(node)).and_then(|old| Ok([old, recorder.resolve(new)?]));
+            let tape = recorder.tape();
+            let outcome =
+                nodes.and_then(|[old, new]| tape.overwrite(tape[old].home.base, tape[new].home.base));
+            tape.truncate(mark);
+            outcome
         })
     }
 

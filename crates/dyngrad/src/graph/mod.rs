@@ -106,11 +106,15 @@ impl Graph {
 
     fn with_workspace(device: &Device, mut workspace: Workspace, training: bool, random: Randomness) -> Self {
         (workspace.tape.training, workspace.tape.random, workspace.seeds) = (training, random, None);
+        workspace.tape.differentiable = training;
         Self { device: device.clone(), workspace: RefCell::new(workspace) }
     }
 
-    pub(crate) fn into_tape(self) -> Tape {
-        std::mem::take(&mut self.workspace().tape)
+    pub(crate) fn take_tape(&self) -> Tape {
+        let tape = &mut self.workspace().tape;
+        let taken = std::mem::take(tape);
+        tape.generation = taken.generation.wrapping_add(1);
+        taken
     }
 
     /// Whether the graph was made for training.

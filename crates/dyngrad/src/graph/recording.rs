@@ -134,6 +134,18 @@ impl Graph {
         built.map_err(|error| self.failed(workspace, mark, error, call))
     }
 
+    /// Whether what `build` records is sound. Nothing of it is kept.
+    pub(crate) fn rehearse<'g>(
+        &'g self,
+        operation: &'static str,
+        build: impl FnOnce() -> Expr<'g>,
+    ) -> Result<()> {
+        let mark = self.workspace().tape.mark();
+        _ = self.sound(self.compose(operation, || Ok(build())))?;
+        self.workspace().tape.truncate(mark);
+        Ok(())
+    }
+
     /// The expression if it is usable in this graph, and else why not.
     #[inline]
     pub(crate) fn sound<'g>(&self, expr: Expr<'g>) -> Result<Expr<'g>> {

@@ -143,6 +143,8 @@ pub(crate) struct Tape {
     pub signatures: Signatures,
     pub cells: Instances,
     pub training: bool,
+    /// Whether what gradients need is kept.
+    pub differentiable: bool,
     pub random: Randomness,
     /// In a hosted graph, each random node that has been computed has a seed of its own. They are in order.
     pub(super) own_seeds: Vec<(NodeId, u64)>,
@@ -156,6 +158,8 @@ struct Slot {
     index: u32,
     /// The nodes for the parameter's value and for its table, each with the stretch it was made in.
     nodes: [Option<(NodeId, u64)>; 2],
+    /// A lookup of one entry, with its stretch. The next ones differ from it only in the entry.
+    lookup: Option<(NodeId, u64)>,
 }
 
 impl Index<NodeId> for Tape {
@@ -368,12 +372,29 @@ impl Tape {
         self.slot(parameter).nodes[usize::from(as_table)] = Some((node, self.stretch));
     }
 
+    /// Records a lookup of one entry by copying an earlier one, or else by calling `first`.
+    #[inline]
+    pub(crate) fn push_entry(
+        &mut self,
+        table: &Parameter,
+        entry: u32,
+        first: impl FnOnce(&mut Self) -> Result<NodeId>,
+    ) -> Result<NodeId> {
+        let stretch = self.stretch;
+        match self.slot(table).lookup {
+            Some((like, made_in)) if made_in == stretch => {
+                self.push(self[like].kind, self.size_of(like), &[self.args(like)[0]], &[entry])
+            }
+            _ => first(self).inspect(|&node| self.slot(table).lookup = Some((node, stretch))),
+        }
+    }
+
     #[inline]
     fn slot(&mut self, parameter: &Parameter) -> &mut Slot {
         self.slots.entry((parameter.id(), self.holds_constant)).or_insert_with(|| {
             self.parameters.push(parameter.clone());
             self.is_constant.push(self.holds_constant);
-            Slot { index: self.parameters.len() as u32 - 1, nodes: [None; 2] }
+            Slot { index: self.parameters.len() as u32 - 1, nodes: [None; 2], lookup: None }
         })
     }
 
@@ -433,6 +454,24 @@ impl Tape {
         }
     }
 
+    /// Gives `to` the data or the details of `from`, if that is a node of the same kind and size.
+    pub(super) fn overwrite(&mut self, to: NodeId, from: NodeId) -> Result<()> {
+        let (old, new) = (self[to], self[from]);
+        match (old.kind, new.kind) {
+            (Kind::Input(to), Kind::Input(from)) if old.len() == new.len() => {
+                self.inputs.copy_within(from as usize..(from + new.len()) as usize, to as usize);
+            }
+            (Kind::Computed(_), Kind::Computed(_))
+                if (old.arity, old.details) == (new.arity, new.details) =>
+            {
+                let [to, from] = [old, new].map(|node| (node.first_word + node.arity) as usize);
+                self.words.copy_within(from..from + new.details as usize, to);
+            }
+            _ => fail!(Usage, "the new contents do not fit the node"),
+        }
+        Ok(())
+    }
+
     pub(crate) fn own_seed(&self, node: NodeId) -> Option<u64> {
         self.own_seeds.binary_search_by_key(&node, |&(node, _)| node).ok().map(|at| self.own_seeds[at].1)
     }
@@ -471,6 +510,6 @@ impl Tape {
         self.own_seeds.clear();
         self.holds_constant = false;
         self.cells.clear();
-        self.signatures.trim(0);
+        self.signatures.clear();
     }
 }

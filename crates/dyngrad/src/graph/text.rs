@@ -24,6 +24,12 @@ impl Graph {
         dot + "}\n"
     }
 
+    /// Each node's equation, and its arguments.
+    pub(crate) fn outline(&self) -> Vec<(String, Vec<NodeId>)> {
+        let tape = &self.observe().tape;
+        (0..tape.len()).map(|node| (equation(tape, node), tape.as_recorded(node).1.to_vec())).collect()
+    }
+
     /// Lists every node with the start of its value and, after a backward pass, of its gradient.
     ///
     /// Each is checked in full: it is `valid`, or `invalid` with the number of NaNs and infinities. The

@@ -4,6 +4,7 @@ mod atomic;
 pub mod dynet;
 mod lines;
 mod tensors;
+mod vocabulary;
 mod weights;
 mod word_vectors;
 
@@ -11,10 +12,11 @@ use std::path::Path;
 
 pub use atomic::write_atomically;
 pub(crate) use tensors::{Floats, Format, TensorReader, TensorWriter};
+pub use vocabulary::Vocabulary;
 pub(crate) use weights::{Staged, TRAINER_PREFIX};
 pub use word_vectors::WordVectors;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 
 /// The result of work on a file, whose error does not name the file yet.
 pub(crate) type Attempt<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -25,6 +27,8 @@ pub(crate) fn with_file<T>(
     path: &Path,
     work: impl FnOnce(&Path) -> Attempt<T>,
 ) -> Result<T> {
-    work(path)
-        .map_err(|cause| Error::new(ErrorKind::File, format!("{operation}: {}: {cause}", path.display())))
+    work(path).map_err(|cause| {
+        let io = cause.downcast_ref().map(std::io::Error::kind);
+        Error::of_file(format!("{operation}: {}: {cause}", path.display()), io)
+    })
 }

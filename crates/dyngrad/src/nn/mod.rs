@@ -13,7 +13,7 @@ mod norm;
 mod or_zero;
 mod rnn;
 mod softmax;
-mod state;
+pub(crate) mod state;
 mod tree;
 mod tree_units;
 mod units;

@@ -216,15 +216,27 @@ impl Rnn {
         })
     }
 
+    #[inline]
+    pub(crate) fn layer_step<'g>(
+        &self,
+        layer: usize,
+        input: Expr<'g>,
+        [h, c]: [Option<Expr<'g>>; 2],
+    ) -> (Expr<'g>, Option<Expr<'g>>) {
+        let results =
+            self.layers[layer].cell.call(input.graph(), &[Some(input), None, None, None, None, h, c]);
+        (results[0], results.get(1).copied())
+    }
+
     fn or_failed<'g>(&self, outcome: Result<State<'g>, Expr<'g>>) -> State<'g> {
         outcome.unwrap_or_else(|failed| State::failed(failed, self.layers.len(), self.has_cells))
     }
 
-    fn owns(&self, Masks { owner: (lowest, rates), .. }: &Masks<'_>) -> bool {
+    fn owns(&self, Masks { owner: (lowest, rates), .. }: &Masks<Expr<'_>>) -> bool {
         Arc::ptr_eq(lowest, &self.layers[0].equations) && *rates == self.dropout
     }
 
-    fn masks<'g>(&self, graph: &'g Graph, rows: &[usize]) -> Result<Option<Rc<Masks<'g>>>> {
+    fn masks<'g>(&self, graph: &'g Graph, rows: &[usize]) -> Result<Option<Rc<Masks<Expr<'g>>>>> {
         if !graph.is_training() {
             return Ok(None);
         }

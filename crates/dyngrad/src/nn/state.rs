@@ -4,18 +4,32 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::or_zero::OrZero;
 use super::units::Equations;
 use crate::error::{Result, fail};
 use crate::graph::Exprs;
+use crate::graph::hosted::Handle;
 use crate::{Expr, Graph};
 
 /// A sequence's dropout masks.
-pub(super) struct Masks<'g> {
+#[derive(Clone)]
+pub(super) struct Masks<E> {
     /// The lowest layer of the network that drew them, and its rates. No other may use them.
     pub owner: (Arc<dyn Equations>, [f32; 3]),
     /// For each layer's input, its `h` and its `c`.
-    pub layers: Vec<[Option<Expr<'g>>; 3]>,
+    pub layers: Vec<[Option<E>; 3]>,
+}
+
+impl<E: Copy> Masks<E> {
+    fn map<F>(&self, convert: impl Fn(E) -> Result<F>) -> Result<Masks<F>> {
+        let layer = |masks: &[Option<E>; 3]| {
+            let [input, hidden, cell] = masks.map(|mask| mask.map(&convert).transpose());
+            Ok([input?, hidden?, cell?])
+        };
+        Ok(Masks { owner: self.owner.clone(), layers: self.layers.iter().map(layer).collect::<Result<_>>()? })
+    }
 }
 
 /// The state of an [`Rnn`](super::Rnn) after a step, or of a [`TreeLstm`](super::TreeLstm) at a node: each
@@ -30,7 +44,7 @@ pub struct State<'g> {
     parts: Option<Rc<[Expr<'g>]>>,
     first_cell: usize,
     /// They are drawn once, and every later state of the sequence shares them.
-    pub(super) masks: Option<Rc<Masks<'g>>>,
+    pub(super) masks: Option<Rc<Masks<Expr<'g>>>>,
 }
 
 impl<'g> State<'g> {
@@ -111,6 +125,30 @@ impl<'g> State<'g> {
     pub(super) fn failed(failed: Expr<'g>, layers: usize, has_cells: bool) -> Self {
         let all = vec![failed; layers];
         Self::new(failed.graph()).holding(&all, if has_cells { &all } else { &[] })
+    }
+}
+
+/// A [`State`] without its graph, for a front end that keeps handles.
+#[derive(Clone, Default)]
+pub struct HeldState {
+    parts: SmallVec<[Handle; 4]>,
+    first_cell: usize,
+    masks: Option<Masks<Handle>>,
+}
+
+impl HeldState {
+    /// The state's handles, or the error that it carries.
+    pub fn of(state: &State<'_>) -> Result<Self> {
+        let parts = state.hidden().iter().chain(state.cells()).map(|&part| Handle::of(part));
+        let masks = state.masks.as_ref().map(|masks| masks.map(Handle::of)).transpose()?;
+        Ok(Self { parts: parts.collect::<Result<_>>()?, first_cell: state.first_cell, masks })
+    }
+
+    /// The state again, given the graph that it came from.
+    pub fn within<'g>(&self, graph: &'g Graph) -> State<'g> {
+        let masks = self.masks.as_ref().and_then(|masks| masks.map(|mask| Ok(mask.within(graph))).ok());
+        let parts = Some(self.parts.iter().map(|part| part.within(graph)).collect());
+        State { graph, parts, first_cell: self.first_cell, masks: masks.map(Rc::new) }
     }
 }
 

@@ -196,12 +196,14 @@ impl Equations for GruLayer {
 pub struct Lstm {
     forget_bias: f32,
     layer_norm: bool,
+    /// Whether `W` and `U` are multiplied by masks that are not trained.
+    pub(crate) masked: bool,
 }
 
 impl Lstm {
     /// The unit with a forget bias of 1, and without layer normalisation.
     pub fn new() -> Self {
-        Self { forget_bias: 1.0, layer_norm: false }
+        Self { forget_bias: 1.0, layer_norm: false, masked: false }
     }
 
     /// Sets the constant that is added to the forget gate. It is not trained or saved.
@@ -232,6 +234,8 @@ struct LstmLayer {
     forget_bias: f32,
     /// For `h U`, `x W` and `c`.
     norms: Option<[LayerNorm; 3]>,
+    /// For `W` and `U`.
+    masks: Vec<Parameter>,
 }
 
 impl sealed::Build for Lstm {
@@ -242,6 +246,9 @@ impl sealed::Build for Lstm {
         const EPSILON: f32 = 1e-16;
         let width = units.saturating_mul(4);
         let gates = Gate::new(scope, [inputs, units, width], None)?;
+        let masks = [("input_mask", inputs), ("hidden_mask", units)].into_iter().filter(|_| self.masked);
+        let masks = masks.map(|(name, rows)| scope.add(name, &[rows, width], Init::Constant(1.0)));
+        let masks = masks.collect::<Result<_>>()?;
         let norm = |name, width| LayerNorm::new(scope, name, width).map(|norm| norm.with_epsilon(EPSILON));
         let norms = || -> Result<_> {
             Ok([norm("hidden_norm", width)?, norm("input_norm", width)?, norm("cell_norm", units)?])
@@ -250,6 +257,7 @@ impl sealed::Build for Lstm {
             gates,
             forget_bias: self.forget_bias,
             norms: self.layer_norm.then(norms).transpose()?,
+            masks,
         }))
     }
 }
@@ -257,12 +265,16 @@ impl sealed::Build for Lstm {
 impl Equations for LstmLayer {
     fn apply<'g>(&self, step: &Step<'g>) -> Exprs<'g> {
         let Gate { input, hidden, bias, .. } = &self.gates;
+        let weight = |at: usize| {
+            let whole = step.weight([input, hidden][at]);
+            self.masks.get(at).map_or(whole, |mask| whole * step.x.graph().parameter(mask).stop_gradient())
+        };
         let gates = match &self.norms {
-            None => step.gate(&self.gates),
+            None => step.x.affine(weight(0), step.weight(bias)) + step.h_for_gates.matmul(weight(1)),
             Some([of_hidden, of_input, _]) => {
-                of_input.apply(step.x.matmul(step.weight(input)))
+                of_input.apply(step.x.matmul(weight(0)))
                     + step.weight(bias)
-                    + step.h_for_gates.matmul(step.weight(hidden)).map(|product| of_hidden.apply(product))
+                    + step.h_for_gates.matmul(weight(1)).map(|product| of_hidden.apply(product))
             }
         };
         let [i, f, o, g] = gates.chunks();

@@ -25,7 +25,7 @@ impl Primitive for EdgeSoftmax {
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        let scores = planner.read(&Region::arguments(planner.tape, batch, 0), self.width);
+        let scores = planner.read_arguments(batch, 0, self.width);
         let to = Target { rows: planner.results(batch, self.width), write: Write::Set };
         let step = step(planner, batch, &[scores], to);
         planner.push(step);

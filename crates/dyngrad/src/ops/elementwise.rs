@@ -101,8 +101,10 @@ impl Primitive for Map {
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        let read = |read: &Read| Some(planner.read(&read.source.regions(planner.tape, batch), read.width));
-        let reads: SmallVec<[_; 4]> = self.reads.iter().map(read).collect();
+        let mut reads = SmallVec::<[_; 4]>::new();
+        for read in &self.reads {
+            reads.push(Some(read.source.read(planner, batch, read.width)));
+        }
         let results = self.split(planner.results(batch, self.node_width()));
         let inputs = Span::of(&mut planner.plan.inputs, self.operand_rows(&reads));
         let outputs =

@@ -24,6 +24,16 @@ pub struct IndexList {
 }
 
 impl IndexList {
+    /// `values` must have an index for each position in `shape`.
+    pub fn new(values: SmallVec<[usize; 4]>, shape: &[usize]) -> Self {
+        assert_eq!(values.len(), shape.iter().product::<usize>());
+        Self { values, shape: shape.into() }
+    }
+
+    pub(crate) fn into_values(self) -> Vec<usize> {
+        self.values.into_vec()
+    }
+
     /// Whether there is an index for each position in `shape`, either in that shape or as a flat list.
     pub(super) fn has_one_for_each(&self, shape: &[usize]) -> bool {
         self.values.len() == shape.iter().product::<usize>()
@@ -54,6 +64,17 @@ impl IndexList {
 }
 
 impl Graph {
+    /// The indices in an input, or `None` for a value that must be computed first.
+    pub(crate) fn input_indices(&self, expr: Expr<'_>) -> Result<Option<IndexList>> {
+        self.with_recorder(|recorder| {
+            recorder.forbid_tracing();
+            let node = recorder.resolve(expr)?;
+            let tape = recorder.tape();
+            let is_input = matches!(tape[tape[node].home.base].kind, Kind::Input(_));
+            is_input.then(|| sealed::ToIndices::to_index_list(expr, recorder)).transpose()
+        })
+    }
+
     /// A class for each row of an array of `shape`, for use within a composed operation.
     pub(crate) fn labels_for(
         &self,
@@ -72,6 +93,13 @@ mod sealed {
 
     pub trait ToIndices {
         fn to_index_list(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList>;
+    }
+
+    impl ToIndices for IndexList {
+        #[inline]
+        fn to_index_list(self, _: &mut Recorder<'_, '_>) -> Result<IndexList> {
+            Ok(self)
+        }
     }
 
     impl ToIndices for usize {

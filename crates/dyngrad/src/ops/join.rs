@@ -36,7 +36,7 @@ impl Primitive for JoinColumns {
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
         for (arg, to) in self.parts(planner.results(batch, self.width())).enumerate() {
-            let from = planner.read(&Region::arguments(planner.tape, batch, arg), to.width);
+            let from = planner.read_arguments(batch, arg, to.width);
             planner.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
         }
     }
@@ -168,8 +168,13 @@ pub(super) fn copy_entries(
     GatherRows::record(tape, size, &[node], &[&[TAKE, axis], indices].concat())
 }
 
+#[inline]
 pub(super) fn resolve_all(recorder: &Recorder<'_, '_>, exprs: &[Expr<'_>]) -> Result<Nodes> {
-    exprs.iter().map(|&expr| recorder.resolve(expr)).collect()
+    let mut nodes = Nodes::with_capacity(exprs.len());
+    for &expr in exprs {
+        nodes.push(recorder.resolve(expr)?);
+    }
+    Ok(nodes)
 }
 
 /// The shape of every one of `nodes`, which are called `noun`s.
@@ -200,8 +205,9 @@ fn concatenate(tape: &mut Tape, parts: &[NodeId], axis: isize) -> Result<NodeId>
     if axis + 1 < shape.len() {
         return GatherRows::record(tape, size, parts, &[INTERLEAVE, axis as u32]);
     }
-    let widths = parts.iter().map(|&part| tape[part].width);
-    let key: SmallVec<[u32; 8]> = [Family::JoinColumns as u32].into_iter().chain(widths).collect();
+    let mut key = SmallVec::<[u32; 8]>::new();
+    key.push(Family::JoinColumns as u32);
+    parts.iter().for_each(|&part| key.push(tape[part].width));
     let signature = tape.signatures.intern(&key, || JoinColumns { widths: key[1..].to_vec() });
     tape.push(Kind::Computed(signature), size, parts, &[])
 }

@@ -35,7 +35,7 @@ fn gradient_rules(function: LaneFunction) -> &'static [(LaneFunction, [Part; 2])
         Correlate => &[(Correlate, [Gradient, Arg(1)]), (Convolve, [Arg(0), Gradient])],
         Inverse => &[(InverseGradient, [Part::Result, Gradient])],
         LogDeterminant => &[(LogDeterminantGradient, [Arg(0), Gradient])],
-        Largest | Smallest | Peak | SparsemaxSupport | AtBound => &[],
+        Largest | Smallest | Peak | SparsemaxSupport | AtBound | DeterminantSign => &[],
         Scatter | ReverseCumsum | InverseGradient | LogDeterminantGradient => {
             unreachable!("{function:?} is used only by gradients")
         }
@@ -99,6 +99,7 @@ impl Primitive for Lanes {
             LaneFunction::AtBound => "at_bound",
             LaneFunction::Inverse | LaneFunction::InverseGradient => "inverse",
             LaneFunction::LogDeterminant | LaneFunction::LogDeterminantGradient => "log_abs_det",
+            LaneFunction::DeterminantSign => "determinant_sign",
         }
     }
 

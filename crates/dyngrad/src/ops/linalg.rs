@@ -93,6 +93,14 @@ impl Expr<'_> {
         })
     }
 
+    /// [`log_abs_det`](Self::log_abs_det), but NaN where the determinant is negative.
+    pub(crate) fn log_det(self) -> Self {
+        self.graph().compose("log_det", || {
+            let sign = self.matrices_as_rows()?.map_lanes(LaneFunction::DeterminantSign, None, -1, |_| Ok(1));
+            Ok(self.log_abs_det() + sign.squeeze(-1).ln())
+        })
+    }
+
     fn matrices_as_rows(self) -> Result<Self> {
         match &self.dimensions()?[..] {
             [stack @ .., rows, columns] if rows == columns => {

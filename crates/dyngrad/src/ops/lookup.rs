@@ -1,10 +1,11 @@
 //! Entries of a parameter, with a gradient that touches only those entries.
 
-use super::{Family, Indices, Needs, Primitive, address_words};
-use crate::error::fail;
+use super::{Family, IndexList, Indices, Needs, Primitive, address_words};
+use crate::error::{Result, fail};
 use crate::graph::{Expr, Graph, Kind, NodeId, Tape};
 use crate::params::Parameter;
 use crate::plan::{Backward, Planner, Purpose, Region, Regions, Step};
+use crate::shape::Shape;
 
 /// A node's argument is the table, and its details are the entries.
 struct Lookup {
@@ -58,29 +59,35 @@ impl Graph {
     /// Entries of a table, such as word vectors: NumPy's `table[indices]`.
     ///
     /// From a table of `[entries, width]`, one index gives `[width]` and `n` give `[n, width]`.
+    #[inline]
     #[track_caller]
     pub fn lookup(&self, table: &Parameter, indices: impl Indices) -> Expr<'_> {
         self.record("lookup", |recorder| {
-            let (name, mut indices) = (table.name(), indices.to_index_list(recorder)?);
-            let Some((&count, entry)) = table.shape().split_first() else {
-                fail!(Shape, "table {name:?} is a scalar; expected an axis of entries");
-            };
-            let entries = match indices.below(count) {
-                Ok(entries) => entries,
-                Err(index) => {
-                    fail!(Index, "index {index} is out of range for table {name:?} of {:?}", table.shape())
+            let indices = indices.to_index_list(recorder)?;
+            match (&indices.values[..], &indices.shape[..], table.shape()) {
+                (&[index], [], &[count, ..]) if index < count => {
+                    recorder.tape().push_entry(table, index as u32, |tape| lookup(tape, table, &indices))
                 }
-            };
-            let tape = recorder.tape();
-            let source = tape.parameter(table, true)?;
-            indices.shape.extend_from_slice(entry);
-            let size = tape.size(&indices.shape)?;
-            let (entry_len, [low, high]) =
-                (entry.iter().product::<usize>() as u32, address_words(table.id()));
-            // A constant lookup must not become the twin of one that is trained.
-            let key = [Family::Lookup as u32, entry_len, low, high, u32::from(tape.holds_constant)];
-            let signature = tape.signatures.intern(&key, || Lookup { entry_len });
-            tape.push(Kind::Computed(signature), size, &[source], &entries)
+                _ => lookup(recorder.tape(), table, &indices),
+            }
         })
     }
+}
+
+fn lookup(tape: &mut Tape, table: &Parameter, indices: &IndexList) -> Result<NodeId> {
+    let name = table.name();
+    let Some((&count, entry)) = table.shape().split_first() else {
+        fail!(Shape, "table {name:?} is a scalar; expected an axis of entries");
+    };
+    let entries = match indices.below(count) {
+        Ok(entries) => entries,
+        Err(index) => fail!(Index, "index {index} is out of range for table {name:?} of {:?}", table.shape()),
+    };
+    let source = tape.parameter(table, true)?;
+    let size = tape.size(&indices.shape.iter().chain(entry).copied().collect::<Shape>())?;
+    let (entry_len, [low, high]) = (entry.iter().product::<usize>() as u32, address_words(table.id()));
+    // A constant lookup must not become the twin of one that is trained.
+    let key = [Family::Lookup as u32, entry_len, low, high, u32::from(tape.holds_constant)];
+    let signature = tape.signatures.intern(&key, || Lookup { entry_len });
+    tape.push(Kind::Computed(signature), size, &[source], &entries)
 }

@@ -38,8 +38,8 @@ pub(crate) use custom::CustomCalls;
 pub use custom::{ArrayView, CustomError, CustomOperation};
 pub(crate) use elementwise::{Map, MapOperand};
 pub(crate) use formula::{Formula, Operation};
-pub use indices::Indices;
 pub(crate) use indices::as_index;
+pub use indices::{IndexList, Indices};
 pub use join::concat;
 pub use messages::{Messages, Reduce};
 pub(crate) use passing::check_rows;
@@ -50,7 +50,7 @@ pub use sparse::{SparseExpr, SparseMatrix};
 pub(crate) use view::{part, reshape, slice, view_source};
 
 use crate::graph::{NodeId, Tape};
-use crate::plan::{Backward, Planner, Region, Regions};
+use crate::plan::{Backward, Planner, Region, Regions, Rows};
 
 /// What nodes of one signature compute. It holds whatever they must share to make a batch.
 pub(crate) trait Primitive: Send + Sync {
@@ -93,6 +93,12 @@ impl Columns {
     /// A row of the argument for each row of each node.
     fn regions(self, tape: &Tape, batch: &[NodeId]) -> Regions {
         Region::broadcast(tape, batch, self.arg, self.first)
+    }
+
+    /// The values of those rows.
+    #[inline]
+    fn read(self, planner: &mut Planner<'_>, batch: &[NodeId], width: u32) -> Rows {
+        planner.read_broadcast(batch, self.arg, self.first, width)
     }
 }
 

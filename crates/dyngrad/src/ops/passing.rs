@@ -34,8 +34,7 @@ impl PassMessages {
     }
 
     fn operands(&self, planner: &mut Planner<'_>, batch: &[NodeId]) -> [Option<Rows>; 2] {
-        let mut read =
-            |arg| Some(planner.read(&Region::arguments(planner.tape, batch, arg), self.width(arg)));
+        let mut read = |arg| Some(planner.read_arguments(batch, arg, self.width(arg)));
         let first = read(0);
         [first, if self.arity == 1 { first } else { read(1) }]
     }

@@ -85,6 +85,9 @@ impl Product {
         batch: &[NodeId],
         identity: impl Fn(NodeId) -> I,
     ) -> (SmallVec<[NodeId; 16]>, SmallVec<[Group; 1]>) {
+        if let &[node] = batch {
+            return (smallvec![node], smallvec![Group { leader: node, first: 0, count: tape[node].rows }]);
+        }
         let terms = self.blocks.iter().flat_map(|block| &block.terms);
         let mut positions: SmallVec<[usize; 8]> = terms.map(|term| term.weights).collect();
         positions.dedup();
@@ -108,7 +111,7 @@ impl Product {
     }
 
     fn read_inputs(&self, planner: &mut Planner<'_>, batch: &[NodeId]) -> SmallVec<[Rows; 4]> {
-        self.inputs.iter().map(|&(input, width)| read(planner, batch, input, width)).collect()
+        self.inputs.iter().map(|&(input, width)| input.read(planner, batch, width)).collect()
     }
 
     /// Emits `input's gradient = Σ gradient · weightsᵀ` for every input at once.
@@ -144,10 +147,6 @@ impl Product {
     }
 }
 
-fn read(planner: &mut Planner<'_>, batch: &[NodeId], source: Columns, width: u32) -> Rows {
-    planner.read(&source.regions(planner.tape, batch), width)
-}
-
 impl Primitive for Product {
     fn name(&self, _: &[u32]) -> &'static str {
         if self.blocks.iter().all(|block| block.addends.is_empty()) { "matmul" } else { "affine" }
@@ -160,26 +159,26 @@ impl Primitive for Product {
         let results = planner.results(&batch, self.width());
         let mut blocks = SmallVec::<[Block; 4]>::new();
         for (block, output) in self.blocks_of(results) {
-            let start = block.addends.first().map(|&addend| read(planner, &batch, addend, block.width));
+            let start = block.addends.first().map(|&addend| addend.read(planner, &batch, block.width));
             for group in &groups {
-                let term = |term: &ProductTerm| Term {
-                    input: group.of(inputs[term.input]),
-                    weights: planner.weights(self.weights(tape, group.leader, term), false),
-                };
-                let terms: SmallVec<[Term; 4]> = block.terms.iter().map(term).collect();
+                let mut terms = SmallVec::<[Term; 4]>::new();
+                for term in &block.terms {
+                    let weights = planner.weights(self.weights(tape, group.leader, term), false);
+                    terms.push(Term { input: group.of(inputs[term.input]), weights });
+                }
                 let start = start.map_or(Start::Zero, |start| Start::Rows(group.of(start)));
                 blocks.push(Block {
-                    terms: Span::of(&mut planner.plan.terms, terms),
+                    terms: Span::of(&mut planner.plan.terms, terms.iter().copied()),
                     start,
                     output: group.of(output),
                 });
             }
         }
-        let blocks = Span::of(&mut planner.plan.blocks, blocks);
+        let blocks = Span::of(&mut planner.plan.blocks, blocks.iter().copied());
         planner.push(Step::Products { blocks });
         for (block, to) in self.blocks_of(results) {
             for &addend in block.addends.iter().skip(1) {
-                let from = read(planner, &batch, addend, block.width);
+                let from = addend.read(planner, &batch, block.width);
                 planner.push(Step::Copy { from, to, write: Write::Add, overlapping: false });
             }
         }

@@ -51,6 +51,7 @@ pub(crate) struct Signatures {
     ids: FxHashMap<Box<[u32]>, SignatureId>,
     primitives: Vec<Arc<dyn Primitive>>,
     traits: Vec<Traits>,
+    has_custom: bool,
 }
 
 /// What planning asks of every node.
@@ -126,9 +127,18 @@ impl Signatures {
             fusable: fusable.filter(|operation| operation.has_gradient()),
             is_fused: is(Family::Fused),
         });
+        self.has_custom |= is(Family::Custom);
         self.primitives.push(primitive);
         self.ids.insert(key.into(), id);
         id
+    }
+
+    /// For a tape without nodes. Signatures are kept for the next graph, unless they hold on to a user's operation.
+    pub(crate) fn clear(&mut self) {
+        if self.has_custom {
+            *self = Self::default();
+        }
+        self.trim(0);
     }
 
     /// Forgets all but the first `len` signatures if the others have piled up, and says whether it did.

@@ -35,7 +35,7 @@ impl Primitive for Normalise {
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        let scores = planner.read(&Region::arguments(planner.tape, batch, 0), self.width);
+        let scores = planner.read_arguments(batch, 0, self.width);
         let (labels, to) = (planner.details(batch), planner.results(batch, self.result_width()));
         planner.push(Step::Softmax { kind: self.kind, scores, labels, to });
     }

@@ -123,7 +123,7 @@ impl SparseMatrix {
 pub struct SparseExpr<'g> {
     pattern: Pattern,
     /// `[entries, 1]`
-    values: Expr<'g>,
+    pub(crate) values: Expr<'g>,
 }
 
 impl<'g> SparseExpr<'g> {
@@ -167,9 +167,13 @@ impl Graph {
     /// A sparse matrix as an input. Only its stored values are copied.
     #[track_caller]
     pub fn sparse(&self, matrix: &SparseMatrix) -> SparseExpr<'_> {
-        SparseExpr {
-            pattern: matrix.pattern.clone(),
-            values: self.input(&matrix.values, &[matrix.values.len(), 1]),
-        }
+        matrix.holding(self.input(&matrix.values, &[matrix.values.len(), 1]))
+    }
+}
+
+impl SparseMatrix {
+    /// The matrix with a column of other `values` for its entries.
+    pub(crate) fn holding<'g>(&self, values: Expr<'g>) -> SparseExpr<'g> {
+        SparseExpr { pattern: self.pattern.clone(), values }
     }
 }

@@ -91,7 +91,7 @@ impl Primitive for SumColumns {
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        let from = planner.read(&Region::arguments(planner.tape, batch, 0), self.width);
+        let from = planner.read_arguments(batch, 0, self.width);
         let to = planner.results(batch, 1);
         planner.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
     }

@@ -20,7 +20,7 @@ impl Primitive for Transpose {
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        let from = planner.read(&Region::arguments(planner.tape, batch, 0), self.width);
+        let from = planner.read_arguments(batch, 0, self.width);
         let to = Target { rows: planner.results(batch, self.height), write: Write::Set };
         planner.push(Step::Transpose { from, to });
     }

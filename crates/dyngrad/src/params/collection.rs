@@ -35,6 +35,8 @@ struct Root {
     device: Device,
     seed: u64,
     members: RwLock<Members>,
+    /// Only in a [gathered](Parameters::gathered) collection: its names for the members, by their ids.
+    aliases: Option<FxHashMap<usize, String>>,
 }
 
 #[derive(Default)]
@@ -47,9 +49,28 @@ impl Parameters {
     /// An empty collection. `seed` decides its initial values and the random draws of its trainers' graphs.
     pub fn new(device: &Device, seed: u64) -> Self {
         Self {
-            root: Arc::new(Root { device: device.clone(), seed, members: RwLock::default() }),
+            root: Arc::new(Root { device: device.clone(), seed, members: RwLock::default(), aliases: None }),
             prefix: String::new(),
         }
+    }
+
+    /// A collection of parameters that exist, under names of its own. Adding a parameter to it only finds
+    /// the member of that name, so a layer can be built around the members.
+    pub(crate) fn gathered(device: &Device, seed: u64, named: Vec<(String, Parameter)>) -> Result<Self> {
+        let (mut members, mut aliases) = (Members::default(), FxHashMap::default());
+        for (name, parameter) in named {
+            if members.by_name.contains_key(&name) {
+                fail!(Usage, "two parameters have the name {name:?}");
+            }
+            let known = aliases.get(&parameter.id()).map(|first| members.by_name[first]);
+            members.by_name.insert(name.clone(), known.unwrap_or(members.in_order.len()));
+            if known.is_none() {
+                aliases.insert(parameter.id(), name);
+                members.in_order.push(parameter);
+            }
+        }
+        let root = Root { device: device.clone(), seed, members: members.into(), aliases: Some(aliases) };
+        Ok(Self { root: Arc::new(root), prefix: String::new() })
     }
 
     /// The device that the collection was made for.
@@ -93,6 +114,15 @@ impl Parameters {
         }
         init.check(shape).map_err(about)?;
         let members = &mut *self.root.members.write();
+        if self.root.aliases.is_some() {
+            return match members.by_name.get(&name).map(|&index| &members.in_order[index]) {
+                Some(member) if member.shape() == shape => Ok(member.clone()),
+                Some(member) => {
+                    fail!(Shape, "parameter {name:?} is {:?}; expected {shape:?}", member.shape())
+                }
+                None => fail!(Usage, "there is no parameter {name:?}"),
+            };
+        }
         if members.by_name.contains_key(&name) {
             fail!(Usage, "parameter {name:?}: the collection already has that name");
         }
@@ -138,18 +168,23 @@ impl Parameters {
     /// The parameters in the scope, in the order they were added.
     pub fn iter(&self) -> impl Iterator<Item = Parameter> + use<> {
         let mut members = self.root.members.read().in_order.clone();
-        members.retain(|parameter| parameter.name().starts_with(&self.prefix));
+        members.retain(|parameter| self.full_name(parameter).starts_with(&self.prefix));
         members.into_iter()
     }
 
     pub(crate) fn contains(&self, parameter: &Parameter) -> bool {
-        let namesake = parameter.name().strip_prefix(&self.prefix).and_then(|name| self.get(name));
+        let namesake = self.full_name(parameter).strip_prefix(&self.prefix).and_then(|name| self.get(name));
         namesake.is_some_and(|member| member.id() == parameter.id())
     }
 
     /// A member's name within the scope.
-    pub(crate) fn local_name<'p>(&self, member: &'p Parameter) -> &'p str {
-        &member.name()[self.prefix.len()..]
+    pub(crate) fn local_name<'p>(&'p self, member: &'p Parameter) -> &'p str {
+        &self.full_name(member)[self.prefix.len()..]
+    }
+
+    pub(crate) fn full_name<'p>(&'p self, member: &'p Parameter) -> &'p str {
+        let alias = self.root.aliases.as_ref().and_then(|aliases| aliases.get(&member.id()));
+        alias.map_or(member.name(), String::as_str)
     }
 
     /// Freezes or thaws every parameter that the scope has now. See [`Parameter::set_frozen`].
@@ -173,11 +208,15 @@ impl Parameters {
     /// ```
     pub fn copy_from(&self, source: &Self) -> Result<()> {
         if let Some(extra) = source.iter().find(|member| self.get(source.local_name(member)).is_none()) {
-            fail!(Usage, "copy_from: the source's parameter {:?} has no counterpart", extra.name());
+            fail!(
+                Usage,
+                "copy_from: the source's parameter {:?} has no counterpart",
+                source.full_name(&extra)
+            );
         }
         let mut staged = Vec::new();
         for member in self.iter() {
-            let (name, shape) = (member.name(), member.shape());
+            let (name, shape) = (self.full_name(&member), member.shape());
             let Some(original) = source.get(self.local_name(&member)) else {
                 fail!(Usage, "copy_from: parameter {name:?} has no counterpart in the source");
             };

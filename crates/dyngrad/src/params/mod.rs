@@ -137,7 +137,11 @@ impl Parameter {
 
     /// Whether the parameter is frozen. A layer's running statistics always are.
     pub fn is_frozen(&self) -> bool {
-        self.0.kind == ParameterKind::Statistic || self.0.frozen.load(Ordering::Relaxed)
+        self.is_statistic() || self.0.frozen.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn is_statistic(&self) -> bool {
+        self.0.kind == ParameterKind::Statistic
     }
 
     /// Unique among the parameters that are alive.

@@ -4,8 +4,6 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
 use super::rows::RowsBuilder;
 use super::{Address, Plan, Region, Rows, Scheduler, Span, Step, Values, Weights};
 use crate::device::Tuning;
@@ -38,8 +36,32 @@ impl<'a> Planner<'a> {
 
     /// `width` columns of the values in `regions`.
     pub(crate) fn read(&mut self, regions: &[Region], width: u32) -> Rows {
+        self.read_each(regions.iter().copied(), width)
+    }
+
+    /// Reads [`Region::arguments`] without listing them.
+    pub(crate) fn read_arguments(&mut self, batch: &[NodeId], arg: usize, width: u32) -> Rows {
+        let tape = self.tape;
+        self.read_each(batch.iter().map(|&node| Region::whole(tape, tape.args(node)[arg])), width)
+    }
+
+    /// Reads [`Region::broadcast`]. Most steps of a recurrence have one node with one row, and need no list.
+    #[inline]
+    pub(crate) fn read_broadcast(&mut self, batch: &[NodeId], arg: usize, column: u32, width: u32) -> Rows {
+        let tape = self.tape;
+        match *batch {
+            [node] if tape[node].rows == 1 && width > 0 => {
+                let (first, stride) = self.place_of(tape.args(node)[arg]);
+                Rows::strided(first.plus(column), stride, 1, width)
+            }
+            _ => self.read(&Region::broadcast(tape, batch, arg, column), width),
+        }
+    }
+
+    #[inline]
+    fn read_each(&mut self, regions: impl Iterator<Item = Region>, width: u32) -> Rows {
         let mut rows = RowsBuilder::new(&mut self.plan.addresses, width);
-        for region in regions.iter().filter(|region| region.count > 0) {
+        for region in regions.filter(|region| region.count > 0) {
             let at = region.within(self.tape[region.node].home);
             rows.push(self.values.address(at), at.stride, region.count);
         }
@@ -47,7 +69,12 @@ impl<'a> Planner<'a> {
     }
 
     /// The values of computed nodes, cut into rows of `width`.
+    #[inline]
     pub(crate) fn results(&mut self, batch: &[NodeId], width: u32) -> Rows {
+        if let &[node] = batch {
+            let count = rows_of_width(self.tape, node, width);
+            return Rows::contiguous(self.values.addresses[node as usize], count, width);
+        }
         let mut rows = RowsBuilder::new(&mut self.plan.addresses, width);
         for &node in batch {
             rows.push(self.values.addresses[node as usize], width, rows_of_width(self.tape, node, width));
@@ -148,7 +175,9 @@ impl<'a> Planner<'a> {
 
     fn compute(&mut self, batch: usize) {
         let (tape, values) = (self.tape, &mut *self.values);
-        let mut nodes = SmallVec::<[NodeId; 16]>::from_slice(values.nodes(batch));
+        let mut nodes = std::mem::take(&mut values.distinct);
+        nodes.clear();
+        nodes.extend_from_slice(values.nodes(batch));
         tape.warm(&nodes, |base| values.addresses[base as usize].offset);
         values.find_twins(tape, &nodes);
         let stand_in = |values: &Values, node| values.first_twin(node).filter(|&first| first != node);
@@ -160,7 +189,7 @@ impl<'a> Planner<'a> {
         let memory = values.arena.allocate(len);
         values.batches[batch].memory = Some(memory);
         let mut next = memory.start;
-        nodes.retain(|&mut node| {
+        nodes.retain(|&node| {
             let twin = stand_in(values, node);
             values.addresses[node as usize] = twin.map_or(next, |first| values.addresses[first as usize]);
             next = next.plus(if twin.is_none() { tape[node].len() } else { 0 });
@@ -169,6 +198,7 @@ impl<'a> Planner<'a> {
         if memory.len > 0 {
             self.tape.primitive(nodes[0]).expect("batches hold computed nodes").forward(self, &nodes);
         }
+        self.values.distinct = nodes;
     }
 }
 

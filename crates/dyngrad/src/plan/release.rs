@@ -30,7 +30,8 @@ impl Values {
             let needs = tape.primitive(node).map(|primitive| primitive.needs());
             if let Some(batch) = own.map(|own| &mut self.batches[own]) {
                 batch.unread += 1;
-                batch.kept |= needs.is_some_and(|needs| !needs.repeatable || (tape.training && needs.result));
+                batch.kept |=
+                    needs.is_some_and(|needs| !needs.repeatable || (tape.differentiable && needs.result));
             }
             // Fusion reads past slices, which have had their reader all the same.
             for &arg in tape.as_recorded(node).1 {
@@ -40,7 +41,7 @@ impl Values {
             }
             for &arg in tape.args(node) {
                 let Some((source, reader)) = self.batch_under(tape, arg).zip(own) else { continue };
-                self.batches[source].kept |= tape.training && needs.is_some_and(|needs| needs.args);
+                self.batches[source].kept |= tape.differentiable && needs.is_some_and(|needs| needs.args);
                 self.batches[source].last_reader = reader.max(self.batches[source].last_reader);
                 if read.last() != Some(&source) {
                     read.push(source);

@@ -44,6 +44,8 @@ struct Task {
 struct Class {
     signature: SignatureId,
     recurrence: usize,
+    /// The last classes that this one was found to read. Most nodes read no others.
+    sources: [u32; 2],
     ready: Vec<u32>,
     held: Option<Depths>,
 }
@@ -117,7 +119,13 @@ impl Scheduler {
             };
             if self.class_of[signature as usize] == NONE {
                 self.class_of[signature as usize] = reads.add_node(()).index() as u32;
-                self.classes.push(Class { signature, recurrence: 0, ready: Vec::new(), held: None });
+                self.classes.push(Class {
+                    signature,
+                    recurrence: 0,
+                    sources: [NONE; 2],
+                    ready: Vec::new(),
+                    held: None,
+                });
             }
             let (task, class) = (self.tasks.len() as u32, self.class_of[signature as usize]);
             let mut waiting = 0;
@@ -131,8 +139,12 @@ impl Scheduler {
                 self.readers.push((task, source.first_reader));
                 source.first_reader = self.readers.len() as u32 - 1;
                 waiting += 1;
-                let [from, to] = [source.class, class].map(NodeIndex::from);
-                edges.entry((source.class, class)).or_insert_with(|| reads.add_edge(from, to, ()));
+                let known = &mut self.classes[class as usize].sources;
+                if !known.contains(&source.class) {
+                    *known = [source.class, known[0]];
+                    let [from, to] = [source.class, class].map(NodeIndex::from);
+                    edges.entry((source.class, class)).or_insert_with(|| reads.add_edge(from, to, ()));
+                }
             }
             self.tasks.push(Task { node, class, waiting, first_reader: NONE, depth: 0 });
             self.task_under.push(task);

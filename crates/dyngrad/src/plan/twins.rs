@@ -6,10 +6,12 @@
 
 use std::hash::{Hash, Hasher};
 
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::FxHasher;
 
 use super::Values;
 use crate::graph::{Kind, NodeId, Tape};
+
+const LARGEST_KEPT_TABLE: usize = 1024;
 
 impl Values {
     /// Pairs each node of `batch` with its first twin, if it has any.
@@ -17,7 +19,7 @@ impl Values {
         if batch.len() < 2 {
             return;
         }
-        let mut firsts = FxHashMap::default();
+        let mut firsts = std::mem::take(&mut self.firsts);
         for &node in batch {
             if !self.may_have_twins(tape, node) {
                 continue;
@@ -33,6 +35,11 @@ impl Values {
                 self.first_twins[node as usize] = Some(first);
                 self.first_twins[first as usize] = Some(first);
             }
+        }
+        // Emptying a table takes time in proportion to its capacity, which small batches must not pay.
+        if firsts.capacity() <= LARGEST_KEPT_TABLE {
+            firsts.clear();
+            self.firsts = firsts;
         }
     }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::arena::{Allocation, Arena};
 use super::release::Idle;
 use super::{Address, Rows};
@@ -33,6 +35,9 @@ pub(crate) struct Values {
     /// Where a computed node is in `order`.
     position_of: Vec<u32>,
     pub(super) first_twins: Vec<Option<NodeId>>,
+    /// Scratch space: the first node with each hash in a batch, and the batch without its later twins.
+    pub(super) firsts: FxHashMap<u64, NodeId>,
+    pub(super) distinct: Vec<NodeId>,
     /// Only as far as releases have been looked for.
     pub(super) has_reader: Vec<bool>,
     pub(super) batches: Vec<Batch>,

@@ -99,7 +99,7 @@ impl Schedule {
         (warmth * (floor + (1.0 - floor) * height)) as f32
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         if self.span.is_nan() || self.span <= 0.0 {
             fail!(Usage, "the schedule has {} steps; expected a positive number", self.span);
         }

@@ -160,9 +160,10 @@ impl Trainer {
         let location = Location::caller();
         let (frozen, trained): (Vec<_>, Vec<_>) = self.parameters.iter().partition(Parameter::is_frozen);
         frozen.iter().for_each(Parameter::clear_gradient);
+        let names = self.parameters.clone();
         self.step_only(
             &trained,
-            |position| trained[position].name().into(),
+            |position| names.full_name(&trained[position]).into(),
             Some(self.max_norm),
             self.weight_decay,
         )
@@ -172,6 +173,11 @@ impl Trainer {
     pub(super) fn optimizer_for(&self, parameter: &Parameter) -> Optimizer {
         let exception = self.exceptions.iter().rfind(|(other, _)| other.id() == parameter.id());
         exception.map_or(self.optimizer, |&(_, optimizer)| optimizer)
+    }
+
+    /// Refuses the settings that a step would refuse.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.updates(&[], Some(self.max_norm), self.weight_decay).map(drop)
     }
 
     /// Checks the settings, and gives each of `trained` its update before clipping.

@@ -1,6 +1,7 @@
-//! Other programs' files.
+//! Files of text.
 
 mod dynet;
+mod vocabulary;
 mod word_vectors;
 
 use std::io::Write;

@@ -1,5 +1,7 @@
 //! Runs a function over a forest or DAG, a level at a time.
 
+pub(crate) mod hosted;
+
 use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -116,23 +118,25 @@ impl Fold {
         widths: [usize; S],
         mut function: impl FnMut(&Level<'_, 'g, S>) -> [Expr<'g>; S],
     ) -> [Expr<'g>; S] {
-        let mut states = States { graph, widths, by_group: Vec::with_capacity(self.groups.len()) };
+        let mut by_group: Vec<[Expr<'g>; S]> = Vec::with_capacity(self.groups.len());
         for group in &self.groups {
-            let mut made = function(&Level { fold: self, group, states: &states });
-            for (position, (state, width)) in made.iter_mut().zip(widths).enumerate() {
-                let (given, expected) = (*state, [group.nodes.len(), width]);
-                *state = graph.compose("fold", || match graph.sound(given)?.dimensions()? {
-                    shape if shape[..] == expected => Ok(given),
-                    shape => {
-                        fail!(Shape, "part {position} of a level's state is {shape:?}; expected {expected:?}")
-                    }
-                });
-            }
-            states.by_group.push(made);
+            let states = States { graph, widths, of_group: &|group, part| by_group[group][part] };
+            let made = function(&Level { fold: self, group, states });
+            by_group.push(std::array::from_fn(|part| group.checked(graph, made[part], part, widths[part])));
         }
-        // A cell that folds would fix the rows that it picks.
-        graph.with_recorder(|recorder| recorder.forbid_tracing());
-        states.gather(self.places.iter().copied())
+        States { graph, widths, of_group: &|group, part| by_group[group][part] }.of_all_nodes(self)
+    }
+}
+
+impl Group {
+    /// One part of the nodes' states, if it has their number of rows and this width.
+    #[track_caller]
+    fn checked<'g>(&self, graph: &'g Graph, given: Expr<'g>, part: usize, width: usize) -> Expr<'g> {
+        let expected = [self.nodes.len(), width];
+        graph.compose("fold", || match graph.sound(given)?.dimensions()? {
+            shape if shape[..] == expected => Ok(given),
+            shape => fail!(Shape, "part {part} of a level's state is {shape:?}; expected {expected:?}"),
+        })
     }
 }
 
@@ -142,18 +146,27 @@ impl fmt::Debug for Fold {
     }
 }
 
-struct States<'g, const S: usize> {
+#[derive(Clone, Copy)]
+struct States<'a, 'g, const S: usize> {
     graph: &'g Graph,
     widths: [usize; S],
-    by_group: Vec<[Expr<'g>; S]>,
+    /// From a group's number and a part's.
+    of_group: &'a dyn Fn(usize, usize) -> Expr<'g>,
 }
 
-impl<'g, const S: usize> States<'g, S> {
+impl<'g, const S: usize> States<'_, 'g, S> {
+    #[track_caller]
+    fn of_all_nodes(&self, fold: &Fold) -> [Expr<'g>; S] {
+        // A cell that folds would fix the rows that it picks.
+        self.graph.with_recorder(|recorder| recorder.forbid_tracing());
+        self.gather(fold.places.iter().copied())
+    }
+
     #[track_caller]
     fn gather(&self, places: impl ExactSizeIterator<Item = [u32; 2]> + Clone) -> [Expr<'g>; S] {
         let rows = |part: usize| {
             self.graph.gather_rows(
-                |group| self.by_group[group as usize][part],
+                |group| (self.of_group)(group as usize, part),
                 places.clone(),
                 self.widths[part],
             )
@@ -168,7 +181,7 @@ impl<'g, const S: usize> States<'g, S> {
 pub struct Level<'a, 'g, const S: usize> {
     fold: &'a Fold,
     group: &'a Group,
-    states: &'a States<'g, S>,
+    states: States<'a, 'g, S>,
 }
 
 impl<'g, const S: usize> Level<'_, 'g, S> {
@@ -196,32 +209,42 @@ impl<'g, const S: usize> Level<'_, 'g, S> {
     /// The edges' rows, from `features` of the whole graph.
     #[track_caller]
     pub fn edge_rows(&self, features: Expr<'g>) -> Expr<'g> {
+        self.rows("edge_rows", features, Place::Edge, &self.edges())
+    }
+
+    fn edges(&self) -> Vec<u32> {
         let edges = self.fold.topology.incoming().edges();
-        self.rows(
-            "edge_rows",
-            features,
-            Place::Edge,
-            &self.positions().map(|at| edges[at]).collect::<Vec<_>>(),
-        )
+        self.positions().map(|at| edges[at]).collect()
     }
 
     /// The states of each node's `K` children, in order of edge id. Any other number of children is an
     /// error, except that leaves get zeros.
     #[track_caller]
     pub fn children<const K: usize>(&self) -> [[Expr<'g>; S]; K] {
+        match self.same_for_each_child(K) {
+            Some(states) => [states; K],
+            None => std::array::from_fn(|child| self.child(child)),
+        }
+    }
+
+    /// The zeros of leaves, or the failure of nodes without `count` children.
+    #[track_caller]
+    fn same_for_each_child(&self, count: usize) -> Option<[Expr<'g>; S]> {
         let (States { graph, widths, .. }, nodes) = (self.states, self.nodes());
         if !self.has_children() {
-            return [widths.map(|width| graph.zeros(&[nodes.len(), width])); K];
+            return Some(widths.map(|width| graph.zeros(&[nodes.len(), width])));
         }
-        if let Some(&node) = nodes.iter().find(|&&node| self.row(node).len() != K) {
-            let count = self.row(node).len();
-            return [[graph
-                .compose("children", || fail!(Shape, "node {node} has {count} children; expected {K}"));
-                S]; K];
-        }
-        std::array::from_fn(|child| {
-            self.states.gather(nodes.iter().map(|&node| self.place(self.row(node).start + child)))
-        })
+        let &node = nodes.iter().find(|&&node| self.row(node).len() != count)?;
+        let found = self.row(node).len();
+        Some(
+            [graph.compose("children", || fail!(Shape, "node {node} has {found} children; expected {count}"));
+                S],
+        )
+    }
+
+    #[track_caller]
+    fn child(&self, child: usize) -> [Expr<'g>; S] {
+        self.states.gather(self.nodes().iter().map(|&node| self.place(self.row(node).start + child)))
     }
 
     /// For any number of children: the state at the start of each edge, with a row for each edge.
