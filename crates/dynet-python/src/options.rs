@@ -1,0 +1,39 @@
+//! Start-up options, and the random stream.
+
+use dynet_compat::{Options, runtime};
+use pyo3::prelude::*;
+
+use super::add_functions;
+use super::arguments::loose;
+use super::errors::OrRaise;
+
+/// The memory, seed, weight decay, autobatch and profiling options.
+type Settings = (String, u32, f32, i32, i32);
+
+fn options((memory, seed, weight_decay, autobatch, profiling): Settings, shared_parameters: bool) -> Options {
+    Options { seed, memory, weight_decay, autobatch, profiling, shared_parameters }
+}
+
+/// The settings, after those of a command line have replaced them.
+#[pyfunction]
+fn _parse_options(settings: Settings, arguments: Vec<String>) -> PyResult<Settings> {
+    let mut own = options(settings, false);
+    own.extract(&arguments).or_raise("dynet")?;
+    Ok((own.memory, own.seed, own.weight_decay, own.autobatch, own.profiling))
+}
+
+#[pyfunction]
+fn _initialize(settings: Settings, shared_parameters: bool) -> PyResult<()> {
+    runtime::initialize(&mut options(settings, shared_parameters)).or_raise("init")
+}
+
+/// Starts the random stream again.
+#[pyfunction]
+fn reset_random_seed(#[pyo3(from_py_with = loose)] seed: u32) {
+    runtime::reset_stream(seed);
+}
+
+pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    add_functions!(module: _parse_options _initialize reset_random_seed);
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! `Tensor`: a value outside the graph.
+
+use pyo3::prelude::*;
+
+use super::arguments::loose;
+use super::arrays::{to_numpy, to_numpy_as};
+use super::errors::OrRaise;
+use super::threads::released;
+
+/// A copy of a value, from `tensor_value`. The results of its methods keep the axis `dim`, with `num` entries.
+#[pyclass(frozen, module = "_dynet")]
+pub(super) struct Tensor {
+    contents: dynet_compat::Tensor,
+    holds_indices: bool,
+}
+
+impl Tensor {
+    pub(super) fn of_values(contents: dynet_compat::Tensor) -> Self {
+        Self { contents, holds_indices: false }
+    }
+
+    fn of_indices(contents: dynet_compat::Tensor) -> Self {
+        Self { contents, holds_indices: true }
+    }
+}
+
+#[pymethods]
+impl Tensor {
+    fn __str__(&self) -> &'static str {
+        if self.holds_indices { "<Dynet Tensor:int>" } else { "<Dynet Tensor:float>" }
+    }
+
+    fn as_numpy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        match self.holds_indices {
+            true => to_numpy_as(py, &self.contents, |index| index as i64),
+            false => to_numpy(py, &self.contents),
+        }
+    }
+
+    /// The largest values, and their indices.
+    #[pyo3(signature = (dim = 0, num = 1))]
+    fn topk(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = loose)] dim: u32,
+        #[pyo3(from_py_with = loose)] num: u32,
+    ) -> PyResult<(Self, Self)> {
+        let [values, indices] = released(py, || self.contents.top_k(dim, num)).or_raise("topk")?;
+        Ok((Self::of_values(values), Self::of_indices(indices)))
+    }
+
+    #[pyo3(signature = (dim = 0, num = 1))]
+    fn argmax(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = loose)] dim: u32,
+        #[pyo3(from_py_with = loose)] num: u32,
+    ) -> PyResult<Self> {
+        let [_, indices] = released(py, || self.contents.top_k(dim, num)).or_raise("argmax")?;
+        Ok(Self::of_indices(indices))
+    }
+
+    /// Indices drawn without replacement, from log probabilities.
+    #[pyo3(signature = (dim = 0, num = 1))]
+    fn categorical_sample_log_prob(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = loose)] dim: u32,
+        #[pyo3(from_py_with = loose)] num: u32,
+    ) -> PyResult<Self> {
+        let drawn = released(py, || self.contents.sample(dim, num));
+        drawn.map(Self::of_indices).or_raise("categorical_sample_log_prob")
+    }
+}

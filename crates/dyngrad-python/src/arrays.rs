@@ -1,0 +1,126 @@
+//! Arrays and shapes as Python gives them.
+
+use numpy::prelude::*;
+use numpy::{Element, PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PySequence, PyString};
+
+use crate::expr::Shape;
+use crate::ids::Count;
+
+/// The library's limit on the elements of an array.
+const MOST_ELEMENTS: usize = i32::MAX as usize;
+
+/// The function of NumPy's that reads `object`, if it is like an array.
+pub(crate) fn converter(object: &Bound<'_, PyAny>) -> PyResult<Option<&'static str>> {
+    let (py, has) = (object.py(), |name| object.hasattr(name));
+    let is_text = object.is_instance_of::<PyString>() || object.is_instance_of::<PyBytes>();
+    Ok(if has(intern!(py, "__array__"))? || has(intern!(py, "__array_interface__"))? {
+        Some("asarray")
+    } else if has(intern!(py, "__dlpack__"))? {
+        Some("from_dlpack")
+    } else {
+        (has(intern!(py, "__float__"))? || object.cast::<PySequence>().is_ok() && !is_text)
+            .then_some("asarray")
+    })
+}
+
+/// Any array-like as a NumPy array, without a copy where it allows that.
+pub(crate) fn to_numpy<'py>(
+    object: &Bound<'py, PyAny>,
+    expected: &str,
+) -> PyResult<Bound<'py, PyUntypedArray>> {
+    if let Ok(array) = object.cast_exact::<PyUntypedArray>() {
+        return Ok(array.clone());
+    }
+    let py = object.py();
+    let Some(converter) = converter(object)? else {
+        let found = object.get_type().name()?;
+        return Err(PyTypeError::new_err(format!("expected {expected}, but found {found}")));
+    };
+    if let Some(flag) = object.getattr_opt(intern!(py, "requires_grad"))?
+        && flag.is_truthy()?
+    {
+        return Err(PyTypeError::new_err(
+            "the tensor requires grad, which would be lost; pass it to a dyngrad.torch.Wrapper, or detach() it",
+        ));
+    }
+    Ok(py.import("numpy")?.call_method1(converter, (object,))?.cast_into()?)
+}
+
+/// The array as row-major `T`s, copied only if it is not that already.
+pub(crate) fn contiguous<'py, T: Element>(
+    array: &Bound<'py, PyUntypedArray>,
+) -> PyResult<PyReadonlyArrayDyn<'py, T>> {
+    if array.len() > MOST_ELEMENTS {
+        let shape = array.shape();
+        return Err(PyValueError::new_err(format!(
+            "{shape:?} is larger than the limit of {MOST_ELEMENTS} elements"
+        )));
+    }
+    let typed = match array.cast::<PyArrayDyn<T>>() {
+        Ok(typed) if array.is_c_contiguous() && array.is_aligned() => typed.clone(),
+        _ => {
+            array.call_method1(intern!(array.py(), "astype"), (T::get_dtype(array.py()), "C"))?.cast_into()?
+        }
+    };
+    Ok(typed.try_readonly()?)
+}
+
+/// Real numbers from any array-like.
+pub(crate) struct Floats<'py>(PyReadonlyArrayDyn<'py, f32>);
+
+impl<'py> FromPyObject<'_, 'py> for Floats<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let array = to_numpy(&object, "an expression, an array or a number")?;
+        if !b"biuf".contains(&array.dtype().kind()) {
+            return Err(PyTypeError::new_err(format!("expected real numbers, but found {}", array.dtype())));
+        }
+        contiguous(&array).map(Self)
+    }
+}
+
+impl Floats<'_> {
+    pub(crate) fn shape(&self) -> &[usize] {
+        self.0.shape()
+    }
+
+    pub(crate) fn values(&self) -> &[f32] {
+        self.0.as_slice().expect("the array is contiguous")
+    }
+
+    /// The values, if they have just this shape.
+    pub(crate) fn of_shape(&self, what: &str, expected: &[usize]) -> PyResult<&[f32]> {
+        match self.shape() {
+            shape if shape == expected => Ok(self.values()),
+            shape => Err(PyValueError::new_err(format!("{what} is {shape:?}; expected {expected:?}"))),
+        }
+    }
+}
+
+/// One `T`, or a sequence of them.
+pub(crate) fn one_or_many<'py, T: FromPyObjectOwned<'py, Error = PyErr>>(
+    object: &Bound<'py, PyAny>,
+) -> PyResult<Vec<T>> {
+    // No list of axes is longer, and a longer one is refused by what takes it.
+    const MOST: usize = 64;
+    match object.try_iter() {
+        Ok(items) => items.take(MOST).map(|item| item?.extract()).collect(),
+        Err(_) => Ok(vec![object.extract()?]),
+    }
+}
+
+/// A length, or a sequence of them.
+pub(crate) struct Lengths(pub(crate) Shape);
+
+impl FromPyObject<'_, '_> for Lengths {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        Ok(Self(one_or_many::<Count>(&object)?.into_iter().map(|length| length.0).collect()))
+    }
+}

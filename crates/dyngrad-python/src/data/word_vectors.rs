@@ -1,0 +1,28 @@
+//! Pretrained word vectors.
+
+use std::path::PathBuf;
+
+use dyngrad::WordVectors;
+use numpy::prelude::*;
+use numpy::{PyArray1, PyArray2};
+use pyo3::prelude::*;
+
+use super::vocabulary::Vocabulary;
+use crate::errors::OrRaise;
+
+#[pyfunction]
+pub(super) fn read_word_vectors<'py>(
+    py: Python<'py>,
+    path: PathBuf,
+    only: Option<&Bound<'_, PyAny>>,
+) -> PyResult<(Vocabulary, Bound<'py, PyArray2<f32>>)> {
+    let wanted = only.map(|words| Vocabulary::new(Some(words))).transpose()?;
+    let read = || {
+        let is_wanted = |word: &str| wanted.as_ref().is_none_or(|wanted| wanted.0.get(word).is_some());
+        let vectors = WordVectors::read_only(path, is_wanted)?;
+        let rows: Vec<_> = vectors.words().filter_map(|word| vectors.get(word)).collect();
+        Ok::<_, dyngrad::Error>((vectors.words().collect(), rows.concat(), [vectors.len(), vectors.width()]))
+    };
+    let (words, values, shape) = py.detach(read).or_raise()?;
+    Ok((Vocabulary(words), PyArray1::from_vec(py, values).reshape(shape)?))
+}

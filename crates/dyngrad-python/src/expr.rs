@@ -1,0 +1,235 @@
+//! `Expr`: its shape, and reading what it stands for.
+
+use dyngrad::internal::{self, Handle};
+use numpy::prelude::*;
+use numpy::{PyArray1, PyArrayDyn};
+use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+use smallvec::SmallVec;
+
+use crate::errors::OrRaise;
+use crate::graph::Graph;
+use crate::model::parameter;
+
+pub(crate) type Shape = SmallVec<[usize; 8]>;
+
+/// An array of `float32` in a graph, with NumPy's shapes, operators and indexing.
+///
+/// Making one only records an operation. Its value is computed, with all others so far, when it is first read.
+#[pyclass(frozen, subclass, module = "dyngrad")]
+pub(crate) struct Expr(pub(crate) Source);
+
+pub(crate) enum Source {
+    Node(Py<Graph>, Handle),
+    /// It enters whichever graph uses it.
+    Parameter(dyngrad::Parameter),
+}
+
+impl Expr {
+    #[inline]
+    pub(crate) fn node(graph: &Bound<'_, Graph>, handle: Handle) -> Self {
+        Self(Source::Node(graph.clone().unbind(), handle))
+    }
+
+    /// The shape, without telling a cell that its function depends on it.
+    pub(crate) fn dimensions(&self, py: Python<'_>) -> PyResult<Shape> {
+        match &self.0 {
+            Source::Node(graph, handle) => internal::shape(handle.within(&*graph.get().lock(py)?)).or_raise(),
+            Source::Parameter(parameter) => Ok(parameter.shape().into()),
+        }
+    }
+
+    pub(crate) fn exact_dimensions(&self, py: Python<'_>) -> PyResult<Shape> {
+        match &self.0 {
+            Source::Node(graph, handle) => {
+                handle.within(&*graph.get().lock(py)?).shape().map(Shape::from_vec).or_raise()
+            }
+            Source::Parameter(_) => self.dimensions(py),
+        }
+    }
+
+    /// The elements, in row-major order.
+    pub(crate) fn values(&self, py: Python<'_>) -> PyResult<Vec<f32>> {
+        match &self.0 {
+            Source::Node(graph, handle) => graph.get().compute(py, |graph| handle.within(graph).to_vec()),
+            Source::Parameter(own) => parameter::unlocked(py, || own.to_vec()),
+        }
+    }
+
+    fn shaped<'py, T: numpy::Element>(
+        &self,
+        py: Python<'py>,
+        values: Vec<T>,
+    ) -> PyResult<Bound<'py, PyArrayDyn<T>>> {
+        PyArray1::from_vec(py, values).reshape(&self.dimensions(py)?[..])
+    }
+}
+
+#[pymethods]
+impl Expr {
+    /// Makes NumPy's operators leave the work to ours, and its functions refuse rather than lose the gradient.
+    #[classattr]
+    fn __array_ufunc__() {}
+
+    /// The length of each axis.
+    #[getter]
+    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.exact_dimensions(py)?)
+    }
+
+    /// The number of axes.
+    #[getter]
+    fn ndim(&self, py: Python<'_>) -> PyResult<usize> {
+        Ok(self.dimensions(py)?.len())
+    }
+
+    /// The number of elements.
+    #[getter]
+    fn size(&self, py: Python<'_>) -> PyResult<usize> {
+        Ok(self.exact_dimensions(py)?.iter().product())
+    }
+
+    pub(crate) fn __len__(&self, py: Python<'_>) -> PyResult<usize> {
+        self.exact_dimensions(py)?
+            .first()
+            .copied()
+            .ok_or_else(|| PyTypeError::new_err("a scalar has no length"))
+    }
+
+    /// The value as an array. A parameter's is not copied: it is read-only, and no later update changes it.
+    fn numpy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        match &self.0 {
+            Source::Node(..) => Ok(self.shaped(py, self.values(py)?)?.into_any()),
+            Source::Parameter(own) => parameter::view(py, own),
+        }
+    }
+
+    /// The value as an array of integers, such as that of `argmax`. Each element must be a whole number, and not negative.
+    fn to_indices<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDyn<i64>>> {
+        let index = |value| internal::as_index(value).map(|index| index as i64);
+        self.shaped(py, self.values(py)?.into_iter().map(index).collect::<Result<_, _>>().or_raise()?)
+    }
+
+    /// The value as nested lists.
+    fn tolist<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.numpy(py)?.call_method0(intern!(py, "tolist"))
+    }
+
+    /// The value of the only element.
+    fn item(&self, py: Python<'_>) -> PyResult<f32> {
+        match self.dimensions(py)? {
+            shape if shape.iter().all(|&length| length == 1) => Ok(self.values(py)?[0]),
+            shape => {
+                Err(PyValueError::new_err(format!("the expression is {shape:?}; expected a single element")))
+            }
+        }
+    }
+
+    /// Adds the gradient of this single element to every parameter that it depends on.
+    fn backward(&self, py: Python<'_>) -> PyResult<()> {
+        match &self.0 {
+            Source::Node(graph, handle) => graph.get().compute(py, |graph| handle.within(graph).backward()),
+            Source::Parameter(_) => {
+                Err(PyRuntimeError::new_err("backward: a parameter is no loss; compute one from it"))
+            }
+        }
+    }
+
+    /// The gradient here of the last loss that `backward` was called on. A parameter's is the sum since the last step.
+    #[getter]
+    pub(crate) fn grad<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDyn<f32>>> {
+        let values = match &self.0 {
+            Source::Node(graph, handle) => {
+                graph.get().compute(py, |graph| handle.within(graph).gradient())?
+            }
+            Source::Parameter(own) => parameter::unlocked(py, || own.gradient())?,
+        };
+        self.shaped(py, values)
+    }
+
+    fn __float__(&self, py: Python<'_>) -> PyResult<f32> {
+        self.item(py)
+    }
+
+    fn __int__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.item(py)?.into_pyobject(py)?.call_method0("__int__")
+    }
+
+    /// So that the result of `argmax` can index a list.
+    fn __index__(&self, py: Python<'_>) -> PyResult<usize> {
+        match self.dimensions(py)? {
+            shape if shape.is_empty() => internal::as_index(self.item(py)?).or_raise(),
+            shape => {
+                Err(PyTypeError::new_err(format!("the expression is {shape:?}; only a scalar is an index")))
+            }
+        }
+    }
+
+    #[pyo3(signature = (ndigits=None, /))]
+    fn __round__<'py>(
+        &self,
+        py: Python<'py>,
+        ndigits: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        self.item(py)?.into_pyobject(py)?.call_method1("__round__", (ndigits,))
+    }
+
+    fn __bool__(&self, py: Python<'_>) -> PyResult<bool> {
+        Ok(self.item(py)? != 0.0)
+    }
+
+    fn __hash__(slf: &Bound<'_, Self>) -> usize {
+        slf.as_ptr().addr().rotate_right(4)
+    }
+
+    #[pyo3(signature = (dtype=None, copy=None))]
+    fn __array__<'py>(
+        &self,
+        py: Python<'py>,
+        dtype: Option<Bound<'py, PyAny>>,
+        copy: Option<bool>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let must_copy = copy == Some(true) && matches!(self.0, Source::Parameter(_));
+        py.import("numpy")?
+            .call_method1(if must_copy { "array" } else { "asarray" }, (self.numpy(py)?, dtype))
+    }
+
+    /// A parameter is copied, because most consumers would write to memory that they are only lent.
+    #[pyo3(signature = (**options))]
+    fn __dlpack__<'py>(
+        &self,
+        py: Python<'py>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        self.shaped(py, self.values(py)?)?.call_method("__dlpack__", (), options)
+    }
+
+    /// DLPack's numbers for the first CPU.
+    fn __dlpack_device__(&self) -> (i32, i32) {
+        (1, 0)
+    }
+
+    /// It computes nothing, so a debugger does not change what is batched.
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(match self.dimensions(py) {
+            Ok(shape) => format!("<Expr of shape {}>", PyTuple::new(py, shape)?),
+            Err(_) => "<Expr that cannot be used now>".into(),
+        })
+    }
+
+    fn __str__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(self.numpy(py)?.str()?.to_string())
+    }
+
+    fn __format__<'py>(&self, py: Python<'py>, format_spec: &str) -> PyResult<Bound<'py, PyAny>> {
+        self.numpy(py)?.call_method1("__format__", (format_spec,))
+    }
+
+    fn __reduce__(&self) -> PyResult<()> {
+        Err(PyTypeError::new_err(
+            "an expression belongs to its graph and cannot be pickled or copied; keep its numpy()",
+        ))
+    }
+}

@@ -1,0 +1,266 @@
+//! `Graph`, the lock around it, and which one is current.
+
+use std::cell::Cell;
+use std::ops::Deref;
+
+use dyngrad::{Result, internal};
+use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::{MutexExt, PyOnceLock};
+use pyo3::types::PyTuple;
+
+use crate::cell::Compilers;
+use crate::custom::{self, Operations};
+use crate::process::{self, Seed};
+
+/// Records operations, and computes them in batches when a value is read.
+///
+/// Inside `with Graph():` it is the current graph of that thread or task, which parameters and arrays enter when
+/// they are used. Its expressions stay usable afterwards. Make one for each batch.
+///
+/// `training=False` turns dropout off, uses running statistics and keeps nothing for gradients, unless `gradients`
+/// asks for those. `seed` decides the random draws.
+#[pyclass(frozen, module = "dyngrad")]
+pub(crate) struct Graph {
+    /// Re-entrant, because a cell's function records while its call is being recorded.
+    held: ReentrantMutex<Held>,
+    pub(crate) operations: Mutex<Operations>,
+    pub(crate) compilers: Mutex<Compilers>,
+    /// Whether it has stand-ins for a cell's arguments, and so no values.
+    is_tracer: bool,
+}
+
+pub(crate) struct Held {
+    graph: dyngrad::Graph,
+    /// While the library works on the graph, a user's operation that it calls may not.
+    is_busy: Cell<bool>,
+}
+
+impl Deref for Held {
+    type Target = dyngrad::Graph;
+
+    fn deref(&self) -> &dyngrad::Graph {
+        &self.graph
+    }
+}
+
+impl Held {
+    fn check_idle(&self) -> PyResult<()> {
+        match self.is_busy.get() {
+            true => {
+                Err(PyRuntimeError::new_err("an Operation's methods cannot use the graph that runs them"))
+            }
+            false => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn work<T>(&self, work: impl FnOnce(&dyngrad::Graph) -> T) -> T {
+        struct Release<'a>(&'a Cell<bool>);
+        impl Drop for Release<'_> {
+            fn drop(&mut self) {
+                self.0.set(false);
+            }
+        }
+        self.is_busy.set(true);
+        let _release = Release(&self.is_busy);
+        work(&self.graph)
+    }
+}
+
+impl Graph {
+    pub(crate) fn holding(graph: dyngrad::Graph, is_tracer: bool) -> Self {
+        Self {
+            held: ReentrantMutex::new(Held { graph, is_busy: Cell::new(false) }),
+            operations: Mutex::default(),
+            compilers: Mutex::default(),
+            is_tracer,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self, py: Python<'_>) -> PyResult<ReentrantMutexGuard<'_, Held>> {
+        let held = self.held.lock_py_attached(py);
+        held.check_idle()?;
+        Ok(held)
+    }
+
+    /// Records what `build` does as one call, whole or not at all.
+    #[inline]
+    pub(crate) fn record<T>(
+        &self,
+        py: Python<'_>,
+        name: &'static str,
+        build: impl FnOnce(&dyngrad::Graph) -> Result<T>,
+    ) -> PyResult<T> {
+        let outcome = self.lock(py)?.work(|graph| internal::compose(graph, name, || build(graph)));
+        outcome.map_err(|error| custom::exception(&error))
+    }
+
+    /// Does work that may compute values, while other threads run.
+    pub(crate) fn compute<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&dyngrad::Graph) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        if self.is_tracer {
+            return Err(PyRuntimeError::new_err("a cell that is being traced has no values"));
+        }
+        let _held = self.lock(py)?;
+        py.detach(|| self.held.lock().work(work)).map_err(|error| custom::exception(&error))
+    }
+}
+
+/// A context variable that holds `None`, or the current graph and the value before it.
+fn stack(py: Python<'_>) -> PyResult<&Bound<'_, PyAny>> {
+    static STACK: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let make =
+        || PyResult::Ok(py.import("contextvars")?.call_method1("ContextVar", ("dyngrad.graph",))?.unbind());
+    Ok(STACK.get_or_try_init(py, make)?.bind(py))
+}
+
+fn top(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    stack(py)?.call_method1(intern!(py, "get"), (py.None(),))
+}
+
+pub(crate) fn current(py: Python<'_>) -> PyResult<Bound<'_, Graph>> {
+    match top(py)?.cast_exact::<PyTuple>() {
+        Ok(pair) => Ok(pair.get_item(0)?.cast_into()?),
+        Err(_) => Err(PyRuntimeError::new_err(
+            "no graph is current in this thread; put the code inside `with dyngrad.Graph():`",
+        )),
+    }
+}
+
+/// Makes `graph` current, and gives what was before.
+fn push<'py>(graph: &Bound<'py, Graph>) -> PyResult<Bound<'py, PyAny>> {
+    let (py, before) = (graph.py(), top(graph.py())?);
+    stack(py)?.call_method1(intern!(py, "set"), ((graph, &before),))?;
+    Ok(before)
+}
+
+fn restore(before: &Bound<'_, PyAny>) -> PyResult<()> {
+    stack(before.py())?.call_method1(intern!(before.py(), "set"), (before,)).map(drop)
+}
+
+/// Calls `work` with `graph` as the current one.
+pub(crate) fn within<T>(graph: &Bound<'_, Graph>, work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    let before = push(graph)?;
+    let outcome = work();
+    restore(&before).and(outcome)
+}
+
+#[pymethods]
+impl Graph {
+    #[new]
+    #[pyo3(signature = (*, training=true, gradients=None, seed=None))]
+    fn new(training: bool, gradients: Option<bool>, seed: Option<Seed>) -> PyResult<Self> {
+        let graph = internal::graph(
+            &process::device()?,
+            training,
+            gradients.unwrap_or(training),
+            Seed::or_next(seed),
+        );
+        Ok(Self::holding(graph, false))
+    }
+
+    /// The graph of the innermost `with` in this thread or task.
+    #[staticmethod]
+    fn current(py: Python<'_>) -> PyResult<Bound<'_, Self>> {
+        current(py)
+    }
+
+    fn __enter__(slf: Bound<'_, Self>) -> PyResult<Bound<'_, Self>> {
+        push(&slf).map(|_| slf)
+    }
+
+    #[pyo3(signature = (*_exception))]
+    fn __exit__(slf: &Bound<'_, Self>, _exception: &Bound<'_, PyTuple>) -> PyResult<()> {
+        match top(slf.py())?.cast_exact::<PyTuple>() {
+            Ok(pair) if pair.get_item(0)?.is(slf) => restore(&pair.get_item(1)?),
+            _ => Err(PyRuntimeError::new_err("the graph is not the current one, so it cannot be left")),
+        }
+    }
+
+    /// Whether dropout is on.
+    #[getter]
+    fn training(&self, py: Python<'_>) -> PyResult<bool> {
+        Ok(self.lock(py)?.is_training())
+    }
+
+    /// The number of nodes recorded.
+    #[getter]
+    fn node_count(&self, py: Python<'_>) -> PyResult<usize> {
+        Ok(self.lock(py)?.node_count())
+    }
+
+    /// Computes every node recorded so far. Reading any value does this too.
+    fn forward(&self, py: Python<'_>) -> PyResult<()> {
+        self.compute(py, dyngrad::Graph::forward)
+    }
+
+    /// Computes the nodes so far, and marks this point for `revert`. Checkpoints nest.
+    fn checkpoint(&self, py: Python<'_>) -> PyResult<()> {
+        self.compute(py, dyngrad::Graph::checkpoint)
+    }
+
+    /// Drops the nodes made since the last checkpoint, and that checkpoint. Without one, does nothing.
+    fn revert(&self, py: Python<'_>) -> PyResult<()> {
+        self.change(py, dyngrad::Graph::revert)
+    }
+
+    /// Drops all nodes and checkpoints.
+    fn clear(&self, py: Python<'_>) -> PyResult<()> {
+        self.change(py, dyngrad::Graph::clear)?;
+        self.compilers.lock().clear();
+        // Dropping an operation may run Python code, so the lock is released first.
+        let operations = std::mem::take(&mut *self.operations.lock());
+        drop(operations);
+        Ok(())
+    }
+
+    /// Forgets all values. The next read computes them again, with the current weights and new random draws.
+    fn invalidate(&self, py: Python<'_>) -> PyResult<()> {
+        self.change(py, dyngrad::Graph::invalidate)
+    }
+
+    /// A line of text for each batched step of the last forward or backward pass. The fewer, the better it batched.
+    fn last_plan(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        Ok(self.lock(py)?.last_plan().to_string().lines().map(String::from).collect())
+    }
+
+    /// The graph in Graphviz's DOT language.
+    fn to_dot(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(self.lock(py)?.to_dot())
+    }
+
+    /// Every node with the start of its value and gradient. The first that is `invalid` is where a NaN began.
+    fn dump(&self, py: Python<'_>) -> PyResult<String> {
+        self.compute(py, dyngrad::Graph::dump)
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let graph = self.lock(py)?;
+        let mode = if graph.is_training() { "training" } else { "inference" };
+        Ok(format!("<Graph of {} nodes, for {mode}>", graph.node_count()))
+    }
+
+    fn _repr_svg_<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let (labels, args): (Vec<_>, Vec<_>) = internal::outline(&*self.lock(py)?).into_iter().unzip();
+        let edges =
+            (0..).zip(&args).flat_map(|(node, args): (u32, _)| args.iter().map(move |&arg| (arg, node)));
+        let (sources, targets): (Vec<_>, Vec<_>) = edges.unzip();
+        py.import("dyngrad._drawing")?.call_method1("svg", (labels.len(), sources, targets, labels))
+    }
+}
+
+impl Graph {
+    fn change(&self, py: Python<'_>, change: fn(&dyngrad::Graph)) -> PyResult<()> {
+        self.compute(py, |graph| {
+            change(graph);
+            Ok(())
+        })
+    }
+}

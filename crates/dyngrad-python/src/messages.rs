@@ -1,0 +1,219 @@
+//! Message passing: `Messages`, and the methods of `Topology` that take expressions.
+
+use dyngrad::internal::{self, Handle};
+use dyngrad::{ErrorKind, Result};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::expr::Expr;
+use crate::graph::Graph;
+use crate::operands::{Operand, Scope, Target, refuse};
+use crate::topology::Topology;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Reduce(pub(crate) dyngrad::Reduce);
+
+impl Reduce {
+    pub(crate) fn named(name: &str) -> PyResult<Self> {
+        Ok(Self(match name {
+            "sum" => dyngrad::Reduce::Sum,
+            "mean" => dyngrad::Reduce::Mean,
+            "max" => dyngrad::Reduce::Max,
+            "min" => dyngrad::Reduce::Min,
+            "product" => dyngrad::Reduce::Product,
+            _ => {
+                return Err(PyValueError::new_err(format!(
+                    r#"the reduction is {name:?}; expected "sum", "mean", "max", "min" or "product""#
+                )));
+            }
+        }))
+    }
+
+    fn of<'g>(self, messages: dyngrad::Messages<'g, '_>, fill: Option<f32>) -> dyngrad::Expr<'g> {
+        fill.map_or_else(|| messages.reduce(self.0), |fill| messages.reduce_or(self.0, fill))
+    }
+}
+
+type Place = for<'g, 't> fn(dyngrad::Expr<'g>, &'t dyngrad::Topology) -> dyngrad::Messages<'g, 't>;
+type Combine =
+    for<'g, 't> fn(dyngrad::Messages<'g, 't>, dyngrad::Messages<'g, 't>) -> dyngrad::Messages<'g, 't>;
+
+const AT_EDGES: Place = |x, topology| x.at_edges(topology);
+
+#[derive(Clone, Copy)]
+struct Features(Handle, Place);
+
+impl Features {
+    fn within<'g, 't>(self, scope: Scope<'g>, topology: &'t dyngrad::Topology) -> dyngrad::Messages<'g, 't> {
+        self.1(self.0.within(scope.graph), topology)
+    }
+}
+
+/// A value for each edge, which is worked out on the way and never stored.
+///
+/// Start from a topology's `at_sources`, `at_targets` or `at_edges`. Two of these combine with `+`, `-`, `*`, `/` or
+/// `dot`, and their axes after the first broadcast. Combining a third stores the first result.
+#[pyclass(frozen, module = "dyngrad")]
+pub(crate) struct Messages {
+    graph: Py<Graph>,
+    topology: dyngrad::Topology,
+    first: Features,
+    second: Option<(Combine, Features)>,
+}
+
+impl Messages {
+    fn placed<'py>(
+        py: Python<'py>,
+        name: &'static str,
+        topology: &Topology,
+        x: &Operand<'py>,
+        place: Place,
+    ) -> PyResult<Self> {
+        let target = Target::of(py, [x])?;
+        target.with(name, |scope| {
+            let first = Features(Handle::of(scope.expr(x)?)?, place);
+            Self { graph: target.0.clone().unbind(), topology: topology.0.clone(), first, second: None }
+                .checked(name, scope)
+        })
+    }
+
+    /// So that wrong shapes are raised at the call that brings them in.
+    fn checked(self, name: &'static str, scope: Scope<'_>) -> Result<Self> {
+        internal::rehearse(scope.graph, name, || self.within(scope).reduce(dyngrad::Reduce::Sum))
+            .map(|()| self)
+    }
+
+    fn within<'g>(&self, scope: Scope<'g>) -> dyngrad::Messages<'g, '_> {
+        let first = self.first.within(scope, &self.topology);
+        self.second.map_or(first, |(combine, second)| combine(first, second.within(scope, &self.topology)))
+    }
+
+    fn single(&self, scope: Scope<'_>) -> Result<Features> {
+        Ok(if self.second.is_some() {
+            Features(Handle::of(self.within(scope).to_edges())?, AT_EDGES)
+        } else {
+            self.first
+        })
+    }
+
+    fn target<'py>(&self, py: Python<'py>) -> Target<'py> {
+        Target(self.graph.bind(py).clone())
+    }
+
+    fn combined(&self, name: &'static str, other: &Bound<'_, PyAny>, combine: Combine) -> PyResult<Self> {
+        let (py, Ok(other)) = (other.py(), other.cast::<Self>().map(Bound::get)) else {
+            return Err(PyTypeError::new_err(format!(
+                "{name}: messages combine only with messages; place the other side with the topology's at_edges, \
+                 at_sources or at_targets, or call to_edges() first"
+            )));
+        };
+        self.target(py).with(name, |scope| {
+            scope.check_owns(&other.graph)?;
+            if self.topology != other.topology {
+                let (own, other) = (&self.topology, &other.topology);
+                return refuse(
+                    ErrorKind::Usage,
+                    format!("the operands lie on different topologies: {own:?} and {other:?}"),
+                );
+            }
+            let (first, second) = (self.single(scope)?, Some((combine, other.single(scope)?)));
+            Self { graph: self.graph.clone_ref(py), topology: self.topology.clone(), first, second }
+                .checked(name, scope)
+        })
+    }
+}
+
+#[pymethods]
+impl Messages {
+    fn __add__(&self, other: &Bound<'_, PyAny>) -> PyResult<Self> {
+        self.combined("add", other, |a, b| a + b)
+    }
+
+    fn __sub__(&self, other: &Bound<'_, PyAny>) -> PyResult<Self> {
+        self.combined("subtract", other, |a, b| a - b)
+    }
+
+    fn __mul__(&self, other: &Bound<'_, PyAny>) -> PyResult<Self> {
+        self.combined("multiply", other, |a, b| a * b)
+    }
+
+    fn __truediv__(&self, other: &Bound<'_, PyAny>) -> PyResult<Self> {
+        self.combined("divide", other, |a, b| a / b)
+    }
+
+    /// The sums of products along the last axis, without that axis.
+    fn dot(&self, other: &Bound<'_, PyAny>) -> PyResult<Self> {
+        self.combined("dot", other, |a, b| a.dot(b))
+    }
+
+    /// The "sum", "mean", "max", "min" or "product" of the messages into each node.
+    ///
+    /// A node without any gets `fill`, or else 1 from a product and 0 from the others.
+    #[pyo3(signature = (reduce="sum", *, fill=None))]
+    fn reduce(&self, py: Python<'_>, reduce: &str, fill: Option<f32>) -> PyResult<Expr> {
+        let reduce = Reduce::named(reduce)?;
+        self.target(py).record("reduce", &|scope| Ok(reduce.of(self.within(scope), fill)))
+    }
+
+    /// The messages themselves, with a row for each edge.
+    fn to_edges(&self, py: Python<'_>) -> PyResult<Expr> {
+        self.target(py).record("to_edges", &|scope| Ok(self.within(scope).to_edges()))
+    }
+}
+
+#[pymethods]
+impl Topology {
+    /// Gives each edge the row of `x` for the node that it starts at.
+    fn at_sources<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Messages> {
+        Messages::placed(py, "at_sources", self, &x, |x, topology| x.at_sources(topology))
+    }
+
+    /// Gives each edge the row of `x` for the node that it ends at.
+    fn at_targets<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Messages> {
+        Messages::placed(py, "at_targets", self, &x, |x, topology| x.at_targets(topology))
+    }
+
+    /// Gives each edge its own row of `x`.
+    fn at_edges<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Messages> {
+        Messages::placed(py, "at_edges", self, &x, AT_EDGES)
+    }
+
+    /// Reduces, for each node, the rows of `x` of its predecessors, as `Messages.reduce` does.
+    ///
+    /// `weights` multiply the rows first. They match the leading axes: `[edges]`, or `[edges, heads]` for
+    /// `[nodes, heads, width]`.
+    #[pyo3(signature = (x, reduce="sum", *, weights=None, fill=None))]
+    fn aggregate<'py>(
+        &self,
+        py: Python<'py>,
+        x: Operand<'py>,
+        reduce: &str,
+        weights: Option<Operand<'py>>,
+        fill: Option<f32>,
+    ) -> PyResult<Expr> {
+        let reduce = Reduce::named(reduce)?;
+        Target::of(py, [&x].into_iter().chain(&weights))?.record("aggregate", &|scope| {
+            let x = scope.expr(&x)?;
+            let Some(mut weights) = scope.optional(weights.as_ref())? else {
+                return Ok(reduce.of(x.at_sources(&self.0), fill));
+            };
+            for _ in internal::shape(weights)?.len()..internal::shape(x)?.len() {
+                weights = weights.expand_dims(-1);
+            }
+            Ok(reduce.of(x.at_sources(&self.0) * weights.at_edges(&self.0), fill))
+        })
+    }
+
+    /// For `scores` with a row for each edge: a softmax over the edges into each node, element by element.
+    fn edge_softmax<'py>(&self, py: Python<'py>, scores: Operand<'py>) -> PyResult<Expr> {
+        Target::of(py, [&scores])?
+            .record("edge_softmax", &|scope| Ok(scope.expr(&scores)?.edge_softmax(&self.0)))
+    }
+
+    /// Reduces the rows of each graph in a batch: `[nodes, ...]` gives `[graphs, ...]`. A single graph gives one row.
+    #[pyo3(signature = (x, reduce="sum"))]
+    fn readout<'py>(&self, py: Python<'py>, x: Operand<'py>, reduce: &str) -> PyResult<Expr> {
+        let Reduce(reduce) = Reduce::named(reduce)?;
+        Target::of(py, [&x])?.record("readout", &|scope| Ok(scope.expr(&x)?.readout(&self.0, reduce)))
+    }
+}

@@ -1,0 +1,83 @@
+//! Parameters under their names, as the library's layers, trainers and files take them.
+
+use std::ops::Deref;
+use std::path::PathBuf;
+
+use dyngrad::{Init, Parameters, internal};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use super::parameter::{Parameter, unlocked};
+use crate::arrays::Lengths;
+use crate::errors::OrRaise;
+use crate::process::{self, Seed};
+
+/// Without `members`, layers add new parameters to it. With them, layers find theirs among those.
+#[pyclass(frozen, module = "dyngrad._native.model")]
+pub(crate) struct Collection(Parameters);
+
+impl Deref for Collection {
+    type Target = Parameters;
+
+    fn deref(&self) -> &Parameters {
+        &self.0
+    }
+}
+
+#[pymethods]
+impl Collection {
+    #[new]
+    #[pyo3(signature = (members=None, *, seed=Some(Seed(0))))]
+    fn new(members: Option<&Bound<'_, PyDict>>, seed: Option<Seed>) -> PyResult<Self> {
+        let device = process::device()?;
+        let Some(members) = members else { return Ok(Self(Parameters::new(&device, process::next_seed()))) };
+        let member = |(name, parameter): (Bound<PyAny>, Bound<PyAny>)| {
+            Ok((name.extract()?, parameter.cast::<Parameter>()?.get().0.clone()))
+        };
+        let named = members.iter().map(member).collect::<PyResult<_>>()?;
+        internal::gather(&device, Seed::or_next(seed), named).map(Self).or_raise()
+    }
+
+    /// A new object for each parameter, by the name that it was added under.
+    fn added<'py>(&self, py: Python<'py>) -> PyResult<Vec<(String, Bound<'py, Parameter>)>> {
+        self.iter()
+            .map(|member| Ok((member.name().into(), Bound::new(py, Parameter::initializer(member))?)))
+            .collect()
+    }
+
+    /// Adds weights from Glorot's distribution, which for a table is that of one entry.
+    fn add<'py>(
+        &self,
+        py: Python<'py>,
+        name: &str,
+        shape: Lengths,
+        table: bool,
+    ) -> PyResult<Bound<'py, Parameter>> {
+        let add = if table { Parameters::add_table } else { Parameters::add };
+        Bound::new(py, Parameter::initializer(unlocked(py, || add(self, name, &shape.0, Init::Glorot))?))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        unlocked(py, || self.0.save(path))
+    }
+
+    fn load(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        unlocked(py, || self.0.load(path))
+    }
+
+    fn save_dynet(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        unlocked(py, || self.0.save_dynet(path))
+    }
+
+    fn load_dynet(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        unlocked(py, || self.0.load_dynet(path))
+    }
+
+    fn copy_from(&self, py: Python<'_>, source: &Self) -> PyResult<()> {
+        unlocked(py, || self.0.copy_from(source))
+    }
+
+    fn gradient_norm(&self, py: Python<'_>) -> f32 {
+        py.detach(|| self.0.gradient_norm())
+    }
+}

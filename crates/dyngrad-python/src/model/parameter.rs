@@ -1,0 +1,155 @@
+//! `Parameter`: weights, which are an expression in any graph.
+
+use std::sync::Arc;
+
+use dyngrad::{Init, Parameters, Result, internal};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyDict, PyTuple};
+
+use crate::arrays::Floats;
+use crate::errors::OrRaise;
+use crate::expr::{Expr, Source};
+use crate::ids::Ids;
+use crate::process;
+
+/// Weights to be trained, which start as a copy of `values`. They can be used as an expression in any graph.
+///
+/// A trainer updates only those entries of a `table` that were looked up. A `frozen` parameter gets no gradient, and a
+/// `statistic` is a layer's running average, which is always frozen. The `name` appears in errors and drawings.
+#[pyclass(frozen, extends = Expr, module = "dyngrad")]
+pub(crate) struct Parameter(pub(crate) dyngrad::Parameter);
+
+/// A plan on another thread may hold a parameter's lock and, for a user's operation, need the interpreter's.
+pub(crate) fn unlocked<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
+    py.detach(work).or_raise()
+}
+
+/// Keeps one version of a parameter's values alive for the arrays that show it.
+#[pyclass(frozen, module = "dyngrad._native")]
+struct Snapshot(Arc<dyn AsRef<[f32]> + Send + Sync>, Vec<usize>);
+
+#[pymethods]
+impl Snapshot {
+    #[getter]
+    fn __array_interface__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (interface, is_read_only) = (PyDict::new(py), true);
+        interface.set_item("version", 3)?;
+        interface.set_item("typestr", if cfg!(target_endian = "little") { "<f4" } else { ">f4" })?;
+        interface.set_item("shape", PyTuple::new(py, &self.1)?)?;
+        interface.set_item("data", ((*self.0).as_ref().as_ptr().expose_provenance(), is_read_only))?;
+        Ok(interface)
+    }
+}
+
+pub(crate) fn view<'py>(py: Python<'py>, parameter: &dyngrad::Parameter) -> PyResult<Bound<'py, PyAny>> {
+    let snapshot = Snapshot(unlocked(py, || internal::snapshot(parameter))?, parameter.shape().into());
+    py.import("numpy")?.call_method1("asarray", (snapshot,))
+}
+
+impl Parameter {
+    pub(crate) fn initializer(parameter: dyngrad::Parameter) -> PyClassInitializer<Self> {
+        PyClassInitializer::from(Expr(Source::Parameter(parameter.clone()))).add_subclass(Self(parameter))
+    }
+}
+
+#[pymethods]
+impl Parameter {
+    #[new]
+    #[pyo3(signature = (values, *, table=false, frozen=false, statistic=false, name="parameter"))]
+    fn new(
+        values: &Bound<'_, PyAny>,
+        table: bool,
+        frozen: bool,
+        statistic: bool,
+        name: &str,
+    ) -> PyResult<PyClassInitializer<Self>> {
+        if values.is_instance_of::<PyTuple>() {
+            return Err(PyTypeError::new_err(
+                "a Parameter takes values, and a tuple looks like a shape; give dyngrad.init.glorot(shape), or a list",
+            ));
+        }
+        let (values, alone) = (values.extract::<Floats>()?, Parameters::new(&process::device()?, 0));
+        let parameter = match (table, statistic) {
+            (false, false) => alone.add(name, values.shape(), Init::Zeros),
+            (true, false) => alone.add_table(name, values.shape(), Init::Zeros),
+            (false, true) => internal::add_statistic(&alone, name, values.shape()),
+            (true, true) => {
+                return Err(PyValueError::new_err("a parameter cannot be both a table and a statistic"));
+            }
+        }
+        .or_raise()?;
+        parameter.set(values.values()).or_raise()?;
+        parameter.set_frozen(frozen);
+        Ok(Self::initializer(parameter))
+    }
+
+    /// Whether it was made as a table.
+    #[getter]
+    fn table(&self) -> bool {
+        self.0.is_table()
+    }
+
+    /// Whether it was made as a statistic.
+    #[getter]
+    fn statistic(&self) -> bool {
+        internal::is_statistic(&self.0)
+    }
+
+    /// Whether it gets no gradient, and trainers leave it alone. It can be set.
+    #[getter]
+    fn frozen(&self) -> bool {
+        self.0.is_frozen()
+    }
+
+    #[setter]
+    fn set_frozen(&self, frozen: bool) {
+        self.0.set_frozen(frozen);
+    }
+
+    /// The sum of the gradients since the last step. It can be set, and `None` clears it.
+    #[getter]
+    fn grad<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(slf.as_super().get().grad(slf.py())?.into_any())
+    }
+
+    #[setter]
+    fn set_grad(&self, py: Python<'_>, gradient: Option<Floats<'_>>) -> PyResult<()> {
+        let Some(gradient) = gradient else {
+            py.detach(|| self.0.clear_gradient());
+            return Ok(());
+        };
+        let values = gradient.of_shape("the gradient", self.0.shape())?;
+        unlocked(py, || self.0.set_gradient(values))
+    }
+
+    /// Replaces the values, or just some `entries` of the first axis. What a graph has computed already stays.
+    #[pyo3(signature = (values, *, entries=None))]
+    fn set(&self, py: Python<'_>, values: Floats<'_>, entries: Option<Ids>) -> PyResult<()> {
+        let mut shape = self.0.shape().to_vec();
+        let entries: Option<Vec<usize>> = entries.map(|ids| ids.iter().map(|&id| id as usize).collect());
+        if let (Some(entries), Some(count)) = (&entries, shape.first_mut()) {
+            *count = entries.len();
+        }
+        let values = values.of_shape("set: the array", &shape)?;
+        unlocked(py, || {
+            entries.map_or_else(|| self.0.set(values), |entries| self.0.set_entries(&entries, values))
+        })
+    }
+
+    /// A pickle is a call of the public constructor, so it has no format of its own. It leaves out the gradient.
+    fn __reduce__<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyTuple>> {
+        let (py, own) = (slf.py(), slf.get());
+        let options = [("table", own.table()), ("frozen", own.frozen()), ("statistic", own.statistic())]
+            .into_py_dict(py)?;
+        options.set_item("name", own.0.name())?;
+        let construct = py.import("copyreg")?.getattr("__newobj_ex__")?;
+        (construct, (slf.get_type(), (view(py, &own.0)?,), options)).into_pyobject(py)
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let kind = if self.table() { ", a table" } else { "" };
+        let state = if self.frozen() { ", frozen" } else { "" };
+        Ok(format!("<Parameter of shape {}{kind}{state}>", PyTuple::new(py, self.0.shape())?))
+    }
+}

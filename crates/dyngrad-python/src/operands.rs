@@ -1,0 +1,235 @@
+//! What can stand in an operation, and recording one.
+
+use std::ops::Deref;
+
+use dyngrad::internal::{self, Handle};
+use dyngrad::{ErrorKind, Result};
+use numpy::PyUntypedArray;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyFloat, PyInt, PyIterator, PyList, PyMemoryView, PyRange, PySequence, PyString, PyType};
+use smallvec::SmallVec;
+
+use crate::arrays::Floats;
+use crate::expr::{Expr, Source};
+use crate::graph::{self, Graph};
+
+/// The library's limit on axes, and so on lists within lists.
+const DEEPEST: usize = 8;
+
+pub(crate) enum Operand<'py> {
+    Expr(Bound<'py, Expr>),
+    Number(f32),
+    Array(Floats<'py>),
+    /// A list with expressions in it. NumPy would read their values, and the gradient would be lost.
+    Stack(Vec<Operand<'py>>),
+}
+
+impl<'py> FromPyObject<'_, 'py> for Operand<'py> {
+    type Error = PyErr;
+
+    #[inline]
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        match object.cast::<Expr>() {
+            Ok(expr) => Ok(Self::Expr(expr.to_owned())),
+            Err(_) => Self::other(&object),
+        }
+    }
+}
+
+impl<'py> From<&Bound<'py, Expr>> for Operand<'py> {
+    #[inline]
+    fn from(expr: &Bound<'py, Expr>) -> Self {
+        Self::Expr(expr.clone())
+    }
+}
+
+impl<'py> Operand<'py> {
+    fn other(object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if object.is_instance_of::<PyFloat>() || object.is_instance_of::<PyInt>() {
+            return object.extract().map(Self::Number);
+        }
+        if is_stream(object)? {
+            return Self::other(&object.py().get_type::<PyList>().call1((object,))?);
+        }
+        if has_expression(object, 0)? {
+            return Ok(Self::Stack(object.extract::<Operands>()?.0));
+        }
+        let array: Floats = object.extract()?;
+        Ok(if array.shape().is_empty() { Self::Number(array.values()[0]) } else { Self::Array(array) })
+    }
+
+    #[inline]
+    pub(crate) fn graph(&self) -> Option<&Py<Graph>> {
+        match self {
+            Self::Expr(expr) => match &expr.get().0 {
+                Source::Node(graph, _) => Some(graph),
+                Source::Parameter(_) => None,
+            },
+            Self::Stack(parts) => parts.iter().find_map(Self::graph),
+            Self::Number(_) | Self::Array(_) => None,
+        }
+    }
+}
+
+/// Whether it has items in an order, although NumPy would not read them.
+fn is_stream(object: &Bound<'_, PyAny>) -> PyResult<bool> {
+    static VALUES_VIEW: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    let is_usual = object.is_instance_of::<PyUntypedArray>() || object.is_instance_of::<PyList>();
+    Ok(!is_usual
+        && (object.cast::<PyIterator>().is_ok()
+            || object.is_instance(VALUES_VIEW.import(object.py(), "collections.abc", "ValuesView")?)?))
+}
+
+fn has_expression(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<bool> {
+    let is_flat = object.is_instance_of::<PyFloat>()
+        || object.is_instance_of::<PyInt>()
+        || object.is_instance_of::<PyUntypedArray>()
+        || object.is_instance_of::<PyString>()
+        || object.is_instance_of::<PyRange>()
+        || object.is_instance_of::<PyMemoryView>();
+    if object.is_instance_of::<Expr>() || is_flat || object.cast::<PySequence>().is_err() {
+        return Ok(object.is_instance_of::<Expr>());
+    }
+    if depth == DEEPEST {
+        return Err(PyValueError::new_err(format!("the lists nest deeper than the limit of {DEEPEST} axes")));
+    }
+    // To the end, so that the depth of every part is known to be safe.
+    object.try_iter()?.try_fold(false, |found, item| Ok(has_expression(&item?, depth + 1)? || found))
+}
+
+/// The items of any iterable.
+#[derive(Default)]
+pub(crate) struct Operands<'py>(pub(crate) Vec<Operand<'py>>);
+
+impl<'py> FromPyObject<'_, 'py> for Operands<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        object.try_iter()?.map(|item| item?.extract()).collect::<PyResult<_>>().map(Self)
+    }
+}
+
+/// A graph while an operation is recorded on it.
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'g> {
+    host: &'g Graph,
+    pub(crate) graph: &'g dyngrad::Graph,
+}
+
+impl Deref for Scope<'_> {
+    type Target = dyngrad::Graph;
+
+    fn deref(&self) -> &dyngrad::Graph {
+        self.graph
+    }
+}
+
+impl<'g> Scope<'g> {
+    #[inline]
+    pub(crate) fn expr(self, operand: &Operand<'_>) -> Result<dyngrad::Expr<'g>> {
+        Ok(match operand {
+            Operand::Expr(expr) => self.held(expr.get())?,
+            &Operand::Number(number) => self.graph.scalar(number),
+            Operand::Array(array) => {
+                // The array may have changed by a cell's next call.
+                internal::forbid_tracing(self.graph);
+                self.graph.input(array.values(), array.shape())
+            }
+            Operand::Stack(parts) => self.graph.stack(self.exprs(parts)?, 0),
+        })
+    }
+
+    pub(crate) fn exprs(self, operands: &[Operand<'_>]) -> Result<SmallVec<[dyngrad::Expr<'g>; 8]>> {
+        operands.iter().map(|operand| self.expr(operand)).collect()
+    }
+
+    pub(crate) fn optional(self, operand: Option<&Operand<'_>>) -> Result<Option<dyngrad::Expr<'g>>> {
+        operand.map(|operand| self.expr(operand)).transpose()
+    }
+
+    #[inline]
+    pub(crate) fn held(self, expr: &Expr) -> Result<dyngrad::Expr<'g>> {
+        match &expr.0 {
+            Source::Node(graph, handle) => self.check_owns(graph).map(|()| handle.within(self.graph)),
+            Source::Parameter(parameter) => Ok(self.graph.parameter(parameter)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn check_owns(self, graph: &Py<Graph>) -> Result<()> {
+        match std::ptr::eq(graph.get(), self.host) {
+            true => Ok(()),
+            false => Err(internal::error(ErrorKind::Stale, "the operands belong to different graphs".into())),
+        }
+    }
+}
+
+/// The graph that an operation goes into.
+pub(crate) struct Target<'py>(pub(crate) Bound<'py, Graph>);
+
+impl<'py> Target<'py> {
+    /// That of the first operand that has one, or else the current graph.
+    #[inline]
+    pub(crate) fn of<'a>(
+        py: Python<'py>,
+        operands: impl IntoIterator<Item = &'a Operand<'py>>,
+    ) -> PyResult<Self>
+    where
+        'py: 'a,
+    {
+        Self::or_current(py, operands.into_iter().find_map(Operand::graph))
+    }
+
+    #[inline]
+    pub(crate) fn or_current(py: Python<'py>, graph: Option<&Py<Graph>>) -> PyResult<Self> {
+        graph.map_or_else(|| graph::current(py), |graph| Ok(graph.bind(py).clone())).map(Self)
+    }
+
+    #[inline]
+    pub(crate) fn with<T>(
+        &self,
+        name: &'static str,
+        build: impl FnOnce(Scope<'_>) -> Result<T>,
+    ) -> PyResult<T> {
+        let host = self.0.get();
+        host.record(self.0.py(), name, |graph| build(Scope { host, graph }))
+    }
+
+    /// Not generic, so that the many operations share one copy of it.
+    pub(crate) fn record(
+        &self,
+        name: &'static str,
+        build: &dyn for<'g> Fn(Scope<'g>) -> Result<dyngrad::Expr<'g>>,
+    ) -> PyResult<Expr> {
+        self.with(name, |scope| Handle::of(build(scope)?)).map(|handle| Expr::node(&self.0, handle))
+    }
+
+    pub(crate) fn record_pair(
+        &self,
+        name: &'static str,
+        build: &dyn for<'g> Fn(Scope<'g>) -> Result<(dyngrad::Expr<'g>, dyngrad::Expr<'g>)>,
+    ) -> PyResult<(Expr, Expr)> {
+        let (first, second) = self.with(name, |scope| {
+            let (first, second) = build(scope)?;
+            Ok((Handle::of(first)?, Handle::of(second)?))
+        })?;
+        Ok((Expr::node(&self.0, first), Expr::node(&self.0, second)))
+    }
+
+    pub(crate) fn record_all(
+        &self,
+        name: &'static str,
+        build: &dyn for<'g> Fn(Scope<'g>) -> Result<Vec<dyngrad::Expr<'g>>>,
+    ) -> PyResult<Vec<Expr>> {
+        let handles =
+            self.with(name, |scope| build(scope)?.into_iter().map(Handle::of).collect::<Result<Vec<_>>>())?;
+        Ok(handles.into_iter().map(|handle| Expr::node(&self.0, handle)).collect())
+    }
+}
+
+/// An error for a bad call, from within [`Target::record`].
+pub(crate) fn refuse<T>(kind: ErrorKind, message: String) -> Result<T> {
+    Err(internal::error(kind, message))
+}

@@ -1,0 +1,167 @@
+//! Reductions and rankings, with NumPy's `axis` and `keepdims`.
+
+use dyngrad::{ErrorKind, Result, internal};
+use pyo3::prelude::*;
+
+use super::settings::{Axes, False};
+use crate::expr::Expr;
+use crate::ids::Count;
+use crate::operands::{Operand, Scope, Target, refuse};
+
+type Node<'g> = dyngrad::Expr<'g>;
+
+/// The axes in descending order, so that dropping one does not renumber the next.
+fn resolved(x: Node<'_>, axes: Option<&Axes>) -> Result<Vec<isize>> {
+    let shape = internal::shape(x)?;
+    let Some(Axes(given)) = axes else { return Ok((0..shape.len() as isize).rev().collect()) };
+    let resolve = |&axis: &isize| Ok(internal::resolve_axis(axis, &shape)? as isize);
+    let mut axes = given.iter().map(resolve).collect::<Result<Vec<_>>>()?;
+    axes.sort_unstable_by(|a, b| b.cmp(a));
+    if axes.windows(2).any(|pair| pair[0] == pair[1]) {
+        return refuse(ErrorKind::Shape, format!("the axes {given:?} repeat"));
+    }
+    Ok(axes)
+}
+
+/// For a reduction that can be done one axis after another.
+fn reduce<'g>(
+    x: Node<'g>,
+    axes: Option<&Axes>,
+    keepdims: bool,
+    whole: impl FnOnce(Node<'g>) -> Node<'g>,
+    along: impl Fn(Node<'g>, isize) -> Node<'g>,
+) -> Result<Node<'g>> {
+    if axes.is_none() && !keepdims {
+        return Ok(whole(x));
+    }
+    let dropped = resolved(x, axes)?;
+    let reduced = if axes.is_none() { whole(x) } else { dropped.iter().fold(x, |x, &axis| along(x, axis)) };
+    Ok(dropped.iter().rev().filter(|_| keepdims).fold(reduced, |x, &axis| x.expand_dims(axis)))
+}
+
+fn variance<'g>(x: Node<'g>, axes: Option<&Axes>, keepdims: bool) -> Result<Node<'g>> {
+    if axes.is_none_or(|axes| axes.0.len() == 1) {
+        return reduce(x, axes, keepdims, Node::var, Node::var_axis);
+    }
+    let means = |x, keepdims| reduce(x, axes, keepdims, Node::mean, Node::mean_axis);
+    means((x - means(x, true)?).square(), keepdims)
+}
+
+fn ranked<'g>(
+    x: Node<'g>,
+    axis: Option<isize>,
+    keepdims: bool,
+    along: fn(Node<'g>, isize) -> Node<'g>,
+) -> Result<Node<'g>> {
+    reduce(x, axis.map(|axis| Axes(vec![axis])).as_ref(), keepdims, |x| along(x.flatten(), 0), along)
+}
+
+operations! {
+    /// The largest element, of all or along some axes. NaN wins, and the first of equals gets the gradient.
+    max(x; axis: Option<Axes> = None, keepdims: bool = False) => reduce(x, axis.as_ref(), keepdims, Node::max, Node::max_axis)?;
+    /// The smallest element, of all or along some axes.
+    min(x; axis: Option<Axes> = None, keepdims: bool = False) => reduce(x, axis.as_ref(), keepdims, Node::min, Node::min_axis)?;
+    /// The population's variance, of all elements or along some axes.
+    var(x; axis: Option<Axes> = None, keepdims: bool = False) => variance(x, axis.as_ref(), keepdims)?;
+    /// `log Σ exp(x)` along an axis.
+    logsumexp(x; axis: isize = -1, keepdims: bool = False) => ranked(x, Some(axis), keepdims, Node::logsumexp_axis)?;
+    /// The index of the first largest element, of all or along an axis. It has no gradient.
+    argmax(x; axis: Option<isize> = None, keepdims: bool = False) => ranked(x, axis, keepdims, Node::argmax)?;
+    /// The index of the first smallest element, of all or along an axis. It has no gradient.
+    argmin(x; axis: Option<isize> = None, keepdims: bool = False) => ranked(x, axis, keepdims, Node::argmin)?;
+    /// The running sums, of all elements or along an axis.
+    cumsum(x; axis: Option<isize> = None) => axis.map_or_else(|| x.flatten().cumsum(0), |axis| x.cumsum(axis));
+    /// The elements along an axis, smallest first. NaN comes before all numbers.
+    sort(x; axis: isize = -1) => x.sort(axis);
+    /// The indices that would `sort` an axis. Equal elements keep their order.
+    argsort(x; axis: isize = -1) => x.argsort(axis);
+}
+
+/// A list is added up as it is, without being stacked. All its elements are summed whatever their shapes.
+fn total<'g>(
+    scope: Scope<'g>,
+    x: &Operand<'_>,
+    axes: Option<&Axes>,
+    keepdims: bool,
+    is_mean: bool,
+) -> Result<Node<'g>> {
+    let graph = scope.graph;
+    match (x, axes) {
+        (Operand::Stack(terms), Some(Axes(axes))) if axes[..] == [0] && !keepdims => {
+            Ok(if is_mean { graph.mean(scope.exprs(terms)?) } else { graph.sum(scope.exprs(terms)?) })
+        }
+        (Operand::Stack(terms), None) if !keepdims => {
+            let (mut terms, mut count) = (scope.exprs(terms)?, 0);
+            for term in &mut terms {
+                let shape = internal::shape(*term)?;
+                count += shape.iter().product::<usize>();
+                *term = if shape.is_empty() { *term } else { term.sum() };
+            }
+            Ok(if is_mean { graph.sum(terms) / count as f32 } else { graph.sum(terms) })
+        }
+        _ if is_mean => reduce(scope.expr(x)?, axes, keepdims, Node::mean, Node::mean_axis),
+        _ => reduce(scope.expr(x)?, axes, keepdims, Node::sum, Node::sum_axis),
+    }
+}
+
+/// The sum of all elements, or along some axes. `x` may be a list or generator of expressions: `axis=0` adds them
+/// to each other, and no axis adds up all their elements.
+#[pyfunction]
+#[pyo3(signature = (x, /, axis=None, keepdims=false))]
+fn sum<'py>(py: Python<'py>, x: Operand<'py>, axis: Option<Axes>, keepdims: bool) -> PyResult<Expr> {
+    Target::of(py, [&x])?.record("sum", &|scope| total(scope, &x, axis.as_ref(), keepdims, false))
+}
+
+/// The mean of all elements, or along some axes. It takes what `sum` does.
+#[pyfunction]
+#[pyo3(signature = (x, /, axis=None, keepdims=false))]
+fn mean<'py>(py: Python<'py>, x: Operand<'py>, axis: Option<Axes>, keepdims: bool) -> PyResult<Expr> {
+    Target::of(py, [&x])?.record("mean", &|scope| total(scope, &x, axis.as_ref(), keepdims, true))
+}
+
+/// The population's standard deviation, of all elements or along some axes.
+#[pyfunction(name = "std")]
+#[pyo3(signature = (x, /, axis=None, keepdims=false))]
+fn deviation<'py>(py: Python<'py>, x: Operand<'py>, axis: Option<Axes>, keepdims: bool) -> PyResult<Expr> {
+    Target::of(py, [&x])?
+        .record("std", &|scope| Ok(variance(scope.expr(&x)?, axis.as_ref(), keepdims)?.sqrt()))
+}
+
+/// The `count` largest elements along an axis, largest first, and their indices.
+#[pyfunction]
+#[pyo3(signature = (x, /, count, axis=-1), text_signature = "(x, /, count, axis=-1)")]
+fn top_k<'py>(py: Python<'py>, x: Operand<'py>, count: Count, axis: isize) -> PyResult<(Expr, Expr)> {
+    Target::of(py, [&x])?.record_pair("top_k", &|scope| Ok(scope.expr(&x)?.top_k(axis, count.0)))
+}
+
+#[pymethods]
+impl Expr {
+    /// The sum of all elements, or along some axes.
+    #[pyo3(signature = (axis=None, keepdims=false))]
+    fn sum(slf: &Bound<'_, Self>, axis: Option<Axes>, keepdims: bool) -> PyResult<Self> {
+        sum(slf.py(), slf.into(), axis, keepdims)
+    }
+
+    /// The mean of all elements, or along some axes.
+    #[pyo3(signature = (axis=None, keepdims=false))]
+    fn mean(slf: &Bound<'_, Self>, axis: Option<Axes>, keepdims: bool) -> PyResult<Self> {
+        mean(slf.py(), slf.into(), axis, keepdims)
+    }
+
+    /// The population's standard deviation, of all elements or along some axes.
+    #[pyo3(name = "std", signature = (axis=None, keepdims=false))]
+    fn deviation(slf: &Bound<'_, Self>, axis: Option<Axes>, keepdims: bool) -> PyResult<Self> {
+        deviation(slf.py(), slf.into(), axis, keepdims)
+    }
+
+    /// The `count` largest elements along an axis, largest first, and their indices.
+    #[pyo3(signature = (count, axis=-1), text_signature = "($self, /, count, axis=-1)")]
+    fn top_k(slf: &Bound<'_, Self>, count: Count, axis: isize) -> PyResult<(Self, Self)> {
+        top_k(slf.py(), slf.into(), count, axis)
+    }
+}
+
+pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    add_functions!(module: sum, mean, deviation, top_k)?;
+    register_table(module)
+}

@@ -1,0 +1,97 @@
+//! The arguments of operations that are not arrays.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::arrays::one_or_many;
+use crate::ids::Count;
+
+/// Spelt as in Python, because a table's defaults also go into its signatures.
+#[allow(non_upper_case_globals)]
+pub(super) const False: bool = false;
+
+/// A type whose default can be written as Python would.
+pub(super) trait Setting {
+    type Literal;
+
+    fn of(literal: Self::Literal) -> Self;
+}
+
+macro_rules! settings {
+    ($($type:ty: $literal:ty => $convert:expr;)*) => {$(
+        impl Setting for $type {
+            type Literal = $literal;
+
+            fn of(literal: $literal) -> Self {
+                $convert(literal)
+            }
+        }
+    )*};
+}
+
+settings! {
+    f32: f32 => f32::from;
+    bool: bool => bool::from;
+    isize: isize => isize::from;
+    Count: usize => Count;
+    Pair: usize => |both| Pair([both; 2]);
+    Padding: &'static str => |name| Padding::named(name).expect("a default is valid");
+}
+
+impl<T> Setting for Option<T> {
+    type Literal = Self;
+
+    fn of(literal: Self) -> Self {
+        literal
+    }
+}
+
+/// An axis, or a sequence of them.
+pub(super) struct Axes(pub(super) Vec<isize>);
+
+impl FromPyObject<'_, '_> for Axes {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        one_or_many(&object).map(Self)
+    }
+}
+
+/// A number for the height and one for the width, or one for both.
+#[derive(Clone, Copy)]
+pub(super) struct Pair(pub(super) [usize; 2]);
+
+impl FromPyObject<'_, '_> for Pair {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        match one_or_many(&object)?[..] {
+            [Count(both)] => Ok(Self([both; 2])),
+            [Count(height), Count(width)] => Ok(Self([height, width])),
+            _ => Err(PyValueError::new_err(format!("expected one number or two, but found {}", *object))),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Padding(pub(super) dyngrad::Padding);
+
+impl Padding {
+    fn named(name: &str) -> PyResult<Self> {
+        match name {
+            "valid" => Ok(Self(dyngrad::Padding::Valid)),
+            "same" => Ok(Self(dyngrad::Padding::Same)),
+            _ => {
+                Err(PyValueError::new_err(format!(r#"the padding is {name:?}; expected "valid" or "same""#)))
+            }
+        }
+    }
+}
+
+impl FromPyObject<'_, '_> for Padding {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        Self::named(object.extract()?)
+    }
+}

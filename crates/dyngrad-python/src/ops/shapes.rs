@@ -1,0 +1,182 @@
+//! Reshaping, joining, splitting and selecting.
+
+use dyngrad::{ErrorKind, Result, internal};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use super::settings::Axes;
+use crate::arrays::Lengths;
+use crate::expr::Expr;
+use crate::ids::Count;
+use crate::indices::Indices;
+use crate::operands::{Operand, Operands, Target, refuse};
+
+type Node<'g> = dyngrad::Expr<'g>;
+
+/// The length of an axis. A cell's trace does not know that of its rows, which are the first of several axes.
+pub(super) fn length(x: Node<'_>, axis: isize) -> Result<usize> {
+    let shape = internal::shape(x)?;
+    let axis = internal::resolve_axis(axis, &shape)?;
+    Ok(if axis + 1 < shape.len() { x.shape()?[axis] } else { shape[axis] })
+}
+
+pub(super) fn taken<'g>(x: Node<'g>, axis: isize, indices: &Indices) -> Result<Node<'g>> {
+    let length = if indices.has_negative() { length(x, axis)? } else { 0 };
+    Ok(x.take(axis, indices.along(x.graph(), length)?))
+}
+
+fn reshaped<'g>(x: Node<'g>, Axes(given): &Axes) -> Result<Node<'g>> {
+    let known = given.iter().filter_map(|&length| usize::try_from(length).ok());
+    let missing = match (given.len() - known.clone().count(), given.contains(&-1)) {
+        (0, _) => 0,
+        (1, true) => {
+            let (shape, rest) = (x.shape()?, known.fold(1, usize::saturating_mul));
+            let size: usize = shape.iter().product();
+            if size.checked_rem(rest) != Some(0) {
+                return refuse(
+                    ErrorKind::Shape,
+                    format!("{shape:?} has {size} elements, which do not fill {given:?}"),
+                );
+            }
+            size / rest
+        }
+        _ => {
+            return refuse(
+                ErrorKind::Shape,
+                format!("the shape is {given:?}; only one length may be negative, and only -1"),
+            );
+        }
+    };
+    Ok(x.reshape(&given.iter().map(|&length| length.try_into().unwrap_or(missing)).collect::<Vec<_>>()))
+}
+
+fn transposed<'g>(x: Node<'g>, axes: Option<&Axes>) -> Result<Node<'g>> {
+    Ok(match axes {
+        Some(Axes(axes)) => x.transpose(axes),
+        None => x.transpose(&(0..internal::shape(x)?.len() as isize).rev().collect::<Vec<_>>()),
+    })
+}
+
+fn squeezed(x: Node<'_>, axis: Option<isize>) -> Result<Node<'_>> {
+    Ok(match axis {
+        Some(axis) => x.squeeze(axis),
+        None => x.reshape(&x.shape()?.into_iter().filter(|&length| length != 1).collect::<Vec<_>>()),
+    })
+}
+
+operations! {
+    /// All the elements along one axis.
+    flatten(x) => x.flatten();
+    /// Inserts an axis of length 1.
+    expand_dims(x; axis: isize) => x.expand_dims(axis);
+    /// Removes an axis of length 1, or all of them.
+    squeeze(x; axis: Option<isize> = None) => squeezed(x, axis)?;
+    /// Exchanges two axes.
+    swapaxes(x; first: isize, second: isize) => x.swap_axes(first, second);
+    /// Repeats the elements to fill `shape`, as an operator would.
+    broadcast_to(x; shape: Lengths) => x.broadcast_to(&shape.0);
+    /// Reverses one axis.
+    flip(x; axis: isize) => x.flip(axis);
+    /// Adds so many entries of `value` before and after one axis.
+    pad(x; before: Count, after: Count, axis: isize, value: f32 = 0.0) => x.pad(axis, before.0, after.0, value);
+    /// Every `step`th window of `size` entries along an axis. A new axis after that one runs through each window.
+    windows(x; size: Count, axis: isize, step: Count = 1) => x.windows(axis, size.0, step.0);
+    /// The listed entries of one axis, or of the flattened array.
+    take(x; indices: Indices, axis: Option<isize> = None) => match axis {
+        Some(axis) => taken(x, axis, &indices)?,
+        None => taken(x.flatten(), 0, &indices)?,
+    };
+    /// As in NumPy. The indices may be computed without being read, so one that is out of range gives NaN.
+    take_along_axis(x, indices; axis: isize = -1) => x.take_along_axis(axis, indices);
+}
+
+/// The same elements in another shape, of which one length may be -1.
+#[pyfunction]
+#[pyo3(signature = (x, /, shape))]
+fn reshape<'py>(py: Python<'py>, x: Operand<'py>, shape: Axes) -> PyResult<Expr> {
+    Target::of(py, [&x])?.record("reshape", &|scope| reshaped(scope.expr(&x)?, &shape))
+}
+
+/// Puts the axes in the order given, or reverses them.
+#[pyfunction]
+#[pyo3(signature = (x, /, axes=None))]
+fn transpose<'py>(py: Python<'py>, x: Operand<'py>, axes: Option<Axes>) -> PyResult<Expr> {
+    Target::of(py, [&x])?.record("transpose", &|scope| transposed(scope.expr(&x)?, axes.as_ref()))
+}
+
+/// Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`.
+#[pyfunction]
+#[pyo3(signature = (x, /, count, axis=-1), text_signature = "(x, /, count, axis=-1)")]
+fn chunks<'py>(py: Python<'py>, x: Operand<'py>, count: Count, axis: isize) -> PyResult<Vec<Expr>> {
+    Target::of(py, [&x])?.record_all("chunks", &|scope| {
+        let (x, Count(count)) = (scope.expr(&x)?, count);
+        let whole = length(x, axis)?;
+        if whole.checked_rem(count) != Some(0) || count > whole {
+            let shape = x.shape()?;
+            return refuse(
+                ErrorKind::Shape,
+                format!("axis {axis} of {shape:?} does not split into {count} equal parts"),
+            );
+        }
+        let part = whole / count;
+        Ok((0..count).map(|index| x.slice(axis, index * part..(index + 1) * part)).collect())
+    })
+}
+
+/// Joins expressions along an existing axis, which is the first unless you say otherwise, as in NumPy.
+#[pyfunction]
+#[pyo3(signature = (parts, /, axis=0))]
+fn concat<'py>(py: Python<'py>, parts: Operands<'py>, axis: isize) -> PyResult<Expr> {
+    Target::of(py, &parts.0)?.record("concat", &|scope| Ok(scope.graph.concat(scope.exprs(&parts.0)?, axis)))
+}
+
+/// Joins expressions of one shape along a new axis.
+#[pyfunction]
+#[pyo3(signature = (parts, /, axis=0))]
+fn stack<'py>(py: Python<'py>, parts: Operands<'py>, axis: isize) -> PyResult<Expr> {
+    Target::of(py, &parts.0)?.record("stack", &|scope| Ok(scope.graph.stack(scope.exprs(&parts.0)?, axis)))
+}
+
+/// Numbers that were passed one by one, or as one sequence.
+fn spread(args: &Bound<'_, PyTuple>) -> PyResult<Axes> {
+    if args.len() == 1 { args.get_item(0)?.extract() } else { args.extract() }
+}
+
+#[pymethods]
+impl Expr {
+    /// The same elements in another shape, of which one length may be -1.
+    #[pyo3(signature = (*shape))]
+    fn reshape(slf: &Bound<'_, Self>, shape: &Bound<'_, PyTuple>) -> PyResult<Self> {
+        reshape(slf.py(), slf.into(), spread(shape)?)
+    }
+
+    /// Puts the axes in the order given, or reverses them.
+    #[pyo3(signature = (*axes))]
+    fn transpose(slf: &Bound<'_, Self>, axes: &Bound<'_, PyTuple>) -> PyResult<Self> {
+        transpose(slf.py(), slf.into(), (!axes.is_empty()).then(|| spread(axes)).transpose()?)
+    }
+
+    /// The array with its axes reversed.
+    #[getter(T)]
+    fn reversed_axes(slf: &Bound<'_, Self>) -> PyResult<Self> {
+        transpose(slf.py(), slf.into(), None)
+    }
+
+    /// The array with its last two axes swapped.
+    #[getter(mT)]
+    fn matrix_transpose(slf: &Bound<'_, Self>) -> PyResult<Self> {
+        Target::of(slf.py(), [&slf.into()])?
+            .record("mT", &|scope| Ok(scope.held(slf.get())?.matrix_transpose()))
+    }
+
+    /// Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`.
+    #[pyo3(signature = (count, axis=-1), text_signature = "($self, /, count, axis=-1)")]
+    fn chunks(slf: &Bound<'_, Self>, count: Count, axis: isize) -> PyResult<Vec<Self>> {
+        chunks(slf.py(), slf.into(), count, axis)
+    }
+}
+
+pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    add_functions!(module: reshape, transpose, chunks, concat, stack)?;
+    register_table(module)
+}

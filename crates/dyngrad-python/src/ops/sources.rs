@@ -1,0 +1,74 @@
+//! Expressions that are made from no others: inputs, constants and random arrays.
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+
+use crate::arrays::Lengths;
+use crate::expr::{Expr, Source};
+use crate::ids::Count;
+use crate::indices::Indices;
+use crate::operands::{Operand, Target};
+
+/// An expression with a copy of `values`: anything that NumPy or DLPack can read, or a list of expressions.
+///
+/// Operations also take those directly. An expression of your own is for using them several times, or for `grad`.
+#[pyfunction]
+#[pyo3(signature = (values, /))]
+fn array<'py>(py: Python<'py>, values: Operand<'py>) -> PyResult<Expr> {
+    Target::of(py, [&values])?.record("array", &|scope| scope.expr(&values))
+}
+
+/// Entries of a parameter, such as word vectors. Unlike `table[ids]`, it refuses negative ids.
+#[pyfunction]
+#[pyo3(signature = (table, /, ids))]
+fn lookup(table: &Bound<'_, Expr>, ids: Indices) -> PyResult<Expr> {
+    let Source::Parameter(entries) = &table.get().0 else {
+        return Err(PyTypeError::new_err(
+            "lookup: the table must be a Parameter; index other expressions with take",
+        ));
+    };
+    Target::or_current(table.py(), None)?
+        .record("lookup", &|scope| Ok(scope.graph.lookup(entries, ids.strictly(&scope)?)))
+}
+
+/// For each label, a row of `classes` zeros with a 1 at that label.
+#[pyfunction]
+fn one_hot(py: Python<'_>, labels: Indices, classes: Count) -> PyResult<Expr> {
+    Target::or_current(py, None)?
+        .record("one_hot", &|scope| Ok(scope.graph.one_hot(labels.strictly(&scope)?, classes.0)))
+}
+
+macro_rules! sources {
+    ($($(#[doc = $doc:literal])+ $name:ident(shape $(, $setting:ident)?);)+) => {
+        $(
+            $(#[doc = $doc])+
+            #[pyfunction]
+            fn $name(py: Python<'_>, shape: Lengths $(, $setting: f32)?) -> PyResult<Expr> {
+                Target::or_current(py, None)?.record(stringify!($name), &|scope| Ok(scope.graph.$name(&shape.0 $(, $setting)?)))
+            }
+        )+
+
+        pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+            add_functions!(module: array, lookup, one_hot $(, $name)+)
+        }
+    };
+}
+
+sources! {
+    /// An array of zeros.
+    zeros(shape);
+    /// An array of ones.
+    ones(shape);
+    /// An array with `value` everywhere.
+    full(shape, value);
+    /// Random numbers, uniform in `[0, 1)`. Unlike dropout, they are drawn in any graph.
+    random_uniform(shape);
+    /// Random numbers from the standard normal distribution.
+    random_normal(shape);
+    /// 1 with the given chance, and otherwise 0.
+    random_bernoulli(shape, chance);
+    /// Gumbel noise. Adding it to scores and taking the largest samples from their softmax.
+    random_gumbel(shape);
+    /// The factors that `dropout` would apply. Use one mask several times to drop the same units at every step.
+    dropout_mask(shape, rate);
+}

@@ -1,0 +1,83 @@
+//! What Python's conventions keep for a whole process: a device, and a stream of seeds.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use dyngrad::Device;
+use pyo3::prelude::*;
+
+use crate::errors::OrRaise;
+use crate::ids::Count;
+
+struct Process {
+    device: Option<Device>,
+    /// The last state of the stream, once the user has started one.
+    seeds: Option<u64>,
+}
+
+/// Only held under the interpreter's lock, so never across a fork.
+static PROCESS: Mutex<Process> = Mutex::new(Process { device: None, seeds: None });
+
+fn process() -> MutexGuard<'static, Process> {
+    PROCESS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn device() -> PyResult<Device> {
+    let device = &mut process().device;
+    Ok(match device {
+        Some(device) => device.clone(),
+        None => device.insert(Device::cpu().or_raise()?).clone(),
+    })
+}
+
+/// The next seed of the stream, which is SplitMix64. Without a stream, it differs even between forked workers.
+pub(crate) fn next_seed() -> u64 {
+    let Some(state) = &mut process().seeds else { return RandomState::new().hash_one(std::process::id()) };
+    *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let mixed = (*state ^ *state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    mixed ^ mixed >> 31
+}
+
+/// Any integer, of which the low 64 bits count.
+#[derive(Clone, Copy)]
+pub(crate) struct Seed(pub(crate) u64);
+
+impl FromPyObject<'_, '_> for Seed {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let integer = object.py().import("operator")?.call_method1("index", (object,))?;
+        integer.bitand(u64::MAX)?.extract().map(Self)
+    }
+}
+
+impl Seed {
+    pub(crate) fn or_next(given: Option<Self>) -> u64 {
+        given.map_or_else(next_seed, |seed| seed.0)
+    }
+}
+
+/// Makes all that follows repeatable: initial weights, dropout and samples. `None` makes it unpredictable again.
+#[pyfunction]
+fn seed(seed: Option<Seed>) {
+    process().seeds = seed.map(|seed| seed.0);
+}
+
+/// Sets the threads of graphs and trainers that are made from now on. Results are the same for any number.
+#[pyfunction]
+fn set_thread_count(py: Python<'_>, count: Count) -> PyResult<()> {
+    let old = process().device.replace(Device::cpu_with_threads(count.0).or_raise()?);
+    py.detach(|| drop(old));
+    Ok(())
+}
+
+/// Where graphs run, such as `cpu (avx2, 8 threads)`.
+#[pyfunction]
+fn device_name() -> PyResult<String> {
+    Ok(device()?.to_string())
+}
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    add_functions!(module: seed, set_thread_count, device_name)
+}

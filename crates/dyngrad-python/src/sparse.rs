@@ -1,0 +1,127 @@
+//! `SparseMatrix`.
+
+use dyngrad::internal::{self, Handle};
+use dyngrad::{Result, SparseExpr};
+use numpy::PyArray1;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use crate::arrays::Floats;
+use crate::errors::OrRaise;
+use crate::expr::Expr;
+use crate::graph::Graph;
+use crate::ids::{Count, IdArray, Ids};
+use crate::operands::{Operand, Scope, Target};
+
+/// A matrix of `shape` that stores only some entries, such as bags of words. Entries in one place add up.
+///
+/// It multiplies with `@`, and `Gcn`, `Gat` and `GraphSage` take it as their input. The cost follows the entries.
+#[pyclass(frozen, module = "dyngrad")]
+pub(crate) struct SparseMatrix {
+    matrix: dyngrad::SparseMatrix,
+    /// After dropout, the values are in a graph.
+    values: Option<(Py<Graph>, Handle)>,
+}
+
+impl SparseMatrix {
+    pub(crate) fn graph(&self) -> Option<&Py<Graph>> {
+        self.values.as_ref().map(|(graph, _)| graph)
+    }
+
+    pub(crate) fn within<'g>(&self, scope: Scope<'g>) -> Result<SparseExpr<'g>> {
+        let Some((graph, values)) = &self.values else { return Ok(scope.graph.sparse(&self.matrix)) };
+        scope.check_owns(graph).map(|()| internal::sparse_with(&self.matrix, values.within(scope.graph)))
+    }
+
+    fn plain(&self) -> PyResult<&dyngrad::SparseMatrix> {
+        match self.values {
+            None => Ok(&self.matrix),
+            Some(_) => Err(PyTypeError::new_err(
+                "after dropout, a sparse matrix belongs to a graph and can only be multiplied",
+            )),
+        }
+    }
+}
+
+#[pymethods]
+impl SparseMatrix {
+    #[classattr]
+    fn __array_ufunc__() {}
+
+    #[new]
+    fn new(py: Python<'_>, rows: Ids, columns: Ids, values: Floats<'_>, shape: [Count; 2]) -> PyResult<Self> {
+        if rows.len() != columns.len() {
+            let (rows, columns) = (rows.len(), columns.len());
+            return Err(PyValueError::new_err(format!("the entries have {rows} rows but {columns} columns")));
+        }
+        let values = values.of_shape("the array of values", &[rows.len()])?;
+        let entries =
+            rows.iter().zip(columns.iter()).zip(values).map(|((&row, &column), &value)| (row, column, value));
+        let matrix = py.detach(|| dyngrad::SparseMatrix::new(shape[0].0, shape[1].0, entries)).or_raise()?;
+        Ok(Self { matrix, values: None })
+    }
+
+    /// The entries of any sparse matrix or array of SciPy's.
+    #[staticmethod]
+    fn from_scipy(matrix: &Bound<'_, PyAny>) -> PyResult<Self> {
+        if !matrix.hasattr("tocoo")? {
+            let found = matrix.get_type().name()?;
+            return Err(PyTypeError::new_err(format!(
+                "expected a sparse matrix of SciPy's, but found {found}"
+            )));
+        }
+        let entries = matrix.call_method0("tocoo")?;
+        let [rows, columns, values, shape] =
+            ["row", "col", "data", "shape"].map(|name| entries.getattr(name));
+        Self::new(matrix.py(), rows?.extract()?, columns?.extract()?, values?.extract()?, shape?.extract()?)
+    }
+
+    /// The numbers of rows and of columns.
+    #[getter]
+    fn shape(&self) -> (usize, usize) {
+        self.matrix.shape().into()
+    }
+
+    /// The rows, columns and values of the entries.
+    fn entries<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(IdArray<'py>, IdArray<'py>, Bound<'py, PyArray1<f32>>)> {
+        let matrix = self.plain()?;
+        Ok((
+            PyArray1::from_iter(py, matrix.entries().map(|entry| entry.0 as i64)),
+            PyArray1::from_iter(py, matrix.entries().map(|entry| entry.1 as i64)),
+            PyArray1::from_iter(py, matrix.entries().map(|entry| entry.2)),
+        ))
+    }
+
+    /// The listed rows, which may repeat.
+    fn select_rows(&self, py: Python<'_>, rows: Ids) -> PyResult<Self> {
+        let matrix = self.plain()?;
+        Ok(Self { matrix: py.detach(|| matrix.select_rows(&rows)).or_raise()?, values: None })
+    }
+
+    /// `dropout` on the stored entries.
+    fn dropout(&self, py: Python<'_>, rate: f32) -> PyResult<Self> {
+        let target = Target::or_current(py, self.graph())?;
+        let values = target.with("dropout", |scope| {
+            Handle::of(internal::sparse_values(&self.within(scope)?.dropout(rate)))
+        })?;
+        Ok(Self { matrix: self.matrix.clone(), values: Some((target.0.unbind(), values)) })
+    }
+
+    fn __matmul__(&self, py: Python<'_>, other: Operand<'_>) -> PyResult<Expr> {
+        Target::or_current(py, self.graph().or(other.graph()))?
+            .record("matmul", &|scope| Ok(self.within(scope)?.matmul(scope.expr(&other)?)))
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let (rows, columns, values) = self.entries(py)?;
+        (rows, columns, values, self.shape()).into_pyobject(py)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<SparseMatrix of shape {:?} with {} entries>", self.shape(), self.matrix.entries().len())
+    }
+}

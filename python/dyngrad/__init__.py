@@ -1,0 +1,21 @@
+"""Neural networks whose shape follows the data: write the model for one example, and it is batched for you."""
+
+from . import data, init, nn, optim, topology
+from ._cell import cell
+from ._module import Module
+from ._native import __version__
+from ._native import ops as _ops
+from ._native.core import Expr, Graph, Level, Messages, Parameter, SparseMatrix, device_name, seed, set_thread_count
+from ._native.ops import *  # noqa: F403
+from ._operation import Operation
+from ._trainer import Trainer
+from .topology import Topology
+
+__all__ = [
+    "Expr", "Graph", "Level", "Messages", "Module", "Operation", "Parameter", "SparseMatrix", "Topology", "Trainer",
+    "__version__", "cell", "data", "device_name", "init", "nn", "optim", "seed", "set_thread_count", "topology",
+]  # fmt: skip
+__all__ += _ops.__all__
+
+# Pickles then hold the public names, and the files here can change.
+Module.__module__ = Operation.__module__ = Trainer.__module__ = cell.__module__ = __name__

@@ -1,0 +1,121 @@
+"""`Trainer`."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from ._module import Model, Module, named_parameters
+from ._native import model as _native
+from ._native.core import Graph, Parameter
+from ._versions import check_version
+from .optim import Constant, Optimizer, Schedule
+
+_PICKLE_FORMAT = 1
+
+
+class Trainer:
+    """Updates the parameters that `model` has now, from the gradients that `backward` has added up.
+
+    Args:
+        model: A module, a parameter, or a list or dict of them.
+        optimizer: A rule from `dyngrad.optim`.
+        schedule: How the rate changes.
+        clip: The joint norm that larger gradients are scaled down to.
+        weight_decay: Multiplies every weight by `1 - weight_decay` after each step, whatever the rate.
+        sparse_updates: Whether a step covers only those entries of a table that were looked up.
+        overrides: Other rules for some of the modules or parameters. The last that applies counts.
+        seed: Decides the random draws of its graphs. By default it follows `dyngrad.seed`.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        optimizer: Optimizer,
+        *,
+        schedule: Schedule | None = None,
+        clip: float | None = None,
+        weight_decay: float = 0.0,
+        sparse_updates: bool = True,
+        overrides: Mapping[Module | Parameter, Optimizer] | None = None,
+        seed: int | None = None,
+    ) -> None:
+        parameters = named_parameters(model)
+        if not parameters:
+            raise ValueError("the model has no parameters; they are found in attributes, lists, tuples and dicts")
+        rules = {each: rule for part, rule in (overrides or {}).items() for each in named_parameters(part).values()}
+        settings = (optimizer, list(rules.items()), schedule or Constant(), clip, weight_decay, sparse_updates)
+        self._build(parameters, settings, seed)
+
+    def _build(self, parameters: dict[str, Parameter], settings: tuple[Any, ...], seed: int | None) -> None:
+        self._native = _native.Trainer(_native.Collection(parameters, seed=seed), *settings)
+        self._parameters = parameters
+        self._settings = settings
+
+    def graph(self) -> Graph:
+        """A training graph whose random draws depend only on the seed and the step, so that a resumed run repeats."""
+        return self._native.graph()
+
+    def step(self) -> None:
+        """Updates the parameters that are not frozen, and clears the gradients.
+
+        A gradient that is infinite or NaN raises `FloatingPointError`, which names its parameter. Then no weight has
+        changed and the gradients are cleared, so the next batch can go on.
+        """
+        self._native.step()
+
+    @property
+    def rate(self) -> float:
+        """The next step's rate: the optimiser's own, times the schedule's factor, times the rate scale."""
+        return self._native.progress()[0]
+
+    @property
+    def steps(self) -> int:
+        """The number of steps taken."""
+        return self._native.progress()[1]
+
+    @property
+    def clipped_steps(self) -> int:
+        """The number of steps whose gradients were clipped."""
+        return self._native.progress()[2]
+
+    def set_rate(self, rate: float) -> None:
+        """Replaces the main optimiser's own rate."""
+        self._native.set_rate(rate)
+
+    def set_rate_scale(self, scale: float) -> None:
+        """Sets a factor on every rate, for a rule of your own such as halving when the loss stalls."""
+        self._native.set_rate_scale(scale)
+
+    def restart(self) -> None:
+        """Zeroes the optimisers' running values."""
+        self._native.restart()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes a checkpoint, atomically: the weights and the trainer's progress."""
+        self._native.save(path)
+
+    def load(self, path: str | PathLike[str]) -> Self:
+        """Resumes from a checkpoint of the same model and optimiser. If it does not match, nothing changes."""
+        self._native.load(path)
+        return self
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory() as folder:
+            self.save(path := Path(folder, "checkpoint"))
+            return _PICKLE_FORMAT, self._parameters, self._settings, path.read_bytes()
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        from tempfile import TemporaryDirectory
+
+        check_version(self, state[0], _PICKLE_FORMAT)
+        _, parameters, settings, checkpoint = state
+        self._build(parameters, settings, seed=0)
+        with TemporaryDirectory() as folder:
+            (path := Path(folder, "checkpoint")).write_bytes(checkpoint)
+            self.load(path)
+
+    def __repr__(self) -> str:
+        return f"<Trainer with {self._settings[0]}, after {self.steps:,} steps>"

@@ -1,0 +1,198 @@
+"""Readers for trees, sentences, graphs and word vectors, and the vocabularies that number their words.
+
+Text is UTF-8, or UTF-16 with a byte-order mark, with any line ends. A file that cannot be opened raises `OSError`,
+and trees, sentences or graphs that cannot be understood raise `ValueError`, which names the file and the line.
+"""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Literal, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._native import data as _readers
+from ._native.data import Table, Vocabulary
+from .topology import Derived, Topology
+
+__all__ = [
+    "GraphSet",
+    "Sentence",
+    "Table",
+    "Tree",
+    "Vocabulary",
+    "generate_listops",
+    "read_graphs",
+    "read_tagged",
+    "read_text",
+    "read_trees",
+    "read_word_vectors",
+    "spans",
+]
+
+
+class _Readable(Protocol):
+    def read(self) -> str | bytes: ...
+
+
+_File: TypeAlias = str | PathLike[str] | _Readable
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A tree whose nodes are numbered in post-order, so children come before their parent and the root is last.
+
+    Attributes:
+        topology: Edge `i` runs from node `i` to its parent, so a fold up the tree meets children from left to right.
+        words: For each node, its word if it is a leaf, and otherwise `None`.
+        labels: For each node, its label or `None`.
+        line: The line of the file that the tree starts on, or 0. It plays no part in equality.
+    """
+
+    topology: Topology
+    words: list[str | None]
+    labels: list[str | None]
+    line: int = field(default=0, compare=False)
+
+    @property
+    def root(self) -> int:
+        """The last node."""
+        return self.topology.node_count - 1
+
+    @property
+    def label(self) -> str | None:
+        """The label of the root."""
+        return self.labels[-1]
+
+    @property
+    def leaf_words(self) -> list[str]:
+        """The words from left to right."""
+        return [word for word in self.words if word is not None]
+
+    def children(self, node: int) -> list[int]:
+        """The children of `node` from left to right."""
+        children: list[int] = self.topology.predecessors(node).tolist()
+        return children
+
+    def _repr_svg_(self) -> str:
+        from ._drawing import svg
+
+        texts = [" ".join(filter(None, pair)) for pair in zip(self.labels, self.words, strict=True)]
+        return svg(self.topology.node_count, self.topology.sources, self.topology.targets, texts)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """Words and their tags.
+
+    Attributes:
+        words: One or more words.
+        tags: For each word, its tag, or `None` where the file gives none.
+        line: The line of the file that the first word is on, or 0. It plays no part in equality.
+    """
+
+    words: list[str]
+    tags: list[str | None]
+    line: int = field(default=0, compare=False)
+
+
+@dataclass(frozen=True)
+class GraphSet:
+    """The graphs of a data set, and what its files say about them.
+
+    Attributes:
+        topology: A batch with a member for each graph. Edges are as listed, so no reverses are added.
+        nodes: A row for each node of `topology`.
+        edges: A row for each edge of `topology`.
+        graphs: A row for each member of `topology`. Files that name no graphs hold one.
+    """
+
+    topology: Topology
+    nodes: Table
+    edges: Table
+    graphs: Table
+
+    def members(self) -> list[Derived]:
+        """Each graph alone. Its `parent_nodes` and `parent_edges` are its rows of `nodes` and `edges`."""
+        return self.topology.split(self.topology.node_membership.in_degrees)
+
+
+def read_trees(file: _File, *, format: Literal["brackets", "listops"] | None = None) -> list[Tree]:
+    """Reads trees like `(3 (2 a) (3 b))`, or ListOps, from a path or an open file.
+
+    The format is recognised unless it is given. A pair of brackets around a whole tree is left out if its label
+    is `ROOT`, `TOP` or none.
+    """
+    return [Tree(*fields) for fields in _readers.read_trees(file, format)]
+
+
+def generate_listops(count: int, *, seed: int | None = None) -> list[Tree]:
+    """Makes random ListOps expressions, such as `[MAX 2 [MIN 4 7 ] ]`, as left-branching binary trees.
+
+    The node that closes a list is labelled with its value. By default, `seed` follows `dyngrad.seed`.
+    """
+    return [Tree(*fields) for fields in _readers.generate_listops(count, seed)]
+
+
+def read_tagged(
+    file: _File,
+    *,
+    format: Literal["conllu", "columns", "word-tag"] | None = None,
+    tag_column: int | str | None = None,
+) -> list[Sentence]:
+    """Reads CoNLL-U, CoNLL columns or lines of `word|tag`, from a path or an open file.
+
+    The format is recognised unless it is given. `tag_column` is a number counted from 1, or a name of CoNLL-U such
+    as `"xpos"` or `"head"`. By default the tags are UPOS in CoNLL-U, and otherwise in the last column.
+    """
+    column = None if tag_column is None else str(tag_column)
+    return [Sentence(*fields) for fields in _readers.read_tagged(file, format, column)]
+
+
+def read_text(file: _File) -> list[list[str]]:
+    """The words of each line that is not blank, from a path or an open file. Only ASCII white space separates."""
+    return _readers.read_text(file)
+
+
+def spans(tags: Sequence[str | None]) -> list[tuple[int, int, str]]:
+    """The `(start, stop, kind)` of each span that a sentence's IOB, IOE, IOBES or BILOU tags mark.
+
+    As in `conlleval`, an inside tag that continues nothing begins a span.
+    """
+    return _readers.spans(tags)
+
+
+def read_graphs(
+    path: _File,
+    *,
+    format: Literal["tables", "cites", "tu", "edges"] | None = None,
+    id_column: str | None = None,
+    edge_columns: tuple[str, str] | None = None,
+    graph_column: str | None = None,
+    split_column: str | None = None,
+    decimal_comma: bool = False,
+) -> GraphSet:
+    """Reads a folder of tables, one in Cora's or the TU collection's layout, or a single file of edges.
+
+    The layout is recognised from the files' names unless `format` is given. The other arguments name the columns
+    of a node's id, an edge's two ends, a row's graph and the split, where their headings are unusual.
+    `decimal_comma` is for numbers like `12,5`. Whatever the reader skips or doubts becomes a warning.
+    """
+    topology, nodes, edges, graphs, notes = _readers.read_graphs(
+        path, format, id_column, edge_columns, graph_column, split_column, decimal_comma
+    )
+    for note in notes:
+        warnings.warn(note.removeprefix("warning: "), stacklevel=2)
+    return GraphSet(topology, nodes, edges, graphs)
+
+
+def read_word_vectors(
+    path: str | PathLike[str], *, only: Iterable[str] | None = None
+) -> tuple[Vocabulary, NDArray[np.float32]]:
+    """The words of a text file of GloVe, word2vec or fastText, and an array with a row for each.
+
+    With `only`, such as a `Vocabulary`, the file's other words are left out and take no memory.
+    """
+    return _readers.read_word_vectors(path, only)

@@ -1,0 +1,228 @@
+"""Layers over sequences and trees."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Literal
+
+from .._native import layers
+from .._native.core import Expr
+from .._native.layers import State
+from .._types import Operand, Shape
+from ._layer import Layer
+
+
+def _each_layer(units: int | Iterable[int]) -> tuple[int, ...]:
+    return tuple(units) if isinstance(units, Iterable) else (units,)
+
+
+class Rnn(Layer[layers.Rnn]):
+    """The base of the recurrent layers. `units` is a number, or one for each layer of a stack, lowest first.
+
+    In training graphs, `dropout` drops units of each layer's input, and `hidden_dropout` of the `h` that its gates
+    read. A sequence keeps the same masks at every step. `weight_noise` is the standard deviation of fresh noise on
+    the weights at each step.
+    """
+
+    _kind = "rnn"
+    _native_type = layers.Rnn
+    _unit: ClassVar[str] = ""
+    inputs: int
+    units: tuple[int, ...]
+    dropout: float
+    hidden_dropout: float
+    weight_noise: float
+
+    def __init__(
+        self,
+        inputs: int,
+        units: int | Iterable[int],
+        *,
+        dropout: float = 0.0,
+        hidden_dropout: float = 0.0,
+        weight_noise: float = 0.0,
+    ) -> None:
+        units = _each_layer(units)
+        self._create(
+            inputs=inputs, units=units, dropout=dropout, hidden_dropout=hidden_dropout, weight_noise=weight_noise
+        )
+
+    def __call__(self, inputs: Iterable[Operand], state: State | None = None) -> list[Expr]:
+        """The output after each of the `inputs`: a list of vectors, or the rows of `[length, inputs]`."""
+        return self._native.run(inputs, state)
+
+    def step(self, x: Operand, state: State | None = None) -> State:
+        """The state after one more input: a vector, or `[rows, inputs]` for sequences that you batch by hand."""
+        return self._native.step(x, state, None)
+
+    def redraw_masks(self, state: State | None = None, rows: Shape = ()) -> State:
+        """`state` with fresh dropout masks, for inputs of `[*rows, inputs]`. Sequences started from it share them."""
+        return self._native.redraw_masks(state, rows)
+
+
+class Lstm(Rnn):
+    """The usual LSTM. `forget_bias` is a constant, and `layer_norm` normalises `x W`, `h U` and `c'`.
+
+    ```text
+    i, f, o, g = x W + h U + b
+    c' = σ(f + forget_bias) c + σ(i) tanh(g)
+    h' = σ(o) tanh(c')
+    ```
+    """
+
+    _unit = "lstm"
+
+    def __init__(
+        self,
+        inputs: int,
+        units: int | Iterable[int],
+        *,
+        forget_bias: float = 1.0,
+        layer_norm: bool = False,
+        dropout: float = 0.0,
+        hidden_dropout: float = 0.0,
+        weight_noise: float = 0.0,
+    ) -> None:
+        self.forget_bias = forget_bias
+        self.layer_norm = layer_norm
+        super().__init__(inputs, units, dropout=dropout, hidden_dropout=hidden_dropout, weight_noise=weight_noise)
+
+
+class Gru(Rnn):
+    """The gated recurrent unit.
+
+    ```text
+    z  = σ(x Wz + h Uz + bz)
+    r  = σ(x Wr + h Ur + br)
+    h' = (1 - z) h + z tanh(x W + (r h) U + b)
+    ```
+    """
+
+    _unit = "gru"
+
+
+class SimpleRnn(Rnn):
+    """`h' = tanh(x W + h U + b)`. With the width of an `auxiliary` input `a`, every layer also adds `a A`."""
+
+    _unit = "simple_rnn"
+
+    def __init__(
+        self,
+        inputs: int,
+        units: int | Iterable[int],
+        *,
+        auxiliary: int | None = None,
+        dropout: float = 0.0,
+        hidden_dropout: float = 0.0,
+        weight_noise: float = 0.0,
+    ) -> None:
+        self.auxiliary = auxiliary
+        super().__init__(inputs, units, dropout=dropout, hidden_dropout=hidden_dropout, weight_noise=weight_noise)
+
+    def step(self, x: Operand, state: State | None = None, *, auxiliary: Operand | None = None) -> State:
+        """The state after one more input, and perhaps an auxiliary one."""
+        return self._native.step(x, state, auxiliary)
+
+
+class CoupledLstm(Rnn):
+    """An LSTM whose forget gate is one minus its input gate. `cell_dropout` applies to the `c` that gates read.
+
+    ```text
+    i  = σ(x Wi + h Ui + c Vi + bi)
+    c' = (1 - i) c + i tanh(x W + h U + b)
+    h' = σ(x Wo + h Uo + c' Vo + bo) tanh(c')
+    ```
+    """
+
+    _unit = "coupled_lstm"
+
+    def __init__(
+        self,
+        inputs: int,
+        units: int | Iterable[int],
+        *,
+        dropout: float = 0.0,
+        hidden_dropout: float = 0.0,
+        cell_dropout: float = 0.0,
+        weight_noise: float = 0.0,
+    ) -> None:
+        self.cell_dropout = cell_dropout
+        super().__init__(inputs, units, dropout=dropout, hidden_dropout=hidden_dropout, weight_noise=weight_noise)
+
+
+class FastLstm(Rnn):
+    """`CoupledLstm` without the terms `c Vi` and `c' Vo`."""
+
+    _unit = "fast_lstm"
+
+
+class BiRnn(Layer[layers.BiRnn]):
+    """A stack of bidirectional layers, as in `BiRnn(Lstm, 100, [64, 64], dropout=0.2)`.
+
+    `units` counts one direction, and `options` are those of the `unit`'s class.
+    """
+
+    _kind = "bi_rnn"
+    _native_type = layers.BiRnn
+    dropout: float
+    hidden_dropout: float
+    weight_noise: float
+
+    def __init__(self, unit: type[Rnn], inputs: int, units: int | Iterable[int], **options: Any) -> None:
+        if not (isinstance(unit, type) and issubclass(unit, Rnn)):
+            raise TypeError(f"BiRnn: the unit is {unit!r}; expected a class such as nn.Lstm")
+        # The smallest such network checks the options and fills in their defaults.
+        example = vars(unit(1, 1, **options))
+        settings = {name: value for name, value in example.items() if name != "_native" and "/" not in name}
+        self._create(**settings | {"_unit": unit._unit, "inputs": inputs, "units": _each_layer(units)})
+
+    def __call__(self, inputs: Iterable[Operand]) -> list[Expr]:
+        """At each position, the top layer's forward output and then its backward output."""
+        return self._native.run(inputs)
+
+    def summarize(self, inputs: Iterable[Operand]) -> Expr:
+        """The whole sequence as one vector: the last output of each direction. An empty sequence gives zeros."""
+        return self._native.summarize(inputs)
+
+
+class TreeLstm(Layer[layers.TreeLstm]):
+    """A Tree-LSTM. Call it on each node, children first. Every node draws its own dropout masks.
+
+    Its `kind` is one of these:
+
+    - `"child_sum"`, for any number of children in no order.
+    - `"nary"`, with weights for each of `arity` positions. Any further children share the last position's.
+    - `"unidirectional"`, an LSTM over the node's input and then its children's outputs.
+    - `"bidirectional"`, two of those with half the units each, of which one reads the children backwards.
+    """
+
+    _kind = "tree_lstm"
+    _native_type = layers.TreeLstm
+    dropout: float
+    hidden_dropout: float
+
+    def __init__(
+        self,
+        inputs: int,
+        units: int | Iterable[int],
+        *,
+        kind: Literal["child_sum", "nary", "unidirectional", "bidirectional"] = "child_sum",
+        arity: int | None = None,
+        dropout: float = 0.0,
+        hidden_dropout: float = 0.0,
+    ) -> None:
+        if (kind == "nary") != (arity is not None):
+            raise ValueError(f'TreeLstm: the kind is {kind!r} and the arity {arity}; "nary" alone takes an arity')
+        self._create(
+            inputs=inputs,
+            units=_each_layer(units),
+            kind=kind,
+            arity=arity,
+            dropout=dropout,
+            hidden_dropout=hidden_dropout,
+        )
+
+    def __call__(self, x: Operand | None, children: Iterable[State] = (), *, initial: State | None = None) -> State:
+        """The state of a node with the input `x`, which is `None` for a phrase that has none.
+
+        The last two kinds start every node's LSTMs from `initial`. The others make it the only child of each leaf.
+        """
+        return self._native.node(x, children if isinstance(children, Sequence) else list(children), initial)

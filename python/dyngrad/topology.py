@@ -1,0 +1,33 @@
+"""Graphs as data: nodes and edges, with queries, transforms, traversals and samplers."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._native.topology import Derived, Topology, TopologyBuilder
+
+__all__ = ["Adjacency", "Derived", "Sample", "Topology", "TopologyBuilder"]
+
+
+class Adjacency(NamedTuple):
+    """The edges at each node, in compressed sparse rows.
+
+    Node `i` has the entries `offsets[i]:offsets[i + 1]` of `edges`, in order of id, and `neighbors` has their
+    other ends.
+    """
+
+    offsets: NDArray[np.int64]
+    neighbors: NDArray[np.int64]
+    edges: NDArray[np.int64]
+
+
+class Sample(NamedTuple):
+    """What a stack of layers needs to compute some nodes.
+
+    The first layer reads the features of `input_nodes`. `blocks` has a block for each layer, so the farthest hop
+    is first. Each one's targets are the next one's sources, and the last one's are the nodes that were asked for.
+    """
+
+    input_nodes: NDArray[np.int64]
+    blocks: list[Derived]
