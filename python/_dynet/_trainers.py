@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
+
+from dyngrad._checkpoints import load_bytes, saved_bytes
 
 from ._collection import ParameterCollection, check_collection
 from ._native import _Updater
@@ -30,22 +31,15 @@ class Trainer:
         self._updater = _Updater(collection._model, collection._index, kind, settings)
 
     def __getstate__(self) -> dict[str, Any]:
-        import tempfile  # Importing it takes longer than all the rest.
-
-        with tempfile.TemporaryDirectory() as folder:
-            self._updater.save(path := Path(folder, "checkpoint"))
-            return vars(self) | {"_updater": (path.read_bytes(), self.learning_rate, self.get_clip_threshold())}
+        checkpoint = saved_bytes(self._updater.save)
+        return vars(self) | {"_updater": (checkpoint, self.learning_rate, self.get_clip_threshold())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        import tempfile
-
         vars(self).update(state)
         checkpoint, rate, threshold = state["_updater"]
         self._updater = _Updater(self._collection._model, self._collection._index, self._kind, self._settings)
         self.set_sparse_updates(self._is_sparse)
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "checkpoint")).write_bytes(checkpoint)
-            self._updater.load(path)
+        load_bytes(self._updater.load, checkpoint)
         self.set_learning_rate(rate)
         self.set_clip_threshold(threshold)
 

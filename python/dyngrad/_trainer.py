@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
+from ._checkpoints import load_bytes, saved_bytes
 from ._module import Model, Module, named_parameters
 from ._native import model as _native
 from ._native.core import Graph, Parameter
@@ -101,21 +101,13 @@ class Trainer:
         return self
 
     def __getstate__(self) -> tuple[Any, ...]:
-        from tempfile import TemporaryDirectory
-
-        with TemporaryDirectory() as folder:
-            self.save(path := Path(folder, "checkpoint"))
-            return _PICKLE_FORMAT, self._parameters, self._settings, path.read_bytes()
+        return _PICKLE_FORMAT, self._parameters, self._settings, saved_bytes(self.save)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        from tempfile import TemporaryDirectory
-
         check_version(self, state[0], _PICKLE_FORMAT)
         _, parameters, settings, checkpoint = state
         self._build(parameters, settings, seed=0)
-        with TemporaryDirectory() as folder:
-            (path := Path(folder, "checkpoint")).write_bytes(checkpoint)
-            self.load(path)
+        load_bytes(self.load, checkpoint)
 
     def __repr__(self) -> str:
         return f"<Trainer with {self._settings[0]}, after {self.steps:,} steps>"

@@ -1,6 +1,7 @@
 """Inputs on which dynet38 is wrong, dies, refuses or wastes memory. The numbers only tell them apart."""
 
 import copy
+import os
 import pickle
 import re
 import threading
@@ -19,7 +20,7 @@ RESIDENT = """
 def resident_megabytes():
     return int(next(line for line in open("/proc/self/status") if line.startswith("VmRSS")).split()[1]) / 1024
 """
-on_linux = pytest.mark.skipif(not dy.os.path.exists("/proc/self/status"), reason="reads Linux's account of memory")
+on_linux = pytest.mark.skipif(not os.path.exists("/proc/self/status"), reason="reads Linux's account of memory")
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Threads, forks, and the end of the process."""
 
+import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -123,7 +124,7 @@ for _ in range(2):
 """
 
 
-@pytest.mark.skipif(not hasattr(dy.os, "fork"), reason="needs fork")
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_workers_forked_while_threads_compute():
     program = """
 with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:

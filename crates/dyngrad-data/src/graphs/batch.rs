@@ -20,8 +20,8 @@ impl GraphSet {
     pub fn batch(&self) -> Result<Batch, TopologyError> {
         let graph_of_edge: Vec<_> =
             self.ends.iter().map(|&[source, _]| self.graph_of_node[source as usize]).collect();
-        let (node_starts, node_ids) = grouped(&self.graph_of_node, self.graphs.count);
-        let (edge_starts, edge_ids) = grouped(&graph_of_edge, self.graphs.count);
+        let (node_starts, node_ids) = grouped(&self.graph_of_node, self.graphs.count)?;
+        let (edge_starts, edge_ids) = grouped(&graph_of_edge, self.graphs.count)?;
         let mut ends = vec![[0; 2]; self.ends.len()];
         for (own, &edge) in self.ends.iter().zip(&edge_ids) {
             ends[edge as usize] = own.map(|node| node_ids[node as usize]);
@@ -38,14 +38,10 @@ impl GraphSet {
 }
 
 /// Sorts things by their `owners`, stably. It gives where each owner starts, then the total; and each thing's place.
-fn grouped(owners: &[u32], owner_count: usize) -> (Vec<u32>, Vec<u32>) {
-    let mut starts = vec![0; owner_count + 1];
-    owners.iter().for_each(|&owner| starts[owner as usize + 1] += 1);
-    (1..starts.len()).for_each(|owner| starts[owner] += starts[owner - 1]);
-    let mut next = starts.clone();
-    let take_place = |&owner: &u32| {
-        next[owner as usize] += 1;
-        next[owner as usize] - 1
-    };
-    (starts, owners.iter().map(take_place).collect())
+fn grouped(owners: &[u32], owner_count: usize) -> Result<(Vec<u32>, Vec<u32>), TopologyError> {
+    let things: Vec<_> = (0..owners.len() as u32).collect();
+    let membership = Topology::bipartite(things.len(), owner_count, &things, owners)?;
+    let (by_owner, mut places) = (membership.incoming(), vec![0; things.len()]);
+    (0..).zip(by_owner.neighbors()).for_each(|(place, &thing)| places[thing as usize] = place);
+    Ok((by_owner.offsets().to_vec(), places))
 }

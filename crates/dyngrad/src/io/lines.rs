@@ -8,9 +8,18 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 use super::Attempt;
 
-/// Reads UTF-8, or what a byte-order mark names, with any kind of line end.
+type TextReader = BufReader<DecodeReaderBytes<File, Vec<u8>>>;
+
+/// Reads UTF-8, or what a byte-order mark names.
+pub(super) fn open_text(path: &Path) -> Attempt<TextReader> {
+    let decoder =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
+    Ok(BufReader::with_capacity(1 << 16, decoder))
+}
+
+/// Reads text with any kind of line end.
 pub(super) struct Lines {
-    reader: BufReader<DecodeReaderBytes<File, Vec<u8>>>,
+    reader: TextReader,
     /// The current line, with its end.
     bytes: Vec<u8>,
     number: u64,
@@ -28,9 +37,7 @@ pub(super) struct Line<'a> {
 
 impl Lines {
     pub(super) fn open(path: &Path, advice: &'static str) -> Attempt<Self> {
-        let decoder =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
-        Ok(Self { reader: BufReader::with_capacity(1 << 16, decoder), bytes: Vec::new(), number: 0, advice })
+        Ok(Self { reader: open_text(path)?, bytes: Vec::new(), number: 0, advice })
     }
 
     /// The next line that is not blank. It may take up to `longest` bytes.

@@ -1,15 +1,12 @@
 //! Numbers for words and labels. `docs/files.md` describes their file.
 
 use std::fmt;
-use std::fs::File;
-use std::io::BufReader;
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-use super::lines::excerpt;
+use super::lines::{excerpt, open_text};
 use super::{Attempt, with_file, write_atomically};
 use crate::error::Result;
 
@@ -68,14 +65,10 @@ impl Vocabulary {
 
     /// Reads a file that [`save`](Self::save) wrote, here or in Python.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        with_file("load", path.as_ref(), |path| {
-            let mut decoder = DecodeReaderBytesBuilder::new();
-            let text = decoder.utf8_passthru(true).strip_bom(true).build(File::open(path)?);
-            match serde_json::from_reader(BufReader::new(text)) {
-                Ok(file) => Self::from_json(&file),
-                Err(cause) if cause.is_io() => Err(std::io::Error::from(cause).into()),
-                Err(cause) => Err(format!("not a whole JSON file ({cause})").into()),
-            }
+        with_file("load", path.as_ref(), |path| match serde_json::from_reader(open_text(path)?) {
+            Ok(file) => Self::from_json(&file),
+            Err(cause) if cause.is_io() => Err(std::io::Error::from(cause).into()),
+            Err(cause) => Err(format!("not a whole JSON file ({cause})").into()),
         })
     }
 
