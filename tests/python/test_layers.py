@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 
 import dyngrad as dg
 from dyngrad import nn
@@ -139,9 +140,8 @@ def test_batch_norm_keeps_statistics_that_no_trainer_touches():
 
 
 def test_sparse_features(graph):
-    scipy = pytest.importorskip("scipy.sparse")
     dense = X * (X > 0)
-    sparse, layer = pickle.loads(pickle.dumps(dg.SparseMatrix.from_scipy(scipy.csr_array(dense)))), nn.Gcn(4, 2)
+    sparse, layer = pickle.loads(pickle.dumps(dg.SparseMatrix.from_scipy(csr_array(dense)))), nn.Gcn(4, 2)
     assert_allclose(layer(RING, sparse).numpy(), layer(RING, dense).numpy(), atol=1e-6)
     assert_allclose((sparse.select_rows([2, 2]) @ X).numpy(), dense[[2, 2]] @ X, atol=1e-6)
     dropped = (sparse.dropout(0.5) @ np.eye(4)).numpy()
