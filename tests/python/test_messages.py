@@ -29,6 +29,15 @@ def test_messages(graph, combine, reduce):
     assert_allclose(products.numpy(), (expected * X[GRAPH.targets]).sum(-1), rtol=1e-4)
 
 
+def test_a_reducer_over_degree_buckets(graph):
+    e, buckets = dg.array(E), GRAPH.degree_buckets()
+    rows = np.argsort(np.concatenate([nodes for nodes, _ in buckets]))
+    result = dg.concat([e[edges].sum(axis=1) for _, edges in buckets])[rows]
+    assert_allclose(result.numpy(), reduced(E, "sum", 0), rtol=1e-4)
+    (result * X).sum().backward()
+    assert_allclose(e.grad, X[GRAPH.targets], rtol=1e-6)
+
+
 def test_attention(graph):
     x, scores = dg.array(X), E[..., 0]
     weights = np.exp(scores) / np.array(reduced(np.exp(scores), "sum", 0))[GRAPH.targets]

@@ -115,6 +115,12 @@ def test_batches():
     assert Topology.batch([]).graph_count == 0
 
 
+def test_degree_buckets():
+    buckets = GRAPH.degree_buckets()
+    assert [lists(bucket) for bucket in buckets] == [[[1, 4], [[], []]], [[0, 3], [[3], [4]]], [[2], [[0, 1, 2]]]]
+    assert Topology([], []).degree_buckets() == []
+
+
 def test_traversals():
     assert lists(TREE.topological_levels()) == lists(TREE.breadth_first_nodes([0])) == [[0], [1, 2], [3]]
     assert lists(TREE.breadth_first_edges([0])) == [[0, 1], [2]]

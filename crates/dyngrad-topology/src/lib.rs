@@ -7,6 +7,7 @@
 mod adjacency;
 mod batch;
 mod block;
+mod buckets;
 mod builder;
 mod csr;
 mod derived;
@@ -22,6 +23,7 @@ mod transforms;
 mod traversal;
 
 pub use adjacency::Adjacency;
+pub use buckets::DegreeBucket;
 pub use builder::TopologyBuilder;
 pub use derived::Derived;
 pub use error::{TopologyError, TopologyErrorKind};

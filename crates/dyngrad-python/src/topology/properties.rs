@@ -2,12 +2,15 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use dyngrad::topology::{Adjacency, TopologyKind};
+use dyngrad::topology::{Adjacency, DegreeBucket, TopologyKind};
+use numpy::{PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 
 use super::{Topology, tuple_class};
 use crate::ids::{IdArray, id_array, optional_id_array};
 use crate::resources::unlocked;
+
+type Bucket<'py> = (IdArray<'py>, Bound<'py, PyArray2<i64>>);
 
 #[pymethods]
 impl Topology {
@@ -70,6 +73,18 @@ impl Topology {
     #[getter]
     fn out_degrees<'py>(&self, py: Python<'py>) -> IdArray<'py> {
         id_array(py, &unlocked(py, self.size(), || self.0.out_degrees()))
+    }
+
+    /// A pair `(nodes, edges)` for each in-degree that occurs, from the lowest up, which may be 0.
+    ///
+    /// Row `i` of `edges` has the edges into `nodes[i]`, in order of id. So `messages[edges]` has the shape
+    /// `[nodes, degree, ...]`, and any operation can reduce it.
+    fn degree_buckets<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bucket<'py>>> {
+        let pair = |bucket: &DegreeBucket| {
+            let edges = id_array(py, bucket.edges()).reshape([bucket.nodes().len(), bucket.degree()])?;
+            Ok((id_array(py, bucket.nodes()), edges))
+        };
+        unlocked(py, self.size(), || self.0.degree_buckets()).iter().map(pair).collect()
     }
 
     /// The edges into each node, in compressed rows.

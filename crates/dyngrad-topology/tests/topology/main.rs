@@ -1,6 +1,7 @@
 //! Topologies against slow and obvious references, on seeded random multigraphs.
 
 mod batches;
+mod buckets;
 mod builder;
 mod construction;
 mod negatives;

@@ -1,0 +1,48 @@
+//! Nodes grouped by how many edges enter them.
+
+use std::collections::BTreeMap;
+
+use crate::Topology;
+
+/// The nodes that have one in-degree, and the edges into them.
+///
+/// Their messages fill a tensor of `[nodes, degree, ..]` with no padding, which any operation can reduce.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DegreeBucket {
+    degree: usize,
+    nodes: Vec<u32>,
+    edges: Vec<u32>,
+}
+
+impl DegreeBucket {
+    /// The number of edges into each of the nodes.
+    pub fn degree(&self) -> usize {
+        self.degree
+    }
+
+    /// The nodes, in order of id. There is at least one.
+    pub fn nodes(&self) -> &[u32] {
+        &self.nodes
+    }
+
+    /// The edges into the nodes, node after node, and each one's in order of id.
+    pub fn edges(&self) -> &[u32] {
+        &self.edges
+    }
+}
+
+impl Topology {
+    /// A bucket for each in-degree that occurs, from the lowest up. Every target is in one, so those that
+    /// no edge enters come first. To group by out-degree, call it on [`reversed`](Self::reversed).
+    pub fn degree_buckets(&self) -> Vec<DegreeBucket> {
+        let (incoming, mut buckets) = (self.incoming(), BTreeMap::new());
+        for node in 0..self.target_count() as u32 {
+            let edges = &incoming.edges[incoming.row(node)];
+            let empty = |&degree: &usize| DegreeBucket { degree, nodes: Vec::new(), edges: Vec::new() };
+            let bucket = buckets.entry(edges.len()).or_insert_with_key(empty);
+            bucket.nodes.push(node);
+            bucket.edges.extend_from_slice(edges);
+        }
+        buckets.into_values().collect()
+    }
+}
