@@ -9,7 +9,6 @@ use crate::Topology;
 /// Their messages fill a tensor of `[nodes, degree, ..]` with no padding, which any operation can reduce.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DegreeBucket {
-    degree: usize,
     nodes: Vec<u32>,
     edges: Vec<u32>,
 }
@@ -17,7 +16,7 @@ pub struct DegreeBucket {
 impl DegreeBucket {
     /// The number of edges into each of the nodes.
     pub fn degree(&self) -> usize {
-        self.degree
+        self.edges.len() / self.nodes.len()
     }
 
     /// The nodes, in order of id. There is at least one.
@@ -38,8 +37,8 @@ impl Topology {
         let (incoming, mut buckets) = (self.incoming(), BTreeMap::new());
         for node in 0..self.target_count() as u32 {
             let edges = &incoming.edges[incoming.row(node)];
-            let empty = |&degree: &usize| DegreeBucket { degree, nodes: Vec::new(), edges: Vec::new() };
-            let bucket = buckets.entry(edges.len()).or_insert_with_key(empty);
+            let empty = || DegreeBucket { nodes: Vec::new(), edges: Vec::new() };
+            let bucket = buckets.entry(edges.len()).or_insert_with(empty);
             bucket.nodes.push(node);
             bucket.edges.extend_from_slice(edges);
         }
