@@ -61,6 +61,14 @@ impl<'a> Rows<'a> {
         Self { layout, count: starts.len(), width, borrow: PhantomData }
     }
 
+    /// The `listed` rows, whose addresses are kept in `starts`.
+    pub fn select(self, listed: &[u32], starts: &'a mut Vec<*mut f32>) -> Self {
+        starts.resize(listed.len(), std::ptr::null_mut());
+        self.list_starts(listed, starts);
+        // SAFETY: they are some of these rows.
+        unsafe { Self::gathered(starts, self.width) }
+    }
+
     /// The number of rows.
     pub fn count(&self) -> usize {
         self.count

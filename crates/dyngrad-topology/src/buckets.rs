@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::Topology;
+use crate::error::Result;
+use crate::id::{MOST, all_checked, within_limit};
+use crate::numbering::Numbering;
+use crate::{Id, Topology};
 
 /// The nodes that have one in-degree, and the edges into them.
 ///
@@ -44,4 +47,22 @@ impl Topology {
         }
         buckets.into_values().collect()
     }
+}
+
+/// [`Topology::degree_buckets`] without a graph: edge `i` enters `targets[i]`. The nodes are the `listed` ones
+/// and then the other targets, and keep that order. Time and memory follow their number and not their ids.
+pub fn group_by_degree(targets: &[impl Id], listed: &[impl Id]) -> Result<Vec<DegreeBucket>> {
+    const OPERATION: &str = "group_by_degree";
+    let edge_count = within_limit(OPERATION, "edge", targets.len())?;
+    let mut targets = all_checked(OPERATION, "node", targets, MOST)?;
+    let mut listed = all_checked(OPERATION, "node", listed, MOST)?;
+    let mut numbering =
+        Numbering::new(targets.iter().chain(&listed).max().map_or(0, |&top| top as usize + 1));
+    numbering.renumber(&mut listed);
+    numbering.renumber(&mut targets);
+    let mut buckets =
+        Topology::from_valid([1, numbering.nodes().len()], vec![0; edge_count], targets).degree_buckets();
+    let nodes = buckets.iter_mut().flat_map(|bucket| &mut bucket.nodes);
+    nodes.for_each(|node| *node = numbering.nodes()[*node as usize]);
+    Ok(buckets)
 }

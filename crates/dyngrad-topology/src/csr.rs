@@ -36,3 +36,18 @@ impl Topology {
         Ok(Self::from_incoming_rows(node_count, valid, targets).reversed())
     }
 }
+
+/// [`Topology::from_csr`] for rows that give the id of each of their `edges`.
+pub fn from_numbered_rows(offsets: &[impl Id], targets: &[impl Id], edges: &[impl Id]) -> Result<Topology> {
+    let by_position = Topology::from_csr(offsets, targets)?;
+    if edges.len() != targets.len() {
+        fail!(Size, "{OPERATION}: there are {} targets but {} edge ids", targets.len(), edges.len());
+    }
+    let mut positions = vec![u32::MAX; edges.len()];
+    for (position, edge) in (0..).zip(all_checked(OPERATION, "edge", edges, edges.len())?) {
+        if std::mem::replace(&mut positions[edge as usize], position) != u32::MAX {
+            fail!(Usage, "{OPERATION}: edge {edge} is given twice");
+        }
+    }
+    Ok(by_position.spanning_subgraph(&positions)?.into_topology())
+}

@@ -13,6 +13,7 @@ mod csr;
 mod derived;
 mod error;
 mod id;
+pub mod internal;
 mod kind;
 mod numbering;
 mod queries;

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use dyngrad_kernels::Cpu;
 pub use dyngrad_kernels::SimdLevel;
 use smallvec::SmallVec;
 
+pub use crate::backend::edges;
 pub use crate::cell::{Body, Compiler};
 pub use crate::device::Tuning;
 pub use crate::fold::hosted::HostedFold;
@@ -12,8 +14,9 @@ pub use crate::graph::hosted::{Handle, HostedGraph};
 pub use crate::io::{dynet, write_atomically};
 pub use crate::nn::state::HeldState;
 use crate::nn::{Lstm, Rnn, State};
-pub use crate::ops::IndexList;
+pub use crate::ops::{IndexList, LARGEST_BROADCAST};
 pub use crate::params::gradient_norm;
+pub use crate::shape::broadcast;
 use crate::{
     Device, Error, ErrorKind, Expr, Graph, Init, Optimizer, Parameter, Parameters, Result, SparseExpr,
     SparseMatrix, Trainer,
@@ -22,6 +25,11 @@ use crate::{
 /// An error of a front end's own.
 pub fn error(kind: ErrorKind, message: String) -> Error {
     Error::new(kind, message)
+}
+
+/// The kernels of a device, for a front end that records no graph.
+pub fn kernels(device: &Device) -> &Cpu {
+    device.kernels()
 }
 
 /// [`Expr::shape`] without an allocation.

@@ -30,7 +30,7 @@ pub(crate) fn split_rows(shape: &[usize]) -> (&[usize], usize) {
 }
 
 /// The shape that both `a` and `b` broadcast to.
-pub(crate) fn broadcast(a: &[usize], b: &[usize]) -> Option<Shape> {
+pub fn broadcast(a: &[usize], b: &[usize]) -> Option<Shape> {
     let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
     let mut shape = Shape::from_slice(long);
     for (extent, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {

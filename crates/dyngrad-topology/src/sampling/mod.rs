@@ -6,6 +6,7 @@ mod negatives;
 mod neighbors;
 mod restarts;
 mod sample;
+pub(crate) mod stacked;
 mod subsets;
 mod walks;
 

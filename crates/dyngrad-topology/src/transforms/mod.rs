@@ -2,6 +2,7 @@
 
 mod additions;
 mod line_graph;
+pub(crate) mod orders;
 mod removals;
 mod split;
 mod subgraphs;

@@ -71,6 +71,15 @@ impl Topology {
     }
 }
 
+/// [`Topology::depth_first_events`], with a step for just the events that `report` has something to say of.
+pub fn depth_first_reports<T: Copy>(
+    topology: &Topology,
+    starts: &[impl Id],
+    report: impl Fn(DepthFirstEvent) -> Option<T>,
+) -> Result<Frontiers<T>> {
+    topology.depth_first("depth_first_events", starts, report)
+}
+
 /// The first entry of each of the `lists`, then the second, and so on.
 fn interleaved<T: Copy>(
     operation: &str,

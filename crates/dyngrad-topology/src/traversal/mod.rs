@@ -5,5 +5,5 @@ mod depth_first;
 mod frontiers;
 mod topological;
 
-pub use depth_first::DepthFirstEvent;
+pub use depth_first::{DepthFirstEvent, depth_first_reports};
 pub use frontiers::Frontiers;

@@ -6,7 +6,7 @@ use dyngrad_kernels::{Edges, Order, Place};
 use dyngrad_topology::Topology;
 
 /// The edges grouped `by` one end, or listed.
-pub(super) fn edges(topology: &Topology, by: Place) -> Edges<'_> {
+pub fn edges(topology: &Topology, by: Place) -> Edges<'_> {
     let rows = match by {
         Place::Source => Some(topology.outgoing()),
         Place::Target => Some(topology.incoming()),

@@ -10,6 +10,7 @@ mod run;
 mod storage;
 
 use dyngrad_kernels::OutOfMemory;
+pub use edges::edges;
 pub(crate) use memory::Memory;
 pub(crate) use storage::{Moments, Reserved, Storage};
 

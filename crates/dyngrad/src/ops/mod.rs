@@ -42,6 +42,7 @@ pub(crate) use indices::as_index;
 pub use indices::{IndexList, Indices};
 pub use join::concat;
 pub use messages::{Messages, Reduce};
+pub use passing::LARGEST_BROADCAST;
 pub(crate) use passing::check_rows;
 pub(crate) use product::{Product, ProductBlock, ProductTerm};
 pub(crate) use random::shift_ordinal;

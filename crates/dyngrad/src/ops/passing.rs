@@ -16,7 +16,7 @@ use crate::shape::{MAX_ELEMENTS, Shape, broadcast, checked_len};
 /// The survey of a product takes four floats for each.
 const MOST_PRODUCTS: usize = MAX_ELEMENTS / 4;
 /// The kernel lists how the elements of two rows pair up.
-const LARGEST_BROADCAST: usize = 1 << 22;
+pub const LARGEST_BROADCAST: usize = 1 << 22;
 
 /// A node's arguments are its one or two operands, as matrices with a row for each node or edge.
 struct PassMessages {
