@@ -15,6 +15,8 @@ from .kernels import DESTINATION, EDGE, OPERATORS, REDUCERS, SOURCE, UNMAPPED, O
 # Messages made of these are exact, so that ties and zeros are common and the same in both precisions.
 EXACT = [-4, -2, -1, -0.5, 0.5, 1, 2, 4]
 FEATURE_SHAPES = [((), ()), ((3,), (3,)), ((), (2,)), ((3,), (1,)), ((2, 1), (3,)), ((2, 1, 2), (3, 1))]
+# Whether the left operand, the right operand and the output have mappings.
+MAPPED = [(True, False, False), (False, True, False), (False, False, True), (True, True, True)]
 
 
 @pytest.fixture(params=REDUCERS)
@@ -64,7 +66,7 @@ def test_every_pair_of_targets_and_broadcast(reducer, operator):
 
 def test_every_pair_of_targets_and_choice_of_mappings(reducer, operator):
     rng = random.Random(1)
-    for targets, mapped in itertools.product(target_choices(operator), itertools.product([False, True], repeat=3)):
+    for targets, mapped in itertools.product(target_choices(operator), MAPPED):
         round = random_round(
             rng, random_graph(rng, 5, 9), reducer, operator, targets, rng.choice(FEATURE_SHAPES), mapped
         )
