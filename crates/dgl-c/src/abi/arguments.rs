@@ -117,8 +117,10 @@ impl<T: Object> Argument for HandleList<T> {
 /// A type and an id.
 impl Argument for DLDevice {
     fn take(arguments: &mut Arguments<'_>) -> Result<Self> {
-        let device_type = DLDeviceType(arguments.take::<i64>()?.try_into()?);
-        Ok(Self { device_type, device_id: arguments.take::<i64>()?.try_into()? })
+        let [kind, id]: [i64; 2] = arguments.take()?;
+        let narrow = kind.try_into().ok().zip(id.try_into().ok());
+        let (kind, device_id) = narrow.with_context(|| format!("there is no device of type {kind} with id {id}"))?;
+        Ok(Self { device_type: DLDeviceType(kind), device_id })
     }
 }
 
