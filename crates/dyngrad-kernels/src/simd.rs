@@ -48,39 +48,70 @@ pub(crate) trait Vectors: Isa {
     const PANEL_VECTORS: usize;
     /// Floats across a packed panel.
     const PANEL: usize = Self::LANES * Self::PANEL_VECTORS;
-
-    /// Calls `body` in a function of its own, compiled for this instruction set. The closure and all
-    /// that it calls must be `#[inline(always)]` to get those instructions.
-    fn enter<R>(self, body: impl FnOnce() -> R) -> R;
+    const LEVEL: SimdLevel;
 }
 
 macro_rules! vectors {
-    ($isa:ty, $lanes:literal x $panel_vectors:literal $(, $features:literal)?) => {
+    ($isa:ty, $level:ident, $lanes:literal x $panel_vectors:literal) => {
         impl Vectors for $isa {
             const LANES: usize = $lanes;
             const PANEL_VECTORS: usize = $panel_vectors;
-
-            #[inline(always)]
-            fn enter<R>(self, body: impl FnOnce() -> R) -> R {
-                $(#[target_feature(enable = $features)])?
-                #[inline(never)]
-                unsafe fn with_features<R>(body: impl FnOnce() -> R) -> R {
-                    body()
-                }
-                // SAFETY: a value of this type exists only where the features were detected.
-                unsafe { with_features(body) }
-            }
+            const LEVEL: SimdLevel = SimdLevel::$level;
         }
     };
 }
 
-vectors!(GenericIsa, 4 x 2);
+vectors!(GenericIsa, Baseline, 4 x 2);
 #[cfg(target_arch = "x86_64")]
-vectors!(Avx2Isa, 8 x 2, "avx,avx2,fma,f16c");
+vectors!(Avx2Isa, Avx2, 8 x 2);
 #[cfg(target_arch = "x86_64")]
-vectors!(Avx512Isa, 16 x 4, "avx512f,avx512vl,avx512bw,avx512dq,f16c");
+vectors!(Avx512Isa, Avx512, 16 x 4);
 #[cfg(target_arch = "aarch64")]
-vectors!(ArmNeonIsa, 4 x 4);
+vectors!(ArmNeonIsa, Neon, 4 x 4);
+
+/// Evaluates `$body` in a function of its own, compiled for the instruction set of `$isa`. All that it calls must
+/// be `#[inline(always)]` to get those instructions.
+///
+/// The function is declared where it is used. If all shared one module, the compiler would build them on one core.
+macro_rules! enter {
+    ($isa:expr, $body:expr) => {{
+        #[inline(never)]
+        fn plain<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx,avx2,fma,f16c")]
+        #[inline(never)]
+        fn avx2<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx512f,avx512vl,avx512bw,avx512dq,f16c")]
+        #[inline(never)]
+        fn avx512<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        #[inline(always)]
+        fn choose<I: $crate::simd::Vectors, R>(_: I, body: impl FnOnce() -> R) -> R {
+            // SAFETY: a value of such a type exists only where its features were detected.
+            #[cfg(target_arch = "x86_64")]
+            unsafe {
+                if const { matches!(I::LEVEL, $crate::SimdLevel::Avx512) } {
+                    return avx512(body);
+                } else if const { matches!(I::LEVEL, $crate::SimdLevel::Avx2) } {
+                    return avx2(body);
+                }
+            }
+            plain(body)
+        }
+        choose(
+            $isa,
+            #[inline(always)]
+            || $body,
+        )
+    }};
+}
+pub(crate) use enter;
 
 /// Starts to bring a line into the second-level cache, which can wait for more lines at once than the first.
 #[inline(always)]
@@ -128,19 +159,16 @@ impl Detected {
 /// Evaluates `$body`, compiled once for each instruction set, with `$isa` bound to the detected one.
 macro_rules! with_isa {
     ($detected:expr, |$isa:ident| $body:expr) => {{
-        use $crate::simd::{Detected, Vectors, with_isa};
+        use $crate::simd::{Detected, enter};
         match $detected {
-            Detected::Baseline($isa) => with_isa!(@enter $isa, $body),
+            Detected::Baseline($isa) => enter!($isa, $body),
             #[cfg(target_arch = "x86_64")]
-            Detected::Avx2($isa) => with_isa!(@enter $isa, $body),
+            Detected::Avx2($isa) => enter!($isa, $body),
             #[cfg(target_arch = "x86_64")]
-            Detected::Avx512($isa) => with_isa!(@enter $isa, $body),
+            Detected::Avx512($isa) => enter!($isa, $body),
             #[cfg(target_arch = "aarch64")]
-            Detected::Neon($isa) => with_isa!(@enter $isa, $body),
+            Detected::Neon($isa) => enter!($isa, $body),
         }
     }};
-    (@enter $isa:ident, $body:expr) => {
-        Vectors::enter($isa, #[inline(always)] || $body)
-    };
 }
 pub(crate) use with_isa;

@@ -7,7 +7,7 @@ use rten_simd::ops::{BitOps, NumOps};
 use crate::buffer::LINE_FLOATS;
 use crate::cpu::even_pieces;
 use crate::rows::Rows;
-use crate::simd::Vectors;
+use crate::simd::{Vectors, enter};
 
 pub(super) const TILE_ROWS: usize = 6;
 /// How far ahead, in floats, a tile asks for its weights. The processor does not look past the end of a page.
@@ -68,7 +68,7 @@ impl<'a> Strip<'a> {
             ($($count:literal)*) => {
                 match self.rows {
                     // SAFETY: the caller's contract.
-                    $($count => isa.enter(#[inline(always)] || unsafe { self.sweep::<I, $count, STEP>(isa) }),)*
+                    $($count => enter!(isa, unsafe { self.sweep::<I, $count, STEP>(isa) }),)*
                     _ => unreachable!("a tile has one to six rows"),
                 }
             };

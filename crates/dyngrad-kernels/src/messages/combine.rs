@@ -10,7 +10,7 @@ use super::edges::AHEAD;
 use super::pairing::{Pairing, Run};
 use crate::buffer::LINE_FLOATS;
 use crate::rows::Write;
-use crate::simd::{Vectors, prefetch};
+use crate::simd::{Vectors, enter, prefetch};
 
 /// Shorter runs are not worth a masked vector.
 const SHORTEST_VECTOR: usize = 4;
@@ -58,7 +58,7 @@ unsafe fn dispatch<I: Vectors>(
     macro_rules! operators {
         ($($name:ident)*) => {
             match operator {
-                $(Operator::$name => isa.enter(#[inline(always)] || {
+                $(Operator::$name => enter!(isa, {
                     // SAFETY: the caller's contract.
                     unsafe { sweep(isa, Operator::$name, pairing, operands, results, write) }
                 }),)*
