@@ -119,7 +119,8 @@ impl Argument for DLDevice {
     fn take(arguments: &mut Arguments<'_>) -> Result<Self> {
         let [kind, id]: [i64; 2] = arguments.take()?;
         let narrow = kind.try_into().ok().zip(id.try_into().ok());
-        let (kind, device_id) = narrow.with_context(|| format!("there is no device of type {kind} with id {id}"))?;
+        let (kind, device_id) =
+            narrow.with_context(|| format!("there is no device of type {kind} with id {id}"))?;
         Ok(Self { device_type: DLDeviceType(kind), device_id })
     }
 }

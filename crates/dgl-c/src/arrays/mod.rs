@@ -67,5 +67,7 @@ pub(crate) fn checked_shape<'a>(
 
 /// `len` zeros, or an error if memory is short.
 pub(crate) fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len).map_err(|()| anyhow!("{len} elements do not fit in memory"))
+    let zeros = bytemuck::try_zeroed_vec(len).map_err(|()| anyhow!("{len} elements do not fit in memory"))?;
+    dyngrad_kernels::ask_for_huge_pages(&zeros);
+    Ok(zeros)
 }

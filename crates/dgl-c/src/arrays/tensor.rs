@@ -6,6 +6,7 @@ use std::{ptr, slice};
 
 use anyhow::{Context, Result, ensure};
 use dlpark::ffi::{DLDataType, DLDevice};
+use dyngrad_kernels::ask_for_huge_pages;
 
 use super::{CPU, Element, check_cpu, type_name, zeros};
 
@@ -190,8 +191,13 @@ impl Tensor {
     pub(crate) fn write<T: Element>(&self, inputs: &[&Self], fill: impl FnOnce(&mut [T])) -> Result<()> {
         self.check::<T>()?;
         match self.as_slice().filter(|_| !inputs.iter().any(|input| input.overlaps(self))) {
-            // SAFETY: the contract of `new`, and nothing else refers to these elements.
-            Some(all) => fill(unsafe { &mut *all }),
+            Some(all) => {
+                // SAFETY: the contract of `new`, and nothing else refers to these elements.
+                let all = unsafe { &mut *all };
+                // An output is usually fresh memory, whose small pages take longer to map than to fill.
+                ask_for_huge_pages(all);
+                fill(all);
+            }
             None => {
                 let mut copy = zeros(self.len)?;
                 fill(&mut copy);
