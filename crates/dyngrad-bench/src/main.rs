@@ -8,12 +8,13 @@ mod sample;
 mod tagger;
 mod tree;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::{Parser, ValueEnum};
-use dyngrad::Device;
+use clap::{Args, Parser, ValueEnum};
+use dyngrad::{Device, Profiler};
 
 use crate::graph::RandomGraph;
 
@@ -28,9 +29,28 @@ struct Arguments {
     /// Multiplies the nodes and edges of the random graph
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
     scale: u16,
+    #[command(flatten)]
+    sizes: Sizes,
+    /// Print where the time went, to standard error
+    #[arg(long)]
+    profile: bool,
     /// Threads to compute with [default: DYNGRAD_THREADS, or the usable cores]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
+}
+
+/// For `tree`, `tagger` and `serve`.
+#[derive(Args, Clone, Copy)]
+struct Sizes {
+    /// Units of the Tree-LSTM, or of each word LSTM [default: 150 and 200]
+    #[arg(long, value_name = "N")]
+    hidden: Option<NonZeroUsize>,
+    /// Trees or sentences in a training step
+    #[arg(long, value_name = "N", default_value = "64")]
+    batch: NonZeroUsize,
+    /// Trees or sentences in a pass [default: 1280, 640 and 320]
+    #[arg(long, value_name = "N")]
+    count: Option<NonZeroUsize>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -55,15 +75,17 @@ fn run(arguments: Arguments) -> anyhow::Result<()> {
     let device = arguments.threads.map_or_else(Device::cpu, Device::cpu_with_threads)?;
     let data = || arguments.data.as_deref().context("this workload needs --data DIR");
     let graph = || RandomGraph::draw(arguments.scale.into());
+    let profiler = arguments.profile.then(|| Profiler::start(&device)).transpose()?;
     let report = match arguments.workload {
-        Workload::Tree => tree::run(&device, data()?),
-        Workload::Tagger => tagger::train(&device, data()?),
-        Workload::Serve => tagger::serve(&device, data()?),
+        Workload::Tree => tree::run(&device, data()?, arguments.sizes),
+        Workload::Tagger => tagger::train(&device, data()?, arguments.sizes),
+        Workload::Serve => tagger::serve(&device, data()?, arguments.sizes),
         Workload::Lm => lm::run(&device, data()?),
         Workload::Gcn => gnn::gcn(&device, &graph()?),
         Workload::Gat => gnn::gat(&device, &graph()?),
         Workload::Sample => sample::run(&graph()?),
     }?;
+    profiler.into_iter().for_each(|profiler| eprintln!("{}", profiler.finish()));
     println!("{}", serde_json::to_string(&report)?);
     Ok(())
 }

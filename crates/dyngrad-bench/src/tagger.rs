@@ -7,11 +7,11 @@ use dyngrad::nn::{BiRnn, Linear, Lstm};
 use dyngrad::{Device, Expr, Graph, Init, Optimizer, Parameter, Parameters, Trainer, concat};
 use dyngrad_data::{Source, TagColumn, TextFormat, Vocabulary};
 
+use crate::Sizes;
 use crate::measure::{Report, measure};
 
 const TRAINED_SENTENCES: usize = 640;
 const SERVED_SENTENCES: usize = 320;
-const BATCH: usize = 64;
 const EMBEDDING: usize = 128;
 const BYTE_EMBEDDING: usize = 32;
 const BYTE_HIDDEN: usize = 64;
@@ -33,15 +33,15 @@ struct Model {
 }
 
 impl Model {
-    fn new(device: &Device, words: usize, tags: usize) -> Result<Self> {
+    fn new(device: &Device, words: usize, tags: usize, hidden: usize) -> Result<Self> {
         let parameters = Parameters::new(device, 1);
         let width = EMBEDDING + 2 * BYTE_HIDDEN;
         Ok(Self {
             words: parameters.add_table("words", &[words, EMBEDDING], Init::Glorot)?,
             bytes: parameters.add_table("bytes", &[256, BYTE_EMBEDDING], Init::Glorot)?,
             speller: BiRnn::new(&parameters, "speller", Lstm::new(), &[BYTE_EMBEDDING, BYTE_HIDDEN])?,
-            encoder: BiRnn::new(&parameters, "encoder", Lstm::new(), &[width, HIDDEN, HIDDEN])?,
-            output: Linear::new(&parameters, "output", 2 * HIDDEN, tags)?,
+            encoder: BiRnn::new(&parameters, "encoder", Lstm::new(), &[width, hidden, hidden])?,
+            output: Linear::new(&parameters, "output", 2 * hidden, tags)?,
             parameters,
         })
     }
@@ -58,10 +58,10 @@ impl Model {
     }
 }
 
-pub fn train(device: &Device, data: &Path) -> Result<Report> {
-    let (sentences, model) = prepare(device, data, TRAINED_SENTENCES)?;
+pub fn train(device: &Device, data: &Path, sizes: Sizes) -> Result<Report> {
+    let (sentences, model) = prepare(device, data, TRAINED_SENTENCES, sizes)?;
     let mut trainer = Trainer::new(&model.parameters, Optimizer::adagrad(0.05));
-    measure("tagger", sentences.chunks(BATCH), sentences.len(), |batch| {
+    measure("tagger", sentences.chunks(sizes.batch.get()), sentences.len(), |batch| {
         let graph = trainer.graph();
         let loss = graph.sum(batch.iter().map(|sentence| {
             let tags: Vec<_> = sentence.iter().map(|token| token.tag).collect();
@@ -74,8 +74,8 @@ pub fn train(device: &Device, data: &Path) -> Result<Report> {
 }
 
 /// In place of a loss it reports the sum of the predicted tags, as the peers do.
-pub fn serve(device: &Device, data: &Path) -> Result<Report> {
-    let (sentences, model) = prepare(device, data, SERVED_SENTENCES)?;
+pub fn serve(device: &Device, data: &Path, sizes: Sizes) -> Result<Report> {
+    let (sentences, model) = prepare(device, data, SERVED_SENTENCES, sizes)?;
     measure("serve", sentences.iter(), sentences.len(), |sentence| {
         let graph = Graph::inference(device);
         Ok(model.scores(&graph, sentence).argmax(-1).to_indices()?.iter().sum::<usize>() as f32)
@@ -83,7 +83,7 @@ pub fn serve(device: &Device, data: &Path) -> Result<Report> {
 }
 
 /// The first sentences of the file, and a model for all its words and tags.
-fn prepare(device: &Device, data: &Path, count: usize) -> Result<(Vec<Vec<Token>>, Model)> {
+fn prepare(device: &Device, data: &Path, count: usize, sizes: Sizes) -> Result<(Vec<Vec<Token>>, Model)> {
     let source = Source::open(&data.join("wikiner").join("dev.txt"))?;
     let text = TextFormat::WordTag.parse(&source, TagColumn::default())?;
     let words: Vocabulary = text.tokens().map(|token| &token.word).collect();
@@ -91,7 +91,16 @@ fn prepare(device: &Device, data: &Path, count: usize) -> Result<(Vec<Vec<Token>
     let token = |dyngrad_data::Token { word, tag, .. }: &_| {
         Some(Token { word: words.get(word)?, bytes: word.as_bytes().into(), tag: tags.get(tag.as_ref()?)? })
     };
+    let count = sizes.count.map_or(count, usize::from);
     let numbered =
         text.sentences.iter().take(count).map(|sentence| sentence.iter().filter_map(token).collect());
-    Ok((numbered.collect(), Model::new(device, words.entries().len(), tags.entries().len())?))
+    Ok((
+        numbered.collect(),
+        Model::new(
+            device,
+            words.entries().len(),
+            tags.entries().len(),
+            sizes.hidden.map_or(HIDDEN, usize::from),
+        )?,
+    ))
 }

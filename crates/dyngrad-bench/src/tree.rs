@@ -7,10 +7,10 @@ use dyngrad::nn::Linear;
 use dyngrad::{Cell, Device, Expr, Graph, Init, Optimizer, Parameter, Parameters, Trainer, concat};
 use dyngrad_data::{Source, TreeFormat, Vocabulary};
 
+use crate::Sizes;
 use crate::measure::{Report, measure};
 
 const TREES: usize = 1280;
-const BATCH: usize = 64;
 const EMBEDDING: usize = 300;
 const HIDDEN: usize = 150;
 const CLASSES: usize = 5;
@@ -30,21 +30,21 @@ struct Model {
 }
 
 impl Model {
-    fn new(parameters: &Parameters, vocabulary: usize) -> Result<Self> {
+    fn new(parameters: &Parameters, vocabulary: usize, hidden: usize) -> Result<Self> {
         let words = parameters.add_table("words", &[vocabulary, EMBEDDING], Init::Glorot)?;
-        let gates = Linear::new(parameters, "leaf", EMBEDDING, 3 * HIDDEN)?;
+        let gates = Linear::new(parameters, "leaf", EMBEDDING, 3 * hidden)?;
         let leaf = Cell::new(move |[x]| {
             let [i, o, u] = gates.apply(x).chunks();
             let c = i.sigmoid() * u.tanh();
             [o.sigmoid() * c.tanh(), c]
         });
-        let gates = Linear::new(parameters, "branch", 2 * HIDDEN, 5 * HIDDEN)?;
+        let gates = Linear::new(parameters, "branch", 2 * hidden, 5 * hidden)?;
         let branch = Cell::new(move |[h1, c1, h2, c2]| {
             let [i, o, u, f1, f2] = gates.apply(concat([h1, h2])).chunks();
             let c = i.sigmoid() * u.tanh() + f1.sigmoid() * c1 + f2.sigmoid() * c2;
             [o.sigmoid() * c.tanh(), c]
         });
-        Ok(Self { words, leaf, branch, output: Linear::new(parameters, "output", HIDDEN, CLASSES)? })
+        Ok(Self { words, leaf, branch, output: Linear::new(parameters, "output", hidden, CLASSES)? })
     }
 
     fn encode<'g>(&self, graph: &'g Graph, tree: &Tree, losses: &mut Vec<Expr<'g>>) -> [Expr<'g>; 2] {
@@ -60,12 +60,12 @@ impl Model {
     }
 }
 
-pub fn run(device: &Device, data: &Path) -> Result<Report> {
-    let (trees, vocabulary) = read(&data.join("sst").join("train.txt"))?;
+pub fn run(device: &Device, data: &Path, sizes: Sizes) -> Result<Report> {
+    let (trees, vocabulary) = read(&data.join("sst").join("train.txt"), sizes.count.map_or(TREES, usize::from))?;
     let parameters = Parameters::new(device, 1);
-    let model = Model::new(&parameters, vocabulary)?;
+    let model = Model::new(&parameters, vocabulary, sizes.hidden.map_or(HIDDEN, usize::from))?;
     let mut trainer = Trainer::new(&parameters, Optimizer::adagrad(0.05));
-    measure("tree", trees.chunks(BATCH), trees.len(), |batch| {
+    measure("tree", trees.chunks(sizes.batch.get()), trees.len(), |batch| {
         let graph = trainer.graph();
         let mut losses = Vec::new();
         for tree in batch {
@@ -79,7 +79,7 @@ pub fn run(device: &Device, data: &Path) -> Result<Report> {
 }
 
 /// The first trees of the file, and the size of the whole file's vocabulary.
-fn read(path: &Path) -> Result<(Vec<Tree>, usize)> {
+fn read(path: &Path, count: usize) -> Result<(Vec<Tree>, usize)> {
     let source = Source::open(path)?;
     let flat = TreeFormat::Brackets.parse(&source)?;
     let vocabulary: Vocabulary = flat.iter().flat_map(|tree| tree.words()).collect();
@@ -87,7 +87,7 @@ fn read(path: &Path) -> Result<(Vec<Tree>, usize)> {
         format!("expected a binary tree, at most {DEEPEST} deep, with labels from 0 to {}", CLASSES - 1);
     let nested =
         |tree: &dyngrad_data::Tree| nest(tree, &vocabulary).ok_or_else(|| source.error_at(tree.line, &unfit));
-    Ok((flat.iter().take(TREES).map(nested).collect::<Result<_, _>>()?, vocabulary.entries().len()))
+    Ok((flat.iter().take(count).map(nested).collect::<Result<_, _>>()?, vocabulary.entries().len()))
 }
 
 fn nest(tree: &dyngrad_data::Tree, vocabulary: &Vocabulary) -> Option<Tree> {
