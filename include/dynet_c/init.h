@@ -27,7 +27,7 @@ DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsWeightDecay(dynetDynetParams_t *pa
 /* Has no effect: batching is always on. */
 DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsAutobatch(dynetDynetParams_t *params, int32_t autobatch);
 
-/* Has no effect. */
+/* Above 0, a profile of the whole run is printed to standard error at exit. */
 DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsProfiling(dynetDynetParams_t *params, int32_t profiling);
 
 /* Only causes a warning: threads always share parameters, and processes never do. */

@@ -5,15 +5,28 @@ from ._cell import cell
 from ._module import Module
 from ._native import __version__
 from ._native import ops as _ops
-from ._native.core import Expr, Graph, Level, Messages, Parameter, SparseMatrix, device_name, seed, set_thread_count
+from ._native.core import (
+    Expr,
+    Graph,
+    Level,
+    Messages,
+    Parameter,
+    ProfileEntry,
+    Profiler,
+    SparseMatrix,
+    device_name,
+    seed,
+    set_thread_count,
+)
 from ._native.ops import *  # noqa: F403
 from ._operation import Operation
 from ._trainer import Trainer
 from .topology import Topology
 
 __all__ = [
-    "Expr", "Graph", "Level", "Messages", "Module", "Operation", "Parameter", "SparseMatrix", "Topology", "Trainer",
-    "__version__", "cell", "data", "device_name", "init", "nn", "optim", "seed", "set_thread_count", "topology",
+    "Expr", "Graph", "Level", "Messages", "Module", "Operation", "Parameter", "ProfileEntry", "Profiler",
+    "SparseMatrix", "Topology", "Trainer", "__version__", "cell", "data", "device_name", "init", "nn", "optim", "seed",
+    "set_thread_count", "topology",
 ]  # fmt: skip
 __all__ += _ops.__all__
 

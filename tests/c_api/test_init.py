@@ -194,3 +194,13 @@ def test_the_only_device_is_the_cpu(graph, model):
         api.GetGlobalDevice("GPU:0")
     with fails():
         api.ApplyInputScalar(graph, 2, model)
+
+
+def test_profiling_prints_a_profile_at_exit():
+    done = in_fresh_process("""
+        options = api.CreateDynetParams()
+        api.SetDynetParamsProfiling(options, 1)
+        api.Initialize(options)
+        assert value(api.ApplyTanh(vector(api.CreateComputationGraph(), [0]))) == [0]
+    """)
+    assert "forward elementwise" in done.stderr and "  tanh\n" in done.stderr and ".rs" not in done.stderr

@@ -91,3 +91,12 @@ def test_the_viz_flag_draws_the_graph_and_leaves_argv():
     drawn = run_program(program, "--dynet-viz", "own").stdout
     assert drawn.startswith("['own']\ndigraph G {") and "v1 = tanh(v0)" in drawn
     assert run_program(program).stdout == "[]\nRun with --dynet-viz to draw the graph.\n"
+
+
+def test_profiling_prints_the_programs_own_lines_at_exit_and_can_trace(tmp_path, monkeypatch):
+    program = "import dynet as dy\nx = dy.tanh(dy.inputVector([1, 2]))\nx.value()"
+    monkeypatch.setenv("DYNGRAD_TRACE", str(tmp_path / "trace.json"))
+    assert "profile" not in run_program(program).stderr and not any(tmp_path.iterdir())
+    report = run_program(program, "--dynet-profiling", 1).stderr
+    assert "tanh at <string>:2" in report and " at <string>:3" in report
+    assert "forward elementwise" in (tmp_path / "trace.json").read_text()

@@ -131,6 +131,7 @@ impl Tensor {
 /// The API has no call to shut down, and leak checkers would report the device's threads and memory.
 pub(crate) fn release_device_at_exit() {
     extern "C" fn release() {
+        _ = std::panic::catch_unwind(runtime::report_profile);
         _ = std::panic::catch_unwind(runtime::release_device);
     }
     static REGISTERED: Once = Once::new();

@@ -15,7 +15,7 @@ pub struct Options {
     pub weight_decay: f32,
     /// Ignored: batching is always on.
     pub autobatch: i32,
-    /// Ignored.
+    /// Above 0, a profile of the whole run is printed at its end.
     pub profiling: i32,
     /// Whether forked processes are meant to share parameters, which they cannot here.
     pub shared_parameters: bool,

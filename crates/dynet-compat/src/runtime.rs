@@ -5,7 +5,8 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 
-use dyngrad::{Device, Result};
+use dyngrad::internal::{Locate, start_profiler};
+use dyngrad::{Device, Profiler, Result};
 use parking_lot::Mutex;
 use rand_mt::Mt;
 
@@ -14,9 +15,11 @@ use crate::{Options, fail};
 static SETTINGS: Mutex<Option<Options>> = Mutex::new(None);
 static DEVICE: Mutex<Option<Device>> = Mutex::new(None);
 static STREAM: Mutex<Option<Mt>> = Mutex::new(None);
+/// With the process that started it.
+static PROFILER: Mutex<Option<(Profiler, u32)>> = Mutex::new(None);
 
 /// Applies the options, and puts the seed that is drawn in place of a 0. Later calls only warn.
-pub fn initialize(options: &mut Options) -> Result<()> {
+pub fn initialize(options: &mut Options, locate: Locate) -> Result<()> {
     let settings = &mut *SETTINGS.lock();
     if settings.is_some() {
         report("WARNING: already initialized; these options are ignored");
@@ -24,6 +27,9 @@ pub fn initialize(options: &mut Options) -> Result<()> {
     }
     options.check()?;
     let device = device()?;
+    if options.profiling > 0 {
+        *PROFILER.lock() = Some((start_profiler(&device, locate)?, std::process::id()));
+    }
     if options.seed == 0 {
         options.seed = random_seed();
     }
@@ -35,6 +41,19 @@ pub fn initialize(options: &mut Options) -> Result<()> {
     }
     *settings = Some(options.clone());
     Ok(())
+}
+
+/// Ends the profile that the options asked for, if any, and prints it. `DYNGRAD_TRACE` names a file for its trace.
+pub fn report_profile() {
+    let own = |(_, process): &mut (Profiler, u32)| *process == std::process::id();
+    let Some((profiler, _)) = PROFILER.try_lock().and_then(|mut running| running.take_if(own)) else {
+        return;
+    };
+    let profile = profiler.finish();
+    report(&format!("profile: {profile}"));
+    if let Some(Err(error)) = std::env::var_os("DYNGRAD_TRACE").map(|path| profile.save_trace(path)) {
+        report(&format!("WARNING: {error}"));
+    }
 }
 
 /// Starts the random stream again from `seed`.

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod arrays;
+mod callers;
 mod errors;
 mod expression;
 mod graph;
@@ -20,6 +21,7 @@ mod tensor;
 mod threads;
 mod trainer;
 
+pub use callers::locate;
 use pyo3::prelude::*;
 
 macro_rules! add_functions {

@@ -23,8 +23,18 @@ fn _parse_options(settings: Settings, arguments: Vec<String>) -> PyResult<Settin
 }
 
 #[pyfunction]
-fn _initialize(settings: Settings, shared_parameters: bool) -> PyResult<()> {
-    runtime::initialize(&mut options(settings, shared_parameters)).or_raise("init")
+fn _initialize(py: Python<'_>, settings: Settings, shared_parameters: bool) -> PyResult<()> {
+    let mut options = options(settings, shared_parameters);
+    runtime::initialize(&mut options, super::locate).or_raise("init")?;
+    if options.profiling > 0 {
+        py.import("atexit")?.call_method1("register", (wrap_pyfunction!(report_profile, py)?,))?;
+    }
+    Ok(())
+}
+
+#[pyfunction]
+fn report_profile() {
+    runtime::report_profile();
 }
 
 /// Starts the random stream again.

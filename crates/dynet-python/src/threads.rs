@@ -31,7 +31,7 @@ pub(super) fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T>
         return contained(work);
     }
     WORKING.fetch_add(1, SeqCst);
-    py.detach(|| {
+    super::callers::detach(py, || {
         let _working = Working;
         contained(work)
     })

@@ -21,13 +21,22 @@ use std::process::ExitCode;
 use anyhow::Result;
 use arguments::{Arguments, Command, TableFlags, Task};
 use clap::Parser;
-use dyngrad::Device;
+use dyngrad::{Device, Profiler};
 use input::Reading;
 use report::Report;
 
-fn run(arguments: &Arguments) -> Result<Report> {
+fn run(arguments: &Arguments) -> Result<()> {
     let device =
         arguments.threads.map_or_else(Device::cpu, |threads| Device::cpu_with_threads(threads.into()))?;
+    let profiler = arguments.profile.then(|| Profiler::start(&device)).transpose()?;
+    let report = perform(&device, arguments)?;
+    let profile = profiler.map(Profiler::finish).inspect(|profile| progress::note(&profile.to_string()));
+    // First, so that a trace which cannot be written does not cost the result.
+    print(&if arguments.json { report.json() } else { report.text() })?;
+    profile.zip(arguments.trace.as_ref()).map_or(Ok(()), |(profile, path)| Ok(profile.save_trace(path)?))
+}
+
+fn perform(device: &Device, arguments: &Arguments) -> Result<Report> {
     let reading = Reading {
         format: arguments.format,
         tag_column: arguments.tag_column,
@@ -35,18 +44,18 @@ fn run(arguments: &Arguments) -> Result<Report> {
         part: None,
     };
     match &arguments.command {
-        Command::Train { task: Task::Tree(options) } => tree::train(&device, options, reading),
-        Command::Train { task: Task::Tagger(options) } => tagger::train(&device, options, reading),
-        Command::Train { task: Task::Lm(options) } => lm::train(&device, options, reading),
-        Command::Train { task: Task::Node(options) } => graphs::train_nodes(&device, options, reading),
-        Command::Train { task: Task::Graph(options) } => graphs::train_graphs(&device, options, reading),
+        Command::Train { task: Task::Tree(options) } => tree::train(device, options, reading),
+        Command::Train { task: Task::Tagger(options) } => tagger::train(device, options, reading),
+        Command::Train { task: Task::Lm(options) } => lm::train(device, options, reading),
+        Command::Train { task: Task::Node(options) } => graphs::train_nodes(device, options, reading),
+        Command::Train { task: Task::Graph(options) } => graphs::train_graphs(device, options, reading),
         Command::Eval { model, path, part, tables } => {
-            saved::load(&device, model)?.eval(path, Reading { tables, part: *part, ..reading })
+            saved::load(device, model)?.eval(path, Reading { tables, part: *part, ..reading })
         }
         Command::Predict { model, path, sampling, tables } => {
-            saved::load(&device, model)?.predict(path, Reading { tables, ..reading }, sampling)
+            saved::load(device, model)?.predict(path, Reading { tables, ..reading }, sampling)
         }
-        Command::Inspect { path, tables } => inspect::describe(&device, path, Reading { tables, ..reading }),
+        Command::Inspect { path, tables } => inspect::describe(device, path, Reading { tables, ..reading }),
     }
 }
 
@@ -59,10 +68,7 @@ fn print(text: &str) -> Result<()> {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
-    match run(&arguments)
-        .and_then(|report| print(&if arguments.json { report.json() } else { report.text() }))
-    {
+    match run(&Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             progress::note(&format!("error: {error:#}"));

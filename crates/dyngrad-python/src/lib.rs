@@ -23,6 +23,7 @@ mod model;
 mod operands;
 mod ops;
 mod process;
+mod profiler;
 mod resources;
 mod sparse;
 mod topology;
@@ -51,6 +52,8 @@ fn register_core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<fold::Level>()?;
     module.add_class::<sparse::SparseMatrix>()?;
     module.add_class::<cell::Traces>()?;
+    module.add_class::<profiler::Profiler>()?;
+    module.add_class::<profiler::ProfileEntry>()?;
     add_functions!(module: cell::outdate_traces, custom::apply)?;
     process::register(module)
 }

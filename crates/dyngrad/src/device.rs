@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use crate::error::{Result, fail};
 use crate::graph::Workspace;
+use crate::profile::Log;
 
 const MAX_THREADS: usize = 1024;
 /// Workspaces kept for later graphs, beyond one for each thread.
@@ -23,6 +24,7 @@ struct Shared {
     cpu: Cpu,
     tuning: Tuning,
     spares: Mutex<Vec<Workspace>>,
+    profiler: Mutex<Option<Arc<Log>>>,
 }
 
 /// Switches that change how results are computed, but not what they mean.
@@ -65,7 +67,12 @@ impl Tuning {
         let Some(cpu) = Cpu::new(level, threads) else {
             fail!(Usage, "DYNGRAD_SIMD asks for {}, which this processor lacks", level.name());
         };
-        Ok(Device(Arc::new(Shared { cpu, tuning: self, spares: Mutex::default() })))
+        Ok(Device(Arc::new(Shared {
+            cpu,
+            tuning: self,
+            spares: Mutex::default(),
+            profiler: Mutex::default(),
+        })))
     }
 }
 
@@ -115,6 +122,22 @@ impl Device {
 
     pub(crate) fn tuning(&self) -> &Tuning {
         &self.0.tuning
+    }
+
+    pub(crate) fn profiler(&self) -> Option<Arc<Log>> {
+        self.0.profiler.lock().clone()
+    }
+
+    pub(crate) fn attach(&self, log: Arc<Log>) -> Result<()> {
+        match &mut *self.0.profiler.lock() {
+            Some(_) => fail!(Usage, "a profiler is already running on this device"),
+            none => *none = Some(log),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn detach(&self) {
+        *self.0.profiler.lock() = None;
     }
 
     pub(crate) fn take_workspace(&self) -> Workspace {

@@ -16,10 +16,11 @@ pub use crate::nn::state::HeldState;
 use crate::nn::{Lstm, Rnn, State};
 pub use crate::ops::{IndexList, LARGEST_BROADCAST};
 pub use crate::params::gradient_norm;
+pub use crate::profile::{Locate, SourceLine};
 pub use crate::shape::broadcast;
 use crate::{
-    Device, Error, ErrorKind, Expr, Graph, Init, Optimizer, Parameter, Parameters, Result, SparseExpr,
-    SparseMatrix, Trainer,
+    Device, Error, ErrorKind, Expr, Graph, Init, Optimizer, Parameter, Parameters, Profiler, Result,
+    SparseExpr, SparseMatrix, Trainer,
 };
 
 /// An error of a front end's own.
@@ -30,6 +31,11 @@ pub fn error(kind: ErrorKind, message: String) -> Error {
 /// The kernels of a device, for a front end that records no graph.
 pub fn kernels(device: &Device) -> &Cpu {
     device.kernels()
+}
+
+/// A profiler that asks `locate` for the caller's line.
+pub fn start_profiler(device: &Device, locate: Locate) -> Result<Profiler> {
+    Profiler::locating(device, Some(locate))
 }
 
 /// [`Expr::shape`] without an allocation.

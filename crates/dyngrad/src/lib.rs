@@ -29,7 +29,7 @@
 //! - A [`Cell`] is a function over expressions that is optimised once and called many times.
 //! - [`Parameters`] hold a model's weights, and a [`Trainer`] updates them.
 //! - A [`Topology`] is a graph of nodes and edges, along which [`Messages`] pass and a [`Fold`] runs.
-//! - A [`Device`] is where all of this runs.
+//! - A [`Device`] is where all of this runs, and a [`Profiler`] shows where its time goes.
 
 mod backend;
 mod cell;
@@ -42,6 +42,7 @@ pub mod nn;
 mod ops;
 mod params;
 mod plan;
+mod profile;
 mod shape;
 pub mod topology;
 mod train;
@@ -58,6 +59,7 @@ pub use ops::{
 };
 pub use params::{Init, Parameter, Parameters};
 pub use plan::Plan;
+pub use profile::{Profile, ProfileEntry, Profiler};
 pub use topology::Topology;
 pub use train::{Optimizer, Schedule, Trainer};
 

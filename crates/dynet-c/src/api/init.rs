@@ -32,7 +32,7 @@ functions! {
     fn dynetSetDynetParamsAutobatch(params: Edited<Options>, autobatch: i32) =
         set(params, |options| options.autobatch = autobatch)?;
 
-    /// Has no effect.
+    /// Above 0, a profile of the whole run is printed to standard error at exit.
     fn dynetSetDynetParamsProfiling(params: Edited<Options>, profiling: i32) =
         set(params, |options| options.profiling = profiling)?;
 
@@ -56,7 +56,8 @@ functions! {
     /// Until this is called, the defaults hold.
     fn dynetInitialize(params: Edited<Options>) = {
         let mut options = params.get()?;
-        runtime::initialize(&mut options)?;
+        runtime::initialize(&mut options, || None)?;
+        crate::objects::release_device_at_exit();
         set(params, |own| own.seed = options.seed)?
     };
 

@@ -34,6 +34,12 @@ pub struct Arguments {
     /// Threads to compute with [default: DYNGRAD_THREADS, or the usable cores]
     #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
+    /// Print where the time went, to standard error
+    #[arg(long, global = true)]
+    pub profile: bool,
+    /// Write the profile's events to a file, for Perfetto
+    #[arg(long, global = true, value_name = "FILE", requires = "profile")]
+    pub trace: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]

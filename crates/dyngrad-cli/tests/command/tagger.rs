@@ -93,3 +93,20 @@ fn unfit_data_is_refused() {
     ];
     folder.assert_all_fail(&cases);
 }
+
+#[test]
+fn a_profile_goes_to_standard_error_and_changes_no_result() {
+    let folder = Folder::new();
+    let line = format!("train tagger --train names.txt --epochs 1 --json {SMALL}");
+    let [result, report] = folder.printed(&format!("{line} --profile --trace trace.json"), "");
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&result).unwrap()["losses"],
+        folder.json(&line.replace("--json", ""))["losses"]
+    );
+    assert!(
+        ["backward weight gradient", "update", "Reads"].iter().all(|part| report.contains(part)),
+        "{report}"
+    );
+    assert!(folder.files(".").contains(&"trace.json".into()));
+    folder.assert_fails("inspect names.txt --trace trace.json", 2, "--profile");
+}

@@ -1,6 +1,7 @@
 //! The memory of one graph: its arena, and the versions of the parameters that it has read.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use dyngrad_kernels::{self as kernels, Cpu};
 
@@ -58,6 +59,7 @@ impl Memory {
         chunks: &[usize],
         inputs: &[f32],
         parameters: &[Parameter],
+        times: Option<&mut Vec<Instant>>,
     ) -> Result<()> {
         self.arena.resize_with(chunks.len(), Default::default);
         for (chunk, &len) in self.arena.iter_mut().zip(chunks).filter(|(chunk, len)| chunk.len() != **len) {
@@ -69,7 +71,7 @@ impl Memory {
         let buffers = Buffers::new(inputs, &mut self.arena, bindings, &plan.addresses);
         let runner =
             Runner { cpu, plan, buffers, bindings, parameters, computed_weights: &self.computed_weights };
-        runner.run()
+        runner.run(times)
     }
 
     /// Copies strided rows out to the caller.

@@ -1,6 +1,7 @@
 //! Runs a plan's steps on the CPU kernels.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use dyngrad_kernels::{self as kernels, Cpu, Edges, OutOfMemory, Packed, Place};
 use smallvec::SmallVec;
@@ -29,10 +30,13 @@ pub(super) struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    pub(super) fn run(mut self) -> crate::Result<()> {
+    /// Sets any `times` to when it started, and when each step ended.
+    pub(super) fn run(mut self, mut times: Option<&mut Vec<Instant>>) -> crate::Result<()> {
+        times.iter_mut().for_each(|times| **times = vec![Instant::now()]);
         for step in &self.plan.steps {
             self.step(step)?;
             self.buffers.finish_step();
+            times.iter_mut().for_each(|times| times.push(Instant::now()));
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use crate::backend::Memory;
 use crate::device::Device;
 use crate::error::{Result, fail};
 use crate::plan::{Address, Buffer, Gradients, Plan, Planner, Purpose, Scheduler, Values};
+use crate::profile::{Direction, Probe};
 
 #[derive(Default)]
 pub(super) struct Evaluation {
@@ -15,6 +16,7 @@ pub(super) struct Evaluation {
     gradients: Gradients,
     memory: Memory,
     last_backward: Option<Backward>,
+    pub probe: Option<Box<Probe>>,
 }
 
 #[derive(Clone, Copy)]
@@ -25,6 +27,12 @@ struct Backward {
 }
 
 impl Evaluation {
+    /// Reports to the profiler that the device has now, if any.
+    pub(super) fn follow_profiler(&mut self, device: &Device) {
+        self.probe = device.profiler().map(Probe::new);
+        self.plan.origins = self.probe.is_some().then(Vec::new);
+    }
+
     /// The number of nodes that have been computed.
     pub(super) fn evaluated(&self) -> NodeId {
         self.values.placed()
@@ -43,6 +51,7 @@ impl Evaluation {
         if self.evaluated() == end && !wanted.is_some_and(|node| self.values.is_released(tape, node)) {
             return Ok(());
         }
+        let new_count = end - self.evaluated();
         self.plan.clear();
         for stop in stops.chain([end]) {
             let nodes = self.evaluated()..stop;
@@ -55,7 +64,7 @@ impl Evaluation {
             planner.forward(&mut self.scheduler, nodes, wanted);
         }
         Planner::new(tape, &mut self.values, &mut self.plan, device.tuning()).restore(wanted);
-        self.run(device, tape)
+        self.run(device, tape, Direction::Forward, new_count)
     }
 
     /// Undoes all fusion. The nodes that were absorbed count as released, except that a training graph
@@ -75,7 +84,7 @@ impl Evaluation {
         }
         self.plan.clear();
         Planner::new(tape, &mut self.values, &mut self.plan, device.tuning()).restore(changed);
-        self.run(device, tape)
+        self.run(device, tape, Direction::Forward, 0)
     }
 
     /// Adds to the parameters' gradients. The nodes must have been computed.
@@ -88,21 +97,24 @@ impl Evaluation {
         let planner = Planner::new(tape, &mut self.values, &mut self.plan, device.tuning());
         planner.backward(&mut self.gradients, loss, purpose);
         self.last_backward = Some(Backward { loss, inspected: purpose == Purpose::Inspect });
-        self.run(device, tape)
+        self.run(device, tape, Direction::Backward, loss + 1)
     }
 
-    fn run(&mut self, device: &Device, tape: &Tape) -> Result<()> {
+    fn run(&mut self, device: &Device, tape: &Tape, direction: Direction, node_count: NodeId) -> Result<()> {
         let outcome = self.memory.run(
             device.kernels(),
             &self.plan,
             self.values.arena.chunks(),
             &tape.inputs,
             &tape.parameters,
+            self.probe.as_mut().map(|probe| &mut probe.times),
         );
         if outcome.is_err() {
             // The plan's results were never written, so nothing may count as computed.
             self.clear();
             self.values.arena = Default::default();
+        } else if let Some(probe) = &mut self.probe {
+            probe.ran(direction, &self.plan, node_count);
         }
         outcome
     }

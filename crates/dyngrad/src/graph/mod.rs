@@ -91,12 +91,9 @@ impl Graph {
     }
 
     pub(crate) fn new(device: &Device, training: bool, seed: u64, stream: u64) -> Self {
-        Self::with_workspace(
-            device,
-            device.take_workspace(),
-            training,
-            Randomness { seed, stream, ..Default::default() },
-        )
+        let mut workspace = device.take_workspace();
+        workspace.evaluation.follow_profiler(device);
+        Self::with_workspace(device, workspace, training, Randomness { seed, stream, ..Default::default() })
     }
 
     /// A graph for tracing a cell, with signatures of its own.
@@ -176,7 +173,9 @@ impl Graph {
 
     /// Drops all nodes and checkpoints. Using a dropped expression is an error.
     pub fn clear(&self) {
-        self.observe().clear();
+        let mut workspace = self.observe();
+        workspace.clear();
+        workspace.evaluation.follow_profiler(&self.device);
     }
 
     /// Forgets all values and gradients, but keeps the nodes. The next read computes them again, with
@@ -201,13 +200,24 @@ impl Graph {
 
     /// Does something that reads the graph, blaming any error on the caller.
     #[track_caller]
-    fn run<T>(&self, operation: &str, action: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
-        let location = Location::caller();
-        action(&mut self.observe()).map_err(|error| error.during(operation, location))
+    fn run<T>(&self, operation: &'static str, action: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
+        let (location, workspace) = (Location::caller(), &mut *self.observe());
+        if let Some(probe) = &mut workspace.evaluation.probe {
+            probe.reads(workspace.tape.len(), operation, location);
+        }
+        action(workspace).map_err(|error| error.during(operation, location))
     }
 }
 
 impl Workspace {
+    /// Tells any profiler whose call the next nodes come from.
+    #[inline(always)]
+    fn note_call(&mut self, operation: &'static str, location: &'static Location<'static>) {
+        if let Some(probe) = self.evaluation.probe.as_mut().filter(|_| self.composing.is_none()) {
+            probe.records(self.tape.len(), operation, location);
+        }
+    }
+
     fn evaluate(&mut self, device: &Device, wanted: Option<NodeId>) -> Result<()> {
         let (evaluated, mut end) = (self.evaluation.evaluated(), self.tape.len());
         if let Some(seeds) = self.seeds {
@@ -279,6 +289,7 @@ impl Drop for Graph {
         let (used, capacity) = (workspace.tape.len() as usize, workspace.tape.capacity());
         if capacity > 0 && capacity / OVERSIZED <= used.max(SMALL_TAPE) && !std::thread::panicking() {
             workspace.clear();
+            workspace.evaluation.probe = None;
             self.device.keep_workspace(workspace);
         }
     }

@@ -55,7 +55,7 @@ impl Graph {
     #[track_caller]
     pub(crate) fn record<'g>(
         &'g self,
-        operation: &str,
+        operation: &'static str,
         build: impl FnOnce(&mut Recorder<'g, '_>) -> Result<NodeId>,
     ) -> Expr<'g> {
         let (Ok(expr) | Err(expr)) =
@@ -67,7 +67,7 @@ impl Graph {
     #[track_caller]
     pub(crate) fn record_all<'g, const N: usize>(
         &'g self,
-        operation: &str,
+        operation: &'static str,
         build: impl FnOnce(&mut Recorder<'g, '_>) -> Result<[NodeId; N]>,
     ) -> [Expr<'g>; N] {
         self.attempt(operation, |recorder| Ok(build(recorder)?.map(|node| recorder.expr(node))))
@@ -79,7 +79,7 @@ impl Graph {
     #[track_caller]
     pub(crate) fn record_list<'g>(
         &'g self,
-        operation: &str,
+        operation: &'static str,
         build: impl FnOnce(&mut Recorder<'g, '_>) -> Result<Nodes>,
     ) -> Result<Exprs<'g>, Expr<'g>> {
         self.attempt(operation, |recorder| {
@@ -91,10 +91,11 @@ impl Graph {
     #[track_caller]
     fn attempt<'g, T>(
         &'g self,
-        operation: &str,
+        operation: &'static str,
         build: impl FnOnce(&mut Recorder<'g, '_>) -> Result<T>,
     ) -> Result<T, Expr<'g>> {
         let workspace = &mut *self.workspace();
+        workspace.note_call(operation, Location::caller());
         let mark = workspace.tape.mark();
         match build(&mut Recorder { graph: self, workspace }) {
             Ok(results) => Ok(results),
@@ -124,6 +125,7 @@ impl Graph {
         let call = (operation, Location::caller());
         let (mark, outer) = {
             let workspace = &mut *self.workspace();
+            workspace.note_call(operation, call.1);
             let outer = workspace.composing;
             workspace.composing = outer.or(Some(call));
             (workspace.tape.mark(), outer)

@@ -8,7 +8,7 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
 }
 
 /// [`write_atomically`], with whatever `write` writes.
-pub(super) fn replace_file<E: From<io::Error>>(
+pub(crate) fn replace_file<E: From<io::Error>>(
     path: &Path,
     write: impl FnOnce(&mut File) -> Result<(), E>,
 ) -> Result<(), E> {

@@ -10,6 +10,7 @@ mod word_vectors;
 
 use std::path::Path;
 
+pub(crate) use atomic::replace_file;
 pub use atomic::write_atomically;
 pub(crate) use tensors::{Floats, Format, TensorReader, TensorWriter};
 pub use vocabulary::Vocabulary;

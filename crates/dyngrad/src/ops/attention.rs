@@ -125,7 +125,7 @@ impl Expr<'_> {
     }
 
     #[track_caller]
-    fn attend(self, operation: &str, [keys, values]: [Self; 2], heads: usize, causal: bool) -> Self {
+    fn attend(self, operation: &'static str, [keys, values]: [Self; 2], heads: usize, causal: bool) -> Self {
         self.graph().record(operation, |recorder| {
             let args = [recorder.resolve(self)?, recorder.resolve(keys)?, recorder.resolve(values)?];
             attention(recorder.tape(), args, heads, causal)

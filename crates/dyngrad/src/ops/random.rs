@@ -76,7 +76,7 @@ fn check_probability(name: &str, value: f32) -> Result<()> {
 
 impl Graph {
     #[track_caller]
-    fn draw(&self, operation: &str, shape: &[usize], code: u32) -> Expr<'_> {
+    fn draw(&self, operation: &'static str, shape: &[usize], code: u32) -> Expr<'_> {
         self.record(operation, |recorder| {
             let size = recorder.tape().size(shape)?;
             draw(recorder.tape(), size, code, 0.0)

@@ -72,7 +72,9 @@ impl Backward<'_> {
             self.zero_gaps();
             nodes.retain(|&node| self.tape[node].len() > 0);
             if !nodes.is_empty() {
+                let first = self.planner.plan.steps.len();
                 primitive.backward(self, &nodes);
+                self.planner.plan.note_origin(first, self.tape, &nodes);
             }
             if self.purpose == Purpose::Train {
                 self.retire(batch);

@@ -196,7 +196,9 @@ impl<'a> Planner<'a> {
             twin.is_none()
         });
         if memory.len > 0 {
-            self.tape.primitive(nodes[0]).expect("batches hold computed nodes").forward(self, &nodes);
+            let first = self.plan.steps.len();
+            tape.primitive(nodes[0]).expect("batches hold computed nodes").forward(self, &nodes);
+            self.plan.note_origin(first, tape, &nodes);
         }
         self.values.distinct = nodes;
     }

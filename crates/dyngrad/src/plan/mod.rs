@@ -8,6 +8,7 @@ mod release;
 mod rows;
 mod schedule;
 mod steps;
+mod summary;
 mod text;
 mod twins;
 mod values;

@@ -7,7 +7,7 @@ use dyngrad_kernels::{Draw, LaneFunction, Message, Pass, Program, Softmax, Write
 use dyngrad_topology::Topology;
 
 use super::{Address, Rows};
-use crate::graph::NodeId;
+use crate::graph::{NodeId, Tape};
 use crate::ops::CustomCalls;
 
 /// The batched steps of a forward or backward pass, from [`Graph::last_plan`](crate::Graph::last_plan).
@@ -24,6 +24,17 @@ pub struct Plan {
     pub(crate) indices: Vec<u32>,
     pub(crate) draws: Vec<Draw>,
     pub(crate) topologies: Vec<Topology>,
+    /// Only while the graph is profiled.
+    pub(crate) origins: Option<Vec<Origin>>,
+}
+
+/// The batch behind some steps.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub steps: Range<usize>,
+    /// One of its nodes.
+    pub node: NodeId,
+    pub rows: u64,
 }
 
 impl Plan {
@@ -42,6 +53,24 @@ impl Plan {
         self.indices.clear();
         self.draws.clear();
         self.topologies.clear();
+        self.origins.iter_mut().for_each(Vec::clear);
+    }
+
+    /// The steps from `first` on are those of `batch`.
+    #[inline]
+    pub(crate) fn note_origin(&mut self, first: usize, tape: &Tape, batch: &[NodeId]) {
+        if let Some(origins) = &mut self.origins {
+            // A reduction works on as many rows as its operand has.
+            let rows_of = |&node: &NodeId| {
+                let operand = tape.args(node).first().filter(|&&arg| tape.parameter_under(arg).is_none());
+                u64::from(operand.map_or(0, |&arg| tape[arg].rows).max(tape[node].rows))
+            };
+            origins.push(Origin {
+                steps: first..self.steps.len(),
+                node: batch[0],
+                rows: batch.iter().map(rows_of).sum(),
+            });
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 use std::fmt;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use dyngrad_kernels::Update;
 use rustc_hash::FxHashMap;
@@ -213,6 +214,7 @@ impl Trainer {
         decay: f32,
     ) -> Result<()> {
         let cpu = self.parameters.device().kernels();
+        let profiled = self.parameters.device().profiler().map(|log| (log, Instant::now()));
         let updates = self.updates(trained, max_norm, decay)?;
 
         // Held to the end, so that backward passes on other threads cannot add to a gradient once it is measured.
@@ -254,6 +256,7 @@ impl Trainer {
         self.progress.clipped_steps =
             self.progress.clipped_steps.saturating_add((gradient_scale < 1.0).into());
         *self.progress.graphs_since_step.get_mut() = 0;
+        profiled.inspect(|(log, started)| log.updated(*started, trained.len()));
         Ok(())
     }
 }

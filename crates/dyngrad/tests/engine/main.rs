@@ -14,6 +14,7 @@ mod graph_layers;
 mod graphs;
 mod layers;
 mod messages;
+mod profiles;
 mod random_graphs;
 mod reference;
 mod training;

@@ -1,0 +1,158 @@
+//! What a running profiler has measured so far.
+
+use std::fmt;
+use std::ops::Range;
+use std::panic::Location;
+use std::sync::Arc;
+use std::thread::ThreadId;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::Direction;
+
+/// The trace ends after this many events, which take about 50 MB. The totals go on.
+const MOST_EVENTS: usize = 1_000_000;
+
+/// A file and a line of a program in another language.
+pub type SourceLine = (Arc<str>, u32);
+/// Tells which line of such a program is running on this thread, if it can.
+pub type Locate = fn() -> Option<SourceLine>;
+
+/// A user's call.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Site {
+    operation: &'static str,
+    place: Place,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Place {
+    Rust(&'static Location<'static>),
+    Foreign(Option<SourceLine>),
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.place {
+            Place::Rust(at) => write!(f, "{} at {}:{}", self.operation, at.file(), at.line()),
+            Place::Foreign(Some((file, line))) => write!(f, "{} at {file}:{line}", self.operation),
+            Place::Foreign(None) => f.write_str(self.operation),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Activity {
+    Record,
+    Plan(Direction),
+    Step(Direction, &'static str),
+    Update,
+}
+
+impl fmt::Display for Activity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Record => f.write_str("recording"),
+            Self::Plan(direction) => write!(f, "{} planning", direction.name()),
+            Self::Step(direction, kind) => write!(f, "{} {kind}", direction.name()),
+            Self::Update => f.write_str("update"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub seconds: f64,
+    pub count: u64,
+    pub size: u64,
+    pub flops: u64,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, time: &Range<Instant>, size: u64, flops: u64) {
+        self.seconds += (time.end - time.start).as_secs_f64();
+        (self.count, self.size, self.flops) = (self.count + 1, self.size + size, self.flops + flops);
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Event {
+    pub activity: Activity,
+    pub thread: u32,
+    /// Nanoseconds from the profiler's start.
+    pub start: u64,
+    pub duration: u64,
+    pub size: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Contents {
+    pub activities: FxHashMap<Activity, Tally>,
+    pub small_batches: FxHashMap<Site, Tally>,
+    pub reads: FxHashMap<Site, Tally>,
+    pub events: Vec<Event>,
+    /// Each thread's number, and when the profiler last heard from it.
+    threads: FxHashMap<ThreadId, (u32, Instant)>,
+}
+
+pub(crate) struct Log {
+    started: Instant,
+    locate: Option<Locate>,
+    /// Graphs may outlive their profiler, and then find nothing here.
+    contents: Mutex<Option<Contents>>,
+}
+
+/// Adds one thread's measurements.
+pub(super) struct Entries<'a> {
+    pub contents: &'a mut Contents,
+    /// When this thread's last entries were done.
+    pub idle_since: Instant,
+    started: Instant,
+    thread: u32,
+}
+
+impl Entries<'_> {
+    pub(super) fn add(&mut self, activity: Activity, time: Range<Instant>, size: u64, flops: u64) {
+        self.contents.activities.entry(activity).or_default().add(&time, size, flops);
+        if self.contents.events.len() < MOST_EVENTS {
+            let [start, duration] =
+                [time.start - self.started, time.end - time.start].map(|span| span.as_nanos() as u64);
+            self.contents.events.push(Event { activity, thread: self.thread, start, duration, size });
+        }
+    }
+}
+
+impl Log {
+    pub(super) fn new(locate: Option<Locate>) -> Self {
+        Self { started: Instant::now(), locate, contents: Mutex::new(Some(Contents::default())) }
+    }
+
+    pub(super) fn site(&self, operation: &'static str, location: &'static Location<'static>) -> Site {
+        Site {
+            operation,
+            place: self.locate.map_or(Place::Rust(location), |locate| Place::Foreign(locate())),
+        }
+    }
+
+    pub(super) fn write(&self, add: impl FnOnce(&mut Entries<'_>)) {
+        let Some(contents) = &mut *self.contents.lock() else { return };
+        let (id, count) = (std::thread::current().id(), contents.threads.len() as u32);
+        let (thread, idle_since) = *contents.threads.entry(id).or_insert((count + 1, self.started));
+        add(&mut Entries { contents, idle_since, started: self.started, thread });
+        contents.threads.insert(id, (thread, Instant::now()));
+    }
+
+    /// Notes an optimiser's step over `count` parameters, which has just ended.
+    pub(crate) fn updated(&self, started: Instant, count: usize) {
+        let time = started..Instant::now();
+        self.write(|entries| entries.add(Activity::Update, time, count as u64, 0));
+    }
+
+    /// The seconds that it ran for, and what it has measured.
+    pub(super) fn close(&self) -> (f64, Contents) {
+        let contents = self.contents.lock().take().unwrap_or_default();
+        (self.started.elapsed().as_secs_f64(), contents)
+    }
+}

@@ -1,0 +1,137 @@
+//! A finished profile, and its tables.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
+use std::path::Path;
+
+use super::log::{Contents, Event, Tally};
+use super::probe::SMALL_BATCH;
+use crate::error::Result;
+
+/// The calls that a table prints.
+const LISTED_CALLS: usize = 8;
+
+/// What a [`Profiler`](crate::Profiler) measured. Printing it gives tables, whose text may change between releases.
+#[derive(Clone)]
+pub struct Profile {
+    device: String,
+    seconds: f64,
+    activities: Vec<ProfileEntry>,
+    small_batches: Vec<ProfileEntry>,
+    reads: Vec<ProfileEntry>,
+    events: Vec<Event>,
+}
+
+/// The totals for one kind of work, or for one line of the program.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ProfileEntry {
+    /// Such as `forward product`, or `tanh at src/main.rs:7`.
+    pub name: String,
+    /// The time spent, summed over the threads that made calls.
+    pub seconds: f64,
+    /// How often it happened.
+    pub count: u64,
+    /// The rows of all its steps or batches. Recording, planning and reads count nodes, and updates parameters.
+    pub size: u64,
+    /// The floating-point operations of matrix products, and 0 for anything else.
+    pub flops: u64,
+}
+
+/// Slowest first. Calls in different columns of a line become one entry.
+fn ranked(tallies: impl IntoIterator<Item = (impl Display, Tally)>) -> Vec<ProfileEntry> {
+    let mut by_name = BTreeMap::<String, ProfileEntry>::new();
+    for (name, Tally { seconds, count, size, flops }) in tallies {
+        let entry = by_name.entry(name.to_string()).or_default();
+        (entry.seconds, entry.count) = (entry.seconds + seconds, entry.count + count);
+        (entry.size, entry.flops) = (entry.size + size, entry.flops + flops);
+    }
+    let mut entries: Vec<_> =
+        by_name.into_iter().map(|(name, entry)| ProfileEntry { name, ..entry }).collect();
+    entries.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    entries
+}
+
+impl Profile {
+    pub(super) fn new(device: String, seconds: f64, contents: Contents) -> Self {
+        let (activities, small_batches) = (ranked(contents.activities), ranked(contents.small_batches));
+        Self {
+            device,
+            seconds,
+            activities,
+            small_batches,
+            reads: ranked(contents.reads),
+            events: contents.events,
+        }
+    }
+
+    /// The time from the profiler's start to its finish.
+    pub fn seconds(&self) -> f64 {
+        self.seconds
+    }
+
+    /// `recording`, `forward planning`, `backward planning`, `update`, and each kind of step in each direction,
+    /// slowest first. Recording is all the time between a graph's reads, so it includes your own code.
+    pub fn activities(&self) -> &[ProfileEntry] {
+        &self.activities
+    }
+
+    /// The calls that ran in batches of fewer than 8 rows, in either direction, slowest first.
+    pub fn small_batches(&self) -> &[ProfileEntry] {
+        &self.small_batches
+    }
+
+    /// The calls that made a graph compute its new nodes, slowest first. No batch reaches across one.
+    pub fn reads(&self) -> &[ProfileEntry] {
+        &self.reads
+    }
+
+    /// Writes the first million events as JSON, for <https://ui.perfetto.dev>. The file is replaced whole or not at all.
+    pub fn save_trace(&self, path: impl AsRef<Path>) -> Result<()> {
+        super::trace::save(&self.events, path.as_ref())
+    }
+
+    fn table(
+        &self,
+        f: &mut Formatter<'_>,
+        [title, unit]: [&str; 2],
+        entries: &[ProfileEntry],
+    ) -> fmt::Result {
+        let rate = if entries.iter().any(|entry| entry.flops > 0) { "GFLOP/s" } else { "" };
+        writeln!(f, "\n{:>9} {:>6} {:>9} {unit:>11} {rate:>7}  {title}", "Seconds", "Share", "Count")?;
+        for ProfileEntry { name, seconds, count, size, flops } in entries {
+            let (share, each) = (100.0 * seconds / self.seconds, *size as f64 / *count as f64);
+            let rate =
+                if *flops > 0 { format!("{:.1}", *flops as f64 / seconds / 1e9) } else { String::new() };
+            writeln!(f, "{seconds:9.4} {share:5.1}% {count:9} {each:11.1} {rate:>7}  {name}")?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Profile {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let inside: f64 = self.activities.iter().map(|entry| entry.seconds).sum();
+        writeln!(
+            f,
+            "{:.3} s on {}, of which {inside:.3} s in graphs and updates",
+            self.seconds, self.device
+        )?;
+        self.table(f, ["Activity", "Size each"], &self.activities)?;
+        let small = format!("Batches of fewer than {SMALL_BATCH} rows");
+        for (headings, calls) in
+            [([&small[..], "Rows each"], &self.small_batches), (["Reads", "Nodes each"], &self.reads)]
+        {
+            if !calls.is_empty() {
+                self.table(f, headings, &calls[..calls.len().min(LISTED_CALLS)])?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Profile {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        Display::fmt(self, f)
+    }
+}
