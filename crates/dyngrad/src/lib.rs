@@ -87,5 +87,9 @@ struct Operations;
 struct Layers;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/profiling.md")]
+struct Profiling;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/topology.md")]
 struct Topologies;
