@@ -34,6 +34,9 @@ struct Arguments {
     /// Print where the time went, to standard error
     #[arg(long)]
     profile: bool,
+    /// Write the profile's events to a file, for Perfetto
+    #[arg(long, value_name = "FILE", requires = "profile")]
+    trace: Option<PathBuf>,
     /// Threads to compute with [default: DYNGRAD_THREADS, or the usable cores]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -85,7 +88,10 @@ fn run(arguments: Arguments) -> anyhow::Result<()> {
         Workload::Gat => gnn::gat(&device, &graph()?),
         Workload::Sample => sample::run(&graph()?),
     }?;
-    profiler.into_iter().for_each(|profiler| eprintln!("{}", profiler.finish()));
+    if let Some(profile) = profiler.map(Profiler::finish) {
+        eprintln!("{profile}");
+        arguments.trace.map_or(Ok(()), |path| profile.save_trace(path))?;
+    }
     println!("{}", serde_json::to_string(&report)?);
     Ok(())
 }

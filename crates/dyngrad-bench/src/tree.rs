@@ -61,7 +61,8 @@ impl Model {
 }
 
 pub fn run(device: &Device, data: &Path, sizes: Sizes) -> Result<Report> {
-    let (trees, vocabulary) = read(&data.join("sst").join("train.txt"), sizes.count.map_or(TREES, usize::from))?;
+    let (trees, vocabulary) =
+        read(&data.join("sst").join("train.txt"), sizes.count.map_or(TREES, usize::from))?;
     let parameters = Parameters::new(device, 1);
     let model = Model::new(&parameters, vocabulary, sizes.hidden.map_or(HIDDEN, usize::from))?;
     let mut trainer = Trainer::new(&parameters, Optimizer::adagrad(0.05));

@@ -1,5 +1,8 @@
 //! Kernels that copy, fill, add up and rearrange rows.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::buffer::LINE_FLOATS;
 use crate::cpu::Cpu;
 use crate::denormals::FlushDenormals;
 use crate::rows::{Rows, RowsMut, Write, write_row};
@@ -7,6 +10,12 @@ use crate::simd::with_isa;
 
 /// Columns summed at a time.
 const SUM_BLOCK: usize = 256;
+const SHARED_WIDTH: usize = 8 * LINE_FLOATS;
+/// A copy asks for this much of a later row. The processor foresees the rest.
+const FETCHED_WIDTH: usize = 256;
+const ROWS_AHEAD: usize = 4;
+/// Squares are summed in blocks of this many, so that threads do not change the rounding.
+const SQUARES_BLOCK: usize = 1 << 14;
 /// A square of this side is read, and then written, in whole cache lines.
 const TRANSPOSED_TILE: usize = 16;
 
@@ -32,9 +41,23 @@ impl Cpu {
     pub fn copy(&self, from: Rows<'_>, to: RowsMut<'_>, write: Write) {
         assert_eq!(from.count(), to.rows.count());
         assert!(from.width() == to.rows.width() || from.width() == 1 || to.rows.width() == 1);
-        self.share(to.shareable(traffic(&from).max(traffic(&to.rows))), |part| {
-            with_isa!(self.isa, |isa| for row in part.of(from.count()) {
-                // SAFETY: threads take different rows, and only if they are distinct.
+        // Many rows added to one, as for a bias, can be shared out by columns.
+        let by_columns =
+            to.rows.stride() == Some(0) && from.width() == to.width() && from.width() >= SHARED_WIDTH;
+        let cycles = traffic(&from).max(traffic(&to.rows));
+        self.share(if by_columns { cycles } else { to.shareable(cycles) }, |part| {
+            let (from, to, rows) = match by_columns {
+                true => {
+                    let lines = part.of(from.width().div_ceil(LINE_FLOATS));
+                    let columns = lines.start * LINE_FLOATS..from.width().min(lines.end * LINE_FLOATS);
+                    (from.columns(columns.clone()), to.rows.columns(columns), 0..from.count())
+                }
+                false => (from, to.rows, part.of(from.count())),
+            };
+            let (to, fetched) = (RowsMut { rows: to, distinct: false }, 0..from.width().min(FETCHED_WIDTH));
+            with_isa!(self.isa, |isa| for row in rows {
+                from.prefetch(row + ROWS_AHEAD, &fetched);
+                // SAFETY: threads take different columns of one row, or else different rows that are distinct.
                 match (from.row(row), unsafe { to.row(row) }, write) {
                     (&[repeated], to, Write::Set) => to.fill(repeated),
                     (&[repeated], to, Write::Add) => to.iter_mut().for_each(|to| *to += repeated),
@@ -117,7 +140,15 @@ impl Cpu {
 
     /// The sum of the squares, which cannot overflow.
     pub fn sum_of_squares(&self, values: &[f32]) -> f64 {
-        with_isa!(self.isa, |isa| sum_of(values, |value| f64::from(value) * f64::from(value)))
+        let sums: Vec<_> = values.chunks(SQUARES_BLOCK).map(|block| (block, AtomicU64::new(0))).collect();
+        self.share(values.len() / 4, |part| {
+            for (block, sum) in &sums[part.of(sums.len())] {
+                let own =
+                    with_isa!(self.isa, |isa| sum_of(block, |value| f64::from(value) * f64::from(value)));
+                sum.store(own.to_bits(), Relaxed);
+            }
+        });
+        sums.into_iter().fold(0.0, |total, (_, sum)| total + f64::from_bits(sum.into_inner()))
     }
 }
 
@@ -130,7 +161,18 @@ pub(crate) fn sum_of(values: &[f32], term: impl Fn(f32) -> f64) -> f64 {
         for block in blocks {
             lanes.iter_mut().zip(block).for_each(|(lane, &value)| *lane += term(value));
         }
-        total += lanes.iter().sum::<f64>();
+        total += pairwise(lanes, |a, b| a + b);
     }
     total
+}
+
+/// Combines the lanes in four rounds, where a fold would be a chain of fifteen.
+#[inline(always)]
+pub(crate) fn pairwise<T: Copy>(mut lanes: [T; 16], combine: impl Fn(T, T) -> T) -> T {
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] = combine(lanes[lane], lanes[half + lane]);
+        }
+    }
+    lanes[0]
 }

@@ -6,9 +6,9 @@ use rten_vecmath::Exp;
 use smallvec::{SmallVec, smallvec};
 
 use crate::cpu::Cpu;
-use crate::moves::sum_of;
+use crate::moves::{pairwise, sum_of};
 use crate::rows::{Rows, RowsMut, Write, write_row};
-use crate::simd::{Vectors, with_isa};
+use crate::simd::{Vectors, prefetch, with_isa};
 
 /// A function of a row `x` that normalises by `Σ exp(x)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,8 +44,8 @@ impl Cpu {
         self.share(to.shareable(cycles(&scores)), |part| {
             let mut scratch = Exponentials::new(scores.width());
             with_isa!(self.isa, |isa| for row in part.of(scores.count()) {
-                let scores = scores.row(row);
-                let (shift, total, exponentials) = scratch.of(isa, scores);
+                let (next, scores) = (next_start(&scores, row), scores.row(row));
+                let (shift, total, exponentials) = scratch.of(isa, scores, [next]);
                 // SAFETY: threads take different rows, and only if they are distinct.
                 let to = unsafe { to.row(row) };
                 match kind {
@@ -79,7 +79,8 @@ impl Cpu {
         self.share(to.shareable(cycles(&scores)), |part| {
             let mut scratch = Exponentials::new(scores.width());
             with_isa!(self.isa, |isa| for row in part.of(scores.count()) {
-                let (_, total, result) = scratch.of(isa, scores.row(row));
+                let (_, total, result) =
+                    scratch.of(isa, scores.row(row), [next_start(&scores, row), to.rows.start(row)]);
                 let gradient = gradient.row(row);
                 // A row that is all -inf, or that the loss ignores, passes nothing back.
                 let silent = total == 0.0 || gradient.iter().all(|&value| value == 0.0);
@@ -126,27 +127,49 @@ impl Exponentials {
         Self(smallvec![0.0; width.next_multiple_of(16)])
     }
 
-    /// Returns a shift that prevents overflow, `Σ exp(scores - shift)`, and the terms of that sum.
+    /// Returns a shift that prevents overflow, `Σ exp(scores - shift)`, and the terms of that sum. The rows that
+    /// start at `wanted` are fetched meanwhile, as the exponentials leave the memory idle.
     #[inline(always)]
-    fn of<I: Vectors>(&mut self, isa: I, scores: &[f32]) -> (f32, f64, &mut [f32]) {
+    fn of<I: Vectors, const N: usize>(
+        &mut self,
+        isa: I,
+        scores: &[f32],
+        wanted: [*mut f32; N],
+    ) -> (f32, f64, &mut [f32]) {
         let ops = isa.f32();
-        let padded = &mut self.0[..scores.len().next_multiple_of(I::LANES)];
-        padded[..scores.len()].copy_from_slice(scores);
-        padded[scores.len()..].fill(f32::NEG_INFINITY);
+        let (whole, rest) = scores.split_at(scores.len() / I::LANES * I::LANES);
+        let (terms, last) = self.0[..scores.len().next_multiple_of(I::LANES)].split_at_mut(whole.len());
+        last.fill(f32::NEG_INFINITY);
+        last[..rest.len()].copy_from_slice(rest);
 
         let mut highest = ops.splat(f32::NEG_INFINITY);
-        for vector in padded.chunks_exact(I::LANES) {
-            highest = ops.max(highest, ops.load(vector));
+        for vectors in [whole, last] {
+            for vector in vectors.chunks_exact(I::LANES) {
+                highest = ops.max(highest, ops.load(vector));
+            }
         }
         let mut lanes = [f32::NEG_INFINITY; 16];
         ops.store(highest, &mut lanes);
-        let highest = lanes[..I::LANES].iter().fold(f32::NEG_INFINITY, |a, &b| if b > a { b } else { a });
+        let highest = pairwise(lanes, |a, b| if b > a { b } else { a });
         let shift = if highest.is_finite() { highest } else { 0.0 };
 
-        for vector in padded.chunks_exact_mut(I::LANES) {
-            ops.store(Exp::apply(isa, ops.sub(ops.load(vector), ops.splat(shift))), vector);
+        for (index, (to, from)) in
+            terms.chunks_exact_mut(I::LANES).zip(whole.chunks_exact(I::LANES)).enumerate()
+        {
+            for row in wanted {
+                prefetch(row.wrapping_add(index * I::LANES));
+            }
+            ops.store(Exp::apply(isa, ops.sub(ops.load(from), ops.splat(shift))), to);
         }
-        let terms = &mut padded[..scores.len()];
+        if !rest.is_empty() {
+            ops.store(Exp::apply(isa, ops.sub(ops.load(last), ops.splat(shift))), last);
+        }
+        let terms = &mut self.0[..scores.len()];
         (shift, sum_of(terms, f64::from), terms)
     }
+}
+
+#[inline(always)]
+fn next_start(rows: &Rows<'_>, row: usize) -> *mut f32 {
+    rows.start((row + 1).min(rows.count() - 1))
 }

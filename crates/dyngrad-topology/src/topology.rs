@@ -26,6 +26,8 @@ struct Frozen {
     targets: Arc<Ends>,
     parts: Arc<Parts>,
     reverse_edges: OnceLock<Vec<u32>>,
+    /// `None` if the edges are in that order already.
+    by_target: OnceLock<Option<Topology>>,
 }
 
 /// One end of every edge.
@@ -102,7 +104,14 @@ impl Topology {
     }
 
     fn from_ends(sources: Arc<Ends>, targets: Arc<Ends>, parts: Arc<Parts>, kind: TopologyKind) -> Self {
-        Self(Arc::new(Frozen { kind, sources, targets, parts, reverse_edges: OnceLock::new() }))
+        Self(Arc::new(Frozen {
+            kind,
+            sources,
+            targets,
+            parts,
+            reverse_edges: OnceLock::new(),
+            by_target: OnceLock::new(),
+        }))
     }
 
     pub(crate) fn with_kind(&self, kind: TopologyKind) -> Self {
@@ -209,6 +218,22 @@ impl Topology {
     pub(crate) fn reverse_edges(&self) -> &OnceLock<Vec<u32>> {
         &self.0.reverse_edges
     }
+}
+
+/// The same graph with its edges numbered target by target, each one's in their old order. It is kept once made,
+/// and is not a batch.
+pub fn renumbered_by_target(topology: &Topology) -> &Topology {
+    let renumber = || {
+        let (incoming, source_count) = (topology.incoming(), topology.source_count());
+        Topology::from_incoming_rows(source_count, incoming.offsets.clone(), incoming.neighbors.clone())
+            .with_kind(topology.kind())
+    };
+    topology
+        .0
+        .by_target
+        .get_or_init(|| (!topology.targets().is_sorted()).then(renumber))
+        .as_ref()
+        .unwrap_or(topology)
 }
 
 /// Equal graphs have the same nodes, the same edges in the same order, and the same members if batched.

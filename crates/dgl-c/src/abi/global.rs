@@ -19,9 +19,10 @@ impl<T> Global<T> {
     /// `visit` must not use another table, or drop what may call back into the caller's code.
     pub(super) fn with<R>(&self, visit: impl FnOnce(&mut T) -> R) -> R {
         static WATCH_FORKS: Once = Once::new();
-        // SAFETY: the handlers only take and release the lock.
-        WATCH_FORKS
-            .call_once(|| _ = unsafe { libc::pthread_atfork(Some(hold), Some(release), Some(release)) });
+        WATCH_FORKS.call_once(|| {
+            // SAFETY: the handlers only take and release the lock.
+            unsafe { libc::pthread_atfork(Some(hold), Some(release), Some(release)) };
+        });
         let _held = lock();
         // SAFETY: the lock is held, and it cannot be taken twice.
         visit(unsafe { &mut *self.0.get() })

@@ -89,8 +89,8 @@ pub(super) unsafe fn list<'a, T>(first: *const T, count: impl Into<i64>, what: &
     match count.into() {
         0 => Ok(&[]),
         count if !(0..=i32::MAX.into()).contains(&count) => bail!("the length of {what} is {count}"),
-        // SAFETY: the caller's contract.
         count => {
+            // SAFETY: the caller's contract.
             check_address(first, what).map(|()| unsafe { std::slice::from_raw_parts(first, count as usize) })
         }
     }

@@ -149,8 +149,8 @@ impl Tensor {
     fn gathered<T: Element>(&self) -> Result<Vec<T>> {
         let mut copy = zeros::<T>(self.size() / size_of::<T>())?;
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut copy);
-        // SAFETY: a run is readable, by the contract of `new`.
         self.for_each_run(|run, to| {
+            // SAFETY: a run is readable, by the contract of `new`.
             bytes[to.clone()].copy_from_slice(unsafe { slice::from_raw_parts(run, to.len()) })
         });
         Ok(copy)

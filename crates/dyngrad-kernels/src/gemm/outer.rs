@@ -84,17 +84,15 @@ fn add_part<I: Vectors>(
 /// Rearranges `rows` of `matrix` into tiles of six columns each.
 #[inline(always)]
 fn pack_tiles(matrix: Rows<'_>, rows: Range<usize>, tiles: &mut [f32]) {
-    let tile_stride = rows.len() * TILE_ROWS;
+    let depth = rows.len();
     for (inner, row) in rows.enumerate() {
         matrix.prefetch(row + ROWS_AHEAD, &(0..matrix.width()));
-        let mut at = inner * TILE_ROWS;
         let (pieces, rest) = matrix.row(row).as_chunks::<TILE_ROWS>();
-        for piece in pieces {
-            tiles[at..at + TILE_ROWS].copy_from_slice(piece);
-            at += tile_stride;
-        }
+        let lines = &mut tiles.as_chunks_mut::<TILE_ROWS>().0[inner..];
+        lines.iter_mut().step_by(depth).zip(pieces).for_each(|(line, piece)| *line = *piece);
         if !rest.is_empty() {
-            tiles[at..at + rest.len()].copy_from_slice(rest);
+            // A copy of unknown length would be a call.
+            lines[pieces.len() * depth] = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0.0));
         }
     }
 }

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
+use rten_simd::ops::BitOps;
+
 use crate::buffer::{Buffer, OutOfMemory};
 use crate::cpu::Cpu;
 use crate::rows::{Rows, RowsMut};
@@ -65,7 +67,7 @@ fn panel_width<I: Vectors>(_: I) -> usize {
 
 /// Fills consecutive panels with `rows` of `matrix`.
 #[inline(always)]
-pub(super) fn pack_columns<I: Vectors>(_: I, matrix: Rows<'_>, rows: Range<usize>, panels: &mut [f32]) {
+pub(super) fn pack_columns<I: Vectors>(isa: I, matrix: Rows<'_>, rows: Range<usize>, panels: &mut [f32]) {
     let panel_stride = rows.len() * I::PANEL;
     for (inner, row) in rows.enumerate() {
         matrix.prefetch(row + ROWS_AHEAD, &(0..matrix.width()));
@@ -77,8 +79,11 @@ pub(super) fn pack_columns<I: Vectors>(_: I, matrix: Rows<'_>, rows: Range<usize
         }
         let rest = pieces.remainder();
         if !rest.is_empty() {
-            panels[at..at + I::PANEL].fill(0.0);
-            panels[at..at + rest.len()].copy_from_slice(rest);
+            let ops = isa.f32();
+            for (vector, to) in panels[at..at + I::PANEL].chunks_exact_mut(I::LANES).enumerate() {
+                let from = rest.get(vector * I::LANES..).filter(|from| !from.is_empty());
+                ops.store(if let Some(from) = from { ops.load_pad(from).0 } else { ops.zero() }, to);
+            }
         }
     }
 }

@@ -77,8 +77,31 @@ unsafe fn sweep<I: Vectors>(
     results: Results<'_>,
     write: Write,
 ) {
-    let (len, advances, tail) =
-        (pairing.len, pairing.advances, isa.f32().first_n_mask(pairing.len % I::LANES));
+    const WHOLE_ROW: &[Run] = &[Run { starts: [0; 3], is_first: true }];
+    let (len, advances) = (pairing.len, pairing.advances);
+    // Finding out what to do with a row of one element or vector takes longer than doing it, unless that is known here.
+    // SAFETY: the caller's contract, and these are the pairing's runs.
+    unsafe {
+        match pairing.runs.len() {
+            1 if len == 1 => sweep_runs(isa, operator, (WHOLE_ROW, 1, [true; 3]), operands, results, write),
+            1 if len == I::LANES => {
+                sweep_runs(isa, operator, (WHOLE_ROW, I::LANES, advances), operands, results, write)
+            }
+            _ => sweep_runs(isa, operator, (&pairing.runs, len, advances), operands, results, write),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn sweep_runs<I: Vectors>(
+    isa: I,
+    operator: Operator,
+    (runs, len, advances): (&[Run], usize, [bool; 3]),
+    operands: [&[*mut f32]; 2],
+    results: Results<'_>,
+    write: Write,
+) {
+    let tail = isa.f32().first_n_mask(len % I::LANES);
     let work = |&Run { starts, is_first }: &Run| {
         let adds = write == Write::Add || !is_first;
         Work { isa, operator, operands: operands.map(<[_]>::as_ptr), starts, advances, len, tail, adds }
@@ -88,7 +111,7 @@ unsafe fn sweep<I: Vectors>(
         match results {
             Results::Sums(sums) => {
                 for (to, pairs) in sums {
-                    for run in &pairing.runs {
+                    for run in runs {
                         work(run).run(*to, pairs.clone());
                     }
                 }
@@ -96,7 +119,7 @@ unsafe fn sweep<I: Vectors>(
             Results::Each(rows, count) => {
                 for (pair, (&to, &ahead)) in rows[..count].iter().zip(&rows[AHEAD..]).enumerate() {
                     prefetch(ahead);
-                    for run in &pairing.runs {
+                    for run in runs {
                         work(run).run(to, pair..pair + 1);
                     }
                 }

@@ -161,6 +161,23 @@ fn gat_matches_its_formula() {
 }
 
 #[test]
+fn gat_on_a_large_graph_gives_what_it_does_on_pieces_of_its_targets() {
+    let (parameters, mut rng) = (parameters(), rng(4));
+    let layer = Gat::new(&parameters, "layer", INPUTS, 3, 2).unwrap();
+    let (whole, x) = (multigraph(&mut rng, [900, 900, 40_000]), numbers(&mut rng, 900 * INPUTS));
+    let outcome = |pieces: &[Topology]| {
+        let graph = Graph::training(&device(), 1);
+        let x = graph.input(&x, &[900, INPUTS]);
+        let y = graph.sum(pieces.iter().map(|piece| layer.apply(piece, x)));
+        y.square().sum().backward().unwrap();
+        [y.to_vec().unwrap(), x.gradient().unwrap()].concat()
+    };
+    let into = |parity| (0..40_000).filter(|&edge| whole.targets()[edge] % 2 == parity).collect::<Vec<_>>();
+    let halves = [0, 1].map(|parity| whole.spanning_subgraph(&into(parity)).unwrap().into_topology());
+    assert_close(&outcome(&[whole]), &widened(&outcome(&halves)));
+}
+
+#[test]
 fn gin_and_gine_match_their_formulas() {
     check(
         true,

@@ -15,7 +15,7 @@ const REDUCERS: [Option<Reduce>; 6] = [
     Some(Reduce::Min),
     Some(Reduce::Product),
 ];
-const SHAPES: [[&[usize]; 2]; 12] = [
+const SHAPES: [[&[usize]; 2]; 15] = [
     [&[], &[]],
     [&[2], &[2]],
     [&[5], &[]],
@@ -28,6 +28,9 @@ const SHAPES: [[&[usize]; 2]; 12] = [
     [&[2, 3, 2], &[2, 1, 2]],
     [&[0], &[0]],
     [&[4200], &[1]],
+    [&[4], &[4]],
+    [&[8], &[]],
+    [&[16], &[16]],
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,7 +1,12 @@
+use dyngrad_topology::internal::renumbered_by_target;
+
 use super::{Features, at_own_nodes};
 use crate::error::fail;
 use crate::nn::Linear;
 use crate::{Cell, Expr, Init, Parameter, Parameters, Reduce, Result, Topology, concat};
+
+/// From this many edges on, their scores outgrow the cache.
+const MANY_EDGES: usize = 1 << 15;
 
 /// Graph attention (Veličković et al., 2018). For each head, over the edges from `j` to `i`:
 ///
@@ -76,6 +81,9 @@ impl Gat {
             let z = x.times(&self.projection)?;
             let [as_source, as_target] = self.scores.call([z]);
             let as_target = at_own_nodes(topology, as_target)?;
+            // No caller sees the edges' order, and in this one all passes but those to sources read them in a stream.
+            let topology =
+                if topology.edge_count() < MANY_EDGES { topology } else { renumbered_by_target(topology) };
             let scores = (as_source.at_sources(topology) + as_target.at_targets(topology)).to_edges();
             let weights =
                 scores.leaky_relu(self.slope).edge_softmax(topology).dropout(self.dropout).expand_dims(-1);
