@@ -6,12 +6,14 @@ use std::sync::atomic::AtomicBool;
 use rten_simd::ops::BitOps;
 
 use crate::buffer::{Buffer, OutOfMemory};
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, even_pieces};
 use crate::rows::{Rows, RowsMut};
 use crate::simd::{SimdLevel, Vectors, with_isa};
 
 /// How far ahead packing asks for the rows that it will read.
 pub(super) const ROWS_AHEAD: usize = 4;
+/// Packing reads this much of a row before it goes on to the next.
+const COLUMNS_AT_ONCE: usize = 256;
 
 /// A right factor, ready for [`Cpu::products`]. Packing again reuses its memory.
 #[derive(Debug, Default)]
@@ -47,10 +49,11 @@ impl Cpu {
         (into.depth, into.width, into.level) = (depth, width, Some(self.level()));
         let output = RowsMut::new(&mut into.data[..len], panels, panel * depth);
         self.share(len, |part| {
-            for index in part.of(panels) {
+            for mine in even_pieces(part.of(panels), if transposed { 1 } else { COLUMNS_AT_ONCE / panel }) {
+                let Some(to) = output.rows.joined(&mine) else { continue };
                 // SAFETY: parts take different panels.
-                let to = unsafe { output.row(index) };
-                let columns = index * panel..width.min((index + 1) * panel);
+                let to = unsafe { &mut *to };
+                let columns = mine.start * panel..width.min(mine.end * panel);
                 with_isa!(self.isa, |isa| match transposed {
                     false => pack_columns(isa, matrix.columns(columns), 0..depth, to),
                     true => pack_rows(isa, matrix, columns, to),
@@ -93,12 +96,32 @@ pub(super) fn pack_columns<I: Vectors>(isa: I, matrix: Rows<'_>, rows: Range<usi
 fn pack_rows<I: Vectors>(_: I, matrix: Rows<'_>, rows: Range<usize>, panel: &mut [f32]) {
     /// Lines of the panel filled together, few enough to stay in the first-level cache.
     const LINES: usize = 64;
+    /// The compiler transposes a square of this side in registers.
+    const SIDE: usize = 4;
     if rows.len() < I::PANEL {
         panel.fill(0.0);
     }
     for (block, lines) in panel.chunks_mut(LINES * I::PANEL).enumerate() {
-        for (column, row) in rows.clone().enumerate().take(I::PANEL) {
-            for (line, &value) in lines.chunks_exact_mut(I::PANEL).zip(&matrix.row(row)[block * LINES..]) {
+        let depths = block * LINES..block * LINES + lines.len() / I::PANEL;
+        let (square_rows, square_lines) = (rows.len() / SIDE * SIDE, depths.len() / SIDE * SIDE);
+        let row = |column: usize| &matrix.row(rows.start + column)[depths.clone()];
+        for column in (0..square_rows).step_by(SIDE) {
+            (0..SIDE).for_each(|at| matrix.prefetch(rows.start + column + 2 * SIDE + at, &depths));
+            let [a, b, c, d] = [0, 1, 2, 3].map(|at| row(column + at).as_chunks::<SIDE>().0);
+            for (lines, (((a, b), c), d)) in
+                lines.chunks_exact_mut(SIDE * I::PANEL).zip(a.iter().zip(b).zip(c).zip(d))
+            {
+                let [a, b, c, d] = [*a, *b, *c, *d];
+                for (at, line) in lines.chunks_exact_mut(I::PANEL).enumerate() {
+                    line[column..column + SIDE].copy_from_slice(&[a[at], b[at], c[at], d[at]]);
+                }
+            }
+        }
+        for column in 0..rows.len() {
+            let done = if column < square_rows { square_lines } else { 0 };
+            for (line, &value) in
+                lines[done * I::PANEL..].chunks_exact_mut(I::PANEL).zip(&row(column)[done..])
+            {
                 line[column] = value;
             }
         }
