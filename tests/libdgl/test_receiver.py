@@ -2,6 +2,7 @@
 
 import socket
 import struct
+import sys
 from dataclasses import replace
 
 import pytest
@@ -186,3 +187,12 @@ def test_finalizing_wakes_a_thread_that_waits_for_a_frame_and_closes_the_connect
     with fails("RecvSubgraph"):
         receiving.result(PATIENCE)
     assert peer.recv(1) == b""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a second loopback address")
+def test_a_receiver_binds_only_the_address_that_it_is_given(network):
+    # Binding every address would collide with this listener.
+    with socket.create_server(("127.0.0.2", unused_port())) as neighbor:
+        port = neighbor.getsockname()[1]
+        waiting = in_background(api.ReceiverWait, network.receiver(), LOOPBACK, port, 1)
+        assert network.connect(port, waiting) and waiting.exception(PATIENCE) is None
