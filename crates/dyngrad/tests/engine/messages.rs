@@ -15,7 +15,7 @@ const REDUCERS: [Option<Reduce>; 6] = [
     Some(Reduce::Min),
     Some(Reduce::Product),
 ];
-const SHAPES: [[&[usize]; 2]; 15] = [
+const SHAPES: [[&[usize]; 2]; 12] = [
     [&[], &[]],
     [&[2], &[2]],
     [&[5], &[]],
@@ -28,9 +28,6 @@ const SHAPES: [[&[usize]; 2]; 15] = [
     [&[2, 3, 2], &[2, 1, 2]],
     [&[0], &[0]],
     [&[4200], &[1]],
-    [&[4], &[4]],
-    [&[8], &[]],
-    [&[16], &[16]],
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -181,6 +178,15 @@ fn run(device: &Device, cases: &[Case]) -> Vec<[Vec<f32>; 4]> {
 
 #[test]
 fn every_operator_and_reducer_matches_the_reference() {
+    check_against_the_reference(&SHAPES);
+}
+
+#[test]
+fn rows_of_exactly_one_vector_match_the_reference() {
+    check_against_the_reference(&[[&[4], &[4]], [&[8], &[]], [&[16], &[16]], [&[1], &[16]]]);
+}
+
+fn check_against_the_reference(row_shapes: &[[&'static [usize]; 2]]) {
     use Operator::*;
     let tuned = |simd, threads| Tuning { simd: Some(simd), ..Tuning::default() }.device(threads).unwrap();
     let devices: Vec<_> = SimdLevel::available().map(|simd| [tuned(simd, 1), tuned(simd, 3)]).collect();
@@ -189,8 +195,10 @@ fn every_operator_and_reducer_matches_the_reference() {
         .into_iter()
         .flat_map(|operator| REDUCERS.map(|reduce| (operator, reduce)))
     {
-        for shapes in
-            SHAPES.into_iter().filter(|[a, b]| operator != Dot || (!a.is_empty() && a.last() == b.last()))
+        for shapes in row_shapes
+            .iter()
+            .copied()
+            .filter(|[a, b]| operator != Dot || (!a.is_empty() && a.last() == b.last()))
         {
             for _ in 0..3 {
                 turn += 1;
