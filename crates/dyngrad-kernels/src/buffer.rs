@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-const LINE_BYTES: usize = 64;
+pub(crate) const LINE_BYTES: usize = 64;
 pub(crate) const LINE_FLOATS: usize = LINE_BYTES / size_of::<f32>();
 
 /// The system refused an allocation.

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use crate::denormals::FlushDenormals;
-use crate::pool::Pool;
+use crate::pool::{MOST_PARTS_EACH, Pool};
 use crate::simd::{Detected, SimdLevel};
 
 /// The least work, in rough processor cycles, that repays handing a part to another thread.
 const CYCLES_PER_PART: usize = 8_000;
+/// The least that repays cutting a thread's own work into parts.
+const CYCLES_PER_SPARE_PART: usize = 250_000;
 
 /// Runs kernels with one instruction set on a fixed number of threads.
 pub struct Cpu {
@@ -38,8 +40,22 @@ impl Cpu {
     }
 
     /// Calls `job` for each part of a piece of work that takes about `cycles` in all.
+    ///
+    /// Long work has several parts for each thread, so that one which falls behind is helped by the others.
     pub(crate) fn share(&self, cycles: usize, job: impl Fn(Part) + Sync) {
-        let count = (cycles / CYCLES_PER_PART).clamp(1, self.threads());
+        let each = if self.threads() > 1 { cycles / (self.threads() * CYCLES_PER_SPARE_PART) } else { 0 };
+        match each {
+            0 | 1 => self.share_once(cycles, job),
+            _ => self.run_parts(self.threads() * each.min(MOST_PARTS_EACH), job),
+        }
+    }
+
+    /// Gives each thread one part at most, for a kernel whose parts repeat some work.
+    pub(crate) fn share_once(&self, cycles: usize, job: impl Fn(Part) + Sync) {
+        self.run_parts((cycles / CYCLES_PER_PART).clamp(1, self.threads()), job);
+    }
+
+    fn run_parts(&self, count: usize, job: impl Fn(Part) + Sync) {
         let run = |index| {
             let _flush = FlushDenormals::new();
             job(Part { index, count });
@@ -71,7 +87,7 @@ impl Part {
 pub(crate) fn even_pieces(
     range: Range<usize>,
     limit: usize,
-) -> impl DoubleEndedIterator<Item = Range<usize>> {
+) -> impl DoubleEndedIterator<Item = Range<usize>> + Clone {
     let count = range.len().div_ceil(limit);
     let (short, long_ones) = (range.len() / count.max(1), range.len() % count.max(1));
     let start = move |index: usize| range.start + index * short + index.min(long_ones);

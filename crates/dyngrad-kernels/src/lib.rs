@@ -38,6 +38,6 @@ pub use map::{Instruction, Program};
 pub use messages::{Edges, Message, Operator, Order, Pairing, Pass, Place, Reducer};
 pub use random::{Distribution, Draw, RandomKey};
 pub use rows::{Rows, RowsMut, Write};
-pub use simd::SimdLevel;
+pub use simd::{SimdLevel, prefetch_near};
 pub use softmax::Softmax;
 pub use update::{Rule, Update};

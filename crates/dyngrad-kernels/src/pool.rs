@@ -1,7 +1,7 @@
 //! A thread pool for steps that last microseconds.
 //!
-//! Each thread prefers the part with its own number, so it meets the same weights from step to step,
-//! and then takes any part still unclaimed. The caller therefore never waits for a worker to wake.
+//! Each thread starts with its own stretch of the parts, so it meets the same weights from step to step,
+//! and then takes any that are still unclaimed. The caller therefore never waits for a worker to wake.
 
 use std::cell::UnsafeCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 /// How long an idle worker spins before it sleeps: enough to bridge the recording of a batch.
 const SPIN_TIME: Duration = Duration::from_millis(1);
 const SPINS_BETWEEN_YIELDS: u32 = 128;
+pub(crate) const MOST_PARTS_EACH: usize = 8;
 
 type Job<'a> = &'a (dyn Fn(usize) + Sync);
 
@@ -36,6 +37,8 @@ struct Board {
     /// Counts the jobs posted; idle workers watch it.
     round: AtomicUsize,
     unclaimed: Box<[AtomicBool]>,
+    /// The current job's parts for each thread. A stale count changes only the order of claims.
+    parts_each: AtomicUsize,
     unfinished: AtomicUsize,
     panicked: AtomicBool,
     closed: AtomicBool,
@@ -56,7 +59,7 @@ impl Pool {
 
     /// Calls `job` once with each number below `parts`, and returns when all calls have.
     pub(crate) fn run(&self, parts: usize, job: Job<'_>) {
-        assert!(parts <= self.threads);
+        assert!(parts <= self.threads * MOST_PARTS_EACH);
         // A second caller is a busy core already, so it works alone rather than wait.
         let Some(mut crew) = self.crew.try_lock() else { return (0..parts).for_each(job) };
         let process = std::process::id();
@@ -70,7 +73,8 @@ impl Crew {
         let board = Arc::new(Board {
             job: UnsafeCell::new(None),
             round: AtomicUsize::new(0),
-            unclaimed: (0..threads).map(|_| AtomicBool::new(false)).collect(),
+            unclaimed: (0..threads * MOST_PARTS_EACH).map(|_| AtomicBool::new(false)).collect(),
+            parts_each: AtomicUsize::new(1),
             unfinished: AtomicUsize::new(0),
             panicked: AtomicBool::new(false),
             closed: AtomicBool::new(false),
@@ -90,6 +94,7 @@ impl Crew {
         // SAFETY: no part is open, so no worker reads the cell; and this call outlasts every part, so
         // the job is never used beyond its real lifetime.
         unsafe { *board.job.get() = Some(std::mem::transmute::<Job<'_>, Job<'static>>(job)) };
+        board.parts_each.store(parts.div_ceil(board.threads()), Relaxed);
         board.unfinished.store(parts, Relaxed);
         board.unclaimed[..parts].iter().for_each(|part| part.store(true, Release));
         board.round.fetch_add(1, Release);
@@ -120,6 +125,10 @@ impl Drop for Crew {
 }
 
 impl Board {
+    fn threads(&self) -> usize {
+        self.unclaimed.len() / MOST_PARTS_EACH
+    }
+
     fn serve(&self, seat: usize) {
         while !self.closed.load(Acquire) {
             let round = self.round.load(Acquire);
@@ -134,7 +143,11 @@ impl Board {
     }
 
     fn work(&self, seat: usize) {
-        for part in (seat..self.unclaimed.len()).chain(0..seat) {
+        let each = self.parts_each.load(Relaxed);
+        let own = seat * each..(seat + 1) * each;
+        // Others' parts are taken from the end that they reach last.
+        let others = (0..own.start).rev().chain((own.end..self.threads() * each).rev());
+        for part in own.chain(others) {
             if self.unclaimed[part].load(Relaxed) && self.unclaimed[part].swap(false, Acquire) {
                 // SAFETY: this thread holds an unfinished part.
                 let job = unsafe { *self.job.get() }.expect("an open part has a job");
@@ -176,7 +189,7 @@ mod tests {
             for _ in 0..3 {
                 scope.spawn(|| {
                     for round in 0..2000 {
-                        let parts = 1 + round % 4;
+                        let parts = 1 + round % (4 * MOST_PARTS_EACH);
                         assert_eq!(runs_of_each_part(&pool, parts), vec![1; parts]);
                     }
                 });

@@ -129,6 +129,22 @@ pub(crate) fn prefetch(address: *const f32) {
     _ = address;
 }
 
+/// Starts to bring a line into the first-level cache.
+#[inline(always)]
+pub fn prefetch_near<T>(address: *const T) {
+    // SAFETY: a prefetch reads nothing, whatever the address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast())
+    };
+    // SAFETY: the same.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address.addr(), options(nostack, readonly, preserves_flags))
+    };
+    _ = address;
+}
+
 /// Proof that the processor has an instruction set.
 #[derive(Clone, Copy)]
 pub(crate) enum Detected {

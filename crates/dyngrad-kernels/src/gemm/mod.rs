@@ -13,8 +13,9 @@ use std::sync::atomic::Ordering;
 use smallvec::SmallVec;
 
 pub use pack::Packed;
-use tile::{Segment, Strip, TILE_ROWS};
+use tile::{Segment, Strip, Sums, TILE_ROWS};
 
+use crate::buffer::LINE_BYTES;
 use crate::cpu::{Cpu, Part, even_pieces};
 use crate::rows::{Rows, RowsMut};
 use crate::simd::{Vectors, with_isa};
@@ -144,6 +145,8 @@ fn run_pass<I: Vectors>(
             right: term.weights.data[stretch.start * I::PANEL..].as_ptr(),
             panel_stride: term.weights.depth * I::PANEL,
             depth: stretch.len(),
+            later_left: [std::ptr::null(); TILE_ROWS],
+            later_right: (std::ptr::null(), 0),
         })
         .collect();
     let depth: usize = segments.iter().map(|segment| segment.depth).sum();
@@ -152,16 +155,51 @@ fn run_pass<I: Vectors>(
         if rows.len() <= TILE_ROWS { (CACHED_WEIGHTS / 2, 4) } else { (CACHED_WEIGHTS, 1) };
     let cached_groups = (cached_floats / (depth.max(1) * I::PANEL * group)).max(1);
     let mut blocks = even_pieces(0..panels.len().div_ceil(group), cached_groups);
-    while let Some(groups) = if backwards { blocks.next_back() } else { blocks.next() } {
-        let cached = panels.start + groups.start * group..panels.end.min(panels.start + groups.end * group);
-        for rows in tile::row_tiles(rows.clone()) {
-            for (segment, (term, stretch)) in segments.iter_mut().zip(pass) {
-                for (left, row) in segment.left.iter_mut().zip(rows.clone()) {
-                    *left = term.input.start(row).wrapping_add(stretch.start);
-                }
+    let mut next_block = || {
+        let groups = if backwards { blocks.next_back() } else { blocks.next() }?;
+        Some(panels.start + groups.start * group..panels.end.min(panels.start + groups.end * group))
+    };
+    let tiles = tile::row_tiles(rows.clone());
+    let Some(first_tile) = tiles.clone().next() else { return };
+    let lefts = |(term, stretch): &(&Term<'_>, Range<usize>), rows: &Range<usize>| {
+        tile::starts(term.input, rows).map(|row| row.wrapping_add(stretch.start).cast_const())
+    };
+    segments.iter_mut().zip(pass).for_each(|(segment, term)| segment.later_left = lefts(term, &first_tile));
+    let mut later_sums = Sums::new(start, output, first_tile.clone());
+    // Each strip asks for an equal part of the next block's weights, with a request at every other step at most.
+    let strips = rows.len().div_ceil(TILE_ROWS);
+    let bytes_ahead = (I::PANEL * size_of::<f32>()).div_ceil(strips).min(I::PANEL.min(LINE_BYTES / 2));
+    let mut later = next_block();
+    while let Some(cached) = later {
+        later = next_block();
+        let later_panel = later.as_ref().unwrap_or(&cached).start;
+        let columns = cached.start * I::PANEL..output.width().min(cached.end * I::PANEL);
+        let mut later_tiles = tiles.clone();
+        later_tiles.next();
+        for index in 0..strips {
+            let (later_rows, panel) =
+                later_tiles.next().map_or((first_tile.clone(), later_panel), |rows| (rows, cached.start));
+            let sums = &later_sums.clone();
+            for segment in &mut segments {
+                let weights = segment.right.wrapping_add(later_panel * segment.panel_stride);
+                segment.later_right =
+                    (weights.wrapping_byte_add(index * bytes_ahead * segment.depth), bytes_ahead);
+                segment.left = segment.later_left;
             }
-            let columns = cached.start * I::PANEL..output.width().min(cached.end * I::PANEL);
-            let strip = Strip::new(&segments, start, output, rows, columns);
+            if strips > 1 {
+                segments
+                    .iter_mut()
+                    .zip(pass)
+                    .for_each(|(segment, term)| segment.later_left = lefts(term, &later_rows));
+                later_sums = Sums::new(start, output, later_rows);
+            }
+            let strip = Strip {
+                segments: &segments,
+                sums,
+                columns: columns.clone(),
+                later: (&later_sums, panel * I::PANEL),
+                wanted: &[],
+            };
             // SAFETY: `Block::check` matched every operand to the output, the weights were packed for
             // this instruction set, and no other thread has these rows and columns.
             unsafe { strip.multiply::<I, 1>(isa) };

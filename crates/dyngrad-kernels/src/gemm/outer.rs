@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use super::pack::{ROWS_AHEAD, pack_columns};
-use super::tile::{Segment, Strip, TILE_ROWS};
+use super::tile::{Segment, Strip, Sums, TILE_ROWS, WANTED_FLOATS};
 use crate::cpu::{Cpu, Part, even_pieces};
 use crate::rows::{Rows, RowsMut};
 use crate::simd::{Vectors, with_isa};
@@ -27,7 +27,7 @@ impl Cpu {
         assert!(output.distinct);
         assert_eq!(left.count(), right.count());
         assert_eq!((output.rows.count(), output.rows.width()), (left.width(), right.width()));
-        self.share(left.count().max(4) * left.width() * right.width() / 16, |part| {
+        self.share_once(left.count().max(4) * left.width() * right.width() / 16, |part| {
             SCRATCH.with_borrow_mut(|scratch| {
                 let aligned = scratch.as_ptr().align_offset(ALIGNMENT * size_of::<f32>()).min(ALIGNMENT);
                 let scratch = &mut scratch[aligned..];
@@ -53,29 +53,72 @@ fn add_part<I: Vectors>(
         true => (0..tiles, part.of(panels)),
         false => (part.of(tiles), 0..panels),
     };
-    for pairs in even_pieces(0..left.count(), DEPTH) {
-        for tiles in even_pieces(tiles.clone(), LEFT_COLUMNS / TILE_ROWS) {
-            let rows = tiles.start * TILE_ROWS..left.width().min(tiles.end * TILE_ROWS);
+    let floats =
+        |pieces: Range<usize>, size: usize, width: usize| pieces.start * size..width.min(pieces.end * size);
+    let blocks = even_pieces(0..left.count(), DEPTH).flat_map(|pairs| {
+        let panels = &panels;
+        even_pieces(tiles.clone(), LEFT_COLUMNS / TILE_ROWS).flat_map(move |tiles| {
+            let (pairs, rows) = (pairs.clone(), floats(tiles, TILE_ROWS, left.width()));
+            even_pieces(panels.clone(), RIGHT_COLUMNS / I::PANEL).map(move |own| Block {
+                pairs: pairs.clone(),
+                rows: rows.clone(),
+                has_new_left: own.start == panels.start,
+                columns: floats(own, I::PANEL, right.width()),
+            })
+        })
+    });
+    let (mut blocks, mut wanted) = (blocks.peekable(), Vec::new());
+    while let Some(Block { pairs, rows, columns, has_new_left }) = blocks.next() {
+        if has_new_left {
             pack_tiles(left.columns(rows.clone()), pairs.clone(), packed_left);
-            for panels in even_pieces(panels.clone(), RIGHT_COLUMNS / I::PANEL) {
-                let columns = panels.start * I::PANEL..right.width().min(panels.end * I::PANEL);
-                pack_columns(isa, right.columns(columns.clone()), pairs.clone(), packed_right);
-                let output = output.columns(columns);
-                for (tile, first) in
-                    packed_left.chunks(pairs.len() * TILE_ROWS).zip(rows.clone().step_by(TILE_ROWS))
-                {
-                    let segments = [Segment {
-                        left: std::array::from_fn(|row| tile[row..].as_ptr()),
-                        right: packed_right.as_ptr(),
-                        panel_stride: pairs.len() * I::PANEL,
-                        depth: pairs.len(),
-                    }];
-                    let rows = first..rows.end.min(first + TILE_ROWS);
-                    let strip = Strip::new(&segments, Some(output), output, rows, 0..output.width());
-                    // SAFETY: both factors were just packed to these sizes, and no other thread has
-                    // these rows and columns.
-                    unsafe { strip.multiply::<I, TILE_ROWS>(isa) };
-                }
+        }
+        pack_columns(isa, right.columns(columns.clone()), pairs.clone(), packed_right);
+        wanted.clear();
+        blocks.peek().into_iter().for_each(|next| next.list_pieces(left, right, &mut wanted));
+        let (output, strips) = (output.columns(columns), rows.len().div_ceil(TILE_ROWS));
+        let mut shares = wanted.chunks(wanted.len().div_ceil(strips).max(1));
+        let sums_from =
+            |first: usize| Sums::new(Some(output), output, first..rows.end.min(first + TILE_ROWS));
+        let mut later = sums_from(rows.start);
+        for (tile, first) in packed_left.chunks(pairs.len() * TILE_ROWS).zip(rows.clone().step_by(TILE_ROWS))
+        {
+            let segments = [Segment {
+                left: std::array::from_fn(|row| tile[row..].as_ptr()),
+                right: packed_right.as_ptr(),
+                panel_stride: pairs.len() * I::PANEL,
+                depth: pairs.len(),
+                later_left: [std::ptr::null(); TILE_ROWS],
+                later_right: (std::ptr::null(), 0),
+            }];
+            let sums = &std::mem::replace(&mut later, sums_from((first + TILE_ROWS).min(rows.end - 1)));
+            let wanted = shares.next().unwrap_or_default();
+            let strip =
+                Strip { segments: &segments, sums, columns: 0..output.width(), later: (&later, 0), wanted };
+            // SAFETY: both factors were just packed to these sizes, and no other thread has
+            // these rows and columns.
+            unsafe { strip.multiply::<I, TILE_ROWS>(isa) };
+        }
+    }
+}
+
+/// What is packed and multiplied at a time: some pairs of rows, for some rows and columns of the output.
+struct Block {
+    pairs: Range<usize>,
+    rows: Range<usize>,
+    columns: Range<usize>,
+    /// Whether the block before had other pairs or rows.
+    has_new_left: bool,
+}
+
+impl Block {
+    /// Lists what packing the block will read.
+    fn list_pieces(&self, left: Rows<'_>, right: Rows<'_>, pieces: &mut Vec<*const f32>) {
+        for (factor, columns) in
+            [(left, &self.rows), (right, &self.columns)].into_iter().skip(usize::from(!self.has_new_left))
+        {
+            for start in self.pairs.clone().map(|pair| factor.start(pair).cast_const()) {
+                pieces
+                    .extend(columns.clone().step_by(WANTED_FLOATS).map(|column| start.wrapping_add(column)));
             }
         }
     }

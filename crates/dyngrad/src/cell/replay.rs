@@ -21,8 +21,30 @@ pub(super) struct Template {
     /// By item. Equal products in different templates, such as those of a first and a later step, batch together.
     keys: Vec<Option<Vec<u32>>>,
     per_call: Vec<ItemId>,
+    /// The per-call items again, if a call can record them all by copying the last call's nodes.
+    copies: Option<Vec<(ItemId, Copied)>>,
     results: Vec<ItemId>,
     draws: u64,
+}
+
+enum Copied {
+    Argument(usize),
+    /// A node with these items as its arguments.
+    Node(Box<[ItemId]>),
+}
+
+impl Copied {
+    fn of(item: &Item, items: &[Item]) -> Option<Self> {
+        let sources = || Self::Node(item.sources.iter().map(|source| source.item).collect());
+        match &item.action {
+            &Action::Argument(position) => Some(Self::Argument(position)),
+            Action::Part if matches!(items[item.sources[0].item].action, Action::Plain(..)) => {
+                Some(sources())
+            }
+            Action::Plain(primitive, _) if !matches!(primitive.role(), Role::Random) => Some(sources()),
+            _ => None,
+        }
+    }
 }
 
 impl Template {
@@ -39,8 +61,9 @@ impl Template {
         for id in 0..items.len() {
             items[id].per_call |= items[id].sources.iter().any(|source| items[source.item].per_call);
         }
-        let per_call = (0..items.len()).filter(|&id| items[id].per_call).collect();
-        Self { items, keys, per_call, results, draws }
+        let per_call: Vec<_> = (0..items.len()).filter(|&id| items[id].per_call).collect();
+        let copies = per_call.iter().map(|&id| Some((id, Copied::of(&items[id], &items)?))).collect();
+        Self { items, keys, per_call, copies, results, draws }
     }
 }
 
@@ -95,13 +118,35 @@ pub(crate) struct Instances {
     instances: Vec<Instance>,
     /// Keeps alive the addresses that the keys start with.
     cells: Vec<Arc<dyn Any + Send + Sync>>,
+    /// The instance that each kind of call used last.
+    latest: FxHashMap<Caller, usize>,
 }
+
+/// A cell's address, and bits for the graph's mode and for the arguments that are present.
+pub(super) type Caller = (usize, u64);
 
 impl Instances {
     /// The instance for a key that has been added, if it has one.
     #[inline]
     pub(super) fn find(&self, key: &[u32]) -> Option<Option<usize>> {
         self.by_key.get(key).copied()
+    }
+
+    /// The instance whose last call had the same caller and shapes, and is still there to be copied.
+    #[inline]
+    pub(super) fn repeatable(&self, tape: &Tape, caller: Caller, args: &[NodeId]) -> Option<usize> {
+        let index = *self.latest.get(&caller)?;
+        let Instance { stretch, last_args, .. } = &self.instances[index];
+        let is_alike = |(&arg, &last): (&NodeId, &NodeId)| tape.same_shape(arg, last);
+        (*stretch == Some(tape.stretch) && args.iter().zip(last_args).all(is_alike)).then_some(index)
+    }
+
+    /// Takes note of a call that has just been recorded.
+    pub(super) fn note(&mut self, caller: Caller, instance: usize, args: &[NodeId]) {
+        if self.instances[instance].template.copies.is_some() {
+            self.instances[instance].last_args = Nodes::from_slice(args);
+            self.latest.insert(caller, instance);
+        }
     }
 
     /// The number of an instance's results.
@@ -113,6 +158,7 @@ impl Instances {
         self.by_key.clear();
         self.instances.clear();
         self.cells.clear();
+        self.latest.clear();
     }
 }
 
@@ -122,6 +168,7 @@ pub(super) struct Instance {
     /// By item. The shared ones hold for `stretch`; the others are the last call's.
     nodes: Vec<NodeId>,
     stretch: Option<u64>,
+    last_args: Nodes,
 }
 
 impl Instance {
@@ -141,6 +188,7 @@ impl Instance {
                 signatures,
                 nodes: vec![0; template.items.len()],
                 stretch: None,
+                last_args: Nodes::new(),
                 template,
             });
             tape.cells.instances.len() - 1
@@ -165,11 +213,39 @@ impl Instance {
             self.stretch = Some(tape.stretch);
         }
         template.per_call.iter().try_for_each(|&id| replay(id, tape))?;
-        tape.random.next_ordinal += template.draws;
-        let mut results = Nodes::new();
-        template.results.iter().for_each(|&result| results.push(self.nodes[result]));
-        Ok(results)
+        Ok(self.finish(tape))
     }
+
+    #[inline(always)]
+    fn repeat(&mut self, tape: &mut Tape, args: &[NodeId]) -> Result<Nodes> {
+        let nodes = &mut self.nodes[..];
+        for (id, copied) in self.template.copies.iter().flatten() {
+            nodes[*id] = match copied {
+                &Copied::Argument(position) => args[position],
+                Copied::Node(sources) => {
+                    tape.push_like(nodes[*id], sources.iter().map(|&source| nodes[source]))?
+                }
+            };
+        }
+        Ok(self.finish(tape))
+    }
+
+    #[inline(always)]
+    fn finish(&self, tape: &mut Tape) -> Nodes {
+        tape.random.next_ordinal += self.template.draws;
+        let mut results = Nodes::new();
+        self.template.results.iter().for_each(|&result| results.push(self.nodes[result]));
+        results
+    }
+}
+
+/// Records one more call of an instance that is [`repeatable`](Instances::repeatable).
+#[inline(always)]
+pub(super) fn repeat(tape: &mut Tape, instance: usize, args: &[NodeId]) -> Result<Nodes> {
+    let mut instances = std::mem::take(&mut tape.cells.instances);
+    let results = instances[instance].repeat(tape, args);
+    tape.cells.instances = instances;
+    results
 }
 
 /// Records one call of an instance, and returns its results.

@@ -6,16 +6,18 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::replay::{self, Instance, Template};
+use super::replay::{self, Caller, Instance, Template};
 use super::trace::{ROWS, Trace};
 use super::{fusion, products};
 use crate::graph::hosted::Handle;
-use crate::graph::{Expr, Exprs, Graph, Kind, NodeId, Tape};
+use crate::graph::{Expr, Exprs, Graph, Kind, NodeId, Nodes, Tape};
 use crate::ops::address_words;
 use crate::shape::Shape;
 
 /// A cell that meets more combinations of shapes than this calls its function for the rest.
 const MOST_TEMPLATES: usize = 256;
+/// A [`Caller`] has a bit for this many arguments.
+const MOST_REPEATED_ARGS: usize = 56;
 /// Stands in a key for the rank of an absent argument.
 const ABSENT: u32 = u32::MAX;
 
@@ -65,7 +67,7 @@ struct Call {
     /// The cell, the mode, and the arguments' shapes without their number of rows.
     key: Key,
     /// Those that are present.
-    args: SmallVec<[NodeId; 8]>,
+    args: Nodes,
     rows: Option<usize>,
 }
 
@@ -95,7 +97,44 @@ impl Compiler {
     /// Records what `body` would, which must be the same function each time.
     #[track_caller]
     pub fn call<'g>(&self, graph: &'g Graph, args: &[Option<Expr<'g>>], body: &mut impl Body) -> Exprs<'g> {
-        let mut call = Call { key: Key::new(), args: SmallVec::new(), rows: None };
+        let (mut nodes, mut caller) = (Nodes::new(), None);
+        let repeatable = graph.with_recorder(|recorder| {
+            let mut kind = 0;
+            for arg in args {
+                kind = kind << 1 | u64::from(arg.is_some());
+                if let Some(arg) = *arg {
+                    nodes.push(recorder.resolve(arg).ok()?);
+                }
+            }
+            let tape = &*recorder.tape();
+            let kind = (kind << 6 | args.len() as u64) << 2 | u64::from(mode(tape));
+            caller =
+                (args.len() <= MOST_REPEATED_ARGS).then_some((Arc::as_ptr(&self.templates).addr(), kind));
+            Some(caller.and_then(|caller| tape.cells.repeatable(tape, caller, &nodes)))
+        });
+        match repeatable {
+            Some(Some(instance)) => results(
+                graph,
+                instance,
+                graph.record_list("cell", |recorder| replay::repeat(recorder.tape(), instance, &nodes)),
+            ),
+            Some(None) => {
+                self.call_anew(graph, args, Call { key: Key::new(), args: nodes, rows: None }, caller, body)
+            }
+            None => body.call(graph, args),
+        }
+    }
+
+    #[track_caller]
+    #[inline(never)]
+    fn call_anew<'g>(
+        &self,
+        graph: &'g Graph,
+        args: &[Option<Expr<'g>>],
+        mut call: Call,
+        caller: Option<Caller>,
+        body: &mut impl Body,
+    ) -> Exprs<'g> {
         if self.describe(graph, args, &mut call).is_none() {
             return body.call(graph, args);
         }
@@ -110,25 +149,26 @@ impl Compiler {
             },
         };
         let Some(instance) = instance else { return body.call(graph, args) };
-        graph
-            .record_list("cell", |recorder| replay::call(recorder.tape(), instance, &call.args, call.rows))
-            .unwrap_or_else(|failed| Exprs::from_elem(failed, graph.workspace().tape.cells.results(instance)))
+        let recorded = graph.record_list("cell", |recorder| {
+            let tape = recorder.tape();
+            let results = replay::call(tape, instance, &call.args, call.rows)?;
+            caller.into_iter().for_each(|caller| tape.cells.note(caller, instance, &call.args));
+            Ok(results)
+        });
+        results(graph, instance, recorded)
     }
 
     /// Returns `None` for a call that no template can serve.
     #[inline]
     fn describe(&self, graph: &Graph, args: &[Option<Expr<'_>>], call: &mut Call) -> Option<()> {
         graph.device().tuning().compile_cells.then_some(())?;
-        for &arg in args.iter().flatten() {
-            call.args.push(graph.node_of(arg)?);
-        }
         let tape = &graph.workspace().tape;
         // An inner cell is traced as part of the outer one.
         if call.args.is_empty() || tape[0].kind == Kind::Argument {
             return None;
         }
         call.key.extend_from_slice(&address_words(Arc::as_ptr(&self.templates).addr()));
-        call.key.push(u32::from(tape.training) + 2 * u32::from(tape.holds_constant));
+        call.key.push(mode(tape));
         let mut nodes = call.args.iter();
         for arg in args {
             let Some(&node) = arg.and_then(|_| nodes.next()) else {
@@ -215,6 +255,15 @@ impl Compiler {
         fusion::fuse(&mut trace);
         Some(Template::new(trace))
     }
+}
+
+fn mode(tape: &Tape) -> u32 {
+    u32::from(tape.training) + 2 * u32::from(tape.holds_constant)
+}
+
+#[inline(always)]
+fn results<'g>(graph: &'g Graph, instance: usize, recorded: Result<Exprs<'g>, Expr<'g>>) -> Exprs<'g> {
+    recorded.unwrap_or_else(|failed| Exprs::from_elem(failed, graph.workspace().tape.cells.results(instance)))
 }
 
 fn placeholder(tape: &mut Tape, shape: &[usize]) -> crate::Result<NodeId> {

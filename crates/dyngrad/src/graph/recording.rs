@@ -83,7 +83,9 @@ impl Graph {
         build: impl FnOnce(&mut Recorder<'g, '_>) -> Result<Nodes>,
     ) -> Result<Exprs<'g>, Expr<'g>> {
         self.attempt(operation, |recorder| {
-            Ok(build(recorder)?.iter().map(|&node| recorder.expr(node)).collect())
+            let mut exprs = Exprs::new();
+            build(recorder)?.iter().for_each(|&node| exprs.push(recorder.expr(node)));
+            Ok(exprs)
         })
     }
 

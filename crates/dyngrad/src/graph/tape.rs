@@ -1,9 +1,8 @@
 //! The record of a graph: small plain nodes in arenas, in the order they were made.
 
-use std::hint::black_box;
 use std::ops::{Index, Range};
 
-use dyngrad_kernels::ask_for_huge_pages;
+use dyngrad_kernels::{ask_for_huge_pages, prefetch_near};
 use dyngrad_topology::Topology;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -208,29 +207,39 @@ impl Tape {
         &self.extents[first as usize..][..rank as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn same_shape(&self, a: NodeId, b: NodeId) -> bool {
         let (a_node, b_node) = (&self[a], &self[b]);
         (a_node.shape.rank, a_node.width) == (b_node.shape.rank, b_node.width)
-            && (a_node.shape.rank <= 1 || self.shape(a).iter().eq(self.shape(b)))
+            && (a_node.shape.rank <= 1 || self.same_extents(a, b))
+    }
+
+    fn same_extents(&self, a: NodeId, b: NodeId) -> bool {
+        self.shape(a).iter().eq(self.shape(b))
     }
 
     pub(crate) fn primitive(&self, node: NodeId) -> Option<&dyn Primitive> {
         self[node].signature().map(|signature| &*self.signatures[signature])
     }
 
-    /// Brings scattered nodes and their arguments into the cache. In loops this short the misses overlap,
-    /// and in a planner's they come one after another. `touch_entry` reads the planner's own entry for a node.
+    /// Brings scattered nodes and their arguments into the cache, with a planner's `entries` for them. In loops
+    /// this short the misses overlap, and in a planner's they come one after another.
     #[inline]
-    pub(crate) fn warm(&self, nodes: &[NodeId], touch_entry: impl Fn(NodeId) -> u32) {
+    pub(crate) fn warm<T>(&self, nodes: &[NodeId], entries: &[T]) {
         if nodes.len() < FEWEST_WARMED {
             return;
         }
-        let touch = |node: NodeId| self[node].rows ^ self[node].details ^ touch_entry(node);
-        let first_word = |node: NodeId| self.words.get(self[node].first_word as usize).copied().unwrap_or(0);
-        black_box(nodes.iter().fold(0, |seen, &node| seen ^ touch(node)));
-        black_box(nodes.iter().fold(0, |seen, &node| seen ^ first_word(node)));
-        black_box(nodes.iter().flat_map(|&node| self.args(node)).fold(0, |seen, &arg| seen ^ touch(arg)));
+        let ask = |&node: &NodeId| {
+            let record = self.nodes.as_ptr().wrapping_add(node as usize);
+            prefetch_near(record);
+            prefetch_near(record.wrapping_add(1).wrapping_byte_sub(1));
+            prefetch_near(entries.as_ptr().wrapping_add(node as usize));
+        };
+        nodes.iter().for_each(ask);
+        for &node in nodes {
+            prefetch_near(self.words.as_ptr().wrapping_add(self[node].first_word as usize));
+        }
+        nodes.iter().for_each(|&node| self.args(node).iter().for_each(ask));
     }
 
     /// The computed nodes in `range`, with their signatures.
@@ -320,6 +329,24 @@ impl Tape {
             arity: args.len() as u32,
             details: details.len() as u32,
         });
+        Ok(node)
+    }
+
+    /// Records a node that differs from `like` only in its arguments. A view must be a part of its argument.
+    #[inline(always)]
+    pub(crate) fn push_like(&mut self, like: NodeId, args: impl Iterator<Item = NodeId>) -> Result<NodeId> {
+        let (node, first_word, old) = (self.len(), self.words.len(), self[like]);
+        if node == MAX_NODES || first_word + (old.arity + old.details) as usize > MAX_ARENA {
+            fail!(Memory, "the graph is full at {node} nodes");
+        }
+        self.words.extend(args);
+        if old.details > 0 {
+            let details = (old.first_word + old.arity) as usize;
+            self.words.extend_from_within(details..details + old.details as usize);
+        }
+        let base = if old.home.base == like { node } else { self.words[first_word] };
+        let (home, generation) = (Home { base, ..old.home }, self.generation);
+        self.nodes.push(Node { home, generation, first_word: first_word as u32, ..old });
         Ok(node)
     }
 

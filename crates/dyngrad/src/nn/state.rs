@@ -116,9 +116,17 @@ impl<'g> State<'g> {
         for index in 0..layers {
             let results = layer(index, hidden.last().copied())?;
             hidden.push(self.graph.sound(results[0])?);
-            cells.extend(results.get(1).map(|&cell| self.graph.sound(cell)).transpose()?);
+            if let Some(&cell) = results.get(1) {
+                cells.push(self.graph.sound(cell)?);
+            }
         }
-        Ok(self.holding(&hidden, &cells))
+        cells.iter().for_each(|&cell| hidden.push(cell));
+        Ok(Self {
+            graph: self.graph,
+            parts: Some(hidden[..].into()),
+            first_cell: layers,
+            masks: self.masks.clone(),
+        })
     }
 
     /// A state whose every part carries the error.

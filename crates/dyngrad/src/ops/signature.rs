@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Operation, Primitive, Role};
+use super::{Needs, Operation, Primitive, Role};
 
 pub(crate) type SignatureId = u32;
 
@@ -60,6 +60,7 @@ struct Traits {
     is_product: bool,
     fusable: Option<Operation>,
     is_fused: bool,
+    needs: Needs,
 }
 
 impl Signatures {
@@ -86,6 +87,11 @@ impl Signatures {
     #[inline]
     pub(crate) fn is_fused(&self, id: SignatureId) -> bool {
         self.traits[id as usize].is_fused
+    }
+
+    #[inline]
+    pub(crate) fn needs(&self, id: SignatureId) -> Needs {
+        self.traits[id as usize].needs
     }
 
     pub(crate) fn find(&self, key: &[u32]) -> Option<SignatureId> {
@@ -126,6 +132,7 @@ impl Signatures {
             is_product: primitive.is_product(),
             fusable: fusable.filter(|operation| operation.has_gradient()),
             is_fused: is(Family::Fused),
+            needs: primitive.needs(),
         });
         self.has_custom |= is(Family::Custom);
         self.primitives.push(primitive);

@@ -223,16 +223,17 @@ impl Backward<'_> {
         if width == 0 || !regions.clone().any(|region| self.wants(region.node)) {
             return None;
         }
-        let claim = |region: &Region| match self.gradients.is_live(region.node) {
-            true => Ok(self.gradients.claim(
-                self.tape,
-                region.within(self.home(region.node)),
-                region.count,
-                width,
-            )),
-            false => Err(region.count),
-        };
-        Some(regions.map(claim).collect())
+        let mut claims = Claims::with_capacity(regions.size_hint().1.unwrap_or(0));
+        for region in regions {
+            claims.push(match self.gradients.is_live(region.node) {
+                true => {
+                    let at = region.within(self.home(region.node));
+                    Ok(self.gradients.claim(self.tape, at, region.count, width))
+                }
+                false => Err(region.count),
+            });
+        }
+        Some(claims)
     }
 
     fn collide(&mut self, claims: &Claims) -> bool {

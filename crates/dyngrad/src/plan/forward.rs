@@ -54,7 +54,25 @@ impl<'a> Planner<'a> {
                 let (first, stride) = self.place_of(tape.args(node)[arg]);
                 Rows::strided(first.plus(column), stride, 1, width)
             }
-            _ => self.read(&Region::broadcast(tape, batch, arg, column), width),
+            _ => {
+                let mut rows = RowsBuilder::new(&mut self.plan.addresses, width);
+                for &node in batch {
+                    let (source, count) = (&tape[tape.args(node)[arg]], tape[node].rows);
+                    let first = self.values.address(source.home).plus(column);
+                    match source.rows {
+                        _ if count == 0 => {}
+                        own if own == count => rows.push(first, source.home.stride, count),
+                        1 => rows.push(first, 0, count),
+                        _ => {
+                            for region in Region::broadcast(tape, &[node], arg, column) {
+                                let at = region.within(source.home);
+                                rows.push(self.values.address(at), at.stride, region.count);
+                            }
+                        }
+                    }
+                }
+                rows.finish()
+            }
         }
     }
 
@@ -178,23 +196,18 @@ impl<'a> Planner<'a> {
         let mut nodes = std::mem::take(&mut values.distinct);
         nodes.clear();
         nodes.extend_from_slice(values.nodes(batch));
-        tape.warm(&nodes, |base| values.addresses[base as usize].offset);
-        values.find_twins(tape, &nodes);
-        let stand_in = |values: &Values, node| values.first_twin(node).filter(|&first| first != node);
-        let len = nodes
-            .iter()
-            .filter(|&&node| stand_in(values, node).is_none())
-            .map(|&node| tape[node].len())
-            .sum();
-        let memory = values.arena.allocate(len);
+        tape.warm(&nodes, &values.addresses);
+        values.separate_twins(tape, &mut nodes);
+        let memory = values.arena.allocate(nodes.iter().map(|&node| tape[node].len()).sum());
         values.batches[batch].memory = Some(memory);
         let mut next = memory.start;
-        nodes.retain(|&node| {
-            let twin = stand_in(values, node);
-            values.addresses[node as usize] = twin.map_or(next, |first| values.addresses[first as usize]);
-            next = next.plus(if twin.is_none() { tape[node].len() } else { 0 });
-            twin.is_none()
-        });
+        for &node in &nodes {
+            values.addresses[node as usize] = next;
+            next = next.plus(tape[node].len());
+        }
+        for (later, first) in values.later_twins.drain(..) {
+            values.addresses[later as usize] = values.addresses[first as usize];
+        }
         if memory.len > 0 {
             let first = self.plan.steps.len();
             tape.primitive(nodes[0]).expect("batches hold computed nodes").forward(self, &nodes);

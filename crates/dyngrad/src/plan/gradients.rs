@@ -109,9 +109,10 @@ impl Gradients {
         }
         // A sweep meets the nodes in the order of their memory.
         self.reached.clear();
-        for node in (0..=loss).rev() {
-            if self.live[node as usize] {
-                tape.differentiable_args(node).iter().for_each(|&arg| self.live[arg as usize] = true);
+        let live = &mut self.live[..=loss as usize];
+        for node in (0..loss + 1).rev() {
+            if live[node as usize] {
+                tape.differentiable_args(node).iter().for_each(|&arg| live[arg as usize] = true);
                 self.reached.push(node);
             }
         }
@@ -127,17 +128,18 @@ impl Gradients {
                 has_expression[slot as usize] = true;
             }
         }
-        self.reached.retain(|&node| {
-            self.live[node as usize] = match tape[node].kind {
-                Kind::Table(slot) if self.inspecting => has_expression[slot as usize],
-                _ if self.inspecting => true,
+        let (live, inspecting) = (&mut self.live[..], self.inspecting);
+        for &node in &self.reached {
+            live[node as usize] = match tape[node].kind {
+                Kind::Table(slot) if inspecting => has_expression[slot as usize],
+                _ if inspecting => true,
                 Kind::Parameter(slot) | Kind::Table(slot) => {
                     !tape.is_constant[slot as usize] && !tape.parameters[slot as usize].is_frozen()
                 }
-                _ => tape.differentiable_args(node).iter().any(|&arg| self.live[arg as usize]),
+                _ => tape.differentiable_args(node).iter().any(|&arg| live[arg as usize]),
             };
-            self.live[node as usize]
-        });
+        }
+        self.reached.retain(|&node| live[node as usize]);
     }
 
     pub(crate) fn release(&mut self, arena: &mut Arena) {
@@ -171,7 +173,7 @@ impl Gradients {
 
     /// [`Tape::warm`], and the same for the slots of those nodes.
     pub(super) fn warm(&self, tape: &Tape, nodes: &[NodeId]) {
-        tape.warm(nodes, |base| self.slots[base as usize].claimed_by);
+        tape.warm(nodes, &self.slots);
     }
 
     pub(super) fn computed_count(&self) -> usize {

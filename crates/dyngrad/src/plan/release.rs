@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Values;
+use super::values::NO_BATCH;
 use crate::graph::{NodeId, Tape};
 
 /// Batches that are past their last reader, oldest first, with their lengths.
@@ -15,6 +16,19 @@ pub(super) struct Idle {
     floats: usize,
 }
 
+/// What is known of the use of a node.
+#[derive(Clone, Copy)]
+pub(super) struct Usage {
+    /// The batch under it, or `NO_BATCH`.
+    batch: u32,
+    has_reader: bool,
+}
+
+impl Usage {
+    /// For a node whose batch is never released.
+    pub(super) const IGNORED: Self = Self { batch: NO_BATCH, has_reader: true };
+}
+
 impl Values {
     /// Takes note of the nodes placed since the last call, and returns the batches that they leave
     /// without a use: pairs of the last reader and the batch, latest first.
@@ -22,36 +36,46 @@ impl Values {
     /// A batch stays if a gradient needs it, or while any of its nodes has no reader yet, since the
     /// user is likely to read those next.
     pub(super) fn releases(&mut self, tape: &Tape) -> Vec<(usize, usize)> {
-        let nodes = self.has_reader.len() as NodeId..self.placed();
-        self.has_reader.resize(nodes.end as usize, false);
-        let mut read = Vec::new();
+        let nodes = self.usage.len() as NodeId..self.placed();
+        let (batches, mut read) = (&mut self.batches[..], Vec::new());
         for node in nodes {
-            let own = self.batch_under(tape, node);
-            let needs = tape.primitive(node).map(|primitive| primitive.needs());
-            if let Some(batch) = own.map(|own| &mut self.batches[own]) {
+            let (own, args) = (self.batch_of[tape[node].home.base as usize], tape.args(node));
+            self.usage.push(Usage { batch: own, has_reader: false });
+            let (mut keeps_args, mut recorded_args) = (false, args);
+            if let Some(batch) = batches.get_mut(own as usize) {
                 batch.unread += 1;
-                batch.kept |=
-                    needs.is_some_and(|needs| !needs.repeatable || (tape.differentiable && needs.result));
+                if let Some(signature) = tape[node].signature() {
+                    let needs = tape.signatures.needs(signature);
+                    batch.kept |= !needs.repeatable || (tape.differentiable && needs.result);
+                    keeps_args = tape.differentiable && needs.args;
+                    // Fusion reads past slices, which have had their reader all the same.
+                    if tape.signatures.is_fused(signature) {
+                        recorded_args = tape.as_recorded(node).1;
+                    }
+                }
+                for &arg in args {
+                    let index = self.usage[arg as usize].batch as usize;
+                    let Some(source) = batches.get_mut(index).filter(|source| !source.kept) else { continue };
+                    source.kept = keeps_args;
+                    source.last_reader = source.last_reader.max(own as usize);
+                    if !std::mem::replace(&mut source.is_listed, true) {
+                        read.push(index);
+                    }
+                }
             }
-            // Fusion reads past slices, which have had their reader all the same.
-            for &arg in tape.as_recorded(node).1 {
-                let Some(source) = self.batch_under(tape, arg) else { continue };
-                let was_read = std::mem::replace(&mut self.has_reader[arg as usize], true);
-                self.batches[source].unread -= u32::from(!was_read);
-            }
-            for &arg in tape.args(node) {
-                let Some((source, reader)) = self.batch_under(tape, arg).zip(own) else { continue };
-                self.batches[source].kept |= tape.differentiable && needs.is_some_and(|needs| needs.args);
-                self.batches[source].last_reader = reader.max(self.batches[source].last_reader);
-                if read.last() != Some(&source) {
-                    read.push(source);
+            for &arg in recorded_args {
+                let Usage { batch, has_reader } = &mut self.usage[arg as usize];
+                if !std::mem::replace(has_reader, true)
+                    && let Some(source) = batches.get_mut(*batch as usize)
+                {
+                    source.unread -= 1;
                 }
             }
         }
+        read.iter().for_each(|&batch| batches[batch].is_listed = false);
         let done = read.into_iter().filter(|&batch| self.is_done(batch));
         let mut releases: Vec<_> = done.map(|batch| (self.batches[batch].last_reader, batch)).collect();
         releases.sort_unstable_by(|a, b| b.cmp(a));
-        releases.dedup();
         releases
     }
 

@@ -14,28 +14,35 @@ use crate::graph::{Kind, NodeId, Tape};
 const LARGEST_KEPT_TABLE: usize = 1024;
 
 impl Values {
-    /// Pairs each node of `batch` with its first twin, if it has any.
-    pub(super) fn find_twins(&mut self, tape: &Tape, batch: &[NodeId]) {
+    /// Moves the nodes of `batch` that have an earlier twin to `later_twins`.
+    pub(super) fn separate_twins(&mut self, tape: &Tape, batch: &mut Vec<NodeId>) {
         if batch.len() < 2 {
             return;
         }
-        let mut firsts = std::mem::take(&mut self.firsts);
-        for &node in batch {
-            if !self.may_have_twins(tape, node) {
-                continue;
+        let (mut firsts, mut distinct) = (std::mem::take(&mut self.firsts), 0);
+        for position in 0..batch.len() {
+            let node = batch[position];
+            // A batch that is computed again keeps its twins.
+            let mut first = self.first_twin(node);
+            if first.is_none()
+                && let Some(hash) = self.twin_hash(tape, node)
+            {
+                if firsts.is_empty() {
+                    firsts.reserve(batch.len());
+                }
+                let known = *firsts.entry(hash).or_insert(node);
+                first = (known != node && self.are_twins(tape, known, node)).then_some(known);
             }
-            let mut hasher = FxHasher::default();
-            tape.details(node).hash(&mut hasher);
-            tape.args(node).iter().for_each(|&arg| self.place_of(tape, arg).hash(&mut hasher));
-            if firsts.is_empty() {
-                firsts.reserve(batch.len());
-            }
-            let first = *firsts.entry(hasher.finish()).or_insert(node);
-            if first != node && self.are_twins(tape, first, node) {
-                self.first_twins[node as usize] = Some(first);
-                self.first_twins[first as usize] = Some(first);
+            match first {
+                Some(first) if first != node => {
+                    self.first_twins[node as usize] = Some(first);
+                    self.first_twins[first as usize] = Some(first);
+                    self.later_twins.push((node, first));
+                }
+                _ => (batch[distinct], distinct) = (node, distinct + 1),
             }
         }
+        batch.truncate(distinct);
         // Emptying a table takes time in proportion to its capacity, which small batches must not pay.
         if firsts.capacity() <= LARGEST_KEPT_TABLE {
             firsts.clear();
@@ -49,26 +56,33 @@ impl Values {
         self.first_twins[base as usize]
     }
 
-    /// A quick test that spares most nodes the search: all that they read must be repeated or fixed.
-    fn may_have_twins(&self, tape: &Tape, node: NodeId) -> bool {
-        let mut any_repeated = false;
-        for base in tape.args(node).iter().map(|&arg| tape[arg].home.base) {
-            match tape[base].kind {
-                Kind::Computed(_) if self.first_twin(base).is_none() => return false,
+    /// Equal for twins. Most nodes get none and are spared the search: all that they read must be repeated or fixed.
+    #[inline(always)]
+    fn twin_hash(&self, tape: &Tape, node: NodeId) -> Option<u64> {
+        let (mut hasher, mut any_repeated) = (FxHasher::default(), false);
+        for &arg in tape.args(node) {
+            let home = tape[arg].home;
+            match tape[home.base].kind {
+                Kind::Computed(_) if self.first_twin(home.base).is_none() => return None,
                 Kind::Computed(_) | Kind::Table(_) => any_repeated = true,
                 _ => {}
             }
+            (self.address(home), home.stride).hash(&mut hasher);
         }
-        any_repeated
+        any_repeated.then(|| {
+            tape.details(node).iter().for_each(|&word| hasher.write_u32(word));
+            hasher.finish()
+        })
     }
 
+    #[inline(always)]
     fn are_twins(&self, tape: &Tape, a: NodeId, b: NodeId) -> bool {
-        let same = |(&a, &b): (&NodeId, &NodeId)| {
-            a == b || (tape.same_shape(a, b) && self.place_of(tape, a) == self.place_of(tape, b))
-        };
-        tape.same_shape(a, b)
-            && tape.details(a) == tape.details(b)
-            && tape.args(a).len() == tape.args(b).len()
-            && tape.args(a).iter().zip(tape.args(b)).all(same)
+        let (a_args, b_args) = (tape.args(a), tape.args(b));
+        for (&a, &b) in a_args.iter().zip(b_args) {
+            if a != b && !(tape.same_shape(a, b) && self.place_of(tape, a) == self.place_of(tape, b)) {
+                return false;
+            }
+        }
+        a_args.len() == b_args.len() && tape.same_shape(a, b) && tape.details(a).iter().eq(tape.details(b))
     }
 }

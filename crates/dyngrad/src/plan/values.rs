@@ -5,13 +5,13 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::arena::{Allocation, Arena};
-use super::release::Idle;
+use super::release::{Idle, Usage};
 use super::{Address, Rows};
 use crate::graph::{Home, Kind, NodeId, Tape};
 
 /// A batch stops growing when it touches this many floats, so that its counts fit 32 bits.
 const LARGEST_BATCH: u64 = 1 << 27;
-const NO_BATCH: u32 = u32::MAX;
+pub(super) const NO_BATCH: u32 = u32::MAX;
 
 pub(super) struct Batch {
     /// In `Values::order`.
@@ -24,6 +24,8 @@ pub(super) struct Batch {
     /// Its nodes, and views of them, that no node reads.
     pub unread: u32,
     pub last_reader: usize,
+    /// Scratch space for the search for releases.
+    pub is_listed: bool,
 }
 
 #[derive(Default)]
@@ -31,15 +33,17 @@ pub(crate) struct Values {
     pub arena: Arena,
     /// By node. Only bases have an entry that means anything.
     pub(super) addresses: Vec<Address>,
-    batch_of: Vec<u32>,
+    pub(super) batch_of: Vec<u32>,
     /// Where a computed node is in `order`.
     position_of: Vec<u32>,
     pub(super) first_twins: Vec<Option<NodeId>>,
-    /// Scratch space: the first node with each hash in a batch, and the batch without its later twins.
+    /// Scratch space: the first node with each hash in a batch, the batch without its later twins, and
+    /// those, each with its first.
     pub(super) firsts: FxHashMap<u64, NodeId>,
     pub(super) distinct: Vec<NodeId>,
+    pub(super) later_twins: Vec<(NodeId, NodeId)>,
     /// Only as far as releases have been looked for.
-    pub(super) has_reader: Vec<bool>,
+    pub(super) usage: Vec<Usage>,
     pub(super) batches: Vec<Batch>,
     /// The computed nodes, batch after batch.
     pub(super) order: Vec<NodeId>,
@@ -92,6 +96,7 @@ impl Values {
             kept: false,
             unread: 0,
             last_reader: 0,
+            is_listed: false,
         });
         self.batches.last_mut().expect("one was just pushed")
     }
@@ -122,7 +127,7 @@ impl Values {
             (batch.len, batch.memory, batch.kept) = (old.len, old.memory, true);
             nodes.iter().for_each(|&node| self.add_to_last_batch(node));
         }
-        self.has_reader = vec![true; self.addresses.len()];
+        self.usage = vec![Usage::IGNORED; self.addresses.len()];
         (self.idle, self.any_released) = (Idle::default(), true);
     }
 
@@ -181,7 +186,7 @@ impl Values {
         self.batch_of.truncate(len as usize);
         self.position_of.truncate(len as usize);
         self.first_twins.truncate(len as usize);
-        self.has_reader.truncate(len as usize);
+        self.usage.truncate(len as usize);
     }
 
     pub(crate) fn clear(&mut self) {
@@ -190,7 +195,7 @@ impl Values {
         self.batch_of.clear();
         self.position_of.clear();
         self.first_twins.clear();
-        self.has_reader.clear();
+        self.usage.clear();
         self.batches.clear();
         self.order.clear();
         self.idle = Idle::default();
@@ -199,6 +204,7 @@ impl Values {
 }
 
 /// About how many floats a node reads and writes, apart from weights and tables.
+#[inline(always)]
 fn footprint(tape: &Tape, node: NodeId, is_product: bool) -> u64 {
     let floats = |node: NodeId| u64::from(tape[node].rows) * u64::from(tape[node].width.max(1));
     let read = |&arg: &NodeId| match tape[arg].kind {

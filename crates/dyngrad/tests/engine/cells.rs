@@ -158,3 +158,43 @@ fn cells_nest_and_follow_the_mode() {
     assert_close(&result(Graph::training(&device(), 1)), &[1.0]);
     assert_close(&result(Graph::inference(&device())), &[1.0 + std::f64::consts::E]);
 }
+
+#[test]
+fn a_call_is_copied_only_from_one_that_is_alike_and_still_there() {
+    let layer = Linear::new(&parameters(), "layer", 3, 4).unwrap();
+    fn function<'g>(layer: &Linear, [x, scale]: [Expr<'g>; 2]) -> [Expr<'g>; 2] {
+        layer.apply(x).chunks().map(|half| half.tanh() * scale)
+    }
+    let own = layer.clone();
+    let cell = Cell::new(move |args| function(&own, args));
+    let graph = Graph::inference(&device());
+    let shapes: [(&[usize], &[usize]); _] = [
+        (&[3], &[2]),
+        (&[3], &[2]),
+        (&[3], &[]),
+        (&[5, 3], &[2]),
+        (&[5, 3], &[2]),
+        (&[2, 3], &[2]),
+        (&[3], &[2]),
+    ];
+    let mut pairs = Vec::new();
+    for (index, (x, scale)) in shapes.iter().cycle().take(4 * shapes.len()).enumerate() {
+        let args = [graph.full(x, index as f32 / 10.0), graph.full(scale, 2.0)];
+        pairs.extend(cell.call(args).into_iter().zip(function(&layer, args)));
+        match index % 5 {
+            2 => graph.forward().unwrap(),
+            4 => {
+                graph.checkpoint().unwrap();
+                _ = cell.call(args);
+                graph.revert();
+            }
+            _ => {}
+        }
+    }
+    for (called, plain) in pairs {
+        assert_eq!(
+            (called.shape().unwrap(), called.to_vec().unwrap()),
+            (plain.shape().unwrap(), plain.to_vec().unwrap())
+        );
+    }
+}
