@@ -71,7 +71,9 @@ def limit(name: str, copies: int = 1) -> float:
 def command(contestant: str, setting: Setting, data: Path) -> list[str | Path]:
     workload = setting.workload
     # DyNet's autobatching only slows a model that is batched by hand.
-    on_dynet = [HERE / "run_dynet.py", workload, "--dynet-autobatch", str(int(workload != "lm")), "--dynet-mem", "2048"]
+    on_dynet = [HERE / "run_dynet.py", workload, "--dynet-autobatch", str(int(workload != "lm"))]
+    # With autobatching, its memory cannot grow.
+    on_dynet += ["--dynet-mem", str(32 * max(64, setting.sizes.get("batch", 0)))]
     match contestant:
         case "Rust" | "Rust, 2 threads":
             sizes = [f"--{name}={size}" for name, size in setting.sizes.items()]
