@@ -1,5 +1,6 @@
 """`Trainer`."""
 
+import json
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any, Self
@@ -8,10 +9,11 @@ from ._checkpoints import load_bytes, saved_bytes
 from ._module import Model, Module, named_parameters
 from ._native import model as _native
 from ._native.core import Graph, Parameter
+from ._ranks import Communicator, end_job_on_failure
 from ._versions import check_version
 from .optim import Constant, Optimizer, Schedule
 
-_PICKLE_FORMAT = 1
+_PICKLE_FORMAT = 2
 
 
 class Trainer:
@@ -26,6 +28,13 @@ class Trainer:
         sparse_updates: Whether a step covers only those entries of a table that were looked up.
         overrides: Other rules for some of the modules or parameters. The last that applies counts.
         seed: Decides the random draws of its graphs. By default it follows `dyngrad.seed`.
+        pinned: What must not change when training is resumed, such as `{"batch size": 32}`. Checkpoints hold each
+            value as text, and `load` refuses one that has another, by name.
+        communicator: An `mpi4py` communicator, whose ranks then train together. Each gets the weights of rank 0, and
+            a step adds up the gradients of all. An uncaught exception on any rank ends the job.
+
+    Attributes:
+        notes: A dict of your own, such as the place in the data. Checkpoints hold it as JSON.
     """
 
     def __init__(
@@ -39,16 +48,28 @@ class Trainer:
         sparse_updates: bool = True,
         overrides: Mapping[Module | Parameter, Optimizer] | None = None,
         seed: int | None = None,
+        pinned: Mapping[str, object] | None = None,
+        communicator: Communicator | None = None,
     ) -> None:
         parameters = named_parameters(model)
         if not parameters:
             raise ValueError("the model has no parameters; they are found in attributes, lists, tuples and dicts")
         rules = {each: rule for part, rule in (overrides or {}).items() for each in named_parameters(part).values()}
         settings = (optimizer, list(rules.items()), schedule or Constant(), clip, weight_decay, sparse_updates)
-        self._build(parameters, settings, seed)
+        if communicator is not None:
+            end_job_on_failure(communicator)
+        pins = [(name, str(value)) for name, value in (pinned or {}).items()]
+        self._build(parameters, (*settings, pins), seed, communicator)
 
-    def _build(self, parameters: dict[str, Parameter], settings: tuple[Any, ...], seed: int | None) -> None:
-        self._native = _native.Trainer(_native.Collection(parameters, seed=seed), *settings)
+    def _build(
+        self,
+        parameters: dict[str, Parameter],
+        settings: tuple[Any, ...],
+        seed: int | None,
+        communicator: Communicator | None = None,
+    ) -> None:
+        self._native = _native.Trainer(_native.Collection(parameters, seed=seed), *(*settings, communicator))
+        self.notes: dict[str, Any] = {}
         self._parameters = parameters
         self._settings = settings
 
@@ -92,12 +113,12 @@ class Trainer:
         self._native.restart()
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Writes a checkpoint, atomically: the weights and the trainer's progress."""
-        self._native.save(path)
+        """Writes a checkpoint, atomically: the weights, the trainer's progress, its notes and its pinned values."""
+        self._native.save(path, json.dumps(self.notes))
 
     def load(self, path: str | PathLike[str]) -> Self:
-        """Resumes from a checkpoint of the same model and optimiser. If it does not match, nothing changes."""
-        self._native.load(path)
+        """Resumes from a checkpoint of the same model, optimiser and pinned values. Otherwise nothing changes."""
+        self.notes = json.loads(self._native.load(path) or "{}")
         return self
 
     def __getstate__(self) -> tuple[Any, ...]:
@@ -105,8 +126,9 @@ class Trainer:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         check_version(self, state[0], _PICKLE_FORMAT)
-        _, parameters, settings, checkpoint = state
-        self._build(parameters, settings, seed=0)
+        version, parameters, settings, checkpoint = state
+        # Format 1 has no pinned values.
+        self._build(parameters, settings if version > 1 else (*settings, []), seed=0)
         load_bytes(self.load, checkpoint)
 
     def __repr__(self) -> str:

@@ -62,8 +62,9 @@ impl Metrics {
         if matches!(self, Self::Spans { .. }) { vec![self.criterion()] } else { self.figures() }
     }
 
-    pub fn is_worse_than(self, other: Self) -> bool {
-        let (own, other) = (self.criterion().1, other.criterion().1);
+    /// Compares with another value of the criterion.
+    pub fn is_worse_than(self, other: f64) -> bool {
+        let own = self.criterion().1;
         if matches!(self, Self::Perplexity(_) | Self::WithLoss(..)) { own > other } else { own < other }
     }
 

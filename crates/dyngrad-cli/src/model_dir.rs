@@ -9,13 +9,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use dyngrad::Parameters;
-use dyngrad::internal::write_atomically;
+use dyngrad::internal::{PARTIAL_PREFIX, write_atomically};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 const VERSION: u64 = 1;
 const MANIFEST: &str = "model.json";
 const CURVE: &str = "learning-curve.svg";
+const LATER_CHECKPOINT: &str = "checkpoint-fold-";
 
 #[derive(Serialize, Deserialize)]
 struct Manifest<M> {
@@ -32,14 +33,31 @@ struct Version {
 pub struct ModelDir(PathBuf);
 
 impl ModelDir {
-    /// Makes the folder, or checks that saving into it would replace nothing but a model.
+    /// Makes the folder, or checks that saving into it would replace nothing but a model. Removes what a
+    /// killed run had half written.
     pub fn create(path: &Path) -> Result<Self> {
         fs::create_dir_all(path).with_context(|| format!("{}: cannot make the folder", path.display()))?;
         if holds_model(path) {
             read::<serde::de::IgnoredAny>(path)
                 .context("--out holds a model.json that this release will not replace")?;
         }
-        Ok(Self(path.into()))
+        let this = Self(path.into());
+        this.remove_all(PARTIAL_PREFIX)?;
+        Ok(this)
+    }
+
+    /// Removes the checkpoints of all folds but the first.
+    pub fn remove_later_checkpoints(&self) -> Result<()> {
+        self.remove_all(LATER_CHECKPOINT)
+    }
+
+    fn remove_all(&self, prefix: &str) -> Result<()> {
+        for entry in fs::read_dir(&self.0).with_context(|| self.0.display().to_string())?.flatten() {
+            if entry.file_name().to_string_lossy().starts_with(prefix) {
+                fs::remove_file(entry.path()).with_context(|| entry.path().display().to_string())?;
+            }
+        }
+        Ok(())
     }
 
     pub fn save(&self, model: &impl Serialize, parameters: &Parameters) -> Result<()> {
@@ -75,6 +93,14 @@ pub fn open<M: DeserializeOwned>(folder: &Path) -> Result<(M, PathBuf)> {
     ensure!(holds_model(folder), "{name}: not a model folder: it has no {MANIFEST}");
     let Manifest { weights, model, .. } = read(folder)?;
     Ok((model, folder.join(weights)))
+}
+
+/// Folds count from 0, which is also a run without folds.
+pub fn checkpoint(folder: &Path, fold: u16) -> PathBuf {
+    folder.join(match fold {
+        0 => "checkpoint.safetensors".into(),
+        _ => format!("{LATER_CHECKPOINT}{}.safetensors", fold + 1),
+    })
 }
 
 pub fn holds_model(folder: &Path) -> bool {

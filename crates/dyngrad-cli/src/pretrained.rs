@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::arguments::{TextOptions, WIDEST};
 use crate::progress::note;
+use crate::training::Checksum;
 
 /// How a model spells the entries of its vocabulary.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,12 +68,16 @@ impl Pretrained {
         Ok(Some(this))
     }
 
-    /// Sets the rows of `table` that belong to those of `words` that have a vector.
-    pub fn fill(self, table: &Parameter, words: &Vocabulary) -> Result<()> {
+    /// Sets the rows of `table` that belong to those of `words` that have a vector, and returns their checksum.
+    pub fn fill(self, table: &Parameter, words: &Vocabulary) -> Result<Checksum> {
         let found =
             words.entries().iter().enumerate().filter_map(|(row, word)| Some((row, self.vector(word)?)));
         let (rows, vectors): (Vec<_>, Vec<_>) = found.unzip();
-        Ok(table.set_entries(&rows, &vectors.concat())?)
+        let (values, mut checksum) = (vectors.concat(), Checksum::default());
+        rows.iter().for_each(|&row| checksum.number(row));
+        values.iter().for_each(|&value| checksum.float(value));
+        table.set_entries(&rows, &values)?;
+        Ok(checksum)
     }
 
     fn vector(&self, word: &str) -> Option<&[f32]> {

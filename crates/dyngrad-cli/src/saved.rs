@@ -22,6 +22,27 @@ pub enum Description {
     Graph(graphs::Description),
 }
 
+/// A description that only differs from its weights gets as far as loading them, whose error says how.
+const SPARE_WEIGHTS: usize = 1 << 20;
+
+/// Where a model is built.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    device: &'a Device,
+    /// Keeps a saved description from claiming memory that its weights could never fill.
+    most_weights: Option<usize>,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(device: &'a Device) -> Self {
+        Self { device, most_weights: None }
+    }
+
+    pub fn parameters(self, seed: u64) -> Parameters {
+        dyngrad::internal::limited_parameters(self.device, seed, self.most_weights)
+    }
+}
+
 pub trait HasParameters {
     fn parameters(&self) -> &Parameters;
 }
@@ -40,17 +61,19 @@ pub trait SavedModel: HasParameters {
 
 pub fn load(device: &Device, folder: &Path) -> Result<Box<dyn SavedModel>> {
     let (description, weights) = model_dir::open(folder)?;
-    let model = build(device, description).with_context(|| folder.display().to_string())?;
+    let bytes = weights.metadata().with_context(|| weights.display().to_string())?.len() as usize;
+    let site = Site { device, most_weights: Some(bytes / size_of::<f32>() + SPARE_WEIGHTS) };
+    let model = build(site, description).with_context(|| folder.display().to_string())?;
     model.parameters().load(weights)?;
     Ok(model)
 }
 
-fn build(device: &Device, description: Description) -> Result<Box<dyn SavedModel>> {
+fn build(site: Site, description: Description) -> Result<Box<dyn SavedModel>> {
     Ok(match description {
-        Description::Tree(own) => Box::new(tree::Model::from_description(device, own)?),
-        Description::Tagger(own) => Box::new(tagger::Model::from_description(device, own)?),
-        Description::Lm(own) => Box::new(lm::Model::from_description(device, own)?),
-        Description::Node(own) | Description::Graph(own) => Box::new(graphs::Model::new(device, own)?),
+        Description::Tree(own) => Box::new(tree::Model::from_description(site, own)?),
+        Description::Tagger(own) => Box::new(tagger::Model::from_description(site, own)?),
+        Description::Lm(own) => Box::new(lm::Model::from_description(site, own)?),
+        Description::Node(own) | Description::Graph(own) => Box::new(graphs::Model::new(site, own)?),
     })
 }
 

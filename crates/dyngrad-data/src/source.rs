@@ -5,6 +5,8 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 
+use dyngrad::internal::unpacked;
+
 const MOST_BYTES: u64 = 1 << 30;
 
 /// A file that cannot be read or understood.
@@ -49,7 +51,8 @@ pub struct Source {
 }
 
 impl Source {
-    /// Reads a file of at most 1 GiB, in UTF-8 or the encoding that its byte-order mark names.
+    /// Reads a file of at most 1 GiB, in UTF-8 or the encoding that its byte-order mark names. It may be
+    /// packed with gzip.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
         match File::open(path).and_then(|file| Ok((file.metadata()?.len(), file))) {
@@ -62,7 +65,7 @@ impl Source {
     /// Reads a stream as [`open`](Self::open) reads a file.
     pub fn read(name: &str, reader: impl Read) -> Result<Self, Error> {
         let (name, mut bytes) = (name.to_owned(), Vec::new());
-        match reader.take(MOST_BYTES + 1).read_to_end(&mut bytes) {
+        match unpacked(reader).and_then(|reader| reader.take(MOST_BYTES + 1).read_to_end(&mut bytes)) {
             Ok(len) if len as u64 > MOST_BYTES => return Err(too_large(name)),
             Ok(_) => {}
             Err(cause) => return Err(Error::of_io(name, &cause)),

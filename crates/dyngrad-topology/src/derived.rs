@@ -15,22 +15,25 @@ pub struct Derived {
     pub(crate) parent_edges: Vec<u32>,
 }
 
+/// For front ends that store one and read it back.
+pub fn derived_from_parts(
+    topology: Topology,
+    parent_nodes: Vec<u32>,
+    parent_edges: Vec<u32>,
+) -> Result<Derived> {
+    let (nodes, edges) = (parent_nodes.len(), parent_edges.len());
+    if (nodes, edges) != (topology.node_count(), topology.edge_count()) {
+        fail!(Size, "the parents of {nodes} nodes and {edges} edges do not fit {topology:?}");
+    }
+    Ok(Derived { topology, parent_nodes, parent_edges })
+}
+
 impl Derived {
     /// Stands in [`parent_edges`](Self::parent_edges) for an edge that was added. It is above every id.
     pub const NO_PARENT: u32 = u32::MAX;
 
     pub(crate) fn with_same_nodes(topology: Topology, parent_edges: Vec<u32>) -> Self {
         Self { parent_nodes: (0..topology.node_count() as u32).collect(), topology, parent_edges }
-    }
-
-    /// For front ends that store one and read it back.
-    #[doc(hidden)]
-    pub fn from_parts(topology: Topology, parent_nodes: Vec<u32>, parent_edges: Vec<u32>) -> Result<Self> {
-        let (nodes, edges) = (parent_nodes.len(), parent_edges.len());
-        if (nodes, edges) != (topology.node_count(), topology.edge_count()) {
-            fail!(Size, "the parents of {nodes} nodes and {edges} edges do not fit {topology:?}");
-        }
-        Ok(Self { topology, parent_nodes, parent_edges })
     }
 
     /// The new graph.

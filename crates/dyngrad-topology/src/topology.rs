@@ -189,18 +189,6 @@ impl Topology {
         self.0.sources.adjacency(&self.0.targets)
     }
 
-    /// For front ends: whether [`incoming`](Self::incoming) has been built, so that it takes no time.
-    #[doc(hidden)]
-    pub fn has_incoming(&self) -> bool {
-        self.0.targets.adjacency.get().is_some()
-    }
-
-    /// As [`has_incoming`](Self::has_incoming).
-    #[doc(hidden)]
-    pub fn has_outgoing(&self) -> bool {
-        self.0.sources.adjacency.get().is_some()
-    }
-
     /// The number of edges into each node.
     pub fn in_degrees(&self) -> Vec<u32> {
         self.incoming().offsets.windows(2).map(|row| row[1] - row[0]).collect()
@@ -254,4 +242,9 @@ impl fmt::Debug for Topology {
         }
         write!(f, ", {} edges)", self.edge_count())
     }
+}
+
+/// Whether [`Topology::incoming`] and [`Topology::outgoing`] have been built, so that they take no time.
+pub fn built_adjacencies(topology: &Topology) -> [bool; 2] {
+    [&topology.0.targets, &topology.0.sources].map(|ends| ends.adjacency.get().is_some())
 }

@@ -28,6 +28,8 @@ pub enum ErrorKind {
     File,
     /// Too little memory.
     Memory,
+    /// Another of the [`Ranks`](crate::Ranks) has failed, or does not do the same as this one.
+    Ranks,
 }
 
 /// A failure: the operation, the cause and, for a call on a graph, the caller's line.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use dyngrad_kernels::Cpu;
 pub use dyngrad_kernels::SimdLevel;
+pub use dyngrad_topology::internal::{built_adjacencies, derived_from_parts};
 use smallvec::SmallVec;
 
 pub use crate::backend::edges;
@@ -11,21 +12,32 @@ pub use crate::cell::{Body, Compiler};
 pub use crate::device::Tuning;
 pub use crate::fold::hosted::HostedFold;
 pub use crate::graph::hosted::{Handle, HostedGraph};
-pub use crate::io::{dynet, write_atomically};
+pub use crate::io::{PARTIAL_PREFIX, dynet, for_each_line, unpacked, write_atomically};
 pub use crate::nn::state::HeldState;
 use crate::nn::{Lstm, Rnn, State};
 pub use crate::ops::{IndexList, LARGEST_BROADCAST};
 pub use crate::params::gradient_norm;
 pub use crate::profile::{Locate, SourceLine};
+pub use crate::ranks::Transport;
 pub use crate::shape::broadcast;
 use crate::{
-    Device, Error, ErrorKind, Expr, Graph, Init, Optimizer, Parameter, Parameters, Profiler, Result,
+    Device, Error, ErrorKind, Expr, Graph, Init, Optimizer, Parameter, Parameters, Profiler, Ranks, Result,
     SparseExpr, SparseMatrix, Trainer,
 };
 
 /// An error of a front end's own.
 pub fn error(kind: ErrorKind, message: String) -> Error {
     Error::new(kind, message)
+}
+
+/// Ranks that reach one another through `transport`.
+pub fn ranks_over(transport: impl Transport + 'static) -> Ranks {
+    Ranks::over(transport)
+}
+
+/// Leaves the job, with a `reason` if this rank has failed. It is an error if any rank has, or has work left.
+pub fn leave(ranks: &Ranks, reason: &str) -> Result<()> {
+    ranks.leave(reason)
 }
 
 /// The kernels of a device, for a front end that records no graph.
@@ -181,6 +193,11 @@ pub fn outline(graph: &Graph) -> Vec<(String, Vec<u32>)> {
 /// A collection of parameters that exist, under names of its own. Adding to it only finds members.
 pub fn gather(device: &Device, seed: u64, named: Vec<(String, Parameter)>) -> Result<Parameters> {
     Parameters::gathered(device, seed, named)
+}
+
+/// A collection that refuses to grow beyond any `most_weights`, for a model whose sizes come from a file.
+pub fn limited_parameters(device: &Device, seed: u64, most_weights: Option<usize>) -> Parameters {
+    Parameters::limited(device, seed, most_weights)
 }
 
 /// Adds a running average of zeros, which no trainer touches.

@@ -27,7 +27,7 @@
 //!
 //! - A [`Graph`] records operations on [`Expr`]s, and computes them in batches when a value is read.
 //! - A [`Cell`] is a function over expressions that is optimised once and called many times.
-//! - [`Parameters`] hold a model's weights, and a [`Trainer`] updates them.
+//! - [`Parameters`] hold a model's weights, and a [`Trainer`] updates them, alone or with other [`Ranks`].
 //! - A [`Topology`] is a graph of nodes and edges, along which [`Messages`] pass and a [`Fold`] runs.
 //! - A [`Device`] is where all of this runs, and a [`Profiler`] shows where its time goes.
 
@@ -43,6 +43,7 @@ mod ops;
 mod params;
 mod plan;
 mod profile;
+mod ranks;
 mod shape;
 pub mod topology;
 mod train;
@@ -60,6 +61,7 @@ pub use ops::{
 pub use params::{Init, Parameter, Parameters};
 pub use plan::Plan;
 pub use profile::{Profile, ProfileEntry, Profiler};
+pub use ranks::Ranks;
 pub use topology::Topology;
 pub use train::{Optimizer, Schedule, Trainer};
 
@@ -77,6 +79,10 @@ struct Graphs;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/training.md")]
 struct Training;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/several-machines.md")]
+struct SeveralMachines;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/operations.md")]

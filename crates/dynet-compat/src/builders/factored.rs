@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use dyngrad::internal::for_each_line;
 use dyngrad::nn::FactoredSoftmax;
 use dyngrad::{Expr, Result};
 
@@ -25,21 +26,16 @@ pub struct Clusters {
 impl Clusters {
     /// Reads lines of a cluster and a word, which must have an id. Clusters are numbered as they appear.
     pub fn read(path: &Path, ids: &HashMap<String, u32>) -> Result<Self> {
-        let text =
-            std::fs::read_to_string(path).or_else(|cause| fail!(File, "{}: {cause}", path.display()))?;
         let word_count = ids.values().max().map_or(0, |last| last.saturating_add(1));
         let (mut this, mut clusters) = (Self { lines: Vec::new(), word_count }, HashMap::new());
-        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+        for_each_line(path, |line| {
             let mut fields = line.split([' ', '\t']).filter(|field| !field.is_empty());
-            let Some((cluster, word)) = fields.next().zip(fields.next()) else {
-                fail!(File, "{}:{number}: expected a cluster and a word", path.display());
-            };
-            let Some(&id) = ids.get(word) else {
-                fail!(File, "{}:{number}: the word {word:?} is not in the dictionary", path.display());
-            };
+            let (cluster, word) = fields.next().zip(fields.next()).ok_or("expected a cluster and a word")?;
+            let &id = ids.get(word).ok_or_else(|| format!("the word {word:?} is not in the dictionary"))?;
             let next = clusters.len() as u32;
-            this.lines.push([*clusters.entry(cluster).or_insert(next), id]);
-        }
+            this.lines.push([*clusters.entry(cluster.to_owned()).or_insert(next), id]);
+            Ok(())
+        })?;
         if this.lines.is_empty() {
             fail!(File, "{}: there are no words", path.display());
         }
@@ -66,7 +62,12 @@ impl FactoredSoftmaxBuilder {
         let mut line_of_word = HashMap::new();
         for (line, &[_, word]) in clusters.lines.iter().enumerate() {
             if let Some(earlier) = line_of_word.insert(word, line) {
-                fail!(Usage, "lines {} and {} of the clusters both have word {word}", earlier + 1, line + 1);
+                fail!(
+                    Usage,
+                    "entries {} and {} of the clusters both have word {word}",
+                    earlier + 1,
+                    line + 1
+                );
             }
         }
         let of_lines: Vec<_> = clusters.lines.iter().map(|&[cluster, _]| cluster as usize).collect();

@@ -60,9 +60,12 @@ pub enum Task {
 /// What every task takes.
 #[derive(Args)]
 pub struct TrainOptions {
-    /// Where to save the model and its learning curve
+    /// Where to save the model, its learning curve, and a checkpoint after each epoch
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// Go on from the checkpoint in --out, if there is one. Settings and data must be the same
+    #[arg(long, requires = "out")]
+    pub resume: bool,
     /// Passes over the training data
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub epochs: Option<u32>,

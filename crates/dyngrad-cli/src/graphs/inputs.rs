@@ -7,6 +7,7 @@ use dyngrad_data::graphs::GraphSet;
 
 use super::data::Level;
 use super::schema::Schema;
+use crate::training::Checksum;
 
 pub struct Inputs {
     pub nodes: SparseMatrix,
@@ -57,6 +58,24 @@ impl Inputs {
             graphs: schema.graph_features.encode(&set.graphs, "graphs")?,
             members,
         })
+    }
+
+    pub fn checksum(&self) -> Checksum {
+        let mut checksum = Checksum::default();
+        for features in [&self.nodes, &self.edges, &self.graphs] {
+            checksum.number(features.entries().len());
+            for (row, column, value) in features.entries() {
+                checksum.number(row);
+                checksum.number(column);
+                checksum.float(value);
+            }
+        }
+        for Member { topology, nodes, edges } in &self.members {
+            [topology.sources(), topology.targets(), nodes, edges]
+                .into_iter()
+                .for_each(|ids| checksum.numbers(ids));
+        }
+        checksum
     }
 }
 

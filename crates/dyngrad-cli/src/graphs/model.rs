@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use dyngrad::{Device, Expr, Graph, Parameters};
+use dyngrad::{Expr, Graph, Parameters};
 use dyngrad_data::graphs::GraphSet;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ use super::schema::Schema;
 use super::settings::Settings;
 use super::targets::MOST_OUTPUTS;
 use crate::arguments::Architecture;
-use crate::saved::{self, check_sizes};
+use crate::saved::{self, Site, check_sizes};
 
 /// Inference stops adding graphs to a batch at this many nodes and edges.
 const SIZE_AT_ONCE: usize = 50_000;
@@ -48,7 +48,7 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(device: &Device, Description { settings, schema }: Description) -> Result<Self> {
+    pub fn new(site: Site, Description { settings, schema }: Description) -> Result<Self> {
         let width = settings.hidden_size.saturating_mul(settings.heads);
         check_sizes(&[width], settings.layers)?;
         let outputs = schema.targets.outputs().len();
@@ -66,7 +66,7 @@ impl Model {
             inputs * units <= MOST_INPUT_WEIGHTS,
             "{inputs} inputs times {units} units is more weights than the limit of {MOST_INPUT_WEIGHTS}"
         );
-        let parameters = Parameters::new(device, settings.regimen.seed);
+        let parameters = site.parameters(settings.regimen.seed);
         let network: Box<dyn Network> = match settings.level() {
             Level::Node => Box::new(NodeNetwork::new(&parameters, &settings, &schema)?),
             Level::Graph => Box::new(GraphNetwork::new(&parameters, &settings, &schema)?),

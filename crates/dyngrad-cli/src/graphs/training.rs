@@ -1,10 +1,9 @@
 //! `train node` and `train graph`.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use dyngrad::{Device, Graph, Parameter, Parameters};
+use dyngrad::{Device, Graph, Parameter, Parameters, Ranks};
 use rand::RngExt;
 
 use super::data::{self, Level};
@@ -21,24 +20,35 @@ use crate::input::Reading;
 use crate::metrics::Metrics;
 use crate::progress::note;
 use crate::report::Report;
-use crate::saved::{self, HasParameters};
-use crate::training::{self, HeldOut, Learner, Loss, Outcome, Regimen, Rng, Supply};
+use crate::saved::{self, HasParameters, Site};
+use crate::training::{self, Checksum, Fold, HeldOut, Learner, Loss, Outcome, Regimen, Rng, Run, Supply};
 
-pub fn train_nodes(device: &Device, options: &NodeOptions, reading: Reading) -> Result<Report> {
+pub fn train_nodes(
+    device: &Device,
+    ranks: &Ranks,
+    options: &NodeOptions,
+    reading: Reading,
+) -> Result<Report> {
     let set = data::read(&options.data.data, Reading { tables: &options.data.tables, ..reading })?;
     let choice = Choice::for_training(&set, Level::Node, &options.data)?;
     let settings = Settings::for_nodes(options, choice.kind)?;
-    Task { device, choice, settings, options: &options.data }.train_once(options.common.out.as_deref())
+    Task { device, choice, settings, options: &options.data, run: Run::new(ranks, &options.common) }
+        .train_once()
 }
 
-pub fn train_graphs(device: &Device, options: &GraphOptions, reading: Reading) -> Result<Report> {
+pub fn train_graphs(
+    device: &Device,
+    ranks: &Ranks,
+    options: &GraphOptions,
+    reading: Reading,
+) -> Result<Report> {
     let set = data::read(&options.data.data, Reading { tables: &options.data.tables, ..reading })?;
     let choice = Choice::for_training(&set, Level::Graph, &options.data)?;
-    let task =
-        Task { device, settings: Settings::for_graphs(options, choice.kind), choice, options: &options.data };
+    let (settings, run) = (Settings::for_graphs(options, choice.kind), Run::new(ranks, &options.common));
+    let task = Task { device, settings, choice, options: &options.data, run };
     match options.folds {
-        Some(folds) => task.cross_validate(folds, options.common.out.as_deref()),
-        None => task.train_once(options.common.out.as_deref()),
+        Some(folds) => task.cross_validate(folds),
+        None => task.train_once(),
     }
 }
 
@@ -47,10 +57,11 @@ struct Task<'a> {
     choice: Choice<'a>,
     settings: Settings,
     options: &'a DataOptions,
+    run: Run<'a>,
 }
 
 impl Task<'_> {
-    fn train_once(&self, out: Option<&Path>) -> Result<Report> {
+    fn train_once(&self) -> Result<Report> {
         let choice = &self.choice;
         let draw =
             choice.records().split.is_none().then(|| Draw::new(choice, self.settings.regimen.seed, None));
@@ -58,11 +69,11 @@ impl Task<'_> {
         let origin = if draw.is_some() { "drawn with --seed" } else { "as the data gives it" };
         let [train, dev, test] = [&split.train, &split.dev, &split.test].map(Vec::len);
         note(&format!("split {origin}: {train} train, {dev} dev and {test} test {}", choice.level.plural()));
-        Ok(self.train(split, draw, true, out)?.report())
+        Ok(self.train(split, draw, None)?.report())
     }
 
     /// Each model trains for all its epochs, since only test graphs are held out. The first one is saved.
-    fn cross_validate(&self, folds: u16, out: Option<&Path>) -> Result<Report> {
+    fn cross_validate(&self, folds: u16) -> Result<Report> {
         let (choice, path) = (&self.choice, self.options.data.display());
         let graphs = choice.texts().iter().flatten().count();
         ensure!(graphs >= folds.into(), "{path}: --folds is {folds}, but only {graphs} graphs have targets");
@@ -71,11 +82,14 @@ impl Task<'_> {
         }
         let draw = Draw::new(choice, self.settings.regimen.seed, Some(folds));
         let (mut report, mut figures) = (Report::default(), BTreeMap::<_, Vec<_>>::new());
-        for fold in 0..folds.into() {
+        for fold in 0..folds {
             let (title, is_first) = (format!("fold {}/{folds}", fold + 1), fold == 0);
             note(&title);
-            let outcome =
-                self.train(draw.split(choice, fold), Some(draw), is_first, out.filter(|_| is_first));
+            let outcome = self.train(
+                draw.split(choice, fold.into()),
+                Some(draw),
+                Some(Fold { index: fold, count: folds }),
+            );
             let outcome = outcome.context(title)?;
             for (name, figure) in outcome.on_test.iter().flat_map(|metrics| metrics.figures()) {
                 figures.entry(name).or_default().push(figure);
@@ -93,13 +107,7 @@ impl Task<'_> {
         }))
     }
 
-    fn train(
-        &self,
-        split: Split,
-        drawn_split: Option<Draw>,
-        announce: bool,
-        out: Option<&Path>,
-    ) -> Result<Outcome> {
+    fn train(&self, split: Split, drawn_split: Option<Draw>, fold: Option<Fold>) -> Result<Outcome> {
         let (choice, path, uses_edges) =
             (&self.choice, &self.options.data, self.settings.uses_edge_features());
         ensure!(
@@ -109,15 +117,17 @@ impl Task<'_> {
             choice.level.name()
         );
         let schema = Schema { drawn_split, ..Schema::fit(choice, &split.train, uses_edges, self.options)? };
-        if announce {
+        if fold.is_none_or(|fold| fold.index == 0) {
             schema.announce(choice.set, uses_edges);
         }
-        let model = Model::new(self.device, Description { settings: self.settings.clone(), schema })?;
+        let model =
+            Model::new(Site::new(self.device), Description { settings: self.settings.clone(), schema })?;
         let truth =
             model.schema.targets.truth(choice, &[&split.train[..], &split.dev, &split.test].concat())?;
         let lesson = Lesson { model: &model, inputs: model.inputs(choice.set, path)?, truth };
         let [dev, test] = [split.dev, split.test].map(|rows| Some(rows).filter(|rows| !rows.is_empty()));
-        training::run(&lesson, Supply::Stored(split.train), HeldOut { dev, test }, out)
+        let run = Run { fold, graphs: Some(lesson.inputs.checksum()), ..self.run.clone() };
+        training::run(&lesson, Supply::Stored(split.train), HeldOut { dev, test }, &run)
     }
 }
 
@@ -136,6 +146,8 @@ impl HasParameters for Lesson<'_> {
 
 impl Learner for Lesson<'_> {
     type Example = usize;
+    /// The batch's seed, for a network that samples.
+    type Noise = u64;
 
     fn unit(&self) -> &'static str {
         self.model.level().plural()
@@ -156,8 +168,24 @@ impl Learner for Lesson<'_> {
         self.parameters().iter().filter(|own| is_gcn && !own.name().starts_with("layer1/")).collect()
     }
 
-    fn loss<'g>(&self, graph: &'g Graph, rows: &[usize], rng: &mut Rng) -> Result<Loss<'g>> {
-        self.truth.loss(self.model.network.outputs(graph, &self.inputs, rows, Some(rng.random()))?, rows)
+    fn size(&self, &row: &usize) -> usize {
+        if self.model.level() == Level::Node { 1 } else { self.inputs.members[row].nodes.len() }
+    }
+
+    fn add_to_checksum(&self, &row: &usize, checksum: &mut Checksum) {
+        checksum.number(row);
+        for &(output, value) in &self.truth.known[row] {
+            checksum.number(output);
+            checksum.float(value);
+        }
+    }
+
+    fn draw(&self, rows: &[usize], rng: &mut Rng) -> Vec<u64> {
+        vec![rng.random(); rows.len()]
+    }
+
+    fn loss<'g>(&self, graph: &'g Graph, rows: &[usize], seeds: &[u64]) -> Result<Loss<'g>> {
+        self.truth.loss(self.model.network.outputs(graph, &self.inputs, rows, seeds.first().copied())?, rows)
     }
 
     fn score(&self, rows: &[usize]) -> Result<Metrics> {

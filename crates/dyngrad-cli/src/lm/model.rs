@@ -2,14 +2,14 @@
 
 use anyhow::{Result, ensure};
 use dyngrad::nn::{Linear, Lstm, Rnn, State};
-use dyngrad::{Device, Expr, Graph, Init, Parameter, Parameters};
+use dyngrad::{Expr, Graph, Init, Parameter, Parameters};
 use dyngrad_data::Vocabulary;
 use serde::{Deserialize, Serialize};
 
 use super::corpus::{Passage, RESERVED, windows};
 use super::settings::Settings;
 use crate::metrics::UNUSABLE;
-use crate::saved::check_sizes;
+use crate::saved::{Site, check_sizes};
 
 /// A graph for inference reads this many words of each of this many lines.
 pub const WORDS_AT_ONCE: usize = 32;
@@ -53,12 +53,12 @@ impl Memory {
 }
 
 impl Model {
-    pub fn new(device: &Device, settings: Settings, words: Vocabulary) -> Result<Self> {
+    pub fn new(site: Site, settings: Settings, words: Vocabulary) -> Result<Self> {
         check_sizes(&[settings.embedding_size, settings.hidden_size], settings.layers)?;
         let (embedding, hidden) = (usize::from(settings.embedding_size), usize::from(settings.hidden_size));
         let (sizes, count) =
             ([vec![embedding], vec![hidden; settings.layers.into()]].concat(), words.entries().len());
-        let parameters = Parameters::new(device, settings.regimen.seed);
+        let parameters = site.parameters(settings.regimen.seed);
         let projection = || Linear::without_bias(&parameters, "projection", hidden, embedding);
         Ok(Self {
             embeddings: parameters.add_table("embeddings", &[count, embedding], Init::Normal(0.1))?,
@@ -72,12 +72,12 @@ impl Model {
         })
     }
 
-    pub fn from_description(device: &Device, Description { settings, words }: Description) -> Result<Self> {
+    pub fn from_description(site: Site, Description { settings, words }: Description) -> Result<Self> {
         ensure!(
             words.len() > RESERVED.len() && words[..RESERVED.len()] == RESERVED,
             "the words do not start with {RESERVED:?}"
         );
-        Self::new(device, settings, words.iter().collect())
+        Self::new(site, settings, words.iter().collect())
     }
 
     pub fn to_description(&self) -> Description {

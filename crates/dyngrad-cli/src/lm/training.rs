@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use dyngrad::nn::State;
-use dyngrad::{Device, Graph, Parameter};
+use dyngrad::{Device, Graph, Parameter, Ranks};
 use rand::RngExt;
 
 use super::corpus::{BOUNDARY, Corpus, Passage, RESERVED, UNKNOWN, windows};
@@ -13,10 +13,10 @@ use crate::input::{self, Reading};
 use crate::metrics::Metrics;
 use crate::pretrained::{Case, Pretrained};
 use crate::report::Report;
-use crate::saved::Description;
-use crate::training::{self, HeldOut, Learner, Loss, Regimen, Rng, Supply};
+use crate::saved::{Description, Site};
+use crate::training::{self, Checksum, HeldOut, Learner, Loss, Regimen, Rng, Run, Supply};
 
-pub fn train(device: &Device, options: &LmOptions, reading: Reading) -> Result<Report> {
+pub fn train(device: &Device, ranks: &Ranks, options: &LmOptions, reading: Reading) -> Result<Report> {
     let read = |source| Corpus::read(source, reading)?.not_empty();
     let corpus = read(input::open(&options.train)?)?;
     let (mut settings, mut words) =
@@ -29,8 +29,8 @@ pub fn train(device: &Device, options: &LmOptions, reading: Reading) -> Result<R
     // A word that training never saw could never be predicted, so none is added.
     let pretrained =
         Pretrained::read(&options.text, &mut words, Case::AsWritten, 0, &mut settings.embedding_size)?;
-    let mut model = Model::new(device, settings, words)?;
-    pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
+    let mut model = Model::new(Site::new(device), settings, words)?;
+    let embeddings = pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
 
     let lines = corpus.passages(&model.words);
     model.start_from_frequencies(&lines)?;
@@ -38,7 +38,13 @@ pub fn train(device: &Device, options: &LmOptions, reading: Reading) -> Result<R
         lines.iter().flat_map(|line| windows(line, options.window.into())).map(<[_]>::to_vec).collect();
     drop((corpus, lines));
     let held_out = HeldOut::read(&options.text, |source| Ok(read(source)?.passages(&model.words)))?;
-    Ok(training::run(&model, Supply::Stored(examples), held_out, options.common.out.as_deref())?.report())
+    Ok(training::run(
+        &model,
+        Supply::Stored(examples),
+        held_out,
+        &Run { embeddings, ..Run::new(ranks, &options.common) },
+    )?
+    .report())
 }
 
 impl Model {
@@ -58,6 +64,8 @@ const HIDDEN_SHARE: f32 = 0.5;
 
 impl Learner for Model {
     type Example = Passage;
+    /// The passage as it is shown.
+    type Noise = Passage;
 
     fn unit(&self) -> &'static str {
         "passages"
@@ -71,13 +79,25 @@ impl Learner for Model {
         vec![self.embeddings.clone()]
     }
 
-    fn loss<'g>(&self, graph: &'g Graph, passages: &[Passage], rng: &mut Rng) -> Result<Loss<'g>> {
+    fn size(&self, passage: &Passage) -> usize {
+        passage.len()
+    }
+
+    fn add_to_checksum(&self, passage: &Passage, checksum: &mut Checksum) {
+        checksum.numbers(passage);
+    }
+
+    fn draw(&self, passages: &[Passage], rng: &mut Rng) -> Vec<Passage> {
         let mut shown = passages.to_vec();
         for word in shown.iter_mut().flatten().filter(|word| **word != BOUNDARY) {
             if self.counts[*word as usize] == 1 && rng.random::<f32>() < HIDDEN_SHARE {
                 *word = UNKNOWN;
             }
         }
+        shown
+    }
+
+    fn loss<'g>(&self, graph: &'g Graph, _: &[Passage], shown: &[Passage]) -> Result<Loss<'g>> {
         let mut states = vec![State::new(graph); shown.len()];
         let terms = shown.iter().map(|passage| passage.len() - 1).sum();
         Ok(Loss {

@@ -2,14 +2,14 @@
 
 use anyhow::{Result, ensure};
 use dyngrad::nn::{BiRnn, Crf, Linear, Lstm};
-use dyngrad::{Device, Expr, Graph, Init, Parameter, Parameters, concat};
+use dyngrad::{Expr, Graph, Init, Parameter, Parameters, concat};
 use dyngrad_data::{Sentence, Token, Vocabulary};
 use serde::{Deserialize, Serialize};
 
 use super::corpus::Origin;
 use super::settings::Settings;
 use crate::metrics::best_class;
-use crate::saved::check_sizes;
+use crate::saved::{Site, check_sizes};
 
 const MOST_TAGS: usize = 10_000;
 /// A CRF's cost for each word grows with the square of this.
@@ -55,7 +55,7 @@ pub fn pieces(sentence: &[Token]) -> impl Iterator<Item = &[Token]> {
 
 impl Model {
     pub fn new(
-        device: &Device,
+        site: Site,
         origin: Origin,
         settings: Settings,
         words: Vocabulary,
@@ -76,7 +76,7 @@ impl Model {
         let [embedding, hidden, byte, spelt] = widths.map(usize::from);
         let sizes = [vec![embedding + 2 * spelt], vec![hidden; settings.layers.into()]].concat();
 
-        let parameters = Parameters::new(device, settings.regimen.seed);
+        let parameters = site.parameters(settings.regimen.seed);
         Ok(Self {
             embeddings: parameters.add_table(
                 "embeddings",
@@ -97,9 +97,9 @@ impl Model {
         })
     }
 
-    pub fn from_description(device: &Device, description: Description) -> Result<Self> {
+    pub fn from_description(site: Site, description: Description) -> Result<Self> {
         let Description { origin, settings, labels, words } = description;
-        Self::new(device, origin, settings, words.iter().collect(), labels.iter().collect())
+        Self::new(site, origin, settings, words.iter().collect(), labels.iter().collect())
     }
 
     pub fn to_description(&self) -> Description {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use dyngrad::{Device, Graph, Parameter};
+use dyngrad::{Device, Graph, Parameter, Ranks};
 use dyngrad_data::spans::{self, Tally};
 use dyngrad_data::{Sentence, Token};
 use rand::RngExt;
@@ -16,10 +16,10 @@ use crate::input::{self, Reading};
 use crate::metrics::Metrics;
 use crate::pretrained::{Case, Pretrained};
 use crate::report::Report;
-use crate::saved::Description;
-use crate::training::{self, HeldOut, Learner, Loss, Regimen, Rng, Supply};
+use crate::saved::{Description, Site};
+use crate::training::{self, Checksum, HeldOut, Learner, Loss, Regimen, Rng, Run, Supply};
 
-pub fn train(device: &Device, options: &TaggerOptions, reading: Reading) -> Result<Report> {
+pub fn train(device: &Device, ranks: &Ranks, options: &TaggerOptions, reading: Reading) -> Result<Report> {
     let source = input::open(&options.train)?;
     let (origin, text) = Origin::read_first(&source, reading)?;
     if let Some(token) = text.tokens().find(|token| options.crf && token.tag.is_none()) {
@@ -30,10 +30,10 @@ pub fn train(device: &Device, options: &TaggerOptions, reading: Reading) -> Resu
     let (mut settings, extra) = (Settings::new(options), options.pretrained.extra_words);
     let pretrained =
         Pretrained::read(&options.text, &mut words, Case::Lower, extra, &mut settings.embedding_size)?;
-    let mut model = Model::new(device, origin, settings, words, tags.into_iter().collect())
+    let mut model = Model::new(Site::new(device), origin, settings, words, tags.into_iter().collect())
         .with_context(|| source.name().to_owned())?;
     model.counts = counts;
-    pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
+    let embeddings = pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
 
     let held_out =
         HeldOut::read(&options.text, |source| model.origin.read_to_score(&source, reading, &model.tags))?;
@@ -42,11 +42,19 @@ pub fn train(device: &Device, options: &TaggerOptions, reading: Reading) -> Resu
     for sentence in text.sentences {
         examples.extend(pieces(&sentence).filter(has_tags).map(<[_]>::to_vec));
     }
-    Ok(training::run(&model, Supply::Stored(examples), held_out, options.common.out.as_deref())?.report())
+    Ok(training::run(
+        &model,
+        Supply::Stored(examples),
+        held_out,
+        &Run { embeddings, ..Run::new(ranks, &options.common) },
+    )?
+    .report())
 }
 
 impl Learner for Model {
     type Example = Sentence;
+    /// Whether to hide each word that the model knows.
+    type Noise = Vec<bool>;
 
     fn unit(&self) -> &'static str {
         "sentences"
@@ -60,13 +68,30 @@ impl Learner for Model {
         vec![self.embeddings.clone()]
     }
 
-    fn loss<'g>(&self, graph: &'g Graph, sentences: &[Sentence], rng: &mut Rng) -> Result<Loss<'g>> {
+    fn size(&self, sentence: &Sentence) -> usize {
+        sentence.len()
+    }
+
+    fn add_to_checksum(&self, sentence: &Sentence, checksum: &mut Checksum) {
+        checksum.number(sentence.len());
+        for token in sentence {
+            checksum.text(Some(&token.word));
+            checksum.text(token.tag.as_deref());
+        }
+    }
+
+    fn draw(&self, sentences: &[Sentence], rng: &mut Rng) -> Vec<Vec<bool>> {
         // Hiding rare words teaches the model to tag unknown ones from their spelling and context.
         let weight = self.settings.word_dropout;
         let mut hide = |word: usize| rng.random::<f32>() * (weight + self.counts[word] as f32) < weight;
-        let mut terms = 0;
+        let known = |token: &Token| self.words.get(&token.word.to_lowercase());
+        sentences.iter().map(|sentence| sentence.iter().filter_map(known).map(&mut hide).collect()).collect()
+    }
+
+    fn loss<'g>(&self, graph: &'g Graph, sentences: &[Sentence], hidden: &[Vec<bool>]) -> Result<Loss<'g>> {
+        let (mut terms, mut hidden) = (0, hidden.iter().flatten());
         let loss = |sentence: &Sentence| {
-            let scores = self.scores(graph, sentence, &mut hide);
+            let scores = self.scores(graph, sentence, |_| hidden.next() == Some(&true));
             let tagged = |(row, token): (usize, &Token)| Some((row, self.tags.get(token.tag.as_deref()?)?));
             let (rows, tags): (Vec<_>, Vec<_>) = sentence.iter().enumerate().filter_map(tagged).unzip();
             terms += tags.len();

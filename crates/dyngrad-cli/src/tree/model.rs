@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result, ensure};
 use dyngrad::nn::Linear;
-use dyngrad::{Cell, Device, Expr, Graph, Init, Parameter, Parameters, concat};
+use dyngrad::{Cell, Expr, Graph, Init, Parameter, Parameters, concat};
 use dyngrad_data::{Tree, TreeFormat, Vocabulary};
 use serde::{Deserialize, Serialize};
 
 use super::settings::Settings;
 use crate::metrics::best_class;
-use crate::saved::check_sizes;
+use crate::saved::{Site, check_sizes};
 
 /// A graph for inference stops taking trees at this many nodes.
 const NODES_AT_ONCE: usize = 8192;
@@ -39,13 +39,13 @@ type State<'g> = [Expr<'g>; 2];
 
 impl Model {
     pub fn new(
-        device: &Device,
+        site: Site,
         format: TreeFormat,
         settings: Settings,
         words: Vocabulary,
         labels: Vocabulary,
     ) -> Result<Self> {
-        let parameters = Parameters::new(device, settings.regimen.seed);
+        let parameters = site.parameters(settings.regimen.seed);
         let (embedding, hidden) = (usize::from(settings.embedding_size), usize::from(settings.hidden_size));
         let init = Init::Normal(settings.embedding_deviation);
         let embeddings = parameters.add_table("embeddings", &[words.entries().len(), embedding], init)?;
@@ -79,7 +79,7 @@ impl Model {
         Ok(Self { format, settings, words, labels, parameters, embeddings, leaf, branch, classifier })
     }
 
-    pub fn from_description(device: &Device, description: Description) -> Result<Self> {
+    pub fn from_description(site: Site, description: Description) -> Result<Self> {
         let Description { data_format, settings, labels, words } = description;
         let known = [TreeFormat::Brackets, TreeFormat::ListOps]
             .into_iter()
@@ -87,7 +87,7 @@ impl Model {
         let format = known.with_context(|| format!("unknown data format {data_format:?}"))?;
         ensure!(!labels.is_empty(), "the model has no labels");
         check_sizes(&[settings.embedding_size, settings.hidden_size], 1)?;
-        Self::new(device, format, settings, words.iter().collect(), labels.iter().collect())
+        Self::new(site, format, settings, words.iter().collect(), labels.iter().collect())
     }
 
     pub fn to_description(&self) -> Description {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use dyngrad::{Device, Graph, Parameter};
+use dyngrad::{Device, Graph, Parameter, Ranks};
 use dyngrad_data::{Tree, TreeFormat, Vocabulary, listops};
 use rand::SeedableRng;
 
@@ -15,19 +15,19 @@ use crate::input::{self, Reading};
 use crate::metrics::Metrics;
 use crate::pretrained::{Case, Pretrained};
 use crate::report::Report;
-use crate::saved::Description;
-use crate::training::{self, HeldOut, Learner, Loss, Regimen, Rng, Supply};
+use crate::saved::{Description, Site};
+use crate::training::{self, Checksum, HeldOut, Learner, Loss, Regimen, Rng, Run, Supply};
 
 const GENERATED_DEV_TREES: usize = 2000;
 
-pub fn train(device: &Device, options: &TreeOptions, reading: Reading) -> Result<Report> {
+pub fn train(device: &Device, ranks: &Ranks, options: &TreeOptions, reading: Reading) -> Result<Report> {
     let read = |source| Corpus::read(source, reading)?.labelled();
     let corpus = options.train.as_deref().map(|path| read(input::open(path)?)).transpose()?;
     ensure!(
         corpus.is_some() || reading.tree_format()? != Some(TreeFormat::Brackets),
         "only ListOps can be generated; give --train FILE"
     );
-    let model = new_model(device, options, corpus.as_ref())?;
+    let (model, embeddings) = new_model(device, options, corpus.as_ref())?;
     let mut held_out = HeldOut::read(&options.text, |source| Ok(read(source)?.fit_for(&model)?.trees))?;
     let supply = match corpus {
         Some(corpus) => Supply::Stored(corpus.trees),
@@ -39,10 +39,16 @@ pub fn train(device: &Device, options: &TreeOptions, reading: Reading) -> Result
             Supply::Generated { per_epoch: options.examples as usize, generate: listops::generate }
         }
     };
-    Ok(training::run(&model, supply, held_out, options.common.out.as_deref())?.report())
+    Ok(training::run(&model, supply, held_out, &Run { embeddings, ..Run::new(ranks, &options.common) })?
+        .report())
 }
 
-fn new_model(device: &Device, options: &TreeOptions, corpus: Option<&Corpus>) -> Result<Model> {
+/// Also gives the checksum of any pretrained vectors.
+fn new_model(
+    device: &Device,
+    options: &TreeOptions,
+    corpus: Option<&Corpus>,
+) -> Result<(Model, Option<Checksum>)> {
     let format = corpus.map_or(TreeFormat::ListOps, |corpus| corpus.format);
     let (mut words, labels): (Vocabulary, Vocabulary) = match corpus {
         Some(Corpus { trees, format: TreeFormat::Brackets, .. }) => {
@@ -55,13 +61,14 @@ fn new_model(device: &Device, options: &TreeOptions, corpus: Option<&Corpus>) ->
     let (mut settings, extra) = (Settings::new(format, options), options.pretrained.extra_words);
     let pretrained =
         Pretrained::read(&options.text, &mut words, Case::AsWritten, extra, &mut settings.embedding_size)?;
-    let model = Model::new(device, format, settings, words, labels)?;
-    pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
-    Ok(model)
+    let model = Model::new(Site::new(device), format, settings, words, labels)?;
+    let embeddings = pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
+    Ok((model, embeddings))
 }
 
 impl Learner for Model {
     type Example = Tree;
+    type Noise = ();
 
     fn unit(&self) -> &'static str {
         "trees"
@@ -75,7 +82,24 @@ impl Learner for Model {
         vec![self.embeddings.clone()]
     }
 
-    fn loss<'g>(&self, graph: &'g Graph, trees: &[Tree], _: &mut Rng) -> Result<Loss<'g>> {
+    fn size(&self, tree: &Tree) -> usize {
+        tree.nodes.len()
+    }
+
+    fn add_to_checksum(&self, tree: &Tree, checksum: &mut Checksum) {
+        checksum.number(tree.nodes.len());
+        for node in &tree.nodes {
+            checksum.number(node.children);
+            checksum.text(node.label.as_deref());
+            checksum.text(node.word.as_deref());
+        }
+    }
+
+    fn draw(&self, trees: &[Tree], _: &mut Rng) -> Vec<()> {
+        vec![(); trees.len()]
+    }
+
+    fn loss<'g>(&self, graph: &'g Graph, trees: &[Tree], _: &[()]) -> Result<Loss<'g>> {
         let mut losses = Vec::new();
         trees.iter().for_each(|tree| self.add_losses(graph, tree, &mut losses));
         let terms = losses.len();

@@ -7,7 +7,7 @@ use crate::Folder;
 const QUICK: &str = "--epochs 20 --layers 2 --hidden-size 8 --batch-size 8 --dropout 0";
 
 /// A TU set of 30 graphs of three nodes without features: triangles of class 1, and paths of class -1.
-fn shapes() -> Folder {
+pub fn shapes() -> Folder {
     let (folder, mut edges) = (Folder::new(), String::new());
     for graph in 0..30 {
         let pairs = [(1, 2), (2, 3), (3, 1)].into_iter().take(3 - graph % 2);

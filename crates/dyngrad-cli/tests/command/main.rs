@@ -4,6 +4,9 @@ mod embeddings;
 mod graphs;
 mod lm;
 mod nodes;
+#[cfg(feature = "mpi")]
+mod ranks;
+mod resume;
 mod tagger;
 mod trees;
 
@@ -48,7 +51,7 @@ impl Folder {
     }
 
     /// Words such as `NAME=value` set the environment, and `@name` stands for a stored model.
-    fn run(&self, line: &str, input: &str) -> Output {
+    fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dyngrad"));
         for word in line.split_whitespace() {
             match word.split_once('=') {
@@ -57,7 +60,11 @@ impl Folder {
             };
         }
         command.current_dir(&self.0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().unwrap();
+        command
+    }
+
+    fn run(&self, line: &str, input: &str) -> Output {
+        let mut child = self.command(line).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         child.wait_with_output().unwrap()
     }

@@ -7,7 +7,7 @@ use crate::Folder;
 const QUICK: &str = "--epochs 40 --rate 0.05";
 
 /// Two rings of 20 people. Every other one wears the colour of their club.
-fn clubs() -> Folder {
+pub fn clubs() -> Folder {
     let (folder, mut nodes, mut edges) = (Folder::new(), String::new(), String::new());
     for person in 0..40 {
         let (club, colour, tags) =

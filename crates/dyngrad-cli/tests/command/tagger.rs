@@ -110,3 +110,15 @@ fn a_profile_goes_to_standard_error_and_changes_no_result() {
     assert!(folder.files(".").contains(&"trace.json".into()));
     folder.assert_fails("inspect names.txt --trace trace.json", 2, "--profile");
 }
+
+#[test]
+fn a_description_cannot_claim_more_weights_than_its_file_holds() {
+    let folder = Folder::new();
+    folder.json(&format!("train tagger --train names.txt {SMALL} --epochs 1 --out model"));
+    let manifest = std::fs::read_to_string(folder.0.path().join("model/model.json")).unwrap();
+    let absurd = manifest
+        .replace("\"hidden_size\": 8", "\"hidden_size\": 4096")
+        .replace("\"layers\": 1", "\"layers\": 16");
+    folder.write("model/model.json", &absurd);
+    folder.assert_fails("eval model names.txt", 1, "far more than the file of weights holds");
+}

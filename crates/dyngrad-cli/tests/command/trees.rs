@@ -32,7 +32,7 @@ fn a_trained_model_is_saved_evaluated_applied_and_described() {
     folder.json(&format!("train tree {SMALL} --epochs 1 --examples 10 --out model"));
     let files = folder.files("model");
     assert!(
-        matches!(&files[..], [curve, _, weights] if curve.ends_with(".svg") && weights.ends_with(".safetensors")),
+        matches!(&files[..], [_checkpoint, curve, _manifest, weights] if curve.ends_with(".svg") && weights.ends_with(".safetensors")),
         "{files:?}"
     );
     folder.assert_fails(
@@ -152,8 +152,11 @@ fn a_damaged_or_newer_model_is_refused() {
         (manifest.replace("weights-", "../weights-"), "is not the name of a safetensors file"),
         (manifest.replace("\"hidden_size\": 8", "\"hidden_size\": 60000"), "more than 4096 units"),
         (manifest[..200].into(), "model.json: EOF while parsing"),
-        (manifest, ".safetensors: No such file"),
+        (manifest.clone(), "not a whole safetensors file"),
     ];
+    folder.write("model.json", &manifest);
+    folder.assert_fails("eval . reviews.txt", 1, ".safetensors: No such file");
+    folder.write("weights-06f81d92daddb49f.safetensors", "");
     for (contents, cause) in cases {
         folder.write("model.json", &contents);
         folder.assert_fails("eval . reviews.txt", 1, cause);

@@ -22,11 +22,12 @@ pub(super) struct Folder {
     files: Vec<PathBuf>,
 }
 
-/// Whether the last words of a file's name, less a suffix such as `.csv`, are one of `endings`.
+/// Whether the last words of a file's name, less a suffix such as `.csv` or `.csv.gz`, are one of `endings`.
 pub(super) fn is_named(file: &Path, endings: &[&str]) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = name.strip_suffix(".gz").unwrap_or(&name);
     let stem = [".csv", ".tsv", ".txt", ".tab", ".dat"].iter().find_map(|suffix| name.strip_suffix(suffix));
-    let words = format!("_{}", stem.unwrap_or(&name).replace(['-', '.', ' '], "_"));
+    let words = format!("_{}", stem.unwrap_or(name).replace(['-', '.', ' '], "_"));
     // Editors and file managers leave hidden twins of files.
     !name.starts_with(['.', '~']) && endings.iter().any(|ending| words.ends_with(&format!("_{ending}")))
 }
@@ -41,7 +42,11 @@ impl Folder {
     pub fn list(path: &Path) -> Result<Self, Error> {
         let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut files: Vec<PathBuf> = entries.map_err(|cause| Error::of_io(path.display(), &cause))?;
-        files.retain(|file| file.is_file());
+        let is_packed_copy = |file: &Path| {
+            file.extension().is_some_and(|last| last.eq_ignore_ascii_case("gz"))
+                && file.with_extension("").is_file()
+        };
+        files.retain(|file| file.is_file() && !is_packed_copy(file));
         files.sort();
         Ok(Self { path: path.into(), files })
     }

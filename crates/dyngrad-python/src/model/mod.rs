@@ -1,6 +1,7 @@
 //! `dyngrad._native.model`: what `Module`, `Trainer` and `init` are built on.
 
 pub(crate) mod collection;
+mod communicator;
 mod init;
 mod optimizer;
 pub(crate) mod parameter;

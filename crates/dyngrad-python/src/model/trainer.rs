@@ -7,10 +7,14 @@ use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 use super::collection::Collection;
+use super::communicator::ranks_of;
 use super::optimizer::{Optimizer, Schedule};
 use super::parameter::{Parameter, unlocked};
 use crate::errors::OrRaise;
 use crate::graph::Graph;
+
+/// The note that holds `Trainer.notes`, as JSON.
+const NOTES: &str = "python";
 
 #[pyclass(frozen, module = "dyngrad._native.model")]
 pub(super) struct Trainer(Mutex<dyngrad::Trainer>);
@@ -28,6 +32,7 @@ impl Trainer {
 #[pymethods]
 impl Trainer {
     #[new]
+    #[expect(clippy::too_many_arguments, reason = "`dyngrad.Trainer` passes its settings in order")]
     fn new(
         collection: &Collection,
         optimizer: Optimizer,
@@ -36,6 +41,8 @@ impl Trainer {
         clip: Option<f32>,
         weight_decay: f32,
         sparse_updates: bool,
+        pinned: Vec<(String, String)>,
+        communicator: Option<Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         let mut trainer = dyngrad::Trainer::new(collection, optimizer.0)
             .with_schedule(schedule.0)
@@ -45,7 +52,15 @@ impl Trainer {
         for (parameter, optimizer) in overrides {
             trainer = trainer.with_optimizer_for(&parameter.get().0, optimizer.0);
         }
-        internal::check_trainer(&trainer).or_raise().map(|()| Self(trainer.into()))
+        for (name, value) in pinned {
+            trainer = trainer.with_pinned(&name, value);
+        }
+        internal::check_trainer(&trainer).or_raise()?;
+        if let Some(communicator) = communicator {
+            let ranks = ranks_of(&communicator)?;
+            trainer = unlocked(communicator.py(), || trainer.with_ranks(&ranks))?;
+        }
+        Ok(Self(trainer.into()))
     }
 
     fn graph(&self, py: Python<'_>) -> PyResult<Graph> {
@@ -77,11 +92,15 @@ impl Trainer {
         py.detach(|| self.0.lock().restart());
     }
 
-    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        self.with(py, |trainer| trainer.save(path))
+    fn save(&self, py: Python<'_>, path: PathBuf, notes: &str) -> PyResult<()> {
+        self.with(py, |trainer| {
+            trainer.set_note(NOTES, notes);
+            trainer.save(path)
+        })
     }
 
-    fn load(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        self.with(py, |trainer| trainer.load(path))
+    /// Returns the notes, if Python saved the checkpoint.
+    fn load(&self, py: Python<'_>, path: PathBuf) -> PyResult<Option<String>> {
+        self.with(py, |trainer| trainer.load(path).map(|()| trainer.note(NOTES).map(str::to_owned)))
     }
 }

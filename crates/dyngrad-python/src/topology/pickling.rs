@@ -83,7 +83,10 @@ impl Derived {
     fn _restore<'py>(py: Python<'py>, version: u32, state: &Bound<'_, PyAny>) -> PyResult<Bound<'py, Self>> {
         check_version("Derived", version, VERSION)?;
         let (base, Packed(nodes), Packed(edges)): (Bound<'_, Topology>, _, _) = state.extract()?;
-        Self::object(py, topology::Derived::from_parts(base.get().0.clone(), nodes, edges).or_raise()?)
+        Self::object(
+            py,
+            dyngrad::internal::derived_from_parts(base.get().0.clone(), nodes, edges).or_raise()?,
+        )
     }
 }
 

@@ -23,10 +23,11 @@ impl Topology {
         needs: Needs,
         question: impl FnOnce(&'a dyngrad::Topology) -> Result<T, TopologyError> + Send,
     ) -> PyResult<T> {
+        let [incoming, outgoing] = dyngrad::internal::built_adjacencies(&self.0);
         let is_indexed = match needs {
-            Needs::Incoming => self.0.has_incoming(),
-            Needs::Outgoing => self.0.has_outgoing(),
-            Needs::Both => self.0.has_incoming() && self.0.has_outgoing(),
+            Needs::Incoming => incoming,
+            Needs::Outgoing => outgoing,
+            Needs::Both => incoming && outgoing,
         };
         if is_indexed { question(&self.0).or_raise() } else { self.ask(py, question) }
     }

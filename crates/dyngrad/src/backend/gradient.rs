@@ -44,12 +44,21 @@ impl Gradient {
     }
 
     /// The whole gradient, to add to.
-    pub(super) fn dense_mut(&mut self) -> &mut [f32] {
+    pub(crate) fn dense_mut(&mut self) -> &mut [f32] {
         self.make_dense();
         &mut self.dense
     }
 
-    pub(super) fn add_to_entries(&mut self, cpu: &Cpu, entries: &[u32], from: Rows<'_>) {
+    pub(crate) fn entry_len(&self) -> usize {
+        self.entry_len
+    }
+
+    /// The entries that have a gradient, and their rows of it, unless the gradient is whole.
+    pub(crate) fn entries(&self) -> Option<(&[u32], &[f32])> {
+        (!self.dense_in_use).then_some((&self.entries, &self.sparse))
+    }
+
+    pub(crate) fn add_to_entries(&mut self, cpu: &Cpu, entries: &[u32], from: Rows<'_>) {
         if !self.is_sparse() {
             return cpu.scatter_add(from, entries, self.dense_mut());
         }

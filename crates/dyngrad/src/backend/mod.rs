@@ -11,6 +11,7 @@ mod storage;
 
 use dyngrad_kernels::OutOfMemory;
 pub use edges::edges;
+pub(crate) use gradient::Gradient;
 pub(crate) use memory::Memory;
 pub(crate) use storage::{Moments, Reserved, Storage};
 

@@ -2,6 +2,9 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
+/// Starts the name of a file while it is being written. Only a process that is killed leaves one behind.
+pub const PARTIAL_PREFIX: &str = ".dyngrad-partial-";
+
 /// Replaces the file at `path` whole, or leaves it as it was. A link is followed, and permissions are kept.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
     replace_file(path, |file| file.write_all(contents))
@@ -20,7 +23,8 @@ pub(crate) fn replace_file<E: From<io::Error>>(
     }
     let directory = path.parent().unwrap_or(&path);
     // Opened like any new file, so that it gets the usual permissions and not a temporary file's.
-    let mut file = tempfile::Builder::new().make_in(directory, |path| File::create_new(path))?;
+    let mut file =
+        tempfile::Builder::new().prefix(PARTIAL_PREFIX).make_in(directory, |path| File::create_new(path))?;
     if let Some(old) = old {
         file.as_file().set_permissions(old.permissions())?;
     }

@@ -1,19 +1,23 @@
 //! The lines of a text file that may be larger than memory.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
-use super::Attempt;
+use super::{Attempt, unpacked, with_file};
 
-type TextReader = BufReader<DecodeReaderBytes<File, Vec<u8>>>;
+const LONGEST_PLAIN_LINE: usize = 1 << 20;
 
-/// Reads UTF-8, or what a byte-order mark names.
+type TextReader = BufReader<DecodeReaderBytes<Box<dyn Read>, Vec<u8>>>;
+
+/// Reads UTF-8, or what a byte-order mark names, packed with gzip or not.
 pub(super) fn open_text(path: &Path) -> Attempt<TextReader> {
-    let decoder =
-        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
+    let decoder = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(unpacked(File::open(path)?)?);
     Ok(BufReader::with_capacity(1 << 16, decoder))
 }
 
@@ -83,6 +87,17 @@ impl Lines {
             }
         }
     }
+}
+
+/// Calls `visit` with each line that is not blank. An error names the file and the line.
+pub fn for_each_line(path: &Path, mut visit: impl FnMut(&str) -> Result<(), String>) -> crate::Result<()> {
+    with_file("read", path, |path| {
+        let mut lines = Lines::open(path, "save it as UTF-8")?;
+        while let Some(line) = lines.next(LONGEST_PLAIN_LINE)? {
+            line.parse(|text| Ok(visit(text)?))?;
+        }
+        Ok(())
+    })
 }
 
 impl Line<'_> {

@@ -2,6 +2,7 @@
 
 mod atomic;
 pub mod dynet;
+mod gzip;
 mod lines;
 mod tensors;
 mod vocabulary;
@@ -11,7 +12,9 @@ mod word_vectors;
 use std::path::Path;
 
 pub(crate) use atomic::replace_file;
-pub use atomic::write_atomically;
+pub use atomic::{PARTIAL_PREFIX, write_atomically};
+pub use gzip::unpacked;
+pub use lines::for_each_line;
 pub(crate) use tensors::{Floats, Format, TensorReader, TensorWriter};
 pub use vocabulary::Vocabulary;
 pub(crate) use weights::{Staged, TRAINER_PREFIX};

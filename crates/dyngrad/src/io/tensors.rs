@@ -38,6 +38,10 @@ impl TensorWriter {
         self.0.push((name.to_owned(), Dtype::U64, Vec::new(), value.to_le_bytes().to_vec()));
     }
 
+    pub(crate) fn add_text(&mut self, name: &str, text: &str) {
+        self.0.push((name.to_owned(), Dtype::U8, vec![text.len()], text.into()));
+    }
+
     pub(crate) fn save(&self, path: &Path, format: Format) -> Attempt {
         let mut tensors = Vec::new();
         for (name, kind, shape, bytes) in &self.0 {
@@ -100,6 +104,12 @@ impl<'a> TensorReader<'a> {
 
     pub(crate) fn integer(&self, name: &str) -> Attempt<u64> {
         Ok(u64::from_le_bytes(self.data(name, Dtype::U64, &[])?.try_into()?))
+    }
+
+    pub(crate) fn text(&self, name: &str) -> Attempt<&'a str> {
+        let len = self.shape(name).and_then(|shape| shape.first().copied()).unwrap_or(0);
+        Ok(str::from_utf8(self.data(name, Dtype::U8, &[len])?)
+            .map_err(|_| format!("{name:?} is not text"))?)
     }
 
     fn data(&self, name: &str, kind: Dtype, shape: &[usize]) -> Attempt<&'a [u8]> {

@@ -88,6 +88,9 @@ impl WordVectors {
         let (mut declared, mut found) = (None, 0);
         let mut lines = Lines::open(path, NOT_TEXT)?;
         while let Some(line) = lines.next(LONGEST_LINE)? {
+            if is_remark(line.text, vectors.width) {
+                continue;
+            }
             if vectors.width == 0 {
                 if let Some((count, width)) = header(line.text) {
                     (declared, vectors.width) = (Some(count), width);
@@ -133,6 +136,15 @@ impl fmt::Debug for WordVectors {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "WordVectors([{}, {}])", self.len(), self.width)
     }
+}
+
+/// A `#` before words, or before the first vector a title, which has no digit. `width` is 0 until it is known.
+fn is_remark(line: &str, width: usize) -> bool {
+    let is_number = |field: &str| field.parse::<f32>().is_ok();
+    let is_comment =
+        line.strip_prefix("# ").is_some_and(|rest| !rest.split_ascii_whitespace().all(is_number));
+    is_comment && (width == 0 || trailing_numbers(line) < width)
+        || (width == 0 && !line.contains(|c: char| c.is_ascii_digit()))
 }
 
 fn header(line: &str) -> Option<(usize, usize)> {

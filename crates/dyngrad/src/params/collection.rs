@@ -37,6 +37,8 @@ struct Root {
     members: RwLock<Members>,
     /// Only in a [gathered](Parameters::gathered) collection: its names for the members, by their ids.
     aliases: Option<FxHashMap<usize, String>>,
+    /// In a collection whose shapes come from a file: the most weights that it may have.
+    most_weights: Option<usize>,
 }
 
 #[derive(Default)]
@@ -48,10 +50,13 @@ struct Members {
 impl Parameters {
     /// An empty collection. `seed` decides its initial values and the random draws of its trainers' graphs.
     pub fn new(device: &Device, seed: u64) -> Self {
-        Self {
-            root: Arc::new(Root { device: device.clone(), seed, members: RwLock::default(), aliases: None }),
-            prefix: String::new(),
-        }
+        Self::limited(device, seed, None)
+    }
+
+    pub(crate) fn limited(device: &Device, seed: u64, most_weights: Option<usize>) -> Self {
+        let root =
+            Root { device: device.clone(), seed, members: RwLock::default(), aliases: None, most_weights };
+        Self { root: Arc::new(root), prefix: String::new() }
     }
 
     /// A collection of parameters that exist, under names of its own. Adding a parameter to it only finds
@@ -69,7 +74,13 @@ impl Parameters {
                 members.in_order.push(parameter);
             }
         }
-        let root = Root { device: device.clone(), seed, members: members.into(), aliases: Some(aliases) };
+        let root = Root {
+            device: device.clone(),
+            seed,
+            members: members.into(),
+            aliases: Some(aliases),
+            most_weights: None,
+        };
         Ok(Self { root: Arc::new(root), prefix: String::new() })
     }
 
@@ -125,6 +136,15 @@ impl Parameters {
         }
         if members.by_name.contains_key(&name) {
             fail!(Usage, "parameter {name:?}: the collection already has that name");
+        }
+        if let Some(most) = self.root.most_weights {
+            let shapes = members.in_order.iter().map(Parameter::shape).chain([shape]);
+            if shapes.map(|shape| shape.iter().product::<usize>()).sum::<usize>() > most {
+                fail!(
+                    Shape,
+                    "parameter {name:?} would be {shape:?}, which is far more than the file of weights holds"
+                );
+            }
         }
         // An odd multiplier keeps neighbouring seeds from sharing their parameters' draws.
         let seed =

@@ -1,5 +1,6 @@
 //! A trainer's weights and progress in one file. `docs/files.md` describes the layout.
 
+use std::fmt::Display;
 use std::path::Path;
 use std::sync::atomic::Ordering;
 
@@ -10,9 +11,32 @@ use crate::error::{Error, Result, check_not_negative};
 use crate::io::{Attempt, Format, Staged, TRAINER_PREFIX, TensorReader, TensorWriter, with_file};
 use crate::params::Parameter;
 
+const NOTE: &str = "note/";
+const PINNED: &str = "pinned/";
+
 impl Trainer {
+    /// Names something that must not change when training is resumed, such as the batch size or a checksum of the
+    /// data. Checkpoints hold the value, and [`load`](Self::load) refuses one that has another, by this name.
+    #[must_use]
+    pub fn with_pinned(mut self, name: &str, value: impl Display) -> Self {
+        self.pinned.retain(|(known, _)| known != name);
+        self.pinned.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// Keeps a note of your own, such as the place in the data, which is saved and loaded with the checkpoint.
+    pub fn set_note(&mut self, name: &str, value: impl Display) {
+        self.progress.notes.insert(name.into(), value.to_string());
+    }
+
+    /// The note of this name.
+    pub fn note(&self, name: &str) -> Option<&str> {
+        self.progress.notes.get(name).map(String::as_str)
+    }
+
     /// Writes a checkpoint: the weights, the optimisers' running values, the counts of steps, the rate, the
-    /// rate scale and the state of the random draws. An existing file is replaced whole or not at all.
+    /// rate scale, the state of the random draws, the notes and the pinned values. An existing file is replaced
+    /// whole or not at all.
     ///
     /// Call it after a step, because gradients are not saved. [`Parameters::load`](crate::Parameters::load)
     /// reads the weights alone.
@@ -20,8 +44,8 @@ impl Trainer {
         with_file("save", path.as_ref(), |path| self.write(path))
     }
 
-    /// Resumes from a checkpoint, and discards any gradients. If the file does not fit the parameters or
-    /// their optimisers' rules, nothing changes.
+    /// Resumes from a checkpoint, and discards any gradients. If the file does not fit the parameters,
+    /// their optimisers' rules or the pinned values, nothing changes.
     ///
     /// With the settings of the trainer that saved it, and the same data, training goes on bit for bit as
     /// if it had never stopped. To go on at another rate, call [`set_rate`](Self::set_rate) afterwards.
@@ -62,6 +86,8 @@ impl Trainer {
         file.add_integer(&key("graphs_since_step"), progress.graphs_since_step.load(Ordering::Relaxed));
         file.add_floats(&key("rate"), &[], &[self.optimizer.rate])?;
         file.add_floats(&key("rate_scale"), &[], &[progress.rate_scale])?;
+        progress.notes.iter().for_each(|(name, note)| file.add_text(&key(&format!("{NOTE}{name}")), note));
+        self.pinned.iter().for_each(|(name, value)| file.add_text(&key(&format!("{PINNED}{name}")), value));
         self.parameters.iter().try_for_each(|parameter| self.write_state(&parameter, &mut file))?;
         file.save(path, Format::Checkpoint)
     }
@@ -90,6 +116,7 @@ impl Trainer {
         if file.format != Format::Checkpoint {
             return Err("the file holds weights but no trainer's state; read it with Parameters::load".into());
         }
+        self.check_pinned(file)?;
         let rate = check_not_negative("the rate", file.float(&key("rate"))?)?;
         let mut progress = Progress {
             seed: file.integer(&key("seed"))?,
@@ -99,6 +126,12 @@ impl Trainer {
             graphs_since_step: file.integer(&key("graphs_since_step"))?.into(),
             ..Progress::default()
         };
+        let prefix = key(NOTE);
+        for (tensor, name) in
+            file.names().into_iter().filter_map(|own| Some((own, own.strip_prefix(&prefix)?)))
+        {
+            progress.notes.insert(name.into(), file.text(tensor)?.into());
+        }
         let mut weights = self.parameters.stage(file)?;
         for Staged { parameter, values, scale, .. } in &mut weights {
             progress.moments.insert(parameter.id(), self.read_moments(parameter, file)?);
@@ -116,6 +149,18 @@ impl Trainer {
         weights.into_iter().for_each(Staged::commit);
         self.parameters.clear_gradients();
         (self.optimizer.rate, self.progress) = (rate, progress);
+        Ok(())
+    }
+
+    fn check_pinned(&self, file: &TensorReader<'_>) -> Attempt {
+        for (name, value) in &self.pinned {
+            let key = key(&format!("{PINNED}{name}"));
+            let saved = file.shape(&key).map(|_| file.text(&key)).transpose()?;
+            if saved != Some(value) {
+                let saved = saved.unwrap_or("not set");
+                return Err(format!("{name} has changed: it was {saved}, and is now {value}").into());
+            }
+        }
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Training: optimisers, schedules, and the trainer that applies them.
 
 mod checkpoint;
+mod exchange;
 mod optimizer;
 mod schedule;
 mod trainer;

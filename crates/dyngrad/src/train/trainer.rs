@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,6 +13,10 @@ use crate::backend::Moments;
 use crate::error::{Error, Result, fail};
 use crate::graph::Graph;
 use crate::params::{Parameter, Parameters};
+use crate::ranks::Ranks;
+
+/// Spreads the ranks' seeds far apart: 2⁶⁴ over the golden ratio.
+const SEED_PER_RANK: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Updates a collection's parameters from their gradients, including parameters added later.
 ///
@@ -38,6 +43,9 @@ pub struct Trainer {
     max_norm: f32,
     weight_decay: f32,
     sparse_updates: bool,
+    /// Names and values, in the order they were given.
+    pub(super) pinned: Vec<(String, String)>,
+    pub(super) ranks: Ranks,
     pub(super) progress: Progress,
 }
 
@@ -51,6 +59,7 @@ pub(super) struct Progress {
     pub graphs_since_step: AtomicU64,
     /// By parameter id.
     pub moments: FxHashMap<usize, Moments>,
+    pub notes: BTreeMap<String, String>,
 }
 
 impl Trainer {
@@ -64,6 +73,8 @@ impl Trainer {
             max_norm: f32::INFINITY,
             weight_decay: 0.0,
             sparse_updates: true,
+            pinned: Vec::new(),
+            ranks: Ranks::alone(),
             progress: Progress { seed: parameters.seed(), rate_scale: 1.0, ..Progress::default() },
         }
     }
@@ -145,11 +156,12 @@ impl Trainer {
     }
 
     /// A training graph. Its random draws follow from the collection's seed, the number of steps taken,
-    /// and the number of graphs asked for since the last.
+    /// the number of graphs asked for since the last, and the [rank](Self::with_ranks).
     pub fn graph(&self) -> Graph {
         let Progress { seed, steps, graphs_since_step, .. } = &self.progress;
         let stream = (steps << 24).wrapping_add(graphs_since_step.fetch_add(1, Ordering::Relaxed));
-        Graph::new(self.parameters.device(), true, *seed, stream)
+        let seed = seed.wrapping_add(SEED_PER_RANK.wrapping_mul(self.ranks.rank() as u64));
+        Graph::new(self.parameters.device(), true, seed, stream)
     }
 
     /// Updates the parameters and clears their gradients. Graphs may still be alive.
@@ -219,6 +231,9 @@ impl Trainer {
 
         // Held to the end, so that backward passes on other threads cannot add to a gradient once it is measured.
         let mut gradients: Vec<_> = trained.iter().map(|parameter| parameter.storage().gradient()).collect();
+        if self.ranks.count() > 1 {
+            self.exchange(trained, &mut gradients)?;
+        }
         let measured = gradients.iter().filter(|_| max_norm.is_some());
         let squares: Vec<f64> = measured.map(|gradient| gradient.sum_of_squares(cpu)).collect();
         if let Some(bad) = squares.iter().position(|sum| !sum.is_finite()) {

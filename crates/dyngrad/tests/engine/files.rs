@@ -182,3 +182,33 @@ fn a_checkpoint_that_does_not_fit_changes_nothing() {
         assert_eq!((trainer.steps(), trainer.rate(), values(model).iter().sum::<f32>()), (0, 1.0, 0.0));
     }
 }
+
+#[test]
+fn a_checkpoint_brings_its_notes_and_is_refused_if_a_pinned_value_differs() {
+    let (parameters, folder) = (crate::parameters(), tempfile::tempdir().unwrap());
+    let (weight, path) =
+        (parameters.add("weight", &[1], Init::Zeros).unwrap(), folder.path().join("checkpoint"));
+    let trainer = || Trainer::new(&parameters, Optimizer::sgd(0.1)).with_pinned("batch size", 32);
+    let mut saved = trainer().with_pinned("data", "first").with_pinned("data", "é.txt");
+    saved.set_note("place/epoch", 3);
+    saved.set_note("", "");
+    saved.save(&path).unwrap();
+    weight.set(&[5.0]).unwrap();
+
+    let refused = [
+        ("batch size", "batch size has changed: it was 32, and is now 16"),
+        ("data", "data has changed: it was é.txt, and is now 16"),
+        ("layers", "layers has changed: it was not set, and is now 16"),
+    ];
+    for (name, cause) in refused {
+        let mut other = trainer().with_pinned(name, 16);
+        assert_eq!(other.load(&path).unwrap_err().message(), format!("load: {}: {cause}", path.display()));
+        assert_eq!((other.note("place/epoch"), weight.to_vec().unwrap()), (None, vec![5.0]));
+    }
+    let mut resumed = trainer();
+    resumed.set_note("stale", 1);
+    resumed.load(&path).unwrap();
+    assert_eq!(["place/epoch", "", "stale"].map(|name| resumed.note(name)), [Some("3"), Some(""), None]);
+    assert_eq!(weight.to_vec().unwrap(), [0.0]);
+    parameters.load(&path).unwrap();
+}

@@ -16,6 +16,7 @@ mod layers;
 mod messages;
 mod profiles;
 mod random_graphs;
+mod ranks;
 mod reference;
 mod training;
 

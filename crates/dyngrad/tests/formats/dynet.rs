@@ -4,7 +4,7 @@ use dyngrad::{Device, ErrorKind, Graph, Init, Parameters};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::{file_of, utf16};
+use crate::{file_of, gzip, utf16};
 
 const CLEAN: &str = "\
 #Parameter# /output/weight {1,2} 33 ZERO_GRAD
@@ -55,7 +55,7 @@ fn files_as_people_save_them_give_the_same_model() {
         CLEAN.replace("+5.00000000e-01", ".5").replace(" FULL_GRAD", ""),
         CLEAN.replace("/output/weight", "/_0"),
     ];
-    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16(CLEAN)]) {
+    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16(CLEAN), gzip(CLEAN)]) {
         let model = model();
         Graph::training(model.device(), 1).parameter(&model.get("scale").unwrap()).backward().unwrap();
         model.load_dynet(file_of(&bytes)).unwrap();

@@ -1,6 +1,6 @@
 use dyngrad::{ErrorKind, Vocabulary};
 
-use crate::{file_of, utf16};
+use crate::{file_of, gzip, utf16};
 
 const ENTRIES: [&str; 5] = ["<unknown>", "süß", "\n", "", "a \"b\""];
 /// Python's tests write and read this file too.
@@ -9,7 +9,7 @@ const SAVED: &str = include_str!("../files/vocabulary-v1.json");
 #[test]
 fn version_1_loads_as_written_and_as_an_editor_saves_it() {
     let from_windows = format!("\u{feff}{}", SAVED.replace('\n', "\r\n"));
-    for bytes in [SAVED.into(), from_windows.into_bytes(), utf16(SAVED)] {
+    for bytes in [SAVED.into(), from_windows.into_bytes(), utf16(SAVED), gzip(SAVED)] {
         let vocabulary = Vocabulary::load(file_of(bytes)).unwrap();
         assert_eq!(vocabulary.entries(), ENTRIES);
         assert_eq!((vocabulary.get("\n"), vocabulary.get("new")), (Some(2), None));

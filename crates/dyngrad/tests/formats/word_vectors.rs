@@ -1,6 +1,6 @@
 use dyngrad::{ErrorKind, WordVectors};
 
-use crate::{file_of, utf16};
+use crate::{file_of, gzip, utf16};
 
 const CLEAN: &str = "the 0.5 -1\n1999 2e-1 3\n. . . 4 5\nà\u{a0}7 6 7\n\u{85} 8 9\n";
 
@@ -19,8 +19,9 @@ fn files_as_people_save_them_give_the_same_vectors() {
         CLEAN.replace("the 0.5 ", "the\t0.5\t").replace(" 3", "   3"),
         CLEAN.trim_end().to_owned(),
         format!("6 2\n{CLEAN}the 0 0\n"),
+        format!("# vectors of 2\nMy word vectors\n\n5 2\n{CLEAN}# the end\n"),
     ];
-    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16(CLEAN)]) {
+    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16(CLEAN), gzip(CLEAN)]) {
         let vectors = WordVectors::read(file_of(&bytes)).unwrap();
         let expected: [(_, &[f32]); _] = [
             ("the", &[0.5, -1.0]),
@@ -41,6 +42,18 @@ fn only_the_words_asked_for_are_kept() {
     assert_eq!(contents(&vectors), [("route 66", &[1.0, 2.0][..])]);
     let none = WordVectors::read_only(&file, |_| false).unwrap();
     assert_eq!((none.is_empty(), none.width()), (true, 2));
+}
+
+#[test]
+fn a_hash_is_a_word_where_a_vector_follows_it() {
+    for text in ["# 1 2\n#a 3 4\n", "2 2\n# 1 2\n# and so on\n#a 3 4\n", "#a 3 4\n# 1 2\n"] {
+        let vectors = WordVectors::read(file_of(text)).unwrap();
+        assert_eq!(
+            [vectors.get("#"), vectors.get("#a")],
+            [Some(&[1.0, 2.0][..]), Some(&[3.0, 4.0])],
+            "{text}"
+        );
+    }
 }
 
 #[test]

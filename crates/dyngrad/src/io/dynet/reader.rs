@@ -113,7 +113,7 @@ struct Reader(Lines);
 
 impl Reader {
     fn open(path: &Path) -> Attempt<Self> {
-        Lines::open(path, "expected a model in DyNet's text format, not packed").map(Self)
+        Lines::open(path, "expected a model in DyNet's text format").map(Self)
     }
 
     /// Skips to the next header that is `wanted`.

@@ -1,13 +1,13 @@
 //! Writes records, byte for byte as DyNet does.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use super::{Header, Member};
 use crate::error::{Error, Result};
 use crate::io::atomic::replace_file;
-use crate::io::{Attempt, with_file};
+use crate::io::{Attempt, unpacked, with_file};
 
 const MOST_AXES: usize = 7;
 
@@ -37,18 +37,18 @@ fn write_records(members: &[Member], file: &mut File) -> Attempt {
     dense.iter().chain(&tables).try_for_each(|member| write_record(member, file))
 }
 
-/// Copies the file at `path`, if there is one, and ends its last line.
+/// Copies the file at `path`, if there is one, unpacked, and ends its last line.
 fn copy_lines(path: &Path, to: &mut File) -> io::Result<()> {
     let mut earlier = match File::open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-        opened => opened?,
+        opened => unpacked(opened?)?,
     };
-    let mut last = *b"\n";
-    if io::copy(&mut earlier, to)? > 0 {
-        earlier.seek(SeekFrom::End(-1))?;
-        earlier.read_exact(&mut last)?;
+    let (mut buffer, mut last) = (vec![0; 1 << 16], b'\n');
+    while let len @ 1.. = earlier.read(&mut buffer)? {
+        to.write_all(&buffer[..len])?;
+        last = buffer[len - 1];
     }
-    if last == *b"\n" { Ok(()) } else { to.write_all(b"\n") }
+    if last == b'\n' { Ok(()) } else { to.write_all(b"\n") }
 }
 
 fn write_record(Member { name, dims, parameter }: &Member, file: &mut File) -> Attempt {
