@@ -88,18 +88,20 @@ impl<'m, L: Learner> Epochs<'m, L> {
         let loss = (!own.is_empty())
             .then(|| self.model.loss(&graph, &batch[own.clone()], &noise[own]))
             .transpose()?;
-        let mut counts = loss.as_ref().map_or([0.0; 2], |loss| [loss.divisor as f64, loss.terms as f64]);
-        self.ranks.sum(&mut counts)?;
-        let [divisor, terms] = counts;
-
-        let mut results = [0.0; 2];
+        // The whole batch's divisor is guessed and then put right, since asking first would be one more wait for the slowest rank.
+        let guess =
+            loss.as_ref().filter(|_| self.ranks.count() == 1).map_or(batch.len(), |loss| loss.divisor) as f64;
+        let mut results = [0.0; 4];
         if let Some(loss) = loss {
-            (loss.sum / divisor as f32).backward()?;
-            results[0] = loss.sum.to_scalar()?.into();
+            (loss.sum / guess as f32).backward()?;
+            results = [loss.sum.to_scalar()?.into(), loss.terms as f64, loss.divisor as f64, 0.0];
         }
-        results[1] = self.interruption.as_ref().is_some_and(Interruption::has_arrived).into();
+        results[3] = self.interruption.as_ref().is_some_and(Interruption::has_arrived).into();
         self.ranks.sum(&mut results)?;
-        let [sum, interruptions] = results;
+        let [sum, terms, divisor, interruptions] = results;
+        if guess != divisor {
+            self.model.parameters().iter().for_each(|own| own.scale_gradient((guess / divisor) as f32));
+        }
         ensure!(sum.is_finite(), "the loss is {sum}: {DIVERGED}");
         trainer.step().map_err(|error| match error.kind() {
             ErrorKind::NotFinite => anyhow!("{}: {DIVERGED}", error.message()),

@@ -34,7 +34,8 @@ fn ranks_give_the_losses_of_one_process() {
         (Folder::new(), 2, format!("tagger --train names.txt --dev names.txt {SMALL} --batch-size 6")),
         (Folder::new(), 3, format!("lm --train rhyme.txt {SMALL} --batch-size 6")),
         (nodes::clubs(), 2, "node --data clubs".into()),
-        (graphs::shapes(), 2, "graph --data shapes --model mpnn --batch-size 8".into()),
+        // Batch norm sees only a rank's share, so one rank gets each whole batch.
+        (graphs::shapes(), 2, "graph --data shapes --model mpnn --batch-size 1".into()),
     ];
     for (folder, ranks, task) in runs {
         let line = format!("train {task} --dropout 0 --epochs 3");

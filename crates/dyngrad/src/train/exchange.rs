@@ -12,8 +12,9 @@ use crate::error::Result;
 use crate::params::Parameter;
 use crate::ranks::{Purpose, Ranks, failure};
 
-/// Small gradients are summed together, and large ones in pieces, about this many floats at a time.
-const FLOATS_AT_ONCE: usize = 1 << 20;
+/// Gradients of fewer floats are summed together, since each message has a delay of its own.
+const FEWEST_ALONE: usize = 1 << 14;
+const MOST_AT_ONCE: usize = 1 << 20;
 /// Stands in a message for the number of entries of a gradient that is whole.
 const DENSE: u32 = u32::MAX;
 
@@ -66,8 +67,8 @@ impl Trainer {
         for gradient in gradients.iter() {
             let (entries, rows) = gradient.entries().unzip();
             message.extend(entries.map_or(DENSE, |entries| entries.len() as u32).to_le_bytes());
-            message.extend(entries.into_iter().flatten().flat_map(|entry| entry.to_le_bytes()));
-            message.extend(rows.into_iter().flatten().flat_map(|value| value.to_le_bytes()));
+            append(&mut message, entries.unwrap_or_default(), u32::to_le_bytes);
+            append(&mut message, rows.unwrap_or_default(), f32::to_le_bytes);
         }
         let messages = self.ranks.meet(Purpose::Step, message)?;
         let mut unread = check_headers(&messages)?;
@@ -87,6 +88,17 @@ impl Trainer {
         }
         sum_all(&self.ranks, dense)
     }
+}
+
+fn append<T: Copy>(message: &mut Vec<u8>, values: &[T], to_bytes: impl Fn(T) -> [u8; 4]) {
+    let start = message.len();
+    message.resize(start + 4 * values.len(), 0);
+    message[start..]
+        .as_chunks_mut()
+        .0
+        .iter_mut()
+        .zip(values)
+        .for_each(|(word, &value)| *word = to_bytes(value));
 }
 
 fn layout(parameters: &[Parameter]) -> u64 {
@@ -132,17 +144,19 @@ fn take_entries(words: &mut &[[u8; 4]], entry_len: usize) -> Option<(Vec<u32>, V
 }
 
 fn sum_all<'a>(ranks: &Ranks, arrays: impl IntoIterator<Item = &'a mut [f32]>) -> Result<()> {
-    let mut pieces = arrays.into_iter().flat_map(|array| array.chunks_mut(FLOATS_AT_ONCE)).peekable();
-    let (mut joined, mut sources) = (Vec::new(), Vec::new());
-    while let Some(piece) = pieces.next() {
-        joined.extend_from_slice(piece);
-        sources.push(piece);
-        if joined.len() >= FLOATS_AT_ONCE || pieces.peek().is_none() {
-            ranks.sum_agreed(&mut joined)?;
-            for source in sources.drain(..).rev() {
-                source.copy_from_slice(&joined[joined.len() - source.len()..]);
-                joined.truncate(joined.len() - source.len());
-            }
+    let mut small = Vec::new();
+    for array in arrays {
+        match array.len() {
+            ..FEWEST_ALONE => small.push(array),
+            _ => array.chunks_mut(MOST_AT_ONCE).try_for_each(|piece| ranks.sum_agreed(piece))?,
+        }
+    }
+    for group in small.chunks_mut(MOST_AT_ONCE / FEWEST_ALONE) {
+        let mut joined = group.iter().map(|array| &**array).collect::<Vec<_>>().concat();
+        ranks.sum_agreed(&mut joined)?;
+        for array in group.iter_mut().rev() {
+            array.copy_from_slice(&joined[joined.len() - array.len()..]);
+            joined.truncate(joined.len() - array.len());
         }
     }
     Ok(())
