@@ -68,7 +68,8 @@ class Trainer:
         seed: int | None,
         communicator: Communicator | None = None,
     ) -> None:
-        self._native = _native.Trainer(_native.Collection(parameters, seed=seed), *(*settings, communicator))
+        arguments: tuple[Any, ...] = (*settings, communicator)
+        self._native = _native.Trainer(_native.Collection(parameters, seed=seed), *arguments)
         self.notes: dict[str, Any] = {}
         self._parameters = parameters
         self._settings = settings

@@ -229,5 +229,5 @@ def test_stored_pickles_of_format_1_open():
 
 @pytest.mark.parametrize("value", [nn.Gru(1, 1), dg.Trainer(Model(), optim.Sgd(1))])
 def test_a_later_format_is_refused(value):
-    with pytest.raises(ValueError, match="format 2.*upgrade"):
-        value.__setstate__((2, None))
+    with pytest.raises(ValueError, match="format 9.*upgrade"):
+        value.__setstate__((9, None))

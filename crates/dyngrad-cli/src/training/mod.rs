@@ -128,7 +128,7 @@ impl<'a, L: Learner> Training<'a, L> {
         let mut resuming = [f64::from(resumed.is_some())];
         ranks.sum(&mut resuming)?;
         ensure!(
-            resuming[0] as usize % ranks.count() == 0,
+            (resuming[0] as usize).is_multiple_of(ranks.count()),
             "cannot resume: not every rank finds the checkpoint in --out"
         );
         match (&keeper, &resumed) {

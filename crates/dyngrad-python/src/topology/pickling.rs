@@ -4,7 +4,6 @@
 //! little-endian 32-bit integers: each member's counts of sources, targets and edges; the sources; and the
 //! targets. Ids count from 0 in each member. A `Derived` stores its topology and its two maps in the same way.
 
-use dyngrad::topology;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 

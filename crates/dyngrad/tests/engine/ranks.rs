@@ -111,7 +111,7 @@ fn a_step_sends_dense_gradients_whole_and_of_tables_only_the_entries_used() {
         let bias = parameters.add("bias", &[1], Init::Zeros).unwrap();
         let mut trainer = Trainer::new(&parameters, Optimizer::sgd(1.0)).with_ranks(&ranks).unwrap();
         let (graph, before) = (trainer.graph(), sent.load(Ordering::Relaxed));
-        let looked_up = graph.lookup(&words, &[7, 7, ranks.rank()]).sum();
+        let looked_up = graph.lookup(&words, [7, 7, ranks.rank()]).sum();
         (looked_up + graph.parameter(&dense).sum() + graph.parameter(&bias).sum() * 3.0).backward().unwrap();
         trainer.step().unwrap();
         assert_eq!((dense.to_vec().unwrap(), bias.to_vec().unwrap()), (vec![-2.0; DENSE], vec![-6.0]));
