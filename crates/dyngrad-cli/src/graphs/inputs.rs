@@ -4,9 +4,11 @@ use anyhow::Result;
 use dyngrad::topology::Derived;
 use dyngrad::{SparseMatrix, Topology};
 use dyngrad_data::graphs::GraphSet;
+use dyngrad_data::quoted;
 
 use super::data::Level;
-use super::schema::Schema;
+use super::schema::{Schema, StandIn};
+use crate::progress::note;
 use crate::training::Checksum;
 
 pub struct Inputs {
@@ -52,8 +54,12 @@ impl Inputs {
                 vec![Member { topology, nodes: Vec::new(), edges: Vec::new() }]
             }
         };
+        let nodes = schema.node_features.encode(stand_in.as_ref().unwrap_or(&set.nodes), "nodes")?;
+        if matches!(schema.stand_in, Some(StandIn::Id)) {
+            warn_of_unseen_ids(set, &nodes);
+        }
         Ok(Self {
-            nodes: schema.node_features.encode(stand_in.as_ref().unwrap_or(&set.nodes), "nodes")?,
+            nodes,
             edges: schema.edge_features.encode(&set.edges, "edges")?,
             graphs: schema.graph_features.encode(&set.graphs, "graphs")?,
             members,
@@ -76,6 +82,20 @@ impl Inputs {
                 .for_each(|ids| checksum.numbers(ids));
         }
         checksum
+    }
+}
+
+/// For a model whose only feature is the id, which sets one input if the model knows it.
+fn warn_of_unseen_ids(set: &GraphSet, features: &SparseMatrix) {
+    let mut is_known = vec![false; set.nodes.count];
+    features.entries().for_each(|(node, ..)| is_known[node] = true);
+    let mut unseen = set.nodes.ids.iter().zip(is_known).filter(|&(_, is_known)| !is_known);
+    if let Some((id, _)) = unseen.next() {
+        note(&format!(
+            "warning: the model knows nodes by their ids, and not {}; only their neighbours tell such nodes apart ({} in all)",
+            quoted(id),
+            1 + unseen.count()
+        ));
     }
 }
 

@@ -69,7 +69,12 @@ impl Truth<'_> {
                 losses.push((0..width).map(|at| below_best(at).exp()).sum::<f64>().ln() - below_best(class));
                 right += usize::from(best == class);
             }
-            return Ok(Metrics::WithLoss(mean(losses), Figures::Accuracy(right as f64 / rows.len() as f64)));
+            let accuracy = right as f64 / rows.len() as f64;
+            // The model has none of the classes, and a loss of 0 would look perfect.
+            if losses.is_empty() {
+                return Ok(Metrics::Accuracy(accuracy));
+            }
+            return Ok(Metrics::WithLoss(mean(losses), Figures::Accuracy(accuracy)));
         }
         let mut pairs = vec![Vec::new(); width];
         for (at, (&output, value)) in outputs.iter().zip(self.table(rows, width)).enumerate() {

@@ -141,6 +141,25 @@ fn a_stored_model_reads_new_data_with_other_columns_and_categories() {
 }
 
 #[test]
+fn there_is_no_loss_if_no_class_is_known() {
+    let folder = clubs();
+    folder.write("new/nodes.csv", "id,age,colour,label\nx,30,red,golf\ny,30,red,polo\n");
+    assert_eq!(folder.json("eval @node-model-v1 new"), json!({"accuracy": 0.0, "part": "all", "nodes": 2}));
+}
+
+#[test]
+fn a_model_of_ids_warns_of_new_ones() {
+    let folder = Folder::new();
+    folder.write("old/nodes.csv", "id,label,split\na,x,train\nb,y,train\n0,y,test\n");
+    folder.write("old/edges.csv", "source,target\nb,0\n");
+    folder.write("new/edges.csv", "source,target\na,c\n0,d\n");
+    let [_, notes] = folder.printed("train node --data old --epochs 1 --out model", "");
+    assert!(!notes.contains("by their ids"), "{notes}");
+    let [_, notes] = folder.printed("predict model new", "");
+    assert!(notes.contains("by their ids, and not \"c\"") && notes.contains("(2 in all)"), "{notes}");
+}
+
+#[test]
 fn a_bag_of_words_is_normalised_and_needs_no_classes_to_predict() {
     let folder = Folder::new();
     let words =
