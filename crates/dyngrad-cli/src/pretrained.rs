@@ -35,7 +35,7 @@ impl Pretrained {
         let Some(path) = &options.embeddings else { return Ok(None) };
         let trained = words.entries().len();
         let wanted: FxHashSet<_> = words.entries().iter().map(|word| word.to_lowercase()).collect();
-        let vectors = WordVectors::read_only(path, |word| {
+        let vectors = WordVectors::read_filtered(path, |word| {
             let lower = word.to_lowercase();
             let entry = if case == Case::Lower { &lower } else { word };
             // The vector of another spelling would hide the trained one that the model falls back on.

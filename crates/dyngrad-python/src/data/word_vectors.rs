@@ -19,7 +19,7 @@ pub(super) fn read_word_vectors<'py>(
     let wanted = only.map(|words| Vocabulary::new(Some(words))).transpose()?;
     let read = || {
         let is_wanted = |word: &str| wanted.as_ref().is_none_or(|wanted| wanted.0.get(word).is_some());
-        let vectors = WordVectors::read_only(path, is_wanted)?;
+        let vectors = WordVectors::read_filtered(path, is_wanted)?;
         let rows: Vec<_> = vectors.words().filter_map(|word| vectors.get(word)).collect();
         Ok::<_, dyngrad::Error>((vectors.words().collect(), rows.concat(), [vectors.len(), vectors.width()]))
     };

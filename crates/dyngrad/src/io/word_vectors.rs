@@ -26,7 +26,7 @@ const NOT_TEXT: &str =
 /// # let path = folder.path().join("glove.txt");
 /// std::fs::write(&path, "the 0.5 1\ncat 2 -3\nsat 4 0\n")?;
 /// let vocabulary = ["<unknown>", "cat"];
-/// let vectors = WordVectors::read_only(&path, |word| vocabulary.contains(&word))?;
+/// let vectors = WordVectors::read_filtered(&path, |word| vocabulary.contains(&word))?;
 ///
 /// let table = parameters.add_table("words", &[vocabulary.len(), vectors.width()], Init::Zeros)?;
 /// for (entry, word) in vocabulary.iter().enumerate() {
@@ -48,12 +48,12 @@ pub struct WordVectors {
 impl WordVectors {
     /// Reads every vector of a file. An error names the file and the line.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read_only(path, |_| true)
+        Self::read_filtered(path, |_| true)
     }
 
     /// Reads the vectors of the words that `keep` accepts. The others take no memory, and their numbers
     /// are counted but not parsed.
-    pub fn read_only(path: impl AsRef<Path>, mut keep: impl FnMut(&str) -> bool) -> Result<Self> {
+    pub fn read_filtered(path: impl AsRef<Path>, mut keep: impl FnMut(&str) -> bool) -> Result<Self> {
         with_file("read", path.as_ref(), |path| Self::parse(path, &mut keep))
     }
 

@@ -38,9 +38,9 @@ fn files_as_people_save_them_give_the_same_vectors() {
 #[test]
 fn only_the_words_asked_for_are_kept() {
     let file = file_of(format!("6 2\n{CLEAN}route 66\t1 2"));
-    let vectors = WordVectors::read_only(&file, |word| word.ends_with('6')).unwrap();
+    let vectors = WordVectors::read_filtered(&file, |word| word.ends_with('6')).unwrap();
     assert_eq!(contents(&vectors), [("route 66", &[1.0, 2.0][..])]);
-    let none = WordVectors::read_only(&file, |_| false).unwrap();
+    let none = WordVectors::read_filtered(&file, |_| false).unwrap();
     assert_eq!((none.is_empty(), none.width()), (true, 2));
 }
 
