@@ -54,8 +54,7 @@ impl Model {
 
     fn encode<'g>(&self, graph: &'g Graph, number: usize) -> Context<'g> {
         let embed = |digit: u8| graph.lookup(&self.digits, usize::from(digit - b'0'));
-        let source =
-            graph.stack(self.encoder.run(&number.to_string().bytes().map(embed).collect::<Vec<_>>()), 0);
+        let source = graph.stack(self.encoder.run(number.to_string().bytes().map(embed)), 0);
         (self.attention.project(source), State::new(graph).with_cells([source.sum_axis(0)]))
     }
 

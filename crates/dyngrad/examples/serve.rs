@@ -41,7 +41,7 @@ impl Tagger {
     fn tag(&self, sentence: &str) -> dyngrad::Result<String> {
         let graph = Graph::inference(&self.device);
         let embed = |word| graph.lookup(&self.embedding, self.words.get(word).unwrap_or(UNKNOWN_WORD));
-        let states = self.encoder.run(&sentence.split_whitespace().map(embed).collect::<Vec<_>>());
+        let states = self.encoder.run(sentence.split_whitespace().map(embed));
         let chances: Vec<_> = states.into_iter().map(|state| self.output.apply(state).softmax()).collect();
         let mut tagged = Vec::new();
         for chances in chances {

@@ -119,7 +119,7 @@ impl Model {
             let row = self.words.get(&word.to_lowercase()).filter(|&number| !hide(number)).unwrap_or(unknown);
             concat([graph.lookup(&self.embeddings, row), self.spell(graph, word.as_bytes())]).dropout(dropout)
         };
-        let outputs = self.context.run(&tokens.iter().map(represent).collect::<Vec<_>>());
+        let outputs = self.context.run(tokens.iter().map(represent));
         self.output.apply(graph.stack(outputs, 0).dropout(dropout))
     }
 

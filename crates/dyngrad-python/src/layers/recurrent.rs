@@ -119,12 +119,12 @@ impl BiRnn {
     }
 
     fn run<'py>(&self, py: Python<'py>, inputs: Operands<'py>) -> PyResult<Vec<Expr>> {
-        Target::of(py, &inputs.0)?.record_all("run", &|scope| Ok(self.0.run(&scope.exprs(&inputs.0)?)))
+        Target::of(py, &inputs.0)?.record_all("BiRnn", &|scope| Ok(self.0.run(scope.exprs(&inputs.0)?)))
     }
 
     fn summarize<'py>(&self, py: Python<'py>, inputs: Operands<'py>) -> PyResult<Expr> {
         Target::of(py, &inputs.0)?
-            .record("summarize", &|scope| Ok(self.0.summarize(scope.graph, &scope.exprs(&inputs.0)?)))
+            .record("summarize", &|scope| Ok(self.0.summarize(scope.graph, scope.exprs(&inputs.0)?)))
     }
 }
 

@@ -1,3 +1,5 @@
+use std::borrow::Borrow;
+
 use super::rnn::layer_sizes;
 use super::{Rnn, State, Unit};
 use crate::{Expr, Graph, Parameters, Result, concat};
@@ -13,8 +15,8 @@ use crate::{Expr, Graph, Parameters, Result, concat};
 /// let encoder = BiRnn::new(&Parameters::new(&device, 1), "encoder", Gru::new(), &[3, 8, 8])?;
 /// let graph = Graph::inference(&device);
 /// let words = [graph.ones(&[3]), graph.zeros(&[3])];
-/// assert_eq!(encoder.run(&words)[0].shape()?, [16]);
-/// assert_eq!(encoder.summarize(&graph, &words).shape()?, [16]);
+/// assert_eq!(encoder.run(words)[0].shape()?, [16]);
+/// assert_eq!(encoder.summarize(&graph, words).shape()?, [16]);
 /// # Ok::<(), dyngrad::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -73,19 +75,23 @@ impl BiRnn {
 
     /// The output at each position, twice as wide as the top layer's units.
     #[track_caller]
-    pub fn run<'g>(&self, inputs: &[Expr<'g>]) -> Vec<Expr<'g>> {
+    pub fn run<'g>(&self, inputs: impl IntoIterator<Item: Borrow<Expr<'g>>>) -> Vec<Expr<'g>> {
         run_layers(&self.layers, inputs)
     }
 
     /// The whole sequence as one vector: the top layer's last forward output, then its last backward output.
     /// An empty sequence gives zeros.
     #[track_caller]
-    pub fn summarize<'g>(&self, graph: &'g Graph, inputs: &[Expr<'g>]) -> Expr<'g> {
+    pub fn summarize<'g>(
+        &self,
+        graph: &'g Graph,
+        inputs: impl IntoIterator<Item: Borrow<Expr<'g>>>,
+    ) -> Expr<'g> {
         let ([forward, backward], lower) = self.layers.split_last().expect("there is at least one layer");
+        let inputs = run_layers(lower, inputs);
         if inputs.is_empty() {
             return graph.zeros(&[2 * forward.units()]);
         }
-        let inputs = run_layers(lower, inputs);
         let (mut ahead, mut behind) = (State::new(graph), State::new(graph));
         for (&early, &late) in inputs.iter().zip(inputs.iter().rev()) {
             (ahead, behind) = (forward.step(&ahead, early), backward.step(&behind, late));
@@ -95,11 +101,10 @@ impl BiRnn {
 }
 
 #[track_caller]
-fn run_layers<'g>(layers: &[[Rnn; 2]], inputs: &[Expr<'g>]) -> Vec<Expr<'g>> {
-    let mut values = inputs.to_vec();
+fn run_layers<'g>(layers: &[[Rnn; 2]], inputs: impl IntoIterator<Item: Borrow<Expr<'g>>>) -> Vec<Expr<'g>> {
+    let mut values: Vec<_> = inputs.into_iter().map(|input| *input.borrow()).collect();
     for [forward, backward] in layers {
-        let (ahead, behind) =
-            (forward.run(values.iter().copied()), backward.run(values.iter().rev().copied()));
+        let (ahead, behind) = (forward.run(&values), backward.run(values.iter().rev()));
         for (value, (&ahead, &behind)) in values.iter_mut().zip(ahead.iter().zip(behind.iter().rev())) {
             *value = concat([ahead, behind]);
         }

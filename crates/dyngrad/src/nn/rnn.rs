@@ -1,5 +1,6 @@
 //! Stacked recurrent layers, with their state and dropout.
 
+use std::borrow::Borrow;
 use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -149,8 +150,8 @@ impl Rnn {
 
     /// The output after each input of a new sequence.
     #[track_caller]
-    pub fn run<'g>(&self, inputs: impl IntoIterator<Item = Expr<'g>>) -> Vec<Expr<'g>> {
-        let mut inputs = inputs.into_iter().peekable();
+    pub fn run<'g>(&self, inputs: impl IntoIterator<Item: Borrow<Expr<'g>>>) -> Vec<Expr<'g>> {
+        let mut inputs = inputs.into_iter().map(|input| *input.borrow()).peekable();
         let Some(mut state) = inputs.peek().map(|first| State::new(first.graph())) else { return Vec::new() };
         let mut outputs = Vec::with_capacity(inputs.size_hint().0);
         for input in inputs {

@@ -155,7 +155,7 @@ fn stacked_bidirectional_layers_read_both_ways_in_the_fewest_products() {
     let stacked = BiRnn::new(&parameters, "bi", Lstm::new(), &[3, 4, 2]).unwrap();
     let graph = Graph::inference(&device());
     let sentence = |len: usize| (0..len).map(|salt| graph.vector(&wave(3, salt + len))).collect::<Vec<_>>();
-    let outputs = [7, 2, 5].map(|len| stacked.run(&sentence(len)));
+    let outputs = [7, 2, 5].map(|len| stacked.run(sentence(len)));
     graph.forward().unwrap();
     // Each layer and direction: the inputs, and then six steps of the recurrence.
     assert_eq!(
@@ -171,19 +171,16 @@ fn stacked_bidirectional_layers_read_both_ways_in_the_fewest_products() {
             copy
         });
         let at = |t: usize| {
-            concat([
-                forward.run(expected[..=t].to_vec())[t],
-                backward.run(expected[t..].iter().rev().copied())[4 - t],
-            ])
+            concat([forward.run(&expected[..=t])[t], backward.run(expected[t..].iter().rev())[4 - t]])
         };
         expected = (0..5).map(at).collect();
     }
     assert_same(graph.stack(outputs[2].clone(), 0), graph.stack(expected.clone(), 0));
     assert_same(
-        stacked.summarize(&graph, &sentence(5)),
+        stacked.summarize(&graph, sentence(5)),
         concat([expected[4].slice(0, ..2), expected[0].slice(0, 2..)]),
     );
-    assert_eq!(stacked.summarize(&graph, &[]).to_vec().unwrap(), [0.0; 4]);
+    assert_eq!(stacked.summarize(&graph, sentence(0)).to_vec().unwrap(), [0.0; 4]);
 }
 
 #[test]
