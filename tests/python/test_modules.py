@@ -99,13 +99,19 @@ def test_a_copy_is_whole_and_separate(clone):
 
 def test_initial_values():
     assert 0.17 < abs(dg.init.glorot((100, 100))).max() <= (6 / 200) ** 0.5
-    assert_allclose([dg.init.normal(9999, 2).std(), dg.init.uniform(9999, 3).max()], [2, 3], rtol=0.03)
-    orthogonal = dg.init.orthogonal((3, 5), 2)
+    assert_allclose([dg.init.normal(9999, deviation=2).std(), dg.init.uniform(9999, limit=3).max()], [2, 3], rtol=0.03)
+    orthogonal = dg.init.orthogonal((3, 5), gain=2)
     assert_allclose(orthogonal @ orthogonal.T, 4 * np.eye(3), atol=1e-5)
     dg.seed(4)
     first = values(Model())
     dg.seed(4)
     assert values(Model()) == first != values(Model())
+
+
+@pytest.mark.parametrize("name", dg.init.__all__)
+def test_a_second_length_is_not_taken_for_a_scale(name):
+    with pytest.raises(TypeError, match="positional"):
+        getattr(dg.init, name)(3, 4)
 
 
 @pytest.mark.parametrize(

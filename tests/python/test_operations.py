@@ -237,6 +237,16 @@ def test_sums_take_generators_of_any_shapes(graph):
     assert dg.sum([]).item() == 0
 
 
+@pytest.mark.parametrize("name", ["sum", "mean", "std", "var", "max", "min", "argmax", "logsumexp", "attention"])
+def test_flags_go_by_keyword(graph, name):
+    x = dg.array(X)
+    arguments = (x, x, 1) if name == "attention" else (0,)
+    for call in (getattr(x, name), lambda *rest: getattr(dg, name)(x, *rest)):
+        call(*arguments)
+        with pytest.raises(TypeError, match="positional"):
+            call(*arguments, True)
+
+
 def test_ids(graph):
     assert_array_equal(dg.one_hot([2, 0], 3).numpy(), np.eye(3)[[2, 0]])
     assert_allclose(dg.lookup(dg.Parameter(X, table=True), [[2], [0]]).numpy(), X[[[2], [0]]])

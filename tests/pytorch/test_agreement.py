@@ -121,7 +121,7 @@ class Pair:
         torch.manual_seed(1)
         self.model = Gnn() if kind == "gnn" else TreeLstm()
         for parameter in self.model.parameters().values():
-            parameter.set(dg.init.normal(parameter.shape, 0.5))
+            parameter.set(dg.init.normal(parameter.shape, deviation=0.5))
         self.function, self.reference, self.topology = (
             (self.model, gnn_in_torch, random_graphs())
             if kind == "gnn"

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use super::settings::{False, Padding, Pair};
+use super::settings::{Padding, Pair};
 use crate::expr::Expr;
 use crate::ids::Count;
 use crate::operands::{Operand, Target};
@@ -25,7 +25,7 @@ operations! {
     /// `softmax(q kᵀ / √(d / heads)) v` for each head, side by side. Calls of any lengths batch without padding.
     ///
     /// If `causal`, the queries stand for the last positions, and none sees a later key.
-    attention(queries, keys, values; heads: Count = 1, causal: bool = False) => match causal {
+    attention(queries, keys, values; heads: Count = 1; *, causal) => match causal {
         true => queries.causal_attention(keys, values, heads.0),
         false => queries.attention(keys, values, heads.0),
     };

@@ -3,7 +3,7 @@
 use dyngrad::{ErrorKind, Result, internal};
 use pyo3::prelude::*;
 
-use super::settings::{Axes, False};
+use super::settings::Axes;
 use crate::expr::Expr;
 use crate::ids::Count;
 use crate::operands::{Operand, Scope, Target, refuse};
@@ -58,17 +58,17 @@ fn ranked<'g>(
 
 operations! {
     /// The largest element, of all or along some axes. NaN wins, and the first of equals gets the gradient.
-    max(x; axis: Option<Axes> = None, keepdims: bool = False) => reduce(x, axis.as_ref(), keepdims, Node::max, Node::max_axis)?;
+    max(x; axis: Option<Axes> = None; *, keepdims) => reduce(x, axis.as_ref(), keepdims, Node::max, Node::max_axis)?;
     /// The smallest element, of all or along some axes.
-    min(x; axis: Option<Axes> = None, keepdims: bool = False) => reduce(x, axis.as_ref(), keepdims, Node::min, Node::min_axis)?;
+    min(x; axis: Option<Axes> = None; *, keepdims) => reduce(x, axis.as_ref(), keepdims, Node::min, Node::min_axis)?;
     /// The population's variance, of all elements or along some axes.
-    var(x; axis: Option<Axes> = None, keepdims: bool = False) => variance(x, axis.as_ref(), keepdims)?;
+    var(x; axis: Option<Axes> = None; *, keepdims) => variance(x, axis.as_ref(), keepdims)?;
     /// `log Σ exp(x)` along an axis.
-    logsumexp(x; axis: isize = -1, keepdims: bool = False) => ranked(x, Some(axis), keepdims, Node::logsumexp_axis)?;
+    logsumexp(x; axis: isize = -1; *, keepdims) => ranked(x, Some(axis), keepdims, Node::logsumexp_axis)?;
     /// The index of the first largest element, of all or along an axis. It has no gradient.
-    argmax(x; axis: Option<isize> = None, keepdims: bool = False) => ranked(x, axis, keepdims, Node::argmax)?;
+    argmax(x; axis: Option<isize> = None; *, keepdims) => ranked(x, axis, keepdims, Node::argmax)?;
     /// The index of the first smallest element, of all or along an axis. It has no gradient.
-    argmin(x; axis: Option<isize> = None, keepdims: bool = False) => ranked(x, axis, keepdims, Node::argmin)?;
+    argmin(x; axis: Option<isize> = None; *, keepdims) => ranked(x, axis, keepdims, Node::argmin)?;
     /// The running sums, of all elements or along an axis.
     cumsum(x; axis: Option<isize> = None) => axis.map_or_else(|| x.flatten().cumsum(0), |axis| x.cumsum(axis));
     /// The elements along an axis, smallest first. NaN comes before all numbers.
@@ -107,21 +107,21 @@ fn total<'g>(
 /// The sum of all elements, or along some axes. `x` may be a list or generator of expressions: `axis=0` adds them
 /// to each other, and no axis adds up all their elements.
 #[pyfunction]
-#[pyo3(signature = (x, /, axis=None, keepdims=false))]
+#[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
 fn sum<'py>(py: Python<'py>, x: Operand<'py>, axis: Option<Axes>, keepdims: bool) -> PyResult<Expr> {
     Target::of(py, [&x])?.record("sum", &|scope| total(scope, &x, axis.as_ref(), keepdims, false))
 }
 
 /// The mean of all elements, or along some axes. It takes what `sum` does.
 #[pyfunction]
-#[pyo3(signature = (x, /, axis=None, keepdims=false))]
+#[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
 fn mean<'py>(py: Python<'py>, x: Operand<'py>, axis: Option<Axes>, keepdims: bool) -> PyResult<Expr> {
     Target::of(py, [&x])?.record("mean", &|scope| total(scope, &x, axis.as_ref(), keepdims, true))
 }
 
 /// The population's standard deviation, of all elements or along some axes.
 #[pyfunction(name = "std")]
-#[pyo3(signature = (x, /, axis=None, keepdims=false))]
+#[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
 fn deviation<'py>(py: Python<'py>, x: Operand<'py>, axis: Option<Axes>, keepdims: bool) -> PyResult<Expr> {
     Target::of(py, [&x])?
         .record("std", &|scope| Ok(variance(scope.expr(&x)?, axis.as_ref(), keepdims)?.sqrt()))
@@ -137,19 +137,19 @@ fn top_k<'py>(py: Python<'py>, x: Operand<'py>, count: Count, axis: isize) -> Py
 #[pymethods]
 impl Expr {
     /// The sum of all elements, or along some axes.
-    #[pyo3(signature = (axis=None, keepdims=false))]
+    #[pyo3(signature = (axis=None, *, keepdims=false))]
     fn sum(slf: &Bound<'_, Self>, axis: Option<Axes>, keepdims: bool) -> PyResult<Self> {
         sum(slf.py(), slf.into(), axis, keepdims)
     }
 
     /// The mean of all elements, or along some axes.
-    #[pyo3(signature = (axis=None, keepdims=false))]
+    #[pyo3(signature = (axis=None, *, keepdims=false))]
     fn mean(slf: &Bound<'_, Self>, axis: Option<Axes>, keepdims: bool) -> PyResult<Self> {
         mean(slf.py(), slf.into(), axis, keepdims)
     }
 
     /// The population's standard deviation, of all elements or along some axes.
-    #[pyo3(name = "std", signature = (axis=None, keepdims=false))]
+    #[pyo3(name = "std", signature = (axis=None, *, keepdims=false))]
     fn deviation(slf: &Bound<'_, Self>, axis: Option<Axes>, keepdims: bool) -> PyResult<Self> {
         deviation(slf.py(), slf.into(), axis, keepdims)
     }

@@ -6,10 +6,6 @@ use pyo3::prelude::*;
 use crate::arrays::one_or_many;
 use crate::ids::Count;
 
-/// Spelt as in Python, because a table's defaults also go into its signatures.
-#[allow(non_upper_case_globals)]
-pub(super) const False: bool = false;
-
 /// A type whose default can be written as Python would.
 pub(super) trait Setting {
     type Literal;
@@ -31,7 +27,6 @@ macro_rules! settings {
 
 settings! {
     f32: f32 => f32::from;
-    bool: bool => bool::from;
     isize: isize => isize::from;
     Count: usize => Count;
     Pair: usize => |both| Pair([both; 2]);
