@@ -63,6 +63,7 @@ def test_readout(graph):
         (lambda: TREE.fold(lambda level: dg.ones((9, 2))), r"\[9, 2\]"),
         (lambda: TREE.fold(lambda level: level.node_rows(X)), r"\[4, 2, 3\]"),
         (lambda: TREE.fold(lambda level: level.children(2)[0], widths=2), "children"),
+        (lambda: GRAPH.aggregate(X, weights=[1, 1]), r"the weights are \[2\], but the graph has 5 edges"),
     ],
 )
 def test_errors(graph, call, message):

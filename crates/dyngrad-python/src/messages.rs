@@ -197,7 +197,12 @@ impl Topology {
             let Some(mut weights) = scope.optional(weights.as_ref())? else {
                 return Ok(reduce.of(x.at_sources(&self.0), fill));
             };
-            for _ in internal::shape(weights)?.len()..internal::shape(x)?.len() {
+            let (shape, count) = (internal::shape(weights)?, self.0.edge_count());
+            if shape.first() != Some(&count) {
+                let cause = format!("the weights are {shape:?}, but the graph has {count} edges");
+                return refuse(ErrorKind::Shape, cause);
+            }
+            for _ in shape.len()..internal::shape(x)?.len() {
                 weights = weights.expand_dims(-1);
             }
             Ok(reduce.of(x.at_sources(&self.0) * weights.at_edges(&self.0), fill))
