@@ -44,6 +44,7 @@ LAYERS = [
     (lambda: nn.FactoredSoftmax(4, [0, 1, 0], bias=False), lambda layer: layer.loss(X, [0, 1, 2, 2]), (4,)),
     (lambda: nn.Gcn(4, 2), lambda layer: layer(RING, X), (4, 2)),
     (lambda: nn.Gcn(4, 2), lambda layer: layer.sampled(RING, RING.block([0]), X[:3]), (1, 2)),
+    (lambda: nn.Gcn(4, 2), lambda layer: layer(RING, X, weights=np.exp(EDGES[:, 0])), (4, 2)),
     (lambda: nn.GraphSage(4, 2), lambda layer: layer(RING, X), (4, 2)),
     (lambda: nn.Gat(4, 2, 3, dropout=0.1), lambda layer: layer(RING, X), (4, 6)),
     (lambda: nn.Gin(4, 2), lambda layer: layer(RING, X), (4, 2)),
@@ -100,6 +101,28 @@ def test_an_lstm_steps_from_any_state(graph):
         assert_allclose(state.hidden[0].numpy(), sigmoid(o) * np.tanh(c), atol=1e-5)
         assert lstm(X[:1], start)[0].tolist() == pytest.approx(state.output.tolist())
     assert lstm([]) == []
+
+
+@pytest.mark.parametrize("unit", [nn.Lstm, nn.Gru, nn.SimpleRnn, nn.CoupledLstm, nn.FastLstm])
+def test_the_layers_of_a_birnn_make_it_up(graph, unit):
+    encoder, x = nn.BiRnn(unit, 4, [3, 2], **({"forget_bias": 3} if unit is nn.Lstm else {})), dg.array(X)
+    for forward, backward in encoder.layers:
+        assert type(forward) is type(backward) is unit
+        x = dg.concat([dg.stack(forward(x)), dg.stack(backward(x[::-1]))[::-1]], -1)
+    assert_allclose(x.numpy(), dg.stack(encoder(X)).numpy(), atol=1e-6)
+    shared = [each for pair in encoder.layers for network in pair for each in network.parameters().values()]
+    assert list(map(id, shared)) == list(map(id, encoder.parameters().values()))
+
+
+def test_an_edge_of_weight_two_counts_twice(graph):
+    layer, twice = nn.Gcn(4, 2), dg.Topology([*RING.sources, 0], [*RING.targets, 1])
+    for x in (X, dg.SparseMatrix.from_scipy(csr_array(X))):
+        assert_allclose(layer(RING, x, weights=[2] + [1] * 7).numpy(), layer(twice, X).numpy(), atol=1e-6)
+
+
+def test_relations_pickle():
+    again = pickle.loads(pickle.dumps(nn.Relations(RING, [0, 1] * 4, type_count=3)))
+    assert (again.topology, again.types.tolist(), again.type_count) == (RING, [0, 1] * 4, 3)
 
 
 def test_sequences_can_share_masks(graph):
@@ -163,7 +186,9 @@ def test_sparse_features(graph):
         (lambda: nn.TreeLstm(2, 2, kind="nary"), ValueError, "arity"),
         (lambda: nn.TreeLstm(2, 2, kind="binary"), ValueError, "child_sum"),
         (lambda: nn.MultiHeadAttention(4, 3), ValueError, "3"),
-        (lambda: nn.Lstm(3, 2)(X), ValueError, r"\[4\]"),
+        (lambda: nn.Lstm(3, 2)(X), ValueError, r"^Rnn: .*\[4\]"),
+        (lambda: nn.BiRnn(nn.Gru, 3, 2)(X), ValueError, r"^BiRnn: .*\[4\]"),
+        (lambda: nn.Gcn(4, 2)(RING, X, weights=EDGES), ValueError, r"weights are \[8, 2\]; expected \[8\]"),
         (lambda: nn.Gcn(4, 2)(RING, X[:3]), ValueError, r"\[3, "),
     ],
 )

@@ -25,9 +25,14 @@ class Gcn(_GraphLayer):
     def __init__(self, inputs: int, outputs: int) -> None:
         self._create(inputs=inputs, outputs=outputs)
 
-    def __call__(self, topology: Topology, x: Operand | SparseMatrix) -> Expr:
-        """Maps `[sources, inputs]` to `[targets, outputs]`."""
-        return self._native.on_nodes(topology, x)
+    def __call__(self, topology: Topology, x: Operand | SparseMatrix, *, weights: Operand | None = None) -> Expr:
+        """Maps `[sources, inputs]` to `[targets, outputs]`.
+
+        With `weights` of `[edges]`, each edge counts so many times, in the degrees too. A degree below zero gives NaN.
+        """
+        if weights is None:
+            return self._native.on_nodes(topology, x)
+        return self._native.on_weighted(topology, x, weights)
 
     def sampled(self, whole: Topology, block: Derived, x: Operand | SparseMatrix) -> Expr:
         """A call on a `block` that was sampled from `whole`, with the degrees there. It is an unbiased estimate."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Literal
 
-from .._native import layers
+from .._native import layers as native
 from .._native.core import Expr
 from .._native.layers import State
 from .._types import Operand, Shape
@@ -14,7 +14,11 @@ def _each_layer(units: int | Iterable[int]) -> tuple[int, ...]:
     return tuple(units) if isinstance(units, Iterable) else (units,)
 
 
-class Rnn(Layer[layers.Rnn]):
+def _settings(network: Layer[Any]) -> dict[str, Any]:
+    return {name: value for name, value in vars(network).items() if name != "_native" and "/" not in name}
+
+
+class Rnn(Layer[native.Rnn]):
     """The base of the recurrent layers. `units` is a number, or one for each layer of a stack, lowest first.
 
     In training graphs, `dropout` drops units of each layer's input, and `hidden_dropout` of the `h` that its gates
@@ -23,7 +27,7 @@ class Rnn(Layer[layers.Rnn]):
     """
 
     _kind = "rnn"
-    _native_type = layers.Rnn
+    _native_type = native.Rnn
     _unit: ClassVar[str] = ""
     inputs: int
     units: tuple[int, ...]
@@ -154,14 +158,17 @@ class FastLstm(Rnn):
     _unit = "fast_lstm"
 
 
-class BiRnn(Layer[layers.BiRnn]):
+class BiRnn(Layer[native.BiRnn]):
     """A stack of bidirectional layers, as in `BiRnn(Lstm, 100, [64, 64], dropout=0.2)`.
 
-    `units` counts one direction, and `options` are those of the `unit`'s class.
+    `units` counts one direction: a number, or one for each layer. `options` are those of the `unit`'s class.
     """
 
     _kind = "bi_rnn"
-    _native_type = layers.BiRnn
+    _native_type = native.BiRnn
+    _unit: str
+    inputs: int
+    units: tuple[int, ...]
     dropout: float
     hidden_dropout: float
     weight_noise: float
@@ -170,8 +177,7 @@ class BiRnn(Layer[layers.BiRnn]):
         if not (isinstance(unit, type) and issubclass(unit, Rnn)):
             raise TypeError(f"BiRnn: the unit is {unit!r}; expected a class such as nn.Lstm")
         # The smallest such network checks the options and fills in their defaults.
-        example = vars(unit(1, 1, **options))
-        settings = {name: value for name, value in example.items() if name != "_native" and "/" not in name}
+        settings = _settings(unit(1, 1, **options))
         self._create(**settings | {"_unit": unit._unit, "inputs": inputs, "units": _each_layer(units)})
 
     def __call__(self, inputs: Iterable[Operand]) -> list[Expr]:
@@ -182,8 +188,29 @@ class BiRnn(Layer[layers.BiRnn]):
         """The whole sequence as one vector: the last output of each direction. An empty sequence gives zeros."""
         return self._native.summarize(inputs)
 
+    @property
+    def layers(self) -> list[tuple[Rnn, Rnn]]:
+        """Each layer's forward and backward network, lowest first: to step them from states of your own.
 
-class TreeLstm(Layer[layers.TreeLstm]):
+        They share this one's parameters, and have copies of its present settings.
+        """
+        widths = [self.inputs, *(2 * units for units in self.units[:-1])]
+        return [
+            (self._direction(f"{index}/forward/", *sizes), self._direction(f"{index}/backward/", *sizes))
+            for index, sizes in enumerate(zip(widths, self.units, strict=True))
+        ]
+
+    def _direction(self, prefix: str, inputs: int, units: int) -> Rnn:
+        kind = next(kind for kind in (Lstm, Gru, SimpleRnn, CoupledLstm, FastLstm) if kind._unit == self._unit)
+        # Its constructor would draw weights, and so change the random numbers that follow.
+        network: Rnn = object.__new__(kind)
+        own = {name.removeprefix(prefix): value for name, value in vars(self).items() if name.startswith(prefix)}
+        vars(network).update(_settings(self) | own | {"inputs": inputs, "units": (units,)})
+        network._rebuild()
+        return network
+
+
+class TreeLstm(Layer[native.TreeLstm]):
     """A Tree-LSTM. Call it on each node, children first. Every node draws its own dropout masks.
 
     Its `kind` is one of these:
@@ -195,7 +222,7 @@ class TreeLstm(Layer[layers.TreeLstm]):
     """
 
     _kind = "tree_lstm"
-    _native_type = layers.TreeLstm
+    _native_type = native.TreeLstm
     dropout: float
     hidden_dropout: float
 

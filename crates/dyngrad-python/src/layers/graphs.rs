@@ -7,21 +7,23 @@ use pyo3::prelude::*;
 use super::Settings;
 use crate::errors::OrRaise;
 use crate::expr::Expr;
+use crate::graph::Graph;
 use crate::ids::{Count, IdArray, Ids, id_array};
 use crate::model::collection::Collection;
 use crate::operands::{Operand, Scope, Target, refuse};
 use crate::sparse::SparseMatrix;
 use crate::topology::{Derived, Topology};
 
-/// A topology whose edges each have one of `count` types, for `RelationalGcn` and `GatedGraph`. Make it once for each.
+/// A topology whose edges each have one of `type_count` types, for `RelationalGcn` and `GatedGraph`.
+/// Make it once for each.
 #[pyclass(frozen, module = "dyngrad.nn")]
 pub(super) struct Relations(nn::Relations, Ids);
 
 #[pymethods]
 impl Relations {
     #[new]
-    fn new(py: Python<'_>, topology: &Topology, types: Ids, count: Count) -> PyResult<Self> {
-        Ok(Self(py.detach(|| nn::Relations::new(&topology.0, &types, count.0)).or_raise()?, types))
+    fn new(py: Python<'_>, topology: &Topology, types: Ids, type_count: Count) -> PyResult<Self> {
+        Ok(Self(py.detach(|| nn::Relations::new(&topology.0, &types, type_count.0)).or_raise()?, types))
     }
 
     /// The graph, without its types.
@@ -38,12 +40,12 @@ impl Relations {
 
     /// The number of types.
     #[getter]
-    fn count(&self) -> usize {
+    fn type_count(&self) -> usize {
         self.0.type_count()
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Topology, IdArray<'py>, usize) {
-        (self.topology(), self.types(py), self.count())
+        (self.topology(), self.types(py), self.type_count())
     }
 }
 
@@ -64,11 +66,15 @@ impl<'py> FromPyObject<'_, 'py> for Features<'py> {
 }
 
 impl<'py> Features<'py> {
-    fn target(&self, py: Python<'py>) -> PyResult<Target<'py>> {
+    fn graph(&self) -> Option<&Py<Graph>> {
         match self {
-            Self::Dense(x) => Target::of(py, [x]),
-            Self::Sparse(x) => Target::or_current(py, x.get().graph()),
+            Self::Dense(x) => x.graph(),
+            Self::Sparse(x) => x.get().graph(),
         }
+    }
+
+    fn target(&self, py: Python<'py>) -> PyResult<Target<'py>> {
+        Target::or_current(py, self.graph())
     }
 
     fn within<'g>(&self, scope: Scope<'g>) -> Result<nn::Features<'g>> {
@@ -90,7 +96,7 @@ enum Kind {
     Gated(nn::GatedGraph),
 }
 
-/// Any of the graph layers. Each takes just one of the methods, or two for a `Gcn`.
+/// Any of the graph layers. Each takes just one of the methods, or three for a `Gcn`.
 #[pyclass(frozen, module = "dyngrad._native.layers")]
 pub(super) struct GraphLayer(Kind);
 
@@ -171,6 +177,19 @@ impl GraphLayer {
             }
             _ => wrong_call().or_raise(),
         }
+    }
+
+    fn on_weighted<'py>(
+        &self,
+        py: Python<'py>,
+        topology: &Topology,
+        x: Features<'py>,
+        weights: Operand<'py>,
+    ) -> PyResult<Expr> {
+        let Kind::Gcn(layer) = &self.0 else { return wrong_call().or_raise() };
+        Target::or_current(py, x.graph().or(weights.graph()))?.record("Gcn", &|scope| {
+            Ok(layer.apply_weighted(&topology.0, x.within(scope)?, scope.expr(&weights)?))
+        })
     }
 
     fn on_sample<'py>(

@@ -91,7 +91,7 @@ impl Rnn {
 
     fn run<'py>(&self, py: Python<'py>, inputs: Operands<'py>, state: Option<&State>) -> PyResult<Vec<Expr>> {
         let graph = inputs.0.iter().find_map(Operand::graph).or(state.map(|state| &state.graph));
-        Target::or_current(py, graph)?.record_all("run", &|scope| {
+        Target::or_current(py, graph)?.record_all("Rnn", &|scope| {
             let mut state = State::within(state, scope)?;
             let output = |x| {
                 state = self.0.step(&state, scope.expr(x)?);

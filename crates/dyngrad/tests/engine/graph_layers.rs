@@ -127,6 +127,50 @@ fn gcn_matches_its_formula() {
 }
 
 #[test]
+fn gcn_with_weights_matches_its_formula() {
+    fn weights<'g>(it: &Example<'g>) -> Expr<'g> {
+        it.edges.select(1, 0).exp()
+    }
+    for outputs in [3, 6] {
+        check(
+            true,
+            |scope| Gcn::new(scope, "layer", INPUTS, outputs),
+            |layer, it| layer.apply_weighted(&it.topology, it.x, weights(it)),
+            |it| {
+                let weight = |edge| weights(it).select(0, edge);
+                let degree = |ends: &[u32], node| {
+                    it.x.graph().sum((0..ends.len()).filter(|&edge| ends[edge] as usize == node).map(weight))
+                };
+                it.for_each_node(|i| {
+                    let message = |edge, j| {
+                        let degrees = degree(it.topology.sources(), j) * degree(it.topology.targets(), i);
+                        it.node(j) * weight(edge) / degrees.sqrt()
+                    };
+                    it.linear("layer", it.received(i, INPUTS, message))
+                })
+            },
+        );
+    }
+}
+
+#[test]
+fn a_whole_weight_is_like_so_many_edges() {
+    let graph = Graph::training(&device(), 1);
+    let (gcn, x) = (Gcn::new(&parameters(), "gcn", 2, 2).unwrap(), graph.random_normal(&[3, 2]));
+    let [weighted, repeated] = [[(0, 1), (1, 0), (2, 2)], [(0, 1), (0, 1), (1, 0)]]
+        .map(|edges| Topology::from_edges(3, edges).unwrap());
+    let weights = graph.vector(&[2.0, 1.0, 0.0]);
+    let y = gcn.apply_weighted(&weighted, x, weights);
+    assert_close(&y.to_vec().unwrap(), &widened(&gcn.apply(&repeated, x).to_vec().unwrap()));
+    y.sum().backward().unwrap();
+    assert!(weights.gradient().unwrap().iter().all(|slope| slope.is_finite()));
+    assert_eq!(
+        failure(gcn.apply_weighted(&weighted, x, graph.ones(&[2]))),
+        "gcn: the weights are [2]; expected [3], one for each edge"
+    );
+}
+
+#[test]
 fn graph_sage_matches_its_formula() {
     check(
         true,

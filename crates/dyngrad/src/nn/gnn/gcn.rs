@@ -1,4 +1,5 @@
 use super::Features;
+use crate::error::fail;
 use crate::nn::Linear;
 use crate::topology::{Derived, Queries};
 use crate::{Expr, Parameters, Reduce, Result, Topology};
@@ -27,6 +28,36 @@ impl Gcn {
                 .map(|degrees| x.graph().degree_column(&degrees, |degree| degree.max(1.0).sqrt().recip()));
             x.mixed(&self.linear, |h| {
                 (h.at_sources(topology) * leaving.at_sources(topology)).reduce(Reduce::Sum) * entering
+            })
+        })
+    }
+
+    /// [`apply`](Self::apply) with `weights` of `[edges]`: `yᵢ = Σⱼ wⱼᵢ xⱼ W / √(dⱼ dᵢ) + b`.
+    ///
+    /// The degrees are then sums of weights, so an edge of weight 2 is like two edges, and one of weight 0 like
+    /// none. The weights get gradients too. A degree below zero gives NaN.
+    #[track_caller]
+    pub fn apply_weighted<'g>(
+        &self,
+        topology: &Topology,
+        x: impl Into<Features<'g>>,
+        weights: Expr<'g>,
+    ) -> Expr<'g> {
+        let x = x.into();
+        x.graph().compose("gcn", || {
+            let (shape, count) = (weights.dimensions()?, topology.edge_count());
+            if shape[..] != [count] {
+                fail!(Shape, "the weights are {shape:?}; expected [{count}], one for each edge");
+            }
+            let weights = weights.expand_dims(-1);
+            let [leaving, entering] = [&topology.reversed(), topology].map(|direction| {
+                let degrees = weights.at_edges(direction).reduce(Reduce::Sum);
+                // A degree of 0 counts as 1, which keeps values and gradients finite.
+                1.0 / (degrees + degrees.equal(0.0)).sqrt()
+            });
+            let shares = (weights.at_edges(topology) * leaving.at_sources(topology)).to_edges();
+            x.mixed(&self.linear, |h| {
+                (h.at_sources(topology) * shares.at_edges(topology)).reduce(Reduce::Sum) * entering
             })
         })
     }
