@@ -132,6 +132,8 @@ def generate_listops(count: int, *, seed: int | None = None) -> list[Tree]:
     """Makes random ListOps expressions, such as `[MAX 2 [MIN 4 7 ] ]`, as left-branching binary trees.
 
     The node that closes a list is labelled with its value. By default, `seed` follows `dyngrad.seed`.
+
+    Only memory limits `count`. A tree takes about 8 KiB, and more than the system will grant raises `MemoryError`.
     """
     return [Tree(*fields) for fields in _readers.generate_listops(count, seed)]
 

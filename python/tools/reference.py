@@ -26,7 +26,7 @@ def signature(function: Any, *, is_method: bool = False) -> str:
     except ValueError:
         return ""
     plain = [each.replace(annotation=each.empty) for each in parameters]
-    return str(inspect.Signature(plain)).replace(", /", "")
+    return str(inspect.Signature(plain)).replace(", /", "").replace("=Ellipsis", "=...")
 
 
 def item(name: str, target: Any) -> str:

@@ -57,7 +57,7 @@ impl Table {
 
     /// A `float32` array: `[rows]` for one column's name, or `[rows, columns]` for a list of names.
     ///
-    /// Blank cells give `blank`. Any other cell that is no number raises `ValueError`, which names its line.
+    /// Blank cells give `blank`, by default NaN. Any other that is no number raises `ValueError`, which names its line.
     #[pyo3(
         signature = (columns, *, blank=f32::NAN),
         text_signature = "($self, columns, *, blank=...)"
