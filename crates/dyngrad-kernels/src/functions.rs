@@ -15,7 +15,7 @@ pub(crate) const TILE: usize = 384;
 pub(crate) struct Register(pub [f32; TILE]);
 
 /// A function of one float.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum Unary {
     /// The value itself, as a constant.
@@ -65,7 +65,7 @@ impl Unary {
 }
 
 /// A function of two floats, `a` and `b`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Binary {
     /// `a + b`
     Add,

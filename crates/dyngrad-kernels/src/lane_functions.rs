@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use crate::matrix::Matrix;
 
 /// What [`Cpu::lanes`](crate::Cpu::lanes) computes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LaneFunction {
     /// The indices of the largest elements, in order. NaN comes first, and ties go to the lower index.
     Largest,
@@ -43,7 +43,7 @@ pub enum LaneFunction {
 
 impl LaneFunction {
     /// How many lanes it reads.
-    pub(crate) fn arity(self) -> usize {
+    pub fn arity(self) -> usize {
         use LaneFunction::*;
         match self {
             Largest | Smallest | Peak | Cumsum | ReverseCumsum | SparsemaxSupport | Inverse

@@ -29,6 +29,11 @@ impl RandomKey {
         Self([low, high])
     }
 
+    /// The two words that [`bits`](Self::bits) mixes in, in order.
+    pub fn words(self) -> [u32; 2] {
+        self.0
+    }
+
     /// The sequence's 32 bits at `element`.
     #[inline(always)]
     pub fn bits(self, element: u32) -> u32 {

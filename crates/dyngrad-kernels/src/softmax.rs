@@ -11,7 +11,7 @@ use crate::rows::{Rows, RowsMut, Write, write_row};
 use crate::simd::{Vectors, prefetch, with_isa};
 
 /// A function of a row `x` that normalises by `Σ exp(x)`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Softmax {
     /// `exp(x) / Σ exp(x)`
     Probabilities,

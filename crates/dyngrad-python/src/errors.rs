@@ -10,7 +10,7 @@ pub(crate) fn exception(error: &Error) -> PyErr {
     let message = error.message().to_owned();
     match error.kind() {
         ErrorKind::Index => PyIndexError::new_err(message),
-        ErrorKind::Stale | ErrorKind::Ranks => PyRuntimeError::new_err(message),
+        ErrorKind::Stale | ErrorKind::Ranks | ErrorKind::Device => PyRuntimeError::new_err(message),
         ErrorKind::NotFinite => PyFloatingPointError::new_err(message),
         ErrorKind::File => match internal::io_kind(error) {
             // PyO3 picks the subclass, such as `FileNotFoundError`.

@@ -1,7 +1,8 @@
 //! The frozen graph.
 
+use std::any::Any;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crate::batch::Parts;
 use crate::error::Result;
@@ -28,6 +29,14 @@ struct Frozen {
     reverse_edges: OnceLock<Vec<u32>>,
     /// `None` if the edges are in that order already.
     by_target: OnceLock<Option<Topology>>,
+    attachments: Mutex<Attachments>,
+}
+
+type Attachments = Vec<Box<dyn Any + Send>>;
+
+/// What others have made from a graph, such as its copy on a device, and want dropped with it.
+pub fn attachments(topology: &Topology) -> MutexGuard<'_, Attachments> {
+    topology.0.attachments.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// One end of every edge.
@@ -111,6 +120,7 @@ impl Topology {
             parts,
             reverse_edges: OnceLock::new(),
             by_target: OnceLock::new(),
+            attachments: Mutex::default(),
         }))
     }
 

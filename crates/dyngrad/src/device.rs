@@ -3,10 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use dyngrad_gpu::{Gpu, Limits};
 use dyngrad_kernels::{Cpu, SimdLevel};
 use parking_lot::Mutex;
 
-use crate::error::{Result, fail};
+use crate::error::{Error, Result, fail};
 use crate::graph::Workspace;
 use crate::profile::Log;
 
@@ -14,14 +15,16 @@ const MAX_THREADS: usize = 1024;
 /// Workspaces kept for later graphs, beyond one for each thread.
 const EXTRA_SPARES: usize = 4;
 
-/// A processor and its threads. Clones are cheap and share them.
+/// The processor and its threads, or a GPU. Clones are cheap and share them.
 ///
-/// A device also keeps the memory of dropped graphs for the next ones, so make one and reuse it.
+/// A device also keeps the memory of dropped graphs for the next ones, so make one and reuse it. Any graph may use any
+/// parameter: weights and gradients move to the device that works on them, and stay there.
 #[derive(Clone)]
 pub struct Device(Arc<Shared>);
 
 struct Shared {
     cpu: Cpu,
+    gpu: Option<Gpu>,
     tuning: Tuning,
     spares: Mutex<Vec<Workspace>>,
     profiler: Mutex<Option<Arc<Log>>>,
@@ -42,6 +45,8 @@ pub struct Tuning {
     pub release_above: usize,
     /// The floats of gradients that may wait for a shared weight's one product.
     pub deferred_gradients: usize,
+    /// Tighter limits than a GPU's own.
+    pub gpu_limits: Option<Limits>,
 }
 
 impl Default for Tuning {
@@ -53,13 +58,28 @@ impl Default for Tuning {
             fuse_from: 2048,
             release_above: 4 << 20,
             deferred_gradients: 1 << 20,
+            gpu_limits: None,
         }
     }
 }
 
 impl Tuning {
-    /// A device with these switches.
+    /// A GPU has no cache for the waiting gradients to stay in, and each launch has a cost.
+    fn for_gpu() -> Self {
+        Self { release_above: 32 << 20, deferred_gradients: 32 << 20, ..Self::default() }
+    }
+
+    /// The CPU, with these switches.
     pub fn device(self, threads: usize) -> Result<Device> {
+        self.build(threads, None)
+    }
+
+    /// A GPU, with these switches.
+    pub fn gpu(self, number: usize) -> Result<Device> {
+        self.build(1, Some(Gpu::open(number, self.gpu_limits).map_err(Error::of_gpu)?))
+    }
+
+    fn build(self, threads: usize, gpu: Option<Gpu>) -> Result<Device> {
         if !(1..=MAX_THREADS).contains(&threads) {
             fail!(Usage, "the thread count must be from 1 to {MAX_THREADS}, not {threads}");
         }
@@ -69,6 +89,7 @@ impl Tuning {
         };
         Ok(Device(Arc::new(Shared {
             cpu,
+            gpu,
             tuning: self,
             spares: Mutex::default(),
             profiler: Mutex::default(),
@@ -95,6 +116,34 @@ fn simd_from_environment() -> Result<SimdLevel> {
     }
 }
 
+/// The number of the GPU with this name, or `None` for the CPU.
+pub fn gpu_number(name: &str) -> Result<Option<usize>> {
+    match &*name.trim().to_ascii_lowercase() {
+        "cpu" => Ok(None),
+        "gpu" => Ok(Some(0)),
+        other => match other.strip_prefix("gpu:").and_then(|number| number.parse().ok()) {
+            None => fail!(Usage, "there is no device {name:?}; expected \"cpu\", \"gpu\" or \"gpu:N\""),
+            number => Ok(number),
+        },
+    }
+}
+
+/// The name of the device that front ends use unless told otherwise.
+pub fn default_device_name() -> Result<String> {
+    let name = setting("DYNGRAD_DEVICE").unwrap_or_else(|| "cpu".into());
+    gpu_number(&name).map_err(|error| Error::new(error.kind(), format!("DYNGRAD_DEVICE: {error}")))?;
+    Ok(name)
+}
+
+/// A front end's device, from what its user has set. The `threads` are for the CPU.
+pub fn chosen_device(name: Option<&str>, threads: Option<usize>) -> Result<Device> {
+    let name = name.map_or_else(default_device_name, |name| Ok(name.into()))?;
+    match (gpu_number(&name)?, threads) {
+        (None, Some(threads)) => Device::cpu_with_threads(threads),
+        _ => Device::named(&name),
+    }
+}
+
 impl Device {
     /// The CPU, with as many threads as `DYNGRAD_THREADS` says, or else one for each usable core.
     ///
@@ -114,6 +163,29 @@ impl Device {
     /// The CPU, with 1 to 1,024 threads. Results are bit-identical for any number.
     pub fn cpu_with_threads(threads: usize) -> Result<Self> {
         Tuning::default().device(threads)
+    }
+
+    /// The first GPU: through CUDA if its toolkit is installed, and otherwise through Vulkan, Metal or DirectX.
+    ///
+    /// Fails if there is none, or the crate was built without its feature `gpu`. Results agree with the CPU's within
+    /// rounding, random draws included.
+    pub fn gpu() -> Result<Self> {
+        Tuning::for_gpu().gpu(0)
+    }
+
+    /// The device that a user names: `cpu`, `gpu`, or `gpu:1` for the second of several, in any letter case.
+    pub fn named(name: &str) -> Result<Self> {
+        gpu_number(name)?.map_or_else(Self::cpu, |number| Tuning::for_gpu().gpu(number))
+    }
+
+    /// Whether it is a GPU.
+    pub fn is_gpu(&self) -> bool {
+        self.0.gpu.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn accelerator(&self) -> Option<&Gpu> {
+        self.0.gpu.as_ref()
     }
 
     pub(crate) fn kernels(&self) -> &Cpu {
@@ -152,9 +224,12 @@ impl Device {
     }
 }
 
-/// For example, `cpu (avx2, 2 threads)`.
+/// For example, `cpu (avx2, 2 threads)` or `gpu (NVIDIA A10, CUDA)`.
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(gpu) = &self.0.gpu {
+            return write!(f, "gpu ({gpu})");
+        }
         let threads = self.0.cpu.threads();
         write!(
             f,

@@ -30,6 +30,8 @@ pub enum ErrorKind {
     Memory,
     /// Another of the [`Ranks`](crate::Ranks) has failed, or does not do the same as this one.
     Ranks,
+    /// There is no such GPU, the build has no GPU back end, or the GPU has failed.
+    Device,
 }
 
 /// A failure: the operation, the cause and, for a call on a graph, the caller's line.
@@ -87,6 +89,13 @@ impl Error {
     /// The call that failed, if it was a call on a graph.
     pub fn location(&self) -> Option<&'static Location<'static>> {
         self.0.location
+    }
+
+    pub(crate) fn of_gpu(error: dyngrad_gpu::Error) -> Self {
+        match error {
+            dyngrad_gpu::Error::Memory(cause) => Self::new(ErrorKind::Memory, cause),
+            dyngrad_gpu::Error::Device(cause) => Self::new(ErrorKind::Device, cause),
+        }
     }
 
     pub(crate) fn out_of_memory(refusal: OutOfMemory) -> Self {

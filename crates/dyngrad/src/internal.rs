@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+pub use dyngrad_gpu::{Limits, Traffic};
 use dyngrad_kernels::Cpu;
 pub use dyngrad_kernels::SimdLevel;
 pub use dyngrad_topology::internal::{built_adjacencies, derived_from_parts};
@@ -9,7 +10,7 @@ use smallvec::SmallVec;
 
 pub use crate::backend::edges;
 pub use crate::cell::{Body, Compiler};
-pub use crate::device::Tuning;
+pub use crate::device::{Tuning, chosen_device, default_device_name, gpu_number};
 pub use crate::fold::hosted::HostedFold;
 pub use crate::graph::hosted::{Handle, HostedGraph};
 pub use crate::io::{PARTIAL_PREFIX, dynet, for_each_line, unpacked, write_atomically};
@@ -43,6 +44,16 @@ pub fn leave(ranks: &Ranks, reason: &str) -> Result<()> {
 /// The kernels of a device, for a front end that records no graph.
 pub fn kernels(device: &Device) -> &Cpu {
     device.kernels()
+}
+
+/// What a GPU has been asked to do so far.
+pub fn traffic(device: &Device) -> Option<Traffic> {
+    device.accelerator().map(|gpu| gpu.traffic())
+}
+
+/// Waits for the work that a device has been given.
+pub fn finish(device: &Device) -> Result<()> {
+    device.accelerator().map_or(Ok(()), |gpu| gpu.finish().map_err(Error::of_gpu))
 }
 
 /// A profiler that asks `locate` for the caller's line.

@@ -71,6 +71,11 @@ impl<'a> Edges<'a> {
         Self { counts, order }
     }
 
+    /// The numbers of sources, targets and edges, and their order.
+    pub fn parts(&self) -> ([usize; 3], Order<'a>) {
+        (self.counts, self.order)
+    }
+
     /// What each group belongs to.
     #[inline(always)]
     pub(super) fn group(&self) -> Place {

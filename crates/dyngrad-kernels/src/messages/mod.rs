@@ -25,7 +25,7 @@ use crate::simd::{Vectors, with_isa};
 const WIDE: usize = 32;
 
 /// What becomes of the messages.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reducer {
     /// Each edge keeps its own.
     None,
@@ -70,6 +70,16 @@ impl Message {
         Self { operator, places, reducer, forward: Pairing::new(shapes), backward }
     }
 
+    /// What it was made from, but for the shapes.
+    pub fn parts(&self) -> (Operator, [Place; 2], Reducer) {
+        (self.operator, self.places, self.reducer)
+    }
+
+    /// Which elements meet in `pass`.
+    pub fn pairing(&self, pass: Pass) -> &Pairing {
+        if let Pass::Gradient(operand) = pass { &self.backward[operand] } else { &self.forward }
+    }
+
     /// The floats in a row of the result, and of each operand.
     pub fn widths(&self) -> [usize; 3] {
         self.forward.widths
@@ -107,7 +117,8 @@ impl Message {
         }
     }
 
-    fn output(&self, pass: Pass) -> Place {
+    /// What the output of `pass` has a row for.
+    pub fn output(&self, pass: Pass) -> Place {
         match (pass, self.reducer) {
             (Pass::Gradient(operand), _) => self.places[operand],
             (_, Reducer::None) => Place::Edge,
@@ -116,7 +127,7 @@ impl Message {
     }
 
     /// What an operand's gradient sums, of the message's gradient and the other operand.
-    fn gradient_operator(&self, operand: usize) -> Operator {
+    pub fn gradient_operator(&self, operand: usize) -> Operator {
         match (self.operator, operand) {
             (Operator::Div, 0) => Operator::ChainDiv,
             (Operator::Mul | Operator::Div, _) => Operator::ChainMul,

@@ -5,7 +5,7 @@ use rten_simd::ops::{BitOps, FloatOps, NumOps};
 use crate::simd::Vectors;
 
 /// A function of elements `a` and `b`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {
     /// `a`
     First,

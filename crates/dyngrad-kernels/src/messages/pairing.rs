@@ -49,6 +49,15 @@ impl Pairing {
         Self { widths, runs, len, advances }
     }
 
+    /// Each element of the result with a pair that it sums. All have equally many.
+    pub fn terms(&self) -> impl Iterator<Item = [usize; 3]> {
+        self.runs.iter().flat_map(move |run| {
+            (0..self.len).map(move |at| {
+                std::array::from_fn(|row| run.starts[row] + usize::from(self.advances[row]) * at)
+            })
+        })
+    }
+
     pub(super) fn cycles(&self) -> usize {
         self.runs.len() * (4 + self.len / 3)
     }

@@ -1,9 +1,12 @@
 //! A parameter's gradient. A table keeps only the entries that were looked up, until it is used whole.
 
+use dyngrad_gpu::{self as device, Array, Gpu, Squares};
 use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Rows};
 use rustc_hash::FxHashMap;
 
-use super::host_copy;
+use super::{gpu, host_copy};
+use crate::device::Device;
+use crate::error::{Error, Result};
 
 pub(crate) struct Gradient {
     is_table: bool,
@@ -15,6 +18,8 @@ pub(crate) struct Gradient {
     entries: Vec<u32>,
     positions: FxHashMap<u32, u32>,
     sparse: Vec<f32>,
+    /// The whole gradient, while it is on a GPU. `dense` is then all zeros, and `sparse` is empty.
+    away: Option<Array>,
 }
 
 /// The part of a gradient that an update has to read, and to leave zeroed.
@@ -27,7 +32,7 @@ impl Gradient {
     pub(super) fn new(len: usize, entry_len: usize, is_table: bool) -> Result<Self, OutOfMemory> {
         let (dense, entries, positions, sparse) =
             (Buffer::zeroed(len)?, Vec::new(), FxHashMap::default(), Vec::new());
-        Ok(Self { is_table, entry_len, dense, dense_in_use: false, entries, positions, sparse })
+        Ok(Self { is_table, entry_len, dense, dense_in_use: false, entries, positions, sparse, away: None })
     }
 
     fn is_sparse(&self) -> bool {
@@ -43,8 +48,58 @@ impl Gradient {
         }
     }
 
+    /// Moves the gradient to the host, which is where it must be to be lent or added to there.
+    pub(crate) fn bring_home(&mut self) -> Result<()> {
+        let Some(array) = &self.away else { return Ok(()) };
+        match self.dense_in_use {
+            true => array.gpu().read(array.whole(), &mut self.dense).map_err(Error::of_gpu)?,
+            false => self.sparse = self.with_rows(array, |rows| gpu::download(array.gpu(), rows))?,
+        }
+        self.away = None;
+        Ok(())
+    }
+
+    /// Moves the gradient to `gpu`, and returns all of it.
+    pub(super) fn on(&mut self, gpu: &Gpu) -> Result<Array> {
+        if let Some(array) = self.away.as_ref().filter(|array| array.gpu() == gpu) {
+            return Ok(array.clone());
+        }
+        self.bring_home()?;
+        let array = gpu.zeroed(self.dense.len()).map_err(Error::of_gpu)?;
+        let values: &[f32] = if self.dense_in_use { &self.dense } else { &self.sparse };
+        self.with_rows(&array, |rows| gpu.write(values, rows)).map_err(Error::of_gpu)?;
+        if self.dense_in_use {
+            self.dense.fill(0.0);
+        }
+        self.sparse.clear();
+        Ok(self.away.insert(array).clone())
+    }
+
+    /// The whole gradient on `gpu`, to add to.
+    pub(super) fn dense_on(&mut self, gpu: &Gpu) -> Result<Array> {
+        self.on(gpu).inspect(|_| self.make_dense())
+    }
+
+    /// Lends the rows of a whole gradient that are in use.
+    fn with_rows<T>(&self, whole: &Array, work: impl FnOnce(device::Rows<'_>) -> T) -> T {
+        match self.dense_in_use {
+            true => work(whole.whole()),
+            false => work(device::Rows::listed(
+                whole.start(),
+                &gpu::offsets(&self.entries, self.entry_len),
+                self.entry_len as u32,
+            )),
+        }
+    }
+
+    /// The entries that an update covers, unless that is all.
+    pub(super) fn sparse_entries(&self) -> Option<&[u32]> {
+        self.is_sparse().then_some(&self.entries)
+    }
+
     /// The whole gradient, to add to.
     pub(crate) fn dense_mut(&mut self) -> &mut [f32] {
+        debug_assert!(self.away.is_none());
         self.make_dense();
         &mut self.dense
     }
@@ -78,15 +133,16 @@ impl Gradient {
                 self.entries.len() as u32 - 1
             });
         }
-        self.sparse.resize(self.entries.len() * self.entry_len, 0.0);
+        if self.away.is_none() {
+            self.sparse.resize(self.entries.len() * self.entry_len, 0.0);
+        }
     }
 
-    pub(crate) fn sum_of_squares(&self, cpu: &Cpu) -> f64 {
-        cpu.sum_of_squares(if self.dense_in_use { &self.dense } else { &self.sparse })
-    }
-
-    pub(crate) fn to_vec(&self) -> Result<Vec<f32>, OutOfMemory> {
-        let mut whole = host_copy(&self.dense)?;
+    pub(crate) fn to_vec(&self) -> Result<Vec<f32>> {
+        if let Some(array) = &self.away {
+            return gpu::download(array.gpu(), array.whole());
+        }
+        let mut whole = host_copy(&self.dense).map_err(Error::out_of_memory)?;
         spread(&self.entries, &self.sparse, &mut whole);
         Ok(whole)
     }
@@ -98,19 +154,27 @@ impl Gradient {
 
     pub(crate) fn replace(&mut self, whole: Option<&[f32]>) {
         match whole {
-            Some(whole) => self.dense_mut().copy_from_slice(whole),
+            Some(whole) => {
+                self.away = None;
+                self.dense_mut().copy_from_slice(whole);
+            }
             None => self.clear(),
         }
     }
 
     pub(crate) fn scale(&mut self, factor: f32) {
+        if let Some(array) = &self.away {
+            return self.with_rows(array, |rows| array.gpu().scale(rows, factor, rows));
+        }
         let values: &mut [f32] = if self.dense_in_use { &mut self.dense } else { &mut self.sparse };
         values.iter_mut().for_each(|value| *value *= factor);
     }
 
     pub(crate) fn clear(&mut self) {
-        if self.dense_in_use {
-            self.dense.fill(0.0);
+        match &self.away {
+            Some(array) => self.with_rows(array, |rows| array.gpu().fill(rows, 0.0)),
+            None if self.dense_in_use => self.dense.fill(0.0),
+            None => {}
         }
         self.forget();
     }
@@ -129,6 +193,37 @@ impl Gradient {
         self.entries.clear();
         self.positions.clear();
         self.sparse.clear();
+    }
+}
+
+/// The sums of the squares of several gradients, for which the host waits once.
+pub(crate) struct SquareSums<'a> {
+    device: &'a Device,
+    known: Vec<f64>,
+    pending: Option<Squares>,
+}
+
+impl<'a> SquareSums<'a> {
+    pub(crate) fn new(device: &'a Device, count: usize) -> Result<Self> {
+        let pending =
+            device.accelerator().map(|gpu| gpu.squares(count)).transpose().map_err(Error::of_gpu)?;
+        Ok(Self { device, known: Vec::with_capacity(count), pending })
+    }
+
+    pub(crate) fn add(&mut self, gradient: &mut Gradient) -> Result<()> {
+        if let Some((gpu, pending)) = self.device.accelerator().zip(self.pending.as_mut()) {
+            let array = gradient.on(gpu)?;
+            gradient.with_rows(&array, |rows| pending.add(rows));
+        } else {
+            gradient.bring_home()?;
+            let values: &[f32] = if gradient.dense_in_use { &gradient.dense } else { &gradient.sparse };
+            self.known.push(self.device.kernels().sum_of_squares(values));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn finish(self) -> Result<Vec<f64>> {
+        self.pending.map_or(Ok(self.known), |pending| pending.read().map_err(Error::of_gpu))
     }
 }
 

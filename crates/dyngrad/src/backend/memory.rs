@@ -3,17 +3,18 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use dyngrad_kernels::{self as kernels, Cpu};
+use dyngrad_kernels as kernels;
 
 use super::buffers::Buffers;
-use super::host_vector;
 use super::packs::Packs;
 use super::run::Runner;
 use super::storage::Version;
+use super::{gpu, host_vector};
+use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::graph::NodeId;
 use crate::params::Parameter;
-use crate::plan::{Address, Buffer, Plan, Rows};
+use crate::plan::{Address, Buffer, Layout, Plan, Rows};
 
 #[derive(Default)]
 pub(crate) struct Memory {
@@ -21,7 +22,10 @@ pub(crate) struct Memory {
     bindings: Vec<Binding>,
     /// By parameter slot: its most recent binding, which may since have been dropped.
     latest: Vec<usize>,
+    /// The bindings whose values are known to be on the host.
+    fetched: usize,
     computed_weights: Packs,
+    on_gpu: gpu::Memory,
 }
 
 /// Keeps a version alive, so that gradients and recomputed values use the weights of the first pass.
@@ -49,18 +53,36 @@ impl Memory {
     pub(crate) fn forget_from(&mut self, node: NodeId) {
         self.computed_weights.expire();
         self.bindings.truncate(self.bindings.partition_point(|binding| binding.first_node < node));
+        self.fetched = self.fetched.min(self.bindings.len());
+        self.on_gpu.keep_weights(self.bindings.len());
+    }
+
+    /// The address of the data of an input node that is about to be computed.
+    #[inline]
+    pub(crate) fn place_input(&mut self, offset: u32) -> Address {
+        self.on_gpu.expire_inputs(offset as usize);
+        Address { buffer: Buffer::Inputs, offset }
     }
 
     /// Runs a plan that needs an arena of these `chunks`.
     pub(crate) fn run(
         &mut self,
-        cpu: &Cpu,
+        device: &Device,
         plan: &Plan,
         chunks: &[usize],
         inputs: &[f32],
         parameters: &[Parameter],
         times: Option<&mut Vec<Instant>>,
     ) -> Result<()> {
+        let cpu = device.kernels();
+        if let Some(gpu) = device.accelerator() {
+            self.on_gpu.prepare(gpu, chunks, inputs, &self.bindings)?;
+            return gpu::Runner { gpu, cpu, plan, memory: &self.on_gpu, parameters }.run(times);
+        }
+        self.bindings[self.fetched..]
+            .iter()
+            .try_for_each(|binding| binding.version.values.host().map(drop))?;
+        self.fetched = self.bindings.len();
         self.arena.resize_with(chunks.len(), Default::default);
         for (chunk, &len) in self.arena.iter_mut().zip(chunks).filter(|(chunk, len)| chunk.len() != **len) {
             // Freed first, so that the old and the new never add up.
@@ -75,7 +97,11 @@ impl Memory {
     }
 
     /// Copies strided rows out to the caller.
-    pub(crate) fn read(&mut self, rows: Rows, inputs: &[f32]) -> Result<Vec<f32>> {
+    pub(crate) fn read(&mut self, device: &Device, rows: Rows, inputs: &[f32]) -> Result<Vec<f32>> {
+        let is_input = matches!(rows.layout, Layout::Strided { first, .. } if first.buffer == Buffer::Inputs);
+        if let Some(gpu) = device.accelerator().filter(|_| !is_input) {
+            return gpu::download(gpu, self.on_gpu.resolve(rows, &[]));
+        }
         copy_out(Buffers::new(inputs, &mut self.arena, &self.bindings, &[]).read(rows))
     }
 }

@@ -1,17 +1,19 @@
-//! The CPU back end: the only code that touches tensor memory.
+//! The back ends: the only code that touches tensor memory. `run.rs` runs a plan on the CPU, and `gpu/` on a GPU.
 
 mod buffers;
 mod custom;
 mod edges;
+mod gpu;
 mod gradient;
 mod memory;
+mod mirrored;
 mod packs;
 mod run;
 mod storage;
 
 use dyngrad_kernels::OutOfMemory;
 pub use edges::edges;
-pub(crate) use gradient::Gradient;
+pub(crate) use gradient::{Gradient, SquareSums};
 pub(crate) use memory::Memory;
 pub(crate) use storage::{Moments, Reserved, Storage};
 

@@ -60,7 +60,7 @@ impl Runner<'_> {
                 match to {
                     WeightTarget::Rows(to) => cpu.add_outer_products(left, right, buffers.write(to)),
                     WeightTarget::Parameter { parameter, offset, stride } => {
-                        let mut gradient = self.storage(parameter).gradient();
+                        let mut gradient = self.storage(parameter).host_gradient()?;
                         let data = &mut gradient.dense_mut()[offset as usize..];
                         let to =
                             kernels::RowsMut::strided(data, stride as usize, left.width(), right.width());
@@ -138,20 +138,28 @@ impl Runner<'_> {
                 }
             }
             Step::Track { from, parameter, share } => {
-                self.storage(parameter).track(buffers.read(from), share).map_err(Error::out_of_memory)?;
+                self.storage(parameter).track(buffers.read(from), share)?;
             }
             Step::Custom { ref calls, inputs, outputs } => {
                 custom::run(cpu, calls, &self.inputs(inputs), self.outputs(outputs))?;
             }
             Step::Draw { draws, to } => cpu.draw(&plan.draws[draws.range()], buffers.write(to)),
             Step::Lookup { parameter, entries, to } => {
-                self.storage(parameter).gather(cpu, indices(entries), buffers.write(to));
+                self.storage(parameter).gather(cpu, indices(entries), buffers.write(to))?;
             }
             Step::AddToEntries { from, parameter, entries } => {
-                self.storage(parameter).gradient().add_to_entries(cpu, indices(entries), buffers.read(from));
+                self.storage(parameter).host_gradient()?.add_to_entries(
+                    cpu,
+                    indices(entries),
+                    buffers.read(from),
+                );
             }
             Step::AddToParameter { from, parameter } => {
-                cpu.scatter_add(buffers.read(from), &[0], self.storage(parameter).gradient().dense_mut());
+                cpu.scatter_add(
+                    buffers.read(from),
+                    &[0],
+                    self.storage(parameter).host_gradient()?.dense_mut(),
+                );
             }
         }
         Ok(())

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use dyngrad_gpu::Array;
 use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Packed, Rows, RowsMut, Update};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use super::gradient::{Gradient, Pending};
+use super::mirrored::Mirrored;
 use super::packs::Packs;
-use super::{host_copy, host_vector};
+use super::{gpu, host_copy, host_vector};
+use crate::device::Device;
+use crate::error::{Error, Result};
 use crate::plan::Weights;
 
 /// A scale below this is multiplied into the values, long before they could overflow.
@@ -15,34 +19,35 @@ const SMALLEST_SCALE: f32 = 1.0 / 1024.0;
 
 pub(crate) struct Storage {
     entries: usize,
-    entry_len: usize,
-    versions: RwLock<Versions>,
+    pub(super) entry_len: usize,
+    pub(super) versions: RwLock<Versions>,
     gradient: Mutex<Gradient>,
 }
 
-struct Versions {
-    current: Arc<Version>,
+pub(super) struct Versions {
+    pub current: Arc<Version>,
     /// The weights are this times the current values, so that a table decays without a pass over it.
     /// It is 1 whenever a graph holds them.
-    scale: f32,
+    pub scale: f32,
     /// The version before, whose memory the next update writes if no graph holds it by then.
-    previous: Option<Arc<Version>>,
+    pub previous: Option<Arc<Version>>,
 }
 
 pub(super) struct Version {
-    values: Buffer,
+    pub values: Mirrored,
     packs: Packs,
 }
 
 impl AsRef<[f32]> for Version {
     fn as_ref(&self) -> &[f32] {
-        &self.values
+        self.values()
     }
 }
 
 impl Version {
+    #[inline]
     pub(super) fn values(&self) -> &[f32] {
-        &self.values
+        self.values.at_host().expect("a version is fetched before it is lent")
     }
 
     pub(super) fn packed(
@@ -58,22 +63,28 @@ impl Version {
 
 /// An optimiser's running values for one parameter: an array for each, or nothing before its first step.
 #[derive(Default)]
-pub(crate) struct Moments(Buffer);
+pub(crate) struct Moments(pub(super) Mirrored);
 
 impl Moments {
     pub(crate) fn new(len: usize, fill: impl FnOnce(&mut [f32])) -> Result<Self, OutOfMemory> {
         let mut values = Buffer::zeroed(len)?;
         fill(&mut values);
-        Ok(Self(values))
+        Ok(Self(values.into()))
     }
 
-    pub(crate) fn to_vec(&self) -> Result<Vec<f32>, OutOfMemory> {
-        host_copy(&self.0)
+    pub(crate) fn to_vec(&self) -> Result<Vec<f32>> {
+        host_copy(self.0.host()?).map_err(Error::out_of_memory)
     }
 }
 
 /// The memory for a parameter's next version. Reserving it first lets a change to many parameters fail whole.
 pub(crate) struct Reserved(Buffer);
+
+/// The same, where a trainer's step will run.
+pub(crate) enum Spare {
+    Host(Reserved),
+    Gpu(Array),
+}
 
 impl Storage {
     pub(crate) fn new(
@@ -86,7 +97,7 @@ impl Storage {
         let mut values = Buffer::zeroed(entries * entry_len)?;
         fill(&mut values)?;
         let gradient = Mutex::new(Gradient::new(values.len(), entry_len, is_table)?);
-        let current = Arc::new(Version { values, packs: Packs::default() });
+        let current = Arc::new(Version { values: values.into(), packs: Packs::default() });
         Ok(Self {
             entries,
             entry_len,
@@ -95,7 +106,7 @@ impl Storage {
         })
     }
 
-    fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.entries * self.entry_len
     }
 
@@ -114,8 +125,13 @@ impl Storage {
         self.gradient.lock()
     }
 
+    pub(super) fn host_gradient(&self) -> Result<MutexGuard<'_, Gradient>> {
+        let mut gradient = self.gradient();
+        gradient.bring_home().map(|()| gradient)
+    }
+
     // Reading leaves the scale alone: applying it would change how later steps round.
-    pub(crate) fn to_vec(&self) -> Result<Vec<f32>, OutOfMemory> {
+    pub(crate) fn to_vec(&self) -> Result<Vec<f32>> {
         let (mut values, scale) = self.to_unscaled()?;
         multiply(&mut values, scale);
         Ok(values)
@@ -124,43 +140,57 @@ impl Storage {
     /// The current values without a copy, unless a decay is pending. No update changes them.
     pub(crate) fn shared(&self) -> Option<Arc<dyn AsRef<[f32]> + Send + Sync>> {
         let versions = self.versions.read();
-        (versions.scale == 1.0).then(|| Arc::clone(&versions.current) as _)
+        (versions.scale == 1.0 && versions.current.values.host().is_ok())
+            .then(|| Arc::clone(&versions.current) as _)
     }
 
-    pub(crate) fn read(&self, to: &mut [f32]) {
+    pub(crate) fn read(&self, Reserved(to): &mut Reserved) -> Result<()> {
         let versions = self.versions.read();
-        to.copy_from_slice(&versions.current.values);
+        to.copy_from_slice(versions.current.values.host()?);
         multiply(to, versions.scale);
+        Ok(())
     }
 
-    pub(crate) fn entries(&self, entries: &[usize]) -> Result<Vec<f32>, OutOfMemory> {
+    pub(crate) fn entries(&self, entries: &[usize]) -> Result<Vec<f32>> {
         let (versions, len) = (self.versions.read(), self.entry_len);
-        let mut values = host_vector(entries.len().saturating_mul(len))?;
-        entries
-            .iter()
-            .for_each(|entry| values.extend_from_slice(&versions.current.values[entry * len..][..len]));
+        let (stored, total) = (&versions.current.values, entries.len().saturating_mul(len));
+        let mut values;
+        if let Some(table) = stored.only_away().filter(|_| total < stored.len()) {
+            let offsets: Vec<_> = entries.iter().map(|entry| (entry * len) as u32).collect();
+            table.gpu().check_lists(offsets.len()).map_err(Error::of_gpu)?;
+            values =
+                gpu::download(table.gpu(), dyngrad_gpu::Rows::listed(table.start(), &offsets, len as u32))?;
+        } else {
+            let table = stored.host()?;
+            values = host_vector(total).map_err(Error::out_of_memory)?;
+            entries.iter().for_each(|entry| values.extend_from_slice(&table[entry * len..][..len]));
+        }
         multiply(&mut values, versions.scale);
         Ok(values)
     }
 
     /// The values as stored, and the scale that makes weights of them.
-    pub(crate) fn to_unscaled(&self) -> Result<(Vec<f32>, f32), OutOfMemory> {
+    pub(crate) fn to_unscaled(&self) -> Result<(Vec<f32>, f32)> {
         let versions = self.versions.read();
-        Ok((host_copy(&versions.current.values)?, versions.scale))
+        Ok((host_copy(versions.current.values.host()?).map_err(Error::out_of_memory)?, versions.scale))
     }
 
-    pub(super) fn gather(&self, cpu: &Cpu, entries: &[u32], to: RowsMut<'_>) {
+    pub(super) fn gather(&self, cpu: &Cpu, entries: &[u32], to: RowsMut<'_>) -> Result<()> {
         let versions = self.versions.read();
-        let table = Rows::new(&versions.current.values, self.entries, self.entry_len);
+        let table = Rows::new(versions.current.values.host()?, self.entries, self.entry_len);
         match versions.scale {
             1.0 => cpu.gather(table, entries, to),
             scale => cpu.gather_scaled(table, scale, entries, to),
         }
+        Ok(())
     }
 
     pub(crate) fn reserve(&self) -> Result<Reserved, OutOfMemory> {
         let previous = self.versions.write().previous.take().and_then(Arc::into_inner);
-        previous.map_or_else(|| Buffer::zeroed(self.len()), |version| Ok(version.values)).map(Reserved)
+        previous
+            .and_then(|version| version.values.into_host())
+            .map_or_else(|| Buffer::zeroed(self.len()), Ok)
+            .map(Reserved)
     }
 
     /// Replaces every value with what `fill` writes.
@@ -177,13 +207,13 @@ impl Storage {
     ) {
         fill(&mut values);
         let mut versions = self.versions.write();
-        versions.advance(values);
+        versions.advance(values.into());
         versions.scale = scale;
         // Loading a model should not double its memory.
         versions.previous = None;
     }
 
-    pub(crate) fn set_entries(&self, entries: &[usize], values: &[f32]) -> Result<(), OutOfMemory> {
+    pub(crate) fn set_entries(&self, entries: &[usize], values: &[f32]) -> Result<()> {
         let versions = &mut *self.versions.write();
         let (stored, len) = (versions.editable()?, self.entry_len);
         for (position, entry) in entries.iter().enumerate() {
@@ -193,7 +223,7 @@ impl Storage {
     }
 
     /// Moves the values a `share` of the way to each row in turn.
-    pub(super) fn track(&self, rows: Rows<'_>, share: f32) -> Result<(), OutOfMemory> {
+    pub(super) fn track(&self, rows: Rows<'_>, share: f32) -> Result<()> {
         let versions = &mut *self.versions.write();
         let stored = versions.editable()?;
         // One bad batch would otherwise spoil the average for good.
@@ -205,83 +235,124 @@ impl Storage {
         Ok(())
     }
 
-    pub(crate) fn prepare_moments(&self, moments: &mut Moments, count: usize) -> Result<(), OutOfMemory> {
-        if moments.0.len() != count * self.len() {
-            moments.0 = Buffer::zeroed(count * self.len())?;
+    /// Does all that could fail before a step on `device`, whose rule keeps `count` running values.
+    pub(crate) fn prepare(
+        &self,
+        device: &Device,
+        gradient: &mut Gradient,
+        moments: &mut Moments,
+        count: usize,
+    ) -> Result<Spare> {
+        if let Some(gpu) = device.accelerator() {
+            return self.prepare_on(gpu, gradient, moments, count).map(Spare::Gpu);
         }
-        Ok(())
+        if moments.0.len() != count * self.len() {
+            moments.0 = Buffer::zeroed(count * self.len()).map_err(Error::out_of_memory)?.into();
+        }
+        moments.0.host()?;
+        gradient.bring_home()?;
+        self.versions.read().current.values.host()?;
+        self.reserve().map(Spare::Host).map_err(Error::out_of_memory)
     }
 
-    /// Takes one optimiser step, and clears the gradient.
+    /// Takes one optimiser step, and clears the gradient. It fails only if another thread has moved the weights since
+    /// they were prepared, and they cannot be moved back.
     pub(crate) fn update(
         &self,
         cpu: &Cpu,
         update: Update,
         gradient: &mut Gradient,
         moments: &mut Moments,
-        reserved: Reserved,
-    ) {
-        let Reserved(mut spare) = reserved;
-        let versions = &mut *self.versions.write();
-        // The scale that would make the stored values the decayed weights.
-        let (l2, scale) = (update.l2 * versions.scale, update.weight_scale * versions.scale);
+        spare: Spare,
+    ) -> Result<()> {
+        let mut spare = match spare {
+            Spare::Host(Reserved(spare)) => spare,
+            Spare::Gpu(spare) => return self.update_on(update, gradient, moments, spare),
+        };
+        let (versions, moments) = (&mut *self.versions.write(), moments.0.host_mut()?);
         match gradient.pending() {
             Pending::All(gradient) => {
-                let update = Update { l2, weight_scale: scale, ..update };
-                cpu.update(update, &versions.current.values, &mut spare, gradient, &mut moments.0);
-                versions.advance(spare);
+                cpu.update(
+                    versions.for_all(update),
+                    versions.current.values.host()?,
+                    &mut spare,
+                    gradient,
+                    moments,
+                );
+                versions.advance(spare.into());
             }
             Pending::Entries(entries, gradient) => {
                 if versions.is_held() {
-                    spare.copy_from_slice(&versions.current.values);
-                    versions.advance(spare);
+                    spare.copy_from_slice(versions.current.values.host()?);
+                    versions.advance(spare.into());
                 } else {
-                    versions.previous = Some(Arc::new(Version { values: spare, packs: Packs::default() }));
+                    versions.previous =
+                        Some(Arc::new(Version { values: spare.into(), packs: Packs::default() }));
                 }
-                let update =
-                    Update { l2, weight_scale: 1.0, step_scale: update.step_scale / scale, ..update };
-                cpu.update_rows(update, entries, versions.in_place(), gradient, &mut moments.0);
-                versions.scale = scale;
-                if scale < SMALLEST_SCALE {
-                    versions.apply_scale();
-                }
+                cpu.update_rows(
+                    versions.for_entries(update),
+                    entries,
+                    versions.in_place().host_mut()?,
+                    gradient,
+                    moments,
+                );
+                versions.decay(update.weight_scale);
             }
         }
         gradient.forget();
+        Ok(())
     }
 }
 
 impl Versions {
-    fn is_held(&mut self) -> bool {
+    pub(super) fn is_held(&mut self) -> bool {
         Arc::get_mut(&mut self.current).is_none()
     }
 
-    fn apply_scale(&mut self) {
+    /// The update that makes the next weights from all the stored values.
+    pub(super) fn for_all(&self, update: Update) -> Update {
+        Update { l2: update.l2 * self.scale, weight_scale: update.weight_scale * self.scale, ..update }
+    }
+
+    /// The update for some stored entries, which leaves the weight decay to [`decay`](Self::decay).
+    pub(super) fn for_entries(&self, update: Update) -> Update {
+        let whole = self.for_all(update);
+        Update { weight_scale: 1.0, step_scale: update.step_scale / whole.weight_scale, ..whole }
+    }
+
+    pub(super) fn decay(&mut self, kept: f32) {
+        self.scale *= kept;
+        if self.scale < SMALLEST_SCALE {
+            self.apply_scale();
+        }
+    }
+
+    pub(super) fn apply_scale(&mut self) {
         let scale = std::mem::replace(&mut self.scale, 1.0);
         if scale != 1.0 {
-            multiply(self.in_place(), scale);
+            self.in_place().scale(scale);
         }
     }
 
     /// The weights, to change. A graph that holds them keeps the old ones.
-    fn editable(&mut self) -> Result<&mut [f32], OutOfMemory> {
+    fn editable(&mut self) -> Result<&mut [f32]> {
         if self.is_held() {
-            let mut copy = Buffer::zeroed(self.current.values.len())?;
-            copy.copy_from_slice(&self.current.values);
-            self.advance(copy);
+            let mut copy = Buffer::zeroed(self.current.values.len()).map_err(Error::out_of_memory)?;
+            copy.copy_from_slice(self.current.values.host()?);
+            self.advance(copy.into());
         }
         self.apply_scale();
-        Ok(self.in_place())
+        self.in_place().host_mut()
     }
 
     /// The current values, which no graph may hold, to change.
-    fn in_place(&mut self) -> &mut [f32] {
+    pub(super) fn in_place(&mut self) -> &mut Mirrored {
         let current = Arc::get_mut(&mut self.current).expect("no graph holds the version");
         current.packs.expire();
         &mut current.values
     }
 
-    fn advance(&mut self, values: Buffer) {
+    pub(super) fn advance(&mut self, values: Mirrored) {
         let next = Arc::new(Version { values, packs: self.current.packs.pass_on() });
         let previous = std::mem::replace(&mut self.current, next);
         (self.previous, self.scale) = (Some(previous), 1.0);

@@ -5,7 +5,7 @@ use super::{Kind, NodeId, Tape};
 use crate::backend::Memory;
 use crate::device::Device;
 use crate::error::{Result, fail};
-use crate::plan::{Address, Buffer, Gradients, Plan, Planner, Purpose, Scheduler, Values};
+use crate::plan::{Address, Gradients, Plan, Planner, Purpose, Scheduler, Values};
 use crate::profile::{Direction, Probe};
 
 #[derive(Default)]
@@ -56,7 +56,7 @@ impl Evaluation {
         for stop in stops.chain([end]) {
             let nodes = self.evaluated()..stop;
             self.values.place(nodes.clone().map(|node| match tape[node].kind {
-                Kind::Input(offset) => Address { buffer: Buffer::Inputs, offset },
+                Kind::Input(offset) => self.memory.place_input(offset),
                 Kind::Parameter(slot) => self.memory.bind(slot, &tape.parameters[slot as usize], node),
                 _ => Address::NOWHERE,
             }));
@@ -102,7 +102,7 @@ impl Evaluation {
 
     fn run(&mut self, device: &Device, tape: &Tape, direction: Direction, node_count: NodeId) -> Result<()> {
         let outcome = self.memory.run(
-            device.kernels(),
+            device,
             &self.plan,
             self.values.arena.chunks(),
             &tape.inputs,
@@ -120,8 +120,8 @@ impl Evaluation {
     }
 
     /// The value of a node that has been computed and not released.
-    pub(super) fn value(&mut self, tape: &Tape, node: NodeId) -> Result<Vec<f32>> {
-        self.memory.read(self.values.rows_of(tape, node), &tape.inputs)
+    pub(super) fn value(&mut self, device: &Device, tape: &Tape, node: NodeId) -> Result<Vec<f32>> {
+        self.memory.read(device, self.values.rows_of(tape, node), &tape.inputs)
     }
 
     pub(super) fn has_gradient(&self, node: NodeId) -> bool {
@@ -139,7 +139,7 @@ impl Evaluation {
             self.differentiate(device, tape, loss, Purpose::Inspect)?;
         }
         match self.gradients.rows_of(tape, node) {
-            Some(rows) => self.memory.read(rows, &tape.inputs),
+            Some(rows) => self.memory.read(device, rows, &tape.inputs),
             None => Ok(vec![0.0; tape[node].len() as usize]),
         }
     }

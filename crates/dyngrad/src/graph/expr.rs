@@ -133,7 +133,7 @@ impl<'g> Expr<'g> {
 
     fn read(self, workspace: &mut Workspace, node: NodeId) -> Result<Vec<f32>> {
         workspace.evaluate(self.graph.device(), Some(node))?;
-        workspace.evaluation.value(&workspace.tape, node)
+        workspace.evaluation.value(self.graph().device(), &workspace.tape, node)
     }
 
     fn single_element(self, workspace: &Workspace) -> Result<NodeId> {

@@ -48,7 +48,7 @@ impl Graph {
                 _ = writeln!(
                     text,
                     "  Value: {}",
-                    summary(&workspace.evaluation.value(&workspace.tape, node)?)
+                    summary(&workspace.evaluation.value(self.device(), &workspace.tape, node)?)
                 );
                 let gradient = match workspace.evaluation.has_gradient(node) {
                     true => summary(&workspace.gradient(self.device(), node)?),

@@ -8,7 +8,7 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
 use super::{Init, Parameter, ParameterKind, Shared};
-use crate::backend::Storage;
+use crate::backend::{SquareSums, Storage};
 use crate::device::Device;
 use crate::error::{Error, Result, fail};
 use crate::shape::checked_len;
@@ -247,16 +247,16 @@ impl Parameters {
                     original.shape()
                 );
             }
-            staged.push((member.storage().reserve().map_err(Error::out_of_memory)?, member, original));
+            let mut memory = member.storage().reserve().map_err(Error::out_of_memory)?;
+            original.storage().read(&mut memory)?;
+            staged.push((memory, member));
         }
-        for (memory, member, original) in staged {
-            member.storage().replace(memory, |values| original.storage().read(values));
-        }
+        staged.into_iter().for_each(|(memory, member)| member.storage().replace(memory, |_| ()));
         Ok(())
     }
 
     /// The joint L2 norm of the gradients since the last step, without frozen parameters: what
-    /// [clipping](crate::Trainer::with_clipping) measures.
+    /// [clipping](crate::Trainer::with_clipping) measures. It is NaN if a GPU fails.
     pub fn gradient_norm(&self) -> f32 {
         gradient_norm(self.device(), &self.iter().filter(|member| !member.is_frozen()).collect::<Vec<_>>())
     }
@@ -269,8 +269,12 @@ impl Parameters {
 
 /// The joint L2 norm of some parameters' gradients.
 pub fn gradient_norm<'p>(device: &Device, parameters: impl IntoIterator<Item = &'p Parameter>) -> f32 {
-    let squares = |parameter: &Parameter| parameter.storage().gradient().sum_of_squares(device.kernels());
-    parameters.into_iter().fold(0.0, |sum, parameter| sum + squares(parameter)).sqrt() as f32
+    let parameters: Vec<_> = parameters.into_iter().collect();
+    let squares = SquareSums::new(device, parameters.len()).and_then(|mut sums| {
+        parameters.iter().try_for_each(|parameter| sums.add(&mut parameter.storage().gradient()))?;
+        sums.finish()
+    });
+    squares.map_or(f32::NAN, |squares| squares.iter().fold(0.0, |sum, square| sum + square).sqrt() as f32)
 }
 
 impl fmt::Debug for Parameters {

@@ -51,13 +51,13 @@ impl Parameter {
 
     /// The current values, in row-major order.
     pub fn to_vec(&self) -> Result<Vec<f32>> {
-        self.storage().to_vec().map_err(Error::out_of_memory)
+        self.storage().to_vec()
     }
 
     /// Some entries, which lie along the first axis: NumPy's `table[entries]`. The cost follows their number.
     pub fn entries(&self, entries: &[usize]) -> Result<Vec<f32>> {
         self.entries_len("entries", entries)?;
-        self.storage().entries(entries).map_err(Error::out_of_memory)
+        self.storage().entries(entries)
     }
 
     /// Replaces the values. What a graph has already computed from the old ones stays as it is.
@@ -81,12 +81,12 @@ impl Parameter {
                 values.len()
             );
         }
-        self.storage().set_entries(entries, values).map_err(Error::out_of_memory)
+        self.storage().set_entries(entries, values)
     }
 
     /// The sum of the gradients since the last step, in row-major order.
     pub fn gradient(&self) -> Result<Vec<f32>> {
-        self.storage().gradient().to_vec().map_err(Error::out_of_memory)
+        self.storage().gradient().to_vec()
     }
 
     /// Replaces the gradient. The next step then covers every entry of a table.

@@ -98,13 +98,13 @@ impl Trainer {
             return Err(format!("parameter {name:?}: a checkpoint keeps such names for itself").into());
         }
         let moments = self.progress.moments.get(&parameter.id()).map(Moments::to_vec);
-        let moments = moments.transpose().map_err(Error::out_of_memory)?.unwrap_or_default();
+        let moments = moments.transpose()?.unwrap_or_default();
         let optimizer = self.optimizer_for(parameter);
         let count = if moments.is_empty() { 0 } else { optimizer.rule.moments() };
         file.add_floats(&self.key_for(optimizer.name(), parameter), &[&[count], shape].concat(), &moments)?;
 
         // The weights alone would round differently from here on.
-        let (unscaled, scale) = parameter.storage().to_unscaled().map_err(Error::out_of_memory)?;
+        let (unscaled, scale) = parameter.storage().to_unscaled()?;
         if scale != 1.0 {
             file.add_floats(&self.key_for("unscaled", parameter), shape, &unscaled)?;
             file.add_floats(&self.key_for("scale", parameter), &[], &[scale])?;

@@ -64,7 +64,8 @@ impl Trainer {
         gradients: &mut [MutexGuard<'_, Gradient>],
     ) -> Result<()> {
         let mut message = [self.steps(), layout(trained)].map(u64::to_le_bytes).concat();
-        for gradient in gradients.iter() {
+        for gradient in gradients.iter_mut() {
+            gradient.bring_home()?;
             let (entries, rows) = gradient.entries().unzip();
             message.extend(entries.map_or(DENSE, |entries| entries.len() as u32).to_le_bytes());
             append(&mut message, entries.unwrap_or_default(), u32::to_le_bytes);

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::optimizer::check_fraction;
 use super::{Optimizer, Schedule};
-use crate::backend::Moments;
+use crate::backend::{Moments, SquareSums};
 use crate::error::{Error, Result, fail};
 use crate::graph::Graph;
 use crate::params::{Parameter, Parameters};
@@ -225,8 +225,8 @@ impl Trainer {
         max_norm: Option<f32>,
         decay: f32,
     ) -> Result<()> {
-        let cpu = self.parameters.device().kernels();
-        let profiled = self.parameters.device().profiler().map(|log| (log, Instant::now()));
+        let device = self.parameters.device();
+        let profiled = device.profiler().map(|log| (log, Instant::now()));
         let updates = self.updates(trained, max_norm, decay)?;
 
         // Held to the end, so that backward passes on other threads cannot add to a gradient once it is measured.
@@ -234,8 +234,9 @@ impl Trainer {
         if self.ranks.count() > 1 {
             self.exchange(trained, &mut gradients)?;
         }
-        let measured = gradients.iter().filter(|_| max_norm.is_some());
-        let squares: Vec<f64> = measured.map(|gradient| gradient.sum_of_squares(cpu)).collect();
+        let mut sums = SquareSums::new(device, gradients.len())?;
+        gradients.iter_mut().filter(|_| max_norm.is_some()).try_for_each(|gradient| sums.add(gradient))?;
+        let squares = sums.finish()?;
         if let Some(bad) = squares.iter().position(|sum| !sum.is_finite()) {
             gradients.iter_mut().for_each(|gradient| gradient.clear());
             let fault = if squares[bad].is_nan() { "NaN" } else { "infinite" };
@@ -245,12 +246,9 @@ impl Trainer {
         let gradient_scale = max_norm.map_or(1.0, |max_norm| (f64::from(max_norm) / norm).min(1.0) as f32);
 
         let mut reserved = Vec::with_capacity(trained.len());
-        for (parameter, update) in trained.iter().zip(&updates) {
-            let (storage, moments) =
-                (parameter.storage(), self.progress.moments.entry(parameter.id()).or_default());
-            let memory =
-                storage.prepare_moments(moments, update.rule.moments()).and_then(|()| storage.reserve());
-            reserved.push(memory.map_err(Error::out_of_memory)?);
+        for ((parameter, update), gradient) in trained.iter().zip(&updates).zip(&mut gradients) {
+            let moments = self.progress.moments.entry(parameter.id()).or_default();
+            reserved.push(parameter.storage().prepare(device, gradient, moments, update.rule.moments())?);
         }
         for (((parameter, mut update), gradient), memory) in
             trained.iter().zip(updates).zip(&mut gradients).zip(reserved)
@@ -260,12 +258,15 @@ impl Trainer {
                 gradient.make_dense();
             }
             parameter.storage().update(
-                cpu,
+                device.kernels(),
                 update,
                 gradient,
                 self.progress.moments.entry(parameter.id()).or_default(),
                 memory,
-            );
+            )?;
+        }
+        if let Some(gpu) = device.accelerator() {
+            if profiled.is_some() { gpu.finish() } else { gpu.flush() }.map_err(Error::of_gpu)?;
         }
         self.progress.steps = self.progress.steps.saturating_add(1);
         self.progress.clipped_steps =

@@ -1,4 +1,4 @@
-//! The library through its public interface.
+//! The library through its public interface. `DYNGRAD_DEVICE=gpu` runs the same tests on a GPU.
 
 mod arrays;
 mod batching;
@@ -20,19 +20,33 @@ mod ranks;
 mod reference;
 mod training;
 
-use dyngrad::internal::Tuning;
+use dyngrad::internal::{self, SimdLevel, Tuning};
 use dyngrad::{Device, Expr, Parameters, Topology};
 use rand::rngs::Xoshiro256PlusPlus as Rng;
 use rand::{RngExt, SeedableRng};
 
 fn device() -> Device {
-    Device::cpu_with_threads(1).unwrap()
+    internal::chosen_device(None, Some(1)).unwrap()
+}
+
+fn gpu_number() -> Option<usize> {
+    internal::gpu_number(&internal::default_device_name().unwrap()).unwrap()
+}
+
+fn device_with(tuning: Tuning, threads: usize) -> Device {
+    gpu_number().map_or_else(|| tuning.device(threads), |number| tuning.gpu(number)).unwrap()
+}
+
+/// A tuning for each form of the device's kernels.
+fn kernel_variants() -> Vec<Tuning> {
+    let levels = SimdLevel::available().take(gpu_number().map_or(usize::MAX, |_| 1));
+    levels.map(|level| Tuning { simd: Some(level), ..Tuning::default() }).collect()
 }
 
 fn tuned(change: impl FnOnce(&mut Tuning)) -> Device {
     let mut tuning = Tuning::default();
     change(&mut tuning);
-    tuning.device(1).unwrap()
+    device_with(tuning, 1)
 }
 
 fn parameters() -> Parameters {

@@ -1,10 +1,12 @@
 //! Message passing against a loop over the edges in `f64`, and the cases where DGL goes wrong.
 
-use dyngrad::internal::{SimdLevel, Tuning};
 use dyngrad::{Cell, Device, Expr, Graph, Init, Messages, Reduce, SparseMatrix, Topology};
 use rand::RngExt;
 
-use crate::{assert_close, device, failure, is_close, multigraph, numbers, parameters, rng, widened};
+use crate::{
+    assert_close, device, device_with, failure, is_close, kernel_variants, multigraph, numbers, parameters,
+    rng, widened,
+};
 
 const INF: f32 = f32::INFINITY;
 const REDUCERS: [Option<Reduce>; 6] = [
@@ -188,8 +190,10 @@ fn rows_of_exactly_one_vector_match_the_reference() {
 
 fn check_against_the_reference(row_shapes: &[[&'static [usize]; 2]]) {
     use Operator::*;
-    let tuned = |simd, threads| Tuning { simd: Some(simd), ..Tuning::default() }.device(threads).unwrap();
-    let devices: Vec<_> = SimdLevel::available().map(|simd| [tuned(simd, 1), tuned(simd, 3)]).collect();
+    let devices: Vec<_> = kernel_variants()
+        .into_iter()
+        .map(|tuning| [1, 3].map(|threads| device_with(tuning, threads)))
+        .collect();
     let (mut rng, mut turn) = (rng(1), 0);
     for (operator, reduce) in [Copy, Add, Sub, Mul, Div, Dot]
         .into_iter()
@@ -287,17 +291,14 @@ fn no_step_has_features_for_each_edge() {
 #[test]
 fn edge_softmax_matches_a_softmax_for_each_node() {
     let mut rng = rng(3);
-    for (simd, shape) in
-        SimdLevel::available().flat_map(|simd| [&[][..], &[4], &[3, 7]].map(|shape| (simd, shape)))
+    for (tuning, shape) in
+        kernel_variants().into_iter().flat_map(|tuning| [&[][..], &[4], &[3, 7]].map(|shape| (tuning, shape)))
     {
         let topology = multigraph(&mut rng, [5, 40, 900]);
         let (shape, len) = ([&[900], shape].concat(), 900 * shape.iter().product::<usize>());
         let (data, weights) = (numbers(&mut rng, len), numbers(&mut rng, len));
         let outcome = |threads: usize, fused: bool| {
-            let graph = Graph::training(
-                &Tuning { simd: Some(simd), ..Tuning::default() }.device(threads).unwrap(),
-                1,
-            );
+            let graph = Graph::training(&device_with(tuning, threads), 1);
             let (scores, rows) = (graph.input(&data, &shape), topology.incoming());
             let of_node = |ends: &[u32]| {
                 (scores * 5.0).take(0, &rows.edges()[ends[0] as usize..ends[1] as usize]).softmax_axis(0)

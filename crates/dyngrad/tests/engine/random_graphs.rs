@@ -1,7 +1,7 @@
 //! Seeded random programs must agree with the reference however they are run: batched or not, with
 //! cells compiled or expanded, with memory kept or released, and at each SIMD level.
 
-use dyngrad::internal::{SimdLevel, Tuning};
+use dyngrad::internal::Tuning;
 use dyngrad::{Cell, Device, Expr, Graph, Init, Parameter, Parameters};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
@@ -384,8 +384,7 @@ fn check(program: &Generator, device: &Device, case: &str) {
 
 fn check_seeds(seeds: std::ops::Range<u64>, training: bool) {
     let usual = Tuning::default();
-    let mut tunings: Vec<_> =
-        SimdLevel::available().map(|level| Tuning { simd: Some(level), ..usual }).collect();
+    let mut tunings = crate::kernel_variants();
     tunings.extend([
         Tuning { batching: false, ..usual },
         Tuning { compile_cells: false, ..usual },
@@ -397,7 +396,7 @@ fn check_seeds(seeds: std::ops::Range<u64>, training: bool) {
         Tuning { release_above: 0, batching: false, compile_cells: false, ..usual },
     ]);
     // Devices outlive their graphs, so each program finds the last one's numbers in its memory.
-    let devices: Vec<_> = tunings.iter().map(|tuning| tuning.device(1).unwrap()).collect();
+    let devices: Vec<_> = tunings.iter().map(|&tuning| crate::device_with(tuning, 1)).collect();
     let mut checked = 0;
     for seed in seeds.clone() {
         let program = Generator::generate(seed, training);

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use super::{Header, Member};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::io::atomic::replace_file;
 use crate::io::{Attempt, unpacked, with_file};
 
@@ -66,7 +66,7 @@ fn write_record(Member { name, dims, parameter }: &Member, file: &mut File) -> A
     let gradient = parameter.storage().gradient();
     let has_gradient = gradient.is_reached();
     if has_gradient {
-        write_line(&gradient.to_vec().map_err(Error::out_of_memory)?, &mut lines)?;
+        write_line(&gradient.to_vec()?, &mut lines)?;
     }
     let (is_table, bytes) = (parameter.is_table(), lines.len() as u64);
     let header = Header { is_table, name: name.clone(), dims: dims.clone(), bytes, has_gradient };

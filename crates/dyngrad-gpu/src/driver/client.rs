@@ -1,0 +1,165 @@
+//! An address space on one of CubeCL's runtimes.
+
+#![allow(unsafe_code, reason = "kernels are launched without a check of each access")]
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use cubecl::MemoryAllocationMode;
+use cubecl::future::block_on;
+use cubecl::prelude::*;
+use cubecl::server::Handle;
+use cubecl::stream_id::StreamId;
+use parking_lot::Mutex;
+
+use super::{Driver, Outcome};
+use crate::kernels::GROUP;
+use crate::kernels::entry::{carry_over, entry};
+use crate::kernels::memory::MemoryLaunch;
+use crate::queue::Launch;
+
+/// The groups along one side of a grid, which every interface allows.
+const WIDEST_GRID: u32 = 1 << 15;
+
+/// What an interface knows of an adapter, and CubeCL does not tell.
+pub(super) trait Monitor: Send + Sync {
+    /// Whether a buffer could be had. CubeCL would panic on its own thread if not.
+    fn check_room(&self, bytes: u64) -> Outcome;
+
+    /// The first error that no call has returned.
+    fn fault(&self) -> Outcome;
+}
+
+/// An adapter that CubeCL has opened, which it does for the life of the process.
+pub(super) struct Connection<R: Runtime> {
+    client: ComputeClient<R>,
+    monitor: Box<dyn Monitor>,
+    process: u32,
+    /// The mode of allocation belongs to the stream, so address spaces take turns.
+    turn: Mutex<()>,
+}
+
+impl<R: Runtime> Connection<R> {
+    pub(super) fn new(mut client: ComputeClient<R>, monitor: impl Monitor + 'static) -> Arc<Self> {
+        // SAFETY: all work goes to this one stream, whichever thread asks, so it stays in order.
+        unsafe { client.set_stream(StreamId { value: 0 }) };
+        Arc::new(Self {
+            client,
+            monitor: Box::new(monitor),
+            process: std::process::id(),
+            turn: Mutex::new(()),
+        })
+    }
+
+    pub(super) fn driver(self: Arc<Self>) -> Box<dyn Driver> {
+        Box::new(Pages { connection: self, pages: Vec::new() })
+    }
+
+    fn check(&self) -> Outcome {
+        // The threads that drive the device do not exist in a child, which would wait for them for ever.
+        match self.process == std::process::id() {
+            true => Ok(()),
+            false => Err("it was opened before this process was forked; start workers afresh instead".into()),
+        }
+    }
+
+    fn guarded(&self, work: impl FnOnce(&ComputeClient<R>) -> Outcome) -> Outcome {
+        self.check()?;
+        let _turn = self.turn.lock();
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(&self.client)));
+        self.monitor.fault()?;
+        outcome.unwrap_or_else(|_| Err("its runtime panicked".into()))
+    }
+}
+
+struct Pages<R: Runtime> {
+    connection: Arc<Connection<R>>,
+    pages: Vec<Handle>,
+}
+
+fn array<R: Runtime>(handle: &Handle) -> ArrayArg<R> {
+    // SAFETY: the length is the buffer's own.
+    unsafe { ArrayArg::from_raw_parts(handle.clone(), handle.size() as usize / size_of::<u32>()) }
+}
+
+fn grid(groups: u32) -> CubeCount {
+    let lines = groups.div_ceil(WIDEST_GRID);
+    CubeCount::Static(groups.div_ceil(lines), lines, 1)
+}
+
+fn text(error: impl ToString) -> String {
+    error.to_string()
+}
+
+impl<R: Runtime> Driver for Pages<R> {
+    fn check(&self) -> Outcome {
+        self.connection.check()
+    }
+
+    fn grow(&mut self, page: usize, len: usize) -> Outcome {
+        let bytes = len * size_of::<u32>();
+        self.connection.guarded(|client| {
+            self.connection.monitor.check_room(bytes as u64)?;
+            // SAFETY: this only gives the page a buffer of its own size, rather than part of a far larger one.
+            let grown = unsafe {
+                client.allocation_mode(MemoryAllocationMode::Persistent);
+                let grown = client.empty(bytes);
+                client.allocation_mode(MemoryAllocationMode::Auto);
+                grown
+            };
+            if let Some(old) = self.pages.get(page) {
+                let groups = grid((old.size() / 4).div_ceil(GROUP.into()) as u32);
+                carry_over::launch(client, groups, CubeDim::new_1d(GROUP), array(old), array(&grown));
+            }
+            block_on(client.sync()).map_err(text)?;
+            self.pages.truncate(page);
+            self.pages.push(grown);
+            client.memory_cleanup();
+            Ok(())
+        })
+    }
+
+    fn run(&mut self, words: &[u32], launches: &[Launch], page_bits: u32) -> Outcome {
+        self.connection.guarded(|client| {
+            let words = client.create_from_slice(bytemuck::cast_slice(words));
+            for &Launch { ref kernel, groups, at } in launches {
+                let memory =
+                    MemoryLaunch::new(self.pages.iter().map(array).collect(), array(&words), at, page_bits);
+                // SAFETY: a kernel touches only its call's words, and the rows that their maker has checked.
+                unsafe {
+                    entry::launch_unchecked(
+                        client,
+                        grid(groups),
+                        CubeDim::new_1d(GROUP),
+                        memory,
+                        kernel.clone(),
+                    );
+                }
+            }
+            client.flush().map_err(text)
+        })
+    }
+
+    fn read(&mut self, page: usize, start: usize, to: &mut [u32]) -> Outcome {
+        let (page, to) = (&self.pages[page], bytemuck::cast_slice_mut::<_, u8>(to));
+        let start = (start * size_of::<u32>()) as u64;
+        let part = page.clone().offset_start(start).offset_end(page.size() - start - to.len() as u64);
+        self.connection
+            .guarded(|client| client.read_one(part).map(|bytes| to.copy_from_slice(&bytes)).map_err(text))
+    }
+
+    fn wait(&mut self) -> Outcome {
+        self.connection.guarded(|client| block_on(client.sync()).map_err(text))
+    }
+}
+
+impl<R: Runtime> Drop for Pages<R> {
+    fn drop(&mut self) {
+        if !std::mem::take(&mut self.pages).is_empty() {
+            _ = self.connection.guarded(|client| {
+                client.memory_cleanup();
+                client.flush().map_err(text)
+            });
+        }
+    }
+}

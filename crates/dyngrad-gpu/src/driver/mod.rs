@@ -1,0 +1,45 @@
+//! What the queue needs of a runtime, and how one is found.
+
+#[cfg(feature = "cubecl")]
+mod adapters;
+#[cfg(feature = "cubecl")]
+mod client;
+
+#[cfg(feature = "cubecl")]
+pub(crate) use adapters::open;
+
+use crate::gpu::Limits;
+use crate::queue::Launch;
+
+/// The error is the cause, in words.
+type Outcome<T = ()> = Result<T, String>;
+
+#[derive(Clone)]
+pub(crate) struct Description {
+    pub name: String,
+    pub limits: Limits,
+    /// How often one thread may go round its loops, in all.
+    pub most_trips: u32,
+}
+
+/// The pages of one address space.
+pub(crate) trait Driver: Send {
+    /// Whether this process may use it.
+    fn check(&self) -> Outcome;
+
+    /// Makes the last page, or a new one, `len` words long. A failure changes nothing.
+    fn grow(&mut self, page: usize, len: usize) -> Outcome;
+
+    fn run(&mut self, words: &[u32], launches: &[Launch], page_bits: u32) -> Outcome;
+
+    fn read(&mut self, page: usize, start: usize, to: &mut [u32]) -> Outcome;
+
+    fn wait(&mut self) -> Outcome;
+}
+
+#[cfg(not(feature = "cubecl"))]
+pub(crate) fn open(_: usize) -> crate::Result<(Box<dyn Driver>, Description)> {
+    Err(crate::Error::Device(
+        "this build of dyngrad has no GPU back end; build it with the feature `gpu`".into(),
+    ))
+}

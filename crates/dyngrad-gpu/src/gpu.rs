@@ -1,0 +1,145 @@
+//! A GPU, its limits and its errors.
+
+use std::fmt;
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
+use range_alloc::RangeAllocator;
+
+use crate::driver::{self, Description};
+use crate::queue::Queue;
+
+/// Why the GPU could not do something.
+#[derive(Clone, Debug)]
+pub enum Error {
+    /// The work does not fit. The GPU can still be used.
+    Memory(String),
+    /// There is no such GPU, or it has failed for good.
+    Device(String),
+}
+
+/// The result of work on the GPU.
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+/// The extent of the address space, which is made of buffers that a kernel binds together.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// A page has two to this power of words.
+    pub page_bits: u32,
+    /// The most pages.
+    pub pages: u32,
+}
+
+impl Limits {
+    /// Leaves room to round a count of threads up.
+    const MOST_WORDS: u64 = (1 << 32) - (1 << 24);
+
+    pub(crate) fn words(self) -> u32 {
+        (u64::from(self.pages) << self.page_bits).min(Self::MOST_WORDS) as u32
+    }
+}
+
+/// What a GPU has been asked to do so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traffic {
+    /// Kernels launched.
+    pub launches: u64,
+    /// Transfers to the device.
+    pub uploads: u64,
+    /// Their size.
+    pub uploaded_bytes: u64,
+    /// Transfers to the host, which waits for each.
+    pub downloads: u64,
+    /// Their size.
+    pub downloaded_bytes: u64,
+    /// The device memory that is held.
+    pub reserved_bytes: u64,
+}
+
+/// An address space on a GPU, and the queue of work on it. Clones share them.
+#[derive(Clone)]
+pub struct Gpu(Arc<Shared>);
+
+struct Shared {
+    description: Description,
+    limits: Limits,
+    space: Mutex<RangeAllocator<u32>>,
+    queue: Mutex<Queue>,
+}
+
+impl Gpu {
+    /// The GPU with this number, within any `limits` that are tighter than its own.
+    pub fn open(number: usize, limits: Option<Limits>) -> Result<Self> {
+        let (driver, description) = driver::open(number)?;
+        let Limits { page_bits, pages } = description.limits;
+        let limits = limits.map_or(description.limits, |asked| Limits {
+            page_bits: asked.page_bits.min(page_bits),
+            pages: asked.pages.min(pages),
+        });
+        let queue = Queue::new(driver, limits.page_bits, 1 << page_bits).into();
+        let space = RangeAllocator::new(0..limits.words()).into();
+        Ok(Self(Arc::new(Shared { description, limits, space, queue })))
+    }
+
+    /// Starts the calls that wait, without waiting for their results.
+    pub fn flush(&self) -> Result {
+        self.queue().flush()
+    }
+
+    /// Waits until all calls have run.
+    pub fn finish(&self) -> Result {
+        self.queue().finish()
+    }
+
+    /// The counts since it was opened.
+    pub fn traffic(&self) -> Traffic {
+        self.queue().traffic
+    }
+
+    /// Refuses lists of this many entries in all, if one call could not take them.
+    pub fn check_lists(&self, entries: usize) -> Result {
+        let most = 1 << (self.0.description.limits.page_bits - 1);
+        if entries > most {
+            return Err(self.beyond_limit(format!("a step lists {entries} rows, but at most {most} fit")));
+        }
+        Ok(())
+    }
+
+    /// Refuses a kernel that would loop this often, if the driver would cut it short.
+    pub(crate) fn check_trips(&self, trips: u32, what: impl FnOnce() -> String) -> Result {
+        match trips > self.0.description.most_trips {
+            true => Err(self.beyond_limit(format!("{} is too long", what()))),
+            false => Ok(()),
+        }
+    }
+
+    pub(crate) fn beyond_limit(&self, cause: String) -> Error {
+        Error::Memory(format!("beyond the limits of the GPU ({self}): {cause}"))
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        self.0.limits
+    }
+
+    pub(crate) fn space(&self) -> MutexGuard<'_, RangeAllocator<u32>> {
+        self.0.space.lock()
+    }
+
+    pub(crate) fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.0.queue.lock()
+    }
+}
+
+/// Whether two are one address space.
+impl PartialEq for Gpu {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+/// The adapter's name, and the interface that drives it.
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.description.name)
+    }
+}

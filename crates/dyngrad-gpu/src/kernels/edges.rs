@@ -1,0 +1,85 @@
+//! The edges of one or more graphs, on the device.
+
+use dyngrad_kernels::{self as kernels, Order, Place};
+
+use super::sums::{cut, longest};
+use crate::gpu::{Gpu, Result};
+use crate::memory::Array;
+
+/// The most edges that one thread sums. A hub is shared among several.
+pub(super) const PIECE: u32 = 128;
+
+/// Graphs laid side by side, with their edges in one order. Clones share them.
+#[derive(Clone)]
+pub struct Edges {
+    /// The edges' sources, their targets and their ids, and then the offsets of the groups and of their pieces.
+    words: Array,
+    /// Of sources, targets and edges.
+    pub(super) counts: [u32; 3],
+    /// What the edges are grouped by.
+    pub(super) by: Place,
+    /// The edges in the largest group.
+    pub(super) longest: u32,
+    /// Where each group ends among the pieces, if any has more than one.
+    pub(super) wholes: Option<std::sync::Arc<[u32]>>,
+}
+
+impl Edges {
+    /// Where they are.
+    pub fn gpu(&self) -> &Gpu {
+        self.words.gpu()
+    }
+
+    /// The address of each edge's row in an operand of `place`.
+    pub(super) fn rows(&self, place: Place) -> u32 {
+        self.words.start() + place as u32 * self.counts[2]
+    }
+
+    pub(super) fn group_offsets(&self) -> u32 {
+        self.words.start() + 3 * self.counts[2]
+    }
+
+    pub(super) fn piece_offsets(&self) -> u32 {
+        self.group_offsets() + self.counts[self.by as usize] + 1
+    }
+}
+
+impl Gpu {
+    /// Uploads `graphs`, whose edges are all grouped `by` one end, or all listed.
+    pub fn edges<'a>(&self, graphs: impl Iterator<Item = kernels::Edges<'a>>, by: Place) -> Result<Edges> {
+        let (mut lists, mut ends, mut counts) = ([const { Vec::new() }; 3], Vec::new(), [0u32; 3]);
+        for graph in graphs {
+            let (own_counts, order) = graph.parts();
+            let mut add = |place: Place, rows: &mut dyn Iterator<Item = u32>| {
+                lists[place as usize].extend(rows.map(|row| counts[place as usize] + row));
+            };
+            match order {
+                Order::Listed { sources, targets } => {
+                    add(Place::Source, &mut sources.iter().copied());
+                    add(Place::Target, &mut targets.iter().copied());
+                    add(Place::Edge, &mut (0..sources.len() as u32));
+                }
+                Order::Grouped { by, offsets, neighbors, edges } => {
+                    let sizes = offsets.windows(2).map(|pair| (pair[1] - pair[0]) as usize);
+                    add(by, &mut (0..).zip(sizes).flat_map(|(node, size)| std::iter::repeat_n(node, size)));
+                    add(
+                        if by == Place::Source { Place::Target } else { Place::Source },
+                        &mut neighbors.iter().copied(),
+                    );
+                    add(Place::Edge, &mut edges.iter().copied());
+                    ends.extend(offsets[1..].iter().map(|end| counts[2] + end));
+                }
+            }
+            let joined = [0, 1, 2].map(|at| counts[at] as usize + own_counts[at]);
+            if joined.iter().any(|&count| count > i32::MAX as usize) {
+                return Err(self.beyond_limit(format!("graphs with {joined:?} sources, targets and edges")));
+            }
+            counts = joined.map(|count| count as u32);
+        }
+        let longest = longest(&ends);
+        let (pieces, wholes) = (longest > PIECE).then(|| cut(&ends, PIECE)).unzip();
+        let words =
+            [&lists[0][..], &lists[1], &lists[2], &[0], &ends, &[0], &pieces.unwrap_or_default()].concat();
+        Ok(Edges { words: self.upload(&words)?, counts, by, longest, wholes: wholes.map(Into::into) })
+    }
+}

@@ -1,0 +1,42 @@
+//! The kernels that CubeCL compiles.
+
+#![allow(unsafe_code, reason = "the macro writes a launcher that does not check each access")]
+
+use cubecl::prelude::*;
+
+use super::memory::{Memory, thread};
+use super::{
+    Kernel, attention, draws, lanes, map, messages, moves, products, selective, softmax, sums, update,
+};
+
+#[cube(launch_unchecked)]
+pub(crate) fn entry(memory: &mut Memory, #[comptime] kernel: Kernel) {
+    match kernel {
+        Kernel::Map(operations) => map::device::map(memory, operations),
+        Kernel::Unpack => moves::device::unpack(memory),
+        Kernel::Transpose => moves::device::transpose(memory),
+        Kernel::SumGroups => sums::device::sum_groups(memory),
+        Kernel::Products(tile) => products::device::products(memory, tile),
+        Kernel::Softmax(kind, team) => softmax::device::softmax(memory, kind, team),
+        Kernel::SoftmaxGradient(kind, team) => softmax::device::gradient(memory, kind, team),
+        Kernel::Fold(fold, team) => lanes::device::fold(memory, fold, team),
+        Kernel::Lanes(function) => lanes::device::lanes(memory, function),
+        Kernel::Mask => attention::device::mask(memory),
+        Kernel::Combine(function) => messages::device::combine(memory, function),
+        Kernel::Select(reducer, is_survey) => selective::device::select_among(memory, reducer, is_survey),
+        Kernel::Share(is_product) => selective::device::share(memory, is_product),
+        Kernel::Draw => draws::device::draw(memory),
+        Kernel::Update(kind) => update::device::update(memory, kind),
+        Kernel::Squares => update::device::squares(memory),
+        Kernel::Track => update::device::track(memory),
+    }
+}
+
+/// Copies a page to the start of the larger one that replaces it.
+#[cube(launch)]
+pub(crate) fn carry_over(old: &Array<u32>, grown: &mut Array<u32>) {
+    let at = thread() as usize;
+    if at < old.len() {
+        grown[at] = old[at];
+    }
+}

@@ -1,0 +1,248 @@
+//! Functions of a whole lane: a row, or a column of a segment of rows.
+
+use dyngrad_kernels::LaneFunction;
+
+use super::Kernel;
+use super::sums::longest;
+use crate::gpu::{Gpu, Result};
+use crate::rows::Rows;
+
+/// For functions in which a thread walks a whole lane.
+const LONGEST_WALK: u32 = 1 << 13;
+
+/// What a team makes of a lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Fold {
+    Sum,
+    /// 1 if all elements are finite, and else 0.
+    IsFinite,
+    Peak,
+    /// The first index of the largest element.
+    Largest,
+    Smallest,
+}
+
+/// Both inputs, and the output.
+#[derive(Clone, Copy)]
+struct Lanes<'a> {
+    operands: [Rows<'a>; 3],
+    ends: Option<[&'a [u32]; 3]>,
+}
+
+impl Lanes<'_> {
+    fn longest(&self) -> [u32; 3] {
+        self.ends.map_or(self.operands.map(|rows| rows.width), |ends| ends.map(longest))
+    }
+
+    fn launch(&self, gpu: &Gpu, kernel: Kernel, threads_each: u32) {
+        let ([a, b, to], mut call) = (self.operands, gpu.call());
+        let count = self.ends.map_or(to.count, |ends| ends[2].len() as u32 * to.width);
+        let ends = self.ends.map_or([0; 3], |ends| ends.map(|ends| call.list(ends.iter().copied())));
+        let numbers = [ends, [a.width, b.width, to.width], [count, threads_each, 0]].concat();
+        call.launch(kernel, u64::from(count) * u64::from(threads_each), &numbers, &self.operands);
+    }
+
+    fn fold(&self, gpu: &Gpu, fold: Fold) -> Result {
+        gpu.team_for(self.longest()[0]).map(|team| self.launch(gpu, Kernel::Fold(fold, team), team))
+    }
+}
+
+impl Gpu {
+    /// As `Cpu::lanes`. Returns false, and does nothing, if there is no kernel for such lanes.
+    pub fn lanes(
+        &self,
+        function: LaneFunction,
+        [a, b]: [Rows<'_>; 2],
+        ends: Option<[&[u32]; 3]>,
+        to: Rows<'_>,
+    ) -> Result<bool> {
+        use LaneFunction::*;
+        let lanes = Lanes { operands: [a, b, to], ends };
+        let [read, _, written] = lanes.longest();
+        let threads_each = match function {
+            _ if written == 0 => return Ok(true),
+            Peak => return lanes.fold(self, Fold::Peak).map(|()| true),
+            Largest if written == 1 => return lanes.fold(self, Fold::Largest).map(|()| true),
+            Smallest if written == 1 => return lanes.fold(self, Fold::Smallest).map(|()| true),
+            Gather => written,
+            _ if read > LONGEST_WALK => return Ok(false),
+            Largest | Smallest => read,
+            Scatter | Convolve | Correlate => written,
+            Cumsum | ReverseCumsum => 1,
+            _ => return Ok(false),
+        };
+        // Every lane gets the threads of the longest.
+        let count = ends.map_or(u64::from(to.count), |ends| ends[2].len() as u64 * u64::from(to.width));
+        let fits = count * u64::from(threads_each) <= i32::MAX as u64;
+        if fits {
+            lanes.launch(self, Kernel::Lanes(function), threads_each);
+        }
+        Ok(fits)
+    }
+
+    pub(super) fn fold_rows(&self, fold: Fold, from: Rows<'_>, to: Rows<'_>) -> Result {
+        Lanes { operands: [from, from, to], ends: None }.fold(self, fold)
+    }
+}
+
+#[cfg(feature = "cubecl")]
+pub(super) mod device {
+    use cubecl::prelude::*;
+
+    use super::{Fold, LaneFunction};
+    use crate::kernels::functions::{SIGN, is_finite, is_nan, is_zero, minus_infinity, nan};
+    use crate::kernels::memory::{Memory, Operand, thread};
+    use crate::kernels::teams::device::Team;
+
+    #[derive(CubeType)]
+    struct Lane {
+        rows: Operand,
+        row: u32,
+        column: u32,
+        len: u32,
+        /// 1 if it runs down a column, and 0 if along a row.
+        down: u32,
+    }
+
+    #[cube]
+    impl Lane {
+        fn new(memory: &Memory, operand: u32, lane: u32) -> Lane {
+            let (ends, columns) = (memory.number(operand), memory.number(5));
+            let mut row = lane;
+            let mut column = 0u32;
+            let mut len = memory.number(3 + operand);
+            if ends != 0 {
+                row = memory.segment_start(ends, lane / columns);
+                column = lane % columns;
+                len = memory.word(ends + lane / columns) - row;
+            }
+            Lane { rows: memory.operand(operand), row, column, len, down: ends.min(1) }
+        }
+
+        fn get(&self, memory: &Memory, at: u32) -> f32 {
+            memory.get(self.rows, self.row + at * self.down, self.column + at * (1 - self.down))
+        }
+
+        fn put(&self, memory: &Memory, at: u32, value: f32) {
+            memory.put(self.rows, self.row + at * self.down, self.column + at * (1 - self.down), value);
+        }
+
+        /// A word that orders elements as they are ranked, with NaN first. It is never 0.
+        fn key(&self, memory: &Memory, at: u32, #[comptime] is_smallest: bool) -> u32 {
+            let value = self.get(memory, at);
+            let bits =
+                select(is_zero(value), 0, u32::reinterpret(value) ^ comptime!(u32::from(is_smallest) * SIGN));
+            select(
+                is_nan(value),
+                comptime!(u32::MAX),
+                select(bits >= SIGN, bits ^ comptime!(u32::MAX), bits | SIGN),
+            )
+        }
+    }
+
+    #[cube]
+    pub(in crate::kernels) fn fold(memory: &Memory, #[comptime] fold: Fold, #[comptime] size: u32) {
+        let team = Team::new(memory.number(6), size);
+        let (from, to) = (Lane::new(memory, 0, team.job), Lane::new(memory, 2, team.job));
+        let mut result = 0.0f32;
+        if comptime!(fold == Fold::Peak) {
+            let mut highest = minus_infinity();
+            for at in range_stepped(team.member, from.len, size) {
+                let value = from.get(memory, at);
+                highest = select(!is_nan(value) && value > highest, value, highest);
+            }
+            let peak = team.highest(highest);
+            result = select(is_finite(peak), peak, 0.0);
+        } else if comptime!(matches!(fold, Fold::Sum | Fold::IsFinite)) {
+            for at in range_stepped(team.member, from.len, size) {
+                let value = from.get(memory, at);
+                result +=
+                    if comptime!(fold == Fold::Sum) { value } else { select(is_finite(value), 0.0, 1.0) };
+            }
+            result = team.sum(result);
+            if comptime!(fold == Fold::IsFinite) {
+                result = select(result == 0.0, 1.0, 0.0);
+            }
+        } else {
+            let mut best = 0u32;
+            let mut best_at = 0u32;
+            for at in range_stepped(team.member, from.len, size) {
+                let key = from.key(memory, at, comptime!(fold == Fold::Smallest));
+                best_at = select(key > best, at, best_at);
+                best = best.max(key);
+            }
+            let from_end = select(best == team.highest_word(best), from.len - best_at, 0);
+            result = (from.len - team.highest_word(from_end)) as f32;
+        }
+        if team.leads() && to.len > 0 {
+            to.put(memory, 0, result);
+        }
+    }
+
+    #[cube]
+    pub(in crate::kernels) fn lanes(memory: &Memory, #[comptime] function: LaneFunction) {
+        let (lane, at) = (thread() / memory.number(7), thread() % memory.number(7));
+        if lane < memory.number(6) {
+            let (a, to) = (Lane::new(memory, 0, lane), Lane::new(memory, 2, lane));
+            if comptime!(matches!(function, LaneFunction::Largest | LaneFunction::Smallest)) {
+                rank(memory, &a, &to, at, comptime!(function == LaneFunction::Smallest));
+            } else if comptime!(function.arity() == 1) {
+                let mut total = 0.0f32;
+                for step in 0..a.len {
+                    let place =
+                        if comptime!(function == LaneFunction::Cumsum) { step } else { a.len - 1 - step };
+                    total += a.get(memory, place);
+                    to.put(memory, place, total);
+                }
+            } else if at < to.len {
+                to.put(memory, at, element(memory, function, &a, &Lane::new(memory, 1, lane), at));
+            }
+        }
+    }
+
+    /// Counts the elements that come before the one `at`, and writes its index in that place.
+    #[cube]
+    fn rank(memory: &Memory, from: &Lane, to: &Lane, at: u32, #[comptime] is_smallest: bool) {
+        if at < from.len {
+            let own = from.key(memory, at, is_smallest);
+            let mut place = 0u32;
+            for other in 0..from.len {
+                let key = from.key(memory, other, is_smallest);
+                place += select(key > own || (key == own && other < at), 1u32, 0u32);
+            }
+            if place < to.len {
+                to.put(memory, place, at as f32);
+            }
+        }
+    }
+
+    #[cube]
+    fn element(memory: &Memory, #[comptime] function: LaneFunction, a: &Lane, b: &Lane, at: u32) -> f32 {
+        let mut result = 0.0f32;
+        if comptime!(function == LaneFunction::Gather) {
+            let index = b.get(memory, at);
+            let whole = index.clamp(0.0, 4e9) as u32;
+            result = nan();
+            if !is_nan(index) && whole < a.len && whole as f32 == index {
+                result = a.get(memory, whole);
+            }
+        } else {
+            for other in 0..a.len {
+                let value = a.get(memory, other);
+                if comptime!(function == LaneFunction::Scatter) {
+                    let index = b.get(memory, other);
+                    result += select(
+                        !is_nan(index) && index < 4e9 && index as u32 == at && at as f32 == index,
+                        value,
+                        0.0,
+                    );
+                } else if comptime!(function == LaneFunction::Convolve) {
+                    result += value * b.get(memory, (at + b.len - other) % b.len);
+                } else {
+                    result += value * b.get(memory, (at + other) % b.len);
+                }
+            }
+        }
+        result
+    }
+}

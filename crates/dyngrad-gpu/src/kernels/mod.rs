@@ -1,0 +1,57 @@
+//! A file for each family: the methods that queue its calls, and under `device` the code that runs them.
+
+mod attention;
+mod draws;
+mod edges;
+#[cfg(feature = "cubecl")]
+pub(crate) mod entry;
+#[cfg(feature = "cubecl")]
+mod functions;
+mod lanes;
+mod map;
+#[cfg(feature = "cubecl")]
+pub(crate) mod memory;
+mod messages;
+mod moves;
+mod products;
+mod selective;
+mod softmax;
+mod sums;
+mod teams;
+mod update;
+
+use std::sync::Arc;
+
+pub use attention::Attention;
+use dyngrad_kernels::{LaneFunction, Reducer, Softmax};
+pub use edges::Edges;
+pub use products::{Block, Term, Weights};
+pub use update::Squares;
+
+/// The threads of a group, which can share memory.
+pub(crate) const GROUP: u32 = 256;
+
+/// All that a kernel's code depends on. Sizes and constants are arguments, so that few kernels are compiled.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kernel {
+    Map(Arc<[map::Operation]>),
+    Unpack,
+    Transpose,
+    SumGroups,
+    Products(products::Tile),
+    /// With the threads of a team, as are the next two.
+    Softmax(Softmax, u32),
+    SoftmaxGradient(Softmax, u32),
+    Fold(lanes::Fold, u32),
+    Lanes(LaneFunction),
+    Mask,
+    Combine(messages::Function),
+    /// With whether it is a survey.
+    Select(Reducer, bool),
+    /// With whether the reducer is a product.
+    Share(bool),
+    Draw,
+    Update(update::Kind),
+    Squares,
+    Track,
+}

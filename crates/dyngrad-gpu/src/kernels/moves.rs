@@ -1,0 +1,54 @@
+//! Kernels that put words in place.
+
+use super::Kernel;
+use crate::gpu::Gpu;
+use crate::queue::MOST_WAITING;
+use crate::rows::Rows;
+
+impl Gpu {
+    /// The words travel with the other arguments, so they need no transfer of their own.
+    pub(crate) fn write_words(&self, words: &[u32], start: u32) {
+        for (index, piece) in words.chunks(MOST_WAITING).enumerate() {
+            let mut call = self.call();
+            let numbers =
+                [piece.len() as u32, call.list(piece.iter().copied()), start + (index * MOST_WAITING) as u32];
+            call.launch(Kernel::Unpack, piece.len() as u64, &numbers, &[]);
+        }
+    }
+
+    /// Transposes a stack of matrices, each `to.width` rows of `from`.
+    pub fn transpose(&self, from: Rows<'_>, to: Rows<'_>) {
+        assert_eq!(from.len(), to.len());
+        self.call().launch(
+            Kernel::Transpose,
+            to.len().into(),
+            &[to.len(), to.width, from.width],
+            &[from, to],
+        );
+    }
+}
+
+#[cfg(feature = "cubecl")]
+pub(super) mod device {
+    use cubecl::prelude::*;
+
+    use crate::kernels::memory::{Memory, thread};
+
+    #[cube]
+    pub(in crate::kernels) fn unpack(memory: &Memory) {
+        let at = thread();
+        if at < memory.number(0) {
+            memory.store(memory.number(2) + at, memory.word(memory.number(1) + at));
+        }
+    }
+
+    #[cube]
+    pub(in crate::kernels) fn transpose(memory: &Memory) {
+        let (element, height, width) = (thread(), memory.number(1), memory.number(2));
+        if element < memory.number(0) {
+            let (row, column) = (element / height, element % height);
+            let value = memory.get(memory.operand(0), row / width * height + column, row % width);
+            memory.put(memory.operand(1), row, column, value);
+        }
+    }
+}

@@ -1,0 +1,282 @@
+//! Matrix products over listed rows. One launch takes any number of blocks, and a group takes a tile of one.
+
+use dyngrad_kernels::Write;
+
+use super::{GROUP, Kernel};
+use crate::gpu::{Gpu, Result};
+use crate::rows::Rows;
+
+/// A group's threads form a square of this side, and take this much of the inner axis at a time.
+const SIDE: u32 = GROUP.isqrt();
+/// Enough groups to fill a large GPU.
+const AMPLE_TILES: u32 = 256;
+/// The stretch of the inner axis that is worth a tile of its own, and the longest in one launch.
+const SHORTEST_STRETCH: u32 = 512;
+const LONGEST_STRETCH: u32 = 1 << 14;
+
+/// The rows and columns that each thread computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Tile(u32, u32);
+
+impl Tile {
+    const FLAT: Self = Self(1, 4);
+    const SQUARE: Self = Self(4, 4);
+    const LARGE: Self = Self(8, 8);
+
+    /// Where the tiles of `output` start.
+    fn corners(self, output: Rows<'_>) -> impl Iterator<Item = [u32; 2]> + use<> {
+        let columns = (0..output.width).step_by((self.1 * SIDE) as usize);
+        let rows = (0..output.count).step_by((self.0 * SIDE) as usize);
+        rows.flat_map(move |row| columns.clone().map(move |column| [row, column]))
+    }
+
+    fn count(self, blocks: &[Block<'_>]) -> u32 {
+        let of = |Block { output, .. }: &Block<'_>| {
+            output.count.div_ceil(self.0 * SIDE) * output.width.div_ceil(self.1 * SIDE)
+        };
+        blocks.iter().map(of).sum()
+    }
+
+    /// A larger tile reads less for each product, so it wins if it fills the GPU and is mostly used.
+    fn best_for(blocks: &[Block<'_>]) -> Self {
+        let area = |tile: Self| u64::from(tile.count(blocks)) * u64::from(tile.0 * tile.1);
+        let suits =
+            |&tile: &Self| 2 * tile.count(blocks) >= AMPLE_TILES && 2 * area(tile) <= 3 * area(Self::FLAT);
+        [Self::LARGE, Self::SQUARE].into_iter().find(suits).unwrap_or(Self::FLAT)
+    }
+}
+
+/// A factor of a product.
+#[derive(Clone, Copy)]
+pub struct Weights<'a> {
+    /// The matrix as it is stored.
+    pub rows: Rows<'a>,
+    /// Whether the factor is its transpose.
+    pub transposed: bool,
+}
+
+/// One product in a sum.
+#[derive(Clone, Copy)]
+pub struct Term<'a> {
+    factors: [Rows<'a>; 2],
+    /// By factor: whether the inner axis runs along its rows, rather than down them.
+    along: [bool; 2],
+}
+
+impl<'a> Term<'a> {
+    /// `input · weights`
+    pub fn new(input: Rows<'a>, weights: Weights<'a>) -> Self {
+        Self { factors: [input, weights.rows], along: [true, weights.transposed] }
+    }
+
+    /// `leftᵀ · right`
+    pub(super) fn outer(left: Rows<'a>, right: Rows<'a>) -> Self {
+        Self { factors: [left, right], along: [false; 2] }
+    }
+
+    fn depth(&self) -> u32 {
+        if self.along[0] { self.factors[0].width } else { self.factors[0].count }
+    }
+
+    fn stretch(&self, first: u32, len: u32) -> Self {
+        let cut = |at: usize| match self.along[at] {
+            true => self.factors[at].columns(first, len),
+            false => self.factors[at].slice(first, len),
+        };
+        Self { factors: [cut(0), cut(1)], ..*self }
+    }
+}
+
+/// Writes `start + Σ terms` to `output`.
+#[derive(Clone)]
+pub struct Block<'a> {
+    /// The products.
+    pub terms: Vec<Term<'a>>,
+    /// Such as a repeated bias.
+    pub start: Option<Rows<'a>>,
+    /// Rows that overlap neither one another nor those of another block.
+    pub output: Rows<'a>,
+}
+
+impl<'a> Block<'a> {
+    fn depth(&self) -> u32 {
+        self.terms.iter().map(Term::depth).sum()
+    }
+
+    /// The part of the sum that lies in one stretch of the terms' inner axes, laid end to end.
+    fn stretch(&self, index: u32, len: u32, output: Rows<'a>) -> Self {
+        let (wanted, mut end) = (index * len..(index * len).saturating_add(len), 0);
+        let terms = self.terms.iter().filter_map(|term| {
+            let start = end;
+            end += term.depth();
+            let (first, last) = (wanted.start.max(start), wanted.end.min(end));
+            (first < last).then(|| term.stretch(first - start, last - first))
+        });
+        Self { terms: terms.collect(), start: self.start.filter(|_| index == 0), output }
+    }
+}
+
+impl Gpu {
+    /// Computes every block.
+    pub fn products(&self, blocks: &[Block<'_>]) -> Result {
+        // A deep product with a small result, as a weight's gradient is, would leave most of the GPU idle.
+        if let [block] = blocks
+            && let parts @ 2.. =
+                (AMPLE_TILES / Tile::SQUARE.count(blocks).max(1)).min(block.depth() / SHORTEST_STRETCH)
+        {
+            let Rows { count, width, .. } = block.output;
+            let (_held, partial) = self.scratch(count * parts, width)?;
+            let output = |part| Rows::strided(partial.first + part * width, parts * width, count, width);
+            let len = block.depth().div_ceil(parts);
+            self.multiply(&(0..parts).map(|part| block.stretch(part, len, output(part))).collect::<Vec<_>>());
+            let ends: Vec<_> = (1..=count).map(|row| row * parts).collect();
+            return self.sum_segments(partial, &ends, block.output);
+        }
+        self.multiply(blocks);
+        Ok(())
+    }
+
+    /// `output += leftᵀ · right`
+    pub fn add_outer_products(&self, left: Rows<'_>, right: Rows<'_>, output: Rows<'_>) -> Result {
+        self.products(&[Block {
+            terms: vec![Term::outer(left, right)],
+            start: None,
+            output: output.writing(Write::Add),
+        }])
+    }
+
+    fn multiply(&self, blocks: &[Block<'_>]) {
+        let rounds = blocks.iter().map(Block::depth).max().unwrap_or(0).div_ceil(LONGEST_STRETCH);
+        if rounds <= 1 {
+            return self.launch_products(blocks);
+        }
+        for round in 0..rounds {
+            let parts = blocks.iter().map(|block| {
+                let output = if round == 0 { block.output } else { block.output.writing(Write::Add) };
+                block.stretch(round, LONGEST_STRETCH, output)
+            });
+            self.launch_products(
+                &parts.filter(|part| round == 0 || !part.terms.is_empty()).collect::<Vec<_>>(),
+            );
+        }
+    }
+
+    /// A block's words are its size, number of terms, whether it has a start, its output and start, and then for each
+    /// term the depth and each factor with its direction. A tile's words are its block and corner.
+    fn launch_products(&self, blocks: &[Block<'_>]) {
+        let (tile, mut tiles, mut call) = (Tile::best_for(blocks), Vec::new(), self.call());
+        for &Block { ref terms, start, output } in blocks {
+            let mut words = vec![output.count, output.width, terms.len() as u32, start.is_some().into()];
+            words.extend([output, start.unwrap_or(Rows::NONE)].map(|rows| call.operand(rows)).as_flattened());
+            for term in terms {
+                words.push(term.depth());
+                for (factor, along) in term.factors.into_iter().zip(term.along) {
+                    words.extend(call.operand(factor).into_iter().chain([along.into()]));
+                }
+            }
+            let at = call.list(words);
+            tiles.extend(tile.corners(output).map(|[row, column]| [at, row, column]));
+        }
+        let numbers = [tiles.len() as u32, call.list(tiles.into_flattened())];
+        call.launch(Kernel::Products(tile), u64::from(numbers[0]) * u64::from(GROUP), &numbers, &[]);
+    }
+}
+
+#[cfg(feature = "cubecl")]
+pub(super) mod device {
+    use cubecl::prelude::*;
+
+    use super::{GROUP, SIDE, Tile};
+    use crate::kernels::memory::{Memory, group};
+    use crate::queue::OPERAND;
+
+    /// Copies a stretch of the factor `at`, from `first` of its `extent` on, to lines of `each * SIDE` and a spare.
+    #[cube]
+    fn stage(
+        memory: &Memory,
+        at: u32,
+        outer: (u32, u32),
+        inner: (u32, u32),
+        to: &mut SharedMemory<f32>,
+        #[comptime] each: u32,
+    ) {
+        let (first, extent) = outer;
+        let (passed, depth) = inner;
+        let (rows, along, side) =
+            (memory.operand_at(at), memory.word(at + OPERAND) != 0, comptime!(each * SIDE));
+        #[unroll]
+        for turn in 0..each {
+            // Neighbouring threads read neighbouring words.
+            let element = UNIT_POS_X + turn * GROUP;
+            let (line, place) = (
+                select(along, element % SIDE, element / side),
+                select(along, element / SIDE, element % side),
+            );
+            let deep = passed + line;
+            let far = first + place;
+            let mut value = 0.0f32;
+            if deep < depth && far < extent {
+                value = memory.get(rows, select(along, far, deep), select(along, deep, far));
+            }
+            to[(line * comptime!(side + 1) + place) as usize] = value;
+        }
+    }
+
+    #[cube]
+    pub(in crate::kernels) fn products(memory: &Memory, #[comptime] tile: Tile) {
+        let (high, wide) = (comptime!(tile.0), comptime!(tile.1));
+        let listed = memory.number(1) + 3 * group().min(memory.number(0) - 1);
+        let (block, top, edge) = (memory.word(listed), memory.word(listed + 1), memory.word(listed + 2));
+        let (count, width) = (memory.word(block), memory.word(block + 1));
+        let (down, across) = (UNIT_POS_X / SIDE, UNIT_POS_X % SIDE);
+        let mut lefts = SharedMemory::<f32>::new(comptime!((SIDE * (high * SIDE + 1)) as usize));
+        let mut rights = SharedMemory::<f32>::new(comptime!((SIDE * (wide * SIDE + 1)) as usize));
+        let mut sums = Array::<f32>::new(comptime!((high * wide) as usize));
+        #[unroll]
+        for at in 0..comptime!((high * wide) as usize) {
+            sums[at] = 0.0;
+        }
+        for term in 0..memory.word(block + 2) {
+            let at = block + comptime!(4 + 2 * OPERAND) + term * comptime!(3 + 2 * OPERAND);
+            let depth = memory.word(at);
+            for passed in range_stepped(0, depth, SIDE) {
+                stage(memory, at + 1, (top, count), (passed, depth), &mut lefts, high);
+                stage(memory, at + 2 + OPERAND, (edge, width), (passed, depth), &mut rights, wide);
+                sync_cube();
+                for line in 0..SIDE {
+                    let mut factors = Sequence::<f32>::new();
+                    #[unroll]
+                    for column in 0..wide {
+                        factors.push(
+                            rights[(line * comptime!(wide * SIDE + 1) + across + column * SIDE) as usize],
+                        );
+                    }
+                    #[unroll]
+                    for row in 0..high {
+                        let left = lefts[(line * comptime!(high * SIDE + 1) + down + row * SIDE) as usize];
+                        #[unroll]
+                        for column in 0..comptime!(wide as usize) {
+                            let at = comptime!((row * wide) as usize + column);
+                            sums[at] = fma(left, *factors.index(column), sums[at]);
+                        }
+                    }
+                }
+                sync_cube();
+            }
+        }
+        let (output, start) = (memory.operand_at(block + 4), memory.operand_at(block + 4 + OPERAND));
+        let (has_start, is_spare) = (memory.word(block + 3) != 0, group() >= memory.number(0));
+        #[unroll]
+        for at in 0..comptime!(high * wide) {
+            let (row, column) =
+                (top + down + comptime!(at / wide * SIDE), edge + across + comptime!(at % wide * SIDE));
+            if row < count && column < width && !is_spare {
+                let mut value = sums[comptime!(at as usize)];
+                if has_start {
+                    value += memory.get(start, row, column);
+                }
+                memory.put(output, row, column, value);
+            }
+        }
+    }
+}

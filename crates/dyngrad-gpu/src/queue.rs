@@ -1,0 +1,159 @@
+//! Calls that wait to be sent, and the words that hold their arguments.
+//!
+//! A call's words are its lists, then [`NUMBERS`] numbers, then [`OPERAND`] words for each operand.
+
+use dyngrad_kernels::Write;
+use parking_lot::MutexGuard;
+
+use crate::driver::Driver;
+use crate::gpu::{Error, Gpu, Result, Traffic};
+use crate::kernels::{GROUP, Kernel};
+use crate::rows::Rows;
+
+pub(crate) const NUMBERS: u32 = 12;
+/// Where its list is or else 0, its first address, stride and step, and whether it is added to.
+pub(crate) const OPERAND: u32 = 5;
+/// A page starts with this many words, and doubles.
+const SMALLEST_PAGE: u64 = 1 << 18;
+/// Calls are sent unasked once they have this many words.
+pub(crate) const MOST_WAITING: usize = 1 << 22;
+
+pub(crate) struct Launch {
+    pub kernel: Kernel,
+    pub groups: u32,
+    /// Where its numbers are.
+    pub at: u32,
+}
+
+pub(crate) struct Queue {
+    driver: Box<dyn Driver>,
+    page_bits: u32,
+    most_words: usize,
+    words: Vec<u32>,
+    launches: Vec<Launch>,
+    /// Once calls have been lost, nothing on the device can be trusted.
+    failure: Option<String>,
+    pub traffic: Traffic,
+}
+
+impl Queue {
+    pub(crate) fn new(driver: Box<dyn Driver>, page_bits: u32, most_words: usize) -> Self {
+        // No list may start at 0.
+        let (words, launches, traffic) = (vec![0], Vec::new(), Traffic::default());
+        Self { driver, page_bits, most_words, words, launches, failure: None, traffic }
+    }
+
+    fn attempt(&mut self, work: impl FnOnce(&mut Self) -> std::result::Result<(), String>) -> Result {
+        if self.failure.is_none() {
+            self.failure = work(self).err();
+        }
+        let lost =
+            |cause| Err(Error::Device(format!("the GPU has failed, and what it held is lost: {cause}")));
+        self.failure.as_ref().map_or(Ok(()), lost)
+    }
+
+    /// Puts memory behind the addresses before `end`.
+    pub(crate) fn reserve(&mut self, end: u32) -> Result {
+        self.attempt(|queue| queue.driver.check())?;
+        let (end, page_len) = (u64::from(end), 1 << self.page_bits);
+        while let reserved = self.traffic.reserved_bytes / 4
+            && reserved < end
+        {
+            let page = reserved / page_len;
+            let len = (end - page * page_len).next_power_of_two().max(SMALLEST_PAGE).min(page_len);
+            self.driver.grow(page as usize, len as usize).map_err(Error::Memory)?;
+            self.traffic.reserved_bytes = 4 * (page * page_len + len);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn flush(&mut self) -> Result {
+        let outcome =
+            self.attempt(|Self { driver, page_bits, most_words, words, launches, traffic, .. }| {
+                if launches.is_empty() {
+                    return Ok(());
+                } else if words.len() > *most_words {
+                    return Err(format!(
+                        "a step has {} indices, but it takes at most {most_words}",
+                        words.len()
+                    ));
+                }
+                traffic.launches += launches.len() as u64;
+                traffic.uploads += 1;
+                traffic.uploaded_bytes += size_of_val(&words[..]) as u64;
+                driver.run(words, launches, *page_bits)
+            });
+        self.words.truncate(1);
+        self.launches.clear();
+        outcome
+    }
+
+    pub(crate) fn finish(&mut self) -> Result {
+        self.flush()?;
+        self.attempt(|queue| queue.driver.wait())
+    }
+
+    pub(crate) fn read(&mut self, start: u32, mut to: &mut [u32]) -> Result {
+        self.flush()?;
+        let (mut start, page_len) = (start as usize, 1 << self.page_bits);
+        while !to.is_empty() {
+            let piece;
+            (piece, to) = to.split_at_mut(to.len().min(page_len - start % page_len).min(MOST_WAITING));
+            self.attempt(|queue| queue.driver.read(start / page_len, start % page_len, piece))?;
+            self.traffic.downloads += 1;
+            self.traffic.downloaded_bytes += size_of_val(piece) as u64;
+            start += piece.len();
+        }
+        Ok(())
+    }
+}
+
+/// A call that is being written. Nothing may be allocated meanwhile.
+pub(crate) struct Call<'a> {
+    queue: MutexGuard<'a, Queue>,
+    /// The last few operands' offsets and where they went. Slices of columns share theirs.
+    lists: Vec<(&'a [u32], u32)>,
+}
+
+impl Gpu {
+    pub(crate) fn call(&self) -> Call<'_> {
+        Call { queue: self.queue(), lists: Vec::new() }
+    }
+}
+
+impl<'a> Call<'a> {
+    /// Adds words, and returns where they are.
+    pub(crate) fn list(&mut self, words: impl IntoIterator<Item = u32>) -> u32 {
+        let at = self.queue.words.len() as u32;
+        self.queue.words.extend(words);
+        at
+    }
+
+    pub(crate) fn operand(&mut self, rows: Rows<'a>) -> [u32; OPERAND as usize] {
+        let list = rows.offsets.map_or(0, |offsets| {
+            let known = self.lists.iter().rev().take(16).find(|(other, _)| std::ptr::eq(*other, offsets));
+            known.map(|&(_, at)| at).unwrap_or_else(|| {
+                let at = self.list(offsets.iter().copied());
+                self.lists.push((offsets, at));
+                at
+            })
+        });
+        [list, rows.first, rows.stride, rows.step, (rows.write == Write::Add).into()]
+    }
+
+    /// Queues `kernel` for at least this many `threads`.
+    pub(crate) fn launch(mut self, kernel: Kernel, threads: u64, numbers: &[u32], operands: &[Rows<'a>]) {
+        assert!(numbers.len() <= NUMBERS as usize);
+        if threads == 0 {
+            return;
+        }
+        let operands: Vec<_> = operands.iter().flat_map(|&rows| self.operand(rows)).collect();
+        let padded = numbers.iter().copied().chain(std::iter::repeat(0)).take(NUMBERS as usize);
+        let at = self.list(padded.chain(operands));
+        self.queue.launches.push(Launch { kernel, groups: threads.div_ceil(GROUP.into()) as u32, at });
+        if self.queue.words.len() > MOST_WAITING {
+            // A failure stays, so the next flush reports it.
+            _ = self.queue.flush();
+        }
+    }
+}

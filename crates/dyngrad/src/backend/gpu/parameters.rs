@@ -1,0 +1,98 @@
+//! What a GPU does with a parameter's memory. Each call is queued under the parameter's lock, so it sees one version.
+
+use dyngrad_gpu::{Array, Gpu, Rows};
+use dyngrad_kernels::Update;
+
+use super::offsets;
+use crate::backend::gradient::Gradient;
+use crate::backend::storage::{Moments, Storage, Versions};
+use crate::error::{Error, Result};
+
+impl Storage {
+    pub(super) fn gather_on(&self, gpu: &Gpu, entries: &[u32], to: Rows<'_>) -> Result<()> {
+        let (versions, offsets) = (self.versions.read(), offsets(entries, self.entry_len));
+        let table = versions.current.values.on(gpu)?;
+        gpu.scale(Rows::listed(table.start(), &offsets, to.width), versions.scale, to);
+        Ok(())
+    }
+
+    pub(super) fn track_on(&self, gpu: &Gpu, rows: Rows<'_>, share: f32) -> Result<()> {
+        let versions = &mut *self.versions.write();
+        if versions.is_held() {
+            let spare = gpu.allocate(self.len()).map_err(Error::of_gpu)?;
+            versions.copy_to(spare)?;
+        }
+        versions.apply_scale();
+        gpu.track(rows, share, versions.in_place().on_mut(gpu)?.whole()).map_err(Error::of_gpu)
+    }
+
+    /// Brings all that a step needs to the GPU, and returns room for the next version.
+    pub(in crate::backend) fn prepare_on(
+        &self,
+        gpu: &Gpu,
+        gradient: &mut Gradient,
+        moments: &mut Moments,
+        count: usize,
+    ) -> Result<Array> {
+        if moments.0.len() != count * self.len() {
+            moments.0 = gpu.zeroed(count * self.len()).map_err(Error::of_gpu)?.into();
+        }
+        moments.0.on(gpu)?;
+        gradient.on(gpu)?;
+        self.versions.read().current.values.on(gpu)?;
+        gpu.allocate(self.len()).map_err(Error::of_gpu)
+    }
+
+    /// As [`update`](Self::update), whose rules for a table's pending decay it follows.
+    pub(in crate::backend) fn update_on(
+        &self,
+        update: Update,
+        gradient: &mut Gradient,
+        moments: &mut Moments,
+        spare: Array,
+    ) -> Result<()> {
+        let (gpu, versions) = (spare.gpu().clone(), &mut *self.versions.write());
+        let (slopes, moments, count) = (gradient.on(&gpu)?, moments.0.on_mut(&gpu)?, update.rule.moments());
+        let offsets = gradient.sparse_entries().map(|entries| offsets(entries, self.entry_len));
+        let rows = |start: u32| match &offsets {
+            Some(offsets) => Rows::listed(start, offsets, self.entry_len as u32),
+            None => Rows::strided(start, 0, 1, self.len() as u32),
+        };
+        let moments: Vec<_> =
+            (0..count).map(|index| rows(moments.start() + (index * self.len()) as u32)).collect();
+        if offsets.is_none() {
+            let old = versions.current.values.on(&gpu)?;
+            gpu.update(
+                versions.for_all(update),
+                [&old, &spare, &slopes].map(|array| rows(array.start())),
+                &moments,
+            );
+            versions.advance(spare.into());
+        } else {
+            if versions.is_held() {
+                versions.copy_to(spare)?;
+            }
+            let table = versions.in_place().on_mut(&gpu)?;
+            gpu.update(
+                versions.for_entries(update),
+                [&table, &table, &slopes].map(|array| rows(array.start())),
+                &moments,
+            );
+            versions.decay(update.weight_scale);
+        }
+        // Allocating on a GPU is cheap, so no spare is kept.
+        versions.previous = None;
+        gradient.forget();
+        Ok(())
+    }
+}
+
+impl Versions {
+    /// Makes a copy of the weights the current version. A graph holds them, so no decay is pending.
+    fn copy_to(&mut self, spare: Array) -> Result<()> {
+        spare.gpu().copy(self.current.values.on(spare.gpu())?.whole(), spare.whole());
+        self.advance(spare.into());
+        self.previous = None;
+        Ok(())
+    }
+}

@@ -1,0 +1,243 @@
+//! Queues a plan's steps on the GPU, and sends them in one transfer.
+
+use std::time::Instant;
+
+use dyngrad_gpu::{self as device, Gpu, Rows};
+use dyngrad_kernels::{self as kernels, Cpu, Place, RowsMut, Write};
+
+use super::edges::edges_on;
+use super::{Memory, download, offsets};
+use crate::backend::{Storage, custom, host_vector};
+use crate::error::{Error, Result};
+use crate::params::Parameter;
+use crate::plan::{self, Block, Plan, Span, Start, Step, Target, WeightTarget};
+
+pub(in crate::backend) struct Runner<'a> {
+    pub gpu: &'a Gpu,
+    /// For the steps that make a round trip.
+    pub cpu: &'a Cpu,
+    pub plan: &'a Plan,
+    pub memory: &'a Memory,
+    pub parameters: &'a [Parameter],
+}
+
+/// A runner, with where each of the plan's addresses is.
+struct Steps<'a> {
+    runner: Runner<'a>,
+    starts: Vec<u32>,
+}
+
+impl Runner<'_> {
+    /// Sets any `times` to when it started, and when each step ended. For that it waits for each.
+    pub(in crate::backend) fn run(self, mut times: Option<&mut Vec<Instant>>) -> Result<()> {
+        let Self { gpu, plan, memory, .. } = self;
+        times.iter_mut().for_each(|times| **times = vec![Instant::now()]);
+        gpu.check_lists(plan.addresses.len() + plan.indices.len()).map_err(Error::of_gpu)?;
+        let starts = plan.addresses.iter().map(|&address| memory.start(address, 0)).collect();
+        let steps = Steps { runner: self, starts };
+        for step in &plan.steps {
+            steps.queue(step)?;
+            if let Some(times) = &mut times {
+                gpu.finish().map_err(Error::of_gpu)?;
+                times.push(Instant::now());
+            }
+        }
+        gpu.flush().map_err(Error::of_gpu)
+    }
+}
+
+impl Steps<'_> {
+    fn rows(&self, rows: plan::Rows) -> Rows<'_> {
+        self.runner.memory.resolve(rows, &self.starts)
+    }
+
+    fn target(&self, to: Target) -> Rows<'_> {
+        self.rows(to.rows).writing(to.write)
+    }
+
+    fn inputs(&self, span: Span) -> Vec<Option<Rows<'_>>> {
+        self.runner.plan.inputs[span.range()].iter().map(|rows| rows.map(|rows| self.rows(rows))).collect()
+    }
+
+    fn given_inputs(&self, span: Span) -> Vec<Rows<'_>> {
+        self.inputs(span).into_iter().flatten().collect()
+    }
+
+    fn outputs(&self, span: Span) -> Vec<Option<Rows<'_>>> {
+        self.runner.plan.outputs[span.range()].iter().map(|to| to.map(|to| self.target(to))).collect()
+    }
+
+    fn storage(&self, parameter: u32) -> &Storage {
+        self.runner.parameters[parameter as usize].storage()
+    }
+
+    fn queue(&self, step: &Step) -> Result<()> {
+        let Runner { gpu, cpu, plan, .. } = self.runner;
+        let indices = |span: Span| &plan.indices[span.range()];
+        let edges = |span: Span, by| edges_on(gpu, &plan.topologies[span.range()], by);
+        match *step {
+            Step::Products { blocks } => gpu.products(
+                &plan.blocks[blocks.range()].iter().map(|block| self.block(block)).collect::<Vec<_>>(),
+            ),
+            Step::OuterProducts { left, right, to: WeightTarget::Rows(to) } => {
+                gpu.add_outer_products(self.rows(left), self.rows(right), self.rows(to))
+            }
+            Step::OuterProducts {
+                left,
+                right,
+                to: WeightTarget::Parameter { parameter, offset, stride },
+            } => {
+                let mut gradient = self.storage(parameter).gradient();
+                let to =
+                    Rows::strided(gradient.dense_on(gpu)?.start() + offset, stride, left.width, right.width);
+                gpu.add_outer_products(self.rows(left), self.rows(right), to)
+            }
+            Step::Map { ref program, width, inputs, outputs } => {
+                gpu.map(program, width, &self.inputs(inputs), &self.outputs(outputs));
+                Ok(())
+            }
+            Step::Copy { from, to, write, overlapping } => {
+                gpu.transfer(self.rows(from), self.rows(to).writing(write), overlapping)
+            }
+            Step::Fill { to, value } => {
+                gpu.fill(self.rows(to), value);
+                Ok(())
+            }
+            Step::SumSegments { from, ends, to } => {
+                gpu.sum_segments(self.rows(from), indices(ends), self.rows(to))
+            }
+            Step::Transpose { from, to } => {
+                gpu.transpose(self.rows(from), self.target(to));
+                Ok(())
+            }
+            Step::Softmax { kind, scores, labels, to } => {
+                gpu.softmax(kind, self.rows(scores), indices(labels), self.rows(to))
+            }
+            Step::SoftmaxGradient { kind, scores, labels, gradient, to } => gpu.softmax_gradient(
+                kind,
+                self.rows(scores),
+                indices(labels),
+                self.rows(gradient),
+                self.target(to),
+            ),
+            Step::Lanes { function, inputs, ends, to } => {
+                let (inputs, ends, to) = (self.given_inputs(inputs), indices(ends), self.target(to));
+                let segments = ends.len() / 3;
+                let ends = (segments > 0).then(|| [0, 1, 2].map(|at| &ends[at * segments..][..segments]));
+                if gpu.lanes(function, [inputs[0], inputs[1]], ends, to).map_err(Error::of_gpu)? {
+                    return Ok(());
+                }
+                return self.on_host(&inputs[..function.arity()], &[Some(to)], |from, to| {
+                    let to = to.into_iter().flatten();
+                    to.for_each(|to| {
+                        cpu.lanes(function, [from[0], from[from.len() - 1]], ends, to, Write::Set)
+                    });
+                    Ok(())
+                });
+            }
+            Step::Attention { heads, causal, inputs, ends, outputs } => {
+                let (inputs, outputs) = (self.given_inputs(inputs), self.outputs(outputs));
+                let ends = indices(ends).split_at(ends.range().len() / 2).into();
+                let attention =
+                    device::Attention { heads, causal, operands: [inputs[0], inputs[1], inputs[2]], ends };
+                match inputs.get(3) {
+                    None => outputs.into_iter().flatten().try_for_each(|to| gpu.attend(&attention, to)),
+                    Some(&gradient) => {
+                        gpu.attend_gradient(&attention, gradient, [0, 1, 2].map(|at| outputs[at]))
+                    }
+                }
+            }
+            Step::Messages { ref message, pass, topologies, inputs, to } => {
+                let inputs = self.inputs(inputs);
+                edges(topologies, message.order(pass)).and_then(|edges| {
+                    gpu.pass_messages(
+                        message,
+                        pass,
+                        &edges,
+                        [0, 1, 2, 3].map(|at| inputs[at]),
+                        self.target(to),
+                    )
+                })
+            }
+            Step::EdgeSoftmax { topologies, inputs, to } => {
+                edges(topologies, Place::Target).and_then(|edges| match self.given_inputs(inputs)[..] {
+                    [weights, gradient] => {
+                        gpu.edge_softmax_gradient(&edges, weights, gradient, self.target(to))
+                    }
+                    ref scores => gpu.edge_softmax(&edges, scores[0], self.target(to)),
+                })
+            }
+            Step::Custom { ref calls, inputs, outputs } => {
+                let run = |from: &[kernels::Rows<'_>], to: Vec<Option<RowsMut<'_>>>| {
+                    custom::run(cpu, calls, from, to.into_iter())
+                };
+                return self.on_host(&self.given_inputs(inputs), &self.outputs(outputs), run);
+            }
+            Step::Draw { draws, to } => {
+                gpu.draw(&plan.draws[draws.range()], self.rows(to));
+                Ok(())
+            }
+            Step::Lookup { parameter, entries, to } => {
+                return self.storage(parameter).gather_on(gpu, indices(entries), self.rows(to));
+            }
+            Step::AddToEntries { from, parameter, entries } => {
+                let mut gradient = self.storage(parameter).gradient();
+                let (table, offsets) = (gradient.on(gpu)?, offsets(indices(entries), gradient.entry_len()));
+                gradient.reach(indices(entries));
+                gpu.transfer(
+                    self.rows(from),
+                    Rows::listed(table.start(), &offsets, from.width).writing(Write::Add),
+                    true,
+                )
+            }
+            Step::AddToParameter { from, parameter } => {
+                let mut gradient = self.storage(parameter).gradient();
+                gpu.transfer(self.rows(from), gradient.dense_on(gpu)?.whole().writing(Write::Add), false)
+            }
+            Step::Track { from, parameter, share } => {
+                return self.storage(parameter).track_on(gpu, self.rows(from), share);
+            }
+        }
+        .map_err(Error::of_gpu)
+    }
+
+    fn block(&self, &Block { terms, start, output }: &Block) -> device::Block<'_> {
+        let terms = self.runner.plan.terms[terms.range()].iter().map(|&plan::Term { input, weights }| {
+            let weights = device::Weights { rows: self.rows(weights.rows()), transposed: weights.transposed };
+            device::Term::new(self.rows(input), weights)
+        });
+        let (start, write) = match start {
+            Start::Zero => (None, Write::Set),
+            Start::Output => (None, Write::Add),
+            Start::Rows(rows) => (Some(self.rows(rows)), Write::Set),
+        };
+        device::Block { terms: terms.collect(), start, output: self.rows(output).writing(write) }
+    }
+
+    /// Lends `compute` copies of the `inputs`, and writes what it sets to the `outputs`.
+    fn on_host(
+        &self,
+        inputs: &[Rows<'_>],
+        outputs: &[Option<Rows<'_>>],
+        compute: impl FnOnce(&[kernels::Rows<'_>], Vec<Option<RowsMut<'_>>>) -> Result<()>,
+    ) -> Result<()> {
+        let gpu = self.runner.gpu;
+        let copies: Vec<_> = inputs.iter().map(|&rows| download(gpu, rows)).collect::<Result<_>>()?;
+        let mut results = Vec::new();
+        for len in outputs.iter().map(|to| to.map_or(0, |to| to.len() as usize)) {
+            results.push(host_vector(len).map_err(Error::out_of_memory)?);
+            results.last_mut().into_iter().for_each(|result| result.resize(len, 0.0));
+        }
+        let from = copies
+            .iter()
+            .zip(inputs)
+            .map(|(copy, rows)| kernels::Rows::new(copy, rows.count as usize, rows.width as usize));
+        let to = results
+            .iter_mut()
+            .zip(outputs)
+            .map(|(result, to)| to.map(|to| RowsMut::new(result, to.count as usize, to.width as usize)));
+        compute(&from.collect::<Vec<_>>(), to.collect())?;
+        let mut written = results.iter().zip(outputs).filter_map(|(result, &to)| Some((result, to?)));
+        written.try_for_each(|(result, to)| gpu.write(result, to)).map_err(Error::of_gpu)
+    }
+}
