@@ -1,6 +1,6 @@
 """The workloads batched by hand in PyTorch, as an expert would; batching is inside the timed step.
 
-usage: run_torch.py tree|tagger|lm|serve|gcn|gat THREADS     (gcn and gat need torch-geometric)
+usage: run_torch.py tree|tagger|lm|serve|gcn|gat THREADS [DEVICE]     (gcn and gat need torch-geometric)
 """
 
 import sys
@@ -13,9 +13,15 @@ from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pack_sequence
 from workload import GRAPH, LM, TAGGER, TREE, batches, graph, measure, tagged, text, trees
 
+DEVICE = torch.device(sys.argv[3] if len(sys.argv) > 3 else "cpu")
+
+
+def tensor(data: Any) -> torch.Tensor:
+    return torch.as_tensor(data, device=DEVICE)
+
 
 def trained(modules: list[nn.Module], loss_of: Callable[[Any], torch.Tensor]) -> Callable[[Any], float]:
-    optimizer = torch.optim.Adagrad(nn.ModuleList(modules).parameters(), lr=0.05)
+    optimizer = torch.optim.Adagrad(nn.ModuleList(modules).to(DEVICE).parameters(), lr=0.05)
 
     def step(unit: Any) -> float:
         optimizer.zero_grad()
@@ -54,17 +60,17 @@ def tree() -> None:
 
     def loss_of(batch: Any) -> torch.Tensor:
         levels = by_height(batch)
-        i, o, u = leaf(embedding(torch.tensor([word for _, word in levels[0]]))).chunk(3, 1)
+        i, o, u = leaf(embedding(tensor([word for _, word in levels[0]]))).chunk(3, 1)
         cell = i.sigmoid() * u.tanh()
         states, starts = torch.cat([o.sigmoid() * cell.tanh(), cell], 1), [0]
         for level in levels[1:]:
-            rows = torch.tensor([starts[height] + row for node in level for height, row in node[1:]])
+            rows = tensor([starts[height] + row for node in level for height, row in node[1:]])
             children = states.index_select(0, rows).view(-1, 2, 2, h)
             i, o, u, f = inner(children[:, :, 0].reshape(-1, 2 * h)).split([h, h, h, 2 * h], 1)
             cell = i.sigmoid() * u.tanh() + (f.sigmoid().view(-1, 2, h) * children[:, :, 1]).sum(1)
             starts.append(len(states))
             states = torch.cat([states, torch.cat([o.sigmoid() * cell.tanh(), cell], 1)])
-        labels = torch.tensor([node[0] for level in levels for node in level])
+        labels = tensor([node[0] for level in levels for node in level])
         return F.cross_entropy(out(states[:, :h]), labels, reduction="sum")
 
     measure("tree", trained([embedding, leaf, inner, out], loss_of), batches(data), len(data))
@@ -80,10 +86,10 @@ def tagger_model(vocab: int, tags: int) -> tuple[Any, ...]:
     def features(tokens: list[Any]) -> torch.Tensor:
         lengths = [len(token[1]) for token in tokens]
         width = max(lengths)
-        padded = torch.tensor([token[1] + [0] * (width - len(token[1])) for token in tokens])
+        padded = tensor([token[1] + [0] * (width - len(token[1])) for token in tokens])
         letters = pack_padded_sequence(padded, lengths, batch_first=True, enforce_sorted=False)
         _, (ends, _) = speller(letters._replace(data=chars(letters.data)))
-        return torch.cat([words(torch.tensor([token[0] for token in tokens])), ends[0], ends[1]], 1)
+        return torch.cat([words(tensor([token[0] for token in tokens])), ends[0], ends[1]], 1)
 
     return [words, chars, speller, encoder, out], features, encoder, out
 
@@ -94,22 +100,23 @@ def tagger() -> None:
 
     def loss_of(batch: Any) -> torch.Tensor:
         tokens = [token for sentence in batch for token in sentence]
-        order = pack_sequence(torch.arange(len(tokens)).split([len(s) for s in batch]), enforce_sorted=False)
+        order = pack_sequence(torch.arange(len(tokens), device=DEVICE).split([len(s) for s in batch]), enforce_sorted=False)
         states, _ = encoder(order._replace(data=features(tokens).index_select(0, order.data)))
-        return F.cross_entropy(out(states.data), torch.tensor([t[2] for t in tokens])[order.data], reduction="sum")
+        return F.cross_entropy(out(states.data), tensor([t[2] for t in tokens])[order.data], reduction="sum")
 
     measure("tagger", trained(modules, loss_of), batches(data), len(data))
 
 
 def serve() -> None:
     data, vocab, tags = tagged(320)
-    _, features, encoder, out = tagger_model(vocab, tags)
+    modules, features, encoder, out = tagger_model(vocab, tags)
+    nn.ModuleList(modules).to(DEVICE)
     with torch.inference_mode():
         measure("serve", lambda s: out(encoder(features(s))[0]).argmax(1).sum(), data, len(data))
 
 
 def lm() -> None:
-    data = [torch.tensor(block) for block in text()]
+    data = [tensor(block) for block in text()]
     embedding = nn.Embedding(LM["vocab"], LM["embed"], sparse=True)
     lstm, out = nn.LSTM(LM["embed"], LM["hidden"], LM["layers"]), nn.Linear(LM["hidden"], LM["vocab"])
 
@@ -123,7 +130,7 @@ def gnn(name: str) -> None:
     from torch_geometric.nn import GATConv, GCNConv
     from torch_geometric.utils import to_torch_csr_tensor
 
-    src, dst, x, labels = map(torch.from_numpy, graph())
+    src, dst, x, labels = map(tensor, graph())
     f, h, k, heads = (GRAPH[key] for key in ("features", "hidden", "classes", "heads"))
     if name == "gcn":
         edges = to_torch_csr_tensor(torch.stack([dst, src]))

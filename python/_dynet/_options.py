@@ -5,26 +5,27 @@ from collections.abc import Mapping
 from typing import Any
 
 from ._errors import UsageError
-from ._native import _initialize, _parse_options
+from ._native import _device_names, _has_gpu, _initialize, _parse_options
 
 __all__ = ["ERRMSG", "DeviceInfo", "DynetParams", "available_devices", "get_device_info", "init", "init_from_params"]
 
-ERRMSG = "a GPU was asked for, but dynet runs only on the CPU here"
-_PASSED_ON = ("mem", "seed", "weight_decay", "autobatch", "profiling")
+ERRMSG = "a GPU was asked for, but this build of dyngrad has no GPU back end"
+_PASSED_ON = ("mem", "seed", "weight_decay", "autobatch", "profiling", "devices")
 
 
 class DynetParams:
     """Options for `init`. Memory follows use and batching is always on, so those two change nothing."""
 
     def __init__(self) -> None:
-        self._own: dict[str, Any] = {"mem": 512, "seed": 0, "weight_decay": 0, "autobatch": 0, "profiling": 0}
+        self._own: dict[str, Any] = dict(zip(_PASSED_ON, (512, 0, 0, 0, 0, ""), strict=True))
 
-    def _settings(self) -> tuple[str, int, float, int, int]:
-        mem, seed, decay, autobatch, profiling = (self._own[name] for name in _PASSED_ON)
-        return str(mem), int(seed), float(decay), int(autobatch), int(profiling)
+    def _settings(self) -> tuple[str, int, float, int, int, str]:
+        mem, seed, decay, autobatch, profiling, devices = (self._own[name] for name in _PASSED_ON)
+        return str(mem), int(seed), float(decay), int(autobatch), int(profiling), str(devices)
 
     def from_args(self, shared_parameters: bool | None = None) -> None:
-        if {argument.split("=")[0].replace("_", "-") for argument in sys.argv[1:]} & {"--dynet-gpu", "--dynet-gpus"}:
+        flags = {argument.split("=")[0].replace("_", "-") for argument in sys.argv[1:]}
+        if flags & {"--dynet-gpu", "--dynet-gpus"} and not _has_gpu():
             self.set_requested_gpus(1)
         # Only the flags matter here, and other arguments need not be valid Unicode.
         arguments = [argument.encode(errors="replace").decode() for argument in sys.argv]
@@ -36,8 +37,11 @@ class DynetParams:
         self._own.update(conf)
 
     def init(self) -> None:
-        if (self._own.get("requested_gpus") or 0) > 0 or any(self._own.get("gpu_mask") or ()):
-            raise RuntimeError(ERRMSG)
+        masked = [number for number, is_used in enumerate(self._own.get("gpu_mask") or ()) if is_used]
+        if gpus := masked or range(self._own.get("requested_gpus") or 0):
+            if not _has_gpu():
+                raise RuntimeError(ERRMSG)
+            self._own["devices"] = ",".join(f"GPU:{number}" for number in gpus)
         _initialize(self._settings(), bool(self._own.get("shared_params")))
 
     def set_mem(self, mem: int) -> None:
@@ -65,7 +69,7 @@ class DynetParams:
         self._own["gpu_mask"] = gpu_mask
 
     def set_cpu_mode(self) -> None:
-        self._own.update(requested_gpus=0, gpu_mask=[])
+        self._own.update(requested_gpus=0, gpu_mask=[], devices="CPU")
 
 
 def init(shared_parameters: bool | None = None) -> None:
@@ -85,10 +89,11 @@ class DeviceInfo:
 
 
 def available_devices() -> list[bytes]:
-    return [b"CPU"]
+    return [name.encode() for name in _device_names()]
 
 
 def get_device_info(name: str | bytes) -> DeviceInfo:
-    if name not in ("CPU", b"CPU"):
-        raise UsageError(f"there is no device {name!r}; the only one is 'CPU'")
-    return DeviceInfo(b"CPU", 0, -1)
+    names, wanted = available_devices(), name.encode() if isinstance(name, str) else name
+    if wanted not in names:
+        raise UsageError(f"there is no device {name!r}; expected one of {_device_names()}")
+    return DeviceInfo(wanted, names.index(wanted), -1)

@@ -7,10 +7,11 @@ import sys as sys
 import dynet_config as dynet_config
 from _dynet import *  # noqa: F403
 from _dynet import DynetParams, cg
+from _dynet._native import _has_gpu
 
 __version__ = "2.1"
 __gitversion__ = "2.1-dyngrad"
-HAVE_CUDA = False
+HAVE_CUDA = _has_gpu()
 
 _draws = "--dynet-viz" in sys.argv
 if _draws:

@@ -16,6 +16,7 @@ from ._native.core import (
     SparseMatrix,
     device_name,
     seed,
+    set_device,
     set_thread_count,
 )
 from ._native.ops import *  # noqa: F403
@@ -26,7 +27,7 @@ from .topology import Topology
 __all__ = [
     "Expr", "Graph", "Level", "Messages", "Module", "Operation", "Parameter", "ProfileEntry", "Profiler",
     "SparseMatrix", "Topology", "Trainer", "__version__", "cell", "data", "device_name", "init", "nn", "optim", "seed",
-    "set_thread_count", "topology",
+    "set_device", "set_thread_count", "topology",
 ]  # fmt: skip
 __all__ += _ops.__all__
 

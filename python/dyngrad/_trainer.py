@@ -32,6 +32,8 @@ class Trainer:
             value as text, and `load` refuses one that has another, by name.
         communicator: An `mpi4py` communicator, whose ranks then train together. Each gets the weights of rank 0, and
             a step adds up the gradients of all. An uncaught exception on any rank ends the job.
+        device: Where its graphs and steps compute, such as `"gpu"`. By default, and once unpickled, it follows
+            `dyngrad.set_device`.
 
     Attributes:
         notes: A dict of your own, such as the place in the data. Checkpoints hold it as JSON.
@@ -50,6 +52,7 @@ class Trainer:
         seed: int | None = None,
         pinned: Mapping[str, object] | None = None,
         communicator: Communicator | None = None,
+        device: str | None = None,
     ) -> None:
         parameters = named_parameters(model)
         if not parameters:
@@ -59,7 +62,7 @@ class Trainer:
         if communicator is not None:
             end_job_on_failure(communicator)
         pins = [(name, str(value)) for name, value in (pinned or {}).items()]
-        self._build(parameters, (*settings, pins), seed, communicator)
+        self._build(parameters, (*settings, pins), seed, communicator, device)
 
     def _build(
         self,
@@ -67,9 +70,10 @@ class Trainer:
         settings: tuple[Any, ...],
         seed: int | None,
         communicator: Communicator | None = None,
+        device: str | None = None,
     ) -> None:
         arguments: tuple[Any, ...] = (*settings, communicator)
-        self._native = _native.Trainer(_native.Collection(parameters, seed=seed), *arguments)
+        self._native = _native.Trainer(_native.Collection(parameters, seed=seed, device=device), *arguments)
         self.notes: dict[str, Any] = {}
         self._parameters = parameters
         self._settings = settings

@@ -50,7 +50,7 @@ def test_every_setter_is_accepted_and_seed_and_decay_take_effect():
         api.SetDynetParamsAutobatch(options, 1)
         api.SetDynetParamsProfiling(options, 0)
         api.SetDynetParamsSharedParameters(options, False)
-        api.SetDynetParamsRequestedGpus(options, 2)
+        api.SetDynetParamsRequestedGpus(options, 0)
         api.Initialize(options)
         api.DeleteDynetParams(options)
         assert api.GetNumDevices() == 1

@@ -149,3 +149,16 @@ def test_random_calls_raise_or_work():
             except (ValueError, TypeError, IndexError, OverflowError):
                 pass
     assert worked > 5000
+
+
+@pytest.mark.parametrize(
+    "choose",
+    [dg.set_device, lambda name: dg.Graph(device=name), lambda name: dg.Trainer(dg.nn.Linear(1, 1), dg.optim.SGD(1), device=name)],
+)
+def test_a_device_that_is_not_there_is_an_error(choose):
+    before = dg.device_name()
+    with pytest.raises(ValueError, match='there is no device "tpu"'):
+        choose("tpu")
+    with pytest.raises(RuntimeError, match="cannot use GPU 999|the feature `gpu`"):
+        choose("gpu:999")
+    assert dg.device_name() == before

@@ -7,7 +7,7 @@ use crate::declare::Declaration;
 
 const LINE: usize = 110;
 
-const CONFIG: &str = "/* A build for the CPU leaves DYNET_C_USE_CUDA undefined. */\n";
+const CONFIG: &str = "/* DYNET_C_USE_CUDA stays undefined: these headers serve every build, and a GPU is chosen at run time. */\n";
 
 const DEFINE: &str = r#"#include <stddef.h>
 #include <stdint.h>

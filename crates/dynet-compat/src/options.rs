@@ -1,6 +1,7 @@
 use std::str::FromStr;
 
 use dyngrad::Result;
+use dyngrad::internal::{HAS_GPU, gpu_number};
 
 use crate::fail;
 
@@ -19,12 +20,22 @@ pub struct Options {
     pub profiling: i32,
     /// Whether forked processes are meant to share parameters, which they cannot here.
     pub shared_parameters: bool,
+    /// Names separated by commas, such as `CPU,GPU:0`. A GPU among them does all the work. Empty for the default.
+    pub devices: String,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let memory = "512".into();
-        Self { seed: 0, memory, weight_decay: 0.0, autobatch: 0, profiling: 0, shared_parameters: false }
+        let (memory, devices) = ("512".into(), String::new());
+        Self {
+            seed: 0,
+            memory,
+            devices,
+            weight_decay: 0.0,
+            autobatch: 0,
+            profiling: 0,
+            shared_parameters: false,
+        }
     }
 }
 
@@ -47,12 +58,45 @@ impl Options {
                 "-weight-decay" => options.weight_decay = parse(flag, value()?)?,
                 "-autobatch" => options.autobatch = parse(flag, value()?)?,
                 "-profiling" => options.profiling = parse(flag, value()?)?,
-                "-devices" => value()?.split(',').try_for_each(crate::runtime::check_device)?,
+                "-devices" => {
+                    options.devices = value()?.into();
+                    options.device()?;
+                }
+                "-gpu" if HAS_GPU => options.request_gpus(1)?,
+                "-gpus" if HAS_GPU => options.request_gpus(parse(flag, value()?)?)?,
                 _ => kept.push(position),
             }
         }
         *self = options;
         Ok(kept)
+    }
+
+    /// Chooses the first GPU, the CPU for a count of 0, or the default for less. A build for the CPU ignores it.
+    pub fn request_gpus(&mut self, count: i32) -> Result<()> {
+        self.devices = match count {
+            _ if !HAS_GPU => return Ok(()),
+            ..0 => String::new(),
+            0 => "CPU".into(),
+            1 => "GPU:0".into(),
+            _ => fail!(Usage, "{count} GPUs were asked for, but a process computes on one"),
+        };
+        Ok(())
+    }
+
+    /// The name of the device that does the work, unless that is the default.
+    pub(crate) fn device(&self) -> Result<Option<&str>> {
+        let mut gpus = Vec::new();
+        for name in self.devices.split(',').filter(|_| !self.devices.is_empty()) {
+            gpus.extend(gpu_number(name)?.map(|_| name));
+        }
+        match gpus[..] {
+            [] => Ok(Some("CPU").filter(|_| !self.devices.is_empty())),
+            [name, ..] if !HAS_GPU => {
+                fail!(Usage, "there is no device {name:?}: this build has no GPU back end")
+            }
+            [name] => Ok(Some(name)),
+            _ => fail!(Usage, "the devices are {:?}, but a process computes on one GPU", self.devices),
+        }
     }
 
     pub(crate) fn check(&self) -> Result<()> {

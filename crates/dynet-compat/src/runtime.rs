@@ -5,7 +5,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 
-use dyngrad::internal::{Locate, start_profiler};
+use dyngrad::internal::{Locate, default_device_name, gpu_number, start_profiler};
 use dyngrad::{Device, Profiler, Result};
 use parking_lot::Mutex;
 use rand_mt::Mt;
@@ -13,7 +13,8 @@ use rand_mt::Mt;
 use crate::{Options, fail};
 
 static SETTINGS: Mutex<Option<Options>> = Mutex::new(None);
-static DEVICE: Mutex<Option<Device>> = Mutex::new(None);
+/// With its number, if it is a GPU.
+static DEVICE: Mutex<Option<(Device, Option<usize>)>> = Mutex::new(None);
 static STREAM: Mutex<Option<Mt>> = Mutex::new(None);
 /// With the process that started it.
 static PROFILER: Mutex<Option<(Profiler, u32)>> = Mutex::new(None);
@@ -26,6 +27,9 @@ pub fn initialize(options: &mut Options, locate: Locate) -> Result<()> {
         return Ok(());
     }
     options.check()?;
+    if let Some(name) = options.device()? {
+        *DEVICE.lock() = Some(open(name)?);
+    }
     let device = device()?;
     if options.profiling > 0 {
         *PROFILER.lock() = Some((start_profiler(&device, locate)?, std::process::id()));
@@ -61,12 +65,20 @@ pub fn reset_stream(seed: u32) {
     *STREAM.lock() = Some(Mt::new(seed));
 }
 
+/// DyNet's names for the devices. The first does all the work, wherever a program asks for a value to be.
+pub fn device_names() -> Result<Vec<String>> {
+    Ok(current()?.1.map(|number| format!("GPU:{number}")).into_iter().chain(["CPU".into()]).collect())
+}
+
 /// Refuses a name that no device has.
 pub fn check_device(name: &str) -> Result<()> {
-    if !["", "CPU"].contains(&name) {
-        fail!(Usage, "there is no device {name:?}; the only one is \"CPU\"");
+    if ["", "CPU"].contains(&name) {
+        return Ok(());
     }
-    Ok(())
+    match device_names()? {
+        names if names[0] == name => Ok(()),
+        names => fail!(Usage, "there is no device {name:?}; expected one of {names:?}"),
+    }
 }
 
 /// Lets go of the device. Its threads end, and its memory is freed, with the last graph or collection.
@@ -75,11 +87,19 @@ pub fn release_device() {
     drop(DEVICE.try_lock().and_then(|mut device| device.take()));
 }
 
-pub(crate) fn device() -> Result<Device> {
+fn open(name: &str) -> Result<(Device, Option<usize>)> {
+    Ok((Device::named(name)?, gpu_number(name)?))
+}
+
+fn current() -> Result<(Device, Option<usize>)> {
     match &mut *DEVICE.lock() {
         Some(device) => Ok(device.clone()),
-        none => Ok(none.insert(Device::cpu()?).clone()),
+        none => Ok(none.insert(open(&default_device_name()?)?).clone()),
     }
+}
+
+pub(crate) fn device() -> Result<Device> {
+    current().map(|(device, _)| device)
 }
 
 pub(crate) fn weight_decay() -> f32 {

@@ -7,11 +7,14 @@ use super::add_functions;
 use super::arguments::loose;
 use super::errors::OrRaise;
 
-/// The memory, seed, weight decay, autobatch and profiling options.
-type Settings = (String, u32, f32, i32, i32);
+/// The memory, seed, weight decay, autobatch, profiling and devices options.
+type Settings = (String, u32, f32, i32, i32, String);
 
-fn options((memory, seed, weight_decay, autobatch, profiling): Settings, shared_parameters: bool) -> Options {
-    Options { seed, memory, weight_decay, autobatch, profiling, shared_parameters }
+fn options(
+    (memory, seed, weight_decay, autobatch, profiling, devices): Settings,
+    shared_parameters: bool,
+) -> Options {
+    Options { seed, memory, weight_decay, autobatch, profiling, shared_parameters, devices }
 }
 
 /// The settings, after those of a command line have replaced them.
@@ -19,7 +22,7 @@ fn options((memory, seed, weight_decay, autobatch, profiling): Settings, shared_
 fn _parse_options(settings: Settings, arguments: Vec<String>) -> PyResult<Settings> {
     let mut own = options(settings, false);
     own.extract(&arguments).or_raise("dynet")?;
-    Ok((own.memory, own.seed, own.weight_decay, own.autobatch, own.profiling))
+    Ok((own.memory, own.seed, own.weight_decay, own.autobatch, own.profiling, own.devices))
 }
 
 #[pyfunction]
@@ -30,6 +33,16 @@ fn _initialize(py: Python<'_>, settings: Settings, shared_parameters: bool) -> P
         py.import("atexit")?.call_method1("register", (wrap_pyfunction!(report_profile, py)?,))?;
     }
     Ok(())
+}
+
+#[pyfunction]
+fn _device_names() -> PyResult<Vec<String>> {
+    runtime::device_names().or_raise("devices")
+}
+
+#[pyfunction]
+fn _has_gpu() -> bool {
+    dyngrad::internal::HAS_GPU
 }
 
 #[pyfunction]
@@ -44,6 +57,6 @@ fn reset_random_seed(#[pyo3(from_py_with = loose)] seed: u32) {
 }
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    add_functions!(module: _parse_options _initialize reset_random_seed);
+    add_functions!(module: _parse_options _initialize _device_names _has_gpu reset_random_seed);
     Ok(())
 }

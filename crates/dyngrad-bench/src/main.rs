@@ -37,6 +37,9 @@ struct Arguments {
     /// Write the profile's events to a file, for Perfetto
     #[arg(long, value_name = "FILE", requires = "profile")]
     trace: Option<PathBuf>,
+    /// Where to compute: cpu, gpu, or gpu:N for one of several
+    #[arg(long, value_name = "NAME", default_value = "cpu")]
+    device: String,
     /// Threads to compute with [default: DYNGRAD_THREADS, or the usable cores]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -75,7 +78,10 @@ enum Workload {
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let device = arguments.threads.map_or_else(Device::cpu, Device::cpu_with_threads)?;
+    let device = match (Device::named(&arguments.device)?, arguments.threads) {
+        (device, Some(threads)) if !device.is_gpu() => Device::cpu_with_threads(threads)?,
+        (device, _) => device,
+    };
     let data = || arguments.data.as_deref().context("this workload needs --data DIR");
     let graph = || RandomGraph::draw(arguments.scale.into());
     let profiler = arguments.profile.then(|| Profiler::start(&device)).transpose()?;

@@ -27,8 +27,7 @@ use input::Reading;
 use report::Report;
 
 fn run(arguments: &Arguments, ranks: &Ranks) -> Result<()> {
-    let device =
-        arguments.threads.map_or_else(Device::cpu, |threads| Device::cpu_with_threads(threads.into()))?;
+    let device = internal::chosen_device(arguments.device.as_deref(), arguments.threads.map(usize::from))?;
     let profiler = arguments.profile.then(|| Profiler::start(&device)).transpose()?;
     let report = perform(&device, ranks, arguments)?;
     if ranks.rank() > 0 {

@@ -21,7 +21,7 @@ use crate::process::{self, Seed};
 /// they are used. Its expressions stay usable afterwards. Make one for each batch.
 ///
 /// `training=False` turns dropout off, uses running statistics and keeps nothing for gradients, unless `gradients`
-/// asks for those. `seed` decides the random draws.
+/// asks for those. `seed` decides the random draws. `device`, such as `"gpu"`, overrides `set_device`.
 #[pyclass(frozen, module = "dyngrad")]
 pub(crate) struct Graph {
     /// Re-entrant, because a cell's function records while its call is being recorded.
@@ -155,10 +155,15 @@ pub(crate) fn within<T>(graph: &Bound<'_, Graph>, work: impl FnOnce() -> PyResul
 #[pymethods]
 impl Graph {
     #[new]
-    #[pyo3(signature = (*, training=true, gradients=None, seed=None))]
-    fn new(training: bool, gradients: Option<bool>, seed: Option<Seed>) -> PyResult<Self> {
+    #[pyo3(signature = (*, training=true, gradients=None, seed=None, device=None))]
+    fn new(
+        training: bool,
+        gradients: Option<bool>,
+        seed: Option<Seed>,
+        device: Option<&str>,
+    ) -> PyResult<Self> {
         let graph = internal::graph(
-            &process::device()?,
+            &process::named(device)?,
             training,
             gradients.unwrap_or(training),
             Seed::or_next(seed),

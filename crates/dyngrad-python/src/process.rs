@@ -1,33 +1,49 @@
-//! What Python's conventions keep for a whole process: a device, and a stream of seeds.
+//! What Python's conventions keep for a whole process: its devices, and a stream of seeds.
 
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use dyngrad::Device;
+use dyngrad::internal::{default_device_name, gpu_number};
 use pyo3::prelude::*;
 
 use crate::errors::OrRaise;
 use crate::ids::Count;
 
 struct Process {
-    device: Option<Device>,
+    /// By the number of the GPU, or `None` for the CPU.
+    devices: BTreeMap<Option<usize>, Device>,
+    /// The name of the default, once it is known.
+    chosen: Option<String>,
     /// The last state of the stream, once the user has started one.
     seeds: Option<u64>,
 }
 
 /// Only held under the interpreter's lock, so never across a fork.
-static PROCESS: Mutex<Process> = Mutex::new(Process { device: None, seeds: None });
+static PROCESS: Mutex<Process> = Mutex::new(Process { devices: BTreeMap::new(), chosen: None, seeds: None });
 
 fn process() -> MutexGuard<'static, Process> {
     PROCESS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn device() -> PyResult<Device> {
-    let device = &mut process().device;
-    Ok(match device {
-        Some(device) => device.clone(),
-        None => device.insert(Device::cpu().or_raise()?).clone(),
-    })
+    named(None)
+}
+
+/// The device with this name, or else the default.
+pub(crate) fn named(name: Option<&str>) -> PyResult<Device> {
+    let Process { devices, chosen, .. } = &mut *process();
+    let name = match (name, chosen) {
+        (Some(name), _) => name,
+        (None, Some(name)) => name,
+        (None, unknown) => unknown.insert(default_device_name().or_raise()?),
+    };
+    let number = gpu_number(name).or_raise()?;
+    if !devices.contains_key(&number) {
+        devices.insert(number, Device::named(name).or_raise()?);
+    }
+    Ok(devices[&number].clone())
 }
 
 /// The next seed of the stream, which is SplitMix64. Without a stream, it differs even between forked workers.
@@ -67,17 +83,25 @@ fn seed(seed: Option<Seed>) {
 /// Sets the threads of graphs and trainers that are made from now on. Results are the same for any number.
 #[pyfunction]
 fn set_thread_count(py: Python<'_>, count: Count) -> PyResult<()> {
-    let old = process().device.replace(Device::cpu_with_threads(count.0).or_raise()?);
+    let old = process().devices.insert(None, Device::cpu_with_threads(count.0).or_raise()?);
     py.detach(|| drop(old));
     Ok(())
 }
 
-/// Where graphs run, such as `cpu (avx2, 8 threads)`.
+/// Sets where graphs and trainers that are made from now on compute: `"cpu"`, `"gpu"`, or `"gpu:1"` for the second.
+#[pyfunction]
+fn set_device(name: String) -> PyResult<()> {
+    named(Some(&name))?;
+    process().chosen = Some(name);
+    Ok(())
+}
+
+/// Where graphs run unless they are told otherwise, such as `cpu (avx2, 8 threads)`.
 #[pyfunction]
 fn device_name() -> PyResult<String> {
     Ok(device()?.to_string())
 }
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    add_functions!(module: seed, set_thread_count, device_name)
+    add_functions!(module: seed, set_device, set_thread_count, device_name)
 }

@@ -11,10 +11,12 @@ use crate::errors::OrRaise;
 use crate::process;
 
 /// Shows where the time goes, for the graphs that are made inside `with Profiler() as profiler:` and the trainers'
-/// steps, on any thread. Afterwards `print(profiler)` gives its tables.
+/// steps, on any thread. Afterwards `print(profiler)` gives its tables. It watches one `device`, by default that of
+/// `set_device`.
 #[pyclass(module = "dyngrad")]
 #[derive(Default)]
 pub(crate) struct Profiler {
+    device: Option<String>,
     running: Option<dyngrad::Profiler>,
     profile: Option<Profile>,
 }
@@ -62,12 +64,14 @@ impl Profiler {
 #[pymethods]
 impl Profiler {
     #[new]
-    fn new() -> Self {
-        Self::default()
+    #[pyo3(signature = (*, device=None))]
+    fn new(device: Option<String>) -> Self {
+        Self { device, ..Self::default() }
     }
 
     fn __enter__(mut slf: PyRefMut<'_, Self>) -> PyResult<PyRefMut<'_, Self>> {
-        slf.running = Some(internal::start_profiler(&process::device()?, dynet_python::locate).or_raise()?);
+        let device = process::named(slf.device.as_deref())?;
+        slf.running = Some(internal::start_profiler(&device, dynet_python::locate).or_raise()?);
         slf.profile = None;
         Ok(slf)
     }

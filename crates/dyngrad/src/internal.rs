@@ -26,6 +26,9 @@ use crate::{
     SparseExpr, SparseMatrix, Trainer,
 };
 
+/// Whether this build has the GPU back end.
+pub const HAS_GPU: bool = cfg!(feature = "gpu");
+
 /// An error of a front end's own.
 pub fn error(kind: ErrorKind, message: String) -> Error {
     Error::new(kind, message)
@@ -49,11 +52,6 @@ pub fn kernels(device: &Device) -> &Cpu {
 /// What a GPU has been asked to do so far.
 pub fn traffic(device: &Device) -> Option<Traffic> {
     device.accelerator().map(|gpu| gpu.traffic())
-}
-
-/// Waits for the work that a device has been given.
-pub fn finish(device: &Device) -> Result<()> {
-    device.accelerator().map_or(Ok(()), |gpu| gpu.finish().map_err(Error::of_gpu))
 }
 
 /// A profiler that asks `locate` for the caller's line.

@@ -99,7 +99,7 @@ fn layers(
 
 /// A walk that meets a dead end is filled up with -1.
 fn walks(graph: Topology, starts: Ids, count: usize, hops: usize) -> Result<Array> {
-    let walks = graph.random_walks(&starts, count, hops, next_seed())?;
+    let walks = graph.random_walks(&starts, hops, count, next_seed())?;
     let padded = walks
         .iter()
         .flat_map(|walk| walk.iter().map(|&node| i64::from(node)).chain(repeat(-1)).take(hops + 1));

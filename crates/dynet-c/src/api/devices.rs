@@ -1,12 +1,13 @@
 use super::prelude::*;
 
-static CPU: Mutex<Loan<Device>> = Mutex::new(Loan::NONE);
+/// Stands for every device, since one does all the work.
+static DEVICE: Mutex<Loan<Device>> = Mutex::new(Loan::NONE);
 
 functions! {
     /// The device with this name, or the default for NULL or "". It is borrowed for the life of the process.
     fn dynetGetGlobalDevice(name: Name) -> newobj: LentMut<Device> =
-        compat::runtime::check_device(name).and_then(|()| CPU.lock().lend(Device))?;
+        compat::runtime::check_device(name).and_then(|()| DEVICE.lock().lend(Device))?;
 
-    /// The number of devices.
-    fn dynetGetNumDevices() -> retval: u32 = 1;
+    /// The number of devices: the CPU, and a GPU if one was chosen.
+    fn dynetGetNumDevices() -> retval: u32 = compat::runtime::device_names()?.len() as u32;
 }

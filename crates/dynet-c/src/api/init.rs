@@ -40,11 +40,12 @@ functions! {
     fn dynetSetDynetParamsSharedParameters(params: Edited<Options>, shared_parameters: bool) =
         set(params, |options| options.shared_parameters = shared_parameters)?;
 
-    /// Has no effect in a build for the CPU.
-    fn dynetSetDynetParamsRequestedGpus(params: Edited<Options>, requested_gpus: i32) = ();
+    /// 1 chooses the first GPU, and 0 the CPU. More is an error. It has no effect in a build for the CPU.
+    fn dynetSetDynetParamsRequestedGpus(params: Edited<Options>, requested_gpus: i32) =
+        params.edit(|options| options.request_gpus(requested_gpus))?;
 
-    /// Reads --dynet-mem, -seed, -weight-decay, -autobatch, -profiling and -devices from a command line. They are
-    /// taken out of argv: the other arguments move up, and a NULL follows the last of them.
+    /// Reads --dynet-mem, -seed, -weight-decay, -autobatch, -profiling and -devices from a command line, and in a build
+    /// for the GPU -gpu and -gpus. They are taken out of argv: the others move up, and a NULL follows the last.
     fn dynetExtractDynetParams(argc: i32, argv: CommandLine, shared_parameters: bool) -> newobj: New<Options> = {
         let mut options = Options { shared_parameters, ..Options::default() };
         // SAFETY: these are the arguments of `main`.

@@ -51,7 +51,7 @@ headers! {
     "init" "Start-up options and the random stream." includes [] handles ["DynetParams"] = init;
     "dim" "Shapes: up to 7 extents, and the number of members in a batch." includes [] handles ["Dim"] = dim;
     "tensor" "Reading values." includes ["dim"] handles ["Tensor"] = tensor;
-    "devices" "Devices. There is one, named CPU." includes [] handles ["Device"] = devices;
+    "devices" "Devices: CPU, and GPU:N if the options chose it. That GPU then does all the work." includes [] handles ["Device"] = devices;
     "param-init" "How new parameters are filled." includes [] handles ["ParameterInit"] = param_init;
     "model" "Parameters, lookup tables and their collections."
         includes ["devices", "dim", "param-init", "tensor"]

@@ -1,4 +1,5 @@
 //! DyNet's conventions, and the numbers that DyNet produced. `../golden/README.md` describes the cases.
+//! `DYNGRAD_DEVICE=gpu` runs them on a GPU.
 
 mod builders;
 mod collections;
@@ -18,7 +19,9 @@ fn root() -> Collection {
 }
 
 fn golden(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden").join(name)
+    // `benches/gpu.py` runs these tests on another machine.
+    let folder = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    Path::new(&folder).join("tests/golden").join(name)
 }
 
 fn read_golden<T: DeserializeOwned>(name: &str) -> T {

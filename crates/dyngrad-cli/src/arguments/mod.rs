@@ -31,6 +31,9 @@ pub struct Arguments {
     /// upos in CoNLL-U and otherwise the last]
     #[arg(long, global = true, value_name = "COLUMN")]
     pub tag_column: Option<TagColumn>,
+    /// Where to compute: cpu, gpu, or gpu:N for one of several [default: DYNGRAD_DEVICE, or cpu]
+    #[arg(long, global = true, value_name = "NAME", value_parser = device_name)]
+    pub device: Option<String>,
     /// Threads to compute with [default: DYNGRAD_THREADS, or the usable cores]
     #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
@@ -40,6 +43,10 @@ pub struct Arguments {
     /// Write the profile's events to a file, for Perfetto
     #[arg(long, global = true, value_name = "FILE", requires = "profile")]
     pub trace: Option<PathBuf>,
+}
+
+fn device_name(name: &str) -> dyngrad::Result<String> {
+    dyngrad::internal::gpu_number(name).map(|_| name.into())
 }
 
 #[derive(Subcommand)]

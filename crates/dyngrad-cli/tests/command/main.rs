@@ -1,5 +1,6 @@
 //! The `dyngrad` command, run as users run it.
 
+mod devices;
 mod embeddings;
 mod graphs;
 mod lm;
@@ -52,7 +53,10 @@ impl Folder {
 
     /// Words such as `NAME=value` set the environment, and `@name` stands for a stored model.
     fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_dyngrad"));
+        // `benches/gpu.py` runs some of these tests on another machine.
+        let program =
+            std::env::var_os("CARGO_BIN_EXE_dyngrad").unwrap_or(env!("CARGO_BIN_EXE_dyngrad").into());
+        let mut command = Command::new(program);
         for word in line.split_whitespace() {
             match word.split_once('=') {
                 Some((name, value)) => command.env(name, value),

@@ -1,7 +1,9 @@
 //! Kernels that put words in place.
 
+use dyngrad_kernels::Write;
+
 use super::Kernel;
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, Result};
 use crate::queue::MOST_WAITING;
 use crate::rows::Rows;
 
@@ -14,6 +16,31 @@ impl Gpu {
                 [piece.len() as u32, call.list(piece.iter().copied()), start + (index * MOST_WAITING) as u32];
             call.launch(Kernel::Unpack, piece.len() as u64, &numbers, &[]);
         }
+    }
+
+    /// Does several [`transfer`](Self::transfer)s at once, all of one width and one kind of write. Returns false, and
+    /// does nothing, if their order could matter.
+    pub fn transfer_together(&self, pairs: &[[Rows<'_>; 2]]) -> Result<bool> {
+        let [_, Rows { width, write, .. }] = pairs[0];
+        let [sources, targets] = [0, 1].map(|side| {
+            pairs
+                .iter()
+                .flat_map(|pair| (0..pair[side].count).map(move |row| pair[side].start(row)))
+                .collect::<Vec<_>>()
+        });
+        let mut written = targets.clone();
+        written.sort_unstable();
+        let overlapping = written.windows(2).any(|pair| pair[1] - pair[0] < width);
+        let is_written = |&start: &u32| {
+            written
+                .get(written.partition_point(|&other| other + width <= start))
+                .is_some_and(|&next| next < start + width)
+        };
+        if (overlapping && write == Write::Set) || sources.iter().any(is_written) {
+            return Ok(false);
+        }
+        let to = Rows::listed(0, &targets, width).writing(write);
+        self.transfer(Rows::listed(0, &sources, width), to, overlapping).map(|()| true)
     }
 
     /// Transposes a stack of matrices, each `to.width` rows of `from`.

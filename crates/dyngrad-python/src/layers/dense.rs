@@ -64,7 +64,7 @@ impl Attention {
             layer.count("heads")?,
         )
         .or_raise()?;
-        Ok(Self(if layer.get("causal")? { attention.causal() } else { attention }))
+        Ok(Self(if layer.get("causal")? { attention.with_causal_mask() } else { attention }))
     }
 
     fn project<'py>(&self, py: Python<'py>, memory: Operand<'py>) -> PyResult<(Expr, Expr)> {

@@ -27,9 +27,9 @@ impl Deref for Collection {
 #[pymethods]
 impl Collection {
     #[new]
-    #[pyo3(signature = (members=None, *, seed=Some(Seed(0))))]
-    fn new(members: Option<&Bound<'_, PyDict>>, seed: Option<Seed>) -> PyResult<Self> {
-        let device = process::device()?;
+    #[pyo3(signature = (members=None, *, seed=Some(Seed(0)), device=None))]
+    fn new(members: Option<&Bound<'_, PyDict>>, seed: Option<Seed>, device: Option<&str>) -> PyResult<Self> {
+        let device = process::named(device)?;
         let Some(members) = members else { return Ok(Self(Parameters::new(&device, process::next_seed()))) };
         let member = |(name, parameter): (Bound<PyAny>, Bound<PyAny>)| {
             Ok((name.extract()?, parameter.cast::<Parameter>()?.get().0.clone()))

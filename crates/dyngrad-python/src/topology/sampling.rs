@@ -92,7 +92,7 @@ impl Topology {
         let size = rows.max(1).saturating_mul(width);
         check_arrays_fit(1, size)?;
         let padded = self.ask_for_each(py, size, |own| {
-            let walks = own.random_walks(&starts, walk_count.0, hop_count.0, seed)?;
+            let walks = own.random_walks(&starts, hop_count.0, walk_count.0, seed)?;
             let mut padded = Vec::with_capacity(rows * width);
             for walk in walks.iter() {
                 padded.extend(walk.iter().map(|&node| i64::from(node)).chain(repeat(NO_ID)).take(width));

@@ -41,8 +41,8 @@ impl Topology {
     pub fn random_walks(
         &self,
         starts: &[impl Id],
-        walk_count: usize,
         hop_count: usize,
+        walk_count: usize,
         seed: u64,
     ) -> Result<Walks> {
         let starts = all_checked(OPERATION, "node", starts, self.one_sided(OPERATION)?)?;

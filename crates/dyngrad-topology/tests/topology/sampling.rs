@@ -141,7 +141,7 @@ fn samples_depend_on_the_seed_and_not_on_threads_or_earlier_calls() {
         (
             topology.sample_neighbors(&nodes, &[5, 5], seed).unwrap(),
             topology.sample_layers(&nodes, &[20, 20], seed).unwrap(),
-            topology.random_walks(&nodes, 3, 8, seed).unwrap(),
+            topology.random_walks(&nodes, 8, 3, seed).unwrap(),
             topology.restarting_walks(&nodes, Restarts::new(0.3, 20), seed).unwrap(),
             topology.sample_negative_edges(50, seed).unwrap(),
         )

@@ -18,7 +18,7 @@ fn walks_follow_edges_until_their_length_or_a_dead_end() {
     for_random_graphs(|topology, random| {
         let (starts, edges) = (some_ids(random, topology.node_count(), 4), edges_of(topology));
         let (count, hops) = (random.random_range(0..3), random.random_range(0..6));
-        let walks = topology.random_walks(&starts, count, hops, random.random()).unwrap();
+        let walks = topology.random_walks(&starts, hops, count, random.random()).unwrap();
         assert_eq!(
             (walks.iter().len(), walks.counts()),
             (starts.len() * count, &vec![count; starts.len()][..])
@@ -37,13 +37,13 @@ fn walks_follow_edges_until_their_length_or_a_dead_end() {
 fn a_walk_stops_at_a_dead_end_and_reports_its_length() {
     let edge = graph(2, &[(0, 1)]);
     assert_eq!(lists(&edge.random_walks(&[0], 1, 1, 0).unwrap()), [[0, 1]]);
-    assert_eq!(lists(&edge.random_walks(&[0, 1], 1, 5, 0).unwrap()), [&[0, 1][..], &[1]]);
+    assert_eq!(lists(&edge.random_walks(&[0, 1], 5, 1, 0).unwrap()), [&[0, 1][..], &[1]]);
 }
 
 #[test]
 fn every_walk_is_as_likely() {
     let complete = Topology::from_edges(3, (0..9).map(|pair| (pair / 3, pair % 3))).unwrap();
-    assert_uniform(27, complete.random_walks(&[0], 5000, 3, 1).unwrap().iter());
+    assert_uniform(27, complete.random_walks(&[0], 3, 5000, 1).unwrap().iter());
     assert_uniform(3, complete.restarting_walks(&[0], Restarts::new(1.0, 3000), 1).unwrap().iter());
 }
 
@@ -109,7 +109,7 @@ fn endless_and_oversized_walks_are_refused() {
         assert_eq!(ring(3).restarting_walks(&[0], restarts, 0).unwrap_err().kind(), Size);
     }
     for (count, hops) in [(usize::MAX, 0), (1, usize::MAX), (1 << 16, 1 << 16)] {
-        assert_eq!(ring(3).random_walks(&[0, 1], count, hops, 0).unwrap_err().kind(), Size);
+        assert_eq!(ring(3).random_walks(&[0, 1], hops, count, 0).unwrap_err().kind(), Size);
     }
 }
 

@@ -49,6 +49,16 @@ impl Vocabulary {
         })
     }
 
+    /// The number of entries.
+    pub fn len(&self) -> usize {
+        self.entries().len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.entries().is_empty()
+    }
+
     /// The entries, by number.
     pub fn entries(&self) -> &[String] {
         &self.entries

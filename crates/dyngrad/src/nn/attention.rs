@@ -51,7 +51,7 @@ impl MultiHeadAttention {
 
     /// Uses [`Expr::causal_attention`], so that no position sees a later one.
     #[must_use]
-    pub fn causal(self) -> Self {
+    pub fn with_causal_mask(self) -> Self {
         Self { causal: true, ..self }
     }
 

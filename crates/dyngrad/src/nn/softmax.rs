@@ -179,11 +179,11 @@ impl FactoredSoftmax {
         let clusters = self.clusters.sample(input).to_indices()?;
         let (rows, _) = rows_of(input)?;
         let draw = |(row, &cluster): (usize, _)| Some(self.word_layer(cluster)?.sample(rows.select(0, row)));
-        let places: Vec<_> = clusters.iter().enumerate().map(draw).collect();
-        let word = |(&cluster, place): (&usize, Option<Expr<'_>>)| {
-            Ok(self.members[cluster].0[place.map_or(Ok(vec![0]), Expr::to_indices)?[0]])
-        };
-        clusters.iter().zip(places).map(word).collect()
+        // Joined, so that they are read in one go.
+        let (graph, draws) = (input.graph(), clusters.iter().enumerate().map(draw));
+        let places = draws.map(|place| place.unwrap_or_else(|| graph.scalar(0.0)).reshape(&[1, 1]));
+        let places = graph.concat(places.chain([graph.zeros(&[0, 1])]), 0).to_indices()?;
+        Ok(clusters.iter().zip(places).map(|(&cluster, place)| self.members[cluster].0[place]).collect())
     }
 }
 

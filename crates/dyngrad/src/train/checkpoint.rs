@@ -114,7 +114,9 @@ impl Trainer {
 
     fn read(&mut self, file: &TensorReader<'_>) -> Attempt {
         if file.format != Format::Checkpoint {
-            return Err("the file holds weights but no trainer's state; read it with Parameters::load".into());
+            return Err(
+                "the file holds weights but no trainer's state; load it into the model instead".into()
+            );
         }
         self.check_pinned(file)?;
         let rate = check_not_negative("the rate", file.float(&key("rate"))?)?;

@@ -86,7 +86,7 @@ fn fusion_changes_no_value_or_gradient() {
     let plain = tuned(|tuning| tuning.fuse_from = usize::MAX);
     let fusing = [[0, usize::MAX], [0, 0], [12, 200]]
         .map(|limits| tuned(|tuning| [tuning.fuse_from, tuning.release_above] = limits));
-    for seed in 0..300 {
+    for seed in 0..crate::trials(300, 2) {
         let expected = readings(&plain, seed);
         for device in &fusing {
             readings(device, seed)

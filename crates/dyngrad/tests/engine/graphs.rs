@@ -143,7 +143,8 @@ fn invalidation_draws_anew_and_keeps_checkpoints() {
 #[test]
 fn a_chain_of_a_million_nodes_needs_no_stack() {
     let run = || {
-        let parameters = parameters();
+        // This is about planning, and a GPU would take two million launches.
+        let parameters = Parameters::new(&Device::cpu_with_threads(1).unwrap(), 1);
         let weight = parameters.add("w", &[], Init::Constant(1.0)).unwrap();
         let graph = Graph::training(parameters.device(), 1);
         let last = (0..1_000_000).fold(graph.scalar(0.0), |x, _| x + &weight);

@@ -316,7 +316,7 @@ fn the_factored_softmax_is_one_distribution_for_losses_and_samples() {
 #[test]
 fn causal_attention_gives_a_decoder_what_it_gives_the_whole_sentence() {
     let parameters = parameters();
-    let attention = MultiHeadAttention::new(&parameters, "attention", 6, 2).unwrap().causal();
+    let attention = MultiHeadAttention::new(&parameters, "attention", 6, 2).unwrap().with_causal_mask();
     scramble(&parameters);
     let graph = Graph::inference(&device());
     let sentence = graph.input(&wave(24, 0), &[4, 6]);

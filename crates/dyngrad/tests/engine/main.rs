@@ -5,11 +5,14 @@ mod batching;
 mod cases;
 mod cells;
 mod definitions;
+mod devices;
 mod errors;
 mod files;
 mod folds;
 mod functions;
 mod fusion;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod graph_layers;
 mod graphs;
 mod layers;
@@ -35,6 +38,11 @@ fn gpu_number() -> Option<usize> {
 
 fn device_with(tuning: Tuning, threads: usize) -> Device {
     gpu_number().map_or_else(|| tuning.device(threads), |number| tuning.gpu(number)).unwrap()
+}
+
+/// How many cases to try. A GPU gets fewer, since it compiles kernels for each, and may be emulated.
+fn trials(on_cpu: u64, on_gpu: u64) -> u64 {
+    gpu_number().map_or(on_cpu, |_| on_gpu)
 }
 
 /// A tuning for each form of the device's kernels.

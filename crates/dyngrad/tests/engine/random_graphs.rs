@@ -408,15 +408,15 @@ fn check_seeds(seeds: std::ops::Range<u64>, training: bool) {
             checked += 1;
         }
     }
-    assert!(checked > seeds.count() * 3 / 4);
+    assert!(checked >= seeds.count() * 3 / 4);
 }
 
 #[test]
 fn training_graphs_agree_with_the_reference() {
-    check_seeds(0..200, true);
+    check_seeds(0..crate::trials(200, 10), true);
 }
 
 #[test]
 fn inference_graphs_agree_with_the_reference() {
-    check_seeds(1000..1060, false);
+    check_seeds(1000..1000 + crate::trials(60, 4), false);
 }

@@ -12,6 +12,10 @@ use crate::error::{Error, Result};
 use crate::params::Parameter;
 use crate::plan::{self, Block, Plan, Span, Start, Step, Target, WeightTarget};
 
+/// Copies of at most this many rows are cheaper to list than to launch.
+const SHORT_COPY: u32 = 512;
+const COPIES_AT_ONCE: usize = 4096;
+
 pub(in crate::backend) struct Runner<'a> {
     pub gpu: &'a Gpu,
     /// For the steps that make a round trip.
@@ -35,18 +39,39 @@ impl Runner<'_> {
         gpu.check_lists(plan.addresses.len() + plan.indices.len()).map_err(Error::of_gpu)?;
         let starts = plan.addresses.iter().map(|&address| memory.start(address, 0)).collect();
         let steps = Steps { runner: self, starts };
-        for step in &plan.steps {
-            steps.queue(step)?;
+        let alike = plan.steps.chunk_by(|a, b| short_copy(a).is_some_and(|kind| short_copy(b) == Some(kind)));
+        for run in alike.flat_map(|run| run.chunks(COPIES_AT_ONCE)) {
+            if run.len() == 1 || !steps.copy_together(run)? {
+                run.iter().try_for_each(|step| steps.queue(step))?;
+            }
             if let Some(times) = &mut times {
                 gpu.finish().map_err(Error::of_gpu)?;
-                times.push(Instant::now());
+                times.extend(std::iter::repeat_n(Instant::now(), run.len()));
             }
         }
         gpu.flush().map_err(Error::of_gpu)
     }
 }
 
+/// The width and the write of a copy that may join its neighbours, as those of a concatenation's parts do.
+fn short_copy(step: &Step) -> Option<(u32, Write)> {
+    match *step {
+        Step::Copy { from, to, write, .. } if from.width == to.width && to.count <= SHORT_COPY => {
+            Some((to.width, write))
+        }
+        _ => None,
+    }
+}
+
 impl Steps<'_> {
+    fn copy_together(&self, copies: &[Step]) -> Result<bool> {
+        let pairs = copies.iter().filter_map(|step| match *step {
+            Step::Copy { from, to, write, .. } => Some([self.rows(from), self.rows(to).writing(write)]),
+            _ => None,
+        });
+        self.runner.gpu.transfer_together(&pairs.collect::<Vec<_>>()).map_err(Error::of_gpu)
+    }
+
     fn rows(&self, rows: plan::Rows) -> Rows<'_> {
         self.runner.memory.resolve(rows, &self.starts)
     }

@@ -1,0 +1,77 @@
+//! Sizes at which a kernel takes other tiles, or several launches, or leaves the work to the host.
+
+use dyngrad::{Reduce, Topology};
+
+use super::{assert_agrees, gpu, limited};
+use crate::{multigraph, rng};
+
+#[test]
+fn products_of_every_tile_and_depth() {
+    let device = gpu();
+    for [rows, depth, width] in
+        [[3, 70_000, 5], [700, 9, 770], [1500, 3, 1400], [40_000, 2, 3], [37, 45, 130]]
+    {
+        assert_agrees(&device, &[&[rows, depth], &[depth, width], &[width]], |x| x[0].affine(x[1], x[2]));
+    }
+    assert_agrees(&device, &[&[2, 3, 20_000], &[2, 20_000, 2]], |x| x[0].matmul(x[1]));
+}
+
+#[test]
+fn long_axes() {
+    let device = gpu();
+    for width in [33, 3000, 100_000] {
+        let shapes: [&[usize]; 1] = [&[3, width]];
+        assert_agrees(&device, &shapes, |x| x[0].softmax() * width as f32 + x[0].log_softmax());
+        assert_agrees(&device, &shapes, |x| x[0].cross_entropy([0, 7, width - 1]) + x[0].logsumexp());
+        assert_agrees(&device, &shapes, |x| x[0].max_axis(1) - x[0].min_axis(1) + x[0].mean_axis(1));
+        assert_agrees(&device, &[&[width, 3]], |x| x[0].max_axis(0) + x[0].sum_axis(0));
+    }
+    for len in [300, 9000] {
+        assert_agrees(&device, &[&[len, 2]], |x| x[0].sort(0) + x[0].cumsum(0));
+    }
+}
+
+#[test]
+fn rows_that_overlap_in_part() {
+    for (size, step) in [(5, 1), (6, 4), (90, 1)] {
+        assert_agrees(&gpu(), &[&[200, 3]], |x| x[0].windows(0, size, step));
+        assert_agrees(&gpu(), &[&[2, 200]], |x| x[0].windows(1, size, step));
+    }
+}
+
+#[test]
+fn attention_in_several_rounds() {
+    let shapes: [&[usize]; 3] = [&[1500, 4], &[1600, 4], &[1600, 2]];
+    assert_agrees(&gpu(), &shapes, |x| {
+        let short = x[0].slice(0, ..3).causal_attention(x[1].slice(0, ..5), x[2].slice(0, ..5), 2);
+        x[0].graph().concat([short, x[0].causal_attention(x[1], x[2], 2)], 0)
+    });
+}
+
+#[test]
+fn hubs_and_wide_messages() {
+    let (device, count) = (gpu(), 70_000);
+    let star = &Topology::from_edges(count, (0..count).map(|node| (node, node / (count - 2)))).unwrap();
+    for reduce in [Reduce::Sum, Reduce::Max, Reduce::Min] {
+        assert_agrees(&device, &[&[count, 2], &[count]], |x| {
+            (x[0].at_sources(star) * x[1].at_edges(star)).reduce(reduce)
+        });
+    }
+    assert_agrees(&device, &[&[count, 1]], |x| {
+        (x[0].greater(0.0) * 2.0 - 1.0).with_gradient_of(x[0]).aggregate(star, Reduce::Product)
+    });
+    assert_agrees(&device, &[&[count, 2]], |x| x[0].edge_softmax(star) * 100.0);
+    let small = &multigraph(&mut rng(1), [4, 4, 600]);
+    assert_agrees(&device, &[&[4, 700], &[4]], |x| {
+        (x[0].at_sources(small) * x[1].at_targets(small)).reduce(Reduce::Sum)
+    });
+}
+
+#[test]
+fn arrays_may_cross_pages() {
+    let (device, topology) = (limited(14, 8), &multigraph(&mut rng(1), [150, 150, 400]));
+    assert_agrees(&device, &[&[150, 120], &[120, 9]], |x| {
+        x[0].matmul(x[1]).tanh().aggregate(topology, Reduce::Sum)
+    });
+    assert!(dyngrad::internal::traffic(&device).unwrap().reserved_bytes > 2 * (4 << 14));
+}

@@ -1,0 +1,97 @@
+//! Launches and transfers for each training step.
+
+use dyngrad::internal::{Traffic, traffic};
+use dyngrad::nn::{Gcn, Linear};
+use dyngrad::{Cell, Device, Expr, Graph, Init, Optimizer, Parameters, Reduce, Trainer, concat};
+use rand::RngExt;
+
+use super::gpu;
+use crate::{multigraph, rng};
+
+const WIDTH: usize = 16;
+const WORDS: usize = 5000;
+
+/// What the second of two steps costs. The first uploads the model.
+fn cost_of_a_step(parameters: &Parameters, mut loss_of: impl FnMut(&Graph) -> Expr<'_>) -> Traffic {
+    let mut trainer = Trainer::new(parameters, Optimizer::adagrad(0.05));
+    let [before, after] = [(); 2].map(|()| {
+        let graph = trainer.graph();
+        let loss = loss_of(&graph);
+        loss.backward().unwrap();
+        trainer.step().unwrap();
+        assert!(loss.to_scalar().unwrap().is_finite());
+        traffic(parameters.device()).unwrap()
+    });
+    Traffic {
+        launches: after.launches - before.launches,
+        uploads: after.uploads - before.uploads,
+        uploaded_bytes: after.uploaded_bytes - before.uploaded_bytes,
+        downloads: after.downloads - before.downloads,
+        downloaded_bytes: after.downloaded_bytes - before.downloaded_bytes,
+        ..after
+    }
+}
+
+/// The benchmark's Tree-LSTM, on trees of one `height` and many shapes.
+fn forest(device: &Device, trees: usize, height: usize) -> Traffic {
+    let (parameters, mut rng) = (Parameters::new(device, 1), rng(1));
+    let words = parameters.add_table("words", &[WORDS, 2 * WIDTH], Init::Normal(1.0)).unwrap();
+    let gates = Linear::new(&parameters, "gates", 2 * WIDTH, 5 * WIDTH).unwrap();
+    let output = Linear::new(&parameters, "output", WIDTH, 5).unwrap();
+    let branch = Cell::new(move |[h1, c1, h2, c2]| {
+        let [i, o, u, f1, f2] = gates.apply(concat([h1, h2])).chunks();
+        let c = i.sigmoid() * u.tanh() + f1.sigmoid() * c1 + f2.sigmoid() * c2;
+        [o.sigmoid() * c.tanh(), c]
+    });
+    cost_of_a_step(&parameters, |graph| {
+        let mut losses = Vec::new();
+        for _ in 0..trees {
+            let mut leaf = || (graph.lookup(&words, rng.random_range(0..WORDS)).chunks(), rng.random());
+            _ = (0..height).fold(leaf().0, |[h1, c1], level| {
+                let ([h2, c2], is_left) = leaf();
+                let [h, c] = branch.call(if is_left { [h1, c1, h2, c2] } else { [h2, c2, h1, c1] });
+                losses.push(output.apply(h).cross_entropy(level % 5));
+                [h, c]
+            });
+        }
+        graph.sum(losses)
+    })
+}
+
+#[test]
+fn launches_grow_with_the_height_of_trees_and_not_with_their_number() {
+    let device = gpu();
+    let costs = [(16, 6), (256, 6), (16, 12), (16, 24)].map(|(trees, height)| forest(&device, trees, height));
+    let [few, many, taller, tallest] = costs.map(|cost| cost.launches);
+    // A long sum, or a weight's gradient over many rows, takes a second launch.
+    assert!(many <= few + 4, "{costs:#?}");
+    assert!(few + 4 * 6 <= taller && tallest <= few + 8 * 18, "{costs:#?}");
+    // Up go the two plans, the request for the norm and the update. Down come the norm and the loss.
+    assert!(costs.iter().all(|cost| (cost.uploads, cost.downloads) == (4, 2)), "{costs:#?}");
+    assert!(costs.iter().all(|cost| cost.downloaded_bytes < 1000), "{costs:#?}");
+    assert!(costs[0].uploaded_bytes < (WORDS * WIDTH) as u64, "{costs:#?}");
+}
+
+#[test]
+fn a_topology_is_sent_once() {
+    let (parameters, edges) = (Parameters::new(&gpu(), 1), 40_000);
+    let topology = multigraph(&mut rng(1), [50, 50, edges]);
+    let features = parameters.add("features", &[50, 4], Init::Normal(1.0)).unwrap();
+    let layer = Gcn::new(&parameters, "layer", 4, 3).unwrap();
+    let cost = cost_of_a_step(&parameters, |graph| {
+        layer.apply(&topology, graph.parameter(&features)).aggregate(&topology, Reduce::Mean).square().sum()
+    });
+    assert!(cost.uploaded_bytes < edges as u64, "{cost:#?}");
+}
+
+#[test]
+fn the_parts_of_a_concatenation_share_a_launch() {
+    let [few, many] = [10, 60].map(|parts| {
+        let parameters = Parameters::new(&gpu(), 1);
+        let table = parameters.add_table("table", &[parts, 3], Init::Normal(1.0)).unwrap();
+        cost_of_a_step(&parameters, |graph| {
+            graph.concat((0..parts).map(|part| graph.lookup(&table, part)), 0).cross_entropy(0)
+        })
+    });
+    assert_eq!(few.launches, many.launches);
+}
