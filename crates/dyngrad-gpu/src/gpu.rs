@@ -9,6 +9,9 @@ use range_alloc::RangeAllocator;
 use crate::driver::{self, Description};
 use crate::queue::Queue;
 
+/// Mesa's software driver ends a thread's loops after 65,535 trips in all, and says nothing.
+const SOFTWARE_TRIPS: u32 = 60_000;
+
 /// Why the GPU could not do something.
 #[derive(Clone, Debug)]
 pub enum Error {
@@ -107,10 +110,15 @@ impl Gpu {
 
     /// Refuses a kernel that would loop this often, if the driver would cut it short.
     pub(crate) fn check_trips(&self, trips: u32, what: impl FnOnce() -> String) -> Result {
-        match trips > self.0.description.most_trips {
+        match self.0.description.is_software && trips > SOFTWARE_TRIPS {
             true => Err(self.beyond_limit(format!("{} is too long", what()))),
             false => Ok(()),
         }
+    }
+
+    /// Enough groups of threads to keep it busy.
+    pub(crate) fn ample_groups(&self) -> u32 {
+        if self.0.description.is_software { 8 } else { 256 }
     }
 
     pub(crate) fn beyond_limit(&self, cause: String) -> Error {

@@ -204,7 +204,8 @@ pub(crate) fn unary<I: Vectors>(isa: I, function: Unary, sweep: Sweep<'_>) {
         Unary::Sinh => sweep.apply_to_each(|a, _| libm::sinhf(a)),
         Unary::Cosh => sweep.apply_to_each(|a, _| libm::coshf(a)),
         Unary::Asinh => sweep.apply_to_each(|a, _| libm::asinhf(a)),
-        Unary::Acosh => sweep.apply_to_each(|a, _| libm::acoshf(a)),
+        // `libm` gives numbers for some arguments below -1.
+        Unary::Acosh => sweep.apply_to_each(|a, _| if a < 1.0 { f32::NAN } else { libm::acoshf(a) }),
         Unary::Atanh => sweep.apply_to_each(|a, _| libm::atanhf(a)),
     }
 }

@@ -20,8 +20,6 @@ use crate::gpu::{Error, Limits, Result};
 
 const MOST_PAGES: u32 = 16;
 const MOST_PAGE_BITS: u32 = 30;
-/// Mesa's software driver ends a thread's loops after 65,535 trips in all, and says nothing.
-const SOFTWARE_TRIPS: u32 = 60_000;
 
 struct Opened {
     description: Description,
@@ -60,7 +58,7 @@ fn opened<R: Runtime>(
     client: ComputeClient<R>,
     monitor: impl Monitor + 'static,
     name: String,
-    most_trips: u32,
+    is_software: bool,
 ) -> Opened {
     let properties = client.properties();
     let page_bits = (properties.memory.max_page_size / size_of::<u32>() as u64).ilog2().min(MOST_PAGE_BITS);
@@ -69,7 +67,7 @@ fn opened<R: Runtime>(
         Limits { page_bits, pages: properties.hardware.max_bindings.saturating_sub(2).clamp(1, MOST_PAGES) };
     let connection = Connection::new(client, monitor);
     let driver = Box::new(move || Arc::clone(&connection).driver());
-    Opened { description: Description { name, limits, most_trips }, driver }
+    Opened { description: Description { name, limits, is_software }, driver }
 }
 
 /// The number of CUDA's devices, if it has any and can compile for them.
@@ -94,7 +92,7 @@ fn connect_cuda(number: usize, count: usize) -> Outcome<Opened> {
     }
     let context = CudaContext::new(number).map_err(|error| error.to_string())?;
     let name = format!("{}, CUDA", context.name().map_err(|error| error.to_string())?);
-    Ok(opened(CudaRuntime::client(&CudaDevice::new(number)), context, name, u32::MAX))
+    Ok(opened(CudaRuntime::client(&CudaDevice::new(number)), context, name, false))
 }
 
 impl Monitor for Arc<CudaContext> {
@@ -137,12 +135,10 @@ fn connect_wgpu(number: usize) -> Outcome<Opened> {
     };
     let (device, queue) = block_on(adapter.request_device(&wishes)).map_err(|error| error.to_string())?;
     let (info, monitor) = (adapter.get_info(), WgpuMonitor::new(&device));
-    let (note, most_trips) = match info.device_type {
-        DeviceType::Cpu => (" in software", SOFTWARE_TRIPS),
-        _ => ("", u32::MAX),
-    };
+    let is_software = info.device_type == DeviceType::Cpu;
+    let note = if is_software { " in software" } else { "" };
     let id = init_device(WgpuSetup { instance, adapter, device, queue, backend }, RuntimeOptions::default());
-    Ok(opened(WgpuRuntime::client(&id), monitor, format!("{}, {backend:?}{note}", info.name), most_trips))
+    Ok(opened(WgpuRuntime::client(&id), monitor, format!("{}, {backend:?}{note}", info.name), is_software))
 }
 
 struct WgpuMonitor {

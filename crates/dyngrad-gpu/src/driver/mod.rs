@@ -18,8 +18,8 @@ type Outcome<T = ()> = Result<T, String>;
 pub(crate) struct Description {
     pub name: String,
     pub limits: Limits,
-    /// How often one thread may go round its loops, in all.
-    pub most_trips: u32,
+    /// Whether the processor stands in for a GPU.
+    pub is_software: bool,
 }
 
 /// The pages of one address space.

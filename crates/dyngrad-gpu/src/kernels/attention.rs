@@ -8,7 +8,7 @@ use super::sums::segments;
 use crate::gpu::{Gpu, Result};
 use crate::rows::Rows;
 
-/// The scores that exist at one time, unless one query of each head has more.
+/// The most scores that exist at one time, unless one query of each head has more.
 const MOST_SCORES: u32 = 1 << 22;
 
 /// The operands of attention, as in `dyngrad_kernels::Attention`.
@@ -47,16 +47,17 @@ const QUERIES: usize = 0;
 const KEYS: usize = 1;
 
 impl Attention<'_> {
-    fn rounds(&self) -> Vec<Round> {
+    fn rounds(&self, gpu: &Gpu) -> Vec<Round> {
+        let most = MOST_SCORES.min(gpu.limits().words() / 32);
         let mut rounds = vec![Round::default()];
         for ((first, end), (first_key, keys_end)) in segments(self.ends[0]).zip(segments(self.ends[1])) {
             let keys = keys_end - first_key;
-            let at_once = (MOST_SCORES / self.heads / keys.max(1)).max(1);
+            let at_once = (most / self.heads / keys.max(1)).max(1);
             for start in (first..end).step_by(at_once as usize) {
                 let (count, last) = (at_once.min(end - start), &rounds[rounds.len() - 1]);
                 let scores =
                     (last.visible.len() + (count * self.heads) as usize) * last.width.max(keys) as usize;
-                if start > first || (scores > MOST_SCORES as usize && !last.jobs.is_empty()) {
+                if start > first || (scores > most as usize && !last.jobs.is_empty()) {
                     rounds.push(Round::default());
                 }
                 let round = rounds.last_mut().expect("there is always one");
@@ -155,7 +156,7 @@ impl<'a> Work<'a> {
 impl Gpu {
     /// As `Cpu::attend`.
     pub fn attend(&self, attention: &Attention<'_>, to: Rows<'_>) -> Result {
-        for round in &attention.rounds() {
+        for round in &attention.rounds(self) {
             let work = Work { gpu: self, attention, round };
             let (_held, weights) = self.scratch(round.visible.len() as u32, round.width)?;
             work.weigh(weights, weights)?;
@@ -173,7 +174,7 @@ impl Gpu {
     ) -> Result {
         let [queries, keys, values] = attention.operands;
         to[1..].iter().flatten().for_each(|&to| self.fill(to, 0.0));
-        for round in &attention.rounds() {
+        for round in &attention.rounds(self) {
             let (work, count) = (Work { gpu: self, attention, round }, round.visible.len() as u32);
             let (_held, blocks) = self.scratch(3 * count, round.width)?;
             let [scores, weights, of_scores] = [0, 1, 2].map(|at| blocks.slice(at * count, count));

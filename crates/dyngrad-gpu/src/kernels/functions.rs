@@ -10,6 +10,7 @@ use dyngrad_kernels::{Binary, Unary};
 
 pub(super) const SIGN: u32 = 1 << 31;
 const INFINITY: u32 = f32::INFINITY.to_bits();
+const ONE: u32 = 1f32.to_bits();
 const ROOT_OF_HALF: u32 = std::f32::consts::FRAC_1_SQRT_2.to_bits();
 
 /// A float from bits that shaders may not write as a constant.
@@ -212,7 +213,8 @@ fn pow(a: f32, b: f32) -> f32 {
         select(is_odd, with_sign_of(size, a), size),
         select(a < 0.0 && is_finite(a), nan(), size),
     );
-    let is_one = is_zero(b) || u32::reinterpret(a) == comptime!(1f32.to_bits());
+    let is_one =
+        is_zero(b) || u32::reinterpret(a) == ONE || (magnitude(a) == ONE && magnitude(b) == INFINITY);
     select(is_one, 1.0, select(is_nan(a) || is_nan(b), nan(), signed))
 }
 

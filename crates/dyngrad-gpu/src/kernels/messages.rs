@@ -200,14 +200,16 @@ pub(super) mod device {
             for term in 0..count {
                 let pair = memory.number(2) + 2 * (column * count + term);
                 let (in_a, in_b) = (memory.word(pair), memory.word(pair + 1));
+                let mut part = 0.0f32;
                 for edge in first..end {
                     let left = memory.get(a, memory.load(rows_of_a + edge), in_a);
                     if comptime!(function == Function::Plain(Operator::First)) {
-                        total += left;
+                        part += left;
                     } else {
-                        total += apply(function, left, memory.get(b, memory.load(rows_of_b + edge), in_b));
+                        part += apply(function, left, memory.get(b, memory.load(rows_of_b + edge), in_b));
                     }
                 }
+                total += part;
             }
             memory.put(memory.operand(2), row, column, total);
         }

@@ -8,8 +8,6 @@ use crate::rows::Rows;
 
 /// A group's threads form a square of this side, and take this much of the inner axis at a time.
 const SIDE: u32 = GROUP.isqrt();
-/// Enough groups to fill a large GPU.
-const AMPLE_TILES: u32 = 256;
 /// The stretch of the inner axis that is worth a tile of its own, and the longest in one launch.
 const SHORTEST_STRETCH: u32 = 512;
 const LONGEST_STRETCH: u32 = 1 << 14;
@@ -38,10 +36,9 @@ impl Tile {
     }
 
     /// A larger tile reads less for each product, so it wins if it fills the GPU and is mostly used.
-    fn best_for(blocks: &[Block<'_>]) -> Self {
+    fn best_for(blocks: &[Block<'_>], ample: u32) -> Self {
         let area = |tile: Self| u64::from(tile.count(blocks)) * u64::from(tile.0 * tile.1);
-        let suits =
-            |&tile: &Self| 2 * tile.count(blocks) >= AMPLE_TILES && 2 * area(tile) <= 3 * area(Self::FLAT);
+        let suits = |&tile: &Self| 2 * tile.count(blocks) >= ample && 2 * area(tile) <= 3 * area(Self::FLAT);
         [Self::LARGE, Self::SQUARE].into_iter().find(suits).unwrap_or(Self::FLAT)
     }
 }
@@ -121,8 +118,8 @@ impl Gpu {
     pub fn products(&self, blocks: &[Block<'_>]) -> Result {
         // A deep product with a small result, as a weight's gradient is, would leave most of the GPU idle.
         if let [block] = blocks
-            && let parts @ 2.. =
-                (AMPLE_TILES / Tile::SQUARE.count(blocks).max(1)).min(block.depth() / SHORTEST_STRETCH)
+            && let parts @ 2.. = (self.ample_groups() / Tile::SQUARE.count(blocks).max(1))
+                .min(block.depth() / SHORTEST_STRETCH)
         {
             let Rows { count, width, .. } = block.output;
             let (_held, partial) = self.scratch(count * parts, width)?;
@@ -164,7 +161,8 @@ impl Gpu {
     /// A block's words are its size, number of terms, whether it has a start, its output and start, and then for each
     /// term the depth and each factor with its direction. A tile's words are its block and corner.
     fn launch_products(&self, blocks: &[Block<'_>]) {
-        let (tile, mut tiles, mut call) = (Tile::best_for(blocks), Vec::new(), self.call());
+        let (tile, mut tiles, mut call) =
+            (Tile::best_for(blocks, self.ample_groups()), Vec::new(), self.call());
         for &Block { ref terms, start, output } in blocks {
             let mut words = vec![output.count, output.width, terms.len() as u32, start.is_some().into()];
             words.extend([output, start.unwrap_or(Rows::NONE)].map(|rows| call.operand(rows)).as_flattened());
@@ -243,21 +241,24 @@ pub(super) mod device {
                 stage(memory, at + 1, (top, count), (passed, depth), &mut lefts, high);
                 stage(memory, at + 2 + OPERAND, (edge, width), (passed, depth), &mut rights, wide);
                 sync_cube();
-                for line in 0..SIDE {
-                    let mut factors = Sequence::<f32>::new();
-                    #[unroll]
-                    for column in 0..wide {
-                        factors.push(
-                            rights[(line * comptime!(wide * SIDE + 1) + across + column * SIDE) as usize],
-                        );
-                    }
-                    #[unroll]
-                    for row in 0..high {
-                        let left = lefts[(line * comptime!(high * SIDE + 1) + down + row * SIDE) as usize];
+                if top + down < count && edge + across < width {
+                    for line in 0..SIDE {
+                        let mut factors = Sequence::<f32>::new();
                         #[unroll]
-                        for column in 0..comptime!(wide as usize) {
-                            let at = comptime!((row * wide) as usize + column);
-                            sums[at] = fma(left, *factors.index(column), sums[at]);
+                        for column in 0..wide {
+                            factors.push(
+                                rights[(line * comptime!(wide * SIDE + 1) + across + column * SIDE) as usize],
+                            );
+                        }
+                        #[unroll]
+                        for row in 0..high {
+                            let left =
+                                lefts[(line * comptime!(high * SIDE + 1) + down + row * SIDE) as usize];
+                            #[unroll]
+                            for column in 0..comptime!(wide as usize) {
+                                let at = comptime!((row * wide) as usize + column);
+                                sums[at] = fma(left, *factors.index(column), sums[at]);
+                            }
                         }
                     }
                 }

@@ -126,7 +126,7 @@ fn separate_folds_take_as_many_steps_as_their_batch() {
 #[test]
 fn long_chains_and_empty_graphs_fold() {
     let graph = Graph::inference(&device());
-    for nodes in [0, 20_000usize] {
+    for nodes in [0, crate::trials(20_000, 1000) as usize] {
         let chain = Topology::from_edges(nodes, (1..nodes).map(|node| (node - 1, node))).unwrap();
         let [depths] =
             Fold::up(&chain).unwrap().run(&graph, [1], |level| [level.children::<1>()[0][0] + 1.0]);

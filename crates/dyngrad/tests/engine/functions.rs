@@ -285,3 +285,12 @@ fn a_cell_draws_what_its_function_draws() {
     assert_eq!(results[0], results[1]);
     assert_ne!(results[0][0], results[0][2]);
 }
+
+#[test]
+fn arguments_outside_a_domain_give_nan() {
+    let graph = Graph::inference(&device());
+    let x = graph.vector(&[-1.5, -3.0, -54.0, -5000.0, -1e30, f32::NEG_INFINITY]);
+    for result in [x.acosh(), x.asin(), x.acos(), x.atanh(), x.ln(), x.ln_1p(), x.sqrt()] {
+        assert!(result.to_vec().unwrap().iter().all(|value| value.is_nan()), "{:?}", result.to_vec());
+    }
+}

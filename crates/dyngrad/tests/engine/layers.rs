@@ -279,7 +279,7 @@ fn the_crf_agrees_with_listing_every_sequence() {
 fn the_crf_is_as_precise_for_long_sequences_as_for_short_ones() {
     // Without transitions, the positions are independent.
     let crf = Crf::new(&parameters(), "crf", 3).unwrap();
-    for len in [64, 65, 128, 5000] {
+    for len in [64, 65, 128, crate::trials(5000, 300) as usize] {
         let graph = Graph::training(&device(), 1);
         let scores = graph.input(&wave(3 * len, 0), &[len, 3]) * 5.0;
         let tags = scores.argmax(-1).to_indices().unwrap();

@@ -40,9 +40,10 @@ fn device_with(tuning: Tuning, threads: usize) -> Device {
     gpu_number().map_or_else(|| tuning.device(threads), |number| tuning.gpu(number)).unwrap()
 }
 
-/// How many cases to try. A GPU gets fewer, since it compiles kernels for each, and may be emulated.
+/// How many cases to try. A GPU gets fewer, since it compiles kernels for each, and may be emulated,
+/// unless `DYNGRAD_ALL_TRIALS` is set.
 fn trials(on_cpu: u64, on_gpu: u64) -> u64 {
-    gpu_number().map_or(on_cpu, |_| on_gpu)
+    if gpu_number().is_none() || std::env::var_os("DYNGRAD_ALL_TRIALS").is_some() { on_cpu } else { on_gpu }
 }
 
 /// A tuning for each form of the device's kernels.

@@ -204,7 +204,7 @@ fn check_against_the_reference(row_shapes: &[[&'static [usize]; 2]]) {
             .copied()
             .filter(|[a, b]| operator != Dot || (!a.is_empty() && a.last() == b.last()))
         {
-            for _ in 0..3 {
+            for _ in 0..crate::trials(3, 1) {
                 turn += 1;
                 // Hundreds of factors would overflow.
                 let hub = if reduce == Some(Reduce::Product) { 90 } else { 500 };

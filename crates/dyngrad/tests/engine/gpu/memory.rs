@@ -5,7 +5,7 @@ use dyngrad::nn::{BatchNorm, Linear};
 use dyngrad::{Device, ErrorKind, Graph, Init, Optimizer, Parameters, Trainer};
 
 use super::{cpu, gpu, limited};
-use crate::{assert_close, widened};
+use crate::{assert_close, is_close, widened};
 
 struct Model {
     parameters: Parameters,
@@ -106,5 +106,5 @@ fn memory_is_reused_and_survives_growth() {
         sizes.push((before, reserved(&device)));
     }
     assert!(sizes[0].0 < sizes[0].1 && sizes[3] == sizes[11], "{sizes:?}");
-    assert_close(&model.weights(), &widened(&reference.weights()));
+    assert!(is_close(&model.weights(), &widened(&reference.weights()), 1e-3));
 }

@@ -9,7 +9,7 @@ use crate::{multigraph, rng};
 fn products_of_every_tile_and_depth() {
     let device = gpu();
     for [rows, depth, width] in
-        [[3, 70_000, 5], [700, 9, 770], [1500, 3, 1400], [40_000, 2, 3], [37, 45, 130]]
+        [[3, 70_000, 5], [60, 40, 250], [250, 19, 380], [1500, 3, 1400], [40_000, 2, 3], [37, 45, 130]]
     {
         assert_agrees(&device, &[&[rows, depth], &[depth, width], &[width]], |x| x[0].affine(x[1], x[2]));
     }
@@ -41,8 +41,8 @@ fn rows_that_overlap_in_part() {
 
 #[test]
 fn attention_in_several_rounds() {
-    let shapes: [&[usize]; 3] = [&[1500, 4], &[1600, 4], &[1600, 2]];
-    assert_agrees(&gpu(), &shapes, |x| {
+    let shapes: [&[usize]; 3] = [&[90, 4], &[100, 4], &[100, 2]];
+    assert_agrees(&limited(18, 1), &shapes, |x| {
         let short = x[0].slice(0, ..3).causal_attention(x[1].slice(0, ..5), x[2].slice(0, ..5), 2);
         x[0].graph().concat([short, x[0].causal_attention(x[1], x[2], 2)], 0)
     });

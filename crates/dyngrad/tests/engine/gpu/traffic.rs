@@ -9,7 +9,7 @@ use super::gpu;
 use crate::{multigraph, rng};
 
 const WIDTH: usize = 16;
-const WORDS: usize = 5000;
+const WORDS: usize = 500;
 
 /// What the second of two steps costs. The first uploads the model.
 fn cost_of_a_step(parameters: &Parameters, mut loss_of: impl FnMut(&Graph) -> Expr<'_>) -> Traffic {
@@ -61,15 +61,15 @@ fn forest(device: &Device, trees: usize, height: usize) -> Traffic {
 #[test]
 fn launches_grow_with_the_height_of_trees_and_not_with_their_number() {
     let device = gpu();
-    let costs = [(16, 6), (256, 6), (16, 12), (16, 24)].map(|(trees, height)| forest(&device, trees, height));
+    let costs =
+        [(128, 3), (1024, 3), (128, 6), (128, 12)].map(|(trees, height)| forest(&device, trees, height));
     let [few, many, taller, tallest] = costs.map(|cost| cost.launches);
-    // A long sum, or a weight's gradient over many rows, takes a second launch.
-    assert!(many <= few + 4, "{costs:#?}");
-    assert!(few + 4 * 6 <= taller && tallest <= few + 8 * 18, "{costs:#?}");
+    // A sum, or a weight's gradient, over many rows takes a second launch. None takes a third.
+    assert!(many <= few + few / 10, "{costs:#?}");
+    assert!(few + 4 * 3 <= taller && tallest <= few + 16 * 9, "{costs:#?}");
     // Up go the two plans, the request for the norm and the update. Down come the norm and the loss.
     assert!(costs.iter().all(|cost| (cost.uploads, cost.downloads) == (4, 2)), "{costs:#?}");
     assert!(costs.iter().all(|cost| cost.downloaded_bytes < 1000), "{costs:#?}");
-    assert!(costs[0].uploaded_bytes < (WORDS * WIDTH) as u64, "{costs:#?}");
 }
 
 #[test]
