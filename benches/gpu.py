@@ -76,9 +76,13 @@ def race(workloads: list[str], device: str, torch_device: str) -> bool:
         if name in DATA_FILES and not (HERE / "data" / DATA_FILES[name]).exists():
             print(f"| `{name}` | packed without --data | | |")
             continue
-        ours = rate([f"{HERE}/dyngrad-bench", name, f"--data={HERE}/data", f"--device={device}", f"--batch={batch}"], batch)
+        ours = rate(
+            [f"{HERE}/dyngrad-bench", name, f"--data={HERE}/data", f"--device={device}", f"--batch={batch}"], batch
+        )
         is_installed = all(map(importlib.util.find_spec, modules))
-        theirs = rate([sys.executable, f"{HERE}/run_torch.py", name, "1", torch_device], batch) if is_installed else None
+        theirs = (
+            rate([sys.executable, f"{HERE}/run_torch.py", name, "1", torch_device], batch) if is_installed else None
+        )
         cells = [ours or "failed", theirs or ("failed" if is_installed else "not installed")]
         ratio = f"{ours / theirs:.2f}×" if ours and theirs else ""
         print(f"| `{name}` | {cells[0]} | {cells[1]} | {ratio} |", flush=True)

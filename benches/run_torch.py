@@ -100,7 +100,9 @@ def tagger() -> None:
 
     def loss_of(batch: Any) -> torch.Tensor:
         tokens = [token for sentence in batch for token in sentence]
-        order = pack_sequence(torch.arange(len(tokens), device=DEVICE).split([len(s) for s in batch]), enforce_sorted=False)
+        order = pack_sequence(
+            torch.arange(len(tokens), device=DEVICE).split([len(s) for s in batch]), enforce_sorted=False
+        )
         states, _ = encoder(order._replace(data=features(tokens).index_select(0, order.data)))
         return F.cross_entropy(out(states.data), tensor([t[2] for t in tokens])[order.data], reduction="sum")
 

@@ -4,6 +4,6 @@
 #ifndef DYNET_C_CONFIG_H_
 #define DYNET_C_CONFIG_H_
 
-/* A build for the CPU leaves DYNET_C_USE_CUDA undefined. */
+/* DYNET_C_USE_CUDA stays undefined: these headers serve every build, and a GPU is chosen at run time. */
 
 #endif

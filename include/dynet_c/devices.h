@@ -1,4 +1,4 @@
-/* Devices. There is one, named CPU.
+/* Devices: CPU, and GPU:N if the options chose it. That GPU then does all the work.
  * Generated from crates/dynet-c; do not edit. */
 
 #ifndef DYNET_C_DEVICES_H_
@@ -11,7 +11,7 @@ typedef struct dynetDevice dynetDevice_t;
 /* The device with this name, or the default for NULL or "". It is borrowed for the life of the process. */
 DYNET_C_API DYNET_C_STATUS dynetGetGlobalDevice(const char *name, dynetDevice_t **newobj);
 
-/* The number of devices. */
+/* The number of devices: the CPU, and a GPU if one was chosen. */
 DYNET_C_API DYNET_C_STATUS dynetGetNumDevices(uint32_t *retval);
 
 #endif

@@ -34,12 +34,12 @@ DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsProfiling(dynetDynetParams_t *para
 DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsSharedParameters(dynetDynetParams_t *params,
     DYNET_C_BOOL shared_parameters);
 
-/* Has no effect in a build for the CPU. */
+/* 1 chooses the first GPU, and 0 the CPU. More is an error. It has no effect in a build for the CPU. */
 DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsRequestedGpus(dynetDynetParams_t *params,
     int32_t requested_gpus);
 
-/* Reads --dynet-mem, -seed, -weight-decay, -autobatch, -profiling and -devices from a command line. They are
- * taken out of argv: the other arguments move up, and a NULL follows the last of them. */
+/* Reads --dynet-mem, -seed, -weight-decay, -autobatch, -profiling and -devices from a command line, and in a build
+ * for the GPU -gpu and -gpus. They are taken out of argv: the others move up, and a NULL follows the last. */
 DYNET_C_API DYNET_C_STATUS dynetExtractDynetParams(int32_t argc, char **argv, DYNET_C_BOOL shared_parameters,
     dynetDynetParams_t **newobj);
 

@@ -121,7 +121,11 @@ def test_dynets_options_choose_the_gpu(run, setup, flags):
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
-    [("--dynet-gpus=2", "computes on one"), ("--dynet-devices=GPU:0,GPU:1", "one GPU"), ("--dynet-devices=GPU:99", "GPU 99")],
+    [
+        ("--dynet-gpus=2", "computes on one"),
+        ("--dynet-devices=GPU:0,GPU:1", "one GPU"),
+        ("--dynet-devices=GPU:99", "GPU 99"),
+    ],
 )
 def test_dynet_refuses_gpus_that_it_cannot_use(run, flags, cause):
     assert cause in run("try:\n import dynet\nexcept RuntimeError as error:\n print(error)", flags).stdout

@@ -153,7 +153,11 @@ def test_random_calls_raise_or_work():
 
 @pytest.mark.parametrize(
     "choose",
-    [dg.set_device, lambda name: dg.Graph(device=name), lambda name: dg.Trainer(dg.nn.Linear(1, 1), dg.optim.SGD(1), device=name)],
+    [
+        dg.set_device,
+        lambda name: dg.Graph(device=name),
+        lambda name: dg.Trainer(dg.nn.Linear(1, 1), dg.optim.SGD(1), device=name),
+    ],
 )
 def test_a_device_that_is_not_there_is_an_error(choose):
     before = dg.device_name()

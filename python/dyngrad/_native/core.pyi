@@ -24,7 +24,12 @@ _Reduce: TypeAlias = Literal["sum", "mean", "max", "min", "product"]
 @final
 class Graph:
     def __new__(
-        cls, *, training: bool = True, gradients: bool | None = None, seed: SupportsIndex | None = None, device: str | None = None
+        cls,
+        *,
+        training: bool = True,
+        gradients: bool | None = None,
+        seed: SupportsIndex | None = None,
+        device: str | None = None,
     ) -> Self: ...
     @staticmethod
     def current() -> Graph: ...

@@ -58,7 +58,7 @@ pub(super) fn is_zero(x: f32) -> bool {
 }
 
 #[cube]
-pub(super) fn with_sign_of(size: f32, x: f32) -> f32 {
+fn with_sign_of(size: f32, x: f32) -> f32 {
     f32::reinterpret(magnitude(size) | (u32::reinterpret(x) & SIGN))
 }
 

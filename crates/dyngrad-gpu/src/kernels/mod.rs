@@ -1,6 +1,8 @@
 //! A file for each family: the methods that queue its calls, and under `device` the code that runs them.
 
 mod attention;
+#[cfg(all(test, feature = "cubecl"))]
+mod cuda_check;
 mod draws;
 mod edges;
 #[cfg(feature = "cubecl")]

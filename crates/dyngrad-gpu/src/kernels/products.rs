@@ -17,9 +17,9 @@ const LONGEST_STRETCH: u32 = 1 << 14;
 pub(crate) struct Tile(u32, u32);
 
 impl Tile {
-    const FLAT: Self = Self(1, 4);
-    const SQUARE: Self = Self(4, 4);
-    const LARGE: Self = Self(8, 8);
+    pub(super) const FLAT: Self = Self(1, 4);
+    pub(super) const SQUARE: Self = Self(4, 4);
+    pub(super) const LARGE: Self = Self(8, 8);
 
     /// Where the tiles of `output` start.
     fn corners(self, output: Rows<'_>) -> impl Iterator<Item = [u32; 2]> + use<> {

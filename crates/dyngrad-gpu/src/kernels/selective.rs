@@ -84,7 +84,7 @@ pub(super) mod device {
     use cubecl::prelude::*;
 
     use super::{EDGES_AT_ONCE, Reducer};
-    use crate::kernels::functions::{infinity, is_finite, is_nan, is_zero, with_sign_of};
+    use crate::kernels::functions::{infinity, is_finite, is_nan, is_zero};
     use crate::kernels::memory::{Memory, thread};
 
     const EXPONENT_BITS: u32 = 0xff << 23;
@@ -95,7 +95,8 @@ pub(super) mod device {
         let (bits, is_infinite) = (u32::reinterpret(factor), !is_finite(factor) && !is_nan(factor));
         let is_ordinary = is_finite(factor) && !is_zero(factor);
         let mantissa = f32::reinterpret((bits & comptime!(!EXPONENT_BITS)) | comptime!(0.5f32.to_bits()));
-        let unusual = select(is_zero(factor), 1.0, select(is_infinite, with_sign_of(1.0, factor), factor));
+        let unusual =
+            select(is_zero(factor), 1.0, select(is_infinite, select(factor < 0.0, -1.0, 1.0), factor));
         (
             select(is_ordinary, mantissa, unusual),
             select(is_ordinary, ((bits & EXPONENT_BITS) >> 23) as f32 - 126.0, 0.0),
