@@ -34,7 +34,7 @@ DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsProfiling(dynetDynetParams_t *para
 DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsSharedParameters(dynetDynetParams_t *params,
     DYNET_C_BOOL shared_parameters);
 
-/* 1 chooses the first GPU, and 0 the CPU. More is an error. It has no effect in a build for the CPU. */
+/* 1 chooses the first GPU, and 0 the CPU. More is an error. A build for the CPU only warns. */
 DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsRequestedGpus(dynetDynetParams_t *params,
     int32_t requested_gpus);
 

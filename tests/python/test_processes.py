@@ -156,7 +156,7 @@ def test_random_calls_raise_or_work():
     [
         dg.set_device,
         lambda name: dg.Graph(device=name),
-        lambda name: dg.Trainer(dg.nn.Linear(1, 1), dg.optim.SGD(1), device=name),
+        lambda name: dg.Trainer(dg.nn.Linear(1, 1), dg.optim.Sgd(1), device=name),
     ],
 )
 def test_a_device_that_is_not_there_is_an_error(choose):

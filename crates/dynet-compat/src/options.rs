@@ -71,10 +71,13 @@ impl Options {
         Ok(kept)
     }
 
-    /// Chooses the first GPU, the CPU for a count of 0, or the default for less. A build for the CPU ignores it.
+    /// Chooses the first GPU, the CPU for a count of 0, or the default for less. A build for the CPU only warns.
     pub fn request_gpus(&mut self, count: i32) -> Result<()> {
         self.devices = match count {
-            _ if !HAS_GPU => return Ok(()),
+            1.. if !HAS_GPU => {
+                crate::runtime::report("WARNING: this build has no GPU back end, so it runs on the CPU");
+                return Ok(());
+            }
             ..0 => String::new(),
             0 => "CPU".into(),
             1 => "GPU:0".into(),

@@ -120,6 +120,6 @@ fn random_seed() -> u32 {
     (RandomState::new().hash_one(std::process::id()) as u32).max(1)
 }
 
-fn report(line: &str) {
+pub(crate) fn report(line: &str) {
     _ = writeln!(std::io::stderr(), "[dynet] {line}");
 }

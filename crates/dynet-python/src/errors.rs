@@ -43,7 +43,7 @@ fn exception(call: &str, error: &Error) -> PyErr {
         ErrorKind::Stale => StaleError::new_err(message),
         ErrorKind::Usage => UsageError::new_err(message),
         ErrorKind::File => FileError::new_err(message),
-        ErrorKind::NotFinite => PyRuntimeError::new_err(message),
+        ErrorKind::NotFinite | ErrorKind::Device => PyRuntimeError::new_err(message),
         ErrorKind::Memory => PyMemoryError::new_err(message),
         _ => PyValueError::new_err(message),
     }

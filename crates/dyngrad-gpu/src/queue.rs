@@ -43,13 +43,11 @@ impl Queue {
         Self { driver, page_bits, most_words, words, launches, failure: None, traffic }
     }
 
-    fn attempt(&mut self, work: impl FnOnce(&mut Self) -> std::result::Result<(), String>) -> Result {
-        if self.failure.is_none() {
-            self.failure = work(self).err();
-        }
-        let lost =
-            |cause| Err(Error::Device(format!("the GPU has failed, and what it held is lost: {cause}")));
-        self.failure.as_ref().map_or(Ok(()), lost)
+    fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> std::result::Result<T, String>) -> Result<T> {
+        self.failure.clone().map_or_else(|| work(self), Err).map_err(|cause| {
+            let cause = self.failure.insert(cause);
+            Error::Device(format!("the GPU has failed, and what it held is lost: {cause}"))
+        })
     }
 
     /// Puts memory behind the addresses before `end`.
@@ -61,7 +59,10 @@ impl Queue {
         {
             let page = reserved / page_len;
             let len = (end - page * page_len).next_power_of_two().max(SMALLEST_PAGE).min(page_len);
-            self.driver.grow(page as usize, len as usize).map_err(Error::Memory)?;
+            if !self.attempt(|queue| queue.driver.has_room(len as usize))? {
+                return Err(Error::Memory(format!("it cannot spare a buffer of {} bytes", 4 * len)));
+            }
+            self.attempt(|queue| queue.driver.grow(page as usize, len as usize))?;
             self.traffic.reserved_bytes = 4 * (page * page_len + len);
         }
         Ok(())

@@ -40,7 +40,7 @@ functions! {
     fn dynetSetDynetParamsSharedParameters(params: Edited<Options>, shared_parameters: bool) =
         set(params, |options| options.shared_parameters = shared_parameters)?;
 
-    /// 1 chooses the first GPU, and 0 the CPU. More is an error. It has no effect in a build for the CPU.
+    /// 1 chooses the first GPU, and 0 the CPU. More is an error. A build for the CPU only warns.
     fn dynetSetDynetParamsRequestedGpus(params: Edited<Options>, requested_gpus: i32) =
         params.edit(|options| options.request_gpus(requested_gpus))?;
 

@@ -44,7 +44,7 @@ fn every_task_has_the_losses_of_the_cpu_and_models_change_devices() {
     for (folder, task, data) in runs {
         let agree = |[a, b]: [&serde_json::Value; 2]| {
             let [a, b] = [a, b].map(|loss| loss.as_f64().unwrap());
-            assert!((a - b).abs() < 1e-3 * a, "{task}: {a} and {b}");
+            assert!((a - b).abs() <= 1e-3 * a, "{task}: {a} and {b}");
         };
         let [on_cpu, on_gpu] = ["cpu", "gpu"].map(|device| {
             folder.json(&format!("train {task} --dropout 0.3 --epochs 2 --device {device} --out {device}"))
@@ -52,6 +52,8 @@ fn every_task_has_the_losses_of_the_cpu_and_models_change_devices() {
         (0..2).for_each(|epoch| agree([&on_cpu["losses"][epoch], &on_gpu["losses"][epoch]]));
         let [here, there] =
             ["cpu", "gpu"].map(|device| folder.json(&format!("eval gpu {data} --device {device}")));
-        agree([&here["loss"], &there["loss"]]);
+        let measure =
+            ["loss", "perplexity", "accuracy"].into_iter().find(|name| here[name].is_number()).unwrap();
+        agree([&here[measure], &there[measure]]);
     }
 }

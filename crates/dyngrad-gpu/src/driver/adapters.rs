@@ -77,8 +77,10 @@ fn find_cuda() -> Outcome<usize> {
         unsafe { (cudarc::driver::sys::is_culib_present(), cudarc::nvrtc::sys::is_culib_present()) };
     if !has_driver {
         return Err("CUDA's driver is not installed".into());
-    } else if !has_compiler || !install::cuda_path().is_some_and(|path| path.join("include").is_dir()) {
-        return Err("CUDA's toolkit is missing (NVRTC, and its headers under CUDA_PATH)".into());
+    } else if !has_compiler {
+        return Err("CUDA's NVRTC is not on the path of libraries".into());
+    } else if !install::cuda_path().is_some_and(|path| path.join("include/cuda_runtime.h").is_file()) {
+        return Err("CUDA's headers were not found; set CUDA_PATH to its toolkit".into());
     }
     match CudaContext::device_count() {
         Ok(count @ 1..) => Ok(count as usize),
@@ -96,13 +98,9 @@ fn connect_cuda(number: usize, count: usize) -> Outcome<Opened> {
 }
 
 impl Monitor for Arc<CudaContext> {
-    fn check_room(&self, bytes: u64) -> Outcome {
-        let (free, _) =
-            self.bind_to_thread().and_then(|()| result::mem_get_info()).map_err(|error| error.to_string())?;
-        if bytes > free as u64 {
-            return Err(format!("a buffer of {bytes} bytes is needed, and {free} are free"));
-        }
-        Ok(())
+    fn has_room(&self, [page, headroom]: [u64; 2]) -> Outcome<bool> {
+        let room = self.bind_to_thread().and_then(|()| result::mem_get_info());
+        room.map(|(free, _)| page + headroom <= free as u64).map_err(|error| error.to_string())
     }
 
     fn fault(&self) -> Outcome {
@@ -157,16 +155,14 @@ impl WgpuMonitor {
 }
 
 impl Monitor for WgpuMonitor {
-    fn check_room(&self, size: u64) -> Outcome {
-        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
-        let usage = wgpu::BufferUsages::STORAGE;
-        drop(self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: None,
-            size,
-            usage,
-            mapped_at_creation: false,
-        }));
-        block_on(scope.pop()).map_or(Ok(()), |_| Err(format!("the driver refuses a buffer of {size} bytes")))
+    fn has_room(&self, bytes: [u64; 2]) -> Outcome<bool> {
+        let (scope, usage) =
+            (self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory), wgpu::BufferUsages::STORAGE);
+        let described =
+            bytes.map(|size| wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+        drop(described.map(|buffer| self.device.create_buffer(&buffer)));
+        let fits = block_on(scope.pop()).is_none();
+        self.fault().map(|()| fits)
     }
 
     fn fault(&self) -> Outcome {

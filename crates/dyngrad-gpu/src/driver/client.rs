@@ -23,8 +23,8 @@ const WIDEST_GRID: u32 = 1 << 15;
 
 /// What an interface knows of an adapter, and CubeCL does not tell.
 pub(super) trait Monitor: Send + Sync {
-    /// Whether a buffer could be had. CubeCL would panic on its own thread if not.
-    fn check_room(&self, bytes: u64) -> Outcome;
+    /// Whether these buffers could all be had. CubeCL would panic on its own thread if not.
+    fn has_room(&self, bytes: [u64; 2]) -> Outcome<bool>;
 
     /// The first error that no call has returned.
     fn fault(&self) -> Outcome;
@@ -91,15 +91,26 @@ fn text(error: impl ToString) -> String {
     error.to_string()
 }
 
+/// CubeCL only logs an allocation that fails, and then skips the kernels that use it.
+fn check_allocated<R: Runtime>(client: &ComputeClient<R>, buffer: &Handle) -> Outcome {
+    let refused = |_| format!("it had no room for a buffer of {} bytes", buffer.size());
+    client.get_resource(buffer.clone()).map(drop).map_err(refused)
+}
+
 impl<R: Runtime> Driver for Pages<R> {
     fn check(&self) -> Outcome {
         self.connection.check()
     }
 
+    fn has_room(&self, len: usize) -> Outcome<bool> {
+        // The calls' words come from CubeCL's pools, which grow in steps of up to a sixteenth of its largest buffer.
+        let headroom = self.connection.client.properties().memory.max_page_size / 8;
+        self.connection.monitor.has_room([(len * size_of::<u32>()) as u64, headroom])
+    }
+
     fn grow(&mut self, page: usize, len: usize) -> Outcome {
         let bytes = len * size_of::<u32>();
         self.connection.guarded(|client| {
-            self.connection.monitor.check_room(bytes as u64)?;
             // SAFETY: this only gives the page a buffer of its own size, rather than part of a far larger one.
             let grown = unsafe {
                 client.allocation_mode(MemoryAllocationMode::Persistent);
@@ -107,6 +118,7 @@ impl<R: Runtime> Driver for Pages<R> {
                 client.allocation_mode(MemoryAllocationMode::Auto);
                 grown
             };
+            check_allocated(client, &grown)?;
             if let Some(old) = self.pages.get(page) {
                 let groups = grid((old.size() / 4).div_ceil(GROUP.into()) as u32);
                 carry_over::launch(client, groups, CubeDim::new_1d(GROUP), array(old), array(&grown));
@@ -122,6 +134,7 @@ impl<R: Runtime> Driver for Pages<R> {
     fn run(&mut self, words: &[u32], launches: &[Launch], page_bits: u32) -> Outcome {
         self.connection.guarded(|client| {
             let words = client.create_from_slice(bytemuck::cast_slice(words));
+            check_allocated(client, &words)?;
             for &Launch { ref kernel, groups, at } in launches {
                 let memory =
                     MemoryLaunch::new(self.pages.iter().map(array).collect(), array(&words), at, page_bits);

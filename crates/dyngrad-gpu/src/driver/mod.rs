@@ -27,7 +27,10 @@ pub(crate) trait Driver: Send {
     /// Whether this process may use it.
     fn check(&self) -> Outcome;
 
-    /// Makes the last page, or a new one, `len` words long. A failure changes nothing.
+    /// Whether a page of `len` words could be had.
+    fn has_room(&self, len: usize) -> Outcome<bool>;
+
+    /// Makes the last page, or a new one, `len` words long.
     fn grow(&mut self, page: usize, len: usize) -> Outcome;
 
     fn run(&mut self, words: &[u32], launches: &[Launch], page_bits: u32) -> Outcome;

@@ -37,7 +37,7 @@ fn kernels() -> Vec<Kernel> {
         each!(Kernel::Products, Tile: FLAT SQUARE LARGE),
         each!(Kernel::Lanes, LaneFunction: Largest Smallest Gather Scatter Cumsum ReverseCumsum Convolve Correlate),
         each!(|operator| Kernel::Combine(Function::Plain(operator)), Operator: First Add Sub Mul Div ChainMul ChainDiv),
-        each!(Kernel::Combine, Function: ExpOfExcess NegatedProduct),
+        each!(Kernel::Combine, Function: ExpOfExcess Fraction NegatedProduct),
         each!(Kernel::Update, Kind: Sgd Momentum Adagrad RmsProp Adadelta Adam Amsgrad),
     ];
     for team in [1, GROUP] {
@@ -56,7 +56,7 @@ fn kernels() -> Vec<Kernel> {
 }
 
 fn source(kernel: Kernel, pages: usize) -> String {
-    let settings = KernelSettings::default().cube_dim(CubeDim::new_1d(GROUP));
+    let settings = KernelSettings::default().kernel_name("entry").cube_dim(CubeDim::new_1d(GROUP));
     // SAFETY: nothing is launched.
     let array = || unsafe { ArrayArg::<CudaRuntime>::from_raw_parts(Handle::new(StreamId::current(), 4), 1) };
     let (mut launcher, mut builder) = (KernelLauncher::new(settings.clone()), KernelBuilder::default());

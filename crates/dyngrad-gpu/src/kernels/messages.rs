@@ -16,6 +16,8 @@ pub(crate) enum Function {
     Plain(Operator),
     /// `exp(a - b)`, which is 0 if both are -inf.
     ExpOfExcess,
+    /// `a / b`, which is 0 if `b` is.
+    Fraction,
     /// `-a * b`
     NegatedProduct,
 }
@@ -77,7 +79,7 @@ impl Gpu {
         self.select(edges, Reducer::Max, false, (scores, Place::Edge), by_target)?;
         self.combine(edges, Function::ExpOfExcess, &same, [(scores, Place::Edge), pooled], weights)?;
         self.combine(edges, Function::Plain(Operator::First), &same, [weights; 2], pooled)?;
-        self.combine(edges, Function::Plain(Operator::ChainDiv), &same, [weights, pooled], weights)
+        self.combine(edges, Function::Fraction, &same, [weights, pooled], weights)
     }
 
     /// As `Cpu::edge_softmax_gradient`.
@@ -176,6 +178,7 @@ pub(super) mod device {
                 Operator::ChainDiv => select(is_zero(a), 0.0, a / b),
             },
             Function::ExpOfExcess => exp(a - select(is_nan(b), b, b.max(-3.4e38))),
+            Function::Fraction => select(is_zero(b), 0.0, a / b),
             Function::NegatedProduct => -a * b,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dyngrad_gpu::Array;
+use dyngrad_gpu::{Array, Gpu};
 use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Packed, Rows, RowsMut, Update};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
@@ -83,7 +83,7 @@ pub(crate) struct Reserved(Buffer);
 /// The same, where a trainer's step will run.
 pub(crate) enum Spare {
     Host(Reserved),
-    Gpu(Array),
+    Gpu(Gpu, Option<Array>),
 }
 
 impl Storage {
@@ -244,7 +244,9 @@ impl Storage {
         count: usize,
     ) -> Result<Spare> {
         if let Some(gpu) = device.accelerator() {
-            return self.prepare_on(gpu, gradient, moments, count).map(Spare::Gpu);
+            return self
+                .prepare_on(gpu, gradient, moments, count)
+                .map(|spare| Spare::Gpu(gpu.clone(), spare));
         }
         if moments.0.len() != count * self.len() {
             moments.0 = Buffer::zeroed(count * self.len()).map_err(Error::out_of_memory)?.into();
@@ -255,8 +257,8 @@ impl Storage {
         self.reserve().map(Spare::Host).map_err(Error::out_of_memory)
     }
 
-    /// Takes one optimiser step, and clears the gradient. It fails only if another thread has moved the weights since
-    /// they were prepared, and they cannot be moved back.
+    /// Takes one optimiser step, and clears the gradient. It can fail only if another thread has moved or taken the
+    /// weights since they were prepared.
     pub(crate) fn update(
         &self,
         cpu: &Cpu,
@@ -267,7 +269,7 @@ impl Storage {
     ) -> Result<()> {
         let mut spare = match spare {
             Spare::Host(Reserved(spare)) => spare,
-            Spare::Gpu(spare) => return self.update_on(update, gradient, moments, spare),
+            Spare::Gpu(gpu, spare) => return self.update_on(&gpu, update, gradient, moments, spare),
         };
         let (versions, moments) = (&mut *self.versions.write(), moments.0.host_mut()?);
         match gradient.pending() {

@@ -247,6 +247,9 @@ impl Trainer {
 
         let mut reserved = Vec::with_capacity(trained.len());
         for ((parameter, update), gradient) in trained.iter().zip(&updates).zip(&mut gradients) {
+            if !self.sparse_updates && parameter.is_table() {
+                gradient.make_dense();
+            }
             let moments = self.progress.moments.entry(parameter.id()).or_default();
             reserved.push(parameter.storage().prepare(device, gradient, moments, update.rule.moments())?);
         }
@@ -254,9 +257,6 @@ impl Trainer {
             trained.iter().zip(updates).zip(&mut gradients).zip(reserved)
         {
             update.gradient_scale = gradient_scale;
-            if !self.sparse_updates && parameter.is_table() {
-                gradient.make_dense();
-            }
             parameter.storage().update(
                 device.kernels(),
                 update,

@@ -26,33 +26,35 @@ impl Storage {
         gpu.track(rows, share, versions.in_place().on_mut(gpu)?.whole()).map_err(Error::of_gpu)
     }
 
-    /// Brings all that a step needs to the GPU, and returns room for the next version.
+    /// Brings all that a step needs to the GPU, and returns room for the next version unless it can work in place.
     pub(in crate::backend) fn prepare_on(
         &self,
         gpu: &Gpu,
         gradient: &mut Gradient,
         moments: &mut Moments,
         count: usize,
-    ) -> Result<Array> {
+    ) -> Result<Option<Array>> {
         if moments.0.len() != count * self.len() {
             moments.0 = gpu.zeroed(count * self.len()).map_err(Error::of_gpu)?.into();
         }
         moments.0.on(gpu)?;
         gradient.on(gpu)?;
-        self.versions.read().current.values.on(gpu)?;
-        gpu.allocate(self.len()).map_err(Error::of_gpu)
+        let versions = &mut *self.versions.write();
+        versions.current.values.on(gpu)?;
+        versions.is_held().then(|| gpu.allocate(self.len())).transpose().map_err(Error::of_gpu)
     }
 
     /// As [`update`](Self::update), whose rules for a table's pending decay it follows.
     pub(in crate::backend) fn update_on(
         &self,
+        gpu: &Gpu,
         update: Update,
         gradient: &mut Gradient,
         moments: &mut Moments,
-        spare: Array,
+        spare: Option<Array>,
     ) -> Result<()> {
-        let (gpu, versions) = (spare.gpu().clone(), &mut *self.versions.write());
-        let (slopes, moments, count) = (gradient.on(&gpu)?, moments.0.on_mut(&gpu)?, update.rule.moments());
+        let versions = &mut *self.versions.write();
+        let (slopes, moments, count) = (gradient.on(gpu)?, moments.0.on_mut(gpu)?, update.rule.moments());
         let offsets = gradient.sparse_entries().map(|entries| offsets(entries, self.entry_len));
         let rows = |start: u32| match &offsets {
             Some(offsets) => Rows::listed(start, offsets, self.entry_len as u32),
@@ -60,25 +62,20 @@ impl Storage {
         };
         let moments: Vec<_> =
             (0..count).map(|index| rows(moments.start() + (index * self.len()) as u32)).collect();
-        if offsets.is_none() {
-            let old = versions.current.values.on(&gpu)?;
-            gpu.update(
-                versions.for_all(update),
-                [&old, &spare, &slopes].map(|array| rows(array.start())),
-                &moments,
-            );
-            versions.advance(spare.into());
-        } else {
-            if versions.is_held() {
-                versions.copy_to(spare)?;
-            }
-            let table = versions.in_place().on_mut(&gpu)?;
-            gpu.update(
-                versions.for_entries(update),
-                [&table, &table, &slopes].map(|array| rows(array.start())),
-                &moments,
-            );
-            versions.decay(update.weight_scale);
+        // Another thread's graph may have taken the weights since they were prepared.
+        let spare = versions.is_held().then(|| spare.map_or_else(|| gpu.allocate(self.len()), Ok));
+        let (old, spare) = (versions.current.values.on(gpu)?, spare.transpose().map_err(Error::of_gpu)?);
+        let scaled = if offsets.is_some() { versions.for_entries(update) } else { versions.for_all(update) };
+        match spare {
+            Some(spare) if offsets.is_some() => versions.copy_to(spare)?,
+            Some(spare) => versions.advance(spare.into()),
+            None => {}
+        }
+        let new = versions.in_place().on_mut(gpu)?;
+        gpu.update(scaled, [&old, &new, &slopes].map(|array| rows(array.start())), &moments);
+        match offsets {
+            Some(_) => versions.decay(update.weight_scale),
+            None => versions.scale = 1.0,
         }
         // Allocating on a GPU is cheap, so no spare is kept.
         versions.previous = None;

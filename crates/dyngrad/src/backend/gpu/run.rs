@@ -39,6 +39,10 @@ impl Runner<'_> {
         gpu.check_lists(plan.addresses.len() + plan.indices.len()).map_err(Error::of_gpu)?;
         let starts = plan.addresses.iter().map(|&address| memory.start(address, 0)).collect();
         let steps = Steps { runner: self, starts };
+        // Done first, so that a lack of room for one gradient leaves the others as they were.
+        for parameter in plan.steps.iter().filter_map(differentiated) {
+            steps.storage(parameter).gradient().on(gpu)?;
+        }
         let alike = plan.steps.chunk_by(|a, b| short_copy(a).is_some_and(|kind| short_copy(b) == Some(kind)));
         for run in alike.flat_map(|run| run.chunks(COPIES_AT_ONCE)) {
             if run.len() == 1 || !steps.copy_together(run)? {
@@ -50,6 +54,16 @@ impl Runner<'_> {
             }
         }
         gpu.flush().map_err(Error::of_gpu)
+    }
+}
+
+/// The parameter whose gradient a step adds to.
+fn differentiated(step: &Step) -> Option<u32> {
+    match *step {
+        Step::OuterProducts { to: WeightTarget::Parameter { parameter, .. }, .. }
+        | Step::AddToEntries { parameter, .. }
+        | Step::AddToParameter { parameter, .. } => Some(parameter),
+        _ => None,
     }
 }
 

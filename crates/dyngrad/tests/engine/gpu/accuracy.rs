@@ -94,3 +94,9 @@ fn a_norm_neither_overflows_nor_hides_a_nan() {
         assert!(is_near(parameters.gradient_norm(), norm, 0.0), "{gradient:?}");
     }
 }
+
+#[test]
+fn an_infinite_score_spoils_the_same_edges() {
+    let star = &dyngrad::Topology::from_edges(3, [(0, 2), (1, 2), (2, 0)]).unwrap();
+    compare("edge_softmax", 0.0, [&[f32::INFINITY, 1.0, 1.0]; 2], |scores, _| scores.edge_softmax(star));
+}

@@ -81,15 +81,15 @@ fn an_array_beyond_the_limits_is_refused() {
 #[test]
 fn a_step_without_room_changes_nothing() {
     let parameters = Parameters::new(&limited(18, 1), 1);
-    let weights = ["a", "b"].map(|name| parameters.add(name, &[30_000], Init::Zeros).unwrap());
+    let weights = ["a", "b"].map(|name| parameters.add(name, &[40_000], Init::Zeros).unwrap());
     let mut trainer = Trainer::new(&parameters, Optimizer::adam(1.0));
-    weights.iter().for_each(|weight| weight.set_gradient(&[2.0; 30_000]).unwrap());
+    weights.iter().for_each(|weight| weight.set_gradient(&[2.0; 40_000]).unwrap());
     let error = trainer.step().unwrap_err();
     assert!(error.kind() == ErrorKind::Memory && error.message().contains("has no room for"), "{error}");
-    assert!(weights.iter().all(|weight| weight.to_vec().unwrap() == [0.0; 30_000]));
+    assert!(weights.iter().all(|weight| weight.to_vec().unwrap() == [0.0; 40_000]));
     drop(trainer);
     Trainer::new(&parameters, Optimizer::sgd(1.0)).step().unwrap();
-    assert!(weights.iter().all(|weight| weight.to_vec().unwrap() == [-2.0; 30_000]));
+    assert!(weights.iter().all(|weight| weight.to_vec().unwrap() == [-2.0; 40_000]));
 }
 
 #[test]
@@ -107,4 +107,21 @@ fn memory_is_reused_and_survives_growth() {
     }
     assert!(sizes[0].0 < sizes[0].1 && sizes[3] == sizes[11], "{sizes:?}");
     assert!(is_close(&model.weights(), &widened(&reference.weights()), 1e-3));
+}
+
+#[test]
+fn a_table_is_updated_without_a_copy_and_gradients_get_their_room_first() {
+    let parameters = Parameters::new(&limited(18, 1), 1);
+    let table = parameters.add_table("table", &[25_000, 4], Init::Zeros).unwrap();
+    let mut trainer = Trainer::new(&parameters, Optimizer::sgd(1.0));
+    trainer.graph().lookup(&table, 7).sum().backward().unwrap();
+    trainer.step().unwrap();
+    assert_eq!(table.entries(&[7]).unwrap(), [-1.0; 4]);
+    let other = parameters.add_table("other", &[8000, 4], Init::Zeros).unwrap();
+    for [first, second] in [[&table, &other], [&other, &table]] {
+        let graph = trainer.graph();
+        let error = (graph.lookup(first, 0) + graph.lookup(second, 0)).sum().backward().unwrap_err();
+        assert!(error.kind() == ErrorKind::Memory && error.message().starts_with("backward"), "{error}");
+        assert!(table.gradient().unwrap().iter().all(|&slope| slope == 0.0));
+    }
 }
