@@ -262,3 +262,28 @@ fn check_factored_softmax(name: &str) {
             .push((-softmax.log_probabilities(input).pick(&case.classes), &case.neg_log_softmax.value));
     });
 }
+
+#[test]
+fn clusters_are_read_as_users_save_them() {
+    let ids = ["a", "#", "é"].map(String::from).into_iter().zip(0..).collect();
+    let read = |text: &str| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        dynet_compat::Clusters::read(file.path(), &ids).map(|clusters| clusters.lines)
+    };
+    for text in [
+        "01 a\n1 #\n01 é\n",
+        "01 a\r\n1 #\r\n01 é",
+        "\u{feff}01 a\n1 #\n01 é\n",
+        "\n01 a\n \n1 #\n01 é\n\n",
+        "01\ta\t7\n1\t#\t3\n  01   é 1\n",
+    ] {
+        assert_eq!(read(text).unwrap(), [[0, 0], [1, 1], [0, 2]], "{text:?}");
+    }
+    for (text, cause) in
+        [("01 a\n1,#\n", "expected a cluster and a word"), ("01 a\ncluster word\n", "\"word\" is not")]
+    {
+        let error = read(text).unwrap_err().to_string();
+        assert!(error.contains(cause) && error.contains("line 2"), "{error}");
+    }
+}
