@@ -1,6 +1,6 @@
 //! What Python's conventions keep for a whole process: its devices, and a stream of seeds.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -39,11 +39,10 @@ pub(crate) fn named(name: Option<&str>) -> PyResult<Device> {
         (None, Some(name)) => name,
         (None, unknown) => unknown.insert(default_device_name().or_raise()?),
     };
-    let number = gpu_number(name).or_raise()?;
-    if !devices.contains_key(&number) {
-        devices.insert(number, Device::named(name).or_raise()?);
-    }
-    Ok(devices[&number].clone())
+    Ok(match devices.entry(gpu_number(name).or_raise()?) {
+        Entry::Occupied(known) => known.get().clone(),
+        Entry::Vacant(place) => place.insert(Device::named(name).or_raise()?).clone(),
+    })
 }
 
 /// The next seed of the stream, which is SplitMix64. Without a stream, it differs even between forked workers.

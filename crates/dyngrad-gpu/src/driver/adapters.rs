@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code, reason = "looking for CUDA loads its libraries")]
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::panic::catch_unwind;
 use std::sync::{Arc, OnceLock};
 
@@ -31,14 +31,18 @@ static OPENED: Mutex<BTreeMap<usize, Opened>> = Mutex::new(BTreeMap::new());
 
 pub(crate) fn open(number: usize) -> Result<(Box<dyn Driver>, Description)> {
     let refused = |cause| Error::Device(format!("cannot use GPU {number}: {cause}"));
-    let opened = &mut *OPENED.lock();
-    if !opened.contains_key(&number) {
-        let attempt = catch_unwind(|| connect(number)).unwrap_or_else(|_| Err("its runtime panicked".into()));
-        opened.insert(number, attempt.map_err(refused)?);
-    }
-    let driver = (opened[&number].driver)();
+    let all = &mut *OPENED.lock();
+    let opened = match all.entry(number) {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(place) => {
+            let attempt =
+                catch_unwind(|| connect(number)).unwrap_or_else(|_| Err("its runtime panicked".into()));
+            place.insert(attempt.map_err(refused)?)
+        }
+    };
+    let driver = (opened.driver)();
     driver.check().map_err(refused)?;
-    Ok((driver, opened[&number].description.clone()))
+    Ok((driver, opened.description.clone()))
 }
 
 fn connect(number: usize) -> Outcome<Opened> {

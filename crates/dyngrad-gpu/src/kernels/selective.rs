@@ -165,13 +165,9 @@ pub(super) mod device {
                     }
                 }
                 memory.put(values, target, column, best);
-                if comptime!(is_survey) {
-                    if winner < end {
-                        memory.store(
-                            memory.address(notes, target, column),
-                            memory.load(memory.number(4) + winner),
-                        );
-                    }
+                if is_survey && winner < end {
+                    memory
+                        .store(memory.address(notes, target, column), memory.load(memory.number(4) + winner));
                 }
             }
         }
