@@ -8,7 +8,7 @@ use dyngrad_kernels as kernels;
 use super::buffers::Buffers;
 use super::packs::Packs;
 use super::run::Runner;
-use super::storage::Version;
+use super::versions::Version;
 use super::{gpu, host_vector};
 use crate::device::Device;
 use crate::error::{Error, Result};

@@ -10,6 +10,7 @@ mod mirrored;
 mod packs;
 mod run;
 mod storage;
+mod versions;
 
 use dyngrad_kernels::OutOfMemory;
 pub use edges::edges;

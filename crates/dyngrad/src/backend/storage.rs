@@ -1,64 +1,23 @@
-//! A parameter's memory. Its values come in versions: an update never changes one that a graph holds.
+//! A parameter's memory: its values and its gradient, and the steps that change them.
 
 use std::sync::Arc;
 
 use dyngrad_gpu::{Array, Gpu};
-use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Packed, Rows, RowsMut, Update};
+use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Rows, RowsMut, Update};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use super::gradient::{Gradient, Pending};
 use super::mirrored::Mirrored;
-use super::packs::Packs;
+use super::versions::{Version, Versions};
 use super::{gpu, host_copy, host_vector};
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::plan::Weights;
-
-/// A scale below this is multiplied into the values, long before they could overflow.
-const SMALLEST_SCALE: f32 = 1.0 / 1024.0;
 
 pub(crate) struct Storage {
     entries: usize,
     pub(super) entry_len: usize,
     pub(super) versions: RwLock<Versions>,
     gradient: Mutex<Gradient>,
-}
-
-pub(super) struct Versions {
-    pub current: Arc<Version>,
-    /// The weights are this times the current values, so that a table decays without a pass over it.
-    /// It is 1 whenever a graph holds them.
-    pub scale: f32,
-    /// The version before, whose memory the next update writes if no graph holds it by then.
-    pub previous: Option<Arc<Version>>,
-}
-
-pub(super) struct Version {
-    pub values: Mirrored,
-    packs: Packs,
-}
-
-impl AsRef<[f32]> for Version {
-    fn as_ref(&self) -> &[f32] {
-        self.values()
-    }
-}
-
-impl Version {
-    #[inline]
-    pub(super) fn values(&self) -> &[f32] {
-        self.values.at_host().expect("a version is fetched before it is lent")
-    }
-
-    pub(super) fn packed(
-        &self,
-        cpu: &Cpu,
-        key: Weights,
-        matrix: Rows<'_>,
-    ) -> Result<Arc<Packed>, OutOfMemory> {
-        // Room for the matrix and its transpose, each whole and in slices, and for padding narrow ones.
-        self.packs.get(cpu, key, matrix, 4 * self.values.len() + (1 << 20))
-    }
 }
 
 /// An optimiser's running values for one parameter: an array for each, or nothing before its first step.
@@ -97,7 +56,7 @@ impl Storage {
         let mut values = Buffer::zeroed(entries * entry_len)?;
         fill(&mut values)?;
         let gradient = Mutex::new(Gradient::new(values.len(), entry_len, is_table)?);
-        let current = Arc::new(Version { values: values.into(), packs: Packs::default() });
+        let current = Version::new(values);
         Ok(Self {
             entries,
             entry_len,
@@ -288,8 +247,7 @@ impl Storage {
                     spare.copy_from_slice(versions.current.values.host()?);
                     versions.advance(spare.into());
                 } else {
-                    versions.previous =
-                        Some(Arc::new(Version { values: spare.into(), packs: Packs::default() }));
+                    versions.previous = Some(Version::new(spare));
                 }
                 cpu.update_rows(
                     versions.for_entries(update),
@@ -303,61 +261,6 @@ impl Storage {
         }
         gradient.forget();
         Ok(())
-    }
-}
-
-impl Versions {
-    pub(super) fn is_held(&mut self) -> bool {
-        Arc::get_mut(&mut self.current).is_none()
-    }
-
-    /// The update that makes the next weights from all the stored values.
-    pub(super) fn for_all(&self, update: Update) -> Update {
-        Update { l2: update.l2 * self.scale, weight_scale: update.weight_scale * self.scale, ..update }
-    }
-
-    /// The update for some stored entries, which leaves the weight decay to [`decay`](Self::decay).
-    pub(super) fn for_entries(&self, update: Update) -> Update {
-        let whole = self.for_all(update);
-        Update { weight_scale: 1.0, step_scale: update.step_scale / whole.weight_scale, ..whole }
-    }
-
-    pub(super) fn decay(&mut self, kept: f32) {
-        self.scale *= kept;
-        if self.scale < SMALLEST_SCALE {
-            self.apply_scale();
-        }
-    }
-
-    pub(super) fn apply_scale(&mut self) {
-        let scale = std::mem::replace(&mut self.scale, 1.0);
-        if scale != 1.0 {
-            self.in_place().scale(scale);
-        }
-    }
-
-    /// The weights, to change. A graph that holds them keeps the old ones.
-    fn editable(&mut self) -> Result<&mut [f32]> {
-        if self.is_held() {
-            let mut copy = Buffer::zeroed(self.current.values.len()).map_err(Error::out_of_memory)?;
-            copy.copy_from_slice(self.current.values.host()?);
-            self.advance(copy.into());
-        }
-        self.apply_scale();
-        self.in_place().host_mut()
-    }
-
-    /// The current values, which no graph may hold, to change.
-    pub(super) fn in_place(&mut self) -> &mut Mirrored {
-        let current = Arc::get_mut(&mut self.current).expect("no graph holds the version");
-        current.packs.expire();
-        &mut current.values
-    }
-
-    pub(super) fn advance(&mut self, values: Mirrored) {
-        let next = Arc::new(Version { values, packs: self.current.packs.pass_on() });
-        let previous = std::mem::replace(&mut self.current, next);
-        (self.previous, self.scale) = (Some(previous), 1.0);
     }
 }
 

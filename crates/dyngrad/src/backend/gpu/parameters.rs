@@ -5,7 +5,8 @@ use dyngrad_kernels::Update;
 
 use super::offsets;
 use crate::backend::gradient::Gradient;
-use crate::backend::storage::{Moments, Storage, Versions};
+use crate::backend::storage::{Moments, Storage};
+use crate::backend::versions::Versions;
 use crate::error::{Error, Result};
 
 impl Storage {

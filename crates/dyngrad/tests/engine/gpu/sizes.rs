@@ -75,3 +75,11 @@ fn arrays_may_cross_pages() {
     });
     assert!(dyngrad::internal::traffic(&device).unwrap().reserved_bytes > 2 * (4 << 14));
 }
+
+#[test]
+fn more_threads_than_one_line_of_a_grid_holds() {
+    let (graph, side) = (dyngrad::Graph::inference(&gpu()), 2903);
+    let ramp: Vec<_> = (0..side).map(|at| at as f32).collect();
+    let sums = graph.input(&ramp, &[side, 1]) * side as f32 + graph.vector(&ramp);
+    assert!(sums.to_vec().unwrap().into_iter().eq((0..side * side).map(|at| at as f32)));
+}
