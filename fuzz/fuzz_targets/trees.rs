@@ -12,7 +12,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let read = [format.parse(&source), format.parse_for_model(&source, &words, &labels)];
         for tree in read.into_iter().flatten().flatten() {
             assert_eq!(tree.nodes.iter().map(|node| node.children).sum::<usize>() + 1, tree.nodes.len());
-            assert_eq!(tree.parents().len(), tree.nodes.len());
+            assert_eq!(tree.parents().len() + 1, tree.unwrapped().len());
             _ = tree.label();
         }
     }
