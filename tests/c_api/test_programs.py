@@ -1,5 +1,6 @@
 """`make install`, and the C examples built against what it installs."""
 
+import functools
 import os
 import re
 import shlex
@@ -8,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from binding import LIBRARY, ROOT
+from binding import ROOT, TARGET
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs valgrind and ELF tools")
 
@@ -17,16 +18,24 @@ VERSION = re.search(r'^version = "(.*)"$', (ROOT / "Cargo.toml").read_text(), re
 VALGRIND = ["valgrind", "--leak-check=full", "--error-exitcode=1", "--fair-sched=yes"]
 
 
-def run(*command, folder=None, **variables):
+def run(*command, folder=None, timeout=600, **variables):
     """Everything that a command prints. It must succeed."""
     environment = os.environ | {name: str(setting) for name, setting in variables.items()}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=timeout)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 
 
+@functools.cache
+def built():
+    """The crate alone, as the Makefile builds it. A workspace build would add other crates' features, like MPI."""
+    folder = TARGET.resolve() / "default-features"
+    run("cargo", "build", "--locked", "-p", "dynet-c", "--target-dir", folder, folder=ROOT, timeout=None)
+    return folder / "debug"
+
+
 def install(*settings):
-    run("make", "-C", ROOT, "install", f"BUILT={LIBRARY.resolve().parent}", "CARGO=false", *settings)
+    run("make", "-C", ROOT, "install", f"BUILT={built()}", "CARGO=false", *settings)
 
 
 def pkg_config(libraries, *options):
