@@ -190,6 +190,10 @@ impl<I: Vectors> Work<I> {
         }
         // SAFETY: the caller's contract, and the mask covers what is left.
         unsafe {
+            // Each block walks the pairs again, so narrow vectors go in longer ones.
+            if I::LANES < LINE_FLOATS {
+                blocks!(8);
+            }
             blocks!(4 2 1);
             if column < self.len {
                 self.put(to.add(column), Some(self.tail), self.totals::<1>(pairs, column, Some(self.tail)));
