@@ -1,20 +1,20 @@
-"""`Module`, and the search for parameters."""
+"""`Module`."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from os import PathLike
-from types import SimpleNamespace
+from types import MemberDescriptorType
 from typing import Self, TypeAlias
 
-from ._native.core import Expr, Parameter, outdate_traces
+from ._native.core import Expr, Parameter
 from ._native.model import Collection
+from ._search import Holder, named_parameters
 
 
-class Module:
+class Module(Holder):
     """A part of a model, which finds the parameters in its attributes.
 
-    Assign parameters and other modules in `__init__`, alone or in lists, tuples and dicts. There is no base
-    constructor to call, and no method to override: give it `__call__`, or whatever methods suit it.
+    Assign parameters and other modules in `__init__`, alone or inside containers, cells, closures or other objects.
+    There is no base constructor to call, and no method to override: give it `__call__`, or whatever methods suit it.
 
     A parameter's name is the path to it, such as `layers/0/weight`. Files match parameters by these names, in Rust
     too. Modules also pickle and deep-copy.
@@ -63,15 +63,10 @@ class Module:
         return _collection(self).gradient_norm()
 
     def __setattr__(self, name: str, value: object) -> None:
-        if isinstance(vars(self).get(name), Parameter) and not isinstance(value, Parameter | Module | None):
+        if isinstance(_held(self, name), Parameter) and not isinstance(value, Parameter | Module | None):
             advice = "give the result another name" if isinstance(value, Expr) else f"use {name}.set(values)"
             raise TypeError(f"{name} is a Parameter, which {type(value).__name__} cannot replace; {advice}")
         super().__setattr__(name, value)
-        outdate_traces()
-
-    def __delattr__(self, name: str) -> None:
-        super().__delattr__(name)
-        outdate_traces()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} with {sum(each.size for each in self.parameters().values()):,} weights>"
@@ -79,50 +74,11 @@ class Module:
 
 Model: TypeAlias = Module | Parameter | Sequence["Model"] | Mapping[str, "Model"]
 
-_SEQUENCES = (list, tuple, deque)
-_SEARCHED = (Module, Parameter, dict, SimpleNamespace, Set, *_SEQUENCES)
 
-
-def named_parameters(model: object) -> dict[str, Parameter]:
-    """The parameters within `model`, depth first."""
-    found: dict[str, Parameter] = {}
-    seen: set[int] = set()
-    pending: list[tuple[str, Iterator[tuple[object, object]]]] = [
-        ("", iter([("parameter", model)]) if isinstance(model, Parameter) else _parts(model))
-    ]
-    seen.update([] if isinstance(model, Parameter) else [id(model)])
-    while pending:
-        prefix, parts = pending[-1]
-        for key, part in parts:
-            if not isinstance(part, _SEARCHED) or id(part) in seen:
-                continue
-            seen.add(id(part))
-            name = f"{prefix}{key}"
-            if isinstance(part, Parameter):
-                if found.setdefault(name, part) is not part:
-                    raise ValueError(f"two parameters have the name {name!r}")
-            elif isinstance(part, Set):
-                if any(isinstance(member, Module | Parameter) for member in part):
-                    raise TypeError(f"{name} is a set, whose parameters would have no lasting names; use a list")
-            else:
-                pending.append((f"{name}/", _parts(part)))
-                break
-        else:
-            pending.pop()
-    return found
-
-
-def _parts(whole: object) -> Iterator[tuple[object, object]]:
-    parts: Iterable[tuple[object, object]]
-    if isinstance(whole, Module | SimpleNamespace):
-        parts = vars(whole).items()
-    elif isinstance(whole, dict):
-        parts = whole.items()
-    elif isinstance(whole, _SEQUENCES):
-        parts = enumerate(whole)
-    else:
-        raise TypeError(f"expected a Module, a Parameter, or a list or dict of them, but found {type(whole).__name__}")
-    return iter(parts)
+def _held(module: Module, name: str) -> object:
+    """The value in an attribute or a slot. No property is run."""
+    is_slot = isinstance(getattr(type(module), name, None), MemberDescriptorType)
+    return getattr(module, name, None) if is_slot else vars(module).get(name)
 
 
 def _collection(model: Module) -> Collection:

@@ -6,10 +6,11 @@ from os import PathLike
 from typing import Any, Self
 
 from ._checkpoints import load_bytes, saved_bytes
-from ._module import Model, Module, named_parameters
+from ._module import Model, Module
 from ._native import model as _native
 from ._native.core import Graph, Parameter
 from ._ranks import Communicator, end_job_on_failure
+from ._search import named_parameters
 from ._versions import check_version
 from .optim import Constant, Optimizer, Schedule
 

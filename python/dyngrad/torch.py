@@ -11,9 +11,10 @@ import numpy as np
 import torch  # type: ignore[import-not-found, unused-ignore]
 from numpy.typing import NDArray
 
-from ._module import Model, Module, named_parameters
+from ._module import Model, Module
 from ._native import ops
-from ._native.core import Expr, Graph, Parameter
+from ._native.core import Expr, Graph, Parameter, trained_input
+from ._search import named_parameters
 
 __all__ = ["Wrapper"]
 
@@ -39,7 +40,7 @@ class Wrapper(torch.nn.Module):  # type: ignore[misc, unused-ignore]
             found = type(function).__name__
             raise TypeError(f"Wrapper: {found} is not callable; give a function, or a method of the model")
         if model is None:
-            owner = getattr(inspect.unwrap(function), "__self__", function)
+            owner = getattr(_unwrapped(function), "__self__", _unwrapped(function))
             model = owner if isinstance(owner, Module) else []
         self._function = function
         self._twins: dict[str, _Twin] = {}
@@ -74,7 +75,7 @@ class Wrapper(torch.nn.Module):  # type: ignore[misc, unused-ignore]
             if not tensor.is_floating_point():
                 return tensor.numpy(force=True)
             tensors.append(tensor)
-            sources.append(ops.array(_to_numpy(tensor)))
+            sources.append((trained_input if tensor.requires_grad else ops.array)(_to_numpy(tensor)))
             return sources[-1]
 
         # From PyTorch's generator, so that `torch.manual_seed` and recomputation repeat the draws.
@@ -97,7 +98,7 @@ class Wrapper(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         return _replace(result, Expr, lambda _: next(values).to(tensors[0]) if tensors else next(values))
 
     def __getstate__(self) -> Any:
-        if self._twins and inspect.isfunction(inspect.unwrap(self._function)):
+        if self._twins and inspect.isfunction(_unwrapped(self._function)):
             raise TypeError(
                 "a copy of this Wrapper would still use the original model, as its function cannot be copied; "
                 "wrap a Module or one of its methods, or keep the state_dict"
@@ -165,7 +166,7 @@ class _Call:
             try:
                 ops.sum([(output * _to_numpy(gradient)).sum() for output, gradient in given]).backward()
                 return [
-                    torch.from_numpy(source.grad).to(device) if is_wanted else None
+                    torch.tensor(source.grad).to(device) if is_wanted else None
                     for source, device, is_wanted in zip(self.sources, self.devices, wanted, strict=True)
                 ]
             finally:
@@ -192,6 +193,11 @@ class _Bridge(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
             raise RuntimeError("a Wrapper has first derivatives only, so create_graph=True cannot pass through it")
         _ = context.saved_tensors  # Raises PyTorch's usual error if an earlier pass has freed the graph.
         return None, None, *context.call().differentiate(gradients, context.needs_input_grad[2:])
+
+
+def _unwrapped(function: Callable[..., Any]) -> Any:
+    """What is behind any decorators. A method stays bound."""
+    return inspect.unwrap(function, stop=inspect.ismethod)
 
 
 def _to_numpy(tensor: torch.Tensor) -> NDArray[np.float32]:

@@ -118,7 +118,7 @@ def test_revert_clear_and_invalidate(graph):
         (lambda x: dg.concat([]), ValueError, "concat"),
         (lambda x: x.backward(), ValueError, r"\[2, 3\]"),
         (lambda x: bool(x), ValueError, "single element"),
-        (lambda x: np.tanh(x), TypeError, "ufunc"),
+        (lambda x: np.tanh(x, out=x), TypeError, "in place"),
         (lambda x: copy.deepcopy(x), TypeError, "belongs to its graph"),
     ],
 )
@@ -184,7 +184,7 @@ def test_any_layout_goes_in(graph, values):
 def test_dlpack_both_ways(graph):
     x = dg.array(OnlyDLPack(BASE[::2, ::3]))
     assert_array_equal(np.from_dlpack(x + 1), BASE[::2, ::3] + 1)
-    assert_array_equal(np.from_dlpack(dg.Parameter(BASE)), BASE)
+    assert_array_equal(np.from_dlpack(dg.Parameter(BASE, frozen=True)), BASE)
 
 
 def test_no_array_changes_behind_its_owner(graph):
@@ -194,11 +194,12 @@ def test_no_array_changes_behind_its_owner(graph):
     x.numpy()[:] = 0
     assert_array_equal(x.numpy(), BASE)
 
-    weight = dg.Parameter(BASE)
+    weight = dg.Parameter(BASE, frozen=True)
     view = weight.numpy()
     assert np.shares_memory(view, np.asarray(weight))
     assert not view.flags.writeable
     assert np.array(weight).flags.writeable
+    weight.frozen = False
     trainer = dg.Trainer(weight, dg.optim.Sgd(1))
     for _ in range(3):
         weight.grad = np.ones_like(BASE)

@@ -148,6 +148,8 @@ def test_random_calls_raise_or_work():
                     worked += 1
             except (ValueError, TypeError, IndexError, OverflowError):
                 pass
+            except RuntimeError as error:
+                assert "gradient would be lost" in str(error)
     assert worked > 5000
 
 

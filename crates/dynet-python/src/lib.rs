@@ -23,6 +23,7 @@ mod trainer;
 
 pub use callers::locate;
 use pyo3::prelude::*;
+pub use threads::detached;
 
 macro_rules! add_functions {
     ($module:ident: $($name:ident)*) => {

@@ -5,11 +5,13 @@ use numpy::{Element, PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PySequence, PyString};
+use pyo3::types::{PyBytes, PyList, PySequence, PyString, PyTuple};
 
 use crate::expr::Shape;
 use crate::ids::Count;
 
+/// The library's limit on axes, and so on lists within lists.
+pub(crate) const DEEPEST: usize = 8;
 /// The library's limit on the elements of an array.
 const MOST_ELEMENTS: usize = i32::MAX as usize;
 
@@ -40,6 +42,16 @@ pub(crate) fn to_numpy<'py>(
         let found = object.get_type().name()?;
         return Err(PyTypeError::new_err(format!("expected {expected}, but found {found}")));
     };
+    check_nothing_is_lost(object)?;
+    if object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() {
+        check_items(object, DEEPEST)?;
+    }
+    Ok(py.import("numpy")?.call_method1(converter, (object,))?.cast_into()?)
+}
+
+/// Refuses what has more to it than its values.
+pub(crate) fn check_nothing_is_lost(object: &Bound<'_, PyAny>) -> PyResult<()> {
+    let py = object.py();
     if let Some(flag) = object.getattr_opt(intern!(py, "requires_grad"))?
         && flag.is_truthy()?
     {
@@ -47,7 +59,27 @@ pub(crate) fn to_numpy<'py>(
             "the tensor requires grad, which would be lost; pass it to a dyngrad.torch.Wrapper, or detach() it",
         ));
     }
-    Ok(py.import("numpy")?.call_method1(converter, (object,))?.cast_into()?)
+    if object.is_instance_of::<PyUntypedArray>()
+        && !object.is_exact_instance_of::<PyUntypedArray>()
+        && object.is_instance(&py.import("numpy.ma")?.getattr("MaskedArray")?)?
+    {
+        return Err(PyTypeError::new_err(
+            "a masked array's mask would be lost; give its filled(value) or compressed(), and use masked() on the result",
+        ));
+    }
+    Ok(())
+}
+
+fn check_items(list: &Bound<'_, PyAny>, depth: usize) -> PyResult<()> {
+    for item in list.try_iter()? {
+        let item = item?;
+        if item.is_instance_of::<PyList>() || item.is_instance_of::<PyTuple>() {
+            depth.checked_sub(1).map_or(Ok(()), |depth| check_items(&item, depth))?;
+        } else if item.is_instance_of::<PyUntypedArray>() && !item.is_exact_instance_of::<PyUntypedArray>() {
+            check_nothing_is_lost(&item)?;
+        }
+    }
+    Ok(())
 }
 
 /// The array as row-major `T`s, copied only if it is not that already.

@@ -6,7 +6,7 @@ use numpy::{PyArray1, PyArrayDyn};
 use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::PyTuple;
 use smallvec::SmallVec;
 
 use crate::errors::OrRaise;
@@ -58,7 +58,7 @@ impl Expr {
         }
     }
 
-    fn shaped<'py, T: numpy::Element>(
+    pub(crate) fn shaped<'py, T: numpy::Element>(
         &self,
         py: Python<'py>,
         values: Vec<T>,
@@ -69,10 +69,6 @@ impl Expr {
 
 #[pymethods]
 impl Expr {
-    /// Makes NumPy's operators leave the work to ours, and its functions refuse rather than lose the gradient.
-    #[classattr]
-    fn __array_ufunc__() {}
-
     /// The length of each axis.
     #[getter]
     fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
@@ -99,7 +95,7 @@ impl Expr {
     }
 
     /// The value as an array. A parameter's is not copied: it is read-only, and no later update changes it.
-    fn numpy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+    pub(crate) fn numpy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         match &self.0 {
             Source::Node(..) => Ok(self.shaped(py, self.values(py)?)?.into_any()),
             Source::Parameter(own) => parameter::view(py, own),
@@ -109,7 +105,9 @@ impl Expr {
     /// The value as an array of integers, such as that of `argmax`. Each element must be a whole number, and not negative.
     fn to_indices<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDyn<i64>>> {
         let index = |value| internal::as_index(value).map(|index| index as i64);
-        self.shaped(py, self.values(py)?.into_iter().map(index).collect::<Result<_, _>>().or_raise()?)
+        let values = self.values(py)?;
+        internal::check_fits(values.len(), 2 * size_of::<i64>()).or_raise()?;
+        self.shaped(py, values.into_iter().map(index).collect::<Result<_, _>>().or_raise()?)
     }
 
     /// The value as nested lists.
@@ -139,14 +137,16 @@ impl Expr {
 
     /// The gradient here of the last loss that `backward` was called on. A parameter's is the sum since the last step.
     #[getter]
-    pub(crate) fn grad<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDyn<f32>>> {
-        let values = match &self.0 {
+    pub(crate) fn grad<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        let py = slf.py();
+        let values = match &slf.get().0 {
             Source::Node(graph, handle) => {
                 graph.get().compute(py, |graph| handle.within(graph).gradient())?
             }
             Source::Parameter(own) => parameter::unlocked(py, || own.gradient())?,
         };
-        self.shaped(py, values)
+        let owner = matches!(slf.get().0, Source::Parameter(_)).then_some(slf);
+        py.import("dyngrad._gradient")?.call_method1("gradient", (slf.get().shaped(py, values)?, owner))
     }
 
     fn __float__(&self, py: Python<'_>) -> PyResult<f32> {
@@ -182,33 +182,6 @@ impl Expr {
 
     fn __hash__(slf: &Bound<'_, Self>) -> usize {
         slf.as_ptr().addr().rotate_right(4)
-    }
-
-    #[pyo3(signature = (dtype=None, copy=None))]
-    fn __array__<'py>(
-        &self,
-        py: Python<'py>,
-        dtype: Option<Bound<'py, PyAny>>,
-        copy: Option<bool>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let must_copy = copy == Some(true) && matches!(self.0, Source::Parameter(_));
-        py.import("numpy")?
-            .call_method1(if must_copy { "array" } else { "asarray" }, (self.numpy(py)?, dtype))
-    }
-
-    /// A parameter is copied, because most consumers would write to memory that they are only lent.
-    #[pyo3(signature = (**options))]
-    fn __dlpack__<'py>(
-        &self,
-        py: Python<'py>,
-        options: Option<&Bound<'py, PyDict>>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        self.shaped(py, self.values(py)?)?.call_method("__dlpack__", (), options)
-    }
-
-    /// DLPack's numbers for the first CPU.
-    fn __dlpack_device__(&self) -> (i32, i32) {
-        (1, 0)
     }
 
     /// It computes nothing, so a debugger does not change what is batched.

@@ -15,6 +15,7 @@ use crate::graph::Graph;
 use crate::ids::{Count, IdArray, Ids, id_array};
 use crate::messages::Reduce;
 use crate::operands::{Operand, Operands, Scope, Target, refuse};
+use crate::resources::released;
 use crate::topology::Topology;
 
 /// Far more than any cell could take.
@@ -192,7 +193,7 @@ impl Topology {
         widths: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, target) = (function.py(), Target::or_current(function.py(), None)?);
-        let order = py.detach(|| {
+        let order = released(py, || {
             let order = if down { Fold::down(&self.0) } else { Fold::up(&self.0) }?;
             if let Some(types) = types { order.with_types(&types) } else { Ok(order) }
         });

@@ -11,9 +11,11 @@ use pyo3::prelude::*;
 use pyo3::sync::{MutexExt, PyOnceLock};
 use pyo3::types::PyTuple;
 
-use crate::cell::Compilers;
+use crate::allocator;
+use crate::cell::Uses;
 use crate::custom::{self, Operations};
 use crate::process::{self, Seed};
+use crate::resources::released;
 
 /// Records operations, and computes them in batches when a value is read.
 ///
@@ -27,7 +29,7 @@ pub(crate) struct Graph {
     /// Re-entrant, because a cell's function records while its call is being recorded.
     held: ReentrantMutex<Held>,
     pub(crate) operations: Mutex<Operations>,
-    pub(crate) compilers: Mutex<Compilers>,
+    pub(crate) cells: Mutex<Uses>,
     /// Whether it has stand-ins for a cell's arguments, and so no values.
     is_tracer: bool,
 }
@@ -72,10 +74,11 @@ impl Held {
 
 impl Graph {
     pub(crate) fn holding(graph: dyngrad::Graph, is_tracer: bool) -> Self {
+        internal::set_interrupt(&graph, custom::is_interrupted);
         Self {
             held: ReentrantMutex::new(Held { graph, is_busy: Cell::new(false) }),
             operations: Mutex::default(),
-            compilers: Mutex::default(),
+            cells: Mutex::default(),
             is_tracer,
         }
     }
@@ -95,8 +98,15 @@ impl Graph {
         name: &'static str,
         build: impl FnOnce(&dyngrad::Graph) -> Result<T>,
     ) -> PyResult<T> {
-        let outcome = self.lock(py)?.work(|graph| internal::compose(graph, name, || build(graph)));
-        outcome.map_err(|error| custom::exception(&error))
+        allocator::check()?;
+        let record =
+            |graph: &_| (internal::compose(graph, name, || build(graph)), internal::has_effects(graph));
+        let (outcome, has_effects) = self.lock(py)?.work(record);
+        let recorded = outcome.map_err(|error| custom::exception(&error))?;
+        if has_effects {
+            self.forward(py)?;
+        }
+        Ok(recorded)
     }
 
     /// Does work that may compute values, while other threads run.
@@ -108,8 +118,13 @@ impl Graph {
         if self.is_tracer {
             return Err(PyRuntimeError::new_err("a cell that is being traced has no values"));
         }
-        let _held = self.lock(py)?;
-        py.detach(|| self.held.lock().work(work)).map_err(|error| custom::exception(&error))
+        allocator::check()?;
+        // The lock is not held from before, so that a child which is forked meanwhile finds it free.
+        let outcome = released(py, || {
+            let held = self.held.lock();
+            held.check_idle().map(|()| held.work(work))
+        });
+        outcome?.map_err(|error| custom::exception(&error))
     }
 }
 
@@ -219,7 +234,7 @@ impl Graph {
     /// Drops all nodes and checkpoints.
     fn clear(&self, py: Python<'_>) -> PyResult<()> {
         self.change(py, dyngrad::Graph::clear)?;
-        self.compilers.lock().clear();
+        self.cells.lock().clear();
         // Dropping an operation may run Python code, so the lock is released first.
         let operations = std::mem::take(&mut *self.operations.lock());
         drop(operations);

@@ -47,6 +47,7 @@ fn index(object: &Bound<'_, PyAny>) -> PyResult<i64> {
 
 /// Only a computed expression is read, so that inputs do not break up a batch.
 fn of_expression(py: Python<'_>, expr: &Expr) -> PyResult<SmallVec<[i64; 4]>> {
+    internal::check_fits(expr.dimensions(py)?.iter().product(), 2 * internal::INDEX_BYTES).or_raise()?;
     let known = match &expr.0 {
         Source::Node(graph, handle) => {
             internal::input_indices(handle.within(&*graph.get().lock(py)?)).or_raise()?
@@ -62,6 +63,7 @@ fn of_expression(py: Python<'_>, expr: &Expr) -> PyResult<SmallVec<[i64; 4]>> {
 
 fn of_array(object: &Bound<'_, PyAny>) -> PyResult<(SmallVec<[i64; 4]>, Shape)> {
     let array = to_numpy(object, "integers as indices")?;
+    internal::check_fits(array.len(), internal::INDEX_BYTES + size_of::<i64>()).or_raise()?;
     let values = match array.dtype().kind() {
         // NumPy makes an empty list into floats.
         _ if array.len() == 0 => SmallVec::new(),
@@ -86,6 +88,10 @@ impl Indices {
         self.shape.len()
     }
 
+    pub(crate) fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
     pub(crate) fn has_negative(&self) -> bool {
         self.values.iter().any(|&index| index < 0)
     }
@@ -102,6 +108,22 @@ impl Indices {
     /// As positions along an axis, which count from its end if they are negative.
     pub(crate) fn along(&self, graph: &dyngrad::Graph, length: usize) -> Result<IndexList> {
         self.list(graph, |index| position(index, length))
+    }
+
+    /// As positions along `axis` of an array of `shape`, each at its own place along the other axes, which agree.
+    pub(crate) fn within(&self, graph: &dyngrad::Graph, shape: &[usize], axis: usize) -> Result<IndexList> {
+        let (length, inner) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
+        let place = std::cell::Cell::new(0);
+        self.list(graph, |index| {
+            let (at, place) = (position(index, length)?, place.replace(place.get() + 1));
+            if at >= length {
+                return refuse(
+                    ErrorKind::Index,
+                    format!("index {index} is out of range for axis {axis} of {shape:?}"),
+                );
+            }
+            Ok((place / inner / self.shape[axis] * length + at) * inner + place % inner)
+        })
     }
 
     fn list(&self, graph: &dyngrad::Graph, convert: impl Fn(i64) -> Result<usize>) -> Result<IndexList> {

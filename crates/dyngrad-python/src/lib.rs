@@ -7,8 +7,10 @@ macro_rules! add_functions {
     }};
 }
 
+mod allocator;
 mod arrays;
 mod cell;
+mod conversions;
 mod custom;
 mod data;
 mod errors;
@@ -51,14 +53,15 @@ fn register_core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<messages::Messages>()?;
     module.add_class::<fold::Level>()?;
     module.add_class::<sparse::SparseMatrix>()?;
-    module.add_class::<cell::Traces>()?;
+    module.add_class::<cell::CellBase>()?;
     module.add_class::<profiler::Profiler>()?;
     module.add_class::<profiler::ProfileEntry>()?;
-    add_functions!(module: cell::outdate_traces, custom::apply)?;
+    add_functions!(module: custom::apply, conversions::is_trained, conversions::trained_input)?;
     process::register(module)
 }
 
-#[pymodule]
+// Locks are taken under the interpreter's, and forks and cells count on it.
+#[pymodule(gil_used = true)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add_part(module, "core", register_core)?;
     add_part(module, "ops", ops::register)?;

@@ -5,6 +5,7 @@ use dyngrad::{ErrorKind, Result};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
+use crate::conversions::Number;
 use crate::expr::Expr;
 use crate::graph::Graph;
 use crate::operands::{Operand, Scope, Target, refuse};
@@ -29,8 +30,8 @@ impl Reduce {
         }))
     }
 
-    fn of<'g>(self, messages: dyngrad::Messages<'g, '_>, fill: Option<f32>) -> dyngrad::Expr<'g> {
-        fill.map_or_else(|| messages.reduce(self.0), |fill| messages.reduce_or(self.0, fill))
+    fn of<'g>(self, messages: dyngrad::Messages<'g, '_>, fill: Option<Number>) -> dyngrad::Expr<'g> {
+        fill.map_or_else(|| messages.reduce(self.0), |fill| messages.reduce_or(self.0, fill.0))
     }
 }
 
@@ -150,7 +151,7 @@ impl Messages {
     ///
     /// A node without any gets `fill`, or else 1 from a product and 0 from the others.
     #[pyo3(signature = (reduce="sum", *, fill=None))]
-    fn reduce(&self, py: Python<'_>, reduce: &str, fill: Option<f32>) -> PyResult<Expr> {
+    fn reduce(&self, py: Python<'_>, reduce: &str, fill: Option<Number>) -> PyResult<Expr> {
         let reduce = Reduce::named(reduce)?;
         self.target(py).record("reduce", &|scope| Ok(reduce.of(self.within(scope), fill)))
     }
@@ -189,7 +190,7 @@ impl Topology {
         x: Operand<'py>,
         reduce: &str,
         weights: Option<Operand<'py>>,
-        fill: Option<f32>,
+        fill: Option<Number>,
     ) -> PyResult<Expr> {
         let reduce = Reduce::named(reduce)?;
         Target::of(py, [&x].into_iter().chain(&weights))?.record("aggregate", &|scope| {

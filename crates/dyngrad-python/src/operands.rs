@@ -11,12 +11,9 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFloat, PyInt, PyIterator, PyList, PyMemoryView, PyRange, PySequence, PyString, PyType};
 use smallvec::SmallVec;
 
-use crate::arrays::Floats;
+use crate::arrays::{DEEPEST, Floats};
 use crate::expr::{Expr, Source};
 use crate::graph::{self, Graph};
-
-/// The library's limit on axes, and so on lists within lists.
-const DEEPEST: usize = 8;
 
 pub(crate) enum Operand<'py> {
     Expr(Bound<'py, Expr>),

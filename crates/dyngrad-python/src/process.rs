@@ -7,9 +7,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use dyngrad::Device;
 use dyngrad::internal::{default_device_name, gpu_number};
 use pyo3::prelude::*;
+use pyo3::types::IntoPyDict;
 
 use crate::errors::OrRaise;
 use crate::ids::Count;
+
+const INCREMENT: u64 = 0x9e37_79b9_7f4a_7c15;
 
 struct Process {
     /// By the number of the GPU, or `None` for the CPU.
@@ -18,10 +21,15 @@ struct Process {
     chosen: Option<String>,
     /// The last state of the stream, once the user has started one.
     seeds: Option<u64>,
+    /// The children that have been forked since then.
+    forks: u64,
+    /// Tells a forked process from its parent and its siblings, the same way in each run. It is 0 in the first.
+    lineage: u64,
 }
 
 /// Only held under the interpreter's lock, so never across a fork.
-static PROCESS: Mutex<Process> = Mutex::new(Process { devices: BTreeMap::new(), chosen: None, seeds: None });
+static PROCESS: Mutex<Process> =
+    Mutex::new(Process { devices: BTreeMap::new(), chosen: None, seeds: None, forks: 0, lineage: 0 });
 
 fn process() -> MutexGuard<'static, Process> {
     PROCESS.lock().unwrap_or_else(PoisonError::into_inner)
@@ -48,8 +56,29 @@ pub(crate) fn named(name: Option<&str>) -> PyResult<Device> {
 /// The next seed of the stream, which is SplitMix64. Without a stream, it differs even between forked workers.
 pub(crate) fn next_seed() -> u64 {
     let Some(state) = &mut process().seeds else { return RandomState::new().hash_one(std::process::id()) };
-    *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let mixed = (*state ^ *state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    *state = state.wrapping_add(INCREMENT);
+    mix(*state)
+}
+
+pub(crate) fn lineage() -> u64 {
+    process().lineage
+}
+
+#[pyfunction]
+fn before_fork() {
+    process().forks += 1;
+}
+
+/// Gives the child a stream of its own.
+#[pyfunction]
+fn after_fork_in_child() {
+    let Process { seeds, forks, lineage, .. } = &mut *process();
+    *lineage = mix(lineage.wrapping_add(INCREMENT.wrapping_mul(std::mem::take(forks))));
+    *seeds = seeds.map(|state| mix(state ^ *lineage));
+}
+
+fn mix(state: u64) -> u64 {
+    let mixed = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     mixed ^ mixed >> 31
 }
@@ -74,9 +103,12 @@ impl Seed {
 }
 
 /// Makes all that follows repeatable: initial weights, dropout and samples. `None` makes it unpredictable again.
+///
+/// Each forked worker gets draws of its own, which repeat too.
 #[pyfunction]
 fn seed(seed: Option<Seed>) {
-    process().seeds = seed.map(|seed| seed.0);
+    let process = &mut *process();
+    (process.seeds, process.forks) = (seed.map(|seed| seed.0), 0);
 }
 
 /// Sets the threads of graphs and trainers that are made from now on. Results are the same for any number.
@@ -102,5 +134,13 @@ fn device_name() -> PyResult<String> {
 }
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    let py = module.py();
+    if let Some(register) = py.import("os")?.getattr_opt("register_at_fork")? {
+        let hooks = [
+            ("before", wrap_pyfunction!(before_fork, py)?),
+            ("after_in_child", wrap_pyfunction!(after_fork_in_child, py)?),
+        ];
+        register.call((), Some(&hooks.into_py_dict(py)?))?;
+    }
     add_functions!(module: seed, set_device, set_thread_count, device_name)
 }

@@ -9,6 +9,7 @@ use pyo3::types::PyTuple;
 
 use crate::errors::OrRaise;
 use crate::process;
+use crate::resources::released;
 
 /// Shows where the time goes, for the graphs that are made inside `with Profiler() as profiler:` and the trainers'
 /// steps, on any thread. Afterwards `print(profiler)` gives its tables. It watches one `device`, by default that of
@@ -106,10 +107,16 @@ impl Profiler {
         self.entries(Profile::reads)
     }
 
+    /// Entries for the cells that ran as plain functions, most often first. Each name ends with the reason.
+    #[getter]
+    fn plain_cells(&self) -> PyResult<Vec<ProfileEntry>> {
+        self.entries(Profile::plain_cells)
+    }
+
     /// Writes the first million events as JSON, for Perfetto.
     fn save_trace(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
         let profile = self.profile()?;
-        py.detach(|| profile.save_trace(path)).or_raise()
+        released(py, || profile.save_trace(path)).or_raise()
     }
 
     fn __repr__(&self) -> String {

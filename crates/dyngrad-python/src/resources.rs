@@ -1,5 +1,7 @@
 //! What large work must see to first: the memory that it needs, and the interpreter lock.
 
+pub(crate) use dynet_python::detached as released;
+use dyngrad::internal;
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 
@@ -7,7 +9,6 @@ use crate::ids::MOST;
 
 /// Taking the lock back can mean a wait of milliseconds, so work on fewer things than this keeps it.
 const LONG_WORK: usize = 1 << 13;
-const SURELY_FREE_BYTES: usize = 1 << 24;
 
 /// The indexes, a query's working space and its result.
 const BYTES_PER_NODE: usize = 32;
@@ -18,18 +19,13 @@ const BYTES_PER_ID: usize = size_of::<i64>() + size_of::<u32>();
 
 /// Does `work` on about `size` things, and lets other threads run if that takes long.
 pub(crate) fn unlocked<T: Send>(py: Python<'_>, size: usize, work: impl FnOnce() -> T + Send) -> T {
-    if size < LONG_WORK { work() } else { py.detach(work) }
+    if size < LONG_WORK { work() } else { released(py, work) }
 }
 
 /// Raises `MemoryError` unless the system would grant `bytes`. None of them is touched.
 pub(crate) fn check_fits(bytes: usize, what: impl FnOnce() -> String) -> PyResult<()> {
-    let mut trial = Vec::<u8>::new();
-    if bytes > SURELY_FREE_BYTES && trial.try_reserve_exact(bytes).is_err() {
-        return Err(PyMemoryError::new_err(format!("there is not enough memory for {}", what())));
-    }
-    // The compiler may otherwise remove the allocation, and assume that it succeeds.
-    std::hint::black_box(trial);
-    Ok(())
+    internal::check_fits(bytes, 1)
+        .map_err(|_| PyMemoryError::new_err(format!("there is not enough memory for {}", what())))
 }
 
 /// Counts above the limit pass, because the library has a better message for them.

@@ -13,6 +13,7 @@ use crate::expr::Expr;
 use crate::graph::Graph;
 use crate::ids::{Count, IdArray, Ids};
 use crate::operands::{Operand, Scope, Target};
+use crate::resources::released;
 
 /// A matrix of `shape` that stores only some entries, such as bags of words. Entries in one place add up.
 ///
@@ -58,7 +59,8 @@ impl SparseMatrix {
         let values = values.of_shape("the array of values", &[rows.len()])?;
         let entries =
             rows.iter().zip(columns.iter()).zip(values).map(|((&row, &column), &value)| (row, column, value));
-        let matrix = py.detach(|| dyngrad::SparseMatrix::new(shape[0].0, shape[1].0, entries)).or_raise()?;
+        let matrix =
+            released(py, || dyngrad::SparseMatrix::new(shape[0].0, shape[1].0, entries)).or_raise()?;
         Ok(Self { matrix, values: None })
     }
 
@@ -99,7 +101,7 @@ impl SparseMatrix {
     /// The listed rows, which may repeat.
     fn select_rows(&self, py: Python<'_>, rows: Ids) -> PyResult<Self> {
         let matrix = self.plain()?;
-        Ok(Self { matrix: py.detach(|| matrix.select_rows(&rows)).or_raise()?, values: None })
+        Ok(Self { matrix: released(py, || matrix.select_rows(&rows)).or_raise()?, values: None })
     }
 
     /// `dropout` on the stored entries.

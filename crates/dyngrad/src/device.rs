@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use dyngrad_gpu::{Gpu, Limits};
 use dyngrad_kernels::{Cpu, SimdLevel};
@@ -28,6 +29,7 @@ struct Shared {
     tuning: Tuning,
     spares: Mutex<Vec<Workspace>>,
     profiler: Mutex<Option<Arc<Log>>>,
+    unseeded_graphs: AtomicU64,
 }
 
 /// Switches that change how results are computed, but not what they mean.
@@ -93,6 +95,7 @@ impl Tuning {
             tuning: self,
             spares: Mutex::default(),
             profiler: Mutex::default(),
+            unseeded_graphs: AtomicU64::new(0),
         })))
     }
 }
@@ -210,6 +213,11 @@ impl Device {
 
     pub(crate) fn detach(&self) {
         *self.0.profiler.lock() = None;
+    }
+
+    /// A stream of random draws that no other graph without a seed has had.
+    pub(crate) fn next_stream(&self) -> u64 {
+        self.0.unseeded_graphs.fetch_add(1, Ordering::Relaxed)
     }
 
     pub(crate) fn take_workspace(&self) -> Workspace {

@@ -8,15 +8,16 @@ pub use dyngrad_kernels::SimdLevel;
 pub use dyngrad_topology::internal::{built_adjacencies, derived_from_parts};
 use smallvec::SmallVec;
 
-pub use crate::backend::edges;
+pub use crate::backend::{Interrupt, edges};
 pub use crate::cell::{Body, Compiler};
 pub use crate::device::{Tuning, chosen_device, default_device_name, gpu_number};
 pub use crate::fold::hosted::HostedFold;
 pub use crate::graph::hosted::{Handle, HostedGraph};
 pub use crate::io::{PARTIAL_PREFIX, dynet, for_each_line, unpacked, write_atomically};
+pub use crate::memory::check_fits;
 pub use crate::nn::state::HeldState;
 use crate::nn::{Lstm, Rnn, State};
-pub use crate::ops::{IndexList, LARGEST_BROADCAST};
+pub use crate::ops::{INDEX_BYTES, IndexList, LARGEST_BROADCAST};
 pub use crate::params::gradient_norm;
 pub use crate::profile::{Locate, SourceLine};
 pub use crate::ranks::Transport;
@@ -142,12 +143,44 @@ pub fn graph(device: &Device, training: bool, differentiable: bool, seed: u64) -
     graph
 }
 
-/// Records what `build` does as one call, which an error names and which leaves no node if it fails.
+/// Records what `build` does as one call, which an error names and which leaves no node if it fails. If it then
+/// [`has_effects`], the graph must be computed.
 #[inline]
 pub fn compose<T>(graph: &Graph, operation: &'static str, build: impl FnOnce() -> Result<T>) -> Result<T> {
     graph
-        .try_compose(operation, build)
+        .record_composed(operation, build)
         .map_err(|failed| graph.sound(failed).expect_err("it carries an error"))
+}
+
+/// Whether the last call changes a parameter when it is computed.
+#[inline]
+pub fn has_effects(graph: &Graph) -> bool {
+    graph.has_effects()
+}
+
+/// Has the graph ask, between the steps of a long plan, whether to stop.
+pub fn set_interrupt(graph: &Graph, interrupt: Interrupt) {
+    graph.set_interrupt(interrupt);
+}
+
+/// Whether the graph keeps what gradients need.
+pub fn is_differentiable(graph: &Graph) -> bool {
+    graph.workspace().tape.differentiable
+}
+
+/// Whether taking a value out of its graph would cut a gradient.
+pub fn is_trained(expr: Expr<'_>) -> Result<bool> {
+    expr.is_trained()
+}
+
+/// Says of an input, which has just been made, that its gradient will be asked for.
+pub fn count_as_trained(expr: Expr<'_>) -> Result<()> {
+    expr.count_as_trained()
+}
+
+/// Tells any profiler that a cell's function has been called as it is, and why.
+pub fn note_plain_cell(graph: &Graph, describe: impl FnOnce() -> String) {
+    graph.note_plain_cell(describe);
 }
 
 /// Whether what `build` records is sound. Nothing of it is kept.
@@ -219,9 +252,9 @@ pub fn is_statistic(parameter: &Parameter) -> bool {
     parameter.is_statistic()
 }
 
-/// A parameter's values, which never change or move. They are copied only if a decay is pending.
-pub fn snapshot(parameter: &Parameter) -> Result<Arc<dyn AsRef<[f32]> + Send + Sync>> {
-    parameter.storage().shared().map_or_else(|| Ok(Arc::new(parameter.to_vec()?) as _), Ok)
+/// A parameter's values without a copy, unless a decay is pending. They never change or move.
+pub fn shared(parameter: &Parameter) -> Option<Arc<dyn AsRef<[f32]> + Send + Sync>> {
+    parameter.storage().shared()
 }
 
 /// Refuses the settings that a step would refuse.

@@ -38,6 +38,7 @@ mod error;
 mod fold;
 mod graph;
 mod io;
+mod memory;
 pub mod nn;
 mod ops;
 mod params;

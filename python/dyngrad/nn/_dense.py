@@ -67,8 +67,8 @@ class BatchNorm(Layer[layers.Norm]):
     """`gain · (x - mean) / √(variance + epsilon) + bias`, column by column.
 
     In a training graph the statistics are those of the input's own rows, so join a minibatch into one expression
-    first. They move the running averages by `momentum`. Other graphs, a frozen layer and an input of fewer than two
-    rows use those averages, which are saved with the weights.
+    first; a single row is an error. Each such call computes the graph, and moves the running averages by `momentum`.
+    Other graphs and a frozen layer use those averages, which are saved with the weights.
     """
 
     _kind = "batch_norm"

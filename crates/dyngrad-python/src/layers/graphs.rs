@@ -11,6 +11,7 @@ use crate::graph::Graph;
 use crate::ids::{Count, IdArray, Ids, id_array};
 use crate::model::collection::Collection;
 use crate::operands::{Operand, Scope, Target, refuse};
+use crate::resources::released;
 use crate::sparse::SparseMatrix;
 use crate::topology::{Derived, Topology};
 
@@ -23,7 +24,7 @@ pub(super) struct Relations(nn::Relations, Ids);
 impl Relations {
     #[new]
     fn new(py: Python<'_>, topology: &Topology, types: Ids, type_count: Count) -> PyResult<Self> {
-        Ok(Self(py.detach(|| nn::Relations::new(&topology.0, &types, type_count.0)).or_raise()?, types))
+        Ok(Self(released(py, || nn::Relations::new(&topology.0, &types, type_count.0)).or_raise()?, types))
     }
 
     /// The graph, without its types.

@@ -46,7 +46,7 @@ impl<'py> Settings<'py> {
 
     /// The share of units that dropout drops.
     fn rate(&self, name: &str) -> PyResult<f32> {
-        match self.get(name)? {
+        match self.get::<crate::conversions::Number>(name)?.0 {
             rate @ 0.0..1.0 => Ok(rate),
             rate => Err(pyo3::exceptions::PyValueError::new_err(format!(
                 "{name} is {rate}; expected a rate from 0 to just below 1"
@@ -55,7 +55,8 @@ impl<'py> Settings<'py> {
     }
 
     fn not_negative(&self, name: &str) -> PyResult<f32> {
-        dyngrad::internal::check_not_negative(name, self.get(name)?).or_raise()
+        dyngrad::internal::check_not_negative(name, self.get::<crate::conversions::Number>(name)?.0)
+            .or_raise()
     }
 
     /// What the layer's parameters are named after.

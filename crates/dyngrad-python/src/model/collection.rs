@@ -11,6 +11,7 @@ use super::parameter::{Parameter, unlocked};
 use crate::arrays::Lengths;
 use crate::errors::OrRaise;
 use crate::process::{self, Seed};
+use crate::resources::released;
 
 /// Without `members`, layers add new parameters to it. With them, layers find theirs among those.
 #[pyclass(frozen, module = "dyngrad._native.model")]
@@ -78,6 +79,6 @@ impl Collection {
     }
 
     fn gradient_norm(&self, py: Python<'_>) -> f32 {
-        py.detach(|| self.0.gradient_norm())
+        released(py, || self.0.gradient_norm())
     }
 }

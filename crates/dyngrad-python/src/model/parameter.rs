@@ -1,5 +1,6 @@
 //! `Parameter`: weights, which are an expression in any graph.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use dyngrad::{Init, Parameters, Result, internal};
@@ -7,11 +8,12 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyTuple};
 
-use crate::arrays::Floats;
+use crate::conversions::Values;
 use crate::errors::OrRaise;
 use crate::expr::{Expr, Source};
 use crate::ids::Ids;
 use crate::process;
+use crate::resources::released;
 
 /// Weights to be trained, which start as a copy of `values`. They can be used as an expression in any graph.
 ///
@@ -20,9 +22,23 @@ use crate::process;
 #[pyclass(frozen, extends = Expr, module = "dyngrad")]
 pub(crate) struct Parameter(pub(crate) dyngrad::Parameter);
 
+thread_local! {
+    static ACCESSES: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Counts what this thread has learnt of parameters, or done to them, without a graph. No guard of a cell covers that.
+pub(crate) fn access_count() -> u64 {
+    ACCESSES.get()
+}
+
+fn count_access() {
+    ACCESSES.set(ACCESSES.get() + 1);
+}
+
 /// A plan on another thread may hold a parameter's lock and, for a user's operation, need the interpreter's.
 pub(crate) fn unlocked<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
-    py.detach(work).or_raise()
+    count_access();
+    released(py, work).or_raise()
 }
 
 /// Keeps one version of a parameter's values alive for the arrays that show it.
@@ -43,8 +59,19 @@ impl Snapshot {
 }
 
 pub(crate) fn view<'py>(py: Python<'py>, parameter: &dyngrad::Parameter) -> PyResult<Bound<'py, PyAny>> {
-    let snapshot = Snapshot(unlocked(py, || internal::snapshot(parameter))?, parameter.shape().into());
+    let values = match unlocked(py, || Ok(internal::shared(parameter)))? {
+        Some(shared) => shared,
+        None => Arc::new(unlocked(py, || parameter.to_vec())?),
+    };
+    let snapshot = Snapshot(values, parameter.shape().into());
     py.import("numpy")?.call_method1("asarray", (snapshot,))
+}
+
+/// It could mean either of two things, and the wrong one would pass unnoticed.
+fn in_place(operator: &str) -> PyErr {
+    PyTypeError::new_err(format!(
+        "a Parameter has no {operator}=; write p.set(p.numpy() {operator} x) to change it, or h = p {operator} x for an expression"
+    ))
 }
 
 impl Parameter {
@@ -69,7 +96,7 @@ impl Parameter {
                 "a Parameter takes values, and a tuple looks like a shape; give dyngrad.init.glorot(shape), or a list",
             ));
         }
-        let (values, alone) = (values.extract::<Floats>()?, Parameters::new(&process::device()?, 0));
+        let (values, alone) = (values.extract::<Values>()?.0, Parameters::new(&process::device()?, 0));
         let parameter = match (table, statistic) {
             (false, false) => alone.add(name, values.shape(), Init::Zeros),
             (true, false) => alone.add_table(name, values.shape(), Init::Zeros),
@@ -96,45 +123,73 @@ impl Parameter {
         internal::is_statistic(&self.0)
     }
 
-    /// Whether it gets no gradient, and trainers leave it alone. It can be set.
+    /// Whether it gets no gradient from what is recorded now, and trainers leave it alone. It can be set.
     #[getter]
     fn frozen(&self) -> bool {
+        count_access();
         self.0.is_frozen()
     }
 
     #[setter]
     fn set_frozen(&self, frozen: bool) {
+        count_access();
         self.0.set_frozen(frozen);
     }
 
-    /// The sum of the gradients since the last step. It can be set, and `None` clears it.
+    /// The sum of the gradients since the last step. It can be set, also with `*=` and its like, and `None` clears it.
     #[getter]
     fn grad<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        Ok(slf.as_super().get().grad(slf.py())?.into_any())
+        Expr::grad(slf.as_super())
     }
 
     #[setter]
-    fn set_grad(&self, py: Python<'_>, gradient: Option<Floats<'_>>) -> PyResult<()> {
-        let Some(gradient) = gradient else {
-            py.detach(|| self.0.clear_gradient());
-            return Ok(());
+    fn set_grad(&self, py: Python<'_>, gradient: Option<Values<'_>>) -> PyResult<()> {
+        let Some(Values(gradient)) = gradient else {
+            return unlocked(py, || {
+                self.0.clear_gradient();
+                Ok(())
+            });
         };
         let values = gradient.of_shape("the gradient", self.0.shape())?;
         unlocked(py, || self.0.set_gradient(values))
     }
 
-    /// Replaces the values, or just some `entries` of the first axis. What a graph has computed already stays.
+    /// Replaces the values, or just some `entries` of the first axis. Expressions from before keep the old ones.
     #[pyo3(signature = (values, *, entries=None))]
-    fn set(&self, py: Python<'_>, values: Floats<'_>, entries: Option<Ids>) -> PyResult<()> {
+    fn set(&self, py: Python<'_>, values: Values<'_>, entries: Option<Ids>) -> PyResult<()> {
         let mut shape = self.0.shape().to_vec();
         let entries: Option<Vec<usize>> = entries.map(|ids| ids.iter().map(|&id| id as usize).collect());
         if let (Some(entries), Some(count)) = (&entries, shape.first_mut()) {
             *count = entries.len();
         }
-        let values = values.of_shape("set: the array", &shape)?;
+        let values = values.0.of_shape("set: the array", &shape)?;
         unlocked(py, || {
             entries.map_or_else(|| self.0.set(values), |entries| self.0.set_entries(&entries, values))
         })
+    }
+
+    fn __iadd__(&self, _other: &Bound<'_, PyAny>) -> PyResult<()> {
+        Err(in_place("+"))
+    }
+
+    fn __isub__(&self, _other: &Bound<'_, PyAny>) -> PyResult<()> {
+        Err(in_place("-"))
+    }
+
+    fn __imul__(&self, _other: &Bound<'_, PyAny>) -> PyResult<()> {
+        Err(in_place("*"))
+    }
+
+    fn __itruediv__(&self, _other: &Bound<'_, PyAny>) -> PyResult<()> {
+        Err(in_place("/"))
+    }
+
+    fn __imatmul__(&self, _other: &Bound<'_, PyAny>) -> PyResult<()> {
+        Err(in_place("@"))
+    }
+
+    fn __ipow__(&self, _other: &Bound<'_, PyAny>, _modulus: &Bound<'_, PyAny>) -> PyResult<()> {
+        Err(in_place("**"))
     }
 
     /// A pickle is a call of the public constructor, so it has no format of its own. It leaves out the gradient.

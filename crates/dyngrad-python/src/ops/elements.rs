@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 
+use crate::conversions::Number;
 use crate::expr::Expr;
 use crate::operands::{Operand, Target};
 
@@ -69,9 +70,9 @@ operations! {
     /// `maximum(x, 0)`. Its slope at zero is zero.
     relu(x) => x.relu();
     /// `x` where it is positive, and `slope · x` elsewhere.
-    leaky_relu(x; slope: f32 = 0.01) => x.leaky_relu(slope);
+    leaky_relu(x; slope: Number = 0.01) => x.leaky_relu(slope.0);
     /// `x` where it is positive, and `alpha · (eˣ - 1)` elsewhere.
-    elu(x; alpha: f32 = 1.0) => x.elu(alpha);
+    elu(x; alpha: Number = 1.0) => x.elu(alpha.0);
     /// `1.0507 · elu(x, 1.6733)`, the self-normalising unit.
     selu(x) => x.selu();
     /// `x · Φ(x)`, where `Φ` is the standard normal distribution function.
@@ -85,13 +86,13 @@ operations! {
     /// `x` where `mask` is not zero, and 0 elsewhere. Unlike a product, it also hides NaN and infinity.
     masked(x, mask) => x.masked(mask);
     /// In a training graph, zeroes each element with probability `rate`, and divides the others by `1 - rate`.
-    dropout(x; rate: f32) => x.dropout(rate);
+    dropout(x; rate: Number) => x.dropout(rate.0);
     /// In a training graph, adds normal noise with this standard deviation.
-    noise(x; deviation: f32) => x.noise(deviation);
+    noise(x; deviation: Number) => x.noise(deviation.0);
     /// The same value, through which no gradient flows.
     stop_gradient(x) => x.stop_gradient();
     /// The same value, whose gradient is multiplied by `factor` on its way back.
-    scale_gradient(x; factor: f32) => x.scale_gradient(factor);
+    scale_gradient(x; factor: Number) => x.scale_gradient(factor.0);
     /// The value of `x`, whose gradient goes unchanged to `other` instead: the straight-through estimator.
     with_gradient_of(x, other) => x.with_gradient_of(other);
     /// `-t log(p) - (1 - t) log(1 - p)` for each probability `p` and target `t`.
@@ -99,9 +100,9 @@ operations! {
     /// The `binary_cross_entropy` of `sigmoid(x)`, for any size of `x`.
     binary_cross_entropy_with_logits(x, targets) => x.binary_cross_entropy_with_logits(targets);
     /// With `d = |x - t|`: `d² / 2` up to `delta`, and `delta · (d - delta / 2)` beyond it.
-    huber_loss(x, targets; delta: f32 = 1.0) => x.huber_loss(targets, delta);
+    huber_loss(x, targets; delta: Number = 1.0) => x.huber_loss(targets, delta.0);
     /// `maximum(0, margin - x + other)`: the cost of `x` not beating `other` by the margin.
-    margin_ranking_loss(x, other; margin: f32 = 1.0) => x.margin_ranking_loss(other, margin);
+    margin_ranking_loss(x, other; margin: Number = 1.0) => x.margin_ranking_loss(other, margin.0);
     /// The negative log-likelihood of `counts` under a Poisson rate of `eˣ`.
     poisson_loss(x, counts) => x.poisson_loss(counts);
 }

@@ -1,6 +1,6 @@
 //! `x[key]`. Keys with masks or with several arrays go to `dyngrad._indexing`.
 
-use dyngrad::{ErrorKind, Result};
+use dyngrad::{ErrorKind, Result, internal};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -9,9 +9,13 @@ use pyo3::types::{PyIterator, PyList, PySlice, PyTuple};
 use smallvec::{SmallVec, smallvec};
 
 use super::shapes::{length, taken};
+use crate::errors::OrRaise;
 use crate::expr::{Expr, Source};
 use crate::indices::{Indices, position};
 use crate::operands::{Scope, Target, refuse};
+
+/// A node, its handle and its Python object.
+const BYTES_PER_ROW: usize = 256;
 
 enum Item<'py> {
     NewAxis,
@@ -151,6 +155,7 @@ impl Expr {
 
     fn __iter__<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyIterator>> {
         let (py, count) = (slf.py(), slf.get().__len__(slf.py())?);
+        internal::check_fits(count, BYTES_PER_ROW).or_raise()?;
         let rows = Target::of(py, [&slf.into()])?.record_all("index", &|scope| {
             let x = scope.held(slf.get())?;
             Ok((0..count).map(|row| x.select(0, row)).collect())

@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 
+use crate::conversions::Number;
 use crate::expr::Expr;
 use crate::indices::Indices;
 use crate::operands::{Operand, Target};
@@ -24,19 +25,19 @@ operations! {
     /// `-log_softmax(x)[label]` for each row of scores, without the last axis.
     cross_entropy(x; labels: Indices) => x.cross_entropy(labels.strictly(x.graph())?);
     /// `Σ maximum(0, margin - x[label] + x[other])` over the other classes, for each row.
-    hinge_loss(x; labels: Indices, margin: f32 = 1.0) => x.hinge_loss(labels.strictly(x.graph())?, margin);
+    hinge_loss(x; labels: Indices, margin: Number = 1.0) => x.hinge_loss(labels.strictly(x.graph())?, margin.0);
     /// For each row, the loss whose gradient is `sparsemax(x) - targets`.
     sparsemax_loss(x, targets) => x.sparsemax_loss(targets);
     /// One element from each row, without the last axis.
     pick(x; labels: Indices) => x.pick(labels.strictly(x.graph())?);
     /// `(x - mean) / √(variance + epsilon)` over the last axis.
-    layer_norm(x; epsilon: f32 = 1e-5) => x.layer_norm(epsilon);
+    layer_norm(x; epsilon: Number = 1e-5) => x.layer_norm(epsilon.0);
     /// `x / √(mean(x²) + epsilon)` over the last axis.
-    rms_norm(x; epsilon: f32 = 1e-5) => x.rms_norm(epsilon);
+    rms_norm(x; epsilon: Number = 1e-5) => x.rms_norm(epsilon.0);
     /// `√(Σ x²)` over the last axis, without that axis. Its gradient at zero is zero.
     l2_norm(x) => x.l2_norm();
     /// `x / √(Σ x² + epsilon)` over the last axis: rows of length 1.
-    l2_normalize(x; epsilon: f32 = 1e-12) => x.l2_normalize(epsilon);
+    l2_normalize(x; epsilon: Number = 1e-12) => x.l2_normalize(epsilon.0);
 }
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -4,6 +4,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::one_or_many;
+use crate::conversions::Number;
 use crate::ids::Count;
 
 /// A type whose default can be written as Python would.
@@ -26,7 +27,7 @@ macro_rules! settings {
 }
 
 settings! {
-    f32: f32 => f32::from;
+    Number: f32 => Number;
     isize: isize => isize::from;
     Count: usize => Count;
     Pair: usize => |both| Pair([both; 2]);

@@ -6,6 +6,7 @@ use pyo3::types::PyTuple;
 
 use super::settings::Axes;
 use crate::arrays::Lengths;
+use crate::conversions::Number;
 use crate::expr::Expr;
 use crate::ids::Count;
 use crate::indices::Indices;
@@ -78,7 +79,7 @@ operations! {
     /// Reverses one axis.
     flip(x; axis: isize) => x.flip(axis);
     /// Adds so many entries of `value` before and after one axis.
-    pad(x; before: Count, after: Count, axis: isize, value: f32 = 0.0) => x.pad(axis, before.0, after.0, value);
+    pad(x; before: Count, after: Count, axis: isize, value: Number = 0.0) => x.pad(axis, before.0, after.0, value.0);
     /// Every `step`th window of `size` entries along an axis. A new axis after that one runs through each window.
     windows(x; size: Count, axis: isize, step: Count = 1) => x.windows(axis, size.0, step.0);
     /// The listed entries of one axis, or of the flattened array.
@@ -86,8 +87,45 @@ operations! {
         Some(axis) => taken(x, axis, &indices)?,
         None => taken(x.flatten(), 0, &indices)?,
     };
-    /// As in NumPy. The indices may be computed without being read, so one that is out of range gives NaN.
-    take_along_axis(x, indices; axis: isize = -1) => x.take_along_axis(axis, indices);
+}
+
+fn taken_along<'g>(x: Node<'g>, indices: &Indices, axis: isize) -> Result<Node<'g>> {
+    let (shape, listed) = (x.shape()?, indices.shape());
+    let axis = internal::resolve_axis(axis, &shape)?;
+    if listed.len() != shape.len() || (0..shape.len()).any(|at| at != axis && shape[at] != listed[at]) {
+        return refuse(
+            ErrorKind::Shape,
+            format!("shapes {shape:?} and {listed:?} differ in more than axis {axis}"),
+        );
+    }
+    Ok(x.flatten().take(0, indices.within(x.graph(), &shape, axis)?))
+}
+
+/// As in NumPy. Indices that are computed are not read, so one of those that is out of range gives NaN.
+#[pyfunction]
+#[pyo3(signature = (x, /, indices, axis=-1), text_signature = "(x, /, indices, axis=-1)")]
+fn take_along_axis<'py>(x: Operand<'py>, indices: &Bound<'py, PyAny>, axis: isize) -> PyResult<Expr> {
+    let (py, name) = (indices.py(), "take_along_axis");
+    let floats: Operand = indices.extract()?;
+    let target = Target::of(py, [&x, &floats])?;
+    // Integers never pass through floats, which would round the large ones.
+    match matches!(floats, Operand::Array(_)).then(|| indices.extract::<Indices>()) {
+        Some(Ok(indices)) => target.record(name, &|scope| taken_along(scope.expr(&x)?, &indices, axis)),
+        _ => target.record(name, &|scope| Ok(scope.expr(&x)?.take_along_axis(axis, scope.expr(&floats)?))),
+    }
+}
+
+#[pymethods]
+impl Expr {
+    /// As in NumPy. Indices that are computed are not read, so one of those that is out of range gives NaN.
+    #[pyo3(signature = (indices, axis=-1), text_signature = "($self, /, indices, axis=-1)")]
+    fn take_along_axis<'py>(
+        slf: &Bound<'py, Self>,
+        indices: &Bound<'py, PyAny>,
+        axis: isize,
+    ) -> PyResult<Self> {
+        take_along_axis(slf.into(), indices, axis)
+    }
 }
 
 /// The same elements in another shape, of which one length may be -1.
@@ -177,6 +215,6 @@ impl Expr {
 }
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    add_functions!(module: reshape, transpose, chunks, concat, stack)?;
+    add_functions!(module: take_along_axis, reshape, transpose, chunks, concat, stack)?;
     register_table(module)
 }

@@ -4,6 +4,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use crate::arrays::Lengths;
+use crate::conversions::Number;
 use crate::expr::{Expr, Source};
 use crate::ids::Count;
 use crate::indices::Indices;
@@ -43,8 +44,8 @@ macro_rules! sources {
         $(
             $(#[doc = $doc])+
             #[pyfunction]
-            fn $name(py: Python<'_>, shape: Lengths $(, $setting: f32)?) -> PyResult<Expr> {
-                Target::or_current(py, None)?.record(stringify!($name), &|scope| Ok(scope.graph.$name(&shape.0 $(, $setting)?)))
+            fn $name(py: Python<'_>, shape: Lengths $(, $setting: Number)?) -> PyResult<Expr> {
+                Target::or_current(py, None)?.record(stringify!($name), &|scope| Ok(scope.graph.$name(&shape.0 $(, $setting.0)?)))
             }
         )+
 

@@ -28,6 +28,13 @@ pub(super) enum Pending<'a> {
     Entries(&'a [u32], &'a mut [f32]),
 }
 
+/// A copy of a gradient: the whole, or else some entries.
+#[derive(Default)]
+pub(super) struct SavedGradient {
+    entries: Option<Vec<u32>>,
+    values: Vec<f32>,
+}
+
 impl Gradient {
     pub(super) fn new(len: usize, entry_len: usize, is_table: bool) -> Result<Self, OutOfMemory> {
         let (dense, entries, positions, sparse) =
@@ -159,6 +166,29 @@ impl Gradient {
                 self.dense_mut().copy_from_slice(whole);
             }
             None => self.clear(),
+        }
+    }
+
+    pub(super) fn floats_in_use(&self) -> usize {
+        if self.dense_in_use { self.dense.len() } else { self.entries.len() * self.entry_len }
+    }
+
+    /// It must be on the host.
+    pub(super) fn save(&self) -> Result<SavedGradient> {
+        let values: &[f32] = if self.dense_in_use { &self.dense } else { &self.sparse };
+        let values = host_copy(values).map_err(Error::out_of_memory)?;
+        Ok(SavedGradient { entries: (!self.dense_in_use).then(|| self.entries.clone()), values })
+    }
+
+    pub(super) fn restore(&mut self, cpu: &Cpu, SavedGradient { entries, values }: &SavedGradient) {
+        self.clear();
+        match entries {
+            _ if values.is_empty() => {}
+            None => self.replace(Some(values)),
+            Some(entries) => {
+                self.away = None;
+                self.add_to_entries(cpu, entries, Rows::new(values, entries.len(), self.entry_len));
+            }
         }
     }
 

@@ -6,13 +6,14 @@ use std::time::Instant;
 use dyngrad_kernels as kernels;
 
 use super::buffers::Buffers;
+use super::interrupt::{Interrupt, Watch};
 use super::packs::Packs;
 use super::run::Runner;
 use super::versions::Version;
-use super::{gpu, host_vector};
+use super::{Snapshot, gpu, host_vector};
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::graph::NodeId;
+use crate::graph::{NodeId, Tape};
 use crate::params::Parameter;
 use crate::plan::{Address, Buffer, Layout, Plan, Rows};
 
@@ -35,16 +36,30 @@ pub(super) struct Binding {
 }
 
 impl Memory {
-    /// The address of a parameter's current value, which `node` is about to stand for.
-    pub(crate) fn bind(&mut self, slot: u32, parameter: &Parameter, node: NodeId) -> Address {
-        let (slot, version) = (slot as usize, parameter.storage().current());
+    /// The address of the weights that `node` stands for.
+    pub(crate) fn bind(
+        &mut self,
+        slot: u32,
+        parameter: &Parameter,
+        snapshot: &Snapshot,
+        node: NodeId,
+    ) -> Address {
+        let slot = slot as usize;
+        let latest;
+        let version = match snapshot {
+            Snapshot::Whole(version) => version,
+            _ => {
+                latest = parameter.storage().current();
+                &latest
+            }
+        };
         if self.latest.len() <= slot {
             self.latest.resize(slot + 1, usize::MAX);
         }
-        if self.bindings.get(self.latest[slot]).is_none_or(|binding| !Arc::ptr_eq(&binding.version, &version))
+        if self.bindings.get(self.latest[slot]).is_none_or(|binding| !Arc::ptr_eq(&binding.version, version))
         {
             self.latest[slot] = self.bindings.len();
-            self.bindings.push(Binding { version, first_node: node });
+            self.bindings.push(Binding { version: Arc::clone(version), first_node: node });
         }
         Address { buffer: Buffer::Weights(self.latest[slot] as u32), offset: 0 }
     }
@@ -70,14 +85,15 @@ impl Memory {
         device: &Device,
         plan: &Plan,
         chunks: &[usize],
-        inputs: &[f32],
-        parameters: &[Parameter],
+        tape: &Tape,
+        interrupt: Option<Interrupt>,
         times: Option<&mut Vec<Instant>>,
     ) -> Result<()> {
-        let cpu = device.kernels();
+        let (cpu, Tape { inputs, parameters, snapshots, .. }) = (device.kernels(), tape);
         if let Some(gpu) = device.accelerator() {
             self.on_gpu.prepare(gpu, chunks, inputs, &self.bindings)?;
-            return gpu::Runner { gpu, cpu, plan, memory: &self.on_gpu, parameters }.run(times);
+            return gpu::Runner { gpu, cpu, plan, memory: &self.on_gpu, parameters, snapshots }
+                .run(Watch::new(interrupt), times);
         }
         self.bindings[self.fetched..]
             .iter()
@@ -91,9 +107,16 @@ impl Memory {
         }
         let bindings = &self.bindings[..];
         let buffers = Buffers::new(inputs, &mut self.arena, bindings, &plan.addresses);
-        let runner =
-            Runner { cpu, plan, buffers, bindings, parameters, computed_weights: &self.computed_weights };
-        runner.run(times)
+        let runner = Runner {
+            cpu,
+            plan,
+            buffers,
+            bindings,
+            parameters,
+            snapshots,
+            computed_weights: &self.computed_weights,
+        };
+        runner.run(Watch::new(interrupt), times)
     }
 
     /// Copies strided rows out to the caller.

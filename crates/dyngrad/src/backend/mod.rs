@@ -5,17 +5,23 @@ mod custom;
 mod edges;
 mod gpu;
 mod gradient;
+mod interrupt;
 mod memory;
 mod mirrored;
 mod packs;
+mod rollback;
 mod run;
+mod snapshots;
 mod storage;
 mod versions;
 
 use dyngrad_kernels::OutOfMemory;
 pub use edges::edges;
 pub(crate) use gradient::{Gradient, SquareSums};
+pub use interrupt::Interrupt;
 pub(crate) use memory::Memory;
+pub(crate) use rollback::Rollback;
+pub(crate) use snapshots::Snapshot;
 pub(crate) use storage::{Moments, Reserved, Storage};
 
 /// An empty vector with room for a copy of `len` floats.

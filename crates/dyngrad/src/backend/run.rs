@@ -8,9 +8,10 @@ use smallvec::SmallVec;
 
 use super::buffers::Buffers;
 use super::edges::edges;
+use super::interrupt::Watch;
 use super::memory::Binding;
 use super::packs::Packs;
-use super::{Storage, custom};
+use super::{Snapshot, Storage, custom};
 use crate::error::Error;
 use crate::params::Parameter;
 use crate::plan::{Block, Buffer, Plan, Span, Start, Step, WeightTarget, Weights};
@@ -26,14 +27,16 @@ pub(super) struct Runner<'a> {
     pub buffers: Buffers<'a>,
     pub bindings: &'a [Binding],
     pub parameters: &'a [Parameter],
+    pub snapshots: &'a [Snapshot],
     pub computed_weights: &'a Packs,
 }
 
 impl Runner<'_> {
     /// Sets any `times` to when it started, and when each step ended.
-    pub(super) fn run(mut self, mut times: Option<&mut Vec<Instant>>) -> crate::Result<()> {
+    pub(super) fn run(mut self, mut watch: Watch, mut times: Option<&mut Vec<Instant>>) -> crate::Result<()> {
         times.iter_mut().for_each(|times| **times = vec![Instant::now()]);
         for step in &self.plan.steps {
+            watch.before(step)?;
             self.step(step)?;
             self.buffers.finish_step();
             times.iter_mut().for_each(|times| times.push(Instant::now()));
@@ -144,8 +147,9 @@ impl Runner<'_> {
                 custom::run(cpu, calls, &self.inputs(inputs), self.outputs(outputs))?;
             }
             Step::Draw { draws, to } => cpu.draw(&plan.draws[draws.range()], buffers.write(to)),
-            Step::Lookup { parameter, entries, to } => {
-                self.storage(parameter).gather(cpu, indices(entries), buffers.write(to))?;
+            Step::Lookup { parameter, snapshot, entries, to } => {
+                let snapshot = &self.snapshots[snapshot as usize];
+                self.storage(parameter).gather(cpu, snapshot, indices(entries), buffers.write(to))?;
             }
             Step::AddToEntries { from, parameter, entries } => {
                 self.storage(parameter).host_gradient()?.add_to_entries(

@@ -1,13 +1,15 @@
 //! A parameter's memory: its values and its gradient, and the steps that change them.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use dyngrad_gpu::{Array, Gpu};
-use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Rows, RowsMut, Update};
-use parking_lot::{Mutex, MutexGuard, RwLock};
+use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Rows, RowsMut, Update, Write};
+use parking_lot::{Mutex, MutexGuard, RwLock, RwLockWriteGuard};
 
 use super::gradient::{Gradient, Pending};
 use super::mirrored::Mirrored;
+use super::snapshots::{Snapshot, Waiting};
 use super::versions::{Version, Versions};
 use super::{gpu, host_copy, host_vector};
 use crate::device::Device;
@@ -17,6 +19,9 @@ pub(crate) struct Storage {
     entries: usize,
     pub(super) entry_len: usize,
     pub(super) versions: RwLock<Versions>,
+    /// Counts the changes after which a graph needs a new [`Snapshot`].
+    revision: AtomicU64,
+    waiting: Waiting,
     gradient: Mutex<Gradient>,
 }
 
@@ -61,6 +66,8 @@ impl Storage {
             entries,
             entry_len,
             versions: RwLock::new(Versions { current, scale: 1.0, previous: None }),
+            revision: AtomicU64::new(0),
+            waiting: Waiting::default(),
             gradient,
         })
     }
@@ -78,6 +85,27 @@ impl Storage {
         let mut versions = self.versions.write();
         versions.apply_scale();
         Arc::clone(&versions.current)
+    }
+
+    pub(crate) fn snapshot(&self, as_table: bool) -> Snapshot {
+        if as_table { Snapshot::Entries(self.waiting.join()) } else { Snapshot::Whole(self.current()) }
+    }
+
+    #[inline]
+    pub(crate) fn revision(&self) -> u64 {
+        self.revision.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn revise(&self) {
+        self.revision.fetch_add(1, Ordering::Release);
+    }
+
+    /// The lock for every change to the weights.
+    pub(super) fn change(&self) -> RwLockWriteGuard<'_, Versions> {
+        let versions = self.versions.write();
+        self.waiting.save(|entries| self.entries_in(&versions, entries));
+        self.revise();
+        versions
     }
 
     pub(crate) fn gradient(&self) -> MutexGuard<'_, Gradient> {
@@ -111,7 +139,11 @@ impl Storage {
     }
 
     pub(crate) fn entries(&self, entries: &[usize]) -> Result<Vec<f32>> {
-        let (versions, len) = (self.versions.read(), self.entry_len);
+        self.entries_in(&self.versions.read(), entries)
+    }
+
+    fn entries_in(&self, versions: &Versions, entries: &[usize]) -> Result<Vec<f32>> {
+        let len = self.entry_len;
         let (stored, total) = (&versions.current.values, entries.len().saturating_mul(len));
         let mut values;
         if let Some(table) = stored.only_away().filter(|_| total < stored.len()) {
@@ -134,8 +166,29 @@ impl Storage {
         Ok((host_copy(versions.current.values.host()?).map_err(Error::out_of_memory)?, versions.scale))
     }
 
-    pub(super) fn gather(&self, cpu: &Cpu, entries: &[u32], to: RowsMut<'_>) -> Result<()> {
+    /// The values of `entries` in a snapshot, if the table has changed since.
+    pub(super) fn saved(
+        &self,
+        versions: &Versions,
+        snapshot: &Snapshot,
+        entries: &[u32],
+    ) -> Result<Option<Vec<f32>>> {
+        let Snapshot::Entries(lookups) = snapshot else { return Ok(None) };
+        lookups.saved(entries, self.entry_len, |entries| self.entries_in(versions, entries))
+    }
+
+    pub(super) fn gather(
+        &self,
+        cpu: &Cpu,
+        snapshot: &Snapshot,
+        entries: &[u32],
+        to: RowsMut<'_>,
+    ) -> Result<()> {
         let versions = self.versions.read();
+        if let Some(saved) = self.saved(&versions, snapshot, entries)? {
+            cpu.copy(Rows::new(&saved, entries.len(), self.entry_len), to, Write::Set);
+            return Ok(());
+        }
         let table = Rows::new(versions.current.values.host()?, self.entries, self.entry_len);
         match versions.scale {
             1.0 => cpu.gather(table, entries, to),
@@ -165,7 +218,7 @@ impl Storage {
         fill: impl FnOnce(&mut [f32]),
     ) {
         fill(&mut values);
-        let mut versions = self.versions.write();
+        let mut versions = self.change();
         versions.advance(values.into());
         versions.scale = scale;
         // Loading a model should not double its memory.
@@ -173,7 +226,7 @@ impl Storage {
     }
 
     pub(crate) fn set_entries(&self, entries: &[usize], values: &[f32]) -> Result<()> {
-        let versions = &mut *self.versions.write();
+        let versions = &mut *self.change();
         let (stored, len) = (versions.editable()?, self.entry_len);
         for (position, entry) in entries.iter().enumerate() {
             stored[entry * len..][..len].copy_from_slice(&values[position * len..][..len]);
@@ -183,7 +236,7 @@ impl Storage {
 
     /// Moves the values a `share` of the way to each row in turn.
     pub(super) fn track(&self, rows: Rows<'_>, share: f32) -> Result<()> {
-        let versions = &mut *self.versions.write();
+        let versions = &mut *self.change();
         let stored = versions.editable()?;
         // One bad batch would otherwise spoil the average for good.
         for row in
@@ -230,7 +283,7 @@ impl Storage {
             Spare::Host(Reserved(spare)) => spare,
             Spare::Gpu(gpu, spare) => return self.update_on(&gpu, update, gradient, moments, spare),
         };
-        let (versions, moments) = (&mut *self.versions.write(), moments.0.host_mut()?);
+        let (versions, moments) = (&mut *self.change(), moments.0.host_mut()?);
         match gradient.pending() {
             Pending::All(gradient) => {
                 cpu.update(

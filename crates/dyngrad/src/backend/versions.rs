@@ -21,8 +21,8 @@ pub(super) struct Versions {
     pub previous: Option<Arc<Version>>,
 }
 
-pub(super) struct Version {
-    pub values: Mirrored,
+pub(crate) struct Version {
+    pub(super) values: Mirrored,
     packs: Packs,
 }
 

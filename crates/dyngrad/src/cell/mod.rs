@@ -1,5 +1,7 @@
 //! Cells: functions over expressions that are traced and optimised once, then replayed as a few nodes.
 
+mod checked;
+mod fragment;
 mod fusion;
 mod products;
 mod replay;
@@ -7,16 +9,21 @@ mod trace;
 mod variadic;
 
 use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
 
+use checked::Checker;
 pub(crate) use replay::Instances;
 pub(crate) use variadic::VariadicCell;
 pub use variadic::{Body, Compiler};
 
-use crate::graph::{Expr, Exprs};
+use crate::graph::Expr;
+
+type Function<const I: usize, const O: usize> = dyn for<'t> Fn([Expr<'t>; I]) -> [Expr<'t>; O] + Send + Sync;
 
 /// A function from `I` expressions to `O`, optimised once and then recorded as a few nodes a call.
 ///
-/// Calling a cell means exactly calling its function: the same values, gradients, random draws and
+/// Calling a cell means exactly calling its function: the same values, gradients, random draws, effects and
 /// errors, up to rounding. But products that share an input are merged, concatenations before a product
 /// vanish, and elementwise work is fused into one pass, forward and backward.
 ///
@@ -42,22 +49,25 @@ use crate::graph::{Expr, Exprs};
 /// # Ok::<(), dyngrad::Error>(())
 /// ```
 ///
-/// The function must depend only on its arguments and on parameters used as operands, because it runs
-/// only on the first call with each combination of shapes. The first axis of arguments with several
-/// counts as rows, and its length is no part of that combination.
+/// Its type keeps the function from holding an expression, or changing what it has captured. But it may still read a
+/// lock, an atomic, a static or a parameter's values. So it runs once at every call, and the optimised form replaces
+/// the nodes that it has recorded only if they are those that the form was made from. The first axis of arguments
+/// with several counts as rows, and calls with any number of rows share a form.
 ///
-/// A function that reads values, mixes rows, takes indices as arguments, or asks for shapes when its
-/// arguments have rows, works too. It is simply called each time, and batched like any other code.
+/// The nodes of a function that reads values, mixes rows or takes indices as arguments stay as they are, and are
+/// batched like any others. A [`Profiler`](crate::Profiler) names such cells.
 #[derive(Clone)]
-pub struct Cell<const I: usize, const O: usize>(VariadicCell);
+pub struct Cell<const I: usize, const O: usize> {
+    function: Arc<Function<I, O>>,
+    checker: Arc<Checker>,
+}
 
 impl<const I: usize, const O: usize> Cell<I, O> {
-    /// Wraps a function. Nothing is traced until the first call.
+    /// Wraps a function. Nothing is compiled until the first call.
+    #[track_caller]
     pub fn new(function: impl for<'t> Fn([Expr<'t>; I]) -> [Expr<'t>; O] + Send + Sync + 'static) -> Self {
         const { assert!(I > 0, "a cell needs at least one argument") };
-        Self(VariadicCell::new(move |_, args| {
-            Exprs::from_slice(&function(std::array::from_fn(|at| args[at].expect("`call` gives them all"))))
-        }))
+        Self { function: Arc::new(function), checker: Checker::new(&[true; I], Location::caller()) }
     }
 
     /// Says which arguments are state, that is, results of earlier calls. By default all are.
@@ -65,14 +75,13 @@ impl<const I: usize, const O: usize> Cell<I, O> {
     /// Products of the other arguments are split off, and run for all steps of a sequence at once.
     #[must_use]
     pub fn with_state(self, state: [bool; I]) -> Self {
-        Self(self.0.with_state(&state))
+        Self { checker: self.checker.with_state(&state), ..self }
     }
 
     /// Applies the cell.
     #[track_caller]
     pub fn call<'g>(&self, args: [Expr<'g>; I]) -> [Expr<'g>; O] {
-        let results = self.0.call(args[0].graph(), &args.map(Some));
-        std::array::from_fn(|at| results[at])
+        self.checker.call(args, |args| (self.function)(args))
     }
 }
 

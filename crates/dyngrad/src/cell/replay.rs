@@ -6,13 +6,19 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::checked::Checks;
 use super::trace::{Action, Item, ItemId, ROWS, Source, Sum, Trace, position_in};
+use super::{fusion, products};
 use crate::error::Result;
 use crate::graph::{Kind, NodeId, Nodes, Tape};
 use crate::ops::{
     self, Columns, Map, MapOperand, Primitive, Product, ProductBlock, ProductTerm, Role, SignatureId,
 };
+use crate::params::Parameter;
 use crate::shape::Shape;
+
+/// The result of compiling, or why the function has to be called as it is.
+pub(super) type Compiled<T> = Result<T, &'static str>;
 
 /// The nodes that one call records.
 pub(super) struct Template {
@@ -25,6 +31,7 @@ pub(super) struct Template {
     copies: Option<Vec<(ItemId, Copied)>>,
     results: Vec<ItemId>,
     draws: u64,
+    parameters: Vec<Parameter>,
 }
 
 enum Copied {
@@ -48,7 +55,19 @@ impl Copied {
 }
 
 impl Template {
-    pub(super) fn new(Trace { mut items, results, draws }: Trace) -> Self {
+    pub(super) fn optimize(mut trace: Trace) -> Arc<Self> {
+        products::merge(&mut trace);
+        fusion::fuse(&mut trace);
+        Arc::new(Self::new(trace))
+    }
+
+    /// Changes whenever the nodes that calls share have to be recorded again.
+    #[inline]
+    fn moment(&self, tape: &Tape) -> (u64, u64) {
+        (tape.stretch, self.parameters.iter().map(|parameter| parameter.storage().revision()).sum())
+    }
+
+    fn new(Trace { mut items, results, draws }: Trace) -> Self {
         let id = |item: &Item| {
             if let Action::Parameter { parameter, .. } = &item.action { Some(parameter.id()) } else { None }
         };
@@ -63,7 +82,11 @@ impl Template {
         }
         let per_call: Vec<_> = (0..items.len()).filter(|&id| items[id].per_call).collect();
         let copies = per_call.iter().map(|&id| Some((id, Copied::of(&items[id], &items)?))).collect();
-        Self { items, keys, per_call, copies, results, draws }
+        let parameters = items.iter().filter_map(|item| match &item.action {
+            Action::Parameter { parameter, .. } => Some(parameter.clone()),
+            _ => None,
+        });
+        Self { parameters: parameters.collect(), items, keys, per_call, copies, results, draws }
     }
 }
 
@@ -114,12 +137,13 @@ fn product(sums: &[Sum], columns: &[Columns], sources: &[Source]) -> Product {
 /// The templates that one graph has used.
 #[derive(Default)]
 pub(crate) struct Instances {
-    by_key: FxHashMap<Box<[u32]>, Option<usize>>,
+    by_key: FxHashMap<Box<[u32]>, Compiled<usize>>,
     instances: Vec<Instance>,
     /// Keeps alive the addresses that the keys start with.
     cells: Vec<Arc<dyn Any + Send + Sync>>,
     /// The instance that each kind of call used last.
     latest: FxHashMap<Caller, usize>,
+    pub(super) checks: Checks,
 }
 
 /// A cell's address, and bits for the graph's mode and for the arguments that are present.
@@ -128,7 +152,7 @@ pub(super) type Caller = (usize, u64);
 impl Instances {
     /// The instance for a key that has been added, if it has one.
     #[inline]
-    pub(super) fn find(&self, key: &[u32]) -> Option<Option<usize>> {
+    pub(super) fn find(&self, key: &[u32]) -> Option<Compiled<usize>> {
         self.by_key.get(key).copied()
     }
 
@@ -136,17 +160,22 @@ impl Instances {
     #[inline]
     pub(super) fn repeatable(&self, tape: &Tape, caller: Caller, args: &[NodeId]) -> Option<usize> {
         let index = *self.latest.get(&caller)?;
-        let Instance { stretch, last_args, .. } = &self.instances[index];
-        let is_alike = |(&arg, &last): (&NodeId, &NodeId)| tape.same_shape(arg, last);
-        (*stretch == Some(tape.stretch) && args.iter().zip(last_args).all(is_alike)).then_some(index)
+        self.instances[index].can_repeat(tape, args).then_some(index)
+    }
+
+    #[inline]
+    pub(crate) fn is_recording(&self) -> bool {
+        self.checks.is_recording
+    }
+
+    /// Keeps a cell's address from being used again while the graph knows it.
+    pub(super) fn keep(&mut self, cell: Arc<dyn Any + Send + Sync>) {
+        self.cells.push(cell);
     }
 
     /// Takes note of a call that has just been recorded.
-    pub(super) fn note(&mut self, caller: Caller, instance: usize, args: &[NodeId]) {
-        if self.instances[instance].template.copies.is_some() {
-            self.instances[instance].last_args = Nodes::from_slice(args);
-            self.latest.insert(caller, instance);
-        }
+    pub(super) fn note(&mut self, caller: Caller, instance: usize) {
+        self.latest.insert(caller, instance);
     }
 
     /// The number of an instance's results.
@@ -159,15 +188,16 @@ impl Instances {
         self.instances.clear();
         self.cells.clear();
         self.latest.clear();
+        self.checks.clear();
     }
 }
 
 pub(super) struct Instance {
     template: Arc<Template>,
     signatures: Vec<Option<SignatureId>>,
-    /// By item. The shared ones hold for `stretch`; the others are the last call's.
+    /// By item. The shared ones hold for `moment`; the others are the last call's.
     nodes: Vec<NodeId>,
-    stretch: Option<u64>,
+    moment: Option<(u64, u64)>,
     last_args: Nodes,
 }
 
@@ -175,9 +205,9 @@ impl Instance {
     pub(super) fn add(
         tape: &mut Tape,
         key: &[u32],
-        template: Option<Arc<Template>>,
+        template: Compiled<Arc<Template>>,
         cell: Arc<dyn Any + Send + Sync>,
-    ) -> Option<usize> {
+    ) -> Compiled<usize> {
         let index = template.map(|template| {
             let signature = |(item, key): (&Item, &Option<Vec<u32>>)| match &item.action {
                 Action::Plain(primitive, _) => Some(tape.signatures.adopt(primitive, key.as_deref())),
@@ -187,15 +217,23 @@ impl Instance {
             tape.cells.instances.push(Self {
                 signatures,
                 nodes: vec![0; template.items.len()],
-                stretch: None,
+                moment: None,
                 last_args: Nodes::new(),
                 template,
             });
             tape.cells.instances.len() - 1
         });
         tape.cells.by_key.insert(key.into(), index);
-        tape.cells.cells.push(cell);
+        tape.cells.keep(cell);
         index
+    }
+
+    /// Whether the last call had the same shapes, and is still there to be copied.
+    #[inline]
+    fn can_repeat(&self, tape: &Tape, args: &[NodeId]) -> bool {
+        self.template.copies.is_some()
+            && self.moment == Some(self.template.moment(tape))
+            && args.iter().zip(&self.last_args).all(|(&arg, &last)| tape.same_shape(arg, last))
     }
 
     #[inline]
@@ -206,13 +244,15 @@ impl Instance {
             self.nodes[id] = record(tape, &template.items[id], self.signatures[id], &self.nodes, args, rows)?;
             Ok(())
         };
-        if self.stretch != Some(tape.stretch) {
+        let moment = Some(template.moment(tape));
+        if self.moment != moment {
             (0..template.items.len())
                 .filter(|&id| !template.items[id].per_call)
                 .try_for_each(|id| replay(id, tape))?;
-            self.stretch = Some(tape.stretch);
+            self.moment = moment;
         }
         template.per_call.iter().try_for_each(|&id| replay(id, tape))?;
+        self.last_args = Nodes::from_slice(args);
         Ok(self.finish(tape))
     }
 
@@ -246,6 +286,20 @@ pub(super) fn repeat(tape: &mut Tape, instance: usize, args: &[NodeId]) -> Resul
     let results = instances[instance].repeat(tape, args);
     tape.cells.instances = instances;
     results
+}
+
+/// [`repeat`] where it can, and else [`call`].
+#[inline]
+pub(super) fn call_again(
+    tape: &mut Tape,
+    instance: usize,
+    args: &[NodeId],
+    rows: Option<usize>,
+) -> Result<Nodes> {
+    match tape.cells.instances[instance].can_repeat(tape, args) {
+        true => repeat(tape, instance, args),
+        false => call(tape, instance, args, rows),
+    }
 }
 
 /// Records one call of an instance, and returns its results.
@@ -291,6 +345,7 @@ fn record(
                 ops::shift_ordinal(&mut details, tape.random.next_ordinal);
                 return tape.push(Kind::Computed(signature), size, &args, &details);
             }
+            args.first().map_or(Ok(()), |&source| tape.want_entries(source, details))?;
             tape.push(Kind::Computed(signature), size, &args, details)
         }
         (Action::Plain(..) | Action::Map(_) | Action::Product(_), _) => {

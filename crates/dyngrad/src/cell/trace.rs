@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::replay::Compiled;
 use crate::graph::{Kind, NodeId, Tape};
 use crate::ops::{Formula, Primitive, Role};
 use crate::params::Parameter;
@@ -11,7 +12,9 @@ use crate::shape::{Shape, split_rows};
 /// and its square passes the size limit. A trace that has it anywhere but in first place is not used.
 pub(super) const ROWS: usize = 46_349;
 /// Larger functions are called as they are, which keeps compiling quick and fused programs in cache.
-const MOST_NODES: NodeId = 4096;
+pub(super) const MOST_NODES: NodeId = 4096;
+pub(super) const TOO_LARGE: &str = "it has too many nodes or constants";
+pub(super) const MIXES_ROWS: &str = "it mixes rows, or depends on their number";
 
 pub(super) type ItemId = usize;
 
@@ -84,27 +87,40 @@ pub(super) struct Trace {
 }
 
 impl Trace {
-    /// Returns `None` if the function is too large, or does not treat each row by itself.
-    pub(super) fn new(tape: &Tape, results: &[NodeId], state: &[bool], with_rows: bool) -> Option<Self> {
+    /// The whole of a tape that starts with placeholders.
+    pub(super) fn of(tape: &Tape, results: &[NodeId], state: &[bool], with_rows: bool) -> Compiled<Self> {
         if tape.len() > MOST_NODES {
-            return None;
+            return Err(TOO_LARGE);
         }
-        let results = results.iter().map(|&node| node as ItemId).collect();
-        let mut trace = Self { items: Vec::new(), results, draws: tape.random.next_ordinal };
-        for node in 0..tape.len() {
-            let sources = tape.args(node).iter().map(|&arg| trace.whole(arg as ItemId)).collect();
-            let item = trace.add(action(tape, node), sources, tape.shape(node).into());
-            let item = &mut trace.items[item];
+        let ids = |nodes: &[NodeId]| nodes.iter().map(|&node| node as ItemId).collect();
+        let items =
+            (0..tape.len()).map(|node| (action(tape, node), ids(tape.args(node)), tape.shape(node).into()));
+        Self::new(items, ids(results), tape.random.next_ordinal, state, with_rows)
+    }
+
+    /// From each item's action, sources and shape. The arguments come first.
+    pub(super) fn new(
+        items: impl IntoIterator<Item = (Action, Vec<ItemId>, Shape)>,
+        results: Vec<ItemId>,
+        draws: u64,
+        state: &[bool],
+        with_rows: bool,
+    ) -> Compiled<Self> {
+        let mut trace = Self { items: Vec::new(), results, draws };
+        for (action, sources, shape) in items {
+            let sources = sources.into_iter().map(|source| trace.whole(source)).collect();
+            let id = trace.add(action, sources, shape);
+            let item = &mut trace.items[id];
             item.per_call |=
                 matches!(item.action, Action::Argument(_)) || matches!(item.role(), Role::Random);
-            item.on_state |= state.get(node as usize) == Some(&true);
+            item.on_state |= state.get(id) == Some(&true);
         }
         // Unused items count too: with other rows they might fail, and so skip a random draw.
         if with_rows && !trace.items.iter().all(|item| trace.keeps_rows_apart(item)) {
-            return None;
+            return Err(MIXES_ROWS);
         }
         trace.compact();
-        Some(trace)
+        Ok(trace)
     }
 
     fn keeps_rows_apart(&self, item: &Item) -> bool {
@@ -190,7 +206,7 @@ impl Trace {
     }
 }
 
-fn action(tape: &Tape, node: NodeId) -> Action {
+pub(super) fn action(tape: &Tape, node: NodeId) -> Action {
     let parameter = |slot: u32, as_table| Action::Parameter {
         parameter: tape.parameters[slot as usize].clone(),
         as_table,

@@ -1,4 +1,5 @@
-//! The cell behind [`Cell`](super::Cell) and the layers: any number of arguments, some of them absent.
+//! Cells whose function is known to record the same nodes each time, so that it need not run again: those of the
+//! layers, and those that a front end has checked. They take any number of arguments, some of them absent.
 
 use std::sync::Arc;
 
@@ -6,25 +7,27 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::replay::{self, Caller, Instance, Template};
-use super::trace::{ROWS, Trace};
-use super::{fusion, products};
+use super::replay::{self, Caller, Compiled, Instance, Template};
+use super::trace::{MIXES_ROWS, ROWS, Trace};
 use crate::graph::hosted::Handle;
 use crate::graph::{Expr, Exprs, Graph, Kind, NodeId, Nodes, Tape};
 use crate::ops::address_words;
 use crate::shape::Shape;
 
 /// A cell that meets more combinations of shapes than this calls its function for the rest.
-const MOST_TEMPLATES: usize = 256;
+pub(super) const MOST_TEMPLATES: usize = 256;
 /// A [`Caller`] has a bit for this many arguments.
 const MOST_REPEATED_ARGS: usize = 56;
 /// Stands in a key for the rank of an absent argument.
 const ABSENT: u32 = u32::MAX;
 
+pub(super) const LOOKS: &str = "it reads values, or uses indices, topologies or batch statistics";
+pub(super) const UNEVEN_ROWS: &str = "its arguments have different numbers of rows";
+
 type Function = dyn for<'t> Fn(&'t Graph, &[Option<Expr<'t>>]) -> Exprs<'t> + Send + Sync;
 type Key = SmallVec<[u32; 24]>;
-/// By mode and shapes. `None` stands for a function that has to be called each time.
-type Templates = Mutex<FxHashMap<Key, Option<Arc<Template>>>>;
+/// By mode and shapes.
+type Templates = Mutex<FxHashMap<Key, Compiled<Arc<Template>>>>;
 
 #[derive(Clone)]
 pub(crate) struct VariadicCell {
@@ -44,6 +47,9 @@ pub struct Compiler {
 pub trait Body {
     /// Calls it.
     fn call<'g>(&mut self, graph: &'g Graph, args: &[Option<Expr<'g>>]) -> Exprs<'g>;
+
+    /// Learns why this call is not compiled.
+    fn runs_plainly(&mut self, _graph: &Graph, _reason: &'static str) {}
 
     /// Calls it in a graph that it may keep, and passes that and the results to `finish`.
     fn trace<T>(
@@ -107,6 +113,10 @@ impl Compiler {
                 }
             }
             let tape = &*recorder.tape();
+            // An inner cell is traced as part of the outer one.
+            if nodes.is_empty() || tape.is_tracing() {
+                return None;
+            }
             let kind = (kind << 6 | args.len() as u64) << 2 | u64::from(mode(tape));
             caller =
                 (args.len() <= MOST_REPEATED_ARGS).then_some((Arc::as_ptr(&self.templates).addr(), kind));
@@ -135,10 +145,13 @@ impl Compiler {
         caller: Option<Caller>,
         body: &mut impl Body,
     ) -> Exprs<'g> {
-        if self.describe(graph, args, &mut call).is_none() {
+        if !graph.device().tuning().compile_cells {
             return body.call(graph, args);
         }
-        let known = graph.workspace().tape.cells.find(&call.key);
+        let known = match self.describe(graph, args, &mut call) {
+            Ok(()) => graph.workspace().tape.cells.find(&call.key),
+            Err(reason) => Some(Err(reason)),
+        };
         let instance = match known {
             Some(instance) => instance,
             None => match self.template(graph, args, &call, body) {
@@ -148,25 +161,21 @@ impl Compiler {
                 Err(results) => return results,
             },
         };
-        let Some(instance) = instance else { return body.call(graph, args) };
+        let Ok(instance) = instance.inspect_err(|reason| body.runs_plainly(graph, reason)) else {
+            return body.call(graph, args);
+        };
         let recorded = graph.record_list("cell", |recorder| {
             let tape = recorder.tape();
             let results = replay::call(tape, instance, &call.args, call.rows)?;
-            caller.into_iter().for_each(|caller| tape.cells.note(caller, instance, &call.args));
+            caller.into_iter().for_each(|caller| tape.cells.note(caller, instance));
             Ok(results)
         });
         results(graph, instance, recorded)
     }
 
-    /// Returns `None` for a call that no template can serve.
     #[inline]
-    fn describe(&self, graph: &Graph, args: &[Option<Expr<'_>>], call: &mut Call) -> Option<()> {
-        graph.device().tuning().compile_cells.then_some(())?;
+    fn describe(&self, graph: &Graph, args: &[Option<Expr<'_>>], call: &mut Call) -> Compiled<()> {
         let tape = &graph.workspace().tape;
-        // An inner cell is traced as part of the outer one.
-        if call.args.is_empty() || tape[0].kind == Kind::Argument {
-            return None;
-        }
         call.key.extend_from_slice(&address_words(Arc::as_ptr(&self.templates).addr()));
         call.key.push(mode(tape));
         let mut nodes = call.args.iter();
@@ -178,12 +187,12 @@ impl Compiler {
             let shape = tape.shape(node);
             let has_rows = shape.len() > 1;
             if has_rows && *call.rows.get_or_insert(shape[0]) != shape[0] {
-                return None;
+                return Err(UNEVEN_ROWS);
             }
             call.key.push(shape.len() as u32);
             shape[usize::from(has_rows)..].iter().for_each(|&extent| call.key.push(extent as u32));
         }
-        Some(())
+        Ok(())
     }
 
     /// Finds or makes the template for a call, or else makes the call and returns its results.
@@ -194,12 +203,12 @@ impl Compiler {
         args: &[Option<Expr<'g>>],
         call: &Call,
         body: &mut impl Body,
-    ) -> Result<Option<Arc<Template>>, Exprs<'g>> {
+    ) -> Result<Compiled<Arc<Template>>, Exprs<'g>> {
         {
             let templates = self.templates.lock();
             match templates.get(&call.key) {
                 Some(template) => return Ok(template.clone()),
-                None if templates.len() >= MOST_TEMPLATES => return Ok(None),
+                None if templates.len() >= MOST_TEMPLATES => return Ok(Err("it has met too many shapes")),
                 None => {}
             }
         }
@@ -213,10 +222,14 @@ impl Compiler {
         if after.failures != before.failures {
             return Err(results);
         }
-        let looked = after.values != before.values || (call.rows.is_some() && after.shapes != before.shapes);
-        let template = if looked { None } else { self.compile(graph, args, call, body).map(Arc::new) };
+        let template = match call.rows {
+            _ if after.values != before.values => Err(LOOKS),
+            Some(_) if after.shapes != before.shapes => Err(MIXES_ROWS),
+            _ => self.trace(graph, args, call, body).unwrap_or(Err(MIXES_ROWS)).map(Template::optimize),
+        };
         self.templates.lock().insert(call.key.clone(), template.clone());
-        if template.is_none() {
+        if let Err(reason) = template {
+            body.runs_plainly(graph, reason);
             return Err(results);
         }
         let tape = &mut graph.workspace().tape;
@@ -227,13 +240,14 @@ impl Compiler {
         Ok(template)
     }
 
-    fn compile(
+    /// `None` if the function fails on placeholders.
+    fn trace(
         &self,
         graph: &Graph,
         args: &[Option<Expr<'_>>],
         call: &Call,
         body: &mut impl Body,
-    ) -> Option<Template> {
+    ) -> Option<Compiled<Trace>> {
         let tracer = graph.blank_like();
         let (mut placeholders, mut state) = (vec![None; args.len()], Vec::new());
         for (position, &node) in (0..args.len()).filter(|&position| args[position].is_some()).zip(&call.args)
@@ -246,14 +260,11 @@ impl Compiler {
             placeholders[position] = Some(Handle::of(stand_in).ok()?);
             state.push(self.state.get(position) != Some(&false));
         }
-        let mut trace = body.trace(tracer, &placeholders, |tracer, results| {
+        body.trace(tracer, &placeholders, |tracer, results| {
             let results: Option<Vec<_>> = results.iter().map(|&result| tracer.node_of(result)).collect();
             let results = results.filter(|_| tracer.workspace().observed.failures == 0)?;
-            Trace::new(&tracer.take_tape(), &results, &state, call.rows.is_some())
-        })?;
-        products::merge(&mut trace);
-        fusion::fuse(&mut trace);
-        Some(Template::new(trace))
+            Some(Trace::of(&tracer.take_tape(), &results, &state, call.rows.is_some()))
+        })
     }
 }
 

@@ -11,7 +11,11 @@ use dyngrad_topology::{Id, Topology};
 
 use crate::error::{Result, fail};
 use crate::graph::{Expr, Graph};
+use crate::memory::check_fits;
 use crate::ops::{Reduce, check_rows};
+
+/// While a fold is made: the levels, the sorted nodes with room to grow, and what is kept.
+const BYTES_PER_NODE: usize = 96;
 
 /// An order in which to give each node of a forest or DAG a state, from the states of its children.
 ///
@@ -61,6 +65,7 @@ struct Group {
 impl Fold {
     /// Follows the edges, so a node's children are its predecessors. A cycle is an error that names it.
     pub fn up(topology: &Topology) -> Result<Self> {
+        check_fits(topology.node_count(), BYTES_PER_NODE)?;
         let levels = topology.topological_levels()?;
         let nodes = levels
             .iter()
@@ -84,6 +89,7 @@ impl Fold {
                 self.order.len()
             );
         }
+        check_fits(types.len(), BYTES_PER_NODE)?;
         let typed =
             (0..).zip(types).zip(&self.places).map(|((node, &given), &[group, _])| match given.try_into() {
                 Ok(node_type) => Ok((self.groups[group as usize].height, node_type, node)),

@@ -1,11 +1,12 @@
 //! Has plans made for a tape and run, and remembers how far that has got.
 
 use super::fusion::list_absorbed;
-use super::{Kind, NodeId, Tape};
-use crate::backend::Memory;
+use super::{Kind, NodeId, PLANNING_BYTES, Tape};
+use crate::backend::{Interrupt, Memory, Rollback, Snapshot};
 use crate::device::Device;
 use crate::error::{Result, fail};
-use crate::plan::{Address, Gradients, Plan, Planner, Purpose, Scheduler, Values};
+use crate::memory::{check_fits, fallibly};
+use crate::plan::{Address, Buffer, Gradients, Plan, Planner, Purpose, Scheduler, Values};
 use crate::profile::{Direction, Probe};
 
 #[derive(Default)]
@@ -16,7 +17,10 @@ pub(super) struct Evaluation {
     gradients: Gradients,
     memory: Memory,
     last_backward: Option<Backward>,
+    /// Released nodes that a backward pass will read.
+    owed: Vec<NodeId>,
     pub probe: Option<Box<Probe>>,
+    pub interrupt: Option<Interrupt>,
 }
 
 #[derive(Clone, Copy)]
@@ -48,23 +52,39 @@ impl Evaluation {
         end: NodeId,
         wanted: Option<NodeId>,
     ) -> Result<()> {
-        if self.evaluated() == end && !wanted.is_some_and(|node| self.values.is_released(tape, node)) {
+        let is_there = || !wanted.is_some_and(|node| self.values.is_released(tape, node));
+        if self.evaluated() == end && is_there() && self.owed.is_empty() {
             return Ok(());
         }
         let new_count = end - self.evaluated();
+        self.attempt(|this| {
+            for stop in stops.chain([end]) {
+                let nodes = this.evaluated()..stop;
+                this.values.place(nodes.clone().map(|node| address_of(&mut this.memory, tape, node)));
+                let mut planner = Planner::new(tape, &mut this.values, &mut this.plan, device.tuning());
+                planner.forward(&mut this.scheduler, nodes, wanted);
+            }
+            let mut planner = Planner::new(tape, &mut this.values, &mut this.plan, device.tuning());
+            planner.restore(this.owed.iter().copied().chain(wanted));
+            this.plan.steps.append(&mut this.plan.effects);
+            this.run(device, tape, Direction::Forward, new_count, this.interrupt)
+        })?;
+        self.owed.clear();
+        Ok(())
+    }
+
+    /// Makes and runs a new plan. If that fails, the values from before are all there still, or can be computed again.
+    fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let (start, last_loss) = (self.values.begin(), self.last_backward.map(|backward| backward.loss));
         self.plan.clear();
-        for stop in stops.chain([end]) {
-            let nodes = self.evaluated()..stop;
-            self.values.place(nodes.clone().map(|node| match tape[node].kind {
-                Kind::Input(offset) => self.memory.place_input(offset),
-                Kind::Parameter(slot) => self.memory.bind(slot, &tape.parameters[slot as usize], node),
-                _ => Address::NOWHERE,
-            }));
-            let mut planner = Planner::new(tape, &mut self.values, &mut self.plan, device.tuning());
-            planner.forward(&mut self.scheduler, nodes, wanted);
-        }
-        Planner::new(tape, &mut self.values, &mut self.plan, device.tuning()).restore(wanted);
-        self.run(device, tape, Direction::Forward, new_count)
+        fallibly(|| work(self)).inspect_err(|_| {
+            self.last_backward = last_loss.map(|loss| Backward { loss, inspected: false });
+            self.gradients.release(&mut self.values.arena);
+            self.values.roll_back(start);
+            self.memory.forget_from(self.evaluated());
+            self.scheduler = Scheduler::default();
+            self.plan = Plan { origins: self.probe.is_some().then(Vec::new), ..Plan::default() };
+        })
     }
 
     /// Undoes all fusion. The nodes that were absorbed count as released, except that a training graph
@@ -78,45 +98,57 @@ impl Evaluation {
                 changed.extend(tape.as_recorded(root).1.iter().chain(&absorbed[before..]).chain([&root]));
             }
         });
-        tape.unfuse();
-        if !tape.differentiable {
-            return Ok(());
+        tape.unfuse(0);
+        if tape.differentiable {
+            self.owed = changed;
         }
-        self.plan.clear();
-        Planner::new(tape, &mut self.values, &mut self.plan, device.tuning()).restore(changed);
-        self.run(device, tape, Direction::Forward, 0)
+        self.forward(device, tape, [].into_iter(), self.evaluated(), None)
     }
 
-    /// Adds to the parameters' gradients. The nodes must have been computed.
+    /// Adds to the parameters' gradients, or leaves them as they were. The nodes must have been computed.
     pub(super) fn backward(&mut self, device: &Device, tape: &Tape, loss: NodeId) -> Result<()> {
-        self.differentiate(device, tape, loss, Purpose::Train)
+        // Gradients that are adding up are copied only if the pass may well fail, and reads more than that anyway.
+        let most_copied = match self.interrupt {
+            _ if tape.signatures.has_custom() => usize::MAX,
+            Some(_) if !device.is_gpu() => self.values.arena.live(),
+            _ => 0,
+        };
+        let trained = tape.parameters.iter().zip(&tape.is_constant).filter(|&(_, &is_constant)| !is_constant);
+        let rollback = Rollback::new(trained.map(|(parameter, _)| parameter), most_copied)?;
+        let interrupt = self.interrupt.filter(|_| rollback.is_whole);
+        self.differentiate(device, tape, loss, Purpose::Train, interrupt)
+            .inspect_err(|_| rollback.apply(device))
     }
 
-    fn differentiate(&mut self, device: &Device, tape: &Tape, loss: NodeId, purpose: Purpose) -> Result<()> {
-        self.plan.clear();
-        let planner = Planner::new(tape, &mut self.values, &mut self.plan, device.tuning());
-        planner.backward(&mut self.gradients, loss, purpose);
-        self.last_backward = Some(Backward { loss, inspected: purpose == Purpose::Inspect });
-        self.run(device, tape, Direction::Backward, loss + 1)
+    fn differentiate(
+        &mut self,
+        device: &Device,
+        tape: &Tape,
+        loss: NodeId,
+        purpose: Purpose,
+        interrupt: Option<Interrupt>,
+    ) -> Result<()> {
+        check_fits(self.gradients.missing_slots(tape), PLANNING_BYTES)?;
+        self.attempt(|this| {
+            let planner = Planner::new(tape, &mut this.values, &mut this.plan, device.tuning());
+            planner.backward(&mut this.gradients, loss, purpose);
+            this.last_backward = Some(Backward { loss, inspected: purpose == Purpose::Inspect });
+            this.run(device, tape, Direction::Backward, loss + 1, interrupt)
+        })
     }
 
-    fn run(&mut self, device: &Device, tape: &Tape, direction: Direction, node_count: NodeId) -> Result<()> {
-        let outcome = self.memory.run(
-            device,
-            &self.plan,
-            self.values.arena.chunks(),
-            &tape.inputs,
-            &tape.parameters,
-            self.probe.as_mut().map(|probe| &mut probe.times),
-        );
-        if outcome.is_err() {
-            // The plan's results were never written, so nothing may count as computed.
-            self.clear();
-            self.values.arena = Default::default();
-        } else if let Some(probe) = &mut self.probe {
-            probe.ran(direction, &self.plan, node_count);
-        }
-        outcome
+    fn run(
+        &mut self,
+        device: &Device,
+        tape: &Tape,
+        direction: Direction,
+        node_count: NodeId,
+        interrupt: Option<Interrupt>,
+    ) -> Result<()> {
+        let times = self.probe.as_mut().map(|probe| &mut probe.times);
+        self.memory.run(device, &self.plan, self.values.arena.chunks(), tape, interrupt, times)?;
+        self.probe.iter_mut().for_each(|probe| probe.ran(direction, &self.plan, node_count));
+        Ok(())
     }
 
     /// The value of a node that has been computed and not released.
@@ -136,7 +168,8 @@ impl Evaluation {
             fail!(Usage, "the expression was made after the loss of the last backward pass");
         }
         if !inspected {
-            self.differentiate(device, tape, loss, Purpose::Inspect)?;
+            self.forward(device, tape, [].into_iter(), self.evaluated(), None)?;
+            self.differentiate(device, tape, loss, Purpose::Inspect, self.interrupt)?;
         }
         match self.gradients.rows_of(tape, node) {
             Some(rows) => self.memory.read(device, rows, &tape.inputs),
@@ -149,6 +182,7 @@ impl Evaluation {
         if self.last_backward.take_if(|backward| backward.loss >= len).is_some() {
             self.gradients.release(&mut self.values.arena);
         }
+        self.owed.retain(|&node| node < len);
         self.values.truncate(len);
         self.memory.forget_from(len);
     }
@@ -156,8 +190,27 @@ impl Evaluation {
     pub(super) fn clear(&mut self) {
         self.last_backward = None;
         self.gradients.release(&mut self.values.arena);
+        self.owed.clear();
         self.values.clear();
         self.memory.forget_from(0);
         self.plan.clear();
+    }
+}
+
+/// Where a node is that needs no computing.
+#[inline]
+fn address_of(memory: &mut Memory, tape: &Tape, node: NodeId) -> Address {
+    match tape[node].kind {
+        Kind::Input(offset) => memory.place_input(offset),
+        Kind::Parameter(slot) => {
+            memory.bind(slot, &tape.parameters[slot as usize], tape.snapshot(node), node)
+        }
+        // Nothing is read there. It tells lookups of the same weights from all others.
+        Kind::Table(slot) => {
+            let offset =
+                if let Snapshot::Latest = tape.snapshot(node) { u32::MAX } else { tape.details(node)[0] };
+            Address { buffer: Buffer::Weights(slot), offset }
+        }
+        _ => Address::NOWHERE,
     }
 }

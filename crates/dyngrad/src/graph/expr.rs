@@ -131,6 +131,19 @@ impl<'g> Expr<'g> {
         })
     }
 
+    /// Whether taking its value out of the graph would cut a gradient.
+    pub(crate) fn is_trained(self) -> Result<bool> {
+        let workspace = &mut *self.graph.workspace();
+        let node = workspace.resolve(self)?;
+        Ok(workspace.tape.differentiable && workspace.tape.is_trained(node))
+    }
+
+    /// Says of an input, which has just been made, that its gradient will be asked for.
+    pub(crate) fn count_as_trained(self) -> Result<()> {
+        let workspace = &mut *self.graph.workspace();
+        workspace.resolve(self).map(|node| workspace.tape.count_as_trained(node))
+    }
+
     fn read(self, workspace: &mut Workspace, node: NodeId) -> Result<Vec<f32>> {
         workspace.evaluate(self.graph.device(), Some(node))?;
         workspace.evaluation.value(self.graph().device(), &workspace.tape, node)

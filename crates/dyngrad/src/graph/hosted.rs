@@ -48,6 +48,7 @@ impl HostedGraph {
     pub fn new(device: &Device, seeds: fn() -> u64) -> Self {
         let graph = Graph::training(device, 0);
         graph.workspace().seeds = Some(seeds);
+        graph.workspace().tape.binds_late = true;
         Self(graph)
     }
 
@@ -112,7 +113,7 @@ impl HostedGraph {
 
     /// A parameter as it is when this very node is computed.
     pub fn parameter_now(&self, parameter: &Parameter) -> Expr<'_> {
-        self.record("parameter", |recorder| recorder.tape().parameter_anew(parameter, false))
+        self.record("parameter", |recorder| recorder.tape().parameter_anew(parameter))
     }
 
     /// Makes nodes for these parameters, which [`use_pins`](Self::use_pins) can bring back after reads.
@@ -127,7 +128,7 @@ impl HostedGraph {
         let tape = &mut self.workspace().tape;
         for (parameter, &Handle { index, generation }) in parameters.iter().zip(pins) {
             if index < tape.len() && tape[index].generation == generation {
-                tape.share(parameter, false, index);
+                tape.share(parameter, index);
             }
         }
     }

@@ -18,24 +18,28 @@ pub(crate) use expr::sealed::ToNode;
 pub use expr::{Expr, Operand};
 use fusion::Fusion;
 pub(crate) use recording::Recorder;
-pub(crate) use tape::{Home, Kind, Node, NodeId, Nodes, Size, Tape};
-use tape::{MAX_NODES, Mark, Randomness};
+pub(crate) use tape::{Home, Kind, Mark, Node, NodeId, Nodes, Size, Tape};
+use tape::{MAX_NODES, Randomness};
 
+use crate::backend::Interrupt;
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
+use crate::memory::check_fits;
 use crate::plan::Plan;
 
 /// A workspace that is this many times larger than its last graph needed is not kept.
 const OVERSIZED: usize = 64;
 const SMALL_TAPE: usize = 4096;
+/// About what the planner keeps for a node, in all its lists.
+const PLANNING_BYTES: usize = 256;
 
 /// A computation graph.
 ///
 /// Operations only record nodes. Reading a value computes all nodes recorded so far, in batches, and
 /// keeps the results; so record a whole batch of examples before reading anything.
 ///
-/// Parameters are read when the nodes that use them are computed, and a value never changes once it
-/// is. Any number of graphs, on any threads, can share a model.
+/// An expression means the weights that it was recorded with, whatever happens to the parameters before it is
+/// computed. Any number of graphs, on any threads, can share a model.
 pub struct Graph {
     device: Device,
     workspace: RefCell<Workspace>,
@@ -80,9 +84,12 @@ impl Graph {
         Self::new(device, true, seed, 0)
     }
 
-    /// A graph that keeps nothing for gradients, with dropout off. Its random draws have the seed 0.
+    /// A graph that keeps nothing for gradients, with dropout off.
+    ///
+    /// Its random draws follow from the number of such graphs that the device has made, so each has its own, and a
+    /// program repeats them.
     pub fn inference(device: &Device) -> Self {
-        Self::sampling(device, 0)
+        Self::new(device, false, 0, device.next_stream())
     }
 
     /// An [`inference`](Self::inference) graph whose random draws, such as samples, follow from `seed`.
@@ -103,8 +110,20 @@ impl Graph {
 
     fn with_workspace(device: &Device, mut workspace: Workspace, training: bool, random: Randomness) -> Self {
         (workspace.tape.training, workspace.tape.random, workspace.seeds) = (training, random, None);
-        workspace.tape.differentiable = training;
+        (workspace.tape.differentiable, workspace.tape.binds_late) = (training, false);
+        workspace.evaluation.interrupt = None;
         Self { device: device.clone(), workspace: RefCell::new(workspace) }
+    }
+
+    pub(crate) fn set_interrupt(&self, interrupt: Interrupt) {
+        self.workspace().evaluation.interrupt = Some(interrupt);
+    }
+
+    /// Tells any profiler that a cell's function has been called as it is, and why.
+    pub(crate) fn note_plain_cell(&self, describe: impl FnOnce() -> String) {
+        if let Some(probe) = &self.workspace().evaluation.probe {
+            probe.plain_cell(describe());
+        }
     }
 
     pub(crate) fn take_tape(&self) -> Tape {
@@ -183,6 +202,7 @@ impl Graph {
     pub fn invalidate(&self) {
         let mut workspace = self.observe();
         workspace.evaluation.clear();
+        workspace.tape.unbind();
         let random = &mut workspace.tape.random;
         random.shift = random.shift.wrapping_add(random.next_ordinal);
     }
@@ -227,8 +247,9 @@ impl Workspace {
         // Once values are forgotten, a read may stop between a root and what it has absorbed.
         if evaluated == 0 && self.fusion.is_fused() {
             self.fusion.give_up();
-            self.tape.unfuse();
+            self.tape.unfuse(0);
         }
+        check_fits((end - evaluated) as usize, PLANNING_BYTES)?;
         if self.fusion.is_in_the_way(&self.tape, end, wanted) {
             self.unfuse(device)?;
         }
@@ -236,10 +257,19 @@ impl Workspace {
         let pending = self.checkpoints.partition_point(|checkpoint| checkpoint.tape.nodes <= evaluated);
         let stops = self.checkpoints[pending..].iter().map(|checkpoint| checkpoint.tape.nodes);
         self.tape.stretch += 1;
-        self.evaluation.forward(device, &self.tape, stops.take_while(|&stop| stop < end), end, wanted)
+        let stops = stops.take_while(|&stop| stop < end);
+        if let Err(error) = self.evaluation.forward(device, &self.tape, stops, end, wanted) {
+            self.tape.unfuse(evaluated);
+            self.fusion.truncate(evaluated);
+            return Err(error);
+        }
+        self.tape.release_lookups();
+        self.tape.has_effects = false;
+        Ok(())
     }
 
     fn unfuse(&mut self, device: &Device) -> Result<()> {
+        check_fits(self.tape.len() as usize, PLANNING_BYTES)?;
         self.fusion.give_up();
         self.evaluation.unfuse(device, &mut self.tape)
     }

@@ -44,6 +44,17 @@ impl Graph {
         self.with_recorder(|recorder| recorder.resolve(expr)).ok()
     }
 
+    #[inline]
+    pub(crate) fn nodes_of<const N: usize>(&self, exprs: [Expr<'_>; N]) -> Option<[NodeId; N]> {
+        self.with_recorder(|recorder| {
+            let mut nodes = [0; N];
+            for (node, expr) in nodes.iter_mut().zip(exprs) {
+                *node = recorder.resolve(expr).ok()?;
+            }
+            Some(nodes)
+        })
+    }
+
     /// For what looks at the tape and records nothing.
     #[inline]
     pub(crate) fn with_recorder<'g, T>(&'g self, look: impl FnOnce(&mut Recorder<'g, '_>) -> T) -> T {
@@ -124,6 +135,36 @@ impl Graph {
         operation: &'static str,
         build: impl FnOnce() -> Result<T>,
     ) -> Result<T, Expr<'_>> {
+        let built = self.record_composed(operation, build)?;
+        if self.has_effects() { self.take_effect(operation).map(|()| built) } else { Ok(built) }
+    }
+
+    /// Whether the call that has just ended changes a parameter, so that the graph must be computed now.
+    #[inline]
+    pub(crate) fn has_effects(&self) -> bool {
+        let workspace = self.workspace();
+        workspace.tape.has_effects && workspace.composing.is_none()
+    }
+
+    #[cold]
+    #[track_caller]
+    fn take_effect(&self, operation: &'static str) -> Result<(), Expr<'_>> {
+        let call = (operation, Location::caller());
+        self.run(operation, |workspace| workspace.evaluate(self.device(), None)).map_err(|error| {
+            let workspace = &mut *self.workspace();
+            workspace.tape.has_effects = false;
+            self.failed(workspace, workspace.tape.mark(), error, call)
+        })
+    }
+
+    /// [`try_compose`](Self::try_compose), for a caller that sees to any [effects](Self::has_effects).
+    #[inline]
+    #[track_caller]
+    pub(crate) fn record_composed<T>(
+        &self,
+        operation: &'static str,
+        build: impl FnOnce() -> Result<T>,
+    ) -> Result<T, Expr<'_>> {
         let call = (operation, Location::caller());
         let (mark, outer) = {
             let workspace = &mut *self.workspace();
@@ -135,7 +176,10 @@ impl Graph {
         let built = build();
         let workspace = &mut *self.workspace();
         workspace.composing = outer;
-        built.map_err(|error| self.failed(workspace, mark, error, call))
+        built.map_err(|error| {
+            workspace.tape.has_effects &= outer.is_some();
+            self.failed(workspace, mark, error, call)
+        })
     }
 
     /// Whether what `build` records is sound. Nothing of it is kept.

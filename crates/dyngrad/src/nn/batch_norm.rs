@@ -6,9 +6,9 @@ use crate::{Expr, Init, Parameter, Parameters, Result};
 /// `y = g (x - mean) / √(variance + ε) + b`, column by column (Ioffe and Szegedy, 2015).
 ///
 /// In a training graph, the mean and variance are those of the input's own rows, so join a minibatch into one
-/// expression first. Computing them also moves the layer's running averages, unless they are not
-/// finite. Those are saved with the weights.
-/// The averages are used instead in an inference graph, by a frozen layer, and for fewer than two rows.
+/// expression first. A single row is an error. Each such call computes the graph, and moves the layer's running
+/// averages unless the statistics are not finite. The averages are saved with the weights, and are used instead in an
+/// inference graph and by a frozen layer.
 #[derive(Clone, Debug)]
 pub struct BatchNorm {
     gain: Parameter,
@@ -61,7 +61,16 @@ impl BatchNorm {
                 graph.with_recorder(|recorder| recorder.forbid_tracing());
             }
             let rows: usize = split_rows(&input.dimensions()?).0.iter().product();
-            let (centred, variance) = if graph.is_training() && !self.gain.is_frozen() && rows > 1 {
+            let learns = graph.is_training() && !self.gain.is_frozen();
+            if learns && rows == 1 {
+                fail!(
+                    Shape,
+                    "the input is {:?}, and one row has no batch statistics; stack the examples into \
+                     [rows, {width}], freeze the layer to use its running averages, or use layer norm",
+                    input.dimensions()?
+                );
+            }
+            let (centred, variance) = if learns && rows > 0 {
                 let means = |of: Expr<'g>| of.reshape(&[rows, width]).mean_axis(0);
                 let mean = means(input);
                 let centred = input - mean;

@@ -90,7 +90,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn sparsemax_loss(self, targets: impl Operand) -> Self {
         self.graph().compose("sparsemax_loss", || {
-            let (p, q) = (self.sparsemax().stop_gradient(), self.graph().operand(targets));
+            let (p, q) = (self.sparsemax().stop_gradient(), self.targets(targets)?);
             // A class that neither gives any weight may have a score of -inf.
             let scores = self.masked(p + q + self.greater(f32::NEG_INFINITY));
             Ok(((p - q) * (scores - (p + q) * 0.5)).sum_axis(-1))

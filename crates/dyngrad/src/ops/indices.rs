@@ -5,10 +5,14 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Result, fail};
 use crate::graph::{Expr, Graph, Kind, Node, Recorder};
+use crate::memory::check_fits;
 use crate::shape::{Shape, split_rows};
 
 /// From here on, an `f32` may be the rounded form of another whole number.
 pub(super) const EXACT_INDICES: usize = 1 << f32::MANTISSA_DIGITS;
+
+/// About what recording takes for each index, in all its copies.
+pub const INDEX_BYTES: usize = 32;
 
 /// One index or many: a `usize` or an array of them, a slice or `&Vec` of any [`Id`], or an [`Expr`].
 ///
@@ -67,10 +71,12 @@ impl Graph {
     /// The indices in an input, or `None` for a value that must be computed first.
     pub(crate) fn input_indices(&self, expr: Expr<'_>) -> Result<Option<IndexList>> {
         self.with_recorder(|recorder| {
-            recorder.forbid_tracing();
             let node = recorder.resolve(expr)?;
             let tape = recorder.tape();
             let is_input = matches!(tape[tape[node].home.base].kind, Kind::Input(_));
+            if is_input {
+                recorder.forbid_tracing();
+            }
             is_input.then(|| sealed::ToIndices::to_index_list(expr, recorder)).transpose()
         })
     }
@@ -111,6 +117,7 @@ mod sealed {
 
     impl<I: Id> ToIndices for &[I] {
         fn to_index_list(self, _: &mut Recorder<'_, '_>) -> Result<IndexList> {
+            check_fits(self.len(), INDEX_BYTES)?;
             let mut values = SmallVec::with_capacity(self.len());
             for &index in self {
                 values.push(index.try_into().or_else(|_| fail!(Index, "index {index} is out of range"))?);
@@ -148,6 +155,7 @@ mod sealed {
                     "indices must be an input, not a computed value, so that they can be checked at once"
                 );
             };
+            check_fits((rows * width) as usize, INDEX_BYTES)?;
             let offsets = (0..rows).flat_map(|row| (0..width).map(move |column| row * home.stride + column));
             let data = offsets.map(|offset| tape.inputs[(first + home.offset + offset) as usize]);
             Ok(IndexList {

@@ -5,9 +5,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::view::reshape;
-use super::{Family, Primitive, Role};
+use super::{Family, INDEX_BYTES, Primitive, Role};
 use crate::error::{Result, fail};
 use crate::graph::{Expr, Graph, Kind, NodeId, Nodes, Recorder, Size, Tape};
+use crate::memory::check_fits;
 use crate::plan::{Backward, Planner, Region, Regions, Rows, Step};
 use crate::shape::{Shape, resolve_axis, rows_around, split_rows};
 
@@ -230,6 +231,7 @@ impl Graph {
         width: usize,
     ) -> Expr<'g> {
         self.record("gather", |recorder| {
+            check_fits(places.len(), INDEX_BYTES)?;
             let (shape, mut args, mut details) = ([places.len(), width], Nodes::new(), vec![PICK]);
             let mut arg_of = FxHashMap::default();
             for [matrix, row] in places {

@@ -12,32 +12,19 @@ struct Lookup {
     entry_len: u32,
 }
 
-fn slot(tape: &Tape, batch: &[NodeId]) -> u32 {
-    let Kind::Table(slot) = tape[tape.args(batch[0])[0]].kind else { unreachable!("a lookup reads a table") };
+fn table(tape: &Tape, lookup: NodeId) -> NodeId {
+    tape.args(lookup)[0]
+}
+
+fn slot(tape: &Tape, lookup: NodeId) -> u32 {
+    let Kind::Table(slot) = tape[table(tape, lookup)].kind else { unreachable!("a lookup reads a table") };
     slot
 }
 
-impl Primitive for Lookup {
-    fn name(&self, _: &[u32]) -> &'static str {
-        "lookup"
-    }
-
-    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        let (entries, to) = (planner.details(batch), planner.results(batch, self.entry_len));
-        planner.push(Step::Lookup { parameter: slot(planner.tape, batch), entries, to });
-    }
-
-    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
-        let (tape, table) = (backward.tape, backward.tape.args(batch[0])[0]);
-        if !backward.wants(table) {
-            return;
-        }
-        if backward.purpose == Purpose::Train {
-            let entries = backward.planner.details(batch);
-            let from = backward.incoming(batch, self.entry_len);
-            return backward.push(Step::AddToEntries { from, parameter: slot(tape, batch), entries });
-        }
-        // Someone holds the whole table as an expression, and may read its gradient.
+impl Lookup {
+    /// Someone holds the whole table as an expression, and may read its gradient.
+    fn inspect(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        let (tape, table) = (backward.tape, table(backward.tape, batch[0]));
         let is_vector = tape.shape(table).len() == 1;
         let width = if is_vector { 1 } else { tape[table].width };
         let region = |&entry: &u32| match self.entry_len / width {
@@ -47,6 +34,44 @@ impl Primitive for Lookup {
         let regions: Regions = batch.iter().flat_map(|&node| tape.details(node)).map(region).collect();
         let from = backward.incoming(batch, width);
         backward.accumulate(from, &regions, width);
+    }
+}
+
+impl Primitive for Lookup {
+    fn name(&self, _: &[u32]) -> &'static str {
+        "lookup"
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, mut batch: &[NodeId]) {
+        let tape = planner.tape;
+        // The table may have changed between two of the lookups.
+        while let Some(&first) = batch.first() {
+            let (source, alike);
+            source = table(tape, first);
+            let is_alike = |other| other == source || planner.place_of(other) == planner.place_of(source);
+            (alike, batch) =
+                batch.split_at(batch.iter().take_while(|&&node| is_alike(table(tape, node))).count());
+            let (entries, to) = (planner.details(alike), planner.results(alike, self.entry_len));
+            let (parameter, snapshot) = (slot(tape, first), tape.details(source)[0]);
+            planner.push(Step::Lookup { parameter, snapshot, entries, to });
+        }
+    }
+
+    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        let tape = backward.tape;
+        for batch in
+            batch.chunk_by(|&a, &b| table(tape, a) == table(tape, b) || slot(tape, a) == slot(tape, b))
+        {
+            match backward.purpose {
+                _ if !backward.wants(table(tape, batch[0])) => {}
+                Purpose::Inspect => self.inspect(backward, batch),
+                Purpose::Train => {
+                    let entries = backward.planner.details(batch);
+                    let from = backward.incoming(batch, self.entry_len);
+                    backward.push(Step::AddToEntries { from, parameter: slot(tape, batch[0]), entries });
+                }
+            }
+        }
     }
 
     // The table is updated in place, so the copy is the only record of what was read.
@@ -86,8 +111,8 @@ fn lookup(tape: &mut Tape, table: &Parameter, indices: &IndexList) -> Result<Nod
     let source = tape.parameter(table, true)?;
     let size = tape.size(&indices.shape.iter().chain(entry).copied().collect::<Shape>())?;
     let (entry_len, [low, high]) = (entry.iter().product::<usize>() as u32, address_words(table.id()));
-    // A constant lookup must not become the twin of one that is trained.
-    let key = [Family::Lookup as u32, entry_len, low, high, u32::from(tape.holds_constant)];
-    let signature = tape.signatures.intern(&key, || Lookup { entry_len });
+    let signature =
+        tape.signatures.intern(&[Family::Lookup as u32, entry_len, low, high], || Lookup { entry_len });
+    tape.want_entries(source, &entries)?;
     tape.push(Kind::Computed(signature), size, &[source], &entries)
 }

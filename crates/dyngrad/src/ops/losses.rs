@@ -1,9 +1,30 @@
 //! Losses that compare element with element. Sum or average the result as the model needs.
 
-use crate::error::fail;
+use crate::error::{Result, fail};
 use crate::graph::{Expr, Operand};
+use crate::shape::broadcast;
 
 impl Expr<'_> {
+    /// Whether broadcasting with `other` would repeat this expression's elements.
+    fn is_repeated_by(self, other: Self) -> Result<bool> {
+        let own = self.dimensions()?;
+        let len = |shape: &[usize]| shape.iter().fold(1, |len, &extent| extent.saturating_mul(len));
+        Ok(broadcast(&own, &other.dimensions()?).is_some_and(|joint| len(&joint) > len(&own)))
+    }
+
+    /// The targets of these scores. A loss for every pair of score and target is surely a mistake.
+    pub(super) fn targets(self, targets: impl Operand) -> Result<Self> {
+        let targets = self.graph().operand(targets);
+        if self.is_repeated_by(targets)? {
+            let (own, theirs) = (self.dimensions()?, targets.dimensions()?);
+            fail!(
+                Shape,
+                "the scores are {own:?} but the targets are {theirs:?}; expected {own:?}, or a shape that broadcasts to it"
+            );
+        }
+        Ok(targets)
+    }
+
     /// `-t ln p - (1 - t) ln(1 - p)` for probabilities `p` and targets `t`. A term whose factor is zero
     /// counts as zero, so a certain and right prediction costs nothing.
     ///
@@ -11,7 +32,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn binary_cross_entropy(self, targets: impl Operand) -> Self {
         self.graph().compose("binary_cross_entropy", || {
-            let yes = self.graph().operand(targets);
+            let yes = self.targets(targets)?;
             let no = 1.0 - yes;
             // Only 0 ln 0 is masked, so that a target of 0 or 1 keeps its gradient.
             Ok(-((yes * self.ln()).masked(yes + self) + (no * (-self).ln_1p()).masked(no + (1.0 - self))))
@@ -23,7 +44,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn binary_cross_entropy_with_logits(self, targets: impl Operand) -> Self {
         self.graph().compose("binary_cross_entropy_with_logits", || {
-            let yes = self.graph().operand(targets);
+            let yes = self.targets(targets)?;
             Ok(yes * (-self).softplus() + (1.0 - yes) * self.softplus())
         })
     }
@@ -35,23 +56,34 @@ impl Expr<'_> {
             if delta.is_nan() || delta <= 0.0 {
                 fail!(Usage, "delta is {delta}; expected a positive number");
             }
-            let distance = (self - targets).abs();
+            let distance = (self - self.targets(targets)?).abs();
             let near = distance.minimum(delta);
             Ok(near * (distance - near * 0.5))
         })
     }
 
-    /// `max(0, margin - x + other)`: the cost of `x` not beating `other` by the margin.
+    /// `max(0, margin - x + other)`: the cost of `x` not beating `other` by the margin. One of the two may be
+    /// repeated to fit the other, but not both.
     #[track_caller]
     pub fn margin_ranking_loss(self, other: impl Operand, margin: f32) -> Self {
-        self.graph().compose("margin_ranking_loss", || Ok((margin - self + other).relu()))
+        self.graph().compose("margin_ranking_loss", || {
+            let other = self.graph().operand(other);
+            if self.is_repeated_by(other)? && other.is_repeated_by(self)? {
+                let (own, theirs) = (self.dimensions()?, other.dimensions()?);
+                fail!(
+                    Shape,
+                    "the scores are {own:?} and {theirs:?}; expected one to broadcast to the other's shape"
+                );
+            }
+            Ok((margin - self + other).relu())
+        })
     }
 
     /// `eˣ - k x + ln k!`: the negative log-likelihood of counts `k` under a Poisson rate of `eˣ`.
     #[track_caller]
     pub fn poisson_loss(self, counts: impl Operand) -> Self {
         self.graph().compose("poisson_loss", || {
-            let counts = self.graph().operand(counts);
+            let counts = self.targets(counts)?;
             Ok(self.exp() - counts * self + (counts + 1.0).ln_gamma())
         })
     }

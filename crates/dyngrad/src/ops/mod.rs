@@ -39,7 +39,7 @@ pub use custom::{ArrayView, CustomError, CustomOperation};
 pub(crate) use elementwise::{Map, MapOperand};
 pub(crate) use formula::{Formula, Operation};
 pub(crate) use indices::as_index;
-pub use indices::{IndexList, Indices};
+pub use indices::{INDEX_BYTES, IndexList, Indices};
 pub use join::concat;
 pub use messages::{Messages, Reduce};
 pub use passing::LARGEST_BROADCAST;

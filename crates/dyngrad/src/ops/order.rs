@@ -115,12 +115,22 @@ impl Expr<'_> {
     /// For each element of `indices`, the element at that index along `axis` and at the same place along
     /// the other axes, which must agree.
     ///
-    /// The indices may be computed, so they cannot be checked here: one that is out of range gives NaN.
+    /// Indices that are an input are checked at once. Of computed ones, one that is out of range gives NaN.
+    /// The axis may have up to 2²⁴ entries, since the indices are floats; [`pick`](Self::pick) and
+    /// [`take`](Self::take) have no such limit.
     #[track_caller]
     pub fn take_along_axis(self, axis: isize, indices: Self) -> Self {
         self.graph().compose("take_along_axis", || {
             let (own, listed) = (self.dimensions()?, indices.dimensions()?);
-            let count = listed.get(resolve_axis(axis, own.len(), &own)?).copied();
+            let at = resolve_axis(axis, own.len(), &own)?;
+            if own[at] > EXACT_INDICES {
+                fail!(Shape, "axis {axis} has {} entries, more than the limit of {EXACT_INDICES} for floats as indices", own[at]);
+            }
+            let given = self.graph().input_indices(indices)?;
+            if let Some(Err(index)) = given.map(|given| given.below(own[at])) {
+                fail!(Index, "index {index} is out of range for axis {axis} of {own:?}");
+            }
+            let count = listed.get(at).copied();
             Ok(self.map_lanes(Gather, Some(indices), axis, |_| Ok(count.unwrap_or(0))))
         })
     }

@@ -1,8 +1,10 @@
 //! Operations that put elements in other places: permuting axes, repeating, padding and cutting windows.
 
+use super::INDEX_BYTES;
 use super::join::{copy_strided, row_strides};
 use crate::error::{Result, fail};
 use crate::graph::Expr;
+use crate::memory::check_fits;
 use crate::shape::{Shape, broadcast, resolve_axis, split_rows};
 
 impl Expr<'_> {
@@ -112,7 +114,9 @@ impl Expr<'_> {
     pub fn flip(self, axis: isize) -> Self {
         self.graph().compose("flip", || {
             let shape = self.exact_dimensions()?;
-            let backwards: Vec<usize> = (0..shape[resolve_axis(axis, shape.len(), &shape)?]).rev().collect();
+            let len = shape[resolve_axis(axis, shape.len(), &shape)?];
+            check_fits(len, INDEX_BYTES)?;
+            let backwards: Vec<usize> = (0..len).rev().collect();
             Ok(self.take(axis, &backwards))
         })
     }

@@ -49,6 +49,7 @@ pub(crate) fn address_words(address: usize) -> [u32; 2] {
 #[derive(Default)]
 pub(crate) struct Signatures {
     ids: FxHashMap<Box<[u32]>, SignatureId>,
+    keys: Vec<Box<[u32]>>,
     primitives: Vec<Arc<dyn Primitive>>,
     traits: Vec<Traits>,
     has_custom: bool,
@@ -66,6 +67,14 @@ struct Traits {
 impl Signatures {
     pub(crate) fn len(&self) -> usize {
         self.primitives.len()
+    }
+
+    pub(crate) fn has_custom(&self) -> bool {
+        self.has_custom
+    }
+
+    pub(crate) fn key(&self, id: SignatureId) -> &[u32] {
+        &self.keys[id as usize]
     }
 
     #[inline]
@@ -136,6 +145,7 @@ impl Signatures {
         });
         self.has_custom |= is(Family::Custom);
         self.primitives.push(primitive);
+        self.keys.push(key.into());
         self.ids.insert(key.into(), id);
         id
     }
@@ -154,6 +164,7 @@ impl Signatures {
         let piled_up = self.len() > 2 * len + MOST_UNUSED;
         if piled_up {
             self.ids.retain(|_, &mut id| (id as usize) < len);
+            self.keys.truncate(len);
             self.primitives.truncate(len);
             self.traits.truncate(len);
         }

@@ -7,6 +7,7 @@ use super::join::{common_shape, resolve_all};
 use super::{Family, Primitive};
 use crate::error::Result;
 use crate::graph::{Expr, Graph, Kind, NodeId, Operand, Recorder, Size, Tape, ToNode};
+use crate::memory::List;
 use crate::plan::{Backward, Planner, Region, Regions, Span, Step};
 use crate::shape::{Shape, resolve_axis, rows_around};
 
@@ -37,7 +38,7 @@ impl Primitive for SumRows {
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        let (tape, mut terms, mut ends, mut end) = (planner.tape, Regions::new(), Vec::new(), 0);
+        let (tape, mut terms, mut ends, mut end) = (planner.tape, Regions::new(), List::new(), 0);
         for &node in batch {
             let (args, axis) = (tape.args(node), Self::along_axis(tape, node));
             for row in 0..tape[node].rows {
@@ -53,7 +54,7 @@ impl Primitive for SumRows {
             }
         }
         let (from, to) = (planner.read(&terms, self.width), planner.results(batch, self.width));
-        let ends = Span::of(&mut planner.plan.indices, ends);
+        let ends = Span::of(&mut planner.plan.indices, ends.iter().copied());
         planner.push(Step::SumSegments { from, ends, to });
     }
 

@@ -7,7 +7,7 @@ use crate::graph::{Expr, Kind, NodeId};
 use crate::params::Parameter;
 use crate::plan::{Backward, Planner, Region, Step};
 
-/// A node's arguments are a vector and the average, as a table so that no version is held. Its value is the vector's.
+/// A node's arguments are a vector and the average, as a table so that it holds no version. Its value is the vector's.
 struct Track {
     width: u32,
     share: f32,
@@ -28,7 +28,7 @@ impl Primitive for Track {
             planner.results(batch, self.width),
         );
         planner.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
-        planner.push(Step::Track { from, parameter, share: self.share });
+        planner.plan.effects.push(Step::Track { from: to, parameter, share: self.share });
     }
 
     fn backward(&self, _: &mut Backward<'_>, _: &[NodeId]) {}
@@ -43,12 +43,14 @@ impl Primitive for Track {
 }
 
 impl Expr<'_> {
-    /// When this vector is computed, `average`, which is as long, moves a `share` of the way to it.
+    /// Moves `average`, which is as long, a `share` of the way to this vector. For that the graph is computed when
+    /// the user's call returns.
     pub(crate) fn track(self, average: &Parameter, share: f32) -> Self {
         self.graph().record("track", |recorder| {
             let node = recorder.resolve(self)?;
             recorder.forbid_tracing();
             let tape = recorder.tape();
+            tape.has_effects = true;
             let (table, width, [low, high]) =
                 (tape.parameter(average, true)?, tape[node].width, address_words(average.id()));
             let key = [Family::Track as u32, width, share.to_bits(), low, high];

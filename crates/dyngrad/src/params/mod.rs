@@ -60,7 +60,7 @@ impl Parameter {
         self.storage().entries(entries)
     }
 
-    /// Replaces the values. What a graph has already computed from the old ones stays as it is.
+    /// Replaces the values. Expressions that were recorded before keep the old ones.
     pub fn set(&self, values: &[f32]) -> Result<()> {
         self.check_len("set", values)?;
         let reserved = self.storage().reserve().map_err(Error::out_of_memory)?;
@@ -130,12 +130,16 @@ impl Parameter {
         Ok(entries.len().saturating_mul(entry.iter().product()))
     }
 
-    /// Freezes or thaws the parameter. A frozen one gets no gradient, and trainers leave it alone.
+    /// Freezes or thaws the parameter. What is recorded while it is frozen gives it no gradient, and trainers
+    /// leave a frozen one alone.
     pub fn set_frozen(&self, frozen: bool) {
-        self.0.frozen.store(frozen, Ordering::Relaxed);
+        if self.0.frozen.swap(frozen, Ordering::Relaxed) != frozen {
+            self.storage().revise();
+        }
     }
 
     /// Whether the parameter is frozen. A layer's running statistics always are.
+    #[inline]
     pub fn is_frozen(&self) -> bool {
         self.is_statistic() || self.0.frozen.load(Ordering::Relaxed)
     }
@@ -150,6 +154,7 @@ impl Parameter {
         Arc::as_ptr(&self.0).addr()
     }
 
+    #[inline]
     pub(crate) fn storage(&self) -> &Storage {
         &self.0.storage
     }

@@ -95,6 +95,19 @@ impl Arena {
         (self.top, self.live, self.peak) = (0, 0, 0);
     }
 
+    /// Gives up all but the first `count` chunks, which hold all that is still in use. If nothing is, it gives up all.
+    pub(crate) fn keep_chunks(&mut self, count: usize) {
+        if self.live == 0 || count == 0 {
+            *self = Self::default();
+        } else if count < self.chunks.len() {
+            self.chunks.truncate(count);
+            self.top = self.chunks[count - 1] as u32;
+            let is_kept = |start: &Address| start.buffer < Buffer::Arena(count as u32);
+            self.gaps.retain(|start, _| is_kept(start));
+            self.gaps_by_len.retain(|(_, start)| is_kept(start));
+        }
+    }
+
     fn end(&self) -> Address {
         Address { buffer: Buffer::Arena(self.chunks.len() as u32 - 1), offset: self.top }
     }

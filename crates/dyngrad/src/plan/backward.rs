@@ -1,7 +1,6 @@
 //! Plans the backward pass: the forward batches in reverse, without the nodes that do not matter.
 
 use dyngrad_kernels::Write;
-use smallvec::SmallVec;
 
 use super::arena::Allocation;
 use super::forward::rows_of_width;
@@ -10,6 +9,7 @@ use super::rows::RowsBuilder;
 use super::weight_gradients::Deferred;
 use super::{Gradients, Planner, Region, Regions, Rows, Step, Target};
 use crate::graph::{Home, Kind, NodeId, Tape};
+use crate::memory::List;
 use crate::ops::view_source;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +33,7 @@ pub(crate) struct Backward<'a> {
 }
 
 /// A claim for each region, or just the number of rows where no gradient is wanted.
-type Claims = SmallVec<[Result<Claim, u32>; 8]>;
+type Claims = List<Result<Claim, u32>>;
 
 impl<'a> Planner<'a> {
     pub(crate) fn backward(self, gradients: &'a mut Gradients, loss: NodeId, purpose: Purpose) {
@@ -178,7 +178,7 @@ impl Backward<'_> {
             return None;
         }
         let rows = self.scratch_rows(regions.iter().map(|region| region.count).sum(), written_width);
-        self.detours.push((rows, Regions::from_slice(regions), width));
+        self.detours.push((rows, regions.iter().copied().collect(), width));
         Some(Target { rows, write: Write::Set })
     }
 
@@ -245,7 +245,7 @@ impl Backward<'_> {
         let unwanted = self.scratch_rows(claims.iter().filter_map(|claim| claim.as_ref().err()).sum(), width);
         let mut rows = RowsBuilder::new(&mut self.planner.plan.addresses, width);
         let mut discarded = 0;
-        for claim in claims {
+        for claim in claims.iter() {
             match claim {
                 Ok(claim) => {
                     let first = self.gradients.write(self.tape, self.planner.values, claim, sets);

@@ -8,6 +8,7 @@ use super::rows::RowsBuilder;
 use super::{Address, Plan, Region, Rows, Scheduler, Span, Step, Values, Weights};
 use crate::device::Tuning;
 use crate::graph::{NodeId, Tape};
+use crate::memory::make_room;
 
 /// So few new nodes are run in the order they were made: scheduling would cost more than it saves.
 const FEW_NODES: usize = 4;
@@ -31,6 +32,7 @@ impl<'a> Planner<'a> {
     }
 
     pub(crate) fn push(&mut self, step: Step) {
+        make_room(&mut self.plan.steps, 1);
         self.plan.steps.push(step);
     }
 
@@ -64,7 +66,7 @@ impl<'a> Planner<'a> {
                         own if own == count => rows.push(first, source.home.stride, count),
                         1 => rows.push(first, 0, count),
                         _ => {
-                            for region in Region::broadcast(tape, &[node], arg, column) {
+                            for region in Region::broadcast(tape, &[node], arg, column).iter() {
                                 let at = region.within(source.home);
                                 rows.push(self.values.address(at), at.stride, region.count);
                             }
@@ -187,6 +189,7 @@ impl<'a> Planner<'a> {
         }
         for batch in missing {
             self.values.batches[batch].kept = true;
+            self.values.restored.push(batch);
             self.compute(batch);
         }
     }

@@ -78,6 +78,11 @@ impl Gradients {
         self.step = 1;
     }
 
+    /// The nodes that the next pass must first make room for.
+    pub(crate) fn missing_slots(&self, tape: &Tape) -> usize {
+        (tape.len() as usize).saturating_sub(self.slots.capacity())
+    }
+
     /// Leaves one live node of each set of twins to stand for all, since parameters get only the sum.
     fn merge_twins(&mut self, values: &Values) {
         let mut substitutes = FxHashMap::default();
@@ -133,9 +138,7 @@ impl Gradients {
             live[node as usize] = match tape[node].kind {
                 Kind::Table(slot) if inspecting => has_expression[slot as usize],
                 _ if inspecting => true,
-                Kind::Parameter(slot) | Kind::Table(slot) => {
-                    !tape.is_constant[slot as usize] && !tape.parameters[slot as usize].is_frozen()
-                }
+                Kind::Parameter(slot) | Kind::Table(slot) => !tape.is_constant[slot as usize],
                 _ => tape.differentiable_args(node).iter().any(|&arg| live[arg as usize]),
             };
         }
@@ -149,6 +152,7 @@ impl Gradients {
             (self.live[node as usize], self.slots[node as usize]) = (false, Slot::default());
         }
         self.positions.clear();
+        self.to_zero.clear();
         self.collectors.clear();
     }
 

@@ -1,8 +1,7 @@
 //! How plans and primitives name the rows that a step reads or writes.
 
-use smallvec::SmallVec;
-
 use crate::graph::{Home, NodeId, Tape};
+use crate::memory::{List, make_room};
 use crate::shape::{broadcast_index, split_rows};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -95,7 +94,9 @@ impl<'a> RowsBuilder<'a> {
         // Nearly every run is one row, which joins a table or continues a stride.
         let Rows { layout, count: so_far, .. } = self.rows;
         match layout {
-            Layout::Indexed { .. } if count == 1 => self.table.push(start),
+            Layout::Indexed { .. } if count == 1 && self.table.len() < self.table.capacity() => {
+                self.table.push(start)
+            }
             Layout::Strided { first, stride }
                 if count == 1
                     && so_far > 1
@@ -126,8 +127,10 @@ impl<'a> RowsBuilder<'a> {
                 return self.rows.layout = Layout::Strided { first, stride: joint };
             }
             self.rows.layout = Layout::Indexed { first: self.table.len(), column: 0 };
+            make_room(self.table, so_far as usize);
             self.table.extend((0..so_far).map(|row| first.plus(row * old_stride)));
         }
+        make_room(self.table, count as usize);
         self.table.extend((0..count).map(|row| start.plus(row * stride)));
     }
 
@@ -158,7 +161,7 @@ pub(crate) struct Region {
     pub column: u32,
 }
 
-pub(crate) type Regions = SmallVec<[Region; 8]>;
+pub(crate) type Regions = List<Region>;
 
 impl Region {
     pub(crate) fn rows(node: NodeId, first: u32, count: u32) -> Self {

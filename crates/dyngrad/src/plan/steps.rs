@@ -16,6 +16,8 @@ use crate::ops::CustomCalls;
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub(crate) steps: Vec<Step>,
+    /// Steps that change a parameter. They are put last, so that a plan that fails has made no change.
+    pub(crate) effects: Vec<Step>,
     pub(crate) addresses: Vec<Address>,
     pub(crate) blocks: Vec<Block>,
     pub(crate) terms: Vec<Term>,
@@ -85,7 +87,7 @@ impl Span {
     /// Appends `items` to `list`, and returns where they went.
     pub(crate) fn of<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Self {
         let start = list.len();
-        list.extend(items);
+        crate::memory::extend(list, items);
         Self { start, end: list.len() }
     }
 
@@ -197,6 +199,8 @@ pub(crate) enum Step {
     },
     Lookup {
         parameter: u32,
+        /// Its place among the tape's.
+        snapshot: u32,
         entries: Span,
         to: Rows,
     },

@@ -49,6 +49,15 @@ pub(crate) struct Values {
     pub(super) order: Vec<NodeId>,
     pub(super) idle: Idle,
     pub(super) any_released: bool,
+    /// The released batches that the current plan computes again.
+    pub(super) restored: Vec<usize>,
+}
+
+/// How far the values had got when a plan was begun.
+#[derive(Clone, Copy)]
+pub(crate) struct Progress {
+    nodes: NodeId,
+    chunks: usize,
 }
 
 impl Values {
@@ -187,6 +196,21 @@ impl Values {
         self.position_of.truncate(len as usize);
         self.first_twins.truncate(len as usize);
         self.usage.truncate(len as usize);
+    }
+
+    pub(crate) fn begin(&mut self) -> Progress {
+        self.restored.clear();
+        Progress { nodes: self.placed(), chunks: self.arena.chunks().len() }
+    }
+
+    /// Takes back a plan that has not been made, or not run, to its end.
+    pub(crate) fn roll_back(&mut self, Progress { nodes, chunks }: Progress) {
+        for batch in self.restored.drain(..) {
+            self.batches[batch].memory.take().into_iter().for_each(|memory| self.arena.free(memory));
+        }
+        self.truncate(nodes);
+        self.later_twins.clear();
+        self.arena.keep_chunks(chunks);
     }
 
     pub(crate) fn clear(&mut self) {

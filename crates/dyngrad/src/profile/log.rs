@@ -92,6 +92,7 @@ pub(super) struct Contents {
     pub activities: FxHashMap<Activity, Tally>,
     pub small_batches: FxHashMap<Site, Tally>,
     pub reads: FxHashMap<Site, Tally>,
+    pub plain_cells: FxHashMap<String, Tally>,
     pub events: Vec<Event>,
     /// Each thread's number, and when the profiler last heard from it.
     threads: FxHashMap<ThreadId, (u32, Instant)>,
@@ -142,6 +143,12 @@ impl Log {
         let (thread, idle_since) = *contents.threads.entry(id).or_insert((count + 1, self.started));
         add(&mut Entries { contents, idle_since, started: self.started, thread });
         contents.threads.insert(id, (thread, Instant::now()));
+    }
+
+    pub(super) fn count_plain_cell(&self, description: String) {
+        if let Some(contents) = &mut *self.contents.lock() {
+            contents.plain_cells.entry(description).or_default().count += 1;
+        }
     }
 
     /// Notes an optimiser's step over `count` parameters, which has just ended.

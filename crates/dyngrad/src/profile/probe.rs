@@ -85,6 +85,11 @@ impl Probe {
         self.since = Instant::now();
     }
 
+    #[cold]
+    pub(crate) fn plain_cell(&self, description: String) {
+        self.log.count_plain_cell(description);
+    }
+
     /// `plan`, which covers `node_count` nodes, has just been made and run.
     #[cold]
     pub(crate) fn ran(&mut self, direction: Direction, plan: &Plan, node_count: NodeId) {

@@ -19,6 +19,7 @@ pub struct Profile {
     activities: Vec<ProfileEntry>,
     small_batches: Vec<ProfileEntry>,
     reads: Vec<ProfileEntry>,
+    plain_cells: Vec<ProfileEntry>,
     events: Vec<Event>,
 }
 
@@ -48,7 +49,7 @@ fn ranked(tallies: impl IntoIterator<Item = (impl Display, Tally)>) -> Vec<Profi
     }
     let mut entries: Vec<_> =
         by_name.into_iter().map(|(name, entry)| ProfileEntry { name, ..entry }).collect();
-    entries.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    entries.sort_by(|a, b| b.seconds.total_cmp(&a.seconds).then(b.count.cmp(&a.count)));
     entries
 }
 
@@ -61,6 +62,7 @@ impl Profile {
             activities,
             small_batches,
             reads: ranked(contents.reads),
+            plain_cells: ranked(contents.plain_cells),
             events: contents.events,
         }
     }
@@ -84,6 +86,12 @@ impl Profile {
     /// The calls that made a graph compute its new nodes, slowest first. No batch reaches across one.
     pub fn reads(&self) -> &[ProfileEntry] {
         &self.reads
+    }
+
+    /// The cells that ran as plain functions, most often first. Each name ends with the reason, and only calls are
+    /// counted.
+    pub fn plain_cells(&self) -> &[ProfileEntry] {
+        &self.plain_cells
     }
 
     /// Writes the first million events as JSON, for <https://ui.perfetto.dev>. The file is replaced whole or not at all.
@@ -126,7 +134,10 @@ impl Display for Profile {
                 self.table(f, headings, &calls[..calls.len().min(LISTED_CALLS)])?;
             }
         }
-        Ok(())
+        if !self.plain_cells.is_empty() {
+            writeln!(f, "\n{:>9}  Cells that ran plainly", "Count")?;
+        }
+        self.plain_cells.iter().try_for_each(|cell| writeln!(f, "{:9}  {}", cell.count, cell.name))
     }
 }
 

@@ -301,7 +301,8 @@ fn ties_infinities_and_nan_have_stated_results() {
     assert_eq!(tied.top_k(0, 5).1.to_indices().unwrap(), [1, 2, 0, 3, 4]);
     let spoilt = graph.vector(&[1.0, f32::NAN, 2.0]);
     assert_eq!([spoilt.max(), spoilt.min(), spoilt.argmax(0)].map(values), ["[NaN]", "[NaN]", "[1.0]"]);
-    assert_eq!(values(tied.take_along_axis(0, graph.vector(&[1.0, 5.0, -1.0, 0.5]))), "[3.0, NaN, NaN, NaN]");
+    let computed = graph.vector(&[1.0, 5.0, -1.0, 0.5]) * 1.0;
+    assert_eq!(values(tied.take_along_axis(0, computed)), "[3.0, NaN, NaN, NaN]");
 
     let columns = graph.input(&[LOW, 1000.0, LOW, 1000.0], &[2, 2]);
     assert_eq!(values(columns.logsumexp_axis(0)), "[-inf, 1000.6932]");

@@ -1,33 +1,23 @@
 //! What the cell compiler does, and that calling a cell always means calling its function.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use dyngrad::nn::Linear;
 use dyngrad::{Cell, Expr, Graph, Init};
 
 use crate::{assert_close, device, parameters};
 
 #[test]
-fn a_cell_is_traced_once_for_all_graphs_and_numbers_of_rows() {
-    let runs = Arc::new(AtomicUsize::new(0));
-    let counter = Arc::clone(&runs);
-    let cell = Cell::new(move |[x]| {
-        counter.fetch_add(1, Ordering::Relaxed);
-        [x.square() + 1.0]
+fn calls_with_any_number_of_rows_share_their_steps() {
+    let cell = Cell::new(move |[x, y]| [(x.square() + y).abs() + 1.0]);
+    let graph = Graph::inference(&device());
+    let results = [2, 7, 1, 0, 3].map(|rows| {
+        let x = graph.full(&[rows, 3], 2.0);
+        (rows, cell.call([x, if rows == 7 { x } else { graph.full(&[rows, 3], 2.0) }])[0])
     });
-    let runs_after = |shape: &[usize]| {
-        let graph = Graph::inference(&device());
-        let [y] = cell.call([graph.zeros(shape) + 2.0]);
-        assert_eq!(
-            (y.shape().unwrap(), y.to_vec().unwrap()),
-            (shape.to_vec(), vec![5.0; shape.iter().product()])
-        );
-        runs.load(Ordering::Relaxed)
-    };
-    let first = runs_after(&[2, 3]);
-    assert_eq!([runs_after(&[7, 3]), runs_after(&[1, 3]), runs_after(&[0, 3])], [first; 3]);
-    assert!(runs_after(&[2, 4]) > first);
+    graph.forward().unwrap();
+    assert_eq!(graph.last_plan().step_count(), 1);
+    for (rows, y) in results {
+        assert_eq!((y.shape().unwrap(), y.to_vec().unwrap()), (vec![rows, 3], vec![7.0; 3 * rows]));
+    }
 }
 
 #[test]

@@ -443,12 +443,12 @@ fn batch_norm_trains_on_its_rows_and_infers_with_running_averages() {
     assert_eq!(averages(), moved);
     let inferred = [0.0, 7.0 / 16.5f64.sqrt(), 2.0 / 1.5f64.sqrt(), -1.0 / 16.5f64.sqrt()];
     assert_close(&apply(&Graph::inference(&device())), &inferred);
-    assert_close(&norm.apply(trainer.graph().vector(&[1.0, 10.0])).to_vec().unwrap(), &inferred[..2]);
     parameters.set_frozen(true);
     assert_close(&apply(&trainer.graph()), &inferred);
+    assert_close(&norm.apply(trainer.graph().vector(&[1.0, 10.0])).to_vec().unwrap(), &inferred[..2]);
     parameters.set_frozen(false);
     trainer = trainer.with_weight_decay(0.5);
-    norm.apply(trainer.graph().ones(&[1, 2])).sum().backward().unwrap();
+    norm.clone().with_momentum(0.0).apply(trainer.graph().ones(&[2, 2]).noise(1.0)).sum().backward().unwrap();
     trainer.step().unwrap();
     assert_eq!(averages(), moved);
 }

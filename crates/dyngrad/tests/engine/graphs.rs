@@ -6,15 +6,16 @@ use dyngrad::{Cell, Device, ErrorKind, Graph, Init, Parameters};
 use crate::{assert_close, device, parameters};
 
 #[test]
-fn parameters_are_read_when_a_value_is_computed_and_never_again() {
+fn parameters_are_read_when_they_are_used_and_again_only_after_invalidation() {
     let parameters = parameters();
     let weight = parameters.add("w", &[1, 1], Init::Constant(1.0)).unwrap();
     let table = parameters.add_table("t", &[1, 1], Init::Constant(1.0)).unwrap();
     let graph = Graph::training(parameters.device(), 1);
     let set = |value| [&weight, &table].map(|parameter| parameter.set(&[value]).unwrap());
+    set(2.0);
     let entry = graph.lookup(&table, 0);
     let early = entry.matmul(&weight);
-    set(2.0);
+    set(5.0);
     assert_eq!(early.to_scalar().unwrap(), 4.0);
     set(3.0);
     let late = graph.lookup(&table, 0).matmul(&weight);

@@ -1,8 +1,9 @@
 //! Seeded random programs must agree with the reference however they are run: batched or not, with
-//! cells compiled or expanded, with memory kept or released, and at each SIMD level.
+//! cells compiled or expanded, with memory kept or released, and at each SIMD level. The reference is eager, and the
+//! programs change and freeze their weights between recording and reading.
 
 use dyngrad::internal::Tuning;
-use dyngrad::{Cell, Device, Expr, Graph, Init, Parameter, Parameters};
+use dyngrad::{Cell, Device, Expr, Graph, Init, Optimizer, Parameter, Parameters, Trainer};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -13,6 +14,8 @@ use crate::reference::{Array, Op, Reference};
 const PARAMETERS: [&[usize]; 10] =
     [&[4, 6], &[6, 6], &[6, 6], &[6, 18], &[12, 18], &[12, 6], &[18, 6], &[6], &[18], &[]];
 const SHAPES: [&[usize]; 9] = [&[6], &[6], &[3, 6], &[3, 6], &[2, 6], &[0, 6], &[3, 1], &[2, 3, 6], &[18]];
+const RATE: f32 = 0.25;
+const DECAY: f32 = 0.125;
 const TOLERANCE: f64 = 5e-4;
 
 type Line = (Op, Vec<usize>);
@@ -25,6 +28,16 @@ struct Body {
     state: [bool; 3],
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Way {
+    Set,
+    Copy,
+    Load,
+    SetEntry(usize),
+    /// Of gradient descent with weight decay, on the sum of one entry.
+    Step(usize),
+}
+
 #[derive(Clone, Debug)]
 enum Action {
     Apply(Line),
@@ -32,7 +45,9 @@ enum Action {
     Refuse(Line),
     Call(usize, [usize; 3]),
     Read(usize),
-    Set(usize, Vec<f32>),
+    /// Gives a parameter these values.
+    Change(usize, Way, Vec<f32>),
+    Freeze(usize, bool),
     Checkpoint,
     Revert,
 }
@@ -46,8 +61,10 @@ struct Generator {
     values: Vec<Array>,
     reads: Vec<Vec<f64>>,
     checkpoints: Vec<usize>,
-    /// Every version of each parameter.
+    /// Every version of each parameter that was not frozen.
     versions: Vec<Vec<Array>>,
+    weights: Vec<Vec<f32>>,
+    frozen: Vec<bool>,
 }
 
 impl Generator {
@@ -224,22 +241,62 @@ impl Generator {
         }
     }
 
-    fn set(&mut self, parameter: usize) {
-        let data = self.data(PARAMETERS[parameter]);
-        self.versions[parameter].push(self.reference.array(&data, PARAMETERS[parameter]));
-        *self.reference.parameters.borrow_mut() =
-            self.versions.iter().filter_map(|versions| versions.last().cloned()).collect();
-        self.actions.push(Action::Set(parameter, data));
+    fn set(&mut self, parameter: usize, way: Way) {
+        let (fresh, shape) = (self.data(PARAMETERS[parameter]), PARAMETERS[parameter]);
+        let (old, entry_len) = (&self.weights[parameter], fresh.len() / shape.first().unwrap_or(&1));
+        let new = |at: usize| match way {
+            Way::SetEntry(entry) if at / entry_len != entry => old[at],
+            Way::Step(entry) => (old[at] - if at / entry_len == entry { RATE } else { 0.0 }) * (1.0 - DECAY),
+            _ => fresh[at],
+        };
+        self.weights[parameter] = (0..fresh.len()).map(new).collect();
+        self.actions.push(Action::Change(parameter, way, self.weights[parameter].clone()));
+        self.renew(parameter);
     }
 
-    fn act(&mut self, reads: bool) {
+    /// Later uses of the parameter get new scalars.
+    fn renew(&mut self, parameter: usize) {
+        let version = self.reference.array(&self.weights[parameter], PARAMETERS[parameter]);
+        self.versions[parameter].extend((!self.frozen[parameter]).then(|| version.clone()));
+        let current = &mut *self.reference.parameters.borrow_mut();
+        current.resize(PARAMETERS.len(), version.clone());
+        current[parameter] = version;
+    }
+
+    /// The tables come first, and are chosen most often.
+    fn some_parameter(&mut self) -> usize {
+        let bound = if self.rng.random() { 2 } else { PARAMETERS.len() };
+        self.rng.random_range(0..bound)
+    }
+
+    fn change(&mut self) {
+        let (parameter, entry) = (self.some_parameter(), self.rng.random_range(0..3));
+        let ways = [Way::Set, Way::Copy, Way::Load, Way::SetEntry(entry), Way::Step(entry), Way::Step(entry)];
+        let count = match PARAMETERS[parameter] {
+            [] => 3,
+            _ if self.frozen[parameter] => 4,
+            _ => ways.len(),
+        };
+        let way = *ways[..count].choose(&mut self.rng).unwrap();
+        self.set(parameter, way);
+    }
+
+    fn freeze(&mut self) {
+        let parameter = self.some_parameter();
+        self.frozen[parameter] ^= true;
+        self.actions.push(Action::Freeze(parameter, self.frozen[parameter]));
+        self.renew(parameter);
+    }
+
+    fn act(&mut self, reads: bool, changes: bool) {
         let (choice, value) = (self.rng.random_range(0..100), self.pick(self.values.len()));
         match choice {
             0..=3 if reads => {
                 self.reads.push(self.values[value].values());
                 self.actions.push(Action::Read(value));
             }
-            4 if reads => self.set(value % PARAMETERS.len()),
+            4 | 51..=54 if changes => self.change(),
+            55..=56 if changes => self.freeze(),
             5..=6 if reads => {
                 self.checkpoints.push(self.values.len());
                 self.actions.push(Action::Checkpoint);
@@ -252,7 +309,10 @@ impl Generator {
                 let (op, arity) = self.op(false);
                 let args: Vec<_> = (0..arity).map(|_| self.pick(self.values.len())).collect();
                 let arrays: Vec<_> = args.iter().map(|&arg| self.values[arg].clone()).collect();
-                if !matches!(op, Op::Dropout(_)) && self.reference.apply(&op, &arrays).is_none() {
+                // The reference has no stacks of matrices.
+                let is_stack = matches!(op, Op::Matmul) && arrays[1].shape.len() > 2;
+                if !matches!(op, Op::Dropout(_)) && !is_stack && self.reference.apply(&op, &arrays).is_none()
+                {
                     self.actions.push(Action::Refuse((op, args)));
                 }
             }
@@ -277,15 +337,17 @@ impl Generator {
             reads: Vec::new(),
             checkpoints: Vec::new(),
             versions: vec![Vec::new(); PARAMETERS.len()],
+            weights: vec![Vec::new(); PARAMETERS.len()],
+            frozen: vec![false; PARAMETERS.len()],
         };
-        (0..PARAMETERS.len()).for_each(|parameter| this.set(parameter));
+        (0..PARAMETERS.len()).for_each(|parameter| this.set(parameter, Way::Set));
         this.bodies = (0..2).map(|_| this.body()).collect();
         this.reference.ordinal.set(0);
         for shape in SHAPES {
             let data = this.data(shape);
             this.apply(Op::Input(data, shape.to_vec()), vec![]);
         }
-        (0..120).for_each(|_| this.act(seed.is_multiple_of(2)));
+        (0..120).for_each(|_| this.act(seed.is_multiple_of(2), !seed.is_multiple_of(5)));
         let mut terms = Vec::new();
         for _ in 0..20 {
             let value = this.pick(this.values.len() - 3 * terms.len());
@@ -321,11 +383,33 @@ fn cell(body: &Body, parameters: &[Parameter]) -> Cell<3, 2> {
     cell.with_state(state)
 }
 
+/// Gives the only parameter of `scope` these values.
+fn change(scope: &Parameters, way: Way, data: &[f32]) {
+    let (parameter, device) = (scope.get("weights").unwrap(), scope.device());
+    let source = Parameters::new(device, 0);
+    source.add("weights", parameter.shape(), Init::Zeros).unwrap().set(data).unwrap();
+    match way {
+        Way::Set => parameter.set(data),
+        Way::Copy => scope.copy_from(&source),
+        Way::Load => {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            source.save(&file).and_then(|()| scope.load(&file))
+        }
+        Way::SetEntry(entry) => parameter
+            .set_entries(&[entry], data.chunks(data.len() / parameter.shape()[0]).nth(entry).unwrap()),
+        Way::Step(entry) => {
+            let mut trainer = Trainer::new(scope, Optimizer::sgd(RATE)).with_weight_decay(DECAY);
+            trainer.graph().lookup(&parameter, entry).sum().backward().and_then(|()| trainer.step())
+        }
+    }
+    .unwrap();
+}
+
 fn check(program: &Generator, device: &Device, case: &str) {
     let collection = Parameters::new(device, 0);
     let add = |(index, shape): (usize, &&[usize])| match index {
-        0 | 1 => collection.add_table(&index.to_string(), shape, Init::Zeros).unwrap(),
-        _ => collection.add(&index.to_string(), shape, Init::Zeros).unwrap(),
+        0 | 1 => collection.add_table(&format!("{index}/weights"), shape, Init::Zeros).unwrap(),
+        _ => collection.add(&format!("{index}/weights"), shape, Init::Zeros).unwrap(),
     };
     let parameters: Vec<_> = PARAMETERS.iter().enumerate().map(add).collect();
     let cells: Vec<_> = program.bodies.iter().map(|body| cell(body, &parameters)).collect();
@@ -344,9 +428,10 @@ fn check(program: &Generator, device: &Device, case: &str) {
                 is_close(&values[*value].to_vec().unwrap(), reads.next().unwrap(), TOLERANCE),
                 "{case}"
             ),
-            Action::Set(parameter, data) => {
-                graph.forward().and_then(|()| parameters[*parameter].set(data)).unwrap()
+            Action::Change(parameter, way, data) => {
+                change(&collection.scope(&parameter.to_string()), *way, data)
             }
+            Action::Freeze(parameter, frozen) => parameters[*parameter].set_frozen(*frozen),
             Action::Checkpoint => checkpoints.push(graph.checkpoint().map(|()| values.len()).unwrap()),
             Action::Revert => {
                 graph.revert();

@@ -5,20 +5,30 @@ use dyngrad_kernels::Update;
 
 use super::offsets;
 use crate::backend::gradient::Gradient;
+use crate::backend::snapshots::Snapshot;
 use crate::backend::storage::{Moments, Storage};
 use crate::backend::versions::Versions;
 use crate::error::{Error, Result};
 
 impl Storage {
-    pub(super) fn gather_on(&self, gpu: &Gpu, entries: &[u32], to: Rows<'_>) -> Result<()> {
+    pub(super) fn gather_on(
+        &self,
+        gpu: &Gpu,
+        snapshot: &Snapshot,
+        entries: &[u32],
+        to: Rows<'_>,
+    ) -> Result<()> {
         let (versions, offsets) = (self.versions.read(), offsets(entries, self.entry_len));
+        if let Some(saved) = self.saved(&versions, snapshot, entries)? {
+            return gpu.write(&saved, to).map_err(Error::of_gpu);
+        }
         let table = versions.current.values.on(gpu)?;
         gpu.scale(Rows::listed(table.start(), &offsets, to.width), versions.scale, to);
         Ok(())
     }
 
     pub(super) fn track_on(&self, gpu: &Gpu, rows: Rows<'_>, share: f32) -> Result<()> {
-        let versions = &mut *self.versions.write();
+        let versions = &mut *self.change();
         if versions.is_held() {
             let spare = gpu.allocate(self.len()).map_err(Error::of_gpu)?;
             versions.copy_to(spare)?;
@@ -54,7 +64,7 @@ impl Storage {
         moments: &mut Moments,
         spare: Option<Array>,
     ) -> Result<()> {
-        let versions = &mut *self.versions.write();
+        let versions = &mut *self.change();
         let (slopes, moments, count) = (gradient.on(gpu)?, moments.0.on_mut(gpu)?, update.rule.moments());
         let offsets = gradient.sparse_entries().map(|entries| offsets(entries, self.entry_len));
         let rows = |start: u32| match &offsets {

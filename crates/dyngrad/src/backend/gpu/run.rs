@@ -7,7 +7,8 @@ use dyngrad_kernels::{self as kernels, Cpu, Place, RowsMut, Write};
 
 use super::edges::edges_on;
 use super::{Memory, download, offsets};
-use crate::backend::{Storage, custom, host_vector};
+use crate::backend::interrupt::Watch;
+use crate::backend::{Snapshot, Storage, custom, host_vector};
 use crate::error::{Error, Result};
 use crate::params::Parameter;
 use crate::plan::{self, Block, Plan, Span, Start, Step, Target, WeightTarget};
@@ -23,6 +24,7 @@ pub(in crate::backend) struct Runner<'a> {
     pub plan: &'a Plan,
     pub memory: &'a Memory,
     pub parameters: &'a [Parameter],
+    pub snapshots: &'a [Snapshot],
 }
 
 /// A runner, with where each of the plan's addresses is.
@@ -33,7 +35,11 @@ struct Steps<'a> {
 
 impl Runner<'_> {
     /// Sets any `times` to when it started, and when each step ended. For that it waits for each.
-    pub(in crate::backend) fn run(self, mut times: Option<&mut Vec<Instant>>) -> Result<()> {
+    pub(in crate::backend) fn run(
+        self,
+        mut watch: Watch,
+        mut times: Option<&mut Vec<Instant>>,
+    ) -> Result<()> {
         let Self { gpu, plan, memory, .. } = self;
         times.iter_mut().for_each(|times| **times = vec![Instant::now()]);
         gpu.check_lists(plan.addresses.len() + plan.indices.len()).map_err(Error::of_gpu)?;
@@ -45,6 +51,7 @@ impl Runner<'_> {
         }
         let alike = plan.steps.chunk_by(|a, b| short_copy(a).is_some_and(|kind| short_copy(b) == Some(kind)));
         for run in alike.flat_map(|run| run.chunks(COPIES_AT_ONCE)) {
+            watch.before(&run[0])?;
             if run.len() == 1 || !steps.copy_together(run)? {
                 run.iter().try_for_each(|step| steps.queue(step))?;
             }
@@ -216,8 +223,9 @@ impl Steps<'_> {
                 gpu.draw(&plan.draws[draws.range()], self.rows(to));
                 Ok(())
             }
-            Step::Lookup { parameter, entries, to } => {
-                return self.storage(parameter).gather_on(gpu, indices(entries), self.rows(to));
+            Step::Lookup { parameter, snapshot, entries, to } => {
+                let snapshot = &self.runner.snapshots[snapshot as usize];
+                return self.storage(parameter).gather_on(gpu, snapshot, indices(entries), self.rows(to));
             }
             Step::AddToEntries { from, parameter, entries } => {
                 let mut gradient = self.storage(parameter).gradient();

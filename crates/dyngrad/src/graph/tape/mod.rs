@@ -7,11 +7,17 @@ use dyngrad_topology::Topology;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::backend::Snapshot;
 use crate::cell::Instances;
 use crate::error::{Result, fail};
+use crate::memory::reserve;
 use crate::ops::{Primitive, SignatureId, Signatures};
 use crate::params::Parameter;
 use crate::shape::{checked_len, split_rows};
+
+mod parameters;
+
+use parameters::Slot;
 
 pub(crate) type NodeId = u32;
 pub(crate) type Nodes = SmallVec<[NodeId; 8]>;
@@ -25,15 +31,18 @@ const MAX_ARENA: usize = u32::MAX as usize - 64;
 const LARGE_INPUT: usize = 4096;
 const LINE_FLOATS: usize = 16;
 
+/// Extents are added ahead of their node, and unchecked, so there is always room for this many.
+const SPARE_EXTENTS: usize = 64;
+
 const FEWEST_WARMED: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     /// Data that starts at this offset among the graph's inputs.
     Input(u32),
-    /// The value of the parameter in this slot.
+    /// The value of the parameter in this slot. Its detail is its place among the snapshots.
     Parameter(u32),
-    /// The parameter in this slot as a source of lookups. It has no value, so it holds no version alive.
+    /// The parameter in this slot as a source of lookups, with the same detail. It has no value.
     Table(u32),
     /// An argument of a cell that is being traced.
     Argument,
@@ -106,8 +115,9 @@ pub(crate) struct Mark {
     pub nodes: NodeId,
     words: usize,
     extents: usize,
-    inputs: usize,
+    pub inputs: usize,
     parameters: usize,
+    snapshots: usize,
     topologies: usize,
 }
 
@@ -133,8 +143,17 @@ pub(crate) struct Tape {
     pub parameters: Vec<Parameter>,
     /// By slot: whether no gradient reaches the parameter through it.
     pub is_constant: Vec<bool>,
-    /// Whether the parameters that are used now get such slots.
+    /// Whether all parameters that are used now get such slots, as frozen ones do.
     pub holds_constant: bool,
+    pub snapshots: Vec<Snapshot>,
+    /// The snapshots before this are those of computed nodes.
+    used_snapshots: usize,
+    /// Whether a parameter is read when its node is computed, as in DyNet, and not when that is recorded.
+    pub binds_late: bool,
+    /// By node, as far as anyone has asked: whether a gradient would flow from it to a parameter.
+    is_trained: Vec<bool>,
+    /// Whether a node that changes a parameter waits to be computed.
+    pub has_effects: bool,
     /// By a parameter's id and constancy.
     slots: FxHashMap<(usize, bool), Slot>,
     /// The details of a node that works along edges are a position in this list.
@@ -149,16 +168,8 @@ pub(crate) struct Tape {
     pub(super) own_seeds: Vec<(NodeId, u64)>,
     pub generation: u32,
     /// Changes whenever nodes are evaluated or dropped. Until then, one node can stand for every use
-    /// of a parameter.
+    /// of a parameter that stays as it is.
     pub stretch: u64,
-}
-
-struct Slot {
-    index: u32,
-    /// The nodes for the parameter's value and for its table, each with the stretch it was made in.
-    nodes: [Option<(NodeId, u64)>; 2],
-    /// A lookup of one entry, with its stretch. The next ones differ from it only in the entry.
-    lookup: Option<(NodeId, u64)>,
 }
 
 impl Index<NodeId> for Tape {
@@ -174,6 +185,12 @@ impl Tape {
     #[inline]
     pub(crate) fn len(&self) -> NodeId {
         self.nodes.len() as NodeId
+    }
+
+    /// Whether a cell's function is being recorded, so that the cells within it must be called as they are.
+    #[inline]
+    pub(crate) fn is_tracing(&self) -> bool {
+        self.cells.is_recording() || self.nodes.first().is_some_and(|first| first.kind == Kind::Argument)
     }
 
     pub(crate) fn capacity(&self) -> usize {
@@ -291,6 +308,27 @@ impl Tape {
         self.size_from(first)
     }
 
+    /// For one more node, with so many arguments and details.
+    #[inline(always)]
+    fn make_room(&mut self, words: usize) -> Result<()> {
+        let has_room = self.nodes.len() < self.nodes.capacity().min(MAX_NODES as usize)
+            && self.words.len() + words <= self.words.capacity().min(MAX_ARENA)
+            && self.extents.len() + SPARE_EXTENTS <= self.extents.capacity().min(MAX_ARENA);
+        if has_room { Ok(()) } else { self.grow(words) }
+    }
+
+    #[cold]
+    fn grow(&mut self, words: usize) -> Result<()> {
+        if self.len() == MAX_NODES
+            || (self.extents.len() + SPARE_EXTENTS).max(self.words.len() + words) > MAX_ARENA
+        {
+            fail!(Memory, "the graph is full at {} nodes", self.len());
+        }
+        reserve(&mut self.nodes, 1)?;
+        reserve(&mut self.words, words)?;
+        reserve(&mut self.extents, SPARE_EXTENTS)
+    }
+
     /// Records a node that owns its rows.
     #[inline(always)]
     pub(crate) fn push(
@@ -313,9 +351,7 @@ impl Tape {
         details: &[u32],
     ) -> Result<NodeId> {
         let (node, first_word) = (self.len(), self.words.len());
-        if node == MAX_NODES || self.extents.len().max(first_word + args.len() + details.len()) > MAX_ARENA {
-            fail!(Memory, "the graph is full at {node} nodes");
-        }
+        self.make_room(args.len() + details.len())?;
         args.iter().for_each(|&word| self.words.push(word));
         details.iter().for_each(|&word| self.words.push(word));
         self.nodes.push(Node {
@@ -336,9 +372,7 @@ impl Tape {
     #[inline(always)]
     pub(crate) fn push_like(&mut self, like: NodeId, args: impl Iterator<Item = NodeId>) -> Result<NodeId> {
         let (node, first_word, old) = (self.len(), self.words.len(), self[like]);
-        if node == MAX_NODES || first_word + (old.arity + old.details) as usize > MAX_ARENA {
-            fail!(Memory, "the graph is full at {node} nodes");
-        }
+        self.make_room((old.arity + old.details) as usize)?;
         self.words.extend(args);
         if old.details > 0 {
             let details = (old.first_word + old.arity) as usize;
@@ -377,54 +411,6 @@ impl Tape {
         self.push_input(shape, |inputs, len| inputs.resize(inputs.len() + len, value))
     }
 
-    /// The node for a parameter's value, or for looking up its entries.
-    pub(crate) fn parameter(&mut self, parameter: &Parameter, as_table: bool) -> Result<NodeId> {
-        let stretch = self.stretch;
-        match self.slot(parameter).nodes[usize::from(as_table)] {
-            Some((node, made_in)) if made_in == stretch => Ok(node),
-            _ => self
-                .parameter_anew(parameter, as_table)
-                .inspect(|&node| self.share(parameter, as_table, node)),
-        }
-    }
-
-    /// A node for a parameter that no other use of it gets.
-    pub(super) fn parameter_anew(&mut self, parameter: &Parameter, as_table: bool) -> Result<NodeId> {
-        let (slot, size) = (self.slot(parameter).index, self.size(parameter.shape())?);
-        self.push(if as_table { Kind::Table(slot) } else { Kind::Parameter(slot) }, size, &[], &[])
-    }
-
-    /// Lets `node` stand for a parameter's uses during this stretch.
-    pub(super) fn share(&mut self, parameter: &Parameter, as_table: bool, node: NodeId) {
-        self.slot(parameter).nodes[usize::from(as_table)] = Some((node, self.stretch));
-    }
-
-    /// Records a lookup of one entry by copying an earlier one, or else by calling `first`.
-    #[inline]
-    pub(crate) fn push_entry(
-        &mut self,
-        table: &Parameter,
-        entry: u32,
-        first: impl FnOnce(&mut Self) -> Result<NodeId>,
-    ) -> Result<NodeId> {
-        let stretch = self.stretch;
-        match self.slot(table).lookup {
-            Some((like, made_in)) if made_in == stretch => {
-                self.push(self[like].kind, self.size_of(like), &[self.args(like)[0]], &[entry])
-            }
-            _ => first(self).inspect(|&node| self.slot(table).lookup = Some((node, stretch))),
-        }
-    }
-
-    #[inline]
-    fn slot(&mut self, parameter: &Parameter) -> &mut Slot {
-        self.slots.entry((parameter.id(), self.holds_constant)).or_insert_with(|| {
-            self.parameters.push(parameter.clone());
-            self.is_constant.push(self.holds_constant);
-            Slot { index: self.parameters.len() as u32 - 1, nodes: [None; 2], lookup: None }
-        })
-    }
-
     /// A node's kind and arguments as they were recorded, whatever has been fused since.
     #[inline]
     pub(crate) fn as_recorded(&self, node: NodeId) -> (Kind, &[NodeId]) {
@@ -456,7 +442,7 @@ impl Tape {
         absorbed: &[NodeId],
     ) {
         let Node { kind: Kind::Computed(old), first_word, arity, .. } = self[root] else { return };
-        if self.words.len() + args.len() > MAX_ARENA {
+        if self.words.len() + args.len() > MAX_ARENA || self.words.try_reserve(args.len() + 3).is_err() {
             return;
         }
         let node = &mut self.nodes[root as usize];
@@ -473,9 +459,9 @@ impl Tape {
         }
     }
 
-    /// Makes every node what it was recorded as.
-    pub(super) fn unfuse(&mut self) {
-        for id in 0..self.len() {
+    /// Makes every node from `first` on what it was recorded as.
+    pub(super) fn unfuse(&mut self, first: NodeId) {
+        for id in first..self.len() {
             let (parts, node) = (self.recorded_parts(id), &mut self.nodes[id as usize]);
             (node.kind, node.first_word, node.arity) = parts;
         }
@@ -511,6 +497,7 @@ impl Tape {
             extents: self.extents.len(),
             inputs: self.inputs.len(),
             parameters: self.parameters.len(),
+            snapshots: self.snapshots.len(),
             topologies: self.topologies.len(),
         }
     }
@@ -518,7 +505,13 @@ impl Tape {
     /// Drops everything recorded since `mark`.
     pub(crate) fn truncate(&mut self, mark: Mark) {
         self.stretch += u64::from(mark.nodes < self.len());
+        self.cut(mark);
+    }
+
+    #[inline]
+    fn cut(&mut self, mark: Mark) {
         self.nodes.truncate(mark.nodes as usize);
+        self.is_trained.truncate(mark.nodes as usize);
         if mark.nodes <= self.fused_words.0 {
             self.fused_words = (0, 0);
         }
@@ -526,16 +519,23 @@ impl Tape {
         self.extents.truncate(mark.extents);
         self.inputs.truncate(mark.inputs);
         self.topologies.truncate(mark.topologies);
-        let dropped = self.parameters.drain(mark.parameters..).zip(self.is_constant.drain(mark.parameters..));
-        for (parameter, is_constant) in dropped {
-            self.slots.remove(&(parameter.id(), is_constant));
+        if mark.snapshots < self.snapshots.len() || mark.parameters < self.parameters.len() {
+            self.drop_parameters(mark);
         }
     }
 
     pub(crate) fn clear(&mut self) {
-        self.truncate(Mark { nodes: 0, words: 0, extents: 0, inputs: 0, parameters: 0, topologies: 0 });
+        self.truncate(Mark {
+            nodes: 0,
+            words: 0,
+            extents: 0,
+            inputs: 0,
+            parameters: 0,
+            snapshots: 0,
+            topologies: 0,
+        });
         self.own_seeds.clear();
-        self.holds_constant = false;
+        (self.holds_constant, self.has_effects) = (false, false);
         self.cells.clear();
         self.signatures.clear();
     }

@@ -1,0 +1,153 @@
+//! Expressions where NumPy, DLPack or a setting wants a value. No such conversion cuts a gradient.
+
+use dyngrad::internal;
+use pyo3::exceptions::{PyBufferError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyFloat, PyInt, PyTuple};
+
+use crate::arrays::{Floats, check_nothing_is_lost};
+use crate::errors::OrRaise;
+use crate::expr::{Expr, Source};
+use crate::graph;
+use crate::model::parameter;
+use crate::operands::Target;
+
+const CUT: &str = "the expression depends on a parameter that is being trained, and its gradient would be lost; \
+                   use dyngrad's operations, or numpy() or item() for just the value";
+
+/// Whether a gradient could flow from here to a parameter. For a parameter itself, that takes a current graph.
+#[pyfunction]
+pub(crate) fn is_trained(x: &Bound<'_, Expr>) -> PyResult<bool> {
+    let py = x.py();
+    match &x.get().0 {
+        Source::Node(graph, handle) => {
+            internal::is_trained(handle.within(&*graph.get().lock(py)?)).or_raise()
+        }
+        // While the current graph is busy, this is an operation's own method.
+        Source::Parameter(own) => Ok(!own.is_frozen()
+            && graph::current(py).is_ok_and(|graph| {
+                graph.get().lock(py).is_ok_and(|held| internal::is_differentiable(&held))
+            })),
+    }
+}
+
+/// An input whose gradient another library waits for.
+#[pyfunction]
+pub(crate) fn trained_input(py: Python<'_>, values: Floats<'_>) -> PyResult<Expr> {
+    Target::or_current(py, None)?.record("array", &|scope| {
+        let input = scope.graph.input(values.values(), values.shape());
+        internal::count_as_trained(input).map(|()| input)
+    })
+}
+
+/// A setting, which has no gradient.
+#[derive(Clone, Copy)]
+pub(crate) struct Number(pub(crate) f32);
+
+impl FromPyObject<'_, '_> for Number {
+    type Error = PyErr;
+
+    #[inline]
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        if !object.is_instance_of::<PyFloat>() && !object.is_instance_of::<PyInt>() {
+            match object.cast::<Expr>() {
+                Ok(x) if is_trained(&x)? => {
+                    return Err(PyRuntimeError::new_err(format!("a setting is a number, but {CUT}")));
+                }
+                Ok(_) => {}
+                Err(_) => check_nothing_is_lost(&object)?,
+            }
+        }
+        object.extract().map(Self)
+    }
+}
+
+/// Real numbers, where the user has asked for just the values of any expression.
+pub(crate) struct Values<'py>(pub(crate) Floats<'py>);
+
+impl<'py> FromPyObject<'_, 'py> for Values<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        match object.cast::<Expr>() {
+            Ok(x) => x.get().numpy(object.py())?.extract(),
+            Err(_) => object.extract(),
+        }
+        .map(Self)
+    }
+}
+
+#[pymethods]
+impl Expr {
+    #[pyo3(signature = (ufunc, method, /, *args, **keywords))]
+    fn __array_ufunc__<'py>(
+        &self,
+        ufunc: &Bound<'py, PyAny>,
+        method: &str,
+        args: &Bound<'py, PyTuple>,
+        keywords: Option<Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let keywords = keywords.unwrap_or_else(|| PyDict::new(ufunc.py()));
+        ufunc.py().import("dyngrad._numpy")?.call_method1("apply", (ufunc, method, args, keywords))
+    }
+
+    #[pyo3(signature = (function, _types, args, keywords, /))]
+    fn __array_function__<'py>(
+        &self,
+        function: &Bound<'py, PyAny>,
+        _types: &Bound<'py, PyAny>,
+        args: &Bound<'py, PyTuple>,
+        keywords: &Bound<'py, PyDict>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = function.py();
+        py.import("dyngrad._numpy")?.call_method1("apply", (function, py.None(), args, keywords))
+    }
+
+    #[pyo3(signature = (dtype=None, copy=None))]
+    fn __array__<'py>(
+        slf: &Bound<'py, Self>,
+        dtype: Option<Bound<'py, PyAny>>,
+        copy: Option<bool>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, source) = (slf.py(), &slf.get().0);
+        if is_trained(slf)? {
+            return Err(PyRuntimeError::new_err(CUT));
+        }
+        let is_lent = match source {
+            Source::Parameter(own) => parameter::unlocked(py, || Ok(internal::shared(own).is_some()))?,
+            Source::Node(..) => false,
+        };
+        let refusal = || PyValueError::new_err("copy=False, but these values can only be had as a copy");
+        if copy == Some(false) && !is_lent {
+            return Err(refusal());
+        }
+        let (values, must_copy) =
+            (slf.get().numpy(py)?, copy == Some(true) && matches!(source, Source::Parameter(_)));
+        let array = py
+            .import("numpy")?
+            .call_method1(if must_copy { "array" } else { "asarray" }, (&values, dtype))?;
+        if copy == Some(false) && !array.is(&values) { Err(refusal()) } else { Ok(array) }
+    }
+
+    /// A parameter is copied, because most consumers would write to memory that they are only lent.
+    #[pyo3(signature = (**options))]
+    fn __dlpack__<'py>(
+        slf: &Bound<'py, Self>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, x) = (slf.py(), slf.get());
+        if is_trained(slf)? {
+            return Err(PyBufferError::new_err(CUT));
+        }
+        let copy = options.map(|options| options.get_item("copy")).transpose()?.flatten();
+        if copy.map(|copy| copy.extract::<Option<bool>>()).transpose()?.flatten() == Some(false) {
+            return Err(PyBufferError::new_err("copy=False, but these values can only be had as a copy"));
+        }
+        x.shaped(py, x.values(py)?)?.call_method("__dlpack__", (), options)
+    }
+
+    /// DLPack's numbers for the first CPU.
+    fn __dlpack_device__(&self) -> (i32, i32) {
+        (1, 0)
+    }
+}

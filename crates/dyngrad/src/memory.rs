@@ -1,0 +1,134 @@
+//! Lists whose length follows the user's data. A refused allocation is an error, where `Vec` would abort.
+
+use std::ops::Deref;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use dyngrad_kernels::OutOfMemory;
+use smallvec::SmallVec;
+
+use crate::error::{Error, Result};
+
+/// Asking for less would cost more than the work, and the system would fail elsewhere first.
+const SURELY_FREE_BYTES: usize = 1 << 20;
+
+/// Fails unless the system would grant `bytes_each` for `count` things. None of the memory is touched.
+#[inline]
+pub fn check_fits(count: usize, bytes_each: usize) -> Result<()> {
+    let bytes = count.saturating_mul(bytes_each);
+    if bytes <= SURELY_FREE_BYTES {
+        return Ok(());
+    }
+    let mut trial = Vec::<u8>::new();
+    // The compiler may otherwise remove the allocation, and assume that it succeeds.
+    reserve(&mut trial, bytes).map(|()| drop(std::hint::black_box(trial)))
+}
+
+#[inline]
+pub(crate) fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
+    list.try_reserve(more).map_err(|_| Error::out_of_memory(refusal::<T>(list.len(), more)))
+}
+
+fn refusal<T>(len: usize, more: usize) -> OutOfMemory {
+    OutOfMemory { bytes: len.saturating_add(more).saturating_mul(size_of::<T>()) }
+}
+
+/// Does `work`, in which [`make_room`] and [`List`] may be used.
+///
+/// They unwind to here, which spares the planner's inner loops and every primitive a `Result`.
+pub(crate) fn fallibly<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| match payload.downcast::<OutOfMemory>() {
+        Ok(refusal) => Err(Error::out_of_memory(*refusal)),
+        Err(panic) => resume_unwind(panic),
+    })
+}
+
+#[cold]
+fn give_up(refusal: OutOfMemory) -> ! {
+    resume_unwind(Box::new(refusal))
+}
+
+/// Only within [`fallibly`].
+#[inline]
+pub(crate) fn make_room<T>(list: &mut Vec<T>, more: usize) {
+    if list.try_reserve(more).is_err() {
+        give_up(refusal::<T>(list.len(), more));
+    }
+}
+
+/// Only within [`fallibly`].
+#[inline]
+pub(crate) fn extend<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+    let items = items.into_iter();
+    make_room(list, items.size_hint().0);
+    items.for_each(|item| {
+        make_room(list, 1);
+        list.push(item);
+    });
+}
+
+/// A list that is usually short. Only within [`fallibly`].
+pub(crate) struct List<T>(SmallVec<[T; 8]>);
+
+impl<T> List<T> {
+    #[inline]
+    pub(crate) fn new() -> Self {
+        Self(SmallVec::new())
+    }
+
+    #[inline]
+    pub(crate) fn with_capacity(capacity: usize) -> Self {
+        let mut list = Self::new();
+        list.make_room(capacity);
+        list
+    }
+
+    #[inline]
+    fn make_room(&mut self, more: usize) {
+        if self.0.capacity() - self.0.len() < more {
+            self.grow(more);
+        }
+    }
+
+    #[inline(never)]
+    fn grow(&mut self, more: usize) {
+        if self.0.try_reserve(more).is_err() {
+            give_up(refusal::<T>(self.0.len(), more));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, item: T) {
+        self.make_room(1);
+        self.0.push(item);
+    }
+
+    #[inline]
+    pub(crate) fn extend(&mut self, items: impl IntoIterator<Item = T>) {
+        let items = items.into_iter();
+        match items.size_hint() {
+            (least, Some(most)) if least == most => {
+                self.make_room(most);
+                self.0.extend(items);
+            }
+            _ => items.for_each(|item| self.push(item)),
+        }
+    }
+}
+
+impl<T> FromIterator<T> for List<T> {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        let mut list = Self::new();
+        list.extend(items);
+        list
+    }
+}
+
+impl<T> Deref for List<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}

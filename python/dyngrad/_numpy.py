@@ -1,0 +1,165 @@
+"""NumPy's functions on expressions: ours where we have them, and otherwise NumPy's own if that cuts no gradient."""
+
+import inspect
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ._native import ops
+from ._native.core import Expr, Graph, Parameter, is_trained
+
+
+def _on_expressions(operation: Callable[..., Any]) -> Callable[..., Any]:
+    """An operator, which NumPy would be asked again if its array stood on the left."""
+    return lambda first, *others: operation(first if isinstance(first, Expr) else ops.array(first), *others)
+
+
+def _dot(a: Any, b: Any) -> Any:
+    ranks = [each.ndim if isinstance(each, Expr) else np.ndim(each) for each in (a, b)]
+    if 0 in ranks:
+        return ops.array(a) * b
+    return ops.matmul(a, b) if ranks[1] <= 2 else NotImplemented
+
+
+def _flip(m: Expr, axis: int | Iterable[int] | None = None) -> Expr:
+    for each in range(m.ndim) if axis is None else axis if isinstance(axis, Iterable) else [axis]:
+        m = m.flip(each)
+    return m
+
+
+def _norm(x: Expr, ord: object = None, axis: Any = None, keepdims: bool = False) -> Any:  # noqa: A002
+    if axis is None and (ord is None or (ord == 2 and x.ndim == 1)):
+        return x.flatten().l2_norm().reshape([1] * x.ndim * keepdims)
+    if not isinstance(axis, int) or ord not in (None, 2):
+        return NotImplemented
+    norms = x.expand_dims(-1).swapaxes(axis - (axis < 0), -1).l2_norm()
+    return norms if keepdims else norms.squeeze(axis)
+
+
+def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Expr:  # noqa: A002
+    low, high = (a_min if min is None else min), (a_max if max is None else max)
+    return ops.clip(a, -np.inf if low is None else low, np.inf if high is None else high)
+
+
+def _reduction(ours: Callable[..., Expr]) -> Callable[..., Expr]:
+    return lambda a, axis=None, *, keepdims=False: ours(a, axis, keepdims=keepdims)
+
+
+_SAME_NAMES = "ceil cos cosh exp expm1 floor log log1p matmul maximum minimum sin sinh sqrt square tan tanh"
+_OPERATORS: dict[np.ufunc, Callable[..., Any]] = {
+    np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.true_divide: operator.truediv,
+    np.power: operator.pow, np.negative: operator.neg, np.positive: operator.pos, np.invert: operator.invert,
+    np.less: operator.lt, np.less_equal: operator.le, np.greater: operator.gt, np.greater_equal: operator.ge,
+    np.equal: operator.eq, np.not_equal: operator.ne, np.bitwise_and: operator.and_, np.bitwise_or: operator.or_,
+    np.logical_and: operator.and_, np.logical_or: operator.or_, np.logical_not: operator.invert,
+}  # fmt: skip
+
+# Each takes those of NumPy's arguments that it supports, under NumPy's names.
+_OURS: dict[object, Callable[..., Any]] = {
+    **{getattr(np, name): getattr(ops, name) for name in _SAME_NAMES.split()},
+    **{getattr(np, f"arc{name}"): getattr(ops, f"a{name}") for name in "sin cos tan sinh cosh tanh".split()},
+    **{ufunc: _on_expressions(operation) for ufunc, operation in _OPERATORS.items()},
+    **{getattr(np, name): _reduction(getattr(ops, name)) for name in ("sum", "mean", "max", "min", "std", "var")},
+    **({np.vecdot: ops.vecdot} if hasattr(np, "vecdot") else {}),
+    np.amax: _reduction(ops.max),
+    np.amin: _reduction(ops.min),
+    np.absolute: ops.abs,
+    np.fabs: ops.abs,
+    np.rint: ops.round,
+    np.round: lambda a: ops.round(a),
+    np.reciprocal: lambda x: 1 / x,
+    np.log2: lambda x: x.log() / np.log(2),
+    np.log10: lambda x: x.log() / np.log(10),
+    np.clip: _clip,
+    np.where: lambda condition, x, y, /: ops.where(condition, x, y),
+    np.cumsum: lambda a, axis=None: ops.cumsum(a, axis),
+    np.sort: lambda a, axis=-1: ops.sort(a.flatten()) if axis is None else ops.sort(a, axis),
+    np.dot: _dot,
+    np.outer: lambda a, b: ops.flatten(a).expand_dims(1) * ops.flatten(b),
+    np.tensordot: lambda a, b, axes=2: ops.tensordot(a, b, axes) if isinstance(axes, int) else NotImplemented,
+    np.linalg.inv: lambda a: ops.inverse(a),
+    np.linalg.norm: _norm,
+    np.concatenate: lambda arrays, /, axis=0: NotImplemented if axis is None else ops.concat(arrays, axis),
+    np.stack: lambda arrays, axis=0: ops.stack(arrays, axis),
+    np.reshape: lambda a, /, shape: ops.reshape(a, shape),
+    np.ravel: lambda a: ops.flatten(a),
+    np.transpose: lambda a, axes=None: ops.transpose(a, axes),
+    np.swapaxes: lambda a, axis1, axis2: ops.swapaxes(a, axis1, axis2),
+    np.expand_dims: lambda a, axis: ops.expand_dims(a, axis) if isinstance(axis, int) else NotImplemented,
+    np.squeeze: lambda a, axis=None: NotImplemented if isinstance(axis, tuple) else ops.squeeze(a, axis),
+    np.broadcast_to: lambda array, shape: ops.broadcast_to(array, shape),
+    np.flip: _flip,
+    np.take: lambda a, indices, axis=None: ops.take(a, indices, axis),
+    np.take_along_axis: lambda arr, indices, axis=-1: (
+        NotImplemented if axis is None else ops.take_along_axis(arr, indices, axis)
+    ),
+}
+
+# These look only at shapes.
+_WITHOUT_VALUES = {np.shape, np.ndim, np.size, np.zeros_like, np.ones_like, np.empty_like}
+# These put values into an array, and return nothing that would show it.
+_WRITERS = {np.copyto, np.put, np.putmask, np.place, np.put_along_axis, np.fill_diagonal}
+
+
+def apply(function: Any, method: str | None, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Calls a function of NumPy's, or a `method` of a ufunc, with expressions among its arguments."""
+    expressions: list[Expr] = []
+    _replaced((args, tuple(keywords.values())), expressions.append)
+    name = f"numpy.{function.__name__}{f'.{method}' if method not in (None, '__call__') else ''}"
+    writes = function in _WRITERS or method == "at" or keywords.get("out") is not None
+    target = keywords.get("out", args[:1])
+    if writes and any(isinstance(each, Expr) for each in (target if isinstance(target, tuple) else [target])):
+        raise TypeError(f"{name}: an expression cannot be changed in place")
+    ours = _OURS.get(function) if method in (None, "__call__") else None
+    if ours is not None and _has_graph(expressions) and _takes(ours, args, keywords):
+        result = ours(*args, **keywords)
+        if result is not NotImplemented:
+            return result
+    if function in _WITHOUT_VALUES and isinstance(args[0], Expr):
+        return function(np.broadcast_to(np.float32(0), args[0].shape), *args[1:], **keywords)
+    refusal = RuntimeError(
+        f"{name} would cut the gradient of an expression; use dyngrad's operations, or give it numpy() for the value"
+    )
+    is_cut = any(map(is_trained, expressions))
+    if is_cut and writes:
+        raise refusal
+    values = {key: _replaced(value, Expr.numpy) for key, value in keywords.items()}
+    result = (getattr(function, method) if method else function)(*_replaced(args, Expr.numpy), **values)
+    if is_cut and _has_floats(result):
+        raise refusal
+    return result
+
+
+def _has_graph(expressions: list[Expr]) -> bool:
+    if not all(isinstance(each, Parameter) for each in expressions):
+        return True
+    try:
+        Graph.current()
+    except RuntimeError:
+        return False
+    return True
+
+
+def _takes(ours: Callable[..., Any], args: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
+    if not inspect.isfunction(ours) or ours.__code__.co_flags & inspect.CO_VARARGS:
+        return not keywords
+    try:
+        inspect.signature(ours).bind(*args, **keywords)
+    except TypeError:
+        return False
+    return True
+
+
+def _replaced(value: Any, convert: Callable[[Expr], object]) -> Any:
+    if isinstance(value, Expr):
+        return convert(value)
+    return type(value)(_replaced(part, convert) for part in value) if type(value) in (list, tuple) else value
+
+
+def _has_floats(result: object) -> bool:
+    """Truths, indices and text have no gradient."""
+    if isinstance(result, list | tuple):
+        return any(map(_has_floats, result))
+    return isinstance(result, float) or isinstance(result, np.ndarray | np.generic) and result.dtype.kind in "fc"
