@@ -11,6 +11,13 @@ from ._drawing import is_drawn, summary, svg
 from ._native.topology import Topology
 
 
+def entries_of(matrix: Any) -> tuple[Any, Any, Any]:
+    """The rows, columns and values of a SciPy matrix, without the zeros that pad blocks and diagonals."""
+    entries = matrix.tocoo()
+    kept = entries.data != 0 if getattr(matrix, "format", None) in ("bsr", "dia") else slice(None)
+    return entries.row[kept], entries.col[kept], entries.data[kept]
+
+
 def from_scipy(matrix: Any, bipartite: bool) -> Topology:
     if not hasattr(matrix, "tocoo"):
         raise TypeError(
@@ -19,11 +26,11 @@ def from_scipy(matrix: Any, bipartite: bool) -> Topology:
         )
     if len(matrix.shape) != 2:
         raise ValueError(f"from_scipy: the shape is {matrix.shape}; expected two axes")
-    entries = matrix.tocoo()
-    rows, columns = entries.shape
+    sources, targets, _ = entries_of(matrix)
+    rows, columns = matrix.shape
     if bipartite or rows != columns:
-        return Topology.bipartite(entries.row, entries.col, rows, columns)
-    return Topology(entries.row, entries.col, rows)
+        return Topology.bipartite(sources, targets, rows, columns)
+    return Topology(sources, targets, rows)
 
 
 def to_scipy(topology: Topology, weights: ArrayLike | None) -> Any:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from dyngrad import Topology
+from dyngrad import SparseMatrix, Topology
 
 GRAPH = Topology([1, 0, 1, 2], [2, 2, 2, 2], 4)
 TWO_SIDED = Topology.bipartite([2, 0], [0, 1])
@@ -25,6 +25,22 @@ def test_sparse_entries_are_edges_in_the_order_of_their_weights(form):
 @pytest.mark.parametrize("graph", [GRAPH, TWO_SIDED, Topology([], [], 2)])
 def test_scipy_round_trip(graph):
     assert Topology.from_scipy(graph.to_scipy()) == graph
+
+
+@pytest.mark.parametrize("form", [sparse.bsr_array, sparse.bsr_matrix, sparse.dia_array, sparse.dia_matrix])
+def test_the_zeros_that_pad_blocks_and_diagonals_are_no_entries(form):
+    dense = np.array([[0, 5, 0, 0], [6, 0, 0, 0], [0, 0, 0, 7], [0, 0, 0, 0]])
+    matrix = form(dense, blocksize=(2, 2)) if "bsr" in form.__name__ else form(dense)
+    assert matrix.nnz > 3
+    graph, (rows, columns, values) = Topology.from_scipy(matrix), SparseMatrix.from_scipy(matrix).entries()
+    assert sorted(dense[graph.sources, graph.targets]) == sorted(values) == [5, 6, 7]
+    assert (dense[rows, columns] == values).all()
+
+
+@pytest.mark.parametrize("form", ["coo", "csr", "csc"])
+def test_a_zero_that_was_stored_on_purpose_is_an_entry(form):
+    matrix = sparse.coo_array(([0.0, 1.0], ([0, 1], [1, 0]))).asformat(form)
+    assert Topology.from_scipy(matrix).edge_count == len(SparseMatrix.from_scipy(matrix).entries()[2]) == 2
 
 
 def test_networkx_names_become_positions():

@@ -68,8 +68,8 @@ def test_a_copied_builder_grows_alone():
 
 def test_later_and_damaged_pickles_are_refused():
     restore, (version, (kind, counts, sources, targets)) = GRAPH.__reduce__()
-    with pytest.raises(ValueError, match="has format 2, but this release reads up to 1"):
-        restore(version + 1, None)
+    with pytest.raises(ValueError, match="has format 3, but this release reads up to 2"):
+        restore(3, None)
     for state in [
         (kind, counts, sources, targets[4:]),
         (kind, counts[1:], sources, targets),

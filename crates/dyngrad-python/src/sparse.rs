@@ -62,7 +62,7 @@ impl SparseMatrix {
         Ok(Self { matrix, values: None })
     }
 
-    /// The entries of any sparse matrix or array of SciPy's.
+    /// The entries of any sparse matrix or array of SciPy's, without the zeros that pad BSR and DIA.
     #[staticmethod]
     fn from_scipy(matrix: &Bound<'_, PyAny>) -> PyResult<Self> {
         if !matrix.hasattr("tocoo")? {
@@ -71,10 +71,10 @@ impl SparseMatrix {
                 "expected a sparse matrix of SciPy's, but found {found}"
             )));
         }
-        let entries = matrix.call_method0("tocoo")?;
-        let [rows, columns, values, shape] =
-            ["row", "col", "data", "shape"].map(|name| entries.getattr(name));
-        Self::new(matrix.py(), rows?.extract()?, columns?.extract()?, values?.extract()?, shape?.extract()?)
+        let (py, shape) = (matrix.py(), matrix.getattr("shape")?.extract()?);
+        let entries = py.import("dyngrad._topology_exchange")?.call_method1("entries_of", (matrix,))?;
+        let [rows, columns, values]: [Bound<'_, PyAny>; 3] = entries.extract()?;
+        Self::new(py, rows.extract()?, columns.extract()?, values.extract()?, shape)
     }
 
     /// The numbers of rows and of columns.

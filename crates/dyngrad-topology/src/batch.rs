@@ -1,60 +1,9 @@
 //! Many graphs side by side as one.
 
-use std::ops::Range;
-use std::sync::OnceLock;
-
-use crate::error::Result;
-use crate::id::within_limit;
+use crate::error::{Result, fail};
+use crate::id::{all_checked, within_limit};
+use crate::parts::{EDGES, Ids, Member, Parts, SOURCES, TARGETS};
 use crate::{Topology, TopologyKind};
-
-const SOURCES: usize = 0;
-const TARGETS: usize = 1;
-const EDGES: usize = 2;
-
-/// The members of a batch. A graph that was not batched is its own only member.
-pub(crate) struct Parts {
-    /// The sources, targets and edges before each member, and then their totals.
-    bounds: Vec<[u32; 3]>,
-    memberships: [OnceLock<Topology>; 2],
-}
-
-/// The ids that belong to one member.
-#[derive(Clone)]
-pub(crate) struct Member {
-    pub(crate) sources: Range<u32>,
-    pub(crate) targets: Range<u32>,
-    pub(crate) edges: Range<u32>,
-}
-
-impl Parts {
-    pub(crate) fn new(bounds: Vec<[u32; 3]>) -> Self {
-        Self { bounds, memberships: Default::default() }
-    }
-
-    pub(crate) fn members(&self) -> impl Iterator<Item = Member> {
-        self.bounds.windows(2).map(|pair| {
-            let [sources, targets, edges] = [SOURCES, TARGETS, EDGES].map(|of| pair[0][of]..pair[1][of]);
-            Member { sources, targets, edges }
-        })
-    }
-
-    pub(crate) fn bounds(&self) -> &[[u32; 3]] {
-        &self.bounds
-    }
-
-    pub(crate) fn reversed(&self) -> Self {
-        Self::new(self.bounds.iter().map(|&[sources, targets, edges]| [targets, sources, edges]).collect())
-    }
-
-    fn membership(&self, of: usize) -> Topology {
-        let members = (0..).zip(self.bounds.windows(2));
-        let owners: Vec<u32> =
-            members.flat_map(|(member, pair)| (pair[0][of]..pair[1][of]).map(move |_| member)).collect();
-        let counts = [owners.len(), self.bounds.len() - 1];
-        Topology::from_valid(counts, (0..counts[0] as u32).collect(), owners)
-            .with_kind(TopologyKind::Bipartite)
-    }
-}
 
 impl Topology {
     /// The graphs side by side. The ids of each follow those of the one before, so their features are
@@ -84,14 +33,15 @@ impl Topology {
             .with_kind(kind))
     }
 
-    /// The members of a batch, each with its ids from 0 again. Any other graph is its own only member.
+    /// The members of a batch, each with its ids from 0 again, in their order here. Any other graph is its own
+    /// only member.
     pub fn unbatch(&self) -> Vec<Self> {
         let alone = |Member { sources, targets, edges }| {
-            let own = |ends: &[u32], first: u32| {
-                ends[edges.start as usize..edges.end as usize].iter().map(|node| node - first).collect()
+            let own = |ends: &[u32], nodes: &Ids<'_>| {
+                edges.clone().map(|edge| nodes.position_of(ends[edge as usize])).collect()
             };
             let counts = [sources.len(), targets.len()];
-            Self::from_valid(counts, own(self.sources(), sources.start), own(self.targets(), targets.start))
+            Self::from_valid(counts, own(self.sources(), &sources), own(self.targets(), &targets))
                 .with_kind(self.kind())
         };
         self.parts().members().map(alone).collect()
@@ -99,17 +49,53 @@ impl Topology {
 
     /// The number of members in a batch, or 1 for any other graph.
     pub fn graph_count(&self) -> usize {
-        self.parts().bounds.len() - 1
+        self.parts().count()
     }
 
     /// A bipartite graph with an edge from each node to the member of the batch that holds it. Edge `i`
     /// starts at node `i`. Of a bipartite graph's nodes it has the targets.
     pub fn node_membership(&self) -> &Self {
-        self.parts().memberships[0].get_or_init(|| self.parts().membership(TARGETS))
+        self.parts().membership(TARGETS)
     }
 
     /// As [`node_membership`](Self::node_membership), with a source for each edge.
     pub fn edge_membership(&self) -> &Self {
-        self.parts().memberships[1].get_or_init(|| self.parts().membership(EDGES))
+        self.parts().membership(EDGES)
     }
+
+    /// `child` as a batch of as many graphs as this one. Its nodes are these of this graph's targets or edges,
+    /// and its targets are the first of its sources.
+    pub(crate) fn passing_members(&self, child: Self, of: usize, ids: impl IntoIterator<Item = u32>) -> Self {
+        if self.graph_count() == 1 {
+            return child;
+        }
+        let sources = self.parts().owners(of, ids);
+        let targets = sources[..child.target_count()].to_vec();
+        child.with_owners(self.graph_count(), sources, targets)
+    }
+
+    fn with_owners(&self, count: usize, sources: Vec<u32>, targets: Vec<u32>) -> Self {
+        let edges = self.targets().iter().map(|&target| targets[target as usize]).collect();
+        self.with_parts(Parts::of_owners(count, [sources, targets, edges]))
+    }
+}
+
+/// The member of each source and each target, unless all nodes and edges go member by member.
+pub fn mixed_members(topology: &Topology) -> Option<[Vec<u32>; 2]> {
+    topology.parts().is_mixed().then(|| [SOURCES, TARGETS].map(|of| topology.parts().all_owners(of)))
+}
+
+/// The reverse of [`mixed_members`], for front ends that store a batch of `count` graphs and read it back.
+pub fn with_members(topology: &Topology, count: usize, owners: [&[u32]; 2]) -> Result<Topology> {
+    within_limit("batch", "member", count)?;
+    let [sources, targets] = owners.map(|owners| all_checked("batch", "member", owners, count));
+    let (sources, targets) = (sources?, targets?);
+    let mut edges = topology.sources().iter().zip(topology.targets());
+    if (sources.len(), targets.len()) != (topology.source_count(), topology.target_count())
+        || (topology.kind() == TopologyKind::Ordinary && sources != targets)
+        || edges.any(|(&source, &target)| sources[source as usize] != targets[target as usize])
+    {
+        fail!(Size, "batch: the members of the nodes do not fit {topology:?}");
+    }
+    Ok(topology.with_owners(count, sources, targets))
 }

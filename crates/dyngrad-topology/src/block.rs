@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::error::Result;
 use crate::id::{all_checked, room_for, within_limit};
 use crate::numbering::Numbering;
+use crate::parts::TARGETS;
 use crate::{Derived, Id, Topology, TopologyKind};
 
 impl Topology {
@@ -13,7 +14,8 @@ impl Topology {
     /// A *block* is a bipartite graph whose targets are also its first
     /// [`target_count`](Self::target_count) sources, in the same order. The other sources follow as the
     /// edges meet them. The edges go target by target, each one's in the parent's order. A node that is
-    /// given twice is two targets, so row `i` of a layer's result always belongs to `targets[i]`.
+    /// given twice is two targets, so row `i` of a layer's result always belongs to `targets[i]`. A batch
+    /// stays a batch.
     pub fn block(&self, targets: &[impl Id]) -> Result<Derived> {
         let mut numbering = self.numbered_targets("block", targets)?;
         let rows = self.incoming_rows(numbering.nodes());
@@ -55,6 +57,7 @@ impl Topology {
         let source_count = within_limit(operation, "node", numbering.nodes().len())?;
         let topology =
             Self::from_incoming_rows(source_count, offsets, sources).with_kind(TopologyKind::Block);
+        let topology = self.passing_members(topology, TARGETS, numbering.nodes().iter().copied());
         Ok(Derived { topology, parent_nodes: numbering.nodes().to_vec(), parent_edges: places })
     }
 }

@@ -1,5 +1,6 @@
 //! What the library and its front ends need beyond the stable interface, such as other numberings of the same results.
 
+pub use crate::batch::{mixed_members, with_members};
 pub use crate::buckets::group_by_degree;
 pub use crate::csr::from_numbered_rows;
 pub use crate::derived::derived_from_parts;

@@ -41,7 +41,11 @@ impl Topology {
     /// For each target, the source that is the same node. A bipartite graph has none.
     pub fn targets_as_sources(&self) -> Result<Vec<u32>> {
         self.check_targets_are_sources("targets_as_sources")?;
-        Ok(self.parts().members().flat_map(|member| member.sources.take(member.targets.len())).collect())
+        let mut sources = vec![0; self.target_count()];
+        for member in self.parts().members() {
+            member.targets.zip(member.sources).for_each(|(target, source)| sources[target as usize] = source);
+        }
+        Ok(sources)
     }
 
     pub(crate) fn check_targets_are_sources(&self, operation: &str) -> Result<()> {

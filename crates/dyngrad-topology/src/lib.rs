@@ -16,6 +16,7 @@ mod id;
 pub mod internal;
 mod kind;
 mod numbering;
+mod parts;
 mod queries;
 mod reversal;
 mod sampling;

@@ -4,9 +4,9 @@ use std::any::Any;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crate::batch::Parts;
 use crate::error::Result;
 use crate::id::checked_ends;
+use crate::parts::{Parts, TARGETS};
 use crate::{Adjacency, Id, TopologyKind};
 
 /// A directed graph that never changes. Clones are cheap, and threads share them.
@@ -133,9 +133,15 @@ impl Topology {
         )
     }
 
-    /// Other edges, which are known to be valid, between the same nodes.
+    /// Other edges, which are known to be valid, between the same nodes. In a batch, none may join two members.
     pub(crate) fn with_edges(&self, sources: Vec<u32>, targets: Vec<u32>) -> Self {
-        Self::from_valid([self.source_count(), self.target_count()], sources, targets).with_kind(self.kind())
+        let plain = Self::from_valid([self.source_count(), self.target_count()], sources, targets)
+            .with_kind(self.kind());
+        if self.graph_count() == 1 {
+            return plain;
+        }
+        let owners = self.parts().owners(TARGETS, plain.targets().iter().copied());
+        plain.with_parts(self.parts().with_edge_owners(owners))
     }
 
     /// The same edges, as a batch of these `parts`.
@@ -237,7 +243,7 @@ pub fn renumbered_by_target(topology: &Topology) -> &Topology {
 /// Equal graphs have the same nodes, the same edges in the same order, and the same members if batched.
 impl PartialEq for Topology {
     fn eq(&self, other: &Self) -> bool {
-        (self.kind(), self.parts().bounds()) == (other.kind(), other.parts().bounds())
+        (self.kind(), self.parts()) == (other.kind(), other.parts())
             && (self.sources(), self.targets()) == (other.sources(), other.targets())
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 pub use dyngrad_gpu::{Limits, Traffic};
 use dyngrad_kernels::Cpu;
 pub use dyngrad_kernels::SimdLevel;
-pub use dyngrad_topology::internal::{built_adjacencies, derived_from_parts};
+pub use dyngrad_topology::internal::{built_adjacencies, derived_from_parts, mixed_members, with_members};
 use smallvec::SmallVec;
 
 pub use crate::backend::edges;

@@ -24,7 +24,9 @@ impl Topology {
         Self::of_members(members.py(), &members.iter().map(inner).collect::<PyResult<Vec<_>>>()?)
     }
 
-    /// The members of a batch, each with its ids from 0 again. Any other graph is its own only member.
+    /// The members of a batch, each with its ids from 0 again, in their order here.
+    ///
+    /// Any other graph is its own only member.
     fn unbatch(&self, py: Python<'_>) -> Vec<Self> {
         unlocked(py, self.size(), || self.0.unbatch()).into_iter().map(Self).collect()
     }

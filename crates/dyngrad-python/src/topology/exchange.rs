@@ -11,7 +11,9 @@ impl Topology {
     /// A graph with an edge from row to column for each stored entry of a SciPy sparse array or matrix.
     ///
     /// Edges are in the order of `matrix.tocoo()`, whose `data` are then their weights. Stored zeros and repeated
-    /// entries are edges too. The graph is bipartite if `bipartite` is true or the matrix is not square.
+    /// entries are edges too, but not the zeros of the formats BSR and DIA, which pad their blocks and diagonals:
+    /// there the weights are `data[data != 0]`. The graph is bipartite if `bipartite` is true or the matrix is not
+    /// square.
     #[staticmethod]
     #[pyo3(signature = (matrix, *, bipartite=false))]
     fn from_scipy<'py>(matrix: &Object<'py>, bipartite: bool) -> PyResult<Object<'py>> {

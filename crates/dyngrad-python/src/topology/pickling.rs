@@ -3,21 +3,33 @@
 //! A pickle calls `Topology._restore(version, state)`. In version 1 the state is the kind and three strings of
 //! little-endian 32-bit integers: each member's counts of sources, targets and edges; the sources; and the
 //! targets. Ids count from 0 in each member. A `Derived` stores its topology and its two maps in the same way.
+//!
+//! Version 2 is for a batch whose ids do not go member by member. Its state is the kind, the number of members,
+//! and four such strings: the member of each source and of each target; the sources; and the targets.
 
+use dyngrad::internal::{mixed_members, with_members};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 
 use super::Topology;
 use super::derived::Derived;
 use crate::errors::OrRaise;
-use crate::resources::unlocked;
+use crate::resources::{check_graph_fits, unlocked};
 use crate::versions::{check_version, damaged, reduced};
 
 const VERSION: u32 = 1;
+const MIXED_VERSION: u32 = 2;
 
 #[pymethods]
 impl Topology {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        if let Some(owners) = unlocked(py, self.size(), || mixed_members(&self.0)) {
+            let strings = [&owners[0], &owners[1], self.0.sources(), self.0.targets()]
+                .map(|numbers| PyBytes::new(py, &packed(numbers.iter().copied())));
+            let [of_sources, of_targets, sources, targets] = strings;
+            let state = (self.kind(), self.0.graph_count(), of_sources, of_targets, sources, targets);
+            return reduced::<Self>(py, MIXED_VERSION, state);
+        }
         let [counts, sources, targets] = unlocked(py, self.size(), || {
             let members = self.0.unbatch();
             let counts =
@@ -34,30 +46,10 @@ impl Topology {
 
     #[staticmethod]
     fn _restore(py: Python<'_>, version: u32, state: &Bound<'_, PyAny>) -> PyResult<Self> {
-        check_version("Topology", version, VERSION)?;
-        let (kind, Packed(counts), Packed(sources), Packed(targets)): (String, _, _, _) = state.extract()?;
-        let (counts, []) = counts.as_chunks::<3>() else { return Err(damaged("Topology")) };
-        let edge_count: usize = counts.iter().map(|&[.., edges]| edges as usize).sum();
-        if sources.len() != edge_count || targets.len() != edge_count {
-            return Err(damaged("Topology"));
-        }
-        let mut end = 0;
-        let member = |counts: &[u32; 3]| {
-            let [source_count, target_count, edge_count] = counts.map(|count| count as usize);
-            end += edge_count;
-            let (sources, targets) = (&sources[end - edge_count..end], &targets[end - edge_count..end]);
-            match kind.as_str() {
-                "ordinary" if source_count == target_count => {
-                    dyngrad::Topology::new(source_count, sources, targets).or_raise()
-                }
-                "block" | "bipartite" => {
-                    dyngrad::Topology::bipartite(source_count, target_count, sources, targets).or_raise()
-                }
-                _ => Err(damaged("Topology")),
-            }
-        };
-        let batch = Self::of_members(py, &counts.iter().map(member).collect::<PyResult<Vec<_>>>()?)?;
-        if kind == "block" { batch.0.as_block().map(Self).or_raise() } else { Ok(batch) }
+        check_version("Topology", version, MIXED_VERSION)?;
+        let (kind, batch) =
+            if version == MIXED_VERSION { mixed_batch(state) } else { batch_in_order(py, state) }?;
+        if kind == "block" { batch.as_block().map(Self).or_raise() } else { Ok(Self(batch)) }
     }
 
     fn __copy__(this: Bound<'_, Self>) -> Bound<'_, Self> {
@@ -86,6 +78,53 @@ impl Derived {
             py,
             dyngrad::internal::derived_from_parts(base.get().0.clone(), nodes, edges).or_raise()?,
         )
+    }
+}
+
+/// The kind and the graph in a state of version 1.
+fn batch_in_order(py: Python<'_>, state: &Bound<'_, PyAny>) -> PyResult<(String, dyngrad::Topology)> {
+    let (kind, Packed(counts), Packed(sources), Packed(targets)): (String, _, _, _) = state.extract()?;
+    let (counts, []) = counts.as_chunks::<3>() else { return Err(damaged("Topology")) };
+    let edge_count: usize = counts.iter().map(|&[.., edges]| edges as usize).sum();
+    if sources.len() != edge_count || targets.len() != edge_count {
+        return Err(damaged("Topology"));
+    }
+    let mut end = 0;
+    let member = |counts: &[u32; 3]| {
+        let [source_count, target_count, edge_count] = counts.map(|count| count as usize);
+        end += edge_count;
+        let edges = end - edge_count..end;
+        of_kind(&kind, [source_count, target_count], &sources[edges.clone()], &targets[edges])
+    };
+    let batch = Topology::of_members(py, &counts.iter().map(member).collect::<PyResult<Vec<_>>>()?)?;
+    Ok((kind, batch.0))
+}
+
+/// The same for version 2.
+fn mixed_batch(state: &Bound<'_, PyAny>) -> PyResult<(String, dyngrad::Topology)> {
+    let (kind, count, Packed(of_sources), Packed(of_targets), Packed(sources), Packed(targets)): (
+        String,
+        usize,
+        _,
+        _,
+        _,
+        _,
+    ) = state.extract()?;
+    check_graph_fits(count.max(of_sources.len()), sources.len())?;
+    let plain = of_kind(&kind, [of_sources.len(), of_targets.len()], &sources, &targets)?;
+    Ok((kind, with_members(&plain, count, [&of_sources, &of_targets]).map_err(|_| damaged("Topology"))?))
+}
+
+/// A block comes back as bipartite.
+fn of_kind(kind: &str, counts: [usize; 2], sources: &[u32], targets: &[u32]) -> PyResult<dyngrad::Topology> {
+    match kind {
+        "ordinary" if counts[0] == counts[1] => {
+            dyngrad::Topology::new(counts[0], sources, targets).or_raise()
+        }
+        "block" | "bipartite" => {
+            dyngrad::Topology::bipartite(counts[0], counts[1], sources, targets).or_raise()
+        }
+        _ => Err(damaged("Topology")),
     }
 }
 

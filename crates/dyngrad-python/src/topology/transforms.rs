@@ -46,6 +46,8 @@ impl Topology {
     }
 
     /// The graph of `nodes` and all edges among them. Node `i` is `nodes[i]`, and edges keep their order.
+    ///
+    /// Like any subgraph or block of a batch, it is a batch of as many graphs, some of which may be empty.
     fn node_subgraph<'py>(&self, py: Python<'py>, nodes: Ids) -> Made<'py> {
         Derived::object(py, self.ask(py, |own| own.node_subgraph(&nodes))?)
     }
@@ -56,8 +58,6 @@ impl Topology {
     }
 
     /// The graph of `edges` and all nodes, which keep their ids. Edge `i` is `edges[i]`.
-    ///
-    /// A batch stays a batch if the edges come member by member, as they do in ascending order.
     fn spanning_subgraph<'py>(&self, py: Python<'py>, edges: Ids) -> Made<'py> {
         Derived::object(py, self.ask(py, |own| own.spanning_subgraph(&edges))?)
     }

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::draws::{Draws, Purpose};
-use crate::batch::{Member, Parts};
 use crate::error::{Result, fail};
 use crate::id::room_for;
+use crate::parts::Member;
 use crate::queries::connecting;
 use crate::{Topology, TopologyKind};
 
@@ -33,12 +33,8 @@ impl Topology {
             self.choose_absent(count, draws, &mut pairs);
         }
         pairs.sort_unstable();
-        let edges_before = |source: u32| pairs.partition_point(|pair| pair.0 < source) as u32;
-        let bounds = self.parts().bounds().iter();
-        let parts =
-            Parts::new(bounds.map(|&[source, target, _]| [source, target, edges_before(source)]).collect());
         let (sources, targets) = pairs.into_iter().unzip();
-        Ok(self.with_edges(sources, targets).with_parts(parts))
+        Ok(self.with_edges(sources, targets))
     }
 
     fn may_join(&self, (source, target): Pair) -> bool {
@@ -59,8 +55,7 @@ impl Topology {
             let drawn = draws.below_wide(pair_count);
             let (_, Member { sources, targets, .. }) =
                 &members[members.partition_point(|&(end, _)| end <= drawn)];
-            let pair =
-                [sources, targets].map(|nodes| nodes.start + draws.below(nodes.end - nodes.start)).into();
+            let pair = [sources, targets].map(|nodes| nodes.get(draws.below(nodes.len() as u32))).into();
             if self.may_join(pair) && connecting(self, pair).next().is_none() && chosen.insert(pair) {
                 pairs.push(pair);
             }
@@ -93,6 +88,6 @@ impl Topology {
     }
 }
 
-fn pairs_in(member: &Member) -> u64 {
+fn pairs_in(member: &Member<'_>) -> u64 {
     member.sources.len() as u64 * member.targets.len() as u64
 }

@@ -1,8 +1,8 @@
 //! The same nodes with more edges.
 
-use crate::batch::{Member, Parts};
 use crate::error::Result;
 use crate::id::room_for;
+use crate::parts::Member;
 use crate::{Derived, Topology};
 
 impl Topology {
@@ -37,35 +37,32 @@ impl Topology {
         })
     }
 
-    /// The edges whose ends have the same id within their member, in order.
+    /// The edges whose ends are the same node, in order.
     pub(super) fn self_loops(&self, operation: &str) -> Result<impl Iterator<Item = u32> + use<'_>> {
         self.check_targets_are_sources(operation)?;
-        Ok(self.parts().members().flat_map(move |Member { sources, targets, edges }| {
-            edges.filter(move |&edge| {
-                self.sources()[edge as usize] - sources.start == self.targets()[edge as usize] - targets.start
-            })
-        }))
+        let own_sources = self.targets_as_sources()?;
+        let edges = (0..).zip(self.sources().iter().zip(self.targets()));
+        Ok(edges
+            .filter(move |&(_, (&source, &target))| source == own_sources[target as usize])
+            .map(|(edge, _)| edge))
     }
 
     /// Puts the edges `added` to each member, `count` in all, after its own.
-    fn adding<I: Iterator<Item = (u32, u32)>>(
-        &self,
+    fn adding<'a, I: Iterator<Item = (u32, u32)>>(
+        &'a self,
         operation: &str,
         count: usize,
-        added: impl Fn(Member) -> I,
+        added: impl Fn(Member<'a>) -> I,
     ) -> Result<Derived> {
         let room = || room_for::<u32>(operation, "edge", self.edge_count() + count);
-        let (mut ends, mut parent_edges, mut bounds) = ((room()?, room()?), room()?, vec![[0; 3]]);
+        let (mut ends, mut parent_edges) = ((room()?, room()?), room()?);
+        let (sources, targets) = (self.sources(), self.targets());
         for member in self.parts().members() {
-            let own = member.edges.start as usize..member.edges.end as usize;
-            ends.0.extend_from_slice(&self.sources()[own.clone()]);
-            ends.1.extend_from_slice(&self.targets()[own]);
+            ends.extend(member.edges.clone().map(|edge| (sources[edge as usize], targets[edge as usize])));
             ends.extend(added(member.clone()));
             parent_edges.extend(member.edges);
             parent_edges.resize(ends.0.len(), Derived::NO_PARENT);
-            bounds.push([member.sources.end, member.targets.end, parent_edges.len() as u32]);
         }
-        let topology = self.with_edges(ends.0, ends.1);
-        Ok(Derived::with_same_nodes(topology.with_parts(Parts::new(bounds)), parent_edges))
+        Ok(Derived::with_same_nodes(self.with_edges(ends.0, ends.1), parent_edges))
     }
 }

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::Topology;
-use crate::batch::Parts;
 use crate::error::Result;
 use crate::id::room_for;
+use crate::parts::EDGES;
 
 impl Topology {
     /// The graph whose node `i` is this one's edge `i`, with an edge from `i` to `j` wherever `j` starts at
@@ -60,14 +60,11 @@ impl Topology {
         append_next: impl Fn(usize, &mut Vec<u32>),
     ) -> Result<Self> {
         let room = || room_for(operation, "edge", count.try_into().unwrap_or(usize::MAX));
-        let (mut sources, mut targets, mut bounds) = (room()?, room()?, vec![[0; 3]]);
-        for member in self.parts().members() {
-            for edge in member.edges.clone() {
-                append_next(edge as usize, &mut targets);
-                sources.resize(targets.len(), edge);
-            }
-            bounds.push([member.edges.end, member.edges.end, targets.len() as u32]);
+        let (mut sources, mut targets, edges) = (room()?, room()?, 0..self.edge_count() as u32);
+        for edge in edges.clone() {
+            append_next(edge as usize, &mut targets);
+            sources.resize(targets.len(), edge);
         }
-        Ok(Self::from_valid([self.edge_count(); 2], sources, targets).with_parts(Parts::new(bounds)))
+        Ok(self.passing_members(Self::from_valid([self.edge_count(); 2], sources, targets), EDGES, edges))
     }
 }

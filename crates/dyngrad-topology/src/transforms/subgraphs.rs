@@ -1,14 +1,16 @@
 //! Chosen nodes or edges, as a graph of their own.
 
-use crate::batch::Parts;
 use crate::error::{Result, fail};
 use crate::id::{all_checked, within_limit};
 use crate::numbering::Numbering;
+use crate::parts::TARGETS;
 use crate::{Derived, Id, Topology};
 
 impl Topology {
     /// The graph of `nodes` and all edges among them. Node `i` is `nodes[i]`, and edges keep their order.
     /// A node that is given twice is an error.
+    ///
+    /// Like any subgraph of a batch, it is a batch of as many graphs, some of which may be empty.
     pub fn node_subgraph(&self, nodes: &[impl Id]) -> Result<Derived> {
         let count = self.one_sided("node_subgraph")?;
         let mut numbering = Numbering::new(count);
@@ -26,12 +28,11 @@ impl Topology {
         }
         inside.sort_unstable_by_key(|&(edge, _)| edge);
         let (parent_edges, (sources, targets)) = inside.into_iter().unzip();
-        let topology = Self::from_valid([nodes.len(); 2], sources, targets);
-        Ok(Derived { topology, parent_nodes: numbering.into_nodes(), parent_edges })
+        Ok(self.subgraph(numbering.into_nodes(), parent_edges, sources, targets))
     }
 
     /// The graph of `edges` and their ends. Edge `i` is `edges[i]`, and nodes are numbered as the edges
-    /// meet them, source before target.
+    /// meet them, source before target. A batch stays a batch.
     pub fn edge_subgraph(&self, edges: &[impl Id]) -> Result<Derived> {
         let mut numbering = Numbering::new(self.one_sided("edge_subgraph")?);
         let parent_edges = self.checked_edges("edge_subgraph", edges)?;
@@ -39,14 +40,23 @@ impl Topology {
         let mut ends: Vec<[u32; 2]> = parent_edges.iter().map(ends_of).collect();
         numbering.renumber(ends.as_flattened_mut());
         let (sources, targets) = ends.into_iter().map(|[source, target]| (source, target)).unzip();
-        let topology = Self::from_valid([numbering.nodes().len(); 2], sources, targets);
-        Ok(Derived { topology, parent_nodes: numbering.into_nodes(), parent_edges })
+        Ok(self.subgraph(numbering.into_nodes(), parent_edges, sources, targets))
     }
 
-    /// The graph of `edges` and all nodes, which keep their ids. Edge `i` is `edges[i]`.
-    ///
-    /// A batch stays a batch if the edges come member by member, as they do in ascending order. Otherwise
-    /// the result is one graph.
+    /// For `sources` and `targets` that are positions in `parent_nodes`.
+    fn subgraph(
+        &self,
+        parent_nodes: Vec<u32>,
+        parent_edges: Vec<u32>,
+        sources: Vec<u32>,
+        targets: Vec<u32>,
+    ) -> Derived {
+        let topology = Self::from_valid([parent_nodes.len(); 2], sources, targets);
+        let topology = self.passing_members(topology, TARGETS, parent_nodes.iter().copied());
+        Derived { topology, parent_nodes, parent_edges }
+    }
+
+    /// The graph of `edges` and all nodes, which keep their ids. Edge `i` is `edges[i]`. A batch stays a batch.
     pub fn spanning_subgraph(&self, edges: &[impl Id]) -> Result<Derived> {
         Ok(self.spanning(self.checked_edges("spanning_subgraph", edges)?))
     }
@@ -59,13 +69,6 @@ impl Topology {
     pub(super) fn spanning(&self, edges: Vec<u32>) -> Derived {
         let [sources, targets] = [self.sources(), self.targets()]
             .map(|ends| edges.iter().map(|&edge| ends[edge as usize]).collect());
-        let topology = self.with_edges(sources, targets);
-        let (mut bounds, mut placed) = (vec![[0; 3]], 0);
-        for member in self.parts().members() {
-            placed += edges[placed..].iter().take_while(|edge| member.edges.contains(edge)).count();
-            bounds.push([member.sources.end, member.targets.end, placed as u32]);
-        }
-        let topology = if placed == edges.len() { topology.with_parts(Parts::new(bounds)) } else { topology };
-        Derived::with_same_nodes(topology, edges)
+        Derived::with_same_nodes(self.with_edges(sources, targets), edges)
     }
 }

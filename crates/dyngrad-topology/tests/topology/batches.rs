@@ -51,11 +51,100 @@ fn added_edges_are_read_out_with_their_member() {
 }
 
 #[test]
-fn a_spanning_subgraph_stays_a_batch_while_its_edges_go_member_by_member() {
+fn a_spanning_subgraph_stays_a_batch_in_any_order_of_its_edges() {
     let batch = Topology::batch([&graph(2, &[(0, 1), (1, 0)]), &graph(1, &[(0, 0)])]).unwrap();
     let members = |edges: &[u32]| batch.spanning_subgraph(edges).unwrap().topology().unbatch();
     assert_eq!(members(&[1, 0, 2]), [graph(2, &[(1, 0), (0, 1)]), graph(1, &[(0, 0)])]);
-    assert_eq!(members(&[2, 0]), [graph(3, &[(2, 2), (0, 1)])]);
+    assert_eq!(members(&[2, 0]), [graph(2, &[(0, 1)]), graph(1, &[(0, 0)])]);
+}
+
+fn at(values: &[u32], ids: &[u32]) -> Vec<u32> {
+    ids.iter().map(|&id| values[id as usize]).collect()
+}
+
+/// `child` has as many graphs as `parent`, its sources are in `owners`, and all else that it says agrees.
+#[track_caller]
+fn assert_members(parent: &Topology, child: &Topology, owners: &[u32]) {
+    let of_targets = &owners[..child.target_count()];
+    assert_eq!([child.graph_count(), child.node_membership().target_count()], [parent.graph_count(); 2]);
+    assert_eq!(child.node_membership().targets(), of_targets);
+    assert_eq!(child.reversed().node_membership().targets(), owners);
+    assert_eq!(child.edge_membership().targets(), at(owners, child.sources()));
+    assert_eq!(child.targets_as_sources().unwrap(), Vec::from_iter(0..of_targets.len() as u32));
+    for (member, own) in (0..).zip(child.unbatch()) {
+        let before = |end: u32| owners[..end as usize].iter().filter(|&&owner| owner == member).count();
+        let edges = edges_of(child).into_iter().filter(|&(source, _)| owners[source as usize] == member);
+        let edges: Vec<_> =
+            edges.map(|(source, target)| (before(source) as u32, before(target) as u32)).collect();
+        assert_eq!(
+            [own.source_count(), own.target_count()],
+            [owners, of_targets].map(|all| before(all.len() as u32))
+        );
+        assert_eq!(edges_of(&own), edges);
+    }
+}
+
+#[test]
+fn any_subgraph_of_a_batch_is_a_batch_of_as_many_graphs() {
+    for_random_graphs(|_, random| {
+        let members: Vec<_> = (0..random.random_range(0..5)).map(|_| random_graph(random)).collect();
+        let mut parent = Topology::batch(&members).unwrap();
+        // The second round starts from a batch whose ids are mixed.
+        for _ in 0..2 {
+            let owners = parent.node_membership().targets().to_vec();
+            let [nodes, edges] =
+                [parent.node_count(), parent.edge_count()].map(|count| some_ids(random, count, 30));
+            let distinct = without_repeats(nodes.clone());
+            let mut all = vec![
+                parent.node_subgraph(&distinct).unwrap(),
+                parent.edge_subgraph(&edges).unwrap(),
+                parent.spanning_subgraph(&edges).unwrap(),
+                parent.without_edges(&edges).unwrap(),
+                parent.with_self_loops().unwrap(),
+                parent.without_self_loops().unwrap(),
+                parent.without_parallel_edges(),
+                parent.bidirected().unwrap(),
+                parent.block(&nodes).unwrap(),
+            ];
+            all.extend_from_slice(parent.sample_neighbors(&nodes, &[2, 2], 1).unwrap().blocks());
+            all.extend_from_slice(parent.sample_layers(&nodes, &[3], 1).unwrap().blocks());
+            for derived in &all {
+                assert_maps_agree(&parent, derived);
+                assert_members(&parent, derived.topology(), &at(&owners, derived.parent_nodes()));
+            }
+            assert_eq!(all[0].parent_nodes(), distinct);
+            assert_eq!([all[1].parent_edges(), all[2].parent_edges()], [&edges; 2]);
+            assert_members(&parent, &parent.sample_negative_edges(9, 1).unwrap(), &owners);
+            let chosen = all.swap_remove(random.random_range(0..3)).into_topology();
+            assert_members(&parent, &chosen.line_graph().unwrap(), chosen.edge_membership().targets());
+            parent = chosen;
+        }
+    });
+}
+
+#[test]
+fn a_batch_with_mixed_ids_transforms_member_by_member() {
+    let batch =
+        Topology::batch([&graph(2, &[(0, 1), (1, 1)]), &graph(1, &[]), &graph(2, &[(1, 0)])]).unwrap();
+    let [mixed, ordered] =
+        [[4, 0, 3, 1], [0, 1, 4, 3]].map(|nodes| batch.node_subgraph(&nodes).unwrap().into_topology());
+    assert_eq!(ordered, Topology::batch(&mixed.unbatch()).unwrap());
+    assert_ne!(
+        batch.node_subgraph(&[0, 2]).unwrap().topology(),
+        batch.node_subgraph(&[2, 0]).unwrap().topology()
+    );
+    let transforms: [fn(&Topology) -> Topology; _] = [
+        |topology| topology.with_self_loops().unwrap().into_topology(),
+        |topology| topology.bidirected().unwrap().into_topology(),
+        |topology| topology.sample_negative_edges(99, 1).unwrap(),
+        Topology::reversed,
+    ];
+    for transform in transforms {
+        assert_eq!(transform(&mixed).unbatch(), transform(&ordered).unbatch());
+    }
+    let block = batch.block(&[3, 1]).unwrap();
+    let loops = block.topology().with_self_loops().unwrap();
+    assert_eq!(edges_of(loops.topology()), [(3, 1), (1, 1), (2, 0), (0, 0)]);
 }
 
 #[test]
