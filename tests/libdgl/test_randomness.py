@@ -1,4 +1,4 @@
-"""Samplers and walks share one stream, so their results depend only on the seed and the calls so far."""
+"""Samplers and walks share one stream, so after a seed their results depend only on it and the calls so far."""
 
 import random
 
@@ -7,7 +7,7 @@ import pytest
 from .binding import api
 from .flows import by_layers, by_neighbors
 from .graphs import random_graph
-from .support import in_fresh_process, on_another_thread
+from .support import PATIENCE, in_fresh_process, on_another_thread
 
 GRAPH = random_graph(random.Random(0), 12, 100)
 DRAWS = {
@@ -48,12 +48,41 @@ def test_batches_do_not_depend_on_how_many_a_call_makes(sample, most):
     assert sum(in_parts, []) == at_once
 
 
-def test_a_process_starts_at_seed_zero_whatever_its_threads():
+def printed_by(program, **variables):
+    """The lines of a program in a new process. `draw` prints one, and `child` calls a function in a forked child."""
     code = f"""
+        import signal
         from libdgl.flows import by_neighbors
         from libdgl.graphs import Graph
         graph = {GRAPH}
-        print([by_neighbors(graph.build(), graph.nodes, size=4), api.RandomWalk(graph.build(), graph.nodes, 2, 4)])
+        def draw():
+            flows = by_neighbors(graph.build(), graph.nodes, size=4)
+            print([flows, api.RandomWalk(graph.build(), graph.nodes, 2, 4)], flush=True)
+        def child(work=draw):
+            if os.fork() == 0:
+                signal.alarm({PATIENCE})
+                work()
+                os._exit(0)
+            assert os.wait()[1] == 0
+        {program}
     """
-    expected = str(after_seed(0, DRAWS["neighbors"], DRAWS["walks"]))
-    assert [in_fresh_process(code, DYNGRAD_THREADS=count) for count in "13"] == [expected] * 2
+    return in_fresh_process(code, **variables).splitlines()
+
+
+FAMILY = "child(); child(); draw(); child(); child(lambda: (child(), draw())); draw()"
+
+
+def test_without_a_seed_every_call_process_and_child_draws_anew():
+    assert len({*printed_by(FAMILY), *printed_by(FAMILY)}) == 14
+
+
+def test_after_a_seed_children_draw_apart_and_the_program_repeats_whatever_its_threads():
+    first, again = (printed_by(f"api.set_seed(0); {FAMILY}", DYNGRAD_THREADS=count) for count in "13")
+    assert first == again and len(set(first)) == 7
+    api.set_seed(0)
+    assert [first[2], first[6]] == [str([DRAWS["neighbors"](), DRAWS["walks"]()]) for _ in range(2)]
+
+
+def test_a_child_that_sets_a_seed_gets_that_seeds_draws():
+    in_parent, in_child = printed_by("api.set_seed(5); draw(); child(lambda: (api.set_seed(5), draw()))")
+    assert in_parent == in_child

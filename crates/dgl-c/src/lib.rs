@@ -14,4 +14,5 @@ mod functions;
 mod graph;
 mod network;
 mod passing;
+mod seeds;
 mod shared_memory;

@@ -189,7 +189,7 @@ def draws_depend_only_on_the_seed():
         assert all(a != b for a, b in zip(first, other))
 
     process = library.start("cases.faults", stdout=subprocess.PIPE, text=True, **library.wanted())
-    assert process.communicate()[0].strip() == str(after_seed(0)), "a new process does not start at seed 0"
+    assert process.communicate()[0].strip() == str(first), "a new process draws otherwise after the same seed"
 
 
 def sample_from(sampler, fan_out, graph, node):
@@ -230,4 +230,5 @@ for name, function in TAKING_AN_ID.items():
 
 if __name__ == "__main__":
     library.prove()
+    dgl.get_global_func("dyngrad.set_seed")(5)
     print(draws())

@@ -19,14 +19,21 @@ impl<T> Global<T> {
     /// `visit` must not use another table, or drop what may call back into the caller's code.
     pub(super) fn with<R>(&self, visit: impl FnOnce(&mut T) -> R) -> R {
         static WATCH_FORKS: Once = Once::new();
-        WATCH_FORKS.call_once(|| {
-            // SAFETY: the handlers only take and release the lock.
-            unsafe { libc::pthread_atfork(Some(hold), Some(release), Some(release)) };
-        });
+        WATCH_FORKS.call_once(|| at_fork(hold, Some(release), release));
         let _held = lock();
         // SAFETY: the lock is held, and it cannot be taken twice.
         visit(unsafe { &mut *self.0.get() })
     }
+}
+
+/// Has every fork call `before`, and then one of the others in each process.
+pub(crate) fn at_fork(
+    before: extern "C" fn(),
+    in_parent: Option<extern "C" fn()>,
+    in_child: extern "C" fn(),
+) {
+    // SAFETY: the handlers are safe functions of this library, which are forgotten if it is unloaded.
+    unsafe { libc::pthread_atfork(Some(before), in_parent.map(|handler| handler as _), Some(in_child)) };
 }
 
 fn lock() -> MutexGuard<'static, ()> {

@@ -14,5 +14,6 @@ mod value;
 
 pub(crate) use arguments::{Argument, Arguments, Handle, HandleList, Pointer, keywords};
 pub(crate) use function::{Function, Registry};
+pub(crate) use global::at_fork;
 pub(crate) use results::{IntoValue, Vector};
 pub(crate) use value::Value;

@@ -1,10 +1,8 @@
-//! Samplers and random walks. DGL gives them no seed, so they draw from one stream for the process.
+//! Samplers and random walks.
 
 use std::iter::repeat;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
-use dyngrad_kernels::RandomKey;
 use dyngrad_topology::internal::{Stack, stack_layer_draws, stack_neighbors};
 use dyngrad_topology::{Restarts, Topology, TopologyError};
 
@@ -12,12 +10,10 @@ use crate::abi::{Argument, Arguments, Registry, Vector};
 use crate::arrays::{Array, Counts, Ids};
 use crate::flow::Flow;
 use crate::graph::{Direction, ReadOnly};
-
-static SEED: AtomicU64 = AtomicU64::new(0);
-static SAMPLES_DRAWN: AtomicU64 = AtomicU64::new(0);
+use crate::seeds;
 
 pub(super) fn register(registry: &mut Registry) {
-    registry.under("dyngrad.").add("set_seed", set_seed);
+    registry.under("dyngrad.").add("set_seed", seeds::set);
     registry.under("sampling.").add("_CAPI_UniformSampling", neighbors).add("_CAPI_LayerSampling", layers);
     registry
         .under("randomwalk.")
@@ -26,16 +22,6 @@ pub(super) fn register(registry: &mut Registry) {
         .add("_CAPI_DGLBipartiteSingleSidedRandomWalkWithRestart", |graph, starts, restarts: Restarts| {
             restarting_walks(graph, starts, restarts.with_two_hops())
         });
-}
-
-fn set_seed(seed: i64) {
-    SEED.store(seed.cast_unsigned(), Relaxed);
-    SAMPLES_DRAWN.store(0, Relaxed);
-}
-
-fn next_seed() -> u64 {
-    let key = RandomKey::new(SEED.load(Relaxed), 0, SAMPLES_DRAWN.fetch_add(1, Relaxed));
-    u64::from(key.bits(0)) << 32 | u64::from(key.bits(1))
 }
 
 /// All seed nodes, and which of their batches are wanted.
@@ -69,7 +55,7 @@ impl Batches {
             batches.len()
         );
         let parent = direction.oriented(Direction::In, &graph.topology);
-        let flow = |nodes| Ok(Flow::sampled(&draw(&parent, nodes, next_seed())?, direction));
+        let flow = |nodes| Ok(Flow::sampled(&draw(&parent, nodes, seeds::next())?, direction));
         batches.skip(self.first).take(self.most).map(flow).collect()
     }
 }
@@ -99,7 +85,7 @@ fn layers(
 
 /// A walk that meets a dead end is filled up with -1.
 fn walks(graph: Topology, starts: Ids, count: usize, hops: usize) -> Result<Array> {
-    let walks = graph.random_walks(&starts, hops, count, next_seed())?;
+    let walks = graph.random_walks(&starts, hops, count, seeds::next())?;
     let padded = walks
         .iter()
         .flat_map(|walk| walk.iter().map(|&node| i64::from(node)).chain(repeat(-1)).take(hops + 1));
@@ -115,7 +101,7 @@ impl Argument for Restarts {
 
 /// A trace leaves out its start.
 fn restarting_walks(graph: Topology, starts: Ids, restarts: Restarts) -> Result<Vector> {
-    let walks = graph.restarting_walks(&starts, restarts, next_seed())?;
+    let walks = graph.restarting_walks(&starts, restarts, seeds::next())?;
     let traces: Vec<_> = walks.iter().map(|walk| &walk[1..]).collect();
     let counts = Array::of(walks.counts().iter().map(|&count| count as i64))?;
     Ok([counts, Array::of(traces.iter().map(|trace| trace.len() as i64))?, Array::joined(traces)?].into())
