@@ -22,7 +22,7 @@ pub enum ErrorKind {
     Stale,
     /// Any other bad argument or setting, or a call at the wrong time.
     Usage,
-    /// A gradient that is infinite or NaN.
+    /// A gradient, or a score to choose by, that is infinite or NaN.
     NotFinite,
     /// A file that cannot be read or written, or that does not fit the model.
     File,

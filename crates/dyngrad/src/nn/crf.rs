@@ -1,8 +1,9 @@
 use crate::error::{Result, fail};
 use crate::{Cell, Expr, Indices, Init, Parameter, Parameters};
 
-/// The positions after which a loss settles its totals, which would otherwise grow until they round small terms away.
-const STRETCH: usize = 64;
+/// The positions after which a loss normalises its totals, which would otherwise grow until they round their
+/// differences away.
+const NORMALISE_EVERY: usize = 8;
 
 /// A linear-chain conditional random field (Lafferty et al., 2001), over `scores` of `[length, tags]`.
 ///
@@ -68,48 +69,64 @@ impl Crf {
         &self.end
     }
 
-    /// `-ln p(tags)`, as a scalar. It is zero for an empty sequence.
+    /// `-ln p(tags)`, as a scalar. It is never negative, and is zero for an empty sequence.
     #[track_caller]
     pub fn loss<'g>(&self, scores: Expr<'g>, tags: impl Indices) -> Expr<'g> {
         let graph = scores.graph();
         graph.compose("crf", || {
             let [len, count] = self.check(scores)?;
             let tags = graph.labels_for(tags, &[len, count], count)?;
-            let (Some(&first), Some(&last)) = (tags.first(), tags.last()) else {
+            if len == 0 {
                 return Ok(graph.scalar(0.0));
-            };
-            let pairs: Vec<usize> = tags.windows(2).map(|pair| pair[0] * count + pair[1]).collect();
-            let moves = [
-                graph.parameter(&self.start).slice(0, first..=first),
-                graph.parameter(&self.transitions).flatten().take(0, &pairs),
-            ];
-            // What the given tags score at each position.
-            let own =
-                graph.concat(moves.map(|part| part.expand_dims(-1)), 0) + scores.pick(&tags).expand_dims(-1);
-            let (mut paths, mut losses) = (scores.select(0, 0) + &self.start, Vec::new());
+            }
+            // The difference of `ln Σ exp(score)` and the tags' score would cancel. So this adds up
+            // `-ln p(yₜ | yₜ₊₁)`, which a constant added to all of a position's totals does not change.
+            let scores = scores.log_softmax();
+            let mut paths = scores.select(0, 0) + &self.start;
+            let mut totals = Vec::with_capacity(len);
+            totals.push(paths);
             for position in 1..len {
-                if position % STRETCH == 0 {
-                    let total = paths.logsumexp();
-                    losses.push(total - own.slice(0, position - STRETCH..position).sum());
-                    paths -= total;
+                if position % NORMALISE_EVERY == 0 {
+                    paths = paths.log_softmax();
                 }
                 [paths] = self.extend.call([paths, scores.select(0, position)]);
+                totals.push(paths);
             }
-            let rest =
-                own.slice(0, losses.len() * STRETCH..).sum() + graph.parameter(&self.end).select(0, last);
-            losses.push((paths + &self.end).logsumexp() - rest);
-            Ok(graph.sum(losses))
+            let onwards = [
+                graph.parameter(&self.transitions).matrix_transpose().take(0, &tags[1..]),
+                graph.parameter(&self.end).expand_dims(0),
+            ];
+            let logits = graph.stack(totals, 0) + graph.concat(onwards, 0);
+            // A cross-entropy as `ln(1 + others / own)`, whose value and gradient stay precise near zero. The
+            // floor makes a forbidden tag cost infinity, and not NaN, where the others are forbidden too.
+            let others = graph.one_hot(&tags, count).if_else(f32::NEG_INFINITY, logits).logsumexp();
+            Ok((others.maximum(f32::MIN) - logits.pick(&tags)).softplus().sum())
         })
     }
 
     /// The tags with the highest score, by Viterbi's algorithm.
     ///
-    /// It reads the scores, so record those of a whole batch before decoding any.
+    /// It reads the scores, so record those of a whole batch before decoding any. NaN or `+inf` among them or
+    /// the weights is an error, and so are scores under which every sequence is forbidden.
     #[track_caller]
     pub fn decode(&self, scores: Expr<'_>) -> Result<Vec<usize>> {
         let scores = scores.graph().compose("crf", || self.check(scores).map(|_| scores)).to_vec()?;
         let (transitions, mut paths) = (self.transitions.to_vec()?, self.start.to_vec()?);
-        let count = paths.len();
+        let (end, count) = (self.end.to_vec()?, paths.len());
+        if let Some((at, score)) = first_unranked(&scores) {
+            let (position, tag) = (at / count, at % count);
+            fail!(
+                NotFinite,
+                "crf: the score of tag {tag} at position {position} is {score}, so no tags are best"
+            );
+        }
+        for (parameter, values) in
+            [(&self.transitions, &transitions), (&self.start, &paths), (&self.end, &end)]
+        {
+            if let Some((_, weight)) = first_unranked(values) {
+                fail!(NotFinite, "crf: parameter {:?} holds {weight}, so no tags are best", parameter.name());
+            }
+        }
         let best_with = |paths: &[f32], next: &dyn Fn(usize) -> f32| {
             let totals = paths.iter().enumerate().map(|(tag, path)| (tag, path + next(tag)));
             totals.reduce(|best, other| if other.1 > best.1 { other } else { best }).unwrap_or_default()
@@ -127,8 +144,11 @@ impl Crf {
             }
             paths.iter_mut().zip(scores).for_each(|(path, score)| *path += score);
         }
-        let end = self.end.to_vec()?;
-        let mut tags = vec![best_with(&paths, &|tag| end[tag]).0; scores.len() / count];
+        let (last, total) = best_with(&paths, &|tag| end[tag]);
+        if !total.is_finite() && !scores.is_empty() {
+            fail!(NotFinite, "crf: no sequence of tags has a finite score, so none is best");
+        }
+        let mut tags = vec![last; scores.len() / count];
         for position in (1..tags.len()).rev() {
             tags[position - 1] = before[(position - 1) * count + tags[position]];
         }
@@ -141,4 +161,9 @@ impl Crf {
             (shape, count) => fail!(Shape, "the scores are {shape:?}; expected [length, {count}]"),
         }
     }
+}
+
+/// The first NaN or `+inf`, and its place.
+fn first_unranked(values: &[f32]) -> Option<(usize, f32)> {
+    values.iter().copied().enumerate().find(|&(_, value)| value.is_nan() || value == f32::INFINITY)
 }

@@ -3,7 +3,7 @@
 use super::Linear;
 use crate::error::{Result, fail};
 use crate::shape::{Shape, split_rows};
-use crate::{Expr, Indices, Parameters};
+use crate::{Expr, Graph, Indices, Parameters};
 
 /// `p = softmax(x W + b)`, over the last axis.
 ///
@@ -173,18 +173,34 @@ impl FactoredSoftmax {
         })
     }
 
-    /// A word drawn from `p` for each row. It reads values, because the second draw depends on the first.
+    /// A word drawn from `p` for each row. It reads values, because the second draw depends on the first. Logits
+    /// that give no distribution, as NaN does, are an error.
     #[track_caller]
     pub fn sample(&self, input: Expr<'_>) -> Result<Vec<usize>> {
-        let clusters = self.clusters.sample(input).to_indices()?;
+        let clusters = draw(input.graph(), [Some(self.clusters.logits(input))])?;
         let (rows, _) = rows_of(input)?;
-        let draw = |(row, &cluster): (usize, _)| Some(self.word_layer(cluster)?.sample(rows.select(0, row)));
-        // Joined, so that they are read in one go.
-        let (graph, draws) = (input.graph(), clusters.iter().enumerate().map(draw));
-        let places = draws.map(|place| place.unwrap_or_else(|| graph.scalar(0.0)).reshape(&[1, 1]));
-        let places = graph.concat(places.chain([graph.zeros(&[0, 1])]), 0).to_indices()?;
+        let logits =
+            |(row, &cluster): (usize, _)| Some(self.word_layer(cluster)?.logits(rows.select(0, row)));
+        let places = draw(input.graph(), clusters.iter().enumerate().map(logits))?;
         Ok(clusters.iter().zip(places).map(|(&cluster, place)| self.members[cluster].0[place]).collect())
     }
+}
+
+/// A class for each row of each of `logits`, and 0 where there are none to choose by.
+#[track_caller]
+fn draw<'g>(graph: &'g Graph, logits: impl IntoIterator<Item = Option<Expr<'g>>>) -> Result<Vec<usize>> {
+    // Joined, so that they are read in one go.
+    let (mut draws, mut totals) = (vec![graph.zeros(&[0, 1])], vec![graph.zeros(&[0, 1])]);
+    for logits in logits {
+        draws.push(logits.map_or_else(|| graph.scalar(0.0), Expr::sample).flatten().expand_dims(-1));
+        totals.extend(logits.map(|logits| logits.logsumexp().flatten().expand_dims(-1)));
+    }
+    let (draws, totals) = (graph.concat(draws, 0), graph.concat(totals, 0));
+    let classes = draws.to_indices()?;
+    if let Some(total) = totals.to_vec()?.into_iter().find(|total| !total.is_finite()) {
+        fail!(NotFinite, "sample: the logits give no distribution, since their logsumexp is {total}");
+    }
+    Ok(classes)
 }
 
 /// The input as a matrix, and its axes before the last.

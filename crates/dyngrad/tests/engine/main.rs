@@ -17,6 +17,7 @@ mod graph_layers;
 mod graphs;
 mod layers;
 mod messages;
+mod outputs;
 mod profiles;
 mod random_graphs;
 mod ranks;
