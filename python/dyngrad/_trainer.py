@@ -24,7 +24,7 @@ class Trainer:
         optimizer: A rule from `dyngrad.optim`.
         schedule: How the rate changes.
         clip: The joint norm that larger gradients are scaled down to.
-        weight_decay: Multiplies every weight by `1 - weight_decay` after each step, whatever the rate.
+        weight_decay: Multiplies the parameters that a step covers by `1 - weight_decay` after it, whatever the rate.
         sparse_updates: Whether a step covers only those entries of a table that were looked up.
         overrides: Other rules for some of the modules or parameters. The last that applies counts.
         seed: Decides the random draws of its graphs. By default it follows `dyngrad.seed`.
@@ -83,7 +83,9 @@ class Trainer:
         return self._native.graph()
 
     def step(self) -> None:
-        """Updates the parameters that are not frozen, and clears the gradients.
+        """Updates the parameters that a loss has reached, unless they are frozen, and clears the gradients.
+
+        The others get no momentum and no decay. Assigning to `grad` counts as reaching.
 
         A gradient that is infinite or NaN raises `FloatingPointError`, which names its parameter. Then no weight has
         changed and the gradients are cleared, so the next batch can go on.
@@ -118,12 +120,16 @@ class Trainer:
         self._native.restart()
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Writes a checkpoint, atomically: the weights, the trainer's progress, its notes and its pinned values."""
+        """Writes a checkpoint, atomically: weights, pending gradients, progress, settings, notes and pinned values."""
         self._native.save(path, json.dumps(self.notes))
 
-    def load(self, path: str | PathLike[str]) -> Self:
-        """Resumes from a checkpoint of the same model, optimiser and pinned values. Otherwise nothing changes."""
-        self.notes = json.loads(self._native.load(path) or "{}")
+    def load(self, path: str | PathLike[str], *, new_settings: bool = False) -> Self:
+        """Resumes from a checkpoint of the same model, settings and pinned values. Otherwise nothing changes.
+
+        With `new_settings`, it goes on with this trainer's optimisers, schedule, clipping and decay where they differ.
+        The main optimiser's rate comes from the file unless its rule has changed; `set_rate` replaces it afterwards.
+        """
+        self.notes = json.loads(self._native.load(path, new_settings) or "{}")
         return self
 
     def __getstate__(self) -> tuple[Any, ...]:

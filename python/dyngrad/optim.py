@@ -85,7 +85,10 @@ class Adadelta(Optimizer):
 
 @dataclass(frozen=True)
 class Adam(Optimizer):
-    """At step `t`: `w -= rate · √(1 - β₂ᵗ) / (1 - β₁ᵗ) · m / (√v + epsilon)`. `m` and `v` average `g` and `g²`."""
+    """`w -= rate · √(1 - β₂ᵗ) / (1 - β₁ᵗ) · m / (√v + epsilon)`.
+
+    `m` and `v` average `g` and `g²`, and `t` counts the steps that have covered the parameter.
+    """
 
     _kind = "adam"
     rate: float = 1e-3

@@ -100,7 +100,10 @@ impl Trainer {
     }
 
     /// Returns the notes, if Python saved the checkpoint.
-    fn load(&self, py: Python<'_>, path: PathBuf) -> PyResult<Option<String>> {
-        self.with(py, |trainer| trainer.load(path).map(|()| trainer.note(NOTES).map(str::to_owned)))
+    fn load(&self, py: Python<'_>, path: PathBuf, new_settings: bool) -> PyResult<Option<String>> {
+        self.with(py, |trainer| {
+            if new_settings { trainer.load_with_new_settings(path) } else { trainer.load(path) }?;
+            Ok(trainer.note(NOTES).map(str::to_owned))
+        })
     }
 }

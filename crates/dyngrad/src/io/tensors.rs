@@ -1,22 +1,25 @@
-//! Named arrays in a safetensors file that carries our format's version.
+//! Named arrays in a safetensors file that carries our format's version and a checksum.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use safetensors::tensor::TensorView;
+use safetensors::tensor::{TensorInfo, TensorView};
 use safetensors::{Dtype, SafeTensors};
 
-use super::{Attempt, write_atomically};
+use super::{Attempt, TRAINER_PREFIX, replace_file};
 
 const VERSION_KEY: &str = "dyngrad.format";
+const CHECKSUM_KEY: &str = "dyngrad.checksum";
 /// The format keeps its metadata under this name, among the tensors.
 const RESERVED_NAME: &str = "__metadata__";
 
-/// A file gets the oldest version that can hold it, so that earlier releases read what they can.
+/// What a file holds, with the version that is written. Versions 1 and 2 are the same two without a checksum.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Format {
-    Weights = 1,
-    Checkpoint = 2,
+    Weights = 3,
+    Checkpoint = 4,
 }
 
 #[derive(Default)]
@@ -38,18 +41,62 @@ impl TensorWriter {
         self.0.push((name.to_owned(), Dtype::U64, Vec::new(), value.to_le_bytes().to_vec()));
     }
 
+    pub(crate) fn add_indices(&mut self, name: &str, indices: &[u32]) {
+        let bytes = indices.iter().flat_map(|index| index.to_le_bytes()).collect();
+        self.0.push((name.to_owned(), Dtype::U32, vec![indices.len()], bytes));
+    }
+
     pub(crate) fn add_text(&mut self, name: &str, text: &str) {
         self.0.push((name.to_owned(), Dtype::U8, vec![text.len()], text.into()));
     }
 
+    /// The library's own writer would copy all the data once more, and order the metadata differently each time.
     pub(crate) fn save(&self, path: &Path, format: Format) -> Attempt {
         let mut tensors = Vec::new();
         for (name, kind, shape, bytes) in &self.0 {
-            tensors.push((name, TensorView::new(*kind, shape.clone(), bytes)?));
+            tensors.push((name.as_str(), TensorView::new(*kind, shape.clone(), bytes)?));
         }
-        let metadata = HashMap::from([(VERSION_KEY.to_owned(), (format as u32).to_string())]);
-        Ok(write_atomically(path, &safetensors::serialize(tensors, Some(metadata))?)?)
+        let metadata = BTreeMap::from([
+            (CHECKSUM_KEY, checksum(tensors.iter().cloned())),
+            (VERSION_KEY, (format as u32).to_string()),
+        ]);
+        // The widest types come first, which aligns them all.
+        tensors.sort_by_key(|(name, tensor)| (Reverse(tensor.dtype()), *name));
+        let header = header(&metadata, &tensors)?;
+        replace_file(path, |file| {
+            let mut file = BufWriter::new(file);
+            file.write_all(&(header.len() as u64).to_le_bytes())?;
+            file.write_all(&header)?;
+            tensors.iter().try_for_each(|(_, tensor)| file.write_all(tensor.data()))?;
+            Ok(file.flush()?)
+        })
     }
+}
+
+fn header(metadata: &BTreeMap<&str, String>, tensors: &[(&str, TensorView<'_>)]) -> Attempt<Vec<u8>> {
+    let (mut header, mut end) = (Vec::new(), 0);
+    write!(header, "{{\"{RESERVED_NAME}\":{}", serde_json::to_string(metadata)?)?;
+    for (name, tensor) in tensors {
+        let start = end;
+        end += tensor.data().len();
+        let info =
+            TensorInfo { dtype: tensor.dtype(), shape: tensor.shape().into(), data_offsets: (start, end) };
+        write!(header, ",{}:{}", serde_json::to_string(name)?, serde_json::to_string(&info)?)?;
+    }
+    header.push(b'}');
+    header.resize(header.len().next_multiple_of(size_of::<u64>()), b' ');
+    Ok(header)
+}
+
+/// Covers names, types, shapes and data, but not their order in the file, which another writer may change.
+fn checksum<'a>(tensors: impl Iterator<Item = (&'a str, TensorView<'a>)>) -> String {
+    let mut sum = crc32fast::Hasher::new();
+    for (name, tensor) in tensors.collect::<BTreeMap<_, _>>() {
+        let shape: Vec<_> = tensor.shape().iter().map(usize::to_string).collect();
+        sum.update(format!("{name}\0{}\0{}\0", tensor.dtype(), shape.join(",")).as_bytes());
+        sum.update(tensor.data());
+    }
+    format!("{:08x}", sum.finalize())
 }
 
 pub(crate) struct TensorReader<'a> {
@@ -61,6 +108,13 @@ pub(crate) struct TensorReader<'a> {
 pub(crate) struct Floats<'a>(&'a [[u8; 4]]);
 
 impl Floats<'_> {
+    pub(crate) fn to_vec(&self) -> Attempt<Vec<f32>> {
+        let mut values = Vec::new();
+        values.try_reserve_exact(self.0.len())?;
+        values.extend(self.0.iter().copied().map(f32::from_le_bytes));
+        Ok(values)
+    }
+
     pub(crate) fn copy_to(&self, values: &mut [f32]) {
         values.iter_mut().zip(self.0).for_each(|(value, &bytes)| *value = f32::from_le_bytes(bytes));
     }
@@ -74,20 +128,41 @@ impl<'a> TensorReader<'a> {
                 false => format!("not a whole safetensors file ({cause})"),
             };
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
-        let version = header.metadata().as_ref().and_then(|metadata| metadata.get(VERSION_KEY));
-        let format = match version.map(String::as_str) {
-            // A file without a version is another program's, and holds plain tensors.
-            None | Some("1") => Format::Weights,
-            Some("2") => Format::Checkpoint,
+        let metadata = |key: &str| header.metadata().as_ref()?.get(key).map(String::as_str);
+        if metadata("format") == Some("pt") {
+            return Err(
+                "the file is marked as PyTorch's, whose linear layers hold [outputs, inputs] where ours \
+                hold [inputs, outputs]; read it with the safetensors library, transpose those weights, and \
+                either set the parameters or save the arrays without the metadata format=pt"
+                    .into(),
+            );
+        }
+        let file = SafeTensors::deserialize(bytes).map_err(damaged)?;
+        let format = match metadata(VERSION_KEY) {
+            // Other programs write no version, and drop it from a file that they edit.
+            None if file.tensor(&format!("{TRAINER_PREFIX}steps")).is_ok() => Format::Checkpoint,
+            None | Some("1" | "3") => Format::Weights,
+            Some("2" | "4") => Format::Checkpoint,
             Some(later) => {
-                return Err(format!("the file has format {later:?}, but this release reads up to 2").into());
+                return Err(format!("the file has format {later:?}, but this release reads up to 4").into());
             }
         };
-        Ok(Self { format, file: SafeTensors::deserialize(bytes).map_err(damaged)? })
+        if metadata(CHECKSUM_KEY).is_some_and(|saved| saved != checksum(file.iter())) {
+            return Err(format!(
+                "the checksum does not match, so the file is damaged or was edited; copy it again, or if you \
+                 changed it on purpose, save it without the metadata key {CHECKSUM_KEY:?}"
+            )
+            .into());
+        }
+        Ok(Self { format, file })
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {
         self.file.names()
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.file.tensor(name).is_ok()
     }
 
     pub(crate) fn shape(&self, name: &str) -> Option<Vec<usize>> {
@@ -106,10 +181,16 @@ impl<'a> TensorReader<'a> {
         Ok(u64::from_le_bytes(self.data(name, Dtype::U64, &[])?.try_into()?))
     }
 
+    pub(crate) fn indices(&self, name: &str) -> Attempt<Vec<u32>> {
+        Ok(self.vector(name, Dtype::U32)?.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
+    }
+
     pub(crate) fn text(&self, name: &str) -> Attempt<&'a str> {
-        let len = self.shape(name).and_then(|shape| shape.first().copied()).unwrap_or(0);
-        Ok(str::from_utf8(self.data(name, Dtype::U8, &[len])?)
-            .map_err(|_| format!("{name:?} is not text"))?)
+        Ok(str::from_utf8(self.vector(name, Dtype::U8)?).map_err(|_| format!("{name:?} is not text"))?)
+    }
+
+    fn vector(&self, name: &str, kind: Dtype) -> Attempt<&'a [u8]> {
+        self.data(name, kind, &[self.shape(name).and_then(|shape| shape.first().copied()).unwrap_or(0)])
     }
 
     fn data(&self, name: &str, kind: Dtype, shape: &[usize]) -> Attempt<&'a [u8]> {

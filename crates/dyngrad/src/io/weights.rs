@@ -35,7 +35,8 @@ impl Parameters {
     }
 
     /// Sets the parameters from a safetensors file, which must hold exactly their names and shapes, as
-    /// `F32`. If it does not, nothing changes. Of a [checkpoint](crate::Trainer::save), it takes the weights.
+    /// `F32`. If it does not, if its checksum fails, or if PyTorch marked it as its own, nothing changes. Of a
+    /// [checkpoint](crate::Trainer::save), it takes the weights.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<()> {
         with_file("load", path.as_ref(), |path| {
             self.stage(&TensorReader::new(&std::fs::read(path)?)?)?.into_iter().for_each(Staged::commit);

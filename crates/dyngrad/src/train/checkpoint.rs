@@ -14,6 +14,9 @@ use crate::params::Parameter;
 const NOTE: &str = "note/";
 const PINNED: &str = "pinned/";
 
+/// Decides whether a trainer's settings will do for a file.
+type Check = fn(&Trainer, &TensorReader<'_>) -> Attempt;
+
 impl Trainer {
     /// Names something that must not change when training is resumed, such as the batch size or a checksum of the
     /// data. Checkpoints hold the value, and [`load`](Self::load) refuses one that has another, by this name.
@@ -35,20 +38,19 @@ impl Trainer {
     }
 
     /// Writes a checkpoint: the weights, the optimisers' running values, the counts of steps, the rate, the
-    /// rate scale, the state of the random draws, the notes and the pinned values. An existing file is replaced
-    /// whole or not at all.
+    /// rate scale, the state of the random draws, the settings, the notes, the pinned values, and any gradients
+    /// since the last step. An existing file is replaced whole or not at all.
     ///
-    /// Call it after a step, because gradients are not saved. [`Parameters::load`](crate::Parameters::load)
-    /// reads the weights alone.
+    /// [`Parameters::load`](crate::Parameters::load) reads the weights alone.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         with_file("save", path.as_ref(), |path| self.write(path))
     }
 
-    /// Resumes from a checkpoint, and discards any gradients. If the file does not fit the parameters,
-    /// their optimisers' rules or the pinned values, nothing changes.
+    /// Resumes from a checkpoint. If the file is damaged, or if the parameters, the settings of the trainer and
+    /// its optimisers, or the pinned values differ from it, the error says which, and nothing changes.
     ///
-    /// With the settings of the trainer that saved it, and the same data, training goes on bit for bit as
-    /// if it had never stopped. To go on at another rate, call [`set_rate`](Self::set_rate) afterwards.
+    /// With the same data, training goes on bit for bit as if it had never stopped. The main optimiser's rate
+    /// comes from the file; to go on at another, call [`set_rate`](Self::set_rate) afterwards.
     ///
     /// ```
     /// # use dyngrad::{Device, Init, Optimizer, Parameters, Trainer};
@@ -70,11 +72,22 @@ impl Trainer {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn load(&mut self, path: impl AsRef<Path>) -> Result<()> {
-        with_file("load", path.as_ref(), |path| self.read(&TensorReader::new(&std::fs::read(path)?)?))
+        self.resume(path.as_ref(), Self::check_settings)
+    }
+
+    /// [`load`](Self::load), but goes on with this trainer's optimisers, schedule, clipping and decay where they
+    /// differ from the file's. A parameter whose rule has changed starts its running values afresh. The main
+    /// optimiser's rate still comes from the file, unless its rule has changed.
+    pub fn load_with_new_settings(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        self.resume(path.as_ref(), |_, _| Ok(()))
+    }
+
+    fn resume(&mut self, path: &Path, check: Check) -> Result<()> {
+        with_file("load", path, |path| self.read(&TensorReader::new(&std::fs::read(path)?)?, check))
     }
 
     /// The name of one part of a parameter's state.
-    fn key_for(&self, part: &str, parameter: &Parameter) -> String {
+    pub(super) fn key_for(&self, part: &str, parameter: &Parameter) -> String {
         key(&format!("{part}/{}", self.parameters.local_name(parameter)))
     }
 
@@ -88,6 +101,8 @@ impl Trainer {
         file.add_floats(&key("rate_scale"), &[], &[progress.rate_scale])?;
         progress.notes.iter().for_each(|(name, note)| file.add_text(&key(&format!("{NOTE}{name}")), note));
         self.pinned.iter().for_each(|(name, value)| file.add_text(&key(&format!("{PINNED}{name}")), value));
+        file.add_text(&key("rule"), self.optimizer.name());
+        self.write_settings(&mut file)?;
         self.parameters.iter().try_for_each(|parameter| self.write_state(&parameter, &mut file))?;
         file.save(path, Format::Checkpoint)
     }
@@ -102,6 +117,11 @@ impl Trainer {
         let optimizer = self.optimizer_for(parameter);
         let count = if moments.is_empty() { 0 } else { optimizer.rule.moments() };
         file.add_floats(&self.key_for(optimizer.name(), parameter), &[&[count], shape].concat(), &moments)?;
+        let steps = self.progress.steps_of(parameter);
+        if steps != self.progress.steps {
+            file.add_integer(&self.key_for("steps", parameter), steps);
+        }
+        self.write_gradient(parameter, file)?;
 
         // The weights alone would round differently from here on.
         let (unscaled, scale) = parameter.storage().to_unscaled()?;
@@ -112,14 +132,16 @@ impl Trainer {
         Ok(())
     }
 
-    fn read(&mut self, file: &TensorReader<'_>) -> Attempt {
+    fn read(&mut self, file: &TensorReader<'_>, check: Check) -> Attempt {
         if file.format != Format::Checkpoint {
             return Err(
                 "the file holds weights but no trainer's state; load it into the model instead".into()
             );
         }
         self.check_pinned(file)?;
-        let rate = check_not_negative("the rate", file.float(&key("rate"))?)?;
+        let mut weights = self.parameters.stage(file)?;
+        check(self, file)?;
+        let rate = self.read_rate(file)?;
         let mut progress = Progress {
             seed: file.integer(&key("seed"))?,
             rate_scale: check_not_negative("the rate scale", file.float(&key("rate_scale"))?)?,
@@ -134,11 +156,12 @@ impl Trainer {
         {
             progress.notes.insert(name.into(), file.text(tensor)?.into());
         }
-        let mut weights = self.parameters.stage(file)?;
+        let mut gradients = Vec::new();
         for Staged { parameter, values, scale, .. } in &mut weights {
-            progress.moments.insert(parameter.id(), self.read_moments(parameter, file)?);
+            self.read_running_values(parameter, file, &mut progress)?;
+            gradients.extend(self.read_gradient(parameter, file)?);
             let scale_key = self.key_for("scale", parameter);
-            if file.shape(&scale_key).is_some() {
+            if file.has(&scale_key) {
                 *values = file.floats(&self.key_for("unscaled", parameter), parameter.shape())?;
                 *scale = file.float(&scale_key)?;
                 if !(f32::MIN_POSITIVE..=1.0).contains(scale) {
@@ -150,6 +173,7 @@ impl Trainer {
         }
         weights.into_iter().for_each(Staged::commit);
         self.parameters.clear_gradients();
+        gradients.into_iter().for_each(|gradient| self.restore_gradient(gradient));
         (self.optimizer.rate, self.progress) = (rate, progress);
         Ok(())
     }
@@ -166,21 +190,41 @@ impl Trainer {
         Ok(())
     }
 
-    fn read_moments(&self, parameter: &Parameter, file: &TensorReader<'_>) -> Attempt<Moments> {
-        let optimizer = self.optimizer_for(parameter);
-        let key = self.key_for(optimizer.name(), parameter);
-        let Some(found) = file.shape(&key) else {
-            let (name, rule) = (self.parameters.local_name(parameter), optimizer.name());
-            return Err(format!("parameter {name:?} was trained with another optimizer than {rule}").into());
+    /// Another rule's rate would mean nothing to this one.
+    fn read_rate(&self, file: &TensorReader<'_>) -> Attempt<f32> {
+        let rule = self.optimizer.name();
+        let is_same_rule = match file.has(&key("rule")) {
+            true => file.text(&key("rule"))? == rule,
+            // Format 2 names only the parameters' rules.
+            false => self.parameters.iter().all(|parameter| {
+                self.exception_for(&parameter).is_some() || file.has(&self.key_for(rule, &parameter))
+            }),
         };
+        let saved = check_not_negative("the rate", file.float(&key("rate"))?)?;
+        Ok(if is_same_rule { saved } else { self.optimizer.rate })
+    }
+
+    /// Reads a parameter's moments and its count of steps, unless they are another rule's.
+    fn read_running_values(
+        &self,
+        parameter: &Parameter,
+        file: &TensorReader<'_>,
+        progress: &mut Progress,
+    ) -> Attempt {
+        let optimizer = self.optimizer_for(parameter);
+        let [key, steps_key] = [optimizer.name(), "steps"].map(|part| self.key_for(part, parameter));
+        let Some(found) = file.shape(&key) else { return Ok(()) };
         let count = if found.first() == Some(&0) { 0 } else { optimizer.rule.moments() };
         let shape = [&[count], parameter.shape()].concat();
         let floats = file.floats(&key, &shape)?;
-        Ok(Moments::new(shape.iter().product(), |values| floats.copy_to(values))
-            .map_err(Error::out_of_memory)?)
+        let moments = Moments::new(shape.iter().product(), |values| floats.copy_to(values));
+        progress.moments.insert(parameter.id(), moments.map_err(Error::out_of_memory)?);
+        let steps = if file.has(&steps_key) { file.integer(&steps_key)? } else { progress.steps };
+        progress.own_steps.insert(parameter.id(), steps);
+        Ok(())
     }
 }
 
-fn key(name: &str) -> String {
+pub(super) fn key(name: &str) -> String {
     format!("{TRAINER_PREFIX}{name}")
 }

@@ -26,8 +26,9 @@ impl Trainer {
     /// [pinned](Self::with_pinned) values, and then take the same steps.
     ///
     /// Every rank gets the weights and the seed of rank 0. From then on, a step first adds up the gradients of all
-    /// ranks, so divide each rank's loss by the size of the whole batch. Of a table, only the entries that were
-    /// looked up are sent. Each rank has random draws of its own, and keeps its own running statistics.
+    /// ranks, so divide each rank's loss by the size of the whole batch. It covers the parameters that any rank has
+    /// reached. Of a table, only the entries that were looked up are sent.
+    /// Each rank has random draws of its own, and keeps its own running statistics.
     pub fn with_ranks(mut self, ranks: &Ranks) -> Result<Self> {
         self.ranks = ranks.clone();
         if ranks.count() == 1 {

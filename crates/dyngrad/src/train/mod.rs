@@ -3,7 +3,9 @@
 mod checkpoint;
 mod exchange;
 mod optimizer;
+mod pending;
 mod schedule;
+mod settings;
 mod trainer;
 
 pub use optimizer::Optimizer;

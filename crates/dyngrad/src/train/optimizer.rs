@@ -1,5 +1,6 @@
 use dyngrad_kernels::{Rule, Update};
 
+use super::settings::shown;
 use crate::error::{Result, check_not_negative, fail};
 
 /// A rule that turns a gradient `g` into a step for a weight `w`, with its settings.
@@ -54,7 +55,7 @@ impl Optimizer {
         Self::new(Rule::Adagrad { epsilon: 1e-20 }, rate)
     }
 
-    /// Adam, with `β₁ = 0.9`, `β₂ = 0.999` and `ε = 10⁻⁸`. At the trainer's step `t`:
+    /// Adam, with `β₁ = 0.9`, `β₂ = 0.999` and `ε = 10⁻⁸`. At a parameter's own step `t`:
     ///
     /// ```text
     /// m = β₁ m + (1 - β₁) g
@@ -67,7 +68,7 @@ impl Optimizer {
 
     /// AdamW: `w *= 1 - rate · weight_decay`, and then the step of [`adam`](Self::adam).
     ///
-    /// Every entry of a table decays, looked up or not, at no cost for those that were not.
+    /// If any entry of a table was looked up, all decay, at no cost for the others.
     pub fn adamw(rate: f32, weight_decay: f32) -> Self {
         Self { decoupled_decay: weight_decay, ..Self::adam(rate) }
     }
@@ -122,6 +123,23 @@ impl Optimizer {
             Rule::Adam { .. } => "adam",
             Rule::Amsgrad { .. } => "amsgrad",
         }
+    }
+
+    /// The settings besides the rule and the rate, by their names in checkpoints.
+    pub(super) fn settings(&self) -> Vec<(&'static str, String)> {
+        let mut rule = self.rule;
+        let mut settings =
+            vec![("l2", shown(self.l2)), ("AdamW's weight decay", shown(self.decoupled_decay))];
+        settings.extend(epsilon_of(&mut rule).map(|epsilon| ("epsilon", format!("{epsilon:e}"))));
+        settings.extend(match rule {
+            Rule::Sgd | Rule::Adagrad { .. } => None,
+            Rule::Momentum { decay } => Some(("momentum", shown(decay))),
+            Rule::RmsProp { decay, .. } | Rule::Adadelta { decay, .. } => Some(("rho", shown(decay))),
+            Rule::Adam { beta1, beta2, .. } | Rule::Amsgrad { beta1, beta2, .. } => {
+                Some(("betas", format!("({}, {})", shown(beta1), shown(beta2))))
+            }
+        });
+        settings
     }
 
     /// The update for step number `step`, counted from 1, before the trainer's clipping and weight decay.

@@ -1,5 +1,6 @@
 use std::f64::consts::PI;
 
+use super::settings::shown;
 use crate::error::{Result, check_not_negative, fail};
 
 /// How the learning rate changes: a factor for each number of steps taken, `k = 0, 1, 2, …`
@@ -97,6 +98,25 @@ impl Schedule {
         };
         let warmth = if steps < self.warmup { (steps + 1) as f64 / self.warmup as f64 } else { 1.0 };
         (warmth * (floor + (1.0 - floor) * height)) as f32
+    }
+
+    /// All that decides the factors. Checkpoints hold this text and compare it, so it is part of their format.
+    pub(super) fn description(&self) -> String {
+        let (steps, floor, gamma) = (self.span, shown(self.floor), shown(self.gamma));
+        let mut text = match self.curve {
+            Curve::Linear if self.floor == 1.0 => "constant".into(),
+            Curve::Linear => format!("linear({steps}, {floor})"),
+            Curve::Cosine => format!("cosine({steps}, {floor})"),
+            Curve::Exponential => format!("exponential({steps}, {gamma})"),
+            Curve::InverseSqrt => format!("inverse_sqrt({steps})"),
+            Curve::Cyclical => format!("cyclical({steps}, {floor}, {gamma})"),
+        };
+        for (name, steps) in [("warmup", self.warmup), ("hold", self.hold)] {
+            if steps > 0 {
+                text += &format!(" with {name} {steps}");
+            }
+        }
+        text
     }
 
     pub(crate) fn check(&self) -> Result<()> {

@@ -20,7 +20,8 @@ const SEED_PER_RANK: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Updates a collection's parameters from their gradients, including parameters added later.
 ///
-/// The `with_` methods may also be called between steps: they keep the trainer's progress.
+/// A step leaves alone any parameter that no loss has reached since the last one: it gets no momentum and no
+/// decay. The `with_` methods may also be called between steps: they keep the trainer's progress.
 ///
 /// ```
 /// # use dyngrad::{Device, Init, Optimizer, Parameters, Trainer};
@@ -39,10 +40,10 @@ pub struct Trainer {
     pub(super) parameters: Parameters,
     pub(super) optimizer: Optimizer,
     exceptions: Vec<(Parameter, Optimizer)>,
-    schedule: Schedule,
-    max_norm: f32,
-    weight_decay: f32,
-    sparse_updates: bool,
+    pub(super) schedule: Schedule,
+    pub(super) max_norm: f32,
+    pub(super) weight_decay: f32,
+    pub(super) sparse_updates: bool,
     /// Names and values, in the order they were given.
     pub(super) pinned: Vec<(String, String)>,
     pub(super) ranks: Ranks,
@@ -59,7 +60,24 @@ pub(super) struct Progress {
     pub graphs_since_step: AtomicU64,
     /// By parameter id.
     pub moments: FxHashMap<usize, Moments>,
+    /// The number of steps that have covered each parameter, by its id.
+    pub own_steps: FxHashMap<usize, u64>,
     pub notes: BTreeMap<String, String>,
+}
+
+impl Progress {
+    pub(super) fn steps_of(&self, parameter: &Parameter) -> u64 {
+        self.own_steps.get(&parameter.id()).copied().unwrap_or(0)
+    }
+}
+
+/// Which of its parameters a step covers.
+#[derive(Clone, Copy, PartialEq)]
+enum Coverage {
+    /// Those that have a gradient. Adam counts each one's own steps.
+    Reached,
+    /// All of them, as in DyNet. Adam counts the trainer's steps.
+    All,
 }
 
 impl Trainer {
@@ -103,8 +121,8 @@ impl Trainer {
     /// Ends each step with `w *= 1 - decay`, whatever the learning rate. This is DyNet's weight decay;
     /// [`Optimizer::adamw`] and [`Optimizer::with_l2`] are the other two kinds.
     ///
-    /// It covers every parameter that is not frozen. Every entry of a table decays, looked up or not, at no
-    /// cost for those that were not.
+    /// It acts on the parameters that the step covers. Every entry of such a table decays, looked up or not, at
+    /// no cost for those that were not.
     #[must_use]
     pub fn with_weight_decay(self, decay: f32) -> Self {
         Self { weight_decay: decay, ..self }
@@ -112,8 +130,8 @@ impl Trainer {
 
     /// Whether a step covers only the entries of a table that were looked up, which is the default.
     ///
-    /// Otherwise it covers all, with a gradient of zero for the rest, so that their momentum and L2 penalty
-    /// act too. That costs a pass over each table.
+    /// Otherwise it covers all entries of a table in which any was, with a gradient of zero for the rest, so
+    /// that their momentum and L2 penalty act too. That costs a pass over the table.
     #[must_use]
     pub fn with_sparse_updates(self, sparse: bool) -> Self {
         Self { sparse_updates: sparse, ..self }
@@ -139,7 +157,7 @@ impl Trainer {
         self.progress.rate_scale * self.schedule.factor(self.steps())
     }
 
-    /// Zeroes the optimisers' running values. The count of steps stays, and with it the place in the
+    /// Zeroes the optimisers' running values. The counts of steps stay, and with them the place in the
     /// schedule and Adam's `t`.
     pub fn restart(&mut self) {
         self.progress.moments.clear();
@@ -164,7 +182,8 @@ impl Trainer {
         Graph::new(self.parameters.device(), true, seed, stream)
     }
 
-    /// Updates the parameters and clears their gradients. Graphs may still be alive.
+    /// Updates the parameters that have a gradient, from a backward pass or from
+    /// [`set_gradient`](Parameter::set_gradient), and clears it. Graphs may still be alive.
     ///
     /// On an error no parameter changes. If a gradient is infinite or NaN, the error names its parameter
     /// and all gradients are discarded, so training can go on with the next batch.
@@ -174,8 +193,9 @@ impl Trainer {
         let (frozen, trained): (Vec<_>, Vec<_>) = self.parameters.iter().partition(Parameter::is_frozen);
         frozen.iter().for_each(Parameter::clear_gradient);
         let names = self.parameters.clone();
-        self.step_only(
+        self.apply(
             &trained,
+            Coverage::Reached,
             |position| names.full_name(&trained[position]).into(),
             Some(self.max_norm),
             self.weight_decay,
@@ -183,28 +203,42 @@ impl Trainer {
         .map_err(|error| error.during("step", location))
     }
 
+    /// The optimiser that a parameter has in place of the main one.
+    pub(super) fn exception_for(&self, parameter: &Parameter) -> Option<Optimizer> {
+        self.exceptions
+            .iter()
+            .rfind(|(other, _)| other.id() == parameter.id())
+            .map(|&(_, optimizer)| optimizer)
+    }
+
     pub(super) fn optimizer_for(&self, parameter: &Parameter) -> Optimizer {
-        let exception = self.exceptions.iter().rfind(|(other, _)| other.id() == parameter.id());
-        exception.map_or(self.optimizer, |&(_, optimizer)| optimizer)
+        self.exception_for(parameter).unwrap_or(self.optimizer)
     }
 
     /// Refuses the settings that a step would refuse.
     pub(crate) fn check(&self) -> Result<()> {
-        self.updates(&[], Some(self.max_norm), self.weight_decay).map(drop)
+        self.updates(&[], Coverage::All, Some(self.max_norm), self.weight_decay).map(drop)
     }
 
     /// Checks the settings, and gives each of `trained` its update before clipping.
-    fn updates(&self, trained: &[Parameter], max_norm: Option<f32>, decay: f32) -> Result<Vec<Update>> {
+    fn updates(
+        &self,
+        trained: &[Parameter],
+        coverage: Coverage,
+        max_norm: Option<f32>,
+        decay: f32,
+    ) -> Result<Vec<Update>> {
         if let Some(max_norm) = max_norm.filter(|&norm| norm.is_nan() || norm <= 0.0) {
             fail!(Usage, "the clipping norm is {max_norm}; expected a positive number");
         }
         self.schedule.check()?;
         let kept = 1.0 - check_fraction("the weight decay", decay)?;
-        let update = |optimizer: &Optimizer| -> Result<Update> {
-            let update = optimizer.update(self.steps().saturating_add(1), self.rate_factor())?;
+        let rate_factor = self.rate_factor();
+        let update = |optimizer: &Optimizer, steps: u64| -> Result<Update> {
+            let update = optimizer.update(steps.saturating_add(1), rate_factor)?;
             Ok(Update { weight_scale: kept * update.weight_scale, step_scale: kept, ..update })
         };
-        let (main, mut exceptions) = (update(&self.optimizer)?, FxHashMap::default());
+        let (main, mut exceptions) = (update(&self.optimizer, self.steps())?, FxHashMap::default());
         for (parameter, optimizer) in &self.exceptions {
             if !self.parameters.contains(parameter) {
                 fail!(
@@ -213,11 +247,21 @@ impl Trainer {
                     parameter.name()
                 );
             }
-            exceptions.insert(parameter.id(), update(optimizer)?);
+            update(optimizer, self.steps())?;
+            exceptions.insert(parameter.id(), optimizer);
         }
-        Ok(trained.iter().map(|parameter| *exceptions.get(&parameter.id()).unwrap_or(&main)).collect())
+        let own = |parameter: &Parameter| {
+            let steps =
+                if coverage == Coverage::All { self.steps() } else { self.progress.steps_of(parameter) };
+            match exceptions.get(&parameter.id()) {
+                None if steps == self.steps() => Ok(main),
+                exception => update(exception.copied().unwrap_or(&self.optimizer), steps),
+            }
+        };
+        trained.iter().map(own).collect()
     }
 
+    /// A step by DyNet's rules: it covers all of `trained`, with or without a gradient.
     pub(crate) fn step_only(
         &mut self,
         trained: &[Parameter],
@@ -225,37 +269,52 @@ impl Trainer {
         max_norm: Option<f32>,
         decay: f32,
     ) -> Result<()> {
+        self.apply(trained, Coverage::All, name, max_norm, decay)
+    }
+
+    fn apply(
+        &mut self,
+        trained: &[Parameter],
+        coverage: Coverage,
+        name: impl Fn(usize) -> String,
+        max_norm: Option<f32>,
+        decay: f32,
+    ) -> Result<()> {
         let device = self.parameters.device();
         let profiled = device.profiler().map(|log| (log, Instant::now()));
-        let updates = self.updates(trained, max_norm, decay)?;
+        let updates = self.updates(trained, coverage, max_norm, decay)?;
 
         // Held to the end, so that backward passes on other threads cannot add to a gradient once it is measured.
         let mut gradients: Vec<_> = trained.iter().map(|parameter| parameter.storage().gradient()).collect();
         if self.ranks.count() > 1 {
             self.exchange(trained, &mut gradients)?;
         }
+        let (covered, mut gradients): (Vec<_>, Vec<_>) = gradients
+            .into_iter()
+            .enumerate()
+            .filter(|(_, gradient)| coverage == Coverage::All || gradient.is_reached())
+            .unzip();
         let mut sums = SquareSums::new(device, gradients.len())?;
         gradients.iter_mut().filter(|_| max_norm.is_some()).try_for_each(|gradient| sums.add(gradient))?;
         let squares = sums.finish()?;
         if let Some(bad) = squares.iter().position(|sum| !sum.is_finite()) {
             gradients.iter_mut().for_each(|gradient| gradient.clear());
             let fault = if squares[bad].is_nan() { "NaN" } else { "infinite" };
-            fail!(NotFinite, "the gradient of {:?} is {fault}; no parameter was changed", name(bad));
+            fail!(NotFinite, "the gradient of {:?} is {fault}; no parameter was changed", name(covered[bad]));
         }
         let norm = squares.iter().fold(0.0, |sum, square| sum + square).sqrt();
         let gradient_scale = max_norm.map_or(1.0, |max_norm| (f64::from(max_norm) / norm).min(1.0) as f32);
 
-        let mut reserved = Vec::with_capacity(trained.len());
-        for ((parameter, update), gradient) in trained.iter().zip(&updates).zip(&mut gradients) {
+        let work = || covered.iter().map(|&position| (&trained[position], updates[position]));
+        let mut reserved = Vec::with_capacity(covered.len());
+        for ((parameter, update), gradient) in work().zip(&mut gradients) {
             if !self.sparse_updates && parameter.is_table() {
                 gradient.make_dense();
             }
             let moments = self.progress.moments.entry(parameter.id()).or_default();
             reserved.push(parameter.storage().prepare(device, gradient, moments, update.rule.moments())?);
         }
-        for (((parameter, mut update), gradient), memory) in
-            trained.iter().zip(updates).zip(&mut gradients).zip(reserved)
-        {
+        for (((parameter, mut update), gradient), memory) in work().zip(&mut gradients).zip(reserved) {
             update.gradient_scale = gradient_scale;
             parameter.storage().update(
                 device.kernels(),
@@ -264,6 +323,8 @@ impl Trainer {
                 self.progress.moments.entry(parameter.id()).or_default(),
                 memory,
             )?;
+            let steps = self.progress.own_steps.entry(parameter.id()).or_default();
+            *steps = steps.saturating_add(1);
         }
         if let Some(gpu) = device.accelerator() {
             if profiled.is_some() { gpu.finish() } else { gpu.flush() }.map_err(Error::of_gpu)?;
@@ -272,7 +333,7 @@ impl Trainer {
         self.progress.clipped_steps =
             self.progress.clipped_steps.saturating_add((gradient_scale < 1.0).into());
         *self.progress.graphs_since_step.get_mut() = 0;
-        profiled.inspect(|(log, started)| log.updated(*started, trained.len()));
+        profiled.inspect(|(log, started)| log.updated(*started, covered.len()));
         Ok(())
     }
 }

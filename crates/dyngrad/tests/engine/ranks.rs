@@ -213,3 +213,48 @@ fn a_bad_gradient_on_one_rank_is_dropped_by_all() {
     });
     assert_eq!(all, vec![(ErrorKind::NotFinite, vec![-2.0]); 2]);
 }
+
+#[test]
+fn a_step_covers_what_any_rank_reached_and_nothing_else() {
+    let all = on_ranks(2, |ranks, _| {
+        let parameters = crate::parameters();
+        for owner in ["first", "second", "none"] {
+            parameters.scope(owner).add("weight", &[1], Init::Constant(1.0)).unwrap();
+            parameters.scope(owner).add_table("table", &[2], Init::Constant(1.0)).unwrap();
+        }
+        let trainer = Trainer::new(&parameters, Optimizer::sgd(0.5)).with_weight_decay(0.5);
+        let mut trainer = trainer.with_ranks(&ranks).unwrap();
+        let own = parameters.scope(["first", "second"][ranks.rank()]);
+        (trainer.graph().lookup(&own.get("table").unwrap(), 0) + &own.get("weight").unwrap())
+            .backward()
+            .unwrap();
+        trainer.step().unwrap();
+        weights(&parameters)
+    });
+    assert_eq!(all, vec![vec![0.25, 0.25, 0.5, 0.25, 0.25, 0.5, 1.0, 1.0, 1.0]; 2]);
+}
+
+#[test]
+fn a_saved_gradient_counts_once_and_ranks_cannot_save_theirs() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("checkpoint");
+    let start = || {
+        let parameters = crate::parameters();
+        (parameters.add("weight", &[1], Init::Zeros).unwrap(), Trainer::new(&parameters, Optimizer::sgd(1.0)))
+    };
+    let (weight, trainer) = start();
+    weight.set_gradient(&[1.0]).unwrap();
+    trainer.save(&path).unwrap();
+    let all = on_ranks(2, |ranks, _| {
+        let (weight, trainer) = start();
+        let mut trainer = trainer.with_ranks(&ranks).unwrap();
+        trainer.load(&path).unwrap();
+        trainer.step().unwrap();
+        weight.set_gradient(&[1.0]).unwrap();
+        (
+            weight.to_vec().unwrap(),
+            trainer.save(&path).unwrap_err().message().ends_with("save after the step"),
+        )
+    });
+    assert_eq!(all, vec![(vec![-1.0], true); 2]);
+}

@@ -206,8 +206,56 @@ fn a_restart_forgets_the_running_values_but_not_the_steps() {
     push_gradient(&parameters, &weight, &[1.0]);
     trainer.step().unwrap();
     trainer.restart();
+    push_gradient(&parameters, &weight, &[0.0]);
     trainer.step().unwrap();
     assert_eq!((weight.to_vec().unwrap(), trainer.steps()), (vec![-1.0], 2));
+}
+
+#[test]
+fn a_parameter_that_no_loss_reached_is_not_stepped() {
+    let rules =
+        [Optimizer::momentum(0.1, 0.9).with_l2(0.1), Optimizer::adamw(0.1, 0.5), Optimizer::amsgrad(0.1)];
+    for (optimizer, sparse) in rules.into_iter().flat_map(|rule| [(rule, true), (rule, false)]) {
+        // What a weight and a table become if they have a loss at just these steps.
+        let run = |reached: &[bool]| {
+            let parameters = parameters();
+            let [busy, weight] =
+                ["busy", "weight"].map(|name| parameters.add(name, &[2], Init::Constant(1.0)).unwrap());
+            let table = parameters.add_table("table", &[3, 2], Init::Constant(1.0)).unwrap();
+            let mut trainer =
+                Trainer::new(&parameters, optimizer).with_weight_decay(0.01).with_sparse_updates(sparse);
+            for &is_reached in reached {
+                let graph = trainer.graph();
+                let own = (graph.lookup(&table, 1) * &weight).sum();
+                own.to_scalar().unwrap();
+                (graph.parameter(&busy).sum() + if is_reached { own } else { own.stop_gradient() })
+                    .backward()
+                    .unwrap();
+                trainer.step().unwrap();
+            }
+            [weight.to_vec().unwrap(), table.to_vec().unwrap()].concat()
+        };
+        assert_eq!(run(&[false; 3]), [1.0; 8]);
+        assert_eq!(run(&[false, false, true, false, true, false]), run(&[true; 2]), "{optimizer:?}");
+    }
+}
+
+#[test]
+fn a_gradient_of_zero_reaches_a_parameter_and_a_cleared_one_does_not() {
+    let parameters = parameters();
+    let all =
+        ["pushed", "set", "cleared"].map(|name| parameters.add(name, &[1], Init::Constant(1.0)).unwrap());
+    let mut trainer = Trainer::new(&parameters, Optimizer::sgd(1.0)).with_weight_decay(0.5);
+    push_gradient(&parameters, &all[0], &[0.0]);
+    all[1].set_gradient(&[0.0]).unwrap();
+    push_gradient(&parameters, &all[2], &[1.0]);
+    all[2].clear_gradient();
+    all[2].scale_gradient(2.0);
+    for _ in 0..2 {
+        trainer.step().unwrap();
+        assert_eq!(all.each_ref().map(|own| own.to_vec().unwrap()), [[0.5], [0.5], [1.0]]);
+    }
+    assert_eq!(trainer.steps(), 2);
 }
 
 #[test]

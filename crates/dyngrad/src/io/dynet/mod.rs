@@ -8,7 +8,7 @@ use std::path::Path;
 
 use header::Header;
 pub use reader::{Record, populate, read_numbers, read_record};
-pub use writer::{append, save};
+pub use writer::{append, replace_together, save};
 
 use crate::error::Result;
 use crate::params::{Parameter, Parameters};

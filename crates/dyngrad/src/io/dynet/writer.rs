@@ -2,11 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Header, Member};
 use crate::error::Result;
-use crate::io::atomic::replace_file;
+use crate::io::atomic::{Replacement, replace_file};
 use crate::io::{Attempt, unpacked, with_file};
 
 const MOST_AXES: usize = 7;
@@ -27,9 +27,20 @@ pub fn save(path: &Path, members: &[Member], append: bool) -> Result<()> {
 /// Adds `members` to a file that is open for appending. If that fails, the file is cut back to what it was.
 pub fn append(file: &mut File, path: &Path, members: &[Member]) -> Result<()> {
     with_file("save", path, |_| {
-        let before = file.metadata()?.len();
-        write_records(members, file).inspect_err(|_| _ = file.set_len(before))
+        let before = file.metadata()?;
+        write_records(members, file).inspect_err(|_| _ = file.set_len(before.len()))?;
+        Ok(if before.is_file() { file.sync_all() } else { Ok(()) }?)
     })
+}
+
+/// Replaces the second file of each pair with a copy of the first. None is replaced before all copies are whole.
+pub fn replace_together(files: &[(PathBuf, PathBuf)]) -> Result<()> {
+    let mut copies = Vec::new();
+    for (from, to) in files {
+        let copy = |file: &mut File| io::copy(&mut File::open(from)?, file).map(drop);
+        copies.push((with_file("save", to, |to| Ok(Replacement::new(to, copy)?))?, to));
+    }
+    copies.into_iter().try_for_each(|(copy, to)| with_file("save", to, |_| Ok(copy.commit()?)))
 }
 
 fn write_records(members: &[Member], file: &mut File) -> Attempt {
