@@ -10,11 +10,12 @@
 typedef struct dynetTextFileSaver dynetTextFileSaver_t;
 typedef struct dynetTextFileLoader dynetTextFileLoader_t;
 
-/* Opens a file, and empties it unless append is true. Each save then adds its records whole or not at all. */
+/* Opens a file. Each save adds its records whole or not at all. Unless append is true, the first that
+ * succeeds replaces what the file held. */
 DYNET_C_API DYNET_C_STATUS dynetCreateTextFileSaver(const char *filename, DYNET_C_BOOL append,
     dynetTextFileSaver_t **newobj);
 
-/* Closes the file. */
+/* Deletes the saver. Its saves are in the file already. */
 DYNET_C_API DYNET_C_STATUS dynetDeleteTextFileSaver(dynetTextFileSaver_t *saver);
 
 /* Saves all parameters and then all tables. A key starts with a slash, and replaces the collection's name

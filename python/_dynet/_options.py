@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 from ._errors import UsageError
-from ._native import _device_names, _has_gpu, _initialize, _parse_options
+from ._native import _are_valid_options, _device_names, _has_gpu, _initialize, _parse_options
 
 __all__ = ["ERRMSG", "DeviceInfo", "DynetParams", "available_devices", "get_device_info", "init", "init_from_params"]
 
@@ -24,14 +25,19 @@ class DynetParams:
         return str(mem), int(seed), float(decay), int(autobatch), int(profiling), str(devices)
 
     def from_args(self, shared_parameters: bool | None = None) -> None:
+        self._read_flags(is_strict=True)
+        if shared_parameters is not None:
+            self.set_shared_parameters(shared_parameters)
+
+    def _read_flags(self, is_strict: bool) -> None:
+        """Unless `is_strict`, a flag whose value is missing or makes no sense is left to the program."""
         flags = {argument.split("=")[0].replace("_", "-") for argument in sys.argv[1:]}
         if flags & {"--dynet-gpu", "--dynet-gpus"} and not _has_gpu():
             self.set_requested_gpus(1)
         # Only the flags matter here, and other arguments need not be valid Unicode.
         arguments = [argument.encode(errors="replace").decode() for argument in sys.argv]
-        self._own.update(zip(_PASSED_ON, _parse_options(self._settings(), arguments), strict=True))
-        if shared_parameters is not None:
-            self.set_shared_parameters(shared_parameters)
+        parsed = _parse_options(self._settings(), arguments if is_strict else _usable_flags(arguments))
+        self._own.update(zip(_PASSED_ON, parsed, strict=True))
 
     def from_config(self, conf: Mapping[str, Any]) -> None:
         self._own.update(conf)
@@ -70,6 +76,17 @@ class DynetParams:
 
     def set_cpu_mode(self) -> None:
         self._own.update(requested_gpus=0, gpu_mask=[], devices="CPU")
+
+
+def _usable_flags(arguments: list[str]) -> list[str]:
+    """A command line with only DyNet's valid flags, and any request for a GPU, which must not go unheard."""
+    kept = [""]
+    for flag, following in pairwise([*arguments[1:], "--"]):
+        if flag.startswith("--dynet"):
+            words = [flag] if "=" in flag or following.startswith("--") else [flag, following]
+            if "GPU" in words[-1] or _are_valid_options(["", *words]):
+                kept += words
+    return kept
 
 
 def init(shared_parameters: bool | None = None) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ._collection import ParameterCollection, Path
-from ._native import LookupParameters, Parameters
+from ._native import LookupParameters, Parameters, _replace_together
 
 __all__ = ["load", "load_generator", "save"]
 
@@ -27,8 +27,7 @@ def save(basename: Path, objects: Iterable[Any]) -> None:
                 else:
                     pickle.dump((type(own), own.spec, own.param_collection().name()), file)
                     own.param_collection().save(data, append=True)
-        os.replace(data, basename + ".data")
-        os.replace(meta, basename + ".meta")
+        _replace_together([(data, basename + ".data"), (meta, basename + ".meta")])
 
 
 def load_generator(basename: Path, params: ParameterCollection) -> Iterator[Any]:

@@ -4,6 +4,7 @@ import os
 from typing import Any, Self
 
 from ._collection import ParameterCollection, check_collection
+from ._errors import UsageError
 from ._native import _FactoredSoftmax, _Softmax
 
 __all__ = ["ClassFactoredSoftmaxBuilder", "SoftmaxBuilder", "StandardSoftmaxBuilder"]
@@ -14,6 +15,10 @@ class SoftmaxBuilder(_Softmax):
 
     _collection: ParameterCollection
 
+    def __new__(cls, *args: Any, **keywords: Any) -> Self:
+        """A placeholder, or the base of a program's own builder, whose `__init__` gets the arguments."""
+        return super().__new__(cls, None, 0)
+
     @classmethod
     def _over(cls, collection: ParameterCollection) -> Self:
         self = super().__new__(cls, collection._model, collection._index)
@@ -21,9 +26,13 @@ class SoftmaxBuilder(_Softmax):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if "_collection" not in vars(self):
+            return SoftmaxBuilder.__new__, (type(self),), vars(self)
         return type(self)._over, (self._collection,), vars(self)
 
     def param_collection(self) -> ParameterCollection:
+        if "_collection" not in vars(self):
+            raise UsageError("param_collection: this is an empty placeholder from SoftmaxBuilder()")
         return self._collection
 
 

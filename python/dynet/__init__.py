@@ -25,7 +25,8 @@ def print_graphviz(**kwarge: object) -> None:
 
 def _start() -> None:
     options = DynetParams()
-    options.from_args()
+    # DyNet reads no flags after `dynet_config.set`, so such a program may give them meanings of its own.
+    options._read_flags(is_strict=dynet_config.get() is None)
     options.from_config(dynet_config._given or {})
     if dynet_config.gpu():
         options.set_requested_gpus(1)

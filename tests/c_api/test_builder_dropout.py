@@ -175,6 +175,20 @@ def test_masks_take_the_first_inputs_batch_unless_one_is_given_after_the_start(k
         draw_masks(kind, builder, 0)
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+@each_with_masks
+def test_each_sequence_and_each_branch_keeps_its_batch(kind, restarts, graph, model):
+    builder = make(kind, model)
+    set_rates(kind, builder, 0.5, 0.5, 0.5)
+    start(builder, graph)
+    for batch in (4, 1, 3, 4):
+        if restarts:
+            api.StartRNNBuilderNewSequence(builder, [])
+        x = sample(graph, 0, batch=batch)
+        assert from_start(builder, x) == from_start(builder, x)
+        assert len(value(api.AddRNNBuilderInput(builder, x))) == 4 * batch
+
+
 @each_with_masks
 def test_failed_first_input_does_not_fix_the_masks_batch(kind, graph, model):
     builder = make(kind, model)

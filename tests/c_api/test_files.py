@@ -1,6 +1,7 @@
 """Saving and loading text model files."""
 
 import math
+import os
 
 import numpy as np
 import pytest
@@ -136,11 +137,11 @@ def test_93_name_with_a_space_is_an_error_at_saving(model, path):
     assert path.read_text() == record("/w", "{1}", [1])
 
 
-def test_saver_truncates_at_once_unless_it_appends_and_flushes_each_save(model, path):
+def test_savers_first_save_replaces_the_file_unless_it_appends_and_each_is_flushed(model, path):
     weights, lookup = parameter(model, [1], name="w"), table(model, [[2]], "t")
     path.write_text("old")
     saver = api.CreateTextFileSaver(path, False)
-    assert path.read_text() == ""
+    assert path.read_text() == "old"
     api.SaveLookupParameter(saver, lookup, "")
     assert path.read_text() == table_record("/t", "{1,1}", [2])
     api.SaveParameter(saver, weights, None)
@@ -148,6 +149,38 @@ def test_saver_truncates_at_once_unless_it_appends_and_flushes_each_save(model, 
     api.DeleteTextFileSaver(saver)
     save(model, path, append=True)
     assert [each.name for each in read_records(path)] == ["/t", "/w", "own", "/w", "/t"]
+
+
+@pytest.mark.parametrize("append", [False, True])
+def test_a_saver_that_saves_nothing_whole_leaves_the_old_file(append, model, path):
+    parameter(model, [1])
+    parameter(model, [1], name="my w")
+    path.write_text("old")
+    saver = api.CreateTextFileSaver(path, append)
+    with fails():
+        api.SaveParameterCollection(saver, model, None)
+    api.DeleteTextFileSaver(saver)
+    assert (path.read_text(), list(path.parent.iterdir())) == ("old", [path])
+
+
+@pytest.mark.parametrize("append", [False, True])
+def test_a_saver_never_writes_into_the_old_file_and_follows_a_link(append, model, path):
+    parameter(model, [1], name="w")
+    path.write_text(old := record("/old", "{1}", [2]))
+    (link := path.with_name("link")).symlink_to(path.name)
+    with path.open() as opened_before:
+        save(model, link, append=append)
+        assert opened_before.read() == old
+    assert link.is_symlink() and path.read_text() == old * append + record("/w", "{1}", [1])
+
+
+def test_a_saver_writes_to_a_pipe(model):
+    parameter(model, [1], name="w")
+    reading, writing = os.pipe()
+    save(model, f"/dev/fd/{writing}")
+    os.close(writing)
+    with open(reading) as pipe:
+        assert pipe.read() == record("/w", "{1}", [1])
 
 
 def test_saver_fails_at_creation_if_the_file_cannot_be_opened(path):

@@ -141,3 +141,27 @@ def test_a_bad_setting_names_its_cause_and_adds_nothing(call, error, cause, pc):
     with pytest.raises(error, match=cause):
         call(pc)
     assert (pc.parameter_count(), pc.add_parameters(1).name()) == (0, "/_0")
+
+
+def test_saved_objects_follow_links_and_replace_both_files_or_neither(pc, tmp_path):
+    weight = pc.parameters_from_numpy(np.array([1.0, 2.0]))
+    (tmp_path / "s.data").symlink_to("elsewhere")
+    dy.save(tmp_path / "s", [weight])
+    assert (tmp_path / "s.data").is_symlink()
+    assert dy.load(tmp_path / "s", dy.ParameterCollection())[0].value() == [1, 2]
+
+    saved = (tmp_path / "elsewhere").read_bytes()
+    (tmp_path / "s.meta").unlink()
+    (tmp_path / "s.meta").mkdir()
+    weight.zero()
+    with pytest.raises(OSError, match="not a regular file"):
+        dy.save(tmp_path / "s", [weight])
+    assert (tmp_path / "elsewhere").read_bytes() == saved and len(list(tmp_path.iterdir())) == 3
+
+
+def test_a_trainer_keeps_dynets_rule_for_a_parameter_without_a_gradient(pc):
+    weight, trainer = pc.parameters_from_numpy(np.array([0.0])), dy.MomentumSGDTrainer(pc, 1, 0.5)
+    weight.expr().backward()
+    trainer.update()
+    trainer.update()
+    assert weight.as_array().tolist() == [-1.5]

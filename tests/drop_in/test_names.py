@@ -16,7 +16,7 @@ from .support import NAMES, our_packages, run_program
 
 ROWS = [row for row in NAMES if row["kind"] != "flag"]
 CALLABLE = [row for row in ROWS if row["kind"] in ["function", "method", "classmethod", "class", "alias"]]
-# Programs get their instances from elsewhere.
+# Called, these give placeholders, whatever the arguments.
 NOT_CALLED = ["Expression", "Parameters", "LookupParameters", "Tensor", "SoftmaxBuilder"]
 OTHER_DEFAULTS = {
     "dynet.Parameters.expr": {"update": True},

@@ -76,6 +76,8 @@ def test_options_by_hand(setup, flags, from_flags):
         ("", ["--dynet-devices", "CPU,GPU:0"], "GPU:0"),
         ("dynet_config.set_gpu()", [], "GPU"),
         ("dynet_config.set(requested_gpus=1)", [], "GPU"),
+        ("dynet_config.set(mem=8)", ["--dynet-gpu"], "GPU"),
+        ("dynet_config.set(mem=8)", ["--dynet-devices", "GPU:0"], "GPU:0"),
         ("", ["--dynet-weight-decay", "1"], "weight decay is 1"),
         ("", ["--dynet-seed", "x"], "--dynet-seed"),
         ("", ["--dynet-mem", "0"], "memory"),
@@ -84,6 +86,24 @@ def test_options_by_hand(setup, flags, from_flags):
 def test_bad_options_raise(setup, flags, cause):
     program = f"import dynet_config\n{setup}\ntry:\n import dynet\nexcept RuntimeError as error:\n print(error)"
     assert cause in run_program(program, *flags).stdout
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        ["--dynet-autobatch"],
+        ["--dynet-mem", "plenty"],
+        ["--dynet-profiling=yes"],
+        ["--dynet_seed", "-1"],
+        ["--dynet-devices", "all", "--dynet-mem"],
+    ],
+)
+def test_after_the_config_module_a_flag_that_makes_no_sense_is_the_programs(own, from_flags):
+    program = (
+        f"import dynet_config, sys\ndynet_config.set(random_seed=7)\nimport dynet as dy{REPORT}print(sys.argv[1:])"
+    )
+    flags = [*own, "--dynet-weight-decay", "0.25", *own]
+    assert run_program(program, *flags).stdout == f"{from_flags}{flags}\n"
 
 
 def test_the_viz_flag_draws_the_graph_and_leaves_argv():

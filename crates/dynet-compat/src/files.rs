@@ -1,7 +1,7 @@
 //! Saving and loading under keys. An empty key means none.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use dyngrad::Result;
@@ -10,46 +10,66 @@ use dyngrad::internal::dynet::{self, Member};
 use crate::collection::dim_of;
 use crate::{Collection, Dim, Parameter, fail};
 
-/// An open model file. Each save adds its records whole or not at all.
+/// A model file that is being written. Each save adds its records whole or not at all, and an old file stays
+/// until the first has succeeded.
 #[derive(Debug)]
 pub struct Saver {
-    file: File,
     path: PathBuf,
+    next: NextSave,
+}
+
+#[derive(Debug)]
+enum NextSave {
+    Replaces,
+    /// Adds to a copy, since half a record would spoil what the file held before.
+    ExtendsCopy,
+    /// Adds to the file that this saver wrote, without a copy for each of many saves.
+    Extends,
+    /// Writes to a pipe or a device.
+    Streams(File),
 }
 
 impl Saver {
-    /// Opens the file, and empties it unless `append`.
+    /// Checks that the file can be written, and makes it if it is missing. With `append`, its records are kept.
     pub fn open(path: &Path, append: bool) -> Result<Self> {
-        match open(path, append) {
-            Ok(file) => Ok(Self { file, path: path.into() }),
-            Err(cause) => fail!(File, "save: {}: {cause}", path.display()),
-        }
+        let open = || {
+            let file = File::options().create(true).append(true).open(path)?;
+            let next = match file.metadata()?.is_file() {
+                false => NextSave::Streams(file),
+                true if append => NextSave::ExtendsCopy,
+                true => NextSave::Replaces,
+            };
+            Ok(Self { path: std::path::absolute(path)?, next })
+        };
+        naming(path, open())
     }
 
     /// Adds a collection's members. A key starts with a slash, and replaces the collection's name at the
     /// front of theirs.
     pub fn save_collection(&mut self, collection: &Collection, key: &str) -> Result<()> {
-        dynet::append(&mut self.file, &self.path, &collection.records(key)?)
+        self.write(&collection.records(key)?)
     }
 
     /// Adds one parameter. A key replaces its whole name.
     pub fn save(&mut self, parameter: &Parameter, key: &str) -> Result<()> {
-        dynet::append(&mut self.file, &self.path, &[parameter.record(key)?])
+        self.write(&[parameter.record(key)?])
+    }
+
+    fn write(&mut self, records: &[Member]) -> Result<()> {
+        let path = &self.path;
+        match &mut self.next {
+            NextSave::Replaces => dynet::save(path, records, false).map(|()| self.next = NextSave::Extends),
+            NextSave::ExtendsCopy => dynet::save(path, records, true),
+            NextSave::Extends => {
+                dynet::append(&mut naming(path, File::options().append(true).open(path))?, path, records)
+            }
+            NextSave::Streams(file) => dynet::append(file, path, records),
+        }
     }
 }
 
-fn open(path: &Path, append: bool) -> io::Result<File> {
-    let mut file = File::options().create(true).read(append).append(true).open(path)?;
-    let mut last = *b"\n";
-    match file.metadata()?.len() {
-        0 => {}
-        _ if !append => file.set_len(0)?,
-        _ => file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last))?,
-    }
-    if last != *b"\n" {
-        file.write_all(b"\n")?;
-    }
-    Ok(file)
+fn naming<T>(path: &Path, outcome: io::Result<T>) -> Result<T> {
+    outcome.or_else(|cause| fail!(File, "save: {}: {cause}", path.display()))
 }
 
 impl Collection {

@@ -102,7 +102,8 @@ impl Options {
         }
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Refuses a memory size or a weight decay that is out of range.
+    pub fn check(&self) -> Result<()> {
         let pools: Vec<_> = self.memory.split(',').map(|pool| pool.trim().parse::<u64>()).collect();
         if ![1, 4].contains(&pools.len()) || !pools.iter().all(|pool| matches!(pool, Ok(1..))) {
             fail!(

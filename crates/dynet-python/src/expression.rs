@@ -5,7 +5,7 @@ use dyngrad::Expr;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PySlice, PyTuple};
+use pyo3::types::{PyDict, PySlice, PyTuple};
 
 use super::add_functions;
 use super::arguments::{Expressions, loose};
@@ -23,6 +23,14 @@ pub(super) struct Expression(pub Source);
 pub(super) enum Source {
     Node(Shared, Recorded),
     Parameter(Parameter),
+    /// What `Expression()` gives a program to hold until it has a node.
+    Placeholder,
+}
+
+/// The error for any use of an object that `class()` made.
+#[cold]
+pub(super) fn placeholder<T>(class: &str) -> Result<T> {
+    fail!(Usage, "this is an empty placeholder from {class}(); replace it with a real one before using it")
 }
 
 impl Expression {
@@ -50,6 +58,7 @@ impl Expression {
     fn tensor(&self, py: Python<'_>, call: &str, recalculate: bool) -> PyResult<Tensor> {
         let (session, node) = match &self.0 {
             Source::Parameter(parameter) => return released(py, || parameter.values()).or_raise(call),
+            Source::Placeholder => return placeholder("Expression").or_raise(call),
             _ if recalculate => return self.compute(py, call, Graph::forward),
             Source::Node(session, recorded) => (session, recorded.node),
         };
@@ -64,6 +73,7 @@ impl Expression {
         match &self.0 {
             Source::Node(session, recorded) => session.lock().graph.dim(recorded.node).or_raise("dim"),
             Source::Parameter(parameter) => Ok(parameter.dim()),
+            Source::Placeholder => placeholder("Expression").or_raise("dim"),
         }
     }
 
@@ -121,6 +131,14 @@ impl Expression {
 
 #[pymethods]
 impl Expression {
+    /// A placeholder, which cannot be used.
+    #[new]
+    #[pyo3(signature = (*args, **keywords))]
+    #[expect(unused_variables, reason = "they are for a subclass's `__init__`")]
+    fn new(args: &Bound<'_, PyTuple>, keywords: Option<&Bound<'_, PyDict>>) -> Self {
+        Self(Source::Placeholder)
+    }
+
     /// Makes NumPy's numbers leave their operators to this class.
     #[classattr]
     fn __array_ufunc__(py: Python<'_>) -> Py<PyAny> {
@@ -132,6 +150,7 @@ impl Expression {
             Source::Node(_, Recorded { node, version }) => format!("expression {}/{version}", node.index()),
             Source::Parameter(own) if own.native().is_table() => format!("LookupParameter {}", own.name()),
             Source::Parameter(own) => format!("Parameter {}", own.name()),
+            Source::Placeholder => "empty expression".into(),
         }
     }
 

@@ -25,6 +25,13 @@ fn _parse_options(settings: Settings, arguments: Vec<String>) -> PyResult<Settin
     Ok((own.memory, own.seed, own.weight_decay, own.autobatch, own.profiling, own.devices))
 }
 
+/// Whether the options on a command line can all be used.
+#[pyfunction]
+fn _are_valid_options(arguments: Vec<String>) -> bool {
+    let mut own = Options::default();
+    own.extract(&arguments).and_then(|_| own.check()).is_ok()
+}
+
 #[pyfunction]
 fn _initialize(py: Python<'_>, settings: Settings, shared_parameters: bool) -> PyResult<()> {
     let mut options = options(settings, shared_parameters);
@@ -57,6 +64,6 @@ fn reset_random_seed(#[pyo3(from_py_with = loose)] seed: u32) {
 }
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    add_functions!(module: _parse_options _initialize _device_names _has_gpu reset_random_seed);
+    add_functions!(module: _parse_options _are_valid_options _initialize _device_names _has_gpu reset_random_seed);
     Ok(())
 }

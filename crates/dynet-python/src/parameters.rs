@@ -4,20 +4,20 @@ use std::path::PathBuf;
 
 use dynet_compat::{Parameter, Result, Tensor, fail, ops};
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyDict, PyList, PyTuple};
 
 use super::add_functions;
 use super::arguments::{Sizes, loose};
 use super::arrays::{Array, to_numpy};
 use super::errors::OrRaise;
-use super::expression::{Expression, Source};
+use super::expression::{Expression, Source, placeholder};
 use super::model::Model;
 use super::session::{self, record};
 use super::sources::{BatchLookup, Lookup, lookup, lookup_batch};
 use super::threads::released;
 
-pub(super) struct Member {
-    pub parameter: Parameter,
+struct Member {
+    parameter: Parameter,
     model: Py<Model>,
 }
 
@@ -26,8 +26,8 @@ pub(super) fn wrap(model: &Bound<'_, Model>, parameter: Parameter) -> PyResult<P
     let (py, base) = (model.py(), PyClassInitializer::from(Expression(Source::Parameter(parameter.clone()))));
     let member = Member { parameter, model: model.clone().unbind() };
     match member.parameter.native().is_table() {
-        true => Ok(Py::new(py, base.add_subclass(LookupParameters(member)))?.into_any()),
-        false => Ok(Py::new(py, base.add_subclass(Parameters(member)))?.into_any()),
+        true => Ok(Py::new(py, base.add_subclass(LookupParameters(Some(member))))?.into_any()),
+        false => Ok(Py::new(py, base.add_subclass(Parameters(Some(member))))?.into_any()),
     }
 }
 
@@ -51,15 +51,13 @@ impl Member {
             Ok(array)
         }
     }
+}
 
-    /// Its node in this thread's graph, or else a constant with its values.
-    fn expression(&self, update: bool) -> PyResult<Expression> {
-        match update {
-            true => session::parameter(&self.parameter),
-            false => {
-                record("const_parameter", &[], |graph, _| Ok(ops::parameter(graph, &self.parameter, false)))
-            }
-        }
+/// A parameter's node in this thread's graph, or else a constant with its values.
+pub(super) fn expression_of(parameter: &Parameter, update: bool) -> PyResult<Expression> {
+    match update {
+        true => session::parameter(parameter),
+        false => record("const_parameter", &[], |graph, _| Ok(ops::parameter(graph, parameter, false))),
     }
 }
 
@@ -67,61 +65,82 @@ impl Member {
 macro_rules! class {
     ($(#[$comment:meta])* $name:ident { $($methods:tt)* }) => {
         $(#[$comment])*
-        #[pyclass(frozen, extends = Expression, module = "_dynet")]
-        pub(super) struct $name(pub Member);
+        #[pyclass(frozen, subclass, extends = Expression, module = "_dynet")]
+        pub(super) struct $name(Option<Member>);
+
+        impl $name {
+            #[inline]
+            fn member(&self) -> PyResult<&Member> {
+                self.0.as_ref().map_or_else(|| placeholder(stringify!($name)), Ok).or_raise(stringify!($name))
+            }
+
+            #[inline]
+            pub(super) fn parameter(&self) -> PyResult<&Parameter> {
+                self.member().map(|member| &member.parameter)
+            }
+        }
 
         #[pymethods]
         impl $name {
+            /// A placeholder, which cannot be used.
+            #[new]
+            #[pyo3(signature = (*args, **keywords))]
+            #[expect(unused_variables, reason = "they are for a subclass's `__init__`")]
+            fn new(args: &Bound<'_, PyTuple>, keywords: Option<&Bound<'_, PyDict>>) -> PyClassInitializer<Self> {
+                PyClassInitializer::from(Expression(Source::Placeholder)).add_subclass(Self(None))
+            }
+
             fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Py<Model>, usize))> {
-                let place = (self.0.model.clone_ref(py), self.0.parameter.number());
+                let place = (self.member()?.model.clone_ref(py), self.parameter()?.number());
                 Ok((py.import("operator")?.getattr("getitem")?, place))
             }
 
-            fn name(&self) -> &str {
-                self.0.parameter.name()
+            fn name(&self) -> PyResult<&str> {
+                Ok(self.parameter()?.name())
             }
 
             fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-                PyTuple::new(py, self.0.shape())
+                PyTuple::new(py, self.member()?.shape())
             }
 
             fn as_array<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-                self.0.array(py, Parameter::values)
+                self.member()?.array(py, Parameter::values)
             }
 
             fn grad_as_array<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-                self.0.array(py, Parameter::gradient)
+                self.member()?.array(py, Parameter::gradient)
             }
 
             /// The parameter's node in this thread's graph, or else a constant with its values.
             #[pyo3(signature = (update = true))]
             fn expr(&self, #[pyo3(from_py_with = loose)] update: bool) -> PyResult<Expression> {
-                self.0.expression(update)
+                expression_of(self.parameter()?, update)
             }
 
-            fn is_updated(&self) -> bool {
-                self.0.parameter.is_updated()
+            fn is_updated(&self) -> PyResult<bool> {
+                Ok(self.parameter()?.is_updated())
             }
 
-            fn set_updated(&self, #[pyo3(from_py_with = loose)] b: bool) {
-                self.0.parameter.set_updated(b);
+            fn set_updated(&self, #[pyo3(from_py_with = loose)] b: bool) -> PyResult<()> {
+                self.parameter().map(|own| own.set_updated(b))
             }
 
             fn zero(&self) -> PyResult<()> {
-                self.0.parameter.zero().or_raise("zero")
+                self.parameter()?.zero().or_raise("zero")
             }
 
             fn scale(&self, s: f32) -> PyResult<()> {
-                self.0.parameter.scale(s).or_raise("scale")
+                self.parameter()?.scale(s).or_raise("scale")
             }
 
-            fn scale_gradient(&self, s: f32) {
-                self.0.parameter.native().scale_gradient(s);
+            fn scale_gradient(&self, s: f32) -> PyResult<()> {
+                self.parameter().map(|own| own.native().scale_gradient(s))
             }
 
             #[pyo3(signature = (fname, key = "", append = false))]
             fn save(&self, py: Python<'_>, fname: PathBuf, key: &str, #[pyo3(from_py_with = loose)] append: bool) -> PyResult<()> {
-                released(py, || self.0.parameter.save(&fname, key, append)).or_raise("save")
+                let own = self.parameter()?;
+                released(py, || own.save(&fname, key, append)).or_raise("save")
             }
 
             #[pyo3(signature = (fname, key = "", append = false))]
@@ -131,7 +150,8 @@ macro_rules! class {
 
             #[pyo3(signature = (fname, key = ""))]
             fn populate(&self, py: Python<'_>, fname: PathBuf, key: &str) -> PyResult<()> {
-                released(py, || self.0.parameter.populate(&fname, key)).or_raise("populate")
+                let own = self.parameter()?;
+                released(py, || own.populate(&fname, key)).or_raise("populate")
             }
 
             #[pyo3(signature = (fname, key = ""))]
@@ -148,7 +168,7 @@ class! {
     /// A dense parameter. It can stand wherever an expression can.
     Parameters {
         fn set_value(&self, arr: Array) -> PyResult<()> {
-            let (own, shape) = (&self.0.parameter, self.0.shape());
+            let (own, shape) = (self.parameter()?, self.member()?.shape());
             let set = || match arr.extents == shape {
                 true => own.native().set(&arr.values),
                 false => fail!(Shape, "parameter {:?} is {shape:?}, but the array is {:?}", own.name(), arr.extents),
@@ -157,7 +177,7 @@ class! {
         }
 
         fn clip_inplace(&self, left: f32, right: f32) -> PyResult<()> {
-            self.0.parameter.clip(left, right).or_raise("clip_inplace")
+            self.parameter()?.clip(left, right).or_raise("clip_inplace")
         }
     }
 }
@@ -165,8 +185,13 @@ class! {
 class! {
     /// A table. `table[i]` looks up an entry.
     LookupParameters {
-        fn __len__(&self) -> usize {
-            self.0.parameter.entries().0 as usize
+        fn __len__(&self) -> PyResult<usize> {
+            Ok(self.parameter()?.entries().0 as usize)
+        }
+
+        /// Without it, testing a placeholder would ask for its length.
+        fn __bool__(&self) -> bool {
+            self.0.as_ref().is_none_or(|member| member.parameter.entries().0 > 0)
         }
 
         fn __getitem__(this: &Bound<'_, Self>, #[pyo3(from_py_with = loose)] i: u32) -> PyResult<Py<Lookup>> {
@@ -178,12 +203,12 @@ class! {
         }
 
         fn init_row(&self, #[pyo3(from_py_with = loose)] i: u32, row: Array) -> PyResult<()> {
-            self.0.parameter.set_entry(i, &row.values).or_raise("init_row")
+            self.parameter()?.set_entry(i, &row.values).or_raise("init_row")
         }
 
         /// Sets the first entries, one from each row.
         fn init_from_array(&self, arr: Array) -> PyResult<()> {
-            let (own, shape) = (&self.0.parameter, self.0.shape());
+            let (own, shape) = (self.parameter()?, self.member()?.shape());
             let set = || match arr.extents.split_first() {
                 Some((&rows, entry)) if rows <= shape[0] && *entry == shape[1..] => {
                     own.set_first_entries(rows, &arr.values)
@@ -194,7 +219,7 @@ class! {
         }
 
         fn row_as_array<'py>(&self, py: Python<'py>, #[pyo3(from_py_with = loose)] row: u32) -> PyResult<Bound<'py, PyAny>> {
-            to_numpy(py, &self.0.parameter.entry(row).or_raise("row_as_array")?)
+            to_numpy(py, &self.parameter()?.entry(row).or_raise("row_as_array")?)
         }
 
         fn rows_as_array<'py>(&self, py: Python<'py>, #[pyo3(from_py_with = loose)] rows: Sizes) -> PyResult<Bound<'py, PyAny>> {
@@ -203,11 +228,12 @@ class! {
         }
 
         fn row_grad_as_array<'py>(&self, py: Python<'py>, #[pyo3(from_py_with = loose)] row: u32) -> PyResult<Bound<'py, PyAny>> {
-            self.grad_as_array(py)?.get_item(self.0.parameter.checked(row).or_raise("row_grad_as_array")?)
+            self.grad_as_array(py)?.get_item(self.parameter()?.checked(row).or_raise("row_grad_as_array")?)
         }
 
         fn rows_grad_as_array<'py>(&self, py: Python<'py>, #[pyo3(from_py_with = loose)] rows: Sizes) -> PyResult<Bound<'py, PyAny>> {
-            let rows = rows.into_iter().map(|row| self.0.parameter.checked(row)).collect::<Result<Vec<_>>>();
+            let own = self.parameter()?;
+            let rows = rows.into_iter().map(|row| own.checked(row)).collect::<Result<Vec<_>>>();
             self.grad_as_array(py)?.get_item(rows.or_raise("rows_grad_as_array")?)
         }
     }
@@ -225,15 +251,21 @@ fn parameter(args: Bound<'_, PyTuple>) -> PyResult<Bound<'_, PyAny>> {
 #[pyo3(signature = (*args))]
 fn const_parameter<'py>(args: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
     let constant = |own: Bound<'_, PyAny>| match own.cast::<LookupParameters>() {
-        Ok(table) => table.get().0.expression(false),
-        Err(_) => own.cast::<Parameters>()?.get().0.expression(false),
+        Ok(table) => expression_of(table.get().parameter()?, false),
+        Err(_) => expression_of(own.cast::<Parameters>()?.get().parameter()?, false),
     };
     let constants = PyList::new(args.py(), args.iter().map(constant).collect::<PyResult<Vec<_>>>()?)?;
     if args.len() == 1 { constants.get_item(0) } else { Ok(constants.into_any()) }
 }
 
+/// Replaces the second file of each pair with a copy of the first, once all the copies are whole.
+#[pyfunction]
+fn _replace_together(py: Python<'_>, files: Vec<(PathBuf, PathBuf)>) -> PyResult<()> {
+    released(py, || dyngrad::internal::dynet::replace_together(&files)).or_raise("save")
+}
+
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    add_functions!(module: parameter const_parameter);
+    add_functions!(module: parameter const_parameter _replace_together);
     module.add_class::<Parameters>()?;
     module.add_class::<LookupParameters>()
 }

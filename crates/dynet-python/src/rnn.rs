@@ -1,6 +1,7 @@
 //! The base of the recurrent builders, and their states.
 
 use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use dynet_compat::{Expression as Node, Graph, Result, SequenceBuilder, fail};
@@ -8,12 +9,14 @@ use parking_lot::Mutex;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyList, PyTuple};
+use rustc_hash::FxBuildHasher;
 
 use super::arguments::{Expressions, loose};
 use super::errors::{OrRaise, contained};
 use super::expression::Expression;
 use super::model::Model;
-use super::session::{self, Recorded, Session, Shared, current};
+use super::parameters::expression_of;
+use super::session::{Recorded, Session, Shared, current};
 use super::sources::input_tensor;
 use super::threads::released;
 
@@ -23,11 +26,14 @@ const INITIAL: i32 = -1;
 #[pyclass(frozen, subclass, name = "_Recurrent", module = "_dynet")]
 pub(super) struct RnnBuilder(Arc<Mutex<SequenceBuilder>>);
 
-/// A builder's copy for one graph. All its sequences there branch from one state, and share their dropout masks.
+/// A builder's copy for one graph. All its sequences there branch from one state, and share the dropout masks
+/// that fit their batch.
 pub(super) struct Sequences {
     /// Keeps the address that this is filed under from being used again.
     original: Arc<Mutex<SequenceBuilder>>,
     copy: SequenceBuilder,
+    /// Whether the last `initial_state` chose this copy, of the updated and the constant one.
+    is_latest: bool,
 }
 
 impl RnnBuilder {
@@ -39,6 +45,19 @@ impl RnnBuilder {
 
     fn key(&self, update: bool) -> (usize, bool) {
         (Arc::as_ptr(&self.0).addr(), update)
+    }
+
+    /// The `update` of the last `initial_state` in a session's graph.
+    fn latest_update(&self, session: &Session) -> Result<bool> {
+        let is_latest =
+            |&update: &bool| session.sequences.get(&self.key(update)).is_some_and(|own| own.is_latest);
+        match [true, false].into_iter().find(is_latest) {
+            Some(update) => Ok(update),
+            None => fail!(
+                Stale,
+                "the builder's expressions are stale or missing; call initial_state in this graph first"
+            ),
+        }
     }
 
     /// Changes the copies in this thread's graph.
@@ -62,13 +81,21 @@ impl RnnBuilder {
     fn join(&self, session: &mut Session, update: bool) -> Result<()> {
         let (graph, original) = (&session.graph, self.0.lock());
         match session.sequences.entry(self.key(update)) {
-            Entry::Occupied(own) => own.into_mut().copy.copy_settings(&original),
+            Entry::Occupied(own) => {
+                let own = own.into_mut();
+                own.copy.copy_settings(&original);
+                own.copy.allow_any_batch();
+                own.is_latest = true;
+            }
             Entry::Vacant(place) => {
                 let mut copy = original.clone();
                 copy.reset(graph, update)?;
                 copy.start(graph, &[])?;
-                place.insert(Sequences { original: Arc::clone(&self.0), copy });
+                place.insert(Sequences { original: Arc::clone(&self.0), copy, is_latest: true });
             }
+        }
+        if let Some(other) = session.sequences.get_mut(&self.key(!update)) {
+            other.is_latest = false;
         }
         Ok(())
     }
@@ -107,10 +134,11 @@ impl RnnBuilder {
         Self::initial_state(this, Some(inputs.extract()?), update)
     }
 
-    /// The nodes of each layer's parameters in this thread's graph.
+    /// The nodes of each layer's parameters in this thread's graph, as its last `initial_state` uses them.
     fn get_parameter_expressions(&self) -> PyResult<Vec<Vec<Expression>>> {
+        let update = self.latest_update(&current()?.lock()).or_raise("get_parameter_expressions")?;
         let layers = self.0.lock().layers_without_masks();
-        layers.iter().map(|layer| layer.iter().map(session::parameter).collect()).collect()
+        layers.iter().map(|layer| layer.iter().map(|own| expression_of(own, update)).collect()).collect()
     }
 
     fn _set_dropouts(&self, rates: [f32; 3]) -> PyResult<()> {
@@ -138,7 +166,7 @@ pub(super) struct RnnState {
     version: u64,
     update: bool,
     pointer: i32,
-    /// With dropout, a GRU's differs from its top layer's `h`.
+    /// What the program gave the constructor in place of the state's own.
     output: Option<Node>,
 }
 
@@ -174,6 +202,11 @@ impl RnnState {
         outcome.or_raise(call)
     }
 
+    /// What tells a state from all others. Two objects for one state are equal.
+    fn identity(&self) -> ((usize, bool), usize, u64, i32) {
+        (self.builder.get().key(self.update), Arc::as_ptr(&self.session).addr(), self.version, self.pointer)
+    }
+
     /// Makes something of the pointer and the output after each input.
     fn run<T>(&self, call: &str, inputs: &[&Expression], make: impl Fn(i32, Node) -> T) -> PyResult<Vec<T>> {
         let (mut made, mut last) = (Vec::with_capacity(inputs.len()), None);
@@ -194,12 +227,12 @@ impl RnnState {
         self.run("transduce", inputs, |_, output| self.expression(output))
     }
 
-    fn at(&self, py: Python<'_>, pointer: i32, output: Option<Node>) -> Self {
+    fn at(&self, py: Python<'_>, pointer: i32) -> Self {
         Self {
             builder: self.builder.clone_ref(py),
             session: Arc::clone(&self.session),
             pointer,
-            output,
+            output: None,
             ..*self
         }
     }
@@ -228,7 +261,7 @@ impl RnnState {
         let pointer = self.with(call, &parts.unwrap_or_default().list(), |sequence, graph, parts| {
             set(sequence, graph, self.pointer, parts).map(|()| sequence.current())
         })?;
-        Ok(self.at(py, pointer, None))
+        Ok(self.at(py, pointer))
     }
 }
 
@@ -252,13 +285,12 @@ impl RnnState {
     }
 
     pub(super) fn add_input(&self, py: Python<'_>, x: &Expression) -> PyResult<Self> {
-        let steps = self.run("add_input", &[x], |pointer, output| (pointer, output))?;
-        Ok(self.at(py, steps[0].0, Some(steps[0].1)))
+        Ok(self.at(py, self.run("add_input", &[x], |pointer, _| pointer)?[0]))
     }
 
     /// The state after each input.
     fn add_inputs(&self, py: Python<'_>, xs: Expressions<'_>) -> PyResult<Vec<Self>> {
-        self.run("add_inputs", &xs.list(), |pointer, output| self.at(py, pointer, Some(output)))
+        self.run("add_inputs", &xs.list(), |pointer, _| self.at(py, pointer))
     }
 
     /// The output after each input.
@@ -268,8 +300,7 @@ impl RnnState {
 
     /// The top layer's output. A state of zeros before any input has none.
     pub(super) fn output(&self) -> PyResult<Option<Expression>> {
-        let top =
-            || self.with("output", &[], |sequence, _, _| Ok(sequence.hidden(self.pointer)?.last().copied()));
+        let top = || self.with("output", &[], |sequence, _, _| sequence.output_at(self.pointer));
         Ok(self.output.map_or_else(top, |node| Ok(Some(node)))?.map(|node| self.expression(node)))
     }
 
@@ -296,7 +327,15 @@ impl RnnState {
     // Made when asked for, since freeing a long chain of objects would overflow the stack.
     fn prev(&self, py: Python<'_>) -> PyResult<Option<Self>> {
         let parent = || self.with("prev", &[], |sequence, _, _| sequence.parent(self.pointer));
-        Ok((self.pointer != INITIAL).then(parent).transpose()?.map(|pointer| self.at(py, pointer, None)))
+        Ok((self.pointer != INITIAL).then(parent).transpose()?.map(|pointer| self.at(py, pointer)))
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+
+    fn __hash__(&self) -> u64 {
+        FxBuildHasher.hash_one(self.identity())
     }
 
     /// The builder.

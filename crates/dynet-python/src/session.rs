@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::errors::{OrRaise, contained};
-use super::expression::{Expression, Source};
+use super::expression::{Expression, Source, placeholder};
 use super::rnn::Sequences;
 
 pub(super) type Shared = Arc<Mutex<Session>>;
@@ -64,7 +64,7 @@ pub(super) fn current() -> PyResult<Shared> {
 pub(super) fn session_of(operands: &[&Expression]) -> PyResult<Shared> {
     let own = operands.iter().find_map(|operand| match &operand.0 {
         Source::Node(session, _) => Some(Arc::clone(session)),
-        Source::Parameter(_) => None,
+        Source::Parameter(_) | Source::Placeholder => None,
     });
     own.map_or_else(current, Ok)
 }
@@ -128,6 +128,7 @@ impl Session {
         match &operand.0 {
             Source::Node(_, recorded) => Ok(recorded.node),
             Source::Parameter(parameter) => self.parameter(parameter),
+            Source::Placeholder => placeholder("Expression"),
         }
     }
 

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 
 use super::arguments::{Sizes, loose};
 use super::errors::OrRaise;
-use super::expression::Expression;
+use super::expression::{Expression, placeholder};
 use super::model::Model;
 use super::session::session_of;
 
@@ -63,9 +63,13 @@ fn normalized(logits: Value<'_>) -> Result<Value<'_>> {
 
 /// Unless `update`, the parameters get no gradients from a call.
 #[pyclass(frozen, subclass, name = "_Softmax", module = "_dynet")]
-pub(super) struct Softmax(Arc<Mutex<Distribution>>);
+pub(super) struct Softmax(Option<Arc<Mutex<Distribution>>>);
 
 impl Softmax {
+    fn distribution(&self) -> Result<&Mutex<Distribution>> {
+        self.0.as_deref().map_or_else(|| placeholder("SoftmaxBuilder"), Ok)
+    }
+
     fn record(
         &self,
         call: &'static str,
@@ -73,9 +77,9 @@ impl Softmax {
         update: bool,
         build: impl for<'g> FnOnce(&Distribution, &'g Graph, Value<'g>) -> Result<Value<'g>>,
     ) -> PyResult<Expression> {
-        let shared = session_of(&[x])?;
+        let (shared, own) = (session_of(&[x])?, self.distribution().or_raise(call)?);
         let recorded = {
-            let (session, own) = (&mut *shared.lock(), &mut *self.0.lock());
+            let (session, own) = (&mut *shared.lock(), &mut *own.lock());
             own.bind(&session.graph, update)
                 .and_then(|()| session.record(call, &[x], |graph, x| build(own, graph, x[0])))
         };
@@ -85,9 +89,10 @@ impl Softmax {
 
 #[pymethods]
 impl Softmax {
+    /// Without a model it is a placeholder, which cannot be used.
     #[new]
-    fn new(model: &Model, index: usize) -> PyResult<Self> {
-        model.distribution(index).map(Self)
+    fn new(model: Option<&Model>, index: usize) -> PyResult<Self> {
+        model.map(|model| model.distribution(index)).transpose().map(Self)
     }
 
     #[pyo3(signature = (x, update = true))]
@@ -131,7 +136,7 @@ impl Softmax {
     /// Draws a class.
     fn sample(&self, py: Python<'_>, x: &Expression) -> PyResult<u32> {
         x.compute(py, "sample", |graph, node| {
-            let own = &mut *self.0.lock();
+            let own = &mut *self.distribution()?.lock();
             own.bind(graph, true).and_then(|()| own.sample(graph, node))
         })
     }
@@ -143,9 +148,9 @@ pub(super) struct FactoredSoftmax(Softmax);
 #[pymethods]
 impl FactoredSoftmax {
     #[new]
-    fn new(model: &Model, index: usize) -> PyResult<PyClassInitializer<Self>> {
+    fn new(model: Option<&Model>, index: usize) -> PyResult<PyClassInitializer<Self>> {
         let base = Softmax::new(model, index)?;
-        let own = Self(Softmax(Arc::clone(&base.0)));
+        let own = Self(Softmax(base.0.clone()));
         Ok(PyClassInitializer::from(base).add_subclass(own))
     }
 

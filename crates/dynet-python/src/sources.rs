@@ -120,7 +120,7 @@ pub(super) struct Lookup(Py<LookupParameters>);
 #[pymethods]
 impl Lookup {
     fn set(this: &Bound<'_, Self>, #[pyo3(from_py_with = loose)] i: Sizes) -> PyResult<()> {
-        let table = &this.get().0.get().0.parameter;
+        let table = this.get().0.get().parameter()?;
         overwrite(this, |graph, _| ops::lookup(graph, table, &i, false))
     }
 }
@@ -134,8 +134,8 @@ fn entries(
     indices: &[u32],
     update: bool,
 ) -> PyResult<PyClassInitializer<Lookup>> {
-    let made =
-        record("lookup", &[], |graph, _| ops::lookup(graph, &table.get().0.parameter, indices, update))?;
+    let parameter = table.get().parameter()?;
+    let made = record("lookup", &[], |graph, _| ops::lookup(graph, parameter, indices, update))?;
     Ok(PyClassInitializer::from(made).add_subclass(Lookup(table.clone().unbind())))
 }
 

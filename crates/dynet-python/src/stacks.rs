@@ -77,6 +77,14 @@ impl StackedState {
     fn prev(&self) -> Option<Self> {
         self.0.previous.clone().map(Self)
     }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    fn __hash__(&self) -> usize {
+        Arc::as_ptr(&self.0).addr() / align_of::<Link>()
+    }
 }
 
 type Objects<'py> = Vec<Bound<'py, PyAny>>;

@@ -1,11 +1,12 @@
 use super::prelude::*;
 
 functions! {
-    /// Opens a file, and empties it unless append is true. Each save then adds its records whole or not at all.
+    /// Opens a file. Each save adds its records whole or not at all. Unless append is true, the first that
+    /// succeeds replaces what the file held.
     fn dynetCreateTextFileSaver(filename: FileName, append: bool) -> newobj: New<Saver> =
         Arc::new(compat::Saver::open(filename, append)?.into());
 
-    /// Closes the file.
+    /// Deletes the saver. Its saves are in the file already.
     fn dynetDeleteTextFileSaver(saver: Deleted<Saver>) = ();
 
     /// Saves all parameters and then all tables. A key starts with a slash, and replaces the collection's name

@@ -36,11 +36,20 @@ pub struct SequenceBuilder {
 struct Sequence {
     /// It may be empty.
     initial: Parts,
-    /// Each with its parent.
-    states: Vec<(Parts, i32)>,
+    states: Vec<State>,
     current: i32,
-    /// Empty until they are drawn.
-    masks: Masks<Expression>,
+    /// The masks that have been drawn, each for a batch of another size.
+    masks: Vec<(u32, Masks<Expression>)>,
+    /// Whether the program asked for the masks' size, which every step then takes.
+    is_batch_fixed: bool,
+}
+
+#[derive(Clone, Debug)]
+struct State {
+    parts: Parts,
+    parent: i32,
+    /// What its step returned. With dropout, a GRU's differs from its top layer's `h`.
+    output: Expression,
 }
 
 impl SequenceBuilder {
@@ -113,8 +122,8 @@ impl SequenceBuilder {
     pub fn start(&mut self, graph: &Graph, initial: &[Expression]) -> Result<()> {
         self.binding.check(graph)?;
         check_state(graph, initial, [0, self.state_len()], self.sizes.units)?;
-        let (initial, masks) = (initial.into(), Masks::new());
-        self.sequence = Some(Sequence { initial, states: Vec::new(), current: INITIAL, masks });
+        let (initial, states, masks) = (initial.into(), Vec::new(), Vec::new());
+        self.sequence = Some(Sequence { initial, states, current: INITIAL, masks, is_batch_fixed: false });
         Ok(())
     }
 
@@ -133,7 +142,7 @@ impl SequenceBuilder {
         if pointer == INITIAL {
             fail!(Index, "the initial state has no parent");
         }
-        self.appended(pointer).map(|&(_, parent)| parent)
+        self.appended(pointer).map(|state| state.parent)
     }
 
     /// Makes the current state's parent current.
@@ -147,7 +156,7 @@ impl SequenceBuilder {
     pub fn state(&self, pointer: i32) -> Result<&[Expression]> {
         match &self.sequence {
             sequence if pointer == INITIAL => Ok(sequence.as_ref().map_or(&[], |sequence| &sequence.initial)),
-            _ => self.appended(pointer).map(|(parts, _)| &parts[..]),
+            _ => self.appended(pointer).map(|state| &state.parts[..]),
         }
     }
 
@@ -166,11 +175,19 @@ impl SequenceBuilder {
         }
     }
 
-    fn states(&self) -> &[(Parts, i32)] {
+    /// What the step to this state returned, or else its top layer's `h`. The initial one may have none.
+    pub fn output_at(&self, pointer: i32) -> Result<Option<Expression>> {
+        match pointer {
+            INITIAL => self.state(pointer).map(|parts| parts.last().copied()),
+            _ => self.appended(pointer).map(|state| Some(state.output)),
+        }
+    }
+
+    fn states(&self) -> &[State] {
         self.sequence.as_ref().map_or(&[], |sequence| &sequence.states)
     }
 
-    fn appended(&self, pointer: i32) -> Result<&(Parts, i32)> {
+    fn appended(&self, pointer: i32) -> Result<&State> {
         match usize::try_from(pointer).ok().and_then(|index| self.states().get(index)) {
             Some(state) => Ok(state),
             None => fail!(Index, "state pointer {pointer} is out of range; expected -1 to {}", self.newest()),
@@ -182,11 +199,11 @@ impl SequenceBuilder {
         if self.sequence.is_some() { Ok(()) } else { not_started() }
     }
 
-    fn append(&mut self, parts: Parts, parent: i32, masks: Option<Masks<Expression>>) {
+    fn append(&mut self, parts: Parts, parent: i32, output: Option<Expression>) {
         let Some(sequence) = &mut self.sequence else { return };
         sequence.current = sequence.states.len() as i32;
-        sequence.states.push((parts, parent));
-        masks.into_iter().for_each(|masks| sequence.masks = masks);
+        let output = output.unwrap_or(parts[parts.len() - 1]);
+        sequence.states.push(State { parts, parent, output });
     }
 
     /// Appends the state that follows `previous` on this input, and returns its output. Only a simple RNN
@@ -216,10 +233,10 @@ impl SequenceBuilder {
             check_rows(graph, auxiliary, "the auxiliary input", self.sizes.units)?;
         }
         let is_masked = self.dropout != [0.0; 3] && auxiliary.is_none();
-        let (parts, output, masks) = graph.record_all("rnn_step", || {
+        let (parts, output, drawn) = graph.record_all("rnn_step", || {
             let drawn = is_masked.then(|| self.masks_for(graph, input, state)).transpose()?;
             let mut masks = Masks::new();
-            for layer in drawn.iter().flatten() {
+            for layer in drawn.iter().flat_map(|(_, masks)| masks) {
                 let used =
                     |at: usize| layer[at].filter(|_| self.dropout[at] > 0.0).map(|mask| graph.operand(mask));
                 masks.push([used(0).transpose()?, used(1).transpose()?, used(2).transpose()?]);
@@ -244,7 +261,8 @@ impl SequenceBuilder {
             };
             Ok((parts, output, drawn))
         })?;
-        self.append(parts, previous, masks);
+        self.append(parts, previous, Some(output));
+        drawn.into_iter().for_each(|drawn| self.keep_masks(graph, drawn));
         Ok(output)
     }
 
@@ -282,20 +300,43 @@ impl SequenceBuilder {
         })
     }
 
-    /// The masks for a step: those of the sequence if they still serve, and else new ones. A GRU's never do.
-    fn masks_for(&self, graph: &Graph, input: Expression, state: &[Expression]) -> Result<Masks<Expression>> {
-        let mut batch = graph.dim(input)?.batch();
-        if self.kind == SequenceKind::Gru {
-            batch = state
-                .iter()
-                .try_fold(batch, |most, &part| graph.dim(part).map(|dim| dim.batch().max(most)))?;
-        } else if let Some(Sequence { masks, .. }) = &self.sequence
-            && let Some(top) = masks.last()
-            && (0..3).all(|at| self.dropout[at] == 0.0 || top[at].is_some_and(|mask| graph.dim(mask).is_ok()))
-        {
-            return Ok(masks.clone());
+    /// The masks for a step, and the size of their batch: earlier ones if they still serve, and else new ones.
+    /// A GRU's never do.
+    fn masks_for(
+        &self,
+        graph: &Graph,
+        input: Expression,
+        state: &[Expression],
+    ) -> Result<(u32, Masks<Expression>)> {
+        let of_input = graph.dim(input)?.batch();
+        let of_step = state
+            .iter()
+            .try_fold(of_input, |most, &part| graph.dim(part).map(|dim| dim.batch().max(most)))?;
+        let drawn = |batch| self.draw_masks(graph, batch).map(|masks| (batch, masks));
+        let Some(sequence) = self.sequence.as_ref().filter(|_| self.kind != SequenceKind::Gru) else {
+            return drawn(of_step);
+        };
+        let mut usable = sequence.masks.iter().filter(|(_, masks)| are_usable(graph, masks, self.dropout));
+        match usable.clone().next() {
+            None => drawn(of_input),
+            // As in DyNet, masks for one member serve any batch.
+            Some(first) if first.0 == 1 || sequence.is_batch_fixed => Ok(first.clone()),
+            // Those for another batch would change the size of this step's, or not fit it.
+            Some(_) => {
+                usable.find(|(batch, _)| *batch == of_step).cloned().map_or_else(|| drawn(of_step), Ok)
+            }
         }
-        self.draw_masks(graph, batch)
+    }
+
+    fn keep_masks(&mut self, graph: &Graph, (batch, masks): (u32, Masks<Expression>)) {
+        let Some(sequence) = self.sequence.as_mut().filter(|_| self.kind != SequenceKind::Gru) else {
+            return;
+        };
+        sequence.masks.retain(|(_, masks)| are_usable(graph, masks, self.dropout));
+        sequence.is_batch_fixed &= !sequence.masks.is_empty();
+        if sequence.masks.iter().all(|(known, _)| *known != batch) {
+            sequence.masks.push((batch, masks));
+        }
     }
 
     fn draw_masks(&self, graph: &Graph, batch: u32) -> Result<Masks<Expression>> {
@@ -324,9 +365,16 @@ impl SequenceBuilder {
         // Before a start there is nothing to do, since the start would forget them.
         if self.sequence.is_some() {
             let masks = graph.record_all("dropout_mask", || self.draw_masks(graph, batch))?;
-            self.sequence.iter_mut().for_each(|sequence| sequence.masks = masks.clone());
+            if let Some(sequence) = &mut self.sequence {
+                (sequence.masks, sequence.is_batch_fixed) = (vec![(batch, masks)], true);
+            }
         }
         Ok(())
+    }
+
+    /// Lets later steps have another batch than [`redraw_masks`](Self::redraw_masks) was given.
+    pub fn allow_any_batch(&mut self) {
+        self.sequence.iter_mut().for_each(|sequence| sequence.is_batch_fixed = false);
     }
 
     /// The dropout rates, and the deviation of the weight noise.
@@ -418,4 +466,12 @@ impl SequenceBuilder {
     fn identity(&self) -> Identity<'_> {
         (self.kind.name(), self.sizes, self.rnn.parameters())
     }
+}
+
+/// Whether there is a mask for each rate in use, which no revert has removed.
+fn are_usable(graph: &Graph, masks: &Masks<Expression>, rates: [f32; 3]) -> bool {
+    let serves = |(mask, rate): (&Option<Expression>, f32)| {
+        rate == 0.0 || mask.is_some_and(|mask| graph.dim(mask).is_ok())
+    };
+    masks.last().is_some_and(|top| top.iter().zip(rates).all(serves))
 }
