@@ -99,7 +99,9 @@ impl Crf {
             let logits = graph.stack(totals, 0) + graph.concat(onwards, 0);
             // A cross-entropy as `ln(1 + others / own)`, whose value and gradient stay precise near zero. The
             // floor makes a forbidden tag cost infinity, and not NaN, where the others are forbidden too.
-            let others = graph.one_hot(&tags, count).if_else(f32::NEG_INFINITY, logits).logsumexp();
+            let mut mask = vec![0.0; len * count];
+            mask.chunks_mut(count).zip(&tags).for_each(|(row, &tag)| row[tag] = f32::NEG_INFINITY);
+            let others = (logits + graph.input(&mask, &[len, count])).logsumexp();
             Ok((others.maximum(f32::MIN) - logits.pick(&tags)).softplus().sum())
         })
     }
