@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from dyngrad._checkpoints import load_bytes, saved_bytes
 
 from ._collection import ParameterCollection, check_collection
+from ._errors import UsageError
 from ._native import _Updater
 
 __all__ = [
@@ -24,6 +26,11 @@ __all__ = [
 
 class Trainer:
     """The base of the trainers. A pickled one carries its model and its accumulators, and so resumes exactly."""
+
+    @cached_property
+    def _updater(self) -> _Updater:
+        """Only read if no constructor has set it."""
+        raise UsageError("this is an empty placeholder from Trainer(); use a subclass, such as AdamTrainer")
 
     def _start(self, collection: ParameterCollection, kind: str, *settings: float) -> None:
         check_collection(collection, kind)

@@ -60,6 +60,11 @@ def test_a_subclass_has_arguments_of_its_own(kind):
     assert vars(Own(3, name="own")) == {"size": 3, "name": "own"}
 
 
+def test_the_trainers_base_is_a_placeholder_too():
+    with pytest.raises(ValueError, match="empty placeholder"):
+        dy.Trainer().update()
+
+
 def test_a_real_object_is_never_copied_as_an_empty_one():
     for real in [dy.ones(2), dy.inputVector([1, 2]), dy.ones(2).tensor_value()]:
         with pytest.raises(TypeError):

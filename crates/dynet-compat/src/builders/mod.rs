@@ -3,6 +3,7 @@
 mod factored;
 mod frame;
 mod layers;
+mod masks;
 mod protocol;
 mod pruning;
 mod sequence;

@@ -3,15 +3,13 @@ use dyngrad::{Expr, Result, internal};
 use smallvec::SmallVec;
 
 use super::frame::{self, Frame, Parts};
+use super::masks::{Drawn, Masks, SharedMasks};
 use super::protocol::{self, Binding, Identity, Sizes, check_rates, check_rows, check_state, not_started};
 use super::{Builder, SequenceKind, pruning};
 use crate::{Collection, Dim, Expression, Graph, Parameter, Value, fail, ops};
 
 /// The pointer to the state before any step.
 const INITIAL: i32 = -1;
-
-/// For each layer: the masks of its input, its `h` and its `c`.
-type Masks<T> = SmallVec<[[Option<T>; 3]; 2]>;
 
 /// One of DyNet's sequence builders.
 ///
@@ -38,10 +36,7 @@ struct Sequence {
     initial: Parts,
     states: Vec<State>,
     current: i32,
-    /// The masks that have been drawn, each for a batch of another size.
-    masks: Vec<(u32, Masks<Expression>)>,
-    /// Whether the program asked for the masks' size, which every step then takes.
-    is_batch_fixed: bool,
+    masks: SharedMasks,
 }
 
 #[derive(Clone, Debug)]
@@ -122,8 +117,8 @@ impl SequenceBuilder {
     pub fn start(&mut self, graph: &Graph, initial: &[Expression]) -> Result<()> {
         self.binding.check(graph)?;
         check_state(graph, initial, [0, self.state_len()], self.sizes.units)?;
-        let (initial, states, masks) = (initial.into(), Vec::new(), Vec::new());
-        self.sequence = Some(Sequence { initial, states, current: INITIAL, masks, is_batch_fixed: false });
+        let (initial, states, masks) = (initial.into(), Vec::new(), SharedMasks::default());
+        self.sequence = Some(Sequence { initial, states, current: INITIAL, masks });
         Ok(())
     }
 
@@ -236,7 +231,7 @@ impl SequenceBuilder {
         let (parts, output, drawn) = graph.record_all("rnn_step", || {
             let drawn = is_masked.then(|| self.masks_for(graph, input, state)).transpose()?;
             let mut masks = Masks::new();
-            for layer in drawn.iter().flat_map(|(_, masks)| masks) {
+            for layer in drawn.iter().flat_map(|drawn| &drawn.layers) {
                 let used =
                     |at: usize| layer[at].filter(|_| self.dropout[at] > 0.0).map(|mask| graph.operand(mask));
                 masks.push([used(0).transpose()?, used(1).transpose()?, used(2).transpose()?]);
@@ -262,7 +257,9 @@ impl SequenceBuilder {
             Ok((parts, output, drawn))
         })?;
         self.append(parts, previous, Some(output));
-        drawn.into_iter().for_each(|drawn| self.keep_masks(graph, drawn));
+        if let Some((sequence, drawn)) = self.sequence.as_mut().zip(drawn) {
+            sequence.masks.keep(graph, self.dropout, drawn);
+        }
         Ok(output)
     }
 
@@ -300,62 +297,19 @@ impl SequenceBuilder {
         })
     }
 
-    /// The masks for a step, and the size of their batch: earlier ones if they still serve, and else new ones.
-    /// A GRU's never do.
-    fn masks_for(
-        &self,
-        graph: &Graph,
-        input: Expression,
-        state: &[Expression],
-    ) -> Result<(u32, Masks<Expression>)> {
+    /// The masks for a step: earlier ones if they still serve, and else new ones. A GRU's never do.
+    fn masks_for(&self, graph: &Graph, input: Expression, state: &[Expression]) -> Result<Drawn> {
         let of_input = graph.dim(input)?.batch();
         let of_step = state
             .iter()
             .try_fold(of_input, |most, &part| graph.dim(part).map(|dim| dim.batch().max(most)))?;
-        let drawn = |batch| self.draw_masks(graph, batch).map(|masks| (batch, masks));
-        let Some(sequence) = self.sequence.as_ref().filter(|_| self.kind != SequenceKind::Gru) else {
-            return drawn(of_step);
-        };
-        let mut usable = sequence.masks.iter().filter(|(_, masks)| are_usable(graph, masks, self.dropout));
-        match usable.clone().next() {
-            None => drawn(of_input),
-            // As in DyNet, masks for one member serve any batch.
-            Some(first) if first.0 == 1 || sequence.is_batch_fixed => Ok(first.clone()),
-            // Those for another batch would change the size of this step's, or not fit it.
-            Some(_) => {
-                usable.find(|(batch, _)| *batch == of_step).cloned().map_or_else(|| drawn(of_step), Ok)
+        let found = match &self.sequence {
+            Some(Sequence { masks, .. }) if self.kind != SequenceKind::Gru => {
+                masks.find(graph, self.dropout, [of_input, of_step])
             }
-        }
-    }
-
-    fn keep_masks(&mut self, graph: &Graph, (batch, masks): (u32, Masks<Expression>)) {
-        let Some(sequence) = self.sequence.as_mut().filter(|_| self.kind != SequenceKind::Gru) else {
-            return;
+            _ => Err(of_step),
         };
-        sequence.masks.retain(|(_, masks)| are_usable(graph, masks, self.dropout));
-        sequence.is_batch_fixed &= !sequence.masks.is_empty();
-        if sequence.masks.iter().all(|(known, _)| *known != batch) {
-            sequence.masks.push((batch, masks));
-        }
-    }
-
-    fn draw_masks(&self, graph: &Graph, batch: u32) -> Result<Masks<Expression>> {
-        let Sizes { layers, inputs, units } = self.sizes;
-        let mask = |rows, rate: f32| {
-            let dim = Dim::vector(rows).batched(batch);
-            (rate > 0.0)
-                .then(|| graph.keep(Value::new(graph.native.dropout_mask(&dim.shape(), rate), dim)))
-                .transpose()
-        };
-        let [input, hidden, cell] = self.dropout;
-        let of_layer = |layer| {
-            Ok([
-                mask(if layer == 0 { inputs } else { units }, input)?,
-                mask(units, hidden)?,
-                mask(units, cell)?,
-            ])
-        };
-        (0..layers).map(of_layer).collect()
+        found.cloned().or_else(|batch| Drawn::new(graph, self.sizes, self.dropout, batch))
     }
 
     /// Draws the masks that the rest of the sequence uses, for a batch of this size.
@@ -363,18 +317,17 @@ impl SequenceBuilder {
         self.binding.check(graph)?;
         Dim::SCALAR.with_batch(batch as usize)?;
         // Before a start there is nothing to do, since the start would forget them.
-        if self.sequence.is_some() {
-            let masks = graph.record_all("dropout_mask", || self.draw_masks(graph, batch))?;
-            if let Some(sequence) = &mut self.sequence {
-                (sequence.masks, sequence.is_batch_fixed) = (vec![(batch, masks)], true);
-            }
+        if let Some(sequence) = &mut self.sequence {
+            let drawn =
+                graph.record_all("dropout_mask", || Drawn::new(graph, self.sizes, self.dropout, batch))?;
+            sequence.masks = SharedMasks::fixed(drawn);
         }
         Ok(())
     }
 
     /// Lets later steps have another batch than [`redraw_masks`](Self::redraw_masks) was given.
     pub fn allow_any_batch(&mut self) {
-        self.sequence.iter_mut().for_each(|sequence| sequence.is_batch_fixed = false);
+        self.sequence.iter_mut().for_each(|sequence| sequence.masks.is_batch_fixed = false);
     }
 
     /// The dropout rates, and the deviation of the weight noise.
@@ -466,12 +419,4 @@ impl SequenceBuilder {
     fn identity(&self) -> Identity<'_> {
         (self.kind.name(), self.sizes, self.rnn.parameters())
     }
-}
-
-/// Whether there is a mask for each rate in use, which no revert has removed.
-fn are_usable(graph: &Graph, masks: &Masks<Expression>, rates: [f32; 3]) -> bool {
-    let serves = |(mask, rate): (&Option<Expression>, f32)| {
-        rate == 0.0 || mask.is_some_and(|mask| graph.dim(mask).is_ok())
-    };
-    masks.last().is_some_and(|top| top.iter().zip(rates).all(serves))
 }
