@@ -3,15 +3,13 @@ use dyngrad::{Expr, Result, internal};
 use smallvec::SmallVec;
 
 use super::frame::{self, Frame, Parts};
+use super::masks::{Drawn, Masks, SharedMasks};
 use super::protocol::{self, Binding, Identity, Sizes, check_rates, check_rows, check_state, not_started};
 use super::{Builder, SequenceKind, pruning};
 use crate::{Collection, Dim, Expression, Graph, Parameter, Value, fail, ops};
 
 /// The pointer to the state before any step.
 const INITIAL: i32 = -1;
-
-/// For each layer: the masks of its input, its `h` and its `c`.
-type Masks<T> = SmallVec<[[Option<T>; 3]; 2]>;
 
 /// One of DyNet's sequence builders.
 ///
@@ -36,11 +34,17 @@ pub struct SequenceBuilder {
 struct Sequence {
     /// It may be empty.
     initial: Parts,
-    /// Each with its parent.
-    states: Vec<(Parts, i32)>,
+    states: Vec<State>,
     current: i32,
-    /// Empty until they are drawn.
-    masks: Masks<Expression>,
+    masks: SharedMasks,
+}
+
+#[derive(Clone, Debug)]
+struct State {
+    parts: Parts,
+    parent: i32,
+    /// What its step returned. With dropout, a GRU's differs from its top layer's `h`.
+    output: Expression,
 }
 
 impl SequenceBuilder {
@@ -113,8 +117,8 @@ impl SequenceBuilder {
     pub fn start(&mut self, graph: &Graph, initial: &[Expression]) -> Result<()> {
         self.binding.check(graph)?;
         check_state(graph, initial, [0, self.state_len()], self.sizes.units)?;
-        let (initial, masks) = (initial.into(), Masks::new());
-        self.sequence = Some(Sequence { initial, states: Vec::new(), current: INITIAL, masks });
+        let (initial, states, masks) = (initial.into(), Vec::new(), SharedMasks::default());
+        self.sequence = Some(Sequence { initial, states, current: INITIAL, masks });
         Ok(())
     }
 
@@ -133,7 +137,7 @@ impl SequenceBuilder {
         if pointer == INITIAL {
             fail!(Index, "the initial state has no parent");
         }
-        self.appended(pointer).map(|&(_, parent)| parent)
+        self.appended(pointer).map(|state| state.parent)
     }
 
     /// Makes the current state's parent current.
@@ -147,7 +151,7 @@ impl SequenceBuilder {
     pub fn state(&self, pointer: i32) -> Result<&[Expression]> {
         match &self.sequence {
             sequence if pointer == INITIAL => Ok(sequence.as_ref().map_or(&[], |sequence| &sequence.initial)),
-            _ => self.appended(pointer).map(|(parts, _)| &parts[..]),
+            _ => self.appended(pointer).map(|state| &state.parts[..]),
         }
     }
 
@@ -166,11 +170,19 @@ impl SequenceBuilder {
         }
     }
 
-    fn states(&self) -> &[(Parts, i32)] {
+    /// What the step to this state returned, or else its top layer's `h`. The initial one may have none.
+    pub fn output_at(&self, pointer: i32) -> Result<Option<Expression>> {
+        match pointer {
+            INITIAL => self.state(pointer).map(|parts| parts.last().copied()),
+            _ => self.appended(pointer).map(|state| Some(state.output)),
+        }
+    }
+
+    fn states(&self) -> &[State] {
         self.sequence.as_ref().map_or(&[], |sequence| &sequence.states)
     }
 
-    fn appended(&self, pointer: i32) -> Result<&(Parts, i32)> {
+    fn appended(&self, pointer: i32) -> Result<&State> {
         match usize::try_from(pointer).ok().and_then(|index| self.states().get(index)) {
             Some(state) => Ok(state),
             None => fail!(Index, "state pointer {pointer} is out of range; expected -1 to {}", self.newest()),
@@ -182,11 +194,11 @@ impl SequenceBuilder {
         if self.sequence.is_some() { Ok(()) } else { not_started() }
     }
 
-    fn append(&mut self, parts: Parts, parent: i32, masks: Option<Masks<Expression>>) {
+    fn append(&mut self, parts: Parts, parent: i32, output: Option<Expression>) {
         let Some(sequence) = &mut self.sequence else { return };
         sequence.current = sequence.states.len() as i32;
-        sequence.states.push((parts, parent));
-        masks.into_iter().for_each(|masks| sequence.masks = masks);
+        let output = output.unwrap_or(parts[parts.len() - 1]);
+        sequence.states.push(State { parts, parent, output });
     }
 
     /// Appends the state that follows `previous` on this input, and returns its output. Only a simple RNN
@@ -216,10 +228,10 @@ impl SequenceBuilder {
             check_rows(graph, auxiliary, "the auxiliary input", self.sizes.units)?;
         }
         let is_masked = self.dropout != [0.0; 3] && auxiliary.is_none();
-        let (parts, output, masks) = graph.record_all("rnn_step", || {
+        let (parts, output, drawn) = graph.record_all("rnn_step", || {
             let drawn = is_masked.then(|| self.masks_for(graph, input, state)).transpose()?;
             let mut masks = Masks::new();
-            for layer in drawn.iter().flatten() {
+            for layer in drawn.iter().flat_map(|drawn| &drawn.layers) {
                 let used =
                     |at: usize| layer[at].filter(|_| self.dropout[at] > 0.0).map(|mask| graph.operand(mask));
                 masks.push([used(0).transpose()?, used(1).transpose()?, used(2).transpose()?]);
@@ -244,7 +256,10 @@ impl SequenceBuilder {
             };
             Ok((parts, output, drawn))
         })?;
-        self.append(parts, previous, masks);
+        self.append(parts, previous, Some(output));
+        if let Some((sequence, drawn)) = self.sequence.as_mut().zip(drawn) {
+            sequence.masks.keep(graph, self.dropout, drawn);
+        }
         Ok(output)
     }
 
@@ -282,39 +297,19 @@ impl SequenceBuilder {
         })
     }
 
-    /// The masks for a step: those of the sequence if they still serve, and else new ones. A GRU's never do.
-    fn masks_for(&self, graph: &Graph, input: Expression, state: &[Expression]) -> Result<Masks<Expression>> {
-        let mut batch = graph.dim(input)?.batch();
-        if self.kind == SequenceKind::Gru {
-            batch = state
-                .iter()
-                .try_fold(batch, |most, &part| graph.dim(part).map(|dim| dim.batch().max(most)))?;
-        } else if let Some(Sequence { masks, .. }) = &self.sequence
-            && let Some(top) = masks.last()
-            && (0..3).all(|at| self.dropout[at] == 0.0 || top[at].is_some_and(|mask| graph.dim(mask).is_ok()))
-        {
-            return Ok(masks.clone());
-        }
-        self.draw_masks(graph, batch)
-    }
-
-    fn draw_masks(&self, graph: &Graph, batch: u32) -> Result<Masks<Expression>> {
-        let Sizes { layers, inputs, units } = self.sizes;
-        let mask = |rows, rate: f32| {
-            let dim = Dim::vector(rows).batched(batch);
-            (rate > 0.0)
-                .then(|| graph.keep(Value::new(graph.native.dropout_mask(&dim.shape(), rate), dim)))
-                .transpose()
+    /// The masks for a step: earlier ones if they still serve, and else new ones. A GRU's never do.
+    fn masks_for(&self, graph: &Graph, input: Expression, state: &[Expression]) -> Result<Drawn> {
+        let of_input = graph.dim(input)?.batch();
+        let of_step = state
+            .iter()
+            .try_fold(of_input, |most, &part| graph.dim(part).map(|dim| dim.batch().max(most)))?;
+        let found = match &self.sequence {
+            Some(Sequence { masks, .. }) if self.kind != SequenceKind::Gru => {
+                masks.find(graph, self.dropout, [of_input, of_step])
+            }
+            _ => Err(of_step),
         };
-        let [input, hidden, cell] = self.dropout;
-        let of_layer = |layer| {
-            Ok([
-                mask(if layer == 0 { inputs } else { units }, input)?,
-                mask(units, hidden)?,
-                mask(units, cell)?,
-            ])
-        };
-        (0..layers).map(of_layer).collect()
+        found.cloned().or_else(|batch| Drawn::new(graph, self.sizes, self.dropout, batch))
     }
 
     /// Draws the masks that the rest of the sequence uses, for a batch of this size.
@@ -322,11 +317,17 @@ impl SequenceBuilder {
         self.binding.check(graph)?;
         Dim::SCALAR.with_batch(batch as usize)?;
         // Before a start there is nothing to do, since the start would forget them.
-        if self.sequence.is_some() {
-            let masks = graph.record_all("dropout_mask", || self.draw_masks(graph, batch))?;
-            self.sequence.iter_mut().for_each(|sequence| sequence.masks = masks.clone());
+        if let Some(sequence) = &mut self.sequence {
+            let drawn =
+                graph.record_all("dropout_mask", || Drawn::new(graph, self.sizes, self.dropout, batch))?;
+            sequence.masks = SharedMasks::fixed(drawn);
         }
         Ok(())
+    }
+
+    /// Lets later steps have another batch than [`redraw_masks`](Self::redraw_masks) was given.
+    pub fn allow_any_batch(&mut self) {
+        self.sequence.iter_mut().for_each(|sequence| sequence.masks.is_batch_fixed = false);
     }
 
     /// The dropout rates, and the deviation of the weight noise.
