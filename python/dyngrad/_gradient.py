@@ -30,8 +30,8 @@ class Gradient(np.ndarray[Any, np.dtype[np.float32]]):
     parameter: Parameter | None = None
     is_whole = False
 
-    __iadd__, __isub__ = _in_place(np.add), _in_place(np.subtract)  # type: ignore[assignment]
-    __imul__, __itruediv__ = _in_place(np.multiply), _in_place(np.true_divide)  # type: ignore[assignment]
+    __iadd__, __isub__ = _in_place(np.add), _in_place(np.subtract)
+    __imul__, __itruediv__ = _in_place(np.multiply), _in_place(np.true_divide)
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False, /) -> Any:
         plain = np.asarray(array)

@@ -212,7 +212,8 @@ class _Search:
             return self.entry(source, key, name)
         if type(found) in (list, tuple) and type(key) is int and 0 <= key < len(found) and not _is_immutable(found):
             return self.read(source, "index", key, found[key], name)
-        return self.release(source)
+        self.release(source)
+        return None
 
     def attribute(self, source: _Value, attribute: str, *, is_loose: bool = False) -> _Value | None:
         """The value of an attribute. One that runs code is followed instead."""
@@ -222,7 +223,8 @@ class _Search:
         is_opaque = type(found) is not ModuleType and not isinstance(found, type) and not _is_transparent(type(found))
         if is_opaque or source.number < 0 or (_is_immutable(found) and not isinstance(found, type)):
             self.allow([attribute])
-            return self.release(source)
+            self.release(source)
+            return None
         if type(found) is ModuleType:
             value = self.entry(self.constant(vars(found), name), attribute, name)
             if value.object is _MISSING and not is_loose and "__getattr__" in vars(found):
@@ -261,13 +263,16 @@ class _Search:
         if isinstance(found, _FIELD_TYPES):
             return instance and self.field(instance, attribute, name)
         if isinstance(found, MethodDescriptorType | WrapperDescriptorType):
-            return instance and self.release(instance)
+            if instance is not None:
+                self.release(instance)
+            return None
         if not isinstance(found, FunctionType | CellBase | property | functools.cached_property):
             return self.class_attribute(self.constant(kind, name.rpartition(".")[0]), attribute)
         method = self.field(self.constant(kind, name), attribute, name)
         if isinstance(found, functools.cached_property):
             raise _Uncheckable(f"{name} has not been computed yet")
-        return self.call(self.field(method, "fget") if isinstance(found, property) else method, instance)
+        self.call(self.field(method, "fget") if isinstance(found, property) else method, instance)
+        return None
 
     def release(self, value: _Value) -> None:
         """The code may do anything with this object: call it, go through it, or hand it to any helper."""
@@ -360,7 +365,7 @@ def _is_immutable(value: object) -> bool:
     if isinstance(value, type):
         is_error = issubclass(value, BaseException) and value.__module__ == "builtins"
         is_enum = issubclass(value, enum.Enum) and FunctionType not in map(type, _own_members(value))
-        return id(value) in _PURE or is_error or is_enum
+        return id(value) in _PURE or is_error or is_enum or value.__module__ in ("collections.abc", "numbers")
     if isinstance(value, enum.Enum):
         return _is_immutable(kind) and _is_immutable(value.value)
     if kind is BuiltinFunctionType:
@@ -372,13 +377,12 @@ def _own_members(kind: type) -> list[object]:
     return [value for name, value in vars(kind).items() if not name.startswith("_")]
 
 
-@functools.lru_cache(maxsize=256)
 def _is_transparent(kind: type) -> bool:
     """Whether all of an instance's state is in its attributes and items, and can be read without running code."""
     for base in kind.__mro__:
         if base in (object, SimpleNamespace, *_CONTAINERS) or base.__module__ == "typing":
             continue
-        is_native = any(isinstance(part, MethodDescriptorType | WrapperDescriptorType) for part in vars(base).values())
+        is_native = not {MethodDescriptorType, WrapperDescriptorType}.isdisjoint(map(type, vars(base).values()))
         if is_native or "__getattribute__" in vars(base) or type(vars(base).get("__new__")) is BuiltinFunctionType:
             return False
         if issubclass(kind, _CONTAINERS) and vars(base).keys() & {"__len__", "__iter__", "__getitem__"}:

@@ -15,6 +15,8 @@ from ._versions import check_version
 from .optim import Constant, Optimizer, Schedule
 
 _PICKLE_FORMAT = 2
+# Assigning to one would have no effect.
+_SETTINGS = ("optimizer", "schedule", "clip", "weight_decay", "sparse_updates", "overrides", "seed", "pinned", "device")
 
 
 class Trainer:
@@ -132,6 +134,11 @@ class Trainer:
         """
         self.notes = json.loads(self._native.load(path, new_settings) or "{}")
         return self
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in _SETTINGS and type(self) is Trainer:
+            raise AttributeError(f"a Trainer's {name} cannot be changed; use set_rate, or make another Trainer")
+        super().__setattr__(name, value)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return _PICKLE_FORMAT, self._parameters, self._settings, saved_bytes(self.save)

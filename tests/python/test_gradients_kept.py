@@ -26,8 +26,9 @@ FORMULAS = [
     lambda x: np.concatenate([x, VALUES], axis=1) + np.ravel(np.stack([x[0], x[1]], 1)),
     lambda x: np.where(VALUES > 0.4, x, 0) + np.clip(x, None, 0.6) + np.flip(x) + np.sort(x),
     lambda x: np.cumsum(np.reshape(x, (3, 2))) + np.squeeze(np.expand_dims(np.take(x, [0] * 6), 0)),
-    lambda x: np.take_along_axis(x, np.array([[-1, 0], [1, 1]]), 1) + np.take_along_axis(x, np.array([[1, 0, -2]]), 0)[0, 0],
-]  # fmt: skip
+    lambda x: np.take_along_axis(x, np.array([[-1, 0], [1, 1]]), 1),
+    lambda x: np.take_along_axis(x, np.array([[1, 0, -2]]), 0),
+]
 
 
 @pytest.mark.parametrize("formula", FORMULAS)

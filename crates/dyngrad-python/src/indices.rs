@@ -31,6 +31,7 @@ impl FromPyObject<'_, '_> for Indices {
         }
         let is_plain = |list: &Borrowed<PyList>| list.iter().all(|item| item.is_exact_instance_of::<PyInt>());
         let (values, shape) = if let Some(list) = object.cast_exact::<PyList>().ok().filter(is_plain) {
+            internal::check_fits(list.len(), internal::INDEX_BYTES + size_of::<i64>()).or_raise()?;
             (list.iter().map(|item| index(&item)).collect::<PyResult<_>>()?, smallvec![list.len()])
         } else if let Ok(expr) = object.cast::<Expr>() {
             (of_expression(object.py(), expr.get())?, expr.get().exact_dimensions(object.py())?)

@@ -12,6 +12,7 @@ use pyo3::types::{PyFloat, PyInt, PyIterator, PyList, PyMemoryView, PyRange, PyS
 use smallvec::SmallVec;
 
 use crate::arrays::{DEEPEST, Floats};
+use crate::errors::OrRaise;
 use crate::expr::{Expr, Source};
 use crate::graph::{self, Graph};
 
@@ -104,7 +105,16 @@ impl<'py> FromPyObject<'_, 'py> for Operands<'py> {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        object.try_iter()?.map(|item| item?.extract()).collect::<PyResult<_>>().map(Self)
+        let mut operands = Vec::new();
+        for item in object.try_iter()? {
+            if operands.len() == operands.capacity() {
+                // For twice as many, and for the lists of handles that an operation makes of them.
+                internal::check_fits(2 * operands.len(), size_of::<Operand>() + internal::NODE_BYTES / 4)
+                    .or_raise()?;
+            }
+            operands.push(item?.extract()?);
+        }
+        Ok(Self(operands))
     }
 }
 

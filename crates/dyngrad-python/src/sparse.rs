@@ -13,7 +13,7 @@ use crate::expr::Expr;
 use crate::graph::Graph;
 use crate::ids::{Count, IdArray, Ids};
 use crate::operands::{Operand, Scope, Target};
-use crate::resources::released;
+use crate::resources::{check_graph_fits, released};
 
 /// A matrix of `shape` that stores only some entries, such as bags of words. Entries in one place add up.
 ///
@@ -57,6 +57,7 @@ impl SparseMatrix {
             return Err(PyValueError::new_err(format!("the entries have {rows} rows but {columns} columns")));
         }
         let values = values.of_shape("the array of values", &[rows.len()])?;
+        check_graph_fits(shape[0].0.max(shape[1].0), 4 * rows.len())?;
         let entries =
             rows.iter().zip(columns.iter()).zip(values).map(|((&row, &column), &value)| (row, column, value));
         let matrix =

@@ -14,7 +14,7 @@ pub use crate::device::{Tuning, chosen_device, default_device_name, gpu_number};
 pub use crate::fold::hosted::HostedFold;
 pub use crate::graph::hosted::{Handle, HostedGraph};
 pub use crate::io::{PARTIAL_PREFIX, dynet, for_each_line, unpacked, write_atomically};
-pub use crate::memory::check_fits;
+pub use crate::memory::{NODE_BYTES, check_fits};
 pub use crate::nn::state::HeldState;
 use crate::nn::{Lstm, Rnn, State};
 pub use crate::ops::{INDEX_BYTES, IndexList, LARGEST_BROADCAST};
@@ -161,6 +161,11 @@ pub fn has_effects(graph: &Graph) -> bool {
 /// Has the graph ask, between the steps of a long plan, whether to stop.
 pub fn set_interrupt(graph: &Graph, interrupt: Interrupt) {
     graph.set_interrupt(interrupt);
+}
+
+/// Gives the graph other random draws, unless `salt` is 0.
+pub fn salt_draws(graph: &Graph, salt: u64) {
+    graph.workspace().tape.random.seed ^= salt;
 }
 
 /// Whether the graph keeps what gradients need.

@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 /// Asking for less would cost more than the work, and the system would fail elsewhere first.
 const SURELY_FREE_BYTES: usize = 1 << 20;
 
+/// About what an operation takes while it is recorded, with its handles.
+pub const NODE_BYTES: usize = 256;
+
 /// Fails unless the system would grant `bytes_each` for `count` things. None of the memory is touched.
 #[inline]
 pub fn check_fits(count: usize, bytes_each: usize) -> Result<()> {

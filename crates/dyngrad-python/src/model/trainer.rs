@@ -12,12 +12,18 @@ use super::optimizer::{Optimizer, Schedule};
 use super::parameter::{Parameter, unlocked};
 use crate::errors::OrRaise;
 use crate::graph::Graph;
+use crate::process;
+use crate::resources::released;
 
 /// The note that holds `Trainer.notes`, as JSON.
 const NOTES: &str = "python";
 
 #[pyclass(frozen, module = "dyngrad._native.model")]
-pub(super) struct Trainer(Mutex<dyngrad::Trainer>);
+pub(super) struct Trainer {
+    trainer: Mutex<dyngrad::Trainer>,
+    /// That of the process that made it. Forked workers that share it draw apart.
+    lineage: u64,
+}
 
 impl Trainer {
     fn with<T: Send>(
@@ -25,7 +31,7 @@ impl Trainer {
         py: Python<'_>,
         work: impl FnOnce(&mut dyngrad::Trainer) -> Result<T> + Send,
     ) -> PyResult<T> {
-        unlocked(py, || work(&mut self.0.lock()))
+        unlocked(py, || work(&mut self.trainer.lock()))
     }
 }
 
@@ -60,11 +66,13 @@ impl Trainer {
             let ranks = ranks_of(&communicator)?;
             trainer = unlocked(communicator.py(), || trainer.with_ranks(&ranks))?;
         }
-        Ok(Self(trainer.into()))
+        Ok(Self { trainer: trainer.into(), lineage: process::lineage() })
     }
 
     fn graph(&self, py: Python<'_>) -> PyResult<Graph> {
-        self.with(py, |trainer| Ok(Graph::holding(trainer.graph(), false)))
+        let graph = self.with(py, |trainer| Ok(trainer.graph()))?;
+        internal::salt_draws(&graph, self.lineage ^ process::lineage());
+        Ok(Graph::holding(graph, false))
     }
 
     fn step(&self, py: Python<'_>) -> PyResult<()> {
@@ -89,7 +97,7 @@ impl Trainer {
     }
 
     fn restart(&self, py: Python<'_>) {
-        py.detach(|| self.0.lock().restart());
+        released(py, || self.trainer.lock().restart());
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf, notes: &str) -> PyResult<()> {

@@ -14,9 +14,6 @@ use crate::expr::{Expr, Source};
 use crate::indices::{Indices, position};
 use crate::operands::{Scope, Target, refuse};
 
-/// A node, its handle and its Python object.
-const BYTES_PER_ROW: usize = 256;
-
 enum Item<'py> {
     NewAxis,
     Rest,
@@ -155,7 +152,7 @@ impl Expr {
 
     fn __iter__<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyIterator>> {
         let (py, count) = (slf.py(), slf.get().__len__(slf.py())?);
-        internal::check_fits(count, BYTES_PER_ROW).or_raise()?;
+        internal::check_fits(count, internal::NODE_BYTES).or_raise()?;
         let rows = Target::of(py, [&slf.into()])?.record_all("index", &|scope| {
             let x = scope.held(slf.get())?;
             Ok((0..count).map(|row| x.select(0, row)).collect())

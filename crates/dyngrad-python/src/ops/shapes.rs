@@ -156,6 +156,7 @@ fn chunks<'py>(py: Python<'py>, x: Operand<'py>, count: Count, axis: isize) -> P
                 format!("axis {axis} of {shape:?} does not split into {count} equal parts"),
             );
         }
+        internal::check_fits(count, internal::NODE_BYTES)?;
         let part = whole / count;
         Ok((0..count).map(|index| x.slice(axis, index * part..(index + 1) * part)).collect())
     })

@@ -9,7 +9,7 @@ use pyo3::types::{PyList, PySlice, PyType};
 use super::Topology;
 use crate::errors::OrRaise;
 use crate::ids::{Count, Ids};
-use crate::resources::unlocked;
+use crate::resources::{check_graph_fits, unlocked};
 
 #[pymethods]
 impl Topology {
@@ -73,6 +73,7 @@ impl Topology {
         size: usize,
         build: impl FnOnce() -> Result<dyngrad::Topology, TopologyError> + Send,
     ) -> PyResult<Self> {
+        check_graph_fits(0, size)?;
         Self::fitting(unlocked(py, size, build).or_raise()?)
     }
 }

@@ -57,6 +57,7 @@ impl Topology {
         times: usize,
         work: impl FnOnce(&'a dyngrad::Topology) -> Result<T, TopologyError> + Send,
     ) -> PyResult<T> {
+        check_graph_fits(self.0.node_count(), self.0.edge_count())?;
         unlocked(py, self.size().saturating_mul(times.max(1)), || work(&self.0)).or_raise()
     }
 }

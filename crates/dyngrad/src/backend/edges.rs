@@ -4,6 +4,20 @@
 
 use dyngrad_kernels::{Edges, Order, Place};
 use dyngrad_topology::Topology;
+use dyngrad_topology::internal::built_adjacencies;
+
+use crate::error::Result;
+use crate::memory::check_fits;
+
+/// Fails if [`edges`] would have to group them, and there is no memory for that.
+pub(super) fn check_room(topology: &Topology, by: Place) -> Result<()> {
+    match (by, built_adjacencies(topology)) {
+        (Place::Target, [false, _]) | (Place::Source, [_, false]) => {
+            check_fits(topology.node_count() + topology.edge_count(), 3 * size_of::<u32>())
+        }
+        _ => Ok(()),
+    }
+}
 
 /// The edges grouped `by` one end, or listed.
 pub fn edges(topology: &Topology, by: Place) -> Edges<'_> {

@@ -7,17 +7,20 @@ use dyngrad_kernels::{self as kernels, Cpu, Edges, OutOfMemory, Packed, Place};
 use smallvec::SmallVec;
 
 use super::buffers::Buffers;
-use super::edges::edges;
+use super::edges::{check_room, edges};
 use super::interrupt::Watch;
 use super::memory::Binding;
 use super::packs::Packs;
 use super::{Snapshot, Storage, custom};
 use crate::error::Error;
+use crate::memory::check_fits;
 use crate::params::Parameter;
 use crate::plan::{Block, Buffer, Plan, Span, Start, Step, WeightTarget, Weights};
 
 /// The floats of computed weights that stay packed from one step to the next.
 const PACKED_COMPUTED_WEIGHTS: usize = 4 << 20;
+/// The most that a kernel takes for each element of the lane that it works on.
+const LANE_BYTES: usize = 40;
 /// The blocks whose weights are packed at one time.
 const BLOCKS_AT_ONCE: usize = 256;
 
@@ -110,6 +113,11 @@ impl Runner<'_> {
                 let (inputs, ends) = (self.inputs(inputs), indices(ends));
                 let segments = ends.len() / 3;
                 let ends = (segments > 0).then(|| [0, 1, 2].map(|at| &ends[at * segments..][..segments]));
+                let longest = match ends {
+                    None => inputs[0].width().max(to.rows.width as usize),
+                    Some(ends) => ends.into_iter().map(longest_segment).max().unwrap_or(0),
+                };
+                check_fits(longest, LANE_BYTES)?;
                 cpu.lanes(function, [inputs[0], inputs[1]], ends, buffers.write(to.rows), to.write);
             }
             Step::Attention { heads, causal, inputs, ends, outputs } => {
@@ -126,13 +134,13 @@ impl Runner<'_> {
                 .map_err(Error::out_of_memory)?;
             }
             Step::Messages { ref message, pass, topologies, inputs, to } => {
-                let graphs = self.graphs(topologies, message.order(pass));
+                let graphs = self.graphs(topologies, message.order(pass))?;
                 let inputs =
                     [0, 1, 2, 3].map(|at| plan.inputs[inputs.range()][at].map(|rows| buffers.read(rows)));
                 cpu.pass_messages(message, pass, &graphs, inputs, buffers.write(to.rows), to.write);
             }
             Step::EdgeSoftmax { topologies, inputs, to } => {
-                let (graphs, rows) = (self.graphs(topologies, Place::Target), buffers.write(to.rows));
+                let (graphs, rows) = (self.graphs(topologies, Place::Target)?, buffers.write(to.rows));
                 match self.inputs(inputs)[..] {
                     [weights, gradient] => {
                         cpu.edge_softmax_gradient(&graphs, weights, gradient, rows, to.write)
@@ -169,8 +177,9 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn graphs(&self, span: Span, by: Place) -> SmallVec<[Edges<'_>; 1]> {
-        self.plan.topologies[span.range()].iter().map(|topology| edges(topology, by)).collect()
+    fn graphs(&self, span: Span, by: Place) -> crate::Result<SmallVec<[Edges<'_>; 1]>> {
+        let topologies = self.plan.topologies[span.range()].iter();
+        topologies.map(|topology| check_room(topology, by).map(|()| edges(topology, by))).collect()
     }
 
     fn inputs(&self, span: Span) -> SmallVec<[kernels::Rows<'_>; 4]> {
@@ -216,4 +225,8 @@ impl Runner<'_> {
             _ => self.computed_weights.get(self.cpu, weights, matrix, PACKED_COMPUTED_WEIGHTS),
         }
     }
+}
+
+fn longest_segment(ends: &[u32]) -> usize {
+    ends.iter().zip([&0].into_iter().chain(ends)).map(|(end, start)| end - start).max().unwrap_or(0) as usize
 }

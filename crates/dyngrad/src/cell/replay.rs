@@ -32,6 +32,7 @@ pub(super) struct Template {
     results: Vec<ItemId>,
     draws: u64,
     parameters: Vec<Parameter>,
+    has_independent_results: bool,
 }
 
 enum Copied {
@@ -56,9 +57,10 @@ impl Copied {
 
 impl Template {
     pub(super) fn optimize(mut trace: Trace) -> Arc<Self> {
+        let has_independent_results = trace.has_independent_results();
         products::merge(&mut trace);
         fusion::fuse(&mut trace);
-        Arc::new(Self::new(trace))
+        Arc::new(Self::new(trace, has_independent_results))
     }
 
     /// Changes whenever the nodes that calls share have to be recorded again.
@@ -67,7 +69,7 @@ impl Template {
         (tape.stretch, self.parameters.iter().map(|parameter| parameter.storage().revision()).sum())
     }
 
-    fn new(Trace { mut items, results, draws }: Trace) -> Self {
+    fn new(Trace { mut items, results, draws }: Trace, has_independent_results: bool) -> Self {
         let id = |item: &Item| {
             if let Action::Parameter { parameter, .. } = &item.action { Some(parameter.id()) } else { None }
         };
@@ -86,7 +88,16 @@ impl Template {
             Action::Parameter { parameter, .. } => Some(parameter.clone()),
             _ => None,
         });
-        Self { parameters: parameters.collect(), items, keys, per_call, copies, results, draws }
+        Self {
+            parameters: parameters.collect(),
+            items,
+            keys,
+            per_call,
+            copies,
+            results,
+            draws,
+            has_independent_results,
+        }
     }
 }
 
@@ -144,6 +155,8 @@ pub(crate) struct Instances {
     /// The instance that each kind of call used last.
     latest: FxHashMap<Caller, usize>,
     pub(super) checks: Checks,
+    /// Whether any template of the graph has had them, even one that a revert has since forgotten.
+    has_independent_results: bool,
 }
 
 /// A cell's address, and bits for the graph's mode and for the arguments that are present.
@@ -168,6 +181,10 @@ impl Instances {
         self.checks.is_recording
     }
 
+    pub(crate) fn has_independent_results(&self) -> bool {
+        self.has_independent_results
+    }
+
     /// Keeps a cell's address from being used again while the graph knows it.
     pub(super) fn keep(&mut self, cell: Arc<dyn Any + Send + Sync>) {
         self.cells.push(cell);
@@ -183,7 +200,13 @@ impl Instances {
         self.instances[instance].template.results.len()
     }
 
+    /// For a tape without nodes.
     pub(crate) fn clear(&mut self) {
+        self.forget();
+        self.has_independent_results = false;
+    }
+
+    pub(crate) fn forget(&mut self) {
         self.by_key.clear();
         self.instances.clear();
         self.cells.clear();
@@ -213,6 +236,7 @@ impl Instance {
                 Action::Plain(primitive, _) => Some(tape.signatures.adopt(primitive, key.as_deref())),
                 _ => None,
             };
+            tape.cells.has_independent_results |= template.has_independent_results;
             let signatures = template.items.iter().zip(&template.keys).map(signature).collect();
             tape.cells.instances.push(Self {
                 signatures,

@@ -136,6 +136,25 @@ impl Trace {
             && if has_rows(item) { gets_rows } else { !sources().any(has_rows) }
     }
 
+    /// Whether some result does not depend on an argument or a parameter that another one does.
+    pub(super) fn has_independent_results(&self) -> bool {
+        let leaves_of = |&result: &ItemId| {
+            let mut is_read = vec![false; self.items.len()];
+            is_read[result] = true;
+            for (id, item) in self.items.iter().enumerate().rev() {
+                let passes =
+                    !matches!(&item.action, Action::Plain(primitive, _) if !primitive.passes_gradient());
+                if is_read[id] && passes {
+                    item.sources.iter().for_each(|source| is_read[source.item] = true);
+                }
+                is_read[id] &= matches!(item.action, Action::Argument(_) | Action::Parameter { .. });
+            }
+            is_read
+        };
+        let leaves: Vec<_> = self.results.iter().map(leaves_of).collect();
+        leaves.iter().any(|own| *own != leaves[0])
+    }
+
     pub(super) fn whole(&self, item: ItemId) -> Source {
         Source { item, column: 0, width: self.items[item].width() as u32 }
     }

@@ -1,6 +1,7 @@
 //! Cells whose function is known to record the same nodes each time, so that it need not run again: those of the
 //! layers, and those that a front end has checked. They take any number of arguments, some of them absent.
 
+use std::fmt;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -75,6 +76,12 @@ struct Call {
     /// Those that are present.
     args: Nodes,
     rows: Option<usize>,
+}
+
+impl fmt::Debug for VariadicCell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Cell")
+    }
 }
 
 impl VariadicCell {

@@ -184,7 +184,7 @@ impl Graph {
         workspace.fusion.truncate(checkpoint.tape.nodes);
         workspace.tape.truncate(checkpoint.tape);
         if workspace.tape.signatures.trim(checkpoint.signatures) {
-            workspace.tape.cells.clear();
+            workspace.tape.cells.forget();
         }
         workspace.tape.generation = workspace.tape.generation.wrapping_add(1);
         workspace.failures.truncate(checkpoint.failures);

@@ -1,5 +1,9 @@
+use smallvec::smallvec;
+
+use crate::cell::VariadicCell;
 use crate::error::{Result, fail};
-use crate::{Cell, Expr, Indices, Init, Parameter, Parameters};
+use crate::memory::{NODE_BYTES, check_fits};
+use crate::{Expr, Indices, Init, Parameter, Parameters};
 
 /// The positions after which a loss normalises its totals, which would otherwise grow until they round their
 /// differences away.
@@ -34,7 +38,7 @@ pub struct Crf {
     start: Parameter,
     end: Parameter,
     /// From `ln Σ exp(score)` of the paths that end in each tag, and the next scores, to the same one step on.
-    extend: Cell<2, 1>,
+    extend: VariadicCell,
 }
 
 impl Crf {
@@ -48,8 +52,9 @@ impl Crf {
             Ok([zeros("transitions", &[tags, tags])?, zeros("start", &[tags])?, zeros("end", &[tags])?])
         })?;
         let weights = transitions.clone();
-        let extend = Cell::new(move |[paths, scores]| {
-            [(paths.graph().parameter(&weights).matrix_transpose() + paths).logsumexp() + scores]
+        let extend = VariadicCell::new(move |graph, args| {
+            let &[Some(paths), Some(scores)] = args else { unreachable!("both are always given") };
+            smallvec![(graph.parameter(&weights).matrix_transpose() + paths).logsumexp() + scores]
         });
         Ok(Self { transitions, start, end, extend })
     }
@@ -81,6 +86,7 @@ impl Crf {
             }
             // The difference of `ln Σ exp(score)` and the tags' score would cancel. So this adds up
             // `-ln p(yₜ | yₜ₊₁)`, which a constant added to all of a position's totals does not change.
+            check_fits(len, 4 * NODE_BYTES + count * size_of::<f32>())?;
             let scores = scores.log_softmax();
             let mut paths = scores.select(0, 0) + &self.start;
             let mut totals = Vec::with_capacity(len);
@@ -89,7 +95,7 @@ impl Crf {
                 if position % NORMALISE_EVERY == 0 {
                     paths = paths.log_softmax();
                 }
-                [paths] = self.extend.call([paths, scores.select(0, position)]);
+                paths = self.extend.call(graph, &[Some(paths), Some(scores.select(0, position))])[0];
                 totals.push(paths);
             }
             let onwards = [
@@ -134,6 +140,7 @@ impl Crf {
             totals.reduce(|best, other| if other.1 > best.1 { other } else { best }).unwrap_or_default()
         };
         // For each position after the first and each tag, the best tag before it.
+        check_fits(scores.len(), 2 * size_of::<usize>())?;
         let mut before = Vec::with_capacity(scores.len());
         for (position, scores) in scores.chunks_exact(count).enumerate() {
             if position > 0 {

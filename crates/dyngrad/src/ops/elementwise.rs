@@ -100,6 +100,31 @@ impl Primitive for Map {
         self.name
     }
 
+    fn reads_by_part(
+        &self,
+        is_needed: &dyn Fn(Range<u32>) -> bool,
+        need: &mut dyn FnMut(usize, Range<u32>),
+    ) -> bool {
+        let Formula { lines, results } = &self.formula;
+        let mut is_read = SmallVec::<[bool; 64]>::from_elem(false, lines.len());
+        for (part, &line) in (0..).zip(results) {
+            is_read[line] |= is_needed(part * self.width..(part + 1) * self.width);
+        }
+        for line in (0..lines.len()).rev() {
+            match lines[line] {
+                _ if !is_read[line] => {}
+                Operation::Input(input) => {
+                    let (read, column) = self.operands[input];
+                    let Read { source, repeated, .. } = self.reads[read];
+                    let first = source.first + column;
+                    need(source.arg, first..first + if repeated { 1 } else { self.width });
+                }
+                operation => operation.args().for_each(|arg| is_read[arg] = true),
+            }
+        }
+        true
+    }
+
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
         let mut reads = SmallVec::<[_; 4]>::new();
         for read in &self.reads {

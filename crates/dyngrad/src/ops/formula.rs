@@ -21,7 +21,7 @@ impl Operation {
         )
     }
 
-    fn args(self) -> impl Iterator<Item = usize> {
+    pub(super) fn args(self) -> impl Iterator<Item = usize> {
         match self {
             Self::Input(_) | Self::Constant(_) => [None, None],
             Self::Unary(_, a) => [Some(a), None],

@@ -4,6 +4,7 @@ use dyngrad_kernels::LaneFunction;
 
 use crate::error::{Result, fail};
 use crate::graph::{Expr, Operand};
+use crate::memory::{NODE_BYTES, check_fits};
 use crate::shape::{Shape, broadcast, broadcast_index, checked_len};
 
 impl Expr<'_> {
@@ -22,6 +23,7 @@ impl Expr<'_> {
         if checked_len(&shape)? == 0 {
             return Ok(self.graph().zeros(&shape));
         }
+        check_fits(stack.iter().product(), 3 * NODE_BYTES)?;
         let matrices = |operand: Self, own_stack: &[usize], matrix: &[usize]| {
             let count = own_stack.iter().product();
             let flat = operand.reshape(&[&[count], matrix].concat());

@@ -50,6 +50,8 @@ pub(crate) use signature::{Family, SignatureId, Signatures, address_words};
 pub use sparse::{SparseExpr, SparseMatrix};
 pub(crate) use view::{part, reshape, slice, view_source};
 
+use std::ops::Range;
+
 use crate::graph::{NodeId, Tape};
 use crate::plan::{Backward, Planner, Region, Regions, Rows};
 
@@ -71,6 +73,16 @@ pub(crate) trait Primitive: Send + Sync {
     /// If false, the result is a constant to the backward pass, which does not look behind it.
     fn passes_gradient(&self) -> bool {
         true
+    }
+
+    /// If its nodes hold several results side by side: calls `need` with each argument, and the columns of it, that
+    /// the results in the needed columns read.
+    fn reads_by_part(
+        &self,
+        _is_needed: &dyn Fn(Range<u32>) -> bool,
+        _need: &mut dyn FnMut(usize, Range<u32>),
+    ) -> bool {
+        false
     }
 
     fn role(&self) -> Role<'_> {

@@ -1,5 +1,7 @@
 //! Rows times a matrix. A cell merges several products into one [`Product`] of several blocks.
 
+use std::ops::Range;
+
 use dyngrad_kernels::{Binary, Write};
 use smallvec::{SmallVec, smallvec};
 
@@ -203,6 +205,26 @@ impl Primitive for Product {
             }
         }
         self.backward_to_inputs(backward, &batch, &groups, gradients);
+    }
+
+    fn reads_by_part(
+        &self,
+        is_needed: &dyn Fn(Range<u32>) -> bool,
+        need: &mut dyn FnMut(usize, Range<u32>),
+    ) -> bool {
+        let mut end = 0;
+        for ProductBlock { width, terms, addends } in &self.blocks {
+            end += width;
+            if is_needed(end - width..end) {
+                addends.iter().for_each(|addend| need(addend.arg, addend.first..addend.first + width));
+                for term in terms {
+                    let (input, depth) = self.inputs[term.input];
+                    need(input.arg, input.first..input.first + depth);
+                    need(term.weights, 0..*width);
+                }
+            }
+        }
+        true
     }
 
     fn needs(&self) -> Needs {

@@ -8,6 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::arena::{Allocation, Arena};
+use super::reach::reached_parameters;
 use super::{Address, Purpose, Rows, Values};
 use crate::graph::{Home, Kind, NodeId, Tape};
 
@@ -133,12 +134,18 @@ impl Gradients {
                 has_expression[slot as usize] = true;
             }
         }
+        // Otherwise an unused result of a cell would give its weights a gradient of zeros, and a step.
+        let reached = (tape.cells.has_independent_results() && !self.inspecting)
+            .then(|| reached_parameters(tape, &self.reached));
         let (live, inspecting) = (&mut self.live[..], self.inspecting);
         for &node in &self.reached {
             live[node as usize] = match tape[node].kind {
                 Kind::Table(slot) if inspecting => has_expression[slot as usize],
                 _ if inspecting => true,
-                Kind::Parameter(slot) | Kind::Table(slot) => !tape.is_constant[slot as usize],
+                Kind::Parameter(slot) | Kind::Table(slot) => {
+                    !tape.is_constant[slot as usize]
+                        && reached.as_ref().is_none_or(|reached| reached[slot as usize])
+                }
                 _ => tape.differentiable_args(node).iter().any(|&arg| live[arg as usize]),
             };
         }

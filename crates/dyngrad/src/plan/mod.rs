@@ -4,6 +4,7 @@ mod arena;
 mod backward;
 mod forward;
 mod gradients;
+mod reach;
 mod release;
 mod rows;
 mod schedule;

@@ -152,3 +152,22 @@ fn shapes_that_are_surely_mistakes_are_refused() {
     let long = graph.ones(&[4097, 1]) * graph.ones(&[4096]);
     assert!(failure(long.flatten().take_along_axis(0, vector)).contains("16777216"));
 }
+
+#[test]
+fn the_weights_behind_a_cells_unused_result_are_not_stepped() {
+    let parameters = parameters();
+    let [used, merged, fused, earlier] = ["used", "merged", "fused", "earlier"]
+        .map(|name| parameters.add(name, &[2, 2], Init::Constant(1.0)).unwrap());
+    let cell = Cell::new(move |[x, y]| {
+        let shared = x.matmul(&used).tanh();
+        [shared.exp(), shared * x.matmul(&merged) * y.matmul(&fused)]
+    });
+    let mut trainer = Trainer::new(&parameters, Optimizer::sgd(0.0)).with_weight_decay(0.5);
+    for (result, expected) in [(0, [0.5, 1.0, 1.0, 1.0]), (1, [0.25, 0.5, 0.5, 0.5])] {
+        let graph = trainer.graph();
+        let x = graph.ones(&[2]);
+        graph.sum((0..3).map(|_| cell.call([x, x.matmul(&earlier)])[result].sum())).backward().unwrap();
+        trainer.step().unwrap();
+        assert_eq!(parameters.iter().map(|weight| weight.to_vec().unwrap()[0]).collect::<Vec<_>>(), expected);
+    }
+}
