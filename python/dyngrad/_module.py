@@ -22,7 +22,7 @@ class Module(Holder):
 
     def parameters(self) -> dict[str, Parameter]:
         """All parameters by name, in the order they were assigned. One that is shared has only its first name."""
-        return named_parameters(self)
+        return dict(named_parameters(self))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the weights to a safetensors file, atomically."""

@@ -13,7 +13,7 @@ from types import (
     ModuleType,
     SimpleNamespace,
 )
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -32,6 +32,15 @@ class Holder:
     __slots__ = ()
 
 
+class _Found(dict[str, Parameter]):
+    """Files of formats 1 and 2 have only the first `direct_count`. A copy is a plain dict."""
+
+    direct_count: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
 def named_parameters(model: object) -> dict[str, Parameter]:
     """The parameters within `model`, depth first.
 
@@ -41,7 +50,7 @@ def named_parameters(model: object) -> dict[str, Parameter]:
         return {"parameter": model}
     if _direct_parts(model) is None and not isinstance(model, CellBase | Mapping):
         raise TypeError(f"expected a Module, a Parameter, or a list or dict of them, but found {type(model).__name__}")
-    found: dict[str, Parameter] = {}
+    found = _Found()
     # The objects are kept, so that no address is used twice.
     seen = {id(model): model}
     pending = deque([("", model)])
@@ -58,6 +67,7 @@ def named_parameters(model: object) -> dict[str, Parameter]:
                     if not (isinstance(other, Holder) and _contains(other, model)):
                         seen[id(other)] = other
                         pending.append((_joined(name, key), other))
+        vars(found).setdefault("direct_count", len(found))
     return found
 
 

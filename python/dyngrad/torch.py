@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ._module import Model, Module
 from ._native import ops
-from ._native.core import Expr, Graph, Parameter, trained_input
+from ._native.core import Expr, Graph, Parameter, gradient_if_any, trained_input
 from ._search import named_parameters
 
 __all__ = ["Wrapper"]
@@ -156,7 +156,7 @@ class _Call:
             return _Bridge.apply(self, anchor, *tensors)  # type: ignore[no-untyped-call, unused-ignore]
 
     def differentiate(self, gradients: tuple[torch.Tensor | None, ...], wanted: tuple[bool, ...]) -> list[Any]:
-        """The gradients of the wanted sources, from those of the outputs."""
+        """The gradients of the wanted sources, from those of the outputs. One that was not used gets `None`."""
         pairs = zip(self.outputs, gradients, strict=True)
         given = [(output, gradient) for output, gradient in pairs if gradient is not None]
         if not given:
@@ -165,9 +165,13 @@ class _Call:
             self._clear_gradients()
             try:
                 ops.sum([(output * _to_numpy(gradient)).sum() for output, gradient in given]).backward()
+                found = (
+                    gradient_if_any(source) if is_wanted else None
+                    for source, is_wanted in zip(self.sources, wanted, strict=True)
+                )
                 return [
-                    torch.tensor(source.grad).to(device) if is_wanted else None
-                    for source, device, is_wanted in zip(self.sources, self.devices, wanted, strict=True)
+                    None if values is None else torch.from_numpy(values).to(device)
+                    for values, device in zip(found, self.devices, strict=True)
                 ]
             finally:
                 self._clear_gradients()

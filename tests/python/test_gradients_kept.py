@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import operator
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from numpy.testing import assert_allclose
 import dyngrad as dg
 from dyngrad import nn
 
+FILES = Path(__file__).parent / "files"
 VALUES = np.array([[0.2, 0.5, 0.3], [0.9, 0.1, 0.7]])
 
 FORMULAS = [
@@ -206,3 +208,20 @@ def test_an_operation_has_the_attributes_of_its_call(graph):
     dg.sum(results).sum().backward()
     assert [result.tolist() for result in results] == [x.grad.tolist() for x in inputs] == [[2, 0], [0, 3]]
     assert (operation.runs, operation.scale) == (2, 9)
+
+
+def test_a_file_from_before_a_cells_parameters_were_found_still_loads(tmp_path):
+    def model(with_cell):
+        made = dg.Module()
+        made.fast = dg.cell(nn.Linear(1, 1)) if with_cell else None
+        made.output = nn.Linear(1, 1)
+        return made
+
+    loaded = model(with_cell=True).load(FILES / "beside-a-cell-weights-v1.safetensors")
+    assert loaded.output.weight.item() == 7
+    resumed = model(with_cell=True)
+    assert dg.Trainer(resumed, dg.optim.Adam()).load(FILES / "beside-a-cell-checkpoint-v2.safetensors").steps == 1
+    assert resumed.output.weight.item() == 7
+    model(with_cell=False).save(tmp_path / "new")
+    with pytest.raises(ValueError, match="fast/weight"):
+        model(with_cell=True).load(tmp_path / "new")

@@ -35,7 +35,7 @@ def test_there_and_back(offer, dtype, view):
     torch.testing.assert_close(torch.from_dlpack(dg.array(offer(tensor))), tensor.float(), atol=0, rtol=0)
 
 
-@pytest.mark.parametrize("kind", [dg.array, dg.Parameter])
+@pytest.mark.parametrize("kind", [dg.array, lambda values: dg.Parameter(values, frozen=True)])
 def test_writing_to_a_tensor_changes_no_expression(kind):
     tensor = torch.ones(3)
     expression = kind(tensor)

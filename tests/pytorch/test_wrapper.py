@@ -129,7 +129,7 @@ def test_unused_outputs_and_inputs_add_nothing(x):
     doubled.sum().backward()
     assert infinite.isinf().all()
     assert_close(x.grad, torch.full_like(x, 2))
-    assert unused.grad.tolist() == [0, 0]
+    assert unused.grad is None
 
 
 def test_tensors_may_change_in_place_after_the_call(x):
@@ -325,3 +325,17 @@ def test_errors_come_at_the_call_and_harm_nothing(x):
     with pytest.raises(ValueError, match=r"\[3, 2\]"):
         wrapper(x.T)
     assert_close(wrapper(x), in_torch(wrapper, x))
+
+
+def test_a_part_that_a_call_does_not_use_gets_no_gradient(x):
+    model = dg.Module()
+    model.used, model.idle = dg.Parameter([2.0]), dg.Parameter([3.0])
+    wrapper = Wrapper(lambda x: x * model.used, model)
+    wrapper(x).sum().backward()
+    assert wrapper.idle.grad is None
+    assert_close(wrapper.used.grad, x.detach().sum().reshape(1))
+
+
+def test_numpy_cannot_cut_an_arguments_gradient(x):
+    with pytest.raises(RuntimeError, match="gradient"):
+        Wrapper(lambda x: dg.array(np.asarray(x * 2)))(x)

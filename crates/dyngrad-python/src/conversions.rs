@@ -1,6 +1,7 @@
 //! Expressions where NumPy, DLPack or a setting wants a value. No such conversion cuts a gradient.
 
 use dyngrad::internal;
+use numpy::PyArrayDyn;
 use pyo3::exceptions::{PyBufferError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyTuple};
@@ -38,6 +39,21 @@ pub(crate) fn trained_input(py: Python<'_>, values: Floats<'_>) -> PyResult<Expr
         let input = scope.graph.input(values.values(), values.shape());
         internal::count_as_trained(input).map(|()| input)
     })
+}
+
+/// A copy of `grad`, or `None` if no loss has reached here.
+#[pyfunction]
+pub(crate) fn gradient_if_any<'py>(x: &Bound<'py, Expr>) -> PyResult<Option<Bound<'py, PyArrayDyn<f32>>>> {
+    let py = x.py();
+    let values = match &x.get().0 {
+        Source::Node(graph, handle) => {
+            graph.get().compute(py, |graph| internal::gradient_if_any(handle.within(graph)))?
+        }
+        Source::Parameter(own) => {
+            parameter::unlocked(py, || internal::is_reached(own).then(|| own.gradient()).transpose())?
+        }
+    };
+    values.map(|values| x.get().shaped(py, values)).transpose()
 }
 
 /// A setting, which has no gradient.

@@ -56,7 +56,7 @@ fn register_core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<cell::CellBase>()?;
     module.add_class::<profiler::Profiler>()?;
     module.add_class::<profiler::ProfileEntry>()?;
-    add_functions!(module: custom::apply, conversions::is_trained, conversions::trained_input)?;
+    add_functions!(module: custom::apply, conversions::gradient_if_any, conversions::is_trained, conversions::trained_input)?;
     process::register(module)
 }
 

@@ -178,6 +178,16 @@ pub fn is_trained(expr: Expr<'_>) -> Result<bool> {
     expr.is_trained()
 }
 
+/// [`Expr::gradient`], or `None` if the loss does not depend on the expression.
+pub fn gradient_if_any(expr: Expr<'_>) -> Result<Option<Vec<f32>>> {
+    expr.gradient_if_any()
+}
+
+/// Whether a parameter has had a gradient since the last step.
+pub fn is_reached(parameter: &Parameter) -> bool {
+    parameter.storage().gradient().is_reached()
+}
+
 /// Says of an input, which has just been made, that its gradient will be asked for.
 pub fn count_as_trained(expr: Expr<'_>) -> Result<()> {
     expr.count_as_trained()
@@ -237,9 +247,15 @@ pub fn outline(graph: &Graph) -> Vec<(String, Vec<u32>)> {
     graph.outline()
 }
 
-/// A collection of parameters that exist, under names of its own. Adding to it only finds members.
-pub fn gather(device: &Device, seed: u64, named: Vec<(String, Parameter)>) -> Result<Parameters> {
-    Parameters::gathered(device, seed, named)
+/// A collection of parameters that exist, under names of its own. Adding to it only finds members. Files of
+/// formats 1 and 2 may lack those after the first `direct_count`.
+pub fn gather(
+    device: &Device,
+    seed: u64,
+    named: Vec<(String, Parameter)>,
+    direct_count: Option<usize>,
+) -> Result<Parameters> {
+    Parameters::gathered(device, seed, named, direct_count)
 }
 
 /// A collection that refuses to grow beyond any `most_weights`, for a model whose sizes come from a file.

@@ -36,7 +36,8 @@ impl Collection {
             Ok((name.extract()?, parameter.cast::<Parameter>()?.get().0.clone()))
         };
         let named = members.iter().map(member).collect::<PyResult<_>>()?;
-        internal::gather(&device, Seed::or_next(seed), named).map(Self).or_raise()
+        let direct_count = members.getattr_opt("direct_count")?.map(|count| count.extract()).transpose()?;
+        internal::gather(&device, Seed::or_next(seed), named, direct_count).map(Self).or_raise()
     }
 
     /// A new object for each parameter, by the name that it was added under.

@@ -117,7 +117,12 @@ impl Evaluation {
         let rollback = Rollback::new(trained.map(|(parameter, _)| parameter), most_copied)?;
         let interrupt = self.interrupt.filter(|_| rollback.is_whole);
         self.differentiate(device, tape, loss, Purpose::Train, interrupt)
-            .inspect_err(|_| rollback.apply(device))
+            .inspect_err(|_| rollback.apply(device))?;
+        // A use on no rows takes no step, and still counts.
+        for &slot in &self.gradients.parameters {
+            tape.parameters[slot as usize].storage().gradient().make_dense();
+        }
+        Ok(())
     }
 
     fn differentiate(
@@ -160,7 +165,13 @@ impl Evaluation {
         self.last_backward.is_some_and(|backward| node <= backward.loss)
     }
 
-    pub(super) fn gradient(&mut self, device: &Device, tape: &Tape, node: NodeId) -> Result<Vec<f32>> {
+    /// `None` if the loss does not depend on the node.
+    pub(super) fn gradient(
+        &mut self,
+        device: &Device,
+        tape: &Tape,
+        node: NodeId,
+    ) -> Result<Option<Vec<f32>>> {
         let Some(Backward { loss, inspected }) = self.last_backward else {
             fail!(Usage, "the graph has no gradients; call backward on a loss first");
         };
@@ -171,10 +182,10 @@ impl Evaluation {
             self.forward(device, tape, [].into_iter(), self.evaluated(), None)?;
             self.differentiate(device, tape, loss, Purpose::Inspect, self.interrupt)?;
         }
-        match self.gradients.rows_of(tape, node) {
-            Some(rows) => self.memory.read(device, rows, &tape.inputs),
-            None => Ok(vec![0.0; tape[node].len() as usize]),
-        }
+        self.gradients
+            .rows_of(tape, node)
+            .map(|rows| self.memory.read(device, rows, &tape.inputs))
+            .transpose()
     }
 
     /// Forgets the nodes from `len` on.

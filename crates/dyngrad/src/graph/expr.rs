@@ -131,6 +131,14 @@ impl<'g> Expr<'g> {
         })
     }
 
+    /// [`gradient`](Self::gradient), or `None` if the loss does not depend on the expression.
+    #[track_caller]
+    pub(crate) fn gradient_if_any(self) -> Result<Option<Vec<f32>>> {
+        self.graph.run("gradient", |workspace| {
+            workspace.gradient_if_any(self.graph.device(), workspace.resolve(self)?)
+        })
+    }
+
     /// Whether taking its value out of the graph would cut a gradient.
     pub(crate) fn is_trained(self) -> Result<bool> {
         let workspace = &mut *self.graph.workspace();

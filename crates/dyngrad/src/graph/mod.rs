@@ -274,8 +274,14 @@ impl Workspace {
         self.evaluation.unfuse(device, &mut self.tape)
     }
 
-    /// Every node has a gradient of its own, so none may be fused when those are first asked for.
     fn gradient(&mut self, device: &Device, node: NodeId) -> Result<Vec<f32>> {
+        let len = self.tape[node].len() as usize;
+        let zeros = || check_fits(len, size_of::<f32>()).map(|()| vec![0.0; len]);
+        self.gradient_if_any(device, node)?.map_or_else(zeros, Ok)
+    }
+
+    /// Every node has a gradient of its own, so none may be fused when those are first asked for.
+    fn gradient_if_any(&mut self, device: &Device, node: NodeId) -> Result<Option<Vec<f32>>> {
         if self.fusion.is_fused() && self.evaluation.has_gradient(node) {
             self.unfuse(device)?;
         }

@@ -101,6 +101,8 @@ fn checksum<'a>(tensors: impl Iterator<Item = (&'a str, TensorView<'a>)>) -> Str
 
 pub(crate) struct TensorReader<'a> {
     pub format: Format,
+    /// Whether its writer saved only those parameters that a Python module held directly.
+    pub lacks_indirect: bool,
     file: SafeTensors<'a>,
 }
 
@@ -154,7 +156,7 @@ impl<'a> TensorReader<'a> {
             )
             .into());
         }
-        Ok(Self { format, file })
+        Ok(Self { format, lacks_indirect: matches!(metadata(VERSION_KEY), Some("1" | "2")), file })
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {

@@ -52,9 +52,17 @@ impl Parameters {
         Ok(tensors)
     }
 
+    /// The parameters that `file` must have.
+    pub(crate) fn expected_in(&self, file: &TensorReader<'_>) -> Vec<Parameter> {
+        let (mut members, direct) = (self.iter().collect::<Vec<_>>(), self.direct_count());
+        let indirect = members.split_off(direct.filter(|_| file.lacks_indirect).unwrap_or(members.len()));
+        members.extend(indirect.into_iter().filter(|member| file.has(self.local_name(member))));
+        members
+    }
+
     pub(crate) fn stage<'a>(&self, file: &TensorReader<'a>) -> Attempt<Vec<Staged<'a>>> {
         let mut staged = Vec::new();
-        for parameter in self.iter() {
+        for parameter in self.expected_in(file) {
             let values = file.floats(self.local_name(&parameter), parameter.shape());
             let values = values.map_err(|cause| format!("parameter {cause}"))?;
             let memory = parameter.storage().reserve().map_err(Error::out_of_memory)?;

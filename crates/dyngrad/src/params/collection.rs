@@ -37,6 +37,8 @@ struct Root {
     members: RwLock<Members>,
     /// Only in a [gathered](Parameters::gathered) collection: its names for the members, by their ids.
     aliases: Option<FxHashMap<usize, String>>,
+    /// Only there too, if a module holds the later members indirectly: the number of the others.
+    direct_count: Option<usize>,
     /// In a collection whose shapes come from a file: the most weights that it may have.
     most_weights: Option<usize>,
 }
@@ -54,14 +56,25 @@ impl Parameters {
     }
 
     pub(crate) fn limited(device: &Device, seed: u64, most_weights: Option<usize>) -> Self {
-        let root =
-            Root { device: device.clone(), seed, members: RwLock::default(), aliases: None, most_weights };
+        let root = Root {
+            device: device.clone(),
+            seed,
+            members: RwLock::default(),
+            aliases: None,
+            direct_count: None,
+            most_weights,
+        };
         Self { root: Arc::new(root), prefix: String::new() }
     }
 
     /// A collection of parameters that exist, under names of its own. Adding a parameter to it only finds
     /// the member of that name, so a layer can be built around the members.
-    pub(crate) fn gathered(device: &Device, seed: u64, named: Vec<(String, Parameter)>) -> Result<Self> {
+    pub(crate) fn gathered(
+        device: &Device,
+        seed: u64,
+        named: Vec<(String, Parameter)>,
+        direct_count: Option<usize>,
+    ) -> Result<Self> {
         let (mut members, mut aliases) = (Members::default(), FxHashMap::default());
         for (name, parameter) in named {
             if members.by_name.contains_key(&name) {
@@ -74,11 +87,13 @@ impl Parameters {
                 members.in_order.push(parameter);
             }
         }
+        let direct_count = direct_count.filter(|&count| count < members.in_order.len());
         let root = Root {
             device: device.clone(),
             seed,
             members: members.into(),
             aliases: Some(aliases),
+            direct_count,
             most_weights: None,
         };
         Ok(Self { root: Arc::new(root), prefix: String::new() })
@@ -87,6 +102,10 @@ impl Parameters {
     /// The device that the collection was made for.
     pub fn device(&self) -> &Device {
         &self.root.device
+    }
+
+    pub(crate) fn direct_count(&self) -> Option<usize> {
+        self.root.direct_count
     }
 
     pub(crate) fn seed(&self) -> u64 {

@@ -37,6 +37,8 @@ pub(crate) struct Gradients {
     positions: Vec<u32>,
     /// By parameter: the node whose slot collects the gradients of all its nodes.
     pub(super) collectors: Vec<Option<NodeId>>,
+    /// The slots of the parameters that the last pass reached whole.
+    pub parameters: Vec<u32>,
     /// By batch.
     pub(super) memory: FxHashMap<usize, Allocation>,
     /// The memory of nodes that are in no batch.
@@ -137,6 +139,7 @@ impl Gradients {
         // Otherwise an unused result of a cell would give its weights a gradient of zeros, and a step.
         let reached = (tape.cells.has_independent_results() && !self.inspecting)
             .then(|| reached_parameters(tape, &self.reached));
+        self.parameters.clear();
         let (live, inspecting) = (&mut self.live[..], self.inspecting);
         for &node in &self.reached {
             live[node as usize] = match tape[node].kind {
@@ -148,6 +151,9 @@ impl Gradients {
                 }
                 _ => tape.differentiable_args(node).iter().any(|&arg| live[arg as usize]),
             };
+            if let (Kind::Parameter(slot), true) = (tape[node].kind, live[node as usize]) {
+                self.parameters.push(slot);
+            }
         }
         self.reached.retain(|&node| live[node as usize]);
     }

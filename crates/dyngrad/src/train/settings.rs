@@ -68,7 +68,7 @@ impl Trainer {
     }
 
     fn changed_rule(&self, file: &TensorReader<'_>) -> Option<String> {
-        self.parameters.iter().find_map(|parameter| {
+        self.parameters.expected_in(file).into_iter().find_map(|parameter| {
             let (name, rule) =
                 (self.parameters.local_name(&parameter), self.optimizer_for(&parameter).name());
             let is_known = file.has(&self.key_for(rule, &parameter));
