@@ -33,13 +33,13 @@ impl Model {
     fn new(parameters: &Parameters, vocabulary: usize, hidden: usize) -> Result<Self> {
         let words = parameters.add_table("words", &[vocabulary, EMBEDDING], Init::Glorot)?;
         let gates = Linear::new(parameters, "leaf", EMBEDDING, 3 * hidden)?;
-        let leaf = Cell::new(move |[x]| {
+        let leaf = Cell::pure(move |[x]| {
             let [i, o, u] = gates.apply(x).chunks();
             let c = i.sigmoid() * u.tanh();
             [o.sigmoid() * c.tanh(), c]
         });
         let gates = Linear::new(parameters, "branch", 2 * hidden, 5 * hidden)?;
-        let branch = Cell::new(move |[h1, c1, h2, c2]| {
+        let branch = Cell::pure(move |[h1, c1, h2, c2]| {
             let [i, o, u, f1, f2] = gates.apply(concat([h1, h2])).chunks();
             let c = i.sigmoid() * u.tanh() + f1.sigmoid() * c1 + f2.sigmoid() * c2;
             [o.sigmoid() * c.tanh(), c]

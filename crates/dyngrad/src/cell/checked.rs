@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::fragment::{Description, Fragment};
 use super::replay::{self, Compiled, Instance, Template};
 use super::trace::{MOST_NODES, TOO_LARGE};
-use super::variadic::{LOOKS, MOST_TEMPLATES, UNEVEN_ROWS};
+use super::variadic::{LOOKS, MOST_TEMPLATES, UNEVEN_ROWS, note_plain_call};
 use crate::graph::{Expr, Graph, Mark, NodeId, Tape};
 use crate::ops::{address_words, reshape};
 use crate::shape::Shape;
@@ -32,14 +32,26 @@ pub(super) struct Checker {
 pub(super) struct Checks {
     /// Whether a function is running, whose inner cells become part of its fragment.
     pub is_recording: bool,
-    /// By a cell's address: the forms that it has had, or why it now runs plainly.
-    forms: FxHashMap<usize, Compiled<usize>>,
+    /// By a cell's address: its place in `uses`.
+    places: FxHashMap<usize, usize>,
+    uses: Vec<Use>,
     description: Description,
+}
+
+/// How one graph has used one cell.
+#[derive(Default)]
+struct Use {
+    forms: usize,
+    /// The last fragment's key, and its instance.
+    last: (Vec<u32>, usize),
+    /// For the rest of the graph, so that inner cells are compiled instead.
+    given_up: Option<&'static str>,
 }
 
 /// The graph before a call.
 #[derive(Clone, Copy)]
 struct Start {
+    place: usize,
     mark: Mark,
     /// The function's first node.
     first: NodeId,
@@ -50,7 +62,8 @@ struct Start {
 impl Checks {
     pub(super) fn clear(&mut self) {
         self.is_recording = false;
-        self.forms.clear();
+        self.places.clear();
+        self.uses.clear();
     }
 }
 
@@ -78,7 +91,7 @@ impl Checker {
         let start = match started {
             Ok(start) => start,
             Err(reason) => {
-                reason.into_iter().for_each(|reason| self.runs_plainly(graph, reason));
+                reason.into_iter().for_each(|reason| note_plain_call(graph, self.made_at, reason));
                 return function(args);
             }
         };
@@ -101,8 +114,11 @@ impl Checker {
                 Ok(std::array::from_fn(|at| results[at]))
             }),
             Err(reason) => {
-                self.give_up(&mut graph.workspace().tape, reason);
-                self.runs_plainly(graph, reason);
+                // The function may have cleared the graph.
+                if let Some(used) = graph.workspace().tape.cells.checks.uses.get_mut(start.place) {
+                    used.given_up = Some(reason);
+                }
+                note_plain_call(graph, self.made_at, reason);
                 results
             }
         }
@@ -114,7 +130,9 @@ impl Checker {
         if tape.is_tracing() {
             return Err(None);
         }
-        if let Some(&Err(reason)) = tape.cells.checks.forms.get(&Arc::as_ptr(self).addr()) {
+        let known = tape.cells.checks.places.get(&Arc::as_ptr(self).addr()).copied();
+        let place = known.unwrap_or_else(|| self.add_use(tape));
+        if let Some(reason) = tape.cells.checks.uses[place].given_up {
             return Err(Some(reason));
         }
         let mut counts =
@@ -124,14 +142,14 @@ impl Checker {
             return Err(Some(UNEVEN_ROWS));
         }
         tape.cells.checks.is_recording = true;
-        Ok(Start { mark: tape.mark(), first: tape.len(), ordinal: tape.random.next_ordinal, rows })
+        Ok(Start { place, mark: tape.mark(), first: tape.len(), ordinal: tape.random.next_ordinal, rows })
     }
 
     /// Takes the fragment off the tape, if there is an instance to put in its place.
     fn replace(
         self: &Arc<Self>,
         tape: &mut Tape,
-        Start { mark, first, ordinal, rows }: Start,
+        Start { place, mark, first, ordinal, rows }: Start,
         args: &[NodeId],
         results: &[NodeId],
     ) -> Compiled<usize> {
@@ -143,11 +161,11 @@ impl Checker {
         description.key.clear();
         description.key.extend(address_words(Arc::as_ptr(self).addr()));
         fragment.describe::<false>(&mut description);
-        let instance = match tape.cells.find(&description.key) {
-            Some(known) => known,
-            None => {
-                let template = self.template(&fragment);
-                self.add(tape, &description.key, template)
+        let instance = match &tape.cells.checks.uses[place].last {
+            (key, instance) if *key == description.key => Ok(*instance),
+            _ => {
+                let found = tape.cells.find(&description.key).ok_or_else(|| self.template(&fragment));
+                self.switch(tape, place, &description.key, found)
             }
         };
         if instance.is_ok() {
@@ -173,39 +191,36 @@ impl Checker {
         templates.entry(description.key).or_insert(template).clone()
     }
 
-    #[cold]
-    fn add(
+    /// Goes over to another form, which the graph has met before or else has a template for.
+    #[inline(never)]
+    fn switch(
         self: &Arc<Self>,
         tape: &mut Tape,
+        place: usize,
         key: &[u32],
-        template: Compiled<Arc<Template>>,
+        found: Result<Compiled<usize>, Compiled<Arc<Template>>>,
     ) -> Compiled<usize> {
-        let count = tape
-            .cells
-            .checks
-            .forms
-            .entry(Arc::as_ptr(self).addr())
-            .or_insert(Ok(0))
-            .as_mut()
-            .map_err(|reason| *reason)?;
-        *count += 1;
-        if *count > MOST_FORMS {
-            return Err("it keeps recording something else");
-        }
-        Instance::add(tape, key, template, self.clone())
+        let instance = found.unwrap_or_else(|template| {
+            let forms = &mut tape.cells.checks.uses[place].forms;
+            *forms += 1;
+            if *forms > MOST_FORMS {
+                return Err("it keeps recording something else");
+            }
+            Instance::add(tape, key, template, self.clone())
+        })?;
+        let last = &mut tape.cells.checks.uses[place].last;
+        key.clone_into(&mut last.0);
+        last.1 = instance;
+        Ok(instance)
     }
 
-    /// For the rest of this graph, so that inner cells are compiled instead.
     #[cold]
-    fn give_up(self: &Arc<Self>, tape: &mut Tape, reason: &'static str) {
-        tape.cells.checks.forms.insert(Arc::as_ptr(self).addr(), Err(reason));
+    fn add_use(self: &Arc<Self>, tape: &mut Tape) -> usize {
         tape.cells.keep(self.clone());
-    }
-
-    #[cold]
-    fn runs_plainly(&self, graph: &Graph, reason: &str) {
-        graph
-            .note_plain_cell(|| format!("cell at {}:{}: {reason}", self.made_at.file(), self.made_at.line()));
+        let Checks { places, uses, .. } = &mut tape.cells.checks;
+        places.insert(Arc::as_ptr(self).addr(), uses.len());
+        uses.push(Use::default());
+        uses.len() - 1
     }
 }
 

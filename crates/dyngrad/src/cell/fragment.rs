@@ -38,16 +38,22 @@ impl Fragment<'_> {
     /// Appends the key. It holds within one graph, unless it is `PORTABLE`.
     #[inline]
     pub(super) fn describe<const PORTABLE: bool>(&self, description: &mut Description) {
-        let (tape, Description { key, numbers, has_parameters }) = (self.tape, description);
+        // Taken, so that their lengths can stay in registers.
+        let (mut key, mut numbers) =
+            (std::mem::take(&mut description.key), std::mem::take(&mut description.numbers));
+        let (tape, mut has_parameters, mut next) = (self.tape, false, self.args.len() as u32);
         numbers.clear();
-        *has_parameters = false;
-        self.args.iter().for_each(|&arg| push_shape(key, tape.shape(arg), tape.shape(arg).len() > 1));
-        let mut next = self.args.len() as u32;
-        for node in self.first..tape.len() {
-            let (args, details, mut rows) = (tape.args(node), tape.details(node), 0);
-            let (tag, setting) = match tape[node].kind {
+        for &arg in self.args {
+            let node = &tape[arg];
+            key.extend_from_slice(&[node.rank(), node.width]);
+            if node.rank() > 2 {
+                push_shape(&mut key, tape.shape(arg), true);
+            }
+        }
+        for (id, (node, args, details)) in (self.first..).zip(tape.since(self.first)) {
+            let (tag, setting) = match node.kind {
                 Kind::Parameter(_) | Kind::Table(_) => {
-                    *has_parameters = true;
+                    has_parameters = true;
                     numbers.push(PARAMETER);
                     continue;
                 }
@@ -57,45 +63,59 @@ impl Fragment<'_> {
                 Kind::Slice => (2, 0),
                 _ => (3, 0),
             };
-            key.extend([tag | (args.len() as u32) << 2, setting, details.len() as u32]);
+            let (start, mut rows) = (key.len(), 0);
+            key.extend_from_slice(&[
+                tag | node.rank() << 2 | (args.len() as u32) << 8,
+                setting,
+                details.len() as u32,
+                node.width,
+            ]);
             for &arg in args {
-                let number = self.push_reference(key, numbers, arg);
-                (rows, *has_parameters) = (rows | number & HAS_ROWS, *has_parameters || number == TABLE);
+                let number = self.push_reference(&mut key, &numbers, arg);
+                (rows, has_parameters) = (rows | number & HAS_ROWS, has_parameters | (number == TABLE));
             }
             details.iter().for_each(|&word| key.push(word));
-            match tape[node].kind {
-                Kind::Input(first) => {
-                    let data = &tape.inputs[first as usize..][..tape[node].len() as usize];
-                    key.extend(data.iter().map(|value| value.to_bits()));
-                }
-                Kind::Computed(signature) => {
-                    if args.is_empty() && matches!(tape.signatures[signature].role(), Role::Random) {
-                        let start = key.len() - details.len();
-                        shift_ordinal(&mut key[start..], self.ordinal.wrapping_neg());
-                        rows = HAS_ROWS;
-                    }
-                    if PORTABLE {
-                        key.extend_from_slice(tape.signatures.key(signature));
-                    }
-                }
-                _ => {}
+            if args.is_empty() {
+                rows = self.push_source(&mut key, id);
             }
-            let shape = tape.shape(node);
-            let has_rows = rows != 0 && self.rows.is_some() && shape.first() == self.rows.as_ref();
-            push_shape(key, shape, has_rows);
+            if let (true, Kind::Computed(signature)) = (PORTABLE, node.kind) {
+                key.extend_from_slice(tape.signatures.key(signature));
+            }
+            let has_rows = rows != 0 && self.rows.is_some() && tape.shape(id).first() == self.rows.as_ref();
+            if has_rows || node.rank() > 1 {
+                key[start + 3] = u32::MAX;
+                push_shape(&mut key, tape.shape(id), has_rows);
+            }
             numbers.push(if has_rows { next | HAS_ROWS } else { next });
             next += 1;
         }
-        self.results.iter().for_each(|&result| _ = self.push_reference(key, numbers, result));
+        self.results.iter().for_each(|&result| _ = self.push_reference(&mut key, &numbers, result));
+        *description = Description { key, numbers, has_parameters };
+    }
+
+    /// For data or a draw, whose details end the key so far. Returns whether it may have rows.
+    #[inline]
+    fn push_source(&self, key: &mut Vec<u32>, node: NodeId) -> u32 {
+        let tape = self.tape;
+        if let Kind::Input(first) = tape[node].kind {
+            let data = &tape.inputs[first as usize..][..tape[node].len() as usize];
+            key.extend(data.iter().map(|value| value.to_bits()));
+        }
+        if !tape.primitive(node).is_some_and(|primitive| matches!(primitive.role(), Role::Random)) {
+            return 0;
+        }
+        let start = key.len() - tape.details(node).len();
+        shift_ordinal(&mut key[start..], self.ordinal.wrapping_neg());
+        HAS_ROWS
     }
 
     /// Returns the node's number.
     #[inline(always)]
     fn push_reference(&self, key: &mut Vec<u32>, numbers: &[u32], node: NodeId) -> u32 {
-        let number = match node.checked_sub(self.first) {
-            Some(position) => numbers[position as usize],
+        let number = match numbers.get(node.wrapping_sub(self.first) as usize) {
+            Some(&number) => number,
             None => self.args.iter().position(|&arg| arg == node).map_or(PARAMETER, |position| {
-                position as u32 | if self.tape.shape(node).len() > 1 { HAS_ROWS } else { 0 }
+                position as u32 | if self.tape[node].rank() > 1 { HAS_ROWS } else { 0 }
             }),
         };
         if number != PARAMETER {
@@ -107,7 +127,7 @@ impl Fragment<'_> {
         };
         let number = if self.tape[node].kind == Kind::Table(slot) { TABLE } else { PARAMETER };
         let [low, high] = address_words(self.tape.parameters[slot as usize].id());
-        key.extend([number, low, high]);
+        key.extend_from_slice(&[number, low, high]);
         number
     }
 

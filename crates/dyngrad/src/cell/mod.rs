@@ -17,7 +17,7 @@ pub(crate) use replay::Instances;
 pub(crate) use variadic::VariadicCell;
 pub use variadic::{Body, Compiler};
 
-use crate::graph::Expr;
+use crate::graph::{Expr, Exprs};
 
 type Function<const I: usize, const O: usize> = dyn for<'t> Fn([Expr<'t>; I]) -> [Expr<'t>; O] + Send + Sync;
 
@@ -57,9 +57,12 @@ type Function<const I: usize, const O: usize> = dyn for<'t> Fn([Expr<'t>; I]) ->
 /// The nodes of a function that reads values, mixes rows or takes indices as arguments stay as they are, and are
 /// batched like any others. A [`Profiler`](crate::Profiler) names such cells.
 #[derive(Clone)]
-pub struct Cell<const I: usize, const O: usize> {
-    function: Arc<Function<I, O>>,
-    checker: Arc<Checker>,
+pub struct Cell<const I: usize, const O: usize>(Kind<I, O>);
+
+#[derive(Clone)]
+enum Kind<const I: usize, const O: usize> {
+    Checked(Arc<Function<I, O>>, Arc<Checker>),
+    Pure(VariadicCell),
 }
 
 impl<const I: usize, const O: usize> Cell<I, O> {
@@ -67,7 +70,18 @@ impl<const I: usize, const O: usize> Cell<I, O> {
     #[track_caller]
     pub fn new(function: impl for<'t> Fn([Expr<'t>; I]) -> [Expr<'t>; O] + Send + Sync + 'static) -> Self {
         const { assert!(I > 0, "a cell needs at least one argument") };
-        Self { function: Arc::new(function), checker: Checker::new(&[true; I], Location::caller()) }
+        Self(Kind::Checked(Arc::new(function), Checker::new(&[true; I], Location::caller())))
+    }
+
+    /// Wraps a function that you vouch for: it has no effects, and depends only on its arguments and on parameters
+    /// used as operands. It runs twice for each combination of shapes and then no more, which saves about 25 ns for
+    /// each operation in each call.
+    #[track_caller]
+    pub fn pure(function: impl for<'t> Fn([Expr<'t>; I]) -> [Expr<'t>; O] + Send + Sync + 'static) -> Self {
+        const { assert!(I > 0, "a cell needs at least one argument") };
+        Self(Kind::Pure(VariadicCell::new(move |_, args| {
+            Exprs::from_slice(&function(std::array::from_fn(|at| args[at].expect("`call` gives them all"))))
+        })))
     }
 
     /// Says which arguments are state, that is, results of earlier calls. By default all are.
@@ -75,13 +89,22 @@ impl<const I: usize, const O: usize> Cell<I, O> {
     /// Products of the other arguments are split off, and run for all steps of a sequence at once.
     #[must_use]
     pub fn with_state(self, state: [bool; I]) -> Self {
-        Self { checker: self.checker.with_state(&state), ..self }
+        Self(match self.0 {
+            Kind::Checked(function, checker) => Kind::Checked(function, checker.with_state(&state)),
+            Kind::Pure(cell) => Kind::Pure(cell.with_state(&state)),
+        })
     }
 
     /// Applies the cell.
     #[track_caller]
     pub fn call<'g>(&self, args: [Expr<'g>; I]) -> [Expr<'g>; O] {
-        self.checker.call(args, |args| (self.function)(args))
+        match &self.0 {
+            Kind::Checked(function, checker) => checker.call(args, &**function),
+            Kind::Pure(cell) => {
+                let results = cell.call(args[0].graph(), &args.map(Some));
+                std::array::from_fn(|at| results[at])
+            }
+        }
     }
 }
 

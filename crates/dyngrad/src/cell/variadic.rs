@@ -1,7 +1,8 @@
 //! Cells whose function is known to record the same nodes each time, so that it need not run again: those of the
-//! layers, and those that a front end has checked. They take any number of arguments, some of them absent.
+//! layers, pure ones, and those that a front end has checked. They take any number of arguments, some of them absent.
 
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -34,6 +35,7 @@ type Templates = Mutex<FxHashMap<Key, Compiled<Arc<Template>>>>;
 pub(crate) struct VariadicCell {
     function: Arc<Function>,
     compiler: Compiler,
+    made_at: &'static Location<'static>,
 }
 
 /// A cell without its function: what has been compiled so far.
@@ -50,7 +52,7 @@ pub trait Body {
     fn call<'g>(&mut self, graph: &'g Graph, args: &[Option<Expr<'g>>]) -> Exprs<'g>;
 
     /// Learns why this call is not compiled.
-    fn runs_plainly(&mut self, _graph: &Graph, _reason: &'static str) {}
+    fn runs_plainly(&mut self, graph: &Graph, reason: &'static str);
 
     /// Calls it in a graph that it may keep, and passes that and the results to `finish`.
     fn trace<T>(
@@ -64,9 +66,13 @@ pub trait Body {
     }
 }
 
-impl Body for &Function {
+impl Body for &VariadicCell {
     fn call<'g>(&mut self, graph: &'g Graph, args: &[Option<Expr<'g>>]) -> Exprs<'g> {
-        self(graph, args)
+        (self.function)(graph, args)
+    }
+
+    fn runs_plainly(&mut self, graph: &Graph, reason: &'static str) {
+        note_plain_call(graph, self.made_at, reason);
     }
 }
 
@@ -85,10 +91,11 @@ impl fmt::Debug for VariadicCell {
 }
 
 impl VariadicCell {
+    #[track_caller]
     pub(crate) fn new(
         function: impl for<'t> Fn(&'t Graph, &[Option<Expr<'t>>]) -> Exprs<'t> + Send + Sync + 'static,
     ) -> Self {
-        Self { function: Arc::new(function), compiler: Compiler::default() }
+        Self { function: Arc::new(function), compiler: Compiler::default(), made_at: Location::caller() }
     }
 
     pub(crate) fn with_state(self, state: &[bool]) -> Self {
@@ -97,7 +104,7 @@ impl VariadicCell {
 
     #[track_caller]
     pub(crate) fn call<'g>(&self, graph: &'g Graph, args: &[Option<Expr<'g>>]) -> Exprs<'g> {
-        self.compiler.call(graph, args, &mut &*self.function)
+        self.compiler.call(graph, args, &mut &*self)
     }
 }
 
@@ -273,6 +280,11 @@ impl Compiler {
             Some(Trace::of(&tracer.take_tape(), &results, &state, call.rows.is_some()))
         })
     }
+}
+
+#[cold]
+pub(super) fn note_plain_call(graph: &Graph, made_at: &Location<'_>, reason: &str) {
+    graph.note_plain_cell(|| format!("cell at {}:{}: {reason}", made_at.file(), made_at.line()));
 }
 
 fn mode(tape: &Tape) -> u32 {

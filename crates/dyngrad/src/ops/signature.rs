@@ -12,6 +12,9 @@ pub(crate) type SignatureId = u32;
 /// Signatures outlive their nodes, to serve the next graph or the next branch of a search, up to about this many.
 const MOST_UNUSED: usize = 256;
 
+const SHORT_KEY: usize = 6;
+const RECENT_BITS: u32 = 8;
+
 /// The first word of a key.
 #[derive(Clone, Copy)]
 pub(crate) enum Family {
@@ -49,6 +52,8 @@ pub(crate) fn address_words(address: usize) -> [u32; 2] {
 #[derive(Default)]
 pub(crate) struct Signatures {
     ids: FxHashMap<Box<[u32]>, SignatureId>,
+    /// The last short key, padded, with each hash.
+    recent: Vec<([u32; SHORT_KEY], SignatureId)>,
     keys: Vec<Box<[u32]>>,
     primitives: Vec<Arc<dyn Primitive>>,
     traits: Vec<Traits>,
@@ -108,16 +113,38 @@ impl Signatures {
     }
 
     /// The signature for `key`. Only a new key calls `make`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn intern<P: Primitive + 'static>(
         &mut self,
         key: &[u32],
         make: impl FnOnce() -> P,
     ) -> SignatureId {
-        match self.ids.get(key) {
-            Some(&id) => id,
-            None => self.insert(key, Arc::new(make())),
+        if key.len() > SHORT_KEY {
+            return self.find_or_insert(key, make);
         }
+        // Most keys are short, and of a length that is known where this is inlined, so this takes a few instructions.
+        let mut padded = [u32::MAX; SHORT_KEY];
+        padded[..key.len()].copy_from_slice(key);
+        let hash = key.iter().fold(0u32, |hash, word| hash.wrapping_mul(31).wrapping_add(*word));
+        let place = (hash.wrapping_mul(0x9e37_79b9) >> (u32::BITS - RECENT_BITS)) as usize;
+        match self.recent.get(place) {
+            Some(&(known, id)) if known == padded => id,
+            _ => {
+                let id = self.find_or_insert(key, make);
+                self.recent.resize(1 << RECENT_BITS, ([u32::MAX; SHORT_KEY], 0));
+                self.recent[place] = (padded, id);
+                id
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn find_or_insert<P: Primitive + 'static>(
+        &mut self,
+        key: &[u32],
+        make: impl FnOnce() -> P,
+    ) -> SignatureId {
+        self.find(key).unwrap_or_else(|| self.insert(key, Arc::new(make())))
     }
 
     /// The signature for a compiled primitive. Without a `key` it is known by its address, which the table keeps alive.
@@ -164,6 +191,7 @@ impl Signatures {
         let piled_up = self.len() > 2 * len + MOST_UNUSED;
         if piled_up {
             self.ids.retain(|_, &mut id| (id as usize) < len);
+            self.recent.clear();
             self.keys.truncate(len);
             self.primitives.truncate(len);
             self.traits.truncate(len);

@@ -168,7 +168,7 @@ impl Backward<'_> {
         if self.collide(&claims) {
             return self.detour(regions, width, width);
         }
-        let sets = claims.iter().flatten().all(|claim| self.gradients.is_first_write(claim));
+        let sets = self.are_first_writes(&claims);
         Some(self.write(&claims, width, sets))
     }
 
@@ -207,7 +207,7 @@ impl Backward<'_> {
     fn add_rows(&mut self, from: Rows, regions: &[Region], width: u32) {
         let Some(claims) = self.claims(regions, width) else { return };
         let overlapping = self.collide(&claims);
-        let sets = !overlapping && claims.iter().flatten().all(|claim| self.gradients.is_first_write(claim));
+        let sets = !overlapping && self.are_first_writes(&claims);
         let Target { rows: to, write } = self.write(&claims, width, sets);
         self.emit(Step::Copy { from, to, write, overlapping });
     }
@@ -236,8 +236,12 @@ impl Backward<'_> {
         Some(claims)
     }
 
+    fn are_first_writes(&self, claims: &Claims) -> bool {
+        !claims.iter().any(|claim| claim.as_ref().is_ok_and(|claim| !self.gradients.is_first_write(claim)))
+    }
+
     fn collide(&mut self, claims: &Claims) -> bool {
-        claims.iter().flatten().any(|claim| self.gradients.collides(claim))
+        claims.iter().any(|claim| claim.as_ref().is_ok_and(|claim| self.gradients.collides(claim)))
     }
 
     fn write(&mut self, claims: &Claims, width: u32, sets: bool) -> Target {

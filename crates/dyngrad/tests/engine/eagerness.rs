@@ -171,3 +171,18 @@ fn the_weights_behind_a_cells_unused_result_are_not_stepped() {
         assert_eq!(parameters.iter().map(|weight| weight.to_vec().unwrap()[0]).collect::<Vec<_>>(), expected);
     }
 }
+
+#[test]
+fn a_pure_cell_is_traced_once_for_all_graphs_and_numbers_of_rows() {
+    let runs = Arc::new(AtomicU32::new(0));
+    let counter = Arc::clone(&runs);
+    let cell = Cell::pure(move |[x]| {
+        counter.fetch_add(1, Relaxed);
+        [x.square() + 1.0]
+    });
+    for rows in [2, 7, 1, 0] {
+        let graph = Graph::inference(&device());
+        assert_eq!(cell.call([graph.full(&[rows, 3], 2.0)])[0].to_vec().unwrap(), vec![5.0; 3 * rows]);
+    }
+    assert_eq!(runs.load(Relaxed), 2);
+}

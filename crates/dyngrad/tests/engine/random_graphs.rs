@@ -371,16 +371,21 @@ fn record<'g>(
     op.record(graph, parameters, &args.iter().map(|&arg| values[arg]).collect::<Vec<_>>())
 }
 
-fn cell(body: &Body, parameters: &[Parameter]) -> Cell<3, 2> {
+fn for_any_graph<F: for<'t> Fn([Expr<'t>; 3]) -> [Expr<'t>; 2]>(function: F) -> F {
+    function
+}
+
+fn cell(body: &Body, parameters: &[Parameter], is_pure: bool) -> Cell<3, 2> {
     let (Body { lines, results, state }, parameters) = (body.clone(), parameters.to_vec());
-    let cell = Cell::new(move |args| {
+    let wrap = if is_pure { Cell::pure } else { Cell::new };
+    wrap(for_any_graph(move |args| {
         let mut values = args.to_vec();
         for line in &lines {
             values.push(record(line, args[0].graph(), &parameters, &values));
         }
         results.map(|result| values[result])
-    });
-    cell.with_state(state)
+    }))
+    .with_state(state)
 }
 
 /// Gives the only parameter of `scope` these values.
@@ -412,7 +417,12 @@ fn check(program: &Generator, device: &Device, case: &str) {
         _ => collection.add(&format!("{index}/weights"), shape, Init::Zeros).unwrap(),
     };
     let parameters: Vec<_> = PARAMETERS.iter().enumerate().map(add).collect();
-    let cells: Vec<_> = program.bodies.iter().map(|body| cell(body, &parameters)).collect();
+    let cells: Vec<_> = program
+        .bodies
+        .iter()
+        .zip([false, true])
+        .map(|(body, is_pure)| cell(body, &parameters, is_pure))
+        .collect();
     let graph =
         program.reference.seed.map_or_else(|| Graph::inference(device), |seed| Graph::training(device, seed));
     let (mut values, mut shared, mut checkpoints, mut reads) =

@@ -85,6 +85,10 @@ impl Node {
         self.rows * self.width
     }
 
+    pub(crate) fn rank(&self) -> u32 {
+        self.shape.rank
+    }
+
     pub(crate) fn is_view(&self) -> bool {
         matches!(self.kind, Kind::Reshape | Kind::Slice | Kind::Part(_))
     }
@@ -216,6 +220,16 @@ impl Tape {
     pub(crate) fn details(&self, node: NodeId) -> &[u32] {
         let node = &self[node];
         &self.words[(node.first_word + node.arity) as usize..][..node.details as usize]
+    }
+
+    /// The nodes from `first` on, each with its arguments and details.
+    #[inline]
+    pub(crate) fn since(&self, first: NodeId) -> impl Iterator<Item = (&Node, &[NodeId], &[u32])> {
+        self.nodes[first as usize..].iter().map(|node| {
+            let words = &self.words[node.first_word as usize..][..(node.arity + node.details) as usize];
+            let (args, details) = words.split_at(node.arity as usize);
+            (node, args, details)
+        })
     }
 
     #[inline]
