@@ -5,8 +5,8 @@ use flate2::read::MultiGzDecoder;
 /// No text starts with these bytes.
 const MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-/// The bytes of `reader`, unpacked if they are gzip.
-pub fn unpacked<'a>(mut reader: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+/// The bytes of `reader`, decompressed if they are gzip.
+pub(super) fn unpacked<'a>(mut reader: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
     let mut start = Vec::new();
     reader.by_ref().take(MAGIC.len() as u64).read_to_end(&mut start)?;
     let (is_packed, whole) = (start == MAGIC, Cursor::new(start).chain(reader));

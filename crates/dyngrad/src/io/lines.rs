@@ -1,29 +1,29 @@
 //! The lines of a text file that may be larger than memory.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Attempt, unpacked, with_file};
 
 const LONGEST_PLAIN_LINE: usize = 1 << 20;
 
-type TextReader = BufReader<DecodeReaderBytes<Box<dyn Read>, Vec<u8>>>;
-
-/// Reads UTF-8, or what a byte-order mark names, packed with gzip or not.
-pub(super) fn open_text(path: &Path) -> Attempt<TextReader> {
-    let decoder = DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(unpacked(File::open(path)?)?);
+/// The text of `reader`, less any gzip and byte-order mark. UTF-16 becomes UTF-8, and other bytes pass unchecked.
+pub fn decoded<'a>(reader: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
+    let decoder =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(unpacked(reader)?);
     Ok(BufReader::with_capacity(1 << 16, decoder))
+}
+
+pub(super) fn open_text(path: &Path) -> Attempt<impl BufRead + use<>> {
+    Ok(decoded(File::open(path)?)?)
 }
 
 /// Reads text with any kind of line end.
 pub(super) struct Lines {
-    reader: TextReader,
+    reader: Box<dyn BufRead>,
     /// The current line, with its end.
     bytes: Vec<u8>,
     number: u64,
@@ -41,26 +41,37 @@ pub(super) struct Line<'a> {
 
 impl Lines {
     pub(super) fn open(path: &Path, advice: &'static str) -> Attempt<Self> {
-        Ok(Self { reader: open_text(path)?, bytes: Vec::new(), number: 0, advice })
+        Ok(Self::new(open_text(path)?, advice))
+    }
+
+    pub(super) fn new(text: impl BufRead + 'static, advice: &'static str) -> Self {
+        Self { reader: Box::new(text), bytes: Vec::new(), number: 0, advice }
     }
 
     /// The next line that is not blank. It may take up to `longest` bytes.
     pub(super) fn next(&mut self, longest: usize) -> Attempt<Option<Line<'_>>> {
-        loop {
-            if !self.advance(longest)? {
-                return Ok(None);
-            }
+        if self.next_bytes(longest)?.is_none() { Ok(None) } else { self.current().map(Some) }
+    }
+
+    /// As [`next`](Self::next), before the line is checked to be text.
+    pub(super) fn next_bytes(&mut self, longest: usize) -> Attempt<Option<&[u8]>> {
+        while self.advance(longest)? {
             if !self.bytes.trim_ascii().is_empty() {
-                break;
+                return Ok(Some(&self.bytes));
             }
         }
+        Ok(None)
+    }
+
+    /// The line that was read last.
+    pub(super) fn current(&self) -> Attempt<Line<'_>> {
         let number = self.number;
         let Some(text) = str::from_utf8(&self.bytes).ok().filter(|text| !text.contains('\0')) else {
             return Err(format!("line {number}: this is not UTF-8 text; {}", self.advice).into());
         };
         let is_open = !text.ends_with(|last: char| last.is_ascii_whitespace());
         // Files that were joined end to end have byte-order marks in the middle.
-        Ok(Some(Line { number, text: text.trim_start_matches('\u{feff}').trim_ascii(), is_open }))
+        Ok(Line { number, text: text.trim_start_matches('\u{feff}').trim_ascii(), is_open })
     }
 
     /// Reads a line, unless the file has ended.

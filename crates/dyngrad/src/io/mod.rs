@@ -13,8 +13,8 @@ use std::path::Path;
 
 pub(crate) use atomic::replace_file;
 pub use atomic::{PARTIAL_PREFIX, write_atomically};
-pub use gzip::unpacked;
-pub use lines::for_each_line;
+use gzip::unpacked;
+pub use lines::{decoded, for_each_line};
 pub(crate) use tensors::{Floats, Format, TensorReader, TensorWriter};
 pub use vocabulary::Vocabulary;
 pub(crate) use weights::{Staged, TRAINER_PREFIX};

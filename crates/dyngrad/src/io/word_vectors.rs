@@ -1,23 +1,26 @@
-//! Pretrained word vectors, from GloVe's and word2vec's text files.
+//! Pretrained word vectors, from the files of GloVe, word2vec and fastText.
 
 use std::fmt;
+use std::io::{BufRead, Cursor, ErrorKind, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::lines::{Lines, excerpt, parse_number};
+use super::lines::{Lines, excerpt, open_text, parse_number};
 use super::{Attempt, with_file};
 use crate::error::Result;
 
 const LONGEST_LINE: usize = 1 << 24;
-const NOT_TEXT: &str =
-    "unpack an archive, convert binary word2vec to its text format, or save the text as UTF-8";
+/// So much of a file tells binary from text.
+const START: u64 = 1 << 16;
+const NOT_TEXT: &str = "unpack an archive, give fastText's .vec and not its .bin, or save the text as UTF-8";
 
-/// Words and their vectors, read from the text format of GloVe, word2vec or fastText.
+/// Words and their vectors, read from the text format of GloVe, word2vec or fastText, or from binary word2vec.
 ///
-/// Each line holds a word and its numbers, separated by spaces or tabs. The first may be a header,
-/// `count width`. A word may contain spaces. A word that occurs again keeps its first vector.
+/// In text, each line holds a word and its numbers, separated by spaces or tabs. The first may be a header,
+/// `count width`. A word may contain spaces. A word that occurs again keeps its first vector, and one
+/// that was cut inside its last character is left out.
 ///
 /// ```
 /// # use dyngrad::{Device, Init, Parameters, WordVectors};
@@ -85,31 +88,21 @@ impl WordVectors {
     fn parse(path: &Path, keep: &mut dyn FnMut(&str) -> bool) -> Attempt<Self> {
         let mut vectors =
             Self { width: 0, words: Vec::new(), positions: FxHashMap::default(), values: Vec::new() };
-        let (mut declared, mut found) = (None, 0);
-        let mut lines = Lines::open(path, NOT_TEXT)?;
-        while let Some(line) = lines.next(LONGEST_LINE)? {
-            if is_remark(line.text, vectors.width) {
-                continue;
+        let (mut text, mut start) = (open_text(path)?, Vec::new());
+        text.by_ref().take(START).read_to_end(&mut start)?;
+        let binary = binary_header(&start);
+        let whole = Cursor::new(start).chain(text);
+        let (declared, found) = match binary {
+            Some((count, width)) => {
+                vectors.width = width;
+                (Some(count), vectors.add_binary(whole, keep)?)
             }
-            if vectors.width == 0 {
-                if let Some((count, width)) = header(line.text) {
-                    (declared, vectors.width) = (Some(count), width);
-                    continue;
-                }
-                vectors.width = trailing_numbers(line.text);
-            }
-            found += 1;
-            line.parse(|text| match split_word(text, vectors.width)? {
-                (word, numbers) if keep(word) && !vectors.positions.contains_key(word) => {
-                    vectors.push(word, numbers)
-                }
-                _ => Ok(()),
-            })?;
-        }
+            None => vectors.add_lines(Lines::new(whole, NOT_TEXT), keep)?,
+        };
         match declared {
             Some(count) if count != found => Err(format!(
                 "the header promises {count} vectors, but {found} follow; \
-                 if the file was cut or joined on purpose, remove the header"
+                 if the file was cut or joined on purpose, correct the header"
             )
             .into()),
             _ if found == 0 => Err("the file holds no vectors".into()),
@@ -117,13 +110,86 @@ impl WordVectors {
         }
     }
 
-    fn push(&mut self, word: &str, numbers: &str) -> Attempt {
-        self.values.try_reserve(self.width)?;
-        for text in numbers.split_ascii_whitespace() {
-            match parse_number(text)? {
-                value if value.is_finite() => self.values.push(value),
-                _ => return Err(format!("{} is not a finite number", excerpt(text)).into()),
+    /// Returns the number of vectors that the header promises, and the number found.
+    fn add_lines(
+        &mut self,
+        mut lines: Lines,
+        keep: &mut dyn FnMut(&str) -> bool,
+    ) -> Attempt<(Option<usize>, usize)> {
+        let (mut declared, mut found) = (None, 0);
+        while let Some(bytes) = lines.next_bytes(LONGEST_LINE)? {
+            if has_cut_word(bytes) {
+                found += 1;
+                continue;
             }
+            let line = lines.current()?;
+            if is_remark(line.text, self.width) {
+                continue;
+            }
+            if self.width == 0 {
+                if let Some((count, width)) = header(line.text) {
+                    (declared, self.width) = (Some(count), width);
+                    continue;
+                }
+                self.width = trailing_numbers(line.text);
+            }
+            found += 1;
+            line.parse(|text| {
+                let (word, numbers) = split_word(text, self.width)?;
+                let finite = |text| match parse_number(text)? {
+                    value if value.is_finite() => Ok(value),
+                    _ => Err(format!("{} is not a finite number", excerpt(text)).into()),
+                };
+                if keep(word) {
+                    self.push(word, numbers.split_ascii_whitespace().map(finite))
+                } else {
+                    Ok(())
+                }
+            })?;
+        }
+        Ok((declared, found))
+    }
+
+    /// After the header, each word is followed by a space and its 32-bit floats. Returns their number.
+    fn add_binary(&mut self, mut file: impl BufRead, keep: &mut dyn FnMut(&str) -> bool) -> Attempt<usize> {
+        if self.width > LONGEST_LINE / size_of::<f32>() {
+            return Err(format!("a vector is longer than the limit of {LONGEST_LINE} bytes").into());
+        }
+        file.skip_until(b'\n')?;
+        let (mut word, mut floats, mut found) = (Vec::new(), vec![[0; size_of::<f32>()]; self.width], 0);
+        loop {
+            word.clear();
+            file.by_ref().take(LONGEST_LINE as u64).read_until(b' ', &mut word)?;
+            if !word.ends_with(b" ") && word.trim_ascii().is_empty() {
+                return Ok(found);
+            }
+            found += 1;
+            let fault = |cause: &str| format!("vector {found}: {cause}").into();
+            match file.read_exact(floats.as_flattened_mut()) {
+                Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => {
+                    return Err(fault("the file ends inside it"));
+                }
+                outcome => outcome?,
+            }
+            let finite = |&bytes| match f32::from_le_bytes(bytes) {
+                value if value.is_finite() => Ok(value),
+                value => Err(fault(&format!("{value} is not a finite number"))),
+            };
+            match str::from_utf8(word.trim_ascii()) {
+                Ok(word) if keep(word) => self.push(word, floats.iter().map(finite))?,
+                Err(_) if !has_cut_word(&word) => return Err(fault("its word is not UTF-8 text")),
+                _ => {}
+            }
+        }
+    }
+
+    fn push(&mut self, word: &str, values: impl Iterator<Item = Attempt<f32>>) -> Attempt {
+        if self.positions.contains_key(word) {
+            return Ok(());
+        }
+        self.values.try_reserve(self.width)?;
+        for value in values {
+            self.values.push(value?);
         }
         let word = Arc::<str>::from(word);
         self.positions.insert(Arc::clone(&word), self.words.len());
@@ -136,6 +202,25 @@ impl fmt::Debug for WordVectors {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "WordVectors([{}, {}])", self.len(), self.width)
     }
+}
+
+/// Whether the first word ends inside a character, as word2vec and fastText leave those that they shorten.
+fn has_cut_word(line: &[u8]) -> bool {
+    let word = line.trim_ascii_start().split(u8::is_ascii_whitespace).next().unwrap_or_default();
+    str::from_utf8(word).is_err_and(|fault| fault.error_len().is_none())
+}
+
+/// The header of a file that has `start`, if raw floats and not numbers in text follow its first word.
+fn binary_header(start: &[u8]) -> Option<(usize, usize)> {
+    let (first, rest) = start.split_at(memchr::memchr(b'\n', start)?);
+    let (count, width) = header(str::from_utf8(first).ok()?)?;
+    let line = rest.trim_ascii_start().split(|&byte| byte == b'\n').next()?;
+    let floats = &rest[memchr::memchr(b' ', rest)? + 1..];
+    let floats = &floats[..floats.len().min(width.saturating_mul(size_of::<f32>()))];
+    let is_text = trailing_numbers(&String::from_utf8_lossy(line)) >= width
+        || str::from_utf8(floats)
+            .is_ok_and(|text| text.chars().all(|c| c.is_whitespace() || !c.is_control()));
+    (!is_text).then_some((count, width))
 }
 
 /// A `#` before words, or before the first vector a title, which has no digit. `width` is 0 until it is known.

@@ -57,6 +57,32 @@ fn a_hash_is_a_word_where_a_vector_follows_it() {
 }
 
 #[test]
+fn binary_word2vec_gives_the_vectors_of_its_text() {
+    // The bytes of these floats hold line ends and spaces.
+    let awkward = [f32::from_le_bytes(*b"\n \r\0"), f32::from_le_bytes(*b"  \n?")];
+    let records: [(&[u8], _); _] =
+        [(b"</s>", awkward), (b"caf\xc3", [9.0; 2]), ("süß".as_bytes(), [0.5, -1.0]), (b"</s>", [7.0; 2])];
+    for end in [&b"\n"[..], b""] {
+        let mut bytes = b"4 2\n".to_vec();
+        for (word, vector) in records {
+            bytes.extend([word, b" ", vector.map(f32::to_le_bytes).as_flattened(), end].concat());
+        }
+        let file = file_of(&bytes);
+        let vectors = WordVectors::read(&file).unwrap();
+        assert_eq!(contents(&vectors), [("</s>", &awkward[..]), ("süß", &[0.5, -1.0])]);
+        let few = WordVectors::read_filtered(&file, |word| word == "süß").unwrap();
+        assert_eq!(contents(&few), [("süß", &[0.5, -1.0][..])]);
+    }
+}
+
+#[test]
+fn a_word_that_was_cut_inside_a_character_costs_no_other() {
+    for bytes in [&b"3 2\ncaf\xc3 5 6\na 1 2\n\xe4\xb8 7 8\n"[..], b"\xf0\x9f\x98\t5 6\na 1 2"] {
+        assert_eq!(contents(&WordVectors::read(file_of(bytes)).unwrap()), [("a", &[1.0, 2.0][..])]);
+    }
+}
+
+#[test]
 fn errors_name_the_file_and_the_line() {
     let cases: [(&[u8], _); _] = [
         (b"", "the file holds no vectors"),
@@ -68,7 +94,12 @@ fn errors_name_the_file_and_the_line() {
         (b"a 0,5 1,5", "line 1: expected a word and numbers like 0.25"),
         (b"3 2\na 1 2", "the header promises 3 vectors, but 1 follow"),
         (b"1 2\na 1 2\nb 3 4", "the header promises 1 vectors, but 2 follow"),
-        (b"1 1\na \0\0\x80?\n", "line 2: this is not UTF-8 text; unpack an archive, convert binary word2vec"),
+        (b"a 1 2\nd\xe9j\xe0 3 4\n", "line 2: this is not UTF-8 text"),
+        (b"2 1\na \0\0\x80?\nb \0\0", "vector 2: the file ends inside it"),
+        (b"3 1\na \0\0\x80?\n", "the header promises 3 vectors, but 1 follow"),
+        (b"1 1\na \0\0\xc0\x7f", "vector 1: NaN is not a finite number"),
+        (b"1 1\n\xe9a \0\0\x80?", "vector 1: its word is not UTF-8 text"),
+        (b"1 99999999999999\na \0\0\x80?", "a vector is longer than the limit"),
     ];
     for (bytes, cause) in cases {
         let file = file_of(bytes);
