@@ -2,6 +2,7 @@
 
 Text is UTF-8, or UTF-16 with a byte-order mark, with any line ends. A file that cannot be opened raises `OSError`,
 and trees, sentences or graphs that cannot be understood raise `ValueError`, which names the file and the line.
+So does a file with two ordinary readings, until a keyword chooses. Words come in Unicode's composed form, NFC.
 """
 
 import warnings
@@ -38,6 +39,7 @@ class _Readable(Protocol):
 
 
 _File: TypeAlias = str | PathLike[str] | _Readable
+_Separator: TypeAlias = Literal["tab", "semicolon", "comma", "bar", "space"]
 
 
 @dataclass(frozen=True)
@@ -143,14 +145,20 @@ def read_tagged(
     *,
     format: Literal["conllu", "columns", "word-tag"] | None = None,
     tag_column: int | str | None = None,
+    word_column: int | str | None = None,
+    sentence_column: int | str | None = None,
+    separator: _Separator | None = None,
+    header: bool | None = None,
 ) -> list[Sentence]:
     """Reads CoNLL-U, CoNLL columns or lines of `word|tag`, from a path or an open file.
 
-    The format is recognised unless it is given. `tag_column` is a number counted from 1, or a name of CoNLL-U such
-    as `"xpos"` or `"head"`. By default the tags are UPOS in CoNLL-U, and otherwise in the last column.
+    The format and the `separator` are recognised unless they are given. A column is a number counted from 1, or its
+    name in a header or in CoNLL-U, such as `"xpos"`. By default the tags are UPOS in CoNLL-U, or where a header says,
+    or else in the last column. `header` says whether a first row that could be a word is a header.
     """
-    column = None if tag_column is None else str(tag_column)
-    return [Sentence(*fields) for fields in _readers.read_tagged(file, format, column)]
+    tag, word, sentence = (None if own is None else str(own) for own in (tag_column, word_column, sentence_column))
+    sentences = _readers.read_tagged(file, format, tag, word, sentence, (separator, header, None))
+    return [Sentence(*fields) for fields in sentences]
 
 
 def read_text(file: _File) -> list[list[str]]:
@@ -169,22 +177,32 @@ def spans(tags: Sequence[str | None]) -> list[tuple[int, int, str]]:
 def read_graphs(
     path: _File,
     *,
-    format: Literal["tables", "cites", "tu", "edges"] | None = None,
+    format: Literal["tables", "cites", "tu", "ogb", "edges", "mtx"] | None = None,
     id_column: str | None = None,
     edge_columns: tuple[str, str] | None = None,
     graph_column: str | None = None,
     split_column: str | None = None,
     decimal_comma: bool = False,
+    separator: _Separator | None = None,
+    header: bool | None = None,
+    comments: bool | None = None,
+    blank: Sequence[str] = (),
+    not_blank: Sequence[str] = (),
+    feature_rows: Literal["values", "lists"] | None = None,
 ) -> GraphSet:
-    """Reads a folder of tables, one in Cora's or the TU collection's layout, or a single file of edges.
+    """Reads a folder of tables, one in the layout of Cora, TU or OGB, or a single file of edges or Matrix Market.
 
-    The layout is recognised from the files' names unless `format` is given. The other arguments name the columns
+    The layout is recognised from the files' names unless `format` is given. The next arguments name the columns
     of a node's id, an edge's two ends, a row's graph and the split, where their headings are unusual.
-    `decimal_comma` is for numbers like `12,5`. Whatever the reader skips or doubts becomes a warning.
+    `decimal_comma` is for numbers like `12,5`. A title that is skipped becomes a warning.
+
+    The rest choose between two readings, where an error asks for that: whether a first row is a `header`, whether
+    lines with a comment mark are `comments`, which cells such as `NA` are `blank` and which `not_blank`, and what
+    `feature_rows` without a header hold.
     """
-    topology, nodes, edges, graphs, notes = _readers.read_graphs(
-        path, format, id_column, edge_columns, graph_column, split_column, decimal_comma
-    )
+    keys, layout = (id_column, edge_columns, graph_column, split_column), (separator, header, comments)
+    cells = (decimal_comma, blank, not_blank)
+    topology, nodes, edges, graphs, notes = _readers.read_graphs(path, format, keys, layout, cells, feature_rows)
     for note in notes:
         warnings.warn(note.removeprefix("warning: "), stacklevel=2)
     return GraphSet(topology, nodes, edges, graphs)
@@ -193,7 +211,7 @@ def read_graphs(
 def read_word_vectors(
     path: str | PathLike[str], *, only: Iterable[str] | None = None
 ) -> tuple[Vocabulary, NDArray[np.float32]]:
-    """The words of a text file of GloVe, word2vec or fastText, and an array with a row for each.
+    """The words of a text file of GloVe, word2vec or fastText, or of binary word2vec, and an array with a row for each.
 
     With `only`, such as a `Vocabulary`, the file's other words are left out and take no memory.
     """

@@ -4,29 +4,53 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use dyngrad_data::graphs::GraphFormat;
-use dyngrad_data::{Source, TagColumn, TextFormat, TreeFormat, Vocabulary};
+use dyngrad_data::{Layout, Source, TagColumn, TextColumns, TextFormat, TreeFormat, Vocabulary};
 
-use crate::arguments::{Family, Format, PartName, TableFlags};
+use crate::arguments::{Family, Format, LayoutFlags, PartName, TableFlags};
 use crate::progress::note;
-
-/// A path of `-` stands for standard input.
-pub fn open(path: &Path) -> Result<Source> {
-    Ok(if path == "-" {
-        Source::read("standard input", std::io::stdin().lock())?
-    } else {
-        Source::open(path)?
-    })
-}
 
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
     pub format: Option<Format>,
-    pub tag_column: Option<TagColumn>,
+    pub flags: &'a LayoutFlags,
     pub tables: &'a TableFlags,
     pub part: Option<PartName>,
+    pub spelling: Spelling,
+}
+
+/// How a saved model spells its words, where that is not as the readers give them.
+#[derive(Clone, Copy, Default)]
+pub struct Spelling {
+    /// Some are not in Unicode's composed form.
+    pub keeps_form: bool,
+    /// Most are like `word|POS`.
+    pub holds_bars: bool,
 }
 
 impl Reading<'_> {
+    /// A path of `-` stands for standard input.
+    pub fn open(self, path: &Path) -> Result<Source> {
+        let source = if path == "-" {
+            Source::read("standard input", std::io::stdin().lock())
+        } else {
+            Source::open(path)
+        };
+        Ok(source?.with_layout(self.layout()))
+    }
+
+    pub fn layout(self) -> Layout {
+        Layout { keeps_form: self.spelling.keeps_form, ..self.flags.layout() }
+    }
+
+    pub fn columns(self) -> TextColumns {
+        TextColumns {
+            tag: self.flags.tag_column.clone().map_or(TagColumn::Usual, TagColumn::Given),
+            word: self.flags.word_column.clone(),
+            sentence: self.flags.sentence_column.clone(),
+            words_hold_bars: self.spelling.holds_bars,
+        }
+    }
+
     pub fn tree_format(self) -> Result<Option<TreeFormat>> {
         self.format_of("trees", |family| if let Family::Trees(own) = family { Some(own) } else { None })
     }
@@ -53,6 +77,23 @@ impl Reading<'_> {
             .map(Some)
             .with_context(|| format!("--format {name} is for {holds}, but this model reads {wanted}"))
     }
+}
+
+/// Passes on what was `read` from a source, and says which titles were skipped.
+pub fn noted<T>(source: &Source, read: Result<T, dyngrad_data::Error>) -> Result<T> {
+    let value = read?;
+    source.notes().iter().for_each(|line| note(line));
+    Ok(value)
+}
+
+/// Says what became of the `rows` of the training data.
+pub fn note_rows(rows: &str, read: usize, used: usize, blank: usize) {
+    let rest = if read > used + blank {
+        format!(", {} in no part of the split", read - used - blank)
+    } else {
+        String::new()
+    };
+    note(&format!("read {read} {rows}: {used} used, {blank} left blank{rest}"));
 }
 
 /// Says if a model is bound to miss some `examples`, given the line and the label of each.

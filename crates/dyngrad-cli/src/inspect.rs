@@ -1,5 +1,6 @@
 //! `inspect`: finds out what a path holds.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -13,12 +14,16 @@ use crate::arguments::Family;
 use crate::input::{self, Reading};
 use crate::progress::note;
 use crate::report::Report;
+use crate::weights_file::WeightsFile;
 use crate::{graphs, model_dir, saved, tree};
 
 pub fn describe(device: &Device, path: &Path, reading: Reading) -> Result<Report> {
     if let Some(folder) = model_dir::containing(path) {
         note(&format!("{} is a part of a model; describing the folder {}", path.display(), folder.display()));
         return Ok(saved::load(device, folder)?.describe());
+    }
+    if WeightsFile::suits(path) {
+        return Ok(WeightsFile::open(path)?.describe());
     }
     if model_dir::holds_model(path) && !(reading.format.is_some() && GraphSet::is_in(path)) {
         return Ok(saved::load(device, path)?.describe());
@@ -33,17 +38,18 @@ pub fn describe(device: &Device, path: &Path, reading: Reading) -> Result<Report
         note(&format!("{} is a part of a data set; describing its folder", path.display()));
         return Ok(graphs::describe_data(&graphs::read(folder, reading)?));
     }
-    let source = input::open(path)?;
+    let source = reading.open(path)?;
     match reading.format.map_or_else(|| recognise(&source, reading), |asked| Some(asked.family())) {
         None | Some(Family::Trees(_)) => tree::describe_data(source, reading),
         Some(Family::Graphs(_)) => Ok(graphs::describe_data(&graphs::read_edge_list(&source, reading)?)),
         Some(Family::Sentences(TextFormat::Plain)) => {
-            counts(&source, TextFormat::Plain, plain_sentences(&source).map(|(_, words)| words))
+            counts(&source, TextFormat::Plain, plain_sentences(&source))
         }
         Some(Family::Sentences(format)) => {
-            let text = format.parse(&source, reading.tag_column.unwrap_or_default())?;
+            let text = input::noted(&source, format.parse(&source, reading.columns()))?;
             let tags: BTreeSet<_> = text.tokens().filter_map(|token| token.tag.as_deref()).collect();
-            let words = text.sentences.iter().map(|sentence| sentence.iter().map(|token| &*token.word));
+            let words =
+                text.sentences.iter().map(|sentence| sentence.iter().map(|token| Cow::from(&*token.word)));
             Ok(counts(&source, format, words)?.with("labels", tags))
         }
     }
@@ -51,12 +57,15 @@ pub fn describe(device: &Device, path: &Path, reading: Reading) -> Result<Report
 
 /// `None` stands for trees, whose reader tells their formats apart.
 fn recognise(source: &Source, reading: Reading) -> Option<Family> {
+    let has_brackets =
+        || source.text().lines().any(|line| !line.starts_with(['#', '%']) && line.contains(['(', '[']));
+    let names_columns = reading.flags.tag_column.is_some() || reading.flags.word_column.is_some();
     match TextFormat::detect(source) {
         format @ (TextFormat::Conllu | TextFormat::WordTag) => Some(Family::Sentences(format)),
         // Lines of digits could be ListOps without an operator.
-        _ if TreeFormat::suits(source) && source.text().contains(['(', '[']) => None,
+        _ if TreeFormat::suits(source) && has_brackets() => None,
         _ if reading.tables.keys.edge_columns.is_some()
-            || (reading.tag_column.is_none() && GraphSet::is_edge_list(source)) =>
+            || (!names_columns && GraphSet::is_edge_list(source)) =>
         {
             Some(Family::Graphs(GraphFormat::Edges))
         }
@@ -68,7 +77,7 @@ fn recognise(source: &Source, reading: Reading) -> Option<Family> {
 fn counts<'a>(
     source: &Source,
     format: TextFormat,
-    sentences: impl Iterator<Item = impl Iterator<Item = &'a str>> + Clone,
+    sentences: impl Iterator<Item = impl Iterator<Item = Cow<'a, str>>> + Clone,
 ) -> Result<Report> {
     let count = sentences.clone().count();
     ensure!(count > 0, "{}: the file is empty", source.name());

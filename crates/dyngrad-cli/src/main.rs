@@ -8,6 +8,8 @@ mod job;
 mod lm;
 mod metrics;
 mod model_dir;
+mod out_folder;
+mod predictions;
 mod pretrained;
 mod progress;
 mod report;
@@ -15,15 +17,17 @@ mod saved;
 mod tagger;
 mod training;
 mod tree;
+mod weights_file;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use arguments::{Arguments, Command, TableFlags, Task};
+use arguments::{Arguments, Command, TableFlags, Task, flag_for};
 use clap::Parser;
 use dyngrad::{Device, Profiler, Ranks, internal};
-use input::Reading;
+use input::{Reading, Spelling};
+use out_folder::Claim;
 use report::Report;
 
 fn run(arguments: &Arguments, ranks: &Ranks) -> Result<()> {
@@ -42,25 +46,36 @@ fn run(arguments: &Arguments, ranks: &Ranks) -> Result<()> {
 fn perform(device: &Device, ranks: &Ranks, arguments: &Arguments) -> Result<Report> {
     let reading = Reading {
         format: arguments.format,
-        tag_column: arguments.tag_column,
+        flags: &arguments.layout,
         tables: &TableFlags::default(),
         part: None,
+        spelling: Spelling::default(),
     };
     match &arguments.command {
-        Command::Train { task: Task::Tree(options) } => tree::train(device, ranks, options, reading),
-        Command::Train { task: Task::Tagger(options) } => tagger::train(device, ranks, options, reading),
-        Command::Train { task: Task::Lm(options) } => lm::train(device, ranks, options, reading),
-        Command::Train { task: Task::Node(options) } => graphs::train_nodes(device, ranks, options, reading),
-        Command::Train { task: Task::Graph(options) } => {
-            graphs::train_graphs(device, ranks, options, reading)
-        }
+        Command::Train { task } => train(device, ranks, task, reading),
         Command::Eval { model, path, part, tables } => {
-            saved::load(device, model)?.eval(path, Reading { tables, part: *part, ..reading })
+            let reading = Reading { tables, part: *part, spelling: saved::spelling(model), ..reading };
+            saved::load(device, model)?.eval(path, reading)
         }
-        Command::Predict { model, path, sampling, tables } => {
-            saved::load(device, model)?.predict(path, Reading { tables, ..reading }, sampling)
+        Command::Predict { model, path, extras, sampling, tables } => {
+            let reading = Reading { tables, spelling: saved::spelling(model), ..reading };
+            saved::load(device, model)?.predict(path, reading, *extras, sampling)
         }
         Command::Inspect { path, tables } => inspect::describe(device, path, Reading { tables, ..reading }),
+    }
+}
+
+fn train(device: &Device, ranks: &Ranks, task: &Task, mut reading: Reading) -> Result<Report> {
+    let (options, out) = (task.common(), task.common().out.as_deref());
+    let _claim =
+        out.filter(|_| ranks.rank() == 0).map(|out| Claim::take(out, options, task.folds())).transpose()?;
+    reading.spelling = out.filter(|_| options.resume).map(saved::spelling).unwrap_or_default();
+    match task {
+        Task::Tree(options) => tree::train(device, ranks, options, reading),
+        Task::Tagger(options) => tagger::train(device, ranks, options, reading),
+        Task::Lm(options) => lm::train(device, ranks, options, reading),
+        Task::Node(options) => graphs::train_nodes(device, ranks, options, reading),
+        Task::Graph(options) => graphs::train_graphs(device, ranks, options, reading),
     }
 }
 
@@ -81,14 +96,23 @@ fn run_as_rank(arguments: &Arguments, ranks: &Ranks) -> ExitCode {
         Ok(()) => internal::leave(ranks, "").map_or_else(|error| fail(&error.into()), |()| ExitCode::SUCCESS),
         Err(error) => {
             let status = fail(&error);
-            _ = internal::leave(ranks, &format!("{error:#}"));
+            _ = internal::leave(ranks, &message(&error));
             status
         }
     }
 }
 
+/// An error and its causes, with a flag for any setting that a reader asks for.
+fn message(error: &anyhow::Error) -> String {
+    let causes = error.chain().map(|cause| match cause.downcast_ref::<dyngrad_data::Error>() {
+        Some(of_reader) => of_reader.message(flag_for),
+        None => cause.to_string(),
+    });
+    causes.collect::<Vec<_>>().join(": ")
+}
+
 fn fail(error: &anyhow::Error) -> ExitCode {
-    progress::note(&format!("error: {error:#}"));
+    progress::note(&format!("error: {}", message(error)));
     ExitCode::FAILURE
 }
 

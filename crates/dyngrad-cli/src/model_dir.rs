@@ -9,13 +9,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use dyngrad::Parameters;
-use dyngrad::internal::{PARTIAL_PREFIX, write_atomically};
+use dyngrad::internal::write_atomically;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-const VERSION: u64 = 1;
+use crate::training::check_checkpoint;
+
+const VERSION: u64 = 2;
+/// The keys of a description that format 1 lacks. A model without them keeps that format, for earlier releases.
+const KEYS_OF_2: [&str; 4] = ["edge_weight", "blanks", "word_column", "sentence_column"];
 const MANIFEST: &str = "model.json";
-const CURVE: &str = "learning-curve.svg";
+pub const CURVE: &str = "learning-curve.svg";
+const FIRST_CHECKPOINT: &str = "checkpoint.safetensors";
 const LATER_CHECKPOINT: &str = "checkpoint-fold-";
 
 #[derive(Serialize, Deserialize)]
@@ -33,41 +38,27 @@ struct Version {
 pub struct ModelDir(PathBuf);
 
 impl ModelDir {
-    /// Makes the folder, or checks that saving into it would replace nothing but a model. Removes what a
-    /// killed run had half written.
-    pub fn create(path: &Path) -> Result<Self> {
-        fs::create_dir_all(path).with_context(|| format!("{}: cannot make the folder", path.display()))?;
-        if holds_model(path) {
-            read::<serde::de::IgnoredAny>(path)
-                .context("--out holds a model.json that this release will not replace")?;
-        }
-        let this = Self(path.into());
-        this.remove_all(PARTIAL_PREFIX)?;
-        Ok(this)
+    /// For a folder that this run has [claimed](crate::out_folder::Claim).
+    pub fn at(path: &Path) -> Self {
+        Self(path.into())
     }
 
     /// Removes the checkpoints of all folds but the first.
     pub fn remove_later_checkpoints(&self) -> Result<()> {
-        self.remove_all(LATER_CHECKPOINT)
-    }
-
-    fn remove_all(&self, prefix: &str) -> Result<()> {
-        for entry in fs::read_dir(&self.0).with_context(|| self.0.display().to_string())?.flatten() {
-            if entry.file_name().to_string_lossy().starts_with(prefix) {
-                fs::remove_file(entry.path()).with_context(|| entry.path().display().to_string())?;
-            }
-        }
-        Ok(())
+        remove_files(&self.0, |path, name| name != FIRST_CHECKPOINT && is_checkpoint(path, name))
     }
 
     pub fn save(&self, model: &impl Serialize, parameters: &Parameters) -> Result<()> {
         let replaced = read::<serde::de::IgnoredAny>(&self.0).ok().map(|manifest| manifest.weights);
         let fingerprint = rustc_hash::FxBuildHasher.hash_one(serde_json::to_string(model)?);
-        let manifest =
-            Manifest { format: VERSION, weights: format!("weights-{fingerprint:016x}.safetensors"), model };
+        let keys = serde_json::to_value(model)?;
+        let format = if KEYS_OF_2.iter().any(|key| keys.get(key).is_some()) { VERSION } else { 1 };
+        let manifest = Manifest { format, weights: format!("weights-{fingerprint:016x}.safetensors"), model };
         parameters.save(self.0.join(&manifest.weights))?;
         self.write(MANIFEST, &(serde_json::to_string_pretty(&manifest)? + "\n"))?;
-        if let Some(replaced) = replaced.filter(|replaced| *replaced != manifest.weights) {
+        if let Some(replaced) =
+            replaced.filter(|replaced| *replaced != manifest.weights && is_weights_name(replaced))
+        {
             // The new model is whole either way.
             _ = fs::remove_file(self.0.join(replaced));
         }
@@ -98,20 +89,45 @@ pub fn open<M: DeserializeOwned>(folder: &Path) -> Result<(M, PathBuf)> {
 /// Folds count from 0, which is also a run without folds.
 pub fn checkpoint(folder: &Path, fold: u16) -> PathBuf {
     folder.join(match fold {
-        0 => "checkpoint.safetensors".into(),
+        0 => FIRST_CHECKPOINT.into(),
         _ => format!("{LATER_CHECKPOINT}{}.safetensors", fold + 1),
     })
+}
+
+/// Whether a run wrote the file as a checkpoint. A copy under another name is the user's.
+pub fn is_checkpoint(path: &Path, name: &str) -> bool {
+    let fold = name.strip_prefix(LATER_CHECKPOINT).and_then(|rest| rest.strip_suffix(".safetensors"));
+    let is_later = fold.is_some_and(|fold| fold.parse::<u16>().is_ok_and(|fold| fold > 1));
+    (name == FIRST_CHECKPOINT || is_later) && check_checkpoint(path).is_ok()
+}
+
+fn is_weights_name(name: &str) -> bool {
+    let digits = name.strip_prefix("weights-").and_then(|rest| rest.strip_suffix(".safetensors"));
+    digits.is_some_and(|digits| digits.len() == 16 && u64::from_str_radix(digits, 16).is_ok())
+}
+
+/// The path and the name of each entry of a folder.
+pub fn files(folder: &Path) -> Result<Vec<(PathBuf, String)>> {
+    let entries = fs::read_dir(folder).with_context(|| folder.display().to_string())?.flatten();
+    Ok(entries.map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned())).collect())
+}
+
+pub fn remove_files(folder: &Path, is_doomed: impl Fn(&Path, &str) -> bool) -> Result<()> {
+    let mut doomed = files(folder)?.into_iter().filter(|(path, name)| is_doomed(path, name));
+    doomed.try_for_each(|(path, _)| fs::remove_file(&path).with_context(|| path.display().to_string()))
 }
 
 pub fn holds_model(folder: &Path) -> bool {
     folder.join(MANIFEST).exists()
 }
 
-/// The folder that a file is in, if the file is named like a part of a model.
+/// The folder that a file is in, if the file is a part of the model there.
 pub fn containing(file: &Path) -> Option<&Path> {
     let name = file.file_name()?.to_str()?;
-    let is_part = file.is_file() && (name == MANIFEST || name == CURVE || name.ends_with(".safetensors"));
-    file.parent().filter(|_| is_part).map(|parent| if parent == "" { Path::new(".") } else { parent })
+    let is_part =
+        file.is_file() && ([MANIFEST, CURVE, FIRST_CHECKPOINT].contains(&name) || is_weights_name(name));
+    let folder = file.parent().map(|parent| if parent == "" { Path::new(".") } else { parent });
+    folder.filter(|folder| is_part && holds_model(folder))
 }
 
 fn read<M: DeserializeOwned>(folder: &Path) -> Result<Manifest<M>> {
@@ -119,7 +135,10 @@ fn read<M: DeserializeOwned>(folder: &Path) -> Result<Manifest<M>> {
     let parse = || {
         let source = dyngrad_data::Source::open(&path)?;
         let Version { format } = serde_json::from_str(source.text())?;
-        ensure!(format == VERSION, "the model has format {format}, but this release reads up to {VERSION}");
+        ensure!(
+            (1..=VERSION).contains(&format),
+            "the model has format {format}, but this release reads up to {VERSION}"
+        );
         let manifest: Manifest<M> = serde_json::from_str(source.text())?;
         if !manifest.weights.ends_with(".safetensors") || manifest.weights.contains(['/', '\\']) {
             bail!("{:?} is not the name of a safetensors file in the model's folder", manifest.weights);

@@ -2,10 +2,11 @@
 
 use anyhow::{Result, ensure};
 use dyngrad::{Parameter, WordVectors};
-use dyngrad_data::Vocabulary;
+use dyngrad_data::{Vocabulary, normal_form};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::arguments::{TextOptions, WIDEST};
+use crate::input::Reading;
 use crate::progress::note;
 use crate::training::Checksum;
 
@@ -18,7 +19,7 @@ pub enum Case {
 
 pub struct Pretrained {
     vectors: WordVectors,
-    /// For each word in lower case, its first spelling in the file.
+    /// For each word in lower case and composed form, its first spelling in the file.
     spellings: FxHashMap<String, String>,
 }
 
@@ -27,6 +28,7 @@ impl Pretrained {
     /// words of the file join `words`, and `embedding_size` becomes the vectors' length.
     pub fn read(
         options: &TextOptions,
+        reading: Reading,
         words: &mut Vocabulary,
         case: Case,
         extra: usize,
@@ -35,7 +37,11 @@ impl Pretrained {
         let Some(path) = &options.embeddings else { return Ok(None) };
         let trained = words.entries().len();
         let wanted: FxHashSet<_> = words.entries().iter().map(|word| word.to_lowercase()).collect();
+        let spelt = |word: &str| {
+            if reading.spelling.keeps_form { word.into() } else { normal_form(word).into_owned() }
+        };
         let vectors = WordVectors::read_filtered(path, |word| {
+            let word = &spelt(word);
             let lower = word.to_lowercase();
             let entry = if case == Case::Lower { &lower } else { word };
             // The vector of another spelling would hide the trained one that the model falls back on.
@@ -57,7 +63,7 @@ impl Pretrained {
 
         let mut spellings = FxHashMap::default();
         for word in vectors.words() {
-            spellings.entry(word.to_lowercase()).or_insert_with(|| word.to_owned());
+            spellings.entry(spelt(word).to_lowercase()).or_insert_with(|| word.to_owned());
         }
         let this = Self { vectors, spellings };
         let covered = words.entries()[..trained].iter().filter(|word| this.vector(word).is_some()).count();

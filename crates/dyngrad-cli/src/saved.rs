@@ -4,10 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use dyngrad::{Device, Parameters};
+use dyngrad_data::normal_form;
 use serde::{Deserialize, Serialize};
 
-use crate::arguments::{DEEPEST, Sampling, WIDEST};
-use crate::input::Reading;
+use crate::arguments::{DEEPEST, Extras, Sampling, WIDEST};
+use crate::input::{Reading, Spelling};
 use crate::report::Report;
 use crate::{graphs, lm, model_dir, tagger, tree};
 
@@ -50,7 +51,7 @@ pub trait HasParameters {
 pub trait SavedModel: HasParameters {
     fn eval(&self, path: &Path, reading: Reading) -> Result<Report>;
 
-    fn predict(&self, path: &Path, reading: Reading, sampling: &Sampling) -> Result<Report>;
+    fn predict(&self, path: &Path, reading: Reading, extras: Extras, sampling: &Sampling) -> Result<Report>;
 
     fn describe(&self) -> Report;
 
@@ -66,6 +67,22 @@ pub fn load(device: &Device, folder: &Path) -> Result<Box<dyn SavedModel>> {
     let model = build(site, description).with_context(|| folder.display().to_string())?;
     model.parameters().load(weights)?;
     Ok(model)
+}
+
+/// How the model in a folder spells its words, so that it is given them as it learnt them.
+pub fn spelling(folder: &Path) -> Spelling {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Names {
+        words: Vec<String>,
+        labels: Vec<String>,
+    }
+    // Loading the model reports any fault.
+    let (Names { words, labels }, _) = model_dir::open(folder).unwrap_or_default();
+    Spelling {
+        keeps_form: words.iter().chain(&labels).any(|name| normal_form(name) != **name),
+        holds_bars: 2 * words.iter().filter(|word| word.contains('|')).count() > words.len(),
+    }
 }
 
 fn build(site: Site, description: Description) -> Result<Box<dyn SavedModel>> {

@@ -1,6 +1,7 @@
 //! Reads bracketed trees: any number of children, any number of lines.
 
-use crate::source::{Error, Source, quoted};
+use crate::error::{Error, quoted};
+use crate::source::Source;
 use crate::tree::{MOST_NODES, Node, Tree, too_many_nodes};
 
 /// A bracket that has not been closed yet.
@@ -10,8 +11,8 @@ struct Open<'a> {
     children: usize,
 }
 
-#[derive(Default)]
 struct Parser<'a> {
+    source: &'a Source,
     /// Whether the first word after a bracket is a label.
     labelled: bool,
     trees: Vec<Tree>,
@@ -26,9 +27,14 @@ pub(crate) fn leading_words(source: &Source) -> impl Iterator<Item = &str> {
 }
 
 pub(crate) fn parse(source: &Source, labelled: bool) -> Result<Vec<Tree>, Error> {
-    let mut parser = Parser { labelled, ..Parser::default() };
+    let mut parser = Parser { source, labelled, trees: Vec::new(), nodes: Vec::new(), open: Vec::new() };
     for (number, line) in source.lines() {
-        if parser.open.is_empty() && is_remark(line, parser.trees.is_empty()) {
+        // The Penn Treebank's banner starts with `*x*`.
+        if parser.open.is_empty() && (line.starts_with('#') || line.starts_with("*x*")) {
+            continue;
+        }
+        if parser.open.is_empty() && parser.trees.is_empty() && is_title(line) {
+            source.skip_title(number, line);
             continue;
         }
         for token in tokens(line) {
@@ -47,14 +53,10 @@ pub(crate) fn parse(source: &Source, labelled: bool) -> Result<Vec<Tree>, Error>
     }
 }
 
-/// Whether a line between trees is a comment, the Penn Treebank's banner or, before the first tree, a title.
-fn is_remark(line: &str, before_first_tree: bool) -> bool {
-    // A title may have brackets of its own, but not what is left of a tree that lost its start.
-    let is_title = || {
-        let (opened, closed) = (line.matches('(').count(), line.matches(')').count());
-        !line.starts_with('(') && opened == closed && opened <= 1
-    };
-    line.starts_with('#') || line.starts_with("*x*") || (before_first_tree && is_title())
+/// A title may have brackets of its own, but not what is left of a tree that lost its start.
+fn is_title(line: &str) -> bool {
+    let (opened, closed) = (line.matches('(').count(), line.matches(')').count());
+    !line.starts_with('(') && opened == closed && opened <= 1
 }
 
 /// Brackets, and the text between them and ASCII spaces. Words in treebanks hold no-break spaces.
@@ -77,7 +79,8 @@ impl<'a> Parser<'a> {
             }
             (word, Some(open)) => {
                 open.children += 1;
-                self.nodes.push(Node { label: None, word: Some(word.into()), children: 0, bracketed: false });
+                let word = Some(self.source.word(word).into());
+                self.nodes.push(Node { label: None, word, children: 0, bracketed: false });
             }
         }
         if self.nodes.len() + self.open.len() > MOST_NODES + 1 { Err(too_many_nodes()) } else { Ok(()) }
@@ -85,6 +88,7 @@ impl<'a> Parser<'a> {
 
     fn close(&mut self) -> Result<(), String> {
         let Open { line, label, children } = self.open.pop().ok_or("\")\" closes nothing")?;
+        let owned = label.map(|label| self.source.word(label).into());
         match self.nodes.last_mut() {
             _ if children == 0 => {
                 return Err(format!(
@@ -92,10 +96,8 @@ impl<'a> Parser<'a> {
                     quoted(&format!("({})", label.unwrap_or("")))
                 ));
             }
-            Some(word) if children == 1 && !word.bracketed => {
-                (word.label, word.bracketed) = (label.map(Box::from), true)
-            }
-            _ => self.nodes.push(Node { label: label.map(Box::from), word: None, children, bracketed: true }),
+            Some(word) if children == 1 && !word.bracketed => (word.label, word.bracketed) = (owned, true),
+            _ => self.nodes.push(Node { label: owned, word: None, children, bracketed: true }),
         }
         match self.open.last_mut() {
             Some(parent) => parent.children += 1,

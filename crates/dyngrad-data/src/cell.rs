@@ -4,22 +4,30 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
-/// How spreadsheets, R and pandas write a missing value. Case counts, since `Na` is sodium.
-const MISSING: [&str; 11] = ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"];
+use crate::normal_form;
+
+/// How spreadsheets and pandas write a missing value, and nobody writes a name.
+const MISSING: [&str; 4] = ["", "#N/A", "<NA>", "NaN"];
+/// What stands for a missing value in some files, and is a name in others. Case counts, since `Na` is sodium.
+const PLACEHOLDERS: [&str; 7] = ["?", "NA", "N/A", "n/a", "nan", "NULL", "null"];
 
 /// One spelling for accented letters, and for the whole numbers that NumPy writes like `1.0e+01`.
-pub(super) fn tidy(text: &str) -> Cow<'_, str> {
-    let is_whole = |value: &f64| value.fract() == 0.0 && value.abs() < 1e15;
+pub(crate) fn tidy(text: &str) -> Cow<'_, str> {
+    let (text, is_whole) = (text.trim(), |value: &f64| value.fract() == 0.0 && value.abs() < 1e15);
     match text.contains('+').then(|| number(text)).flatten() {
         Some(value) if is_whole(&value) && text.contains(['e', 'E']) => value.to_string().into(),
-        _ if text.is_ascii() => text.into(),
-        _ => text.nfc().collect(),
+        _ => normal_form(text),
     }
 }
 
-/// Whether a cell holds no value.
-pub fn is_blank(text: &str) -> bool {
+/// Whether a cell holds no value, whatever its column.
+pub(crate) fn is_missing(text: &str) -> bool {
     MISSING.contains(&text)
+}
+
+/// Whether a cell is a blank among numbers, but could be a name among names.
+pub fn is_placeholder(text: &str) -> bool {
+    PLACEHOLDERS.contains(&text)
 }
 
 /// The value of a number that a 32-bit float can hold.
@@ -33,6 +41,12 @@ pub fn looks_numeric(text: &str) -> bool {
     let is_mark = |c: char| c.is_whitespace() || ".,'+-\u{2212}()%$€£".contains(c);
     number(text).is_some()
         || (text.contains(char::is_numeric) && text.chars().all(|c| c.is_numeric() || is_mark(c)))
+}
+
+/// Whether a cell is written like `NN` or `B-per`.
+pub(crate) fn looks_like_tag(text: &str) -> bool {
+    let stem = text.split(['-', '_']).next().unwrap_or(text);
+    stem.contains(char::is_uppercase) && !stem.contains(char::is_lowercase)
 }
 
 /// The value of a cell that says yes or no.

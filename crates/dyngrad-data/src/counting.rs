@@ -12,3 +12,8 @@ pub fn count<S: AsRef<str>>(entries: impl IntoIterator<Item = S>) -> (Vocabulary
     }
     (vocabulary, counts)
 }
+
+/// Whether something `holds` of more than half of the `items`.
+pub(crate) fn most<T>(items: impl IntoIterator<Item = T>, holds: impl Fn(T) -> bool) -> bool {
+    items.into_iter().map(|item| if holds(item) { 1 } else { -1 }).sum::<isize>() > 0
+}

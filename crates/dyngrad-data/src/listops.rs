@@ -3,7 +3,8 @@
 
 use rand::{Rng, RngExt};
 
-use crate::source::{Error, Source, quoted};
+use crate::error::{Error, quoted};
+use crate::source::Source;
 use crate::tree::{MOST_NODES, Node, Tree, too_many_nodes};
 
 const OPERATORS: [&str; 4] = ["[MIN", "[MAX", "[MED", "[SM"];
@@ -147,15 +148,15 @@ pub(crate) fn looks_like_example(line: &str) -> bool {
 
 pub(crate) fn parse(source: &Source) -> Result<Vec<Tree>, Error> {
     // A spreadsheet's `#N/A` is a damaged answer and no comment, and a damaged first example is no title.
-    let is_comment =
-        |line: &str| line.starts_with("# ") || (line.starts_with('#') && !looks_like_example(line));
-    let is_title =
-        |line: &str| !line.contains(['[', ']']) && !matches!(tokens(line).next(), Some(Ok(Token::Digit(_))));
-    let rows = source.lines().filter(|(_, line)| !is_comment(line) && tokens(line).next().is_some());
+    let is_example = |line: &str| match line.starts_with('#') {
+        true => !line.starts_with("# ") && looks_like_example(line),
+        false => line.contains(['[', ']']) || matches!(tokens(line).next(), Some(Ok(Token::Digit(_)))),
+    };
+    let rows = source.examples(is_example).filter(|(_, line)| tokens(line).next().is_some());
     let tree = |(line, text)| {
         example(text).map(|nodes| Tree { nodes, line }).map_err(|cause| source.error_at(line, cause))
     };
-    rows.skip_while(|(_, line)| is_title(line)).map(tree).collect()
+    rows.map(tree).collect()
 }
 
 /// Reads an expression, with its answer before it, after it or missing.

@@ -1,62 +1,50 @@
-//! Text from a file or a stream, and errors that point into it.
+//! The text of a file or a stream, which every format reads.
 
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use dyngrad::internal::unpacked;
+use dyngrad::internal::decoded;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+use crate::error::{Error, quoted};
+use crate::table::Separator;
 
 const MOST_BYTES: u64 = 1 << 30;
 
-/// A file that cannot be read or understood.
-#[derive(Debug, thiserror::Error)]
-#[error("{name}{}: {cause}", line.map_or(String::new(), |line| format!(":{line}")))]
-pub struct Error {
-    name: String,
-    line: Option<usize>,
-    cause: String,
-    os_code: Option<i32>,
-}
-
-impl Error {
-    pub(crate) fn new(name: impl ToString, line: Option<usize>, cause: impl Into<String>) -> Self {
-        Self { name: name.to_string(), line, cause: cause.into(), os_code: None }
-    }
-
-    pub(crate) fn of_io(name: impl ToString, cause: &io::Error) -> Self {
-        Self { os_code: cause.raw_os_error(), ..Self::new(name, None, cause.to_string()) }
-    }
-
-    /// The file or folder at fault.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The operating system's number for the error, if it refused to read the file.
-    pub fn os_code(&self) -> Option<i32> {
-        self.os_code
-    }
-
-    /// For a front end whose options have other names than the command's flags.
-    pub fn reworded(self, reword: impl FnOnce(String) -> String) -> Self {
-        Self { cause: reword(self.cause), ..self }
-    }
+/// What a user or a model says about a file that could be read in two ways.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Layout {
+    /// What separates the fields of a table.
+    pub separator: Option<Separator>,
+    /// Whether a first row that could be data is a header.
+    pub header: Option<bool>,
+    /// Whether a line that could be a row is a comment.
+    pub comments: Option<bool>,
+    /// Whether words keep their Unicode form, for a model that knows words in other forms than NFC.
+    pub keeps_form: bool,
 }
 
 /// The text of a file, and the name to call it by.
 pub struct Source {
     name: String,
     text: String,
+    pub(crate) layout: Layout,
+    /// The titles that a reader has skipped, by line.
+    titles: RefCell<BTreeMap<usize, String>>,
 }
 
 impl Source {
     /// Reads a file of at most 1 GiB, in UTF-8 or the encoding that its byte-order mark names. It may be
-    /// packed with gzip.
+    /// compressed with gzip.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
         match File::open(path).and_then(|file| Ok((file.metadata()?.len(), file))) {
-            Ok((len, _)) if len > MOST_BYTES => Err(too_large(name)),
+            Ok((len, _)) if len > MOST_BYTES => Err(too_large(&name)),
             Ok((_, file)) => Self::read(&name, file),
             Err(cause) => Err(Error::of_io(name, &cause)),
         }
@@ -64,23 +52,29 @@ impl Source {
 
     /// Reads a stream as [`open`](Self::open) reads a file.
     pub fn read(name: &str, reader: impl Read) -> Result<Self, Error> {
-        let (name, mut bytes) = (name.to_owned(), Vec::new());
-        match unpacked(reader).and_then(|reader| reader.take(MOST_BYTES + 1).read_to_end(&mut bytes)) {
+        let mut bytes = Vec::new();
+        match decoded(reader).and_then(|text| text.take(MOST_BYTES + 1).read_to_end(&mut bytes)) {
             Ok(len) if len as u64 > MOST_BYTES => return Err(too_large(name)),
             Ok(_) => {}
             Err(cause) => return Err(Error::of_io(name, &cause)),
         }
-        let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        let source = Self { name, text: text.replace("\r\n", "\n").replace('\r', "\n") };
-        let is_fault = |c: char| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER);
-        let fault = source.lines().find(|(_, line)| line.contains(is_fault));
-        match fault {
-            Some((line, _)) => Err(source.error_at(
-                line,
-                format!("this is not {} text; unpack it, or save it as UTF-8", encoding.name()),
-            )),
-            None => Ok(source),
+        let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        let valid = &valid[..valid.find('\0').unwrap_or(valid.len())];
+        let text = valid.replace("\r\n", "\n").replace('\r', "\n");
+        if valid.len() < bytes.len() {
+            let line = 1 + text.matches('\n').count();
+            return Err(Error::new(
+                name,
+                Some(line),
+                "this is not UTF-8 text; unpack it, or save it as UTF-8",
+            ));
         }
+        Ok(Self { name: name.into(), text, layout: Layout::default(), titles: RefCell::default() })
+    }
+
+    /// The same text, to be read as `layout` says.
+    pub fn with_layout(self, layout: Layout) -> Self {
+        Self { layout, ..self }
     }
 
     /// What messages call the source.
@@ -93,9 +87,39 @@ impl Source {
         &self.text
     }
 
+    /// Takes a note for each title that was skipped.
+    pub fn notes(&self) -> Vec<String> {
+        let note = |(line, title)| format!("{}:{line}: skipped {title} as a title", self.name);
+        self.titles.take().into_iter().map(note).collect()
+    }
+
+    pub(crate) fn skip_title(&self, line: usize, title: &str) {
+        self.titles.borrow_mut().insert(line, quoted(title));
+    }
+
     /// The lines that are not blank, trimmed, with their numbers.
     pub(crate) fn lines(&self) -> impl Iterator<Item = (usize, &str)> + Clone {
         (1..).zip(self.text.lines().map(trim)).filter(|(_, line)| !line.trim().is_empty())
+    }
+
+    /// For a format with an example on each line: those lines, without comments and the titles above the first.
+    pub(crate) fn examples(&self, is_example: impl Fn(&str) -> bool) -> impl Iterator<Item = (usize, &str)> {
+        let mut is_at_top = true;
+        self.lines().filter(move |&(number, line)| {
+            if (is_at_top || line.starts_with('#')) && !is_example(line) {
+                if !line.starts_with('#') {
+                    self.skip_title(number, line);
+                }
+                return false;
+            }
+            is_at_top = false;
+            true
+        })
+    }
+
+    /// A word or a label, in the form that it is compared in.
+    pub(crate) fn word<'a>(&self, written: &'a str) -> Cow<'a, str> {
+        if self.layout.keeps_form { written.into() } else { normal_form(written) }
     }
 
     /// Where a slice of the text lies in it.
@@ -110,23 +134,20 @@ impl Source {
 
     /// An error that names a line of the source.
     pub fn error_at(&self, line: usize, cause: impl Into<String>) -> Error {
-        Error { line: Some(line), ..self.error(cause) }
+        Error::new(&self.name, Some(line), cause)
     }
+}
+
+/// Unicode's composed form, NFC, in which an accented letter has one spelling.
+pub fn normal_form(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect() }
 }
 
 /// Files that were joined end to end have byte-order marks in the middle.
-fn trim(line: &str) -> &str {
+pub(crate) fn trim(line: &str) -> &str {
     line.trim_start_matches('\u{feff}').trim_ascii()
 }
 
-fn too_large(name: String) -> Error {
+fn too_large(name: &str) -> Error {
     Error::new(name, None, "larger than the limit of 1 GiB")
-}
-
-/// Quotes the start of a user's text for a message.
-pub fn quoted(text: &str) -> String {
-    match text.char_indices().nth(40) {
-        Some((end, _)) => format!("{:?}...", &text[..end]),
-        None => format!("{text:?}"),
-    }
 }

@@ -1,6 +1,7 @@
 //! Trees, kept flat so that no depth can overflow a stack, and the formats they come in.
 
-use crate::source::{Error, Source};
+use crate::error::Error;
+use crate::source::Source;
 use crate::{Vocabulary, brackets, listops};
 
 /// The most nodes in one tree. Training needs a few kilobytes for each.

@@ -1,4 +1,4 @@
-//! Files that are packed with gzip.
+//! Files that are compressed with gzip.
 
 use std::io::Write;
 
@@ -18,7 +18,7 @@ fn read(bytes: &[u8]) -> Result<String, String> {
 }
 
 #[test]
-fn packed_text_is_the_same_text() {
+fn compressed_text_is_the_same_text() {
     let utf16: Vec<u8> = "\u{feff}é a\r\nb\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [gzip("é a\nb\n"), gzip(utf16), [gzip("é a"), gzip(""), gzip("\nb\n")].concat()] {
         assert_eq!(read(&bytes).as_deref(), Ok("é a\nb\n"));
@@ -40,7 +40,7 @@ fn a_damaged_archive_is_never_read_in_part() {
 }
 
 #[test]
-fn a_folder_of_graph_data_may_hold_packed_files_and_packed_copies() {
+fn a_folder_of_graph_data_may_hold_compressed_files_and_copies() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
     write("Nodes.CSV.GZ", &gzip("id,label\na,1\nb,0\nc,1\n"));

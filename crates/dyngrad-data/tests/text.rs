@@ -1,7 +1,7 @@
 //! The readers of tagged and plain text, on clean files, on files as people save them, and on broken ones.
 
 use dyngrad_data::spans::{self, Tally};
-use dyngrad_data::{Source, TagColumn, TextFormat, Token};
+use dyngrad_data::{Layout, Source, TagColumn, TextColumns, TextFormat, Token};
 
 const CONLLU: &str = "# text = Don't #go 10 000
 1-2\tDon't\t_\t_\t_\t_\t_\t_\t_\t_
@@ -19,8 +19,12 @@ fn source(text: &str) -> Source {
     Source::read("file", text.as_bytes()).unwrap()
 }
 
+fn given(name: &str) -> TagColumn {
+    TagColumn::Given(name.parse().unwrap())
+}
+
 /// Each sentence as `word/tag` tokens.
-fn read_column(text: &str, column: TagColumn) -> Result<Vec<String>, String> {
+fn read_column(text: &str, column: impl Into<TextColumns>) -> Result<Vec<String>, String> {
     let source = source(text);
     let text = TextFormat::detect_tagged(&source).and_then(|format| format.parse(&source, column));
     let token = |token: &Token| format!("{}/{}", token.word, token.tag.as_deref().unwrap_or(""));
@@ -36,7 +40,7 @@ fn read(text: &str) -> Vec<String> {
 #[test]
 fn conllu_gives_words_but_not_multiword_tokens_or_empty_nodes() {
     assert_eq!(read(CONLLU), ["Do/AUX n't/PART #go/VERB", "10 000/NUM"]);
-    let column = |name: &str| read_column(CONLLU, name.parse().unwrap()).unwrap().remove(0);
+    let column = |name: &str| read_column(CONLLU, given(name)).unwrap().remove(0);
     assert_eq!(column("XPOS"), "Do/VB n't/RB #go/");
     assert_eq!(column("6"), "Do/_ n't/Polarity=Neg #go/_");
 }
@@ -44,7 +48,7 @@ fn conllu_gives_words_but_not_multiword_tokens_or_empty_nodes() {
 #[test]
 fn columns_give_the_first_and_last_field_without_document_markers() {
     assert_eq!(read(COLUMNS), ["EU/B-ORG rejects/O #/O", "#tag/O Peter/B-PER"]);
-    assert_eq!(read_column(COLUMNS, TagColumn::Number(2)).unwrap()[0], "EU/NNP rejects/VBZ #/#");
+    assert_eq!(read_column(COLUMNS, given("2")).unwrap()[0], "EU/NNP rejects/VBZ #/#");
     assert_eq!(read("New York\tn\nsleeps\tv"), ["New York/n sleeps/v"]);
     assert_eq!(read("1\tEU\tB\n2\tis\tO\n\n1\tSo\tO"), ["EU/B is/O", "So/O"]);
     assert_eq!(read("\"a\"\t\"DT\"\n\"b\"\t\"NN\""), ["a/DT b/NN"]);
@@ -99,10 +103,75 @@ fn faults_name_their_line() {
         let message = read_column(&text, TagColumn::Usual).unwrap_err();
         assert!(message.starts_with(cause), "{message}");
     }
-    assert!(
-        read_column(COLUMNS, TagColumn::Number(4)).unwrap_err().contains("column 4 cannot hold the tags")
-    );
-    assert!(read_column(COLUMNS, TagColumn::Named("xpos")).unwrap_err().contains("only CoNLL-U"));
+    assert!(read_column(COLUMNS, given("4")).unwrap_err().contains("there is no column 4, but only 3"));
+    assert!(read_column(COLUMNS, given("xpos")).unwrap_err().contains("no header names a column"));
+}
+
+#[test]
+fn a_header_says_where_the_words_the_tags_and_the_sentences_are() {
+    let texts = [
+        "sentence_id,word,tag\n0,Ann,B\n0,ran,O\n1,Bo,B",
+        "Sentence #,Word,POS,Tag\nSentence: 1,Ann,N,B\n,ran,V,O\nSentence: 2,Bo,N,B",
+        "doc_id;sent;token;ner_tag\na;1;Ann;B\n\na;1;ran;O\nb;1;Bo;B",
+        "tag\tword\nB\tAnn\nO\tran\n\ntag\tword\nB\tBo",
+        "My corpus\nWORD\tTAG\tNOTE\nAnn\tB\tok\nran\tO\t\n\nBo\tB\tok",
+        ",word,label,pos\n0,Ann,B,N\n1,ran,O,V\n,,,\n2,Bo,B,N",
+        "id,word,tag\n1,Ann,B\n2,ran,O\n1,Bo,B",
+        "# tag word\nB Ann\nO ran\n\nB Bo",
+        "0 Ann B\n1 ran O\n0 Bo B",
+        "sep=,\nAnn,B\nran,O\n,\nBo,B",
+        "# global.columns = ID FORM UPOS NER MISC\n1\tAnn\tB\tX\t_\n2\tran\tO\tX\t_\n\n1\tBo\tB\tX\t_",
+        "# global.columns = FORM NER\n# sent_id = 1\nAnn\tB\nran\tO\n\nBo\tB",
+        "Ann|N|B ran|V|O\nBo|N|B",
+    ];
+    let wrong: Vec<_> = (texts.iter().map(|text| (text, read_column(text, TagColumn::Usual))))
+        .filter(|(_, found)| !found.as_ref().is_ok_and(|found| found == &["Ann/B ran/O", "Bo/B"]))
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+    for (text, name) in [(texts[1], "pos"), (texts[5], "4"), (texts[12], "2")] {
+        assert_eq!(read_column(text, given(name)).unwrap(), ["Ann/N ran/V", "Bo/N"]);
+    }
+    assert_eq!(read_column(texts[10], given("NER")).unwrap(), ["Ann/X ran/X", "Bo/X"]);
+    assert_eq!(read("word,tag\nAnn,\nran,O"), ["Ann/ ran/O"]);
+    assert_eq!(read("word,tag\n\"a\n# b\",X\n#,Y\n# c,X"), ["a\n# b/X #/Y # c/X"]);
+    assert_eq!(read("word\ttag\n\"\"\"\"\tQ\na\tX"), ["\"/Q a/X"]);
+    assert_eq!(read("a|b|N|X ||P|O"), ["a|b/X |/O"]);
+}
+
+#[test]
+fn what_could_be_a_word_is_never_dropped_or_made_up() {
+    let cases = [
+        ("Paris LOC extra\nsleeps O\n\nRome B\nwakes O", "file:1: \"Paris LOC extra\" has 3 columns"),
+        ("Paris loc extra\n\nRome loc\nwakes o\nup o", "file:1: \"Paris loc extra\" has 3 columns"),
+        ("a X\n#b\nc X\nd X", "file:2: \"#b\" has 1 columns"),
+        ("mot,classe\nle,DET\nchat,NOM", "file:1: \"mot,classe\" is either a header or a row"),
+        ("s1,a,X\ns1,b,Y\ns2,c,X\ns2,d,Y", "file:1: \"s1\" is either a word or an id"),
+        ("7 a X\n7 b Y\n9 c X", "file:1: \"7\" is either a word or an id"),
+        ("word,tag\n,X\na,X", "file:2: the word is empty"),
+        ("a|N|X b|V|Y c|X", "file:1: \"c|X\" is not of the form word|tag|tag"),
+        ("# global.columns = ID FORM NER MWE\n1 a O *", "file: there is no column UPOS"),
+    ];
+    for (text, cause) in cases {
+        let message = read_column(text, TagColumn::Usual).unwrap_err();
+        assert!(message.starts_with(cause), "{message}");
+    }
+    let columns =
+        TextColumns { word: "2".parse().ok(), sentence: "1".parse().ok(), ..TextColumns::default() };
+    assert_eq!(read_column(cases[4].0, columns).unwrap(), ["a/X b/Y", "c/X d/Y"]);
+    let words = [true, false].map(|answer| {
+        let source = source(cases[3].0).with_layout(Layout { header: Some(answer), ..Layout::default() });
+        TextFormat::Columns.parse(&source, TagColumn::Usual).unwrap().tokens().count()
+    });
+    assert_eq!(words, [2, 3]);
+}
+
+#[test]
+fn words_and_tags_have_one_unicode_form() {
+    for text in ["Zoe\u{308} E\u{301}\nZo\u{eb} \u{c9}", "Zoe\u{308}|E\u{301} Zo\u{eb}|\u{c9}"] {
+        assert_eq!(read(text), ["Zo\u{eb}/\u{c9} Zo\u{eb}/\u{c9}"]);
+    }
+    // The Greek question mark composes to a semicolon, which must not separate.
+    assert_eq!(read("a;X\n\u{37e};Y"), ["a/X ;/Y"]);
 }
 
 #[test]
@@ -138,6 +207,11 @@ fn new_tags_leave_the_rest_of_a_file_as_it_was() {
     assert_eq!(fill("a|X b|Y", TagColumn::Usual), "a|1 b|2");
     assert_eq!(fill("a DT\nb NN\n", TagColumn::New), "a DT 1\nb NN 2\n");
     assert_eq!(fill("a,X\nb,X\nc,X", TagColumn::Usual), "a,1\nb,2\nc,\",\"");
+    assert_eq!(
+        fill("sid,word\n1,=1+1\n1,-2\n2,e\u{301}", TagColumn::Usual),
+        "sid,word,tag\n1,'=1+1,1\n1,-2,2\n2,e\u{301},\",\""
+    );
+    assert_eq!(fill("tag\tword\n\t=\nX\tb", TagColumn::Usual), "tag\tword\n1\t=\n2\tb");
     assert_eq!(fill("a\nb\n\nc", TagColumn::Usual), "a\t1\nb\t2\n\nc\t,");
 }
 

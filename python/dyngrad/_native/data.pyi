@@ -58,18 +58,22 @@ def generate_listops(
     count: int, seed: int | None
 ) -> list[tuple[Topology, list[str | None], list[str | None], int]]: ...
 def read_tagged(
-    file: _File, format: str | None, tag_column: str | None
+    file: _File,
+    format: str | None,
+    tag_column: str | None,
+    word_column: str | None,
+    sentence_column: str | None,
+    layout: tuple[str | None, bool | None, bool | None],
 ) -> list[tuple[list[str], list[str | None], int]]: ...
 def read_text(file: _File) -> list[list[str]]: ...
 def spans(tags: Sequence[str | None]) -> list[tuple[int, int, str]]: ...
 def read_graphs(
     path: _File,
     format: str | None,
-    id_column: str | None,
-    edge_columns: tuple[str, str] | None,
-    graph_column: str | None,
-    split_column: str | None,
-    decimal_comma: bool,
+    keys: tuple[str | None, tuple[str, str] | None, str | None, str | None],
+    layout: tuple[str | None, bool | None, bool | None],
+    cells: tuple[bool, Sequence[str], Sequence[str]],
+    feature_rows: str | None,
 ) -> tuple[Topology, Table, Table, Table, list[str]]: ...
 def read_word_vectors(
     path: str | PathLike[str], only: Iterable[str] | None

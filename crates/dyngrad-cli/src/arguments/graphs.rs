@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, value_parser};
+use dyngrad_data::graphs::FeatureRows;
 use serde::{Deserialize, Serialize};
 
 use super::TrainOptions;
@@ -83,13 +84,35 @@ pub struct TableFlags {
     /// Read numbers that are written like 12,5
     #[arg(long)]
     pub decimal_comma: bool,
+    #[command(flatten)]
+    pub blanks: Blanks,
+    /// What equally long rows of whole numbers hold in a file of features without a header: values or lists
+    #[arg(long, value_name = "KIND")]
+    pub feature_rows: Option<FeatureRows>,
+}
+
+/// What settles whether a cell is a blank. A model remembers it.
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+pub struct Blanks {
+    /// Cells that hold no value, such as NA among names. A number, such as -1, counts only in a target
+    #[arg(long, value_name = "TEXTS", value_delimiter = ',', allow_hyphen_values = true)]
+    pub blank: Vec<String>,
+    /// Cells such as NA or -1 that are classes
+    #[arg(long, value_name = "TEXTS", value_delimiter = ',', allow_hyphen_values = true)]
+    pub not_blank: Vec<String>,
+}
+
+impl Blanks {
+    pub fn is_empty(&self) -> bool {
+        self.blank.is_empty() && self.not_blank.is_empty()
+    }
 }
 
 /// What to learn from, and what to predict.
 #[derive(Args)]
 #[command(next_help_heading = "Graph data")]
 pub struct DataOptions {
-    /// A folder of tables such as nodes.csv and edges.csv, or one laid out as Cora or a TU set is
+    /// A folder of tables such as nodes.csv and edges.csv, or one laid out as Cora, a TU set or an OGB set is
     #[arg(long, value_name = "DIR")]
     pub data: PathBuf,
     /// The columns to predict [default: label, class, target or y]
@@ -98,7 +121,7 @@ pub struct DataOptions {
     /// What the targets are [default: recognised from their values]
     #[arg(long, value_name = "KIND", ignore_case = true)]
     pub target_kind: Option<TargetKind>,
-    /// Columns that are not features
+    /// Columns that are neither features nor weights
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub ignore: Vec<String>,
     /// Columns whose values are names, even if they are numbers or differ only in letter case
@@ -132,6 +155,9 @@ pub struct NodeOptions {
     /// Stop after this many epochs without a lower loss on the dev nodes
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..))]
     pub patience: u32,
+    /// The column that weighs each edge [default: weight, or a third column of numbers without a header]
+    #[arg(long, value_name = "COLUMN")]
+    pub edge_weight: Option<String>,
     #[command(flatten)]
     pub common: TrainOptions,
     #[command(flatten)]

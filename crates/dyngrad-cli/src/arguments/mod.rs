@@ -1,17 +1,18 @@
 //! The command line.
 
 mod graphs;
+mod reading;
 mod train;
 mod values;
 
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, value_parser};
-use dyngrad_data::TagColumn;
 pub use graphs::{
-    Architecture, DataOptions, GraphOptions, KeyColumns, NodeOptions, PartName, Scaling, TableFlags,
+    Architecture, Blanks, DataOptions, GraphOptions, KeyColumns, NodeOptions, PartName, Scaling, TableFlags,
     TargetKind,
 };
+pub use reading::{LayoutFlags, flag_for};
 pub use train::{LmOptions, TaggerOptions, Task, TextOptions, TrainOptions, TreeOptions};
 pub use values::{DEEPEST, Family, Format, OptimizerName, WIDEST};
 
@@ -27,10 +28,6 @@ pub struct Arguments {
     /// The format of the data [default: recognised from its content]
     #[arg(long, global = true, ignore_case = true)]
     pub format: Option<Format>,
-    /// The column with the tags: its number, or its name in CoNLL-U, such as xpos [default: the model's, or
-    /// upos in CoNLL-U and otherwise the last]
-    #[arg(long, global = true, value_name = "COLUMN")]
-    pub tag_column: Option<TagColumn>,
     /// Where to compute: cpu, gpu, or gpu:N for one of several [default: DYNGRAD_DEVICE, or cpu]
     #[arg(long, global = true, value_name = "NAME", value_parser = device_name)]
     pub device: Option<String>,
@@ -43,6 +40,8 @@ pub struct Arguments {
     /// Write the profile's events to a file, for Perfetto
     #[arg(long, global = true, value_name = "FILE", requires = "profile")]
     pub trace: Option<PathBuf>,
+    #[command(flatten)]
+    pub layout: LayoutFlags,
 }
 
 fn device_name(name: &str) -> dyngrad::Result<String> {
@@ -78,17 +77,30 @@ pub enum Command {
         #[arg(default_value = "-")]
         path: PathBuf,
         #[command(flatten)]
+        extras: Extras,
+        #[command(flatten)]
         sampling: Sampling,
         #[command(flatten)]
         tables: TableFlags,
     },
-    /// Describe a data set or a saved model
+    /// Describe a data set, a saved model or a file of weights
     Inspect {
-        /// A data file, a folder of graph data, or a model's folder
+        /// A data file, a folder of graph data, a model's folder, or a file of weights
         path: PathBuf,
         #[command(flatten)]
         tables: TableFlags,
     },
+}
+
+/// What `predict` gives besides its predictions.
+#[derive(Args, Clone, Copy, Default)]
+pub struct Extras {
+    /// Also give the probability of each class
+    #[arg(long)]
+    pub probabilities: bool,
+    /// Also give the vector that the model computes for each tree, word, prompt, node or graph
+    #[arg(long)]
+    pub embeddings: bool,
 }
 
 #[derive(Args)]

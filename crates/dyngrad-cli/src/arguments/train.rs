@@ -57,6 +57,23 @@ pub enum Task {
     Graph(GraphOptions),
 }
 
+impl Task {
+    pub fn common(&self) -> &TrainOptions {
+        match self {
+            Self::Tree(options) => &options.common,
+            Self::Tagger(options) => &options.common,
+            Self::Lm(options) => &options.common,
+            Self::Node(options) => &options.common,
+            Self::Graph(options) => &options.common,
+        }
+    }
+
+    /// The number of models that it trains.
+    pub fn folds(&self) -> u16 {
+        if let Self::Graph(options) = self { options.folds.unwrap_or(1) } else { 1 }
+    }
+}
+
 /// What every task takes.
 #[derive(Args)]
 pub struct TrainOptions {
@@ -66,6 +83,9 @@ pub struct TrainOptions {
     /// Go on from the checkpoint in --out, if there is one. Settings and data must be the same
     #[arg(long, requires = "out")]
     pub resume: bool,
+    /// Start anew, and replace the model and checkpoint in --out
+    #[arg(long, requires = "out", conflicts_with = "resume")]
+    pub overwrite: bool,
     /// Passes over the training data
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub epochs: Option<u32>,
@@ -101,7 +121,7 @@ pub struct TextOptions {
     /// Data that measures the chosen model, and plays no other part
     #[arg(long, value_name = "FILE")]
     pub test: Option<PathBuf>,
-    /// Word vectors to start from, as GloVe or word2vec text. They set the embedding size
+    /// Word vectors to start from, as GloVe, fastText or word2vec text, or binary word2vec. They set the embedding size
     #[arg(long, value_name = "FILE")]
     pub embeddings: Option<PathBuf>,
     /// The length of a word's vector

@@ -17,11 +17,11 @@ pub enum Format {
     Brackets,
     /// An answer and an expression such as [MAX 2 9 ] on each line
     Listops,
-    /// The ten columns of Universal Dependencies
+    /// The ten columns of Universal Dependencies, or CoNLL-U Plus
     Conllu,
     /// A word and its tags on each line, as in CoNLL-2000 to 2003
     Columns,
-    /// A sentence of word|tag on each line
+    /// A sentence of word|tag or word|POS|tag on each line
     WordTag,
     /// A sentence or paragraph of plain words on each line
     Text,
@@ -33,6 +33,10 @@ pub enum Format {
     Cites,
     /// A folder of the TU collection
     Tu,
+    /// A sparse matrix in Matrix Market's format
+    Mtx,
+    /// The raw files of a set of the Open Graph Benchmark
+    Ogb,
 }
 
 /// A format, as the reader of its kind of data knows it.
@@ -56,6 +60,8 @@ impl Format {
             Self::Tables => Family::Graphs(GraphFormat::Tables),
             Self::Cites => Family::Graphs(GraphFormat::Cites),
             Self::Tu => Family::Graphs(GraphFormat::Tu),
+            Self::Mtx => Family::Graphs(GraphFormat::MatrixMarket),
+            Self::Ogb => Family::Graphs(GraphFormat::Ogb),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The values that a categorical column takes.
 
-use dyngrad_data::graphs::{Column, cell};
+use dyngrad_data::cell;
+use dyngrad_data::graphs::Column;
 use dyngrad_data::{Vocabulary, count, quoted};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -11,13 +12,18 @@ use crate::progress::note;
 #[serde(transparent)]
 pub struct Categories(pub Vec<String>);
 
+/// What the spellings of a category share. `NA` is no spelling of `Na`.
+fn key(text: &str) -> String {
+    if cell::is_placeholder(text) { format!("{}\n{text}", cell::folded(text)) } else { cell::folded(text) }
+}
+
 impl Categories {
     /// The distinct `texts` of a column, numbers first and in order. Unless `keep_case`, the commonest
     /// spelling stands for those that differ from it only in letter case or a final full stop.
     pub fn of<'a>(column: Column, texts: impl Iterator<Item = &'a str>, keep_case: bool) -> Self {
         let (spellings, counts) = count(texts.map(cell::name));
         let mut values: Vec<_> = (spellings.entries().iter().zip(counts))
-            .map(|(text, count)| (cell::number(text).unwrap_or(f64::MAX), cell::folded(text), count, text))
+            .map(|(text, count)| (cell::number(text).unwrap_or(f64::MAX), key(text), count, text))
             .collect();
         values.sort_by(|a, b| a.0.total_cmp(&b.0).then_with(|| (&a.1, b.2, a.3).cmp(&(&b.1, a.2, b.3))));
         if !keep_case {
@@ -39,7 +45,7 @@ impl Categories {
     pub fn finder(&self) -> impl Fn(&str) -> Option<usize> {
         let exact: Vocabulary = self.0.iter().collect();
         let folded: FxHashMap<_, _> =
-            self.0.iter().enumerate().rev().map(|(at, text)| (cell::folded(text), at)).collect();
-        move |text| exact.get(text).or_else(|| folded.get(&cell::folded(text)).copied())
+            self.0.iter().enumerate().rev().map(|(at, text)| (key(text), at)).collect();
+        move |text| exact.get(text).or_else(|| folded.get(&key(text)).copied())
     }
 }

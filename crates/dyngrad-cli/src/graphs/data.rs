@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use dyngrad_data::Source;
-use dyngrad_data::graphs::{GraphSet, Hints, Part, Records};
+use dyngrad_data::graphs::{CellRules, GraphSet, Hints, Part, Records};
 
 use super::schema::Schema;
-use crate::arguments::KeyColumns;
-use crate::input::{self, Reading};
+use crate::arguments::{Blanks, KeyColumns};
+use crate::input::Reading;
 use crate::progress::note;
 use crate::report::Report;
 
@@ -41,21 +41,23 @@ impl Level {
 
 fn hints(reading: Reading) -> Result<Hints> {
     let KeyColumns { id_column, edge_columns, graph_column, split_column } = reading.tables.keys.clone();
-    let (format, decimal_comma) = (reading.graph_format()?, reading.tables.decimal_comma);
+    let Blanks { blank, not_blank } = reading.tables.blanks.clone();
     Ok(Hints {
-        format,
+        format: reading.graph_format()?,
         id_column,
         edge_columns,
         graph_column,
         split_column,
-        decimal_comma,
+        layout: reading.layout(),
+        cells: CellRules { decimal_comma: reading.tables.decimal_comma, blank, not_blank },
+        feature_rows: reading.tables.feature_rows,
         ..Hints::default()
     })
 }
 
 /// Reads a folder, or a file of edges.
 pub fn read(path: &Path, reading: Reading) -> Result<GraphSet> {
-    open(path, &hints(reading)?)
+    open(path, reading, &hints(reading)?)
 }
 
 pub fn read_edge_list(source: &Source, reading: Reading) -> Result<GraphSet> {
@@ -64,21 +66,25 @@ pub fn read_edge_list(source: &Source, reading: Reading) -> Result<GraphSet> {
 
 /// As [`read`]. The columns that a model remembers fill in for flags that are not given.
 pub fn read_for(schema: &Schema, path: &Path, reading: Reading) -> Result<GraphSet> {
-    let (given, remembered) = (hints(reading)?, schema.key_columns.clone());
+    let (mut given, remembered) = (hints(reading)?, schema.key_columns.clone());
+    if reading.tables.blanks.is_empty() {
+        Blanks { blank: given.cells.blank, not_blank: given.cells.not_blank } = schema.blanks.clone();
+    }
     let hints = Hints {
         id_column: given.id_column.or(remembered.id_column),
         edge_columns: given.edge_columns.or(remembered.edge_columns),
         graph_column: given.graph_column.or(remembered.graph_column),
         split_column: given.split_column.or(remembered.split_column),
         content_features: schema.content_features,
+        model_features: Some(schema.node_features.names().map(String::from).collect()),
         are_remembered: reading.tables.keys == KeyColumns::default(),
         ..given
     };
-    open(path, &hints)
+    open(path, reading, &hints)
 }
 
-fn open(path: &Path, hints: &Hints) -> Result<GraphSet> {
-    if path == "-" { edge_list(&input::open(path)?, hints) } else { Ok(noted(GraphSet::open(path, hints)?)) }
+fn open(path: &Path, reading: Reading, hints: &Hints) -> Result<GraphSet> {
+    if path == "-" { edge_list(&reading.open(path)?, hints) } else { Ok(noted(GraphSet::open(path, hints)?)) }
 }
 
 fn edge_list(source: &Source, hints: &Hints) -> Result<GraphSet> {

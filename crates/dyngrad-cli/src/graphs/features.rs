@@ -2,9 +2,9 @@
 
 use anyhow::{Result, bail, ensure};
 use dyngrad::SparseMatrix;
-use dyngrad_data::graphs::{Column, Records, cell};
+use dyngrad_data::cell;
+use dyngrad_data::graphs::{Column, Records};
 use dyngrad_data::quoted;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::categories::Categories;
@@ -12,7 +12,9 @@ use crate::arguments::Scaling;
 use crate::progress::note;
 
 const MOST_INPUTS: usize = 1_000_000;
-/// Columns with these headings hold codes, even if they are numbers.
+/// Fewer columns than this are a table of measurements, and no vocabulary.
+const FEWEST_WORDS: usize = 100;
+/// In columns with these headings, whole numbers that repeat are codes.
 const CODES: [&str; 4] = ["label", "class", "type", "category"];
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -84,33 +86,50 @@ impl Fitting<'_> {
         Ok(features)
     }
 
-    /// Whether all cells are counts or weights, and nine in ten are zero.
+    /// Whether the columns are all of one kind, and nine cells in ten are zero. Dividing a row by its sum would
+    /// lose a number that stands beside columns of 0 and 1.
     fn is_bag(&self, columns: &[Column]) -> bool {
-        let values =
-            || columns.iter().flat_map(|own| own.not_zero().map(|(row, text)| own.number(row, text).ok()));
+        let (mut set, mut counted) = (0, 0);
+        for column in columns {
+            let values =
+                column.not_zero().map(|(row, text)| column.number(row, text).ok().filter(|own| *own >= 0.0));
+            let Some(values) = values.collect::<Option<Vec<_>>>() else { return false };
+            set += values.iter().filter(|value| **value != 0.0).count();
+            counted += usize::from(values.iter().any(|value| ![0.0, 1.0].contains(value)));
+        }
+        let are_counts = || {
+            columns.len() >= FEWEST_WORDS
+                && 2 * counted > columns.len()
+                && columns.iter().all(|own| own.is_mostly_zero())
+        };
         !columns.is_empty()
-            && values().all(|value| value.is_some_and(|value| value >= 0.0))
-            && 10 * values().filter(|value| *value != Some(0.0)).count() <= columns.len() * self.is_seen.len()
+            && 10 * set <= columns.len() * self.is_seen.len()
+            && (counted == 0 || are_counts())
     }
 
     /// Nothing is learnt from a column with one value, or with a new name in most rows.
     fn feature(&self, column: Column, scaling: Scaling) -> Result<Option<Feature>> {
         let (name, heading) = (column.name().to_owned(), cell::heading(column.name()));
-        let is_forced = self.categorical.contains(&heading);
+        let (is_forced, is_numeric) = (self.categorical.contains(&heading), is_numeric(column, self.is_seen));
         let is_seen = |&(row, _): &(usize, &str)| self.is_seen[row];
-        if is_forced || CODES.contains(&heading.as_str()) || !is_numeric(column, self.is_seen) {
-            let cells = column.filled().filter(is_seen).map(|(_, text)| text);
+        let are_whole =
+            || column.not_zero().all(|(_, text)| cell::number(text).is_none_or(|own| own.fract() == 0.0));
+        if is_forced || !is_numeric || (CODES.contains(&heading.as_str()) && are_whole()) {
+            let cells = if is_numeric { column } else { column.as_names() }.filled().filter(is_seen);
+            let cells = cells.map(|(_, text)| text);
             let (filled, values) = (cells.clone().count(), Categories::of(column, cells, is_forced));
-            if !is_forced && values.0.len() > (filled / 2).max(20) {
+            if is_forced || values.0.len() <= (filled / 2).max(20) {
+                let is_constant = values.0.len() < 2
+                    && (filled == 0 || filled == self.is_seen.iter().filter(|own| **own).count());
+                return Ok((is_forced || !is_constant).then_some(Feature::Category { column: name, values }));
+            }
+            if !is_numeric {
                 let (file, name) = (column.file(), quoted(&name));
                 note(&format!(
                     "{file}: column {name} is left out, since most values differ; --categorical keeps it"
                 ));
                 return Ok(None);
             }
-            let is_constant = values.0.len() < 2
-                && (filled == 0 || filled == self.is_seen.iter().filter(|own| **own).count());
-            return Ok((is_forced || !is_constant).then_some(Feature::Category { column: name, values }));
         }
 
         // Centring would fill in the zeros.
@@ -147,14 +166,13 @@ impl Features {
 
     /// A row for each of the `records`, which are `noun`. Blanks and unseen categories give zeros.
     pub fn encode(&self, records: &Records, noun: &str) -> Result<SparseMatrix> {
-        let columns: FxHashMap<_, _> =
-            records.columns().map(|own| (cell::heading(own.name()), own)).collect();
+        let find_column = records.finder();
         let (mut entries, mut first) = (Vec::new(), 0);
         for feature in &self.columns {
             let mut add = |row: usize, place: usize, value: f64| {
                 entries.push((row as u32, (first + place) as u32, value as f32))
             };
-            match (columns.get(&cell::heading(feature.column())), feature) {
+            match (find_column(feature.column()), feature) {
                 (Some(column), &Feature::Number { centre, scale, .. }) => {
                     let cells: Vec<_> =
                         if centre == 0.0 { column.not_zero().collect() } else { column.filled().collect() };
@@ -165,9 +183,10 @@ impl Features {
                 (Some(column), Feature::Category { values, .. }) => {
                     let find = values.finder();
                     let mut unseen = None;
-                    for (row, text) in column.filled() {
+                    for (row, text) in column.as_names().filled() {
                         match find(text) {
                             Some(place) => add(row, place, 1.0),
+                            None if cell::is_placeholder(text) => {}
                             None => _ = unseen.get_or_insert((row, text)),
                         }
                     }

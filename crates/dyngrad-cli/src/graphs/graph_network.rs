@@ -1,6 +1,6 @@
 //! GIN, GINE or a directed MPNN, with outputs that are read from the sum of a graph's nodes at every depth.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use dyngrad::nn::{BatchNorm, DirectedMpnn, Gin, Gine, Linear};
 use dyngrad::{Expr, Graph, Init, Parameter, Parameters, Reduce, SparseMatrix, Topology};
 
@@ -85,14 +85,15 @@ impl GraphNetwork {
     }
 }
 
-impl Network for GraphNetwork {
-    fn outputs<'g>(
+impl GraphNetwork {
+    /// Shows `visit` the sum of each graph's nodes at every depth. Returns what the graphs' own features add.
+    fn pass<'g>(
         &self,
         graph: &'g Graph,
         inputs: &Inputs,
         rows: &[usize],
-        _: Option<u64>,
-    ) -> Result<Expr<'g>> {
+        mut visit: impl FnMut(&Linear, Expr<'g>),
+    ) -> Result<Option<(&Linear, Expr<'g>)>> {
         let members = || rows.iter().map(|&row| &inputs.members[row]);
         let joined = |own: fn(&Member) -> &[u32]| members().flat_map(own).copied().collect::<Vec<_>>();
         // Batch norm needs the nodes of all graphs in one expression.
@@ -102,10 +103,7 @@ impl Network for GraphNetwork {
             Some(edges) => edges.apply(graph, &inputs.edges, &joined(|member| &member.edges))?,
             None => graph.zeros(&[0]),
         };
-        let read = |readout: &Linear, h: Expr<'g>| {
-            readout.apply(h.readout(&batch, Reduce::Sum)).dropout(self.dropout)
-        };
-        let mut outputs = read(&self.readouts[0], h);
+        visit(&self.readouts[0], h.readout(&batch, Reduce::Sum));
         for ((layer, norm), readout) in self.layers.iter().zip(&self.readouts[1..]) {
             let passed = match layer {
                 Layer::Gin(layer) => layer.apply(&batch, h),
@@ -113,16 +111,40 @@ impl Network for GraphNetwork {
                 Layer::Mpnn(layer) => layer.apply(&batch, h, edges),
             };
             h = norm.apply(passed).relu();
-            outputs += read(readout, h);
+            visit(readout, h.readout(&batch, Reduce::Sum));
         }
-        if let Some((embedding, [hidden, readout])) = &self.context {
-            let own = embedding.apply(
-                graph,
-                &inputs.graphs,
-                &rows.iter().map(|&row| row as u32).collect::<Vec<_>>(),
-            )?;
-            outputs += readout.apply((own + hidden.apply(h.readout(&batch, Reduce::Mean))).relu());
-        }
-        Ok(outputs)
+        let Some((embedding, [hidden, readout])) = &self.context else { return Ok(None) };
+        let own = embedding.apply(
+            graph,
+            &inputs.graphs,
+            &rows.iter().map(|&row| row as u32).collect::<Vec<_>>(),
+        )?;
+        Ok(Some((readout, (own + hidden.apply(h.readout(&batch, Reduce::Mean))).relu())))
+    }
+}
+
+impl Network for GraphNetwork {
+    fn outputs<'g>(
+        &self,
+        graph: &'g Graph,
+        inputs: &Inputs,
+        rows: &[usize],
+        _: Option<u64>,
+    ) -> Result<Expr<'g>> {
+        let mut sum = None::<Expr<'g>>;
+        let context = self.pass(graph, inputs, rows, |readout, h| {
+            let read = readout.apply(h).dropout(self.dropout);
+            sum = Some(sum.map_or(read, |sum| sum + read));
+        })?;
+        let sum = sum.context("the network has no readout")?;
+        Ok(context.map_or(sum, |(readout, own)| sum + readout.apply(own)))
+    }
+
+    /// All that the readouts take, side by side.
+    fn embeddings<'g>(&self, graph: &'g Graph, inputs: &Inputs, rows: &[usize]) -> Result<Expr<'g>> {
+        let mut parts = Vec::new();
+        let context = self.pass(graph, inputs, rows, |_, h| parts.push(h))?;
+        parts.extend(context.map(|(_, own)| own));
+        Ok(graph.concat(parts, -1))
     }
 }

@@ -7,7 +7,9 @@ use dyngrad_data::graphs::GraphSet;
 use dyngrad_data::quoted;
 
 use super::data::Level;
+use super::edge_weights;
 use super::schema::{Schema, StandIn};
+use crate::arguments::Architecture;
 use crate::progress::note;
 use crate::training::Checksum;
 
@@ -17,6 +19,8 @@ pub struct Inputs {
     pub graphs: SparseMatrix,
     /// Each graph. For a task on nodes, there is one that holds them all.
     pub members: Vec<Member>,
+    /// For a task on nodes whose edges have weights, the share of each in what its target receives.
+    pub shares: Vec<f32>,
 }
 
 pub struct Member {
@@ -43,14 +47,19 @@ pub fn whole_topology(set: &GraphSet, directed: bool) -> Result<(Topology, Vec<u
 }
 
 impl Inputs {
-    pub fn new(set: &GraphSet, schema: &Schema, level: Level, self_loops: bool) -> Result<Self> {
+    pub fn new(set: &GraphSet, schema: &Schema, level: Level, model: Architecture) -> Result<Self> {
         let (whole, origins) = whole_topology(set, schema.directed)?;
         let stand_in = schema.stand_in.map(|stand_in| stand_in.records(set, &whole));
         let members = match level {
             Level::Graph => separate(set, &whole, &origins)?,
             Level::Node => {
                 let simple = whole.without_parallel_edges().into_topology();
-                let topology = if self_loops { simple.with_self_loops()?.into_topology() } else { simple };
+                // GraphSAGE has weights of its own for the node itself.
+                let topology = if model != Architecture::Sage {
+                    simple.with_self_loops()?.into_topology()
+                } else {
+                    simple
+                };
                 vec![Member { topology, nodes: Vec::new(), edges: Vec::new() }]
             }
         };
@@ -58,7 +67,10 @@ impl Inputs {
         if matches!(schema.stand_in, Some(StandIn::Id)) {
             warn_of_unseen_ids(set, &nodes);
         }
+        let weight = schema.edge_weight.as_ref().filter(|_| level == Level::Node);
+        let shares = weight.map(|name| edge_weights::shares(set, name, &members[0].topology, model));
         Ok(Self {
+            shares: shares.transpose()?.unwrap_or_default(),
             nodes,
             edges: schema.edge_features.encode(&set.edges, "edges")?,
             graphs: schema.graph_features.encode(&set.graphs, "graphs")?,
@@ -81,6 +93,7 @@ impl Inputs {
                 .into_iter()
                 .for_each(|ids| checksum.numbers(ids));
         }
+        self.shares.iter().for_each(|&share| checksum.float(share));
         checksum
     }
 }

@@ -2,6 +2,7 @@
 
 mod categories;
 mod data;
+mod edge_weights;
 mod features;
 mod graph_network;
 mod inputs;
@@ -15,18 +16,20 @@ mod target_choice;
 mod targets;
 mod training;
 mod truth;
+mod weighted;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 pub use data::{describe_data, read, read_edge_list};
 use dyngrad::Parameters;
 pub use model::{Description, Model};
 use split::Split;
 pub use training::{train_graphs, train_nodes};
 
-use crate::arguments::Sampling;
+use crate::arguments::{Extras, Sampling, TargetKind};
 use crate::input::Reading;
+use crate::predictions::Vectors;
 use crate::report::Report;
 use crate::saved::{HasParameters, SavedModel};
 
@@ -47,11 +50,20 @@ impl SavedModel for Model {
         Ok(metrics.add_to(Report::default(), "").with("part", part).with(level.plural(), rows.len()))
     }
 
-    fn predict(&self, path: &Path, reading: Reading, _: &Sampling) -> Result<Report> {
+    fn predict(&self, path: &Path, reading: Reading, mut extras: Extras, _: &Sampling) -> Result<Report> {
+        let (targets, kind) = (&self.schema.targets, self.schema.targets.kind().0);
+        ensure!(
+            !extras.probabilities || kind != TargetKind::Numbers,
+            "--probabilities: the model predicts numbers"
+        );
+        // The predictions of labels are probabilities already.
+        extras.probabilities &= kind == TargetKind::Classes;
         let set = data::read_for(&self.schema, path, reading)?;
         let rows: Vec<_> = (0..self.level().records(&set).count).collect();
-        let outputs = self.infer(&self.inputs(&set, path)?, &rows)?;
-        predictions::report(&set, self.level(), &self.schema.targets, &outputs)
+        let (inputs, classes) = (self.inputs(&set, path)?, targets.outputs());
+        let (outputs, mut vectors) = (self.infer(&inputs, &rows)?, Vectors::new(extras, &classes));
+        vectors.add(rows.len(), || Ok(outputs.clone()), || self.embed(&inputs, &rows))?;
+        predictions::report(&set, self.level(), targets, &outputs, &vectors)
     }
 
     fn describe(&self) -> Report {
@@ -61,6 +73,7 @@ impl SavedModel for Model {
             .with("node_features", schema.node_features.count())
             .with("edge_features", schema.edge_features.count())
             .with("graph_features", schema.graph_features.count())
+            .with("edge_weight", &schema.edge_weight)
             .with("weights", self.weights())
             .with("settings", &self.settings)
     }

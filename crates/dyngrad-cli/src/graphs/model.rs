@@ -14,7 +14,6 @@ use super::node_network::NodeNetwork;
 use super::schema::Schema;
 use super::settings::Settings;
 use super::targets::MOST_OUTPUTS;
-use crate::arguments::Architecture;
 use crate::saved::{self, Site, check_sizes};
 
 /// Inference stops adding graphs to a batch at this many nodes and edges.
@@ -38,6 +37,9 @@ pub trait Network {
         rows: &[usize],
         seed: Option<u64>,
     ) -> Result<Expr<'g>>;
+
+    /// The vectors that the outputs of some nodes or graphs are read from.
+    fn embeddings<'g>(&self, graph: &'g Graph, inputs: &Inputs, rows: &[usize]) -> Result<Expr<'g>>;
 }
 
 pub struct Model {
@@ -88,8 +90,7 @@ impl Model {
     }
 
     pub fn inputs(&self, set: &GraphSet, path: &Path) -> Result<Inputs> {
-        // GraphSAGE has weights of its own for the node itself.
-        let inputs = Inputs::new(set, &self.schema, self.level(), self.settings.model != Architecture::Sage);
+        let inputs = Inputs::new(set, &self.schema, self.level(), self.settings.model);
         match inputs {
             Err(error) if error.is::<dyngrad_data::Error>() => Err(error),
             other => other.with_context(|| path.display().to_string()),
@@ -97,7 +98,21 @@ impl Model {
     }
 
     /// The outputs of `rows`, end to end.
-    pub fn infer(&self, inputs: &Inputs, mut rows: &[usize]) -> Result<Vec<f32>> {
+    pub fn infer(&self, inputs: &Inputs, rows: &[usize]) -> Result<Vec<f32>> {
+        self.in_batches(inputs, rows, |graph, batch| self.network.outputs(graph, inputs, batch, None))
+    }
+
+    /// The embeddings of `rows`, end to end.
+    pub fn embed(&self, inputs: &Inputs, rows: &[usize]) -> Result<Vec<f32>> {
+        self.in_batches(inputs, rows, |graph, batch| self.network.embeddings(graph, inputs, batch))
+    }
+
+    fn in_batches(
+        &self,
+        inputs: &Inputs,
+        mut rows: &[usize],
+        record: impl for<'g> Fn(&'g Graph, &[usize]) -> Result<Expr<'g>>,
+    ) -> Result<Vec<f32>> {
         let mut outputs = Vec::new();
         while !rows.is_empty() {
             let mut size = 0;
@@ -108,7 +123,7 @@ impl Model {
             let last = if self.level() == Level::Graph { rows.iter().position(is_full) } else { None };
             let (batch, rest) = rows.split_at(last.map_or(rows.len(), |last| last + 1));
             let graph = Graph::inference(self.parameters.device());
-            outputs.extend(self.network.outputs(&graph, inputs, batch, None)?.to_vec()?);
+            outputs.extend(record(&graph, batch)?.to_vec()?);
             rows = rest;
         }
         ensure!(

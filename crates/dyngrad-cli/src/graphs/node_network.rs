@@ -3,30 +3,49 @@
 use anyhow::Result;
 use dyngrad::nn::{Features, Gat, Gcn, GraphSage};
 use dyngrad::topology::Derived;
-use dyngrad::{Expr, Graph, Parameters, SparseMatrix, Topology};
+use dyngrad::{Expr, Graph, Parameters, SparseExpr, SparseMatrix};
 
 use super::inputs::Inputs;
 use super::model::Network;
 use super::schema::Schema;
 use super::settings::Settings;
+use super::weighted::Weighted;
 use crate::arguments::Architecture;
 
 enum Layer {
     Gcn(Gcn),
     Gat(Gat),
     Sage(GraphSage),
+    Weighted(Weighted),
+}
+
+/// What a layer takes: the nodes' features, or what the layer before it gave.
+enum Rows<'g> {
+    Sparse(SparseExpr<'g>),
+    Dense(Expr<'g>),
 }
 
 impl Layer {
     /// Without a sampled `block`, messages pass along all edges.
-    fn apply<'g>(&self, whole: &Topology, block: Option<&Derived>, x: impl Into<Features<'g>>) -> Expr<'g> {
+    fn apply<'g>(&self, inputs: &Inputs, block: Option<&Derived>, rows: Rows<'g>) -> Result<Expr<'g>> {
+        let whole = &inputs.members[0].topology;
         let topology = block.map_or(whole, Derived::topology);
-        match (self, block) {
+        let x = match &rows {
+            Rows::Sparse(x) => Features::from(x),
+            Rows::Dense(x) => Features::from(*x),
+        };
+        Ok(match (self, block) {
             (Self::Gcn(layer), Some(block)) => layer.apply_sampled(whole, block, x),
             (Self::Gcn(layer), None) => layer.apply(whole, x),
             (Self::Gat(layer), _) => layer.apply(topology, x),
             (Self::Sage(layer), _) => layer.apply(topology, x),
-        }
+            (Self::Weighted(layer), _) => {
+                layer.apply(whole, block, &inputs.shares, |matrix| match &rows {
+                    Rows::Sparse(x) => x.matmul(matrix),
+                    Rows::Dense(x) => x.matmul(matrix),
+                })?
+            }
+        })
     }
 }
 
@@ -34,6 +53,7 @@ pub struct NodeNetwork {
     layers: Vec<Layer>,
     input_dropout: f32,
     dropout: f32,
+    has_elu: bool,
     fanout: Vec<usize>,
 }
 
@@ -46,12 +66,16 @@ impl NodeNetwork {
                 false => (settings.hidden_size.into(), settings.heads.into()),
             };
             let name = &format!("layer{depth}");
-            layers.push(match settings.model {
+            let plain = match settings.model {
                 Architecture::Gat => {
                     Layer::Gat(Gat::new(parameters, name, inputs, width, heads)?.with_dropout(dropout))
                 }
                 Architecture::Sage => Layer::Sage(GraphSage::new(parameters, name, inputs, width)?),
                 _ => Layer::Gcn(Gcn::new(parameters, name, inputs, width)?),
+            };
+            layers.push(match schema.edge_weight {
+                Some(_) => Layer::Weighted(Weighted::new(&parameters.scope(name), settings.model, dropout)?),
+                None => plain,
             });
             inputs = width * heads;
         }
@@ -61,24 +85,29 @@ impl NodeNetwork {
             layers,
             input_dropout,
             dropout,
+            has_elu: settings.model == Architecture::Gat,
             fanout: settings.fanout.iter().map(|&own| own as usize).collect(),
         })
     }
 
-    /// Without `blocks`, every layer takes the whole graph.
+    /// The output of the first `depth` layers. Without `blocks`, every layer takes the whole graph.
     fn apply<'g>(
         &self,
         graph: &'g Graph,
         x: &SparseMatrix,
-        whole: &Topology,
+        inputs: &Inputs,
         blocks: &[Derived],
-    ) -> Expr<'g> {
-        let x = graph.sparse(x).dropout(self.input_dropout);
-        let first = self.layers[0].apply(whole, blocks.first(), x);
-        self.layers.iter().enumerate().skip(1).fold(first, |h, (depth, layer)| {
-            let h = if matches!(layer, Layer::Gat(_)) { h.elu(1.0) } else { h.relu() }.dropout(self.dropout);
-            layer.apply(whole, blocks.get(depth), h)
+        depth: usize,
+    ) -> Result<Expr<'g>> {
+        let x = Rows::Sparse(graph.sparse(x).dropout(self.input_dropout));
+        let first = self.layers[0].apply(inputs, blocks.first(), x)?;
+        self.layers[..depth].iter().enumerate().skip(1).try_fold(first, |h, (depth, layer)| {
+            layer.apply(inputs, blocks.get(depth), Rows::Dense(self.activated(h).dropout(self.dropout)))
         })
+    }
+
+    fn activated<'g>(&self, h: Expr<'g>) -> Expr<'g> {
+        if self.has_elu { h.elu(1.0) } else { h.relu() }
     }
 }
 
@@ -90,12 +119,19 @@ impl Network for NodeNetwork {
         rows: &[usize],
         seed: Option<u64>,
     ) -> Result<Expr<'g>> {
-        let whole = &inputs.members[0].topology;
+        let (whole, depth) = (&inputs.members[0].topology, self.layers.len());
         let Some(seed) = seed.filter(|_| !self.fanout.is_empty()) else {
-            return Ok(self.apply(graph, &inputs.nodes, whole, &[]).take(0, rows));
+            return Ok(self.apply(graph, &inputs.nodes, inputs, &[], depth)?.take(0, rows));
         };
         let sample = whole.sample_neighbors(rows, &self.fanout, seed)?;
         let x = inputs.nodes.select_rows(sample.input_nodes())?;
-        Ok(self.apply(graph, &x, whole, sample.blocks()))
+        self.apply(graph, &x, inputs, sample.blocks(), depth)
+    }
+
+    /// What the last layer takes, or gives if it is the only one.
+    fn embeddings<'g>(&self, graph: &'g Graph, inputs: &Inputs, rows: &[usize]) -> Result<Expr<'g>> {
+        let hidden = self.layers.len() - 1;
+        let h = self.apply(graph, &inputs.nodes, inputs, &[], hidden.max(1))?.take(0, rows);
+        Ok(if hidden > 0 { self.activated(h) } else { h })
     }
 }

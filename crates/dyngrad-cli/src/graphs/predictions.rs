@@ -7,17 +7,23 @@ use serde_json::Value;
 use super::data::Level;
 use super::targets::Targets;
 use crate::metrics::best_class;
+use crate::predictions::Vectors;
 use crate::report::Report;
 
-pub fn report(set: &GraphSet, level: Level, targets: &Targets, outputs: &[f32]) -> Result<Report> {
+pub fn report(
+    set: &GraphSet,
+    level: Level,
+    targets: &Targets,
+    outputs: &[f32],
+    vectors: &Vectors,
+) -> Result<Report> {
     let (ids, names) = (&level.records(set).ids, targets.outputs());
     let graphs: Option<Vec<_>> = (0..ids.len()).map(|row| level.graph_of(set, row)).collect();
     let columns = if matches!(targets, Targets::Classes { .. }) { targets.columns() } else { names.clone() };
-    let mut table = csv::Writer::from_writer(Vec::new());
     let keys = graphs.iter().map(|_| "graph").chain([if level == Level::Node { "id" } else { "graph" }]);
-    table.write_record(keys.chain(columns.iter().map(String::as_str)))?;
+    let headings: Vec<_> = keys.chain(columns.iter().map(String::as_str)).collect();
 
-    let mut predictions = Vec::new();
+    let (mut rows, mut predictions) = (Vec::new(), Vec::new());
     for (row, outputs) in outputs.chunks(names.len()).enumerate() {
         let numbers = outputs.iter().map(|&output| f64::from(output));
         let mut values: Vec<Value> = match targets {
@@ -33,12 +39,9 @@ pub fn report(set: &GraphSet, level: Level, targets: &Targets, outputs: &[f32]) 
             None => value.as_str().unwrap_or_default().into(),
         };
         let keys = level.graph_of(set, row).into_iter().chain([ids[row].as_str()]).map(String::from);
-        table.write_record(keys.chain(values.iter().map(text)))?;
+        rows.push(keys.chain(values.iter().map(text)).collect());
         predictions.push(if values.len() == 1 { values.remove(0) } else { values.into() });
     }
-    Ok(Report::shown_as(String::from_utf8(table.into_inner()?)?)
-        .with("graphs", graphs)
-        .with("ids", ids)
-        .with("columns", columns)
-        .with("predictions", predictions))
+    let table = vectors.table(&headings, rows)?.with("graphs", graphs).with("ids", ids);
+    Ok(vectors.add_to(table.with("columns", columns).with("predictions", predictions), None))
 }

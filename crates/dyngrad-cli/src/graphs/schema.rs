@@ -2,16 +2,17 @@
 
 use anyhow::{Result, ensure};
 use dyngrad::Topology;
-use dyngrad_data::graphs::{Column, GraphFormat, GraphSet, Records, cell};
+use dyngrad_data::cell;
+use dyngrad_data::graphs::{Column, GraphFormat, GraphSet, Records};
 use serde::{Deserialize, Serialize};
 
 use super::data::Level;
 use super::features::{Features, Fitting};
 use super::inputs::whole_topology;
 use super::split::{Draw, marked};
-use super::target_choice::{Choice, usual_columns};
+use super::target_choice::Choice;
 use super::targets::Targets;
-use crate::arguments::{DataOptions, KeyColumns, Scaling};
+use crate::arguments::{Blanks, DataOptions, KeyColumns, Scaling};
 use crate::progress::note;
 use crate::report::abridged;
 
@@ -50,6 +51,11 @@ pub struct Schema {
     pub node_features: Features,
     pub edge_features: Features,
     pub graph_features: Features,
+    /// The column that weighs the edges.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edge_weight: Option<String>,
+    #[serde(default, skip_serializing_if = "Blanks::is_empty")]
+    pub blanks: Blanks,
 }
 
 impl Schema {
@@ -65,9 +71,7 @@ impl Schema {
         let seen_nodes: Vec<_> = set.graph_of_node.iter().map(|&graph| seen_graphs[graph as usize]).collect();
         let seen_edges: Vec<_> = set.ends.iter().map(|&[source, _]| seen_nodes[source as usize]).collect();
 
-        // A column that is named like a target would be missing from new data, even if it is not the one chosen.
-        let answers = [usual_columns(choice.records()).concat(), choice.columns.clone()].concat();
-        let answers: Vec<_> = answers.iter().map(|column| column.name()).collect();
+        let answers: Vec<_> = choice.columns.iter().map(|column| column.name()).collect();
         let fit = |records: &Records, is_used: bool, is_seen: &[bool], scaling| {
             let is_answer =
                 |own: &Column| std::ptr::eq(records, choice.records()) && answers.contains(&own.name());
@@ -103,6 +107,8 @@ impl Schema {
             node_features,
             edge_features: fit(&set.edges, uses_edges, &seen_edges, by_column)?,
             graph_features: fit(&set.graphs, uses_graphs, &seen_graphs, by_column)?,
+            edge_weight: None,
+            blanks: options.tables.blanks.clone(),
         })
     }
 
@@ -124,8 +130,16 @@ impl Schema {
         if set.ends.is_empty() {
             note("warning: there are no edges");
         }
-        if !uses_edges && set.edges.columns().next().is_some() {
-            note("the columns of the edges are not used; `train graph --model gine` and `mpnn` use them");
+        if let Some(name) = &self.edge_weight {
+            note(&format!("edge weights: {name}"));
+        }
+        let unused =
+            set.edges.columns().map(Column::name).filter(|name| Some(*name) != self.edge_weight.as_deref());
+        if let Some(names) = Some(unused.collect::<Vec<_>>()).filter(|names| !uses_edges && !names.is_empty())
+        {
+            let advice =
+                "`train node --edge-weight` takes one, and `train graph --model gine` and `mpnn` all";
+            note(&format!("unused columns of the edges: {}; {advice}", abridged(&names)));
         }
     }
 }

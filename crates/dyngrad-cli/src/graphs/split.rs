@@ -17,7 +17,7 @@ pub struct Split {
     pub train: Vec<usize>,
     pub dev: Vec<usize>,
     pub test: Vec<usize>,
-    all: Vec<usize>,
+    pub all: Vec<usize>,
 }
 
 /// What it takes to draw a split again.

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use dyngrad_data::graphs::{Column, GraphSet, Part, Records, cell};
+use dyngrad_data::cell;
+use dyngrad_data::graphs::{Column, GraphSet, Part, Records};
 use dyngrad_data::{Vocabulary, quoted};
 
 use super::data::Level;
@@ -24,7 +25,7 @@ pub struct Choice<'a> {
 }
 
 /// The columns that are named like targets: `label` or `label_1`, and so for `class` and `target`; or else `y`.
-pub fn usual_columns(records: &Records) -> Vec<Vec<Column<'_>>> {
+fn usual_columns(records: &Records) -> Vec<Vec<Column<'_>>> {
     let named = |stem: &str| {
         let has_stem = |column: &Column| {
             let name = cell::folded(column.name());
@@ -53,13 +54,14 @@ impl<'a> Choice<'a> {
     ) -> Result<Self> {
         let records = level.records(set);
         let find = |name: &String| {
-            records.column(name).with_context(|| {
+            let column = records.column(name).with_context(|| {
                 let (path, plural, own) = (path.display(), level.plural(), records.column_names());
                 format!(
                     "{path}: the {plural} have no column {} with targets; their columns are {own}",
                     quoted(name)
                 )
-            })
+            })?;
+            Ok(records.as_target(column)?)
         };
         Ok(Self { set, level, columns: names.iter().map(find).collect::<Result<_>>()?, kind })
     }
@@ -86,7 +88,7 @@ impl<'a> Choice<'a> {
                 groups.len() == 1,
                 "{path}: say with --target what to predict of each {name}; the columns are {own}"
             );
-            this.columns = groups.concat();
+            this.columns = groups[0].iter().map(|&own| records.as_target(own)).collect::<Result<_, _>>()?;
         }
         this.kind = match options.target_kind {
             Some(kind) => kind,

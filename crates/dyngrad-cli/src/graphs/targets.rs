@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use dyngrad_data::graphs::{Column, GraphSet, cell};
+use dyngrad_data::cell;
+use dyngrad_data::graphs::{Column, GraphSet};
 use dyngrad_data::quoted;
 use serde::{Deserialize, Serialize};
 
@@ -91,9 +92,17 @@ impl Targets {
             count <= MOST_OUTPUTS,
             "{file}: column {name}: there are {count} values to predict; the limit is {MOST_OUTPUTS}"
         );
-        if count == 1 && choice.kind == TargetKind::Classes {
-            note(&format!("warning: {file}: column {name}: the training data has only one class"));
-        }
+        let varies = |column: &Column| {
+            let mut values = column
+                .filled()
+                .filter(seen)
+                .map(|(row, text)| column.number(row, text).map_err(|_| cell::folded(text)));
+            values.next().is_some_and(|first| values.any(|other| other != first))
+        };
+        ensure!(
+            if choice.kind == TargetKind::Classes { count > 1 } else { choice.columns.iter().any(varies) },
+            "{file}: column {name}: every training row has the same value, so there is nothing to learn; choose another column with --target"
+        );
         Ok(this)
     }
 

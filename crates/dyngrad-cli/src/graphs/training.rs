@@ -7,6 +7,7 @@ use dyngrad::{Device, Graph, Parameter, Parameters, Ranks};
 use rand::RngExt;
 
 use super::data::{self, Level};
+use super::edge_weights;
 use super::features::moments;
 use super::inputs::Inputs;
 use super::model::{Description, Model};
@@ -16,7 +17,7 @@ use super::split::{Draw, Split};
 use super::target_choice::Choice;
 use super::truth::Truth;
 use crate::arguments::{Architecture, DataOptions, GraphOptions, NodeOptions};
-use crate::input::Reading;
+use crate::input::{Reading, note_rows};
 use crate::metrics::Metrics;
 use crate::progress::note;
 use crate::report::Report;
@@ -32,8 +33,8 @@ pub fn train_nodes(
     let set = data::read(&options.data.data, Reading { tables: &options.data.tables, ..reading })?;
     let choice = Choice::for_training(&set, Level::Node, &options.data)?;
     let settings = Settings::for_nodes(options, choice.kind)?;
-    Task { device, choice, settings, options: &options.data, run: Run::new(ranks, &options.common) }
-        .train_once()
+    let (edge_weight, run) = (edge_weights::choose(&set, options)?, Run::new(ranks, &options.common));
+    Task { device, choice, settings, edge_weight, options: &options.data, run }.train_once()
 }
 
 pub fn train_graphs(
@@ -45,7 +46,7 @@ pub fn train_graphs(
     let set = data::read(&options.data.data, Reading { tables: &options.data.tables, ..reading })?;
     let choice = Choice::for_training(&set, Level::Graph, &options.data)?;
     let (settings, run) = (Settings::for_graphs(options, choice.kind), Run::new(ranks, &options.common));
-    let task = Task { device, settings, choice, options: &options.data, run };
+    let task = Task { device, settings, choice, edge_weight: None, options: &options.data, run };
     match options.folds {
         Some(folds) => task.cross_validate(folds),
         None => task.train_once(),
@@ -56,6 +57,7 @@ struct Task<'a> {
     device: &'a Device,
     choice: Choice<'a>,
     settings: Settings,
+    edge_weight: Option<String>,
     options: &'a DataOptions,
     run: Run<'a>,
 }
@@ -68,6 +70,7 @@ impl Task<'_> {
         let split = draw.map_or_else(|| Split::given(choice), |draw| draw.split(choice, 0));
         let origin = if draw.is_some() { "drawn with --seed" } else { "as the data gives it" };
         let [train, dev, test] = [&split.train, &split.dev, &split.test].map(Vec::len);
+        self.note_rows(train + dev + test, split.all.len());
         note(&format!("split {origin}: {train} train, {dev} dev and {test} test {}", choice.level.plural()));
         Ok(self.train(split, draw, None)?.report())
     }
@@ -77,6 +80,7 @@ impl Task<'_> {
         let (choice, path) = (&self.choice, self.options.data.display());
         let graphs = choice.texts().iter().flatten().count();
         ensure!(graphs >= folds.into(), "{path}: --folds is {folds}, but only {graphs} graphs have targets");
+        self.note_rows(graphs, graphs);
         if choice.records().split.is_some() {
             note("warning: --folds takes the place of the data's own split");
         }
@@ -107,6 +111,11 @@ impl Task<'_> {
         }))
     }
 
+    fn note_rows(&self, used: usize, with_targets: usize) {
+        let read = self.choice.records().count;
+        note_rows(self.choice.level.plural(), read, used, read - with_targets);
+    }
+
     fn train(&self, split: Split, drawn_split: Option<Draw>, fold: Option<Fold>) -> Result<Outcome> {
         let (choice, path, uses_edges) =
             (&self.choice, &self.options.data, self.settings.uses_edge_features());
@@ -116,7 +125,12 @@ impl Task<'_> {
             path.display(),
             choice.level.name()
         );
-        let schema = Schema { drawn_split, ..Schema::fit(choice, &split.train, uses_edges, self.options)? };
+        let edge_weight = self.edge_weight.clone();
+        let schema = Schema {
+            drawn_split,
+            edge_weight,
+            ..Schema::fit(choice, &split.train, uses_edges, self.options)?
+        };
         if fold.is_none_or(|fold| fold.index == 0) {
             schema.announce(choice.set, uses_edges);
         }

@@ -1,11 +1,12 @@
 //! Turns text into the numbers of a language model's words.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use anyhow::{Result, ensure};
-use dyngrad_data::{Source, TagColumn, Text, TextFormat, Vocabulary, plain_sentences};
+use dyngrad_data::{Source, TagColumn, Text, TextColumns, TextFormat, Vocabulary, plain_sentences};
 
-use crate::input::Reading;
+use crate::input::{Reading, noted};
 
 /// The first entries of every vocabulary. No word can hold a line end.
 pub const RESERVED: [&str; 2] = ["\n", "<unk>"];
@@ -22,13 +23,15 @@ pub struct Corpus {
     tagged: Option<Text>,
 }
 
-type Words<'a> = Box<dyn Iterator<Item = &'a str> + 'a>;
+type Words<'a> = Box<dyn Iterator<Item = Cow<'a, str>> + 'a>;
 
 impl Corpus {
     pub fn read(source: Source, reading: Reading) -> Result<Self> {
         let format = reading.text_format()?.unwrap_or_else(|| TextFormat::detect(&source));
-        let tagged =
-            (format != TextFormat::Plain).then(|| format.parse(&source, TagColumn::New)).transpose()?;
+        let columns = TextColumns { tag: TagColumn::New, ..reading.columns() };
+        let tagged = (format != TextFormat::Plain)
+            .then(|| noted(&source, format.parse(&source, columns)))
+            .transpose()?;
         Ok(Self { source, tagged })
     }
 
@@ -40,16 +43,18 @@ impl Corpus {
     pub fn lines(&self) -> Box<dyn Iterator<Item = Words<'_>> + '_> {
         match &self.tagged {
             Some(text) => Box::new(
-                text.sentences.iter().map(|own| Box::new(own.iter().map(|token| &*token.word)) as Words),
+                text.sentences
+                    .iter()
+                    .map(|own| Box::new(own.iter().map(|token| Cow::from(&*token.word))) as Words),
             ),
-            None => Box::new(plain_sentences(&self.source).map(|(_, words)| Box::new(words) as Words)),
+            None => Box::new(plain_sentences(&self.source).map(|words| Box::new(words) as Words)),
         }
     }
 
     /// The reserved entries, and the `size` most frequent words.
     pub fn vocabulary(&self, size: usize) -> Vocabulary {
         let (words, counts) =
-            dyngrad_data::count(self.lines().flatten().filter(|word| !RESERVED.contains(word)));
+            dyngrad_data::count(self.lines().flatten().filter(|word| !RESERVED.contains(&&**word)));
         let mut counted: Vec<_> = words.entries().iter().zip(counts).collect();
         counted.sort_by_key(|&(_, count)| Reverse(count));
         RESERVED.into_iter().chain(counted.into_iter().take(size).map(|(word, _)| word.as_str())).collect()
@@ -62,13 +67,13 @@ impl Corpus {
 }
 
 /// A boundary, and then the numbers of `words`.
-pub fn opening<'a>(
-    words: impl Iterator<Item = &'a str>,
+pub fn opening(
+    words: impl Iterator<Item = impl AsRef<str>>,
     vocabulary: &Vocabulary,
 ) -> impl Iterator<Item = u32> {
     [BOUNDARY]
         .into_iter()
-        .chain(words.map(|word| vocabulary.get(word).map_or(UNKNOWN, |number| number as u32)))
+        .chain(words.map(|word| vocabulary.get(word.as_ref()).map_or(UNKNOWN, |number| number as u32)))
 }
 
 /// Cuts a passage into parts that each predict at most `length` words, and together predict them all.

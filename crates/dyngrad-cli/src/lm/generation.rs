@@ -21,7 +21,7 @@ impl Model {
         let mut unread: Vec<_> = opening(words.iter().copied(), &self.words).collect();
         let mut memory = Memory::default();
         for drawn in 0..sampling.length {
-            let mut scores = self.scores_after(&mut memory, &unread)?;
+            let [mut scores, _] = self.after(&mut memory, &unread)?;
             scores[UNKNOWN as usize] = f32::NEG_INFINITY;
             if drawn == 0 {
                 scores[BOUNDARY as usize] = f32::NEG_INFINITY;
@@ -40,18 +40,23 @@ impl Model {
         Ok(words.join(" "))
     }
 
-    /// Moves `memory` on by one or more `words`, and returns the scores of the next.
-    fn scores_after(&self, memory: &mut Memory, words: &[u32]) -> Result<Vec<f32>> {
-        let (mut parts, mut scores) = (words.chunks(WORDS_AT_ONCE), Vec::new());
+    /// The scores of the word after a prompt, and the LSTM's output there.
+    pub fn after_prompt(&self, words: &[&str]) -> Result<[Vec<f32>; 2]> {
+        self.after(&mut Memory::default(), &opening(words.iter(), &self.words).collect::<Vec<_>>())
+    }
+
+    /// Moves `memory` on by one or more `words`, and returns the scores of the next and the LSTM's output.
+    fn after(&self, memory: &mut Memory, words: &[u32]) -> Result<[Vec<f32>; 2]> {
+        let (mut parts, mut last) = (words.chunks(WORDS_AT_ONCE), Default::default());
         while let Some(part) = parts.next() {
             let graph = Graph::inference(self.parameters.device());
             let mut state = memory.state(&graph);
             self.read(&graph, &mut state, part);
             if parts.len() == 0 {
-                scores = self.scores(&graph, vec![state.output()]).to_vec()?;
+                last = [self.scores(&graph, vec![state.output()]).to_vec()?, state.output().to_vec()?];
             }
             *memory = Memory::of(&state)?;
         }
-        Ok(scores)
+        Ok(last)
     }
 }

@@ -15,8 +15,9 @@ pub use model::{Description, Model};
 use rand::SeedableRng;
 pub use training::train;
 
-use crate::arguments::{Format, Sampling};
-use crate::input::{self, Reading};
+use crate::arguments::{Extras, Format, Sampling};
+use crate::input::Reading;
+use crate::predictions::Vectors;
 use crate::report::Report;
 use crate::saved::{HasParameters, SavedModel};
 use crate::training::Rng;
@@ -29,7 +30,7 @@ impl HasParameters for Model {
 
 impl SavedModel for Model {
     fn eval(&self, path: &Path, reading: Reading) -> Result<Report> {
-        let lines = Corpus::read(input::open(path)?, reading)?.not_empty()?.passages(&self.words);
+        let lines = Corpus::read(reading.open(path)?, reading)?.not_empty()?.passages(&self.words);
         let words = || lines.iter().flat_map(|line| &line[1..line.len() - 1]);
         Ok(Report::default()
             .with("perplexity", self.perplexity(&lines)?)
@@ -38,10 +39,10 @@ impl SavedModel for Model {
             .with("unknown_words", words().filter(|&&word| word == UNKNOWN).count()))
     }
 
-    fn predict(&self, path: &Path, reading: Reading, sampling: &Sampling) -> Result<Report> {
+    fn predict(&self, path: &Path, reading: Reading, extras: Extras, sampling: &Sampling) -> Result<Report> {
         // A prompt is too short to recognise a format by.
         let corpus = Corpus::read(
-            input::open(path)?,
+            reading.open(path)?,
             Reading { format: reading.format.or(Some(Format::Text)), ..reading },
         )?;
         let mut prompts: Vec<Vec<_>> = corpus.lines().map(Iterator::collect).collect();
@@ -49,8 +50,20 @@ impl SavedModel for Model {
             prompts.push(Vec::new());
         }
         let mut rng = Rng::seed_from_u64(sampling.seed);
-        let lines = prompts.into_iter().map(|prompt| self.continued(prompt, sampling, &mut rng));
-        Ok(Report::list("predictions", lines.collect::<Result<_>>()?))
+        let (mut vectors, mut lines) = (Vectors::new(extras, self.words.entries()), Vec::new());
+        for prompt in &prompts {
+            let words: Vec<_> = prompt.iter().map(AsRef::as_ref).collect();
+            if vectors.are_wanted() {
+                let [scores, output] = self.after_prompt(&words)?;
+                vectors.add(1, || Ok(scores), || Ok(output))?;
+            }
+            lines.push(self.continued(words, sampling, &mut rng)?);
+        }
+        if !vectors.are_wanted() {
+            return Ok(Report::list("predictions", lines));
+        }
+        let table = vectors.table(&["text"], lines.iter().map(|line| vec![line.clone()]))?;
+        Ok(vectors.add_to(table.with("predictions", lines), None))
     }
 
     fn describe(&self) -> Report {

@@ -9,7 +9,7 @@ use super::corpus::{BOUNDARY, Corpus, Passage, RESERVED, UNKNOWN, windows};
 use super::model::Model;
 use super::settings::Settings;
 use crate::arguments::LmOptions;
-use crate::input::{self, Reading};
+use crate::input::{Reading, note_rows};
 use crate::metrics::Metrics;
 use crate::pretrained::{Case, Pretrained};
 use crate::report::Report;
@@ -18,7 +18,9 @@ use crate::training::{self, Checksum, HeldOut, Learner, Loss, Regimen, Rng, Run,
 
 pub fn train(device: &Device, ranks: &Ranks, options: &LmOptions, reading: Reading) -> Result<Report> {
     let read = |source| Corpus::read(source, reading)?.not_empty();
-    let corpus = read(input::open(&options.train)?)?;
+    let corpus = read(reading.open(&options.train)?)?;
+    let count = corpus.lines().count();
+    note_rows("sentences", count, count, 0);
     let (mut settings, mut words) =
         (Settings::new(options), corpus.vocabulary(options.vocabulary_size as usize));
     ensure!(
@@ -27,8 +29,14 @@ pub fn train(device: &Device, ranks: &Ranks, options: &LmOptions, reading: Readi
         options.train.display()
     );
     // A word that training never saw could never be predicted, so none is added.
-    let pretrained =
-        Pretrained::read(&options.text, &mut words, Case::AsWritten, 0, &mut settings.embedding_size)?;
+    let pretrained = Pretrained::read(
+        &options.text,
+        reading,
+        &mut words,
+        Case::AsWritten,
+        0,
+        &mut settings.embedding_size,
+    )?;
     let mut model = Model::new(Site::new(device), settings, words)?;
     let embeddings = pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
 
@@ -37,7 +45,7 @@ pub fn train(device: &Device, ranks: &Ranks, options: &LmOptions, reading: Readi
     let examples =
         lines.iter().flat_map(|line| windows(line, options.window.into())).map(<[_]>::to_vec).collect();
     drop((corpus, lines));
-    let held_out = HeldOut::read(&options.text, |source| Ok(read(source)?.passages(&model.words)))?;
+    let held_out = HeldOut::read(&options.text, reading, |source| Ok(read(source)?.passages(&model.words)))?;
     Ok(training::run(
         &model,
         Supply::Stored(examples),

@@ -1,10 +1,10 @@
 //! Reads sentences for a tagger, with their tags in the right column.
 
 use anyhow::{Result, anyhow, ensure};
-use dyngrad_data::{Sentence, Source, TagColumn, Text, TextFormat, Vocabulary};
+use dyngrad_data::{ColumnName, Sentence, Source, TagColumn, Text, TextColumns, TextFormat, Vocabulary};
 use serde::{Deserialize, Serialize};
 
-use crate::input::{Reading, warn_of_unseen};
+use crate::input::{Reading, noted, warn_of_unseen};
 use crate::progress::note;
 
 /// Where a model's tags came from. Files of the same format are read the same way.
@@ -12,20 +12,27 @@ use crate::progress::note;
 pub struct Origin {
     pub data_format: String,
     pub tag_column: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    word_column: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sentence_column: Option<String>,
 }
 
 impl Origin {
     /// Reads the training data.
     pub fn read_first(source: &Source, reading: Reading) -> Result<(Self, Text)> {
         let format = tagged_format(source, reading)?;
+        let flags = reading.flags;
+        let [tag_column, word_column, sentence_column] =
+            [&flags.tag_column, &flags.word_column, &flags.sentence_column]
+                .map(|column| column.as_ref().map(ColumnName::to_string));
+        let this = Self { data_format: format.name().into(), tag_column, word_column, sentence_column };
+        let text = this.read_tagged(source, reading, format)?;
         ensure!(
-            format != TextFormat::WordTag || reading.tag_column.is_none(),
+            text.has_columns || this.tag_column.is_none(),
             "{}: --tag-column does not apply to word|tag text",
             source.name()
         );
-        let tag_column = reading.tag_column.map(|column| column.to_string());
-        let this = Self { data_format: format.name().into(), tag_column };
-        let text = this.read_tagged(source, reading, format)?;
         Ok((this, text))
     }
 
@@ -45,32 +52,42 @@ impl Origin {
     /// Reads sentences to tag. A column of other things than `tags` is kept, unless the flags name it.
     pub fn read_to_tag(&self, source: &Source, reading: Reading, tags: &Vocabulary) -> Result<Text> {
         let format = reading.text_format()?.unwrap_or_else(|| TextFormat::detect_with_tags(source, tags));
-        let text = format.parse(source, self.column(reading, format)?);
+        let columns = self.columns(reading, format)?;
+        let text = format.parse(source, columns.clone());
         let holds_tags = |text: &Text| {
             let is_tag = |tag: &str| tag == "_" || tags.get(tag).is_some();
-            2 * text.tokens().filter(|token| token.tag.as_deref().is_some_and(is_tag)).count()
+            2 * text.tokens().filter(|token| token.tag.as_deref().is_none_or(is_tag)).count()
                 > text.tokens().count()
         };
         match format == TextFormat::Columns
-            && reading.tag_column.is_none()
+            && reading.flags.tag_column.is_none()
             && !text.as_ref().is_ok_and(holds_tags)
         {
-            true => Ok(format.parse(source, TagColumn::New)?),
-            false => Ok(text?),
+            true => noted(source, format.parse(source, TextColumns { tag: TagColumn::New, ..columns })),
+            false => noted(source, text),
         }
     }
 
-    fn column(&self, reading: Reading, format: TextFormat) -> Result<TagColumn> {
-        match (reading.tag_column, &self.tag_column) {
+    /// The columns that the flags name, or else those that the model remembers.
+    fn columns(&self, reading: Reading, format: TextFormat) -> Result<TextColumns> {
+        let column = |asked: &Option<ColumnName>, own: &Option<String>| match (asked, own) {
             (None, Some(own)) if self.data_format == format.name() => {
-                own.parse().map_err(|cause| anyhow!("the model's tag column is {own:?}: {cause}"))
+                own.parse().map(Some).map_err(|cause| anyhow!("the model names a column {own:?}: {cause}"))
             }
-            (asked, _) => Ok(asked.unwrap_or_default()),
-        }
+            _ => Ok(asked.clone()),
+        };
+        Ok(TextColumns {
+            tag: column(&reading.flags.tag_column, &self.tag_column)?
+                .map_or(TagColumn::Usual, TagColumn::Given),
+            word: column(&reading.flags.word_column, &self.word_column)?,
+            sentence: column(&reading.flags.sentence_column, &self.sentence_column)?,
+            ..reading.columns()
+        })
     }
 
     fn read_tagged(&self, source: &Source, reading: Reading, format: TextFormat) -> Result<Text> {
-        let (text, name) = (format.parse(source, self.column(reading, format)?)?, source.name());
+        let (text, name) =
+            (noted(source, format.parse(source, self.columns(reading, format)?))?, source.name());
         let untagged = || text.tokens().filter(|token| token.tag.is_none());
         if let Some(line) = untagged().next().map(|token| token.line) {
             let count = untagged().count();

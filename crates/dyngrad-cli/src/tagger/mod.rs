@@ -1,6 +1,7 @@
 //! The commands on tagged sentences.
 
 mod corpus;
+mod marginals;
 mod model;
 mod settings;
 mod training;
@@ -9,11 +10,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use dyngrad::Parameters;
+use dyngrad_data::Token;
 pub use model::{Description, Model};
 pub use training::train;
 
-use crate::arguments::Sampling;
-use crate::input::{self, Reading};
+use crate::arguments::{Extras, Sampling};
+use crate::input::Reading;
+use crate::predictions::Vectors;
 use crate::report::Report;
 use crate::saved::{HasParameters, SavedModel};
 use crate::training::Learner;
@@ -26,17 +29,30 @@ impl HasParameters for Model {
 
 impl SavedModel for Model {
     fn eval(&self, path: &Path, reading: Reading) -> Result<Report> {
-        let sentences = self.origin.read_to_score(&input::open(path)?, reading, &self.tags)?;
+        let sentences = self.origin.read_to_score(&reading.open(path)?, reading, &self.tags)?;
         let report = self.score(&sentences)?.add_to(Report::default(), "");
         Ok(report
             .with("sentences", sentences.len())
             .with("words", sentences.iter().map(Vec::len).sum::<usize>()))
     }
 
-    fn predict(&self, path: &Path, reading: Reading, _: &Sampling) -> Result<Report> {
-        let source = input::open(path)?;
+    fn predict(&self, path: &Path, reading: Reading, extras: Extras, _: &Sampling) -> Result<Report> {
+        let source = reading.open(path)?;
         let text = self.origin.read_to_tag(&source, reading, &self.tags)?;
-        let tags = self.tag(&text.sentences)?;
+        let mut vectors = Vectors::new(extras, self.tags.entries());
+        let tags = self.tag(&text.sentences, &mut vectors)?;
+        if vectors.are_wanted() {
+            let rows = (1..)
+                .zip(&text.sentences)
+                .flat_map(|(number, own)| own.iter().map(move |token| (number, token)));
+            let cells = |((number, token), tag): ((usize, &Token), &&str)| {
+                vec![number.to_string(), token.word.to_string(), tag.to_string()]
+            };
+            let table =
+                vectors.table(&["sentence", "word", "tag"], rows.zip(tags.iter().flatten()).map(cells))?;
+            let lengths: Vec<_> = tags.iter().map(Vec::len).collect();
+            return Ok(vectors.add_to(table.with("predictions", tags), Some(&lengths)));
+        }
         let mut filled = text.with_tags(&source, tags.iter().flatten().copied());
         if !filled.ends_with('\n') {
             filled.push('\n');

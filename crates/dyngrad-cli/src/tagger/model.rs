@@ -7,8 +7,10 @@ use dyngrad_data::{Sentence, Token, Vocabulary};
 use serde::{Deserialize, Serialize};
 
 use super::corpus::Origin;
+use super::marginals::log_marginals;
 use super::settings::Settings;
 use crate::metrics::best_class;
+use crate::predictions::Vectors;
 use crate::saved::{Site, check_sizes};
 
 const MOST_TAGS: usize = 10_000;
@@ -107,20 +109,20 @@ impl Model {
         Description { origin: self.origin.clone(), settings: self.settings.clone(), labels, words }
     }
 
-    /// The scores of `[words, tags]`. A word whose number `hide` accepts counts as unknown.
+    /// The BiLSTM's output for each word, and the scores of `[words, tags]`. A word whose number `hide` accepts counts as unknown.
     pub fn scores<'g>(
         &self,
         graph: &'g Graph,
         tokens: &[Token],
         mut hide: impl FnMut(usize) -> bool,
-    ) -> Expr<'g> {
+    ) -> [Expr<'g>; 2] {
         let (dropout, unknown) = (self.settings.dropout, self.words.entries().len());
         let represent = |Token { word, .. }: &Token| {
             let row = self.words.get(&word.to_lowercase()).filter(|&number| !hide(number)).unwrap_or(unknown);
             concat([graph.lookup(&self.embeddings, row), self.spell(graph, word.as_bytes())]).dropout(dropout)
         };
-        let outputs = self.context.run(tokens.iter().map(represent));
-        self.output.apply(graph.stack(outputs, 0).dropout(dropout))
+        let outputs = graph.stack(self.context.run(tokens.iter().map(represent)), 0);
+        [outputs, self.output.apply(outputs.dropout(dropout))]
     }
 
     fn spell<'g>(&self, graph: &'g Graph, word: &[u8]) -> Expr<'g> {
@@ -130,8 +132,8 @@ impl Model {
         self.spelling.summarize(graph, &inputs)
     }
 
-    /// The best tags for each sentence.
-    pub fn tag(&self, sentences: &[Sentence]) -> Result<Vec<Vec<&str>>> {
+    /// The best tags for each sentence. Each word's scores and output go to `vectors`.
+    pub fn tag(&self, sentences: &[Sentence], vectors: &mut Vectors) -> Result<Vec<Vec<&str>>> {
         let mut tagged = vec![Vec::new(); sentences.len()];
         let numbered = sentences.iter().enumerate();
         let mut waiting = numbered
@@ -144,9 +146,14 @@ impl Model {
                 recorded.push((number, self.scores(&graph, piece, |_| false)));
                 words += piece.len();
             }
-            for (number, scores) in recorded {
-                tagged[number]
-                    .extend(self.decode(scores)?.into_iter().map(|tag| self.tags.entries()[tag].as_str()));
+            for (number, [outputs, scores]) in recorded {
+                let tags = self.decode(scores)?;
+                let of_each_word = || match &self.crf {
+                    Some(crf) => log_marginals(crf, &scores.to_vec()?),
+                    None => Ok(scores.to_vec()?),
+                };
+                vectors.add(tags.len(), of_each_word, || Ok(outputs.to_vec()?))?;
+                tagged[number].extend(tags.into_iter().map(|tag| self.tags.entries()[tag].as_str()));
             }
         }
         Ok(tagged)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use dyngrad::{Device, Graph, Parameter, Ranks};
 use dyngrad_data::spans::{self, Tally};
 use dyngrad_data::{Sentence, Token};
@@ -11,32 +11,48 @@ use rand::RngExt;
 use super::corpus::Origin;
 use super::model::{Model, pieces};
 use super::settings::Settings;
-use crate::arguments::TaggerOptions;
-use crate::input::{self, Reading};
+use crate::arguments::{Extras, TaggerOptions};
+use crate::input::{Reading, note_rows};
 use crate::metrics::Metrics;
+use crate::predictions::Vectors;
 use crate::pretrained::{Case, Pretrained};
 use crate::report::Report;
 use crate::saved::{Description, Site};
 use crate::training::{self, Checksum, HeldOut, Learner, Loss, Regimen, Rng, Run, Supply};
 
 pub fn train(device: &Device, ranks: &Ranks, options: &TaggerOptions, reading: Reading) -> Result<Report> {
-    let source = input::open(&options.train)?;
+    let source = reading.open(&options.train)?;
     let (origin, text) = Origin::read_first(&source, reading)?;
     if let Some(token) = text.tokens().find(|token| options.crf && token.tag.is_none()) {
         return Err(source.error_at(token.line, "--crf needs a tag on every word").into());
     }
     let tags: BTreeSet<_> = text.tokens().filter_map(|token| token.tag.as_deref()).collect();
+    if let (1, Some(only)) = (tags.len(), tags.first()) {
+        bail!(
+            "{}: every word has the tag {only:?}, so there is nothing to learn; choose another column with --tag-column",
+            source.name()
+        );
+    }
+    let (read, blank) = (text.tokens().count(), text.tokens().filter(|token| token.tag.is_none()).count());
+    note_rows(&format!("words in {} sentences", text.sentences.len()), read, read - blank, blank);
     let (mut words, counts) = dyngrad_data::count(text.tokens().map(|token| token.word.to_lowercase()));
     let (mut settings, extra) = (Settings::new(options), options.pretrained.extra_words);
-    let pretrained =
-        Pretrained::read(&options.text, &mut words, Case::Lower, extra, &mut settings.embedding_size)?;
+    let pretrained = Pretrained::read(
+        &options.text,
+        reading,
+        &mut words,
+        Case::Lower,
+        extra,
+        &mut settings.embedding_size,
+    )?;
     let mut model = Model::new(Site::new(device), origin, settings, words, tags.into_iter().collect())
         .with_context(|| source.name().to_owned())?;
     model.counts = counts;
     let embeddings = pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
 
-    let held_out =
-        HeldOut::read(&options.text, |source| model.origin.read_to_score(&source, reading, &model.tags))?;
+    let held_out = HeldOut::read(&options.text, reading, |source| {
+        model.origin.read_to_score(&source, reading, &model.tags)
+    })?;
     let has_tags = |piece: &&[Token]| piece.iter().any(|token| token.tag.is_some());
     let mut examples = Vec::new();
     for sentence in text.sentences {
@@ -91,7 +107,7 @@ impl Learner for Model {
     fn loss<'g>(&self, graph: &'g Graph, sentences: &[Sentence], hidden: &[Vec<bool>]) -> Result<Loss<'g>> {
         let (mut terms, mut hidden) = (0, hidden.iter().flatten());
         let loss = |sentence: &Sentence| {
-            let scores = self.scores(graph, sentence, |_| hidden.next() == Some(&true));
+            let [_, scores] = self.scores(graph, sentence, |_| hidden.next() == Some(&true));
             let tagged = |(row, token): (usize, &Token)| Some((row, self.tags.get(token.tag.as_deref()?)?));
             let (rows, tags): (Vec<_>, Vec<_>) = sentence.iter().enumerate().filter_map(tagged).unzip();
             terms += tags.len();
@@ -107,7 +123,9 @@ impl Learner for Model {
 
     fn score(&self, sentences: &[Sentence]) -> Result<Metrics> {
         let (mut right, mut words, mut tally) = (0, 0, Tally::default());
-        for (sentence, predicted) in sentences.iter().zip(self.tag(sentences)?) {
+        for (sentence, predicted) in
+            sentences.iter().zip(self.tag(sentences, &mut Vectors::new(Extras::default(), &[]))?)
+        {
             let pairs =
                 sentence.iter().zip(predicted).filter_map(|(token, own)| Some((token.tag.as_deref()?, own)));
             let (expected, predicted): (Vec<_>, Vec<_>) = pairs.unzip();

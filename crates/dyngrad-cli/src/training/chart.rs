@@ -7,6 +7,16 @@ use plotters::prelude::*;
 const PANEL: (u32, u32) = (480, 320);
 const INK: RGBColor = RGBColor(31, 96, 168);
 
+/// The title of the first panel.
+pub const LOSS: &str = "training loss";
+
+/// Whether a picture is one that a run drew.
+pub fn is_learning_curve(svg: &str) -> bool {
+    let has_size =
+        |panels| svg.starts_with(&format!("<svg width=\"{}\" height=\"{}\"", PANEL.0 * panels, PANEL.1));
+    (1..=2).any(has_size) && svg.contains(LOSS)
+}
+
 /// Draws each named series that has any points in a panel of its own, against the epoch.
 pub fn learning_curve(series: &[(&str, &[f64])]) -> Result<String> {
     let series: Vec<_> = series.iter().filter(|(_, values)| !values.is_empty()).collect();

@@ -9,11 +9,12 @@ use anyhow::{Context, Result, ensure};
 use dyngrad::{Parameters, Trainer};
 use serde::{Deserialize, Serialize};
 
-use super::chart::learning_curve;
+use super::chart::{LOSS, learning_curve};
 use super::record::{Record, plain};
 use super::{Learner, Run};
 use crate::model_dir::{self, ModelDir};
 use crate::progress::note;
+use crate::weights_file::WeightsFile;
 
 const NOTE: &str = "dyngrad train";
 const VERSION: u64 = 1;
@@ -34,10 +35,10 @@ pub struct Keeper<'a> {
 }
 
 impl<'a> Keeper<'a> {
-    pub fn new(folder: &'a Path, run: &Run) -> Result<Self> {
+    pub fn new(folder: &'a Path, run: &Run) -> Self {
         let fold = run.fold.map_or(0, |fold| fold.index);
-        let writable = run.leads().then(|| ModelDir::create(folder)).transpose()?;
-        Ok(Self { folder, checkpoint: model_dir::checkpoint(folder, fold), writable, saves_model: fold == 0 })
+        let writable = run.leads().then(|| ModelDir::at(folder));
+        Self { folder, checkpoint: model_dir::checkpoint(folder, fold), writable, saves_model: fold == 0 }
     }
 
     /// Loads the checkpoint, if there is one yet.
@@ -48,7 +49,7 @@ impl<'a> Keeper<'a> {
                 let holds_model = model_dir::holds_model(self.folder);
                 ensure!(
                     !holds_model,
-                    "{name} has a model but no checkpoint; leave out --resume to replace the model"
+                    "{name} has a model but no checkpoint; give --overwrite and not --resume to replace the model"
                 );
                 note(&format!("{name} has no checkpoint yet, so training starts from the beginning"));
             }
@@ -91,7 +92,7 @@ impl<'a> Keeper<'a> {
         }
         let name = format!("dev {}", record.best_figures.last().map_or("", |(name, _)| name));
         folder.save_curve(&learning_curve(&[
-            ("training loss", &plain(&record.losses)),
+            (LOSS, &plain(&record.losses)),
             (&name, &plain(&record.criteria)),
         ])?)
     }
@@ -109,6 +110,12 @@ impl<'a> Keeper<'a> {
     fn model_dir(&self) -> Option<&ModelDir> {
         self.writable.as_ref().filter(|_| self.saves_model)
     }
+}
+
+/// Checks that a run wrote the file.
+pub fn check_checkpoint(path: &Path) -> Result<()> {
+    ensure!(WeightsFile::open(path)?.has_note(NOTE), "{}: not a checkpoint of `{NOTE}`", path.display());
+    Ok(())
 }
 
 fn parse(text: &str) -> Result<Record> {

@@ -7,7 +7,7 @@ use dyngrad::{Expr, Graph, Parameter};
 
 use super::{Checksum, Regimen, Rng};
 use crate::arguments::TextOptions;
-use crate::input;
+use crate::input::Reading;
 use crate::metrics::Metrics;
 use crate::saved::{Description, HasParameters};
 
@@ -74,9 +74,10 @@ pub struct HeldOut<E> {
 impl<E> HeldOut<E> {
     pub fn read(
         options: &TextOptions,
+        reading: Reading,
         read: impl Fn(dyngrad_data::Source) -> Result<Vec<E>>,
     ) -> Result<Self> {
-        let open = |path: Option<&Path>| path.map(|path| read(input::open(path)?)).transpose();
+        let open = |path: Option<&Path>| path.map(|path| read(reading.open(path)?)).transpose();
         Ok(Self { dev: open(options.dev.as_deref())?, test: open(options.test.as_deref())? })
     }
 }

@@ -13,11 +13,13 @@ mod regimen;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
+pub use chart::is_learning_curve;
 pub use checksum::Checksum;
 use dyngrad::{Ranks, Trainer};
 use epoch::Epochs;
 use interruption::Interruption;
 use keeper::Keeper;
+pub use keeper::check_checkpoint;
 pub use learner::{HeldOut, Learner, Loss, Supply};
 use record::Record;
 pub use regimen::Regimen;
@@ -114,7 +116,7 @@ impl<'a, L: Learner> Training<'a, L> {
     ) -> Result<Self> {
         let (regimen, ranks) = (model.regimen(), run.ranks);
         let mut trainer = regimen.trainer(model.parameters(), &model.unpenalised());
-        let keeper = run.options.out.as_deref().map(|folder| Keeper::new(folder, run)).transpose()?;
+        let keeper = run.options.out.as_deref().map(|folder| Keeper::new(folder, run));
         if keeper.is_some() || ranks.count() > 1 {
             for (name, value) in pins::list(model, supply, dev, run)? {
                 trainer = trainer.with_pinned(&name, value);

@@ -60,6 +60,8 @@ pub fn list<L: Learner>(
     pin("--examples", generated);
     pin(dev_name, dev.map(summary));
     pin("--embeddings or --extra-words", run.embeddings.as_ref().map(Checksum::to_string));
+    // Its effect is in the checksums of the data.
+    description.shift_remove("blanks");
     let mut rest = Checksum::default();
     rest.text(Some(&Value::Object(description).to_string()));
     pin("the data's vocabulary, labels or columns", Some(rest.to_string()));

@@ -15,8 +15,9 @@ use dyngrad_data::{Source, Tree};
 pub use model::{Description, Model};
 pub use training::train;
 
-use crate::arguments::Sampling;
-use crate::input::{self, Reading};
+use crate::arguments::{Extras, Sampling};
+use crate::input::Reading;
+use crate::predictions::Vectors;
 use crate::report::Report;
 use crate::saved::{HasParameters, SavedModel};
 
@@ -28,13 +29,19 @@ impl HasParameters for Model {
 
 impl SavedModel for Model {
     fn eval(&self, path: &Path, reading: Reading) -> Result<Report> {
-        let Corpus { trees, .. } = Corpus::read(input::open(path)?, reading)?.labelled()?.fit_for(self)?;
+        let Corpus { trees, .. } = Corpus::read(reading.open(path)?, reading)?.labelled()?.fit_for(self)?;
         Ok(Report::default().with("accuracy", self.accuracy(&trees)?).with("trees", trees.len()))
     }
 
-    fn predict(&self, path: &Path, reading: Reading, _: &Sampling) -> Result<Report> {
-        let predictions = self.label(&Corpus::read_to_label(input::open(path)?, reading, self)?.trees)?;
-        Ok(Report::list("predictions", predictions.into_iter().map(String::from).collect()))
+    fn predict(&self, path: &Path, reading: Reading, extras: Extras, _: &Sampling) -> Result<Report> {
+        let Corpus { trees, .. } = Corpus::read_to_label(reading.open(path)?, reading, self)?;
+        let mut vectors = Vectors::new(extras, self.labels.entries());
+        let labels: Vec<_> = self.label(&trees, &mut vectors)?.into_iter().map(String::from).collect();
+        if !vectors.are_wanted() {
+            return Ok(Report::list("predictions", labels));
+        }
+        let table = vectors.table(&["label"], labels.iter().map(|label| vec![label.clone()]))?;
+        Ok(vectors.add_to(table.with("predictions", labels), None))
     }
 
     fn describe(&self) -> Report {

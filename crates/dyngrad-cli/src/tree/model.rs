@@ -7,7 +7,9 @@ use dyngrad_data::{Tree, TreeFormat, Vocabulary};
 use serde::{Deserialize, Serialize};
 
 use super::settings::Settings;
+use crate::arguments::Extras;
 use crate::metrics::best_class;
+use crate::predictions::Vectors;
 use crate::saved::{Site, check_sizes};
 
 /// A graph for inference stops taking trees at this many nodes.
@@ -99,22 +101,24 @@ impl Model {
         }
     }
 
-    /// The best label for each tree's root.
-    pub fn label(&self, trees: &[Tree]) -> Result<Vec<&str>> {
+    /// The best label for each tree's root, whose scores and output go to `vectors`.
+    pub fn label(&self, trees: &[Tree], vectors: &mut Vectors) -> Result<Vec<&str>> {
         let mut predictions = Vec::with_capacity(trees.len());
         while predictions.len() < trees.len() {
             let graph = Graph::inference(self.parameters.device());
             let (mut nodes, mut scores) = (0, Vec::new());
             for tree in &trees[predictions.len()..] {
                 let [h, _] = self.encode(&graph, tree, |_, _| {});
-                scores.extend(self.classifier.call([h]));
+                scores.push((self.classifier.call([h])[0], h));
                 nodes += tree.nodes.len();
                 if nodes >= NODES_AT_ONCE {
                     break;
                 }
             }
-            for scores in scores {
-                predictions.push(self.labels.entries()[best_class(&scores.to_vec()?)?].as_str());
+            for (scores, h) in scores {
+                let scores = scores.to_vec()?;
+                predictions.push(self.labels.entries()[best_class(&scores)?].as_str());
+                vectors.add(1, || Ok(scores), || Ok(h.to_vec()?))?;
             }
         }
         Ok(predictions)
@@ -122,8 +126,11 @@ impl Model {
 
     /// The share of trees whose root gets its own label.
     pub fn accuracy(&self, trees: &[Tree]) -> Result<f64> {
-        let right =
-            self.label(trees)?.into_iter().zip(trees).filter(|(label, tree)| tree.label() == Some(label));
+        let right = self
+            .label(trees, &mut Vectors::new(Extras::default(), &[]))?
+            .into_iter()
+            .zip(trees)
+            .filter(|(label, tree)| tree.label() == Some(label));
         Ok(right.count() as f64 / trees.len() as f64)
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use dyngrad::{Device, Graph, Parameter, Ranks};
 use dyngrad_data::{Tree, TreeFormat, Vocabulary, listops};
 use rand::SeedableRng;
@@ -11,7 +11,7 @@ use super::corpus::Corpus;
 use super::model::Model;
 use super::settings::Settings;
 use crate::arguments::TreeOptions;
-use crate::input::{self, Reading};
+use crate::input::{Reading, note_rows};
 use crate::metrics::Metrics;
 use crate::pretrained::{Case, Pretrained};
 use crate::report::Report;
@@ -22,13 +22,17 @@ const GENERATED_DEV_TREES: usize = 2000;
 
 pub fn train(device: &Device, ranks: &Ranks, options: &TreeOptions, reading: Reading) -> Result<Report> {
     let read = |source| Corpus::read(source, reading)?.labelled();
-    let corpus = options.train.as_deref().map(|path| read(input::open(path)?)).transpose()?;
+    let corpus = options.train.as_deref().map(|path| read(reading.open(path)?)).transpose()?;
     ensure!(
         corpus.is_some() || reading.tree_format()? != Some(TreeFormat::Brackets),
         "only ListOps can be generated; give --train FILE"
     );
-    let (model, embeddings) = new_model(device, options, corpus.as_ref())?;
-    let mut held_out = HeldOut::read(&options.text, |source| Ok(read(source)?.fit_for(&model)?.trees))?;
+    if let Some(Corpus { trees, .. }) = &corpus {
+        note_rows("trees", trees.len(), trees.len(), 0);
+    }
+    let (model, embeddings) = new_model(device, options, reading, corpus.as_ref())?;
+    let mut held_out =
+        HeldOut::read(&options.text, reading, |source| Ok(read(source)?.fit_for(&model)?.trees))?;
     let supply = match corpus {
         Some(corpus) => Supply::Stored(corpus.trees),
         None => {
@@ -47,6 +51,7 @@ pub fn train(device: &Device, ranks: &Ranks, options: &TreeOptions, reading: Rea
 fn new_model(
     device: &Device,
     options: &TreeOptions,
+    reading: Reading,
     corpus: Option<&Corpus>,
 ) -> Result<(Model, Option<Checksum>)> {
     let format = corpus.map_or(TreeFormat::ListOps, |corpus| corpus.format);
@@ -58,9 +63,18 @@ fn new_model(
         }
         _ => (listops::words().collect(), listops::DIGITS.into_iter().collect()),
     };
+    if let (Some(path), [only]) = (&options.train, labels.entries()) {
+        bail!("{}: every node has the label {only:?}, so there is nothing to learn", path.display());
+    }
     let (mut settings, extra) = (Settings::new(format, options), options.pretrained.extra_words);
-    let pretrained =
-        Pretrained::read(&options.text, &mut words, Case::AsWritten, extra, &mut settings.embedding_size)?;
+    let pretrained = Pretrained::read(
+        &options.text,
+        reading,
+        &mut words,
+        Case::AsWritten,
+        extra,
+        &mut settings.embedding_size,
+    )?;
     let model = Model::new(Site::new(device), format, settings, words, labels)?;
     let embeddings = pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
     Ok((model, embeddings))

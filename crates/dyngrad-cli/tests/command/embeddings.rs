@@ -12,8 +12,7 @@ fn words_that_only_the_vectors_know_are_understood() {
     folder.write("vectors.txt", VECTORS);
     folder.write("trees.txt", &"(pos Good)\n(neg bad)\n(mid film)\n".repeat(10));
     folder.write("tags.txt", &"Good|pos\nbad|neg\nfilm|mid\n".repeat(10));
-    let flags =
-        "--embeddings vectors.txt --extra-words 3 --hidden-size 8 --dropout 0 --epochs 30 --out model";
+    let flags = "--embeddings vectors.txt --extra-words 3 --hidden-size 8 --dropout 0 --epochs 30 --out model --overwrite";
 
     let [_, notes] = folder.printed(&format!("train tree --train trees.txt {flags}"), "");
     assert!(notes.contains("vectors of 3 for 2 of the 3 training words, and for 3 others"), "{notes}");

@@ -74,7 +74,7 @@ fn only_gine_and_the_mpnn_see_the_features_of_edges() {
         let report = folder.train_and_repeat(
             "graph",
             "pairs",
-            &format!("{QUICK} --target label --ignore heat --model {model}"),
+            &format!("{QUICK} --target label --ignore heat,target_yield --model {model}"),
         );
         assert_eq!(report["test_accuracy"], accuracy, "{model}");
     }
@@ -86,7 +86,7 @@ fn a_number_is_learnt_from_the_features_of_a_graph_even_without_nodes() {
     let report = folder.train_and_repeat(
         "graph",
         "pairs",
-        "--epochs 60 --layers 1 --batch-size 8 --target target_yield",
+        "--epochs 60 --layers 1 --batch-size 8 --target target_yield --ignore label",
     );
     assert!(report["test_mae"].as_f64().unwrap() < 0.4, "{report}");
     folder.write("pairs/graphs.csv", "heat,graph\n2,lone\n");

@@ -5,11 +5,15 @@ mod embeddings;
 mod graphs;
 mod lm;
 mod nodes;
+mod out_folder;
+mod predictions;
 #[cfg(feature = "mpi")]
 mod ranks;
+mod readings;
 mod resume;
 mod tagger;
 mod trees;
+mod weights;
 
 use std::fs;
 use std::io::Write;
@@ -41,6 +45,10 @@ impl Folder {
         let path = self.0.path().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 
     fn files(&self, folder: &str) -> Vec<String> {
@@ -92,7 +100,7 @@ impl Folder {
     /// Trains into `model`, checks that `eval` repeats the test figures, and returns the report.
     #[track_caller]
     fn train_and_repeat(&self, task: &str, data: &str, flags: &str) -> Value {
-        let report = self.json(&format!("train {task} --data {data} --out model {flags}"));
+        let report = self.json(&format!("train {task} --data {data} --out model --overwrite {flags}"));
         let repeated = self.json(&format!("eval model {data}"));
         for name in ["loss", "accuracy", "rmse", "mae", "auc"] {
             assert_eq!(repeated[name], report[format!("test_{name}")], "{flags}: {name}");

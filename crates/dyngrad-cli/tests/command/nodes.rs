@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::Folder;
 
 const QUICK: &str = "--epochs 40 --rate 0.05";
+const NO_ANSWERS: &str = "--ignore label,label_fee,label_tags,label_wet,label_dry";
 
 /// Two rings of 20 people. Every other one wears the colour of their club.
 pub fn clubs() -> Folder {
@@ -33,8 +34,11 @@ fn every_model_learns_from_neighbours_with_or_without_sampling() {
     let folder = clubs();
     for model in ["gcn", "gat --heads 2", "sage"] {
         for sampling in ["", "--fanout 2,2 --batch-size 16"] {
-            let report =
-                folder.train_and_repeat("node", "clubs", &format!("{QUICK} --model {model} {sampling}"));
+            let report = folder.train_and_repeat(
+                "node",
+                "clubs",
+                &format!("{QUICK} {NO_ANSWERS} --model {model} {sampling}"),
+            );
             assert_eq!([&report["dev_accuracy"], &report["test_accuracy"]], [1.0; 2], "{model} {sampling}");
         }
     }
@@ -63,8 +67,11 @@ fn a_sample_of_all_neighbours_gives_the_loss_of_the_whole_graph() {
 #[test]
 fn targets_may_be_numbers_or_several_labels() {
     let folder = clubs();
-    let report =
-        folder.train_and_repeat("node", "clubs", "--target label_fee --model sage --layers 1 --rate 0.1");
+    let report = folder.train_and_repeat(
+        "node",
+        "clubs",
+        &format!("{NO_ANSWERS} --target label_fee --model sage --layers 1 --rate 0.1"),
+    );
     assert!(report["test_rmse"].as_f64().unwrap() < 10.0, "{report}");
     let fee = folder.json("predict model new")["predictions"][0].as_f64().unwrap();
     assert!((fee - 1300.0).abs() < 20.0, "{fee}");
@@ -73,7 +80,7 @@ fn targets_may_be_numbers_or_several_labels() {
         ("label_tags", json!(["calm", "indoor", "wet"])),
         ("label_wet,label_dry", json!(["label_wet", "label_dry"])),
     ] {
-        folder.train_and_repeat("node", "clubs", &format!("{QUICK} --target {target}"));
+        folder.train_and_repeat("node", "clubs", &format!("{QUICK} {NO_ANSWERS} --target {target}"));
         assert_eq!(folder.json("eval model clubs --part all")["auc"], 1.0);
         assert_eq!(folder.json("predict model new")["columns"], labels);
     }

@@ -31,13 +31,13 @@ fn runs() -> [(Folder, String); 7] {
     ]
 }
 
-fn contents(folder: &Folder, out: &str) -> Vec<(String, Vec<u8>)> {
+pub fn contents(folder: &Folder, out: &str) -> Vec<(String, Vec<u8>)> {
     let read = |name: String| (name.clone(), fs::read(folder.0.path().join(out).join(name)).unwrap());
     folder.files(out).into_iter().map(read).collect()
 }
 
 /// Starts a command, and waits until it has printed `count` lines about training.
-fn start_training(
+pub fn start_training(
     folder: &Folder,
     line: &str,
     count: usize,
@@ -190,5 +190,18 @@ fn a_run_of_format_1_goes_on() {
 #[cfg(not(feature = "mpi"))]
 #[test]
 fn a_build_without_mpi_refuses_to_be_one_of_several_ranks() {
-    Folder::new().assert_fails("OMPI_COMM_WORLD_SIZE=2 train tree", 1, "install it with --features mpi");
+    let (folder, task) = (Folder::new(), "train tree --train reviews.txt --epochs 1 --hidden-size 2");
+    let launched = [
+        "OMPI_COMM_WORLD_SIZE=2",
+        "PMIX_RANK=1",
+        "PMIX_RANK=0 SLURM_NTASKS=2",
+        "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2",
+    ];
+    for variables in launched {
+        folder.assert_fails(&format!("{variables} {task}"), 1, "install it with --features mpi");
+    }
+    // A batch script runs alone, and so does `srun -n 1` in it.
+    for variables in ["SLURM_PROCID=0 SLURM_NTASKS=2", "PMIX_RANK=0 SLURM_NTASKS=2 SLURM_STEP_NUM_TASKS=1"] {
+        assert_eq!(folder.json(&format!("{variables} {task}"))["best_epoch"], 1);
+    }
 }

@@ -20,7 +20,8 @@ fn a_tagger_of_spans_is_saved_and_repeats_its_figures() {
     folder.write("test.txt", "Ann B-PER\nLee B-PER\nsaw O\nRome B-LOC\n\nwe B-NEW\nsaw O\nAnn B-PER\n");
     for variant in ["", "--crf --layers 2"] {
         let data = "--train names.txt --dev names.txt --test test.txt";
-        let report = folder.json(&format!("train tagger {data} {SMALL} {QUICK} {variant} --out model"));
+        let report =
+            folder.json(&format!("train tagger {data} {SMALL} {QUICK} {variant} --out model --overwrite"));
         assert_eq!((&report["dev_accuracy"], &report["dev_f1"]), (&json!(1.0), &json!(1.0)));
         let evaluated = folder.json("eval model test.txt");
         for (name, value) in [("accuracy", 5.0 / 7.0), ("precision", 2.0 / 3.0), ("recall", 0.4), ("f1", 0.5)]

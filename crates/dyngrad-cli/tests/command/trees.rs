@@ -29,7 +29,7 @@ fn a_trained_model_is_saved_evaluated_applied_and_described() {
             .contains("other.txt:2: label \"new\" is not in the training data")
     );
 
-    folder.json(&format!("train tree {SMALL} --epochs 1 --examples 10 --out model"));
+    folder.json(&format!("train tree {SMALL} --epochs 1 --examples 10 --out model --overwrite"));
     let files = folder.files("model");
     assert!(
         matches!(&files[..], [_checkpoint, curve, _manifest, weights] if curve.ends_with(".svg") && weights.ends_with(".safetensors")),
@@ -146,8 +146,8 @@ fn a_damaged_or_newer_model_is_refused() {
     let manifest = fs::read_to_string(format!("{STORED}/tree-model-v1/model.json")).unwrap();
     let cases = [
         (
-            manifest.replace("\"format\": 1", "\"format\": 2"),
-            "the model has format 2, but this release reads up to 1",
+            manifest.replace("\"format\": 1", "\"format\": 3"),
+            "the model has format 3, but this release reads up to 2",
         ),
         (manifest.replace("weights-", "../weights-"), "is not the name of a safetensors file"),
         (manifest.replace("\"hidden_size\": 8", "\"hidden_size\": 60000"), "more than 4096 units"),
@@ -169,5 +169,5 @@ fn a_file_of_a_model_stands_for_its_folder_only_in_inspect() {
     assert_eq!(folder.json("inspect @tree-model-v1/model.json"), folder.json("inspect @tree-model-v1"));
     folder.assert_fails("eval @tree-model-v1/model.json reviews.txt", 1, "but a part of one; give");
     folder.write("lone.safetensors", "");
-    folder.assert_fails("inspect lone.safetensors", 1, "it has no model.json");
+    folder.assert_fails("inspect lone.safetensors", 1, "lone.safetensors: not a whole safetensors file");
 }

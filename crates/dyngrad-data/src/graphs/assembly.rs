@@ -6,7 +6,7 @@ use super::edge_list::EdgeList;
 use super::sheet::{Cells, Sheet};
 use super::{GraphFormat, GraphSet, Records};
 use crate::Vocabulary;
-use crate::source::{Error, quoted};
+use crate::error::{Error, Setting, quoted};
 
 #[derive(Default)]
 pub(super) struct Assembly {
@@ -41,9 +41,19 @@ impl Assembly {
         self.node_list.get_or_insert_with(|| file.into());
     }
 
-    /// Whether an id is sure to name no node.
-    pub fn lacks(&self, id: &str) -> bool {
-        self.node_list.is_some() && self.node_ids.get(id).is_none()
+    /// Adds the nodes that the file of a sheet declares, which are all that there are.
+    pub fn declare_nodes(&mut self, sheet: &Sheet, ids: impl Iterator<Item = String>) -> Result<(), Error> {
+        for id in ids {
+            self.node(&id, None, |cause| sheet.error(cause))?;
+        }
+        self.close_nodes(&sheet.file);
+        Ok(())
+    }
+
+    /// Whether an id names a node, if that is known yet.
+    pub fn is_node(&self, id: &str) -> Option<bool> {
+        let is_there = self.node_ids.get(crate::cell::name(id)).is_some();
+        (is_there || self.node_list.is_some()).then_some(is_there)
     }
 
     pub fn finish(mut self, format: GraphFormat, list: EdgeList) -> Result<GraphSet, Error> {
@@ -77,19 +87,22 @@ impl Assembly {
         let mut nodes = vec![[0; N]; sheet.lines.len()];
         for (row, nodes) in nodes.iter_mut().enumerate() {
             for (node, ids) in nodes.iter_mut().zip(&ids) {
-                let found = self.node(ids[row], graphs.as_ref().map(|graphs| graphs[row]));
-                *node = found.map_err(|cause| sheet.error_at(row, cause))?;
+                let graph = graphs.as_ref().map(|graphs| graphs[row]);
+                *node = self.node(ids[row], graph, |cause| sheet.error_at(row, cause))?;
             }
         }
         Ok(nodes)
     }
 
-    fn node(&mut self, id: &str, graph: Option<&str>) -> Result<u32, String> {
-        const NO_GRAPH: &str = "this file needs a column `graph`, or one named with --graph-column";
+    fn node(&mut self, id: &str, graph: Option<&str>, fault: impl Fn(String) -> Error) -> Result<u32, Error> {
+        let no_graph = |reason: String| {
+            fault(format!("{reason} this file needs a column `graph`, or one named with"))
+                .naming(Setting::GraphColumn)
+        };
         let known = match (self.node_ids.get(id), graph.map(|graph| self.graph_ids.get(graph))) {
             (Some(name), None) => Some(
                 self.anywhere[name]
-                    .ok_or_else(|| format!("several graphs have a node {}; {NO_GRAPH}", quoted(id)))?,
+                    .ok_or_else(|| no_graph(format!("several graphs have a node {};", quoted(id))))?,
             ),
             (Some(name), Some(Some(graph))) => self.in_graph.get(&(graph as u32, name as u32)).copied(),
             _ => None,
@@ -97,8 +110,9 @@ impl Assembly {
         if let Some(node) = known {
             return Ok(node);
         }
-        let missing =
-            |noun, id, count: usize, file| format!("{noun} {id} is not among the {count} {noun}s of {file}");
+        let missing = |noun, id, count: usize, file| {
+            fault(format!("{noun} {id} is not among the {count} {noun}s of {file}"))
+        };
         if let Some(file) = &self.node_list {
             let place = graph.map_or(String::new(), |graph| format!(" of graph {}", quoted(graph)));
             return Err(missing("node", quoted(id) + &place, self.graph_of_node.len(), file));
@@ -106,7 +120,7 @@ impl Assembly {
         let graph = match (graph, &self.graph_list) {
             (None, None) => self.graph_ids.add(""),
             (Some(graph), None) => self.graph_ids.add(graph),
-            (None, Some(file)) => return Err(format!("{file} lists graphs, so {NO_GRAPH}")),
+            (None, Some(file)) => return Err(no_graph(format!("{file} lists graphs, so"))),
             (Some(graph), Some(file)) => {
                 let count = self.graph_ids.entries().len();
                 self.graph_ids.get(graph).ok_or_else(|| missing("graph", quoted(graph), count, file))?

@@ -2,14 +2,15 @@
 
 use super::assembly::Assembly;
 use super::folder::{CITES, CONTENT, Folder};
-use super::rows::{Header, Rows};
+use super::header::Keys;
 use super::{GraphFormat, GraphSet, Reader};
-use crate::source::Error;
+use crate::error::Error;
+use crate::table::{Dialect, Table};
 
 impl Reader<'_> {
-    pub(super) fn cites(&mut self, folder: &Folder) -> Result<GraphSet, Error> {
+    pub(super) fn cites(&self, folder: &Folder) -> Result<GraphSet, Error> {
         let content = folder.require(CONTENT, "NAME.content")?;
-        let mut sheet = self.sheet(&Rows::of(&content), Header::Optional, |_| false)?;
+        let mut sheet = self.sheet(&Table::of(&content, Dialect::Records), &Keys::NONE)?;
         let ids = sheet.take_first().ok_or_else(|| content.error("there are no nodes"))?;
         sheet.number_columns("feature");
         let count = sheet.columns.len();
@@ -28,7 +29,8 @@ impl Reader<'_> {
         let mut assembly = Assembly::default();
         assembly.add_nodes(sheet, &ids, None)?;
         assembly.close_nodes(content.name());
-        let mut edges = self.edge_list(&folder.require(CITES, "NAME.cites")?, |id| assembly.lacks(id))?;
+        let cites = folder.require(CITES, "NAME.cites")?;
+        let mut edges = self.edge_list(&Table::of(&cites, Dialect::Records), &|id| assembly.is_node(id))?;
         // The cited paper comes first.
         edges.ends.reverse();
         assembly.finish(GraphFormat::Cites, edges)

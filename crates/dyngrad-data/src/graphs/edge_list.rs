@@ -4,12 +4,16 @@ use std::path::Path;
 
 use super::assembly::Assembly;
 use super::folder::{CITES, EDGES, is_named};
-use super::rows::{Header, Row, Rows};
+use super::header::Keys;
 use super::sheet::{Cells, Sheet};
-use super::tables::GRAPH_HEADINGS;
-use super::{GraphFormat, GraphSet, Reader, cell};
-use crate::source::{Error, Source};
-use crate::text::{looks_like_tag, most};
+use super::tables::{GRAPH_HEADINGS, ID_HEADINGS};
+use super::{GraphFormat, GraphSet, Reader, matrix_market};
+use crate::cell::{self, looks_like_tag};
+use crate::counting::most;
+use crate::error::{Error, Setting, quoted};
+use crate::source::Source;
+use crate::table::{Dialect, Row, Table, Top};
+use crate::text;
 
 /// The headings of sources and of targets. Each may also end in `id` or `node`. The last two of each
 /// name an end only beside their partner.
@@ -36,89 +40,124 @@ fn end_headings<'a>(names: impl Iterator<Item = &'a str>) -> Option<[String; 2]>
     Some([source?, target?])
 }
 
-/// `node1 node2` is an edge if the list goes on with names like these.
-fn is_usual_header(row: &Row, rows: &Rows) -> bool {
+fn has_usual_headings(row: &Row) -> bool {
+    let is_id = |place| ID_HEADINGS.contains(&&*cell::heading(row.field(place)));
+    end_headings(row.filled()).is_some() || (is_id(0) && is_id(1))
+}
+
+/// Whether `from to` or `node1 node2` is followed by ids like these, and so could be an edge.
+fn has_headings_for_ids(table: &Table, row: &Row) -> bool {
     let stem = |name: &str| cell::heading(name).trim_end_matches(char::is_numeric).to_owned();
-    end_headings(row.filled()).is_some_and(|headings| {
-        let below = rows.sample.iter().filter(|other| other.line > row.line);
-        let stems = headings.map(|heading| stem(&heading));
-        row.reach() > 2 || !below.flat_map(Row::filled).any(|id| stems.contains(&stem(id)))
-    })
+    let stems: Vec<_> = row.filled().map(stem).collect();
+    let below = table.sample.iter().filter(|own| own.line > row.line && own.text != row.text);
+    row.reach() == 2 && below.flat_map(Row::filled).any(|id| stems.contains(&stem(id)))
 }
 
 pub(super) fn suits(source: &Source) -> bool {
-    let rows = Rows::of(source);
-    let (above, header) = rows.top(Header::Optional, |row| is_usual_header(row, &rows));
-    let (data, width) = (&rows.sample[above..], rows.width());
-    let is_even =
-        data.iter().filter(|row| row.fields.len() < width || row.reach() > width).count() <= data.len() / 10;
-    let are_whole = |place| most(data, |row| cell::name(row.field(place)).parse::<i64>().is_ok());
-    let has_weights = most(data, |row| cell::looks_numeric(row.field(2)));
+    let table = Table::of(source, Dialect::Records);
+    let (rows, width) = (&table.sample[..], table.width);
+    let data = &rows[rows.iter().position(|row| row.fits(width) && row.reach() > 1).unwrap_or(0)..];
+    let is_even = data.iter().filter(|row| !row.fits(width)).count() <= data.len() / 10;
+    // The first row may be a header.
+    let body = data.get(usize::from(data.len() > 1)..).unwrap_or_default();
+    let are_whole =
+        |place| most(body, |row| cell::name(&cell::tidy(row.field(place))).parse::<i64>().is_ok());
+    let has_weights = most(body, |row| cell::looks_numeric(row.field(2)));
     // Tagged text has gaps between its sentences, and tags that are never words.
-    let has_gaps = data.windows(2).filter(|pair| pair[1].line > pair[0].line + 1).count() > 1;
+    let has_gaps = body.iter().filter(|row| row.follows_gap).count() > 1;
     let is_source = |id| data.iter().any(|row| row.field(0) == id);
-    let has_tags = most(data, |row| looks_like_tag(row.field(1)) && !is_source(row.field(1)));
+    let has_tags = most(body, |row| looks_like_tag(row.field(1)) && !is_source(row.field(1)));
     let joins_names = (width == 2 || (width == 3 && has_weights)) && data.len() > 1 && !has_gaps && !has_tags;
-    [EDGES, CITES].iter().any(|kind| is_named(Path::new(source.name()), kind))
-        || header.is_some_and(|row| is_usual_header(row, &rows))
-        || ((2..=4).contains(&width) && is_even && ((are_whole(0) && are_whole(1)) || joins_names))
+    let is_text = data.first().is_some_and(text::is_usual_header);
+    matrix_market::suits(source)
+        || [EDGES, CITES].iter().any(|kind| is_named(Path::new(source.name()), kind))
+        || (is_even && data.first().is_some_and(has_usual_headings))
+        || ((2..=4).contains(&width)
+            && is_even
+            && !is_text
+            && ((are_whole(0) && are_whole(1)) || joins_names))
 }
 
+type IsNode<'a> = &'a dyn Fn(&str) -> Option<bool>;
+
 impl Reader<'_> {
-    pub(super) fn bare_edges(&mut self, source: &Source) -> Result<GraphSet, Error> {
-        Assembly::default().finish(GraphFormat::Edges, self.edge_list(source, |_| false)?)
+    pub(super) fn bare_edges(&self, source: &Source) -> Result<GraphSet, Error> {
+        let mut assembly = Assembly::default();
+        if matrix_market::suits(source) || self.hints.format == Some(GraphFormat::MatrixMarket) {
+            let edges = self.matrix_market(source, &mut assembly)?;
+            return assembly.finish(GraphFormat::MatrixMarket, edges);
+        }
+        assembly.finish(GraphFormat::Edges, self.edge_list(&Table::of(source, Dialect::Records), &|_| None)?)
     }
 
-    /// `is_stranger` knows the ids that cannot be a node's. A first row of two such is a header.
-    pub(super) fn edge_list(
-        &mut self,
-        source: &Source,
-        is_stranger: impl Fn(&str) -> bool,
-    ) -> Result<EdgeList, Error> {
-        if source.text().starts_with("%%MatrixMarket") {
-            return Err(
-                source.error_at(1, "this is a Matrix Market file; remove this line and the one of sizes")
-            );
-        }
-        let (rows, asked) = (Rows::of(source), self.hints.edge_columns.as_ref());
-        let has_asked = |row: &Row| {
+    fn with_edge_keys<T>(&self, table: &Table, is_node: IsNode, work: impl FnOnce(&Keys) -> T) -> T {
+        let is_named = |row: &Row| {
             let has = |name: &String| row.filled().any(|own| cell::heading(own) == cell::heading(name));
-            asked.is_some_and(|names| names.iter().all(has))
+            let is_chosen = || table.source.layout.header == Some(true);
+            self.hints.edge_columns.as_ref().is_some_and(|names| names.iter().all(has))
+                || (has_usual_headings(row) && (is_chosen() || !has_headings_for_ids(table, row)))
         };
-        let first = rows.sample.get(rows.top(Header::Optional, |_| false).0).map(|row| row.line);
-        let names_strangers = |row: &Row| {
-            Some(row.line) == first
-                && row.filled().all(|name| is_stranger(name) && !cell::looks_numeric(name))
-        };
-        let is_header = |row: &Row| has_asked(row) || is_usual_header(row, &rows) || names_strangers(row);
-        let mut sheet = self.sheet(&rows, Header::Optional, is_header)?;
+        work(&Keys { count: 2, is_headed: false, is_named: &is_named, is_node })
+    }
 
-        let graphs = self.graph_column(&mut sheet, GRAPH_HEADINGS);
+    /// Where the edges start, if that is clear without the other files.
+    pub(super) fn edge_top<'s>(&self, table: &Table<'s>) -> Option<Top<'s>> {
+        self.with_edge_keys(table, &|_| None, |keys| keys.top(table).ok())
+    }
+
+    pub(super) fn edge_list(&self, table: &Table, is_node: IsNode) -> Result<EdgeList, Error> {
+        let mut sheet = self.with_edge_keys(table, is_node, |keys| self.sheet(table, keys))?;
+        let first = table.sample.iter().find(|row| sheet.lines.first() == Some(&(row.line as u32)));
+        // Only numbered names such as `node1` are as usual for nodes as for columns.
+        let is_in_doubt = |row: &&Row| has_usual_headings(row) && !row.field(0).ends_with(char::is_numeric);
+        if let Some(row) =
+            first.filter(|_| !sheet.has_header && table.source.layout.header.is_none()).filter(is_in_doubt)
+        {
+            return Err(table.header_in_doubt(row));
+        }
+
+        let (graphs, asked) =
+            (self.graph_column(&mut sheet, GRAPH_HEADINGS), self.hints.edge_columns.as_ref());
         let usual = end_headings(sheet.columns.iter().map(|column| column.name.as_str()));
         let mut end = |side: usize| {
             let usual: Vec<_> = usual.iter().map(|headings| headings[side].as_str()).collect();
-            self.key_column(&mut sheet, ("--edge-columns", asked.map(|names| &names[side])), &usual)
+            self.key_column(&mut sheet, (Setting::EdgeColumns, asked.map(|names| &names[side])), &usual)
         };
         let ends = match (end(0)?, end(1)?) {
             (Some(sources), Some(targets)) => [sources, targets],
             _ => unnamed_ends(&mut sheet)?,
         };
+        // In `0 1 0,5` a decimal comma has been taken for the separator.
+        let is_split = |id: &&str| {
+            id.contains(' ') && id.split_ascii_whitespace().all(|own| cell::number(own).is_some())
+        };
+        if let Some(id) =
+            ends[0].texts().next().filter(is_split).filter(|_| table.source.layout.separator.is_none())
+        {
+            let cause = format!("{} is either one id or several fields; choose with", quoted(id));
+            return Err(sheet.error_at(0, cause).naming(Setting::Separator));
+        }
         Ok(EdgeList { sheet, ends, graphs })
     }
 }
 
 /// The first two columns, unless the header names only one end or puts an edge's own id first.
 fn unnamed_ends(sheet: &mut Sheet) -> Result<[Cells; 2], Error> {
-    const ADVICE: &str = "name the columns of the two ends with --edge-columns";
-    sheet.columns.retain(|column| !column.name.is_empty());
-    if sheet.columns.len() > 2 {
-        sheet.take(&["edgeid", "edge", "id", "index"]);
+    sheet.settle_unnamed();
+    let names: Vec<_> = sheet.columns.iter().take(3).map(|column| cell::heading(&column.name)).collect();
+    if let [first, second, third] = &names[..]
+        && ["edgeid", "edge", "id", "index"].contains(&first.as_str())
+        && (first != second && third != "weight")
+        && sheet.columns[0].is_distinct(sheet.lines.len())
+    {
+        sheet.take_first();
     }
     let is_end = |column: &&Cells| {
         END_HEADINGS.iter().any(|own| own[..own.len() - 2].contains(&&*cell::heading(&column.name)))
     };
     if let Some(lone) = sheet.columns.iter().find(is_end) {
-        return Err(sheet.error(format!("column {:?} has no partner; {ADVICE}", lone.name)));
+        let cause = format!("column {:?} has no partner; name the columns of the two ends with", lone.name);
+        return Err(sheet.error(cause).naming(Setting::EdgeColumns));
     }
     match (sheet.take_first(), sheet.take_first()) {
         (Some(sources), Some(targets)) => Ok([sources, targets]),

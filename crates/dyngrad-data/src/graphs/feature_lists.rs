@@ -1,10 +1,12 @@
 //! Features without a header: each node's id, and then all its values or just the columns that are set.
 
-use super::rows::{Header, Row, Rows};
+use super::header::Keys;
 use super::sheet::{Cells, MOST_COLUMNS, Sheet};
-use super::{Reader, cell};
-use crate::Vocabulary;
-use crate::source::{Error, quoted};
+use super::{FeatureRows, Reader};
+use crate::counting::most;
+use crate::error::{Error, Setting, quoted};
+use crate::table::{Row, Table, Top};
+use crate::{Vocabulary, cell};
 
 /// A column's number and its value, from `7` or `7:0.5`.
 fn entry(field: &str) -> Option<(u64, &str)> {
@@ -13,35 +15,65 @@ fn entry(field: &str) -> Option<(u64, &str)> {
 }
 
 fn is_list(row: &Row) -> bool {
-    row.filled().skip(1).all(|field| entry(field).is_some())
+    row.filled().skip(1).all(|field| entry(&cell::tidy(field)).is_some())
 }
 
-/// Whether the rows list columns. Rows of values are equally long, and show fractions or repeats.
-pub(super) fn are_lists(rows: &Rows) -> bool {
-    let data = &rows.sample[rows.top(Header::Optional, |_| false).0..];
-    let repeats = |row: &Row| row.filled().skip(1).collect::<Vocabulary>().entries().len() + 1 < row.reach();
-    let values = || data.iter().flat_map(|row| row.filled().skip(1));
-    let are_values = data.iter().any(|row| repeats(row) || !is_list(row))
-        || values().all(|own| cell::truth(own).is_some());
-    !(are_values
-        && crate::text::most(data, |row| row.reach() == rows.width())
-        && data.iter().all(|row| row.fields.len() >= rows.width()))
+fn is_title(row: &&Row) -> bool {
+    !is_list(row) && !cell::looks_numeric(row.field(0))
 }
 
 impl Reader<'_> {
+    /// Whether the rows list columns. Rows of values are equally long, or come under a header.
+    pub(super) fn are_lists(&self, table: &Table, keys: &Keys) -> Result<bool, Error> {
+        let (titles, data) = table.sample.split_at(table.sample.iter().take_while(is_title).count());
+        let has_width = |row: &Row| row.fields.len() >= table.width;
+        let cells = || data.iter().flat_map(|row| row.filled().skip(1));
+        let repeats = |row: &Row| row.filled().skip(1).collect::<Vocabulary>().len() + 1 < row.reach();
+        let are_values = data.iter().any(|row| repeats(row) || !is_list(row))
+            || cells().all(|own| cell::truth(own).is_some());
+        let is_even = data.iter().all(has_width) && most(data, |row| row.reach() == table.width);
+        if let Some(asked) = self.hints.feature_rows {
+            Ok(asked == FeatureRows::Lists)
+        } else if (is_even && are_values)
+            || titles.iter().chain(data.first()).any(|row| has_width(row) && (keys.is_named)(row))
+        {
+            Ok(false)
+        } else if !data.iter().all(|row| row.fits(table.width)) || cells().any(|own| own.contains(':')) {
+            Ok(true)
+        } else if keys.top(table)?.header.is_some() || data.is_empty() {
+            Ok(false)
+        } else if let Some(known) = &self.hints.model_features {
+            // Values are numbered from 1 to the length of a row.
+            let mut numbers = known.iter().filter_map(|name| name.strip_prefix("feature_")?.parse().ok());
+            Ok(numbers.any(|number| !(1..table.width).contains(&number)))
+        } else {
+            let cause = format!(
+                "{} either holds values or lists the columns that are set; choose with",
+                quoted(data[0].text)
+            );
+            Err(table.error_at(&data[0], cause).naming(Setting::FeatureRows))
+        }
+    }
+
     /// The columns, called `feature_` and their number, and the ids of the rows.
-    pub(super) fn feature_lists(&mut self, rows: &Rows) -> Result<(Sheet, Cells), Error> {
-        let is_title = |row: &&Row| !is_list(row) && !cell::looks_numeric(row.field(0));
-        let titles = rows.sample.iter().take_while(is_title).count();
-        rows.note_titles(titles, &mut self.notes);
-        let (mut sheet, mut ids) = (self.empty_sheet(rows.source.name()), Cells::named("id"));
+    pub(super) fn feature_lists(&self, table: &Table) -> Result<(Sheet, Cells), Error> {
+        let mut top = Top::at(0, Top::ANY_WIDTH);
+        for title in table.sample.iter().take_while(is_title) {
+            table.source.skip_title(title.line, title.text);
+            top.first_line = title.line + 1;
+        }
+        self.note(table.source.notes());
+        let (mut sheet, mut ids) = (self.sheet_of_width(table.source, 0)?, Cells::named("id"));
         let mut columns = std::collections::BTreeMap::new();
-        for (number, row) in rows.after(titles).enumerate() {
+        for (number, row) in table.rows(&top).enumerate() {
             let row = row?;
-            let fail = |cause: String| rows.source.error_at(row.line, cause);
-            for field in row.fields.iter().skip(1).filter(|field| !field.is_empty()) {
-                let (column, value) = entry(field).ok_or_else(|| {
-                    fail(format!("expected a column's number, as in 7 or 7:0.5, but found {}", quoted(field)))
+            let fail = |cause: String| table.error_at(&row, cause);
+            for field in row.cells().skip(1).map(cell::tidy).filter(|field| !field.is_empty()) {
+                let (column, value) = entry(&field).ok_or_else(|| {
+                    fail(format!(
+                        "expected a column's number, as in 7 or 7:0.5, but found {}",
+                        quoted(&field)
+                    ))
                 })?;
                 let cells =
                     columns.entry(column).or_insert_with(|| Cells::named(format!("feature_{column}")));
@@ -55,7 +87,7 @@ impl Reader<'_> {
                     return Err(fail(format!("there are more columns than the limit of {MOST_COLUMNS}")));
                 }
             }
-            ids.push(number, row.field(0));
+            ids.push(number, &cell::tidy(row.field(0)));
             sheet.lines.push(row.line as u32);
         }
         sheet.columns = columns.into_values().collect();

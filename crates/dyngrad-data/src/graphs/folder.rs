@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::GraphFormat;
-use crate::source::{Error, Source};
+use super::{GraphFormat, ogb};
+use crate::error::Error;
+use crate::source::{Layout, Source};
 
 /// The last words of the name of each kind of file.
 pub(super) const EDGES: &[&str] = &["edges", "edge", "edgelist", "edge_list", "links"];
@@ -16,9 +17,12 @@ pub(super) const CITES: &[&str] = &["cites"];
 pub(super) const CONTENT: &[&str] = &["content"];
 pub(super) const ADJACENCY: &[&str] = &["a"];
 pub(super) const INDICATOR: &[&str] = &["graph_indicator"];
+pub(super) const MATRIX: &[&str] = &["mtx"];
+pub(super) const NODE_COUNTS: &[&str] = &["num_node_list"];
 
 pub(super) struct Folder {
-    path: PathBuf,
+    pub path: PathBuf,
+    layout: Layout,
     files: Vec<PathBuf>,
 }
 
@@ -32,43 +36,63 @@ pub(super) fn is_named(file: &Path, endings: &[&str]) -> bool {
     !name.starts_with(['.', '~']) && endings.iter().any(|ending| words.ends_with(&format!("_{ending}")))
 }
 
-pub(super) fn is_dependent(file: &Path) -> bool {
-    [NODES, GRAPHS, FEATURES, LABELS, CONTENT, INDICATOR, &["attributes"]]
-        .iter()
-        .any(|kind| is_named(file, kind))
-}
-
 impl Folder {
-    pub fn list(path: &Path) -> Result<Self, Error> {
+    pub fn list(path: &Path, layout: Layout) -> Result<Self, Error> {
         let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut files: Vec<PathBuf> = entries.map_err(|cause| Error::of_io(path.display(), &cause))?;
-        let is_packed_copy = |file: &Path| {
+        let is_compressed_copy = |file: &Path| {
             file.extension().is_some_and(|last| last.eq_ignore_ascii_case("gz"))
                 && file.with_extension("").is_file()
         };
-        files.retain(|file| file.is_file() && !is_packed_copy(file));
+        files.retain(|file| file.is_file() && !is_compressed_copy(file));
         files.sort();
-        Ok(Self { path: path.into(), files })
+        Ok(Self { path: path.into(), layout, files })
+    }
+
+    /// The folder at `path`, or the one in which an OGB set keeps its raw files.
+    pub fn of_data(path: &Path, layout: Layout) -> Result<Self, Error> {
+        let (this, raw) = (Self::list(path, layout)?, || Self::list(&path.join("raw"), layout).ok());
+        let raw = this.format().is_none().then(raw).flatten();
+        Ok(raw.filter(|raw| raw.format() == Some(GraphFormat::Ogb)).unwrap_or(this))
+    }
+
+    pub fn has(&self, endings: &[&str]) -> bool {
+        self.files.iter().any(|file| is_named(file, endings))
+    }
+
+    /// The files whose names have none of `endings`.
+    pub fn others(&self, endings: &[&str]) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().filter(move |file| !is_named(file, endings))
+    }
+
+    /// Whether a file is a part of the data set here, and means nothing alone.
+    pub fn has_part(&self, file: &Path) -> bool {
+        let parts = [NODES, GRAPHS, FEATURES, LABELS, CONTENT, INDICATOR, &["attributes"]].concat();
+        self.format().is_some_and(|format| {
+            is_named(file, if format == GraphFormat::Ogb { ogb::FILES } else { &parts })
+        })
     }
 
     pub fn format(&self) -> Option<GraphFormat> {
         let signs = [
+            (NODE_COUNTS, GraphFormat::Ogb),
+            (&["triplet_type_list"], GraphFormat::Ogb),
             (INDICATOR, GraphFormat::Tu),
             (CITES, GraphFormat::Cites),
             (CONTENT, GraphFormat::Cites),
             (EDGES, GraphFormat::Tables),
             (NODES, GraphFormat::Tables),
+            (MATRIX, GraphFormat::Tables),
             (ADJACENCY, GraphFormat::Tu),
         ];
-        let has = |endings| self.files.iter().any(|file| is_named(file, endings));
-        signs.into_iter().find(|(endings, _)| has(endings)).map(|(_, format)| format)
+        signs.into_iter().find(|(endings, _)| self.has(endings)).map(|(_, format)| format)
     }
 
     /// The one file whose name has one of `endings`.
     pub fn find(&self, endings: &[&str]) -> Result<Option<Source>, Error> {
         match self.files.iter().filter(|file| is_named(file, endings)).collect::<Vec<_>>()[..] {
             [] => Ok(None),
-            [file] => Source::open(file).map(Some),
+            [file] => Ok(Some(Source::open(file)?.with_layout(self.layout))),
             [first, second, ..] => Err(self.error(format!(
                 "{} and {} are named for the same job; move one of them away",
                 first.display(),

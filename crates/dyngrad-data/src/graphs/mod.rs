@@ -2,28 +2,37 @@
 
 mod assembly;
 mod batch;
-pub mod cell;
 mod cites;
+mod column;
 mod edge_list;
 mod feature_lists;
 mod folder;
+mod header;
+mod matrix_market;
+mod ogb;
 mod records;
-mod rows;
 mod sheet;
 mod split;
 mod tables;
 mod tu;
 
+use std::cell::RefCell;
 use std::path::Path;
 
 pub use batch::Batch;
+pub use column::{CellRules, Column};
 use folder::Folder;
 pub use records::Records;
 use rustc_hash::FxHashMap;
-pub use sheet::{Column, MOST_COLUMNS};
+pub use sheet::MOST_COLUMNS;
 pub use split::Part;
 
-use crate::source::{Error, Source, quoted};
+use crate::cell;
+use crate::error::{Error, Setting, quoted};
+use crate::source::{Layout, Source};
+
+/// The most nodes that a file may declare by their number alone, beyond those that its rows could name.
+const MOST_BARE_NODES: usize = 1_000_000;
 
 /// How files hold graphs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +45,31 @@ pub enum GraphFormat {
     Tables,
     /// One file of edges.
     Edges,
+    /// One sparse matrix in Matrix Market's format.
+    MatrixMarket,
+    /// The raw files of a set of the Open Graph Benchmark.
+    Ogb,
+}
+
+/// What follows the id in each row of features without a header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FeatureRows {
+    /// A value for each column.
+    Values,
+    /// The numbers of the columns that are set.
+    Lists,
+}
+
+impl std::str::FromStr for FeatureRows {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_lowercase().as_str() {
+            "values" => Ok(Self::Values),
+            "lists" => Ok(Self::Lists),
+            _ => Err("expected values or lists"),
+        }
+    }
 }
 
 impl GraphFormat {
@@ -46,6 +80,8 @@ impl GraphFormat {
             Self::Cites => "cites",
             Self::Tables => "tables",
             Self::Edges => "edges",
+            Self::MatrixMarket => "mtx",
+            Self::Ogb => "ogb",
         }
     }
 }
@@ -63,8 +99,14 @@ pub struct Hints {
     pub graph_column: Option<String>,
     /// The column that says `train`, `dev` or `test`.
     pub split_column: Option<String>,
-    /// Whether numbers are written like `12,5`.
-    pub decimal_comma: bool,
+    /// How the files of a folder are laid out.
+    pub layout: Layout,
+    /// What cells mean.
+    pub cells: CellRules,
+    /// What rows of features without a header hold.
+    pub feature_rows: Option<FeatureRows>,
+    /// The names of a model's features of nodes, which tell what those rows held in training.
+    pub model_features: Option<Vec<String>>,
     /// The number of features in a `.content` file, which may then lack its labels.
     pub content_features: Option<usize>,
     /// Whether the names above come from a model, so that files may also use the usual ones.
@@ -97,19 +139,20 @@ impl GraphSet {
             return Err(Error::new(path.display(), None, cause));
         }
         if !path.is_dir() {
-            return Self::from_edge_list(&Source::open(path)?, hints);
+            return Self::from_edge_list(&Source::open(path)?.with_layout(hints.layout), hints);
         }
-        let folder = Folder::list(path)?;
+        let folder = Folder::of_data(path, hints.layout)?;
         let format = hints.format.or(folder.format()).ok_or_else(|| {
             folder.error(
-                "there is no graph data here: expected edges.csv or edges.txt, NAME.cites, or NAME_A.txt",
+                "there is no graph data here: expected edges.csv or edges.txt, NAME.mtx, NAME.cites, NAME_A.txt or num-node-list.csv",
             )
         })?;
-        let mut reader = Reader { hints, notes: Vec::new() };
+        let reader = Reader { hints, notes: RefCell::default() };
         let mut set = match format {
             GraphFormat::Tu => reader.tu(&folder)?,
             GraphFormat::Cites => reader.cites(&folder)?,
-            GraphFormat::Tables | GraphFormat::Edges => reader.tables(&folder)?,
+            GraphFormat::Ogb => reader.ogb(&folder)?,
+            GraphFormat::Tables | GraphFormat::Edges | GraphFormat::MatrixMarket => reader.tables(&folder)?,
         };
         reader.split(&folder, &mut set)?;
         reader.close(set, path.display())
@@ -117,17 +160,18 @@ impl GraphSet {
 
     /// Whether a folder has files that are named like graph data.
     pub fn is_in(path: &Path) -> bool {
-        Folder::list(path).is_ok_and(|folder| folder.format().is_some())
+        Folder::of_data(path, Layout::default()).is_ok_and(|folder| folder.format().is_some())
     }
 
-    /// Reads a list of edges. The nodes are the distinct ids.
+    /// Reads a sparse matrix, or a list of edges whose nodes are the distinct ids.
     pub fn from_edge_list(source: &Source, hints: &Hints) -> Result<Self, Error> {
-        if let Some(format) = hints.format.filter(|format| *format != GraphFormat::Edges) {
-            return Err(
-                source.error(format!("--format {} is for a folder, but this is a file", format.name()))
-            );
+        if let Some(format) =
+            hints.format.filter(|format| ![GraphFormat::Edges, GraphFormat::MatrixMarket].contains(format))
+        {
+            let rest = format!(" {} is for a folder", format.name());
+            return Err(source.error("this is a file, but").naming_before(Setting::Format, rest));
         }
-        let mut reader = Reader { hints, notes: Vec::new() };
+        let reader = Reader { hints, notes: RefCell::default() };
         let set = reader.bare_edges(source)?;
         reader.close(set, source.name())
     }
@@ -140,38 +184,42 @@ impl GraphSet {
     /// The folder that a file is in, if the file is a part of a data set and means nothing alone.
     pub fn folder_of_part(file: &Path) -> Option<&Path> {
         let folder = file.parent().map(|parent| if parent == "" { Path::new(".") } else { parent });
-        folder.filter(|folder| file.is_file() && folder::is_dependent(file) && Self::is_in(folder))
+        folder.filter(|own| {
+            file.is_file() && Folder::list(own, Layout::default()).is_ok_and(|own| own.has_part(file))
+        })
     }
 }
 
 /// The state of one reading. Each layout adds its methods.
 struct Reader<'h> {
     hints: &'h Hints,
-    notes: Vec<String>,
+    notes: RefCell<Vec<String>>,
 }
 
 impl Reader<'_> {
+    fn note(&self, notes: impl IntoIterator<Item = String>) {
+        self.notes.borrow_mut().extend(notes);
+    }
+
     /// Hands over the notes. Ids are taken as written, so one more says if two look like a slip of the hand.
-    fn close(mut self, set: GraphSet, place: impl ToString) -> Result<GraphSet, Error> {
+    fn close(self, mut set: GraphSet, place: impl ToString) -> Result<GraphSet, Error> {
         let asked = self.hints.graph_column.as_ref().filter(|_| !self.hints.are_remembered);
         if let Some(name) = asked.filter(|_| set.graphs.ids == [""]) {
-            return Err(Error::new(
-                place,
-                None,
-                format!("no table has a column {name:?} for --graph-column"),
-            ));
+            return Err(Error::new(place, None, format!("no table has a column {name:?} for"))
+                .naming(Setting::GraphColumn));
         }
         let mut spellings = FxHashMap::default();
         let mut names = set.nodes.ids.iter().filter(|id| !id.bytes().all(|byte| byte.is_ascii_digit()));
         let twins = names
             .find_map(|id| spellings.insert(cell::folded(id), id).filter(|other| *other != id).zip(Some(id)));
-        self.notes.extend(twins.map(|(first, second)| {
+        self.note(twins.map(|(first, second)| {
             format!(
                 "warning: {} and {} are spelt alike, but count as two nodes",
                 quoted(first),
                 quoted(second)
             )
         }));
-        Ok(GraphSet { notes: self.notes, ..set })
+        set.notes.extend(self.notes.into_inner());
+        Ok(set)
     }
 }

@@ -1,8 +1,11 @@
 //! What the files say about each node, each edge or each graph.
 
-use super::sheet::{Cells, Column, Sheet, listed};
-use super::{Part, cell};
-use crate::source::{Error, quoted};
+use rustc_hash::FxHashMap;
+
+use super::sheet::{Cells, Sheet};
+use super::{Column, Part};
+use crate::cell;
+use crate::error::{Error, listed, quoted};
 
 /// The nodes, the edges or the graphs of a data set.
 #[derive(Default)]
@@ -23,9 +26,22 @@ impl Records {
         Self { count: ids.len(), ids, ..Self::default() }
     }
 
-    /// Adds a file's columns. Those without a name, like the index that pandas writes, are left out.
+    /// Ids that are numbers, in order.
+    pub(super) fn numbered(ids: std::ops::Range<usize>) -> Self {
+        Self::with_ids(ids.map(|id| id.to_string()).collect())
+    }
+
+    /// Adds the columns of files whose rows are these records in order. The file `counted_in` gave their number.
+    pub(super) fn add_in_order(&mut self, sheets: Vec<Sheet>, counted_in: &str) -> Result<(), Error> {
+        sheets.into_iter().try_for_each(|sheet| match sheet.lines.len() {
+            rows if rows == self.count => self.add(sheet),
+            rows => Err(sheet.error(format!("there are {rows} rows, but {counted_in} has {}", self.count))),
+        })
+    }
+
+    /// Adds a file's columns.
     pub(super) fn add(&mut self, mut sheet: Sheet) -> Result<(), Error> {
-        sheet.columns.retain(|column| !column.name.is_empty() && column.name != "Unnamed: 0");
+        sheet.settle_unnamed();
         let known: rustc_hash::FxHashSet<_> = self.columns().map(|own| cell::heading(own.name())).collect();
         if let Some(twin) = sheet.columns.iter().find(|new| known.contains(&cell::heading(&new.name))) {
             return Err(sheet.error(format!("another file also has a column {}", quoted(&twin.name))));
@@ -44,13 +60,20 @@ impl Records {
 
     /// All columns but those of ids and of the split.
     pub fn columns(&self) -> impl Iterator<Item = Column<'_>> + Clone {
-        self.sheets.iter().flat_map(|sheet| sheet.columns.iter().map(move |cells| Column { sheet, cells }))
+        self.sheets.iter().flat_map(|sheet| sheet.columns.iter().map(move |cells| Column::new(sheet, cells)))
     }
 
     /// The column of this name, in any letter case and spacing.
     pub fn column(&self, name: &str) -> Option<Column<'_>> {
-        let heading = cell::heading(name);
-        self.columns().find(|column| cell::heading(column.name()) == heading)
+        self.finder()(name)
+    }
+
+    /// A function that does what [`column`](Self::column) does, for many names.
+    pub fn finder<'a>(&'a self) -> impl Fn(&str) -> Option<Column<'a>> {
+        let aliases = self.columns().filter_map(|own| Some((own.alias()?, own)));
+        let named = aliases.chain(self.columns().map(|own| (own.name(), own)));
+        let columns: FxHashMap<_, _> = named.map(|(name, own)| (cell::heading(name), own)).collect();
+        move |name| columns.get(&cell::heading(name)).copied()
     }
 
     /// The first few names of columns, for a message.

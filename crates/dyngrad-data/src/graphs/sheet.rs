@@ -2,9 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::rows::{Header, Row, Rows};
-use super::{Reader, cell};
-use crate::source::{Error, quoted};
+use super::header::Keys;
+use super::{CellRules, Reader};
+use crate::cell;
+use crate::error::{Error, Setting, listed, quoted};
+use crate::source::Source;
+use crate::table::{Row, Table};
 
 /// The most columns in a file.
 pub const MOST_COLUMNS: usize = 1_000_000;
@@ -12,6 +15,8 @@ pub const MOST_COLUMNS: usize = 1_000_000;
 #[derive(Default)]
 pub(super) struct Cells {
     pub name: String,
+    /// The name that it would have if its header, which is written as a comment, were one.
+    pub alias: Option<String>,
     /// The cells that are not `0`, end to end.
     text: String,
     /// The row of each of those, and where it ends.
@@ -31,11 +36,18 @@ impl Cells {
         }
     }
 
+    /// Whether no two of its `rows` are the same.
+    pub fn is_distinct(&self, rows: usize) -> bool {
+        let mut seen = FxHashSet::default();
+        self.texts().take(rows).all(|text| seen.insert(text))
+    }
+
     pub fn last_row(&self) -> Option<usize> {
         self.ends.last().map(|&(row, _)| row as usize)
     }
 
-    fn written(&self) -> impl Iterator<Item = (usize, &str)> + Clone {
+    /// The cells that are not `0`, with their rows.
+    pub fn written(&self) -> impl Iterator<Item = (usize, &str)> + Clone {
         self.ends.iter().scan(0, |start, &(row, end)| {
             Some((row as usize, &self.text[std::mem::replace(start, end as usize)..end as usize]))
         })
@@ -57,83 +69,86 @@ pub(super) struct Sheet {
     pub owners: Option<Vec<u32>>,
     pub columns: Vec<Cells>,
     pub has_header: bool,
-    pub decimal_comma: bool,
+    pub is_header_commented: bool,
+    /// Whether `-1` may stand for a missing label, as in the Planetoid sets.
+    pub has_planetoid_labels: bool,
+    pub rules: CellRules,
 }
 
 impl Reader<'_> {
     /// Reads rows of equal length. Without a header, the columns are `column_1` and so on.
-    pub(super) fn sheet(
-        &mut self,
-        rows: &Rows,
-        header: Header,
-        is_known_header: impl Fn(&Row) -> bool,
-    ) -> Result<Sheet, Error> {
-        let (source, (above, header)) = (rows.source, rows.top(header, is_known_header));
-        rows.note_titles(above - usize::from(header.is_some()), &mut self.notes);
-        let width = header.map_or(rows.width(), Row::reach);
+    pub(super) fn sheet(&self, table: &Table, keys: &Keys) -> Result<Sheet, Error> {
+        let top = keys.top(table)?;
+        let mut sheet = self.sheet_of_width(table.source, top.width)?;
+        (sheet.has_header, sheet.is_header_commented) = (top.header.is_some(), top.is_commented);
+        if let Some(header) = &top.header {
+            let mut seen = FxHashSet::default();
+            for (place, (column, name)) in sheet.columns.iter_mut().zip(header.cells()).enumerate() {
+                // Both ends of an edge may have one heading.
+                if !name.is_empty() && !seen.insert(cell::heading(name)) && place >= keys.count {
+                    return Err(table.error_at(header, format!("two columns are called {}", quoted(name))));
+                }
+                let numbered = std::mem::replace(&mut column.name, cell::tidy(name).into());
+                column.alias = top.is_commented.then_some(numbered);
+            }
+        }
+        let mut last = None;
+        for row in table.rows(&top) {
+            sheet.push(last.insert(row?))?;
+        }
+        self.note(table.source.notes());
+        match last.filter(|row| ["Total", "Totals", "TOTAL", "Grand Total"].contains(&row.field(0))) {
+            Some(row) if (keys.is_node)(row.field(0)) != Some(true) => {
+                Err(table.error_at(&row, "the last row holds totals; remove it"))
+            }
+            _ => Ok(sheet),
+        }
+    }
+
+    /// A sheet without rows, whose columns are `column_1` and so on.
+    pub(super) fn sheet_of_width(&self, source: &Source, width: usize) -> Result<Sheet, Error> {
         if width > MOST_COLUMNS {
             return Err(source.error(format!("there are {width} columns; the limit is {MOST_COLUMNS}")));
         }
-        let name =
-            |place| header.map_or_else(|| format!("column_{}", place + 1), |row| row.field(place).into());
-        let mut sheet = self.empty_sheet(source.name());
-        (sheet.columns, sheet.has_header) =
-            ((0..width).map(name).map(Cells::named).collect(), header.is_some());
-        let mut seen = FxHashSet::default();
-        if let Some(row) = header
-            && let Some(name) = row.filled().find(|name| !seen.insert(cell::heading(name)))
-        {
-            return Err(source.error_at(row.line, format!("two columns are called {}", quoted(name))));
-        }
-
-        let mut last = None;
-        for row in rows.after(above) {
-            let row = row?;
-            if row.fields.len() < width || row.reach() > width {
-                if row.field(0).starts_with('#') {
-                    continue;
-                }
-                let (count, others) =
-                    (row.fields.len(), if header.is_some() { "the header has" } else { "most have" });
-                return Err(
-                    source.error_at(row.line, format!("this row has {count} fields, but {others} {width}"))
-                );
-            }
-            let number = sheet.lines.len();
-            sheet.columns.iter_mut().zip(&row.fields).for_each(|(column, text)| column.push(number, text));
-            sheet.lines.push(row.line as u32);
-            last = Some(row);
-        }
-        match last.filter(|row| ["Total", "Totals", "TOTAL", "Grand Total"].contains(&row.field(0))) {
-            Some(row) => Err(source.error_at(row.line, "the last row holds totals; remove it")),
-            None => Ok(sheet),
-        }
+        let columns = (1..=width).map(|number| Cells::named(format!("column_{number}"))).collect();
+        Ok(Sheet { file: source.name().into(), columns, rules: self.hints.cells.clone(), ..Sheet::default() })
     }
 
-    pub(super) fn empty_sheet(&self, file: &str) -> Sheet {
-        Sheet { file: file.into(), decimal_comma: self.hints.decimal_comma, ..Sheet::default() }
-    }
-
-    /// Takes out the column that `flag` named, or else the first with one of the `usual` headings.
+    /// Takes out the column that a `setting` named, or else the first with one of the `usual` headings.
     pub(super) fn key_column(
         &self,
         sheet: &mut Sheet,
-        (flag, asked): (&str, Option<&String>),
+        (setting, asked): (Setting, Option<&String>),
         usual: &[&str],
     ) -> Result<Option<Cells>, Error> {
         match asked.map(|name| (name, sheet.take(&[&cell::heading(name)]))) {
             Some((_, Some(column))) => Ok(Some(column)),
-            Some((name, None)) if !self.hints.are_remembered => Err(sheet.error(format!(
-                "there is no column {} for {flag}; the columns are {}",
-                quoted(name),
-                listed(sheet.columns.iter().map(|column| column.name.as_str()))
-            ))),
+            Some((name, None)) if !self.hints.are_remembered => {
+                let names = listed(sheet.columns.iter().map(|column| column.name.as_str()));
+                let error = sheet.error(format!("there is no column {} for", quoted(name)));
+                Err(error.naming_before(setting, format!("; the columns are {names}")))
+            }
             _ => Ok(sheet.take(usual)),
         }
     }
 }
 
 impl Sheet {
+    pub fn push(&mut self, row: &Row) -> Result<(), Error> {
+        let (number, width) = (self.lines.len(), self.columns.len());
+        self.lines.push(row.line as u32);
+        if !row.fits(width) {
+            let (count, others) =
+                (row.fields.len(), if self.has_header { "the header has" } else { "most have" });
+            return Err(self.error_at(number, format!("this row has {count} fields, but {others} {width}")));
+        }
+        self.columns
+            .iter_mut()
+            .zip(row.cells())
+            .for_each(|(column, text)| column.push(number, &cell::tidy(text)));
+        Ok(())
+    }
+
     pub fn error(&self, cause: impl Into<String>) -> Error {
         Error::new(&self.file, None, cause)
     }
@@ -155,15 +170,36 @@ impl Sheet {
 
     /// Calls the columns `stem_1` and so on.
     pub fn number_columns(&mut self, stem: &str) {
-        (1..).zip(&mut self.columns).for_each(|(number, column)| column.name = format!("{stem}_{number}"));
+        self.name_columns(|number| format!("{stem}_{number}"));
     }
 
     /// As [`number_columns`](Self::number_columns), but a lone column is just `label`.
     pub fn name_labels(&mut self) {
-        match &mut self.columns[..] {
-            [only] => only.name = "label".into(),
-            _ => self.number_columns("label"),
+        if self.columns.len() == 1 {
+            self.name_columns(|_| "label".into())
+        } else {
+            self.number_columns("label")
         }
+    }
+
+    fn name_columns(&mut self, name: impl Fn(usize) -> String) {
+        for (number, column) in (1..).zip(&mut self.columns) {
+            *column.alias.as_mut().unwrap_or(&mut column.name) = name(number);
+        }
+    }
+
+    /// Leaves out the index that pandas and R write first, and empty columns. Others without a name get one.
+    pub fn settle_unnamed(&mut self) {
+        let (rows, mut number) = (self.lines.len(), 0);
+        self.columns.retain_mut(|column| {
+            number += 1;
+            if !column.name.is_empty() && column.name != "Unnamed: 0" {
+                return true;
+            }
+            column.name = format!("unnamed_{number}");
+            let is_index = number == 1 && column.is_distinct(rows);
+            !is_index && column.texts().take(rows).any(|text| !text.is_empty())
+        });
     }
 
     /// The ids in a column that was taken from this sheet, none of which may be empty.
@@ -177,71 +213,7 @@ impl Sheet {
         }
     }
 
-    fn owner(&self, row: usize) -> usize {
+    pub fn owner(&self, row: usize) -> usize {
         self.owners.as_ref().map_or(row, |owners| owners[row] as usize)
-    }
-}
-
-/// The first few names, for a message.
-pub(super) fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    let mut names: Vec<_> = names.take(13).map(quoted).collect();
-    names.iter_mut().skip(12).for_each(|name| *name = "...".into());
-    if names.is_empty() { "none".into() } else { names.join(", ") }
-}
-
-/// A column of a file. Its cells come with the numbers of the nodes, edges or graphs that own them.
-#[derive(Clone, Copy)]
-pub struct Column<'a> {
-    pub(super) sheet: &'a Sheet,
-    pub(super) cells: &'a Cells,
-}
-
-impl<'a> Column<'a> {
-    /// As the header spells it.
-    pub fn name(self) -> &'a str {
-        &self.cells.name
-    }
-
-    /// The name of the column's file.
-    pub fn file(self) -> &'a str {
-        &self.sheet.file
-    }
-
-    /// The cells that are not blank, in the order of the file.
-    pub fn filled(self) -> impl Iterator<Item = (usize, &'a str)> + Clone {
-        let cells = (0..self.sheet.lines.len()).map(|row| self.sheet.owner(row)).zip(self.cells.texts());
-        cells.filter(|(_, text)| !cell::is_blank(text))
-    }
-
-    /// Those of the [`filled`](Self::filled) cells that are not `0`, at no cost for the others.
-    pub fn not_zero(self) -> impl Iterator<Item = (usize, &'a str)> + Clone {
-        let cells = self.cells.written().filter(|(_, text)| !cell::is_blank(text));
-        cells.map(|(row, text)| (self.sheet.owner(row), text))
-    }
-
-    /// Whether zeros fill more than half of the column.
-    pub fn is_mostly_zero(self) -> bool {
-        let others = self.cells.written().filter(|(_, text)| cell::number(text) != Some(0.0));
-        2 * others.count() < self.sheet.lines.len()
-    }
-
-    /// The value of the cell `text` that belongs to `owner`.
-    pub fn number(self, owner: usize, text: &str) -> Result<f64, Error> {
-        let (value, advice) = match self.sheet.decimal_comma {
-            true if text.contains('.') => (None, "with --decimal-comma, a number has no points"),
-            true => (cell::number(&text.replace(',', ".")), "write it like -1234,5"),
-            false if text.contains(',') => (None, "write it like -1234.5, or give --decimal-comma for 12,5"),
-            false => (
-                cell::number(text),
-                "write it like -1234.5, leave it blank, or name the column in --categorical or --ignore",
-            ),
-        };
-        value.ok_or_else(|| self.error_at(owner, &format!("{} is not a number; {advice}", quoted(text))))
-    }
-
-    /// An error that names the file, the line of `owner` and the column.
-    pub fn error_at(self, owner: usize, cause: &str) -> Error {
-        let row = (0..self.sheet.lines.len()).find(|&row| self.sheet.owner(row) == owner);
-        self.sheet.error_at(row.unwrap_or(usize::MAX), format!("column {}: {cause}", quoted(self.name())))
     }
 }

@@ -3,10 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::folder::Folder;
-use super::rows::{Header, Rows};
-use super::sheet::Column;
-use super::{GraphSet, Reader, Records, cell};
-use crate::source::{Error, Source, quoted};
+use super::header::Keys;
+use super::{Column, GraphFormat, GraphSet, Reader, Records};
+use crate::cell;
+use crate::error::{Error, Setting, listed, quoted};
+use crate::source::Source;
+use crate::table::{Dialect, Row, Table};
 
 /// A part of a split.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,14 +58,15 @@ fn assign(split: &mut Split, owner: usize, part: Part) -> Result<(), String> {
 }
 
 impl Reader<'_> {
-    pub(super) fn split(&mut self, folder: &Folder, set: &mut GraphSet) -> Result<(), Error> {
-        let asked = self.hints.split_column.as_deref();
+    pub(super) fn split(&self, folder: &Folder, set: &mut GraphSet) -> Result<(), Error> {
+        let is_ogb = set.format == GraphFormat::Ogb;
+        let own_folder = is_ogb.then(|| self.ogb_split(folder)).transpose()?.flatten();
+        let folder = own_folder.as_ref().unwrap_or(folder);
+        let asked = self.hints.split_column.as_deref().filter(|_| own_folder.is_none());
         let is_found = asked.is_some_and(|name| set.nodes.column(name).or(set.graphs.column(name)).is_some());
         if let Some(name) = asked.filter(|_| !is_found && !self.hints.are_remembered) {
-            return Err(folder.error(format!(
-                "no table of nodes or graphs has a column {} for --split-column",
-                quoted(name)
-            )));
+            let cause = format!("no table of nodes or graphs has a column {} for", quoted(name));
+            return Err(folder.error(cause).naming(Setting::SplitColumn));
         }
         let heading = cell::heading(asked.filter(|_| is_found).unwrap_or("split"));
         for records in [&mut set.nodes, &mut set.graphs] {
@@ -79,25 +82,42 @@ impl Reader<'_> {
                 continue;
             };
             if had_column {
-                return Err(source
-                    .error("a column also gives the split; remove one, or choose it with --split-column"));
+                let error = source.error("a column also gives the split; remove one, or choose it with");
+                return Err(error.naming(Setting::SplitColumn));
             }
             self.add_part(records, noun, &source, part)?;
         }
         Ok(())
     }
 
-    fn add_part(
-        &mut self,
-        records: &mut Records,
-        noun: &str,
-        source: &Source,
-        part: Part,
-    ) -> Result<(), Error> {
+    /// The folder `split/NAME` beside the raw files.
+    fn ogb_split(&self, raw: &Folder) -> Result<Option<Folder>, Error> {
+        let parent = raw.path.join("..").join("split");
+        let entries =
+            std::fs::read_dir(&parent).into_iter().flatten().flatten().filter(|own| own.path().is_dir());
+        let mut names: Vec<_> = entries.map(|own| own.file_name().to_string_lossy().into_owned()).collect();
+        names.sort();
+        let name = match (&names[..], &self.hints.split_column) {
+            ([], _) => return Ok(None),
+            (_, Some(asked)) if names.contains(asked) => asked,
+            ([only], asked) if asked.is_none() || self.hints.are_remembered => only,
+            _ => {
+                let cause =
+                    format!("the splits are {}; name one with", listed(names.iter().map(String::as_str)));
+                return Err(Error::new(parent.display(), None, cause).naming(Setting::SplitColumn));
+            }
+        };
+        Folder::list(&parent.join(name), self.hints.layout).map(Some)
+    }
+
+    fn add_part(&self, records: &mut Records, noun: &str, source: &Source, part: Part) -> Result<(), Error> {
         let numbers: FxHashMap<_, _> = records.ids.iter().map(String::as_str).zip(0..).collect();
         let has_spaces = records.ids.iter().any(|id| id.contains(' '));
-        let rows = if has_spaces { Rows::of_names(source) } else { Rows::of(source) };
-        let mut sheet = self.keyed_sheet(&rows, Header::Optional)?;
+        let table = Table::of(source, if has_spaces { Dialect::Names } else { Dialect::Records });
+        let is_node = |id: &str| Some(numbers.contains_key(cell::name(id)));
+        let is_named = |row: &Row| self.hints.names_ids(row);
+        let mut sheet =
+            self.sheet(&table, &Keys { count: 1, is_headed: false, is_named: &is_named, is_node: &is_node })?;
         if part == Part::Train && sheet.lines.is_empty() {
             return Err(source.error(format!("there are no ids of {noun}s to train on")));
         }
@@ -127,7 +147,7 @@ fn from_columns(records: &mut Records, heading: &str) -> Result<Option<Split>, E
                 continue;
             };
             let (column, split) =
-                (Column { sheet, cells: &cells }, split.get_or_insert_with(|| vec![None; count]));
+                (Column::new(sheet, &cells), split.get_or_insert_with(|| vec![None; count]));
             for (owner, text) in column.filled() {
                 let outcome = part_in(text, masked).and_then(|part| {
                     part.map_or(Ok(()), |part| assign(split, owner, part))

@@ -1,11 +1,14 @@
 //! A folder of tables: edges, and perhaps nodes, features, labels and graphs.
 
 use super::assembly::Assembly;
-use super::folder::{EDGES, FEATURES, Folder, GRAPHS, LABELS, NODES};
-use super::rows::{Header, Row, Rows};
+use super::folder::{EDGES, FEATURES, Folder, GRAPHS, LABELS, MATRIX, NODES};
+use super::header::Keys;
 use super::sheet::{Cells, Sheet};
-use super::{GraphFormat, GraphSet, Hints, Reader, cell, feature_lists};
-use crate::source::Error;
+use super::{GraphFormat, GraphSet, Hints, Reader, matrix_market};
+use crate::cell;
+use crate::error::{Error, Setting};
+use crate::source::Source;
+use crate::table::{Dialect, Row, Table};
 
 pub(super) const ID_HEADINGS: &[&str] = &["id", "nodeid", "node", "vertexid", "vertex"];
 pub(super) const GRAPH_HEADINGS: &[&str] = &["graphid", "graph"];
@@ -22,35 +25,50 @@ impl Hints {
 }
 
 impl Reader<'_> {
-    pub(super) fn tables(&mut self, folder: &Folder) -> Result<GraphSet, Error> {
-        let (edges, mut assembly) = (folder.require(EDGES, "edges.csv")?, Assembly::default());
+    pub(super) fn tables(&self, folder: &Folder) -> Result<GraphSet, Error> {
+        let is_matrix = self.hints.format == Some(GraphFormat::MatrixMarket) || !folder.has(EDGES);
+        let edges =
+            folder.require(if is_matrix && folder.has(MATRIX) { MATRIX } else { EDGES }, "edges.csv")?;
+        let (edge_table, mut assembly) = (Table::of(&edges, Dialect::Records), Assembly::default());
+        let is_matrix = matrix_market::suits(&edges);
+        let first_edge = (!is_matrix)
+            .then(|| self.edge_top(&edge_table))
+            .flatten()
+            .map_or(usize::MAX, |top| top.first_line);
+        let is_in_edges = |id: &str| edge_table.recurs(id, first_edge - 1).then_some(true);
+        let is_named = |row: &Row| self.hints.names_ids(row);
+        let keys = Keys { count: 1, is_headed: false, is_named: &is_named, is_node: &is_in_edges };
+        let read = |source: &Source, keys: &Keys| self.sheet(&Table::of(source, Dialect::Records), keys);
+
         if let Some(source) = folder.find(GRAPHS)? {
-            let mut sheet = self.keyed_sheet(&Rows::of(&source), Header::Required)?;
+            let mut sheet = read(&source, &Keys { is_headed: true, is_node: &|_| None, ..keys })?;
             let ids =
                 self.graph_column(&mut sheet, &["graphid", "graph", "id"]).or_else(|| sheet.take_first());
             assembly.add_graphs(sheet, &ids.unwrap_or_default())?;
         }
         if let Some(source) = folder.find(NODES)? {
-            let sheet = self.keyed_sheet(&Rows::of(&source), Header::Required)?;
-            self.add_nodes(&mut assembly, sheet, |_| {})?;
+            self.add_nodes(&mut assembly, read(&source, &Keys { is_headed: true, ..keys })?, |_| {})?;
             assembly.close_nodes(source.name());
         }
         if let Some(source) = folder.find(FEATURES)? {
-            let rows = Rows::of(&source);
-            if rows.top(Header::Optional, |row| self.hints.names_ids(row)).1.is_none()
-                && feature_lists::are_lists(&rows)
-            {
-                let (sheet, ids) = self.feature_lists(&rows)?;
+            let table = Table::of(&source, Dialect::Records);
+            let keys = Keys { is_node: &|id| assembly.is_node(id).or_else(|| is_in_edges(id)), ..keys };
+            if self.are_lists(&table, &keys)? {
+                let (sheet, ids) = self.feature_lists(&table)?;
                 assembly.add_nodes(sheet, &ids, None)?;
                 assembly.nodes.omits_zeros = true;
             } else {
-                let sheet = self.keyed_sheet(&rows, Header::Optional)?;
+                let sheet = self.sheet(&table, &keys)?;
                 self.add_nodes(&mut assembly, sheet, |sheet| sheet.number_columns("feature"))?;
             }
             assembly.close_nodes(source.name());
         }
+        let matrix = is_matrix.then(|| self.matrix_market(&edges, &mut assembly)).transpose()?;
         if let Some(source) = folder.find(LABELS)? {
-            let sheet = self.keyed_sheet(&Rows::of(&source), Header::Optional)?;
+            let sheet = read(
+                &source,
+                &Keys { is_node: &|id| assembly.is_node(id).or_else(|| is_in_edges(id)), ..keys },
+            )?;
             if sheet.columns.len() == 1 {
                 return Err(
                     sheet.error_at(0, "expected a node's id and its label, but the row has one field")
@@ -58,16 +76,11 @@ impl Reader<'_> {
             }
             self.add_nodes(&mut assembly, sheet, |sheet| {
                 sheet.name_labels();
-                blank_minus_one(sheet);
+                sheet.has_planetoid_labels = true;
             })?;
         }
-        let edges = self.edge_list(&edges, |id| assembly.lacks(id))?;
+        let edges = matrix.map_or_else(|| self.edge_list(&edge_table, &|id| assembly.is_node(id)), Ok)?;
         assembly.finish(GraphFormat::Tables, edges)
-    }
-
-    pub(super) fn keyed_sheet(&mut self, rows: &Rows, header: Header) -> Result<Sheet, Error> {
-        let hints = self.hints;
-        self.sheet(rows, header, |row| hints.names_ids(row))
     }
 
     /// Not every file needs this column, so it is no error if the flag's name is absent.
@@ -76,7 +89,7 @@ impl Reader<'_> {
         sheet.take(&asked.as_deref().into_iter().chain(usual.iter().copied()).collect::<Vec<_>>())
     }
 
-    /// `name_columns` is for a sheet without a header, once its ids are taken out.
+    /// `name_columns` is for a sheet without a row of headings, once its ids are taken out.
     fn add_nodes(
         &self,
         assembly: &mut Assembly,
@@ -85,28 +98,12 @@ impl Reader<'_> {
     ) -> Result<(), Error> {
         let graphs = self.graph_column(&mut sheet, GRAPH_HEADINGS);
         let asked = self.hints.id_column.as_ref().filter(|_| sheet.has_header);
-        let ids =
-            self.key_column(&mut sheet, ("--id-column", asked), ID_HEADINGS)?.or_else(|| sheet.take_first());
-        if !sheet.has_header {
+        let ids = self
+            .key_column(&mut sheet, (Setting::IdColumn, asked), ID_HEADINGS)?
+            .or_else(|| sheet.take_first());
+        if !sheet.has_header || sheet.is_header_commented {
             name_columns(&mut sheet);
         }
         assembly.add_nodes(sheet, &ids.unwrap_or_default(), graphs.as_ref())
-    }
-}
-
-/// Where classes are numbered from 0, a label of -1 is none.
-fn blank_minus_one(sheet: &mut Sheet) {
-    let rows = sheet.lines.len();
-    for column in &mut sheet.columns {
-        let labels = || column.texts().take(rows).map(cell::name);
-        if labels().any(|label| label == "0")
-            && labels().all(|label| label == "-1" || label.parse::<u32>().is_ok())
-        {
-            let mut blanked = Cells::named(&column.name);
-            labels()
-                .enumerate()
-                .for_each(|(row, label)| blanked.push(row, if label == "-1" { "" } else { label }));
-            *column = blanked;
-        }
     }
 }

@@ -1,22 +1,25 @@
 //! The layout of the TU collection, where the id of a node or graph is its line in a file.
 
 use super::folder::{ADJACENCY, Folder, INDICATOR};
-use super::rows::{Header, Rows};
+use super::header::Keys;
 use super::sheet::{Cells, Sheet};
 use super::{GraphFormat, GraphSet, Reader, Records};
 use crate::Vocabulary;
-use crate::source::{Error, Source, quoted};
+use crate::error::{Error, quoted};
+use crate::source::Source;
+use crate::table::{Dialect, Table};
 
 impl Reader<'_> {
-    pub(super) fn tu(&mut self, folder: &Folder) -> Result<GraphSet, Error> {
+    pub(super) fn tu(&self, folder: &Folder) -> Result<GraphSet, Error> {
         let indicator = self.numbers(&folder.require(INDICATOR, "NAME_graph_indicator.txt")?)?;
         let adjacency = self.numbers(&folder.require(ADJACENCY, "NAME_A.txt")?)?;
         let described = self.tu_sheets(folder, "graph")?;
         let [owners] = indicator.exactly("a graph's id")?;
         let (mut graphs, graph_of_node) = match described.first() {
-            Some(labels) => {
-                (numbered(labels.lines.len()), indicator.counted_from_one(owners, "graph", labels)?)
-            }
+            Some(labels) => (
+                Records::numbered(1..labels.lines.len() + 1),
+                indicator.counted_from_one(owners, "graph", labels)?,
+            ),
             None => {
                 let (mut ids, owners) = (Vocabulary::default(), indicator.ids(owners)?);
                 let graph_of_node = owners.into_iter().map(|id| ids.add(id) as u32).collect();
@@ -38,22 +41,25 @@ impl Reader<'_> {
             return Err(adjacency.error_at(row, format!("this edge joins graph {from} to graph {to}")));
         }
 
-        let (mut nodes, mut edges) =
-            (numbered(graph_of_node.len()), Records { count: ends.len(), ..Records::default() });
+        let (mut nodes, mut edges) = (
+            Records::numbered(1..graph_of_node.len() + 1),
+            Records { count: ends.len(), ..Records::default() },
+        );
         let graph_file = described.first().map(|labels| labels.file.clone()).unwrap_or_default();
-        attach(&mut graphs, described, &graph_file)?;
-        attach(&mut nodes, self.tu_sheets(folder, "node")?, &indicator.file)?;
-        attach(&mut edges, self.tu_sheets(folder, "edge")?, &adjacency.file)?;
+        graphs.add_in_order(described, &graph_file)?;
+        nodes.add_in_order(self.tu_sheets(folder, "node")?, &indicator.file)?;
+        edges.add_in_order(self.tu_sheets(folder, "edge")?, &adjacency.file)?;
         Ok(GraphSet { format: GraphFormat::Tu, nodes, edges, graphs, ends, graph_of_node, notes: Vec::new() })
     }
 
-    fn numbers(&mut self, source: &Source) -> Result<Sheet, Error> {
-        self.sheet(&Rows::of(source), Header::Optional, |_| false)
+    /// A file without ids, whose rows are known by their places.
+    pub(super) fn numbers(&self, source: &Source) -> Result<Sheet, Error> {
+        self.sheet(&Table::of(source, Dialect::Records), &Keys::NONE)
     }
 
     /// The labels and the attributes of each `noun`, where the folder has them.
-    fn tu_sheets(&mut self, folder: &Folder, noun: &str) -> Result<Vec<Sheet>, Error> {
-        let mut read =
+    fn tu_sheets(&self, folder: &Folder, noun: &str) -> Result<Vec<Sheet>, Error> {
+        let read =
             |kind| folder.find(&[&format!("{noun}_{kind}")])?.map(|own| self.numbers(&own)).transpose();
         let (mut labels, mut attributes) = (read("labels")?, read("attributes")?);
         labels.iter_mut().for_each(Sheet::name_labels);
@@ -62,19 +68,8 @@ impl Reader<'_> {
     }
 }
 
-fn numbered(count: usize) -> Records {
-    Records::with_ids((1..=count).map(|id| id.to_string()).collect())
-}
-
-fn attach(records: &mut Records, sheets: Vec<Sheet>, counted_in: &str) -> Result<(), Error> {
-    sheets.into_iter().try_for_each(|sheet| match sheet.lines.len() {
-        rows if rows == records.count => records.add(sheet),
-        rows => Err(sheet.error(format!("there are {rows} rows, but {counted_in} has {}", records.count))),
-    })
-}
-
 impl Sheet {
-    fn exactly<const N: usize>(&self, expected: &str) -> Result<[&Cells; N], Error> {
+    pub(super) fn exactly<const N: usize>(&self, expected: &str) -> Result<[&Cells; N], Error> {
         static EMPTY: std::sync::LazyLock<Cells> = std::sync::LazyLock::new(Cells::default);
         match self.columns.len() {
             count if count != N && !self.lines.is_empty() => {

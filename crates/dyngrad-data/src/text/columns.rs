@@ -1,127 +1,176 @@
-//! Reads CoNLL columns: a word and its tags on each line, and a blank line after each sentence.
+//! Reads CoNLL columns: a word and its tags on each line, and a blank line or a new id for each sentence.
 
-use rustc_hash::FxHashSet;
+use super::{ColumnName, Sentence, Style, TagColumn, Text, TextColumns, Token};
+use crate::cell::{self, heading, looks_like_tag};
+use crate::counting::most;
+use crate::error::{Error, Setting, quoted};
+use crate::source::Source;
+use crate::table::{Dialect, Row, Table, Top};
 
-use super::separator::Separator;
-use super::{Sentence, TagColumn, Text, Token};
-use crate::source::{Error, Source, quoted};
+/// The earliest of these that a header has is the words' column.
+const WORDS: [&str; 6] = ["word", "words", "token", "tokens", "form", "text"];
+const TAGS: [&str; 4] = ["tag", "tags", "label", "labels"];
+/// Without one of [`TAGS`], the last column with one of these holds the tags. Each may also end in `tag`.
+const KINDS_OF_TAG: [&str; 11] =
+    ["pos", "upos", "xpos", "ner", "ne", "chunk", "entity", "bio", "iob", "class", "category"];
+/// Each may also end in `id`, `idx` and the like.
+const SENTENCES: [&str; 5] = ["sentence", "sent", "sid", "document", "doc"];
+const COUNTERS: [&str; 5] = ["id", "tokenid", "wordid", "index", "position"];
 
-pub(super) const DOCUMENT_MARKER: &str = "-DOCSTART-";
-const WORD_HEADINGS: [&str; 6] = ["word", "words", "token", "tokens", "form", "text"];
-const TAG_HEADINGS: [&str; 10] =
-    ["tag", "tags", "label", "labels", "pos", "upos", "xpos", "ner", "ne", "chunk"];
-
-struct Row<'a> {
-    line: usize,
-    text: &'a str,
-    fields: Vec<&'a str>,
+fn has_stem(name: &str, stems: &[&str], endings: &[&str]) -> bool {
+    let name = heading(name);
+    stems
+        .iter()
+        .filter_map(|stem| name.strip_prefix(stem))
+        .any(|rest| rest.is_empty() || endings.contains(&rest))
 }
 
-/// What the rows of a file have in common, by which titles and comments are told from words.
-struct Layout<'a> {
-    separator: Separator,
-    width: usize,
-    /// What ends the rows that are surely words.
-    last_fields: FxHashSet<&'a str>,
+fn names_words(name: &str) -> bool {
+    has_stem(name, &WORDS, &[])
 }
 
-pub(super) fn parse(source: &Source, column: TagColumn) -> Result<Text, Error> {
-    let (separator, width) = Separator::find(source.lines().map(|(_, line)| line));
-    let rows = || {
-        let row = |(line, text)| Row { line, text, fields: separator.split_row(text, width) };
-        source.lines().map(row).filter(|row| !row.fields.is_empty())
-    };
-    let sure = rows().skip(1).filter(|row| row.fields.len() == width && !row.text.starts_with('#'));
-    let layout = Layout { separator, width, last_fields: sure.map(|row| row.fields[width - 1]).collect() };
+fn names_tags(name: &str) -> bool {
+    has_stem(name, &TAGS, &[]) || has_stem(name, &KINDS_OF_TAG, &["tag", "tags", "label"])
+}
 
-    let (mut blocks, mut previous_line) = (Vec::<Vec<Row>>::new(), None);
-    let mut rows = rows().peekable();
-    while let Some(row) = rows.next() {
-        let continues = previous_line.take() == Some(row.line - 1);
-        let stands_alone = rows.peek().is_none_or(|next| next.line > row.line + 1);
-        if separator.unescape(row.fields[0]).eq_ignore_ascii_case(DOCUMENT_MARKER) {
-            continue;
-        }
-        if layout.is_comment(&row, continues) || (blocks.is_empty() && layout.is_title(&row, stands_alone)) {
-            previous_line = continues.then_some(row.line);
-            continue;
-        }
-        if row.fields.len() != width {
-            let (text, found) = (quoted(row.text), row.fields.len());
-            return Err(
-                source.error_at(row.line, format!("{text} has {found} columns, but most lines have {width}"))
-            );
-        }
-        previous_line = Some(row.line);
-        match blocks.last_mut() {
-            Some(block) if continues => block.push(row),
-            _ => blocks.push(vec![row]),
-        }
-    }
+fn names_sentences(name: &str) -> bool {
+    has_stem(name, &SENTENCES, &["id", "idx", "index", "no", "num", "number"])
+}
 
-    let counts_up =
-        |block: &Vec<Row>| (1..).zip(block).all(|(id, row): (usize, _)| row.fields[0].parse() == Ok(id));
-    let word = usize::from(width > 2 && blocks.iter().all(counts_up));
-    let tag = tag_index(column, word, width).map_err(|cause| source.error(cause))?;
-    let token = |Row { line, fields, .. }: Row| {
-        let word = separator.unescape(fields[word]);
-        match tag {
-            Some(tag) => {
-                Token::in_field(source, line, &word, Some(&separator.unescape(fields[tag])), fields[tag])
-            }
-            None => Token::untagged(source, line, &word, fields[width - 1]),
-        }
+pub(crate) fn is_usual_header(row: &Row) -> bool {
+    row.filled().any(names_words) && row.filled().any(|name| names_tags(name) || names_sentences(name))
+}
+
+fn top<'s>(table: &Table<'s>, columns: &TextColumns) -> Result<Top<'s>, Error> {
+    let tag = if let TagColumn::Given(name) = &columns.tag { Some(name) } else { None };
+    let is_asked = |name: &str| {
+        let mut asked = [tag, columns.word.as_ref(), columns.sentence.as_ref()].into_iter().flatten();
+        asked.any(|own| matches!(own, ColumnName::Heading(own) if heading(own) == heading(name)))
     };
-    let sentences = blocks.into_iter().map(|block| block.into_iter().map(token).collect::<Sentence>());
-    Ok(Text {
-        sentences: sentences.collect(),
-        separator: if width == 1 { Separator::Tab } else { separator },
+    let is_data = |row: &Row| {
+        let tags = || row.filled().flat_map(str::split_ascii_whitespace).skip(1);
+        // A single word just above the data may have lost its tag.
+        let is_attached = table.sample.iter().any(|next| next.line == row.line + 1 && next.fits(table.width));
+        table.width > 1
+            && (tags().any(|tag| table.recurs(tag, row.line))
+                || (is_attached && (tags().next().is_none() || tags().take(table.width).any(looks_like_tag))))
+    };
+    let is_header = |row: &Row| {
+        let last = table.width - 1;
+        let has_heading = row.filled().any(|name| names_words(name) || names_tags(name));
+        let is_odd = row.field(last).contains(char::is_lowercase) && !looks_like_tag(row.field(last));
+        let is_tag = |own: &Row| looks_like_tag(own.field(last)) || table.recurs(own.field(last), own.line);
+        let stands_out = || is_odd && most(&table.sample, is_tag);
+        (last == 0 || table.recurs(row.field(last), row.line) || !(has_heading || stands_out()))
+            .then_some(false)
+    };
+    table.top(|row| is_usual_header(row) || row.filled().any(is_asked), is_data, is_header)
+}
+
+/// Whether a column numbers the words, from the same start in each sentence or straight through.
+fn counts_words(rows: &[Row], place: usize) -> bool {
+    let numbers: Option<Vec<usize>> =
+        rows.iter().map(|row| cell::name(row.field(place)).parse().ok()).collect();
+    numbers.is_some_and(|all| {
+        all.first() <= Some(&1) && all.windows(2).all(|pair| pair[1] == all[0] || pair[1] == pair[0] + 1)
     })
 }
 
-/// The place of the tags among `width` fields, or nothing if they are yet to be added.
-fn tag_index(column: TagColumn, word: usize, width: usize) -> Result<Option<usize>, String> {
-    match column {
-        TagColumn::New => Ok(None),
-        TagColumn::Usual => Ok((width > 1).then(|| width - 1)),
-        TagColumn::Number(number) if (word + 2..=width).contains(&number) => Ok(Some(number - 1)),
-        TagColumn::Number(number) => Err(format!(
-            "column {number} cannot hold the tags: the words are in column {} of {width}",
-            word + 1
-        )),
-        TagColumn::Named(name) => Err(format!(
-            "only CoNLL-U has a column named {name}; give the tag column's number, up to {width}"
-        )),
-    }
+/// Whether a column stays the same from row to row, as no words do.
+fn has_runs(rows: &[Row], place: usize) -> bool {
+    let repeats = rows.windows(2).filter(|pair| pair[0].field(place) == pair[1].field(place)).count();
+    repeats > 1 && 3 * repeats >= rows.len()
 }
 
-impl Layout<'_> {
-    fn ends_in_tag(&self, row: &Row) -> bool {
-        row.fields.len() > 1 && self.last_fields.contains(row.fields[row.fields.len() - 1])
+/// The places of the columns.
+struct Places {
+    word: usize,
+    /// There is none if the tags are yet to be added.
+    tag: Option<usize>,
+    /// A sentence starts where one of these has a new value.
+    sentences: Vec<usize>,
+    /// One starts where this has its first value again.
+    counter: Option<usize>,
+}
+
+fn places(source: &Source, top: &Top, rows: &[Row], columns: &TextColumns) -> Result<Places, Error> {
+    let (names, width): (Vec<_>, _) =
+        (top.header.iter().flat_map(Row::cells).take(top.width).collect(), top.width);
+    let first_of =
+        |usual: &[&str]| usual.iter().find_map(|own| names.iter().position(|name| heading(name) == *own));
+    let given = |name: &Option<ColumnName>| {
+        name.as_ref().map(|name| name.find(&names, width).map_err(|cause| source.error(cause))).transpose()
+    };
+    let id = first_of(&COUNTERS);
+    let counter = id.or((width > 2).then_some(0)).filter(|&place| counts_words(rows, place));
+    let named_word = given(&columns.word)?.or(first_of(&WORDS));
+    let word = named_word.unwrap_or(usize::from(counter == Some(0) && width > 1));
+    let are_ids = || has_runs(rows, word) || rows.iter().all(|row| cell::number(row.field(word)).is_some());
+    if let Some(first) = rows.first().filter(|_| named_word.is_none() && width > word + 2 && are_ids()) {
+        let cause =
+            format!("{} is either a word or an id; say which is where with", quoted(first.field(word)));
+        return Err(source.error_at(first.line, cause).naming(Setting::WordColumn));
+    }
+    let mut sentences: Vec<_> = match given(&columns.sentence)? {
+        Some(place) => vec![place],
+        None => (0..names.len()).filter(|&place| names_sentences(names[place])).collect(),
+    };
+    sentences.extend(id.filter(|&id| sentences.is_empty() && counter.is_none() && has_runs(rows, id)));
+    let last = Some(width - 1).filter(|last| *last > word && !sentences.contains(last));
+    let tag = match &columns.tag {
+        TagColumn::New => None,
+        TagColumn::Usual => first_of(&TAGS).or(names.iter().rposition(|name| names_tags(name))).or(last),
+        TagColumn::Given(name) => {
+            Some(name.find_tags(&names, width, word).map_err(|cause| source.error(cause))?)
+        }
+    };
+    let counter = counter.filter(|&place| sentences.is_empty() && place != word);
+    Ok(Places { word, tag, sentences, counter })
+}
+
+pub(super) fn parse(source: &Source, columns: &TextColumns) -> Result<Text, Error> {
+    let table = Table::of(source, Dialect::Words);
+    let top = top(&table, columns)?;
+    let rows = table.rows(&top).collect::<Result<Vec<_>, _>>()?;
+    let (width, has_header) = (top.width, top.header.is_some());
+    // Only under a header can a cell be left empty.
+    if let Some(row) = rows.iter().find(|row| !row.fits(width) || (!has_header && row.reach() < width)) {
+        let (text, found) = (quoted(row.text), row.reach());
+        let others = if has_header { "the header has" } else { "most lines have" };
+        return Err(table.error_at(row, format!("{text} has {found} columns, but {others} {width}")));
+    }
+    if rows.is_empty() {
+        return Err(source.error("there are no sentences in the columns format"));
     }
 
-    /// `#` is also a word, and a tag of the Penn Treebank, and it starts hashtags.
-    fn is_comment(&self, row: &Row, in_sentence: bool) -> bool {
-        let is_remark = row.text.trim_start_matches('#').starts_with(' ') && !self.ends_in_tag(row);
-        match Separator::Space.split(row.text)[..] {
-            _ if !row.text.starts_with('#') => false,
-            ["#", _, "=", _, ..] => true,
-            ["#", "#", ..] if row.fields.len() == self.width => false,
-            _ if in_sentence => is_remark && row.fields.len() != self.width,
-            [_] => row.fields.len() != self.width,
-            _ => is_remark || (row.fields.len() != self.width && !self.ends_in_tag(row)),
+    let Places { word, tag, sentences: keys, counter } = places(source, &top, &rows, columns)?;
+    let (mut sentences, mut ids) = (Vec::<Sentence>::new(), vec![""; keys.len()]);
+    let is_of_documents =
+        |&place: &usize| top.header.iter().any(|own| heading(own.field(place)).starts_with("doc"));
+    let has_sentence_ids = !keys.iter().all(is_of_documents);
+    for row in &rows {
+        // Where ids mark the sentences, an empty row is only that.
+        let mut starts = (row.follows_gap && !has_sentence_ids)
+            || counter.is_some_and(|place| row.field(place) == rows[0].field(place));
+        // An id may be written only beside the first word.
+        for (id, own) in ids.iter_mut().zip(keys.iter().map(|&place| cell::name(row.field(place)))) {
+            starts |= !own.is_empty() && std::mem::replace(id, own) != own;
+        }
+        let token = match (row.field(word), tag.map(|tag| &row.fields[tag])) {
+            ("", _) => return Err(table.error_at(row, "the word is empty")),
+            (word, None) => Token::untagged(source, row.line, word, row.fields[width - 1].written),
+            (word, Some(tag)) => {
+                let text = Some(&*tag.text).filter(|text| !text.is_empty());
+                Token::in_field(source, row.line, word, text, tag.written)
+            }
+        };
+        match sentences.last_mut() {
+            Some(sentence) if !starts => sentence.push(token),
+            _ => sentences.push(vec![token]),
         }
     }
-
-    /// A single word just above the data is not taken for a title: it may have lost its tag.
-    fn is_title(&self, row: &Row, stands_alone: bool) -> bool {
-        let is_among = |headings: &[&str], field| {
-            headings.iter().any(|heading| heading.eq_ignore_ascii_case(&self.separator.unescape(field)))
-        };
-        let has_any = |headings| row.fields.iter().any(|field| is_among(headings, field));
-        let is_header = has_any(&WORD_HEADINGS) && has_any(&TAG_HEADINGS);
-        let is_odd =
-            row.fields.len() != self.width || (self.separator == Separator::Tab && !row.text.contains('\t'));
-        !self.ends_in_tag(row) && (is_header || (is_odd && (stands_alone || row.text.contains(' '))))
-    }
+    let mut style = Style::of(&table, tag.is_none());
+    style.header_end =
+        top.header.as_ref().map(|header| source.range_of(header.fields[width - 1].written).end);
+    Ok(Text { sentences, has_columns: true, style })
 }

@@ -1,13 +1,12 @@
-//! Reads CoNLL-U. The words' ids mark the sentences, so stray or lost blank lines do no harm.
+//! Reads CoNLL-U and CoNLL-U Plus. The words' ids mark the sentences, so stray or lost blank lines do no harm.
 
-use super::separator::{Separator, is_empty_row};
-use super::{Sentence, TagColumn, Text, Token};
-use crate::source::{Error, Source, quoted};
+use super::{Sentence, Style, TagColumn, Text, TextColumns, Token};
+use crate::error::{Error, Setting, quoted};
+use crate::source::Source;
+use crate::table::{Dialect, Row, Table};
 
 pub(super) const COLUMNS: [&str; 10] =
     ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"];
-const FORM: usize = 1;
-const UPOS: usize = 3;
 /// A line with this many columns is a word's, even if it has lost some.
 pub(super) const TELLING_WIDTH: usize = 8;
 
@@ -29,55 +28,73 @@ impl Id {
     }
 }
 
-pub(super) fn parse(source: &Source, column: TagColumn) -> Result<Text, Error> {
-    let column = match column {
-        TagColumn::Usual | TagColumn::New => Some(UPOS),
-        TagColumn::Named(name) => COLUMNS.iter().position(|own| *own == name),
-        TagColumn::Number(number) => (FORM + 2..=COLUMNS.len()).contains(&number).then(|| number - 1),
-    };
-    let column = column.ok_or_else(|| source.error("the tags of CoNLL-U are in columns 3 to 10"))?;
-    // Having no features is a class of its own. Elsewhere, `_` means that nobody has said.
-    let blank_is_tag = ["feats", "misc"].contains(&COLUMNS[column]);
+/// The names in a line `# global.columns = ID FORM ...` above the words.
+pub(super) fn declared_columns(source: &Source) -> Option<Vec<&str>> {
+    let mut lines = source.lines().take_while(|(_, line)| !line.starts_with(|c: char| c.is_ascii_digit()));
+    let names = lines.find_map(|(_, line)| {
+        let (key, names) = line.trim_start_matches('"').strip_prefix('#')?.split_once('=')?;
+        key.trim().eq_ignore_ascii_case("global.columns").then_some(names)
+    })?;
+    Some(names.split([' ', '\t', ',', ';', '"']).filter(|name| !name.is_empty()).collect())
+}
 
-    let (separator, _) = Separator::find(source.lines().map(|(_, line)| line));
-    let is_comment = |line: &str| line.trim_start_matches('"').starts_with('#');
-    let id_of = |fields: &[&str]| Id::parse(&separator.unescape(fields.first()?));
-    let rows = source
-        .lines()
-        .filter(|(_, line)| !is_comment(line) && !is_empty_row(line))
-        .map(|(number, line)| (number, separator.split_row(line, COLUMNS.len())))
-        .filter(|(_, fields)| !fields.is_empty())
-        .skip_while(|(_, fields)| {
-            fields.len() < TELLING_WIDTH && id_of(fields).is_none() || is_header(fields)
-        });
+pub(super) fn parse(source: &Source, columns: &TextColumns) -> Result<Text, Error> {
+    let declared = declared_columns(source);
+    let place_in = |names: &[&str], name: &str| names.iter().position(|own| own.eq_ignore_ascii_case(name));
+    let starts_with_id = declared.as_ref().is_none_or(|names| place_in(names, "id") == Some(0));
+    let table = Table::of(source, if starts_with_id { Dialect::Conllu } else { Dialect::Words });
+    let is_word = |row: &Row| Id::parse(row.field(0)).is_some() || row.fields.len() >= TELLING_WIDTH;
+    let is_header =
+        |row: &Row| row.field(0).eq_ignore_ascii_case("id") && row.field(1).eq_ignore_ascii_case("form");
+    let top = table.top(is_header, is_word, |_| Some(false))?;
+
+    let names = declared.unwrap_or(COLUMNS.into());
+    let (place, width) = (|name| place_in(&names, name), names.len());
+    let form = place("form").ok_or_else(|| source.error("global.columns names no column FORM"))?;
+    let tag = match &columns.tag {
+        TagColumn::Given(name) => name.find_tags(&names, width, form).map_err(|cause| source.error(cause))?,
+        _ => {
+            let mut others =
+                (0..width).filter(|&own| ![Some(form), place("id"), place("misc")].contains(&Some(own)));
+            let only = others.next().filter(|_| others.next().is_none() || columns.tag == TagColumn::New);
+            let fault = || {
+                source.error("there is no column UPOS; name that of the tags with").naming(Setting::TagColumn)
+            };
+            place("upos").or(only).ok_or_else(fault)?
+        }
+    };
+    // Having no features is a class of its own. Elsewhere, `_` means that nobody has said.
+    let (blank_is_tag, id) = ([place("feats"), place("misc")].contains(&Some(tag)), place("id"));
 
     let mut sentences: Vec<Sentence> = Vec::new();
-    for (line, fields) in rows {
+    for row in table.rows(&top) {
+        let Row { line, mut fields, follows_gap, .. } = row?;
         let fail = |cause: String| Err(source.error_at(line, cause));
-        if fields.len() != COLUMNS.len() {
+        fields.retain(|field| !field.text.is_empty());
+        if fields.len() != width {
             return fail(format!(
-                "expected the 10 columns of CoNLL-U, none empty, but found {}",
+                "expected the {width} columns of CoNLL-U, none empty, but found {}",
                 fields.len()
             ));
         }
-        let id = match id_of(&fields) {
-            Some(Id::Word(id)) => id,
-            Some(Id::Other) => continue,
-            None => return fail(format!("{} is not a word's id, like 1, 1-2 or 1.1", quoted(fields[0]))),
+        let next = 1 + sentences.last().map_or(0, Vec::len);
+        let number = match id.map(|id| (Id::parse(&fields[id].text), &fields[id].text)) {
+            None if follows_gap => 1,
+            None => next,
+            Some((Some(Id::Word(number)), _)) => number,
+            Some((Some(Id::Other), _)) => continue,
+            Some((None, text)) => {
+                return fail(format!("{} is not a word's id, like 1, 1-2 or 1.1", quoted(text)));
+            }
         };
-        let tag = separator.unescape(fields[column]);
-        let tag = Some(&*tag).filter(|tag| blank_is_tag || *tag != "_");
-        let token = Token::in_field(source, line, &separator.unescape(fields[FORM]), tag, fields[column]);
+        let text = Some(&*fields[tag].text).filter(|text| blank_is_tag || *text != "_");
+        let token = Token::in_field(source, line, &fields[form].text, text, fields[tag].written);
         match sentences.last_mut() {
-            _ if id == 1 => sentences.push(vec![token]),
-            Some(sentence) if id == sentence.len() + 1 => sentence.push(token),
-            Some(sentence) => return fail(format!("word {id} follows word {}", sentence.len())),
-            None => return fail(format!("the first word's id is {id}; expected 1")),
+            _ if number == 1 => sentences.push(vec![token]),
+            Some(sentence) if number == next => sentence.push(token),
+            Some(_) => return fail(format!("word {number} follows word {}", next - 1)),
+            None => return fail(format!("the first word's id is {number}; expected 1")),
         }
     }
-    Ok(Text { sentences, separator })
-}
-
-fn is_header(fields: &[&str]) -> bool {
-    fields[0].trim_matches('"').eq_ignore_ascii_case(COLUMNS[0])
+    Ok(Text { sentences, has_columns: true, style: Style::of(&table, false) })
 }

@@ -1,14 +1,15 @@
 //! Recognises the format of text from its first lines.
 
-use super::TextFormat;
-use super::columns::DOCUMENT_MARKER;
-use super::conllu::{Id, TELLING_WIDTH};
-use super::inline::word_and_tag;
-use super::separator::{Separator, is_empty_row};
+use super::conllu::{Id, TELLING_WIDTH, declared_columns};
+use super::{TextFormat, columns, inline};
 use crate::Vocabulary;
-use crate::source::{Error, Source};
+use crate::cell::looks_like_tag;
+use crate::counting::most;
+use crate::error::Error;
+use crate::source::Source;
+use crate::table::{DOCUMENT_MARKER, Dialect, Row, Separator, Table};
 
-pub(super) const SAMPLE_LINES: usize = 1000;
+const SAMPLE_WORDS: usize = 1000;
 
 impl TextFormat {
     /// Recognises any format. Lines of equally many words are columns only if they end in what look like tags.
@@ -34,97 +35,64 @@ impl TextFormat {
     }
 }
 
-pub(crate) fn looks_like_tag(field: &str) -> bool {
-    let field = field.trim_matches('"');
-    let stem = field.split(['-', '_']).next().unwrap_or(field);
-    stem.contains(char::is_uppercase) && !stem.contains(char::is_lowercase)
-}
-
-pub(crate) fn most<T>(items: impl IntoIterator<Item = T>, holds: impl Fn(T) -> bool) -> bool {
-    items.into_iter().map(|item| if holds(item) { 1 } else { -1 }).sum::<isize>() > 0
-}
-
 fn recognise(source: &Source, is_tag: impl Fn(&str) -> bool) -> TextFormat {
-    let sample = Sample::of(source);
-    if sample.is_conllu() {
+    let table = Table::of(source, Dialect::Words);
+    let rows = &table.sample[..];
+    let is_word_list = has_blocks(rows) && rows.iter().skip(1).all(|row| !row.text.contains([' ', '\t']));
+    let has_marker = || source.lines().take(SAMPLE_WORDS).any(|(_, line)| line.starts_with(DOCUMENT_MARKER));
+    let has_header = || regular(&table).take(2).any(columns::is_usual_header);
+    if declared_columns(source).is_some() || is_conllu(&table) {
         TextFormat::Conllu
-    } else if sample.is_word_list() {
+    } else if is_word_list || (is_even(&table) && has_header()) {
         TextFormat::Columns
-    } else if sample.has_inline_tags() {
+    } else if has_inline_tags(rows) {
         TextFormat::WordTag
-    } else if sample.lines().any(|line| line.starts_with(DOCUMENT_MARKER)) || sample.is_table(is_tag) {
+    } else if has_marker() || (is_even(&table) && has_tags(&table, is_tag)) {
         TextFormat::Columns
     } else {
         TextFormat::Plain
     }
 }
 
-/// The first lines that are not comments, and their fields if they were a table.
-struct Sample<'a> {
-    numbered: Vec<(usize, &'a str)>,
-    separator: Separator,
-    width: usize,
-    rows: Vec<Vec<&'a str>>,
+fn regular<'t>(table: &'t Table) -> impl Iterator<Item = &'t Row<'t>> {
+    table.sample.iter().filter(|row| row.fits(table.width))
 }
 
-impl<'a> Sample<'a> {
-    fn of(source: &'a Source) -> Self {
-        let is_data = |line: &str| !line.trim_start_matches('"').starts_with('#') && !is_empty_row(line);
-        let numbered: Vec<_> = source.lines().filter(|(_, line)| is_data(line)).take(SAMPLE_LINES).collect();
-        let (separator, width) = Separator::find(numbered.iter().map(|&(_, line)| line));
-        let rows = numbered.iter().map(|(_, line)| separator.split_row(line, width)).collect();
-        Self { numbered, separator, width, rows }
-    }
+fn is_conllu(table: &Table) -> bool {
+    let is_word = |row: &Row| {
+        Id::parse(row.field(0)).is_some() && (row.text.contains('\t') || row.cells().any(|text| text == "_"))
+    };
+    most(regular(table), |row| row.fields.len() >= TELLING_WIDTH && is_word(row))
+}
 
-    fn lines(&self) -> impl Iterator<Item = &'a str> {
-        self.numbered.iter().map(|&(_, line)| line)
-    }
+/// Whether some lines follow one another, and others a gap.
+fn has_blocks(rows: &[Row]) -> bool {
+    let follows = |pair: &[Row]| pair[1].line == pair[0].line + 1;
+    rows.windows(2).any(follows) && !rows.windows(2).all(follows)
+}
 
-    fn regular_rows(&self) -> impl Iterator<Item = &Vec<&'a str>> {
-        self.rows.iter().filter(|fields| fields.len() == self.width)
-    }
+fn has_inline_tags<'s>(rows: &[Row<'s>]) -> bool {
+    let tokens = |row: &Row<'s>| row.text.split_ascii_whitespace().take(SAMPLE_WORDS);
+    let has_tag = |token| inline::fields(token, 2).is_some();
+    most(rows.iter().flat_map(tokens), has_tag) || most(rows, |row| tokens(row).all(has_tag))
+}
 
-    fn is_conllu(&self) -> bool {
-        let unescape = |field| self.separator.unescape(field);
-        let has_blank = |fields: &Vec<&'a str>| {
-            self.width >= TELLING_WIDTH && fields.iter().any(|field| unescape(field) == "_")
-        };
-        let regular = self.lines().zip(&self.rows).filter(|(_, fields)| fields.len() == self.width);
-        most(regular, |(line, fields)| {
-            Id::parse(&unescape(fields[0])).is_some()
-                && (line.split('\t').count() >= TELLING_WIDTH || has_blank(fields))
-        })
-    }
+/// Whether nearly all lines below any titles have equally many fields.
+fn is_even(table: &Table) -> bool {
+    let (rows, regular) = (table.sample.len(), regular(table).count());
+    let titles = table.sample.iter().take(3).take_while(|row| !row.fits(table.width)).count();
+    table.width > 1 && 2 * regular > rows && rows - titles - regular <= 1 + rows / 10
+}
 
-    /// Whether some lines follow one another, and others a gap.
-    fn has_blocks(&self) -> bool {
-        let follows = |pair: &[(usize, &str)]| pair[1].0 == pair[0].0 + 1;
-        self.numbered.windows(2).any(follows) && !self.numbered.windows(2).all(follows)
-    }
-
-    fn is_word_list(&self) -> bool {
-        self.has_blocks() && self.lines().skip(1).all(|line| !line.contains([' ', '\t']))
-    }
-
-    fn has_inline_tags(&self) -> bool {
-        let tokens = |line: &'a str| line.split_ascii_whitespace().take(SAMPLE_LINES);
-        let has_tag = |token| word_and_tag(token).is_some();
-        most(self.lines().flat_map(tokens), has_tag) || most(self.lines(), |line| tokens(line).all(has_tag))
-    }
-
-    fn is_table(&self, is_tag: impl Fn(&str) -> bool) -> bool {
-        let (width, rows, regular) = (self.width, self.rows.len(), self.regular_rows().count());
-        let title = self.rows.iter().take(3).take_while(|fields| fields.len() != width).count();
-        let is_even = width > 1 && 2 * regular > rows && rows - title - regular <= 1 + rows / 10;
-        let has_words =
-            || most(self.regular_rows(), |fields| fields[0].split_ascii_whitespace().nth(2).is_none());
-        // A few sentences can end in capitals by chance, but a table is taller than it is wide.
-        let is_tag = |field| is_tag(field) || field == "_" || (regular >= width && looks_like_tag(field));
-        let holds_tags = |column: usize| most(self.regular_rows(), |fields| is_tag(fields[column]));
-        let has_tags = || {
-            (rows > 1 || width == 2)
-                && (holds_tags(width - 1) || (self.has_blocks() && (1..width).any(holds_tags)))
-        };
-        is_even && has_words() && (self.separator == Separator::Tab || has_tags())
-    }
+fn has_tags(table: &Table, is_tag: impl Fn(&str) -> bool) -> bool {
+    let width = table.width;
+    let has_words = most(regular(table), |row| row.field(0).split_ascii_whitespace().nth(2).is_none());
+    // A few sentences can end in capitals by chance, but a table is taller than it is wide.
+    let is_tall = regular(table).count() >= width;
+    let is_tag = |text| is_tag(text) || text == "_" || (is_tall && looks_like_tag(text));
+    let holds_tags = |place: usize| most(regular(table), |row| is_tag(row.field(place)));
+    let some_hold_tags =
+        || holds_tags(width - 1) || (has_blocks(&table.sample) && (1..width).any(holds_tags));
+    has_words
+        && (table.separator == Separator::Tab || ((table.sample.len() > 1 || width == 2) && some_hold_tags()))
 }

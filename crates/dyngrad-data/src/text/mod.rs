@@ -1,25 +1,26 @@
 //! Sentences of words, with or without tags, and the formats they come in.
 
+mod choice;
 mod columns;
 mod conllu;
 mod detection;
 mod inline;
-mod separator;
-mod tag_column;
+mod tagging;
 
 use std::ops::Range;
 
-pub(crate) use detection::{looks_like_tag, most};
+pub use choice::{ColumnName, TagColumn, TextColumns};
+pub(crate) use columns::is_usual_header;
 pub use inline::plain_sentences;
-use separator::Separator;
-pub use tag_column::TagColumn;
+use tagging::Style;
 
-use crate::source::{Error, Source};
+use crate::error::Error;
+use crate::source::Source;
 
 /// A word and its tag.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Token {
-    /// The word as written.
+    /// The word, in Unicode's composed form.
     pub word: Box<str>,
     /// The class to predict here, if the file gives one.
     pub tag: Option<Box<str>>,
@@ -37,29 +38,32 @@ pub type Sentence = Vec<Token>;
 pub struct Text {
     /// In the order of the file.
     pub sentences: Vec<Sentence>,
-    separator: Separator,
+    /// Whether there were columns to choose the tags from.
+    pub has_columns: bool,
+    style: Style,
 }
 
 /// How a file writes its sentences.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TextFormat {
-    /// The ten columns of Universal Dependencies.
+    /// The ten columns of Universal Dependencies, or those that CoNLL-U Plus declares.
     Conllu,
     /// A word and its tags on each line, and a blank line after each sentence, as in CoNLL-2000 to 2003.
     Columns,
-    /// A sentence of `word|tag` on each line.
+    /// A sentence of `word|tag` or `word|POS|tag` on each line.
     WordTag,
     /// A sentence on each line, without tags.
     Plain,
 }
 
 impl TextFormat {
-    /// Reads one or more sentences. `column` matters only to formats that have columns.
-    pub fn parse(self, source: &Source, column: TagColumn) -> Result<Text, Error> {
+    /// Reads one or more sentences. `columns` matter only to formats that have columns.
+    pub fn parse(self, source: &Source, columns: impl Into<TextColumns>) -> Result<Text, Error> {
+        let columns = &columns.into();
         let text = match self {
-            Self::Conllu => conllu::parse(source, column)?,
-            Self::Columns => columns::parse(source, column)?,
-            Self::WordTag => inline::parse_tagged(source)?,
+            Self::Conllu => conllu::parse(source, columns)?,
+            Self::Columns => columns::parse(source, columns)?,
+            Self::WordTag => inline::parse_tagged(source, columns)?,
             Self::Plain => inline::parse_plain(source),
         };
         if text.sentences.is_empty() {
@@ -84,26 +88,13 @@ impl Text {
     pub fn tokens(&self) -> impl Iterator<Item = &Token> + Clone {
         self.sentences.iter().flatten()
     }
-
-    /// The text of the `source` that this was read from, with one of `tags` for each word and no other change.
-    pub fn with_tags<'t>(&self, source: &Source, tags: impl IntoIterator<Item = &'t str>) -> String {
-        let (text, mut filled, mut copied) = (source.text(), String::new(), 0);
-        for (Token { slot, .. }, tag) in self.tokens().zip(tags) {
-            filled += &text[copied..slot.start];
-            if slot.is_empty() {
-                filled.push(self.separator.sign());
-            }
-            filled += &self.separator.escape(tag);
-            copied = slot.end;
-        }
-        filled + &text[copied..]
-    }
 }
 
 impl Token {
     /// `field` is the part of `source` that the tag is written in.
     fn in_field(source: &Source, line: usize, word: &str, tag: Option<&str>, field: &str) -> Self {
-        Self { word: word.into(), tag: tag.map(Box::from), line, slot: source.range_of(field) }
+        let (word, tag) = (source.word(word).into(), tag.map(|tag| source.word(tag).into()));
+        Self { word, tag, line, slot: source.range_of(field) }
     }
 
     /// A word whose tag would follow the part `before` of `source`.

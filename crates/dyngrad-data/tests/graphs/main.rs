@@ -1,5 +1,8 @@
 //! The graph readers, on clean files, on files as people save them, and on broken ones.
 
+mod collections;
+mod doubts;
+
 use dyngrad_data::Source;
 use dyngrad_data::graphs::{GraphSet, Hints, Part, Records};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -25,6 +28,7 @@ const LISTS: &Files = &[
     ("edges.txt", "0 2\n2 2\n"),
     ("features.txt", "0 7 4000000000\n1\n2 7:0.5\n"),
     ("labels.txt", "2 0\n1 -1\n0 3\n"),
+    ("train.txt", "0\n"),
 ];
 const NODES: &str = "id,size,label,split\nann,1.5,a,train\nbob,0,,\ncy,-2,b,test\n";
 const TABLES: &Files = &[("nodes.csv", NODES), ("edges.csv", "source,target,weight\nann,cy,2\nbob,ann,0\n")];
@@ -37,10 +41,11 @@ const MOLECULES: &Files = &[
 /// Reads `files`, after `changes` have replaced or joined them.
 fn read_with(files: &Files, changes: &Files, hints: &Hints) -> Result<GraphSet, String> {
     let folder = tempfile::tempdir().unwrap();
-    files
-        .iter()
-        .chain(changes)
-        .for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+    files.iter().chain(changes).for_each(|(name, text)| {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap()
+    });
     let prefix = format!("{}{}", folder.path().display(), std::path::MAIN_SEPARATOR);
     GraphSet::open(folder.path(), hints).map_err(|error| error.to_string().replace(&prefix, ""))
 }
@@ -63,7 +68,7 @@ fn edges(set: &GraphSet) -> String {
 fn columns(records: &Records) -> Vec<String> {
     let described = records.columns().map(|column| {
         let mut cells = vec!["_"; records.count];
-        column.filled().for_each(|(owner, text)| cells[owner] = text);
+        records.as_target(column).unwrap_or(column).filled().for_each(|(owner, text)| cells[owner] = text);
         format!("{}={}", column.name().to_lowercase(), cells.join(" "))
     });
     described.collect()
@@ -228,7 +233,11 @@ fn a_fault_is_named_with_its_file_and_line() {
 fn damaged_files_give_an_error_or_a_sound_set() {
     const PIECES: [&str; 12] = ["", "\n", ",", " ", "\t", "\"", "#", "0", "-1", "é", ":", "id"];
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
-    for files in [TU, CITES, LISTS, TABLES, MOLECULES].into_iter().cycle().take(1500) {
+    for files in [TU, CITES, LISTS, TABLES, MOLECULES, collections::OGB, collections::MATRIX]
+        .into_iter()
+        .cycle()
+        .take(2100)
+    {
         let (name, text) = files[rng.random_range(0..files.len())];
         let mut pieces: Vec<_> = text.split_inclusive(|_| true).collect();
         for _ in 0..rng.random_range(1..5) {

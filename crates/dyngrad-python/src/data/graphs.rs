@@ -1,41 +1,52 @@
 //! Data sets of graphs.
 
-use dyngrad_data::graphs::{Batch, GraphFormat, GraphSet, Hints};
+use dyngrad_data::graphs::{Batch, CellRules, FeatureRows, GraphFormat, GraphSet, Hints};
 use pyo3::prelude::*;
 
-use super::sources::{File, format_named, reading};
+use super::sources::{File, LayoutKeywords, format_named, layout_of, parsed, reading};
 use super::table::Table;
 use crate::errors::OrRaise;
 use crate::topology::Topology;
 
-const FORMATS: [GraphFormat; 4] =
-    [GraphFormat::Tables, GraphFormat::Cites, GraphFormat::Tu, GraphFormat::Edges];
+const FORMATS: [GraphFormat; 6] = [
+    GraphFormat::Tables,
+    GraphFormat::Cites,
+    GraphFormat::Tu,
+    GraphFormat::Ogb,
+    GraphFormat::Edges,
+    GraphFormat::MatrixMarket,
+];
+
+/// The columns of a node's id, an edge's ends, a row's graph and the split.
+type KeyColumns = (Option<String>, Option<[String; 2]>, Option<String>, Option<String>);
 
 /// The topology, the tables of nodes, edges and graphs, and the reader's notes.
 #[pyfunction]
 pub(super) fn read_graphs(
     path: &Bound<'_, PyAny>,
     format: Option<&str>,
-    id_column: Option<String>,
-    edge_columns: Option<[String; 2]>,
-    graph_column: Option<String>,
-    split_column: Option<String>,
-    decimal_comma: bool,
+    keys: KeyColumns,
+    layout: LayoutKeywords,
+    cells: (bool, Vec<String>, Vec<String>),
+    feature_rows: Option<&str>,
 ) -> PyResult<(Topology, Table, Table, Table, Vec<String>)> {
-    let format = format_named(format, &FORMATS, GraphFormat::name)?;
+    let ((id_column, edge_columns, graph_column, split_column), (decimal_comma, blank, not_blank)) =
+        (keys, cells);
     let hints = Hints {
-        format,
+        format: format_named(format, &FORMATS, GraphFormat::name)?,
         id_column,
         edge_columns,
         graph_column,
         split_column,
-        decimal_comma,
+        layout: layout_of(layout)?,
+        cells: CellRules { decimal_comma, blank, not_blank },
+        feature_rows: parsed("kind of feature rows", feature_rows, str::parse::<FeatureRows>)?,
         ..Hints::default()
     };
     let (py, file) = (path.py(), File::of(path)?);
     let set = reading(py, || match &file {
         File::Path(path) => GraphSet::open(path, &hints),
-        File::Contents { .. } => GraphSet::from_edge_list(&file.source()?, &hints),
+        File::Contents { .. } => GraphSet::from_edge_list(&file.source(hints.layout)?, &hints),
     })?;
     let Batch { topology, node_ids, edge_ids } = py.detach(|| set.batch()).or_raise()?;
     let graph_ids = (0..set.graphs.count as u32).collect();

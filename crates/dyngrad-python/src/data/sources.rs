@@ -1,23 +1,50 @@
-//! Files as Python names them, and the readers' errors as Python words them.
+//! Files as Python names them, and the keywords that say how to read them.
 
 use std::path::PathBuf;
 
-use dyngrad_data::{Error, Source};
+use dyngrad_data::{Error, Layout, Setting, Source};
 use pyo3::exceptions::{PyOSError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyString;
 
-/// The command's flags, which the readers' messages name, and what stands for each here.
-const OPTIONS: [(&str, &str); 7] = [
-    ("name the column in --categorical or --ignore", "read the column with `texts`"),
-    ("--decimal-comma", "`decimal_comma=True`"),
-    ("--edge-columns", "`edge_columns`"),
-    ("--format", "the format"),
-    ("--graph-column", "`graph_column`"),
-    ("--id-column", "`id_column`"),
-    ("--split-column", "`split_column`"),
-];
+fn keyword_for(setting: Setting) -> &'static str {
+    match setting {
+        Setting::Format => "the format",
+        Setting::Separator => "`separator`",
+        Setting::Header => "`header=True` or `header=False`",
+        Setting::Comments => "`comments=True` or `comments=False`",
+        Setting::Blank => "`not_blank` or `blank` of `read_graphs`",
+        Setting::DecimalComma => "`decimal_comma=True`",
+        Setting::Names => "read the column with `texts`",
+        Setting::FeatureRows => "`feature_rows`",
+        Setting::IdColumn => "`id_column`",
+        Setting::EdgeColumns => "`edge_columns`",
+        Setting::GraphColumn => "`graph_column`",
+        Setting::SplitColumn => "`split_column`",
+        Setting::WordColumn => "`word_column` and `sentence_column`",
+        Setting::TagColumn => "`tag_column`",
+    }
+}
+
+/// The keywords `separator`, `header` and `comments`.
+pub(super) type LayoutKeywords = (Option<String>, Option<bool>, Option<bool>);
+
+pub(super) fn layout_of((separator, header, comments): LayoutKeywords) -> PyResult<Layout> {
+    let separator = parsed("separator", separator.as_deref(), str::parse)?;
+    Ok(Layout { separator, header, comments, ..Layout::default() })
+}
+
+/// The value of a keyword, if it is given.
+pub(super) fn parsed<T, E: std::fmt::Display>(
+    name: &str,
+    text: Option<&str>,
+    parse: impl Fn(&str) -> Result<T, E>,
+) -> PyResult<Option<T>> {
+    let value =
+        |text| parse(text).map_err(|cause| PyValueError::new_err(format!("the {name} is {text}; {cause}")));
+    text.map(value).transpose()
+}
 
 /// A path, or all that an open file held.
 pub(super) enum File {
@@ -42,11 +69,12 @@ impl File {
         Ok(Self::Contents { name: name.unwrap_or_else(|| format!("<{kind}>")), bytes: contents.extract()? })
     }
 
-    pub(super) fn source(&self) -> Result<Source, Error> {
-        match self {
+    pub(super) fn source(&self, layout: Layout) -> Result<Source, Error> {
+        let source = match self {
             Self::Path(path) => Source::open(path),
             Self::Contents { name, bytes } => Source::read(name, &bytes[..]),
-        }
+        };
+        Ok(source?.with_layout(layout))
     }
 }
 
@@ -57,7 +85,7 @@ pub(super) fn reading<T: Send>(
 ) -> PyResult<T> {
     py.detach(work).map_err(|error| match error.os_code() {
         Some(code) => os_error(py, code, error.name()).unwrap_or_else(|failure| failure),
-        None => PyValueError::new_err(error.reworded(in_python_terms).to_string()),
+        None => PyValueError::new_err(error.message(keyword_for)),
     })
 }
 
@@ -65,10 +93,6 @@ pub(super) fn reading<T: Send>(
 fn os_error(py: Python<'_>, code: i32, file: &str) -> PyResult<PyErr> {
     let cause = py.import("os")?.call_method1("strerror", (code,))?.unbind();
     Ok(PyOSError::new_err((code, cause, file.to_owned())))
-}
-
-fn in_python_terms(cause: String) -> String {
-    OPTIONS.iter().fold(cause, |cause, (flag, option)| cause.replace(flag, option))
 }
 
 /// The one of `formats` that is called `asked`.

@@ -1,8 +1,7 @@
 //! The columns of a data set's nodes, edges or graphs.
 
-use std::collections::HashMap;
-
-use dyngrad_data::graphs::{Column, Part, Records, cell};
+use dyngrad_data::cell;
+use dyngrad_data::graphs::{Column, Part, Records};
 use dyngrad_data::quoted;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn};
@@ -81,6 +80,7 @@ impl Table {
         reading(py, || {
             values.resize(height * width, blank);
             for (place, column) in columns.into_iter().enumerate() {
+                let column = self.records.as_target(column)?;
                 for (owner, text) in column.filled() {
                     let value = if text == "0" { 0.0 } else { column.number(owner, text)? as f32 };
                     values[self.rows[owner] as usize * width + place] = value;
@@ -92,9 +92,12 @@ impl Table {
     }
 
     /// A column's cells as strings, with `None` for a blank. They are as written, except that `7.0` is `7`.
+    ///
+    /// A cell such as `NA` among names raises `ValueError`, unless `read_graphs` was told whether it is a blank.
     fn texts<'py>(&self, py: Python<'py>, column: &str) -> PyResult<Bound<'py, PyList>> {
         let mut texts = vec![None; self.records.count];
-        for (owner, text) in self.column(column)?.filled() {
+        let column = self.column(column)?;
+        for (owner, text) in reading(py, || self.records.as_target(column))?.filled() {
             texts[self.rows[owner] as usize] = Some(cell::name(text));
         }
         Strings::new(py).list(texts.into_iter())
@@ -119,12 +122,11 @@ impl Table {
     }
 
     fn columns_named(&self, names: &Bound<'_, PyAny>) -> PyResult<Vec<Column<'_>>> {
-        let known: HashMap<_, _> =
-            self.records.columns().map(|own| (cell::heading(own.name()), own)).collect();
+        let known = self.records.finder();
         let find = |(position, name): (usize, PyResult<Bound<'_, PyAny>>)| {
             let name = name?;
             let name = word_at(&name, position)?;
-            known.get(&cell::heading(name)).copied().ok_or_else(|| self.lacks(name))
+            known(name).ok_or_else(|| self.lacks(name))
         };
         names.try_iter()?.enumerate().map(find).collect()
     }

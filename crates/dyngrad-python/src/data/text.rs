@@ -1,12 +1,12 @@
 //! Sentences, with and without tags.
 
-use dyngrad_data::{TagColumn, TextFormat, plain_sentences};
+use dyngrad_data::{ColumnName, Layout, TagColumn, TextColumns, TextFormat, plain_sentences};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyList;
 
-use super::sources::{File, format_named, reading};
+use super::sources::{File, LayoutKeywords, format_named, layout_of, parsed, reading};
 use super::strings::Strings;
 
 /// The words, the tags and the line.
@@ -17,20 +17,25 @@ pub(super) fn read_tagged<'py>(
     file: &Bound<'py, PyAny>,
     format: Option<&str>,
     tag_column: Option<&str>,
+    word_column: Option<&str>,
+    sentence_column: Option<&str>,
+    layout: LayoutKeywords,
 ) -> PyResult<Vec<Fields<'py>>> {
     let formats = [TextFormat::Conllu, TextFormat::Columns, TextFormat::WordTag];
     let format = format_named(format, &formats, TextFormat::name)?;
-    let parse = |column: &str| {
-        column.parse().map_err(|cause| PyValueError::new_err(format!("the tag column is {column}; {cause}")))
+    let columns = TextColumns {
+        tag: parsed("tag column", tag_column, ColumnName::of_tags)?
+            .map_or(TagColumn::Usual, TagColumn::Given),
+        word: parsed("word column", word_column, str::parse)?,
+        sentence: parsed("sentence column", sentence_column, str::parse)?,
+        ..TextColumns::default()
     };
-    let column: TagColumn = tag_column.map(parse).transpose()?.unwrap_or_default();
-    let (py, file) = (file.py(), File::of(file)?);
-    let (format, text) = reading(py, || {
-        let source = file.source()?;
-        let format = format.map_or_else(|| TextFormat::detect_tagged(&source), Ok)?;
-        Ok((format, format.parse(&source, column)?))
+    let (py, layout, file) = (file.py(), layout_of(layout)?, File::of(file)?);
+    let text = reading(py, || {
+        let source = file.source(layout)?;
+        format.map_or_else(|| TextFormat::detect_tagged(&source), Ok)?.parse(&source, columns)
     })?;
-    if format == TextFormat::WordTag && tag_column.is_some() {
+    if let Some(column) = tag_column.filter(|_| !text.has_columns) {
         return Err(PyValueError::new_err(format!(
             "the tag column is {column}, but word|tag text has no columns"
         )));
@@ -47,8 +52,10 @@ pub(super) fn read_tagged<'py>(
 #[pyfunction]
 pub(super) fn read_text<'py>(file: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, PyList>>> {
     let (py, file) = (file.py(), File::of(file)?);
-    let (source, mut strings) = (reading(py, || file.source())?, Strings::new(py));
-    plain_sentences(&source).map(|(_, words)| strings.list(words.map(Some))).collect()
+    let source = reading(py, || file.source(Layout::default()))?;
+    let sentences: Vec<Vec<_>> = plain_sentences(&source).map(Iterator::collect).collect();
+    let mut strings = Strings::new(py);
+    sentences.iter().map(|words| strings.list(words.iter().map(|word| Some(&**word)))).collect()
 }
 
 #[pyfunction]

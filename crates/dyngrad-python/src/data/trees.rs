@@ -1,6 +1,6 @@
 //! Bracketed trees and ListOps.
 
-use dyngrad_data::{Tree, TreeFormat, listops};
+use dyngrad_data::{Layout, Tree, TreeFormat, listops};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 use rand::SeedableRng;
@@ -25,7 +25,7 @@ pub(super) fn read_trees<'py>(file: &Bound<'py, PyAny>, format: Option<&str>) ->
     let format = format_named(format, &[TreeFormat::Brackets, TreeFormat::ListOps], TreeFormat::name)?;
     let (py, file) = (file.py(), File::of(file)?);
     let trees = reading(py, || {
-        let source = file.source()?;
+        let source = file.source(Layout::default())?;
         format.map_or_else(|| TreeFormat::detect(&source), Ok)?.parse(&source)
     })?;
     fields(py, &trees)

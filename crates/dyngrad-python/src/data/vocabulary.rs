@@ -2,8 +2,11 @@
 //!
 //! A pickle calls `Vocabulary._restore(version, state)`. In version 1 the state is the list of entries.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::path::PathBuf;
 
+use dyngrad_data::normal_form;
 use numpy::PyArray1;
 use pyo3::exceptions::{PyIndexError, PyKeyError};
 use pyo3::prelude::*;
@@ -19,35 +22,59 @@ const VERSION: u32 = 1;
 /// Distinct strings, numbered from 0 in the order they first appear in `entries`, where `None` is skipped.
 ///
 /// `vocabulary[word]` is a word's id, and `list(vocabulary)` has the words by id. No entry is special: to have
-/// one for unknown words, put it first and encode with `default=0`.
+/// one for unknown words, put it first and encode with `default=0`. A word that is no entry finds one that differs
+/// only in its Unicode form.
 // Methods that run Python code or let other threads run borrow it only briefly, so that `add` never finds it in use.
 #[pyclass(eq, mapping, module = "dyngrad.data")]
-#[derive(PartialEq)]
-pub(super) struct Vocabulary(pub(super) dyngrad::Vocabulary);
+#[derive(Default, PartialEq)]
+pub(super) struct Vocabulary {
+    entries: dyngrad::Vocabulary,
+    /// The ids of the entries that are not in composed form, by that form.
+    other_forms: HashMap<String, usize>,
+}
+
+impl Vocabulary {
+    pub(super) fn of<'a>(entries: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut this = Self::default();
+        entries.into_iter().for_each(|entry| _ = this.add(entry));
+        this
+    }
+
+    pub(super) fn find(&self, word: &str) -> Option<usize> {
+        self.entries.get(word).or_else(|| {
+            let composed = normal_form(word);
+            self.entries.get(&composed).or_else(|| self.other_forms.get(&*composed).copied())
+        })
+    }
+}
 
 #[pymethods]
 impl Vocabulary {
     #[new]
     #[pyo3(signature = (entries=None))]
     pub(super) fn new(entries: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
-        let mut vocabulary = dyngrad::Vocabulary::default();
+        let mut vocabulary = Self::default();
         for (position, entry) in entries.map(each_word).transpose()?.into_iter().flatten().enumerate() {
             if let Some(word) = word_or_none(&entry?, position)? {
                 vocabulary.add(word);
             }
         }
-        Ok(Self(vocabulary))
+        Ok(vocabulary)
     }
 
     /// The id of `entry`, which is added if it is new.
     fn add(&mut self, entry: &str) -> usize {
-        self.0.add(entry)
+        let id = self.entries.add(entry);
+        if let Cow::Owned(composed) = normal_form(entry) {
+            self.other_forms.entry(composed).or_insert(id);
+        }
+        id
     }
 
     /// The id of `entry`, or `default` if it is unknown.
     #[pyo3(signature = (entry, default=None))]
     fn get(&self, entry: Option<&str>, default: Option<i64>) -> Option<i64> {
-        entry.and_then(|entry| self.0.get(entry)).map(|id| id as i64).or(default)
+        entry.and_then(|entry| self.find(entry)).map(|id| id as i64).or(default)
     }
 
     /// The id of each of the `entries`, as an array.
@@ -72,7 +99,7 @@ impl Vocabulary {
     /// The entry that has each of the `ids`.
     fn decode<'py>(this: &Bound<'py, Self>, ids: Ids) -> PyResult<Bound<'py, PyList>> {
         let own = this.try_borrow()?;
-        let entries = own.0.entries();
+        let entries = own.entries.entries();
         let entry = |&id: &u32| {
             entries.get(id as usize).ok_or_else(|| {
                 PyIndexError::new_err(format!(
@@ -86,30 +113,31 @@ impl Vocabulary {
 
     /// Writes a JSON file, which Rust's `dyngrad::Vocabulary` loads too. An old file is replaced whole or not at all.
     fn save(this: &Bound<'_, Self>, path: PathBuf) -> PyResult<()> {
-        let copy = this.try_borrow()?.0.clone();
+        let copy = this.try_borrow()?.entries.clone();
         this.py().detach(|| copy.save(path)).or_raise()
     }
 
     /// Reads a file that `save` wrote, here or in Rust.
     #[staticmethod]
     fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        py.detach(|| dyngrad::Vocabulary::load(path)).map(Self).or_raise()
+        let loaded = py.detach(|| dyngrad::Vocabulary::load(path)).or_raise()?;
+        Ok(Self::of(loaded.entries().iter().map(String::as_str)))
     }
 
     fn __getitem__(&self, entry: &str) -> PyResult<usize> {
-        self.0.get(entry).ok_or_else(|| PyKeyError::new_err(entry.to_owned()))
+        self.find(entry).ok_or_else(|| PyKeyError::new_err(entry.to_owned()))
     }
 
     fn __contains__(&self, entry: &Bound<'_, PyAny>) -> bool {
-        entry.extract().is_ok_and(|entry| self.0.get(entry).is_some())
+        entry.extract().is_ok_and(|entry| self.find(entry).is_some())
     }
 
     fn __len__(&self) -> usize {
-        self.0.entries().len()
+        self.entries.entries().len()
     }
 
     fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyIterator>> {
-        PyList::new(py, self.0.entries())?.try_iter()
+        PyList::new(py, self.entries.entries())?.try_iter()
     }
 
     fn __repr__(&self) -> String {
@@ -117,7 +145,7 @@ impl Vocabulary {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        reduced::<Self>(py, VERSION, self.0.entries())
+        reduced::<Self>(py, VERSION, self.entries.entries())
     }
 
     #[staticmethod]

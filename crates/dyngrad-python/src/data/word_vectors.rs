@@ -18,11 +18,15 @@ pub(super) fn read_word_vectors<'py>(
 ) -> PyResult<(Vocabulary, Bound<'py, PyArray2<f32>>)> {
     let wanted = only.map(|words| Vocabulary::new(Some(words))).transpose()?;
     let read = || {
-        let is_wanted = |word: &str| wanted.as_ref().is_none_or(|wanted| wanted.0.get(word).is_some());
+        let is_wanted = |word: &str| wanted.as_ref().is_none_or(|wanted| wanted.find(word).is_some());
         let vectors = WordVectors::read_filtered(path, is_wanted)?;
         let rows: Vec<_> = vectors.words().filter_map(|word| vectors.get(word)).collect();
-        Ok::<_, dyngrad::Error>((vectors.words().collect(), rows.concat(), [vectors.len(), vectors.width()]))
+        Ok::<_, dyngrad::Error>((
+            Vocabulary::of(vectors.words()),
+            rows.concat(),
+            [vectors.len(), vectors.width()],
+        ))
     };
     let (words, values, shape) = py.detach(read).or_raise()?;
-    Ok((Vocabulary(words), PyArray1::from_vec(py, values).reshape(shape)?))
+    Ok((words, PyArray1::from_vec(py, values).reshape(shape)?))
 }
