@@ -3,9 +3,9 @@
 #![no_main]
 
 use dyngrad_data::Source;
-use dyngrad_data::graphs::{GraphSet, Hints};
+use dyngrad_data::graphs::{CellRules, GraphSet, Hints};
 
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 22] = [
     "edges.csv",
     "nodes.csv",
     "graphs.csv",
@@ -22,6 +22,12 @@ const NAMES: [&str; 16] = [
     "train.txt",
     "test.txt",
     "split.csv",
+    "s.mtx",
+    "num-node-list.csv",
+    "num-edge-list.csv",
+    "edge.csv",
+    "node-feat.csv",
+    "graph-label.csv",
 ];
 
 fn check(set: GraphSet) {
@@ -33,6 +39,7 @@ fn check(set: GraphSet) {
     }
     for records in [&set.nodes, &set.edges, &set.graphs] {
         for column in records.columns() {
+            _ = records.as_target(column);
             for (owner, text) in column.filled() {
                 assert!(owner < records.count);
                 _ = column.number(owner, text);
@@ -42,8 +49,8 @@ fn check(set: GraphSet) {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let (folder, hints) =
-        (tempfile::tempdir().unwrap(), Hints { decimal_comma: bytes.len() % 4 == 0, ..Hints::default() });
+    let cells = CellRules { decimal_comma: bytes.len() % 4 == 0, ..CellRules::default() };
+    let (folder, hints) = (tempfile::tempdir().unwrap(), Hints { cells, ..Hints::default() });
     for (letter, text) in bytes.split(|&byte| byte == 1).filter_map(<[u8]>::split_first).take(NAMES.len()) {
         let name = usize::from(letter.wrapping_sub(b'a')) % NAMES.len();
         std::fs::write(folder.path().join(NAMES[name]), text).unwrap();

@@ -13,8 +13,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         TextFormat::detect_tagged(&source),
         TextFormat::detect_with_tags(&source, &tags),
     );
+    let given = |name: &str| TagColumn::Given(name.parse().unwrap());
     for format in [Conllu, Columns, WordTag, Plain] {
-        for column in [TagColumn::Usual, TagColumn::New, TagColumn::Number(2), TagColumn::Named("feats")] {
+        for column in [TagColumn::Usual, TagColumn::New, given("2"), given("feats")] {
             let Ok(text) = format.parse(&source, column) else { continue };
             assert!(text.sentences.iter().all(|sentence| !sentence.is_empty()));
             _ = spans::extract(text.tokens().filter_map(|token| token.tag.as_deref()));

@@ -110,3 +110,32 @@ def test_errors_name_the_place_and_pythons_options(read, tmp_path):
         data.read_graphs(tmp_path / "edges.csv", format="tu")
     with pytest.raises(ValueError, match='edges.csv:2: node "z" is not among the 2 nodes'):
         read({"edges.csv": "a;b\na;z\n"})
+
+
+def test_two_readings_are_refused_until_a_keyword_chooses(read):
+    with pytest.raises(ValueError, match="edges.csv:1: .* `header=True` or `header=False`"):
+        read({"edges.csv": "fan,idol\nann,bob\n"})
+    files = {"edges.csv": "fan,idol\nann,bob\n# cy,ann\n"}
+    with pytest.raises(ValueError, match="edges.csv:3: .* `comments=True` or `comments=False`"):
+        read(files, header=True)
+    assert read(files, header=True, comments=True).nodes.names == ["ann", "bob"]
+    assert read({"edges.csv": "0 1 0,5\n"}, separator="space", decimal_comma=True).edges.numbers("column_3") == [0.5]
+
+    files = {"edges.csv": "1,2\n", "nodes.csv": "id,label\n1,EU\n2,NA\n"}
+    with pytest.raises(ValueError, match='nodes.csv:3: column "label": "NA" is either a class or a blank'):
+        read(files).nodes.texts("label")
+    assert read(files, not_blank=["NA"]).nodes.texts("label") == ["EU", "NA"]
+    assert read(files, blank=["NA"]).nodes.texts("label") == ["EU", None]
+    files = {"features.txt": "1 5 7\n2 7 9\n"}
+    assert read(files, feature_rows="values").nodes.numbers("feature_2").tolist() == [7, 9]
+
+
+def test_an_error_keeps_the_users_text_as_it_is(read):
+    with pytest.raises(ValueError, match='node "--id-column" is not among'):
+        read({"nodes.csv": "id\na\n", "edges.csv": "source,target\na,--id-column\n"})
+
+
+def test_matrix_market():
+    found = data.read_graphs(StringIO("%%MatrixMarket matrix coordinate real symmetric\n3 3 1\n2 1 0.5\n"))
+    assert found.topology == Topology([1, 0], [0, 1], node_count=3)
+    assert found.edges.numbers("weight").tolist() == [0.5, 0.5]

@@ -86,6 +86,24 @@ def test_tagged_formats_agree(text):
     ]
 
 
+def test_keywords_say_where_the_words_and_the_sentences_are():
+    text = "s1,a,X\ns1,b,Y\ns2,c,X\ns2,d,Y\n"
+    with pytest.raises(ValueError, match="`word_column` and `sentence_column`"):
+        data.read_tagged(StringIO(text))
+    sentences = data.read_tagged(StringIO(text), word_column=2, sentence_column=1)
+    assert sentences == [data.Sentence(["a", "b"], ["X", "Y"]), data.Sentence(["c", "d"], ["X", "Y"])]
+
+
+def test_words_are_composed_and_find_entries_in_any_form(tmp_path):
+    [words] = data.read_text(StringIO("cafe\u0301 caf\xe9"))
+    assert words == ["caf\xe9"] * 2
+    data.Vocabulary(["a", "cafe\u0301"]).save(tmp_path / "words.json")
+    assert data.Vocabulary.load(tmp_path / "words.json").encode(words).tolist() == [1, 1]
+    (tmp_path / "vectors.bin").write_bytes("1 2\ncafe\u0301 ".encode() + np.array([1, 2], "<f4").tobytes())
+    found, vectors = data.read_word_vectors(tmp_path / "vectors.bin", only=words)
+    assert vectors[found[words[0]]].tolist() == [1, 2]
+
+
 def test_plain_text():
     assert data.read_text(StringIO("# a  b\n\n1\xa0000\tc")) == [["#", "a", "b"], ["1\xa0000", "c"]]
 

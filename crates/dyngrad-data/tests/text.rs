@@ -2,6 +2,8 @@
 
 use dyngrad_data::spans::{self, Tally};
 use dyngrad_data::{Layout, Source, TagColumn, TextColumns, TextFormat, Token};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 
 const CONLLU: &str = "# text = Don't #go 10 000
 1-2\tDon't\t_\t_\t_\t_\t_\t_\t_\t_
@@ -118,6 +120,7 @@ fn a_header_says_where_the_words_the_tags_and_the_sentences_are() {
         ",word,label,pos\n0,Ann,B,N\n1,ran,O,V\n,,,\n2,Bo,B,N",
         "id,word,tag\n1,Ann,B\n2,ran,O\n1,Bo,B",
         "# tag word\nB Ann\nO ran\n\nB Bo",
+        "\tAnn\tB\n\tran\tO\n\n\tBo\tB",
         "0 Ann B\n1 ran O\n0 Bo B",
         "sep=,\nAnn,B\nran,O\n,\nBo,B",
         "# global.columns = ID FORM UPOS NER MISC\n1\tAnn\tB\tX\t_\n2\tran\tO\tX\t_\n\n1\tBo\tB\tX\t_",
@@ -128,10 +131,11 @@ fn a_header_says_where_the_words_the_tags_and_the_sentences_are() {
         .filter(|(_, found)| !found.as_ref().is_ok_and(|found| found == &["Ann/B ran/O", "Bo/B"]))
         .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
-    for (text, name) in [(texts[1], "pos"), (texts[5], "4"), (texts[12], "2")] {
+    for (text, name) in [(texts[1], "pos"), (texts[5], "4"), (texts[13], "2")] {
         assert_eq!(read_column(text, given(name)).unwrap(), ["Ann/N ran/V", "Bo/N"]);
     }
-    assert_eq!(read_column(texts[10], given("NER")).unwrap(), ["Ann/X ran/X", "Bo/X"]);
+    assert_eq!(read_column(texts[11], given("NER")).unwrap(), ["Ann/X ran/X", "Bo/X"]);
+    assert_eq!(read("#\tlink\t\n1\ta\tX\n2\tb\tY\n\n#\tlink\t\n1\tc\tX"), ["a/X b/Y", "c/X"]);
     assert_eq!(read("word,tag\nAnn,\nran,O"), ["Ann/ ran/O"]);
     assert_eq!(read("word,tag\n\"a\n# b\",X\n#,Y\n# c,X"), ["a\n# b/X #/Y # c/X"]);
     assert_eq!(read("word\ttag\n\"\"\"\"\tQ\na\tX"), ["\"/Q a/X"]);
@@ -147,6 +151,7 @@ fn what_could_be_a_word_is_never_dropped_or_made_up() {
         ("mot,classe\nle,DET\nchat,NOM", "file:1: \"mot,classe\" is either a header or a row"),
         ("s1,a,X\ns1,b,Y\ns2,c,X\ns2,d,Y", "file:1: \"s1\" is either a word or an id"),
         ("7 a X\n7 b Y\n9 c X", "file:1: \"7\" is either a word or an id"),
+        ("B-PER\tAnn\nO\tsaw\nO\tit", "file:1: \"B-PER\" is either a word or a tag"),
         ("word,tag\n,X\na,X", "file:2: the word is empty"),
         ("a|N|X b|V|Y c|X", "file:1: \"c|X\" is not of the form word|tag|tag"),
         ("# global.columns = ID FORM NER MWE\n1 a O *", "file: there is no column UPOS"),
@@ -240,4 +245,29 @@ fn a_span_is_right_only_if_its_kind_and_both_ends_are() {
     assert_eq!((tally.precision(), tally.recall(), tally.f1()), (0.0, 0.0, 0.0));
     tally.add(&extract("B-A I-A O B-B B-C"), &extract("B-A B-A O B-A I-C"));
     assert_eq!((tally.precision(), tally.recall(), tally.f1()), (1.0 / 4.0, 1.0 / 3.0, 2.0 / 7.0));
+}
+
+#[test]
+fn damaged_text_gives_an_error_or_sentences_that_take_tags() {
+    const PIECES: [&str; 14] =
+        ["", "\n", ",", " ", "\t", "\"", "#", "# ", "1", "|", "é", "\u{a0}", "\u{feff}", "word"];
+    let texts =
+        [CONLLU, COLUMNS, "id,word,tag\n1,\"a,\",X\n2,=,Y\n", "a|N|X b|V|Y\n", "# tag\tword\nX\ta\nY\tb\n"];
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    for text in texts.into_iter().cycle().take(5000) {
+        let mut pieces: Vec<_> = text.split_inclusive(|_| true).collect();
+        for _ in 0..rng.random_range(1..8) {
+            let place = rng.random_range(0..pieces.len());
+            pieces[place] = PIECES[rng.random_range(0..PIECES.len())];
+        }
+        pieces.truncate(rng.random_range(0..3 * pieces.len()));
+        let source = source(&pieces.concat());
+        for format in [TextFormat::detect(&source), TextFormat::Columns, TextFormat::Conllu] {
+            let columns = [TagColumn::Usual, TagColumn::New];
+            for text in columns.into_iter().filter_map(|column| format.parse(&source, column).ok()) {
+                let tagged = text.with_tags(&source, text.tokens().map(|_| "§"));
+                assert_eq!(tagged.matches('§').count(), text.tokens().count(), "{:?}", source.text());
+            }
+        }
+    }
 }

@@ -127,6 +127,9 @@ pub struct DataOptions {
     /// Columns whose values are names, even if they are numbers or differ only in letter case
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub categorical: Vec<String>,
+    /// Columns in which names that differ only in letter case are one
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub ignore_case: Vec<String>,
     /// How to scale the nodes' features [default: rows in `train node` on a bag of words, or else columns]
     #[arg(long, ignore_case = true)]
     pub scaling: Option<Scaling>,

@@ -1,12 +1,74 @@
 //! The values that a categorical column takes.
 
-use dyngrad_data::cell;
+use anyhow::Result;
 use dyngrad_data::graphs::Column;
-use dyngrad_data::{Vocabulary, count, quoted};
+use dyngrad_data::{Vocabulary, cell, count, quoted};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::progress::note;
+
+/// The headings of the columns in `--categorical` and in `--ignore-case`.
+#[derive(Clone, Copy)]
+pub struct Spellings<'a> {
+    pub apart: &'a [String],
+    pub together: &'a [String],
+}
+
+impl Spellings<'_> {
+    /// Whether a column is said to hold names, each as it is written.
+    pub fn are_apart(self, column: Column) -> bool {
+        self.apart.contains(&cell::heading(column.name()))
+    }
+
+    /// A spelling that occurs once is a slip. Two that both recur may be two categories, like `C` and `c`.
+    pub fn check<'a>(
+        self,
+        column: Column,
+        cells: impl Iterator<Item = (usize, &'a str)> + Clone,
+    ) -> Result<()> {
+        if self.are_apart(column) || self.together.contains(&cell::heading(column.name())) {
+            return Ok(());
+        }
+        let sorted = sorted(cells.clone().map(|(_, text)| text));
+        let twins = sorted
+            .windows(2)
+            .filter(|pair| pair[0].key == pair[1].key && cell::truth(&pair[0].text).is_none());
+        let Some([kept, other]) = twins.max_by_key(|pair| pair[1].count) else { return Ok(()) };
+        let row = cells.clone().find(|(_, text)| cell::name(text) == other.text).map_or(0, |(row, _)| row);
+        let (is_slip, [kept, other]) = (other.count == 1, [kept, other].map(|own| quoted(&own.text)));
+        if is_slip {
+            let cause =
+                format!("{other} counts as {kept}; name the column in --categorical to keep them apart");
+            note(&format!("warning: {}", column.error_at(row, &cause)));
+            return Ok(());
+        }
+        let cause = format!(
+            "{other} and {kept} are either two categories or one; name the column in --categorical or --ignore-case"
+        );
+        Err(column.error_at(row, &cause).into())
+    }
+}
+
+struct Spelling {
+    text: String,
+    key: String,
+    count: usize,
+}
+
+/// The distinct `texts`, numbers first and in order, and the commonest spelling of a category first.
+fn sorted<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<Spelling> {
+    let (spellings, counts) = count(texts.map(cell::name));
+    let spelling = |(text, count): (&String, _)| Spelling { text: text.clone(), key: key(text), count };
+    let mut values: Vec<_> = spellings.entries().iter().zip(counts).map(spelling).collect();
+    let value = |own: &Spelling| cell::number(&own.text).unwrap_or(f64::MAX);
+    values.sort_by(|a, b| {
+        value(a)
+            .total_cmp(&value(b))
+            .then_with(|| (&a.key, b.count, &a.text).cmp(&(&b.key, a.count, &b.text)))
+    });
+    values
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -20,25 +82,10 @@ fn key(text: &str) -> String {
 impl Categories {
     /// The distinct `texts` of a column, numbers first and in order. Unless `keep_case`, the commonest
     /// spelling stands for those that differ from it only in letter case or a final full stop.
-    pub fn of<'a>(column: Column, texts: impl Iterator<Item = &'a str>, keep_case: bool) -> Self {
-        let (spellings, counts) = count(texts.map(cell::name));
-        let mut values: Vec<_> = (spellings.entries().iter().zip(counts))
-            .map(|(text, count)| (cell::number(text).unwrap_or(f64::MAX), key(text), count, text))
-            .collect();
-        values.sort_by(|a, b| a.0.total_cmp(&b.0).then_with(|| (&a.1, b.2, a.3).cmp(&(&b.1, a.2, b.3))));
-        if !keep_case {
-            let twins =
-                values.windows(2).find(|pair| pair[0].1 == pair[1].1 && cell::truth(pair[0].3).is_none());
-            if let Some([kept, other]) = twins {
-                let (file, [name, kept, other]) =
-                    (column.file(), [column.name(), kept.3, other.3].map(quoted));
-                note(&format!(
-                    "warning: {file}: column {name}: {other} counts as {kept}; name the column in --categorical to keep them apart"
-                ));
-            }
-            values.dedup_by(|other, kept| other.1 == kept.1);
-        }
-        Self(values.into_iter().map(|(.., text)| text.clone()).collect())
+    pub fn of<'a>(texts: impl Iterator<Item = &'a str>, keep_case: bool) -> Self {
+        let mut values = sorted(texts);
+        values.dedup_by(|other, kept| !keep_case && other.key == kept.key);
+        Self(values.into_iter().map(|own| own.text).collect())
     }
 
     /// A function from a cell to its category, as written or else in any letter case.

@@ -7,7 +7,7 @@ use dyngrad_data::graphs::{Column, Records};
 use dyngrad_data::quoted;
 use serde::{Deserialize, Serialize};
 
-use super::categories::Categories;
+use super::categories::{Categories, Spellings};
 use crate::arguments::Scaling;
 use crate::progress::note;
 
@@ -46,8 +46,7 @@ pub struct Features {
 pub struct Fitting<'a> {
     /// For each row, whether it may be looked at.
     pub is_seen: &'a [bool],
-    /// The headings of columns that must be read as categories.
-    pub categorical: &'a [String],
+    pub spellings: Spellings<'a>,
     /// `None` picks rows for a bag of words, and columns for anything else.
     pub scaling: Option<Scaling>,
 }
@@ -110,15 +109,16 @@ impl Fitting<'_> {
     /// Nothing is learnt from a column with one value, or with a new name in most rows.
     fn feature(&self, column: Column, scaling: Scaling) -> Result<Option<Feature>> {
         let (name, heading) = (column.name().to_owned(), cell::heading(column.name()));
-        let (is_forced, is_numeric) = (self.categorical.contains(&heading), is_numeric(column, self.is_seen));
+        let (is_forced, is_numeric) = (self.spellings.are_apart(column), is_numeric(column, self.is_seen));
         let is_seen = |&(row, _): &(usize, &str)| self.is_seen[row];
         let are_whole =
             || column.not_zero().all(|(_, text)| cell::number(text).is_none_or(|own| own.fract() == 0.0));
         if is_forced || !is_numeric || (CODES.contains(&heading.as_str()) && are_whole()) {
             let cells = if is_numeric { column } else { column.as_names() }.filled().filter(is_seen);
-            let cells = cells.map(|(_, text)| text);
-            let (filled, values) = (cells.clone().count(), Categories::of(column, cells, is_forced));
+            let (filled, values) =
+                (cells.clone().count(), Categories::of(cells.clone().map(|(_, text)| text), is_forced));
             if is_forced || values.0.len() <= (filled / 2).max(20) {
+                self.spellings.check(column, cells)?;
                 let is_constant = values.0.len() < 2
                     && (filled == 0 || filled == self.is_seen.iter().filter(|own| **own).count());
                 return Ok((is_forced || !is_constant).then_some(Feature::Category { column: name, values }));

@@ -6,6 +6,7 @@ use dyngrad_data::cell;
 use dyngrad_data::graphs::{Column, GraphFormat, GraphSet, Records};
 use serde::{Deserialize, Serialize};
 
+use super::categories::Spellings;
 use super::data::Level;
 use super::features::{Features, Fitting};
 use super::inputs::whole_topology;
@@ -66,6 +67,8 @@ impl Schema {
             headings(set, "--ignore", &options.ignore)?,
             headings(set, "--categorical", &options.categorical)?,
         );
+        let together = headings(set, "--ignore-case", &options.ignore_case)?;
+        let spellings = Spellings { apart: &categorical, together: &together };
         let seen_graphs =
             if is_of_nodes { vec![true; set.graphs.count] } else { marked(training, set.graphs.count) };
         let seen_nodes: Vec<_> = set.graph_of_node.iter().map(|&graph| seen_graphs[graph as usize]).collect();
@@ -77,7 +80,7 @@ impl Schema {
                 |own: &Column| std::ptr::eq(records, choice.records()) && answers.contains(&own.name());
             let is_feature =
                 |own: &Column| is_used && !is_answer(own) && !ignored.contains(&cell::heading(own.name()));
-            Fitting { is_seen, categorical: &categorical, scaling }
+            Fitting { is_seen, spellings, scaling }
                 .features(&records.columns().filter(is_feature).collect::<Vec<_>>())
         };
         let by_column = Some(Scaling::Columns);
@@ -90,7 +93,7 @@ impl Schema {
             let columns: Vec<_> = records.columns().collect();
             let fitting = Fitting {
                 is_seen: &seen_nodes,
-                categorical: &[columns[0].name().into()],
+                spellings: Spellings { apart: &[columns[0].name().into()], together: &[] },
                 scaling: by_column,
             };
             node_features = fitting.features(&columns)?;
@@ -102,7 +105,7 @@ impl Schema {
             content_features: (set.format == GraphFormat::Cites).then(|| set.nodes.columns().count() - 1),
             directed: options.directed,
             drawn_split: None,
-            targets: Targets::fit(choice, training, &categorical)?,
+            targets: Targets::fit(choice, training, spellings)?,
             stand_in,
             node_features,
             edge_features: fit(&set.edges, uses_edges, &seen_edges, by_column)?,

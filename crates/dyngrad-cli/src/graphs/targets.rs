@@ -8,7 +8,7 @@ use dyngrad_data::graphs::{Column, GraphSet};
 use dyngrad_data::quoted;
 use serde::{Deserialize, Serialize};
 
-use super::categories::Categories;
+use super::categories::{Categories, Spellings};
 use super::data::Level;
 use super::features::moments;
 use super::split::marked;
@@ -48,19 +48,19 @@ pub struct Standardised {
     pub scale: f64,
 }
 
-fn listed(text: &str) -> impl Iterator<Item = &str> {
+fn listed(text: &str) -> impl Iterator<Item = &str> + Clone {
     text.split(LIST_SIGNS)
         .map(|label| label.trim_matches([' ', '[', ']', '\'', '"']))
         .filter(|label| !label.is_empty())
 }
 
 impl Targets {
-    pub fn fit(choice: &Choice, rows: &[usize], categorical: &[String]) -> Result<Self> {
+    pub fn fit(choice: &Choice, rows: &[usize], spellings: Spellings) -> Result<Self> {
         let is_seen = marked(rows, choice.records().count);
         let seen = |&(row, _): &(usize, &str)| is_seen[row];
         let (first, name) = (choice.columns[0], |column: &Column| column.name().to_owned());
         let texts = || first.filled().filter(seen).map(|(_, text)| text);
-        let keep_case = categorical.contains(&cell::heading(first.name()));
+        let keep_case = spellings.are_apart(first);
         let standardised = |column: &Column| {
             let values = column.filled().filter(seen).map(|(row, text)| column.number(row, text));
             let (centre, deviation) = moments(&values.collect::<Result<Vec<_>, _>>()?);
@@ -72,7 +72,8 @@ impl Targets {
         };
         let this = match choice.kind {
             TargetKind::Classes => {
-                Self::Classes { column: name(&first), classes: Categories::of(first, texts(), keep_case) }
+                spellings.check(first, first.filled().filter(seen))?;
+                Self::Classes { column: name(&first), classes: Categories::of(texts(), keep_case) }
             }
             TargetKind::Numbers => {
                 Self::Numbers { columns: choice.columns.iter().map(standardised).collect::<Result<_>>()? }
@@ -82,10 +83,17 @@ impl Targets {
             {
                 Self::Labels { columns: choice.columns.iter().map(name).collect() }
             }
-            TargetKind::Labels => Self::LabelLists {
-                column: name(&first),
-                labels: Categories::of(first, texts().flat_map(listed), keep_case),
-            },
+            TargetKind::Labels => {
+                let cells = first
+                    .filled()
+                    .filter(seen)
+                    .flat_map(|(row, text)| listed(text).map(move |own| (row, own)));
+                spellings.check(first, cells)?;
+                Self::LabelLists {
+                    column: name(&first),
+                    labels: Categories::of(texts().flat_map(listed), keep_case),
+                }
+            }
         };
         let (count, file, name) = (this.outputs().len(), first.file(), quoted(first.name()));
         ensure!(

@@ -33,6 +33,21 @@ fn a_class_called_na_is_kept_or_left_blank_as_a_flag_says() {
 }
 
 #[test]
+fn spellings_that_both_recur_are_two_classes_or_one_as_a_flag_says() {
+    let folder = with_nodes("x,label", |id| format!("{id},{}", ["A", "a", "b"][id % 3]));
+    let train = "train node --data set --epochs 1 --out model --overwrite";
+    folder.assert_fails(
+        train,
+        1,
+        "are either two categories or one; name the column in --categorical or --ignore-case",
+    );
+    for (flag, count) in [("--categorical", 3), ("--ignore-case", 2)] {
+        folder.json(&format!("{train} {flag} label"));
+        assert_eq!(folder.json("inspect model")["labels"].as_array().unwrap().len(), count);
+    }
+}
+
+#[test]
 fn no_feature_loses_its_signal() {
     let one_hot =
         |id: usize| (0..30).map(|city| if city == id % 30 { "1," } else { "0," }).collect::<String>();
@@ -98,6 +113,11 @@ fn each_refusal_names_the_flag_that_settles_it() {
     );
     assert!(notes.starts_with("read 4 words in 2 sentences: 4 used, 0 left blank\n"), "{notes}");
     assert_eq!(folder.json("eval model words.csv")["sentences"], 2);
+
+    folder.write("numbered.csv", "0,1\n5,6\n");
+    for flags in ["--header yes", "--edge-columns 0,1"] {
+        assert_eq!(folder.json(&format!("inspect numbered.csv {flags}"))["edges"], 1);
+    }
 }
 
 #[test]

@@ -45,14 +45,6 @@ fn has_usual_headings(row: &Row) -> bool {
     end_headings(row.filled()).is_some() || (is_id(0) && is_id(1))
 }
 
-/// Whether `from to` or `node1 node2` is followed by ids like these, and so could be an edge.
-fn has_headings_for_ids(table: &Table, row: &Row) -> bool {
-    let stem = |name: &str| cell::heading(name).trim_end_matches(char::is_numeric).to_owned();
-    let stems: Vec<_> = row.filled().map(stem).collect();
-    let below = table.sample.iter().filter(|own| own.line > row.line && own.text != row.text);
-    row.reach() == 2 && below.flat_map(Row::filled).any(|id| stems.contains(&stem(id)))
-}
-
 pub(super) fn suits(source: &Source) -> bool {
     let table = Table::of(source, Dialect::Records);
     let (rows, width) = (&table.sample[..], table.width);
@@ -93,9 +85,18 @@ impl Reader<'_> {
     fn with_edge_keys<T>(&self, table: &Table, is_node: IsNode, work: impl FnOnce(&Keys) -> T) -> T {
         let is_named = |row: &Row| {
             let has = |name: &String| row.filled().any(|own| cell::heading(own) == cell::heading(name));
-            let is_chosen = || table.source.layout.header == Some(true);
-            self.hints.edge_columns.as_ref().is_some_and(|names| names.iter().all(has))
-                || (has_usual_headings(row) && (is_chosen() || !has_headings_for_ids(table, row)))
+            // `node1` is as usual a name for a node as for a column.
+            let is_id = |name: &str| {
+                name.ends_with(char::is_numeric)
+                    && table.sample.iter().filter(|own| own.cells().any(|id| id == name)).count() > 1
+            };
+            // In a folder, the setting may be meant for another file.
+            let is_declared = self.is_one_file
+                && table.source.layout.header == Some(true)
+                && table.sample.iter().any(|own| own.line == row.line);
+            is_declared
+                || self.hints.edge_columns.as_ref().is_some_and(|names| names.iter().all(has))
+                || (has_usual_headings(row) && !row.filled().any(is_id))
         };
         work(&Keys { count: 2, is_headed: false, is_named: &is_named, is_node })
     }
@@ -107,15 +108,6 @@ impl Reader<'_> {
 
     pub(super) fn edge_list(&self, table: &Table, is_node: IsNode) -> Result<EdgeList, Error> {
         let mut sheet = self.with_edge_keys(table, is_node, |keys| self.sheet(table, keys))?;
-        let first = table.sample.iter().find(|row| sheet.lines.first() == Some(&(row.line as u32)));
-        // Only numbered names such as `node1` are as usual for nodes as for columns.
-        let is_in_doubt = |row: &&Row| has_usual_headings(row) && !row.field(0).ends_with(char::is_numeric);
-        if let Some(row) =
-            first.filter(|_| !sheet.has_header && table.source.layout.header.is_none()).filter(is_in_doubt)
-        {
-            return Err(table.header_in_doubt(row));
-        }
-
         let (graphs, asked) =
             (self.graph_column(&mut sheet, GRAPH_HEADINGS), self.hints.edge_columns.as_ref());
         let usual = end_headings(sheet.columns.iter().map(|column| column.name.as_str()));

@@ -1,11 +1,11 @@
 //! Features without a header: each node's id, and then all its values or just the columns that are set.
 
 use super::header::Keys;
-use super::sheet::{Cells, MOST_COLUMNS, Sheet};
+use super::sheet::{Cells, Sheet};
 use super::{FeatureRows, Reader};
 use crate::counting::most;
 use crate::error::{Error, Setting, quoted};
-use crate::table::{Row, Table, Top};
+use crate::table::{MOST_COLUMNS, Row, Table};
 use crate::{Vocabulary, cell};
 
 /// A column's number and its value, from `7` or `7:0.5`.
@@ -57,16 +57,15 @@ impl Reader<'_> {
 
     /// The columns, called `feature_` and their number, and the ids of the rows.
     pub(super) fn feature_lists(&self, table: &Table) -> Result<(Sheet, Cells), Error> {
-        let mut top = Top::at(0, Top::ANY_WIDTH);
+        let mut first_line = 0;
         for title in table.sample.iter().take_while(is_title) {
             table.source.skip_title(title.line, title.text);
-            top.first_line = title.line + 1;
+            first_line = title.line + 1;
         }
         self.note(table.source.notes());
         let (mut sheet, mut ids) = (self.sheet_of_width(table.source, 0)?, Cells::named("id"));
         let mut columns = std::collections::BTreeMap::new();
-        for (number, row) in table.rows(&top).enumerate() {
-            let row = row?;
+        for (number, row) in table.ragged_rows(is_list).filter(|row| row.line >= first_line).enumerate() {
             let fail = |cause: String| table.error_at(&row, cause);
             for field in row.cells().skip(1).map(cell::tidy).filter(|field| !field.is_empty()) {
                 let (column, value) = entry(&field).ok_or_else(|| {

@@ -2,7 +2,7 @@
 
 use crate::cell;
 use crate::error::Error;
-use crate::table::{Row, Table, Top};
+use crate::table::{Row, Separator, Table, Top};
 
 /// Headings that show a comment to be a header, whatever it calls the ids.
 const VALUE_HEADINGS: [&str; 3] = ["weight", "label", "split"];
@@ -23,90 +23,77 @@ impl Keys<'static> {
     pub const NONE: Self = Self { count: 0, is_headed: false, is_named: &|_| false, is_node: &|_| None };
 }
 
-fn is_blank(text: &str) -> bool {
-    cell::is_missing(text) || cell::is_placeholder(text)
-}
-
 fn is_word(text: &str) -> bool {
-    !is_blank(text) && !cell::looks_numeric(text)
-}
-
-/// The first cells below one of `row`, without blanks.
-fn below<'t>(table: &'t Table, row: &Row, place: usize) -> impl Iterator<Item = &'t str> + use<'t> {
-    let rows = &table.sample[table.sample.partition_point(|own| own.line <= row.line)..];
-    rows.iter().map(move |own| own.field(place)).filter(|text| !is_blank(text))
+    !cell::is_missing(text) && !cell::is_placeholder(text) && !cell::looks_numeric(text)
 }
 
 fn has_word_over_numbers(table: &Table, row: &Row) -> bool {
-    (row.cells().enumerate().filter(|(_, text)| is_word(text))).any(|(place, _)| {
-        below(table, row, place).next().is_some() && below(table, row, place).all(cell::looks_numeric)
-    })
+    let rows = &table.sample[table.sample.partition_point(|own| own.line <= row.line)..];
+    let below = |place| rows.iter().map(move |own| own.field(place));
+    let holds_numbers = |place| below(place).any(cell::looks_numeric) && !below(place).any(is_word);
+    row.cells().enumerate().any(|(place, text)| is_word(text) && holds_numbers(place))
 }
 
 impl Keys<'_> {
     pub fn top<'s>(&self, table: &Table<'s>) -> Result<Top<'s>, Error> {
-        let is_named = |row: &Row| {
-            let is_in_sample = table.sample.iter().any(|own| own.line == row.line);
-            let next = || table.sample.iter().find(|own| own.line > row.line);
-            (self.is_named)(row)
-                || row.filled().all(is_word)
-                    && match is_in_sample {
-                        true => has_word_over_numbers(table, row) && !self.has_known_word(table, row),
-                        false if self.count == 0 => false,
-                        false if self.is_headed => next().is_some_and(|own| !own.filled().all(is_word)),
-                        false => row
-                            .filled()
-                            .skip(self.count)
-                            .any(|name| VALUE_HEADINGS.contains(&&*cell::heading(name))),
-                    }
-        };
         let is_data = |row: &Row| {
-            let is_id = |id| cell::looks_numeric(id) || self.is_known(table, row, id);
-            row.filled().take(self.count.max(1)).any(is_id)
+            let is_id = |id: &str| {
+                id.split(' ').all(|own| cell::looks_numeric(own) || self.is_known(table, row, own))
+            };
+            row.filled().take(self.count.max(1)).any(|id| is_id(id) || self.is_known(table, row, id))
         };
-        table.top(is_named, is_data, |row| self.is_header(table, row))
+        table.top(|row| self.is_surely_header(table, row), is_data, |row| self.is_header(table, row))
     }
 
     fn is_known(&self, table: &Table, row: &Row, id: &str) -> bool {
         (self.is_node)(&cell::tidy(id)) == Some(true) || table.recurs(id, row.line)
     }
 
-    /// No heading is an id, or comes again as a value.
-    fn has_known_word(&self, table: &Table, row: &Row) -> bool {
-        row.cells().enumerate().filter(|(_, text)| is_word(text)).any(|(place, text)| {
-            match place < self.count {
-                true => self.is_known(table, row, text),
-                false => !self.is_headed && table.recurs(text, row.line),
+    fn has_known_name(&self, table: &Table, row: &Row) -> bool {
+        row.cells().take(self.count).any(|id| !cell::looks_numeric(id) && self.is_known(table, row, id))
+    }
+
+    fn is_surely_header(&self, table: &Table, row: &Row) -> bool {
+        let heads_numbers = row.filled().all(is_word) && has_word_over_numbers(table, row);
+        // Between spaces, any remark of as many words would pass.
+        let may_be_remark = !self.is_headed && table.separator == Separator::Space;
+        match (self.is_named)(row) {
+            true => heads_numbers || !self.has_known_name(table, row),
+            false if table.sample.iter().all(|own| own.line != row.line) => {
+                let names_values = row.filled().any(|name| VALUE_HEADINGS.contains(&&*cell::heading(name)));
+                let next = table.sample.iter().find(|own| own.line > row.line);
+                let heads_data = heads_numbers
+                    || (self.is_headed && next.is_some_and(|own| self.has_known_name(table, own)));
+                heads_data && !may_be_remark && (self.is_headed || names_values)
             }
-        })
+            false => heads_numbers && !self.has_known_name(table, row),
+        }
     }
 
     fn is_header(&self, table: &Table, row: &Row) -> Option<bool> {
-        let ids = || row.cells().take(self.count);
-        let is_last = table.sample.last().is_none_or(|last| last.line <= row.line);
-        let is_over_words =
-            |place| below(table, row, place).next().is_some() && below(table, row, place).all(is_word);
-        if self.count == 0 || self.has_known_word(table, row) {
-            Some(false)
-        } else if row.field(0).is_empty()
-            && [["0", "1"], ["1", "2"]].iter().any(|own| below(table, row, 0).take(2).eq(*own))
-        {
-            // pandas and R leave the heading of their index empty.
-            Some(true)
-        } else if row.filled().any(cell::looks_numeric) {
-            // Years and the numbers that pandas gives to columns are headings too.
-            let is_odd = ids().enumerate().any(|(place, id)| {
-                if is_word(id) {
-                    self.is_headed
-                } else {
-                    is_over_words(place) && (self.is_node)(id) != Some(true)
-                }
-            });
-            (!is_odd && !has_word_over_numbers(table, row)).then_some(false)
-        } else if self.is_headed || (self.count > 1 && ids().all(|id| (self.is_node)(id) == Some(false))) {
-            Some(true)
+        let (first, mut below) =
+            (row.field(0), table.sample.iter().filter(|own| own.line > row.line).peekable());
+        let is_last = below.peek().is_none();
+        if first.is_empty() && below.peek().is_some_and(|next| next.field(0) == "0") {
+            // pandas leaves the heading of its index empty.
+            return Some(true);
+        }
+        let has_known_value =
+            || !self.is_headed && row.cells().any(|own| is_word(own) && table.recurs(own, row.line));
+        let are_strangers = self.count > 1 && row.cells().take(2).all(|id| (self.is_node)(id) == Some(false));
+        // Years and the numbers that pandas gives to columns are headings too.
+        let is_plain = if is_word(first) {
+            !self.is_headed
         } else {
-            is_last.then_some(false)
+            below.any(|own| !is_word(own.field(0))) || (self.is_node)(first) == Some(true)
+        };
+        match (row.filled().any(cell::looks_numeric), has_word_over_numbers(table, row)) {
+            _ if self.count == 0 || table.width < self.count => Some(false),
+            (true, false) if is_last || is_plain => Some(false),
+            (false, is_over) if is_over || (self.is_named)(row) => None,
+            _ if self.has_known_name(table, row) || has_known_value() => Some(false),
+            (false, _) if self.is_headed || are_strangers => Some(true),
+            _ => is_last.then_some(false),
         }
     }
 }

@@ -24,7 +24,6 @@ pub use column::{CellRules, Column};
 use folder::Folder;
 pub use records::Records;
 use rustc_hash::FxHashMap;
-pub use sheet::MOST_COLUMNS;
 pub use split::Part;
 
 use crate::cell;
@@ -147,7 +146,7 @@ impl GraphSet {
                 "there is no graph data here: expected edges.csv or edges.txt, NAME.mtx, NAME.cites, NAME_A.txt or num-node-list.csv",
             )
         })?;
-        let reader = Reader { hints, notes: RefCell::default() };
+        let reader = Reader { hints, is_one_file: false, notes: RefCell::default() };
         let mut set = match format {
             GraphFormat::Tu => reader.tu(&folder)?,
             GraphFormat::Cites => reader.cites(&folder)?,
@@ -171,7 +170,7 @@ impl GraphSet {
             let rest = format!(" {} is for a folder", format.name());
             return Err(source.error("this is a file, but").naming_before(Setting::Format, rest));
         }
-        let reader = Reader { hints, notes: RefCell::default() };
+        let reader = Reader { hints, is_one_file: true, notes: RefCell::default() };
         let set = reader.bare_edges(source)?;
         reader.close(set, source.name())
     }
@@ -193,6 +192,7 @@ impl GraphSet {
 /// The state of one reading. Each layout adds its methods.
 struct Reader<'h> {
     hints: &'h Hints,
+    is_one_file: bool,
     notes: RefCell<Vec<String>>,
 }
 

@@ -4,6 +4,7 @@ use super::folder::{Folder, NODE_COUNTS};
 use super::sheet::Sheet;
 use super::{GraphFormat, GraphSet, MOST_BARE_NODES, Reader, Records};
 use crate::error::{Error, quoted};
+use crate::source::Source;
 use crate::table::{Dialect, Table};
 
 /// The ends of the names of the files that are read.
@@ -30,7 +31,7 @@ impl Reader<'_> {
         let adjacency = self.numbers(&folder.require(&["edge"], "edge.csv")?)?;
         let (node_counts, edge_counts) = (counts(&node_list)?, counts(&edge_list)?);
         let (node_count, edge_count) = (node_counts.iter().sum::<usize>(), edge_counts.iter().sum::<usize>());
-        let node_sheets = self.ogb_sheets(folder, "node")?;
+        let node_sheets = self.ogb_sheets(folder, "node", node_count)?;
         if node_counts.is_empty() {
             return Err(node_list.error("there are no graphs"));
         }
@@ -82,15 +83,15 @@ impl Reader<'_> {
             (Records::numbered(0..node_count), Records::numbered(0..node_counts.len()));
         let mut edges = Records { count: edge_count, ..Records::default() };
         nodes.add_in_order(node_sheets, &node_list.file)?;
-        edges.add_in_order(self.ogb_sheets(folder, "edge")?, &adjacency.file)?;
-        graphs.add_in_order(self.ogb_sheets(folder, "graph")?, &node_list.file)?;
+        edges.add_in_order(self.ogb_sheets(folder, "edge", edge_count)?, &adjacency.file)?;
+        graphs.add_in_order(self.ogb_sheets(folder, "graph", node_counts.len())?, &node_list.file)?;
         let unread = |name| format!("{name} is not read, since not every set of the layout has it");
         let notes = folder.others(FILES).map(|file| unread(file.display())).collect();
         Ok(GraphSet { format: GraphFormat::Ogb, nodes, edges, graphs, ends, graph_of_node, notes })
     }
 
-    /// The features and the labels of each `noun`, where the folder has them.
-    fn ogb_sheets(&self, folder: &Folder, noun: &str) -> Result<Vec<Sheet>, Error> {
+    /// The features and the labels of each of `count` nodes, edges or graphs, where the folder has them.
+    fn ogb_sheets(&self, folder: &Folder, noun: &str, count: usize) -> Result<Vec<Sheet>, Error> {
         let mut sheets = Vec::new();
         if let Some(source) = folder.find(&[&format!("{noun}_feat")])? {
             let mut sheet = self.numbers(&source)?;
@@ -98,15 +99,21 @@ impl Reader<'_> {
             sheets.push(sheet);
         }
         if let Some(source) = folder.find(&[&format!("{noun}_label")])? {
-            // A row of blank labels still stands for its node or graph.
-            let table = Table::of(&source, Dialect::Records);
-            let mut rows =
-                table.lines_and_gaps().filter(|row| !row.text.is_empty() || row.fields.len() > 1).peekable();
-            let mut sheet = self.sheet_of_width(&source, rows.peek().map_or(0, |row| row.fields.len()))?;
-            rows.try_for_each(|row| sheet.push(&row))?;
+            let whole = self.numbers(&source).ok().filter(|sheet| sheet.lines.len() == count);
+            let mut sheet = whole.map_or_else(|| self.with_blank_rows(&source), Ok)?;
             sheet.name_labels();
             sheets.push(sheet);
         }
         Ok(sheets)
+    }
+
+    /// A row of blank labels still stands for its node or graph.
+    fn with_blank_rows(&self, source: &Source) -> Result<Sheet, Error> {
+        let table = Table::of(source, Dialect::Records);
+        let mut rows =
+            table.lines_and_gaps().filter(|row| !row.text.is_empty() || row.fields.len() > 1).peekable();
+        let mut sheet = self.sheet_of_width(source, rows.peek().map_or(0, |row| row.fields.len()))?;
+        rows.try_for_each(|row| sheet.push(&row))?;
+        Ok(sheet)
     }
 }

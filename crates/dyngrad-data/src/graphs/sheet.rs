@@ -7,10 +7,7 @@ use super::{CellRules, Reader};
 use crate::cell;
 use crate::error::{Error, Setting, listed, quoted};
 use crate::source::Source;
-use crate::table::{Row, Table};
-
-/// The most columns in a file.
-pub const MOST_COLUMNS: usize = 1_000_000;
+use crate::table::{MOST_COLUMNS, Row, Table};
 
 #[derive(Default)]
 pub(super) struct Cells {
@@ -108,7 +105,7 @@ impl Reader<'_> {
     /// A sheet without rows, whose columns are `column_1` and so on.
     pub(super) fn sheet_of_width(&self, source: &Source, width: usize) -> Result<Sheet, Error> {
         if width > MOST_COLUMNS {
-            return Err(source.error(format!("there are {width} columns; the limit is {MOST_COLUMNS}")));
+            return Err(source.error(format!("there are more columns than the limit of {MOST_COLUMNS}")));
         }
         let columns = (1..=width).map(|number| Cells::named(format!("column_{number}"))).collect();
         Ok(Sheet { file: source.name().into(), columns, rules: self.hints.cells.clone(), ..Sheet::default() })

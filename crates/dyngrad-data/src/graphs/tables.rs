@@ -17,10 +17,11 @@ impl Hints {
     /// Whether a row has the heading of a column of ids.
     pub(super) fn names_ids(&self, row: &Row) -> bool {
         let asked = [&self.id_column, &self.graph_column].map(|name| name.as_deref().map(cell::heading));
-        row.filled().map(cell::heading).any(|heading| {
-            [ID_HEADINGS, GRAPH_HEADINGS].iter().any(|usual| usual.contains(&heading.as_str()))
-                || asked.iter().flatten().any(|asked| *asked == heading)
-        })
+        !cell::looks_numeric(row.field(0))
+            && row.filled().map(cell::heading).any(|heading| {
+                [ID_HEADINGS, GRAPH_HEADINGS].iter().any(|usual| usual.contains(&heading.as_str()))
+                    || asked.iter().flatten().any(|asked| *asked == heading)
+            })
     }
 }
 

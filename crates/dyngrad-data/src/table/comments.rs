@@ -1,64 +1,67 @@
 //! Tells a comment from a row whose first cell starts like one.
 
-use super::{Dialect, Row, Table, Top};
+use super::{Dialect, Row, Table};
 use crate::cell;
 use crate::error::{Error, Setting, quoted};
 
-/// Whether what follows a comment mark is apart from it. In `#rust` and `##ing` it is not.
-pub(super) fn is_remark(after_mark: &str) -> bool {
-    after_mark.is_empty() || after_mark.starts_with(' ')
+/// How a line starts.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mark {
+    None,
+    /// As in `#rust` and `##ing`.
+    Attached,
+    /// As in `# a remark`.
+    Apart,
 }
 
 impl Dialect {
-    /// The rest of a line that starts with a comment mark.
-    pub(super) fn after_mark<'s>(self, row: &Row<'s>) -> Option<&'s str> {
-        let (text, marks): (_, &[_]) = match self.is_text() {
-            _ if row.line == 1 && row.text.starts_with("sep=") => return Some(""),
-            // A spreadsheet quotes a comment that holds its separator.
-            true => (row.text.trim_start_matches('"'), &["#"]),
-            false if row.text.starts_with("```") => return Some(""),
-            false => (row.text, &["#", "%", "//"]),
-        };
-        marks.iter().find(|&mark| text.starts_with(mark)).map(|mark| text.trim_start_matches(mark))
+    pub(super) fn mark(self, line: &str) -> Mark {
+        // In text, `%` and `//` are words, and a spreadsheet quotes a comment that holds its separator.
+        let (line, marks): (_, &[_]) =
+            if self.is_text() { (line.trim_start_matches('"'), &["#"]) } else { (line, &["#", "%", "//"]) };
+        match marks.iter().find(|&mark| line.starts_with(mark)).map(|mark| line.trim_start_matches(mark)) {
+            Some(rest) if rest.is_empty() || rest.starts_with(' ') => Mark::Apart,
+            Some(_) => Mark::Attached,
+            None if line.starts_with("```") => Mark::Apart,
+            None => Mark::None,
+        }
     }
 }
 
 impl Table<'_> {
-    /// Whether a line is a comment in a table of `width`. It is an error if it could as well be a row.
-    pub(super) fn is_comment(&self, row: &Row, width: usize, is_at_top: bool) -> Result<bool, Error> {
-        let Some(rest) = self.dialect.after_mark(row) else { return Ok(false) };
-        let (is_remark, first) = (is_remark(rest), row.field(0));
-        let unmarked = first.trim_start_matches(['#', '%', '/', ' ']);
-        // A comment at the top may well give the table's size.
-        let is_data = |text| !(is_at_top && cell::looks_numeric(text)) && self.recurs(text, 0);
-        let has_data = || row.filled().skip(1).any(is_data);
-        let is_in_sentence = self.dialect == Dialect::Words && !is_at_top && !row.follows_gap;
-        let is_in_doubt = match self.dialect {
-            Dialect::Conllu => return Ok(true),
-            _ if width == Top::ANY_WIDTH => {
-                return Ok(is_remark || !row.filled().skip(1).all(|own| own.starts_with(char::is_numeric)));
-            }
+    /// Whether a line is a comment. It is an error if it `fits` the table and could as well be a row.
+    pub(super) fn is_comment(&self, row: &Row, fits: bool, is_at_top: bool) -> Result<bool, Error> {
+        let (mark, first, last) = (self.dialect.mark(row.text), row.field(0), row.field(row.reach() - 1));
+        let is_word = self.dialect == Dialect::Words && !(is_at_top || row.follows_gap);
+        let among_numbers = || self.sample.last().is_some_and(|own| cell::looks_numeric(own.field(0)));
+        let is_in_doubt = match (mark, self.dialect) {
+            (Mark::None, _) => return Ok(false),
+            (_, Dialect::Conllu) => return Ok(true),
             // One that is like the data is a row that has lost or gained a field.
-            _ if !row.fits(width) => return Ok(is_remark || is_at_top || !(is_in_sentence || has_data())),
-            Dialect::Words if rest.split_ascii_whitespace().nth(1) == Some("=") => return Ok(true),
-            Dialect::Words => {
-                let tag = row.field(width - 1);
-                let is_tag =
-                    || first == "#" && (tag == "#" || cell::looks_like_tag(tag)) || self.recurs(tag, 0);
-                return Ok(is_remark && !is_in_sentence && !is_tag());
+            (Mark::Attached, _) if !fits => return Ok(is_at_top || !(is_word || self.is_like_data(row))),
+            (Mark::Apart, _) if !fits || row.text.contains(" = ") => return Ok(true),
+            (Mark::Attached, Dialect::Words) => false,
+            (Mark::Apart, Dialect::Words) => {
+                return Ok(!(is_word
+                    || last == "#"
+                    || (first == "#" && cell::looks_like_tag(last))
+                    || self.recurs(last, 0)));
             }
-            // A row that was commented out has an id like the others after its mark.
-            _ if is_remark => (has_data() && !self.recurs(unmarked, 0)) || self.recurs(first, 0),
-            _ => {
-                let are_numbers = self.sample.last().is_some_and(|own| cell::number(own.field(0)).is_some());
-                are_numbers && cell::number(unmarked).is_some()
+            (Mark::Attached, _) => !is_at_top && among_numbers(),
+            // A row that was commented out has an id after its mark.
+            (Mark::Apart, _) => {
+                let is_id = || self.recurs(first.trim_start_matches(['#', '%', '/', ' ']), 0);
+                row.reach() > 1 && !among_numbers() && (!is_at_top || self.is_like_data(row)) && !is_id()
             }
         };
         let doubt = || {
-            let (line, id) = (quoted(row.text), quoted(first));
-            let cause = format!("{line} is either a comment or a row for {id}; choose with");
+            let cause = format!(
+                "{} is either a comment or a row for {}; choose with",
+                quoted(row.text),
+                quoted(first)
+            );
             self.error_at(row, cause).naming(Setting::Comments)
         };
-        if is_in_doubt { self.source.layout.comments.ok_or_else(doubt) } else { Ok(is_remark) }
+        if is_in_doubt { self.source.layout.comments.ok_or_else(doubt) } else { Ok(mark == Mark::Apart) }
     }
 }

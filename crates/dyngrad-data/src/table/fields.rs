@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use csv_core::ReadFieldResult;
 
-use super::Separator;
+use super::{MOST_COLUMNS, Separator};
 use crate::cell;
 use crate::source::trim;
 
@@ -104,7 +104,10 @@ impl<'s> Splitter<'s> {
             if quoted.is_none() && self.quotes.is_some() && written.starts_with('"') {
                 row.has_open_quote |= written.matches('"').count() % 2 == 1;
             }
-            if self.separator != Separator::Space || !written.is_empty() {
+            // A row that is surely too long takes no more memory.
+            if row.fields.len() <= MOST_COLUMNS + 1
+                && (self.separator != Separator::Space || !written.is_empty())
+            {
                 row.fields.push(quoted.unwrap_or(Field { text: written.into(), written }));
             }
             if rest.is_empty() || rest.starts_with('\n') {

@@ -9,6 +9,7 @@ mod top;
 
 use std::cell::OnceCell;
 
+use comments::Mark;
 use fields::Splitter;
 pub use fields::as_text;
 pub(crate) use fields::{Row, quote};
@@ -22,6 +23,8 @@ use crate::error::Error;
 use crate::source::Source;
 
 pub(crate) const DOCUMENT_MARKER: &str = "-DOCSTART-";
+/// The most columns in a file.
+pub const MOST_COLUMNS: usize = 1_000_000;
 const SAMPLE_ROWS: usize = 1000;
 const SAMPLE_FIELDS: usize = 100_000;
 const MOST_TITLES: usize = 20;
@@ -62,10 +65,10 @@ pub(crate) struct Table<'s> {
 fn sample<'s>(rows: impl Iterator<Item = Row<'s>>, dialect: Dialect) -> Vec<Row<'s>> {
     let (mut plain, mut marked, mut fields) = (Vec::new(), Vec::new(), 0);
     for row in rows {
-        let kept = match dialect.after_mark(&row) {
-            None => &mut plain,
-            Some(rest) if !comments::is_remark(rest) => &mut marked,
-            Some(_) => continue,
+        let kept = match dialect.mark(row.text) {
+            Mark::None => &mut plain,
+            Mark::Attached => &mut marked,
+            Mark::Apart => continue,
         };
         fields += row.fields.len();
         kept.push(row);
@@ -89,9 +92,8 @@ fn pattern(text: &str) -> String {
 
 /// In tagged text, `"` is a word unless a program has quoted every row or doubled a quote.
 fn has_quotes(source: &Source, separator: Separator) -> bool {
-    let rows = || Splitter::new(source.text(), 1, separator, false).filter(|row| row.reach() > 0);
     let (mut all_start, mut is_doubled) = (true, false);
-    for row in rows() {
+    for row in Splitter::new(source.text(), 1, separator, false).filter(|row| row.reach() > 0) {
         all_start &= row.text.starts_with(['"', '#']);
         for text in row.cells().filter_map(|text| text.strip_prefix('"')) {
             let Some(inner) = text.strip_suffix('"') else { return false };
@@ -113,8 +115,7 @@ impl<'s> Table<'s> {
         let (usual, _) = usual_width(&this.sample);
         let even = this.sample.iter().filter(|row| row.fields.len() == usual);
         this.width = even.map(Row::reach).max().unwrap_or(0);
-        // Now that the width is known, rows that lost their tabs have their fields.
-        this.sample = self::sample(this.lines(), dialect);
+        this.sample = std::mem::take(&mut this.sample).into_iter().map(|row| this.respaced(row)).collect();
         this
     }
 
@@ -127,48 +128,40 @@ impl<'s> Table<'s> {
     pub fn lines(&self) -> impl Iterator<Item = Row<'s>> {
         let mut is_after_gap = false;
         self.lines_and_gaps().filter_map(move |row| {
-            let is_gap = row.filled().all(|text| text.trim().is_empty()) || self.starts_document(&row);
+            let is_gap = row.filled().all(|text| text.trim().is_empty()) || self.is_divider(&row);
             let follows_gap = std::mem::replace(&mut is_after_gap, is_gap);
-            (!is_gap).then(|| Row { follows_gap, ..self.respaced(row) })
+            (!is_gap).then(|| Row { follows_gap, ..row })
         })
     }
 
-    fn starts_document(&self, row: &Row) -> bool {
-        let first = || row.filled().next().and_then(|text| text.split_ascii_whitespace().next());
-        self.dialect == Dialect::Words
-            && first().is_some_and(|word| word.eq_ignore_ascii_case(DOCUMENT_MARKER))
+    /// Excel's `sep=,` and CoNLL's marker of a document count as empty rows.
+    fn is_divider(&self, row: &Row) -> bool {
+        let first = row.field(0).split_ascii_whitespace().next().unwrap_or_default();
+        (row.line == 1 && first.starts_with("sep="))
+            || (self.dialect == Dialect::Words && first.eq_ignore_ascii_case(DOCUMENT_MARKER))
     }
 
     /// Editors turn the tabs of some rows into spaces.
     fn respaced(&self, row: Row<'s>) -> Row<'s> {
-        if self.separator != Separator::Tab || row.fields.len() > 1 || self.dialect.after_mark(&row).is_some()
-        {
-            return row;
-        }
-        let tabbed = || self.sample.iter().filter(|own| own.text.contains('\t'));
-        let is_known =
-            |text: &str| tabbed().any(|own| self.values(own).any(|value| pattern(value) == pattern(text)));
-        // Above the first tab, other words with spaces are a title.
-        let is_row =
-            |own: &Row| tabbed().any(|above| above.line < own.line) || self.values(own).all(is_known);
-        let spaced = Splitter::new(row.text, row.line, Separator::Space, self.has_quotes).next();
-        spaced.filter(|own| own.fields.len() == self.width && is_row(own)).unwrap_or(row)
-    }
-
-    /// The cells by which a row is known to be data. In tagged text, that is only the tag.
-    fn values<'r>(&self, row: &'r Row) -> impl Iterator<Item = &'r str> {
-        row.cells().skip(if self.dialect.is_text() { self.width.saturating_sub(1) } else { 0 })
+        let may_be = self.separator == Separator::Tab
+            && row.fields.len() == 1
+            && self.dialect.mark(row.text) == Mark::None;
+        let spaced =
+            may_be.then(|| Splitter::new(row.text, row.line, Separator::Space, self.has_quotes).next());
+        spaced.flatten().filter(|own| own.fields.len() == self.width).unwrap_or(row)
     }
 
     /// The rows of data below the `top`. Their widths are not checked.
     pub fn rows(&self, top: &Top<'s>) -> impl Iterator<Item = Result<Row<'s>, Error>> {
         let mut is_after_gap = true;
-        self.lines().skip_while(|row| row.line < top.first_line).filter_map(move |mut row| {
+        self.lines().skip_while(|row| row.line < top.first_line).filter_map(move |row| {
             is_after_gap |= row.follows_gap;
-            row.follows_gap = is_after_gap;
+            let row = Row { follows_gap: is_after_gap, ..self.respaced(row) };
             // Files that were joined end to end repeat their header.
             let is_header = top.header.as_ref().is_some_and(|header| header.cells().eq(row.cells()));
-            match self.is_comment(&row, top.width, false) {
+            let fits = row.fits(top.width)
+                && (row.reach() == top.width || top.header.is_some() || !self.dialect.is_text());
+            match self.is_comment(&row, fits, false) {
                 Err(doubt) => Some(Err(doubt)),
                 Ok(is_comment) if is_comment || is_header => None,
                 Ok(_) if row.has_open_quote => {
@@ -182,25 +175,36 @@ impl<'s> Table<'s> {
         })
     }
 
-    /// Whether a cell like `text` is among the [`values`](Self::values) below `line`.
+    /// For a format whose rows differ in length: the lines without comments. Only what `is_row` has a mark in its id.
+    pub fn ragged_rows(&self, is_row: impl Fn(&Row) -> bool) -> impl Iterator<Item = Row<'s>> {
+        self.lines().filter(move |row| match self.dialect.mark(row.text) {
+            Mark::None => true,
+            Mark::Attached => is_row(row),
+            Mark::Apart => false,
+        })
+    }
+
+    /// Whether a cell like `text` is in the data below `line`. In tagged text, only the last column counts.
     pub fn recurs(&self, text: &str, line: usize) -> bool {
-        let wanted = pattern(text);
-        let is_data = |row: &Row| {
-            row.fits(self.width) && !self.dialect.after_mark(row).is_some_and(comments::is_remark)
-        };
-        let has = |row: &Row| self.values(row).any(|own| pattern(own) == wanted);
-        let all = || {
-            let mut lines = FxHashMap::default();
-            for row in self.lines().filter(is_data) {
-                lines.extend(self.values(&row).map(|own| (pattern(own), row.line)));
+        let patterns = self.patterns.get_or_init(|| {
+            let skipped = if self.dialect.is_text() { self.width.max(1) - 1 } else { 0 };
+            let is_row = |row: &Row| row.fits(self.width) && self.dialect.mark(row.text) != Mark::Apart;
+            let (mut lines, mut first) = (FxHashMap::default(), None);
+            for row in self.lines().filter(is_row) {
+                // The first row may be a header, whose repeats say nothing.
+                let (text, line) = *first.get_or_insert((row.text, row.line));
+                if row.text != text || row.line == line {
+                    lines.extend(row.cells().skip(skipped).map(|own| (pattern(own), row.line)));
+                }
             }
             lines
-        };
-        // The next row usually answers, which spares a pass over the file.
-        let next = self.sample.iter().find(|row| row.line > line && is_data(row));
-        !text.is_empty()
-            && (next.is_some_and(has)
-                || self.patterns.get_or_init(all).get(&wanted).is_some_and(|&last| last > line))
+        });
+        !text.is_empty() && patterns.get(&pattern(text)).is_some_and(|&last| last > line)
+    }
+
+    /// Whether a line that has a comment mark also has a cell of the other rows.
+    fn is_like_data(&self, row: &Row) -> bool {
+        row.filled().any(|text| !cell::looks_numeric(text) && self.recurs(text, 0))
     }
 
     pub fn error_at(&self, row: &Row, cause: impl Into<String>) -> Error {

@@ -15,10 +15,7 @@ pub(crate) struct Top<'s> {
 }
 
 impl Top<'_> {
-    /// For a format whose rows differ in length.
-    pub const ANY_WIDTH: usize = usize::MAX;
-
-    /// For rows of a format that has no header, which start at `first_line`.
+    /// For rows without a header, which start at `first_line`.
     pub fn at(first_line: usize, width: usize) -> Self {
         Self { header: None, is_commented: false, width, first_line }
     }
@@ -29,77 +26,56 @@ impl<'s> Table<'s> {
     ///
     /// - `is_named`: it has the format's usual headings;
     /// - `is_data`: it has cells like those of the other rows, so it is no title;
-    /// - `is_header`: for a first row without the usual headings. `None` leaves that to the user.
+    /// - `is_header`: for a first row with any other cells. `None` leaves that to the user.
     pub fn top(
         &self,
         is_named: impl Fn(&Row) -> bool,
         is_data: impl Fn(&Row) -> bool,
         is_header: impl Fn(&Row) -> Option<bool>,
     ) -> Result<Top<'s>, Error> {
+        // A title may be padded with empty cells.
+        let is_full = |row: &Row| row.fits(self.width) && row.filled().count() >= self.width.min(2);
         let (mut rows, mut comments) = (Vec::new(), Vec::new());
         for row in self.lines() {
-            if self.is_comment(&row, self.width, true)? { &mut comments } else { &mut rows }.push(row);
-            if rows.len() > MOST_TITLES || (rows.iter().filter(|own| self.is_full(own)).count() > 2) {
+            if self.is_comment(&row, row.reach() == self.width, true)? { &mut comments } else { &mut rows }
+                .push(row);
+            if rows.len() > MOST_TITLES || rows.iter().filter(|own| is_full(own)).count() > 1 {
                 break;
             }
         }
-        let (place, is_named_there) = match self.named_header(&rows, &is_named, &is_data) {
-            Some(place) => (place, true),
-            None => (rows.iter().position(|row| self.is_full(row) || is_data(row)).unwrap_or(0), false),
-        };
+        // A header that is one short, as R writes it, must be an error and not a title.
+        let may_head = |row: &Row| is_full(row) || (row.reach() > 1 && row.reach() + 1 == self.width);
+        let named = (0..rows.len()).filter(|&place| may_head(&rows[place]) && is_named(&rows[place]));
+        let named = named.min_by_key(|&place| !is_full(&rows[place]));
+        let named = named.filter(|&place| !rows[..place].iter().any(|row| is_full(row) && is_data(row)));
+        // A title is one cell, or has spaces.
+        let is_row =
+            |row: &Row| is_full(row) || (row.filled().count() > 1 && !row.text.contains(' ')) || is_data(row);
+        let place = named.or_else(|| rows.iter().position(is_row)).unwrap_or(0);
         let Some(first) = rows.get(place) else { return Ok(Top::at(usize::MAX, self.width)) };
         for title in &rows[..place] {
             self.source.skip_title(title.line, &title.filled().collect::<Vec<_>>().join(" "));
         }
-        let below = |header: Row<'s>, is_commented| {
-            let first_line = header.line + header.text.matches('\n').count() + 1;
+
+        let under = |header: Row<'s>, first_line| {
             let width = header.reach().max(self.width.min(header.fields.len()));
-            Top { width, header: Some(header), is_commented, first_line }
+            Top { width, is_commented: header.line != first.line, header: Some(header), first_line }
         };
-        if is_named_there {
-            return Ok(below(first.clone(), false));
-        }
         // NumPy and SNAP write the header as the last comment.
         let comment =
             comments.iter().rfind(|own| own.line < first.line).and_then(|own| self.uncommented(own));
-        if let Some(header) = comment.filter(|own| own.reach() == self.width && is_named(own)) {
-            return Ok(Top { first_line: first.line, ..below(header, true) });
+        if let Some(header) = comment.filter(|own| named.is_none() && is_named(own)) {
+            return Ok(under(header, first.line));
         }
-        let doubt = || self.header_in_doubt(first);
-        match first.fits(self.width) && is_header(first).or(self.source.layout.header).ok_or_else(doubt)? {
-            true => Ok(below(first.clone(), false)),
+        let doubt = || {
+            let cause = format!("{} is either a header or a row of data; choose with", quoted(first.text));
+            self.error_at(first, cause).naming(Setting::Header)
+        };
+        let is_header = || is_header(first).or(self.source.layout.header).ok_or_else(doubt);
+        match named.is_some() || (first.fits(self.width) && is_header()?) {
+            true => Ok(under(first.clone(), first.line + 1)),
             false => Ok(Top::at(first.line, self.width)),
         }
-    }
-
-    pub fn header_in_doubt(&self, row: &Row) -> Error {
-        let cause = format!("{} is either a header or a row of data; choose with", quoted(row.text));
-        self.error_at(row, cause).naming(Setting::Header)
-    }
-
-    /// A title may be padded with empty cells.
-    fn is_full(&self, row: &Row) -> bool {
-        row.fits(self.width) && row.filled().count() >= self.width.min(2)
-    }
-
-    /// The place of a row with the usual headings, below nothing but titles.
-    fn named_header(
-        &self,
-        rows: &[Row],
-        is_named: impl Fn(&Row) -> bool,
-        is_data: impl Fn(&Row) -> bool,
-    ) -> Option<usize> {
-        // A header that is one short, as R writes it, must be an error and not a title.
-        let is_wide = |row: &Row| {
-            row.filled().count() >= self.width.min(2)
-                && (row.fits(self.width) || row.reach().abs_diff(self.width) == 1)
-        };
-        let found = |is_fit| {
-            rows.iter().position(|row| row.fits(self.width) == is_fit && is_wide(row) && is_named(row))
-        };
-        let place = found(true).or_else(|| found(false))?;
-        let mut full = rows[..place].iter().filter(|row| self.is_full(row));
-        ((full.clone().count() < 2 || rows[place].follows_gap) && !full.any(is_data)).then_some(place)
     }
 
     fn uncommented(&self, comment: &Row<'s>) -> Option<Row<'s>> {

@@ -56,13 +56,16 @@ fn top<'s>(table: &Table<'s>, columns: &TextColumns) -> Result<Top<'s>, Error> {
                 || (is_attached && (tags().next().is_none() || tags().take(table.width).any(looks_like_tag))))
     };
     let is_header = |row: &Row| {
-        let last = table.width - 1;
-        let has_heading = row.filled().any(|name| names_words(name) || names_tags(name));
-        let is_odd = row.field(last).contains(char::is_lowercase) && !looks_like_tag(row.field(last));
-        let is_tag = |own: &Row| looks_like_tag(own.field(last)) || table.recurs(own.field(last), own.line);
-        let stands_out = || is_odd && most(&table.sample, is_tag);
-        (last == 0 || table.recurs(row.field(last), row.line) || !(has_heading || stands_out()))
-            .then_some(false)
+        let (tag, has_heading) = (
+            |row: &Row| row.field(table.width - 1).to_owned(),
+            row.filled().any(|name| names_words(name) || names_tags(name)),
+        );
+        let is_tag = |row: &Row| looks_like_tag(&tag(row)) || table.recurs(&tag(row), row.line);
+        let stands_out =
+            || tag(row).contains(char::is_lowercase) && !is_tag(row) && most(&table.sample, is_tag);
+        let is_in_doubt =
+            table.width > 1 && (stands_out() || (has_heading && !table.recurs(&tag(row), row.line)));
+        (!is_in_doubt && table.source.layout.header != Some(true)).then_some(false)
     };
     table.top(|row| is_usual_header(row) || row.filled().any(is_asked), is_data, is_header)
 }
@@ -104,11 +107,19 @@ fn places(source: &Source, top: &Top, rows: &[Row], columns: &TextColumns) -> Re
     let id = first_of(&COUNTERS);
     let counter = id.or((width > 2).then_some(0)).filter(|&place| counts_words(rows, place));
     let named_word = given(&columns.word)?.or(first_of(&WORDS));
-    let word = named_word.unwrap_or(usize::from(counter == Some(0) && width > 1));
-    let are_ids = || has_runs(rows, word) || rows.iter().all(|row| cell::number(row.field(word)).is_some());
-    if let Some(first) = rows.first().filter(|_| named_word.is_none() && width > word + 2 && are_ids()) {
-        let cause =
-            format!("{} is either a word or an id; say which is where with", quoted(first.field(word)));
+    let word = named_word.unwrap_or(usize::from(
+        width > 1 && (counter == Some(0) || rows.iter().all(|row| row.field(0).is_empty())),
+    ));
+    let holds = |place, is_so: fn(&str) -> bool| rows.iter().all(|row| is_so(row.field(place)));
+    let are_ids = || width > word + 2 && (has_runs(rows, word) || holds(word, cell::looks_numeric));
+    let are_tags = || {
+        rows.len() > 2
+            && holds(word, looks_like_tag)
+            && !most(rows, |row| looks_like_tag(row.field(width - 1)))
+    };
+    if let Some(first) = rows.first().filter(|_| named_word.is_none() && (are_ids() || are_tags())) {
+        let (text, other) = (quoted(first.field(word)), if are_ids() { "an id" } else { "a tag" });
+        let cause = format!("{text} is either a word or {other}; say which is where with");
         return Err(source.error_at(first.line, cause).naming(Setting::WordColumn));
     }
     let mut sentences: Vec<_> = match given(&columns.sentence)? {
@@ -116,7 +127,8 @@ fn places(source: &Source, top: &Top, rows: &[Row], columns: &TextColumns) -> Re
         None => (0..names.len()).filter(|&place| names_sentences(names[place])).collect(),
     };
     sentences.extend(id.filter(|&id| sentences.is_empty() && counter.is_none() && has_runs(rows, id)));
-    let last = Some(width - 1).filter(|last| *last > word && !sentences.contains(last));
+    let last =
+        (0..width).rfind(|place| *place != word && !sentences.contains(place) && Some(*place) != counter);
     let tag = match &columns.tag {
         TagColumn::New => None,
         TagColumn::Usual => first_of(&TAGS).or(names.iter().rposition(|name| names_tags(name))).or(last),

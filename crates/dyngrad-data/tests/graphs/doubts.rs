@@ -17,24 +17,27 @@ fn no_edge_is_lost_and_none_is_made_up() {
             "play>##ing ##ing>the %20>//a //a># #>%20",
         ),
         ("##ing the\nthe ##ing\n", "##ing>the the>##ing"),
-        ("a,b\n\"# c\",a\n# a remark, with \"a quote\nb,\"x\n# y\"\n", "a>b # c>a b>x\n# y"),
+        ("a,b\n\"# c\",a\n# a remark, with,\"a quote\nb,\"x\n# y\"\n", "a>b # c>a b>x\n# y"),
         ("1,2\n# 2,3\n3,1\n#the end\n", "1>2 3>1"),
         ("% sym unweighted\n% 2 3 3\n1 2 1 99\n2 3 1 99\n", "1>2 2>3"),
         ("# Directed graph (each pair once)\n# Nodes: 2\n# FromNodeId\tToNodeId\n0\t1\n", "0>1"),
         ("# target,source\n0,1\n1,2\n", "1>0 2>1"),
         ("node_id\tnode_id\na\tb\n", "a>b"),
         ("user,user\n1,2\n", "1>2"),
+        ("NA,EU\nnull,NA\n", "NA>EU null>NA"),
         ("u1,i1\nu2,i2\n", "u1>i1 u2>i2"),
         ("ann,bob,0.5\ncy,dan,1\n", "ann>bob cy>dan"),
         ("ann,bob,likes\ncy,dan,likes\n", "ann>bob cy>dan"),
-        ("source,target\na,b\nsource,target\nb,c\n", "a>b b>c"),
+        ("source,target\n1,2\nsource,target\n2,3\n", "1>2 2>3"),
         ("My graph\nu v\n1 2\n2 3\n", "1>2 2>3"),
         ("My edges,\na,b\nb,c\n", "a>b b>c"),
         ("My edges\na\tb\nb c\nc\ta\na\ta\n", "a>b b>c c>a a>a"),
         ("0 1\n1\t2\n2\t3\n", "0>1 1>2 2>3"),
         ("id,friend,weight\n1,2,5\n2,3,5\n", "1>2 2>3"),
         ("id,payer,payee\n7,a,b\n8,b,a\n", "a>b b>a"),
-        (",u,v\n0,a,b\n1,b,a\n", "a>b b>a"),
+        (",from,to\n0,a,b\n1,b,a\n", "a>b b>a"),
+        ("a,b\n# b,a\nb,a\n", "a>b b>a"),
+        ("ann bob\nbob\tann\nann\tann\n", "ann>bob bob>ann ann>ann"),
         ("a b\nb c\nfrom to\n", "a>b b>c from>to"),
     ];
     let wrong: Vec<_> =
@@ -97,6 +100,7 @@ fn a_line_with_two_readings_is_refused_until_a_setting_chooses() {
 fn a_damaged_row_is_no_title_and_no_comment() {
     let cases = [
         ("ann,bob,extra\nbob,cy\ncy,ann\n", ":1: this row has 3 fields"),
+        ("ann,bob\ncy,dan,1\ndan,cy,2\n", ":1: this row has 2 fields"),
         ("a,b\n#c,a,extra\nb,a\n", ":2: this row has 3 fields"),
         (
             "\"from\" \"to\"\n\"1\" \"a\" \"b\"\n\"2\" \"b\" \"c\"\n",
@@ -121,6 +125,8 @@ fn a_table_of_nodes_keeps_its_first_row_and_all_its_columns() {
         ("nodes.csv", "Unnamed: 0,id,,x\n5,0,a,1\n4,1,a,2\n", &["unnamed_2=a a", "x=1 2"]),
         ("nodes.csv", "id,note\n0,\"Steps\n% done\"\n1,\"a \"\"b\"\"\"\n", &["note=Steps\n% done a \"b\""]),
         ("labels.csv", "paper,class\n0,class1\n1,class2\n", &["class=class1 class2"]),
+        ("features.csv", ",0,1\n0,0.5,1\n1,2,3\n", &["0=0.5 2", "1=1 3"]),
+        ("labels.txt", "0 graph\n1 node\n", &["label=graph node"]),
         ("labels.txt", "# id topic\n0 a\n1 b\n", &["topic=a b"]),
         ("features.txt", "# id age mass\n0 31 70\n1 27 82\n", &["age=31 27", "mass=70 82"]),
     ];
