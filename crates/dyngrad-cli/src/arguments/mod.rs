@@ -53,7 +53,7 @@ pub enum Command {
     /// Train a model
     Train {
         #[command(subcommand)]
-        task: Task,
+        task: Box<Task>,
     },
     /// Measure a saved model on labelled data, or a language model on text
     Eval {

@@ -130,7 +130,7 @@ impl<'s> Table<'s> {
         self.lines_and_gaps().filter_map(move |row| {
             let is_gap = row.filled().all(|text| text.trim().is_empty()) || self.is_divider(&row);
             let follows_gap = std::mem::replace(&mut is_after_gap, is_gap);
-            (!is_gap).then(|| Row { follows_gap, ..row })
+            (!is_gap).then_some(Row { follows_gap, ..row })
         })
     }
 

@@ -62,9 +62,10 @@ impl<'s> Table<'s> {
             Top { width, is_commented: header.line != first.line, header: Some(header), first_line }
         };
         // NumPy and SNAP write the header as the last comment.
+        let may_be_header = named.is_none() && self.source.layout.comments != Some(true);
         let comment =
             comments.iter().rfind(|own| own.line < first.line).and_then(|own| self.uncommented(own));
-        if let Some(header) = comment.filter(|own| named.is_none() && is_named(own)) {
+        if let Some(header) = comment.filter(|own| may_be_header && is_named(own)) {
             return Ok(under(header, first.line));
         }
         let doubt = || {

@@ -139,6 +139,9 @@ fn a_table_of_nodes_keeps_its_first_row_and_all_its_columns() {
     let set = read(&[("edges.csv", "0,1\n"), ("features.txt", "# id age mass\n0 3.5 70\n1 27 82\n")], &[]);
     assert_eq!(set.nodes.column("feature_2").unwrap().name(), "mass");
 
+    let remark = Layout { comments: Some(true), ..Layout::default() };
+    assert_eq!(edge_list("# target,source\n0,1\n", remark).unwrap(), "0>1");
+
     let named = [("edges.csv", "ann,bob\nbob,ann\n"), ("labels.csv", "person,club\nann,x\nbob,y\n")];
     let message = read_with(&named, &[], &Hints::default()).err().unwrap();
     assert!(message.starts_with("labels.csv:1: \"person,club\" is either a header"), "{message}");
