@@ -1,6 +1,6 @@
 //! GIN, GINE or a directed MPNN, with outputs that are read from the sum of a graph's nodes at every depth.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use dyngrad::nn::{BatchNorm, DirectedMpnn, Gin, Gine, Linear};
 use dyngrad::{Expr, Graph, Init, Parameter, Parameters, Reduce, SparseMatrix, Topology};
 
@@ -34,6 +34,8 @@ pub struct GraphNetwork {
     /// For the graph's own features, beside the mean of the last layer.
     context: Option<(Embedding, [Linear; 2])>,
     dropout: f32,
+    /// Of all batch norms, those inside layers too.
+    gains: Vec<Parameter>,
 }
 
 impl GraphNetwork {
@@ -81,7 +83,51 @@ impl GraphNetwork {
             readouts: (0..=depth).map(|depth| readout(&format!("readout{depth}"))).collect::<Result<_>>()?,
             context: (schema.graph_features.count() > 0).then(context).transpose()?,
             dropout: settings.dropout,
+            gains: parameters.iter().filter(|parameter| parameter.name().ends_with("/gain")).collect(),
         })
+    }
+}
+
+impl GraphNetwork {
+    /// Shows `visit` the sum of each graph's nodes at every depth. Returns what the graphs' own features add.
+    fn pass<'g>(
+        &self,
+        graph: &'g Graph,
+        inputs: &Inputs,
+        rows: &[usize],
+        mut visit: impl FnMut(&Linear, Expr<'g>),
+    ) -> Result<Option<(&Linear, Expr<'g>)>> {
+        let members = || rows.iter().map(|&row| &inputs.members[row]);
+        let joined = |own: fn(&Member) -> &[u32]| members().flat_map(own).copied().collect::<Vec<_>>();
+        // Batch norm needs the nodes of all graphs in one expression.
+        let batch = Topology::batch(members().map(|member| &member.topology))?;
+        let mut h = self.nodes.apply(graph, &inputs.nodes, &joined(|member| &member.nodes))?;
+        let edges = match &self.edges {
+            Some(edges) => edges.apply(graph, &inputs.edges, &joined(|member| &member.edges))?,
+            None => graph.zeros(&[0]),
+        };
+        visit(&self.readouts[0], h.readout(&batch, Reduce::Sum));
+        // One node has no statistics, so it gets the running averages, as in a frozen layer.
+        let is_alone = graph.is_training() && batch.node_count() == 1;
+        let freeze = |frozen| self.gains.iter().filter(|_| is_alone).for_each(|gain| gain.set_frozen(frozen));
+        freeze(true);
+        for ((layer, norm), readout) in self.layers.iter().zip(&self.readouts[1..]) {
+            let passed = match layer {
+                Layer::Gin(layer) => layer.apply(&batch, h),
+                Layer::Gine(layer) => layer.apply(&batch, h, edges),
+                Layer::Mpnn(layer) => layer.apply(&batch, h, edges),
+            };
+            h = norm.apply(passed).relu();
+            visit(readout, h.readout(&batch, Reduce::Sum));
+        }
+        freeze(false);
+        let Some((embedding, [hidden, readout])) = &self.context else { return Ok(None) };
+        let own = embedding.apply(
+            graph,
+            &inputs.graphs,
+            &rows.iter().map(|&row| row as u32).collect::<Vec<_>>(),
+        )?;
+        Ok(Some((readout, (own + hidden.apply(h.readout(&batch, Reduce::Mean))).relu())))
     }
 }
 
@@ -93,36 +139,20 @@ impl Network for GraphNetwork {
         rows: &[usize],
         _: Option<u64>,
     ) -> Result<Expr<'g>> {
-        let members = || rows.iter().map(|&row| &inputs.members[row]);
-        let joined = |own: fn(&Member) -> &[u32]| members().flat_map(own).copied().collect::<Vec<_>>();
-        // Batch norm needs the nodes of all graphs in one expression.
-        let batch = Topology::batch(members().map(|member| &member.topology))?;
-        let mut h = self.nodes.apply(graph, &inputs.nodes, &joined(|member| &member.nodes))?;
-        let edges = match &self.edges {
-            Some(edges) => edges.apply(graph, &inputs.edges, &joined(|member| &member.edges))?,
-            None => graph.zeros(&[0]),
-        };
-        let read = |readout: &Linear, h: Expr<'g>| {
-            readout.apply(h.readout(&batch, Reduce::Sum)).dropout(self.dropout)
-        };
-        let mut outputs = read(&self.readouts[0], h);
-        for ((layer, norm), readout) in self.layers.iter().zip(&self.readouts[1..]) {
-            let passed = match layer {
-                Layer::Gin(layer) => layer.apply(&batch, h),
-                Layer::Gine(layer) => layer.apply(&batch, h, edges),
-                Layer::Mpnn(layer) => layer.apply(&batch, h, edges),
-            };
-            h = norm.apply(passed).relu();
-            outputs += read(readout, h);
-        }
-        if let Some((embedding, [hidden, readout])) = &self.context {
-            let own = embedding.apply(
-                graph,
-                &inputs.graphs,
-                &rows.iter().map(|&row| row as u32).collect::<Vec<_>>(),
-            )?;
-            outputs += readout.apply((own + hidden.apply(h.readout(&batch, Reduce::Mean))).relu());
-        }
-        Ok(outputs)
+        let mut sum = None::<Expr<'g>>;
+        let context = self.pass(graph, inputs, rows, |readout, h| {
+            let read = readout.apply(h).dropout(self.dropout);
+            sum = Some(sum.map_or(read, |sum| sum + read));
+        })?;
+        let sum = sum.context("the network has no readout")?;
+        Ok(context.map_or(sum, |(readout, own)| sum + readout.apply(own)))
+    }
+
+    /// All that the readouts take, side by side.
+    fn embeddings<'g>(&self, graph: &'g Graph, inputs: &Inputs, rows: &[usize]) -> Result<Expr<'g>> {
+        let mut parts = Vec::new();
+        let context = self.pass(graph, inputs, rows, |_, h| parts.push(h))?;
+        parts.extend(context.map(|(_, own)| own));
+        Ok(graph.concat(parts, -1))
     }
 }

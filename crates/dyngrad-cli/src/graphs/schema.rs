@@ -2,16 +2,18 @@
 
 use anyhow::{Result, ensure};
 use dyngrad::Topology;
-use dyngrad_data::graphs::{Column, GraphFormat, GraphSet, Records, cell};
+use dyngrad_data::cell;
+use dyngrad_data::graphs::{Column, GraphFormat, GraphSet, Records};
 use serde::{Deserialize, Serialize};
 
+use super::categories::Spellings;
 use super::data::Level;
 use super::features::{Features, Fitting};
 use super::inputs::whole_topology;
 use super::split::{Draw, marked};
-use super::target_choice::{Choice, usual_columns};
+use super::target_choice::Choice;
 use super::targets::Targets;
-use crate::arguments::{DataOptions, KeyColumns, Scaling};
+use crate::arguments::{Blanks, DataOptions, KeyColumns, Scaling};
 use crate::progress::note;
 use crate::report::abridged;
 
@@ -50,6 +52,11 @@ pub struct Schema {
     pub node_features: Features,
     pub edge_features: Features,
     pub graph_features: Features,
+    /// The column that weighs the edges.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edge_weight: Option<String>,
+    #[serde(default, skip_serializing_if = "Blanks::is_empty")]
+    pub blanks: Blanks,
 }
 
 impl Schema {
@@ -60,20 +67,20 @@ impl Schema {
             headings(set, "--ignore", &options.ignore)?,
             headings(set, "--categorical", &options.categorical)?,
         );
+        let together = headings(set, "--ignore-case", &options.ignore_case)?;
+        let spellings = Spellings { apart: &categorical, together: &together };
         let seen_graphs =
             if is_of_nodes { vec![true; set.graphs.count] } else { marked(training, set.graphs.count) };
         let seen_nodes: Vec<_> = set.graph_of_node.iter().map(|&graph| seen_graphs[graph as usize]).collect();
         let seen_edges: Vec<_> = set.ends.iter().map(|&[source, _]| seen_nodes[source as usize]).collect();
 
-        // A column that is named like a target would be missing from new data, even if it is not the one chosen.
-        let answers = [usual_columns(choice.records()).concat(), choice.columns.clone()].concat();
-        let answers: Vec<_> = answers.iter().map(|column| column.name()).collect();
+        let answers: Vec<_> = choice.columns.iter().map(|column| column.name()).collect();
         let fit = |records: &Records, is_used: bool, is_seen: &[bool], scaling| {
             let is_answer =
                 |own: &Column| std::ptr::eq(records, choice.records()) && answers.contains(&own.name());
             let is_feature =
                 |own: &Column| is_used && !is_answer(own) && !ignored.contains(&cell::heading(own.name()));
-            Fitting { is_seen, categorical: &categorical, scaling }
+            Fitting { is_seen, spellings, scaling }
                 .features(&records.columns().filter(is_feature).collect::<Vec<_>>())
         };
         let by_column = Some(Scaling::Columns);
@@ -86,7 +93,7 @@ impl Schema {
             let columns: Vec<_> = records.columns().collect();
             let fitting = Fitting {
                 is_seen: &seen_nodes,
-                categorical: &[columns[0].name().into()],
+                spellings: Spellings { apart: &[columns[0].name().into()], together: &[] },
                 scaling: by_column,
             };
             node_features = fitting.features(&columns)?;
@@ -98,11 +105,13 @@ impl Schema {
             content_features: (set.format == GraphFormat::Cites).then(|| set.nodes.columns().count() - 1),
             directed: options.directed,
             drawn_split: None,
-            targets: Targets::fit(choice, training, &categorical)?,
+            targets: Targets::fit(choice, training, spellings)?,
             stand_in,
             node_features,
             edge_features: fit(&set.edges, uses_edges, &seen_edges, by_column)?,
             graph_features: fit(&set.graphs, uses_graphs, &seen_graphs, by_column)?,
+            edge_weight: None,
+            blanks: options.tables.blanks.clone(),
         })
     }
 
@@ -124,8 +133,16 @@ impl Schema {
         if set.ends.is_empty() {
             note("warning: there are no edges");
         }
-        if !uses_edges && set.edges.columns().next().is_some() {
-            note("the columns of the edges are not used; `train graph --model gine` and `mpnn` use them");
+        if let Some(name) = &self.edge_weight {
+            note(&format!("edge weights: {name}"));
+        }
+        let unused =
+            set.edges.columns().map(Column::name).filter(|name| Some(*name) != self.edge_weight.as_deref());
+        if let Some(names) = Some(unused.collect::<Vec<_>>()).filter(|names| !uses_edges && !names.is_empty())
+        {
+            let advice =
+                "`train node --edge-weight` takes one, and `train graph --model gine` and `mpnn` all";
+            note(&format!("unused columns of the edges: {}; {advice}", abridged(&names)));
         }
     }
 }

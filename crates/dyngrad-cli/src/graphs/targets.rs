@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use dyngrad_data::graphs::{Column, GraphSet, cell};
+use dyngrad_data::cell;
+use dyngrad_data::graphs::{Column, GraphSet};
 use dyngrad_data::quoted;
 use serde::{Deserialize, Serialize};
 
-use super::categories::Categories;
+use super::categories::{Categories, Spellings};
 use super::data::Level;
 use super::features::moments;
 use super::split::marked;
@@ -47,19 +48,19 @@ pub struct Standardised {
     pub scale: f64,
 }
 
-fn listed(text: &str) -> impl Iterator<Item = &str> {
+fn listed(text: &str) -> impl Iterator<Item = &str> + Clone {
     text.split(LIST_SIGNS)
         .map(|label| label.trim_matches([' ', '[', ']', '\'', '"']))
         .filter(|label| !label.is_empty())
 }
 
 impl Targets {
-    pub fn fit(choice: &Choice, rows: &[usize], categorical: &[String]) -> Result<Self> {
+    pub fn fit(choice: &Choice, rows: &[usize], spellings: Spellings) -> Result<Self> {
         let is_seen = marked(rows, choice.records().count);
         let seen = |&(row, _): &(usize, &str)| is_seen[row];
         let (first, name) = (choice.columns[0], |column: &Column| column.name().to_owned());
         let texts = || first.filled().filter(seen).map(|(_, text)| text);
-        let keep_case = categorical.contains(&cell::heading(first.name()));
+        let keep_case = spellings.are_apart(first);
         let standardised = |column: &Column| {
             let values = column.filled().filter(seen).map(|(row, text)| column.number(row, text));
             let (centre, deviation) = moments(&values.collect::<Result<Vec<_>, _>>()?);
@@ -71,7 +72,8 @@ impl Targets {
         };
         let this = match choice.kind {
             TargetKind::Classes => {
-                Self::Classes { column: name(&first), classes: Categories::of(first, texts(), keep_case) }
+                spellings.check(first, first.filled().filter(seen))?;
+                Self::Classes { column: name(&first), classes: Categories::of(texts(), keep_case) }
             }
             TargetKind::Numbers => {
                 Self::Numbers { columns: choice.columns.iter().map(standardised).collect::<Result<_>>()? }
@@ -81,19 +83,34 @@ impl Targets {
             {
                 Self::Labels { columns: choice.columns.iter().map(name).collect() }
             }
-            TargetKind::Labels => Self::LabelLists {
-                column: name(&first),
-                labels: Categories::of(first, texts().flat_map(listed), keep_case),
-            },
+            TargetKind::Labels => {
+                let cells = first
+                    .filled()
+                    .filter(seen)
+                    .flat_map(|(row, text)| listed(text).map(move |own| (row, own)));
+                spellings.check(first, cells)?;
+                Self::LabelLists {
+                    column: name(&first),
+                    labels: Categories::of(texts().flat_map(listed), keep_case),
+                }
+            }
         };
         let (count, file, name) = (this.outputs().len(), first.file(), quoted(first.name()));
         ensure!(
             count <= MOST_OUTPUTS,
             "{file}: column {name}: there are {count} values to predict; the limit is {MOST_OUTPUTS}"
         );
-        if count == 1 && choice.kind == TargetKind::Classes {
-            note(&format!("warning: {file}: column {name}: the training data has only one class"));
-        }
+        let varies = |column: &Column| {
+            let mut values = column
+                .filled()
+                .filter(seen)
+                .map(|(row, text)| column.number(row, text).map_err(|_| cell::folded(text)));
+            values.next().is_some_and(|first| values.any(|other| other != first))
+        };
+        ensure!(
+            if choice.kind == TargetKind::Classes { count > 1 } else { choice.columns.iter().any(varies) },
+            "{file}: column {name}: every training row has the same value, so there is nothing to learn; choose another column with --target"
+        );
         Ok(this)
     }
 

@@ -74,7 +74,7 @@ fn only_gine_and_the_mpnn_see_the_features_of_edges() {
         let report = folder.train_and_repeat(
             "graph",
             "pairs",
-            &format!("{QUICK} --target label --ignore heat --model {model}"),
+            &format!("{QUICK} --target label --ignore heat,target_yield --model {model}"),
         );
         assert_eq!(report["test_accuracy"], accuracy, "{model}");
     }
@@ -86,7 +86,7 @@ fn a_number_is_learnt_from_the_features_of_a_graph_even_without_nodes() {
     let report = folder.train_and_repeat(
         "graph",
         "pairs",
-        "--epochs 60 --layers 1 --batch-size 8 --target target_yield",
+        "--epochs 60 --layers 1 --batch-size 8 --target target_yield --ignore label",
     );
     assert!(report["test_mae"].as_f64().unwrap() < 0.4, "{report}");
     folder.write("pairs/graphs.csv", "heat,graph\n2,lone\n");
@@ -120,4 +120,22 @@ fn a_stored_model_labels_a_folder_or_a_list_of_edges() {
     assert_eq!(table, "graph,label\npath,-1\nring,1\n");
     let description = folder.json("inspect @graph-model-v1");
     assert_eq!([&description["task"], &description["labels"]], [&json!("graph"), &json!(["-1", "1"])]);
+}
+
+#[test]
+fn a_batch_of_one_atom_trains() {
+    let folder = Folder::new();
+    let rows = |row: &dyn Fn(usize) -> String| (0..20).map(row).collect::<String>();
+    folder.write(
+        "atoms/graphs.csv",
+        &format!("id,label\n{}", rows(&|id| format!("m{id},{}\n", ["a", "b"][id % 2]))),
+    );
+    folder.write(
+        "atoms/nodes.csv",
+        &format!("graph,id,atom\nm0,1,C\n{}", rows(&|id| format!("m{id},0,{}\n", ["C", "O"][id % 2]))),
+    );
+    folder.write("atoms/edges.csv", "graph,source,target\nm0,0,1\n");
+    let report = folder
+        .json("train graph --data atoms --epochs 20 --layers 1 --hidden-size 8 --batch-size 1 --dropout 0");
+    assert_eq!(report["test_accuracy"], json!(1.0));
 }

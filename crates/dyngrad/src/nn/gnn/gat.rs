@@ -97,7 +97,7 @@ impl Gat {
 /// `s · z` and `t · z` for each head, as one product with a matrix that is zero between heads. Being in a cell,
 /// that matrix is made once for all calls.
 fn scores(attention: [Parameter; 2], heads: usize, outputs: usize) -> Cell<1, 2> {
-    Cell::new(move |[z]| {
+    Cell::pure(move |[z]| {
         let head_of_row: Vec<usize> = (0..heads * outputs).map(|row| row / outputs).collect();
         let blocks = z.graph().one_hot(&head_of_row, heads);
         let masked = |vectors| blocks * z.graph().parameter(vectors).reshape(&[heads * outputs, 1]);
