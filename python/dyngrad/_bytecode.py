@@ -75,12 +75,14 @@ def _scan(code: CodeType, scopes: dict[str, Literal["enclosing", "first"]], read
             reads.chains[Chain(scope, variable, path)] = None
         if name in (*_ATTRIBUTE_LOADS, "LOAD_SUPER_ATTR"):
             reads.attributes[value] = None
+            # Its text may name any attribute.
+            reads.fault = reads.fault or ("uses str.format" if value in ("format", "format_map") else None)
         elif name in _FAULTS:
             reads.fault = reads.fault or _FAULTS[name]
         elif instruction.opcode in dis.hasname and name != "LOAD_GLOBAL":
             reads.assigned_attributes.update([value] if name == "STORE_ATTR" else [])
             reads.fault = reads.fault or f"{'changes' if name.startswith(('STORE', 'DELETE')) else 'uses'} {value}"
-        elif name.startswith(("FORMAT", "CONVERT_VALUE")):
+        elif name.startswith(("FORMAT", "CONVERT_VALUE")) or instruction.argrepr in ("%", "%=") or value == "str":
             reads.attributes.update(dict.fromkeys(_TEXT_METHODS))
         elif name == "IS_OP" and instructions[position - 1].opname.startswith(("LOAD_FAST", "LOAD_DEREF")):
             reads.fault = reads.fault or "asks whether two variables are one object"

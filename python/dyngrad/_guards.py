@@ -37,6 +37,7 @@ from ._bytecode import Chain, Item, reads_of
 from ._native import layers, ops
 from ._native.core import CellBase, Expr, Graph, Parameter, SparseMatrix
 from ._native.topology import Topology
+from ._numpy import OURS
 
 # Checking more would take longer than calling the function.
 MOST_GUARDS = 400
@@ -68,7 +69,8 @@ _PURE = {
         ),
         *(each for each in vars(itertools).values() if isinstance(each, type) and each.__module__ == "itertools"),
         *(functools.partial, functools.reduce, operator.itemgetter, np.float32, np.float64, np.int32, np.int64),
-        *(Expr, Graph.current, Parameter),
+        *(each for each in vars(np).values() if isinstance(each, np.ufunc)),
+        *(Expr, Graph.current, Parameter, *OURS),
     )
 }
 # Python calls the other special methods of an object without naming them.
@@ -111,6 +113,7 @@ class _Search:
         self._known: dict[tuple[int, str, object], _Value] = {}
         self._first_ways: dict[int, _Value] = {}
         self._called: set[tuple[int, int | None]] = set()
+        self._called_first: FunctionType | None = None
         # Objects that the code passes around, so that it may take any of `_attributes` from each.
         self._loose: dict[int, _Value] = {}
         self._attributes: dict[str, None] = {}
@@ -159,6 +162,7 @@ class _Search:
         if (key := (id(found), owner and id(owner.object))) in self._called:
             return None
         self._called.add(key)
+        self._called_first = self._called_first or found
         reads = reads_of(self.field(function, "__code__").object)
         if reads.fault:
             raise _Uncheckable(f"{found.__qualname__} {reads.fault}")
@@ -180,8 +184,10 @@ class _Search:
         if chain.scope == "first":
             return owner
         if chain.scope == "global":
-            value = self.entry(self.constant(found.__globals__, name), name, name)
-            return _Value(found.__builtins__.get(name, _MISSING), -1, name) if value.object is _MISSING else value
+            if self._called_first is not found:
+                name = f"{name} in {found.__qualname__}"
+            value = self.entry(self.constant(found.__globals__, name), chain.name, name)
+            return _Value(found.__builtins__.get(chain.name, _MISSING), -1, name) if value.object is _MISSING else value
         if name == "__class__" and not chain.path:
             return None
         position = found.__code__.co_freevars.index(name)
@@ -251,9 +257,11 @@ class _Search:
             return None
         if inherited is _MISSING and hasattr(source.object, attribute):
             raise _Uncheckable(f"it uses {name}")
+        if isinstance(inherited, enum.property):
+            raise _Uncheckable(f"it uses {name}")
         if isinstance(inherited, (property, functools.cached_property, *_FIELD_TYPES)):
             return self.inherited(None, source.object, attribute)
-        if not isinstance(inherited, (FunctionType, CellBase, staticmethod, classmethod, enum.property)):
+        if not isinstance(inherited, (FunctionType, CellBase, staticmethod, classmethod)):
             _check_plain_data(inherited, name)
         return self.field(source, attribute, name)
 
@@ -315,6 +323,9 @@ class _Search:
                 self._pending.extend((value, field.name) for field in dataclasses.fields(found))
             else:
                 self.inherited(value, type(found), attribute)
+        if isinstance(found, SimpleNamespace):
+            # It compares and prints all its attributes.
+            self.release(self.field(value, "__dict__"))
         if isinstance(found, defaultdict):
             self.release(self.field(value, "default_factory"))
         if isinstance(found, _CONTAINERS):
@@ -365,12 +376,11 @@ def _is_immutable(value: object) -> bool:
     if isinstance(value, type):
         is_error = issubclass(value, BaseException) and value.__module__ == "builtins"
         is_enum = issubclass(value, enum.Enum) and FunctionType not in map(type, _own_members(value))
+        is_enum = is_enum and all(_is_immutable(member.value) for member in value)  # type: ignore[attr-defined]
         return id(value) in _PURE or is_error or is_enum or value.__module__ in ("collections.abc", "numbers")
     if isinstance(value, enum.Enum):
-        return _is_immutable(kind) and _is_immutable(value.value)
-    if kind is BuiltinFunctionType:
-        return id(value) in _PURE
-    return kind in _IMMUTABLE or kind is np.ufunc or isinstance(value, np.number | np.bool_)
+        return _is_immutable(kind)
+    return id(value) in _PURE or kind in _IMMUTABLE or isinstance(value, np.number | np.bool_)
 
 
 def _own_members(kind: type) -> list[object]:

@@ -44,7 +44,19 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
 
 
 def _reduction(ours: Callable[..., Expr]) -> Callable[..., Expr]:
-    return lambda a, axis=None, *, keepdims=False: ours(a, axis, keepdims=keepdims)
+    def reduce(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, ddof: int = 0) -> Any:
+        return ours(a, axis, keepdims=keepdims) if dtype in (None, np.float32) and not ddof else NotImplemented
+
+    return reduce
+
+
+def _at_least(rank: int, parts: Iterable[Any]) -> list[Expr]:
+    return [part.reshape([1] * (rank - part.ndim) + [*part.shape]) for part in map(ops.array, parts)]
+
+
+def _moveaxis(a: Expr, source: Any, destination: Any) -> Expr:
+    marked = np.broadcast_to(0, range(1, a.ndim + 1))
+    return a.transpose([length - 1 for length in np.moveaxis(marked, source, destination).shape])
 
 
 _SAME_NAMES = "ceil cos cosh exp expm1 floor log log1p matmul maximum minimum sin sinh sqrt square tan tanh"
@@ -57,7 +69,7 @@ _OPERATORS: dict[np.ufunc, Callable[..., Any]] = {
 }  # fmt: skip
 
 # Each takes those of NumPy's arguments that it supports, under NumPy's names.
-_OURS: dict[object, Callable[..., Any]] = {
+OURS: dict[object, Callable[..., Any]] = {
     **{getattr(np, name): getattr(ops, name) for name in _SAME_NAMES.split()},
     **{getattr(np, f"arc{name}"): getattr(ops, f"a{name}") for name in "sin cos tan sinh cosh tanh".split()},
     **{ufunc: _on_expressions(operation) for ufunc, operation in _OPERATORS.items()},
@@ -82,6 +94,12 @@ _OURS: dict[object, Callable[..., Any]] = {
     np.linalg.inv: lambda a: ops.inverse(a),
     np.linalg.norm: _norm,
     np.concatenate: lambda arrays, /, axis=0: NotImplemented if axis is None else ops.concat(arrays, axis),
+    np.vstack: lambda tup: ops.concat(_at_least(2, tup)),
+    np.hstack: lambda tup: ops.concat(parts := _at_least(1, tup), min(parts[0].ndim - 1, 1)),
+    np.split: lambda ary, indices_or_sections, axis=0: (
+        ary.chunks(indices_or_sections, axis) if isinstance(indices_or_sections, int) else NotImplemented
+    ),
+    np.moveaxis: _moveaxis,
     np.stack: lambda arrays, axis=0: ops.stack(arrays, axis),
     np.reshape: lambda a, /, shape: ops.reshape(a, shape),
     np.ravel: lambda a: ops.flatten(a),
@@ -98,7 +116,7 @@ _OURS: dict[object, Callable[..., Any]] = {
 }
 
 # These look only at shapes.
-_WITHOUT_VALUES = {np.shape, np.ndim, np.size, np.zeros_like, np.ones_like, np.empty_like}
+_WITHOUT_VALUES = {np.shape, np.ndim, np.size, np.zeros_like, np.ones_like, np.empty_like, np.full_like}
 # These put values into an array, and return nothing that would show it.
 _WRITERS = {np.copyto, np.put, np.putmask, np.place, np.put_along_axis, np.fill_diagonal}
 
@@ -112,13 +130,14 @@ def apply(function: Any, method: str | None, args: tuple[Any, ...], keywords: di
     target = keywords.get("out", args[:1])
     if writes and any(isinstance(each, Expr) for each in (target if isinstance(target, tuple) else [target])):
         raise TypeError(f"{name}: an expression cannot be changed in place")
-    ours = _OURS.get(function) if method in (None, "__call__") else None
-    if ours is not None and _has_graph(expressions) and _takes(ours, args, keywords):
+    ours = OURS.get(function) if method in (None, "__call__") else None
+    # Outside a graph the other functions describe a parameter's values, but arithmetic on it is meant for a loss.
+    if ours is not None and (method or _has_graph(expressions)) and _takes(ours, args, keywords):
         result = ours(*args, **keywords)
         if result is not NotImplemented:
             return result
-    if function in _WITHOUT_VALUES and isinstance(args[0], Expr):
-        return function(np.broadcast_to(np.float32(0), args[0].shape), *args[1:], **keywords)
+    if function in _WITHOUT_VALUES and len(expressions) == 1 and args and args[0] is expressions[0]:
+        return function(np.broadcast_to(np.float32(0), expressions[0].shape), *args[1:], **keywords)
     refusal = RuntimeError(
         f"{name} would cut the gradient of an expression; use dyngrad's operations, or give it numpy() for the value"
     )

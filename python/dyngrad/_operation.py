@@ -1,12 +1,19 @@
 """Operations written with NumPy."""
 
 import copy
+import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ._bytecode import reads_of
-from ._native.core import Expr, apply
+from ._native.core import Expr, Parameter, apply
 from ._types import Operand
+
+# By the address of their operation, for as long as a graph holds them.
+_LAST_CALLS: "weakref.WeakValueDictionary[int, _Call]" = weakref.WeakValueDictionary()
 
 
 class Operation:
@@ -38,7 +45,10 @@ class Operation:
 
     def __call__(self, *args: Operand) -> Expr:
         """Records the operation."""
-        return apply(_Call(self), args)
+        call, last = _Call(self), _LAST_CALLS.get(id(self))
+        if last is None or last.key != call.key or last.edited():
+            last = _LAST_CALLS[id(self)] = call.keeping_arrays()
+        return apply(last, args)
 
 
 class _Call:
@@ -53,8 +63,25 @@ class _Call:
         self._settings = {name: value for name, value in vars(operation).items() if name not in self._own}
         self._saved: dict[str, object] = {}
         self.name = type(operation).__name__
-        # Calls with equal keys share a step.
+        self._arrays: dict[str, NDArray[Any]] = {}
+        # Calls with equal keys are one object, and share a step.
         self.key = [id(self)] if self._own else [id(operation), *map(id, self._settings.values())]
+
+    def keeping_arrays(self) -> Self:
+        """Notes the values of arrays and parameters, which may be edited in place."""
+        for name, value in self._settings.items():
+            if isinstance(value, Parameter | np.ndarray):
+                self._arrays[name] = value.numpy() if isinstance(value, Parameter) else value.copy()
+        return self
+
+    def edited(self) -> dict[str, object]:
+        """The attributes whose values have changed since the call, as they were."""
+        edited: dict[str, object] = {}
+        for name, then in self._arrays.items():
+            value = self._settings[name]
+            if (value.numpy() if isinstance(value, Parameter) else value).tobytes() != then.tobytes():
+                edited[name] = Parameter(then, frozen=True) if isinstance(value, Parameter) else then
+        return edited
 
     def shape(self, *shapes: object) -> Any:
         return self._run("shape", shapes, self._settings)
@@ -71,7 +98,7 @@ class _Call:
         return self._run("backward", args, self._settings | saved)
 
     def _run(self, method: str, args: tuple[object, ...], attributes: dict[str, object]) -> Any:
-        current = vars(self._operation)
+        current, attributes = vars(self._operation), attributes | self.edited()
         if all(name in current and current[name] is value for name, value in attributes.items()):
             return getattr(self._operation, method)(*args)
         then = copy.copy(self._operation)

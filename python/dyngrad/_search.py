@@ -23,6 +23,7 @@ from ._native.core import CellBase, Expr, Parameter
 _Parts: TypeAlias = Iterable[tuple[object, object]]
 
 _SEQUENCES = (list, tuple, deque)
+_DICT_VALUES: Any = type({}.values())
 _LEAVES = (str, bytes, int, float, type(None), type, ModuleType, CodeType, FrameType, Expr, np.generic)
 
 
@@ -53,9 +54,10 @@ def named_parameters(model: object) -> dict[str, Parameter]:
     found = _Found()
     # The objects are kept, so that no address is used twice.
     seen = {id(model): model}
-    pending = deque([("", model)])
+    # Each with the object in an attribute, list or dict through which it is held.
+    pending: deque[tuple[str, object, object]] = deque([("", model, None)])
     while pending:
-        path, holder = pending.popleft()
+        path, holder, origin = pending.popleft()
         for name, part in list(_walk(path, holder, seen)):
             if isinstance(part, Parameter):
                 if found.setdefault(name, part) is not part:
@@ -63,10 +65,11 @@ def named_parameters(model: object) -> dict[str, Parameter]:
                 continue
             for key, other in _other_parts(name, part):
                 if (isinstance(other, Parameter) or not isinstance(other, _LEAVES)) and id(other) not in seen:
-                    # A callback may lead to the module that this one is a part of.
-                    if not (isinstance(other, Holder) and _contains(other, model)):
+                    # A callback may lead to the module that this one is a part of, or was copied from.
+                    way = part if origin is None or part is not holder else origin
+                    if not (isinstance(other, Holder) and _contains(other, [model, way])):
                         seen[id(other)] = other
-                        pending.append((_joined(name, key), other))
+                        pending.append((_joined(name, key), other, way))
         vars(found).setdefault("direct_count", len(found))
     return found
 
@@ -93,8 +96,15 @@ def _walk(path: str, whole: object, seen: dict[int, object]) -> Iterator[tuple[s
             stack.pop()
 
 
-def _contains(whole: object, wanted: object) -> bool:
-    return any(part is wanted for _, part in _walk("", whole, {}))
+def _contains(whole: object, wanted: list[object]) -> bool:
+    """A copy of a cell is another object, around the same function."""
+    targets = {id(_unwrapped(each)) for each in wanted}
+    return any(id(_unwrapped(part)) in targets for _, part in _walk("", whole, {}) if part is not whole)
+
+
+def _unwrapped(part: object) -> object:
+    function = getattr(part, "__wrapped__", None) if isinstance(part, CellBase) else None
+    return function if isinstance(function, FunctionType) else part
 
 
 def _direct_parts(whole: object) -> _Parts | None:
@@ -141,7 +151,7 @@ def _attributes(whole: object) -> Iterator[tuple[object, object]]:
     # Other mappings may load or compute their items.
     if isinstance(whole, MappingProxyType | UserDict | ChainMap):
         yield from whole.items()
-    elif isinstance(whole, UserList):
+    elif isinstance(whole, UserList | _DICT_VALUES):
         yield from enumerate(whole)
     own = getattr(whole, "__dict__", {}) if type(whole).__dictoffset__ else {}
     yield from own.items()

@@ -1,9 +1,13 @@
 """`Trainer`."""
 
 import json
+import zlib
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ._checkpoints import load_bytes, saved_bytes
 from ._module import Model, Module
@@ -16,7 +20,7 @@ from .optim import Constant, Optimizer, Schedule
 
 _PICKLE_FORMAT = 2
 # Assigning to one would have no effect.
-_SETTINGS = ("optimizer", "schedule", "clip", "weight_decay", "sparse_updates", "overrides", "seed", "pinned", "device")
+_SETTINGS = "lr optimizer schedule clip weight_decay sparse_updates overrides seed pinned device".split()
 
 
 class Trainer:
@@ -65,6 +69,9 @@ class Trainer:
         if communicator is not None:
             end_job_on_failure(communicator)
         pins = [(name, str(value)) for name, value in (pinned or {}).items()]
+        # An array's text is rounded, and abridged.
+        arrays = {name: np.asarray(value) for name, value in (pinned or {}).items() if hasattr(value, "__array__")}
+        pins += [(f"{name} (checksum)", _checksum(array)) for name, array in arrays.items() if array.ndim]
         self._build(parameters, (*settings, pins), seed, communicator, device)
 
     def _build(
@@ -152,3 +159,8 @@ class Trainer:
 
     def __repr__(self) -> str:
         return f"<Trainer with {self._settings[0]}, after {self.steps:,} steps>"
+
+
+def _checksum(array: NDArray[Any]) -> str:
+    data = repr(array.tolist()).encode() if array.dtype == object else array.tobytes()
+    return f"{zlib.crc32(data):08x}"

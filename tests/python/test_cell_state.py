@@ -16,6 +16,8 @@ import dyngrad as dg
 from dyngrad import nn
 
 SCALE = 1.0
+UNSCALED = types.SimpleNamespace(scale=1.0)
+STAR = dg.Topology([0] * 49, range(1, 50))
 
 
 def by_global(x):
@@ -65,6 +67,11 @@ class Base(dg.Module):
 class Derived(Base):
     def __call__(self, x):
         return super().__call__(x) + 1
+
+
+class Shown(Base):
+    def __str__(self):
+        return str(self.scale)
 
 
 class Forwarding:
@@ -218,9 +225,16 @@ COMPILED = {
     "__getattr__": through_a_missing_attribute,
     "shadowed method": through_a_shadowed_method,
     "class": through_the_class,
+    "equality": lambda: through_a_method(
+        lambda model, x: x * (model == UNSCALED), lambda: types.SimpleNamespace(scale=1.0)
+    ),
+    "text": lambda: through_a_method(lambda model, x: x * ("%s" % model == "2.0"), Shown),  # noqa: UP031
+    "list of constants": lambda: through_a_replaced(lambda v: [v, 1], lambda pair, x: np.clip(x * pair, 0, 9)[[1, 0]]),
 }
 PLAIN = {
     "array": through_an_array,
+    "format": lambda: through_a_method(lambda model, x: x * float("{0.scale}".format(model))),  # noqa: UP030, UP032
+    "own ufunc": lambda: through_a_replaced(lambda v: np.frompyfunc(lambda a: a * v, 1, 1), lambda f, x: x * f(1)),
     "getattr": lambda: through_a_method(lambda model, x: x * getattr(model, "scale", 0)),
     "vars": lambda: through_a_method(lambda model, x: x * model.__dict__["scale"]),
     "item": lambda: through_a_parameter(lambda weight, x: x * weight.item()),
@@ -305,6 +319,7 @@ def raising_a_flag(log):
         lambda log: lambda x: x * random.random(),
         lambda log: lambda x: x * float(dg.init.normal(1)[0]),
         lambda log: lambda x: nn.Linear(1, 1)(x),
+        lambda log: lambda x: x * STAR.random_walks([0], 1).item(1),
         lambda log: lambda x: print("called") or x + 1,
     ],
 )

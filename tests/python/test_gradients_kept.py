@@ -1,6 +1,7 @@
 """No gradient is cut, and no edit is lost, without an error."""
 
 import collections
+import copy
 import dataclasses
 import functools
 import operator
@@ -24,6 +25,7 @@ FORMULAS = [
     lambda x: np.sum(x) + np.mean(x, axis=0) + np.max(x, 1, keepdims=True) + np.std(x) * np.var(x, -1)[0],
     lambda x: np.dot(x, VALUES.T) + VALUES @ np.transpose(x) + np.dot(2, np.outer(x[:, 0], x[:, 1])),
     lambda x: np.linalg.norm(x) + np.linalg.norm(x, axis=0) + np.linalg.norm(x, 2, -1, True),
+    lambda x: np.vstack([np.hstack(np.split(x, 3, 1)[::-1]), x[0]]) * np.moveaxis(x[None], 1, -1).sum(),
     lambda x: np.linalg.inv(x[:, :2]),
     lambda x: np.concatenate([x, VALUES], axis=1) + np.ravel(np.stack([x[0], x[1]], 1)),
     lambda x: np.where(VALUES > 0.4, x, 0) + np.clip(x, None, 0.6) + np.flip(x) + np.sort(x),
@@ -85,6 +87,8 @@ def test_what_has_no_gradient_comes_from_numpy(graph):
 def test_outside_a_graph_a_parameter_is_its_values():
     weight = dg.Parameter([3.0, 4.0])
     assert (np.linalg.norm(weight), np.mean(weight), np.asarray(weight).tolist()) == (5, 3.5, [3, 4])
+    with pytest.raises(RuntimeError, match="no graph"):
+        np.square(weight)
 
 
 def test_no_copy_is_made_against_the_callers_will():
@@ -225,3 +229,35 @@ def test_a_file_from_before_a_cells_parameters_were_found_still_loads(tmp_path):
     model(with_cell=False).save(tmp_path / "new")
     with pytest.raises(ValueError, match="fast/weight"):
         model(with_cell=True).load(tmp_path / "new")
+
+
+def test_an_operation_has_the_arrays_and_weights_of_its_call(graph):
+    class Scaled(dg.Operation):
+        def forward(self, x):
+            return x * self.array * self.weight.numpy()
+
+    operation, results = Scaled(), []
+    operation.array, operation.weight = np.zeros(1), dg.Parameter([0.0])
+    for value in (1, 2, 2, 3):
+        operation.array[:] = value
+        operation.weight.set([10 * value])
+        results += [operation(dg.ones(1)), +operation.weight]
+    assert [result.item() for result in results] == [10, 10, 40, 20, 40, 20, 90, 30]
+
+
+def test_a_copy_does_not_take_on_the_original_through_a_closure():
+    model = dg.Module()
+    model.layer, model.fast = nn.Linear(1, 1), dg.cell(lambda x: model.layer(x))
+    assert list(copy.deepcopy(model).parameters()) == ["layer/weight", "layer/bias"]
+
+
+def test_a_change_anywhere_in_a_pinned_array_is_refused(tmp_path):
+    def trainer(data):
+        return dg.Trainer(dg.Parameter([0.0]), dg.optim.Sgd(1), pinned={"data": data})
+
+    trainer(np.zeros(2000)).save(tmp_path / "run")
+    trainer(np.zeros(2000)).load(tmp_path / "run")
+    with pytest.raises(ValueError, match="data"):
+        trainer(np.eye(2000)[1000]).load(tmp_path / "run")
+    with pytest.raises(AttributeError, match="clip"):
+        trainer(0).clip = 5

@@ -46,6 +46,11 @@ with dg.Graph():
         "dg.ones(16_000_000).hardmax().sum().item()",
         "dg.ones(8)[np.zeros(20_000_000, int)].sum().item()",
         "list(dg.ones(30_000_000))",
+        "import io; dg.data.read_trees(io.StringIO('(1 (2 a) (3 b))\\n' * 1_000_000))",
+        "import io; dg.data.read_tagged(io.StringIO('a|X b|Y c|Z\\n' * 2_000_000))",
+        "dg.data.Vocabulary(map(str, range(10**7)))",
+        "builder, ids = dg.topology.TopologyBuilder(dg.Topology([0], [0])), np.zeros(10**6, int)\n"
+        "while True: builder.add_edges(ids, ids)",
         "dg.Topology([0], [6_000_000]).fold(lambda level: dg.ones((len(level.nodes), 1)))",
         "x = dg.ones(4)\nwhile True: x = x + x",
         "x = weight * 1\nfor _ in range(1_500_000): x = x.tanh()\nx.backward()",

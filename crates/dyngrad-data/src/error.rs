@@ -44,15 +44,34 @@ pub struct Error {
     /// The setting that the cause goes on to name, and the words after it.
     ending: Option<(Setting, String)>,
     os_code: Option<i32>,
+    is_memory: bool,
 }
 
 impl Error {
     pub(crate) fn new(name: impl ToString, line: Option<usize>, cause: impl Into<String>) -> Self {
-        Self { name: name.to_string(), line, cause: cause.into(), ending: None, os_code: None }
+        Self {
+            name: name.to_string(),
+            line,
+            cause: cause.into(),
+            ending: None,
+            os_code: None,
+            is_memory: false,
+        }
     }
 
     pub(crate) fn of_io(name: impl ToString, cause: &io::Error) -> Self {
-        Self { os_code: cause.raw_os_error(), ..Self::new(name, None, cause.to_string()) }
+        let is_memory = cause.kind() == io::ErrorKind::OutOfMemory;
+        Self { os_code: cause.raw_os_error(), is_memory, ..Self::new(name, None, cause.to_string()) }
+    }
+
+    /// There is not enough memory to read the file of this name.
+    pub fn of_memory(name: impl ToString) -> Self {
+        Self::of_io(name, &io::ErrorKind::OutOfMemory.into())
+    }
+
+    /// Whether the cause is a lack of memory.
+    pub fn is_memory(&self) -> bool {
+        self.is_memory
     }
 
     /// Goes on with the name of a setting.

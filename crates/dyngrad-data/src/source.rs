@@ -8,7 +8,7 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use dyngrad::internal::decoded;
+use dyngrad::internal::{check_fits, decoded};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::error::{Error, quoted};
@@ -58,6 +58,7 @@ impl Source {
             Ok(_) => {}
             Err(cause) => return Err(Error::of_io(name, &cause)),
         }
+        check_fits(bytes.len(), 3).map_err(|_| Error::of_memory(name))?;
         let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
         let valid = &valid[..valid.find('\0').unwrap_or(valid.len())];
         let text = valid.replace("\r\n", "\n").replace('\r', "\n");

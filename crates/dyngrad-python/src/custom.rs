@@ -16,8 +16,8 @@ use crate::arrays::{Floats, Lengths};
 use crate::expr::Expr;
 use crate::operands::{Operands, Target};
 
-/// A graph's operations, by the key of their call. Those with one key batch together.
-pub(crate) type Operations = HashMap<Vec<usize>, Arc<dyn CustomOperation>>;
+/// A graph's operations, by the address of their object. Calls of one batch together.
+pub(crate) type Operations = HashMap<usize, Arc<dyn CustomOperation>>;
 
 thread_local! {
     /// What a user's method or a signal's handler raised. The library runs it on the calling thread, and fails with its text alone.
@@ -130,13 +130,13 @@ impl CustomOperation for Operation {
     }
 }
 
-/// Records a call of an object with a `name`, a `key`, `shape`, `forward` and `backward`.
+/// Records a call of an object with a `name`, `shape`, `forward` and `backward`.
 #[pyfunction]
 pub(crate) fn apply<'py>(object: &Bound<'py, PyAny>, args: Operands<'py>) -> PyResult<Expr> {
     let (target, name) =
         (Target::of(object.py(), &args.0)?, interned(&object.getattr("name")?.extract::<String>()?));
-    let key = object.getattr("key")?.extract()?;
     let make = || Arc::new(Operation { object: object.clone().unbind(), name }) as _;
-    let operation = Arc::clone(target.0.get().operations.lock().entry(key).or_insert_with(make));
+    let operation =
+        Arc::clone(target.0.get().operations.lock().entry(object.as_ptr().addr()).or_insert_with(make));
     target.record(name, &|scope| Ok(scope.graph.apply(&operation, scope.exprs(&args.0)?)))
 }

@@ -18,8 +18,6 @@ use crate::operands::refuse;
 pub(crate) struct Indices {
     values: SmallVec<[i64; 4]>,
     shape: Shape,
-    /// Whether they may have changed by a cell's next call.
-    are_mutable: bool,
 }
 
 impl FromPyObject<'_, '_> for Indices {
@@ -27,7 +25,7 @@ impl FromPyObject<'_, '_> for Indices {
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         if object.is_exact_instance_of::<PyInt>() {
-            return Ok(Self { values: smallvec![index(&object)?], shape: Shape::new(), are_mutable: false });
+            return Ok(Self { values: smallvec![index(&object)?], shape: Shape::new() });
         }
         let is_plain = |list: &Borrowed<PyList>| list.iter().all(|item| item.is_exact_instance_of::<PyInt>());
         let (values, shape) = if let Some(list) = object.cast_exact::<PyList>().ok().filter(is_plain) {
@@ -38,7 +36,7 @@ impl FromPyObject<'_, '_> for Indices {
         } else {
             of_array(&object)?
         };
-        Ok(Self { values, shape, are_mutable: true })
+        Ok(Self { values, shape })
     }
 }
 
@@ -98,8 +96,8 @@ impl Indices {
     }
 
     /// As labels or ids, for which a negative number is a mistake.
-    pub(crate) fn strictly(&self, graph: &dyngrad::Graph) -> Result<IndexList> {
-        self.list(graph, |index| {
+    pub(crate) fn strictly(&self) -> Result<IndexList> {
+        self.list(|index| {
             index.try_into().or_else(|_| {
                 refuse(ErrorKind::Index, format!("{index} is negative; expected a number from 0"))
             })
@@ -107,15 +105,15 @@ impl Indices {
     }
 
     /// As positions along an axis, which count from its end if they are negative.
-    pub(crate) fn along(&self, graph: &dyngrad::Graph, length: usize) -> Result<IndexList> {
-        self.list(graph, |index| position(index, length))
+    pub(crate) fn along(&self, length: usize) -> Result<IndexList> {
+        self.list(|index| position(index, length))
     }
 
     /// As positions along `axis` of an array of `shape`, each at its own place along the other axes, which agree.
-    pub(crate) fn within(&self, graph: &dyngrad::Graph, shape: &[usize], axis: usize) -> Result<IndexList> {
+    pub(crate) fn within(&self, shape: &[usize], axis: usize) -> Result<IndexList> {
         let (length, inner) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
         let place = std::cell::Cell::new(0);
-        self.list(graph, |index| {
+        self.list(|index| {
             let (at, place) = (position(index, length)?, place.replace(place.get() + 1));
             if at >= length {
                 return refuse(
@@ -127,10 +125,7 @@ impl Indices {
         })
     }
 
-    fn list(&self, graph: &dyngrad::Graph, convert: impl Fn(i64) -> Result<usize>) -> Result<IndexList> {
-        if self.are_mutable {
-            internal::forbid_tracing(graph);
-        }
+    fn list(&self, convert: impl Fn(i64) -> Result<usize>) -> Result<IndexList> {
         Ok(IndexList::new(
             self.values.iter().map(|&index| convert(index)).collect::<Result<_>>()?,
             &self.shape,

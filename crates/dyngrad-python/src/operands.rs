@@ -139,11 +139,7 @@ impl<'g> Scope<'g> {
         Ok(match operand {
             Operand::Expr(expr) => self.held(expr.get())?,
             &Operand::Number(number) => self.graph.scalar(number),
-            Operand::Array(array) => {
-                // The array may have changed by a cell's next call.
-                internal::forbid_tracing(self.graph);
-                self.graph.input(array.values(), array.shape())
-            }
+            Operand::Array(array) => self.graph.input(array.values(), array.shape()),
             Operand::Stack(parts) => self.graph.stack(self.exprs(parts)?, 0),
         })
     }

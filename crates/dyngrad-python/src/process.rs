@@ -55,6 +55,7 @@ pub(crate) fn named(name: Option<&str>) -> PyResult<Device> {
 
 /// The next seed of the stream, which is SplitMix64. Without a stream, it differs even between forked workers.
 pub(crate) fn next_seed() -> u64 {
+    crate::model::parameter::count_access();
     let Some(state) = &mut process().seeds else { return RandomState::new().hash_one(std::process::id()) };
     *state = state.wrapping_add(INCREMENT);
     mix(*state)

@@ -24,6 +24,7 @@ pub(crate) fn unlocked<T: Send>(py: Python<'_>, size: usize, work: impl FnOnce()
 
 /// Raises `MemoryError` unless the system would grant `bytes`. None of them is touched.
 pub(crate) fn check_fits(bytes: usize, what: impl FnOnce() -> String) -> PyResult<()> {
+    crate::allocator::check()?;
     internal::check_fits(bytes, 1)
         .map_err(|_| PyMemoryError::new_err(format!("there is not enough memory for {}", what())))
 }

@@ -26,6 +26,12 @@ pub fn check_fits(count: usize, bytes_each: usize) -> Result<()> {
     reserve(&mut trial, bytes).map(|()| drop(std::hint::black_box(trial)))
 }
 
+/// For a collection of `len` things that grows by one. Now and then, checks that it could double.
+#[inline]
+pub fn check_growth(len: usize, bytes_each: usize) -> Result<()> {
+    check_fits(if len.is_power_of_two() { 2 * len } else { 0 }, bytes_each)
+}
+
 #[inline]
 pub(crate) fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
     list.try_reserve(more).map_err(|_| Error::out_of_memory(refusal::<T>(list.len(), more)))

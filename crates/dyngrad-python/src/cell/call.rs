@@ -153,7 +153,7 @@ impl Body for Call<'_, '_> {
         self.fault = match handles {
             _ if self.has_effects => Some(HAS_EFFECTS),
             _ if parameter::access_count() != accesses => {
-                Some("it reads or sets a parameter outside the graph")
+                Some("it draws a seed, or reads or sets a parameter outside the graph")
             }
             None => Some("it returns something other than an expression, or a tuple or list of them"),
             Some(_) => None,

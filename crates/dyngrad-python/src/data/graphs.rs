@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use super::sources::{File, LayoutKeywords, format_named, layout_of, parsed, reading};
 use super::table::Table;
 use crate::errors::OrRaise;
+use crate::resources::check_graph_fits;
 use crate::topology::Topology;
 
 const FORMATS: [GraphFormat; 6] = [
@@ -48,6 +49,7 @@ pub(super) fn read_graphs(
         File::Path(path) => GraphSet::open(path, &hints),
         File::Contents { .. } => GraphSet::from_edge_list(&file.source(hints.layout)?, &hints),
     })?;
+    check_graph_fits(2 * set.nodes.count, 2 * set.edges.count)?;
     let Batch { topology, node_ids, edge_ids } = py.detach(|| set.batch()).or_raise()?;
     let graph_ids = (0..set.graphs.count as u32).collect();
     let (nodes, edges) = (Table::new(set.nodes, node_ids), Table::new(set.edges, edge_ids));

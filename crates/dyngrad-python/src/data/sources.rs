@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use dyngrad::internal::check_fits;
 use dyngrad_data::{Error, Layout, Setting, Source};
-use pyo3::exceptions::{PyOSError, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyString;
@@ -78,6 +79,14 @@ impl File {
     }
 }
 
+/// Fails unless there are so many bytes for each line of `source`, and for each word: about what both languages take.
+pub(super) fn check_room(source: &Source, [per_line, per_word]: [usize; 2]) -> Result<(), Error> {
+    let text = source.text();
+    let words = if per_word == 0 { 0 } else { text.split_ascii_whitespace().count() };
+    check_fits(text.lines().count() * per_line + words * per_word, 1)
+        .map_err(|_| Error::of_memory(source.name()))
+}
+
 /// Does `work` while other threads run.
 pub(super) fn reading<T: Send>(
     py: Python<'_>,
@@ -85,6 +94,7 @@ pub(super) fn reading<T: Send>(
 ) -> PyResult<T> {
     py.detach(work).map_err(|error| match error.os_code() {
         Some(code) => os_error(py, code, error.name()).unwrap_or_else(|failure| failure),
+        None if error.is_memory() => PyMemoryError::new_err(error.message(keyword_for)),
         None => PyValueError::new_err(error.message(keyword_for)),
     })
 }

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyList;
 
-use super::sources::{File, LayoutKeywords, format_named, layout_of, parsed, reading};
+use super::sources::{File, LayoutKeywords, check_room, format_named, layout_of, parsed, reading};
 use super::strings::Strings;
 
 /// The words, the tags and the line.
@@ -33,7 +33,12 @@ pub(super) fn read_tagged<'py>(
     let (py, layout, file) = (file.py(), layout_of(layout)?, File::of(file)?);
     let text = reading(py, || {
         let source = file.source(layout)?;
-        format.map_or_else(|| TextFormat::detect_tagged(&source), Ok)?.parse(&source, columns)
+        check_room(&source, [250, 0])?;
+        let format = format.map_or_else(|| TextFormat::detect_tagged(&source), Ok)?;
+        if format == TextFormat::WordTag {
+            check_room(&source, [400, 160])?;
+        }
+        format.parse(&source, columns)
     })?;
     if let Some(column) = tag_column.filter(|_| !text.has_columns) {
         return Err(PyValueError::new_err(format!(
@@ -52,7 +57,9 @@ pub(super) fn read_tagged<'py>(
 #[pyfunction]
 pub(super) fn read_text<'py>(file: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, PyList>>> {
     let (py, file) = (file.py(), File::of(file)?);
-    let source = reading(py, || file.source(Layout::default()))?;
+    let source = reading(py, || {
+        file.source(Layout::default()).and_then(|source| check_room(&source, [200, 60]).map(|()| source))
+    })?;
     let sentences: Vec<Vec<_>> = plain_sentences(&source).map(Iterator::collect).collect();
     let mut strings = Strings::new(py);
     sentences.iter().map(|words| strings.list(words.iter().map(|word| Some(&**word)))).collect()

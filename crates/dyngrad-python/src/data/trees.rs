@@ -6,7 +6,7 @@ use pyo3::types::PyList;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::sources::{File, format_named, reading};
+use super::sources::{File, check_room, format_named, reading};
 use super::strings::Strings;
 use crate::errors::OrRaise;
 use crate::ids::Count;
@@ -26,6 +26,7 @@ pub(super) fn read_trees<'py>(file: &Bound<'py, PyAny>, format: Option<&str>) ->
     let (py, file) = (file.py(), File::of(file)?);
     let trees = reading(py, || {
         let source = file.source(Layout::default())?;
+        check_room(&source, [800, 120])?;
         format.map_or_else(|| TreeFormat::detect(&source), Ok)?.parse(&source)
     })?;
     fields(py, &trees)

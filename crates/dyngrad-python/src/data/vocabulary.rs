@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use dyngrad::internal::check_growth;
 use dyngrad_data::normal_form;
 use numpy::PyArray1;
 use pyo3::exceptions::{PyIndexError, PyKeyError};
@@ -13,11 +14,13 @@ use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList, PyTuple};
 
 use super::strings::{each_word, word_at};
+use crate::allocator;
 use crate::errors::OrRaise;
 use crate::ids::{IdArray, Ids};
 use crate::versions::{check_version, damaged, reduced};
 
 const VERSION: u32 = 1;
+pub(super) const BYTES_PER_ENTRY: usize = 160;
 
 /// Distinct strings, numbered from 0 in the order they first appear in `entries`, where `None` is skipped.
 ///
@@ -36,8 +39,16 @@ pub(super) struct Vocabulary {
 impl Vocabulary {
     pub(super) fn of<'a>(entries: impl IntoIterator<Item = &'a str>) -> Self {
         let mut this = Self::default();
-        entries.into_iter().for_each(|entry| _ = this.add(entry));
+        entries.into_iter().for_each(|entry| _ = this.insert(entry));
         this
+    }
+
+    fn insert(&mut self, entry: &str) -> usize {
+        let id = self.entries.add(entry);
+        if let Cow::Owned(composed) = normal_form(entry) {
+            self.other_forms.entry(composed).or_insert(id);
+        }
+        id
     }
 
     pub(super) fn find(&self, word: &str) -> Option<usize> {
@@ -56,19 +67,20 @@ impl Vocabulary {
         let mut vocabulary = Self::default();
         for (position, entry) in entries.map(each_word).transpose()?.into_iter().flatten().enumerate() {
             if let Some(word) = word_or_none(&entry?, position)? {
-                vocabulary.add(word);
+                vocabulary.add(word)?;
             }
         }
         Ok(vocabulary)
     }
 
     /// The id of `entry`, which is added if it is new.
-    fn add(&mut self, entry: &str) -> usize {
-        let id = self.entries.add(entry);
-        if let Cow::Owned(composed) = normal_form(entry) {
-            self.other_forms.entry(composed).or_insert(id);
+    fn add(&mut self, entry: &str) -> PyResult<usize> {
+        if let Some(known) = self.entries.get(entry) {
+            return Ok(known);
         }
-        id
+        allocator::check()?;
+        check_growth(self.entries.entries().len(), BYTES_PER_ENTRY).or_raise()?;
+        Ok(self.insert(entry))
     }
 
     /// The id of `entry`, or `default` if it is unknown.

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use dyngrad::WordVectors;
+use dyngrad::internal::check_fits;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2};
 use pyo3::prelude::*;
 
-use super::vocabulary::Vocabulary;
+use super::vocabulary::{BYTES_PER_ENTRY, Vocabulary};
 use crate::errors::OrRaise;
 
 #[pyfunction]
@@ -20,6 +21,7 @@ pub(super) fn read_word_vectors<'py>(
     let read = || {
         let is_wanted = |word: &str| wanted.as_ref().is_none_or(|wanted| wanted.find(word).is_some());
         let vectors = WordVectors::read_filtered(path, is_wanted)?;
+        check_fits(vectors.len(), BYTES_PER_ENTRY + vectors.width() * size_of::<f32>())?;
         let rows: Vec<_> = vectors.words().filter_map(|word| vectors.get(word)).collect();
         Ok::<_, dyngrad::Error>((
             Vocabulary::of(vectors.words()),

@@ -36,7 +36,7 @@ impl Crf {
 
     fn loss<'py>(&self, py: Python<'py>, scores: Operand<'py>, tags: Indices) -> PyResult<Expr> {
         Target::of(py, [&scores])?
-            .record("loss", &|scope| Ok(self.0.loss(scope.expr(&scores)?, tags.strictly(&scope)?)))
+            .record("loss", &|scope| Ok(self.0.loss(scope.expr(&scores)?, tags.strictly()?)))
     }
 
     fn decode<'py>(&self, py: Python<'py>, scores: Operand<'py>) -> PyResult<Vec<usize>> {
@@ -64,8 +64,7 @@ impl FactoredSoftmax {
     }
 
     fn loss<'py>(&self, py: Python<'py>, x: Operand<'py>, words: Indices) -> PyResult<Expr> {
-        Target::of(py, [&x])?
-            .record("loss", &|scope| Ok(self.0.loss(scope.expr(&x)?, words.strictly(&scope)?)))
+        Target::of(py, [&x])?.record("loss", &|scope| Ok(self.0.loss(scope.expr(&x)?, words.strictly()?)))
     }
 
     fn sample<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Vec<usize>> {

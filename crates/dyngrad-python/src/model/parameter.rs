@@ -26,18 +26,19 @@ thread_local! {
     static ACCESSES: Cell<u64> = const { Cell::new(0) };
 }
 
-/// Counts what this thread has learnt of parameters, or done to them, without a graph. No guard of a cell covers that.
+/// Counts this thread's uses of parameters outside a graph, and of seeds. No guard of a cell covers those.
 pub(crate) fn access_count() -> u64 {
     ACCESSES.get()
 }
 
-fn count_access() {
+pub(crate) fn count_access() {
     ACCESSES.set(ACCESSES.get() + 1);
 }
 
 /// A plan on another thread may hold a parameter's lock and, for a user's operation, need the interpreter's.
 pub(crate) fn unlocked<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
     count_access();
+    crate::allocator::check()?;
     released(py, work).or_raise()
 }
 

@@ -108,11 +108,9 @@ fn sliced<'g>(x: dyngrad::Expr<'g>, axis: isize, slice: &PySliceIndices) -> dyng
 fn apply<'g>(scope: Scope<'g>, source: &Expr, actions: &[Action<'_>]) -> Result<dyngrad::Expr<'g>> {
     let (mut x, mut axis, actions) = match (&source.0, actions) {
         // A lookup touches only these entries, and so does the update.
-        (Source::Parameter(table), [Action::Take(indices), rest @ ..]) => (
-            scope.graph.lookup(table, indices.along(&scope, table.shape()[0])?),
-            indices.ndim() as isize,
-            rest,
-        ),
+        (Source::Parameter(table), [Action::Take(indices), rest @ ..]) => {
+            (scope.graph.lookup(table, indices.along(table.shape()[0])?), indices.ndim() as isize, rest)
+        }
         _ => (scope.held(source)?, 0, actions),
     };
     for action in actions {

@@ -137,8 +137,8 @@ impl Expr {
         Target::of(slf.py(), [&slf.into()])?.record("negative", &|scope| Ok(-scope.held(slf.get())?))
     }
 
-    fn __pos__(slf: Bound<'_, Self>) -> Bound<'_, Self> {
-        slf
+    fn __pos__(slf: &Bound<'_, Self>) -> PyResult<Self> {
+        Target::of(slf.py(), [&slf.into()])?.record("positive", &|scope| scope.held(slf.get()))
     }
 
     fn __abs__(slf: &Bound<'_, Self>) -> PyResult<Self> {

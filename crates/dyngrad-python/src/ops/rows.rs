@@ -23,13 +23,13 @@ operations! {
     /// For each row of scores, the index of a class drawn from their softmax.
     sample(x) => x.sample();
     /// `-log_softmax(x)[label]` for each row of scores, without the last axis.
-    cross_entropy(x; labels: Indices) => x.cross_entropy(labels.strictly(x.graph())?);
+    cross_entropy(x; labels: Indices) => x.cross_entropy(labels.strictly()?);
     /// `Σ maximum(0, margin - x[label] + x[other])` over the other classes, for each row.
-    hinge_loss(x; labels: Indices, margin: Number = 1.0) => x.hinge_loss(labels.strictly(x.graph())?, margin.0);
+    hinge_loss(x; labels: Indices, margin: Number = 1.0) => x.hinge_loss(labels.strictly()?, margin.0);
     /// For each row, the loss whose gradient is `sparsemax(x) - targets`.
     sparsemax_loss(x, targets) => x.sparsemax_loss(targets);
     /// One element from each row, without the last axis.
-    pick(x; labels: Indices) => x.pick(labels.strictly(x.graph())?);
+    pick(x; labels: Indices) => x.pick(labels.strictly()?);
     /// `(x - mean) / √(variance + epsilon)` over the last axis.
     layer_norm(x; epsilon: Number = 1e-5) => x.layer_norm(epsilon.0);
     /// `x / √(mean(x²) + epsilon)` over the last axis.

@@ -23,7 +23,7 @@ pub(super) fn length(x: Node<'_>, axis: isize) -> Result<usize> {
 
 pub(super) fn taken<'g>(x: Node<'g>, axis: isize, indices: &Indices) -> Result<Node<'g>> {
     let length = if indices.has_negative() { length(x, axis)? } else { 0 };
-    Ok(x.take(axis, indices.along(x.graph(), length)?))
+    Ok(x.take(axis, indices.along(length)?))
 }
 
 fn reshaped<'g>(x: Node<'g>, Axes(given): &Axes) -> Result<Node<'g>> {
@@ -98,7 +98,7 @@ fn taken_along<'g>(x: Node<'g>, indices: &Indices, axis: isize) -> Result<Node<'
             format!("shapes {shape:?} and {listed:?} differ in more than axis {axis}"),
         );
     }
-    Ok(x.flatten().take(0, indices.within(x.graph(), &shape, axis)?))
+    Ok(x.flatten().take(0, indices.within(&shape, axis)?))
 }
 
 /// As in NumPy. Indices that are computed are not read, so one of those that is out of range gives NaN.

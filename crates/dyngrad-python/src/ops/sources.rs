@@ -29,14 +29,14 @@ fn lookup(table: &Bound<'_, Expr>, ids: Indices) -> PyResult<Expr> {
         ));
     };
     Target::or_current(table.py(), None)?
-        .record("lookup", &|scope| Ok(scope.graph.lookup(entries, ids.strictly(&scope)?)))
+        .record("lookup", &|scope| Ok(scope.graph.lookup(entries, ids.strictly()?)))
 }
 
 /// For each label, a row of `classes` zeros with a 1 at that label.
 #[pyfunction]
 fn one_hot(py: Python<'_>, labels: Indices, classes: Count) -> PyResult<Expr> {
     Target::or_current(py, None)?
-        .record("one_hot", &|scope| Ok(scope.graph.one_hot(labels.strictly(&scope)?, classes.0)))
+        .record("one_hot", &|scope| Ok(scope.graph.one_hot(labels.strictly()?, classes.0)))
 }
 
 macro_rules! sources {

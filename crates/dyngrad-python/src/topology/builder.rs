@@ -9,6 +9,7 @@ use pyo3::types::{PyRange, PyType};
 use super::Topology;
 use crate::errors::OrRaise;
 use crate::ids::{Count, Id, Ids};
+use crate::resources::check_graph_fits;
 
 /// A directed graph that grows, from nothing or from the nodes and edges of `topology`.
 ///
@@ -16,6 +17,14 @@ use crate::ids::{Count, Id, Ids};
 /// about single nodes and edges between changes, without being rebuilt. For anything else, `freeze` it.
 #[pyclass(module = "dyngrad.topology")]
 pub(super) struct TopologyBuilder(pub(super) topology::TopologyBuilder);
+
+impl TopologyBuilder {
+    /// Its lists double now and then.
+    fn check_room(&self, more: usize) -> PyResult<()> {
+        let (old, new) = (self.0.edge_count(), self.0.edge_count() + more);
+        check_graph_fits(0, if old.leading_zeros() == new.leading_zeros() { 4 * more } else { 4 * new })
+    }
+}
 
 #[pymethods]
 impl TopologyBuilder {
@@ -44,12 +53,14 @@ impl TopologyBuilder {
 
     /// Adds an edge, and returns its id.
     fn add_edge(&mut self, source: Id, target: Id) -> PyResult<u32> {
+        self.check_room(1)?;
         self.0.add_edge(source.0, target.0).or_raise()
     }
 
     /// Adds an edge from each of `sources` to the same entry of `targets`, and returns their ids.
     fn add_edges<'py>(this: &Bound<'py, Self>, sources: Ids, targets: Ids) -> PyResult<Bound<'py, PyRange>> {
         // Other threads may run while arrays are converted, so the builder is borrowed only now.
+        this.try_borrow()?.check_room(sources.len())?;
         let edges = this.try_borrow_mut()?.0.add_edges(&sources, &targets).or_raise()?;
         id_range(this.py(), edges)
     }

@@ -10,7 +10,7 @@ use super::fragment::{Description, Fragment};
 use super::replay::{self, Compiled, Instance, Template};
 use super::trace::{MOST_NODES, TOO_LARGE};
 use super::variadic::{LOOKS, MOST_TEMPLATES, UNEVEN_ROWS, note_plain_call};
-use crate::graph::{Expr, Graph, Mark, NodeId, Tape};
+use crate::graph::{Expr, Mark, NodeId, Tape};
 use crate::ops::{address_words, reshape};
 use crate::shape::Shape;
 

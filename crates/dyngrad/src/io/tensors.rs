@@ -101,8 +101,8 @@ fn checksum<'a>(tensors: impl Iterator<Item = (&'a str, TensorView<'a>)>) -> Str
 
 pub(crate) struct TensorReader<'a> {
     pub format: Format,
-    /// Whether its writer saved only those parameters that a Python module held directly.
-    pub lacks_indirect: bool,
+    /// Whether it has format 1 or 2.
+    pub is_before_checksums: bool,
     file: SafeTensors<'a>,
 }
 
@@ -127,6 +127,10 @@ impl<'a> TensorReader<'a> {
         let damaged =
             |cause| match bytes.starts_with(b"#Parameter#") || bytes.starts_with(b"#LookupParameter#") {
                 true => "this is a model in DyNet's text format; read it with load_dynet".to_owned(),
+                false if bytes.starts_with(b"PK\x03\x04") => {
+                    "this is a zip archive, as torch.save and numpy.savez write; expected a safetensors file"
+                        .to_owned()
+                }
                 false => format!("not a whole safetensors file ({cause})"),
             };
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
@@ -156,7 +160,7 @@ impl<'a> TensorReader<'a> {
             )
             .into());
         }
-        Ok(Self { format, lacks_indirect: matches!(metadata(VERSION_KEY), Some("1" | "2")), file })
+        Ok(Self { format, is_before_checksums: matches!(metadata(VERSION_KEY), Some("1" | "2")), file })
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {

@@ -52,10 +52,11 @@ impl Parameters {
         Ok(tensors)
     }
 
-    /// The parameters that `file` must have.
+    /// The parameters that `file` must have. Formats 1 and 2 lack those that a Python module holds indirectly.
     pub(crate) fn expected_in(&self, file: &TensorReader<'_>) -> Vec<Parameter> {
         let (mut members, direct) = (self.iter().collect::<Vec<_>>(), self.direct_count());
-        let indirect = members.split_off(direct.filter(|_| file.lacks_indirect).unwrap_or(members.len()));
+        let indirect =
+            members.split_off(direct.filter(|_| file.is_before_checksums).unwrap_or(members.len()));
         members.extend(indirect.into_iter().filter(|member| file.has(self.local_name(member))));
         members
     }

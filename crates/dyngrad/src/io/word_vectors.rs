@@ -10,8 +10,11 @@ use rustc_hash::FxHashMap;
 use super::lines::{Lines, excerpt, open_text, parse_number};
 use super::{Attempt, with_file};
 use crate::error::Result;
+use crate::memory::check_growth;
 
 const LONGEST_LINE: usize = 1 << 24;
+/// Its text, and its places in the list and the index.
+const BYTES_PER_WORD: usize = 128;
 /// So much of a file tells binary from text.
 const START: u64 = 1 << 16;
 const NOT_TEXT: &str = "unpack an archive, give fastText's .vec and not its .bin, or save the text as UTF-8";
@@ -187,6 +190,7 @@ impl WordVectors {
         if self.positions.contains_key(word) {
             return Ok(());
         }
+        check_growth(self.words.len(), BYTES_PER_WORD)?;
         self.values.try_reserve(self.width)?;
         for value in values {
             self.values.push(value?);

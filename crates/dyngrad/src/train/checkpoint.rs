@@ -182,7 +182,9 @@ impl Trainer {
         for (name, value) in &self.pinned {
             let key = key(&format!("{PINNED}{name}"));
             let saved = file.shape(&key).map(|_| file.text(&key)).transpose()?;
-            if saved != Some(value) {
+            // Python pins a checksum beside a value whose text leaves some of it out. Format 2 has only the text.
+            let is_excused = saved.is_none() && file.is_before_checksums && name.ends_with(" (checksum)");
+            if saved != Some(value) && !is_excused {
                 let saved = saved.unwrap_or("not set");
                 return Err(format!("{name} has changed: it was {saved}, and is now {value}").into());
             }
