@@ -48,6 +48,9 @@ with dg.Graph():
         "list(dg.ones(30_000_000))",
         "import io; dg.data.read_trees(io.StringIO('(1 (2 a) (3 b))\\n' * 1_000_000))",
         "import io; dg.data.read_tagged(io.StringIO('a|X b|Y c|Z\\n' * 2_000_000))",
+        "import io; dg.data.read_graphs(io.BytesIO(b''.join(b'%d,%d\\n' % (i, -i) for i in range(1_500_000))))",
+        "with open('v.txt', 'w') as file: file.writelines(f'w{i} 1 2\\n' for i in range(3_000_000))\n"
+        "dg.data.read_word_vectors('v.txt')",
         "dg.data.Vocabulary(map(str, range(10**7)))",
         "builder, ids = dg.topology.TopologyBuilder(dg.Topology([0], [0])), np.zeros(10**6, int)\n"
         "while True: builder.add_edges(ids, ids)",
@@ -57,9 +60,10 @@ with dg.Graph():
         "kept = []\nwhile True: kept.append(bytes(1 << 16)), dg.concat([dg.ones(3)] * 20).tanh().sum().item()",
     ],
 )
-def test_short_memory_is_an_exception(code):
+def test_short_memory_is_an_exception(code, tmp_path):
     environment = {**os.environ, "DYNGRAD_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    done = subprocess.run([sys.executable, "-c", UNDER_A_CAP, code], env=environment, capture_output=True, text=True)
+    command = [sys.executable, "-c", UNDER_A_CAP, code]
+    done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 

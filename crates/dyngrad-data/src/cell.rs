@@ -74,5 +74,5 @@ pub fn folded(text: &str) -> String {
 
 /// What the spellings of one column's name have in common.
 pub fn heading(text: &str) -> String {
-    folded(text).replace([' ', '_', '-', '#'], "")
+    folded(text).replace([' ', '_', '-', '#', ':'], "")
 }

@@ -221,6 +221,22 @@ fn new_tags_leave_the_rest_of_a_file_as_it_was() {
 }
 
 #[test]
+fn a_table_has_a_word_in_each_row_and_its_ids_mark_the_sentences() {
+    let read = |text| read_column(text, TagColumn::Usual);
+    assert_eq!(read("tweet_id,word,tag\n7,a,X\n7,b,Y\n9,c,X\n9,d,X\n").unwrap(), ["a/X b/Y", "c/X d/X"]);
+    assert_eq!(read("lang_id,word,tag\n1,a,X\n1,b,Y\n2,c,X\n2,d,X\n1,e,Y\n").unwrap().len(), 1);
+    for text in [
+        "text,labels\nEU is big,B-ORG O O\nAl left,B-PER O\n",
+        "tokens,ner_tags\n\"[\"\"a\"\",\"\"b\"\"]\",\"[1,2]\"\n\"[\"\"c\"\"]\",[1]\n",
+    ] {
+        assert!(read(text).unwrap_err().contains("the rows hold sentences"), "{text}");
+    }
+    for text in ["id,word\n1,a\n2,b\n", ",word\n0,a\n1,b\n", "word,note\na,x\nb,y\n"] {
+        assert_eq!(TextFormat::detect(&source(text)), TextFormat::Columns, "{text}");
+    }
+}
+
+#[test]
 fn every_scheme_marks_the_same_spans() {
     let schemes = [
         "I-PER I-PER B-PER I-LOC O I-LOC",

@@ -129,7 +129,8 @@ impl<'a> Choice<'a> {
         if cells().any(|(_, text)| text.contains(&LIST_SIGNS[..2])) {
             return Ok(TargetKind::Labels);
         }
-        if !are_numeric {
+        // One that is still here was said to be a class.
+        if !are_numeric || cells().any(|(_, text)| cell::is_placeholder(text)) {
             return Ok(TargetKind::Classes);
         }
         if let Some((row, text)) = cells().find(|(_, text)| !cell::looks_numeric(text)) {

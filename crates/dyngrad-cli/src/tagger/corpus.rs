@@ -51,7 +51,11 @@ impl Origin {
 
     /// Reads sentences to tag. A column of other things than `tags` is kept, unless the flags name it.
     pub fn read_to_tag(&self, source: &Source, reading: Reading, tags: &Vocabulary) -> Result<Text> {
-        let format = reading.text_format()?.unwrap_or_else(|| TextFormat::detect_with_tags(source, tags));
+        let format =
+            reading.text_format()?.unwrap_or_else(|| match TextFormat::detect_with_tags(source, tags) {
+                TextFormat::Plain if reading.flags.word_column.is_some() => TextFormat::Columns,
+                format => format,
+            });
         let columns = self.columns(reading, format)?;
         let text = format.parse(source, columns.clone());
         let holds_tags = |text: &Text| {

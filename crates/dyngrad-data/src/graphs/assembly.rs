@@ -1,5 +1,6 @@
 //! Joins tables by the ids of their nodes and graphs, which may be any names.
 
+use dyngrad::internal::check_growth;
 use rustc_hash::FxHashMap;
 
 use super::edge_list::EdgeList;
@@ -8,9 +9,13 @@ use super::{GraphFormat, GraphSet, Records};
 use crate::Vocabulary;
 use crate::error::{Error, Setting, quoted};
 
+const BYTES_PER_NODE: usize = 200;
+
 #[derive(Default)]
 pub(super) struct Assembly {
     pub nodes: Records,
+    /// Whether a file's first column was taken for the ids, for want of a usual heading.
+    pub are_ids_unnamed: bool,
     graphs: Records,
     graph_ids: Vocabulary,
     node_ids: Vocabulary,
@@ -110,12 +115,17 @@ impl Assembly {
         if let Some(node) = known {
             return Ok(node);
         }
-        let missing = |noun, id, count: usize, file| {
-            fault(format!("{noun} {id} is not among the {count} {noun}s of {file}"))
-        };
+        let missing =
+            |noun, id, count: usize, file| format!("{noun} {id} is not among the {count} {noun}s of {file}");
         if let Some(file) = &self.node_list {
             let place = graph.map_or(String::new(), |graph| format!(" of graph {}", quoted(graph)));
-            return Err(missing("node", quoted(id) + &place, self.graph_of_node.len(), file));
+            let cause = missing("node", quoted(id) + &place, self.graph_of_node.len(), file);
+            return Err(match self.are_ids_unnamed {
+                true => {
+                    fault(cause + "; if the ids are not in the first column, give").naming(Setting::IdColumn)
+                }
+                false => fault(cause),
+            });
         }
         let graph = match (graph, &self.graph_list) {
             (None, None) => self.graph_ids.add(""),
@@ -123,9 +133,14 @@ impl Assembly {
             (None, Some(file)) => return Err(no_graph(format!("{file} lists graphs, so"))),
             (Some(graph), Some(file)) => {
                 let count = self.graph_ids.entries().len();
-                self.graph_ids.get(graph).ok_or_else(|| missing("graph", quoted(graph), count, file))?
+                self.graph_ids
+                    .get(graph)
+                    .ok_or_else(|| fault(missing("graph", quoted(graph), count, file)))?
             }
         };
+        if check_growth(self.graph_of_node.len(), BYTES_PER_NODE).is_err() {
+            return Err(Error::of_memory(fault(String::new()).name()));
+        }
         let (node, name) = (self.graph_of_node.len() as u32, self.node_ids.add(id));
         match self.anywhere.get_mut(name) {
             Some(namesake) => *namesake = None,

@@ -76,10 +76,8 @@ impl<'a> Column<'a> {
         let is_placeholder = match self.view {
             View::Numbers => cell::is_placeholder(text),
             View::Names => false,
-            View::Target { is_numeric, .. } => {
-                (is_numeric && cell::is_placeholder(text))
-                    || (self.is_in_doubt(text) && !has(not_blank, text))
-            }
+            View::Target { .. } if !text.is_empty() && has(not_blank, text) => return false,
+            View::Target { .. } => cell::is_placeholder(text) || self.is_in_doubt(text),
         };
         cell::is_missing(text) || is_placeholder || is_declared()
     }

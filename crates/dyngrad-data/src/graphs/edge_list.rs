@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use rustc_hash::FxHashSet;
+
 use super::assembly::Assembly;
 use super::folder::{CITES, EDGES, is_named};
 use super::header::Keys;
@@ -29,14 +31,21 @@ pub(super) struct EdgeList {
     pub graphs: Option<Cells>,
 }
 
+/// Neo4j adds the kind of node in brackets.
+fn has_stem(heading: &str, stem: &str) -> bool {
+    let ending = heading.split('(').next().and_then(|own| own.strip_prefix(stem));
+    ending.is_some_and(|own| ["", "id", "node", "nodeid"].contains(&own))
+}
+
+pub(super) fn names_an_end(heading: &str) -> bool {
+    END_HEADINGS.iter().copied().flatten().any(|stem| has_stem(heading, stem))
+}
+
 /// The headings of the source and the target, if `names` has both.
 fn end_headings<'a>(names: impl Iterator<Item = &'a str>) -> Option<[String; 2]> {
     let own: Vec<_> = names.map(cell::heading).collect();
-    let [source, target] = END_HEADINGS.map(|stems| {
-        let mut usual =
-            stems.iter().flat_map(|stem| ["", "id", "node", "nodeid"].map(|end| format!("{stem}{end}")));
-        usual.find(|heading| own.contains(heading))
-    });
+    let shortest = |stem| own.iter().filter(|name| has_stem(name, stem)).min_by_key(|name| name.len());
+    let [source, target] = END_HEADINGS.map(|stems| stems.iter().copied().find_map(shortest).cloned());
     Some([source?, target?])
 }
 
@@ -115,7 +124,7 @@ impl Reader<'_> {
             let usual: Vec<_> = usual.iter().map(|headings| headings[side].as_str()).collect();
             self.key_column(&mut sheet, (Setting::EdgeColumns, asked.map(|names| &names[side])), &usual)
         };
-        let ends = match (end(0)?, end(1)?) {
+        let mut ends = match (end(0)?, end(1)?) {
             (Some(sources), Some(targets)) => [sources, targets],
             _ => unnamed_ends(&mut sheet)?,
         };
@@ -128,6 +137,14 @@ impl Reader<'_> {
         {
             let cause = format!("{} is either one id or several fields; choose with", quoted(id));
             return Err(sheet.error_at(0, cause).naming(Setting::Separator));
+        }
+        // KONECT numbers each side of a bipartite graph from 1.
+        if table.source.lines().next().is_some_and(|(_, line)| line.starts_with("% bip ")) {
+            for (ids, side) in ends.iter_mut().zip(matrix_market::SIDES) {
+                let numbers = std::mem::replace(ids, Cells::named(&ids.name));
+                (sheet.ids(&numbers)?.iter().enumerate())
+                    .for_each(|(row, id)| ids.push(row, &format!("{side}{id}")));
+            }
         }
         Ok(EdgeList { sheet, ends, graphs })
     }
@@ -142,6 +159,14 @@ fn unnamed_ends(sheet: &mut Sheet) -> Result<[Cells; 2], Error> {
         && (first != second && third != "weight")
         && sheet.columns[0].is_distinct(sheet.lines.len())
     {
+        let texts = |place: usize| sheet.columns[place].texts().take(sheet.lines.len());
+        let ids: FxHashSet<_> = texts(0).collect();
+        // As in `u,v` and `user1,user2`.
+        let are_a_pair = second.chars().rev().skip(1).eq(third.chars().rev().skip(1));
+        if first == "id" && !are_a_pair && most(texts(1), |id| ids.contains(id)) {
+            let cause = "column \"id\" holds the ids of either edges or their sources; name the columns of the two ends with";
+            return Err(sheet.error(cause).naming(Setting::EdgeColumns));
+        }
         sheet.take_first();
     }
     let is_end = |column: &&Cells| {

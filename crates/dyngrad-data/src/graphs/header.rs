@@ -1,11 +1,15 @@
 //! Tells the header of a table of graph data from its first row.
 
+use super::edge_list::names_an_end;
+use super::tables::{GRAPH_HEADINGS, ID_HEADINGS};
 use crate::cell;
-use crate::error::Error;
+use crate::error::{Error, Setting, quoted};
 use crate::table::{Row, Separator, Table, Top};
 
 /// Headings that show a comment to be a header, whatever it calls the ids.
 const VALUE_HEADINGS: [&str; 3] = ["weight", "label", "split"];
+/// Words that show a comment to be a remark, if they stand before the heading of an id.
+const SMALL_WORDS: [&str; 9] = ["to", "per", "of", "by", "for", "each", "the", "and", "one"];
 
 /// What a kind of file starts its rows with.
 pub(super) struct Keys<'a> {
@@ -42,7 +46,29 @@ impl Keys<'_> {
             };
             row.filled().take(self.count.max(1)).any(|id| is_id(id) || self.is_known(table, row, id))
         };
-        table.top(|row| self.is_surely_header(table, row), is_data, |row| self.is_header(table, row))
+        let top =
+            table.top(|row| self.is_surely_header(table, row), is_data, |row| self.is_header(table, row))?;
+        let is_unusual = |word: &str| !self.is_key(word) && !VALUE_HEADINGS.contains(&&*cell::heading(word));
+        match top.header.as_ref().filter(|_| top.is_commented && table.source.layout.comments.is_none()) {
+            Some(row) if self.words_before_keys(row).any(is_unusual) => {
+                let cause = format!("{} is either a comment or a header; choose with", quoted(row.text));
+                Err(table.error_at(row, cause).naming(Setting::Comments))
+            }
+            _ => Ok(top),
+        }
+    }
+
+    fn is_key(&self, word: &str) -> bool {
+        let heading = cell::heading(word);
+        [ID_HEADINGS, GRAPH_HEADINGS].iter().any(|usual| usual.contains(&&*heading))
+            || (self.count == 2 && names_an_end(&heading))
+    }
+
+    /// Of a row that only spaces divide, as they do prose, the words before the last heading of an id.
+    fn words_before_keys<'r>(&self, row: &'r Row) -> impl Iterator<Item = &'r str> {
+        let is_prose = row.text.split(' ').filter(|word| !word.is_empty()).eq(row.cells());
+        let keys = row.cells().enumerate().filter(|(_, word)| is_prose && self.is_key(word));
+        row.cells().take(keys.last().map_or(0, |(place, _)| place))
     }
 
     fn is_known(&self, table: &Table, row: &Row, id: &str) -> bool {
@@ -57,9 +83,16 @@ impl Keys<'_> {
         let heads_numbers = row.filled().all(is_word) && has_word_over_numbers(table, row);
         // Between spaces, any remark of as many words would pass.
         let may_be_remark = !self.is_headed && table.separator == Separator::Space;
+        let is_commented = table.sample.iter().all(|own| own.line != row.line);
+        let is_no_heading = |word: &str| {
+            !word.contains(char::is_alphabetic)
+                || word.ends_with(':')
+                || SMALL_WORDS.contains(&&*word.to_lowercase())
+        };
         match (self.is_named)(row) {
+            _ if is_commented && self.words_before_keys(row).any(is_no_heading) => false,
             true => heads_numbers || !self.has_known_name(table, row),
-            false if table.sample.iter().all(|own| own.line != row.line) => {
+            false if is_commented => {
                 let names_values = row.filled().any(|name| VALUE_HEADINGS.contains(&&*cell::heading(name)));
                 let next = table.sample.iter().find(|own| own.line > row.line);
                 let heads_data = heads_numbers
@@ -77,6 +110,23 @@ impl Keys<'_> {
         if first.is_empty() && below.peek().is_some_and(|next| next.field(0) == "0") {
             // pandas leaves the heading of its index empty.
             return Some(true);
+        }
+        // `0,1` and `user1,user2` are headings as well as ids, so the setting counts if nothing else has them.
+        let is_unused = |id| {
+            (self.is_node)(id) != Some(true) && below.clone().all(|own| own.cells().all(|text| text != id))
+        };
+        let counts_from = |start| {
+            row.cells().zip(start..).take(2).all(|(id, place): (_, u8)| {
+                id.trim_start_matches(|c: char| !c.is_ascii_digit()) == place.to_string()
+            })
+        };
+        if table.source.layout.header.is_some()
+            && self.count > 1
+            && !is_last
+            && (0..2).any(counts_from)
+            && row.cells().take(2).all(is_unused)
+        {
+            return None;
         }
         let has_known_value =
             || !self.is_headed && row.cells().any(|own| is_word(own) && table.recurs(own, row.line));

@@ -8,6 +8,9 @@ use crate::cell;
 use crate::error::{Error, quoted};
 use crate::source::Source;
 
+/// What starts the ids on each side of a graph whose two sides are numbered apart.
+pub(super) const SIDES: [&str; 2] = ["row ", "column "];
+
 /// The line of the banner, and its words after `%%MatrixMarket`. Some collections write a single `%`.
 fn banner(source: &Source) -> Option<(usize, String)> {
     source.lines().take_while(|(_, line)| line.starts_with('%')).find_map(|(number, line)| {
@@ -32,7 +35,7 @@ impl Reader<'_> {
             [
                 "matrix",
                 "coordinate",
-                field @ ("pattern" | "integer" | "real" | "double"),
+                field @ ("pattern" | "integer" | "unsigned-integer" | "real" | "double"),
                 symmetry @ ("general" | "symmetric" | "skew-symmetric"),
             ] => (field != "pattern", symmetry),
             _ => return Err(source.error_at(line, format!("{EXPECTED}; found {}", quoted(words.trim())))),
@@ -51,9 +54,7 @@ impl Reader<'_> {
             let cause = format!("there are more nodes without an entry than the limit of {MOST_BARE_NODES}");
             return Err(source.error_at(line, cause));
         }
-        let id = |side: usize, index: usize| {
-            format!("{}{index}", if is_square { "" } else { ["row ", "column "][side] })
-        };
+        let id = |side: usize, index: usize| format!("{}{index}", if is_square { "" } else { SIDES[side] });
 
         let (mut sheet, mut found) = (self.sheet_of_width(source, 0)?, 0);
         (sheet.has_header, sheet.rules.decimal_comma) = (true, false);

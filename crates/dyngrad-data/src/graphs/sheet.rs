@@ -1,5 +1,6 @@
 //! The columns of one file. Zeros take no room, so sparse features stay sparse.
 
+use dyngrad::internal::check_fits;
 use rustc_hash::FxHashSet;
 
 use super::header::Keys;
@@ -107,6 +108,9 @@ impl Reader<'_> {
         if width > MOST_COLUMNS {
             return Err(source.error(format!("there are more columns than the limit of {MOST_COLUMNS}")));
         }
+        // The cells, and then the ids of each row as they are joined.
+        let bytes = 2 * source.text().len() + 64 * source.text().lines().count();
+        check_fits(bytes, 1).map_err(|_| Error::of_memory(source.name()))?;
         let columns = (1..=width).map(|number| Cells::named(format!("column_{number}"))).collect();
         Ok(Sheet { file: source.name().into(), columns, rules: self.hints.cells.clone(), ..Sheet::default() })
     }
@@ -137,7 +141,15 @@ impl Sheet {
         if !row.fits(width) {
             let (count, others) =
                 (row.fields.len(), if self.has_header { "the header has" } else { "most have" });
-            return Err(self.error_at(number, format!("this row has {count} fields, but {others} {width}")));
+            let may_be_named = self.has_header && number == 0 && count == width + 1;
+            let advice = if may_be_named {
+                "; if the rows start with their names, as R writes them, add a heading for those"
+            } else {
+                ""
+            };
+            return Err(
+                self.error_at(number, format!("this row has {count} fields, but {others} {width}{advice}"))
+            );
         }
         self.columns
             .iter_mut()

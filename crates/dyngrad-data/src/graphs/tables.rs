@@ -99,9 +99,9 @@ impl Reader<'_> {
     ) -> Result<(), Error> {
         let graphs = self.graph_column(&mut sheet, GRAPH_HEADINGS);
         let asked = self.hints.id_column.as_ref().filter(|_| sheet.has_header);
-        let ids = self
-            .key_column(&mut sheet, (Setting::IdColumn, asked), ID_HEADINGS)?
-            .or_else(|| sheet.take_first());
+        let named = self.key_column(&mut sheet, (Setting::IdColumn, asked), ID_HEADINGS)?;
+        assembly.are_ids_unnamed |= named.is_none() && sheet.has_header && sheet.columns.len() > 1;
+        let ids = named.or_else(|| sheet.take_first());
         if !sheet.has_header || sheet.is_header_commented {
             name_columns(&mut sheet);
         }

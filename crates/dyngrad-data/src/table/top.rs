@@ -46,7 +46,7 @@ impl<'s> Table<'s> {
         // A header that is one short, as R writes it, must be an error and not a title.
         let may_head = |row: &Row| is_full(row) || (row.reach() > 1 && row.reach() + 1 == self.width);
         let named = (0..rows.len()).filter(|&place| may_head(&rows[place]) && is_named(&rows[place]));
-        let named = named.min_by_key(|&place| !is_full(&rows[place]));
+        let named = named.min_by_key(|&place| !is_full(&rows[place]) && !rows[place].text.starts_with('"'));
         let named = named.filter(|&place| !rows[..place].iter().any(|row| is_full(row) && is_data(row)));
         // A title is one cell, or has spaces.
         let is_row =

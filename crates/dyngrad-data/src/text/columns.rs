@@ -1,5 +1,7 @@
 //! Reads CoNLL columns: a word and its tags on each line, and a blank line or a new id for each sentence.
 
+use rustc_hash::FxHashSet;
+
 use super::{ColumnName, Sentence, Style, TagColumn, Text, TextColumns, Token};
 use crate::cell::{self, heading, looks_like_tag};
 use crate::counting::most;
@@ -25,7 +27,7 @@ fn has_stem(name: &str, stems: &[&str], endings: &[&str]) -> bool {
         .any(|rest| rest.is_empty() || endings.contains(&rest))
 }
 
-fn names_words(name: &str) -> bool {
+pub(super) fn names_words(name: &str) -> bool {
     has_stem(name, &WORDS, &[])
 }
 
@@ -38,7 +40,9 @@ fn names_sentences(name: &str) -> bool {
 }
 
 pub(crate) fn is_usual_header(row: &Row) -> bool {
-    row.filled().any(names_words) && row.filled().any(|name| names_tags(name) || names_sentences(name))
+    let is_usual = |name: &str| names_tags(name) || names_sentences(name) || has_stem(name, &COUNTERS, &[]);
+    // pandas leaves the heading of its index empty.
+    row.filled().any(names_words) && (row.filled().any(is_usual) || row.field(0).is_empty())
 }
 
 fn top<'s>(table: &Table<'s>, columns: &TextColumns) -> Result<Top<'s>, Error> {
@@ -85,6 +89,20 @@ fn has_runs(rows: &[Row], place: usize) -> bool {
     repeats > 1 && 3 * repeats >= rows.len()
 }
 
+/// Whether a column has several runs, and no value comes back once its run has ended.
+fn has_groups(rows: &[Row], place: usize) -> bool {
+    let (mut runs, mut seen) = (rows.chunk_by(|a, b| a.field(place) == b.field(place)), FxHashSet::default());
+    has_runs(rows, place) && runs.all(|run| seen.insert(run[0].field(place))) && seen.len() > 1
+}
+
+/// Whether a row holds a whole sentence, as words or as a list.
+fn holds_sentence(row: &Row, Places { word, tag, .. }: &Places) -> bool {
+    let (text, count) = (row.field(*word), |place| row.field(place).split_ascii_whitespace().count());
+    count(*word) > 2
+        || (count(*word) > 1 && tag.is_some_and(|tag| count(tag) > 1))
+        || (text.len() > 2 && text.starts_with("[\"") && text.ends_with(']'))
+}
+
 /// The places of the columns.
 struct Places {
     word: usize,
@@ -127,6 +145,13 @@ fn places(source: &Source, top: &Top, rows: &[Row], columns: &TextColumns) -> Re
         None => (0..names.len()).filter(|&place| names_sentences(names[place])).collect(),
     };
     sentences.extend(id.filter(|&id| sentences.is_empty() && counter.is_none() && has_runs(rows, id)));
+    if sentences.is_empty() && counter.is_none() && !rows.iter().skip(1).any(|row| row.follows_gap) {
+        let is_id = |&place: &usize| {
+            let name = heading(names[place]);
+            name.strip_suffix("id").is_some_and(|stem| !names_tags(stem) && !names_words(stem))
+        };
+        sentences.extend((0..names.len()).filter(is_id).find(|&place| has_groups(rows, place)));
+    }
     let last =
         (0..width).rfind(|place| *place != word && !sentences.contains(place) && Some(*place) != counter);
     let tag = match &columns.tag {
@@ -155,7 +180,15 @@ pub(super) fn parse(source: &Source, columns: &TextColumns) -> Result<Text, Erro
         return Err(source.error("there are no sentences in the columns format"));
     }
 
-    let Places { word, tag, sentences: keys, counter } = places(source, &top, &rows, columns)?;
+    let places = places(source, &top, &rows, columns)?;
+    if most(&rows, |row| holds_sentence(row, &places)) {
+        let text = quoted(rows[0].field(places.word));
+        return Err(table.error_at(
+            &rows[0],
+            format!("the rows hold sentences, like {text}; give each word a row of its own"),
+        ));
+    }
+    let Places { word, tag, sentences: keys, counter } = places;
     let (mut sentences, mut ids) = (Vec::<Sentence>::new(), vec![""; keys.len()]);
     let is_of_documents =
         |&place: &usize| top.header.iter().any(|own| heading(own.field(place)).starts_with("doc"));

@@ -40,7 +40,9 @@ fn recognise(source: &Source, is_tag: impl Fn(&str) -> bool) -> TextFormat {
     let rows = &table.sample[..];
     let is_word_list = has_blocks(rows) && rows.iter().skip(1).all(|row| !row.text.contains([' ', '\t']));
     let has_marker = || source.lines().take(SAMPLE_WORDS).any(|(_, line)| line.starts_with(DOCUMENT_MARKER));
-    let has_header = || regular(&table).take(2).any(columns::is_usual_header);
+    let names_words = |row: &Row| table.separator.is_csv() && row.filled().any(columns::names_words);
+    let has_header =
+        || regular(&table).take(2).any(columns::is_usual_header) || regular(&table).take(1).any(names_words);
     if declared_columns(source).is_some() || is_conllu(&table) {
         TextFormat::Conllu
     } else if is_word_list || (is_even(&table) && has_header()) {

@@ -39,6 +39,14 @@ fn no_edge_is_lost_and_none_is_made_up() {
         ("a,b\n# b,a\nb,a\n", "a>b b>a"),
         ("ann bob\nbob\tann\nann\tann\n", "ann>bob bob>ann ann>ann"),
         ("a b\nb c\nfrom to\n", "a>b b>c from>to"),
+        ("# source to target\n1 2 5\n2 3 4\n", "1>2 2>3"),
+        ("# from -> to\n1 2 5\n2 3 4\n", "1>2 2>3"),
+        ("# Columns: source target\n1,2,5\n2,3,4\n", "1>2 2>3"),
+        ("# from 2019 to 2020\n1 2 5 6\n2 3 4 6\n", "1>2 2>3"),
+        ("# weight from to\n5 1 2\n4 2 3\n", "1>2 2>3"),
+        ("id,u,v\n0,1,2\n1,2,0\n2,0,1\n", "1>2 2>0 0>1"),
+        (":START_ID(Person),since,:END_ID\n1,2001,2\n2,2002,3\n", "1>2 2>3"),
+        ("% bip unweighted\n% 2 2 2\n1 1\n2 1\n", "row 1>column 1 row 2>column 1"),
     ];
     let wrong: Vec<_> =
         (cases.iter().map(|(text, expected)| (text, expected, edge_list(text, Layout::default()))))
@@ -76,6 +84,13 @@ fn a_line_with_two_readings_is_refused_until_a_setting_chooses() {
             "a>b b>a",
             "a>b #>a b>a",
         ),
+        (
+            "# edges from to\n1 2 5\n",
+            ":1: \"edges from to\" is either a comment or a header",
+            &comments,
+            "1>2",
+            "2>5",
+        ),
         ("0,1\n#1,2\n", ":2: \"#1,2\" is either a comment or a row", &comments, "0>1", "0>1 #1>2"),
         (
             "a,b\n% fat,a\nb,a\n",
@@ -94,6 +109,21 @@ fn a_line_with_two_readings_is_refused_until_a_setting_chooses() {
         ("0 1 0,5\n1 2 1,5\n", Layout { separator: "space".parse().ok(), ..Layout::default() });
     assert!(edge_list(text, Layout::default()).unwrap_err().contains("either one id or several fields"));
     assert_eq!(edge_list(text, spaces).unwrap(), "0>1 1>2");
+    let message = edge_list("id,friend,since\n1,2,2001\n2,1,2002\n", Layout::default()).unwrap_err();
+    assert!(message.contains("ids of either edges or their sources"), "{message}");
+}
+
+#[test]
+fn the_setting_for_headers_takes_no_edge_away() {
+    let headed = Layout { header: Some(true), ..Layout::default() };
+    assert_eq!(edge_list("0,1\n10,20\n", headed).unwrap(), "10>20");
+    assert_eq!(edge_list("user1,user2\nuser10,user20\n", headed).unwrap(), "user10>user20");
+    assert_eq!(edge_list("0,1\n1,2\n", headed).unwrap(), "0>1 1>2");
+    let hints = Hints { layout: headed, ..Hints::default() };
+    let from_r = crate::source("\"V1\" \"V2\"\n\"1\" 10 20\n\"2\" 20 30\n\"3\" 30 40\n").with_layout(headed);
+    assert!(
+        GraphSet::from_edge_list(&from_r, &hints).err().unwrap().to_string().contains("as R writes them")
+    );
 }
 
 #[test]
@@ -127,6 +157,7 @@ fn a_table_of_nodes_keeps_its_first_row_and_all_its_columns() {
         ("labels.csv", "paper,class\n0,class1\n1,class2\n", &["class=class1 class2"]),
         ("features.csv", ",0,1\n0,0.5,1\n1,2,3\n", &["0=0.5 2", "1=1 3"]),
         ("labels.txt", "0 graph\n1 node\n", &["label=graph node"]),
+        ("labels.txt", "# per node\n0 a\n1 b\n", &["label=a b"]),
         ("labels.txt", "# id topic\n0 a\n1 b\n", &["topic=a b"]),
         ("features.txt", "# id age mass\n0 31 70\n1 27 82\n", &["age=31 27", "mass=70 82"]),
     ];
@@ -138,6 +169,11 @@ fn a_table_of_nodes_keeps_its_first_row_and_all_its_columns() {
     // A model from a reading that took the header for a comment still finds its columns.
     let set = read(&[("edges.csv", "0,1\n"), ("features.txt", "# id age mass\n0 3.5 70\n1 27 82\n")], &[]);
     assert_eq!(set.nodes.column("feature_2").unwrap().name(), "mass");
+
+    let indexed = [("edges.csv", "source,target\nann,bob\n"), ("nodes.csv", ",name,x\n0,ann,1\n1,bob,2\n")];
+    assert!(
+        read_with(&indexed, &[], &Hints::default()).err().unwrap().ends_with("give the setting IdColumn")
+    );
 
     let remark = Layout { comments: Some(true), ..Layout::default() };
     assert_eq!(edge_list("# target,source\n0,1\n", remark).unwrap(), "0>1");
@@ -196,6 +232,15 @@ fn a_placeholder_is_a_class_or_a_blank_only_when_something_says_so() {
         );
         let kept = found(&[], CellRules { not_blank: vec![text.into()], ..CellRules::default() });
         assert_eq!(kept.unwrap(), format!("{class} {text}"));
+    }
+    for (table, class, expected) in [("1,0\n2,NA\n3,1", "NA", "0 NA 1"), ("1,a\n2,NaN\n3,", "NaN", "a NaN")] {
+        let hints = Hints {
+            cells: CellRules { not_blank: vec![class.into()], ..CellRules::default() },
+            ..Hints::default()
+        };
+        let set =
+            read_with(&[("edges.csv", "1,2\n"), ("nodes.csv", &format!("id,label\n{table}"))], &[], &hints);
+        assert_eq!(classes(&set.unwrap()).unwrap(), expected);
     }
     for (table, expected) in [("1,0\n2,NA\n3,-1", "0 -1"), ("1,a\n2,#N/A\n3,Na", "a Na")] {
         let set = read(&[("edges.csv", "1,2\n"), ("nodes.csv", &format!("id,label\n{table}"))], &[]);

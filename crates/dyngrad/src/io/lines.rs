@@ -6,7 +6,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Attempt, unpacked, with_file};
+use super::{Attempt, is_short_memory, unpacked, with_file};
 
 const LONGEST_PLAIN_LINE: usize = 1 << 20;
 
@@ -114,7 +114,10 @@ pub fn for_each_line(path: &Path, mut visit: impl FnMut(&str) -> Result<(), Stri
 impl Line<'_> {
     /// Interprets the text, and names the line in an error.
     pub(super) fn parse<T>(&self, parse: impl FnOnce(&str) -> Attempt<T>) -> Attempt<T> {
-        parse(self.text).map_err(|cause| format!("line {}: {cause}", self.number).into())
+        parse(self.text).map_err(|cause| match is_short_memory(&*cause) {
+            true => cause,
+            false => format!("line {}: {cause}", self.number).into(),
+        })
     }
 }
 
