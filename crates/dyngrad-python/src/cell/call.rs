@@ -188,7 +188,7 @@ impl Body for Call<'_, '_> {
         let py = self.graph.py();
         let tracer = Bound::new(py, Graph::holding(tracer, true)).ok()?;
         let stand_ins =
-            args.iter().map(|arg| Ok(arg.map(|handle| Expr::node(&tracer, handle)).into_pyobject(py)?));
+            args.iter().map(|arg| arg.map(|handle| Expr::node(&tracer, handle)).into_pyobject(py));
         let args: Vec<_> =
             self.owner.cloned().map(Ok).into_iter().chain(stand_ins).collect::<PyResult<_>>().ok()?;
         match graph::within(&tracer, || self.function().call1(PyTuple::new(py, args)?)) {
