@@ -87,6 +87,12 @@ pub fn summed<'g>(
     loss: impl FnOnce(Expr<'g>, Expr<'g>) -> Expr<'g>,
 ) -> Result<Value<'g>> {
     let [x, y] = alike(x, y)?;
+    // DyNet repeats one score for a batch of targets, which a native loss must be asked to do.
+    let x = if x.dim.batch() < y.dim.batch() {
+        Value::new(x.expr.broadcast_to(&y.expr.shape()?), y.dim)
+    } else {
+        x
+    };
     sum_over(broadcast(x, y, loss)?, Axes::ELEMENTS)
 }
 

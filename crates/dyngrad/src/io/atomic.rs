@@ -1,8 +1,9 @@
 use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 /// Starts the name of a file while it is being written. Only a process that is killed leaves one behind.
 pub const PARTIAL_PREFIX: &str = ".dyngrad-partial-";
@@ -39,10 +40,12 @@ impl Replacement {
             return Err(io::Error::other("not a regular file").into());
         }
         let target = follow_links(path)?;
+        // `tempfile`'s own names leave a thread's handle behind, which valgrind reports in a C program.
+        let name = format!("{PARTIAL_PREFIX}{:016x}", RandomState::new().hash_one(std::process::id()));
+        let partial = folder_of(&target).join(name);
         // Opened like any new file, so that it gets the usual permissions and not a temporary file's.
-        let mut file = tempfile::Builder::new()
-            .prefix(PARTIAL_PREFIX)
-            .make_in(folder_of(&target), |path| File::create_new(path))?;
+        let mut file =
+            NamedTempFile::from_parts(File::create_new(&partial)?, TempPath::try_from_path(partial)?);
         if let Some(old) = old {
             file.as_file().set_permissions(old.permissions())?;
         }
