@@ -12,7 +12,7 @@ _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
 _CONSTANT_LOADS = ("LOAD_CONST", "LOAD_SMALL_INT")
 _RETURNS = ("RETURN_VALUE", "RETURN_CONST", "YIELD_VALUE")
 _ENDS = ("RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE", "JUMP_FORWARD", "JUMP_BACKWARD")
-_TEXT_METHODS = ("__format__", "__str__", "__repr__")
+TEXT_METHODS = ("__format__", "__str__", "__repr__")
 _FAULTS = {
     "PUSH_EXC_INFO": "has a try or a with",
     "MATCH_CLASS": "matches a class",
@@ -83,7 +83,7 @@ def _scan(code: CodeType, scopes: dict[str, Literal["enclosing", "first"]], read
             reads.assigned_attributes.update([value] if name == "STORE_ATTR" else [])
             reads.fault = reads.fault or f"{'changes' if name.startswith(('STORE', 'DELETE')) else 'uses'} {value}"
         elif name.startswith(("FORMAT", "CONVERT_VALUE")) or instruction.argrepr in ("%", "%=") or value == "str":
-            reads.attributes.update(dict.fromkeys(_TEXT_METHODS))
+            reads.attributes.update(dict.fromkeys(TEXT_METHODS))
         elif name == "IS_OP" and instructions[position - 1].opname.startswith(("LOAD_FAST", "LOAD_DEREF")):
             reads.fault = reads.fault or "asks whether two variables are one object"
     for inner in code.co_consts:

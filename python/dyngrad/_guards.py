@@ -33,7 +33,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._bytecode import Chain, Item, reads_of
+from ._bytecode import TEXT_METHODS, Chain, Item, reads_of
 from ._native import layers, ops
 from ._native.core import CellBase, Expr, Graph, Parameter, SparseMatrix
 from ._native.topology import Topology
@@ -77,7 +77,7 @@ _PURE = {
 _NEVER_IMPLIED = {
     *("__init__", "__new__", "__post_init__", "__del__", "__setattr__", "__delattr__", "__set_name__"),
     *("__getstate__", "__setstate__", "__reduce__", "__reduce_ex__", "__getnewargs__", "__copy__", "__deepcopy__"),
-    *("__repr__", "__str__", "__format__", "__replace__", "__annotate_func__"),
+    *(*TEXT_METHODS, "__replace__", "__annotate_func__"),
 }
 _FUNCTION_STATE = ("__dict__", "__globals__", "__closure__", "__name__", "__qualname__", "__doc__")
 _FIELD_TYPES = (MemberDescriptorType, type(vars(namedtuple("Pair", "first")).get("first")))  # noqa: PYI024
@@ -424,7 +424,7 @@ def _check_plain_data(value: object, name: str) -> None:
 
 def _is_only_text(found: object, attribute: str) -> bool:
     """Whether it is the text of one of our own modules, or of an object that has none of its own."""
-    if attribute not in ("__format__", "__str__", "__repr__"):
+    if attribute not in TEXT_METHODS:
         return False
     method = _find(type(found), attribute)
     return type(method) is not FunctionType or method.__module__.startswith("dyngrad")

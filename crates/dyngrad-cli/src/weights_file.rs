@@ -6,12 +6,11 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use dyngrad::internal::TRAINER_PREFIX;
 use safetensors::tensor::Metadata;
 
 use crate::report::Report;
 
-/// In a checkpoint, this starts the names of the tensors that are not weights.
-const TRAINER: &str = "__trainer__/";
 /// The format's own limit.
 const LONGEST_HEADER: u64 = 100_000_000;
 
@@ -48,12 +47,12 @@ impl WeightsFile {
 
     /// Whether it is a checkpoint with a note under `key`.
     pub fn has_note(&self, key: &str) -> bool {
-        self.0.info(&format!("{TRAINER}note/{key}")).is_some()
+        self.0.info(&format!("{TRAINER_PREFIX}note/{key}")).is_some()
     }
 
     pub fn describe(&self) -> Report {
         let tensors = self.0.tensors();
-        let weights = tensors.iter().filter(|(name, _)| !name.starts_with(TRAINER));
+        let weights = tensors.iter().filter(|(name, _)| !name.starts_with(TRAINER_PREFIX));
         let shapes: BTreeMap<_, _> = weights.map(|(name, tensor)| (name, &tensor.shape)).collect();
         Report::default()
             .with("format", if shapes.len() < tensors.len() { "checkpoint" } else { "weights" })

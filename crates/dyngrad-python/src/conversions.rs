@@ -15,6 +15,7 @@ use crate::operands::Target;
 
 const CUT: &str = "the expression depends on a parameter that is being trained, and its gradient would be lost; \
                    use dyngrad's operations, or numpy() or item() for just the value";
+const ONLY_A_COPY: &str = "copy=False, but these values can only be had as a copy";
 
 /// Whether a gradient could flow from here to a parameter. For a parameter itself, that takes a current graph.
 #[pyfunction]
@@ -133,7 +134,7 @@ impl Expr {
             Source::Parameter(own) => parameter::unlocked(py, || Ok(internal::shared(own).is_some()))?,
             Source::Node(..) => false,
         };
-        let refusal = || PyValueError::new_err("copy=False, but these values can only be had as a copy");
+        let refusal = || PyValueError::new_err(ONLY_A_COPY);
         if copy == Some(false) && !is_lent {
             return Err(refusal());
         }
@@ -157,7 +158,7 @@ impl Expr {
         }
         let copy = options.map(|options| options.get_item("copy")).transpose()?.flatten();
         if copy.map(|copy| copy.extract::<Option<bool>>()).transpose()?.flatten() == Some(false) {
-            return Err(PyBufferError::new_err("copy=False, but these values can only be had as a copy"));
+            return Err(PyBufferError::new_err(ONLY_A_COPY));
         }
         x.shaped(py, x.values(py)?)?.call_method("__dlpack__", (), options)
     }

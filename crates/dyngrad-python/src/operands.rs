@@ -107,11 +107,9 @@ impl<'py> FromPyObject<'_, 'py> for Operands<'py> {
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let mut operands = Vec::new();
         for item in object.try_iter()? {
-            if operands.len() == operands.capacity() {
-                // For twice as many, and for the lists of handles that an operation makes of them.
-                internal::check_fits(2 * operands.len(), size_of::<Operand>() + internal::NODE_BYTES / 4)
-                    .or_raise()?;
-            }
+            // For the operands, and for the lists of handles that an operation makes of them.
+            internal::check_growth(operands.len(), size_of::<Operand>() + internal::NODE_BYTES / 4)
+                .or_raise()?;
             operands.push(item?.extract()?);
         }
         Ok(Self(operands))

@@ -13,7 +13,7 @@ pub use crate::cell::{Body, Compiler};
 pub use crate::device::{Tuning, chosen_device, default_device_name, gpu_number};
 pub use crate::fold::hosted::HostedFold;
 pub use crate::graph::hosted::{Handle, HostedGraph};
-pub use crate::io::{PARTIAL_PREFIX, decoded, dynet, for_each_line, write_atomically};
+pub use crate::io::{PARTIAL_PREFIX, TRAINER_PREFIX, decoded, dynet, for_each_line, write_atomically};
 pub use crate::memory::{NODE_BYTES, check_fits, check_growth};
 pub use crate::nn::state::HeldState;
 use crate::nn::{Lstm, Rnn, State};

@@ -86,9 +86,7 @@ impl GraphNetwork {
             gains: parameters.iter().filter(|parameter| parameter.name().ends_with("/gain")).collect(),
         })
     }
-}
 
-impl GraphNetwork {
     /// Shows `visit` the sum of each graph's nodes at every depth. Returns what the graphs' own features add.
     fn pass<'g>(
         &self,

@@ -1,7 +1,7 @@
 //! Tells the header of a table of graph data from its first row.
 
 use super::edge_list::names_an_end;
-use super::tables::{GRAPH_HEADINGS, ID_HEADINGS};
+use super::tables::names_an_id;
 use crate::cell;
 use crate::error::{Error, Setting, quoted};
 use crate::table::{Row, Separator, Table, Top};
@@ -60,8 +60,7 @@ impl Keys<'_> {
 
     fn is_key(&self, word: &str) -> bool {
         let heading = cell::heading(word);
-        [ID_HEADINGS, GRAPH_HEADINGS].iter().any(|usual| usual.contains(&&*heading))
-            || (self.count == 2 && names_an_end(&heading))
+        names_an_id(&heading) || (self.count == 2 && names_an_end(&heading))
     }
 
     /// Of a row that only spaces divide, as they do prose, the words before the last heading of an id.

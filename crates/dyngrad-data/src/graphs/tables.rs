@@ -13,15 +13,19 @@ use crate::table::{Dialect, Row, Table};
 pub(super) const ID_HEADINGS: &[&str] = &["id", "nodeid", "node", "vertexid", "vertex"];
 pub(super) const GRAPH_HEADINGS: &[&str] = &["graphid", "graph"];
 
+pub(super) fn names_an_id(heading: &str) -> bool {
+    ID_HEADINGS.contains(&heading) || GRAPH_HEADINGS.contains(&heading)
+}
+
 impl Hints {
     /// Whether a row has the heading of a column of ids.
     pub(super) fn names_ids(&self, row: &Row) -> bool {
         let asked = [&self.id_column, &self.graph_column].map(|name| name.as_deref().map(cell::heading));
         !cell::looks_numeric(row.field(0))
-            && row.filled().map(cell::heading).any(|heading| {
-                [ID_HEADINGS, GRAPH_HEADINGS].iter().any(|usual| usual.contains(&heading.as_str()))
-                    || asked.iter().flatten().any(|asked| *asked == heading)
-            })
+            && row
+                .filled()
+                .map(cell::heading)
+                .any(|heading| names_an_id(&heading) || asked.iter().flatten().any(|asked| *asked == heading))
     }
 }
 

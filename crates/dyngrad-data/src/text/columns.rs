@@ -100,7 +100,7 @@ fn holds_sentence(row: &Row, Places { word, tag, .. }: &Places) -> bool {
     let (text, count) = (row.field(*word), |place| row.field(place).split_ascii_whitespace().count());
     count(*word) > 2
         || (count(*word) > 1 && tag.is_some_and(|tag| count(tag) > 1))
-        || (text.len() > 2 && text.starts_with("[\"") && text.ends_with(']'))
+        || (text.starts_with("[\"") && text.ends_with(']'))
 }
 
 /// The places of the columns.

@@ -17,7 +17,8 @@ use gzip::unpacked;
 pub use lines::{decoded, for_each_line};
 pub(crate) use tensors::{Floats, Format, TensorReader, TensorWriter};
 pub use vocabulary::Vocabulary;
-pub(crate) use weights::{Staged, TRAINER_PREFIX};
+pub(crate) use weights::Staged;
+pub use weights::TRAINER_PREFIX;
 pub use word_vectors::WordVectors;
 
 use crate::error::{Error, ErrorKind, Result};

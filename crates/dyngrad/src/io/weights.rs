@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::params::{Parameter, Parameters};
 
 /// In a checkpoint, this starts the names of the tensors that are not weights.
-pub(crate) const TRAINER_PREFIX: &str = "__trainer__/";
+pub const TRAINER_PREFIX: &str = "__trainer__/";
 
 /// New values for a parameter, which can no longer fail to be set.
 pub(crate) struct Staged<'a> {
