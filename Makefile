@@ -27,7 +27,7 @@ endif
 fill = sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' \
 	-e 's|^\(.*dir=\)$(PREFIX)/|\1$${prefix}/|' \
 	-e 's|@VERSION@|$(VERSION)|' -e 's|@SHARED@|$(SHARED)|' -e 's|@SYSTEM_LIBS@|$(SYSTEM_LIBS)|' \
-	crates/dynet-c/package/$(1).in > "$(DESTDIR)$(LIBDIR)/$(2)/$(1)" && chmod 644 "$(DESTDIR)$(LIBDIR)/$(2)/$(1)"
+	compat/dynet-c/package/$(1).in > "$(DESTDIR)$(LIBDIR)/$(2)/$(1)" && chmod 644 "$(DESTDIR)$(LIBDIR)/$(2)/$(1)"
 
 .PHONY: all install
 

@@ -41,7 +41,7 @@ def build(profile: str) -> dict[str, str]:
 
 def pack(bundle: Path, data: Path | None, profile: str) -> None:
     members = {name: HERE / name for name in ["gpu.py", "run_torch.py", "workload.py"]}
-    members["tests/golden"] = HERE.parent / "crates/dynet-compat/tests/golden"
+    members["tests/golden"] = HERE.parent / "compat/dynet-compat/tests/golden"
     members |= {f"data/{name}": data / name for name in DATA_FILES.values()} if data else {}
     if missing := [path for path in members.values() if not path.exists()]:
         sys.exit(f"{missing[0]} does not exist")

@@ -10,9 +10,9 @@ mod abi {
         }
     }
 }
-#[path = "../../crates/dgl-c/src/flow.rs"]
+#[path = "../../compat/dgl-c/src/flow.rs"]
 mod flow;
-#[path = "../../crates/dgl-c/src/network/frame.rs"]
+#[path = "../../compat/dgl-c/src/network/frame.rs"]
 mod frame;
 mod graph {
     pub enum Direction {

@@ -1,5 +1,5 @@
 /* All of DyNet's C API, as dyngrad provides it.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_API_H_
 #define DYNET_C_API_H_

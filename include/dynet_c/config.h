@@ -1,5 +1,5 @@
 /* How the library was built.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_CONFIG_H_
 #define DYNET_C_CONFIG_H_

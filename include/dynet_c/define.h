@@ -1,5 +1,5 @@
 /* The types, macros and rules that all functions share.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_DEFINE_H_
 #define DYNET_C_DEFINE_H_

@@ -1,5 +1,5 @@
 /* Devices: CPU, and GPU:N if the options chose it. That GPU then does all the work.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_DEVICES_H_
 #define DYNET_C_DEVICES_H_

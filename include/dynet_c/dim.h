@@ -1,5 +1,5 @@
 /* Shapes: up to 7 extents, and the number of members in a batch.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_DIM_H_
 #define DYNET_C_DIM_H_

@@ -1,6 +1,6 @@
 /* Expressions. An operation adds a node, checks shapes and indices at once, and computes nothing.
  * It works on each member of a batch, and an operand with one member serves them all. A device may be NULL.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_EXPR_H_
 #define DYNET_C_EXPR_H_

@@ -1,5 +1,5 @@
 /* Computation graphs. Any number may be alive, on any threads.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_GRAPH_H_
 #define DYNET_C_GRAPH_H_

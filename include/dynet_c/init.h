@@ -1,5 +1,5 @@
 /* Start-up options and the random stream.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_INIT_H_
 #define DYNET_C_INIT_H_

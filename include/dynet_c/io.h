@@ -1,5 +1,5 @@
 /* Model files in DyNet's text format. A key of NULL or "" is no key.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_IO_H_
 #define DYNET_C_IO_H_

@@ -1,5 +1,5 @@
 /* Parameters, lookup tables and their collections.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_MODEL_H_
 #define DYNET_C_MODEL_H_

@@ -1,5 +1,5 @@
 /* How new parameters are filled.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_PARAM_INIT_H_
 #define DYNET_C_PARAM_INIT_H_

@@ -1,7 +1,7 @@
 /* Sequence and tree builders. Reset one for each graph, then start each sequence or tree.
  * A state is each layer's hidden vector; in an LSTM, each layer's cell comes before those.
  * State pointers count from 0 in each sequence, and -1 is the initial state.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_RNN_BUILDER_H_
 #define DYNET_C_RNN_BUILDER_H_

@@ -1,5 +1,5 @@
 /* Output layers with the logits W rep + b. Reset one for each graph.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_SOFTMAX_BUILDER_H_
 #define DYNET_C_SOFTMAX_BUILDER_H_

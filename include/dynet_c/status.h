@@ -1,5 +1,5 @@
 /* The message of each thread's last error.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_STATUS_H_
 #define DYNET_C_STATUS_H_

@@ -1,5 +1,5 @@
 /* Reading values.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_TENSOR_H_
 #define DYNET_C_TENSOR_H_

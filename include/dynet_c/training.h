@@ -1,5 +1,5 @@
 /* Trainers. In the rules, g is a gradient after clipping and w its weight.
- * Generated from crates/dynet-c; do not edit. */
+ * Generated from compat/dynet-c; do not edit. */
 
 #ifndef DYNET_C_TRAINING_H_
 #define DYNET_C_TRAINING_H_

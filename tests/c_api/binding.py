@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 ROOT = Path(__file__).resolve().parents[2]
 INCLUDE = ROOT / "include"
-GOLDEN = ROOT / "crates/dynet-compat/tests/golden"
+GOLDEN = ROOT / "compat/dynet-compat/tests/golden"
 SUFFIX = "dylib" if sys.platform == "darwin" else "so"
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 LIBRARY = Path(os.environ.get("DYNET_C_LIBRARY", TARGET / f"debug/libdynet_c.{SUFFIX}"))

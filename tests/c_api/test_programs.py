@@ -13,7 +13,7 @@ from binding import ROOT, TARGET
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs valgrind and ELF tools")
 
-EXAMPLES = ROOT / "crates/dynet-c/examples"
+EXAMPLES = ROOT / "compat/dynet-c/examples"
 VERSION = re.search(r'^version = "(.*)"$', (ROOT / "Cargo.toml").read_text(), re.MULTILINE)[1]
 VALGRIND = ["valgrind", "--leak-check=full", "--error-exitcode=1", "--fair-sched=yes"]
 

@@ -38,7 +38,7 @@ def test_the_headers_structs_have_dlpacks_layout(compiler, tmp_path):
 
 
 def test_the_example_passes_messages_with_no_memory_error_and_no_leak(tmp_path):
-    source, program, folder = ROOT / "crates/dgl-c/examples/messages.c", tmp_path / "messages", LIBRARY.parent
+    source, program, folder = ROOT / "compat/dgl-c/examples/messages.c", tmp_path / "messages", LIBRARY.parent
     run("cc", "-std=c99", "-g", *STRICT, source, f"-L{folder}", "-ldgl", "-o", program)
     printed = run("valgrind", "--leak-check=full", "--error-exitcode=1", program, LD_LIBRARY_PATH=str(folder))
     assert printed.splitlines() == [

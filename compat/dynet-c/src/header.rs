@@ -79,7 +79,7 @@ fn includes<'a>(names: impl Iterator<Item = &'a str>) -> String {
 
 fn file(name: &str, topic: &str, body: &str) -> (String, String) {
     let guard = format!("DYNET_C_{}_H_", name.to_uppercase().replace('-', "_"));
-    let top = format!("/* {topic}\n * Generated from crates/dynet-c; do not edit. */\n");
+    let top = format!("/* {topic}\n * Generated from compat/dynet-c; do not edit. */\n");
     (format!("{name}.h"), format!("{top}\n#ifndef {guard}\n#define {guard}\n\n{body}\n#endif\n"))
 }
 
