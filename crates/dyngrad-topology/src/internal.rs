@@ -5,7 +5,7 @@ pub use crate::buckets::group_by_degree;
 pub use crate::csr::from_numbered_rows;
 pub use crate::derived::derived_from_parts;
 pub use crate::sampling::stacked::{MOST_HOPS, Stack, stack_layer_draws, stack_neighbors};
-pub use crate::topology::{attachments, built_adjacencies, renumbered_by_target};
+pub use crate::topology::{attachments, built_adjacencies};
 pub use crate::transforms::orders::{
     bidirected_by_pair, bidirected_by_target, edges_by_ends, node_subgraph_by_source,
 };

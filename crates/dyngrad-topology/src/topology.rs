@@ -222,22 +222,17 @@ impl Topology {
     pub(crate) fn reverse_edges(&self) -> &OnceLock<Vec<u32>> {
         &self.0.reverse_edges
     }
-}
 
-/// The same graph with its edges numbered target by target, each one's in their old order. It is kept once made,
-/// and is not a batch.
-pub fn renumbered_by_target(topology: &Topology) -> &Topology {
-    let renumber = || {
-        let (incoming, source_count) = (topology.incoming(), topology.source_count());
-        Topology::from_incoming_rows(source_count, incoming.offsets.clone(), incoming.neighbors.clone())
-            .with_kind(topology.kind())
-    };
-    topology
-        .0
-        .by_target
-        .get_or_init(|| (!topology.targets().is_sorted()).then(renumber))
-        .as_ref()
-        .unwrap_or(topology)
+    /// The same graph with its edges numbered target by target, each one's in their old order. It is kept once made,
+    /// and is not a batch. Rows for its edges are read in a stream when they are reduced.
+    pub fn renumbered_by_target(&self) -> &Self {
+        let renumber = || {
+            let (incoming, source_count) = (self.incoming(), self.source_count());
+            Self::from_incoming_rows(source_count, incoming.offsets.clone(), incoming.neighbors.clone())
+                .with_kind(self.kind())
+        };
+        self.0.by_target.get_or_init(|| (!self.targets().is_sorted()).then(renumber)).as_ref().unwrap_or(self)
+    }
 }
 
 /// Equal graphs have the same nodes, the same edges in the same order, and the same members if batched.

@@ -52,8 +52,9 @@ struct Details {
 }
 
 impl Error {
+    /// An error of your own, such as that of a layer which refuses its input. [`fail!`](crate::fail) returns one.
     #[cold]
-    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
+    pub fn new(kind: ErrorKind, message: String) -> Self {
         Self(Arc::new(Details { kind, message, location: None, io: None }))
     }
 
@@ -139,7 +140,8 @@ pub(crate) fn check_not_negative(name: &str, value: f32) -> Result<f32> {
     Ok(value)
 }
 
-/// Returns an error of the given kind with a formatted message.
+/// Returns an error of the given [`ErrorKind`] with a formatted message: `fail!(Shape, "x is {shape:?}")`.
+#[macro_export]
 macro_rules! fail {
     ($kind:ident, $($message:tt)+) => {
         return Err($crate::Error::new($crate::ErrorKind::$kind, format!($($message)+)))

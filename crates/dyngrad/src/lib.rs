@@ -49,11 +49,11 @@ mod shape;
 pub mod topology;
 mod train;
 
-pub use cell::Cell;
+pub use cell::{Cell, VariadicCell};
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use fold::{Fold, Level};
-pub use graph::{Expr, Graph, Operand};
+pub use graph::{Expr, Exprs, Graph, Operand};
 pub use io::{Vocabulary, WordVectors};
 pub use ops::{
     ArrayView, CustomError, CustomOperation, Indices, Messages, Padding, Reduce, SparseExpr, SparseMatrix,

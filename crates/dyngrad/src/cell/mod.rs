@@ -14,8 +14,7 @@ use std::sync::Arc;
 
 use checked::Checker;
 pub(crate) use replay::Instances;
-pub(crate) use variadic::VariadicCell;
-pub use variadic::{Body, Compiler};
+pub use variadic::{Body, Compiler, VariadicCell};
 
 use crate::graph::{Expr, Exprs};
 

@@ -31,8 +31,10 @@ type Key = SmallVec<[u32; 24]>;
 /// By mode and shapes.
 type Templates = Mutex<FxHashMap<Key, Compiled<Arc<Template>>>>;
 
+/// A [pure](crate::Cell::pure) cell with any number of arguments, some of which may be absent. It is compiled for each
+/// combination that it meets, so a first step or a leaf has none of the terms that vanish.
 #[derive(Clone)]
-pub(crate) struct VariadicCell {
+pub struct VariadicCell {
     function: Arc<Function>,
     compiler: Compiler,
     made_at: &'static Location<'static>,
@@ -91,19 +93,23 @@ impl fmt::Debug for VariadicCell {
 }
 
 impl VariadicCell {
+    /// Wraps a function that has no effects, and depends only on its arguments and on parameters used as operands.
     #[track_caller]
-    pub(crate) fn new(
+    pub fn new(
         function: impl for<'t> Fn(&'t Graph, &[Option<Expr<'t>>]) -> Exprs<'t> + Send + Sync + 'static,
     ) -> Self {
         Self { function: Arc::new(function), compiler: Compiler::default(), made_at: Location::caller() }
     }
 
-    pub(crate) fn with_state(self, state: &[bool]) -> Self {
+    /// As [`Cell::with_state`](crate::Cell::with_state). Arguments past the end of `state` are state.
+    #[must_use]
+    pub fn with_state(self, state: &[bool]) -> Self {
         Self { compiler: Compiler::new(state), ..self }
     }
 
+    /// Applies the cell.
     #[track_caller]
-    pub(crate) fn call<'g>(&self, graph: &'g Graph, args: &[Option<Expr<'g>>]) -> Exprs<'g> {
+    pub fn call<'g>(&self, graph: &'g Graph, args: &[Option<Expr<'g>>]) -> Exprs<'g> {
         self.compiler.call(graph, args, &mut &*self)
     }
 }

@@ -34,7 +34,8 @@ pub struct Expr<'g> {
     generation: u32,
 }
 
-pub(crate) type Exprs<'g> = SmallVec<[Expr<'g>; 4]>;
+/// A few expressions, without an allocation.
+pub type Exprs<'g> = SmallVec<[Expr<'g>; 4]>;
 
 impl<'g> Expr<'g> {
     #[inline]
@@ -64,7 +65,7 @@ impl<'g> Expr<'g> {
     }
 
     /// The shape, for an operation that works for any number of rows. A cell's trace checks that it does.
-    pub(crate) fn dimensions(self) -> Result<Shape> {
+    pub fn dimensions(self) -> Result<Shape> {
         let workspace = self.graph.workspace();
         Ok(workspace.tape.shape(workspace.resolve(self)?).into())
     }

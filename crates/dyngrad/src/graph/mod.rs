@@ -13,7 +13,7 @@ use std::fmt;
 use std::panic::Location;
 
 use evaluation::Evaluation;
-pub(crate) use expr::Exprs;
+pub use expr::Exprs;
 pub(crate) use expr::sealed::ToNode;
 pub use expr::{Expr, Operand};
 use fusion::Fusion;

@@ -117,9 +117,9 @@ impl Graph {
     }
 
     /// Records an operation that is made of others. To the user it is one call: an error inside names
-    /// it and its caller's line, and leaves no node behind.
+    /// it and its caller's line, and leaves no node behind. Mark the function that calls this `#[track_caller]`.
     #[track_caller]
-    pub(crate) fn compose<'g>(
+    pub fn compose<'g>(
         &'g self,
         operation: &'static str,
         build: impl FnOnce() -> Result<Expr<'g>>,
@@ -129,8 +129,9 @@ impl Graph {
     }
 
     /// [`compose`](Self::compose) for any result. `build` must check that its expressions are [`sound`](Self::sound).
+    /// A failure gives a failed expression, which carries the error.
     #[track_caller]
-    pub(crate) fn try_compose<T>(
+    pub fn try_compose<T>(
         &self,
         operation: &'static str,
         build: impl FnOnce() -> Result<T>,
@@ -196,7 +197,7 @@ impl Graph {
 
     /// The expression if it is usable in this graph, and else why not.
     #[inline]
-    pub(crate) fn sound<'g>(&self, expr: Expr<'g>) -> Result<Expr<'g>> {
+    pub fn sound<'g>(&self, expr: Expr<'g>) -> Result<Expr<'g>> {
         self.with_recorder(|recorder| recorder.resolve(expr)).map(|_| expr)
     }
 

@@ -1,6 +1,5 @@
 use super::Linear;
-use crate::error::{Result, fail};
-use crate::{Expr, Parameters};
+use crate::{Expr, Parameters, Result, fail};
 
 /// Multi-head attention (Vaswani et al., 2017), with [`Expr::attention`] between four [`Linear`] layers.
 ///
@@ -9,6 +8,8 @@ use crate::{Expr, Parameters};
 /// ```
 ///
 /// Write it for one sentence. Sentences of different lengths batch together, without padding or masks.
+///
+/// Python: `MultiHeadAttention(width, heads, *, causal=False)`, named `attention`.
 ///
 /// ```
 /// use dyngrad::nn::MultiHeadAttention;
@@ -49,17 +50,19 @@ impl MultiHeadAttention {
         })
     }
 
-    /// Uses [`Expr::causal_attention`], so that no position sees a later one.
+    /// Lets no position see a later one.
     #[must_use]
     pub fn with_causal_mask(self) -> Self {
         Self { causal: true, ..self }
     }
 
-    /// Lets each row of `input` attend to the rows of `memory`. For self-attention, pass the same for both.
+    /// Lets each row of `x` attend to the rows of `memory`. For self-attention, `memory` is `x`.
+    ///
+    /// Python: `self(x, memory=x)`.
     #[track_caller]
-    pub fn apply<'g>(&self, input: Expr<'g>, memory: Expr<'g>) -> Expr<'g> {
+    pub fn apply<'g>(&self, x: Expr<'g>, memory: Expr<'g>) -> Expr<'g> {
         let (keys, values) = self.project(memory);
-        self.attend(input, keys, values)
+        self.attend(x, keys, values)
     }
 
     /// The keys and values of `memory`, for any number of calls of [`attend`](Self::attend).
@@ -68,10 +71,10 @@ impl MultiHeadAttention {
         (self.key.apply(memory), self.value.apply(memory))
     }
 
-    /// [`apply`](Self::apply), for a memory that has been projected.
+    /// Lets each row of `x` attend to a memory that has been projected.
     #[track_caller]
-    pub fn attend<'g>(&self, input: Expr<'g>, keys: Expr<'g>, values: Expr<'g>) -> Expr<'g> {
-        let queries = self.query.apply(input);
+    pub fn attend<'g>(&self, x: Expr<'g>, keys: Expr<'g>, values: Expr<'g>) -> Expr<'g> {
+        let queries = self.query.apply(x);
         self.output.apply(match self.causal {
             true => queries.causal_attention(keys, values, self.heads),
             false => queries.attention(keys, values, self.heads),

@@ -1,7 +1,5 @@
-use super::of_width;
-use crate::error::{check_not_negative, fail};
-use crate::shape::split_rows;
-use crate::{Expr, Init, Parameter, Parameters, Result};
+use super::{check_width, leading_axes};
+use crate::{Expr, Init, Parameter, Parameters, Result, fail};
 
 /// `y = g (x - mean) / √(variance + ε) + b`, column by column (Ioffe and Szegedy, 2015).
 ///
@@ -9,6 +7,8 @@ use crate::{Expr, Init, Parameter, Parameters, Result};
 /// expression first. A single row is an error. Each such call computes the graph, and moves the layer's running
 /// averages unless the statistics are not finite. The averages are saved with the weights, and are used instead in an
 /// inference graph and by a frozen layer.
+///
+/// Python: `BatchNorm(width, *, epsilon: NonNegative = 1e-5, momentum: Share = 0.1)`.
 #[derive(Clone, Debug)]
 pub struct BatchNorm {
     gain: Parameter,
@@ -48,11 +48,13 @@ impl BatchNorm {
 
     /// Normalises each column of `[..., width]`.
     #[track_caller]
-    pub fn apply<'g>(&self, input: Expr<'g>) -> Expr<'g> {
-        let (graph, width) = (input.graph(), self.gain.shape()[0]);
+    pub fn apply<'g>(&self, x: Expr<'g>) -> Expr<'g> {
+        let (graph, width) = (x.graph(), self.gain.shape()[0]);
         graph.compose("batch_norm", || {
-            let (input, epsilon) =
-                (of_width(input, "the input", width), check_not_negative("epsilon", self.epsilon)?);
+            let (input, epsilon) = (check_width(x, "the input", width), self.epsilon);
+            if !(0.0..f32::INFINITY).contains(&epsilon) {
+                fail!(Usage, "epsilon is {epsilon}; expected a finite number that is not negative");
+            }
             if !(0.0..=1.0).contains(&self.momentum) {
                 fail!(Usage, "the momentum is {}; expected a share from 0 to 1", self.momentum);
             }
@@ -60,7 +62,7 @@ impl BatchNorm {
             if graph.is_training() {
                 graph.with_recorder(|recorder| recorder.forbid_tracing());
             }
-            let rows: usize = split_rows(&input.dimensions()?).0.iter().product();
+            let rows: usize = leading_axes(&input.dimensions()?).iter().product();
             let learns = graph.is_training() && !self.gain.is_frozen();
             if learns && rows == 1 {
                 fail!(

@@ -1,9 +1,7 @@
 use smallvec::smallvec;
 
-use crate::cell::VariadicCell;
-use crate::error::{Result, fail};
 use crate::memory::{NODE_BYTES, check_fits};
-use crate::{Expr, Indices, Init, Parameter, Parameters};
+use crate::{Expr, Indices, Init, Parameter, Parameters, Result, VariadicCell, fail};
 
 /// The positions after which a loss normalises its totals, which would otherwise grow until they round their
 /// differences away.
@@ -17,6 +15,8 @@ const NORMALISE_EVERY: usize = 8;
 /// ```
 ///
 /// A transition of `-inf` is forbidden. Under an L2 penalty, use a large finite number instead.
+///
+/// Python: `Crf(tags)`.
 ///
 /// ```
 /// use dyngrad::nn::Crf;

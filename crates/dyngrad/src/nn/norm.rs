@@ -1,7 +1,9 @@
-use super::of_width;
+use super::check_width;
 use crate::{Expr, Init, Parameter, Parameters, Result};
 
 /// `y = g (x - mean) / √(variance + ε) + b`, over the last axis (Ba et al., 2016).
+///
+/// Python: `LayerNorm(width, *, epsilon: NonNegative = 1e-5)`.
 #[derive(Clone, Debug)]
 pub struct LayerNorm {
     gain: Parameter,
@@ -10,7 +12,7 @@ pub struct LayerNorm {
 }
 
 impl LayerNorm {
-    /// Adds `name/gain` of ones and `name/bias` of zeros. `ε` is 10⁻⁵.
+    /// Adds `name/gain` of ones and `name/bias` of zeros.
     pub fn new(parameters: &Parameters, name: &str, width: usize) -> Result<Self> {
         parameters.add_layer(name, |scope| {
             let gain = scope.add("gain", &[width], Init::Constant(1.0))?;
@@ -18,7 +20,7 @@ impl LayerNorm {
         })
     }
 
-    /// Sets `ε`.
+    /// Sets `ε`, which is otherwise 10⁻⁵.
     #[must_use]
     pub fn with_epsilon(self, epsilon: f32) -> Self {
         Self { epsilon, ..self }
@@ -26,10 +28,10 @@ impl LayerNorm {
 
     /// Normalises each row of `[..., width]`.
     #[track_caller]
-    pub fn apply<'g>(&self, input: Expr<'g>) -> Expr<'g> {
-        input.graph().compose("layer_norm", || {
-            let input = of_width(input, "the input", self.gain.shape()[0]);
-            Ok(input.layer_norm(self.epsilon) * &self.gain + &self.bias)
+    pub fn apply<'g>(&self, x: Expr<'g>) -> Expr<'g> {
+        x.graph().compose("layer_norm", || {
+            let x = check_width(x, "the input", self.gain.shape()[0]);
+            Ok(x.layer_norm(self.epsilon) * &self.gain + &self.bias)
         })
     }
 }

@@ -4,24 +4,32 @@ use std::ops::{Add, Mul};
 
 use crate::{Expr, Operand};
 
-/// An expression, or a zero that costs nothing.
-#[derive(Clone, Copy)]
+/// An expression, or a zero that costs nothing, such as the state before a first step. It can be added to an
+/// expression, and multiplied by one.
+#[derive(Clone, Copy, Debug)]
 pub struct OrZero<'g>(pub Option<Expr<'g>>);
 
 impl<'g> OrZero<'g> {
-    pub(super) fn map(self, function: impl FnOnce(Expr<'g>) -> Expr<'g>) -> Self {
+    /// Applies a function that keeps zero at zero.
+    #[must_use]
+    pub fn map(self, function: impl FnOnce(Expr<'g>) -> Expr<'g>) -> Self {
         Self(self.0.map(function))
     }
 
-    pub(super) fn matmul(self, weight: impl Operand) -> Self {
+    /// [`Expr::matmul`]
+    #[must_use]
+    pub fn matmul(self, weight: impl Operand) -> Self {
         self.map(|input| input.matmul(weight))
     }
 
-    pub(super) fn affine(self, weight: impl Operand, bias: Expr<'g>) -> Expr<'g> {
+    /// [`Expr::affine`], which for zero is the bias.
+    pub fn affine(self, weight: impl Operand, bias: Expr<'g>) -> Expr<'g> {
         self.0.map_or(bias, |input| input.affine(weight, bias))
     }
 
-    pub(super) fn dropout(self, rate: f32) -> Self {
+    /// [`Expr::dropout`]
+    #[must_use]
+    pub fn dropout(self, rate: f32) -> Self {
         if rate == 0.0 { self } else { self.map(|value| value.dropout(rate)) }
     }
 

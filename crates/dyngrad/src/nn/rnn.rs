@@ -5,14 +5,9 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::or_zero::OrZero;
 use super::state::Masks;
-use super::units::{Equations, Step};
-use super::{State, Unit, of_width};
-use crate::cell::VariadicCell;
-use crate::error::{Result, fail};
-use crate::shape::split_rows;
-use crate::{Expr, Graph, Parameters};
+use super::{Equations, OrZero, State, Step, Unit, check_width, leading_axes};
+use crate::{Expr, Graph, Parameters, Result, VariadicCell, fail};
 
 /// A stack of recurrent layers. The lowest reads the input, and each other the new `h` of the one below.
 ///
@@ -62,9 +57,9 @@ fn cell(equations: Arc<dyn Equations>, [inputs, units]: [usize; 2], weight_noise
             unreachable!("a step passes seven arguments")
         };
         // Without a mask, the input goes straight to a product, whose error names the weight.
-        let x = x_mask.map_or(x, |mask| of_width(x, "the input", inputs) * mask);
+        let x = x_mask.map_or(x, |mask| check_width(x, "the input", inputs) * mask);
         let [h, c] =
-            [(h, "h"), (c, "c")].map(|(part, name)| OrZero(part).map(|part| of_width(part, name, units)));
+            [(h, "h"), (c, "c")].map(|(part, name)| OrZero(part).map(|part| check_width(part, name, units)));
         let auxiliary = OrZero(auxiliary);
         equations.apply(&Step { x, auxiliary, h, h_for_gates: h.masked(h_mask), c, cell_mask, weight_noise })
     })
@@ -115,10 +110,11 @@ impl Rnn {
         Self { dropout: [input, hidden, self.dropout[2]], ..self }
     }
 
-    /// The same for the `c` that gates read. Only those of a [`CoupledLstm`](super::CoupledLstm) do.
+    /// In training graphs, drops units of the `c` that gates read. Of our units, only a
+    /// [`CoupledLstm`](super::CoupledLstm) has such gates.
     #[must_use]
-    pub fn with_cell_dropout(mut self, rate: f32) -> Self {
-        self.dropout[2] = rate;
+    pub fn with_cell_dropout(mut self, cell_dropout: f32) -> Self {
+        self.dropout[2] = cell_dropout;
         self
     }
 
@@ -192,7 +188,7 @@ impl Rnn {
             if self.dropout != [0.0; 3] {
                 next.masks = match &state.masks {
                     Some(drawn) if self.owns(drawn) => Some(Rc::clone(drawn)),
-                    _ => self.masks(graph, split_rows(&input.dimensions()?).0)?,
+                    _ => self.masks(graph, leading_axes(&input.dimensions()?))?,
                 };
             }
             let masks = next.masks.as_ref().map_or(&[][..], |masks| &masks.layers);
@@ -213,7 +209,14 @@ impl Rnn {
             let (layer, x) = (&self.layers[index], below.unwrap_or(input));
             let [x_mask, h_mask, cell_mask] = masks.get(index).copied().unwrap_or_default();
             let [h, c] = state.layer(index);
-            Ok(layer.cell.call(state.graph, &[Some(x), auxiliary, x_mask, h_mask, cell_mask, h.0, c.0]))
+            let parts =
+                layer.cell.call(state.graph, &[Some(x), auxiliary, x_mask, h_mask, cell_mask, h.0, c.0]);
+            match (parts.len(), 1 + usize::from(self.has_cells)) {
+                (found, expected) if found == expected => Ok(parts),
+                (found, expected) => {
+                    fail!(Usage, "the unit's equations give {found} results; expected {expected}")
+                }
+            }
         })
     }
 

@@ -1,9 +1,7 @@
 //! Output layers that give a distribution over classes.
 
-use super::Linear;
-use crate::error::{Result, fail};
-use crate::shape::{Shape, split_rows};
-use crate::{Expr, Graph, Indices, Parameters};
+use super::{Linear, leading_axes};
+use crate::{Expr, Graph, Indices, Parameters, Result, fail};
 
 /// `p = softmax(x W + b)`, over the last axis.
 ///
@@ -66,7 +64,10 @@ impl Softmax {
 /// p(word) = softmax(x W + b)[k] · softmax(x Wₖ + bₖ)[place of the word in its cluster k]
 /// ```
 ///
-/// A loss costs the clusters plus the words of one of them, not the whole vocabulary.
+/// A loss costs the clusters plus the words of one of them, not the whole vocabulary. `clusters` gives each
+/// word's cluster. They are numbered from 0, and none may be empty.
+///
+/// Python: `FactoredSoftmax(inputs, clusters, *, bias=True)`.
 #[derive(Clone, Debug)]
 pub struct FactoredSoftmax {
     clusters: Softmax,
@@ -77,8 +78,6 @@ pub struct FactoredSoftmax {
 }
 
 impl FactoredSoftmax {
-    /// `clusters` gives each word's cluster. Clusters are numbered from 0, and none may be empty.
-    ///
     /// Adds `name/clusters/`, and `name/k/` for each cluster `k` of several words.
     pub fn new(parameters: &Parameters, name: &str, inputs: usize, clusters: &[usize]) -> Result<Self> {
         parameters.add_layer(name, |scope| {
@@ -86,7 +85,7 @@ impl FactoredSoftmax {
         })
     }
 
-    /// The same without `b` and `bₖ`.
+    /// The layer can do without `b` and `bₖ`.
     pub fn without_bias(
         parameters: &Parameters,
         name: &str,
@@ -136,30 +135,30 @@ impl FactoredSoftmax {
 
     /// `ln p` for every word.
     #[track_caller]
-    pub fn log_probabilities<'g>(&self, input: Expr<'g>) -> Expr<'g> {
-        input.graph().compose("log_probabilities", || {
-            let of_clusters = self.clusters.log_probabilities(input);
+    pub fn log_probabilities<'g>(&self, x: Expr<'g>) -> Expr<'g> {
+        x.graph().compose("log_probabilities", || {
+            let of_clusters = self.clusters.log_probabilities(x);
             let (mut parts, mut starts) = (Vec::new(), vec![0]);
             for (cluster, (words, layer)) in self.members.iter().enumerate() {
                 let own = of_clusters.slice(-1, cluster..=cluster);
-                parts.push(layer.as_ref().map_or(own, |layer| layer.log_probabilities(input) + own));
+                parts.push(layer.as_ref().map_or(own, |layer| layer.log_probabilities(x) + own));
                 starts.push(starts[cluster] + words.len());
             }
             let columns: Vec<usize> =
                 self.places.iter().map(|[cluster, place]| starts[*cluster] + place).collect();
-            Ok(input.graph().concat(parts, -1).take(-1, &columns))
+            Ok(x.graph().concat(parts, -1).take(-1, &columns))
         })
     }
 
     /// `-ln p(word)`, with a word for each row of the input.
     #[track_caller]
-    pub fn loss<'g>(&self, input: Expr<'g>, words: impl Indices) -> Expr<'g> {
-        let graph = input.graph();
+    pub fn loss<'g>(&self, x: Expr<'g>, words: impl Indices) -> Expr<'g> {
+        let graph = x.graph();
         graph.compose("factored_softmax", || {
-            let (rows, leading) = rows_of(input)?;
-            let words = graph.labels_for(words, &input.dimensions()?, self.places.len())?;
+            let (rows, leading) = rows_of(x)?;
+            let words = graph.labels_for(words, &x.dimensions()?, self.places.len())?;
             let clusters: Vec<usize> = words.iter().map(|&word| self.places[word][0]).collect();
-            let of_clusters = self.clusters.loss(input, &clusters);
+            let of_clusters = self.clusters.loss(x, &clusters);
             let within = words.iter().enumerate().map(|(row, &word)| {
                 let [cluster, place] = self.places[word];
                 self.word_layer(cluster)
@@ -176,12 +175,12 @@ impl FactoredSoftmax {
     /// A word drawn from `p` for each row. It reads values, because the second draw depends on the first. Logits
     /// that give no distribution, as NaN does, are an error.
     #[track_caller]
-    pub fn sample(&self, input: Expr<'_>) -> Result<Vec<usize>> {
-        let clusters = draw(input.graph(), [Some(self.clusters.logits(input))])?;
-        let (rows, _) = rows_of(input)?;
+    pub fn sample(&self, x: Expr<'_>) -> Result<Vec<usize>> {
+        let clusters = draw(x.graph(), [Some(self.clusters.logits(x))])?;
+        let (rows, _) = rows_of(x)?;
         let logits =
             |(row, &cluster): (usize, _)| Some(self.word_layer(cluster)?.logits(rows.select(0, row)));
-        let places = draw(input.graph(), clusters.iter().enumerate().map(logits))?;
+        let places = draw(x.graph(), clusters.iter().enumerate().map(logits))?;
         Ok(clusters.iter().zip(places).map(|(&cluster, place)| self.members[cluster].0[place]).collect())
     }
 }
@@ -204,8 +203,8 @@ fn draw<'g>(graph: &'g Graph, logits: impl IntoIterator<Item = Option<Expr<'g>>>
 }
 
 /// The input as a matrix, and its axes before the last.
-fn rows_of(input: Expr<'_>) -> Result<(Expr<'_>, Shape)> {
+fn rows_of(input: Expr<'_>) -> Result<(Expr<'_>, Vec<usize>)> {
     let shape = input.exact_dimensions()?;
-    let (leading, width) = split_rows(&shape);
+    let (leading, width) = (leading_axes(&shape), shape.last().copied().unwrap_or(1));
     Ok((input.reshape(&[leading.iter().product(), width]), leading.into()))
 }

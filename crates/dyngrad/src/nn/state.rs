@@ -8,10 +8,8 @@ use smallvec::SmallVec;
 
 use super::or_zero::OrZero;
 use super::units::Equations;
-use crate::error::{Result, fail};
-use crate::graph::Exprs;
 use crate::graph::hosted::Handle;
-use crate::{Expr, Graph};
+use crate::{Expr, Exprs, Graph, Result, fail};
 
 /// A sequence's dropout masks.
 #[derive(Clone)]

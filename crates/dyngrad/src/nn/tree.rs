@@ -9,8 +9,7 @@ use super::or_zero::OrZero;
 use super::rnn::layer_sizes;
 use super::tree_units::{ChildSum, Nary, TreeLayer};
 use super::{Lstm, Rnn, State};
-use crate::error::{Result, fail};
-use crate::{Expr, Graph, Parameters, concat};
+use crate::{Expr, Graph, Parameters, Result, concat, fail};
 
 /// A Tree-LSTM of one or more layers. Call it on each node, children first.
 ///

@@ -2,11 +2,9 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::of_width;
+use super::check_width;
 use super::or_zero::OrZero;
-use crate::cell::VariadicCell;
-use crate::graph::Exprs;
-use crate::{Expr, Graph, Init, Parameter, Parameters, Result};
+use crate::{Expr, Exprs, Graph, Init, Parameter, Parameters, Result, VariadicCell};
 
 /// A child's `h` and `c` in one layer.
 pub(super) type Child<'g> = [OrZero<'g>; 2];
@@ -137,7 +135,7 @@ impl ChildSum {
             let &[Some(from_input), h, Some(c)] = args else {
                 unreachable!("an edge without a cell is skipped")
             };
-            smallvec![(from_input + OrZero(h).matmul(&hidden) + 1.0).sigmoid() * of_width(c, "c", units)]
+            smallvec![(from_input + OrZero(h).matmul(&hidden) + 1.0).sigmoid() * check_width(c, "c", units)]
         });
         Ok(Self {
             forget_input,

@@ -6,53 +6,56 @@ use std::sync::Arc;
 
 use smallvec::smallvec;
 
-pub(super) use self::sealed::{Equations, Step};
 use super::LayerNorm;
 use super::or_zero::{OrZero, masked};
-use crate::graph::Exprs;
-use crate::{Expr, Init, Parameter, Parameters, Result};
+use crate::{Expr, Exprs, Init, Parameter, Parameters, Result};
 
-/// What one layer of an [`Rnn`](super::Rnn) computes: [`Lstm`], [`Gru`], [`SimpleRnn`], [`CoupledLstm`] or [`FastLstm`].
+/// What one layer of an [`Rnn`](super::Rnn) computes: [`Lstm`], [`Gru`], [`SimpleRnn`], [`CoupledLstm`], [`FastLstm`],
+/// or a unit of your own.
 ///
 /// In their formulas `x` is the input, `h` and `c` are the previous state, and `σ` is the sigmoid. Weights
-/// start from [`Init::Glorot`] and biases from zero. For equations of your own, write a [`Cell`](crate::Cell).
-pub trait Unit: sealed::Build + Copy {}
+/// start from [`Init::Glorot`] and biases from zero.
+pub trait Unit: Copy {
+    /// Whether the state has a `c` beside its `h`.
+    const HAS_CELL: bool;
 
-impl<T: sealed::Build + Copy> Unit for T {}
+    /// Adds one layer's parameters to `scope`.
+    fn build(&self, scope: &Parameters, inputs: usize, units: usize) -> Result<Arc<dyn Equations>>;
 
-mod sealed {
-    use super::*;
-
-    pub trait Build {
-        const HAS_CELL: bool;
-
-        /// Adds one layer's parameters to `scope`.
-        fn build(&self, scope: &Parameters, inputs: usize, units: usize) -> Result<Arc<dyn Equations>>;
-
-        fn takes_auxiliary(&self) -> bool {
-            false
-        }
-    }
-
-    pub trait Equations: Send + Sync {
-        /// The new `[h]` or `[h, c]`.
-        fn apply<'g>(&self, step: &Step<'g>) -> Exprs<'g>;
-    }
-
-    /// One layer's arguments. Dropout has been applied to `x` and to `h_for_gates`.
-    pub struct Step<'g> {
-        pub x: Expr<'g>,
-        pub auxiliary: OrZero<'g>,
-        pub h: OrZero<'g>,
-        pub h_for_gates: OrZero<'g>,
-        pub c: OrZero<'g>,
-        pub cell_mask: Option<Expr<'g>>,
-        pub weight_noise: f32,
+    /// Whether the equations read [`Step::auxiliary`].
+    fn takes_auxiliary(&self) -> bool {
+        false
     }
 }
 
+/// One layer of a [`Unit`], with its parameters.
+pub trait Equations: Send + Sync {
+    /// The new `[h]` or `[h, c]`. It runs in a [`VariadicCell`](crate::VariadicCell), so it must be pure.
+    fn apply<'g>(&self, step: &Step<'g>) -> Exprs<'g>;
+}
+
+/// One layer's arguments at one step.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Step<'g> {
+    /// The input, after dropout.
+    pub x: Expr<'g>,
+    /// The second input of [`Rnn::step_with`](super::Rnn::step_with).
+    pub auxiliary: OrZero<'g>,
+    /// The previous output.
+    pub h: OrZero<'g>,
+    /// The previous output, after dropout.
+    pub h_for_gates: OrZero<'g>,
+    /// The previous cell.
+    pub c: OrZero<'g>,
+    /// Any dropout mask for a `c` that a gate reads.
+    pub cell_mask: Option<Expr<'g>>,
+    pub(super) weight_noise: f32,
+}
+
 impl<'g> Step<'g> {
-    fn weight(&self, parameter: &Parameter) -> Expr<'g> {
+    /// A parameter, with any [weight noise](super::Rnn::with_weight_noise).
+    pub fn weight(&self, parameter: &Parameter) -> Expr<'g> {
         self.x.graph().parameter(parameter).noise(self.weight_noise)
     }
 
@@ -91,6 +94,8 @@ impl Gate {
 }
 
 /// Elman's unit: `h' = tanh(x W + h U + b)`.
+///
+/// Python: `SimpleRnn(auxiliary=None)`.
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct SimpleRnn {
@@ -104,9 +109,11 @@ impl SimpleRnn {
     }
 
     /// Adds a weight `A` for a second input `a` of this width, which every layer reads:
-    /// `h' = tanh(x W + h U + a A + b)`. See [`Rnn::step_with`](super::Rnn::step_with).
-    pub fn with_auxiliary(self, width: usize) -> Self {
-        Self { auxiliary: Some(width) }
+    /// `h' = tanh(x W + h U + a A + b)`.
+    ///
+    /// See [`Rnn::step_with`](super::Rnn::step_with).
+    pub fn with_auxiliary(self, auxiliary: usize) -> Self {
+        Self { auxiliary: Some(auxiliary) }
     }
 }
 
@@ -115,7 +122,7 @@ struct SimpleLayer {
     auxiliary: Option<Parameter>,
 }
 
-impl sealed::Build for SimpleRnn {
+impl Unit for SimpleRnn {
     const HAS_CELL: bool = false;
 
     fn build(&self, scope: &Parameters, inputs: usize, units: usize) -> Result<Arc<dyn Equations>> {
@@ -145,6 +152,8 @@ impl Equations for SimpleLayer {
 /// r  = σ(x Wr + h Ur + br)
 /// h' = (1 - z) h + z tanh(x W + (r h) U + b)
 /// ```
+///
+/// Python: `Gru()`.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Gru;
@@ -162,7 +171,7 @@ struct GruLayer {
     candidate: Gate,
 }
 
-impl sealed::Build for Gru {
+impl Unit for Gru {
     const HAS_CELL: bool = false;
 
     fn build(&self, scope: &Parameters, inputs: usize, units: usize) -> Result<Arc<dyn Equations>> {
@@ -184,13 +193,15 @@ impl Equations for GruLayer {
     }
 }
 
-/// The usual LSTM. With [`Rnn::with_weight_noise`](super::Rnn::with_weight_noise) it is also DyNet's compact LSTM.
+/// The usual LSTM. With [weight noise](super::Rnn::with_weight_noise) it is also DyNet's compact LSTM.
 ///
 /// ```text
 /// [i, f, o, g] = x W + h U + b
 /// c' = σ(f + forget_bias) c + σ(i) tanh(g)
 /// h' = σ(o) tanh(c')
 /// ```
+///
+/// Python: `Lstm(forget_bias=1.0, layer_norm=False)`.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Lstm {
@@ -211,8 +222,9 @@ impl Lstm {
         Self { forget_bias, ..self }
     }
 
-    /// Normalises as Ba et al. (2016) do. Each `LN` has a gain and a bias of its own, and `LN(h U)` is left
-    /// out whole while there is no `h`.
+    /// Normalises `x W`, `h U` and `c'`, as Ba et al. (2016) do.
+    ///
+    /// Each `LN` has a gain and a bias of its own, and `LN(h U)` is left out whole while there is no `h`.
     ///
     /// ```text
     /// [i, f, o, g] = LN(x W) + LN(h U) + b
@@ -238,7 +250,7 @@ struct LstmLayer {
     masks: Vec<Parameter>,
 }
 
-impl sealed::Build for Lstm {
+impl Unit for Lstm {
     const HAS_CELL: bool = true;
 
     fn build(&self, scope: &Parameters, inputs: usize, units: usize) -> Result<Arc<dyn Equations>> {
@@ -292,6 +304,8 @@ impl Equations for LstmLayer {
 /// o  = σ(x Wo + h Uo + c' Vo + bo)
 /// h' = o tanh(c')
 /// ```
+///
+/// Python: `CoupledLstm(cell_dropout: Rate = 0.0)`.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct CoupledLstm;
@@ -299,6 +313,8 @@ pub struct CoupledLstm;
 /// [`CoupledLstm`] without the terms `c Vi` and `c' Vo`.
 ///
 /// It still has `Vi` and `Vo`, as single rows that take no part, because DyNet's model files hold them.
+///
+/// Python: `FastLstm()`.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct FastLstm;
@@ -338,7 +354,7 @@ impl CoupledLayer {
     }
 }
 
-impl sealed::Build for CoupledLstm {
+impl Unit for CoupledLstm {
     const HAS_CELL: bool = true;
 
     fn build(&self, scope: &Parameters, inputs: usize, units: usize) -> Result<Arc<dyn Equations>> {
@@ -346,7 +362,7 @@ impl sealed::Build for CoupledLstm {
     }
 }
 
-impl sealed::Build for FastLstm {
+impl Unit for FastLstm {
     const HAS_CELL: bool = true;
 
     fn build(&self, scope: &Parameters, inputs: usize, units: usize) -> Result<Arc<dyn Equations>> {

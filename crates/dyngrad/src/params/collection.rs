@@ -183,7 +183,7 @@ impl Parameters {
     }
 
     /// Calls `build` with the scope `name`. If that fails, whatever it added there is taken out again.
-    pub(crate) fn add_layer<L>(&self, name: &str, build: impl FnOnce(&Self) -> Result<L>) -> Result<L> {
+    pub fn add_layer<L>(&self, name: &str, build: impl FnOnce(&Self) -> Result<L>) -> Result<L> {
         let (scope, before) = (self.scope(name), self.root.members.read().in_order.len());
         build(&scope).inspect_err(|_| {
             let Members { in_order, by_name } = &mut *self.root.members.write();

@@ -1,7 +1,6 @@
-use super::at_own_nodes;
-use crate::error::fail;
+use super::target_rows;
 use crate::nn::Linear;
-use crate::{Expr, Graph, Result, SparseExpr, Topology};
+use crate::{Expr, Graph, Parameter, Result, SparseExpr, Topology, fail};
 
 /// A layer's input of `[nodes, inputs]`: an [`Expr`] or a [`SparseExpr`], which convert to it.
 #[derive(Clone, Debug)]
@@ -44,7 +43,8 @@ fn plus_bias<'g>(x: Expr<'g>, layer: &Linear) -> Expr<'g> {
 }
 
 impl<'g> Features<'g> {
-    pub(super) fn graph(&self) -> &'g Graph {
+    /// The graph that the features belong to.
+    pub fn graph(&self) -> &'g Graph {
         match &self.0 {
             Form::Dense(x) => x.graph(),
             Form::Sparse(x) => x.graph(),
@@ -52,27 +52,26 @@ impl<'g> Features<'g> {
     }
 
     /// `x W`
-    pub(super) fn times(&self, layer: &Linear) -> Result<Expr<'g>> {
+    pub fn matmul(&self, weight: &Parameter) -> Result<Expr<'g>> {
         Ok(match &self.0 {
-            Form::Dense(x) => matrix(*x)?.matmul(layer.weight()),
-            Form::Sparse(x) => x.matmul(layer.weight()),
+            Form::Dense(x) => matrix(*x)?.matmul(weight),
+            Form::Sparse(x) => x.matmul(weight),
         })
     }
 
-    /// `mix(x) W + b`, for a linear `mix` of rows. It runs on whichever side of `W` is narrower.
-    pub(super) fn mixed(&self, layer: &Linear, mix: impl FnOnce(Expr<'g>) -> Expr<'g>) -> Result<Expr<'g>> {
-        let shape = layer.weight().shape();
-        Ok(match self.0 {
-            Form::Dense(x) if shape[0] <= shape[1] => layer.apply(mix(matrix(x)?)),
-            _ => plus_bias(mix(self.times(layer)?), layer),
+    /// `mix(x) W + b`, for a linear `mix` of rows, such as an aggregation. It runs on whichever side of `W` is narrower.
+    pub fn propagate(&self, layer: &Linear, mix: impl FnOnce(Expr<'g>) -> Expr<'g>) -> Result<Expr<'g>> {
+        Ok(match (&self.0, layer.weight().shape()) {
+            (&Form::Dense(x), [inputs, outputs]) if inputs <= outputs => layer.apply(mix(matrix(x)?)),
+            _ => plus_bias(mix(self.matmul(layer.weight())?), layer),
         })
     }
 
-    /// `x W + b`, for the targets alone.
-    pub(super) fn own(&self, topology: &Topology, layer: &Linear) -> Result<Expr<'g>> {
+    /// `x W + b`, for the [targets' own rows](target_rows) alone.
+    pub fn project_targets(&self, topology: &Topology, layer: &Linear) -> Result<Expr<'g>> {
         Ok(match self.0 {
-            Form::Dense(x) => layer.apply(at_own_nodes(topology, matrix(x)?)?),
-            Form::Sparse(_) => plus_bias(at_own_nodes(topology, self.times(layer)?)?, layer),
+            Form::Dense(x) => layer.apply(target_rows(topology, matrix(x)?)?),
+            Form::Sparse(_) => plus_bias(target_rows(topology, self.matmul(layer.weight())?)?, layer),
         })
     }
 }

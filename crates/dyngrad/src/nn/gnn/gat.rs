@@ -1,9 +1,5 @@
-use dyngrad_topology::internal::renumbered_by_target;
-
-use super::{Features, at_own_nodes};
-use crate::error::fail;
-use crate::nn::Linear;
-use crate::{Cell, Expr, Init, Parameter, Parameters, Reduce, Result, Topology, concat};
+use super::{Features, target_rows};
+use crate::{Cell, Expr, Init, Parameter, Parameters, Reduce, Result, Topology, concat, fail};
 
 /// From this many edges on, their scores outgrow the cache.
 const MANY_EDGES: usize = 1 << 15;
@@ -16,10 +12,13 @@ const MANY_EDGES: usize = 1 << 15;
 /// yᵢ = Σⱼ αᵢⱼ zⱼ + b
 /// ```
 ///
-/// The heads' results lie side by side. The layer adds no self-loops, and a node that no edge enters gets `b`.
+/// The heads' results, each of `outputs`, lie side by side. `s` and `t` are the parameters `source` and `target`.
+/// The layer adds no self-loops, and a node that no edge enters gets `b`.
+///
+/// Python: `Gat(inputs, outputs, heads=1, *, dropout: Rate = 0.0, slope=0.2)`.
 #[derive(Clone, Debug)]
 pub struct Gat {
-    projection: Linear,
+    weight: Parameter,
     scores: Cell<1, 2>,
     heads: usize,
     outputs: usize,
@@ -42,7 +41,7 @@ impl Gat {
         }
         let width = outputs.saturating_mul(heads);
         parameters.add_layer(name, |scope| {
-            let projection = Linear::without_bias(parameters, name, inputs, width)?;
+            let weight = scope.add("weight", &[inputs, width], Init::Glorot)?;
             // Glorot's limit for one head's vector.
             let init = Init::Uniform((6.0 / (outputs + 1) as f32).sqrt());
             let attention = [
@@ -50,7 +49,7 @@ impl Gat {
                 scope.add("target", &[heads, outputs], init)?,
             ];
             Ok(Self {
-                projection,
+                weight,
                 scores: scores(attention, heads, outputs),
                 heads,
                 outputs,
@@ -63,8 +62,8 @@ impl Gat {
 
     /// In training, drops this share of the weights `α`, and of the `z` that they weigh.
     #[must_use]
-    pub fn with_dropout(self, rate: f32) -> Self {
-        Self { dropout: rate, ..self }
+    pub fn with_dropout(self, dropout: f32) -> Self {
+        Self { dropout, ..self }
     }
 
     /// Sets the slope of `leaky_relu` below zero, which is otherwise 0.2.
@@ -78,12 +77,12 @@ impl Gat {
     pub fn apply<'g>(&self, topology: &Topology, x: impl Into<Features<'g>>) -> Expr<'g> {
         let (x, heads, outputs) = (x.into(), self.heads, self.outputs);
         x.graph().compose("gat", || {
-            let z = x.times(&self.projection)?;
+            let z = x.matmul(&self.weight)?;
             let [as_source, as_target] = self.scores.call([z]);
-            let as_target = at_own_nodes(topology, as_target)?;
+            let as_target = target_rows(topology, as_target)?;
             // No caller sees the edges' order, and in this one all passes but those to sources read them in a stream.
             let topology =
-                if topology.edge_count() < MANY_EDGES { topology } else { renumbered_by_target(topology) };
+                if topology.edge_count() < MANY_EDGES { topology } else { topology.renumbered_by_target() };
             let scores = (as_source.at_sources(topology) + as_target.at_targets(topology)).to_edges();
             let weights =
                 scores.leaky_relu(self.slope).edge_softmax(topology).dropout(self.dropout).expand_dims(-1);

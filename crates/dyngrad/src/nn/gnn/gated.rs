@@ -1,10 +1,12 @@
 use super::relational::add_matrices;
 use super::{Relations, check_one_sided};
-use crate::nn::{Gru, Rnn, State, of_width};
+use crate::nn::{Gru, Rnn, State, check_width};
 use crate::{Expr, Parameter, Parameters, Reduce, Result};
 
 /// The gated graph network (Li et al., 2016). Each step is `hᵢ ← GRU(Σᵣ Σⱼ hⱼ Wᵣ, hᵢ)`, over the edges of type `r`
 /// from `j` to `i`. For messages both ways, give the reversed edges types of their own.
+///
+/// Python: `GatedGraph(width, relations, *, steps)`.
 #[derive(Clone, Debug)]
 pub struct GatedGraph {
     weights: Parameter,
@@ -13,7 +15,7 @@ pub struct GatedGraph {
 }
 
 impl GatedGraph {
-    /// Adds `name/weights` of `[relations, width, width]`, and a [`Gru`] as `name/gru`.
+    /// Adds `name/weights` of `[relations, width, width]`, and a [`Gru`] as `name/gru/`.
     pub fn new(
         parameters: &Parameters,
         name: &str,
@@ -33,7 +35,7 @@ impl GatedGraph {
         let graph = x.graph();
         graph.compose("gated_graph", || {
             check_one_sided(relations.topology())?;
-            let mut h = of_width(x, "the input", self.weights.shape()[1]);
+            let mut h = check_width(x, "the input", self.weights.shape()[1]);
             for _ in 0..self.steps {
                 let received = relations.transform(h, Reduce::Sum, graph.parameter(&self.weights))?;
                 h = self.gru.step(&State::new(graph).with_hidden([h]), received).output();

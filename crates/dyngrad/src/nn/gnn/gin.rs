@@ -1,12 +1,14 @@
-use super::at_own_nodes;
 use super::features::matrix;
-use crate::nn::{BatchNorm, Linear, of_width};
+use super::target_rows;
+use crate::nn::{BatchNorm, Linear, check_width};
 use crate::{Expr, Parameters, Reduce, Result, Topology};
 
 /// The graph isomorphism network (Xu et al., 2019): `yᵢ = MLP((1 + ε) xᵢ + Σⱼ xⱼ)`, over the edges from `j` to `i`.
 ///
-/// The MLP is [`Linear`], [`BatchNorm`], ReLU and `Linear` again. For the paper's model, follow the layer with
-/// another batch norm and ReLU.
+/// The MLP is [`Linear`], [`BatchNorm`], ReLU and `Linear` again, so train it on a [`Topology::batch`]. For the paper's
+/// model, follow the layer with another batch norm and ReLU.
+///
+/// Python: `Gin(inputs, outputs, *, epsilon=0.0)`.
 #[derive(Clone, Debug)]
 pub struct Gin {
     hidden: Linear,
@@ -16,7 +18,7 @@ pub struct Gin {
 }
 
 impl Gin {
-    /// Adds `name/hidden`, `name/norm` and `name/output`. The hidden layer is as wide as the output.
+    /// Adds `name/hidden/`, `name/norm/` and `name/output/`. The hidden layer is as wide as the output.
     pub fn new(parameters: &Parameters, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
         parameters.add_layer(name, |scope| {
             Ok(Self {
@@ -41,12 +43,14 @@ impl Gin {
     }
 
     fn update<'g>(&self, topology: &Topology, x: Expr<'g>, received: Expr<'g>) -> Result<Expr<'g>> {
-        let total = at_own_nodes(topology, matrix(x)?)? * (1.0 + self.epsilon) + received;
+        let total = target_rows(topology, matrix(x)?)? * (1.0 + self.epsilon) + received;
         Ok(self.output.apply(self.norm.apply(self.hidden.apply(total)).relu()))
     }
 }
 
 /// [`Gin`] with edge features (Hu et al., 2020): `yᵢ = MLP((1 + ε) xᵢ + Σⱼ relu(xⱼ + eⱼᵢ W + b))`.
+///
+/// Python: `Gine(inputs, edge_inputs, outputs, *, epsilon=0.0)`.
 #[derive(Clone, Debug)]
 pub struct Gine {
     gin: Gin,
@@ -54,7 +58,7 @@ pub struct Gine {
 }
 
 impl Gine {
-    /// Adds the parameters of a [`Gin`], and `W` and `b` as `name/edges`.
+    /// Adds the parameters of a [`Gin`], and `W` and `b` as `name/edges/`.
     pub fn new(
         parameters: &Parameters,
         name: &str,
@@ -78,7 +82,7 @@ impl Gine {
     #[track_caller]
     pub fn apply<'g>(&self, topology: &Topology, x: Expr<'g>, edges: Expr<'g>) -> Expr<'g> {
         x.graph().compose("gine", || {
-            let x = of_width(x, "the input", self.edges.weight().shape()[1]);
+            let x = check_width(x, "the input", self.edges.weight().shape()[1]);
             let messages = (x.at_sources(topology) + self.edges.apply(matrix(edges)?).at_edges(topology))
                 .to_edges()
                 .relu();

@@ -10,7 +10,6 @@ mod relational;
 mod relations;
 mod sage;
 
-use dyngrad_kernels::Place;
 pub use features::Features;
 pub use gat::Gat;
 pub use gated::GatedGraph;
@@ -21,14 +20,20 @@ pub use relational::RelationalGcn;
 pub use relations::Relations;
 pub use sage::GraphSage;
 
-use crate::error::fail;
-use crate::ops::check_rows;
 use crate::topology::TopologyKind;
-use crate::{Expr, Result, Topology};
+use crate::{Expr, Result, Topology, fail};
 
-/// The targets' own rows of `x`, which has one for each source.
-fn at_own_nodes<'g>(topology: &Topology, x: Expr<'g>) -> Result<Expr<'g>> {
-    check_rows(&x.dimensions()?, topology, Place::Source)?;
+/// The targets' own rows of `x`, which has one for each source. In an ordinary graph that is all of them.
+pub fn target_rows<'g>(topology: &Topology, x: Expr<'g>) -> Result<Expr<'g>> {
+    let (shape, count) = (x.dimensions()?, topology.source_count());
+    let noun = if topology.kind() == TopologyKind::Ordinary { "nodes" } else { "source nodes" };
+    match shape.first() {
+        Some(&rows) if rows == count => {}
+        Some(rows) => {
+            fail!(Shape, "the features are {shape:?}, with {rows} rows, but the graph has {count} {noun}")
+        }
+        None => fail!(Shape, "the features are a scalar; expected {count} rows"),
+    }
     Ok(match topology.kind() {
         TopologyKind::Ordinary => x,
         TopologyKind::Block if topology.graph_count() == 1 => x.slice(0, ..topology.target_count()),

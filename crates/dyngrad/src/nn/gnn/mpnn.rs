@@ -11,6 +11,8 @@ use crate::{Expr, Parameters, Reduce, Result, Topology, concat};
 /// hⱼᵢ ← relu(h⁰ⱼᵢ + (Σₖ hₖⱼ - hᵢⱼ) W)     for each step
 /// yᵢ = relu([xᵢ, Σⱼ hⱼᵢ] V + b)
 /// ```
+///
+/// Python: `DirectedMpnn(inputs, edge_inputs, outputs, *, steps, dropout: Rate = 0.0)`.
 #[derive(Clone, Debug)]
 pub struct DirectedMpnn {
     nodes: Linear,
@@ -22,7 +24,7 @@ pub struct DirectedMpnn {
 }
 
 impl DirectedMpnn {
-    /// Adds the two parts of `U` as `name/nodes` and `name/edges`, `W` as `name/message`, and `name/output`.
+    /// Adds the two parts of `U` as `name/nodes/` and `name/edges/`, `W` as `name/message/`, and `name/output/`.
     pub fn new(
         parameters: &Parameters,
         name: &str,
@@ -45,8 +47,8 @@ impl DirectedMpnn {
 
     /// In training, drops this share of the states after each step.
     #[must_use]
-    pub fn with_dropout(self, rate: f32) -> Self {
-        Self { dropout: rate, ..self }
+    pub fn with_dropout(self, dropout: f32) -> Self {
+        Self { dropout, ..self }
     }
 
     /// Maps `[nodes, inputs]` and `[edges, edge_inputs]` to `[nodes, outputs]`.

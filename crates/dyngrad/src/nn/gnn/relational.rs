@@ -1,9 +1,11 @@
-use super::{Relations, at_own_nodes};
+use super::{Relations, target_rows};
 use crate::nn::Linear;
 use crate::{Expr, Init, Parameter, Parameters, Reduce, Result};
 
 /// Relational graph convolution (Schlichtkrull et al., 2018): `yᵢ = xᵢ U + Σᵣ meanⱼ(xⱼ) Wᵣ + b`, over the edges
 /// of type `r` from `j` to `i`.
+///
+/// Python: `RelationalGcn(inputs, outputs, relations, *, bases=None)`.
 #[derive(Clone, Debug)]
 pub struct RelationalGcn {
     own: Linear,
@@ -25,7 +27,7 @@ pub(super) fn add_matrices(
 }
 
 impl RelationalGcn {
-    /// Adds `U` and `b` as `name/own`, and `name/weights` of `[relations, inputs, outputs]`.
+    /// Adds `U` and `b` as `name/own/`, and `name/weights` of `[relations, inputs, outputs]`.
     pub fn new(
         parameters: &Parameters,
         name: &str,
@@ -39,8 +41,9 @@ impl RelationalGcn {
         })
     }
 
-    /// For many relations: each `Wᵣ` is a mixture of shared `bases`. Adds those as `name/weights`, and
-    /// `name/coefficients` of `[relations, bases]`.
+    /// For many relations: each `Wᵣ` is a mixture of shared `bases`.
+    ///
+    /// Adds those as `name/weights`, and `name/coefficients` of `[relations, bases]`.
     pub fn from_bases(
         parameters: &Parameters,
         name: &str,
@@ -69,7 +72,7 @@ impl RelationalGcn {
                     graph.parameter(coefficients).matmul(weights.reshape(&[shape[0], shape[1] * shape[2]]));
                 weights = mixed.reshape(&[coefficients.shape()[0], shape[1], shape[2]]);
             }
-            Ok(self.own.apply(at_own_nodes(relations.topology(), x)?)
+            Ok(self.own.apply(target_rows(relations.topology(), x)?)
                 + relations.transform(x, Reduce::Mean, weights)?)
         })
     }

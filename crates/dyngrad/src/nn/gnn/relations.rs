@@ -1,9 +1,8 @@
 use std::ops::Range;
 
 use super::features::matrix;
-use crate::error::fail;
 use crate::topology::Id;
-use crate::{Expr, Reduce, Result, Topology};
+use crate::{Expr, Reduce, Result, Topology, fail};
 
 /// A graph whose edges have types, for [`RelationalGcn`](super::RelationalGcn) and [`GatedGraph`](super::GatedGraph).
 ///
@@ -77,8 +76,11 @@ impl Relations {
     }
 
     /// `Σᵣ reduceⱼ(xⱼ) Wᵣ` for each target, over its edges of type `r`. `weights` is `[types, inputs, outputs]`.
-    pub(super) fn transform<'g>(&self, x: Expr<'g>, reduce: Reduce, weights: Expr<'g>) -> Result<Expr<'g>> {
+    pub fn transform<'g>(&self, x: Expr<'g>, reduce: Reduce, weights: Expr<'g>) -> Result<Expr<'g>> {
         let (graph, shape) = (x.graph(), weights.dimensions()?);
+        if shape.len() != 3 {
+            fail!(Shape, "the weights are {shape:?}; expected [types, inputs, outputs]");
+        }
         if shape[0] != self.count {
             fail!(Shape, "the layer has {} types of edge, but the graph has {}", shape[0], self.count);
         }

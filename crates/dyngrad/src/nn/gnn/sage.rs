@@ -4,6 +4,8 @@ use crate::{Expr, Parameters, Reduce, Result, Topology};
 
 /// GraphSAGE with the mean aggregator (Hamilton, Ying and Leskovec, 2017): `yᵢ = xᵢ U + meanⱼ(xⱼ) W + b`, over
 /// the edges from `j` to `i`.
+///
+/// Python: `GraphSage(inputs, outputs)`.
 #[derive(Clone, Debug)]
 pub struct GraphSage {
     own: Linear,
@@ -11,7 +13,7 @@ pub struct GraphSage {
 }
 
 impl GraphSage {
-    /// Adds `U` and `b` as `name/own`, and `W` as `name/neighbors`.
+    /// Adds `U` and `b` as `name/own/`, and `W` as `name/neighbors/`.
     pub fn new(parameters: &Parameters, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
         parameters.add_layer(name, |scope| {
             let own = Linear::new(scope, "own", inputs, outputs)?;
@@ -24,8 +26,8 @@ impl GraphSage {
     pub fn apply<'g>(&self, topology: &Topology, x: impl Into<Features<'g>>) -> Expr<'g> {
         let x = x.into();
         x.graph().compose("graph_sage", || {
-            Ok(x.own(topology, &self.own)?
-                + x.mixed(&self.neighbors, |h| h.aggregate(topology, Reduce::Mean))?)
+            Ok(x.project_targets(topology, &self.own)?
+                + x.propagate(&self.neighbors, |h| h.aggregate(topology, Reduce::Mean))?)
         })
     }
 }
