@@ -4,8 +4,8 @@
 use dyngrad::internal::SimdLevel;
 use dyngrad::{Expr, Graph, Init, Parameter, Parameters};
 
-use crate::reference::{Array, Op, Reference};
-use crate::{device, is_close, tuned};
+use crate::reference::{Array, Model, Op, Reference, assert_agrees};
+use crate::{device, tuned};
 
 /// In a shape, a number of rows that differs from call to call.
 const N: usize = usize::MAX;
@@ -76,6 +76,10 @@ fn cases() -> Vec<(Op, &'static [&'static [usize]])> {
         (LogSumExp, &[&[N, 19]]),
         (CrossEntropy(vec![3]), &[&[5]]),
         (CrossEntropy(vec![0, 18]), &[&[2, 19]]),
+        (Cumsum(0), &[&[N, 3]]),
+        (CircularConvolution, &[&[N, 5], &[N, 5]]),
+        (Attention { heads: 2, causal: true }, &[&[N, 4], &[3, 4], &[3, 6]]),
+        (Custom, &[&[N, 3], &[2]]),
     ]);
     cases
 }
@@ -124,17 +128,22 @@ fn run<T: Clone>(
 }
 
 fn run_reference(op: &Op, calls: &[Vec<Op>]) -> (Reference, Outcome<Array>) {
-    let reference = Reference::new(Some(SEED));
+    let reference = Reference::new(SEED, true);
     reference.parameters.borrow_mut().push(reference.array(&data(op, 5, &TABLE), &TABLE));
     let outcome = run(op, calls, |op, args| reference.apply(op, args).unwrap(), |array| array.shape.clone());
     (reference, outcome)
 }
 
+fn model(graph: &Graph) -> Model {
+    let collection = Parameters::new(graph.device(), 0);
+    Model::new(&collection, vec![collection.add_table("table", &TABLE, Init::Zeros).unwrap()])
+}
+
 fn run_library<'g>(op: &Op, calls: &[Vec<Op>], graph: &'g Graph) -> (Parameter, Outcome<Expr<'g>>) {
-    let table = [Parameters::new(graph.device(), 0).add_table("table", &TABLE, Init::Zeros).unwrap()];
-    table[0].set(&data(op, 5, &TABLE)).unwrap();
-    let outcome = run(op, calls, |op, args| op.record(graph, &table, args), |expr| expr.shape().unwrap());
-    (table[0].clone(), outcome)
+    let model = model(graph);
+    model.parameters[0].set(&data(op, 5, &TABLE)).unwrap();
+    let outcome = run(op, calls, |op, args| op.record(graph, &model, args), |expr| expr.shape().unwrap());
+    (model.parameters[0].clone(), outcome)
 }
 
 #[test]
@@ -148,17 +157,16 @@ fn values_and_gradients_match_the_reference_at_every_simd_level() {
             let (table, (actual, loss)) = run_library(&op, &calls, &graph);
             loss.backward().unwrap();
             let case = format!("{op:?} on {shapes:?} with {level:?}");
-            assert!(
-                is_close(&table.gradient().unwrap(), &gradient(&reference.parameters.borrow()[0]), 1e-5),
-                "{case}"
-            );
+            let expected_table = gradient(&reference.parameters.borrow()[0]);
+            assert_agrees(&table.gradient().unwrap(), &expected_table, format_args!("table of {case}"));
             for ((args, result), (expected_args, expected)) in actual.iter().zip(&expected) {
                 assert_eq!(result.shape().unwrap(), expected.shape, "{case}");
-                assert!(is_close(&result.to_vec().unwrap(), &expected.values(), 1e-5), "value of {case}");
+                assert_agrees(&result.to_vec().unwrap(), &expected.values(), format_args!("value of {case}"));
                 for (arg, expected) in args.iter().zip(expected_args) {
-                    assert!(
-                        is_close(&arg.gradient().unwrap(), &gradient(expected), 1e-5),
-                        "gradient of {case}"
+                    assert_agrees(
+                        &arg.gradient().unwrap(),
+                        &gradient(expected),
+                        format_args!("gradient of {case}"),
                     );
                 }
             }
@@ -174,14 +182,17 @@ fn the_reference_matches_finite_differences() {
         let (reference, (calls, loss)) = run_reference(&op, std::slice::from_ref(&base));
         let gradient = reference.differentiate(&loss);
         for (arg, array) in calls[0].0.iter().enumerate() {
-            for (element, slope) in
-                gradient(array).into_iter().enumerate().step_by(1 + array.elements.len() / 8)
+            for (element, slope) in gradient(array)
+                .into_iter()
+                .map(|slope| slope.value)
+                .enumerate()
+                .step_by(1 + array.elements.len() / 8)
             {
                 let loss_at = |shift: f32| {
                     let mut moved = base.clone();
                     let Op::Input(data, _) = &mut moved[arg] else { unreachable!() };
                     data[element] += shift;
-                    (f64::from(data[element]), run_reference(&op, &[moved]).1.1.values()[0])
+                    (f64::from(data[element]), run_reference(&op, &[moved]).1.1.values()[0].value)
                 };
                 let (above, below) = (loss_at(STEP), loss_at(-STEP));
                 let measured = (above.1 - below.1) / (above.0 - below.0);
@@ -196,11 +207,11 @@ fn calls_with_different_numbers_of_rows_make_one_batch() {
     for (op, shapes) in cases() {
         let steps = |count: usize| {
             let graph = Graph::training(&device(), SEED);
-            let table = [Parameters::new(graph.device(), 0).add_table("table", &TABLE, Init::Zeros).unwrap()];
+            let model = model(&graph);
             for call in 0..count {
                 let args: Vec<_> =
-                    inputs(&op, shapes, call).iter().map(|input| input.record(&graph, &[], &[])).collect();
-                _ = op.record(&graph, &table, &args);
+                    inputs(&op, shapes, call).iter().map(|input| input.record(&graph, &model, &[])).collect();
+                _ = op.record(&graph, &model, &args);
             }
             graph.forward().unwrap();
             graph.last_plan().step_count()
