@@ -186,3 +186,24 @@ fn a_pure_cell_is_traced_once_for_all_graphs_and_numbers_of_rows() {
     }
     assert_eq!(runs.load(Relaxed), 2);
 }
+
+#[test]
+#[ignore = "fails until `Memory::forget_from` also resets the entries of `latest` whose bindings it drops"]
+fn a_use_while_frozen_gets_no_gradient_whatever_graph_came_before() {
+    let parameters = crate::parameters();
+    let weights = parameters.add("weights", &[1, 1], dyngrad::Init::Constant(1.0)).unwrap();
+    let table = parameters.add_table("table", &[1, 1], dyngrad::Init::Constant(10.0)).unwrap();
+    {
+        // The table takes the first slot, so the second has the first binding.
+        let graph = Graph::training(parameters.device(), 0);
+        graph.lookup(&table, 0).matmul(&weights).to_vec().unwrap();
+    }
+    let graph = Graph::training(parameters.device(), 0);
+    let trained = graph.vector(&[1.0]).matmul(&weights);
+    weights.set_frozen(true);
+    let constant = graph.parameter(&weights);
+    weights.set_frozen(false);
+    let frozen = graph.lookup(&table, 0).matmul(constant);
+    (trained + frozen).sum().backward().unwrap();
+    assert_eq!(weights.gradient().unwrap(), [1.0]);
+}
