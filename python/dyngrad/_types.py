@@ -1,8 +1,10 @@
-"""What the operations take."""
+"""What the operations take and give."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol, SupportsIndex, TypeAlias
+from types import EllipsisType
+from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 
@@ -19,3 +21,9 @@ Operand: TypeAlias = float | SupportsArray | SupportsDLPack | Iterable["Operand"
 Indices: TypeAlias = SupportsIndex | SupportsArray | SupportsDLPack | Sequence["Indices"]
 Ids: TypeAlias = Sequence[SupportsIndex] | SupportsArray | SupportsDLPack
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+Key: TypeAlias = Indices | slice | EllipsisType | None
+Padding: TypeAlias = Literal["valid", "same"]
+Reduce: TypeAlias = Literal["sum", "mean", "max", "min", "product"]
+
+FloatArray: TypeAlias = NDArray[np.float32]
+IdArray: TypeAlias = NDArray[np.int64]

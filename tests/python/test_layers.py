@@ -1,7 +1,9 @@
 """The bindings of the layers. Their numbers are tested in Rust."""
 
 import copy
+import inspect
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,6 +23,7 @@ def tree(layer):
     return layer(None, (layer(x, [layer(X[3])]) for x in X[:2])).output
 
 
+# The stored pickles are of these, in this order.
 LAYERS = [
     (lambda: nn.Linear(4, 2), lambda layer: layer(X), (4, 2)),
     (lambda: nn.Embedding(4, 2), lambda layer: layer([[0, 3]]), (1, 2, 2)),
@@ -56,6 +59,27 @@ LAYERS = [
 ]
 
 
+def graph_layer_case(kind):
+    """A case that follows from the signatures, so that a new graph layer needs none of its own."""
+
+    def given(function, values):
+        arguments = inspect.signature(function).parameters.values()
+        return {each.name: values[each.name] for each in arguments if each.default is each.empty}
+
+    sizes = {"inputs": 4, "width": 4, "edge_inputs": 2, "outputs": 4, "relations": 2, "steps": 2}
+    inputs = {"topology": RING, "relations": RELATIONS, "x": X, "edges": EDGES}
+    return lambda: kind(**given(kind, sizes)), lambda layer: layer(**given(layer, inputs)), (4, 4)
+
+
+CLASSES = [getattr(nn, name) for name in nn.__all__]
+LAYERS += [
+    graph_layer_case(kind)
+    for kind in CLASSES
+    if inspect.isfunction(kind.__call__)
+    and {"topology", "relations"} & set(inspect.signature(kind.__call__).parameters)
+]
+
+
 def value(call, layer):
     with dg.Graph(seed=1):
         return call(layer).numpy()
@@ -84,6 +108,22 @@ def test_a_layer_trains_saves_and_copies(tmp_path, make, call, shape):
 
 def test_every_layer_has_a_case():
     assert {type(make()).__name__ for make, _, _ in LAYERS} == set(nn.__all__) - {"Relations", "Rnn", "State"}
+
+
+@pytest.mark.parametrize("make", [make for make, _, _ in LAYERS])
+def test_a_layer_has_the_parameters_that_its_class_declares(make):
+    layer = make()
+    declared = {name for name, hint in inspect.get_annotations(type(layer)).items() if hint is dg.Parameter}
+    found = {name for name in layer.parameters() if "/" not in name}
+    assert declared <= found and found - declared <= {"bias", "coefficients"}
+
+
+def test_stored_pickles_of_every_layer_open():
+    stored = pickle.loads((Path(__file__).parent / "files/layers-v1.pickle").read_bytes())
+    assert len(stored) == 32
+    for (layer, expected), (make, call, _) in zip(stored, LAYERS, strict=False):
+        assert set(vars(layer)) == set(vars(make()))
+        assert_allclose(value(call, layer), expected, rtol=1e-4, atol=1e-5)
 
 
 def sigmoid(x):

@@ -1,6 +1,7 @@
 """Each operation against NumPy: its value, its gradient, and its method."""
 
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -222,6 +223,10 @@ def test_every_operation_has_a_case():
     below = """top_k chunks one_hot lookup stop_gradient scale_gradient with_gradient_of dropout dropout_mask noise
         sample random_uniform random_normal random_bernoulli random_gumbel"""
     assert set(ops.__all__) <= {each.values[0] for each in CASES} | set(" ".join([*FORMULAS, below]).split())
+
+
+def test_a_function_pickles_by_its_name():
+    assert pickle.loads(b"cdyngrad._native.ops\ntanh\n.") is pickle.loads(pickle.dumps(dg.tanh)) is dg.tanh
 
 
 def test_several_results(graph):

@@ -3,11 +3,13 @@
 use numpy::prelude::*;
 use numpy::{Element, PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::inspect::PyStaticExpr;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PySequence, PyString, PyTuple};
 
 use crate::expr::Shape;
+use crate::hints::hint;
 use crate::ids::Count;
 
 /// The library's limit on axes, and so on lists within lists.
@@ -107,6 +109,8 @@ pub(crate) struct Floats<'py>(PyReadonlyArrayDyn<'py, f32>);
 impl<'py> FromPyObject<'_, 'py> for Floats<'py> {
     type Error = PyErr;
 
+    const INPUT_TYPE: PyStaticExpr = hint!("Operand");
+
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let array = to_numpy(&object, "an expression, an array or a number")?;
         if !b"biuf".contains(&array.dtype().kind()) {
@@ -151,6 +155,8 @@ pub(crate) struct Lengths(pub(crate) Shape);
 
 impl FromPyObject<'_, '_> for Lengths {
     type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("Shape");
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         Ok(Self(one_or_many::<Count>(&object)?.into_iter().map(|length| length.0).collect()))

@@ -3,6 +3,7 @@
 use dyngrad::internal;
 use numpy::PyArrayDyn;
 use pyo3::exceptions::{PyBufferError, PyRuntimeError, PyValueError};
+use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyTuple};
 
@@ -10,6 +11,7 @@ use crate::arrays::{Floats, check_nothing_is_lost};
 use crate::errors::OrRaise;
 use crate::expr::{Expr, Source};
 use crate::graph;
+use crate::hints::hint;
 use crate::model::parameter;
 use crate::operands::Target;
 
@@ -44,6 +46,7 @@ pub(crate) fn trained_input(py: Python<'_>, values: Floats<'_>) -> PyResult<Expr
 
 /// A copy of `grad`, or `None` if no loss has reached here.
 #[pyfunction]
+#[pyo3(signature = (x) -> "FloatArray | None")]
 pub(crate) fn gradient_if_any<'py>(x: &Bound<'py, Expr>) -> PyResult<Option<Bound<'py, PyArrayDyn<f32>>>> {
     let py = x.py();
     let values = match &x.get().0 {
@@ -63,6 +66,8 @@ pub(crate) struct Number(pub(crate) f32);
 
 impl FromPyObject<'_, '_> for Number {
     type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("float");
 
     #[inline]
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
@@ -85,6 +90,8 @@ pub(crate) struct Values<'py>(pub(crate) Floats<'py>);
 impl<'py> FromPyObject<'_, 'py> for Values<'py> {
     type Error = PyErr;
 
+    const INPUT_TYPE: PyStaticExpr = hint!("Operand");
+
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         match object.cast::<Expr>() {
             Ok(x) => x.get().numpy(object.py())?.extract(),
@@ -96,7 +103,7 @@ impl<'py> FromPyObject<'_, 'py> for Values<'py> {
 
 #[pymethods]
 impl Expr {
-    #[pyo3(signature = (ufunc, method, /, *args, **keywords))]
+    #[pyo3(signature = (ufunc: "ufunc", method, /, *args, **keywords))]
     fn __array_ufunc__<'py>(
         &self,
         ufunc: &Bound<'py, PyAny>,
@@ -120,7 +127,7 @@ impl Expr {
         py.import("dyngrad._numpy")?.call_method1("apply", (function, py.None(), args, keywords))
     }
 
-    #[pyo3(signature = (dtype=None, copy=None))]
+    #[pyo3(signature = (dtype: "DTypeLike | None" = None, copy=None) -> "NDArray[Any]")]
     fn __array__<'py>(
         slf: &Bound<'py, Self>,
         dtype: Option<Bound<'py, PyAny>>,

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use crate::errors::OrRaise;
 use crate::graph::Graph;
+use crate::hints::{FloatArray, IdArray, ShapeTuple};
 use crate::model::parameter;
 
 pub(crate) type Shape = SmallVec<[usize; 8]>;
@@ -71,8 +72,8 @@ impl Expr {
 impl Expr {
     /// The length of each axis.
     #[getter]
-    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        PyTuple::new(py, self.exact_dimensions(py)?)
+    fn shape<'py>(&self, py: Python<'py>) -> PyResult<ShapeTuple<'py>> {
+        Ok(PyTuple::new(py, self.exact_dimensions(py)?)?.into())
     }
 
     /// The number of axes.
@@ -95,6 +96,7 @@ impl Expr {
     }
 
     /// The value as an array. A parameter's is not copied: it is read-only, and no later update changes it.
+    #[pyo3(signature = () -> "FloatArray")]
     pub(crate) fn numpy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         match &self.0 {
             Source::Node(..) => Ok(self.shaped(py, self.values(py)?)?.into_any()),
@@ -103,11 +105,11 @@ impl Expr {
     }
 
     /// The value as an array of integers, such as that of `argmax`. Each element must be a whole number, and not negative.
-    fn to_indices<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDyn<i64>>> {
+    fn to_indices<'py>(&self, py: Python<'py>) -> PyResult<IdArray<'py>> {
         let index = |value| internal::as_index(value).map(|index| index as i64);
         let values = self.values(py)?;
         internal::check_fits(values.len(), 2 * size_of::<i64>()).or_raise()?;
-        self.shaped(py, values.into_iter().map(index).collect::<Result<_, _>>().or_raise()?)
+        self.shaped(py, values.into_iter().map(index).collect::<Result<_, _>>().or_raise()?).map(Into::into)
     }
 
     /// The value as nested lists.
@@ -137,7 +139,7 @@ impl Expr {
 
     /// The gradient here of the last loss that `backward` was called on. A parameter's is the sum since the last step.
     #[getter]
-    pub(crate) fn grad<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+    pub(crate) fn grad<'py>(slf: &Bound<'py, Self>) -> PyResult<FloatArray<'py>> {
         let py = slf.py();
         let values = match &slf.get().0 {
             Source::Node(graph, handle) => {
@@ -146,7 +148,9 @@ impl Expr {
             Source::Parameter(own) => parameter::unlocked(py, || own.gradient())?,
         };
         let owner = matches!(slf.get().0, Source::Parameter(_)).then_some(slf);
-        py.import("dyngrad._gradient")?.call_method1("gradient", (slf.get().shaped(py, values)?, owner))
+        py.import("dyngrad._gradient")?
+            .call_method1("gradient", (slf.get().shaped(py, values)?, owner))
+            .map(FloatArray)
     }
 
     fn __float__(&self, py: Python<'_>) -> PyResult<f32> {
@@ -196,6 +200,7 @@ impl Expr {
         Ok(self.numpy(py)?.str()?.to_string())
     }
 
+    #[pyo3(signature = (format_spec) -> "str")]
     fn __format__<'py>(&self, py: Python<'py>, format_spec: &str) -> PyResult<Bound<'py, PyAny>> {
         self.numpy(py)?.call_method1("__format__", (format_spec,))
     }

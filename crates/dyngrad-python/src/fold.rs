@@ -12,7 +12,8 @@ use crate::arrays::Lengths;
 use crate::errors::OrRaise;
 use crate::expr::Expr;
 use crate::graph::Graph;
-use crate::ids::{Count, IdArray, Ids, id_array};
+use crate::hints::IdArray;
+use crate::ids::{Count, Ids, id_array};
 use crate::messages::Reduce;
 use crate::operands::{Operand, Operands, Scope, Target, refuse};
 use crate::resources::released;
@@ -120,6 +121,7 @@ impl Level {
     }
 
     /// The states of each node's `count` children, in order of edge id. Leaves get zeros, if the fold has `widths`.
+    #[pyo3(signature = (count) -> "list[Any]")]
     fn children<'py>(&self, py: Python<'py>, count: Count) -> PyResult<Bound<'py, PyList>> {
         let child = |child| {
             state(&self.target(py), &self.run, "children", |fold, graph| match count.0 {
@@ -141,7 +143,7 @@ impl Level {
     }
 
     /// Reduces a row for each edge to a row for each node.
-    #[pyo3(signature = (edge_rows, reduce="sum"))]
+    #[pyo3(signature = (edge_rows, reduce: "Reduce" = "sum"))]
     fn reduce(&self, py: Python<'_>, edge_rows: Operand<'_>, reduce: &str) -> PyResult<Expr> {
         let Reduce(reduce) = Reduce::named(reduce)?;
         self.map(py, "reduce", &edge_rows, |level, x| level.reduce(x, reduce))

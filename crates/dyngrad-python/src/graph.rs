@@ -267,6 +267,7 @@ impl Graph {
         Ok(format!("<Graph of {} nodes, for {mode}>", graph.node_count()))
     }
 
+    #[pyo3(signature = () -> "str")]
     fn _repr_svg_<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let (labels, args): (Vec<_>, Vec<_>) = internal::outline(&*self.lock(py)?).into_iter().unzip();
         let edges =

@@ -6,20 +6,19 @@ use std::ops::Deref;
 use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyUntypedArray};
 use pyo3::exceptions::{PyIndexError, PyMemoryError, PyOverflowError, PyTypeError, PyValueError};
+use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyInt, PyList, PyRange, PyTuple};
 use smallvec::SmallVec;
 
 use crate::arrays::to_numpy;
+use crate::hints::{IdArray, hint};
 
 /// The most ids in a list, and one more than the largest id.
 pub(crate) const MOST: usize = i32::MAX as usize;
 
-/// Ids as they go to Python. They are 64-bit, so that they index and mix with other arrays safely.
-pub(crate) type IdArray<'py> = Bound<'py, PyArray1<i64>>;
-
 pub(crate) fn id_array<'py>(py: Python<'py>, ids: &[u32]) -> IdArray<'py> {
-    PyArray1::from_iter(py, ids.iter().map(|&id| i64::from(id)))
+    PyArray1::from_iter(py, ids.iter().map(|&id| i64::from(id))).into()
 }
 
 /// Stands in an array of ids where there is none.
@@ -29,7 +28,7 @@ pub(crate) fn optional_id_array<'py>(
     py: Python<'py>,
     ids: impl IntoIterator<Item = Option<u32>>,
 ) -> IdArray<'py> {
-    PyArray1::from_iter(py, ids.into_iter().map(|id| id.map_or(NO_ID, i64::from)))
+    PyArray1::from_iter(py, ids.into_iter().map(|id| id.map_or(NO_ID, i64::from))).into()
 }
 
 /// One id.
@@ -38,6 +37,8 @@ pub(crate) struct Id(pub(crate) u32);
 
 impl FromPyObject<'_, '_> for Id {
     type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("SupportsIndex");
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         id_of(&object, None).map(Self)
@@ -50,6 +51,8 @@ pub(crate) struct Count(pub(crate) usize);
 
 impl FromPyObject<'_, '_> for Count {
     type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("SupportsIndex");
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         let count = integer(&object)?.map(Self);
@@ -71,6 +74,8 @@ impl Deref for Ids {
 
 impl FromPyObject<'_, '_> for Ids {
     type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("Ids");
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         if let Ok(list) = object.cast::<PyList>() {

@@ -4,6 +4,7 @@ use dyngrad::internal::{self, IndexList};
 use dyngrad::{ErrorKind, Result};
 use numpy::prelude::*;
 use pyo3::exceptions::{PyIndexError, PyTypeError};
+use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyList};
 use smallvec::{SmallVec, smallvec};
@@ -11,6 +12,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::arrays::{contiguous, to_numpy};
 use crate::errors::OrRaise;
 use crate::expr::{Expr, Shape, Source};
+use crate::hints::hint;
 use crate::ids::integer;
 use crate::operands::refuse;
 
@@ -22,6 +24,8 @@ pub(crate) struct Indices {
 
 impl FromPyObject<'_, '_> for Indices {
     type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("Indices");
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         if object.is_exact_instance_of::<PyInt>() {

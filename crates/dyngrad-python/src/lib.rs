@@ -1,12 +1,5 @@
 //! `dyngrad._native`, the extension behind the packages in `python/`.
 
-macro_rules! add_functions {
-    ($module:ident: $($function:path),+) => {{
-        $($module.add_function(pyo3::wrap_pyfunction!($function, $module)?)?;)+
-        PyResult::Ok(())
-    }};
-}
-
 mod allocator;
 mod arrays;
 mod cell;
@@ -17,6 +10,7 @@ mod errors;
 mod expr;
 mod fold;
 mod graph;
+mod hints;
 mod ids;
 mod indices;
 mod layers;
@@ -32,43 +26,55 @@ mod topology;
 mod versions;
 
 use pyo3::prelude::*;
+use pyo3::types::PyCFunction;
 
-/// Makes a part of the extension importable, which nothing else would, as an extension is no package.
-fn add_part(
-    module: &Bound<'_, PyModule>,
-    name: &str,
-    fill: fn(&Bound<'_, PyModule>) -> PyResult<()>,
-) -> PyResult<()> {
-    let path = format!("dyngrad._native.{name}");
-    let part = PyModule::new(module.py(), &path)?;
-    fill(&part)?;
-    module.py().import("sys")?.getattr("modules")?.set_item(path, &part)?;
-    module.setattr(name, part)
+/// Makes a part of the extension importable and its functions picklable, as an extension is no package.
+fn make_importable(module: &Bound<'_, PyModule>, name: &str) -> PyResult<()> {
+    let (path, part) = (format!("dyngrad._native.{name}"), module.getattr(name)?.cast_into::<PyModule>()?);
+    part.setattr("__name__", &path)?;
+    for function in part.dict().values().iter().filter(|member| member.is_instance_of::<PyCFunction>()) {
+        function.setattr("__module__", &path)?;
+    }
+    module.py().import("sys")?.getattr("modules")?.set_item(path, part)
 }
 
-fn register_core(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<graph::Graph>()?;
-    module.add_class::<expr::Expr>()?;
-    module.add_class::<model::parameter::Parameter>()?;
-    module.add_class::<messages::Messages>()?;
-    module.add_class::<fold::Level>()?;
-    module.add_class::<sparse::SparseMatrix>()?;
-    module.add_class::<cell::CellBase>()?;
-    module.add_class::<profiler::Profiler>()?;
-    module.add_class::<profiler::ProfileEntry>()?;
-    add_functions!(module: custom::apply, conversions::gradient_if_any, conversions::is_trained, conversions::trained_input)?;
-    process::register(module)
+#[pymodule(name = "core", submodule)]
+mod core_module {
+    #[pymodule_export]
+    use crate::{
+        cell::CellBase,
+        conversions::{gradient_if_any, is_trained, trained_input},
+        custom::apply,
+        expr::Expr,
+        fold::Level,
+        graph::Graph,
+        messages::Messages,
+        model::parameter::Parameter,
+        process::{device_name, seed, set_device, set_thread_count},
+        profiler::{ProfileEntry, Profiler},
+        sparse::SparseMatrix,
+    };
 }
 
 // Locks are taken under the interpreter's, and forks and cells count on it.
 #[pymodule(gil_used = true)]
-fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    add_part(module, "core", register_core)?;
-    add_part(module, "ops", ops::register)?;
-    add_part(module, "model", model::register)?;
-    add_part(module, "layers", layers::register)?;
-    add_part(module, "data", data::register)?;
-    add_part(module, "topology", topology::register)?;
-    add_part(module, "dynet", dynet_python::register)?;
-    module.add("__version__", env!("CARGO_PKG_VERSION"))
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{core_module, data::data_module, layers::layers_module, model::model_module};
+    #[pymodule_export]
+    use crate::{ops::ops_module, topology::topology_module};
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let dynet = PyModule::new(module.py(), "dyngrad._native.dynet")?;
+        dynet_python::register(&dynet)?;
+        module.setattr("dynet", dynet)?;
+        for part in ["core", "data", "dynet", "layers", "model", "ops", "topology"] {
+            super::make_importable(module, part)?;
+        }
+        crate::process::watch_forks(module.py())?;
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
 }

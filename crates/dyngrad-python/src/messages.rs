@@ -143,6 +143,7 @@ impl Messages {
     }
 
     /// The sums of products along the last axis, without that axis.
+    #[pyo3(signature = (other: "Messages"))]
     fn dot(&self, other: &Bound<'_, PyAny>) -> PyResult<Self> {
         self.combined("dot", other, |a, b| a.dot(b))
     }
@@ -150,7 +151,7 @@ impl Messages {
     /// The "sum", "mean", "max", "min" or "product" of the messages into each node.
     ///
     /// A node without any gets `fill`, or else 1 from a product and 0 from the others.
-    #[pyo3(signature = (reduce="sum", *, fill=None))]
+    #[pyo3(signature = (reduce: "Reduce" = "sum", *, fill=None))]
     fn reduce(&self, py: Python<'_>, reduce: &str, fill: Option<Number>) -> PyResult<Expr> {
         let reduce = Reduce::named(reduce)?;
         self.target(py).record("reduce", &|scope| Ok(reduce.of(self.within(scope), fill)))
@@ -183,7 +184,7 @@ impl Topology {
     ///
     /// `weights` multiply the rows first. They match the leading axes: `[edges]`, or `[edges, heads]` for
     /// `[nodes, heads, width]`.
-    #[pyo3(signature = (x, reduce="sum", *, weights=None, fill=None))]
+    #[pyo3(signature = (x, reduce: "Reduce" = "sum", *, weights=None, fill=None))]
     fn aggregate<'py>(
         &self,
         py: Python<'py>,
@@ -217,7 +218,7 @@ impl Topology {
     }
 
     /// Reduces the rows of each graph in a batch: `[nodes, ...]` gives `[graphs, ...]`. A single graph gives one row.
-    #[pyo3(signature = (x, reduce="sum"))]
+    #[pyo3(signature = (x, reduce: "Reduce" = "sum"))]
     fn readout<'py>(&self, py: Python<'py>, x: Operand<'py>, reduce: &str) -> PyResult<Expr> {
         let Reduce(reduce) = Reduce::named(reduce)?;
         Target::of(py, [&x])?.record("readout", &|scope| Ok(scope.expr(&x)?.readout(&self.0, reduce)))

@@ -6,6 +6,7 @@ use dyngrad::internal::{self, Handle};
 use dyngrad::{ErrorKind, Result};
 use numpy::PyUntypedArray;
 use pyo3::exceptions::PyValueError;
+use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFloat, PyInt, PyIterator, PyList, PyMemoryView, PyRange, PySequence, PyString, PyType};
@@ -15,6 +16,7 @@ use crate::arrays::{DEEPEST, Floats};
 use crate::errors::OrRaise;
 use crate::expr::{Expr, Source};
 use crate::graph::{self, Graph};
+use crate::hints::hint;
 
 pub(crate) enum Operand<'py> {
     Expr(Bound<'py, Expr>),
@@ -26,6 +28,8 @@ pub(crate) enum Operand<'py> {
 
 impl<'py> FromPyObject<'_, 'py> for Operand<'py> {
     type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("Operand");
 
     #[inline]
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
@@ -103,6 +107,8 @@ pub(crate) struct Operands<'py>(pub(crate) Vec<Operand<'py>>);
 
 impl<'py> FromPyObject<'_, 'py> for Operands<'py> {
     type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("Iterable[Operand]");
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let mut operands = Vec::new();
@@ -227,6 +233,17 @@ impl<'py> Target<'py> {
         let handles =
             self.with(name, |scope| build(scope)?.into_iter().map(Handle::of).collect::<Result<Vec<_>>>())?;
         Ok(handles.into_iter().map(|handle| Expr::node(&self.0, handle)).collect())
+    }
+
+    /// For a call that reads the values of `x`, while other threads run.
+    pub(crate) fn read<T: Send>(
+        &self,
+        name: &'static str,
+        x: &Operand<'_>,
+        read: impl FnOnce(dyngrad::Expr<'_>) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let x = self.with(name, |scope| Handle::of(scope.expr(x)?))?;
+        self.0.get().compute(self.0.py(), |graph| read(x.within(graph)))
     }
 }
 

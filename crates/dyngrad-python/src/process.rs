@@ -6,10 +6,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use dyngrad::Device;
 use dyngrad::internal::{default_device_name, gpu_number};
+use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
 
 use crate::errors::OrRaise;
+use crate::hints::hint;
 use crate::ids::Count;
 
 const INCREMENT: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -91,6 +93,8 @@ pub(crate) struct Seed(pub(crate) u64);
 impl FromPyObject<'_, '_> for Seed {
     type Error = PyErr;
 
+    const INPUT_TYPE: PyStaticExpr = hint!("SupportsIndex");
+
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         let integer = object.py().import("operator")?.call_method1("index", (object,))?;
         integer.bitand(u64::MAX)?.extract().map(Self)
@@ -107,14 +111,14 @@ impl Seed {
 ///
 /// Each forked worker gets draws of its own, which repeat too.
 #[pyfunction]
-fn seed(seed: Option<Seed>) {
+pub(crate) fn seed(seed: Option<Seed>) {
     let process = &mut *process();
     (process.seeds, process.forks) = (seed.map(|seed| seed.0), 0);
 }
 
 /// Sets the threads of graphs and trainers that are made from now on. Results are the same for any number.
 #[pyfunction]
-fn set_thread_count(py: Python<'_>, count: Count) -> PyResult<()> {
+pub(crate) fn set_thread_count(py: Python<'_>, count: Count) -> PyResult<()> {
     let old = process().devices.insert(None, Device::cpu_with_threads(count.0).or_raise()?);
     py.detach(|| drop(old));
     Ok(())
@@ -122,7 +126,7 @@ fn set_thread_count(py: Python<'_>, count: Count) -> PyResult<()> {
 
 /// Sets where graphs and trainers that are made from now on compute: `"cpu"`, `"gpu"`, or `"gpu:1"` for the second.
 #[pyfunction]
-fn set_device(name: String) -> PyResult<()> {
+pub(crate) fn set_device(name: String) -> PyResult<()> {
     named(Some(&name))?;
     process().chosen = Some(name);
     Ok(())
@@ -130,12 +134,11 @@ fn set_device(name: String) -> PyResult<()> {
 
 /// Where graphs run unless they are told otherwise, such as `cpu (avx2, 8 threads)`.
 #[pyfunction]
-fn device_name() -> PyResult<String> {
+pub(crate) fn device_name() -> PyResult<String> {
     Ok(device()?.to_string())
 }
 
-pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    let py = module.py();
+pub(crate) fn watch_forks(py: Python<'_>) -> PyResult<()> {
     if let Some(register) = py.import("os")?.getattr_opt("register_at_fork")? {
         let hooks = [
             ("before", wrap_pyfunction!(before_fork, py)?),
@@ -143,5 +146,5 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         ];
         register.call((), Some(&hooks.into_py_dict(py)?))?;
     }
-    add_functions!(module: seed, set_device, set_thread_count, device_name)
+    Ok(())
 }

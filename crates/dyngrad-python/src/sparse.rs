@@ -11,7 +11,8 @@ use crate::arrays::Floats;
 use crate::errors::OrRaise;
 use crate::expr::Expr;
 use crate::graph::Graph;
-use crate::ids::{Count, IdArray, Ids};
+use crate::hints::{FloatArray, IdArray};
+use crate::ids::{Count, Ids};
 use crate::operands::{Operand, Scope, Target};
 use crate::resources::{check_graph_fits, released};
 
@@ -87,15 +88,12 @@ impl SparseMatrix {
     }
 
     /// The rows, columns and values of the entries.
-    fn entries<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<(IdArray<'py>, IdArray<'py>, Bound<'py, PyArray1<f32>>)> {
+    fn entries<'py>(&self, py: Python<'py>) -> PyResult<(IdArray<'py>, IdArray<'py>, FloatArray<'py>)> {
         let matrix = self.plain()?;
         Ok((
-            PyArray1::from_iter(py, matrix.entries().map(|entry| entry.0 as i64)),
-            PyArray1::from_iter(py, matrix.entries().map(|entry| entry.1 as i64)),
-            PyArray1::from_iter(py, matrix.entries().map(|entry| entry.2)),
+            PyArray1::from_iter(py, matrix.entries().map(|entry| entry.0 as i64)).into(),
+            PyArray1::from_iter(py, matrix.entries().map(|entry| entry.1 as i64)).into(),
+            PyArray1::from_iter(py, matrix.entries().map(|entry| entry.2)).into(),
         ))
     }
 

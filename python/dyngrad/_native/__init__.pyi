@@ -1,3 +1,5 @@
-__all__ = ["__version__"]
+from . import core, data, layers, model, ops, topology
+
+__all__ = ["__version__", "core", "data", "layers", "model", "ops", "topology"]
 
 __version__: str

@@ -1,232 +1,618 @@
+# Written by tools/generate.py from the extension. Do not edit.
+# mypy: disable-error-code="assignment, misc, override"
+# ruff: noqa: E501
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from os import PathLike
-from types import EllipsisType
-from typing import Any, ClassVar, Literal, Never, Self, SupportsIndex, TypeAlias, final, overload
+from typing import Any, Final, Never, Self, SupportsFloat, SupportsIndex, final, overload
 
-import numpy as np
+from numpy import ufunc
 from numpy.typing import DTypeLike, NDArray
 from typing_extensions import disjoint_base
 
-from .._types import Ids, Indices, Operand, Shape
-from .topology import Topology, _IdArray
+from dyngrad._types import (
+    FloatArray,
+    IdArray,
+    Ids,
+    Indices,
+    Key,
+    Operand,
+    Padding,
+    Reduce,
+    Shape,
+)
+
+from .topology import Topology
 
 __all__ = [
-    "CellBase", "Expr", "Graph", "Level", "Messages", "Parameter", "ProfileEntry", "Profiler", "SparseMatrix", "apply",
-    "device_name", "gradient_if_any", "is_trained", "seed", "set_device", "set_thread_count", "trained_input",
-]  # fmt: skip
+    "CellBase",
+    "Expr",
+    "Graph",
+    "Level",
+    "Messages",
+    "Parameter",
+    "ProfileEntry",
+    "Profiler",
+    "SparseMatrix",
+    "apply",
+    "device_name",
+    "gradient_if_any",
+    "is_trained",
+    "seed",
+    "set_device",
+    "set_thread_count",
+    "trained_input",
+]
 
-_Floats: TypeAlias = NDArray[np.float32]
-_Key: TypeAlias = Indices | slice | EllipsisType | None
-_Padding: TypeAlias = Literal["valid", "same"]
-_Reduce: TypeAlias = Literal["sum", "mean", "max", "min", "product"]
+@disjoint_base
+class CellBase:
+    """The part of a cell that runs at each call."""
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any: ...
+    def __get__(self, owner: Any, _owner_type: Any = None, /) -> Any: ...
+    def __new__(cls, function: Callable[..., object], state: Sequence[bool], binds: bool) -> Self: ...
+
+@disjoint_base
+class Expr:
+    """An array of `float32` in a graph, with NumPy's shapes, operators and indexing.
+
+    Making one only records an operation. Its value is computed, with all others so far, when it is first read.
+    """
+
+    @property
+    def T(self, /) -> Expr:
+        """The array with its axes reversed."""
+
+    def __abs__(self, /) -> Expr: ...
+    def __add__(self, other: Operand, /) -> Expr: ...
+    def __and__(self, other: Operand, /) -> Expr: ...
+    def __array__(self, /, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]: ...
+    def __array_ufunc__(self, ufunc: ufunc, method: str, /, *args: Any, **keywords: Any) -> Any: ...
+    def __bool__(self, /) -> bool: ...
+    def __dlpack__(self, /, **options: Any) -> Any:
+        """A parameter is copied, because most consumers would write to memory that they are only lent."""
+
+    def __dlpack_device__(self, /) -> tuple[int, int]:
+        """DLPack's numbers for the first CPU."""
+
+    def __eq__(self, other: Operand, /) -> Expr: ...
+    def __float__(self, /) -> float: ...
+    def __format__(self, /, format_spec: str) -> str: ...
+    def __ge__(self, other: Operand, /) -> Expr: ...
+    def __gt__(self, other: Operand, /) -> Expr: ...
+    def __hash__(self, /) -> int: ...
+    def __index__(self, /) -> int:
+        """So that the result of `argmax` can index a list."""
+
+    def __invert__(self, /) -> Expr: ...
+    def __le__(self, other: Operand, /) -> Expr: ...
+    def __len__(self, /) -> int: ...
+    def __lt__(self, other: Operand, /) -> Expr: ...
+    def __matmul__(self, other: Operand, /) -> Expr: ...
+    def __mul__(self, other: Operand, /) -> Expr: ...
+    def __ne__(self, other: Operand, /) -> Expr: ...
+    def __neg__(self, /) -> Expr: ...
+    def __or__(self, other: Operand, /) -> Expr: ...
+    def __pos__(self, /) -> Expr: ...
+    def __radd__(self, other: Operand, /) -> Expr: ...
+    def __rand__(self, other: Operand, /) -> Expr: ...
+    def __rmatmul__(self, other: Operand, /) -> Expr: ...
+    def __rmul__(self, other: Operand, /) -> Expr: ...
+    def __ror__(self, other: Operand, /) -> Expr: ...
+    def __rsub__(self, other: Operand, /) -> Expr: ...
+    def __rtruediv__(self, other: Operand, /) -> Expr: ...
+    def __sub__(self, other: Operand, /) -> Expr: ...
+    def __truediv__(self, other: Operand, /) -> Expr: ...
+    def abs(self, /) -> Expr:
+        """`|x|`. Its slope at zero is zero."""
+
+    def acos(self, /) -> Expr:
+        """The inverse cosine."""
+
+    def acosh(self, /) -> Expr:
+        """The inverse hyperbolic cosine."""
+
+    def affine(self, /, weight: Operand, bias: Operand) -> Expr:
+        """`x @ weight + bias` in one pass."""
+
+    def argmax(self, /, axis: SupportsIndex | None = None, *, keepdims: bool = False) -> Expr:
+        """The index of the first largest element, of all or along an axis. It has no gradient."""
+
+    def argmin(self, /, axis: SupportsIndex | None = None, *, keepdims: bool = False) -> Expr:
+        """The index of the first smallest element, of all or along an axis. It has no gradient."""
+
+    def argsort(self, /, axis: SupportsIndex = -1) -> Expr:
+        """The indices that would `sort` an axis. Equal elements keep their order."""
+
+    def asin(self, /) -> Expr:
+        """The inverse sine."""
+
+    def asinh(self, /) -> Expr:
+        """The inverse hyperbolic sine."""
+
+    def atan(self, /) -> Expr:
+        """The inverse tangent."""
+
+    def atanh(self, /) -> Expr:
+        """The inverse hyperbolic tangent."""
+
+    def attention(self, /, keys: Operand, values: Operand, heads: SupportsIndex = 1, *, causal: bool = False) -> Expr:
+        """`softmax(q kᵀ / √(d / heads)) v` for each head, side by side. Calls of any lengths batch without padding.
+
+        If `causal`, the queries stand for the last positions, and none sees a later key.
+        """
+
+    def backward(self, /) -> None:
+        """Adds the gradient of this single element to every parameter that it depends on."""
+
+    def bilinear(self, /, weight: Operand, other: Operand) -> Expr:
+        """`y[k] = Σᵢⱼ x[i] weight[i, j, k] other[j]`. The leading axes broadcast."""
+
+    def binary_cross_entropy(self, /, targets: Operand) -> Expr:
+        """`-t log(p) - (1 - t) log(1 - p)` for each probability `p` and target `t`."""
+
+    def binary_cross_entropy_with_logits(self, /, targets: Operand) -> Expr:
+        """The `binary_cross_entropy` of `sigmoid(x)`, for any size of `x`."""
+
+    def broadcast_to(self, /, shape: Shape) -> Expr:
+        """Repeats the elements to fill `shape`, as an operator would."""
+
+    def ceil(self, /) -> Expr:
+        """The whole number at or above `x`. It has no gradient."""
+
+    def chunks(self, /, count: SupportsIndex, axis: SupportsIndex = -1) -> list[Expr]:
+        """Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`."""
+
+    def circular_convolution(self, /, other: Operand) -> Expr:
+        """`y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis."""
+
+    def circular_correlation(self, /, other: Operand) -> Expr:
+        """`y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis."""
+
+    def clip(self, /, low: Operand, high: Operand) -> Expr:
+        """`minimum(maximum(x, low), high)`"""
+
+    def constrained_softmax(self, /, bounds: Operand) -> Expr:
+        """The distribution nearest to `softmax(x)` that stays within upper `bounds`."""
+
+    def conv1d(self, /, filter: Operand, step: SupportsIndex = 1, padding: Padding = "valid") -> Expr:
+        """Slides a filter of `[size, channels, outputs]` along `[..., length, channels]`. `padding` may also be "same"."""
+
+    def conv2d(self, /, filter: Operand, step: Shape = 1, padding: Padding = "valid") -> Expr:
+        """Slides a filter of `[height, width, channels, outputs]` over `[..., height, width, channels]`."""
+
+    def cos(self, /) -> Expr:
+        """The cosine, of radians."""
+
+    def cosh(self, /) -> Expr:
+        """The hyperbolic cosine."""
+
+    def cross_entropy(self, /, labels: Indices) -> Expr:
+        """`-log_softmax(x)[label]` for each row of scores, without the last axis."""
+
+    def cumsum(self, /, axis: SupportsIndex | None = None) -> Expr:
+        """The running sums, of all elements or along an axis."""
+
+    def dropout(self, /, rate: float) -> Expr:
+        """In a training graph, zeroes each element with probability `rate`, and divides the others by `1 - rate`."""
+
+    def elu(self, /, alpha: float = 1.0) -> Expr:
+        """`x` where it is positive, and `alpha · (eˣ - 1)` elsewhere."""
+
+    def erf(self, /) -> Expr:
+        """The error function, within 10⁻⁶."""
+
+    def exp(self, /) -> Expr:
+        """`eˣ`"""
+
+    def expand_dims(self, /, axis: SupportsIndex) -> Expr:
+        """Inserts an axis of length 1."""
+
+    def expm1(self, /) -> Expr:
+        """`eˣ - 1`, accurate near zero."""
+
+    def flatten(self, /) -> Expr:
+        """All the elements along one axis."""
+
+    def flip(self, /, axis: SupportsIndex) -> Expr:
+        """Reverses one axis."""
+
+    def floor(self, /) -> Expr:
+        """The whole number at or below `x`. It has no gradient."""
+
+    def gelu(self, /) -> Expr:
+        """`x · Φ(x)`, where `Φ` is the standard normal distribution function."""
+
+    @property
+    def grad(self, /) -> FloatArray:
+        """The gradient here of the last loss that `backward` was called on. A parameter's is the sum since the last step."""
+
+    def hardmax(self, /) -> Expr:
+        """1 at each row's `argmax`, and 0 elsewhere. It has no gradient."""
+
+    def hinge_loss(self, /, labels: Indices, margin: float = 1.0) -> Expr:
+        """`Σ maximum(0, margin - x[label] + x[other])` over the other classes, for each row."""
+
+    def huber_loss(self, /, targets: Operand, delta: float = 1.0) -> Expr:
+        """With `d = |x - t|`: `d² / 2` up to `delta`, and `delta · (d - delta / 2)` beyond it."""
+
+    def inverse(self, /) -> Expr:
+        """The inverse of each matrix in `[..., n, n]`. That of a singular matrix is NaN."""
+
+    def item(self, /) -> float:
+        """The value of the only element."""
+
+    def k_max_pool(self, /, count: SupportsIndex, axis: SupportsIndex = -2) -> Expr:
+        """The `count` largest elements along an axis, in the order that they had."""
+
+    def l2_norm(self, /) -> Expr:
+        """`√(Σ x²)` over the last axis, without that axis. Its gradient at zero is zero."""
+
+    def l2_normalize(self, /, epsilon: float = 1e-12) -> Expr:
+        """`x / √(Σ x² + epsilon)` over the last axis: rows of length 1."""
+
+    def layer_norm(self, /, epsilon: float = 1e-05) -> Expr:
+        """`(x - mean) / √(variance + epsilon)` over the last axis."""
+
+    def leaky_relu(self, /, slope: float = 0.01) -> Expr:
+        """`x` where it is positive, and `slope · x` elsewhere."""
+
+    def lgamma(self, /) -> Expr:
+        """`log |Γ(x)|`"""
+
+    def log(self, /) -> Expr:
+        """The natural logarithm."""
+
+    def log1p(self, /) -> Expr:
+        """`log(1 + x)`, accurate near zero."""
+
+    def log_abs_det(self, /) -> Expr:
+        """`log |det x|` for each matrix in `[..., n, n]`."""
+
+    def log_sigmoid(self, /) -> Expr:
+        """`log(sigmoid(x))`, without underflow."""
+
+    def log_softmax(self, /, axis: SupportsIndex = -1) -> Expr:
+        """`x - log Σ exp(x)` along an axis."""
+
+    def logsumexp(self, /, axis: SupportsIndex = -1, *, keepdims: bool = False) -> Expr:
+        """`log Σ exp(x)` along an axis."""
+
+    @property
+    def mT(self, /) -> Expr:
+        """The array with its last two axes swapped."""
+
+    def margin_ranking_loss(self, /, other: Operand, margin: float = 1.0) -> Expr:
+        """`maximum(0, margin - x + other)`: the cost of `x` not beating `other` by the margin."""
+
+    def masked(self, /, mask: Operand) -> Expr:
+        """`x` where `mask` is not zero, and 0 elsewhere. Unlike a product, it also hides NaN and infinity."""
+
+    def masked_log_softmax(self, /, allowed: Operand) -> Expr:
+        """`log_softmax` among the classes where `allowed` is not zero. The others get `-inf`."""
+
+    def matmul(self, /, other: Operand) -> Expr:
+        """`x @ other`, as in NumPy."""
+
+    def max(self, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+        """The largest element, of all or along some axes. NaN wins, and the first of equals gets the gradient."""
+
+    def max_pool(
+        self,
+        /,
+        size: SupportsIndex,
+        axis: SupportsIndex = -2,
+        step: SupportsIndex | None = None,
+        padding: Padding = "valid",
+    ) -> Expr:
+        """The largest element of each window of `size` along an axis. By default the windows do not overlap."""
+
+    def max_pool2d(self, /, size: Shape, step: Shape | None = None, padding: Padding = "valid") -> Expr:
+        """`max_pool` over the height and width of `[..., height, width, channels]`."""
+
+    def maximum(self, /, other: Operand) -> Expr:
+        """The larger of each pair of elements, or NaN if either is. A tie shares the gradient evenly."""
+
+    def mean(self, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+        """The mean of all elements, or along some axes."""
+
+    def min(self, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+        """The smallest element, of all or along some axes."""
+
+    def minimum(self, /, other: Operand) -> Expr:
+        """The smaller of each pair of elements, or NaN if either is. A tie shares the gradient evenly."""
+
+    @property
+    def ndim(self, /) -> int:
+        """The number of axes."""
+
+    def noise(self, /, deviation: float) -> Expr:
+        """In a training graph, adds normal noise with this standard deviation."""
+
+    def numpy(self, /) -> FloatArray:
+        """The value as an array. A parameter's is not copied: it is read-only, and no later update changes it."""
+
+    def pad(self, /, before: SupportsIndex, after: SupportsIndex, axis: SupportsIndex, value: float = 0.0) -> Expr:
+        """Adds so many entries of `value` before and after one axis."""
+
+    def pick(self, /, labels: Indices) -> Expr:
+        """One element from each row, without the last axis."""
+
+    def poisson_loss(self, /, counts: Operand) -> Expr:
+        """The negative log-likelihood of `counts` under a Poisson rate of `eˣ`."""
+
+    def pow(self, /, exponent: Operand) -> Expr:
+        """`x ** exponent`. A negative `x` needs a whole exponent, and gives that no gradient."""
+
+    def relu(self, /) -> Expr:
+        """`maximum(x, 0)`. Its slope at zero is zero."""
+
+    def reshape(self, /, *shape: Shape) -> Expr:
+        """The same elements in another shape, of which one length may be -1."""
+
+    def rms_norm(self, /, epsilon: float = 1e-05) -> Expr:
+        """`x / √(mean(x²) + epsilon)` over the last axis."""
+
+    def round(self, /) -> Expr:
+        """The nearest whole number, or the even one on a tie. It has no gradient."""
+
+    def sample(self, /) -> Expr:
+        """For each row of scores, the index of a class drawn from their softmax."""
+
+    def scale_gradient(self, /, factor: float) -> Expr:
+        """The same value, whose gradient is multiplied by `factor` on its way back."""
+
+    def selu(self, /) -> Expr:
+        """`1.0507 · elu(x, 1.6733)`, the self-normalising unit."""
+
+    @property
+    def shape(self, /) -> tuple[int, ...]:
+        """The length of each axis."""
+
+    def sigmoid(self, /) -> Expr:
+        """`1 / (1 + e⁻ˣ)`"""
+
+    def silu(self, /) -> Expr:
+        """`x · sigmoid(x)`"""
+
+    def sin(self, /) -> Expr:
+        """The sine, of radians."""
+
+    def sinh(self, /) -> Expr:
+        """The hyperbolic sine."""
+
+    @property
+    def size(self, /) -> int:
+        """The number of elements."""
+
+    def softmax(self, /, axis: SupportsIndex = -1) -> Expr:
+        """`exp(x) / Σ exp(x)` along an axis. Large scores and `-inf` are safe."""
+
+    def softplus(self, /) -> Expr:
+        """`log(1 + eˣ)`, without overflow."""
+
+    def softsign(self, /) -> Expr:
+        """`x / (1 + |x|)`"""
+
+    def sort(self, /, axis: SupportsIndex = -1) -> Expr:
+        """The elements along an axis, smallest first. NaN comes before all numbers."""
+
+    def sparsemax(self, /) -> Expr:
+        """The distribution nearest to each row, which may have zeros."""
+
+    def sparsemax_loss(self, /, targets: Operand) -> Expr:
+        """For each row, the loss whose gradient is `sparsemax(x) - targets`."""
+
+    def sqrt(self, /) -> Expr:
+        """`√x`"""
+
+    def square(self, /) -> Expr:
+        """`x²`"""
+
+    def squeeze(self, /, axis: SupportsIndex | None = None) -> Expr:
+        """Removes an axis of length 1, or all of them."""
+
+    def std(self, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+        """The population's standard deviation, of all elements or along some axes."""
+
+    def stop_gradient(self, /) -> Expr:
+        """The same value, through which no gradient flows."""
+
+    def sum(self, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+        """The sum of all elements, or along some axes."""
+
+    def swapaxes(self, /, first: SupportsIndex, second: SupportsIndex) -> Expr:
+        """Exchanges two axes."""
+
+    def take(self, /, indices: Indices, axis: SupportsIndex | None = None) -> Expr:
+        """The listed entries of one axis, or of the flattened array."""
+
+    def take_along_axis(self, /, indices: Operand, axis: SupportsIndex = -1) -> Expr:
+        """As in NumPy. Indices that are computed are not read, so one of those that is out of range gives NaN."""
+
+    def tan(self, /) -> Expr:
+        """The tangent, of radians."""
+
+    def tanh(self, /) -> Expr:
+        """The hyperbolic tangent."""
+
+    def tensordot(self, /, other: Operand, axes: SupportsIndex = 2) -> Expr:
+        """Sums products over the last `axes` axes of `x` and the first of `other`. With none it is the outer product."""
+
+    def to_indices(self, /) -> IdArray:
+        """The value as an array of integers, such as that of `argmax`. Each element must be a whole number, and not negative."""
+
+    def tolist(self, /) -> Any:
+        """The value as nested lists."""
+
+    def top_k(self, /, count: SupportsIndex, axis: SupportsIndex = -1) -> tuple[Expr, Expr]:
+        """The `count` largest elements along an axis, largest first, and their indices."""
+
+    def transpose(self, /, *axes: Shape) -> Expr:
+        """Puts the axes in the order given, or reverses them."""
+
+    def var(self, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+        """The population's variance, of all elements or along some axes."""
+
+    def vecdot(self, /, other: Operand) -> Expr:
+        """The sums of products along the last axis, without that axis. The operands broadcast."""
+
+    def windows(self, /, size: SupportsIndex, axis: SupportsIndex, step: SupportsIndex = 1) -> Expr:
+        """Every `step`th window of `size` entries along an axis. A new axis after that one runs through each window."""
+
+    def with_gradient_of(self, /, other: Operand) -> Expr:
+        """The value of `x`, whose gradient goes unchanged to `other` instead: the straight-through estimator."""
+
+    def __array_function__(self, function: Any, _types: Any, args: Any, keywords: Any, /) -> Any: ...
+    def __getitem__(self, key: Key | tuple[Key, ...], /) -> Expr: ...
+    def __iter__(self) -> Iterator[Expr]: ...
+    def __int__(self) -> int: ...
+    def __pow__(self, other: Operand, modulus: None = None, /) -> Expr: ...
+    def __rpow__(self, other: Operand, modulus: None = None, /) -> Expr: ...
+    @overload
+    def __round__(self, ndigits: None = None, /) -> int: ...
+    @overload
+    def __round__(self, ndigits: SupportsIndex, /) -> float: ...
 
 @final
 class Graph:
+    """Records operations, and computes them in batches when a value is read.
+
+    Inside `with Graph():` it is the current graph of that thread or task, which parameters and arrays enter when
+    they are used. Its expressions stay usable afterwards. Make one for each batch.
+
+    `training=False` turns dropout off, uses running statistics and keeps nothing for gradients, unless `gradients`
+    asks for those. `seed` decides the random draws. `device`, such as `"gpu"`, overrides `set_device`.
+    """
+
+    def __enter__(self, /) -> Self: ...
+    def __exit__(self, /, *_exception: Any) -> None: ...
     def __new__(
         cls,
+        /,
         *,
         training: bool = True,
         gradients: bool | None = None,
         seed: SupportsIndex | None = None,
         device: str | None = None,
     ) -> Self: ...
-    @staticmethod
-    def current() -> Graph: ...
-    def __enter__(self) -> Self: ...
-    def __exit__(self, *_exception: object) -> None: ...
-    @property
-    def training(self) -> bool: ...
-    @property
-    def node_count(self) -> int: ...
-    def forward(self) -> None: ...
-    def checkpoint(self) -> None: ...
-    def revert(self) -> None: ...
-    def clear(self) -> None: ...
-    def invalidate(self) -> None: ...
-    def last_plan(self) -> list[str]: ...
-    def to_dot(self) -> str: ...
-    def dump(self) -> str: ...
-    def _repr_svg_(self) -> str: ...
+    def _repr_svg_(self, /) -> str: ...
+    def checkpoint(self, /) -> None:
+        """Computes the nodes so far, and marks this point for `revert`. Checkpoints nest."""
 
-@disjoint_base
-class Expr:
+    def clear(self, /) -> None:
+        """Drops all nodes and checkpoints."""
+
+    @staticmethod
+    def current() -> Graph:
+        """The graph of the innermost `with` in this thread or task."""
+
+    def dump(self, /) -> str:
+        """Every node with the start of its value and gradient. The first that is `invalid` is where a NaN began."""
+
+    def forward(self, /) -> None:
+        """Computes every node recorded so far. Reading any value does this too."""
+
+    def invalidate(self, /) -> None:
+        """Forgets all values. The next read computes them again, with the current weights and new random draws."""
+
+    def last_plan(self, /) -> list[str]:
+        """A line of text for each batched step of the last forward or backward pass. The fewer, the better it batched."""
+
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def node_count(self, /) -> int:
+        """The number of nodes recorded."""
+
+    def revert(self, /) -> None:
+        """Drops the nodes made since the last checkpoint, and that checkpoint. Without one, does nothing."""
+
+    def to_dot(self, /) -> str:
+        """The graph in Graphviz's DOT language."""
+
     @property
-    def ndim(self) -> int: ...
+    def training(self, /) -> bool:
+        """Whether dropout is on."""
+
+@final
+class Level:
+    """Nodes of one type whose children all have their states, as `Topology.fold` passes them to its function.
+
+    Its edges are those from the children: node after node, and for each in order of id.
+    """
+
+    def child_states(self, /) -> Any:
+        """For any number of children: the state at the start of each edge, with a row for each edge."""
+
+    def children(self, /, count: SupportsIndex) -> list[Any]:
+        """The states of each node's `count` children, in order of edge id. Leaves get zeros, if the fold has `widths`."""
+
+    def edge_rows(self, /, features: Operand) -> Expr:
+        """The edges' rows, from `features` of the whole graph."""
+
     @property
-    def size(self) -> int: ...
+    def has_children(self, /) -> bool:
+        """Whether the nodes have children. Either all do or none does."""
+
+    def node_rows(self, /, features: Operand) -> Expr:
+        """The nodes' rows, from `features` of the whole graph."""
+
     @property
-    def grad(self) -> _Floats: ...
+    def node_type(self, /) -> int:
+        """Their type, which is 0 unless the fold was given `types`."""
+
     @property
-    def T(self) -> Expr: ...
+    def nodes(self, /) -> IdArray:
+        """The nodes, in order of id."""
+
+    def reduce(self, /, edge_rows: Operand, reduce: Reduce = "sum") -> Expr:
+        """Reduces a row for each edge to a row for each node."""
+
+    def spread(self, /, node_rows: Operand) -> Expr:
+        """Repeats a row for each node, to give a row for each edge."""
+
     @property
-    def mT(self) -> Expr: ...
-    def numpy(self) -> _Floats: ...
-    def to_indices(self) -> _IdArray: ...
-    def tolist(self) -> Any: ...
-    def item(self) -> float: ...
-    def backward(self) -> None: ...
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]: ...
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *args: Any, **keywords: Any) -> Any: ...
-    def __array_function__(self, function: Any, _types: Any, args: Any, keywords: Any, /) -> Any: ...
-    def __dlpack__(self, **options: Any) -> Any: ...
-    def __dlpack_device__(self) -> tuple[int, int]: ...
-    def __len__(self) -> int: ...
-    def __iter__(self) -> Iterator[Expr]: ...
-    def __getitem__(self, key: _Key | tuple[_Key, ...], /) -> Expr: ...
-    def __hash__(self) -> int: ...
-    def __bool__(self) -> bool: ...
-    def __int__(self) -> int: ...
-    def __float__(self) -> float: ...
-    def __format__(self, format_spec: str) -> str: ...
-    def __index__(self) -> int: ...
-    @overload
-    def __round__(self, ndigits: None = None, /) -> int: ...
-    @overload
-    def __round__(self, ndigits: SupportsIndex, /) -> float: ...
-    def __invert__(self) -> Expr: ...
-    def __and__(self, other: Operand, /) -> Expr: ...
-    def __rand__(self, other: Operand, /) -> Expr: ...
-    def __or__(self, other: Operand, /) -> Expr: ...
-    def __ror__(self, other: Operand, /) -> Expr: ...
-    def __neg__(self) -> Expr: ...
-    def __pos__(self) -> Expr: ...
-    def __abs__(self) -> Expr: ...
-    def __pow__(self, other: Operand, modulus: None = None, /) -> Expr: ...
-    def __rpow__(self, other: Operand, modulus: None = None, /) -> Expr: ...
-    def __add__(self, other: Operand, /) -> Expr: ...
-    def __radd__(self, other: Operand, /) -> Expr: ...
-    def __sub__(self, other: Operand, /) -> Expr: ...
-    def __rsub__(self, other: Operand, /) -> Expr: ...
-    def __mul__(self, other: Operand, /) -> Expr: ...
-    def __rmul__(self, other: Operand, /) -> Expr: ...
-    def __truediv__(self, other: Operand, /) -> Expr: ...
-    def __rtruediv__(self, other: Operand, /) -> Expr: ...
-    def __matmul__(self, other: Operand, /) -> Expr: ...
-    def __rmatmul__(self, other: Operand, /) -> Expr: ...
-    def __lt__(self, other: Operand, /) -> Expr: ...
-    def __le__(self, other: Operand, /) -> Expr: ...
-    def __eq__(self, other: Operand, /) -> Expr: ...  # type: ignore[override]
-    def __ne__(self, other: Operand, /) -> Expr: ...  # type: ignore[override]
-    def __gt__(self, other: Operand, /) -> Expr: ...
-    def __ge__(self, other: Operand, /) -> Expr: ...
-    def abs(self) -> Expr: ...
-    def sqrt(self) -> Expr: ...
-    def square(self) -> Expr: ...
-    def pow(self, exponent: Operand) -> Expr: ...
-    def exp(self) -> Expr: ...
-    def expm1(self) -> Expr: ...
-    def log(self) -> Expr: ...
-    def log1p(self) -> Expr: ...
-    def sin(self) -> Expr: ...
-    def cos(self) -> Expr: ...
-    def tan(self) -> Expr: ...
-    def asin(self) -> Expr: ...
-    def acos(self) -> Expr: ...
-    def atan(self) -> Expr: ...
-    def sinh(self) -> Expr: ...
-    def cosh(self) -> Expr: ...
-    def tanh(self) -> Expr: ...
-    def asinh(self) -> Expr: ...
-    def acosh(self) -> Expr: ...
-    def atanh(self) -> Expr: ...
-    def erf(self) -> Expr: ...
-    def lgamma(self) -> Expr: ...
-    def round(self) -> Expr: ...
-    def floor(self) -> Expr: ...
-    def ceil(self) -> Expr: ...
-    def maximum(self, other: Operand) -> Expr: ...
-    def minimum(self, other: Operand) -> Expr: ...
-    def clip(self, low: Operand, high: Operand) -> Expr: ...
-    def sigmoid(self) -> Expr: ...
-    def log_sigmoid(self) -> Expr: ...
-    def relu(self) -> Expr: ...
-    def leaky_relu(self, slope: float = 0.01) -> Expr: ...
-    def elu(self, alpha: float = 1.0) -> Expr: ...
-    def selu(self) -> Expr: ...
-    def gelu(self) -> Expr: ...
-    def silu(self) -> Expr: ...
-    def softplus(self) -> Expr: ...
-    def softsign(self) -> Expr: ...
-    def masked(self, mask: Operand) -> Expr: ...
-    def dropout(self, rate: float) -> Expr: ...
-    def noise(self, deviation: float) -> Expr: ...
-    def stop_gradient(self) -> Expr: ...
-    def scale_gradient(self, factor: float) -> Expr: ...
-    def with_gradient_of(self, other: Operand) -> Expr: ...
-    def binary_cross_entropy(self, targets: Operand) -> Expr: ...
-    def binary_cross_entropy_with_logits(self, targets: Operand) -> Expr: ...
-    def huber_loss(self, targets: Operand, delta: float = 1.0) -> Expr: ...
-    def margin_ranking_loss(self, other: Operand, margin: float = 1.0) -> Expr: ...
-    def poisson_loss(self, counts: Operand) -> Expr: ...
-    def sum(self, axis: Shape | None = None, *, keepdims: bool = False) -> Expr: ...
-    def mean(self, axis: Shape | None = None, *, keepdims: bool = False) -> Expr: ...
-    def std(self, axis: Shape | None = None, *, keepdims: bool = False) -> Expr: ...
-    def top_k(self, count: SupportsIndex, axis: SupportsIndex = -1) -> tuple[Expr, Expr]: ...
-    def max(self, axis: Shape | None = None, *, keepdims: bool = False) -> Expr: ...
-    def min(self, axis: Shape | None = None, *, keepdims: bool = False) -> Expr: ...
-    def var(self, axis: Shape | None = None, *, keepdims: bool = False) -> Expr: ...
-    def logsumexp(self, axis: SupportsIndex = -1, *, keepdims: bool = False) -> Expr: ...
-    def argmax(self, axis: SupportsIndex | None = None, *, keepdims: bool = False) -> Expr: ...
-    def argmin(self, axis: SupportsIndex | None = None, *, keepdims: bool = False) -> Expr: ...
-    def cumsum(self, axis: SupportsIndex | None = None) -> Expr: ...
-    def sort(self, axis: SupportsIndex = -1) -> Expr: ...
-    def argsort(self, axis: SupportsIndex = -1) -> Expr: ...
-    def reshape(self, *shape: Shape) -> Expr: ...
-    def transpose(self, *axes: Shape) -> Expr: ...
-    def chunks(self, count: SupportsIndex, axis: SupportsIndex = -1) -> list[Expr]: ...
-    def flatten(self) -> Expr: ...
-    def expand_dims(self, axis: SupportsIndex) -> Expr: ...
-    def squeeze(self, axis: SupportsIndex | None = None) -> Expr: ...
-    def swapaxes(self, first: SupportsIndex, second: SupportsIndex) -> Expr: ...
-    def broadcast_to(self, shape: Shape) -> Expr: ...
-    def flip(self, axis: SupportsIndex) -> Expr: ...
-    def pad(self, before: SupportsIndex, after: SupportsIndex, axis: SupportsIndex, value: float = 0.0) -> Expr: ...
-    def windows(self, size: SupportsIndex, axis: SupportsIndex, step: SupportsIndex = 1) -> Expr: ...
-    def take(self, indices: Indices, axis: SupportsIndex | None = None) -> Expr: ...
-    def take_along_axis(self, indices: Operand, axis: SupportsIndex = -1) -> Expr: ...
-    def matmul(self, other: Operand) -> Expr: ...
-    def affine(self, weight: Operand, bias: Operand) -> Expr: ...
-    def vecdot(self, other: Operand) -> Expr: ...
-    def tensordot(self, other: Operand, axes: SupportsIndex = 2) -> Expr: ...
-    def bilinear(self, weight: Operand, other: Operand) -> Expr: ...
-    def inverse(self) -> Expr: ...
-    def log_abs_det(self) -> Expr: ...
-    def attention(self, keys: Operand, values: Operand, heads: SupportsIndex = 1, *, causal: bool = False) -> Expr: ...
-    def conv1d(self, filter: Operand, step: SupportsIndex = 1, padding: _Padding = "valid") -> Expr: ...
-    def conv2d(self, filter: Operand, step: Shape = 1, padding: _Padding = "valid") -> Expr: ...
-    def max_pool(
-        self,
-        size: SupportsIndex,
-        axis: SupportsIndex = -2,
-        step: SupportsIndex | None = None,
-        padding: _Padding = "valid",
-    ) -> Expr: ...
-    def max_pool2d(self, size: Shape, step: Shape | None = None, padding: _Padding = "valid") -> Expr: ...
-    def k_max_pool(self, count: SupportsIndex, axis: SupportsIndex = -2) -> Expr: ...
-    def circular_convolution(self, other: Operand) -> Expr: ...
-    def circular_correlation(self, other: Operand) -> Expr: ...
-    def softmax(self, axis: SupportsIndex = -1) -> Expr: ...
-    def log_softmax(self, axis: SupportsIndex = -1) -> Expr: ...
-    def masked_log_softmax(self, allowed: Operand) -> Expr: ...
-    def sparsemax(self) -> Expr: ...
-    def constrained_softmax(self, bounds: Operand) -> Expr: ...
-    def hardmax(self) -> Expr: ...
-    def sample(self) -> Expr: ...
-    def cross_entropy(self, labels: Indices) -> Expr: ...
-    def hinge_loss(self, labels: Indices, margin: float = 1.0) -> Expr: ...
-    def sparsemax_loss(self, targets: Operand) -> Expr: ...
-    def pick(self, labels: Indices) -> Expr: ...
-    def layer_norm(self, epsilon: float = 1e-05) -> Expr: ...
-    def rms_norm(self, epsilon: float = 1e-05) -> Expr: ...
-    def l2_norm(self) -> Expr: ...
-    def l2_normalize(self, epsilon: float = 1e-12) -> Expr: ...
+    def topology(self, /) -> Topology:
+        """The level as a bipartite graph, with a source for each edge and a target for each node."""
+
+@final
+class Messages:
+    """A value for each edge, which is worked out on the way and never stored.
+
+    Start from a topology's `at_sources`, `at_targets` or `at_edges`. Two of these combine with `+`, `-`, `*`, `/` or
+    `dot`, and their axes after the first broadcast. Combining a third stores the first result.
+    """
+
+    def __add__(self, other: Messages, /) -> Messages: ...
+    def __mul__(self, other: Messages, /) -> Messages: ...
+    def __sub__(self, other: Messages, /) -> Messages: ...
+    def __truediv__(self, other: Messages, /) -> Messages: ...
+    def dot(self, /, other: Messages) -> Messages:
+        """The sums of products along the last axis, without that axis."""
+
+    def reduce(self, /, reduce: Reduce = "sum", *, fill: float | None = None) -> Expr:
+        """The "sum", "mean", "max", "min" or "product" of the messages into each node.
+
+        A node without any gets `fill`, or else 1 from a product and 0 from the others.
+        """
+
+    def to_edges(self, /) -> Expr:
+        """The messages themselves, with a row for each edge."""
+
+    def __radd__(self, other: Messages, /) -> Messages: ...
+    def __rsub__(self, other: Messages, /) -> Messages: ...
+    def __rmul__(self, other: Messages, /) -> Messages: ...
+    def __rtruediv__(self, other: Messages, /) -> Messages: ...
 
 @final
 class Parameter(Expr):
+    """Weights to be trained, which start as a copy of `values`. They can be used as an expression in any graph.
+
+    A trainer updates only those entries of a `table` that were looked up. A `frozen` parameter gets no gradient, and a
+    `statistic` is a layer's running average, which is always frozen. The `name` appears in errors and drawings.
+    """
+
     def __new__(
         cls,
+        /,
         values: Operand,
         *,
         table: bool = False,
@@ -235,108 +621,147 @@ class Parameter(Expr):
         name: str = "parameter",
     ) -> Self: ...
     @property
-    def table(self) -> bool: ...
+    def frozen(self, /) -> bool:
+        """Whether it gets no gradient from what is recorded now, and trainers leave it alone. It can be set."""
+
+    @frozen.setter
+    def frozen(self, /, frozen: bool) -> None: ...
     @property
-    def statistic(self) -> bool: ...
-    frozen: bool
-    @property
-    def grad(self) -> _Floats: ...
+    def grad(self, /) -> FloatArray:
+        """The sum of the gradients since the last step. It can be set, also with `*=` and its like, and `None` clears it."""
+
     @grad.setter
-    def grad(self, gradient: Operand | None) -> None: ...
-    def set(self, values: Operand, *, entries: Ids | None = None) -> None: ...
-    def __iadd__(self, other: Never, /) -> Never: ...  # type: ignore[misc, override]
-    def __isub__(self, other: Never, /) -> Never: ...  # type: ignore[misc, override]
-    def __imul__(self, other: Never, /) -> Never: ...  # type: ignore[misc, override]
-    def __itruediv__(self, other: Never, /) -> Never: ...  # type: ignore[misc, override]
-    def __imatmul__(self, other: Never, /) -> Never: ...  # type: ignore[misc, override]
-    def __ipow__(self, other: Never, /) -> Never: ...  # type: ignore[misc, override]
+    def grad(self, /, gradient: Operand | None) -> None: ...
+    def set(self, /, values: Operand, *, entries: Ids | None = None) -> None:
+        """Replaces the values, or just some `entries` of the first axis. Expressions from before keep the old ones."""
 
-@final
-class Messages:
-    def __add__(self, other: Messages, /) -> Messages: ...
-    def __radd__(self, other: Messages, /) -> Messages: ...
-    def __sub__(self, other: Messages, /) -> Messages: ...
-    def __rsub__(self, other: Messages, /) -> Messages: ...
-    def __mul__(self, other: Messages, /) -> Messages: ...
-    def __rmul__(self, other: Messages, /) -> Messages: ...
-    def __truediv__(self, other: Messages, /) -> Messages: ...
-    def __rtruediv__(self, other: Messages, /) -> Messages: ...
-    def dot(self, other: Messages) -> Messages: ...
-    def reduce(self, reduce: _Reduce = "sum", *, fill: float | None = None) -> Expr: ...
-    def to_edges(self) -> Expr: ...
+    @property
+    def statistic(self, /) -> bool:
+        """Whether it was made as a statistic."""
 
-@final
-class Level:
     @property
-    def nodes(self) -> _IdArray: ...
-    @property
-    def node_type(self) -> int: ...
-    @property
-    def has_children(self) -> bool: ...
-    @property
-    def topology(self) -> Topology: ...
-    def node_rows(self, features: Operand) -> Expr: ...
-    def edge_rows(self, features: Operand) -> Expr: ...
-    def children(self, count: SupportsIndex) -> list[Any]: ...
-    def child_states(self) -> Any: ...
-    def reduce(self, edge_rows: Operand, reduce: _Reduce = "sum") -> Expr: ...
-    def spread(self, node_rows: Operand) -> Expr: ...
+    def table(self, /) -> bool:
+        """Whether it was made as a table."""
 
-@final
-class SparseMatrix:
-    __array_ufunc__: ClassVar[None]
-    def __new__(cls, rows: Ids, columns: Ids, values: Operand, shape: Sequence[SupportsIndex]) -> Self: ...
-    @staticmethod
-    def from_scipy(matrix: Any) -> SparseMatrix: ...
-    @property
-    def shape(self) -> tuple[int, int]: ...
-    def entries(self) -> tuple[_IdArray, _IdArray, _Floats]: ...
-    def select_rows(self, rows: Ids) -> SparseMatrix: ...
-    def dropout(self, rate: float) -> SparseMatrix: ...
-    def __matmul__(self, other: Operand, /) -> Expr: ...
-    def __rmatmul__(self, other: Never, /) -> Never: ...
+    def __iadd__(self, other: Never, /) -> Never: ...
+    def __isub__(self, other: Never, /) -> Never: ...
+    def __imul__(self, other: Never, /) -> Never: ...
+    def __itruediv__(self, other: Never, /) -> Never: ...
+    def __imatmul__(self, other: Never, /) -> Never: ...
+    def __ipow__(self, other: Never, /) -> Never: ...
 
 @final
 class ProfileEntry:
+    """The totals for one kind of work, or for one line of the program."""
+
     @property
-    def name(self) -> str: ...
+    def count(self, /) -> int:
+        """How often it happened."""
+
     @property
-    def seconds(self) -> float: ...
+    def flops(self, /) -> int:
+        """The floating-point operations of matrix products, and 0 for anything else."""
+
     @property
-    def count(self) -> int: ...
+    def name(self, /) -> str:
+        """Such as `forward product`, or `tanh at model.py:7`."""
+
     @property
-    def size(self) -> int: ...
+    def seconds(self, /) -> float:
+        """The time spent, summed over the threads that made calls."""
+
     @property
-    def flops(self) -> int: ...
+    def size(self, /) -> int:
+        """The rows of all its steps or batches. Recording, planning and reads count nodes, and updates parameters."""
 
 @final
 class Profiler:
-    def __new__(cls, *, device: str | None = None) -> Self: ...
-    def __enter__(self) -> Self: ...
-    def __exit__(self, *_exception: object) -> None: ...
-    @property
-    def seconds(self) -> float: ...
-    @property
-    def activities(self) -> list[ProfileEntry]: ...
-    @property
-    def small_batches(self) -> list[ProfileEntry]: ...
-    @property
-    def reads(self) -> list[ProfileEntry]: ...
-    @property
-    def plain_cells(self) -> list[ProfileEntry]: ...
-    def save_trace(self, path: str | PathLike[str]) -> None: ...
+    """Shows where the time goes, for the graphs that are made inside `with Profiler() as profiler:` and the trainers'
+    steps, on any thread. Afterwards `print(profiler)` gives its tables. It watches one `device`, by default that of
+    `set_device`.
+    """
 
-@disjoint_base
-class CellBase:
-    def __new__(cls, function: Callable[..., object], state: Sequence[bool], binds: bool) -> Self: ...
-    def __call__(self, *args: Any, **keywords: Any) -> Any: ...
-    def __get__(self, owner: object, owner_type: type | None = None, /) -> Any: ...
+    def __enter__(self, /) -> Self: ...
+    def __exit__(self, /, *_exception: Any) -> None: ...
+    def __new__(cls, /, *, device: str | None = None) -> Self: ...
+    @property
+    def activities(self, /) -> list[ProfileEntry]:
+        """Entries for recording, planning, each kind of step and the update, slowest first. Recording is all the time
+        between a graph's reads, so it includes your own code.
+        """
 
-def gradient_if_any(x: Expr) -> _Floats | None: ...
-def is_trained(x: Expr) -> bool: ...
-def trained_input(values: Operand) -> Expr: ...
-def apply(object: object, args: Iterable[Operand]) -> Expr: ...
-def seed(seed: SupportsIndex | None) -> None: ...
-def set_device(name: str) -> None: ...
-def set_thread_count(count: SupportsIndex) -> None: ...
-def device_name() -> str: ...
+    @property
+    def plain_cells(self, /) -> list[ProfileEntry]:
+        """Entries for the cells that ran as plain functions, most often first. Each name ends with the reason."""
+
+    @property
+    def reads(self, /) -> list[ProfileEntry]:
+        """Entries for the calls that made a graph compute its new nodes, slowest first. No batch reaches across one."""
+
+    def save_trace(self, /, path: str | PathLike[str]) -> None:
+        """Writes the first million events as JSON, for Perfetto."""
+
+    @property
+    def seconds(self, /) -> float:
+        """The time that the `with` block took."""
+
+    @property
+    def small_batches(self, /) -> list[ProfileEntry]:
+        """Entries for the calls that ran in batches of fewer than 8 rows, slowest first."""
+
+@final
+class SparseMatrix:
+    """A matrix of `shape` that stores only some entries, such as bags of words. Entries in one place add up.
+
+    It multiplies with `@`, and `Gcn`, `Gat` and `GraphSage` take it as their input. The cost follows the entries.
+    """
+
+    __array_ufunc__: Final[None]
+
+    def __matmul__(self, other: Operand, /) -> Expr: ...
+    def __new__(cls, /, rows: Ids, columns: Ids, values: Operand, shape: Sequence[SupportsIndex]) -> Self: ...
+    def dropout(self, /, rate: SupportsFloat | SupportsIndex) -> SparseMatrix:
+        """`dropout` on the stored entries."""
+
+    def entries(self, /) -> tuple[IdArray, IdArray, FloatArray]:
+        """The rows, columns and values of the entries."""
+
+    @staticmethod
+    def from_scipy(matrix: Any) -> SparseMatrix:
+        """The entries of any sparse matrix or array of SciPy's, without the zeros that pad BSR and DIA."""
+
+    def select_rows(self, /, rows: Ids) -> SparseMatrix:
+        """The listed rows, which may repeat."""
+
+    @property
+    def shape(self, /) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
+
+    def __rmatmul__(self, other: Never, /) -> Never: ...
+
+def apply(object: Any, args: Iterable[Operand]) -> Expr:
+    """Records a call of an object with a `name`, `shape`, `forward` and `backward`."""
+
+def device_name() -> str:
+    """Where graphs run unless they are told otherwise, such as `cpu (avx2, 8 threads)`."""
+
+def gradient_if_any(x: Expr) -> FloatArray | None:
+    """A copy of `grad`, or `None` if no loss has reached here."""
+
+def is_trained(x: Expr) -> bool:
+    """Whether a gradient could flow from here to a parameter. For a parameter itself, that takes a current graph."""
+
+def seed(seed: SupportsIndex | None) -> None:
+    """Makes all that follows repeatable: initial weights, dropout and samples. `None` makes it unpredictable again.
+
+    Each forked worker gets draws of its own, which repeat too.
+    """
+
+def set_device(name: str) -> None:
+    """Sets where graphs and trainers that are made from now on compute: `"cpu"`, `"gpu"`, or `"gpu:1"` for the second."""
+
+def set_thread_count(count: SupportsIndex) -> None:
+    """Sets the threads of graphs and trainers that are made from now on. Results are the same for any number."""
+
+def trained_input(values: Operand) -> Expr:
+    """An input whose gradient another library waits for."""

@@ -1,152 +1,506 @@
+# Written by tools/generate.py from the extension. Do not edit.
+# mypy: disable-error-code="assignment, misc, override"
+# ruff: noqa: E501
 from collections.abc import Iterable
 from typing import SupportsIndex
 
-from .._types import Indices, Operand, Shape
-from .core import Expr, Parameter, _Padding
+from dyngrad._native.core import Parameter
+from dyngrad._types import Indices, Operand, Padding, Shape
+
+from .core import Expr
 
 __all__ = [
-    "abs", "acos", "acosh", "affine", "argmax", "argmin", "argsort", "array", "asin", "asinh", "atan", "atanh",
-    "attention", "bilinear", "binary_cross_entropy", "binary_cross_entropy_with_logits", "broadcast_to", "ceil",
-    "chunks", "circular_convolution", "circular_correlation", "clip", "concat", "constrained_softmax", "conv1d",
-    "conv2d", "cos", "cosh", "cross_entropy", "cumsum", "dropout", "dropout_mask", "elu", "erf", "exp", "expand_dims",
-    "expm1", "flatten", "flip", "floor", "full", "gelu", "hardmax", "hinge_loss", "huber_loss", "inverse",
-    "k_max_pool", "l2_norm", "l2_normalize", "layer_norm", "leaky_relu", "lgamma", "log", "log1p", "log_abs_det",
-    "log_sigmoid", "log_softmax", "logsumexp", "lookup", "margin_ranking_loss", "masked", "masked_log_softmax",
-    "matmul", "max", "max_pool", "max_pool2d", "maximum", "mean", "min", "minimum", "noise", "one_hot", "ones", "pad",
-    "pick", "poisson_loss", "pow", "random_bernoulli", "random_gumbel", "random_normal", "random_uniform", "relu",
-    "reshape", "rms_norm", "round", "sample", "scale_gradient", "selu", "sigmoid", "silu", "sin", "sinh", "softmax",
-    "softplus", "softsign", "sort", "sparsemax", "sparsemax_loss", "sqrt", "square", "squeeze", "stack", "std",
-    "stop_gradient", "sum", "swapaxes", "take", "take_along_axis", "tan", "tanh", "tensordot", "top_k", "transpose",
-    "var", "vecdot", "where", "windows", "with_gradient_of", "zeros",
-]  # fmt: skip
+    "abs",
+    "acos",
+    "acosh",
+    "affine",
+    "argmax",
+    "argmin",
+    "argsort",
+    "array",
+    "asin",
+    "asinh",
+    "atan",
+    "atanh",
+    "attention",
+    "bilinear",
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "broadcast_to",
+    "ceil",
+    "chunks",
+    "circular_convolution",
+    "circular_correlation",
+    "clip",
+    "concat",
+    "constrained_softmax",
+    "conv1d",
+    "conv2d",
+    "cos",
+    "cosh",
+    "cross_entropy",
+    "cumsum",
+    "dropout",
+    "dropout_mask",
+    "elu",
+    "erf",
+    "exp",
+    "expand_dims",
+    "expm1",
+    "flatten",
+    "flip",
+    "floor",
+    "full",
+    "gelu",
+    "hardmax",
+    "hinge_loss",
+    "huber_loss",
+    "inverse",
+    "k_max_pool",
+    "l2_norm",
+    "l2_normalize",
+    "layer_norm",
+    "leaky_relu",
+    "lgamma",
+    "log",
+    "log1p",
+    "log_abs_det",
+    "log_sigmoid",
+    "log_softmax",
+    "logsumexp",
+    "lookup",
+    "margin_ranking_loss",
+    "masked",
+    "masked_log_softmax",
+    "matmul",
+    "max",
+    "max_pool",
+    "max_pool2d",
+    "maximum",
+    "mean",
+    "min",
+    "minimum",
+    "noise",
+    "one_hot",
+    "ones",
+    "pad",
+    "pick",
+    "poisson_loss",
+    "pow",
+    "random_bernoulli",
+    "random_gumbel",
+    "random_normal",
+    "random_uniform",
+    "relu",
+    "reshape",
+    "rms_norm",
+    "round",
+    "sample",
+    "scale_gradient",
+    "selu",
+    "sigmoid",
+    "silu",
+    "sin",
+    "sinh",
+    "softmax",
+    "softplus",
+    "softsign",
+    "sort",
+    "sparsemax",
+    "sparsemax_loss",
+    "sqrt",
+    "square",
+    "squeeze",
+    "stack",
+    "std",
+    "stop_gradient",
+    "sum",
+    "swapaxes",
+    "take",
+    "take_along_axis",
+    "tan",
+    "tanh",
+    "tensordot",
+    "top_k",
+    "transpose",
+    "var",
+    "vecdot",
+    "where",
+    "windows",
+    "with_gradient_of",
+    "zeros",
+]
 
-def array(values: Operand, /) -> Expr: ...
-def lookup(table: Parameter, /, ids: Indices) -> Expr: ...
-def one_hot(labels: Indices, classes: SupportsIndex) -> Expr: ...
-def zeros(shape: Shape) -> Expr: ...
-def ones(shape: Shape) -> Expr: ...
-def full(shape: Shape, value: float) -> Expr: ...
-def random_uniform(shape: Shape) -> Expr: ...
-def random_normal(shape: Shape) -> Expr: ...
-def random_bernoulli(shape: Shape, chance: float) -> Expr: ...
-def random_gumbel(shape: Shape) -> Expr: ...
-def dropout_mask(shape: Shape, rate: float) -> Expr: ...
-def abs(x: Operand, /) -> Expr: ...
-def sqrt(x: Operand, /) -> Expr: ...
-def square(x: Operand, /) -> Expr: ...
-def pow(x: Operand, /, exponent: Operand) -> Expr: ...
-def exp(x: Operand, /) -> Expr: ...
-def expm1(x: Operand, /) -> Expr: ...
-def log(x: Operand, /) -> Expr: ...
-def log1p(x: Operand, /) -> Expr: ...
-def sin(x: Operand, /) -> Expr: ...
-def cos(x: Operand, /) -> Expr: ...
-def tan(x: Operand, /) -> Expr: ...
-def asin(x: Operand, /) -> Expr: ...
-def acos(x: Operand, /) -> Expr: ...
-def atan(x: Operand, /) -> Expr: ...
-def sinh(x: Operand, /) -> Expr: ...
-def cosh(x: Operand, /) -> Expr: ...
-def tanh(x: Operand, /) -> Expr: ...
-def asinh(x: Operand, /) -> Expr: ...
-def acosh(x: Operand, /) -> Expr: ...
-def atanh(x: Operand, /) -> Expr: ...
-def erf(x: Operand, /) -> Expr: ...
-def lgamma(x: Operand, /) -> Expr: ...
-def round(x: Operand, /) -> Expr: ...
-def floor(x: Operand, /) -> Expr: ...
-def ceil(x: Operand, /) -> Expr: ...
-def maximum(x: Operand, /, other: Operand) -> Expr: ...
-def minimum(x: Operand, /, other: Operand) -> Expr: ...
-def clip(x: Operand, /, low: Operand, high: Operand) -> Expr: ...
-def sigmoid(x: Operand, /) -> Expr: ...
-def log_sigmoid(x: Operand, /) -> Expr: ...
-def relu(x: Operand, /) -> Expr: ...
-def leaky_relu(x: Operand, /, slope: float = 0.01) -> Expr: ...
-def elu(x: Operand, /, alpha: float = 1.0) -> Expr: ...
-def selu(x: Operand, /) -> Expr: ...
-def gelu(x: Operand, /) -> Expr: ...
-def silu(x: Operand, /) -> Expr: ...
-def softplus(x: Operand, /) -> Expr: ...
-def softsign(x: Operand, /) -> Expr: ...
-def masked(x: Operand, /, mask: Operand) -> Expr: ...
-def dropout(x: Operand, /, rate: float) -> Expr: ...
-def noise(x: Operand, /, deviation: float) -> Expr: ...
-def stop_gradient(x: Operand, /) -> Expr: ...
-def scale_gradient(x: Operand, /, factor: float) -> Expr: ...
-def with_gradient_of(x: Operand, /, other: Operand) -> Expr: ...
-def binary_cross_entropy(x: Operand, /, targets: Operand) -> Expr: ...
-def binary_cross_entropy_with_logits(x: Operand, /, targets: Operand) -> Expr: ...
-def huber_loss(x: Operand, /, targets: Operand, delta: float = 1.0) -> Expr: ...
-def margin_ranking_loss(x: Operand, /, other: Operand, margin: float = 1.0) -> Expr: ...
-def poisson_loss(x: Operand, /, counts: Operand) -> Expr: ...
-def where(condition: Operand, yes: Operand, no: Operand) -> Expr: ...
-def sum(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr: ...
-def mean(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr: ...
-def std(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr: ...
-def top_k(x: Operand, /, count: SupportsIndex, axis: SupportsIndex = -1) -> tuple[Expr, Expr]: ...
-def max(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr: ...
-def min(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr: ...
-def var(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr: ...
-def logsumexp(x: Operand, /, axis: SupportsIndex = -1, *, keepdims: bool = False) -> Expr: ...
-def argmax(x: Operand, /, axis: SupportsIndex | None = None, *, keepdims: bool = False) -> Expr: ...
-def argmin(x: Operand, /, axis: SupportsIndex | None = None, *, keepdims: bool = False) -> Expr: ...
-def cumsum(x: Operand, /, axis: SupportsIndex | None = None) -> Expr: ...
-def sort(x: Operand, /, axis: SupportsIndex = -1) -> Expr: ...
-def argsort(x: Operand, /, axis: SupportsIndex = -1) -> Expr: ...
-def reshape(x: Operand, /, shape: Shape) -> Expr: ...
-def transpose(x: Operand, /, axes: Shape | None = None) -> Expr: ...
-def chunks(x: Operand, /, count: SupportsIndex, axis: SupportsIndex = -1) -> list[Expr]: ...
-def concat(parts: Iterable[Operand], /, axis: SupportsIndex = 0) -> Expr: ...
-def stack(parts: Iterable[Operand], /, axis: SupportsIndex = 0) -> Expr: ...
-def flatten(x: Operand, /) -> Expr: ...
-def expand_dims(x: Operand, /, axis: SupportsIndex) -> Expr: ...
-def squeeze(x: Operand, /, axis: SupportsIndex | None = None) -> Expr: ...
-def swapaxes(x: Operand, /, first: SupportsIndex, second: SupportsIndex) -> Expr: ...
-def broadcast_to(x: Operand, /, shape: Shape) -> Expr: ...
-def flip(x: Operand, /, axis: SupportsIndex) -> Expr: ...
-def pad(
-    x: Operand, /, before: SupportsIndex, after: SupportsIndex, axis: SupportsIndex, value: float = 0.0
-) -> Expr: ...
-def windows(x: Operand, /, size: SupportsIndex, axis: SupportsIndex, step: SupportsIndex = 1) -> Expr: ...
-def take(x: Operand, /, indices: Indices, axis: SupportsIndex | None = None) -> Expr: ...
-def take_along_axis(x: Operand, /, indices: Operand, axis: SupportsIndex = -1) -> Expr: ...
-def matmul(x: Operand, /, other: Operand) -> Expr: ...
-def affine(x: Operand, /, weight: Operand, bias: Operand) -> Expr: ...
-def vecdot(x: Operand, /, other: Operand) -> Expr: ...
-def tensordot(x: Operand, /, other: Operand, axes: SupportsIndex = 2) -> Expr: ...
-def bilinear(x: Operand, /, weight: Operand, other: Operand) -> Expr: ...
-def inverse(x: Operand, /) -> Expr: ...
-def log_abs_det(x: Operand, /) -> Expr: ...
+def abs(x: Operand, /) -> Expr:
+    """`|x|`. Its slope at zero is zero."""
+
+def acos(x: Operand, /) -> Expr:
+    """The inverse cosine."""
+
+def acosh(x: Operand, /) -> Expr:
+    """The inverse hyperbolic cosine."""
+
+def affine(x: Operand, /, weight: Operand, bias: Operand) -> Expr:
+    """`x @ weight + bias` in one pass."""
+
+def argmax(x: Operand, /, axis: SupportsIndex | None = None, *, keepdims: bool = False) -> Expr:
+    """The index of the first largest element, of all or along an axis. It has no gradient."""
+
+def argmin(x: Operand, /, axis: SupportsIndex | None = None, *, keepdims: bool = False) -> Expr:
+    """The index of the first smallest element, of all or along an axis. It has no gradient."""
+
+def argsort(x: Operand, /, axis: SupportsIndex = -1) -> Expr:
+    """The indices that would `sort` an axis. Equal elements keep their order."""
+
+def array(values: Operand, /) -> Expr:
+    """An expression with a copy of `values`: anything that NumPy or DLPack can read, or a list of expressions.
+
+    Operations also take those directly. An expression of your own is for using them several times, or for `grad`.
+    """
+
+def asin(x: Operand, /) -> Expr:
+    """The inverse sine."""
+
+def asinh(x: Operand, /) -> Expr:
+    """The inverse hyperbolic sine."""
+
+def atan(x: Operand, /) -> Expr:
+    """The inverse tangent."""
+
+def atanh(x: Operand, /) -> Expr:
+    """The inverse hyperbolic tangent."""
+
 def attention(
     queries: Operand, /, keys: Operand, values: Operand, heads: SupportsIndex = 1, *, causal: bool = False
-) -> Expr: ...
-def conv1d(x: Operand, /, filter: Operand, step: SupportsIndex = 1, padding: _Padding = "valid") -> Expr: ...
-def conv2d(x: Operand, /, filter: Operand, step: Shape = 1, padding: _Padding = "valid") -> Expr: ...
+) -> Expr:
+    """`softmax(q kᵀ / √(d / heads)) v` for each head, side by side. Calls of any lengths batch without padding.
+
+    If `causal`, the queries stand for the last positions, and none sees a later key.
+    """
+
+def bilinear(x: Operand, /, weight: Operand, other: Operand) -> Expr:
+    """`y[k] = Σᵢⱼ x[i] weight[i, j, k] other[j]`. The leading axes broadcast."""
+
+def binary_cross_entropy(x: Operand, /, targets: Operand) -> Expr:
+    """`-t log(p) - (1 - t) log(1 - p)` for each probability `p` and target `t`."""
+
+def binary_cross_entropy_with_logits(x: Operand, /, targets: Operand) -> Expr:
+    """The `binary_cross_entropy` of `sigmoid(x)`, for any size of `x`."""
+
+def broadcast_to(x: Operand, /, shape: Shape) -> Expr:
+    """Repeats the elements to fill `shape`, as an operator would."""
+
+def ceil(x: Operand, /) -> Expr:
+    """The whole number at or above `x`. It has no gradient."""
+
+def chunks(x: Operand, /, count: SupportsIndex, axis: SupportsIndex = -1) -> list[Expr]:
+    """Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`."""
+
+def circular_convolution(x: Operand, /, other: Operand) -> Expr:
+    """`y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis."""
+
+def circular_correlation(x: Operand, /, other: Operand) -> Expr:
+    """`y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis."""
+
+def clip(x: Operand, /, low: Operand, high: Operand) -> Expr:
+    """`minimum(maximum(x, low), high)`"""
+
+def concat(parts: Iterable[Operand], /, axis: SupportsIndex = 0) -> Expr:
+    """Joins expressions along an existing axis, which is the first unless you say otherwise, as in NumPy."""
+
+def constrained_softmax(x: Operand, /, bounds: Operand) -> Expr:
+    """The distribution nearest to `softmax(x)` that stays within upper `bounds`."""
+
+def conv1d(x: Operand, /, filter: Operand, step: SupportsIndex = 1, padding: Padding = "valid") -> Expr:
+    """Slides a filter of `[size, channels, outputs]` along `[..., length, channels]`. `padding` may also be "same"."""
+
+def conv2d(x: Operand, /, filter: Operand, step: Shape = 1, padding: Padding = "valid") -> Expr:
+    """Slides a filter of `[height, width, channels, outputs]` over `[..., height, width, channels]`."""
+
+def cos(x: Operand, /) -> Expr:
+    """The cosine, of radians."""
+
+def cosh(x: Operand, /) -> Expr:
+    """The hyperbolic cosine."""
+
+def cross_entropy(x: Operand, /, labels: Indices) -> Expr:
+    """`-log_softmax(x)[label]` for each row of scores, without the last axis."""
+
+def cumsum(x: Operand, /, axis: SupportsIndex | None = None) -> Expr:
+    """The running sums, of all elements or along an axis."""
+
+def dropout(x: Operand, /, rate: float) -> Expr:
+    """In a training graph, zeroes each element with probability `rate`, and divides the others by `1 - rate`."""
+
+def dropout_mask(shape: Shape, rate: float) -> Expr:
+    """The factors that `dropout` would apply. Use one mask several times to drop the same units at every step."""
+
+def elu(x: Operand, /, alpha: float = 1.0) -> Expr:
+    """`x` where it is positive, and `alpha · (eˣ - 1)` elsewhere."""
+
+def erf(x: Operand, /) -> Expr:
+    """The error function, within 10⁻⁶."""
+
+def exp(x: Operand, /) -> Expr:
+    """`eˣ`"""
+
+def expand_dims(x: Operand, /, axis: SupportsIndex) -> Expr:
+    """Inserts an axis of length 1."""
+
+def expm1(x: Operand, /) -> Expr:
+    """`eˣ - 1`, accurate near zero."""
+
+def flatten(x: Operand, /) -> Expr:
+    """All the elements along one axis."""
+
+def flip(x: Operand, /, axis: SupportsIndex) -> Expr:
+    """Reverses one axis."""
+
+def floor(x: Operand, /) -> Expr:
+    """The whole number at or below `x`. It has no gradient."""
+
+def full(shape: Shape, value: float) -> Expr:
+    """An array with `value` everywhere."""
+
+def gelu(x: Operand, /) -> Expr:
+    """`x · Φ(x)`, where `Φ` is the standard normal distribution function."""
+
+def hardmax(x: Operand, /) -> Expr:
+    """1 at each row's `argmax`, and 0 elsewhere. It has no gradient."""
+
+def hinge_loss(x: Operand, /, labels: Indices, margin: float = 1.0) -> Expr:
+    """`Σ maximum(0, margin - x[label] + x[other])` over the other classes, for each row."""
+
+def huber_loss(x: Operand, /, targets: Operand, delta: float = 1.0) -> Expr:
+    """With `d = |x - t|`: `d² / 2` up to `delta`, and `delta · (d - delta / 2)` beyond it."""
+
+def inverse(x: Operand, /) -> Expr:
+    """The inverse of each matrix in `[..., n, n]`. That of a singular matrix is NaN."""
+
+def k_max_pool(x: Operand, /, count: SupportsIndex, axis: SupportsIndex = -2) -> Expr:
+    """The `count` largest elements along an axis, in the order that they had."""
+
+def l2_norm(x: Operand, /) -> Expr:
+    """`√(Σ x²)` over the last axis, without that axis. Its gradient at zero is zero."""
+
+def l2_normalize(x: Operand, /, epsilon: float = 1e-12) -> Expr:
+    """`x / √(Σ x² + epsilon)` over the last axis: rows of length 1."""
+
+def layer_norm(x: Operand, /, epsilon: float = 1e-05) -> Expr:
+    """`(x - mean) / √(variance + epsilon)` over the last axis."""
+
+def leaky_relu(x: Operand, /, slope: float = 0.01) -> Expr:
+    """`x` where it is positive, and `slope · x` elsewhere."""
+
+def lgamma(x: Operand, /) -> Expr:
+    """`log |Γ(x)|`"""
+
+def log(x: Operand, /) -> Expr:
+    """The natural logarithm."""
+
+def log1p(x: Operand, /) -> Expr:
+    """`log(1 + x)`, accurate near zero."""
+
+def log_abs_det(x: Operand, /) -> Expr:
+    """`log |det x|` for each matrix in `[..., n, n]`."""
+
+def log_sigmoid(x: Operand, /) -> Expr:
+    """`log(sigmoid(x))`, without underflow."""
+
+def log_softmax(x: Operand, /, axis: SupportsIndex = -1) -> Expr:
+    """`x - log Σ exp(x)` along an axis."""
+
+def logsumexp(x: Operand, /, axis: SupportsIndex = -1, *, keepdims: bool = False) -> Expr:
+    """`log Σ exp(x)` along an axis."""
+
+def lookup(table: Parameter, /, ids: Indices) -> Expr:
+    """Entries of a parameter, such as word vectors. Unlike `table[ids]`, it refuses negative ids."""
+
+def margin_ranking_loss(x: Operand, /, other: Operand, margin: float = 1.0) -> Expr:
+    """`maximum(0, margin - x + other)`: the cost of `x` not beating `other` by the margin."""
+
+def masked(x: Operand, /, mask: Operand) -> Expr:
+    """`x` where `mask` is not zero, and 0 elsewhere. Unlike a product, it also hides NaN and infinity."""
+
+def masked_log_softmax(x: Operand, /, allowed: Operand) -> Expr:
+    """`log_softmax` among the classes where `allowed` is not zero. The others get `-inf`."""
+
+def matmul(x: Operand, /, other: Operand) -> Expr:
+    """`x @ other`, as in NumPy."""
+
+def max(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+    """The largest element, of all or along some axes. NaN wins, and the first of equals gets the gradient."""
+
 def max_pool(
     x: Operand,
     /,
     size: SupportsIndex,
     axis: SupportsIndex = -2,
     step: SupportsIndex | None = None,
-    padding: _Padding = "valid",
-) -> Expr: ...
-def max_pool2d(x: Operand, /, size: Shape, step: Shape | None = None, padding: _Padding = "valid") -> Expr: ...
-def k_max_pool(x: Operand, /, count: SupportsIndex, axis: SupportsIndex = -2) -> Expr: ...
-def circular_convolution(x: Operand, /, other: Operand) -> Expr: ...
-def circular_correlation(x: Operand, /, other: Operand) -> Expr: ...
-def softmax(x: Operand, /, axis: SupportsIndex = -1) -> Expr: ...
-def log_softmax(x: Operand, /, axis: SupportsIndex = -1) -> Expr: ...
-def masked_log_softmax(x: Operand, /, allowed: Operand) -> Expr: ...
-def sparsemax(x: Operand, /) -> Expr: ...
-def constrained_softmax(x: Operand, /, bounds: Operand) -> Expr: ...
-def hardmax(x: Operand, /) -> Expr: ...
-def sample(x: Operand, /) -> Expr: ...
-def cross_entropy(x: Operand, /, labels: Indices) -> Expr: ...
-def hinge_loss(x: Operand, /, labels: Indices, margin: float = 1.0) -> Expr: ...
-def sparsemax_loss(x: Operand, /, targets: Operand) -> Expr: ...
-def pick(x: Operand, /, labels: Indices) -> Expr: ...
-def layer_norm(x: Operand, /, epsilon: float = 1e-05) -> Expr: ...
-def rms_norm(x: Operand, /, epsilon: float = 1e-05) -> Expr: ...
-def l2_norm(x: Operand, /) -> Expr: ...
-def l2_normalize(x: Operand, /, epsilon: float = 1e-12) -> Expr: ...
+    padding: Padding = "valid",
+) -> Expr:
+    """The largest element of each window of `size` along an axis. By default the windows do not overlap."""
+
+def max_pool2d(x: Operand, /, size: Shape, step: Shape | None = None, padding: Padding = "valid") -> Expr:
+    """`max_pool` over the height and width of `[..., height, width, channels]`."""
+
+def maximum(x: Operand, /, other: Operand) -> Expr:
+    """The larger of each pair of elements, or NaN if either is. A tie shares the gradient evenly."""
+
+def mean(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+    """The mean of all elements, or along some axes. It takes what `sum` does."""
+
+def min(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+    """The smallest element, of all or along some axes."""
+
+def minimum(x: Operand, /, other: Operand) -> Expr:
+    """The smaller of each pair of elements, or NaN if either is. A tie shares the gradient evenly."""
+
+def noise(x: Operand, /, deviation: float) -> Expr:
+    """In a training graph, adds normal noise with this standard deviation."""
+
+def one_hot(labels: Indices, classes: SupportsIndex) -> Expr:
+    """For each label, a row of `classes` zeros with a 1 at that label."""
+
+def ones(shape: Shape) -> Expr:
+    """An array of ones."""
+
+def pad(x: Operand, /, before: SupportsIndex, after: SupportsIndex, axis: SupportsIndex, value: float = 0.0) -> Expr:
+    """Adds so many entries of `value` before and after one axis."""
+
+def pick(x: Operand, /, labels: Indices) -> Expr:
+    """One element from each row, without the last axis."""
+
+def poisson_loss(x: Operand, /, counts: Operand) -> Expr:
+    """The negative log-likelihood of `counts` under a Poisson rate of `eˣ`."""
+
+def pow(x: Operand, /, exponent: Operand) -> Expr:
+    """`x ** exponent`. A negative `x` needs a whole exponent, and gives that no gradient."""
+
+def random_bernoulli(shape: Shape, chance: float) -> Expr:
+    """1 with the given chance, and otherwise 0."""
+
+def random_gumbel(shape: Shape) -> Expr:
+    """Gumbel noise. Adding it to scores and taking the largest samples from their softmax."""
+
+def random_normal(shape: Shape) -> Expr:
+    """Random numbers from the standard normal distribution."""
+
+def random_uniform(shape: Shape) -> Expr:
+    """Random numbers, uniform in `[0, 1)`. Unlike dropout, they are drawn in any graph."""
+
+def relu(x: Operand, /) -> Expr:
+    """`maximum(x, 0)`. Its slope at zero is zero."""
+
+def reshape(x: Operand, /, shape: Shape) -> Expr:
+    """The same elements in another shape, of which one length may be -1."""
+
+def rms_norm(x: Operand, /, epsilon: float = 1e-05) -> Expr:
+    """`x / √(mean(x²) + epsilon)` over the last axis."""
+
+def round(x: Operand, /) -> Expr:
+    """The nearest whole number, or the even one on a tie. It has no gradient."""
+
+def sample(x: Operand, /) -> Expr:
+    """For each row of scores, the index of a class drawn from their softmax."""
+
+def scale_gradient(x: Operand, /, factor: float) -> Expr:
+    """The same value, whose gradient is multiplied by `factor` on its way back."""
+
+def selu(x: Operand, /) -> Expr:
+    """`1.0507 · elu(x, 1.6733)`, the self-normalising unit."""
+
+def sigmoid(x: Operand, /) -> Expr:
+    """`1 / (1 + e⁻ˣ)`"""
+
+def silu(x: Operand, /) -> Expr:
+    """`x · sigmoid(x)`"""
+
+def sin(x: Operand, /) -> Expr:
+    """The sine, of radians."""
+
+def sinh(x: Operand, /) -> Expr:
+    """The hyperbolic sine."""
+
+def softmax(x: Operand, /, axis: SupportsIndex = -1) -> Expr:
+    """`exp(x) / Σ exp(x)` along an axis. Large scores and `-inf` are safe."""
+
+def softplus(x: Operand, /) -> Expr:
+    """`log(1 + eˣ)`, without overflow."""
+
+def softsign(x: Operand, /) -> Expr:
+    """`x / (1 + |x|)`"""
+
+def sort(x: Operand, /, axis: SupportsIndex = -1) -> Expr:
+    """The elements along an axis, smallest first. NaN comes before all numbers."""
+
+def sparsemax(x: Operand, /) -> Expr:
+    """The distribution nearest to each row, which may have zeros."""
+
+def sparsemax_loss(x: Operand, /, targets: Operand) -> Expr:
+    """For each row, the loss whose gradient is `sparsemax(x) - targets`."""
+
+def sqrt(x: Operand, /) -> Expr:
+    """`√x`"""
+
+def square(x: Operand, /) -> Expr:
+    """`x²`"""
+
+def squeeze(x: Operand, /, axis: SupportsIndex | None = None) -> Expr:
+    """Removes an axis of length 1, or all of them."""
+
+def stack(parts: Iterable[Operand], /, axis: SupportsIndex = 0) -> Expr:
+    """Joins expressions of one shape along a new axis."""
+
+def std(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+    """The population's standard deviation, of all elements or along some axes."""
+
+def stop_gradient(x: Operand, /) -> Expr:
+    """The same value, through which no gradient flows."""
+
+def sum(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+    """The sum of all elements, or along some axes. `x` may be a list or generator of expressions: `axis=0` adds them
+    to each other, and no axis adds up all their elements.
+    """
+
+def swapaxes(x: Operand, /, first: SupportsIndex, second: SupportsIndex) -> Expr:
+    """Exchanges two axes."""
+
+def take(x: Operand, /, indices: Indices, axis: SupportsIndex | None = None) -> Expr:
+    """The listed entries of one axis, or of the flattened array."""
+
+def take_along_axis(x: Operand, /, indices: Operand, axis: SupportsIndex = -1) -> Expr:
+    """As in NumPy. Indices that are computed are not read, so one of those that is out of range gives NaN."""
+
+def tan(x: Operand, /) -> Expr:
+    """The tangent, of radians."""
+
+def tanh(x: Operand, /) -> Expr:
+    """The hyperbolic tangent."""
+
+def tensordot(x: Operand, /, other: Operand, axes: SupportsIndex = 2) -> Expr:
+    """Sums products over the last `axes` axes of `x` and the first of `other`. With none it is the outer product."""
+
+def top_k(x: Operand, /, count: SupportsIndex, axis: SupportsIndex = -1) -> tuple[Expr, Expr]:
+    """The `count` largest elements along an axis, largest first, and their indices."""
+
+def transpose(x: Operand, /, axes: Shape | None = None) -> Expr:
+    """Puts the axes in the order given, or reverses them."""
+
+def var(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+    """The population's variance, of all elements or along some axes."""
+
+def vecdot(x: Operand, /, other: Operand) -> Expr:
+    """The sums of products along the last axis, without that axis. The operands broadcast."""
+
+def where(condition: Operand, yes: Operand, no: Operand) -> Expr:
+    """`yes` where `condition` is not zero, and `no` elsewhere."""
+
+def windows(x: Operand, /, size: SupportsIndex, axis: SupportsIndex, step: SupportsIndex = 1) -> Expr:
+    """Every `step`th window of `size` entries along an axis. A new axis after that one runs through each window."""
+
+def with_gradient_of(x: Operand, /, other: Operand) -> Expr:
+    """The value of `x`, whose gradient goes unchanged to `other` instead: the straight-through estimator."""
+
+def zeros(shape: Shape) -> Expr:
+    """An array of zeros."""

@@ -1,16 +1,13 @@
 """Layers. Their parameters are named and shaped as in Rust, and a setting such as `dropout` can be set later."""
 
 from .._native.layers import Relations, State
-from ._dense import BatchNorm, Embedding, LayerNorm, Linear, MultiHeadAttention
-from ._graphs import DirectedMpnn, Gat, GatedGraph, Gcn, Gin, Gine, GraphSage, RelationalGcn
-from ._outputs import Crf, FactoredSoftmax
-from ._recurrent import BiRnn, CoupledLstm, FastLstm, Gru, Lstm, Rnn, SimpleRnn, TreeLstm
+from . import _generated
+from ._dense import Embedding, Linear
+from ._generated import *  # noqa: F403
+from ._recurrent import BiRnn, Rnn, TreeLstm
 
-__all__ = [
-    "BatchNorm", "BiRnn", "CoupledLstm", "Crf", "DirectedMpnn", "Embedding", "FactoredSoftmax", "FastLstm", "Gat",
-    "GatedGraph", "Gcn", "Gin", "Gine", "GraphSage", "Gru", "LayerNorm", "Linear", "Lstm", "MultiHeadAttention",
-    "RelationalGcn", "Relations", "Rnn", "SimpleRnn", "State", "TreeLstm",
-]  # fmt: skip
+__all__ = ["BiRnn", "Embedding", "Linear", "Relations", "Rnn", "State", "TreeLstm"]
+__all__ += _generated.__all__
 
 # Pickles then hold the public names, and the files here can change.
 for _name in __all__:

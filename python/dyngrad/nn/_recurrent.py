@@ -1,4 +1,4 @@
-"""Layers over sequences and trees."""
+"""Stacks of layers over sequences and trees. The classes of the units are generated."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Literal
@@ -53,109 +53,16 @@ class Rnn(Layer[native.Rnn]):
         """The output after each of the `inputs`: a list of vectors, or the rows of `[length, inputs]`."""
         return self._native.run(inputs, state)
 
-    def step(self, x: Operand, state: State | None = None) -> State:
-        """The state after one more input: a vector, or `[rows, inputs]` for sequences that you batch by hand."""
-        return self._native.step(x, state, None)
+    def step(self, x: Operand, state: State | None = None, *, auxiliary: Operand | None = None) -> State:
+        """The state after one more input: a vector, or `[rows, inputs]` for sequences that you batch by hand.
+
+        A `SimpleRnn` that was made with an `auxiliary` width also reads such an input.
+        """
+        return self._native.step(x, state, auxiliary)
 
     def redraw_masks(self, state: State | None = None, rows: Shape = ()) -> State:
         """`state` with fresh dropout masks, for inputs of `[*rows, inputs]`. Sequences started from it share them."""
         return self._native.redraw_masks(state, rows)
-
-
-class Lstm(Rnn):
-    """The usual LSTM. `forget_bias` is a constant, and `layer_norm` normalises `x W`, `h U` and `c'`.
-
-    ```text
-    i, f, o, g = x W + h U + b
-    c' = σ(f + forget_bias) c + σ(i) tanh(g)
-    h' = σ(o) tanh(c')
-    ```
-    """
-
-    _unit = "lstm"
-
-    def __init__(
-        self,
-        inputs: int,
-        units: int | Iterable[int],
-        *,
-        forget_bias: float = 1.0,
-        layer_norm: bool = False,
-        dropout: float = 0.0,
-        hidden_dropout: float = 0.0,
-        weight_noise: float = 0.0,
-    ) -> None:
-        self.forget_bias = forget_bias
-        self.layer_norm = layer_norm
-        super().__init__(inputs, units, dropout=dropout, hidden_dropout=hidden_dropout, weight_noise=weight_noise)
-
-
-class Gru(Rnn):
-    """The gated recurrent unit.
-
-    ```text
-    z  = σ(x Wz + h Uz + bz)
-    r  = σ(x Wr + h Ur + br)
-    h' = (1 - z) h + z tanh(x W + (r h) U + b)
-    ```
-    """
-
-    _unit = "gru"
-
-
-class SimpleRnn(Rnn):
-    """`h' = tanh(x W + h U + b)`. With the width of an `auxiliary` input `a`, every layer also adds `a A`."""
-
-    _unit = "simple_rnn"
-
-    def __init__(
-        self,
-        inputs: int,
-        units: int | Iterable[int],
-        *,
-        auxiliary: int | None = None,
-        dropout: float = 0.0,
-        hidden_dropout: float = 0.0,
-        weight_noise: float = 0.0,
-    ) -> None:
-        self.auxiliary = auxiliary
-        super().__init__(inputs, units, dropout=dropout, hidden_dropout=hidden_dropout, weight_noise=weight_noise)
-
-    def step(self, x: Operand, state: State | None = None, *, auxiliary: Operand | None = None) -> State:
-        """The state after one more input, and perhaps an auxiliary one."""
-        return self._native.step(x, state, auxiliary)
-
-
-class CoupledLstm(Rnn):
-    """An LSTM whose forget gate is one minus its input gate. `cell_dropout` applies to the `c` that gates read.
-
-    ```text
-    i  = σ(x Wi + h Ui + c Vi + bi)
-    c' = (1 - i) c + i tanh(x W + h U + b)
-    h' = σ(x Wo + h Uo + c' Vo + bo) tanh(c')
-    ```
-    """
-
-    _unit = "coupled_lstm"
-
-    def __init__(
-        self,
-        inputs: int,
-        units: int | Iterable[int],
-        *,
-        dropout: float = 0.0,
-        hidden_dropout: float = 0.0,
-        cell_dropout: float = 0.0,
-        weight_noise: float = 0.0,
-    ) -> None:
-        self.cell_dropout = cell_dropout
-        super().__init__(inputs, units, dropout=dropout, hidden_dropout=hidden_dropout, weight_noise=weight_noise)
-
-
-class FastLstm(Rnn):
-    """`CoupledLstm` without the terms `c Vi` and `c' Vo`."""
-
-    _unit = "fast_lstm"
 
 
 class BiRnn(Layer[native.BiRnn]):
@@ -201,7 +108,7 @@ class BiRnn(Layer[native.BiRnn]):
         ]
 
     def _direction(self, prefix: str, inputs: int, units: int) -> Rnn:
-        kind = next(kind for kind in (Lstm, Gru, SimpleRnn, CoupledLstm, FastLstm) if kind._unit == self._unit)
+        kind = next(kind for kind in Rnn.__subclasses__() if kind._unit == self._unit)
         # Its constructor would draw weights, and so change the random numbers that follow.
         network: Rnn = object.__new__(kind)
         own = {name.removeprefix(prefix): value for name, value in vars(self).items() if name.startswith(prefix)}

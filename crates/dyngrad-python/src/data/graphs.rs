@@ -23,6 +23,7 @@ type KeyColumns = (Option<String>, Option<[String; 2]>, Option<String>, Option<S
 
 /// The topology, the tables of nodes, edges and graphs, and the reader's notes.
 #[pyfunction]
+#[pyo3(signature = (path: "_File", format, keys, layout, cells, feature_rows))]
 pub(super) fn read_graphs(
     path: &Bound<'_, PyAny>,
     format: Option<&str>,

@@ -11,14 +11,15 @@ mod word_vectors;
 
 use pyo3::prelude::*;
 
-pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<table::Table>()?;
-    module.add_class::<vocabulary::Vocabulary>()?;
-    module.add_function(wrap_pyfunction!(graphs::read_graphs, module)?)?;
-    module.add_function(wrap_pyfunction!(text::read_tagged, module)?)?;
-    module.add_function(wrap_pyfunction!(text::read_text, module)?)?;
-    module.add_function(wrap_pyfunction!(text::spans, module)?)?;
-    module.add_function(wrap_pyfunction!(trees::generate_listops, module)?)?;
-    module.add_function(wrap_pyfunction!(trees::read_trees, module)?)?;
-    module.add_function(wrap_pyfunction!(word_vectors::read_word_vectors, module)?)
+#[pymodule(name = "data", submodule)]
+pub(crate) mod data_module {
+    #[pymodule_export]
+    use super::{
+        graphs::read_graphs,
+        table::Table,
+        text::{read_tagged, read_text, spans},
+        trees::{generate_listops, read_trees},
+        vocabulary::Vocabulary,
+        word_vectors::read_word_vectors,
+    };
 }

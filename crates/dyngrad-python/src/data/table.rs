@@ -11,6 +11,7 @@ use pyo3::types::{PyDict, PyList, PyString};
 
 use super::sources::reading;
 use super::strings::{Strings, word_at};
+use crate::hints::SplitDict;
 use crate::ids::id_array;
 
 /// What the files say about each node, each edge or each graph. Row `i` is for the one with id `i` in the topology.
@@ -42,7 +43,7 @@ impl Table {
 
     /// The rows of `"train"`, `"dev"` and `"test"` in ascending order, or `None` if the files give no split.
     #[getter]
-    fn split<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
+    fn split<'py>(&self, py: Python<'py>) -> PyResult<Option<SplitDict<'py>>> {
         let Some(split) = &self.records.split else { return Ok(None) };
         let parts = PyDict::new(py);
         for part in Part::ALL {
@@ -51,14 +52,14 @@ impl Table {
             rows.sort_unstable();
             parts.set_item(part.name(), id_array(py, &rows))?;
         }
-        Ok(Some(parts))
+        Ok(Some(parts.into()))
     }
 
     /// A `float32` array: `[rows]` for one column's name, or `[rows, columns]` for a list of names.
     ///
     /// Blank cells give `blank`, by default NaN. Any other that is no number raises `ValueError`, which names its line.
     #[pyo3(
-        signature = (columns, *, blank=f32::NAN),
+        signature = (columns: "str | Iterable[str]", *, blank=f32::NAN) -> "FloatArray",
         text_signature = "($self, columns, *, blank=...)"
     )]
     fn numbers<'py>(&self, columns: &Bound<'py, PyAny>, blank: f32) -> PyResult<Bound<'py, PyArrayDyn<f32>>> {
@@ -94,6 +95,7 @@ impl Table {
     /// A column's cells as strings, with `None` for a blank. They are as written, except that `7.0` is `7`.
     ///
     /// A cell such as `NA` among names raises `ValueError`, unless `read_graphs` was told whether it is a blank.
+    #[pyo3(signature = (column) -> "list[str | None]")]
     fn texts<'py>(&self, py: Python<'py>, column: &str) -> PyResult<Bound<'py, PyList>> {
         let mut texts = vec![None; self.records.count];
         let column = self.column(column)?;

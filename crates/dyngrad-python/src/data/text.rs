@@ -13,6 +13,7 @@ use super::strings::Strings;
 type Fields<'py> = (Bound<'py, PyList>, Bound<'py, PyList>, usize);
 
 #[pyfunction]
+#[pyo3(signature = (file: "_File", format, tag_column, word_column, sentence_column, layout) -> "list[tuple[list[str], list[str | None], int]]")]
 pub(super) fn read_tagged<'py>(
     file: &Bound<'py, PyAny>,
     format: Option<&str>,
@@ -55,6 +56,7 @@ pub(super) fn read_tagged<'py>(
 }
 
 #[pyfunction]
+#[pyo3(signature = (file: "_File") -> "list[list[str]]")]
 pub(super) fn read_text<'py>(file: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, PyList>>> {
     let (py, file) = (file.py(), File::of(file)?);
     let source = reading(py, || {

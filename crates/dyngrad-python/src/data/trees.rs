@@ -21,6 +21,7 @@ const BYTES_PER_TREE: usize = 1 << 13;
 type Fields<'py> = (Topology, Bound<'py, PyList>, Bound<'py, PyList>, usize);
 
 #[pyfunction]
+#[pyo3(signature = (file: "_File", format) -> "list[tuple[Topology, list[str | None], list[str | None], int]]")]
 pub(super) fn read_trees<'py>(file: &Bound<'py, PyAny>, format: Option<&str>) -> PyResult<Vec<Fields<'py>>> {
     let format = format_named(format, &[TreeFormat::Brackets, TreeFormat::ListOps], TreeFormat::name)?;
     let (py, file) = (file.py(), File::of(file)?);
@@ -33,6 +34,7 @@ pub(super) fn read_trees<'py>(file: &Bound<'py, PyAny>, format: Option<&str>) ->
 }
 
 #[pyfunction]
+#[pyo3(signature = (count, seed) -> "list[tuple[Topology, list[str | None], list[str | None], int]]")]
 pub(super) fn generate_listops<'py>(
     py: Python<'py>,
     count: Count,

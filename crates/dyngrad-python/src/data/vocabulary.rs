@@ -16,7 +16,8 @@ use pyo3::types::{PyIterator, PyList, PyTuple};
 use super::strings::{each_word, word_at};
 use crate::allocator;
 use crate::errors::OrRaise;
-use crate::ids::{IdArray, Ids};
+use crate::hints::IdArray;
+use crate::ids::Ids;
 use crate::versions::{check_version, damaged, reduced};
 
 const VERSION: u32 = 1;
@@ -62,7 +63,7 @@ impl Vocabulary {
 #[pymethods]
 impl Vocabulary {
     #[new]
-    #[pyo3(signature = (entries=None))]
+    #[pyo3(signature = (entries: "Iterable[str | None] | None" = None))]
     pub(super) fn new(entries: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
         let mut vocabulary = Self::default();
         for (position, entry) in entries.map(each_word).transpose()?.into_iter().flatten().enumerate() {
@@ -92,7 +93,7 @@ impl Vocabulary {
     /// The id of each of the `entries`, as an array.
     ///
     /// One that is unknown or `None` gives `default`, or raises `KeyError` if there is no default.
-    #[pyo3(signature = (entries, default=None))]
+    #[pyo3(signature = (entries: "Iterable[str | None]", default=None))]
     fn encode<'py>(
         this: &Bound<'py, Self>,
         entries: &Bound<'_, PyAny>,
@@ -104,11 +105,12 @@ impl Vocabulary {
             let id = this.try_borrow()?.get(word, default);
             id.ok_or_else(|| PyKeyError::new_err((entry.clone().unbind(),)))
         };
-        let ids = each_word(entries)?.enumerate().map(encode).collect::<PyResult<_>>()?;
-        Ok(PyArray1::from_vec(this.py(), ids))
+        let ids = each_word(entries)?.enumerate().map(encode).collect::<PyResult<Vec<_>>>()?;
+        Ok(PyArray1::from_vec(this.py(), ids).into())
     }
 
     /// The entry that has each of the `ids`.
+    #[pyo3(signature = (ids) -> "list[str]")]
     fn decode<'py>(this: &Bound<'py, Self>, ids: Ids) -> PyResult<Bound<'py, PyList>> {
         let own = this.try_borrow()?;
         let entries = own.entries.entries();

@@ -12,6 +12,7 @@ use super::vocabulary::{BYTES_PER_ENTRY, Vocabulary};
 use crate::errors::OrRaise;
 
 #[pyfunction]
+#[pyo3(signature = (path, only: "Iterable[str] | None") -> "tuple[Vocabulary, FloatArray]")]
 pub(super) fn read_word_vectors<'py>(
     py: Python<'py>,
     path: PathBuf,

@@ -1,74 +1,33 @@
-//! Layers over sequences and trees.
+//! Stacks of layers over sequences and trees. Python calls them otherwise than Rust does, so they are bound by hand.
 
 use dyngrad::{Result, nn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::Settings;
+use super::generated::network_of;
+use super::network::Network;
+use super::settings::Settings;
 use super::state::State;
 use crate::arrays::Lengths;
 use crate::errors::OrRaise;
 use crate::expr::Expr;
-use crate::ids::Count;
 use crate::model::collection::Collection;
 use crate::operands::{Operand, Operands, Target};
 
-/// The input's width, and then each layer's number of units.
-fn sizes(layer: &Settings<'_>) -> PyResult<Vec<usize>> {
-    let units = layer.get::<Vec<Count>>("units")?.into_iter().map(|units| units.0);
-    Ok([layer.count("inputs")?].into_iter().chain(units).collect())
-}
-
-/// `Rnn` and `BiRnn` have like constructors, but share no trait.
-macro_rules! network {
-    ($network:ty, $collection:ident, $layer:ident) => {{
-        let (name, sizes, unit) = ($layer.name()?, sizes(&$layer)?, $layer.get::<String>("_unit")?);
-        let network = match unit.as_str() {
-            "lstm" => {
-                let unit = nn::Lstm::new().with_forget_bias($layer.get("forget_bias")?);
-                <$network>::new(
-                    $collection,
-                    &name,
-                    if $layer.get("layer_norm")? { unit.with_layer_norm() } else { unit },
-                    &sizes,
-                )
-            }
-            "gru" => <$network>::new($collection, &name, nn::Gru::new(), &sizes),
-            "fast_lstm" => <$network>::new($collection, &name, nn::FastLstm::new(), &sizes),
-            "coupled_lstm" => {
-                let rate = $layer.rate("cell_dropout")?;
-                <$network>::new($collection, &name, nn::CoupledLstm::new(), &sizes)
-                    .map(|network| network.with_cell_dropout(rate))
-            }
-            "simple_rnn" => {
-                let (unit, auxiliary) = (nn::SimpleRnn::new(), $layer.optional_count("auxiliary")?);
-                <$network>::new(
-                    $collection,
-                    &name,
-                    auxiliary.map_or(unit, |width| unit.with_auxiliary(width)),
-                    &sizes,
-                )
-            }
-            _ => {
-                return Err(PyValueError::new_err(
-                    "Rnn is only a base; choose one of its subclasses, such as Lstm",
-                ));
-            }
-        };
-        let network =
-            network.or_raise()?.with_dropout($layer.rate("dropout")?, $layer.rate("hidden_dropout")?);
-        network.with_weight_noise($layer.not_negative("weight_noise")?)
-    }};
+fn network<N: Network>(collection: &Collection, settings: &Settings<'_>) -> PyResult<N> {
+    network_of(collection, settings)?.ok_or_else(|| {
+        PyValueError::new_err("Rnn is only a base; choose one of its subclasses, such as Lstm")
+    })
 }
 
 #[pyclass(frozen, module = "dyngrad._native.layers")]
-pub(super) struct Rnn(nn::Rnn);
+pub(crate) struct Rnn(nn::Rnn);
 
 #[pymethods]
 impl Rnn {
     #[new]
-    fn new(collection: &Collection, layer: Settings<'_>) -> PyResult<Self> {
-        Ok(Self(network!(nn::Rnn, collection, layer)))
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        network(collection, &settings).map(Self)
     }
 
     fn step<'py>(
@@ -109,13 +68,13 @@ impl Rnn {
 }
 
 #[pyclass(frozen, module = "dyngrad._native.layers")]
-pub(super) struct BiRnn(nn::BiRnn);
+pub(crate) struct BiRnn(nn::BiRnn);
 
 #[pymethods]
 impl BiRnn {
     #[new]
-    fn new(collection: &Collection, layer: Settings<'_>) -> PyResult<Self> {
-        Ok(Self(network!(nn::BiRnn, collection, layer)))
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        network(collection, &settings).map(Self)
     }
 
     fn run<'py>(&self, py: Python<'py>, inputs: Operands<'py>) -> PyResult<Vec<Expr>> {
@@ -129,16 +88,16 @@ impl BiRnn {
 }
 
 #[pyclass(frozen, module = "dyngrad._native.layers")]
-pub(super) struct TreeLstm(nn::TreeLstm);
+pub(crate) struct TreeLstm(nn::TreeLstm);
 
 #[pymethods]
 impl TreeLstm {
     #[new]
-    fn new(collection: &Collection, layer: Settings<'_>) -> PyResult<Self> {
-        let (name, sizes) = (layer.name()?, sizes(&layer)?);
-        let network = match layer.get::<String>("kind")?.as_str() {
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let (name, sizes) = (settings.name()?, settings.sizes()?);
+        let network = match settings.get::<String>("kind")?.as_str() {
             "child_sum" => nn::TreeLstm::child_sum(collection, &name, &sizes),
-            "nary" => nn::TreeLstm::nary(collection, &name, layer.count("arity")?, &sizes),
+            "nary" => nn::TreeLstm::nary(collection, &name, settings.count("arity")?, &sizes),
             "unidirectional" => nn::TreeLstm::unidirectional(collection, &name, &sizes),
             "bidirectional" => nn::TreeLstm::bidirectional(collection, &name, &sizes),
             kind => {
@@ -147,7 +106,9 @@ impl TreeLstm {
                 )));
             }
         };
-        Ok(Self(network.or_raise()?.with_dropout(layer.rate("dropout")?, layer.rate("hidden_dropout")?)))
+        Ok(Self(
+            network.or_raise()?.with_dropout(settings.rate("dropout")?, settings.rate("hidden_dropout")?),
+        ))
     }
 
     fn node<'py>(

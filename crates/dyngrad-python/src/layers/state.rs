@@ -12,7 +12,7 @@ use crate::operands::{Operands, Scope, Target};
 ///
 /// Stepping leaves a state as it was, so a beam search or a stack LSTM can go on from any that it has kept.
 #[pyclass(frozen, module = "dyngrad.nn")]
-pub(super) struct State {
+pub(crate) struct State {
     pub(super) graph: Py<Graph>,
     held: HeldState,
 }

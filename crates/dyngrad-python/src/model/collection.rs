@@ -28,7 +28,7 @@ impl Deref for Collection {
 #[pymethods]
 impl Collection {
     #[new]
-    #[pyo3(signature = (members=None, *, seed=Some(Seed(0)), device=None))]
+    #[pyo3(signature = (members: "dict[str, Parameter] | None" = None, *, seed=Some(Seed(0)), device=None))]
     fn new(members: Option<&Bound<'_, PyDict>>, seed: Option<Seed>, device: Option<&str>) -> PyResult<Self> {
         let device = process::named(device)?;
         let Some(members) = members else { return Ok(Self(Parameters::new(&device, process::next_seed()))) };

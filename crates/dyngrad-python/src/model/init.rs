@@ -11,6 +11,7 @@ use crate::arrays::Lengths;
 use crate::process;
 
 #[pyfunction]
+#[pyo3(signature = (kind, shape, scale) -> "FloatArray")]
 pub(super) fn draw<'py>(
     py: Python<'py>,
     kind: &str,

@@ -9,8 +9,13 @@ mod trainer;
 
 use pyo3::prelude::*;
 
-pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<collection::Collection>()?;
-    module.add_class::<trainer::Trainer>()?;
-    add_functions!(module: optimizer::check_optimizer, optimizer::schedule_factor, init::draw)
+#[pymodule(name = "model", submodule)]
+pub(crate) mod model_module {
+    #[pymodule_export]
+    use super::{
+        collection::Collection,
+        init::draw,
+        optimizer::{check_optimizer, schedule_factor},
+        trainer::Trainer,
+    };
 }

@@ -2,9 +2,11 @@
 
 use dyngrad::internal;
 use pyo3::exceptions::PyTypeError;
+use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
 
 use crate::errors::OrRaise;
+use crate::hints::hint;
 use crate::ids::Count;
 
 pub(super) struct Optimizer(pub(super) dyngrad::Optimizer);
@@ -22,6 +24,8 @@ fn kind(object: &Bound<'_, PyAny>, expected: &str) -> PyResult<String> {
 
 impl FromPyObject<'_, '_> for Optimizer {
     type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("Optimizer");
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         let (kind, number) = (kind(&object, "Optimizer")?, |name| object.getattr(name)?.extract::<f32>());
@@ -52,6 +56,8 @@ pub(super) struct Schedule(pub(super) dyngrad::Schedule);
 
 impl FromPyObject<'_, '_> for Schedule {
     type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("Schedule");
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         let (kind, number) = (kind(&object, "Schedule")?, |name| object.getattr(name)?.extract::<f32>());

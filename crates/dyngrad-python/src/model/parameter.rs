@@ -11,6 +11,7 @@ use pyo3::types::{IntoPyDict, PyDict, PyTuple};
 use crate::conversions::Values;
 use crate::errors::OrRaise;
 use crate::expr::{Expr, Source};
+use crate::hints::FloatArray;
 use crate::ids::Ids;
 use crate::process;
 use crate::resources::released;
@@ -84,7 +85,7 @@ impl Parameter {
 #[pymethods]
 impl Parameter {
     #[new]
-    #[pyo3(signature = (values, *, table=false, frozen=false, statistic=false, name="parameter"))]
+    #[pyo3(signature = (values: "Operand", *, table=false, frozen=false, statistic=false, name="parameter"))]
     fn new(
         values: &Bound<'_, PyAny>,
         table: bool,
@@ -139,7 +140,7 @@ impl Parameter {
 
     /// The sum of the gradients since the last step. It can be set, also with `*=` and its like, and `None` clears it.
     #[getter]
-    fn grad<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+    fn grad<'py>(slf: &Bound<'py, Self>) -> PyResult<FloatArray<'py>> {
         Expr::grad(slf.as_super())
     }
 

@@ -109,7 +109,7 @@ operations! {
 
 /// `yes` where `condition` is not zero, and `no` elsewhere.
 #[pyfunction(name = "where")]
-fn choose<'py>(
+pub(super) fn choose<'py>(
     py: Python<'py>,
     condition: Operand<'py>,
     yes: Operand<'py>,
@@ -117,9 +117,4 @@ fn choose<'py>(
 ) -> PyResult<Expr> {
     Target::of(py, [&condition, &yes, &no])?
         .record("where", &|scope| Ok(scope.expr(&condition)?.if_else(scope.expr(&yes)?, scope.expr(&no)?)))
-}
-
-pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    register_table(module)?;
-    add_functions!(module: choose)
 }

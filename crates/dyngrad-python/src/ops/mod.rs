@@ -24,7 +24,7 @@ macro_rules! operations {
                 ),
                 text_signature = None
             )]
-            fn $name<'py>(
+            pub(super) fn $name<'py>(
                 py: Python<'py>,
                 $x: Operand<'py>
                 $(, $operand: Operand<'py>)*
@@ -61,10 +61,6 @@ macro_rules! operations {
                 $name(slf.py(), slf.into() $(, $operand)* $($(, $setting)+ $(, $flag)?)?)
             }
         )+}
-
-        fn register_table(module: &Bound<'_, PyModule>) -> PyResult<()> {
-            add_functions!(module: $($name),+)
-        }
     };
 }
 
@@ -81,14 +77,35 @@ mod sources;
 use pyo3::prelude::*;
 use settings::Setting;
 
-pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    let parts = [
-        sources::register,
-        elements::register,
-        reductions::register,
-        shapes::register,
-        products::register,
-        rows::register,
-    ];
-    parts.into_iter().try_for_each(|register| register(module))
+#[pymodule(name = "ops", submodule)]
+pub(crate) mod ops_module {
+    #[pymodule_export]
+    use super::{
+        elements::{
+            abs, acos, acosh, asin, asinh, atan, atanh, binary_cross_entropy,
+            binary_cross_entropy_with_logits, ceil, choose, clip, cos, cosh, dropout, elu, erf, exp, expm1,
+            floor, gelu, huber_loss, leaky_relu, lgamma, log, log_sigmoid, log1p, margin_ranking_loss,
+            masked, maximum, minimum, noise, poisson_loss, pow, relu, round, scale_gradient, selu, sigmoid,
+            silu, sin, sinh, softplus, softsign, sqrt, square, stop_gradient, tan, tanh, with_gradient_of,
+        },
+        products::{
+            affine, attention, bilinear, circular_convolution, circular_correlation, conv1d, conv2d, inverse,
+            k_max_pool, log_abs_det, matmul, max_pool, max_pool2d, tensordot, vecdot,
+        },
+        reductions::{
+            argmax, argmin, argsort, cumsum, deviation, logsumexp, max, mean, min, sort, sum, top_k, var,
+        },
+        rows::{
+            constrained_softmax, cross_entropy, hardmax, hinge_loss, l2_norm, l2_normalize, layer_norm,
+            log_softmax, masked_log_softmax, pick, rms_norm, sample, softmax, sparsemax, sparsemax_loss,
+        },
+        shapes::{
+            broadcast_to, chunks, concat, expand_dims, flatten, flip, pad, reshape, squeeze, stack, swapaxes,
+            take, take_along_axis, transpose, windows,
+        },
+        sources::{
+            array, dropout_mask, full, lookup, one_hot, ones, random_bernoulli, random_gumbel, random_normal,
+            random_uniform, zeros,
+        },
+    };
 }

@@ -48,7 +48,3 @@ operations! {
     /// `y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis.
     circular_correlation(x, other) => x.circular_correlation(other);
 }
-
-pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    register_table(module)
-}

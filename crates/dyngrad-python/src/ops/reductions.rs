@@ -108,21 +108,36 @@ fn total<'g>(
 /// to each other, and no axis adds up all their elements.
 #[pyfunction]
 #[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
-fn sum<'py>(py: Python<'py>, x: Operand<'py>, axis: Option<Axes>, keepdims: bool) -> PyResult<Expr> {
+pub(super) fn sum<'py>(
+    py: Python<'py>,
+    x: Operand<'py>,
+    axis: Option<Axes>,
+    keepdims: bool,
+) -> PyResult<Expr> {
     Target::of(py, [&x])?.record("sum", &|scope| total(scope, &x, axis.as_ref(), keepdims, false))
 }
 
 /// The mean of all elements, or along some axes. It takes what `sum` does.
 #[pyfunction]
 #[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
-fn mean<'py>(py: Python<'py>, x: Operand<'py>, axis: Option<Axes>, keepdims: bool) -> PyResult<Expr> {
+pub(super) fn mean<'py>(
+    py: Python<'py>,
+    x: Operand<'py>,
+    axis: Option<Axes>,
+    keepdims: bool,
+) -> PyResult<Expr> {
     Target::of(py, [&x])?.record("mean", &|scope| total(scope, &x, axis.as_ref(), keepdims, true))
 }
 
 /// The population's standard deviation, of all elements or along some axes.
 #[pyfunction(name = "std")]
 #[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
-fn deviation<'py>(py: Python<'py>, x: Operand<'py>, axis: Option<Axes>, keepdims: bool) -> PyResult<Expr> {
+pub(super) fn deviation<'py>(
+    py: Python<'py>,
+    x: Operand<'py>,
+    axis: Option<Axes>,
+    keepdims: bool,
+) -> PyResult<Expr> {
     Target::of(py, [&x])?
         .record("std", &|scope| Ok(variance(scope.expr(&x)?, axis.as_ref(), keepdims)?.sqrt()))
 }
@@ -130,7 +145,12 @@ fn deviation<'py>(py: Python<'py>, x: Operand<'py>, axis: Option<Axes>, keepdims
 /// The `count` largest elements along an axis, largest first, and their indices.
 #[pyfunction]
 #[pyo3(signature = (x, /, count, axis=-1), text_signature = "(x, /, count, axis=-1)")]
-fn top_k<'py>(py: Python<'py>, x: Operand<'py>, count: Count, axis: isize) -> PyResult<(Expr, Expr)> {
+pub(super) fn top_k<'py>(
+    py: Python<'py>,
+    x: Operand<'py>,
+    count: Count,
+    axis: isize,
+) -> PyResult<(Expr, Expr)> {
     Target::of(py, [&x])?.record_pair("top_k", &|scope| Ok(scope.expr(&x)?.top_k(axis, count.0)))
 }
 
@@ -159,9 +179,4 @@ impl Expr {
     fn top_k(slf: &Bound<'_, Self>, count: Count, axis: isize) -> PyResult<(Self, Self)> {
         top_k(slf.py(), slf.into(), count, axis)
     }
-}
-
-pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    add_functions!(module: sum, mean, deviation, top_k)?;
-    register_table(module)
 }

@@ -39,7 +39,3 @@ operations! {
     /// `x / √(Σ x² + epsilon)` over the last axis: rows of length 1.
     l2_normalize(x; epsilon: Number = 1e-12) => x.l2_normalize(epsilon.0);
 }
-
-pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    register_table(module)
-}

@@ -1,10 +1,12 @@
 //! The arguments of operations that are not arrays.
 
 use pyo3::exceptions::PyValueError;
+use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
 
 use crate::arrays::one_or_many;
 use crate::conversions::Number;
+use crate::hints::hint;
 use crate::ids::Count;
 
 /// A type whose default can be written as Python would.
@@ -48,6 +50,8 @@ pub(super) struct Axes(pub(super) Vec<isize>);
 impl FromPyObject<'_, '_> for Axes {
     type Error = PyErr;
 
+    const INPUT_TYPE: PyStaticExpr = hint!("Shape");
+
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         one_or_many(&object).map(Self)
     }
@@ -59,6 +63,8 @@ pub(super) struct Pair(pub(super) [usize; 2]);
 
 impl FromPyObject<'_, '_> for Pair {
     type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("Shape");
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         match one_or_many(&object)?[..] {
@@ -86,6 +92,8 @@ impl Padding {
 
 impl FromPyObject<'_, '_> for Padding {
     type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("Padding");
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         Self::named(object.extract()?)

@@ -103,8 +103,12 @@ fn taken_along<'g>(x: Node<'g>, indices: &Indices, axis: isize) -> Result<Node<'
 
 /// As in NumPy. Indices that are computed are not read, so one of those that is out of range gives NaN.
 #[pyfunction]
-#[pyo3(signature = (x, /, indices, axis=-1), text_signature = "(x, /, indices, axis=-1)")]
-fn take_along_axis<'py>(x: Operand<'py>, indices: &Bound<'py, PyAny>, axis: isize) -> PyResult<Expr> {
+#[pyo3(signature = (x, /, indices: "Operand", axis=-1), text_signature = "(x, /, indices, axis=-1)")]
+pub(super) fn take_along_axis<'py>(
+    x: Operand<'py>,
+    indices: &Bound<'py, PyAny>,
+    axis: isize,
+) -> PyResult<Expr> {
     let (py, name) = (indices.py(), "take_along_axis");
     let floats: Operand = indices.extract()?;
     let target = Target::of(py, [&x, &floats])?;
@@ -118,7 +122,7 @@ fn take_along_axis<'py>(x: Operand<'py>, indices: &Bound<'py, PyAny>, axis: isiz
 #[pymethods]
 impl Expr {
     /// As in NumPy. Indices that are computed are not read, so one of those that is out of range gives NaN.
-    #[pyo3(signature = (indices, axis=-1), text_signature = "($self, /, indices, axis=-1)")]
+    #[pyo3(signature = (indices: "Operand", axis=-1), text_signature = "($self, /, indices, axis=-1)")]
     fn take_along_axis<'py>(
         slf: &Bound<'py, Self>,
         indices: &Bound<'py, PyAny>,
@@ -131,21 +135,26 @@ impl Expr {
 /// The same elements in another shape, of which one length may be -1.
 #[pyfunction]
 #[pyo3(signature = (x, /, shape))]
-fn reshape<'py>(py: Python<'py>, x: Operand<'py>, shape: Axes) -> PyResult<Expr> {
+pub(super) fn reshape<'py>(py: Python<'py>, x: Operand<'py>, shape: Axes) -> PyResult<Expr> {
     Target::of(py, [&x])?.record("reshape", &|scope| reshaped(scope.expr(&x)?, &shape))
 }
 
 /// Puts the axes in the order given, or reverses them.
 #[pyfunction]
 #[pyo3(signature = (x, /, axes=None))]
-fn transpose<'py>(py: Python<'py>, x: Operand<'py>, axes: Option<Axes>) -> PyResult<Expr> {
+pub(super) fn transpose<'py>(py: Python<'py>, x: Operand<'py>, axes: Option<Axes>) -> PyResult<Expr> {
     Target::of(py, [&x])?.record("transpose", &|scope| transposed(scope.expr(&x)?, axes.as_ref()))
 }
 
 /// Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`.
 #[pyfunction]
 #[pyo3(signature = (x, /, count, axis=-1), text_signature = "(x, /, count, axis=-1)")]
-fn chunks<'py>(py: Python<'py>, x: Operand<'py>, count: Count, axis: isize) -> PyResult<Vec<Expr>> {
+pub(super) fn chunks<'py>(
+    py: Python<'py>,
+    x: Operand<'py>,
+    count: Count,
+    axis: isize,
+) -> PyResult<Vec<Expr>> {
     Target::of(py, [&x])?.record_all("chunks", &|scope| {
         let (x, Count(count)) = (scope.expr(&x)?, count);
         let whole = length(x, axis)?;
@@ -165,14 +174,14 @@ fn chunks<'py>(py: Python<'py>, x: Operand<'py>, count: Count, axis: isize) -> P
 /// Joins expressions along an existing axis, which is the first unless you say otherwise, as in NumPy.
 #[pyfunction]
 #[pyo3(signature = (parts, /, axis=0))]
-fn concat<'py>(py: Python<'py>, parts: Operands<'py>, axis: isize) -> PyResult<Expr> {
+pub(super) fn concat<'py>(py: Python<'py>, parts: Operands<'py>, axis: isize) -> PyResult<Expr> {
     Target::of(py, &parts.0)?.record("concat", &|scope| Ok(scope.graph.concat(scope.exprs(&parts.0)?, axis)))
 }
 
 /// Joins expressions of one shape along a new axis.
 #[pyfunction]
 #[pyo3(signature = (parts, /, axis=0))]
-fn stack<'py>(py: Python<'py>, parts: Operands<'py>, axis: isize) -> PyResult<Expr> {
+pub(super) fn stack<'py>(py: Python<'py>, parts: Operands<'py>, axis: isize) -> PyResult<Expr> {
     Target::of(py, &parts.0)?.record("stack", &|scope| Ok(scope.graph.stack(scope.exprs(&parts.0)?, axis)))
 }
 
@@ -184,13 +193,13 @@ fn spread(args: &Bound<'_, PyTuple>) -> PyResult<Axes> {
 #[pymethods]
 impl Expr {
     /// The same elements in another shape, of which one length may be -1.
-    #[pyo3(signature = (*shape))]
+    #[pyo3(signature = (*shape: "Shape"))]
     fn reshape(slf: &Bound<'_, Self>, shape: &Bound<'_, PyTuple>) -> PyResult<Self> {
         reshape(slf.py(), slf.into(), spread(shape)?)
     }
 
     /// Puts the axes in the order given, or reverses them.
-    #[pyo3(signature = (*axes))]
+    #[pyo3(signature = (*axes: "Shape"))]
     fn transpose(slf: &Bound<'_, Self>, axes: &Bound<'_, PyTuple>) -> PyResult<Self> {
         transpose(slf.py(), slf.into(), (!axes.is_empty()).then(|| spread(axes)).transpose()?)
     }
@@ -213,9 +222,4 @@ impl Expr {
     fn chunks(slf: &Bound<'_, Self>, count: Count, axis: isize) -> PyResult<Vec<Self>> {
         chunks(slf.py(), slf.into(), count, axis)
     }
-}
-
-pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    add_functions!(module: take_along_axis, reshape, transpose, chunks, concat, stack)?;
-    register_table(module)
 }

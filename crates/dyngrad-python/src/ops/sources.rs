@@ -15,14 +15,14 @@ use crate::operands::{Operand, Target};
 /// Operations also take those directly. An expression of your own is for using them several times, or for `grad`.
 #[pyfunction]
 #[pyo3(signature = (values, /))]
-fn array<'py>(py: Python<'py>, values: Operand<'py>) -> PyResult<Expr> {
+pub(super) fn array<'py>(py: Python<'py>, values: Operand<'py>) -> PyResult<Expr> {
     Target::of(py, [&values])?.record("array", &|scope| scope.expr(&values))
 }
 
 /// Entries of a parameter, such as word vectors. Unlike `table[ids]`, it refuses negative ids.
 #[pyfunction]
-#[pyo3(signature = (table, /, ids))]
-fn lookup(table: &Bound<'_, Expr>, ids: Indices) -> PyResult<Expr> {
+#[pyo3(signature = (table: "Parameter", /, ids))]
+pub(super) fn lookup(table: &Bound<'_, Expr>, ids: Indices) -> PyResult<Expr> {
     let Source::Parameter(entries) = &table.get().0 else {
         return Err(PyTypeError::new_err(
             "lookup: the table must be a Parameter; index other expressions with take",
@@ -34,7 +34,7 @@ fn lookup(table: &Bound<'_, Expr>, ids: Indices) -> PyResult<Expr> {
 
 /// For each label, a row of `classes` zeros with a 1 at that label.
 #[pyfunction]
-fn one_hot(py: Python<'_>, labels: Indices, classes: Count) -> PyResult<Expr> {
+pub(super) fn one_hot(py: Python<'_>, labels: Indices, classes: Count) -> PyResult<Expr> {
     Target::or_current(py, None)?
         .record("one_hot", &|scope| Ok(scope.graph.one_hot(labels.strictly()?, classes.0)))
 }
@@ -44,14 +44,10 @@ macro_rules! sources {
         $(
             $(#[doc = $doc])+
             #[pyfunction]
-            fn $name(py: Python<'_>, shape: Lengths $(, $setting: Number)?) -> PyResult<Expr> {
+            pub(super) fn $name(py: Python<'_>, shape: Lengths $(, $setting: Number)?) -> PyResult<Expr> {
                 Target::or_current(py, None)?.record(stringify!($name), &|scope| Ok(scope.graph.$name(&shape.0 $(, $setting.0)?)))
             }
         )+
-
-        pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-            add_functions!(module: array, lookup, one_hot $(, $name)+)
-        }
     };
 }
 

@@ -17,6 +17,7 @@ impl Topology {
     ///
     /// The ids of each follow those of the one before, so concatenate their features in the same order.
     #[staticmethod]
+    #[pyo3(signature = (members: "Iterable[Topology]"))]
     fn batch(members: &Bound<'_, PyAny>) -> PyResult<Self> {
         // Python's list raises `MemoryError` where a growing vector would end the process.
         let members = members.py().get_type::<PyList>().call1((members,))?.cast_into::<PyList>()?;

@@ -26,7 +26,7 @@ impl Topology {
     ///
     /// For an array of shape `[2, edges]`, write `Topology(*array)`.
     #[staticmethod]
-    #[pyo3(signature = (edges, node_count=None))]
+    #[pyo3(signature = (edges: "Iterable[Sequence[SupportsIndex]] | SupportsArray | SupportsDLPack", node_count=None))]
     fn from_edges(edges: &Bound<'_, PyAny>, node_count: Option<Count>) -> PyResult<Self> {
         let is_array = edges.hasattr("__array__")? || edges.hasattr("__dlpack__")?;
         let (sources, targets) = if is_array { columns_of(edges)? } else { unzipped(edges)? };

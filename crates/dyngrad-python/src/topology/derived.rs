@@ -4,7 +4,8 @@ use dyngrad::topology;
 use pyo3::prelude::*;
 
 use super::Topology;
-use crate::ids::{IdArray, Ids, id_array, optional_id_array};
+use crate::hints::IdArray;
+use crate::ids::{Ids, id_array, optional_id_array};
 use crate::resources::unlocked;
 
 /// A topology that was made from another, its parent, and knows the parent's id of each node and edge.

@@ -15,7 +15,7 @@ impl Topology {
     /// there the weights are `data[data != 0]`. The graph is bipartite if `bipartite` is true or the matrix is not
     /// square.
     #[staticmethod]
-    #[pyo3(signature = (matrix, *, bipartite=false))]
+    #[pyo3(signature = (matrix, *, bipartite=false) -> "Topology")]
     fn from_scipy<'py>(matrix: &Object<'py>, bipartite: bool) -> PyResult<Object<'py>> {
         exchange(matrix.py())?.call_method1("from_scipy", (matrix, bipartite))
     }
@@ -23,7 +23,7 @@ impl Topology {
     /// A `scipy.sparse.coo_array` with an entry for each edge, in order: row `source`, column `target`.
     ///
     /// The entries are `weights`, or `float32` ones. Those of parallel edges add up in other formats.
-    #[pyo3(signature = (weights=None))]
+    #[pyo3(signature = (weights: "ArrayLike | None" = None))]
     fn to_scipy<'py>(this: &Bound<'py, Self>, weights: Option<&Object<'py>>) -> PyResult<Object<'py>> {
         exchange(this.py())?.call_method1("to_scipy", (this, weights))
     }
@@ -33,7 +33,7 @@ impl Topology {
     /// Node `i` is `nodes[i]`, by default `list(graph.nodes)[i]`, and edge `i` is `list(graph.edges)[i]`. If the
     /// graph is undirected, the reverses of those edges follow in the same order, except those of self-loops.
     #[staticmethod]
-    #[pyo3(signature = (graph, *, nodes=None))]
+    #[pyo3(signature = (graph, *, nodes: "Iterable[Hashable] | None" = None) -> "Topology")]
     fn from_networkx<'py>(graph: &Object<'py>, nodes: Option<&Object<'py>>) -> PyResult<Object<'py>> {
         exchange(graph.py())?.call_method1("from_networkx", (graph, nodes))
     }
@@ -47,6 +47,7 @@ impl Topology {
     }
 
     /// A picture for notebooks, which only gives the counts above 200 nodes or 600 edges.
+    #[pyo3(signature = () -> "str")]
     fn _repr_svg_<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
         exchange(this.py())?.call_method1("to_svg", (this,))
     }

@@ -67,8 +67,8 @@ fn tuple_class<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> 
     py.import(intern!(py, "dyngrad.topology"))?.getattr(name)
 }
 
-pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Topology>()?;
-    module.add_class::<derived::Derived>()?;
-    module.add_class::<builder::TopologyBuilder>()
+#[pymodule(name = "topology", submodule)]
+pub(crate) mod topology_module {
+    #[pymodule_export]
+    use super::{Derived, Topology, builder::TopologyBuilder};
 }

@@ -3,14 +3,13 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use dyngrad::topology::{Adjacency, DegreeBucket, TopologyKind};
-use numpy::{PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 
 use super::{Topology, tuple_class};
-use crate::ids::{IdArray, id_array, optional_id_array};
+use crate::hints::{AdjacencyTuple, IdArray, KindName};
+use crate::ids::{id_array, optional_id_array};
 use crate::resources::unlocked;
-
-type Bucket<'py> = (IdArray<'py>, Bound<'py, PyArray2<i64>>);
 
 #[pymethods]
 impl Topology {
@@ -18,13 +17,9 @@ impl Topology {
     ///
     /// `"ordinary"` if sources and targets are the same nodes, `"block"` if the targets are the first of the
     /// sources, and `"bipartite"` if they are different nodes.
-    #[getter]
-    pub(super) fn kind(&self) -> &'static str {
-        match self.0.kind() {
-            TopologyKind::Ordinary => "ordinary",
-            TopologyKind::Block => "block",
-            _ => "bipartite",
-        }
+    #[getter(kind)]
+    fn kind_name<'py>(&self, py: Python<'py>) -> KindName<'py> {
+        PyString::new(py, self.kind()).into()
     }
 
     /// The number of nodes. For a bipartite graph, that of its larger side.
@@ -79,23 +74,24 @@ impl Topology {
     ///
     /// Row `i` of `edges` has the edges into `nodes[i]`, in order of id. So `messages[edges]` has the shape
     /// `[nodes, degree, ...]`, and any operation can reduce it.
-    fn degree_buckets<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bucket<'py>>> {
+    fn degree_buckets<'py>(&self, py: Python<'py>) -> PyResult<Vec<(IdArray<'py>, IdArray<'py>)>> {
         let pair = |bucket: &DegreeBucket| {
-            let edges = id_array(py, bucket.edges()).reshape([bucket.nodes().len(), bucket.degree()])?;
-            Ok((id_array(py, bucket.nodes()), edges))
+            let shape = (bucket.nodes().len(), bucket.degree());
+            let edges = id_array(py, bucket.edges()).0.call_method1("reshape", shape)?;
+            Ok((id_array(py, bucket.nodes()), edges.into()))
         };
         unlocked(py, self.size(), || self.0.degree_buckets()).iter().map(pair).collect()
     }
 
     /// The edges into each node, in compressed rows.
     #[getter]
-    fn incoming<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+    fn incoming<'py>(&self, py: Python<'py>) -> PyResult<AdjacencyTuple<'py>> {
         adjacency_tuple(py, unlocked(py, self.size(), || self.0.incoming()))
     }
 
     /// The edges out of each node, in compressed rows.
     #[getter]
-    fn outgoing<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+    fn outgoing<'py>(&self, py: Python<'py>) -> PyResult<AdjacencyTuple<'py>> {
         adjacency_tuple(py, unlocked(py, self.size(), || self.0.outgoing()))
     }
 
@@ -144,8 +140,18 @@ impl Topology {
     }
 }
 
-fn adjacency_tuple<'py>(py: Python<'py>, rows: &Adjacency) -> PyResult<Bound<'py, PyAny>> {
+impl Topology {
+    pub(super) fn kind(&self) -> &'static str {
+        match self.0.kind() {
+            TopologyKind::Ordinary => "ordinary",
+            TopologyKind::Block => "block",
+            _ => "bipartite",
+        }
+    }
+}
+
+fn adjacency_tuple<'py>(py: Python<'py>, rows: &Adjacency) -> PyResult<AdjacencyTuple<'py>> {
     let [offsets, neighbors, edges] =
         [rows.offsets(), rows.neighbors(), rows.edges()].map(|ids| id_array(py, ids));
-    tuple_class(py, "Adjacency")?.call1((offsets, neighbors, edges))
+    tuple_class(py, "Adjacency")?.call1((offsets, neighbors, edges)).map(AdjacencyTuple)
 }

@@ -6,7 +6,8 @@ use pyo3::prelude::*;
 use super::Topology;
 use super::builder::TopologyBuilder;
 use crate::errors::OrRaise;
-use crate::ids::{Id, IdArray, id_array};
+use crate::hints::IdArray;
+use crate::ids::{Id, id_array};
 
 /// The indexes that a question reads.
 enum Needs {

@@ -3,15 +3,16 @@
 use std::iter::repeat;
 
 use dyngrad::topology::{Restarts, Sample};
+use numpy::PyArray1;
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::derived::Derived;
 use super::{Topology, tuple_class};
 use crate::errors::OrRaise;
-use crate::ids::{Count, IdArray, Ids, NO_ID, id_array, integer};
+use crate::hints::IdArray;
+use crate::ids::{Count, Ids, NO_ID, id_array, integer};
 use crate::process::Seed;
 use crate::resources::{check_arrays_fit, check_graph_fits};
 
@@ -26,7 +27,7 @@ impl Topology {
     /// replacement. So `fanouts[0]` is for `targets` themselves, and `None` keeps every edge.
     ///
     /// Like every sampler, it depends only on its input and `seed`, which by default follows `dyngrad.seed`.
-    #[pyo3(signature = (targets, fanouts, *, seed=None))]
+    #[pyo3(signature = (targets, fanouts: "Iterable[SupportsIndex | None]", *, seed=None) -> "Sample")]
     fn sample_neighbors<'py>(
         &self,
         py: Python<'py>,
@@ -45,7 +46,7 @@ impl Topology {
     ///
     /// Hop `i` chooses `sizes[i]` of the predecessors of all nodes reached so far, or all of them for `None`.
     /// Its block has every edge from a chosen node to a reached one.
-    #[pyo3(signature = (targets, sizes, *, seed=None))]
+    #[pyo3(signature = (targets, sizes: "Iterable[SupportsIndex | None]", *, seed=None) -> "Sample")]
     fn sample_layers<'py>(
         &self,
         py: Python<'py>,
@@ -86,7 +87,7 @@ impl Topology {
         hop_count: Count,
         walk_count: Count,
         seed: Option<Seed>,
-    ) -> PyResult<Bound<'py, PyArray2<i64>>> {
+    ) -> PyResult<IdArray<'py>> {
         let seed = Seed::or_next(seed);
         let (rows, width) = (starts.len().saturating_mul(walk_count.0), hop_count.0.saturating_add(1));
         let size = rows.max(1).saturating_mul(width);
@@ -99,7 +100,7 @@ impl Topology {
             }
             Ok(padded)
         })?;
-        PyArray1::from_vec(py, padded).reshape([rows, width])
+        PyArray1::from_vec(py, padded).reshape([rows, width]).map(Into::into)
     }
 
     /// For each of the `starts`, a list of walks that begin there, to find the nodes that are near it.

@@ -6,7 +6,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use super::Topology;
-use crate::ids::{IdArray, Ids, id_array};
+use crate::hints::IdArray;
+use crate::ids::{Ids, id_array};
 use crate::resources::{check_arrays_fit, check_fits};
 
 /// A tuple, an integer and their place in a list.
@@ -43,6 +44,7 @@ impl Topology {
     /// As `depth_first_edges`, with a step for every event, which is a pair of a word and an edge.
     ///
     /// `"enter"` follows the edge to a new node, `"return"` comes back over it, and `"non_tree"` passes it by.
+    #[pyo3(signature = (starts) -> "list[list[tuple[Literal['enter', 'return', 'non_tree'], int]]]")]
     fn depth_first_events<'py>(&self, py: Python<'py>, starts: Ids) -> PyResult<Vec<Vec<Event<'py>>>> {
         let events = self.ask_for_each(py, starts.len(), |own| own.depth_first_events(&starts))?;
         let count = events.ids().len();

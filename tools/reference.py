@@ -1,8 +1,9 @@
-"""Prints docs/python-reference.md, from the docstrings of the installed package."""
+"""docs/python-reference.md, from the docstrings of the package."""
 
 import inspect
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -14,7 +15,7 @@ DISALLOW_INSTANTIATION = 1 << 7
 INTRODUCTION = """\
 # Python reference
 
-<!-- Made from the docstrings: python python/tools/reference.py > docs/python-reference.md -->
+<!-- Written by tools/generate.py from the docstrings. Do not edit. -->
 
 [The guide](python.md) says how these fit together, and [a page of its own](pytorch.md) covers `dyngrad.torch`. The
 package has type stubs, so an editor shows the types."""
@@ -75,10 +76,10 @@ def page() -> Iterator[str]:
     yield from section(dyngrad)
     yield "## Operations"
     yield "These are functions of `dyngrad`. Each whose first argument is `x` or `queries` is also a method of `Expr`."
-    yield "\n".join(item(name + signature(getattr(ops, name)), getattr(ops, name)) for name in ops.__all__)
+    yield "\n".join(item(name + signature(getattr(ops, name)), getattr(ops, name)) for name in sorted(ops.__all__))
     for module in (dyngrad.nn, dyngrad.optim, dyngrad.init, dyngrad.topology, dyngrad.data):
         yield from section(module)
 
 
-if __name__ == "__main__":
-    print("\n\n".join(filter(None, page())))
+def files() -> dict[Path, str]:
+    return {Path(__file__).resolve().parents[1] / "docs/python-reference.md": "\n\n".join(filter(None, page())) + "\n"}

@@ -1,0 +1,132 @@
+//! The layers' classes in the extension.
+
+use super::{Call, Layer, Role, Setting, sizes};
+use crate::NOTICE;
+use crate::doc::prefixed;
+use crate::source::Method;
+
+/// `by_hand` names the other classes of the Python module.
+pub fn extension(layers: &[Layer<'_>], by_hand: &[String]) -> String {
+    let (units, layers): (Vec<_>, Vec<_>) = layers.iter().partition(|layer| layer.is_unit);
+    let classes: String = layers.iter().map(|layer| class(layer)).collect();
+    let arms = prefixed("        ", &units.iter().map(|unit| arm(unit)).collect::<String>());
+    let (names, by_hand) =
+        (layers.iter().map(|layer| layer.name).collect::<Vec<_>>().join(", "), by_hand.join(", "));
+    format!(
+        "//! {NOTICE} the layers in `dyngrad::nn`. Do not edit.
+
+use super::prelude::*;
+{classes}
+/// A network of the unit that the settings name, if there is one.
+pub(super) fn network_of<N: Network>(collection: &Collection, settings: &Settings<'_>) -> PyResult<Option<N>> {{
+    match settings.unit()?.as_str() {{
+{arms}        _ => Ok(None),
+    }}
+}}
+
+#[pymodule(name = \"layers\", submodule)]
+pub(crate) mod layers_module {{
+    #[pymodule_export]
+    use super::{{{names}}};
+    #[pymodule_export]
+    use crate::layers::{{{by_hand}}};
+}}
+"
+    )
+}
+
+fn class(layer: &Layer<'_>) -> String {
+    let name = layer.name;
+    let mut made = construction(layer, layer.new);
+    for setting in
+        layer.settings.iter().filter(|setting| matches!(setting.role, Role::Alternative | Role::Part))
+    {
+        let (condition, other) =
+            (condition(setting).unwrap_or_default(), construction(layer, setting.method));
+        made = format!("if {condition} {{\n    {other}\n}} else {{\n{}}}", prefixed("    ", &made));
+    }
+    let body =
+        prefixed("        ", &format!("let layer = {made};\n{}Ok(Self(layer))", options(layer, "layer")));
+    let methods: String = layer.calls.iter().map(|call| method(layer, call)).collect();
+    format!(
+        "
+#[pyclass(frozen, module = \"dyngrad._native.layers\")]
+struct {name}(nn::{name});
+
+#[pymethods]
+impl {name} {{
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {{
+{body}    }}
+{methods}}}
+"
+    )
+}
+
+fn arm(unit: &Layer<'_>) -> String {
+    let (kind, name, options) = (&unit.kind, unit.name, options(unit, "unit"));
+    let body =
+        format!("let unit = nn::{name}::new();\n{options}N::new(collection, settings, unit).map(Some)");
+    format!("{kind:?} => {{\n{}}}\n", prefixed("    ", &body))
+}
+
+fn construction(layer: &Layer<'_>, constructor: &Method) -> String {
+    let setting = |name: &str| layer.settings.iter().find(|setting| setting.arg.name == name);
+    let args =
+        sizes(constructor).iter().filter_map(|(name, _)| setting(name)).map(|it| format!(", {}", value(it)));
+    let (owner, name) = (layer.name, &constructor.name);
+    format!("nn::{owner}::{name}(collection, &settings.name()?{}).or_raise()?", args.collect::<String>())
+}
+
+/// Statements that call the `with_` methods on `variable`.
+fn options(layer: &Layer<'_>, variable: &str) -> String {
+    let statement = |setting: &Setting<'_>| {
+        let argument = if setting.method.args.is_empty() { String::new() } else { value(setting) };
+        let call = format!("{variable}.{}({argument})", setting.method.name);
+        match condition(setting) {
+            Some(condition) => {
+                format!("let {variable} = if {condition} {{ {call} }} else {{ {variable} }};\n")
+            }
+            None => format!("let {variable} = {call};\n"),
+        }
+    };
+    layer.settings.iter().filter(|setting| setting.role == Role::Option).map(statement).collect()
+}
+
+fn value(setting: &Setting<'_>) -> String {
+    let borrow = if setting.kind.reader == "ids" { "&" } else { "" };
+    format!("{borrow}settings.{}({:?})?", setting.kind.reader, setting.attribute())
+}
+
+/// When the setting's method is called, unless it always is.
+fn condition(setting: &Setting<'_>) -> Option<String> {
+    match setting.role {
+        Role::Part => Some(format!("!{}", value(setting))),
+        Role::Option if setting.method.args.is_empty() => Some(value(setting)),
+        Role::Option if !setting.arg.is_optional() => None,
+        _ => Some(format!("settings.is_given({:?})?", setting.attribute())),
+    }
+}
+
+fn method(layer: &Layer<'_>, call: &Call<'_>) -> String {
+    let (name, result, recorder) = (&call.method.name, call.result.binding, call.result.recorder);
+    let label = if call.signature.name == "self" { layer.name } else { &call.signature.name };
+    let args: String = call.args.iter().map(|(name, kind)| format!(", {name}: {}", kind.binding)).collect();
+    let graphs =
+        call.args.iter().filter(|(_, kind)| kind.has_graph()).map(|(name, _)| format!("{name}.graph()"));
+    let graph = graphs.reduce(|first, next| format!("{first}.or({next})")).unwrap_or("None".into());
+    let work = if call.result.reads_values() {
+        format!("&{}, |x| self.0.{name}(x)", call.args[0].0)
+    } else {
+        let values: Vec<_> = call.args.iter().map(|(name, kind)| kind.convert(name)).collect();
+        format!("&|scope| Ok(self.0.{name}({}))", values.join(", "))
+    };
+    format!(
+        "
+    fn {name}<'py>(&self, py: Python<'py>{args}) -> PyResult<{result}> {{
+        Target::or_current(py, {graph})?
+            .{recorder}({label:?}, {work})
+    }}
+"
+    )
+}

@@ -1,0 +1,99 @@
+//! How each Rust type crosses to Python. A new type of argument or result needs a row here.
+
+use anyhow::{Context, Result};
+
+/// In the templates, `$` stands for the argument's name.
+pub struct ArgumentType {
+    /// What the extension takes.
+    pub binding: &'static str,
+    /// From that to the library's type, while `scope` records.
+    conversion: &'static str,
+    pub python: &'static str,
+}
+
+const ARGUMENTS: &[(&[&str], [&str; 3])] = &[
+    (&["Expr", "Self", "implOperand"], ["Operand<'py>", "scope.expr(&$)?", "Operand"]),
+    (&["implInto<Features>"], ["Features<'py>", "$.within(scope)?", "Operand | SparseMatrix"]),
+    (&["implIndices"], ["Indices", "$.strictly()?", "Indices"]),
+    (&["&Topology"], ["&Topology", "&$.0", "Topology"]),
+    (&["&Derived"], ["&Derived", "&$.0", "Derived"]),
+    (&["&Relations"], ["&Relations", "&$.0", "Relations"]),
+    (&["f32"], ["Number", "$.0", "float"]),
+    (&["usize"], ["Count", "$.0", "int"]),
+    (&["isize"], ["isize", "$", "int"]),
+    (&["bool"], ["bool", "$", "bool"]),
+];
+
+impl ArgumentType {
+    pub fn of(rust: &str) -> Result<Self> {
+        let row = ARGUMENTS.iter().find(|(spellings, _)| spellings.contains(&rust));
+        let [binding, conversion, python] = row.with_context(|| unknown("an argument", rust))?.1;
+        Ok(Self { binding, conversion, python })
+    }
+
+    pub fn convert(&self, name: &str) -> String {
+        self.conversion.replace('$', name)
+    }
+
+    /// Whether it may belong to a graph, into which the call then goes.
+    pub fn has_graph(&self) -> bool {
+        self.conversion.contains("scope")
+    }
+}
+
+pub struct ResultType {
+    /// What the extension returns.
+    pub binding: &'static str,
+    /// The method of the extension's `Target` that makes the call.
+    pub recorder: &'static str,
+    pub python: &'static str,
+}
+
+const RESULTS: &[(&[&str], [&str; 3])] = &[
+    (&["Expr", "Self"], ["Expr", "record", "Expr"]),
+    (&["(Expr,Expr)", "(Self,Self)"], ["(Expr, Expr)", "record_pair", "tuple[Expr, Expr]"]),
+    (&["Vec<Expr>", "Vec<Self>"], ["Vec<Expr>", "record_all", "list[Expr]"]),
+    (&["Result<Vec<usize>>"], ["Vec<usize>", "read", "list[int]"]),
+];
+
+impl ResultType {
+    pub fn of(rust: &str) -> Result<Self> {
+        let row = RESULTS.iter().find(|(spellings, _)| spellings.contains(&rust));
+        let [binding, recorder, python] = row.with_context(|| unknown("a result", rust))?.1;
+        Ok(Self { binding, recorder, python })
+    }
+
+    pub fn reads_values(&self) -> bool {
+        self.recorder == "read"
+    }
+}
+
+/// A setting of a layer, which Python keeps as an attribute.
+pub struct SettingType {
+    /// The method of the extension's `Settings` that reads and checks it.
+    pub reader: &'static str,
+    pub python: &'static str,
+}
+
+impl SettingType {
+    pub fn of(rust: &str, range: Option<&str>) -> Result<Self> {
+        let (reader, python) = match (rust, range) {
+            ("usize", None) => ("count", "int"),
+            ("bool", None) => ("flag", "bool"),
+            ("&[usize]", None) => ("ids", "Ids"),
+            ("f32", None) => ("number", "float"),
+            ("f32", Some("Rate")) => ("rate", "float"),
+            ("f32", Some("Share")) => ("share", "float"),
+            ("f32", Some("NonNegative")) => ("not_negative", "float"),
+            (_, None) => anyhow::bail!(unknown("a setting", rust)),
+            (_, Some(range)) => {
+                anyhow::bail!("`{range}` is no range of `{rust}`; an f32 has Rate, Share and NonNegative")
+            }
+        };
+        Ok(Self { reader, python })
+    }
+}
+
+fn unknown(role: &str, rust: &str) -> String {
+    format!("Python has no form for {role} of type `{rust}`; add one to {}", file!())
+}

@@ -1,0 +1,314 @@
+//! Written by tools/generate.py from the layers in `dyngrad::nn`. Do not edit.
+
+use super::prelude::*;
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct MultiHeadAttention(nn::MultiHeadAttention);
+
+#[pymethods]
+impl MultiHeadAttention {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::MultiHeadAttention::new(collection, &settings.name()?, settings.count("width")?, settings.count("heads")?).or_raise()?;
+        let layer = if settings.flag("causal")? { layer.with_causal_mask() } else { layer };
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, x: Operand<'py>, memory: Operand<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph().or(memory.graph()))?
+            .record("MultiHeadAttention", &|scope| Ok(self.0.apply(scope.expr(&x)?, scope.expr(&memory)?)))
+    }
+
+    fn project<'py>(&self, py: Python<'py>, memory: Operand<'py>) -> PyResult<(Expr, Expr)> {
+        Target::or_current(py, memory.graph())?
+            .record_pair("project", &|scope| Ok(self.0.project(scope.expr(&memory)?)))
+    }
+
+    fn attend<'py>(&self, py: Python<'py>, x: Operand<'py>, keys: Operand<'py>, values: Operand<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph().or(keys.graph()).or(values.graph()))?
+            .record("attend", &|scope| Ok(self.0.attend(scope.expr(&x)?, scope.expr(&keys)?, scope.expr(&values)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct BatchNorm(nn::BatchNorm);
+
+#[pymethods]
+impl BatchNorm {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::BatchNorm::new(collection, &settings.name()?, settings.count("width")?).or_raise()?;
+        let layer = layer.with_epsilon(settings.not_negative("epsilon")?);
+        let layer = layer.with_momentum(settings.share("momentum")?);
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph())?
+            .record("BatchNorm", &|scope| Ok(self.0.apply(scope.expr(&x)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct Crf(nn::Crf);
+
+#[pymethods]
+impl Crf {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::Crf::new(collection, &settings.name()?, settings.count("tags")?).or_raise()?;
+        Ok(Self(layer))
+    }
+
+    fn loss<'py>(&self, py: Python<'py>, scores: Operand<'py>, tags: Indices) -> PyResult<Expr> {
+        Target::or_current(py, scores.graph())?
+            .record("loss", &|scope| Ok(self.0.loss(scope.expr(&scores)?, tags.strictly()?)))
+    }
+
+    fn decode<'py>(&self, py: Python<'py>, scores: Operand<'py>) -> PyResult<Vec<usize>> {
+        Target::or_current(py, scores.graph())?
+            .read("decode", &scores, |x| self.0.decode(x))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct Gat(nn::Gat);
+
+#[pymethods]
+impl Gat {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::Gat::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?).or_raise()?;
+        let layer = layer.with_dropout(settings.rate("dropout")?);
+        let layer = layer.with_slope(settings.number("slope")?);
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph())?
+            .record("Gat", &|scope| Ok(self.0.apply(&topology.0, x.within(scope)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct GatedGraph(nn::GatedGraph);
+
+#[pymethods]
+impl GatedGraph {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::GatedGraph::new(collection, &settings.name()?, settings.count("width")?, settings.count("relations")?, settings.count("steps")?).or_raise()?;
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, relations: &Relations, x: Operand<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph())?
+            .record("GatedGraph", &|scope| Ok(self.0.apply(&relations.0, scope.expr(&x)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct Gcn(nn::Gcn);
+
+#[pymethods]
+impl Gcn {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::Gcn::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?).or_raise()?;
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph())?
+            .record("Gcn", &|scope| Ok(self.0.apply(&topology.0, x.within(scope)?)))
+    }
+
+    fn apply_weighted<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, weights: Operand<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph().or(weights.graph()))?
+            .record("Gcn", &|scope| Ok(self.0.apply_weighted(&topology.0, x.within(scope)?, scope.expr(&weights)?)))
+    }
+
+    fn apply_sampled<'py>(&self, py: Python<'py>, whole: &Topology, block: &Derived, x: Features<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph())?
+            .record("sampled", &|scope| Ok(self.0.apply_sampled(&whole.0, &block.0, x.within(scope)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct Gin(nn::Gin);
+
+#[pymethods]
+impl Gin {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::Gin::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?).or_raise()?;
+        let layer = layer.with_epsilon(settings.number("epsilon")?);
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Operand<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph())?
+            .record("Gin", &|scope| Ok(self.0.apply(&topology.0, scope.expr(&x)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct Gine(nn::Gine);
+
+#[pymethods]
+impl Gine {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::Gine::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("edge_inputs")?, settings.count("outputs")?).or_raise()?;
+        let layer = layer.with_epsilon(settings.number("epsilon")?);
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Operand<'py>, edges: Operand<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph().or(edges.graph()))?
+            .record("Gine", &|scope| Ok(self.0.apply(&topology.0, scope.expr(&x)?, scope.expr(&edges)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct DirectedMpnn(nn::DirectedMpnn);
+
+#[pymethods]
+impl DirectedMpnn {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::DirectedMpnn::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("edge_inputs")?, settings.count("outputs")?, settings.count("steps")?).or_raise()?;
+        let layer = layer.with_dropout(settings.rate("dropout")?);
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Operand<'py>, edges: Operand<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph().or(edges.graph()))?
+            .record("DirectedMpnn", &|scope| Ok(self.0.apply(&topology.0, scope.expr(&x)?, scope.expr(&edges)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct RelationalGcn(nn::RelationalGcn);
+
+#[pymethods]
+impl RelationalGcn {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = if settings.is_given("bases")? {
+            nn::RelationalGcn::from_bases(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("relations")?, settings.count("bases")?).or_raise()?
+        } else {
+            nn::RelationalGcn::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("relations")?).or_raise()?
+        };
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, relations: &Relations, x: Operand<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph())?
+            .record("RelationalGcn", &|scope| Ok(self.0.apply(&relations.0, scope.expr(&x)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct GraphSage(nn::GraphSage);
+
+#[pymethods]
+impl GraphSage {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::GraphSage::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?).or_raise()?;
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph())?
+            .record("GraphSage", &|scope| Ok(self.0.apply(&topology.0, x.within(scope)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct LayerNorm(nn::LayerNorm);
+
+#[pymethods]
+impl LayerNorm {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::LayerNorm::new(collection, &settings.name()?, settings.count("width")?).or_raise()?;
+        let layer = layer.with_epsilon(settings.not_negative("epsilon")?);
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph())?
+            .record("LayerNorm", &|scope| Ok(self.0.apply(scope.expr(&x)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct FactoredSoftmax(nn::FactoredSoftmax);
+
+#[pymethods]
+impl FactoredSoftmax {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = if !settings.flag("has_bias")? {
+            nn::FactoredSoftmax::without_bias(collection, &settings.name()?, settings.count("inputs")?, &settings.ids("clusters")?).or_raise()?
+        } else {
+            nn::FactoredSoftmax::new(collection, &settings.name()?, settings.count("inputs")?, &settings.ids("clusters")?).or_raise()?
+        };
+        Ok(Self(layer))
+    }
+
+    fn log_probabilities<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph())?
+            .record("log_probabilities", &|scope| Ok(self.0.log_probabilities(scope.expr(&x)?)))
+    }
+
+    fn loss<'py>(&self, py: Python<'py>, x: Operand<'py>, words: Indices) -> PyResult<Expr> {
+        Target::or_current(py, x.graph())?
+            .record("loss", &|scope| Ok(self.0.loss(scope.expr(&x)?, words.strictly()?)))
+    }
+
+    fn sample<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Vec<usize>> {
+        Target::or_current(py, x.graph())?
+            .read("sample", &x, |x| self.0.sample(x))
+    }
+}
+
+/// A network of the unit that the settings name, if there is one.
+pub(super) fn network_of<N: Network>(collection: &Collection, settings: &Settings<'_>) -> PyResult<Option<N>> {
+    match settings.unit()?.as_str() {
+        "simple_rnn" => {
+            let unit = nn::SimpleRnn::new();
+            let unit = if settings.is_given("auxiliary")? { unit.with_auxiliary(settings.count("auxiliary")?) } else { unit };
+            N::new(collection, settings, unit).map(Some)
+        }
+        "gru" => {
+            let unit = nn::Gru::new();
+            N::new(collection, settings, unit).map(Some)
+        }
+        "lstm" => {
+            let unit = nn::Lstm::new();
+            let unit = unit.with_forget_bias(settings.number("forget_bias")?);
+            let unit = if settings.flag("layer_norm")? { unit.with_layer_norm() } else { unit };
+            N::new(collection, settings, unit).map(Some)
+        }
+        "coupled_lstm" => {
+            let unit = nn::CoupledLstm::new();
+            N::new(collection, settings, unit).map(Some)
+        }
+        "fast_lstm" => {
+            let unit = nn::FastLstm::new();
+            N::new(collection, settings, unit).map(Some)
+        }
+        _ => Ok(None),
+    }
+}
+
+#[pymodule(name = "layers", submodule)]
+pub(crate) mod layers_module {
+    #[pymodule_export]
+    use super::{MultiHeadAttention, BatchNorm, Crf, Gat, GatedGraph, Gcn, Gin, Gine, DirectedMpnn, RelationalGcn, GraphSage, LayerNorm, FactoredSoftmax};
+    #[pymodule_export]
+    use crate::layers::{BiRnn, Rnn, TreeLstm, Relations, State};
+}
