@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use dyngrad::internal::dynet::{read_numbers, read_record};
+use dyngrad::host::dynet::files::{read_numbers, read_record};
 use dyngrad::{Device, Init, Parameters};
 
 static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::cpu_with_threads(1).unwrap());

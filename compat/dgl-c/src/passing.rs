@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
 use dyngrad::Device;
-use dyngrad::internal::{LARGEST_BROADCAST, broadcast, edges, kernels};
+use dyngrad::host::dgl::{LARGEST_BROADCAST, broadcast, edges, kernels};
 use dyngrad_kernels::{Message, Operator, Pass, Place, Reducer, Rows, RowsMut, Write};
 use dyngrad_topology::{Adjacency, Topology};
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use dyngrad::internal::dynet::Member;
+use dyngrad::host::dynet::files::Member;
 use dyngrad::{Init, Parameters, Result};
 use parking_lot::Mutex;
 
@@ -90,7 +90,7 @@ impl Collection {
     /// The joint L2 norm of the members' gradients.
     pub fn gradient_norm(&self) -> f32 {
         let members = self.members();
-        dyngrad::internal::gradient_norm(self.parameters().device(), members.iter().map(Parameter::native))
+        dyngrad::host::dynet::gradient_norm(self.parameters().device(), members.iter().map(Parameter::native))
     }
 
     /// The share of every value that a trainer of this very collection takes away after each update.

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use dyngrad::Result;
-use dyngrad::internal::dynet::{self, Member};
+use dyngrad::host::dynet::files::{self as dynet, Member};
 
 use crate::collection::dim_of;
 use crate::{Collection, Dim, Parameter, fail};

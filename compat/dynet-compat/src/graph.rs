@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use dyngrad::Result;
-use dyngrad::internal::{Handle, HostedGraph};
+use dyngrad::host::dynet::HostedGraph;
+use dyngrad::host::graphs::Handle;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 

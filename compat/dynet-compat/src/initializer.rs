@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use dyngrad::{Init, Result, internal};
+use dyngrad::{Init, Result, host};
 
 use crate::{Dim, fail, filled, runtime};
 
@@ -62,7 +62,7 @@ impl Initializer {
         let native = |init, gain: f32| {
             let mut values = filled(dim.len(), 0.0)?;
             let seed = if init == Init::Identity { 0 } else { runtime::next_seed() };
-            internal::initialize(init, &mut values, &dim.shape(), seed)?;
+            host::dynet::initialize(init, &mut values, &dim.shape(), seed)?;
             values.iter_mut().for_each(|value| *value *= gain);
             Ok(values)
         };
@@ -83,7 +83,7 @@ impl Initializer {
                 uniform(dim.len(), -limit, limit)
             }
             Self::Saxe(gain) => native(Init::Orthogonal(1.0), gain),
-            Self::File(ref path) => internal::dynet::read_numbers(path, dim.len()),
+            Self::File(ref path) => host::dynet::files::read_numbers(path, dim.len()),
             Self::Values(ref values) => Ok(values.clone()),
         }
     }

@@ -40,7 +40,7 @@ pub use trainer::{Rule, Trainer};
 pub use value::Value;
 
 #[doc(hidden)]
-pub use dyngrad::internal::error;
+pub use dyngrad::host::checks::error;
 
 /// Returns an error of the given kind with a formatted message.
 #[macro_export]

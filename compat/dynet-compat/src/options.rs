@@ -1,7 +1,7 @@
 use std::str::FromStr;
 
 use dyngrad::Result;
-use dyngrad::internal::{HAS_GPU, gpu_number};
+use dyngrad::host::devices::{HAS_GPU, gpu_number};
 
 use crate::fail;
 

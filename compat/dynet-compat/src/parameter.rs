@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use dyngrad::Result;
-use dyngrad::internal::dynet::Member;
+use dyngrad::host::dynet::files::Member;
 
 use crate::{Collection, Dim, Tensor, fail, filled};
 

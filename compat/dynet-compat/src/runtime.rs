@@ -5,7 +5,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 
-use dyngrad::internal::{Locate, default_device_name, gpu_number, start_profiler};
+use dyngrad::host::devices::{Locate, default_device_name, gpu_number, start_profiler};
 use dyngrad::{Device, Profiler, Result};
 use parking_lot::Mutex;
 use rand_mt::Mt;

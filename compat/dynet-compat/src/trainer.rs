@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use dyngrad::{Optimizer, Result, Schedule, internal};
+use dyngrad::{Optimizer, Result, Schedule, host};
 
 use crate::tensor::shortest;
 use crate::{Collection, Parameter, fail};
@@ -35,7 +35,7 @@ impl Rule {
                         "the step size is {step_size} and gamma is {gamma}; expected positive numbers"
                     );
                 }
-                internal::check_optimizer(Optimizer::sgd(max))?;
+                host::checks::check_optimizer(Optimizer::sgd(max))?;
                 Optimizer::sgd(min)
             }
             Self::Momentum { rate, momentum } => Optimizer::momentum(rate, momentum),
@@ -70,7 +70,7 @@ impl Trainer {
     /// A trainer that clips at a norm of 5.
     pub fn new(collection: &Collection, rule: Rule) -> Result<Self> {
         let optimizer = rule.optimizer()?;
-        internal::check_optimizer(optimizer)?;
+        host::checks::check_optimizer(optimizer)?;
         let native = dyngrad::Trainer::new(collection.parameters(), optimizer);
         let (rate, clipping) = (native.rate(), Some(DEFAULT_CLIPPING));
         Ok(Self { native, collection: collection.clone(), rule, rate, clipping, reported: [0; 2] })
@@ -111,7 +111,7 @@ impl Trainer {
             self.native.set_rate(self.rate);
         }
         let name = |position: usize| updated[position].name().to_owned();
-        internal::step(&mut self.native, &trained, name, self.clipping, self.collection.weight_decay())?;
+        host::dynet::step(&mut self.native, &trained, name, self.clipping, self.collection.weight_decay())?;
         if let Rule::Cyclical { min, max, step_size, gamma } = self.rule {
             let height = Schedule::cyclical(step_size.into(), 0.0, gamma).factor(self.native.steps() - 1);
             self.rate = min + (max - min) * height;
@@ -147,7 +147,7 @@ impl Trainer {
 
     /// Sets [`rate`](Self::rate).
     pub fn set_rate(&mut self, rate: f32) -> Result<()> {
-        internal::check_optimizer(Optimizer::sgd(rate)).map(|()| self.rate = rate)
+        host::checks::check_optimizer(Optimizer::sgd(rate)).map(|()| self.rate = rate)
     }
 
     /// The norm that gradients are clipped to, or 0 if they are not.

@@ -1,4 +1,4 @@
-use dyngrad::internal::view;
+use dyngrad::host::graphs::view;
 use dyngrad::{Expr, Result};
 
 use crate::{Dim, fail};

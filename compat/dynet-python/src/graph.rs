@@ -182,7 +182,7 @@ impl ComputationGraph {
         let text = self.with(py, "dump", |graph| graph.dump(shown))?;
         match path.as_os_str().is_empty() {
             true => py.import("sys")?.getattr("stdout")?.call_method1("write", (text,)).map(drop),
-            false => Ok(dyngrad::internal::write_atomically(&path, text.as_bytes())?),
+            false => Ok(dyngrad::host::files::write_atomically(&path, text.as_bytes())?),
         }
     }
 }

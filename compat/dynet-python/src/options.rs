@@ -49,7 +49,7 @@ fn _device_names() -> PyResult<Vec<String>> {
 
 #[pyfunction]
 fn _has_gpu() -> bool {
-    dyngrad::internal::HAS_GPU
+    dyngrad::host::devices::HAS_GPU
 }
 
 #[pyfunction]

@@ -261,7 +261,7 @@ fn const_parameter<'py>(args: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny
 /// Replaces the second file of each pair with a copy of the first, once all the copies are whole.
 #[pyfunction]
 fn _replace_together(py: Python<'_>, files: Vec<(PathBuf, PathBuf)>) -> PyResult<()> {
-    released(py, || dyngrad::internal::dynet::replace_together(&files)).or_raise("save")
+    released(py, || dyngrad::host::dynet::files::replace_together(&files)).or_raise("save")
 }
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

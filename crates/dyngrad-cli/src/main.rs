@@ -25,13 +25,14 @@ use std::process::ExitCode;
 use anyhow::Result;
 use arguments::{Arguments, Command, TableFlags, Task, flag_for};
 use clap::Parser;
-use dyngrad::{Device, Profiler, Ranks, internal};
+use dyngrad::{Device, Profiler, Ranks, host};
 use input::{Reading, Spelling};
 use out_folder::Claim;
 use report::Report;
 
 fn run(arguments: &Arguments, ranks: &Ranks) -> Result<()> {
-    let device = internal::chosen_device(arguments.device.as_deref(), arguments.threads.map(usize::from))?;
+    let device =
+        host::devices::chosen_device(arguments.device.as_deref(), arguments.threads.map(usize::from))?;
     let profiler = arguments.profile.then(|| Profiler::start(&device)).transpose()?;
     let report = perform(&device, ranks, arguments)?;
     if ranks.rank() > 0 {
@@ -93,10 +94,12 @@ fn run_as_rank(arguments: &Arguments, ranks: &Ranks) -> ExitCode {
         progress::silence();
     }
     match run(arguments, ranks) {
-        Ok(()) => internal::leave(ranks, "").map_or_else(|error| fail(&error.into()), |()| ExitCode::SUCCESS),
+        Ok(()) => {
+            host::devices::leave(ranks, "").map_or_else(|error| fail(&error.into()), |()| ExitCode::SUCCESS)
+        }
         Err(error) => {
             let status = fail(&error);
-            _ = internal::leave(ranks, &message(&error));
+            _ = host::devices::leave(ranks, &message(&error));
             status
         }
     }

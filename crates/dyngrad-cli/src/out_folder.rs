@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use dyngrad::internal::PARTIAL_PREFIX;
+use dyngrad::host::files::PARTIAL_PREFIX;
 
 use crate::arguments::TrainOptions;
 use crate::model_dir::{self, CURVE};

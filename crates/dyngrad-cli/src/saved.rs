@@ -40,7 +40,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn parameters(self, seed: u64) -> Parameters {
-        dyngrad::internal::limited_parameters(self.device, seed, self.most_weights)
+        dyngrad::host::modules::limited_parameters(self.device, seed, self.most_weights)
     }
 }
 

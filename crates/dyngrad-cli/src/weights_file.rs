@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use dyngrad::internal::TRAINER_PREFIX;
+use dyngrad::host::files::TRAINER_PREFIX;
 use safetensors::tensor::Metadata;
 
 use crate::report::Report;

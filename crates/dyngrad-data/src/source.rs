@@ -8,7 +8,8 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use dyngrad::internal::{check_fits, decoded};
+use dyngrad::host::checks::check_fits;
+use dyngrad::host::files::decoded;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::error::{Error, quoted};

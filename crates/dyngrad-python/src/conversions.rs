@@ -1,6 +1,6 @@
 //! Expressions where NumPy, DLPack or a setting wants a value. No such conversion cuts a gradient.
 
-use dyngrad::internal;
+use dyngrad::host;
 use numpy::PyArrayDyn;
 use pyo3::exceptions::{PyBufferError, PyRuntimeError, PyValueError};
 use pyo3::inspect::PyStaticExpr;
@@ -25,12 +25,12 @@ pub(crate) fn is_trained(x: &Bound<'_, Expr>) -> PyResult<bool> {
     let py = x.py();
     match &x.get().0 {
         Source::Node(graph, handle) => {
-            internal::is_trained(handle.within(&*graph.get().lock(py)?)).or_raise()
+            host::graphs::is_trained(handle.within(&*graph.get().lock(py)?)).or_raise()
         }
         // While the current graph is busy, this is an operation's own method.
         Source::Parameter(own) => Ok(!own.is_frozen()
             && graph::current(py).is_ok_and(|graph| {
-                graph.get().lock(py).is_ok_and(|held| internal::is_differentiable(&held))
+                graph.get().lock(py).is_ok_and(|held| host::graphs::is_differentiable(&held))
             })),
     }
 }
@@ -40,7 +40,7 @@ pub(crate) fn is_trained(x: &Bound<'_, Expr>) -> PyResult<bool> {
 pub(crate) fn trained_input(py: Python<'_>, values: Floats<'_>) -> PyResult<Expr> {
     Target::or_current(py, None)?.record("array", &|scope| {
         let input = scope.graph.input(values.values(), values.shape());
-        internal::count_as_trained(input).map(|()| input)
+        host::graphs::count_as_trained(input).map(|()| input)
     })
 }
 
@@ -51,10 +51,10 @@ pub(crate) fn gradient_if_any<'py>(x: &Bound<'py, Expr>) -> PyResult<Option<Boun
     let py = x.py();
     let values = match &x.get().0 {
         Source::Node(graph, handle) => {
-            graph.get().compute(py, |graph| internal::gradient_if_any(handle.within(graph)))?
+            graph.get().compute(py, |graph| host::graphs::gradient_if_any(handle.within(graph)))?
         }
         Source::Parameter(own) => {
-            parameter::unlocked(py, || internal::is_reached(own).then(|| own.gradient()).transpose())?
+            parameter::unlocked(py, || host::modules::is_reached(own).then(|| own.gradient()).transpose())?
         }
     };
     values.map(|values| x.get().shaped(py, values)).transpose()
@@ -138,7 +138,7 @@ impl Expr {
             return Err(PyRuntimeError::new_err(CUT));
         }
         let is_lent = match source {
-            Source::Parameter(own) => parameter::unlocked(py, || Ok(internal::shared(own).is_some()))?,
+            Source::Parameter(own) => parameter::unlocked(py, || Ok(host::modules::shared(own).is_some()))?,
             Source::Node(..) => false,
         };
         let refusal = || PyValueError::new_err(ONLY_A_COPY);

@@ -1,7 +1,7 @@
 //! The library's errors as Python's usual exceptions.
 
 use dyngrad::topology::TopologyError;
-use dyngrad::{Error, ErrorKind, internal};
+use dyngrad::{Error, ErrorKind, host};
 use pyo3::exceptions::{PyFloatingPointError, PyIndexError, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -12,7 +12,7 @@ pub(crate) fn exception(error: &Error) -> PyErr {
         ErrorKind::Index => PyIndexError::new_err(message),
         ErrorKind::Stale | ErrorKind::Ranks | ErrorKind::Device => PyRuntimeError::new_err(message),
         ErrorKind::NotFinite => PyFloatingPointError::new_err(message),
-        ErrorKind::File => match internal::io_kind(error) {
+        ErrorKind::File => match host::checks::io_kind(error) {
             // PyO3 picks the subclass, such as `FileNotFoundError`.
             Some(kind) => std::io::Error::new(kind, message).into(),
             None => PyValueError::new_err(message),

@@ -1,6 +1,7 @@
 //! `Expr`: its shape, and reading what it stands for.
 
-use dyngrad::internal::{self, Handle};
+use dyngrad::host;
+use dyngrad::host::graphs::Handle;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn};
 use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
@@ -37,7 +38,9 @@ impl Expr {
     /// The shape, without telling a cell that its function depends on it.
     pub(crate) fn dimensions(&self, py: Python<'_>) -> PyResult<Shape> {
         match &self.0 {
-            Source::Node(graph, handle) => internal::shape(handle.within(&*graph.get().lock(py)?)).or_raise(),
+            Source::Node(graph, handle) => {
+                host::graphs::shape(handle.within(&*graph.get().lock(py)?)).or_raise()
+            }
             Source::Parameter(parameter) => Ok(parameter.shape().into()),
         }
     }
@@ -106,9 +109,9 @@ impl Expr {
 
     /// The value as an array of integers, such as that of `argmax`. Each element must be a whole number, and not negative.
     fn to_indices<'py>(&self, py: Python<'py>) -> PyResult<IdArray<'py>> {
-        let index = |value| internal::as_index(value).map(|index| index as i64);
+        let index = |value| host::checks::as_index(value).map(|index| index as i64);
         let values = self.values(py)?;
-        internal::check_fits(values.len(), 2 * size_of::<i64>()).or_raise()?;
+        host::checks::check_fits(values.len(), 2 * size_of::<i64>()).or_raise()?;
         self.shaped(py, values.into_iter().map(index).collect::<Result<_, _>>().or_raise()?).map(Into::into)
     }
 
@@ -164,7 +167,7 @@ impl Expr {
     /// So that the result of `argmax` can index a list.
     fn __index__(&self, py: Python<'_>) -> PyResult<usize> {
         match self.dimensions(py)? {
-            shape if shape.is_empty() => internal::as_index(self.item(py)?).or_raise(),
+            shape if shape.is_empty() => host::checks::as_index(self.item(py)?).or_raise(),
             shape => {
                 Err(PyTypeError::new_err(format!("the expression is {shape:?}; only a scalar is an index")))
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dyngrad::internal::{Handle, HostedFold};
+use dyngrad::host::graphs::{Handle, HostedFold};
 use dyngrad::{ErrorKind, Fold, Result};
 use parking_lot::Mutex;
 use pyo3::prelude::*;

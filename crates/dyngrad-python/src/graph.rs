@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Deref;
 
-use dyngrad::{Result, internal};
+use dyngrad::{Result, host};
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::intern;
@@ -74,7 +74,7 @@ impl Held {
 
 impl Graph {
     pub(crate) fn holding(graph: dyngrad::Graph, is_tracer: bool) -> Self {
-        internal::set_interrupt(&graph, custom::is_interrupted);
+        host::graphs::set_interrupt(&graph, custom::is_interrupted);
         Self {
             held: ReentrantMutex::new(Held { graph, is_busy: Cell::new(false) }),
             operations: Mutex::default(),
@@ -99,8 +99,9 @@ impl Graph {
         build: impl FnOnce(&dyngrad::Graph) -> Result<T>,
     ) -> PyResult<T> {
         allocator::check()?;
-        let record =
-            |graph: &_| (internal::compose(graph, name, || build(graph)), internal::has_effects(graph));
+        let record = |graph: &_| {
+            (host::graphs::compose(graph, name, || build(graph)), host::graphs::has_effects(graph))
+        };
         let (outcome, has_effects) = self.lock(py)?.work(record);
         let recorded = outcome.map_err(|error| custom::exception(&error))?;
         if has_effects {
@@ -177,7 +178,7 @@ impl Graph {
         seed: Option<Seed>,
         device: Option<&str>,
     ) -> PyResult<Self> {
-        let graph = internal::graph(
+        let graph = host::graphs::graph(
             &process::named(device)?,
             training,
             gradients.unwrap_or(training),
@@ -269,7 +270,7 @@ impl Graph {
 
     #[pyo3(signature = () -> "str")]
     fn _repr_svg_<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let (labels, args): (Vec<_>, Vec<_>) = internal::outline(&*self.lock(py)?).into_iter().unzip();
+        let (labels, args): (Vec<_>, Vec<_>) = host::graphs::outline(&*self.lock(py)?).into_iter().unzip();
         let edges =
             (0..).zip(&args).flat_map(|(node, args): (u32, _)| args.iter().map(move |&arg| (arg, node)));
         let (sources, targets): (Vec<_>, Vec<_>) = edges.unzip();

@@ -1,6 +1,7 @@
 //! Indices and labels as Python gives them.
 
-use dyngrad::internal::{self, IndexList};
+use dyngrad::host;
+use dyngrad::host::graphs::IndexList;
 use dyngrad::{ErrorKind, Result};
 use numpy::prelude::*;
 use pyo3::exceptions::{PyIndexError, PyTypeError};
@@ -33,7 +34,7 @@ impl FromPyObject<'_, '_> for Indices {
         }
         let is_plain = |list: &Borrowed<PyList>| list.iter().all(|item| item.is_exact_instance_of::<PyInt>());
         let (values, shape) = if let Some(list) = object.cast_exact::<PyList>().ok().filter(is_plain) {
-            internal::check_fits(list.len(), internal::INDEX_BYTES + size_of::<i64>()).or_raise()?;
+            host::checks::check_fits(list.len(), host::checks::INDEX_BYTES + size_of::<i64>()).or_raise()?;
             (list.iter().map(|item| index(&item)).collect::<PyResult<_>>()?, smallvec![list.len()])
         } else if let Ok(expr) = object.cast::<Expr>() {
             (of_expression(object.py(), expr.get())?, expr.get().exact_dimensions(object.py())?)
@@ -50,23 +51,24 @@ fn index(object: &Bound<'_, PyAny>) -> PyResult<i64> {
 
 /// Only a computed expression is read, so that inputs do not break up a batch.
 fn of_expression(py: Python<'_>, expr: &Expr) -> PyResult<SmallVec<[i64; 4]>> {
-    internal::check_fits(expr.dimensions(py)?.iter().product(), 2 * internal::INDEX_BYTES).or_raise()?;
+    host::checks::check_fits(expr.dimensions(py)?.iter().product(), 2 * host::checks::INDEX_BYTES)
+        .or_raise()?;
     let known = match &expr.0 {
         Source::Node(graph, handle) => {
-            internal::input_indices(handle.within(&*graph.get().lock(py)?)).or_raise()?
+            host::graphs::input_indices(handle.within(&*graph.get().lock(py)?)).or_raise()?
         }
         Source::Parameter(_) => None,
     };
     let indices = match known {
         Some(indices) => indices,
-        None => expr.values(py)?.into_iter().map(internal::as_index).collect::<Result<_>>().or_raise()?,
+        None => expr.values(py)?.into_iter().map(host::checks::as_index).collect::<Result<_>>().or_raise()?,
     };
     Ok(indices.into_iter().map(|index| index as i64).collect())
 }
 
 fn of_array(object: &Bound<'_, PyAny>) -> PyResult<(SmallVec<[i64; 4]>, Shape)> {
     let array = to_numpy(object, "integers as indices")?;
-    internal::check_fits(array.len(), internal::INDEX_BYTES + size_of::<i64>()).or_raise()?;
+    host::checks::check_fits(array.len(), host::checks::INDEX_BYTES + size_of::<i64>()).or_raise()?;
     let values = match array.dtype().kind() {
         // NumPy makes an empty list into floats.
         _ if array.len() == 0 => SmallVec::new(),

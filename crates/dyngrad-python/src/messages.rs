@@ -1,6 +1,7 @@
 //! Message passing: `Messages`, and the methods of `Topology` that take expressions.
 
-use dyngrad::internal::{self, Handle};
+use dyngrad::host;
+use dyngrad::host::graphs::Handle;
 use dyngrad::{ErrorKind, Result};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -80,7 +81,7 @@ impl Messages {
 
     /// So that wrong shapes are raised at the call that brings them in.
     fn checked(self, name: &'static str, scope: Scope<'_>) -> Result<Self> {
-        internal::rehearse(scope.graph, name, || self.within(scope).reduce(dyngrad::Reduce::Sum))
+        host::graphs::rehearse(scope.graph, name, || self.within(scope).reduce(dyngrad::Reduce::Sum))
             .map(|()| self)
     }
 
@@ -199,12 +200,12 @@ impl Topology {
             let Some(mut weights) = scope.optional(weights.as_ref())? else {
                 return Ok(reduce.of(x.at_sources(&self.0), fill));
             };
-            let (shape, count) = (internal::shape(weights)?, self.0.edge_count());
+            let (shape, count) = (host::graphs::shape(weights)?, self.0.edge_count());
             if shape.first() != Some(&count) {
                 let cause = format!("the weights are {shape:?}, but the graph has {count} edges");
                 return refuse(ErrorKind::Shape, cause);
             }
-            for _ in shape.len()..internal::shape(x)?.len() {
+            for _ in shape.len()..host::graphs::shape(x)?.len() {
                 weights = weights.expand_dims(-1);
             }
             Ok(reduce.of(x.at_sources(&self.0) * weights.at_edges(&self.0), fill))

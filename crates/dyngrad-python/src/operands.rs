@@ -2,7 +2,8 @@
 
 use std::ops::Deref;
 
-use dyngrad::internal::{self, Handle};
+use dyngrad::host;
+use dyngrad::host::graphs::Handle;
 use dyngrad::{ErrorKind, Result};
 use numpy::PyUntypedArray;
 use pyo3::exceptions::PyValueError;
@@ -114,7 +115,7 @@ impl<'py> FromPyObject<'_, 'py> for Operands<'py> {
         let mut operands = Vec::new();
         for item in object.try_iter()? {
             // For the operands, and for the lists of handles that an operation makes of them.
-            internal::check_growth(operands.len(), size_of::<Operand>() + internal::NODE_BYTES / 4)
+            host::checks::check_growth(operands.len(), size_of::<Operand>() + host::checks::NODE_BYTES / 4)
                 .or_raise()?;
             operands.push(item?.extract()?);
         }
@@ -168,7 +169,9 @@ impl<'g> Scope<'g> {
     pub(crate) fn check_owns(self, graph: &Py<Graph>) -> Result<()> {
         match std::ptr::eq(graph.get(), self.host) {
             true => Ok(()),
-            false => Err(internal::error(ErrorKind::Stale, "the operands belong to different graphs".into())),
+            false => {
+                Err(host::checks::error(ErrorKind::Stale, "the operands belong to different graphs".into()))
+            }
         }
     }
 }
@@ -249,5 +252,5 @@ impl<'py> Target<'py> {
 
 /// An error for a bad call, from within [`Target::record`].
 pub(crate) fn refuse<T>(kind: ErrorKind, message: String) -> Result<T> {
-    Err(internal::error(kind, message))
+    Err(host::checks::error(kind, message))
 }

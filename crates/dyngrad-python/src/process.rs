@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use dyngrad::Device;
-use dyngrad::internal::{default_device_name, gpu_number};
+use dyngrad::host::devices::{default_device_name, gpu_number};
 use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dyngrad::{Profile, internal};
+use dyngrad::{Profile, host};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -72,7 +72,7 @@ impl Profiler {
 
     fn __enter__(mut slf: PyRefMut<'_, Self>) -> PyResult<PyRefMut<'_, Self>> {
         let device = process::named(slf.device.as_deref())?;
-        slf.running = Some(internal::start_profiler(&device, dynet_python::locate).or_raise()?);
+        slf.running = Some(host::devices::start_profiler(&device, dynet_python::locate).or_raise()?);
         slf.profile = None;
         Ok(slf)
     }

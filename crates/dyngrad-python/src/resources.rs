@@ -1,7 +1,7 @@
 //! What large work must see to first: the memory that it needs, and the interpreter lock.
 
 pub(crate) use dynet_python::detached as released;
-use dyngrad::internal;
+use dyngrad::host;
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 
@@ -25,7 +25,7 @@ pub(crate) fn unlocked<T: Send>(py: Python<'_>, size: usize, work: impl FnOnce()
 /// Raises `MemoryError` unless the system would grant `bytes`. None of them is touched.
 pub(crate) fn check_fits(bytes: usize, what: impl FnOnce() -> String) -> PyResult<()> {
     crate::allocator::check()?;
-    internal::check_fits(bytes, 1)
+    host::checks::check_fits(bytes, 1)
         .map_err(|_| PyMemoryError::new_err(format!("there is not enough memory for {}", what())))
 }
 

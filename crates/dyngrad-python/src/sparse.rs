@@ -1,6 +1,7 @@
 //! `SparseMatrix`.
 
-use dyngrad::internal::{self, Handle};
+use dyngrad::host;
+use dyngrad::host::graphs::Handle;
 use dyngrad::{Result, SparseExpr};
 use numpy::PyArray1;
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -33,7 +34,7 @@ impl SparseMatrix {
 
     pub(crate) fn within<'g>(&self, scope: Scope<'g>) -> Result<SparseExpr<'g>> {
         let Some((graph, values)) = &self.values else { return Ok(scope.graph.sparse(&self.matrix)) };
-        scope.check_owns(graph).map(|()| internal::sparse_with(&self.matrix, values.within(scope.graph)))
+        scope.check_owns(graph).map(|()| host::graphs::sparse_with(&self.matrix, values.within(scope.graph)))
     }
 
     fn plain(&self) -> PyResult<&dyngrad::SparseMatrix> {
@@ -107,7 +108,7 @@ impl SparseMatrix {
     fn dropout(&self, py: Python<'_>, rate: f32) -> PyResult<Self> {
         let target = Target::or_current(py, self.graph())?;
         let values = target.with("dropout", |scope| {
-            Handle::of(internal::sparse_values(&self.within(scope)?.dropout(rate)))
+            Handle::of(host::graphs::sparse_values(&self.within(scope)?.dropout(rate)))
         })?;
         Ok(Self { matrix: self.matrix.clone(), values: Some((target.0.unbind(), values)) })
     }

@@ -8,7 +8,7 @@ use dyngrad_gpu::{Gpu, Limits};
 use dyngrad_kernels::{Cpu, SimdLevel};
 use parking_lot::Mutex;
 
-use crate::error::{Error, Result, fail};
+use crate::base::error::{Error, Result, fail};
 use crate::graph::Workspace;
 use crate::profile::Log;
 

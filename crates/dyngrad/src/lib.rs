@@ -32,26 +32,24 @@
 //! - A [`Device`] is where all of this runs, and a [`Profiler`] shows where its time goes.
 
 mod backend;
+mod base;
 mod cell;
 mod device;
-mod error;
 mod fold;
 mod graph;
 mod io;
-mod memory;
 pub mod nn;
 mod ops;
 mod params;
 mod plan;
 mod profile;
 mod ranks;
-mod shape;
 pub mod topology;
 mod train;
 
+pub use base::error::{Error, ErrorKind, Result};
 pub use cell::{Cell, VariadicCell};
 pub use device::Device;
-pub use error::{Error, ErrorKind, Result};
 pub use fold::{Fold, Level};
 pub use graph::{Expr, Exprs, Graph, Operand};
 pub use io::{Vocabulary, WordVectors};
@@ -67,7 +65,7 @@ pub use topology::Topology;
 pub use train::{Optimizer, Schedule, Trainer};
 
 #[doc(hidden)]
-pub mod internal;
+pub mod host;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/guide.md")]

@@ -15,7 +15,7 @@ fn write_dump(path: &Path, text: &str) -> Result<()> {
     } else if path.starts_with("/dev") && path.exists() {
         std::fs::write(path, text)
     } else {
-        dyngrad::internal::write_atomically(path, text.as_bytes())
+        dyngrad::host::files::write_atomically(path, text.as_bytes())
     };
     written.or_else(|cause| fail!(File, "cannot write {path:?}: {cause}"))
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use dyngrad::internal::for_each_line;
+use dyngrad::host::files::for_each_line;
 use dyngrad::nn::FactoredSoftmax;
 use dyngrad::{Expr, Result};
 

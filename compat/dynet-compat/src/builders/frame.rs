@@ -1,6 +1,6 @@
 //! Lines up the operands of a native layer, which works on rows.
 
-use dyngrad::internal::{shape, view};
+use dyngrad::host::graphs::{shape, view};
 use dyngrad::nn::State;
 use dyngrad::{Expr, Result};
 use smallvec::SmallVec;

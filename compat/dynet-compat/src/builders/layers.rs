@@ -3,7 +3,7 @@
 use dyngrad::nn::{
     CoupledLstm, FactoredSoftmax, FastLstm, Gru, Linear, Lstm, Rnn, SimpleRnn, Softmax, TreeLstm,
 };
-use dyngrad::{Parameters, Result, internal};
+use dyngrad::{Parameters, Result, host};
 
 use crate::{Collection, fail};
 
@@ -129,7 +129,7 @@ impl Collection {
     }
 
     fn add_lstm(&self, unit: Lstm, is_sparse: bool, sizes: &[usize]) -> Result<Builder<Rnn>> {
-        let unit = if is_sparse { internal::masked_lstm(unit) } else { unit };
+        let unit = if is_sparse { host::dynet::masked_lstm(unit) } else { unit };
         let builder = self.add_layer(VANILLA_LSTM, |to, name| Rnn::new(to, name, unit, sizes))?;
         let mut parameters: Vec<_> = builder.layer.parameters().iter().collect();
         let layer_len = parameters.len() / (sizes.len() - 1);

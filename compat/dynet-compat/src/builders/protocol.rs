@@ -1,6 +1,6 @@
 //! The order of calls: reset a builder for each graph, and then start each sequence or tree.
 
-use dyngrad::internal::Handle;
+use dyngrad::host::graphs::Handle;
 use dyngrad::{Parameter, Parameters, Result};
 
 use crate::{Expression, Graph, fail};

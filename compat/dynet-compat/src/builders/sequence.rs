@@ -1,5 +1,5 @@
 use dyngrad::nn::Rnn;
-use dyngrad::{Expr, Result, internal};
+use dyngrad::{Expr, Result, host};
 use smallvec::SmallVec;
 
 use super::frame::{self, Frame, Parts};
@@ -245,7 +245,7 @@ impl SequenceBuilder {
             let masks: Masks<_> = masks.iter().map(|layer| layer.map(|mask| mask.map(rows))).collect();
             let state = frame::state(graph, &state, self.sizes.layers, rows);
             let next = self.binding.with_weights(graph, || {
-                internal::step_masked(&self.rnn, &state, rows(x), auxiliary.map(rows), &masks)
+                host::dynet::step_masked(&self.rnn, &state, rows(x), auxiliary.map(rows), &masks)
             })?;
             let parts = frame::keep(graph, &next)?;
             let output = match self.kind {
@@ -286,7 +286,7 @@ impl SequenceBuilder {
             self.binding.with_weights(graph, || {
                 for layer in 0..layers {
                     let state = [hidden, cells].map(|all| all.get(layer).copied());
-                    let (h, c) = internal::step_layer(&self.rnn, layer, below, state);
+                    let (h, c) = host::dynet::step_layer(&self.rnn, layer, below, state);
                     if let Some(c) = c {
                         parts[layer] = graph.keep(Value { expr: c, dim })?;
                     }

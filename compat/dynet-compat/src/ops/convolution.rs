@@ -1,6 +1,6 @@
 //! Convolution and pooling. DyNet's images are `{height,width,channels}`, and ours have their channels last.
 
-use dyngrad::internal::{shape, view};
+use dyngrad::host::graphs::{shape, view};
 use dyngrad::{Expr, Padding, Result};
 
 use super::add;

@@ -1,6 +1,6 @@
 //! Distributions over a vector's entries, and losses.
 
-use dyngrad::internal::view;
+use dyngrad::host::graphs::view;
 use dyngrad::{Expr, Result};
 
 use super::{Axes, alike, broadcast, indices, sum_over, transpose};

@@ -1,6 +1,7 @@
 //! Matrix products, contractions, and functions of square matrices.
 
-use dyngrad::internal::{log_det, view};
+use dyngrad::host::dynet::log_det;
+use dyngrad::host::graphs::view;
 use dyngrad::{Expr, Result};
 
 use super::{Axes, add, alike, broadcast, cmult, sum_over};

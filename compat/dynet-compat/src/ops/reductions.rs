@@ -1,6 +1,6 @@
 //! Sums, moments and norms, and other functions of whole axes.
 
-use dyngrad::internal::view;
+use dyngrad::host::graphs::view;
 use dyngrad::{Expr, Result};
 
 use super::{add, broadcast, cmult, subtract};

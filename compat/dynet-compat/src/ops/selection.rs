@@ -1,7 +1,7 @@
 //! Operations that only choose, move or join elements.
 
 use dyngrad::Result;
-use dyngrad::internal::view;
+use dyngrad::host::graphs::view;
 use smallvec::SmallVec;
 
 use super::{Indices, indices, joint};

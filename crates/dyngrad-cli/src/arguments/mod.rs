@@ -45,7 +45,7 @@ pub struct Arguments {
 }
 
 fn device_name(name: &str) -> dyngrad::Result<String> {
-    dyngrad::internal::gpu_number(name).map(|_| name.into())
+    dyngrad::host::devices::gpu_number(name).map(|_| name.into())
 }
 
 #[derive(Subcommand)]

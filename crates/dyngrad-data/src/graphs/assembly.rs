@@ -1,6 +1,6 @@
 //! Joins tables by the ids of their nodes and graphs, which may be any names.
 
-use dyngrad::internal::check_growth;
+use dyngrad::host::checks::check_growth;
 use rustc_hash::FxHashMap;
 
 use super::edge_list::EdgeList;

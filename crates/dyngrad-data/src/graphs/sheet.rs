@@ -1,6 +1,6 @@
 //! The columns of one file. Zeros take no room, so sparse features stay sparse.
 
-use dyngrad::internal::check_fits;
+use dyngrad::host::checks::check_fits;
 use rustc_hash::FxHashSet;
 
 use super::header::Keys;

@@ -1,6 +1,8 @@
 //! One call of a cell whose guards hold: the function as the library's compiler sees it.
 
-use dyngrad::internal::{self, Body, Compiler, Handle};
+use dyngrad::host;
+use dyngrad::host::cells::{Body, Compiler};
+use dyngrad::host::graphs::Handle;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
@@ -162,8 +164,8 @@ impl Body for Call<'_, '_> {
             Some(handles) if self.fault.is_none() => {
                 return handles.into_iter().map(|handle| handle.within(graph)).collect();
             }
-            _ if outcome.is_err() => internal::count_failure(graph),
-            _ => internal::forbid_tracing(graph),
+            _ if outcome.is_err() => host::cells::count_failure(graph),
+            _ => host::cells::forbid_tracing(graph),
         }
         self.outcome = Some(outcome);
         Nodes::new()

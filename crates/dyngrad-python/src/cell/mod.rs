@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use call::{Call, Form};
-use dyngrad::internal::{self, Compiler};
+use dyngrad::host;
+use dyngrad::host::cells::Compiler;
 use guards::Guards;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
@@ -227,7 +228,7 @@ impl CellBase {
     }
 
     fn note_plain_call(&self, py: Python<'_>, graph: &dyngrad::Graph, reason: &str) {
-        internal::note_plain_cell(graph, || {
+        host::cells::note_plain_cell(graph, || {
             let name = py
                 .import("dyngrad._cell")
                 .and_then(|cells| cells.call_method1("describe", (&self.function,)));

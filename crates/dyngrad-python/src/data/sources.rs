@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dyngrad::internal::check_fits;
+use dyngrad::host::checks::check_fits;
 use dyngrad_data::{Error, Layout, Setting, Source};
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyTypeError, PyValueError};
 use pyo3::prelude::*;

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use dyngrad::internal::check_growth;
+use dyngrad::host::checks::check_growth;
 use dyngrad_data::normal_form;
 use numpy::PyArray1;
 use pyo3::exceptions::{PyIndexError, PyKeyError};

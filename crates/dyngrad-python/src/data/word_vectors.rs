@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use dyngrad::WordVectors;
-use dyngrad::internal::check_fits;
+use dyngrad::host::checks::check_fits;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2};
 use pyo3::prelude::*;

@@ -1,6 +1,6 @@
 //! Reads and checks a layer's settings.
 
-use dyngrad::internal;
+use dyngrad::host;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -59,7 +59,7 @@ impl<'py> Settings<'py> {
     }
 
     pub(super) fn not_negative(&self, name: &str) -> PyResult<f32> {
-        internal::check_not_negative(name, self.number(name)?).or_raise()
+        host::checks::check_not_negative(name, self.number(name)?).or_raise()
     }
 
     /// What the layer's parameters are named after.

@@ -1,6 +1,6 @@
 //! `nn.State`.
 
-use dyngrad::internal::HeldState;
+use dyngrad::host::graphs::HeldState;
 use dyngrad::{Result, nn};
 use pyo3::prelude::*;
 

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::path::PathBuf;
 
-use dyngrad::{Init, Parameters, internal};
+use dyngrad::{Init, Parameters, host};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -37,7 +37,7 @@ impl Collection {
         };
         let named = members.iter().map(member).collect::<PyResult<_>>()?;
         let direct_count = members.getattr_opt("direct_count")?.map(|count| count.extract()).transpose()?;
-        internal::gather(&device, Seed::or_next(seed), named, direct_count).map(Self).or_raise()
+        host::modules::gather(&device, Seed::or_next(seed), named, direct_count).map(Self).or_raise()
     }
 
     /// A new object for each parameter, by the name that it was added under.

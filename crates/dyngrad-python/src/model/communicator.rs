@@ -1,6 +1,7 @@
 //! The ranks of an `mpi4py` communicator.
 
-use dyngrad::internal::{self, Transport};
+use dyngrad::host;
+use dyngrad::host::devices::Transport;
 use dyngrad::{ErrorKind, Ranks, Result};
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
@@ -13,14 +14,14 @@ struct Communicator {
 
 pub(super) fn ranks_of(object: &Bound<'_, PyAny>) -> PyResult<Ranks> {
     let place = (object.call_method0("Get_rank")?.extract()?, object.call_method0("Get_size")?.extract()?);
-    Ok(internal::ranks_over(Communicator { object: object.clone().unbind(), place }))
+    Ok(host::devices::ranks_over(Communicator { object: object.clone().unbind(), place }))
 }
 
 impl Communicator {
     fn with<T>(&self, work: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<T>) -> Result<T> {
         Python::attach(|py| {
             work(self.object.bind(py))
-                .map_err(|cause| internal::error(ErrorKind::Ranks, format!("MPI: {cause}")))
+                .map_err(|cause| host::checks::error(ErrorKind::Ranks, format!("MPI: {cause}")))
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The library's optimisers and schedules, from the classes in `dyngrad.optim`.
 
-use dyngrad::internal;
+use dyngrad::host;
 use pyo3::exceptions::PyTypeError;
 use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
@@ -75,13 +75,13 @@ impl FromPyObject<'_, '_> for Schedule {
             _ => dyngrad::Schedule::constant(),
         };
         let schedule = schedule.with_warmup(count("warmup")?).with_hold(count("hold")?);
-        internal::check_schedule(&schedule).or_raise().map(|()| Self(schedule))
+        host::checks::check_schedule(&schedule).or_raise().map(|()| Self(schedule))
     }
 }
 
 #[pyfunction]
 pub(super) fn check_optimizer(optimizer: Optimizer) -> PyResult<()> {
-    internal::check_optimizer(optimizer.0).or_raise()
+    host::checks::check_optimizer(optimizer.0).or_raise()
 }
 
 #[pyfunction]

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use dyngrad::{Init, Parameters, Result, internal};
+use dyngrad::{Init, Parameters, Result, host};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyTuple};
@@ -61,7 +61,7 @@ impl Snapshot {
 }
 
 pub(crate) fn view<'py>(py: Python<'py>, parameter: &dyngrad::Parameter) -> PyResult<Bound<'py, PyAny>> {
-    let values = match unlocked(py, || Ok(internal::shared(parameter)))? {
+    let values = match unlocked(py, || Ok(host::modules::shared(parameter)))? {
         Some(shared) => shared,
         None => Arc::new(unlocked(py, || parameter.to_vec())?),
     };
@@ -102,7 +102,7 @@ impl Parameter {
         let parameter = match (table, statistic) {
             (false, false) => alone.add(name, values.shape(), Init::Zeros),
             (true, false) => alone.add_table(name, values.shape(), Init::Zeros),
-            (false, true) => internal::add_statistic(&alone, name, values.shape()),
+            (false, true) => host::modules::add_statistic(&alone, name, values.shape()),
             (true, true) => {
                 return Err(PyValueError::new_err("a parameter cannot be both a table and a statistic"));
             }
@@ -122,7 +122,7 @@ impl Parameter {
     /// Whether it was made as a statistic.
     #[getter]
     fn statistic(&self) -> bool {
-        internal::is_statistic(&self.0)
+        host::modules::is_statistic(&self.0)
     }
 
     /// Whether it gets no gradient from what is recorded now, and trainers leave it alone. It can be set.

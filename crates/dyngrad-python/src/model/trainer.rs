@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dyngrad::{Result, internal};
+use dyngrad::{Result, host};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
@@ -61,7 +61,7 @@ impl Trainer {
         for (name, value) in pinned {
             trainer = trainer.with_pinned(&name, value);
         }
-        internal::check_trainer(&trainer).or_raise()?;
+        host::checks::check_trainer(&trainer).or_raise()?;
         if let Some(communicator) = communicator {
             let ranks = ranks_of(&communicator)?;
             trainer = unlocked(communicator.py(), || trainer.with_ranks(&ranks))?;
@@ -71,7 +71,7 @@ impl Trainer {
 
     fn graph(&self, py: Python<'_>) -> PyResult<Graph> {
         let graph = self.with(py, |trainer| Ok(trainer.graph()))?;
-        internal::salt_draws(&graph, self.lineage ^ process::lineage());
+        host::graphs::salt_draws(&graph, self.lineage ^ process::lineage());
         Ok(Graph::holding(graph, false))
     }
 
@@ -86,13 +86,14 @@ impl Trainer {
 
     fn set_rate(&self, py: Python<'_>, rate: f32) -> PyResult<()> {
         self.with(py, |trainer| {
-            internal::check_not_negative("the rate", rate).map(|rate| trainer.set_rate(rate))
+            host::checks::check_not_negative("the rate", rate).map(|rate| trainer.set_rate(rate))
         })
     }
 
     fn set_rate_scale(&self, py: Python<'_>, scale: f32) -> PyResult<()> {
         self.with(py, |trainer| {
-            internal::check_not_negative("the rate scale", scale).map(|scale| trainer.set_rate_scale(scale))
+            host::checks::check_not_negative("the rate scale", scale)
+                .map(|scale| trainer.set_rate_scale(scale))
         })
     }
 

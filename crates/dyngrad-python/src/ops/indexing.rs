@@ -1,6 +1,6 @@
 //! `x[key]`. Keys with masks or with several arrays go to `dyngrad._indexing`.
 
-use dyngrad::{ErrorKind, Result, internal};
+use dyngrad::{ErrorKind, Result, host};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -150,7 +150,7 @@ impl Expr {
 
     fn __iter__<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyIterator>> {
         let (py, count) = (slf.py(), slf.get().__len__(slf.py())?);
-        internal::check_fits(count, internal::NODE_BYTES).or_raise()?;
+        host::checks::check_fits(count, host::checks::NODE_BYTES).or_raise()?;
         let rows = Target::of(py, [&slf.into()])?.record_all("index", &|scope| {
             let x = scope.held(slf.get())?;
             Ok((0..count).map(|row| x.select(0, row)).collect())

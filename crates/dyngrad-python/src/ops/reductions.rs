@@ -1,6 +1,6 @@
 //! Reductions and rankings, with NumPy's `axis` and `keepdims`.
 
-use dyngrad::{ErrorKind, Result, internal};
+use dyngrad::{ErrorKind, Result, host};
 use pyo3::prelude::*;
 
 use super::settings::Axes;
@@ -12,9 +12,9 @@ type Node<'g> = dyngrad::Expr<'g>;
 
 /// The axes in descending order, so that dropping one does not renumber the next.
 fn resolved(x: Node<'_>, axes: Option<&Axes>) -> Result<Vec<isize>> {
-    let shape = internal::shape(x)?;
+    let shape = host::graphs::shape(x)?;
     let Some(Axes(given)) = axes else { return Ok((0..shape.len() as isize).rev().collect()) };
-    let resolve = |&axis: &isize| Ok(internal::resolve_axis(axis, &shape)? as isize);
+    let resolve = |&axis: &isize| Ok(host::checks::resolve_axis(axis, &shape)? as isize);
     let mut axes = given.iter().map(resolve).collect::<Result<Vec<_>>>()?;
     axes.sort_unstable_by(|a, b| b.cmp(a));
     if axes.windows(2).any(|pair| pair[0] == pair[1]) {
@@ -93,7 +93,7 @@ fn total<'g>(
         (Operand::Stack(terms), None) if !keepdims => {
             let (mut terms, mut count) = (scope.exprs(terms)?, 0);
             for term in &mut terms {
-                let shape = internal::shape(*term)?;
+                let shape = host::graphs::shape(*term)?;
                 count += shape.iter().product::<usize>();
                 *term = if shape.is_empty() { *term } else { term.sum() };
             }

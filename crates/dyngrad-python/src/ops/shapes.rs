@@ -1,6 +1,6 @@
 //! Reshaping, joining, splitting and selecting.
 
-use dyngrad::{ErrorKind, Result, internal};
+use dyngrad::{ErrorKind, Result, host};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -16,8 +16,8 @@ type Node<'g> = dyngrad::Expr<'g>;
 
 /// The length of an axis. A cell's trace does not know that of its rows, which are the first of several axes.
 pub(super) fn length(x: Node<'_>, axis: isize) -> Result<usize> {
-    let shape = internal::shape(x)?;
-    let axis = internal::resolve_axis(axis, &shape)?;
+    let shape = host::graphs::shape(x)?;
+    let axis = host::checks::resolve_axis(axis, &shape)?;
     Ok(if axis + 1 < shape.len() { x.shape()?[axis] } else { shape[axis] })
 }
 
@@ -54,7 +54,7 @@ fn reshaped<'g>(x: Node<'g>, Axes(given): &Axes) -> Result<Node<'g>> {
 fn transposed<'g>(x: Node<'g>, axes: Option<&Axes>) -> Result<Node<'g>> {
     Ok(match axes {
         Some(Axes(axes)) => x.transpose(axes),
-        None => x.transpose(&(0..internal::shape(x)?.len() as isize).rev().collect::<Vec<_>>()),
+        None => x.transpose(&(0..host::graphs::shape(x)?.len() as isize).rev().collect::<Vec<_>>()),
     })
 }
 
@@ -91,7 +91,7 @@ operations! {
 
 fn taken_along<'g>(x: Node<'g>, indices: &Indices, axis: isize) -> Result<Node<'g>> {
     let (shape, listed) = (x.shape()?, indices.shape());
-    let axis = internal::resolve_axis(axis, &shape)?;
+    let axis = host::checks::resolve_axis(axis, &shape)?;
     if listed.len() != shape.len() || (0..shape.len()).any(|at| at != axis && shape[at] != listed[at]) {
         return refuse(
             ErrorKind::Shape,
@@ -165,7 +165,7 @@ pub(super) fn chunks<'py>(
                 format!("axis {axis} of {shape:?} does not split into {count} equal parts"),
             );
         }
-        internal::check_fits(count, internal::NODE_BYTES)?;
+        host::checks::check_fits(count, host::checks::NODE_BYTES)?;
         let part = whole / count;
         Ok((0..count).map(|index| x.slice(axis, index * part..(index + 1) * part)).collect())
     })

@@ -7,7 +7,7 @@
 //! Version 2 is for a batch whose ids do not go member by member. Its state is the kind, the number of members,
 //! and four such strings: the member of each source and of each target; the sources; and the targets.
 
-use dyngrad::internal::{mixed_members, with_members};
+use dyngrad::host::topologies::{mixed_members, with_members};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 
@@ -76,7 +76,7 @@ impl Derived {
         let (base, Packed(nodes), Packed(edges)): (Bound<'_, Topology>, _, _) = state.extract()?;
         Self::object(
             py,
-            dyngrad::internal::derived_from_parts(base.get().0.clone(), nodes, edges).or_raise()?,
+            dyngrad::host::topologies::derived_from_parts(base.get().0.clone(), nodes, edges).or_raise()?,
         )
     }
 }

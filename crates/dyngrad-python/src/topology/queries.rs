@@ -24,7 +24,7 @@ impl Topology {
         needs: Needs,
         question: impl FnOnce(&'a dyngrad::Topology) -> Result<T, TopologyError> + Send,
     ) -> PyResult<T> {
-        let [incoming, outgoing] = dyngrad::internal::built_adjacencies(&self.0);
+        let [incoming, outgoing] = dyngrad::host::topologies::built_adjacencies(&self.0);
         let is_indexed = match needs {
             Needs::Incoming => incoming,
             Needs::Outgoing => outgoing,

@@ -95,7 +95,7 @@ impl<'a> Buffers<'a> {
         let (mut used, mut spare) = (self.tables.used.take(), self.tables.spare.take());
         let mut table = spare.pop().unwrap_or_default();
         table.clear();
-        crate::memory::make_room(&mut table, addresses.len());
+        crate::base::memory::make_room(&mut table, addresses.len());
         table.extend(addresses.iter().map(|address| self.pointer(address.plus(column), width, writable)));
         let starts = table.as_ptr();
         used.push(table);

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use dyngrad_kernels::{Cpu, Rows, RowsMut, Write};
 
 use super::memory::copy_out;
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
 use crate::ops::{ArrayView, CustomCalls};
 
 pub(super) fn run<'a>(

@@ -6,8 +6,8 @@ use dyngrad_kernels::{Edges, Order, Place};
 use dyngrad_topology::Topology;
 use dyngrad_topology::internal::built_adjacencies;
 
-use crate::error::Result;
-use crate::memory::check_fits;
+use crate::base::error::Result;
+use crate::base::memory::check_fits;
 
 /// Fails if [`edges`] would have to group them, and there is no memory for that.
 pub(super) fn check_room(topology: &Topology, by: Place) -> Result<()> {

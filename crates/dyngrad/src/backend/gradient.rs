@@ -5,8 +5,8 @@ use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Rows};
 use rustc_hash::FxHashMap;
 
 use super::{gpu, host_copy};
+use crate::base::error::{Error, Result};
 use crate::device::Device;
-use crate::error::{Error, Result};
 
 pub(crate) struct Gradient {
     is_table: bool,

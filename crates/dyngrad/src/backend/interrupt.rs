@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
 use crate::plan::Step;
 
 /// Says whether the user wants the work stopped.

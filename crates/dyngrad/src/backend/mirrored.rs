@@ -6,7 +6,7 @@ use dyngrad_gpu::{Array, Gpu};
 use dyngrad_kernels::Buffer;
 use parking_lot::Mutex;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// At least one of the two copies exists. If both do, they are equal.
 pub(super) struct Mirrored {

@@ -1,8 +1,8 @@
 //! Takes back what a failed backward pass has added to the parameters' gradients.
 
 use super::gradient::SavedGradient;
+use crate::base::error::Result;
 use crate::device::Device;
-use crate::error::Result;
 use crate::params::Parameter;
 
 /// The gradients as they were before a pass.

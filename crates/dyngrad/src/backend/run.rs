@@ -12,8 +12,8 @@ use super::interrupt::Watch;
 use super::memory::Binding;
 use super::packs::Packs;
 use super::{Snapshot, Storage, custom};
-use crate::error::Error;
-use crate::memory::check_fits;
+use crate::base::error::Error;
+use crate::base::memory::check_fits;
 use crate::params::Parameter;
 use crate::plan::{Block, Buffer, Plan, Span, Start, Step, WeightTarget, Weights};
 

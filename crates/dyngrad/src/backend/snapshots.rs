@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::host_vector;
 use super::versions::Version;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// The weights behind one node of a parameter.
 pub(crate) enum Snapshot {
@@ -30,7 +30,7 @@ impl Lookups {
     #[inline]
     pub(crate) fn add(&self, entries: &[u32]) -> Result<()> {
         if let State::Wanted(wanted) = &mut *self.0.lock() {
-            crate::memory::reserve(wanted, entries.len())?;
+            crate::base::memory::reserve(wanted, entries.len())?;
             wanted.extend_from_slice(entries);
         }
         Ok(())

@@ -12,8 +12,8 @@ use super::mirrored::Mirrored;
 use super::snapshots::{Snapshot, Waiting};
 use super::versions::{Version, Versions};
 use super::{gpu, host_copy, host_vector};
+use crate::base::error::{Error, Result};
 use crate::device::Device;
-use crate::error::{Error, Result};
 
 pub(crate) struct Storage {
     entries: usize,

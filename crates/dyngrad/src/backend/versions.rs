@@ -6,7 +6,7 @@ use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Packed, Rows, Update};
 
 use super::mirrored::Mirrored;
 use super::packs::Packs;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::plan::Weights;
 
 /// A scale below this is multiplied into the values, long before they could overflow.

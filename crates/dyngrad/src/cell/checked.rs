@@ -10,9 +10,9 @@ use super::fragment::{Description, Fragment};
 use super::replay::{self, Compiled, Instance, Template};
 use super::trace::{MOST_NODES, TOO_LARGE};
 use super::variadic::{LOOKS, MOST_TEMPLATES, UNEVEN_ROWS, note_plain_call};
+use crate::base::shape::Shape;
 use crate::graph::{Expr, Mark, NodeId, Tape};
 use crate::ops::{address_words, reshape};
-use crate::shape::Shape;
 
 /// The different fragments that one graph compiles for a cell, before it gives up.
 const MOST_FORMS: usize = 32;

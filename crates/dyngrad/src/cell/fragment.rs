@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::trace::{Action, ItemId, ROWS, Trace, action};
+use crate::base::shape::Shape;
 use crate::graph::{Kind, NodeId, Tape};
 use crate::ops::{Role, address_words, shift_ordinal};
-use crate::shape::Shape;
 
 /// In a node's number: its first axis counts the call's rows.
 const HAS_ROWS: u32 = 1 << 31;

@@ -9,13 +9,13 @@ use smallvec::SmallVec;
 use super::checked::Checks;
 use super::trace::{Action, Item, ItemId, ROWS, Source, Sum, Trace, position_in};
 use super::{fusion, products};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::shape::Shape;
 use crate::graph::{Kind, NodeId, Nodes, Tape};
 use crate::ops::{
     self, Columns, Map, MapOperand, Primitive, Product, ProductBlock, ProductTerm, Role, SignatureId,
 };
 use crate::params::Parameter;
-use crate::shape::Shape;
 
 /// The result of compiling, or why the function has to be called as it is.
 pub(super) type Compiled<T> = Result<T, &'static str>;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::replay::Compiled;
+use crate::base::shape::{Shape, split_rows};
 use crate::graph::{Kind, NodeId, Tape};
 use crate::ops::{Formula, Primitive, Role};
 use crate::params::Parameter;
-use crate::shape::{Shape, split_rows};
 
 /// Stands for the number of rows while tracing. It is a prime that real shapes are unlikely to hold,
 /// and its square passes the size limit. A trace that has it anywhere but in first place is not used.

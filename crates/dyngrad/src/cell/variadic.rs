@@ -11,10 +11,10 @@ use smallvec::SmallVec;
 
 use super::replay::{self, Caller, Compiled, Instance, Template};
 use super::trace::{MIXES_ROWS, ROWS, Trace};
+use crate::base::shape::Shape;
 use crate::graph::hosted::Handle;
 use crate::graph::{Expr, Exprs, Graph, Kind, NodeId, Nodes, Tape};
 use crate::ops::address_words;
-use crate::shape::Shape;
 
 /// A cell that meets more combinations of shapes than this calls its function for the rest.
 pub(super) const MOST_TEMPLATES: usize = 256;

@@ -4,7 +4,7 @@ use dyngrad_kernels::Place;
 use smallvec::SmallVec;
 
 use super::{Fold, Level, States};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
 use crate::graph::hosted::Handle;
 use crate::graph::{Expr, Exprs, Graph};
 use crate::ops::check_rows;

@@ -9,9 +9,9 @@ use std::sync::OnceLock;
 use dyngrad_kernels::Place;
 use dyngrad_topology::{Id, Topology};
 
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::memory::check_fits;
 use crate::graph::{Expr, Graph};
-use crate::memory::check_fits;
 use crate::ops::{Reduce, check_rows};
 
 /// While a fold is made: the levels, the sorted nodes with room to grow, and what is kept.

@@ -3,9 +3,9 @@
 use super::fusion::list_absorbed;
 use super::{Kind, NodeId, PLANNING_BYTES, Tape};
 use crate::backend::{Interrupt, Memory, Rollback, Snapshot};
+use crate::base::error::{Result, fail};
+use crate::base::memory::{check_fits, fallibly};
 use crate::device::Device;
-use crate::error::{Result, fail};
-use crate::memory::{check_fits, fallibly};
 use crate::plan::{Address, Buffer, Gradients, Plan, Planner, Purpose, Scheduler, Values};
 use crate::profile::{Direction, Probe};
 

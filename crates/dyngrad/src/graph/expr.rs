@@ -6,10 +6,10 @@ use std::panic::Location;
 use smallvec::SmallVec;
 
 use super::{Graph, NodeId, Recorder, Workspace};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::{Shape, resolve_axis};
 use crate::ops::as_index;
 use crate::params::Parameter;
-use crate::shape::{Shape, resolve_axis};
 
 /// A row-major array of `f32` in a [`Graph`], with NumPy's shapes and broadcasting.
 ///

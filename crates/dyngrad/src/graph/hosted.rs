@@ -3,11 +3,11 @@
 use std::ops::{Deref, Range};
 
 use super::{Expr, Graph, Kind, NodeId, Tape};
+use crate::base::error::Result;
+use crate::base::shape::Shape;
 use crate::device::Device;
-use crate::error::Result;
 use crate::ops::{Role, reshape};
 use crate::params::Parameter;
-use crate::shape::Shape;
 
 /// An expression without its graph.
 #[derive(Clone, Copy, Debug)]

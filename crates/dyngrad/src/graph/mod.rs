@@ -22,9 +22,9 @@ pub(crate) use tape::{Home, Kind, Mark, Node, NodeId, Nodes, Size, Tape};
 use tape::{MAX_NODES, Randomness};
 
 use crate::backend::Interrupt;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::memory::check_fits;
 use crate::device::Device;
-use crate::error::{Error, ErrorKind, Result};
-use crate::memory::check_fits;
 use crate::plan::Plan;
 
 /// A workspace that is this many times larger than its last graph needed is not kept.

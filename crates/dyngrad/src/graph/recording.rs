@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use super::tape::{MAX_NODES, Mark};
 use super::{Expr, Exprs, Graph, NodeId, Nodes, Tape, Workspace, stale};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// A graph's tape, while one operation is recorded on it.
 pub struct Recorder<'g, 'w> {

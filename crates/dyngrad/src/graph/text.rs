@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{Graph, Kind, NodeId, Tape};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// The elements shown for each value in a dump.
 const SHOWN: usize = 16;

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Attempt, is_short_memory, unpacked, with_file};
+use super::unpacked;
+use crate::base::file::{Attempt, is_short_memory, with_file};
 
 const LONGEST_PLAIN_LINE: usize = 1 << 20;
 

@@ -8,7 +8,9 @@ use std::path::Path;
 use safetensors::tensor::{TensorInfo, TensorView};
 use safetensors::{Dtype, SafeTensors};
 
-use super::{Attempt, TRAINER_PREFIX, replace_file};
+use super::TRAINER_PREFIX;
+use crate::base::atomic::replace_file;
+use crate::base::file::Attempt;
 
 const VERSION_KEY: &str = "dyngrad.format";
 const CHECKSUM_KEY: &str = "dyngrad.checksum";

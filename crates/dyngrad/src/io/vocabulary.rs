@@ -7,8 +7,9 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::lines::{excerpt, open_text};
-use super::{Attempt, with_file, write_atomically};
-use crate::error::Result;
+use crate::base::atomic::write_atomically;
+use crate::base::error::Result;
+use crate::base::file::{Attempt, with_file};
 
 const VERSION: u64 = 1;
 

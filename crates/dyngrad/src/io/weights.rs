@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use super::{Attempt, Floats, Format, TensorReader, TensorWriter, with_file};
+use super::{Floats, Format, TensorReader, TensorWriter};
 use crate::backend::Reserved;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::file::{Attempt, with_file};
 use crate::params::{Parameter, Parameters};
 
 /// In a checkpoint, this starts the names of the tensors that are not weights.

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::lines::{Lines, excerpt, open_text, parse_number};
-use super::{Attempt, with_file};
-use crate::error::Result;
-use crate::memory::check_growth;
+use crate::base::error::Result;
+use crate::base::file::{Attempt, with_file};
+use crate::base::memory::check_growth;
 
 const LONGEST_LINE: usize = 1 << 24;
 /// Its text, and its places in the list and the index.

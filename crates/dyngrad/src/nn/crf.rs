@@ -1,6 +1,6 @@
 use smallvec::smallvec;
 
-use crate::memory::{NODE_BYTES, check_fits};
+use crate::base::memory::{NODE_BYTES, check_fits};
 use crate::{Expr, Indices, Init, Parameter, Parameters, Result, VariadicCell, fail};
 
 /// The positions after which a loss normalises its totals, which would otherwise grow until they round their

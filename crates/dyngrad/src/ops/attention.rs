@@ -3,10 +3,10 @@
 use dyngrad_kernels::Write;
 
 use super::{Family, Needs, Primitive};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::Shape;
 use crate::graph::{Expr, Kind, NodeId, Tape};
 use crate::plan::{Backward, Planner, Region, Rows, Span, Step, Target};
-use crate::shape::Shape;
 
 /// A node's arguments are the queries, keys and values.
 struct Attention {

@@ -2,7 +2,7 @@
 
 use dyngrad_kernels::{Binary, Unary};
 
-use crate::error::fail;
+use crate::base::error::fail;
 use crate::graph::{Expr, Operand};
 
 impl Expr<'_> {

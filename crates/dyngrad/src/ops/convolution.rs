@@ -3,9 +3,9 @@
 use dyngrad_kernels::LaneFunction;
 
 use super::rearrange::{window_count, window_stride};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::{Shape, resolve_axis};
 use crate::graph::{Expr, Operand};
-use crate::shape::{Shape, resolve_axis};
 
 /// What a window does at the ends of an axis of `n` entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::join::resolve_all;
 use super::{Family, Needs, Primitive, address_words};
-use crate::error::fail;
+use crate::base::error::fail;
 use crate::graph::{Expr, Graph, Kind, NodeId};
 use crate::plan::{Backward, Planner, Region, Rows, Span, Step, Target};
 

@@ -3,9 +3,9 @@
 use dyngrad_kernels::LaneFunction;
 
 use super::Indices;
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::resolve_axis;
 use crate::graph::{Expr, Graph, Operand};
-use crate::shape::resolve_axis;
 
 impl Expr<'_> {
     fn is_last(self, axis: isize) -> Result<bool> {

@@ -6,9 +6,9 @@ use dyngrad_topology::Topology;
 use super::passing::{as_matrix, refer_to};
 use super::view::reshape;
 use super::{Family, Needs, Primitive};
+use crate::base::shape::Shape;
 use crate::graph::{Expr, Kind, NodeId};
 use crate::plan::{Backward, Planner, Region, Rows, Span, Step, Target};
-use crate::shape::Shape;
 
 struct EdgeSoftmax {
     width: u32,

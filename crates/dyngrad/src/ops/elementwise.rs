@@ -7,10 +7,10 @@ use dyngrad_kernels::{Binary, Instruction, Program, Unary, Write};
 use smallvec::SmallVec;
 
 use super::{Columns, Family, Formula, Needs, Operation, Primitive, Role};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::broadcast;
 use crate::graph::{Expr, Kind, NodeId, Operand, Tape};
 use crate::plan::{Backward, Planner, Purpose, Rows, Span, Step, Target};
-use crate::shape::broadcast;
 
 /// A formula over rows of `width`. With several results, the node holds them side by side.
 pub(crate) struct Map {

@@ -3,10 +3,10 @@
 use dyngrad_topology::Id;
 use smallvec::{SmallVec, smallvec};
 
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::memory::check_fits;
+use crate::base::shape::{Shape, split_rows};
 use crate::graph::{Expr, Graph, Kind, Node, Recorder};
-use crate::memory::check_fits;
-use crate::shape::{Shape, split_rows};
 
 /// From here on, an `f32` may be the rounded form of another whole number.
 pub(super) const EXACT_INDICES: usize = 1 << f32::MANTISSA_DIGITS;

@@ -1,9 +1,9 @@
 //! The nodes that a graph starts from: data, constants and parameters.
 
-use crate::error::fail;
+use crate::base::error::fail;
+use crate::base::shape::checked_len;
 use crate::graph::{Expr, Graph, Operand, ToNode};
 use crate::params::Parameter;
-use crate::shape::checked_len;
 
 impl Graph {
     /// A copy of `data`, in row-major order, with the given shape.

@@ -6,11 +6,11 @@ use smallvec::SmallVec;
 
 use super::view::reshape;
 use super::{Family, INDEX_BYTES, Primitive, Role};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::memory::check_fits;
+use crate::base::shape::{Shape, resolve_axis, rows_around, split_rows};
 use crate::graph::{Expr, Graph, Kind, NodeId, Nodes, Recorder, Size, Tape};
-use crate::memory::check_fits;
 use crate::plan::{Backward, Planner, Region, Regions, Rows, Step};
-use crate::shape::{Shape, resolve_axis, rows_around, split_rows};
 
 /// Arguments of these widths, side by side.
 struct JoinColumns {

@@ -6,10 +6,10 @@
 use dyngrad_kernels::{LaneFunction, Write};
 
 use super::{Family, Needs, Primitive};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::{Shape, resolve_axis, rows_around};
 use crate::graph::{Expr, Kind, NodeId, Tape};
 use crate::plan::{Backward, Planner, Region, Regions, Rows, Span, Step, Target};
-use crate::shape::{Shape, resolve_axis, rows_around};
 
 /// A node has one or two arguments, and its detail is the axis.
 struct Lanes {

@@ -2,10 +2,10 @@
 
 use dyngrad_kernels::LaneFunction;
 
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::memory::{NODE_BYTES, check_fits};
+use crate::base::shape::{Shape, broadcast, broadcast_index, checked_len};
 use crate::graph::{Expr, Operand};
-use crate::memory::{NODE_BYTES, check_fits};
-use crate::shape::{Shape, broadcast, broadcast_index, checked_len};
 
 impl Expr<'_> {
     /// `matmul` with a stack of matrices on the right. Each pair is a node, and all of them make one step.

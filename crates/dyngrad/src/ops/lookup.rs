@@ -1,11 +1,11 @@
 //! Entries of a parameter, with a gradient that touches only those entries.
 
 use super::{Family, IndexList, Indices, Needs, Primitive, address_words};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::Shape;
 use crate::graph::{Expr, Graph, Kind, NodeId, Tape};
 use crate::params::Parameter;
 use crate::plan::{Backward, Planner, Purpose, Region, Regions, Step};
-use crate::shape::Shape;
 
 /// A node's argument is the table, and its details are the entries.
 struct Lookup {

@@ -1,8 +1,8 @@
 //! Losses that compare element with element. Sum or average the result as the model needs.
 
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::broadcast;
 use crate::graph::{Expr, Operand};
-use crate::shape::broadcast;
 
 impl Expr<'_> {
     /// Whether broadcasting with `other` would repeat this expression's elements.

@@ -7,9 +7,9 @@ use dyngrad_topology::Topology;
 use smallvec::SmallVec;
 
 use super::passing::{self, Combine};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::Shape;
 use crate::graph::{Expr, Graph};
-use crate::shape::Shape;
 
 /// How the messages into a node become one.
 ///

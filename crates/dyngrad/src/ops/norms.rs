@@ -1,6 +1,6 @@
 //! Normalisation over the last axis.
 
-use crate::error::{Result, check_not_negative};
+use crate::base::error::{Result, check_not_negative};
 use crate::graph::Expr;
 
 impl Expr<'_> {

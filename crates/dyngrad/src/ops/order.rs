@@ -3,9 +3,9 @@
 use dyngrad_kernels::LaneFunction::{self, Gather, Largest, Smallest};
 
 use super::indices::EXACT_INDICES;
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::resolve_axis;
 use crate::graph::Expr;
-use crate::shape::resolve_axis;
 
 impl Expr<'_> {
     /// The indices of the first `count` elements in some order, or of all.

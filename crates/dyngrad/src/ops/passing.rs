@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 
 use super::view::reshape;
 use super::{Family, Needs, Primitive};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::{MAX_ELEMENTS, Shape, broadcast, checked_len};
 use crate::graph::{Kind, NodeId, Recorder, Tape};
 use crate::plan::{Backward, Planner, Region, Rows, Span, Step, Target};
-use crate::shape::{MAX_ELEMENTS, Shape, broadcast, checked_len};
 
 /// The survey of a product takes four floats for each.
 const MOST_PRODUCTS: usize = MAX_ELEMENTS / 4;

@@ -9,10 +9,10 @@ use super::elementwise::{binary, multiply};
 use super::sum::sum_columns;
 use super::view::reshape;
 use super::{Columns, Family, Needs, Primitive, Role, address_words};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::{Shape, broadcast};
 use crate::graph::{Expr, Kind, NodeId, Operand, Tape};
 use crate::plan::{Backward, Block, Planner, Region, Rows, Span, Start, Step, Term};
-use crate::shape::{Shape, broadcast};
 
 /// Blocks of columns, side by side, each a sum of products and addends.
 pub(crate) struct Product {

@@ -4,7 +4,7 @@ use dyngrad_kernels::{Distribution, Draw, RandomKey};
 
 use super::elementwise::multiply;
 use super::{Family, Primitive, Role};
-use crate::error::{Result, check_not_negative, fail};
+use crate::base::error::{Result, check_not_negative, fail};
 use crate::graph::{Expr, Graph, Kind, NodeId, Size, Tape};
 use crate::plan::{Backward, Planner, Rows, Span, Step};
 

@@ -2,10 +2,10 @@
 
 use super::INDEX_BYTES;
 use super::join::{copy_strided, row_strides};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::memory::check_fits;
+use crate::base::shape::{Shape, broadcast, resolve_axis, split_rows};
 use crate::graph::Expr;
-use crate::memory::check_fits;
-use crate::shape::{Shape, broadcast, resolve_axis, split_rows};
 
 impl Expr<'_> {
     /// A copy of whole rows. `edit` turns the shape and its row strides into the result's.

@@ -3,10 +3,10 @@
 use dyngrad_kernels::Softmax;
 
 use super::{Family, Indices, Needs, Primitive};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::Shape;
 use crate::graph::{Expr, Kind, NodeId, Tape};
 use crate::plan::{Backward, Planner, Region, Step};
-use crate::shape::Shape;
 
 /// A cross-entropy node's details are its labels.
 struct Normalise {

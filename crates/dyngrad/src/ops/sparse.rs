@@ -5,9 +5,9 @@ use std::sync::Arc;
 use dyngrad_topology::{Id, Topology};
 
 use super::Reduce;
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::MAX_ELEMENTS;
 use crate::graph::{Expr, Graph, Operand};
-use crate::shape::MAX_ELEMENTS;
 
 /// A matrix that stores only some entries, such as bags of words. Clones are cheap.
 ///

@@ -5,11 +5,11 @@ use smallvec::SmallVec;
 
 use super::join::{common_shape, resolve_all};
 use super::{Family, Primitive};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::memory::List;
+use crate::base::shape::{Shape, resolve_axis, rows_around};
 use crate::graph::{Expr, Graph, Kind, NodeId, Operand, Recorder, Size, Tape, ToNode};
-use crate::memory::List;
 use crate::plan::{Backward, Planner, Region, Regions, Span, Step};
-use crate::shape::{Shape, resolve_axis, rows_around};
 
 /// Each row of the result is a sum of rows; how many is not in the signature. A node with an axis in
 /// its details sums along it, and one without sums its arguments.

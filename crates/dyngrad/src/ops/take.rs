@@ -3,9 +3,9 @@
 use super::Indices;
 use super::join::copy_entries;
 use super::view::reshape;
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::{Shape, resolve_axis, split_rows};
 use crate::graph::{Expr, NodeId, Tape};
-use crate::shape::{Shape, resolve_axis, split_rows};
 
 /// Takes entries of `axis` into a node of `shape`. Only whole rows can be copied, so the last axis is
 /// first turned into rows of one.

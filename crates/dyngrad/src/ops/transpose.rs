@@ -3,10 +3,10 @@
 use dyngrad_kernels::Write;
 
 use super::{Family, Primitive};
-use crate::error::fail;
+use crate::base::error::fail;
+use crate::base::shape::Shape;
 use crate::graph::{Expr, Kind, NodeId};
 use crate::plan::{Backward, Planner, Region, Step, Target};
-use crate::shape::Shape;
 
 /// Transposes matrices of `height` by `width`.
 struct Transpose {

@@ -3,10 +3,10 @@
 use std::ops::{Bound, RangeBounds};
 
 use super::join::{copy, copy_strided, row_strides};
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
+use crate::base::shape::{Shape, checked_len, resolve_axis, rows_around, split_rows};
 use crate::graph::{Expr, Home, Kind, NodeId, Tape};
 use crate::plan::Region;
-use crate::shape::{Shape, checked_len, resolve_axis, rows_around, split_rows};
 
 /// `node` with another shape of as many elements.
 pub(crate) fn reshape(tape: &mut Tape, mut node: NodeId, shape: &[usize]) -> Result<NodeId> {

@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 
 use super::{Init, Parameter, ParameterKind, Shared};
 use crate::backend::{SquareSums, Storage};
+use crate::base::error::{Error, Result, fail};
+use crate::base::shape::checked_len;
 use crate::device::Device;
-use crate::error::{Error, Result, fail};
-use crate::shape::checked_len;
 
 /// The parameters of a model, by name. Clones are cheap and refer to the same collection.
 ///

@@ -5,7 +5,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
 
 /// How a new parameter is filled.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -11,7 +11,7 @@ pub use collection::{Parameters, gradient_norm};
 pub use init::Init;
 
 use crate::backend::Storage;
-use crate::error::{Error, Result, fail};
+use crate::base::error::{Error, Result, fail};
 
 /// A named array of weights, made by [`Parameters`]. Clones are cheap and refer to the same weights.
 #[derive(Clone)]

@@ -8,8 +8,8 @@ use super::gradients::Claim;
 use super::rows::RowsBuilder;
 use super::weight_gradients::Deferred;
 use super::{Gradients, Planner, Region, Regions, Rows, Step, Target};
+use crate::base::memory::List;
 use crate::graph::{Home, Kind, NodeId, Tape};
-use crate::memory::List;
 use crate::ops::view_source;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use super::rows::RowsBuilder;
 use super::{Address, Plan, Region, Rows, Scheduler, Span, Step, Values, Weights};
+use crate::base::memory::make_room;
 use crate::device::Tuning;
 use crate::graph::{NodeId, Tape};
-use crate::memory::make_room;
 
 /// So few new nodes are run in the order they were made: scheduling would cost more than it saves.
 const FEW_NODES: usize = 4;

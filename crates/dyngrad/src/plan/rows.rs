@@ -1,8 +1,8 @@
 //! How plans and primitives name the rows that a step reads or writes.
 
+use crate::base::memory::{List, make_room};
+use crate::base::shape::{broadcast_index, split_rows};
 use crate::graph::{Home, NodeId, Tape};
-use crate::memory::{List, make_room};
-use crate::shape::{broadcast_index, split_rows};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Buffer {

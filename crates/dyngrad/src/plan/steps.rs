@@ -87,7 +87,7 @@ impl Span {
     /// Appends `items` to `list`, and returns where they went.
     pub(crate) fn of<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Self {
         let start = list.len();
-        crate::memory::extend(list, items);
+        crate::base::memory::extend(list, items);
         Self { start, end: list.len() }
     }
 

@@ -13,8 +13,8 @@ pub(crate) use log::{Log, Site};
 pub(crate) use probe::{Direction, Probe};
 pub use report::{Profile, ProfileEntry};
 
+use crate::base::error::Result;
 use crate::device::Device;
-use crate::error::Result;
 
 /// Times the graphs that are made on a device while it runs, and the trainers' steps, on any thread.
 ///

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::log::{Contents, Event, Tally};
 use super::probe::SMALL_BATCH;
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// The calls that a table prints.
 const LISTED_CALLS: usize = 8;

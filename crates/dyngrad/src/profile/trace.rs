@@ -6,8 +6,9 @@ use std::path::Path;
 use serde_json::json;
 
 use super::log::Event;
-use crate::error::Result;
-use crate::io::{Attempt, replace_file, with_file};
+use crate::base::atomic::replace_file;
+use crate::base::error::Result;
+use crate::base::file::{Attempt, with_file};
 
 pub(super) fn save(events: &[Event], path: &Path) -> Result<()> {
     with_file("save_trace", path, |path| replace_file(path, |file| write(events, BufWriter::new(file))))

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// How the ranks reach one another. Every rank makes the same calls in the same order.
 pub trait Transport: Send + Sync {

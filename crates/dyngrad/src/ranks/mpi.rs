@@ -8,7 +8,7 @@ use mpi::traits::{Communicator, CommunicatorCollectives};
 use mpi::{Count, Threading};
 
 use super::{Ranks, Transport, failure};
-use crate::error::Result;
+use crate::base::error::Result;
 
 struct World {
     place: (usize, usize),

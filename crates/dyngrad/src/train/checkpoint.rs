@@ -7,8 +7,9 @@ use std::sync::atomic::Ordering;
 use super::Trainer;
 use super::trainer::Progress;
 use crate::backend::Moments;
-use crate::error::{Error, Result, check_not_negative};
-use crate::io::{Attempt, Format, Staged, TRAINER_PREFIX, TensorReader, TensorWriter, with_file};
+use crate::base::error::{Error, Result, check_not_negative};
+use crate::base::file::{Attempt, with_file};
+use crate::io::{Format, Staged, TRAINER_PREFIX, TensorReader, TensorWriter};
 use crate::params::Parameter;
 
 const NOTE: &str = "note/";

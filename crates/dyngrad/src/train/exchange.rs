@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::Trainer;
 use crate::backend::Gradient;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::params::Parameter;
 use crate::ranks::{Purpose, Ranks, failure};
 

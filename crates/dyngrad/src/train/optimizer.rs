@@ -1,7 +1,7 @@
 use dyngrad_kernels::{Rule, Update};
 
 use super::settings::shown;
-use crate::error::{Result, check_not_negative, fail};
+use crate::base::error::{Result, check_not_negative, fail};
 
 /// A rule that turns a gradient `g` into a step for a weight `w`, with its settings.
 ///

@@ -3,7 +3,8 @@
 use dyngrad_kernels::Rows;
 
 use super::Trainer;
-use crate::io::{Attempt, TensorReader, TensorWriter};
+use crate::base::file::Attempt;
+use crate::io::{TensorReader, TensorWriter};
 use crate::params::Parameter;
 
 const VALUES: &str = "gradient";

@@ -1,7 +1,7 @@
 use std::f64::consts::PI;
 
 use super::settings::shown;
-use crate::error::{Result, check_not_negative, fail};
+use crate::base::error::{Result, check_not_negative, fail};
 
 /// How the learning rate changes: a factor for each number of steps taken, `k = 0, 1, 2, …`
 ///

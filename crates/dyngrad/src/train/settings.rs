@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::checkpoint::key;
 use super::{Optimizer, Trainer};
-use crate::io::{Attempt, TensorReader, TensorWriter};
+use crate::base::file::Attempt;
+use crate::io::{TensorReader, TensorWriter};
 
 const OF_TRAINER: &str = "settings";
 const OF_OPTIMIZER: &str = "optimizer";

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::optimizer::check_fraction;
 use super::{Optimizer, Schedule};
 use crate::backend::{Moments, SquareSums};
-use crate::error::{Error, Result, fail};
+use crate::base::error::{Error, Result, fail};
 use crate::graph::Graph;
 use crate::params::{Parameter, Parameters};
 use crate::ranks::Ranks;

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use dyngrad::Padding::{Same, Valid};
-use dyngrad::internal::SimdLevel;
+use dyngrad::host::testing::SimdLevel;
 use dyngrad::{ArrayView, Cell, CustomError, CustomOperation, Expr, Graph};
 
 use crate::definitions::*;

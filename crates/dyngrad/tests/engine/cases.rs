@@ -1,7 +1,7 @@
 //! The case table. Each row checks an operation's values and gradients against the reference, the
 //! reference's gradients against finite differences, and that many calls take no more steps than a few.
 
-use dyngrad::internal::SimdLevel;
+use dyngrad::host::testing::SimdLevel;
 use dyngrad::{Expr, Graph, Init, Parameter, Parameters};
 
 use crate::reference::{Array, Model, Op, Reference, assert_agrees};

@@ -1,7 +1,7 @@
 //! The case table for functions of elements or of rows. Each row is a call and its formula in f64; values,
 //! gradients by finite differences, batching and the call inside a cell are checked against that.
 
-use dyngrad::internal::SimdLevel;
+use dyngrad::host::testing::SimdLevel;
 use dyngrad::{Cell, Expr, Graph, Init};
 
 use crate::{assert_close, device, is_close, parameters, tuned};

@@ -1,6 +1,6 @@
 //! Elementwise nodes that are fused outside cells behave as if they were not.
 
-use dyngrad::internal::HostedGraph;
+use dyngrad::host::dynet::HostedGraph;
 use dyngrad::{Device, Expr, Graph, Init, Parameters};
 use rand::RngExt;
 

@@ -26,17 +26,18 @@ mod ranks;
 mod reference;
 mod training;
 
-use dyngrad::internal::{self, SimdLevel, Tuning};
+use dyngrad::host;
+use dyngrad::host::testing::{SimdLevel, Tuning};
 use dyngrad::{Device, Expr, Parameters, Topology};
 use rand::rngs::Xoshiro256PlusPlus as Rng;
 use rand::{RngExt, SeedableRng};
 
 fn device() -> Device {
-    internal::chosen_device(None, Some(1)).unwrap()
+    host::devices::chosen_device(None, Some(1)).unwrap()
 }
 
 fn gpu_number() -> Option<usize> {
-    internal::gpu_number(&internal::default_device_name().unwrap()).unwrap()
+    host::devices::gpu_number(&host::devices::default_device_name().unwrap()).unwrap()
 }
 
 fn device_with(tuning: Tuning, threads: usize) -> Device {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Barrier, Mutex};
 
-use dyngrad::internal::{Transport, ranks_over};
+use dyngrad::host::devices::{Transport, ranks_over};
 use dyngrad::nn::Linear;
 use dyngrad::{ErrorKind, Init, Optimizer, Parameters, Ranks, Result, Trainer};
 

@@ -3,7 +3,7 @@
 use dyngrad_gpu::{self as device, Array, Gpu};
 
 use crate::backend::memory::Binding;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::plan::{Address, Buffer, Layout, Rows};
 
 #[derive(Default)]

@@ -10,7 +10,7 @@ pub(super) use memory::Memory;
 pub(super) use run::Runner;
 
 use super::host_vector;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 pub(super) fn download(gpu: &Gpu, rows: Rows<'_>) -> Result<Vec<f32>> {
     let mut values = host_vector(rows.len() as usize).map_err(Error::out_of_memory)?;

@@ -8,7 +8,7 @@ use crate::backend::gradient::Gradient;
 use crate::backend::snapshots::Snapshot;
 use crate::backend::storage::{Moments, Storage};
 use crate::backend::versions::Versions;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 impl Storage {
     pub(super) fn gather_on(

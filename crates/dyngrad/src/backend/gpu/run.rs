@@ -9,7 +9,7 @@ use super::edges::edges_on;
 use super::{Memory, download, offsets};
 use crate::backend::interrupt::Watch;
 use crate::backend::{Snapshot, Storage, custom, host_vector};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::params::Parameter;
 use crate::plan::{self, Block, Plan, Span, Start, Step, Target, WeightTarget};
 

@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::backend::Snapshot;
+use crate::base::error::{Result, fail};
+use crate::base::memory::reserve;
+use crate::base::shape::{checked_len, split_rows};
 use crate::cell::Instances;
-use crate::error::{Result, fail};
-use crate::memory::reserve;
 use crate::ops::{Primitive, SignatureId, Signatures};
 use crate::params::Parameter;
-use crate::shape::{checked_len, split_rows};
 
 mod parameters;
 

@@ -2,7 +2,7 @@
 
 use super::{Kind, Mark, NodeId, Tape};
 use crate::backend::Snapshot;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::params::Parameter;
 
 pub(super) struct Slot {

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::io::Attempt;
+use crate::base::file::Attempt;
+use crate::base::shape::checked_len;
 use crate::io::lines::excerpt;
-use crate::shape::checked_len;
 
 const DENSE: &str = "#Parameter#";
 const TABLE: &str = "#LookupParameter#";

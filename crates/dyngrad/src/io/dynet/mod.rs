@@ -10,7 +10,7 @@ use header::Header;
 pub use reader::{Record, populate, read_numbers, read_record};
 pub use writer::{append, replace_together, save};
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::params::{Parameter, Parameters};
 
 /// A parameter as DyNet knows it.

@@ -6,9 +6,9 @@ use std::path::Path;
 use super::header::{dims_text, kind_name};
 use super::{Header, Member};
 use crate::backend::Reserved;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::file::{Attempt, with_file};
 use crate::io::lines::{Lines, parse_number};
-use crate::io::{Attempt, with_file};
 
 const LONGEST_HEADER: usize = 1 << 20;
 const LONGEST_NUMBER: usize = 256;

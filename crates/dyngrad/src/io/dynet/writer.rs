@@ -5,9 +5,10 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Header, Member};
-use crate::error::Result;
-use crate::io::atomic::{Replacement, replace_file};
-use crate::io::{Attempt, unpacked, with_file};
+use crate::base::atomic::{Replacement, replace_file};
+use crate::base::error::Result;
+use crate::base::file::{Attempt, with_file};
+use crate::io::unpacked;
 
 const MOST_AXES: usize = 7;
 

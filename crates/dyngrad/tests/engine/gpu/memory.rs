@@ -1,6 +1,6 @@
 //! Where parameters live, and what happens when they do not fit.
 
-use dyngrad::internal::traffic;
+use dyngrad::host::testing::traffic;
 use dyngrad::nn::{BatchNorm, Linear};
 use dyngrad::{Device, ErrorKind, Graph, Init, Optimizer, Parameters, Trainer};
 

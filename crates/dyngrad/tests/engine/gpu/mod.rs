@@ -5,7 +5,7 @@ mod memory;
 mod sizes;
 mod traffic;
 
-use dyngrad::internal::{Limits, Tuning};
+use dyngrad::host::testing::{Limits, Tuning};
 use dyngrad::{Device, Expr, Graph, Init, Parameters};
 
 use crate::{gpu_number, is_close, numbers, rng, widened};

@@ -73,7 +73,7 @@ fn arrays_may_cross_pages() {
     assert_agrees(&device, &[&[150, 120], &[120, 9]], |x| {
         x[0].matmul(x[1]).tanh().aggregate(topology, Reduce::Sum)
     });
-    assert!(dyngrad::internal::traffic(&device).unwrap().reserved_bytes > 2 * (4 << 14));
+    assert!(dyngrad::host::testing::traffic(&device).unwrap().reserved_bytes > 2 * (4 << 14));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Launches and transfers for each training step.
 
-use dyngrad::internal::{Traffic, traffic};
+use dyngrad::host::testing::{Traffic, traffic};
 use dyngrad::nn::{Gcn, Linear};
 use dyngrad::{Cell, Device, Expr, Graph, Init, Optimizer, Parameters, Reduce, Trainer, concat};
 use rand::RngExt;

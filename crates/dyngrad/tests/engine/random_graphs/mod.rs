@@ -9,7 +9,7 @@ mod run;
 
 use std::ops::Range;
 
-use dyngrad::internal::Tuning;
+use dyngrad::host::testing::Tuning;
 use generator::Program;
 
 fn training_seeds() -> Range<u64> {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::error::{Result, fail};
+use crate::base::error::{Result, fail};
 
 pub(crate) const MAX_RANK: usize = 8;
 /// Keeps every offset into a tensor within 32 bits.

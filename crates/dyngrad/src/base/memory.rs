@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use dyngrad_kernels::OutOfMemory;
 use smallvec::SmallVec;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Asking for less would cost more than the work, and the system would fail elsewhere first.
 const SURELY_FREE_BYTES: usize = 1 << 20;

@@ -1,3 +1,5 @@
+//! Files that are replaced whole or not at all.
+
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};

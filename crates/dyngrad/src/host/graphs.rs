@@ -1,0 +1,106 @@
+//! Recording for a front end that keeps handles instead of borrows, and makes its own calls of ours.
+
+use smallvec::SmallVec;
+
+pub use crate::backend::Interrupt;
+pub use crate::fold::hosted::HostedFold;
+pub use crate::graph::hosted::Handle;
+pub use crate::nn::state::HeldState;
+pub use crate::ops::IndexList;
+use crate::{Device, Expr, Graph, Result, SparseExpr, SparseMatrix};
+
+/// [`Expr::shape`] without an allocation.
+#[inline]
+pub fn shape(expr: Expr<'_>) -> Result<SmallVec<[usize; 8]>> {
+    expr.dimensions()
+}
+
+/// [`Expr::reshape`], without a node if the shape is already right.
+#[inline]
+pub fn view<'g>(expr: Expr<'g>, shape: &[usize]) -> Expr<'g> {
+    let fits = expr.graph().with_recorder(|recorder| {
+        recorder.resolve(expr).is_ok_and(|node| recorder.tape().shape(node).iter().eq(shape))
+    });
+    if fits { expr } else { expr.reshape(shape) }
+}
+
+/// A graph whose dropout and whose gradients are chosen apart.
+pub fn graph(device: &Device, training: bool, differentiable: bool, seed: u64) -> Graph {
+    let graph = Graph::new(device, training, seed, 0);
+    graph.workspace().tape.differentiable = differentiable;
+    graph
+}
+
+/// Records what `build` does as one call, which an error names and which leaves no node if it fails. If it then
+/// [`has_effects`], the graph must be computed.
+#[inline]
+pub fn compose<T>(graph: &Graph, operation: &'static str, build: impl FnOnce() -> Result<T>) -> Result<T> {
+    graph
+        .record_composed(operation, build)
+        .map_err(|failed| graph.sound(failed).expect_err("it carries an error"))
+}
+
+/// Whether the last call changes a parameter when it is computed.
+#[inline]
+pub fn has_effects(graph: &Graph) -> bool {
+    graph.has_effects()
+}
+
+/// Has the graph ask, between the steps of a long plan, whether to stop.
+pub fn set_interrupt(graph: &Graph, interrupt: Interrupt) {
+    graph.set_interrupt(interrupt);
+}
+
+/// Gives the graph other random draws, unless `salt` is 0.
+pub fn salt_draws(graph: &Graph, salt: u64) {
+    graph.workspace().tape.random.seed ^= salt;
+}
+
+/// Whether the graph keeps what gradients need.
+pub fn is_differentiable(graph: &Graph) -> bool {
+    graph.workspace().tape.differentiable
+}
+
+/// Whether taking a value out of its graph would cut a gradient.
+pub fn is_trained(expr: Expr<'_>) -> Result<bool> {
+    expr.is_trained()
+}
+
+/// [`Expr::gradient`], or `None` if the loss does not depend on the expression.
+pub fn gradient_if_any(expr: Expr<'_>) -> Result<Option<Vec<f32>>> {
+    expr.gradient_if_any()
+}
+
+/// Says of an input, which has just been made, that its gradient will be asked for.
+pub fn count_as_trained(expr: Expr<'_>) -> Result<()> {
+    expr.count_as_trained()
+}
+
+/// Whether what `build` records is sound. Nothing of it is kept.
+pub fn rehearse<'g>(
+    graph: &'g Graph,
+    operation: &'static str,
+    build: impl FnOnce() -> Expr<'g>,
+) -> Result<()> {
+    graph.rehearse(operation, build)
+}
+
+/// The indices in an input, or `None` for a value that must be computed first.
+pub fn input_indices(expr: Expr<'_>) -> Result<Option<Vec<usize>>> {
+    Ok(expr.graph().input_indices(expr)?.map(IndexList::into_values))
+}
+
+/// Each node's equation, and its arguments.
+pub fn outline(graph: &Graph) -> Vec<(String, Vec<u32>)> {
+    graph.outline()
+}
+
+/// The column of a sparse matrix's stored values.
+pub fn sparse_values<'g>(sparse: &SparseExpr<'g>) -> Expr<'g> {
+    sparse.values
+}
+
+/// The reverse of [`sparse_values`].
+pub fn sparse_with<'g>(matrix: &SparseMatrix, values: Expr<'g>) -> SparseExpr<'g> {
+    matrix.holding(values)
+}

@@ -1,0 +1,3 @@
+//! A topology's parts, for a front end that pickles it.
+
+pub use dyngrad_topology::internal::{built_adjacencies, derived_from_parts, mixed_members, with_members};
