@@ -6,8 +6,13 @@ use std::sync::Arc;
 use dynet_compat::{self as compat, Dim, Expression, Result, fail};
 use parking_lot::Mutex;
 
-use crate::handles::{Handle, Loan};
+use crate::handles::{Handle, Loan, objects};
 use crate::objects::{Tensor, release_device_at_exit};
+
+objects! {
+    ComputationGraph => Graph,
+    Expression => Expr,
+}
 
 /// The place of a graph, which is empty once that has been deleted, and later holds another. Expressions and
 /// builders know which graph was theirs. Places are never freed, so that no handle has to count references.

@@ -31,6 +31,42 @@ pub(crate) trait Object: Clone + Send + 'static {
     fn table() -> &'static Table<Self>;
 }
 
+/// The `X` of each `dynetX_t`, and its tag.
+pub(crate) enum HandleType {
+    DynetParams = 1,
+    Dim,
+    Tensor,
+    Device,
+    ParameterInit,
+    Parameter,
+    LookupParameter,
+    ParameterCollection,
+    TextFileSaver,
+    TextFileLoader,
+    ComputationGraph,
+    Expression,
+    Trainer,
+    RNNBuilder,
+    SoftmaxBuilder,
+}
+
+/// Says what each [`HandleType`] stands for.
+macro_rules! objects {
+    ($($name:ident => $object:ty,)*) => {$(
+        impl $crate::handles::Object for $object {
+            const NAME: &'static str = stringify!($name);
+            const TAG: usize = $crate::handles::HandleType::$name as usize;
+
+            #[inline]
+            fn table() -> &'static $crate::handles::Table<Self> {
+                static TABLE: $crate::handles::Table<$object> = $crate::handles::Table::new();
+                &TABLE
+            }
+        }
+    )*};
+}
+pub(crate) use objects;
+
 /// Each thread adds to a shard of its own, so threads with a graph each do not wait for one another.
 pub(crate) struct Table<T>([Shard<T>; SHARDS]);
 

@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use crate::api::HEADERS;
 use crate::declare::Declaration;
 
 const LINE: usize = 110;
@@ -55,15 +54,15 @@ pub(crate) struct Header {
     pub tables: &'static [&'static [Declaration]],
 }
 
-/// The name and the text of each file under `include/dynet_c/`.
-pub fn headers() -> Vec<(String, String)> {
-    let all = ["config", "define"].into_iter().chain(HEADERS.iter().map(|header| header.name));
+/// The name and the text of these headers, and of those that they all share.
+pub(crate) fn files(headers: &[Header]) -> Vec<(String, String)> {
+    let all = ["config", "define"].into_iter().chain(headers.iter().map(|header| header.name));
     let mut files = vec![
         file("api", "All of DyNet's C API, as dyngrad provides it.", &includes(all)),
         file("config", "How the library was built.", CONFIG),
         file("define", "The types, macros and rules that all functions share.", DEFINE),
     ];
-    for Header { name, topic, includes: others, handles, tables } in HEADERS {
+    for Header { name, topic, includes: others, handles, tables } in headers {
         let mut body = includes(["define"].iter().chain(*others).copied());
         body += if handles.is_empty() { "" } else { "\n" };
         handles.iter().for_each(|handle| _ = writeln!(body, "typedef struct dynet{handle} dynet{handle}_t;"));

@@ -18,4 +18,4 @@ mod outputs;
 mod rnns;
 mod status;
 
-pub use header::headers;
+pub use api::headers;

@@ -1,4 +1,4 @@
-//! What each type of handle stands for.
+//! What the handles stand for, but for those of graphs and builders.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -7,42 +7,20 @@ use std::sync::{Arc, Once};
 use dynet_compat::{self as compat, Dim, Options, Result, runtime};
 use parking_lot::Mutex;
 
-use crate::api::SoftmaxBuilder;
-use crate::graphs::{Expr, Graph};
-use crate::handles::{Handle, Loan, Object, Table};
-use crate::rnns::RnnBuilder;
-
-macro_rules! objects {
-    ($($tag:literal $name:literal => $object:ty,)*) => {$(
-        impl Object for $object {
-            const NAME: &'static str = $name;
-            const TAG: usize = $tag;
-
-            #[inline]
-            fn table() -> &'static Table<Self> {
-                static TABLE: Table<$object> = Table::new();
-                &TABLE
-            }
-        }
-    )*};
-}
+use crate::handles::{Handle, Loan, objects};
 
 objects! {
-    1 "DynetParams" => Options,
-    2 "Dim" => Dim,
-    3 "Tensor" => Tensor,
-    4 "Device" => Device,
-    5 "ParameterInit" => Initializer,
-    6 "Parameter" => Dense,
-    7 "LookupParameter" => Lookup,
-    8 "ParameterCollection" => Collection,
-    9 "TextFileSaver" => Saver,
-    10 "TextFileLoader" => Loader,
-    11 "ComputationGraph" => Graph,
-    12 "Expression" => Expr,
-    13 "Trainer" => Trainer,
-    14 "RNNBuilder" => RnnBuilder,
-    15 "SoftmaxBuilder" => SoftmaxBuilder,
+    DynetParams => Options,
+    Dim => Dim,
+    Tensor => Tensor,
+    Device => Device,
+    ParameterInit => Initializer,
+    Parameter => Dense,
+    LookupParameter => Lookup,
+    ParameterCollection => Collection,
+    TextFileSaver => Saver,
+    TextFileLoader => Loader,
+    Trainer => Trainer,
 }
 
 pub(crate) type Initializer = Arc<compat::Initializer>;

@@ -178,3 +178,8 @@ impl Output for Floats {
         place.fill(tensor.values.len(), || Ok(tensor.values.iter().copied()))
     }
 }
+
+/// Text for the user, on the stream where DyNet puts it. A closed stream is no error.
+pub(crate) fn to_stderr(text: &str) {
+    _ = std::io::Write::write_all(&mut std::io::stderr(), text.as_bytes());
+}

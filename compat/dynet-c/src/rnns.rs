@@ -8,8 +8,12 @@ use dynet_compat::{
 use parking_lot::Mutex;
 
 use crate::graphs::{Expr, Graph};
-use crate::handles::{Handle, Loan};
+use crate::handles::{Handle, Loan, objects};
 use crate::objects::Collection;
+
+objects! {
+    RNNBuilder => RnnBuilder,
+}
 
 #[derive(Clone)]
 pub(crate) struct RnnBuilder(Arc<Mutex<Bound>>);

@@ -3,10 +3,6 @@
 use dynet_compat::{Dim, Result};
 use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
-use pyo3::types::PyList;
-use smallvec::SmallVec;
-
-use super::expression::Expression;
 
 /// Extents or indices.
 pub(super) type Sizes = Vec<u32>;
@@ -88,34 +84,4 @@ impl<'a, T: Loose<'a>> Loose<'a> for Option<T> {
 /// These extents, with so many members.
 pub(super) fn batched(extents: &[u32], batch: u32) -> Result<Dim> {
     Dim::new(extents)?.with_batch(batch as usize)
-}
-
-/// Any iterable of expressions.
-#[derive(Default)]
-pub(super) struct Expressions<'py>(SmallVec<[Bound<'py, Expression>; 8]>);
-
-impl<'py> FromPyObject<'_, 'py> for Expressions<'py> {
-    type Error = PyErr;
-
-    #[inline]
-    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let mut list = SmallVec::new();
-        if let Ok(items) = object.cast_exact::<PyList>() {
-            for item in items.iter() {
-                list.push(item.cast_into()?);
-            }
-        } else {
-            for item in object.try_iter()? {
-                list.push(item?.cast_into()?);
-            }
-        }
-        Ok(Self(list))
-    }
-}
-
-impl Expressions<'_> {
-    #[inline]
-    pub(super) fn list(&self) -> SmallVec<[&Expression; 8]> {
-        self.0.iter().map(Bound::get).collect()
-    }
 }

@@ -48,3 +48,12 @@ fn exception(call: &str, error: &Error) -> PyErr {
         _ => PyValueError::new_err(message),
     }
 }
+
+/// The error for any use of an object that `class()` made.
+#[cold]
+pub(super) fn placeholder<T>(class: &str) -> dynet_compat::Result<T> {
+    dynet_compat::fail!(
+        Usage,
+        "this is an empty placeholder from {class}(); replace it with a real one before using it"
+    )
+}

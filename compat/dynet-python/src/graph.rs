@@ -8,10 +8,10 @@ use dynet_compat::{Dump, Expression as Node, Graph, Result, Tensor};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
-use super::add_functions;
 use super::arguments::{Sizes, batched, loose};
 use super::arrays::Array;
 use super::errors::OrRaise;
+use super::registration::add_functions;
 use super::session::{Shared, current};
 use super::sources::{VectorInput, sparse_input, vector_input};
 use super::threads::released;

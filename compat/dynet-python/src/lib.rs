@@ -4,14 +4,17 @@
 mod arguments;
 mod arrays;
 mod callers;
+mod distribution;
 mod errors;
 mod expression;
+mod expression_methods;
 mod graph;
 mod model;
 mod operations;
 mod options;
 mod parameters;
 mod recipes;
+mod registration;
 mod rnn;
 mod session;
 mod softmax;
@@ -25,13 +28,6 @@ pub use callers::locate;
 use pyo3::prelude::*;
 pub use threads::detached;
 
-macro_rules! add_functions {
-    ($module:ident: $($name:ident)*) => {
-        $($module.add_function(wrap_pyfunction!($name, $module)?)?;)*
-    };
-}
-use add_functions;
-
 /// Adds the classes and functions to `module`.
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<model::Model>()?;
@@ -44,7 +40,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<tensor::Tensor>()?;
     module.add_class::<trainer::Updater>()?;
     threads::watch_forks(module.py())?;
-    expression::register(module)?;
+    expression_methods::register(module)?;
     parameters::register(module)?;
     graph::register(module)?;
     operations::register(module)?;

@@ -11,10 +11,10 @@ use pyo3::types::{PyBytes, PyType};
 
 use super::arguments::{Sizes, loose};
 use super::arrays::Array;
+use super::distribution::Distribution;
 use super::errors::{OrRaise, RangeError, UsageError};
 use super::parameters::wrap;
 use super::recipes::{Builder, Contents, ParameterRecipe, Part, PartRecipe};
-use super::softmax::Distribution;
 use super::threads::released;
 
 /// Its methods take the position of a collection, and the root's is 0.

@@ -7,10 +7,9 @@ use dynet_compat::{Result, Value, fail, runtime};
 use dyngrad::Expr as Native;
 use pyo3::prelude::*;
 
-use super::add_functions;
-use super::arguments::{Expressions, Sizes, batched, loose};
-use super::expression::Expression;
-use super::session::record;
+use super::arguments::{Sizes, batched, loose};
+use super::expression::{Expression, Expressions, record};
+use super::registration::add_functions;
 
 /// A row is `name[expressions](other arguments) = value;`. After `on`, a name stands for the graph. After `..`,
 /// one stands for a list that comes first, and then for it and the other expressions together.

@@ -3,9 +3,9 @@
 use dynet_compat::{Options, runtime};
 use pyo3::prelude::*;
 
-use super::add_functions;
 use super::arguments::loose;
 use super::errors::OrRaise;
+use super::registration::add_functions;
 
 /// The memory, seed, weight decay, autobatch, profiling and devices options.
 type Settings = (String, u32, f32, i32, i32, String);
@@ -35,7 +35,7 @@ fn _are_valid_options(arguments: Vec<String>) -> bool {
 #[pyfunction]
 fn _initialize(py: Python<'_>, settings: Settings, shared_parameters: bool) -> PyResult<()> {
     let mut options = options(settings, shared_parameters);
-    runtime::initialize(&mut options, super::locate).or_raise("init")?;
+    runtime::initialize(&mut options, super::callers::locate).or_raise("init")?;
     if options.profiling > 0 {
         py.import("atexit")?.call_method1("register", (wrap_pyfunction!(report_profile, py)?,))?;
     }

@@ -1,4 +1,4 @@
-//! `Parameters` and `LookupParameters`.
+//! `Parameters` and `LookupParameters`, with the expressions that look entries up.
 
 use std::path::PathBuf;
 
@@ -6,23 +6,22 @@ use dynet_compat::{Parameter, Result, Tensor, fail, ops};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
-use super::add_functions;
 use super::arguments::{Sizes, loose};
 use super::arrays::{Array, to_numpy};
-use super::errors::OrRaise;
-use super::expression::{Expression, Source, placeholder};
-use super::model::Model;
-use super::session::{self, record};
-use super::sources::{BatchLookup, Lookup, lookup, lookup_batch};
+use super::errors::{OrRaise, placeholder};
+use super::expression::{self, Expression, Source, record};
+use super::registration::add_functions;
+use super::sources::overwrite;
 use super::threads::released;
 
 struct Member {
     parameter: Parameter,
-    model: Py<Model>,
+    /// A pickle holds this, and the parameter's number in it.
+    model: Py<PyAny>,
 }
 
 /// The object for a parameter of `model`.
-pub(super) fn wrap(model: &Bound<'_, Model>, parameter: Parameter) -> PyResult<Py<PyAny>> {
+pub(super) fn wrap(model: &Bound<'_, PyAny>, parameter: Parameter) -> PyResult<Py<PyAny>> {
     let (py, base) = (model.py(), PyClassInitializer::from(Expression(Source::Parameter(parameter.clone()))));
     let member = Member { parameter, model: model.clone().unbind() };
     match member.parameter.native().is_table() {
@@ -56,7 +55,7 @@ impl Member {
 /// A parameter's node in this thread's graph, or else a constant with its values.
 pub(super) fn expression_of(parameter: &Parameter, update: bool) -> PyResult<Expression> {
     match update {
-        true => session::parameter(parameter),
+        true => expression::parameter(parameter),
         false => record("const_parameter", &[], |graph, _| Ok(ops::parameter(graph, parameter, false))),
     }
 }
@@ -90,7 +89,7 @@ macro_rules! class {
                 PyClassInitializer::from(Expression(Source::Placeholder)).add_subclass(Self(None))
             }
 
-            fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Py<Model>, usize))> {
+            fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Py<PyAny>, usize))> {
                 let place = (self.member()?.model.clone_ref(py), self.parameter()?.number());
                 Ok((py.import("operator")?.getattr("getitem")?, place))
             }
@@ -239,6 +238,53 @@ class! {
     }
 }
 
+#[pyclass(frozen, subclass, extends = Expression, name = "_lookupExpression", module = "_dynet")]
+struct Lookup(Py<LookupParameters>);
+
+#[pymethods]
+impl Lookup {
+    fn set(this: &Bound<'_, Self>, #[pyo3(from_py_with = loose)] i: Sizes) -> PyResult<()> {
+        let table = this.get().0.get().parameter()?;
+        overwrite(this, |graph, _| ops::lookup(graph, table, &i, false))
+    }
+}
+
+#[pyclass(frozen, extends = Lookup, name = "_lookupBatchExpression", module = "_dynet")]
+struct BatchLookup;
+
+#[inline]
+fn entries(
+    table: &Bound<'_, LookupParameters>,
+    indices: &[u32],
+    update: bool,
+) -> PyResult<PyClassInitializer<Lookup>> {
+    let parameter = table.get().parameter()?;
+    let made = record("lookup", &[], |graph, _| ops::lookup(graph, parameter, indices, update))?;
+    Ok(PyClassInitializer::from(made).add_subclass(Lookup(table.clone().unbind())))
+}
+
+#[pyfunction]
+#[pyo3(signature = (p, index = 0, update = true))]
+fn lookup(
+    py: Python<'_>,
+    p: &Bound<'_, LookupParameters>,
+    #[pyo3(from_py_with = loose)] index: u32,
+    #[pyo3(from_py_with = loose)] update: bool,
+) -> PyResult<Py<Lookup>> {
+    Py::new(py, entries(p, &[index], update)?)
+}
+
+#[pyfunction]
+#[pyo3(signature = (p, indices, update = true))]
+fn lookup_batch(
+    py: Python<'_>,
+    p: &Bound<'_, LookupParameters>,
+    #[pyo3(from_py_with = loose)] indices: Sizes,
+    #[pyo3(from_py_with = loose)] update: bool,
+) -> PyResult<Py<BatchLookup>> {
+    Py::new(py, entries(p, &indices, update)?.add_subclass(BatchLookup))
+}
+
 /// Returns its arguments, since a parameter is an expression.
 #[pyfunction]
 #[pyo3(signature = (*args))]
@@ -265,7 +311,9 @@ fn _replace_together(py: Python<'_>, files: Vec<(PathBuf, PathBuf)>) -> PyResult
 }
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    add_functions!(module: parameter const_parameter _replace_together);
+    add_functions!(module: parameter const_parameter lookup lookup_batch _replace_together);
+    module.add_class::<Lookup>()?;
+    module.add_class::<BatchLookup>()?;
     module.add_class::<Parameters>()?;
     module.add_class::<LookupParameters>()
 }

@@ -9,7 +9,7 @@ use dynet_compat::{
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::softmax::Distribution;
+use super::distribution::Distribution;
 
 const PICKLE_FORMAT: u32 = 1;
 

@@ -11,12 +11,12 @@ use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyList, PyTuple};
 use rustc_hash::FxBuildHasher;
 
-use super::arguments::{Expressions, loose};
+use super::arguments::loose;
 use super::errors::{OrRaise, contained};
-use super::expression::Expression;
+use super::expression::{Expression, Expressions};
 use super::model::Model;
 use super::parameters::expression_of;
-use super::session::{Recorded, Session, Shared, current};
+use super::session::{Recorded, Sequences, Session, Shared, current};
 use super::sources::input_tensor;
 use super::threads::released;
 
@@ -25,16 +25,6 @@ const INITIAL: i32 = -1;
 /// It holds only settings. Each graph has a copy with its states, so threads can share a builder.
 #[pyclass(frozen, subclass, name = "_Recurrent", module = "_dynet")]
 pub(super) struct RnnBuilder(Arc<Mutex<SequenceBuilder>>);
-
-/// A builder's copy for one graph. All its sequences there branch from one state, and share the dropout masks
-/// that fit their batch.
-pub(super) struct Sequences {
-    /// Keeps the address that this is filed under from being used again.
-    original: Arc<Mutex<SequenceBuilder>>,
-    copy: SequenceBuilder,
-    /// Whether the last `initial_state` chose this copy, of the updated and the constant one.
-    is_latest: bool,
-}
 
 impl RnnBuilder {
     /// `object` as a builder, unless the program has given it an `initial_state` of its own.

@@ -2,60 +2,16 @@
 
 use std::sync::Arc;
 
-use dynet_compat::{
-    Expression as Node, FactoredSoftmaxBuilder, Graph, Result, SoftmaxBuilder, Value, fail, ops,
-};
+use dynet_compat::{Graph, Result, Value, ops};
 use dyngrad::Expr;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 use super::arguments::{Sizes, loose};
-use super::errors::OrRaise;
-use super::expression::{Expression, placeholder};
+use super::distribution::Distribution;
+use super::errors::{OrRaise, placeholder};
+use super::expression::{Expression, session_of};
 use super::model::Model;
-use super::session::session_of;
-
-pub(super) enum Distribution {
-    Standard(SoftmaxBuilder),
-    Factored(FactoredSoftmaxBuilder),
-}
-
-impl Distribution {
-    fn bind(&mut self, graph: &Graph, update: bool) -> Result<()> {
-        match self {
-            Self::Standard(own) => own.bind(graph, update),
-            Self::Factored(own) => own.bind(graph, update),
-        }
-    }
-
-    fn logits<'g>(&self, graph: &'g Graph, x: Value<'g>) -> Result<Value<'g>> {
-        match self {
-            Self::Standard(own) => own.logits(graph, x),
-            Self::Factored(own) => own.logits(graph, x),
-        }
-    }
-
-    fn loss<'g>(&self, graph: &'g Graph, x: Value<'g>, classes: &[u32]) -> Result<Value<'g>> {
-        match self {
-            Self::Standard(own) => ops::pick_neg_log_softmax(own.logits(graph, x)?, classes),
-            Self::Factored(own) => own.loss(graph, x, classes),
-        }
-    }
-
-    fn sample(&self, graph: &Graph, x: Node) -> Result<u32> {
-        match self {
-            Self::Standard(own) => own.sample(graph, x),
-            Self::Factored(own) => own.sample(graph, x),
-        }
-    }
-
-    fn factored(&self) -> Result<&FactoredSoftmaxBuilder> {
-        match self {
-            Self::Standard(_) => fail!(Usage, "the builder has no clusters"),
-            Self::Factored(own) => Ok(own),
-        }
-    }
-}
 
 fn normalized(logits: Value<'_>) -> Result<Value<'_>> {
     ops::along(logits, 0, Expr::log_softmax_axis)

@@ -1,19 +1,17 @@
-//! Inputs, lookups and picks, whose contents can be set again.
+//! Inputs and picks, whose contents can be set again.
 
 use dynet_compat::{Dim, Graph, Result, Value, fail, ops, runtime};
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
-use super::add_functions;
 use super::arguments::{self, Sizes, loose};
 use super::arrays::Array;
 use super::errors::OrRaise;
-use super::expression::Expression;
-use super::parameters::LookupParameters;
-use super::session::{record, session_of};
+use super::expression::{Expression, record, session_of};
+use super::registration::add_functions;
 
-fn overwrite<T>(
+pub(super) fn overwrite<T>(
     this: &Bound<'_, T>,
     build: impl FnOnce(&Graph, Dim) -> Result<Value<'_>> + Send,
 ) -> PyResult<()> {
@@ -112,31 +110,6 @@ pub(super) fn sparse_input(
         runtime::check_device(device).and_then(|()| ops::sparse_input(graph, dim?, &offsets, values, default))
     })?;
     Ok(Py::new(py, PyClassInitializer::from(made).add_subclass(SparseInput { offsets, default }))?.into_any())
-}
-
-#[pyclass(frozen, subclass, extends = Expression, name = "_lookupExpression", module = "_dynet")]
-pub(super) struct Lookup(Py<LookupParameters>);
-
-#[pymethods]
-impl Lookup {
-    fn set(this: &Bound<'_, Self>, #[pyo3(from_py_with = loose)] i: Sizes) -> PyResult<()> {
-        let table = this.get().0.get().parameter()?;
-        overwrite(this, |graph, _| ops::lookup(graph, table, &i, false))
-    }
-}
-
-#[pyclass(frozen, extends = Lookup, name = "_lookupBatchExpression", module = "_dynet")]
-pub(super) struct BatchLookup;
-
-#[inline]
-fn entries(
-    table: &Bound<'_, LookupParameters>,
-    indices: &[u32],
-    update: bool,
-) -> PyResult<PyClassInitializer<Lookup>> {
-    let parameter = table.get().parameter()?;
-    let made = record("lookup", &[], |graph, _| ops::lookup(graph, parameter, indices, update))?;
-    Ok(PyClassInitializer::from(made).add_subclass(Lookup(table.clone().unbind())))
 }
 
 #[pyclass(frozen, subclass, extends = Expression, name = "_pickerExpression", module = "_dynet")]
@@ -265,28 +238,6 @@ pub(super) fn input_tensor(
 }
 
 #[pyfunction]
-#[pyo3(signature = (p, index = 0, update = true))]
-pub(super) fn lookup(
-    py: Python<'_>,
-    p: &Bound<'_, LookupParameters>,
-    #[pyo3(from_py_with = loose)] index: u32,
-    #[pyo3(from_py_with = loose)] update: bool,
-) -> PyResult<Py<Lookup>> {
-    Py::new(py, entries(p, &[index], update)?)
-}
-
-#[pyfunction]
-#[pyo3(signature = (p, indices, update = true))]
-pub(super) fn lookup_batch(
-    py: Python<'_>,
-    p: &Bound<'_, LookupParameters>,
-    #[pyo3(from_py_with = loose)] indices: Sizes,
-    #[pyo3(from_py_with = loose)] update: bool,
-) -> PyResult<Py<BatchLookup>> {
-    Py::new(py, entries(p, &indices, update)?.add_subclass(BatchLookup))
-}
-
-#[pyfunction]
 #[pyo3(signature = (e, index = 0, dim = 0))]
 fn pick(
     py: Python<'_>,
@@ -310,14 +261,12 @@ fn pick_batch(
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add_functions!(module: scalar_input input_vector input_matrix input_tensor sparse_input_tensor);
-    add_functions!(module: vector_of_zeros matrix_of_zeros lookup lookup_batch pick pick_batch);
+    add_functions!(module: vector_of_zeros matrix_of_zeros pick pick_batch);
     module.add_class::<ScalarInput>()?;
     module.add_class::<TensorInput>()?;
     module.add_class::<VectorInput>()?;
     module.add_class::<ColumnMajorInput>()?;
     module.add_class::<SparseInput>()?;
-    module.add_class::<Lookup>()?;
-    module.add_class::<BatchLookup>()?;
     module.add_class::<Picker>()?;
     module.add_class::<BatchPicker>()
 }

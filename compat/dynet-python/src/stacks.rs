@@ -7,11 +7,9 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
-use super::arguments::Expressions;
 use super::errors::UsageError;
-use super::expression::Expression;
+use super::expression::{Expression, Expressions, record};
 use super::rnn::{RnnBuilder, RnnState};
-use super::session::record;
 
 struct Link {
     states: Vec<Py<RnnState>>,

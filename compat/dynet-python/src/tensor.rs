@@ -6,8 +6,7 @@ use pyo3::types::{PyDict, PyTuple};
 
 use super::arguments::loose;
 use super::arrays::{to_numpy, to_numpy_as};
-use super::errors::OrRaise;
-use super::expression::placeholder;
+use super::errors::{OrRaise, placeholder};
 use super::threads::released;
 
 /// A copy of a value, from `tensor_value`. The results of its methods keep the axis `dim`, with `num` entries.

@@ -15,18 +15,18 @@ use crate::input::{self, Reading};
 use crate::progress::note;
 use crate::report::Report;
 use crate::weights_file::WeightsFile;
-use crate::{graphs, model_dir, saved, tree};
+use crate::{graphs, loading, model_dir, tree};
 
 pub fn describe(device: &Device, path: &Path, reading: Reading) -> Result<Report> {
     if let Some(folder) = model_dir::containing(path) {
         note(&format!("{} is a part of a model; describing the folder {}", path.display(), folder.display()));
-        return Ok(saved::load(device, folder)?.describe());
+        return Ok(loading::load(device, folder)?.describe());
     }
     if WeightsFile::suits(path) {
         return Ok(WeightsFile::open(path)?.describe());
     }
     if model_dir::holds_model(path) && !(reading.format.is_some() && GraphSet::is_in(path)) {
-        return Ok(saved::load(device, path)?.describe());
+        return Ok(loading::load(device, path)?.describe());
     }
     if path.is_dir() {
         let set = graphs::read(path, reading);

@@ -6,6 +6,7 @@ mod input;
 mod inspect;
 mod job;
 mod lm;
+mod loading;
 mod metrics;
 mod model_dir;
 mod out_folder;
@@ -55,12 +56,12 @@ fn perform(device: &Device, ranks: &Ranks, arguments: &Arguments) -> Result<Repo
     match &arguments.command {
         Command::Train { task } => train(device, ranks, task, reading),
         Command::Eval { model, path, part, tables } => {
-            let reading = Reading { tables, part: *part, spelling: saved::spelling(model), ..reading };
-            saved::load(device, model)?.eval(path, reading)
+            let reading = Reading { tables, part: *part, spelling: loading::spelling(model), ..reading };
+            loading::load(device, model)?.eval(path, reading)
         }
         Command::Predict { model, path, extras, sampling, tables } => {
-            let reading = Reading { tables, spelling: saved::spelling(model), ..reading };
-            saved::load(device, model)?.predict(path, reading, *extras, sampling)
+            let reading = Reading { tables, spelling: loading::spelling(model), ..reading };
+            loading::load(device, model)?.predict(path, reading, *extras, sampling)
         }
         Command::Inspect { path, tables } => inspect::describe(device, path, Reading { tables, ..reading }),
     }
@@ -70,7 +71,7 @@ fn train(device: &Device, ranks: &Ranks, task: &Task, mut reading: Reading) -> R
     let (options, out) = (task.common(), task.common().out.as_deref());
     let _claim =
         out.filter(|_| ranks.rank() == 0).map(|out| Claim::take(out, options, task.folds())).transpose()?;
-    reading.spelling = out.filter(|_| options.resume).map(saved::spelling).unwrap_or_default();
+    reading.spelling = out.filter(|_| options.resume).map(loading::spelling).unwrap_or_default();
     match task {
         Task::Tree(options) => tree::train(device, ranks, options, reading),
         Task::Tagger(options) => tagger::train(device, ranks, options, reading),

@@ -13,13 +13,15 @@ use dyngrad::host::files::write_atomically;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::training::check_checkpoint;
+use crate::weights_file::WeightsFile;
 
 const VERSION: u64 = 2;
 /// The keys of a description that format 1 lacks. A model without them keeps that format, for earlier releases.
 const KEYS_OF_2: [&str; 4] = ["edge_weight", "blanks", "word_column", "sentence_column"];
 const MANIFEST: &str = "model.json";
 pub const CURVE: &str = "learning-curve.svg";
+/// The note in which a checkpoint holds the progress of its run.
+pub const RUN_NOTE: &str = "dyngrad train";
 const FIRST_CHECKPOINT: &str = "checkpoint.safetensors";
 const LATER_CHECKPOINT: &str = "checkpoint-fold-";
 
@@ -92,6 +94,16 @@ pub fn checkpoint(folder: &Path, fold: u16) -> PathBuf {
         0 => FIRST_CHECKPOINT.into(),
         _ => format!("{LATER_CHECKPOINT}{}.safetensors", fold + 1),
     })
+}
+
+/// Checks that a run wrote the file.
+pub fn check_checkpoint(path: &Path) -> Result<()> {
+    ensure!(
+        WeightsFile::open(path)?.has_note(RUN_NOTE),
+        "{}: not a checkpoint of `{RUN_NOTE}`",
+        path.display()
+    );
+    Ok(())
 }
 
 /// Whether a run wrote the file as a checkpoint. A copy under another name is the user's.

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use dyngrad::host::files::PARTIAL_PREFIX;
 
 use crate::arguments::TrainOptions;
-use crate::model_dir::{self, CURVE};
+use crate::model_dir::{self, CURVE, check_checkpoint};
 use crate::progress::note;
-use crate::training::{check_checkpoint, is_learning_curve};
+use crate::training::is_learning_curve;
 
 /// A file, since network file systems do not share the locks of folders between machines.
 const LOCK: &str = ".dyngrad-lock";

@@ -1,26 +1,21 @@
-//! The kinds of saved model, and what the commands ask of each.
+//! What the commands ask of a saved model, and the limits within which it is built.
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use dyngrad::{Device, Parameters};
-use dyngrad_data::normal_form;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::arguments::{DEEPEST, Extras, Sampling, WIDEST};
-use crate::input::{Reading, Spelling};
+use crate::input::Reading;
 use crate::report::Report;
-use crate::{graphs, lm, model_dir, tagger, tree};
 
-/// What is saved beside the weights.
-#[derive(Serialize, Deserialize)]
-#[serde(tag = "task", rename_all = "lowercase")]
-pub enum Description {
-    Tree(tree::Description),
-    Tagger(tagger::Description),
-    Lm(lm::Description),
-    Node(graphs::Description),
-    Graph(graphs::Description),
+/// What is saved beside the weights: the name of the task, and then the keys of its model's description.
+#[derive(Serialize)]
+pub struct Tagged<D> {
+    pub task: &'static str,
+    #[serde(flatten)]
+    pub description: D,
 }
 
 /// A description that only differs from its weights gets as far as loading them, whose error says how.
@@ -37,6 +32,11 @@ pub struct Site<'a> {
 impl<'a> Site<'a> {
     pub fn new(device: &'a Device) -> Self {
         Self { device, most_weights: None }
+    }
+
+    /// For a model whose weights file has this size.
+    pub fn for_weights(device: &'a Device, bytes: usize) -> Self {
+        Self { device, most_weights: Some(bytes / size_of::<f32>() + SPARE_WEIGHTS) }
     }
 
     pub fn parameters(self, seed: u64) -> Parameters {
@@ -58,40 +58,6 @@ pub trait SavedModel: HasParameters {
     fn weights(&self) -> usize {
         self.parameters().iter().map(|parameter| parameter.shape().iter().product::<usize>()).sum()
     }
-}
-
-pub fn load(device: &Device, folder: &Path) -> Result<Box<dyn SavedModel>> {
-    let (description, weights) = model_dir::open(folder)?;
-    let bytes = weights.metadata().with_context(|| weights.display().to_string())?.len() as usize;
-    let site = Site { device, most_weights: Some(bytes / size_of::<f32>() + SPARE_WEIGHTS) };
-    let model = build(site, description).with_context(|| folder.display().to_string())?;
-    model.parameters().load(weights)?;
-    Ok(model)
-}
-
-/// How the model in a folder spells its words, so that it is given them as it learnt them.
-pub fn spelling(folder: &Path) -> Spelling {
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Names {
-        words: Vec<String>,
-        labels: Vec<String>,
-    }
-    // Loading the model reports any fault.
-    let (Names { words, labels }, _) = model_dir::open(folder).unwrap_or_default();
-    Spelling {
-        keeps_form: words.iter().chain(&labels).any(|name| normal_form(name) != **name),
-        holds_bars: 2 * words.iter().filter(|word| word.contains('|')).count() > words.len(),
-    }
-}
-
-fn build(site: Site, description: Description) -> Result<Box<dyn SavedModel>> {
-    Ok(match description {
-        Description::Tree(own) => Box::new(tree::Model::from_description(site, own)?),
-        Description::Tagger(own) => Box::new(tagger::Model::from_description(site, own)?),
-        Description::Lm(own) => Box::new(lm::Model::from_description(site, own)?),
-        Description::Node(own) | Description::Graph(own) => Box::new(graphs::Model::new(site, own)?),
-    })
 }
 
 /// Holds a description to the limits of the flags, before it can ask for memory.

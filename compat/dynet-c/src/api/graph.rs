@@ -4,7 +4,6 @@ use std::path::Path;
 use dynet_compat::Dump;
 
 use super::prelude::*;
-use super::to_stderr;
 
 fn write_dump(path: &Path, text: &str) -> Result<()> {
     let written = if path.as_os_str().is_empty() {

@@ -9,34 +9,18 @@ mod io;
 mod model;
 mod operations;
 mod param_init;
+mod prelude;
 mod rnn_builder;
 mod softmax_builder;
 mod status;
 mod tensor;
 mod training;
 
-pub(crate) use softmax_builder::SoftmaxBuilder;
-
-use crate::header::Header;
-
-/// What the tables are written with.
-mod prelude {
-    pub(super) use std::sync::Arc;
-
-    pub(super) use dynet_compat::{self as compat, Dim, Result, fail};
-    pub(super) use parking_lot::Mutex;
-
-    pub(super) use crate::arguments::*;
-    pub(super) use crate::declare::{functions, operations};
-    pub(super) use crate::graphs::{Expr, Graph, Reading};
-    pub(super) use crate::handles::{Handle, Loan};
-    pub(super) use crate::objects::*;
-    pub(super) use crate::outputs::*;
-}
+use crate::header::{self, Header};
 
 macro_rules! headers {
     ($($name:literal $topic:literal includes $includes:tt handles $handles:tt = $($table:ident)+;)*) => {
-        pub(crate) const HEADERS: &[Header] = &[$(Header {
+        const HEADERS: &[Header] = &[$(Header {
             name: $name,
             topic: $topic,
             includes: &$includes,
@@ -73,7 +57,7 @@ headers! {
         includes ["expr", "graph", "model"] handles ["SoftmaxBuilder"] = softmax_builder;
 }
 
-/// Text for the user, on the stream where DyNet puts it. A closed stream is no error.
-fn to_stderr(text: &str) {
-    _ = std::io::Write::write_all(&mut std::io::stderr(), text.as_bytes());
+/// The name and the text of each file under `include/dynet_c/`.
+pub fn headers() -> Vec<(String, String)> {
+    header::files(HEADERS)
 }

@@ -1,10 +1,15 @@
 use dynet_compat::{Value, ops};
 
 use super::prelude::*;
+use crate::handles::objects;
 
-pub(crate) type SoftmaxBuilder = Arc<Mutex<Softmax>>;
+objects! {
+    SoftmaxBuilder => SoftmaxBuilder,
+}
 
-pub(crate) struct Softmax {
+type SoftmaxBuilder = Arc<Mutex<Softmax>>;
+
+struct Softmax {
     builder: Part<compat::SoftmaxBuilder>,
     collection: Loan<Collection>,
 }

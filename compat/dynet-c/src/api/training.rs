@@ -1,7 +1,6 @@
 use dynet_compat::Rule::{self, *};
 
 use super::prelude::*;
-use super::to_stderr;
 
 fn create(model: &Collection, rule: Rule) -> Result<Trainer> {
     Ok(Arc::new(model.with(compat::Trainer::new(&model.inner, rule)?).into()))

@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum, value_parser};
 use dyngrad_data::graphs::FeatureRows;
 use serde::{Deserialize, Serialize};
 
-use super::TrainOptions;
+use super::train::TrainOptions;
 use super::values::depth;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]

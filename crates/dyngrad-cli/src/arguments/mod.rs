@@ -2,6 +2,7 @@
 
 mod graphs;
 mod reading;
+mod tasks;
 mod train;
 mod values;
 
@@ -13,7 +14,8 @@ pub use graphs::{
     TargetKind,
 };
 pub use reading::{LayoutFlags, flag_for};
-pub use train::{LmOptions, TaggerOptions, Task, TextOptions, TrainOptions, TreeOptions};
+pub use tasks::Task;
+pub use train::{LmOptions, TaggerOptions, TextOptions, TrainOptions, TreeOptions};
 pub use values::{DEEPEST, Family, Format, OptimizerName, WIDEST};
 
 /// Trains and applies neural networks over trees, sentences and graphs.

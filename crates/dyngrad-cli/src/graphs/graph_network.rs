@@ -5,7 +5,7 @@ use dyngrad::nn::{BatchNorm, DirectedMpnn, Gin, Gine, Linear};
 use dyngrad::{Expr, Graph, Init, Parameter, Parameters, Reduce, SparseMatrix, Topology};
 
 use super::inputs::{Inputs, Member};
-use super::model::Network;
+use super::network::Network;
 use super::schema::Schema;
 use super::settings::Settings;
 use crate::arguments::Architecture;

@@ -6,7 +6,9 @@ mod edge_weights;
 mod features;
 mod graph_network;
 mod inputs;
+mod level;
 mod model;
+mod network;
 mod node_network;
 mod predictions;
 mod schema;
@@ -14,6 +16,7 @@ mod settings;
 mod split;
 mod target_choice;
 mod targets;
+mod topology;
 mod training;
 mod truth;
 mod weighted;
@@ -26,6 +29,7 @@ use dyngrad::Parameters;
 pub use model::{Description, Model};
 use split::Split;
 pub use training::{train_graphs, train_nodes};
+use truth::Truth;
 
 use crate::arguments::{Extras, Sampling, TargetKind};
 use crate::input::Reading;
@@ -45,7 +49,7 @@ impl SavedModel for Model {
         let set = data::read_for(schema, path, reading)?;
         let choice = schema.targets.find(&set, level, path)?;
         let (part, rows) = Split::of_saved(&choice, schema.drawn_split).select(reading.part, path)?;
-        let truth = schema.targets.truth(&choice, &rows)?;
+        let truth = Truth::new(&schema.targets, &choice, &rows)?;
         let metrics = truth.score(&self.infer(&self.inputs(&set, path)?, &rows)?, &rows)?;
         Ok(metrics.add_to(Report::default(), "").with("part", part).with(level.plural(), rows.len()))
     }

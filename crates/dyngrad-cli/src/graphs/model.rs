@@ -7,14 +7,15 @@ use dyngrad::{Expr, Graph, Parameters};
 use dyngrad_data::graphs::GraphSet;
 use serde::{Deserialize, Serialize};
 
-use super::data::Level;
 use super::graph_network::GraphNetwork;
 use super::inputs::Inputs;
+use super::level::Level;
+use super::network::Network;
 use super::node_network::NodeNetwork;
 use super::schema::Schema;
 use super::settings::Settings;
 use super::targets::MOST_OUTPUTS;
-use crate::saved::{self, Site, check_sizes};
+use crate::saved::{Site, Tagged, check_sizes};
 
 /// Inference stops adding graphs to a batch at this many nodes and edges.
 const SIZE_AT_ONCE: usize = 50_000;
@@ -26,20 +27,6 @@ pub struct Description {
     pub settings: Settings,
     #[serde(flatten)]
     pub schema: Schema,
-}
-
-pub trait Network {
-    /// The outputs of some nodes or graphs. Training gives a `seed`, for a network that samples.
-    fn outputs<'g>(
-        &self,
-        graph: &'g Graph,
-        inputs: &Inputs,
-        rows: &[usize],
-        seed: Option<u64>,
-    ) -> Result<Expr<'g>>;
-
-    /// The vectors that the outputs of some nodes or graphs are read from.
-    fn embeddings<'g>(&self, graph: &'g Graph, inputs: &Inputs, rows: &[usize]) -> Result<Expr<'g>>;
 }
 
 pub struct Model {
@@ -76,13 +63,9 @@ impl Model {
         Ok(Self { settings, schema, parameters, network })
     }
 
-    pub fn to_description(&self) -> saved::Description {
-        let own = Description { settings: self.settings.clone(), schema: self.schema.clone() };
-        if self.level() == Level::Node {
-            saved::Description::Node(own)
-        } else {
-            saved::Description::Graph(own)
-        }
+    pub fn to_description(&self) -> Tagged<Description> {
+        let description = Description { settings: self.settings.clone(), schema: self.schema.clone() };
+        Tagged { task: self.level().name(), description }
     }
 
     pub fn level(&self) -> Level {

@@ -6,7 +6,7 @@ use dyngrad::topology::Derived;
 use dyngrad::{Expr, Graph, Parameters, SparseExpr, SparseMatrix};
 
 use super::inputs::Inputs;
-use super::model::Network;
+use super::network::Network;
 use super::schema::Schema;
 use super::settings::Settings;
 use super::weighted::Weighted;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use dyngrad_data::graphs::GraphSet;
 use serde_json::Value;
 
-use super::data::Level;
+use super::level::Level;
 use super::targets::Targets;
 use crate::metrics::best_class;
 use crate::predictions::Vectors;

@@ -7,12 +7,12 @@ use dyngrad_data::graphs::{Column, GraphFormat, GraphSet, Records};
 use serde::{Deserialize, Serialize};
 
 use super::categories::Spellings;
-use super::data::Level;
 use super::features::{Features, Fitting};
-use super::inputs::whole_topology;
+use super::level::Level;
 use super::split::{Draw, marked};
 use super::target_choice::Choice;
 use super::targets::Targets;
+use super::topology::whole_topology;
 use crate::arguments::{Blanks, DataOptions, KeyColumns, Scaling};
 use crate::progress::note;
 use crate::report::abridged;

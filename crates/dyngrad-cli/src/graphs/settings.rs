@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::data::Level;
+use super::level::Level;
 use crate::arguments::{Architecture, GraphOptions, NodeOptions, OptimizerName, TargetKind, TrainOptions};
 use crate::training::Regimen;
 

@@ -7,8 +7,8 @@ use dyngrad_data::cell;
 use dyngrad_data::graphs::{Column, GraphSet, Part, Records};
 use dyngrad_data::{Vocabulary, quoted};
 
-use super::data::Level;
 use super::features::is_numeric;
+use super::level::Level;
 use crate::arguments::{DataOptions, TargetKind};
 
 /// What stands between the labels of a list.

@@ -9,13 +9,11 @@ use dyngrad_data::quoted;
 use serde::{Deserialize, Serialize};
 
 use super::categories::{Categories, Spellings};
-use super::data::Level;
 use super::features::moments;
+use super::level::Level;
 use super::split::marked;
 use super::target_choice::{Choice, LIST_SIGNS};
-use super::truth::Truth;
 use crate::arguments::TargetKind;
-use crate::progress::note;
 use crate::report::Report;
 
 pub const MOST_OUTPUTS: usize = 10_000;
@@ -48,7 +46,7 @@ pub struct Standardised {
     pub scale: f64,
 }
 
-fn listed(text: &str) -> impl Iterator<Item = &str> + Clone {
+pub fn listed(text: &str) -> impl Iterator<Item = &str> + Clone {
     text.split(LIST_SIGNS)
         .map(|label| label.trim_matches([' ', '[', ']', '\'', '"']))
         .filter(|label| !label.is_empty())
@@ -147,46 +145,5 @@ impl Targets {
     /// The model's targets in other data.
     pub fn find<'a>(&self, set: &'a GraphSet, level: Level, path: &Path) -> Result<Choice<'a>> {
         Choice::named(set, level, &self.columns(), self.kind().0, path)
-    }
-
-    /// The right answers for `rows`.
-    pub fn truth(&self, choice: &Choice, rows: &[usize]) -> Result<Truth<'_>> {
-        let is_wanted = marked(rows, choice.records().count);
-        let mut known = vec![Vec::new(); is_wanted.len()];
-        let find = Categories(self.outputs());
-        let (find, mut unseen) = (find.finder(), Vec::new());
-        for (place, column) in choice.columns.iter().enumerate() {
-            for (row, text) in column.filled().filter(|&(row, _)| is_wanted[row]) {
-                let mut present = |name| {
-                    unseen.extend(find(name).is_none().then_some((row, name)));
-                    find(name).map(|output| (output, 1.0))
-                };
-                match self {
-                    Self::Classes { .. } => known[row].extend(present(text)),
-                    Self::LabelLists { .. } => known[row].extend(listed(text).filter_map(present)),
-                    Self::Numbers { .. } => known[row].push((place, column.number(row, text)?)),
-                    Self::Labels { .. } => {
-                        let fault = || {
-                            column.error_at(
-                                row,
-                                &format!("expected 1, 0 or a blank, but found {}", quoted(text)),
-                            )
-                        };
-                        known[row].push((place, cell::truth(text).ok_or_else(fault)?.into()));
-                    }
-                }
-            }
-        }
-        if let Some(&(row, name)) = unseen.first() {
-            let effect =
-                if matches!(self, Self::Classes { .. }) { "count as wrong" } else { "are not scored" };
-            let cause = format!(
-                "{} is not in the training data; such values {effect} ({} in all)",
-                quoted(name),
-                unseen.len()
-            );
-            note(&format!("warning: {}", choice.columns[0].error_at(row, &cause)));
-        }
-        Ok(Truth { targets: self, known })
     }
 }

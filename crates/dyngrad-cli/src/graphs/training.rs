@@ -6,10 +6,11 @@ use anyhow::{Context, Result, ensure};
 use dyngrad::{Device, Graph, Parameter, Parameters, Ranks};
 use rand::RngExt;
 
-use super::data::{self, Level};
+use super::data;
 use super::edge_weights;
 use super::features::moments;
 use super::inputs::Inputs;
+use super::level::Level;
 use super::model::{Description, Model};
 use super::schema::Schema;
 use super::settings::Settings;
@@ -21,7 +22,7 @@ use crate::input::{Reading, note_rows};
 use crate::metrics::Metrics;
 use crate::progress::note;
 use crate::report::Report;
-use crate::saved::{self, HasParameters, Site};
+use crate::saved::{HasParameters, Site, Tagged};
 use crate::training::{self, Checksum, Fold, HeldOut, Learner, Loss, Outcome, Regimen, Rng, Run, Supply};
 
 pub fn train_nodes(
@@ -137,7 +138,7 @@ impl Task<'_> {
         let model =
             Model::new(Site::new(self.device), Description { settings: self.settings.clone(), schema })?;
         let truth =
-            model.schema.targets.truth(choice, &[&split.train[..], &split.dev, &split.test].concat())?;
+            Truth::new(&model.schema.targets, choice, &[&split.train[..], &split.dev, &split.test].concat())?;
         let lesson = Lesson { model: &model, inputs: model.inputs(choice.set, path)?, truth };
         let [dev, test] = [split.dev, split.test].map(|rows| Some(rows).filter(|rows| !rows.is_empty()));
         let run = Run { fold, graphs: Some(lesson.inputs.checksum()), ..self.run.clone() };
@@ -206,7 +207,7 @@ impl Learner for Lesson<'_> {
         self.truth.score(&self.model.infer(&self.inputs, rows)?, rows)
     }
 
-    fn description(&self) -> saved::Description {
+    fn description(&self) -> Tagged<impl serde::Serialize> {
         self.model.to_description()
     }
 }

@@ -2,9 +2,14 @@
 
 use anyhow::Result;
 use dyngrad::Expr;
+use dyngrad_data::{cell, quoted};
 
-use super::targets::Targets;
+use super::categories::Categories;
+use super::split::marked;
+use super::target_choice::Choice;
+use super::targets::{Targets, listed};
 use crate::metrics::{Figures, Metrics, best_class};
+use crate::progress::note;
 use crate::training::Loss;
 
 pub struct Truth<'t> {
@@ -13,7 +18,48 @@ pub struct Truth<'t> {
     pub known: Vec<Vec<(usize, f64)>>,
 }
 
-impl Truth<'_> {
+impl<'t> Truth<'t> {
+    /// The right answers for `rows`.
+    pub fn new(targets: &'t Targets, choice: &Choice, rows: &[usize]) -> Result<Self> {
+        let is_wanted = marked(rows, choice.records().count);
+        let mut known = vec![Vec::new(); is_wanted.len()];
+        let find = Categories(targets.outputs());
+        let (find, mut unseen) = (find.finder(), Vec::new());
+        for (place, column) in choice.columns.iter().enumerate() {
+            for (row, text) in column.filled().filter(|&(row, _)| is_wanted[row]) {
+                let mut present = |name| {
+                    unseen.extend(find(name).is_none().then_some((row, name)));
+                    find(name).map(|output| (output, 1.0))
+                };
+                match targets {
+                    Targets::Classes { .. } => known[row].extend(present(text)),
+                    Targets::LabelLists { .. } => known[row].extend(listed(text).filter_map(present)),
+                    Targets::Numbers { .. } => known[row].push((place, column.number(row, text)?)),
+                    Targets::Labels { .. } => {
+                        let fault = || {
+                            column.error_at(
+                                row,
+                                &format!("expected 1, 0 or a blank, but found {}", quoted(text)),
+                            )
+                        };
+                        known[row].push((place, cell::truth(text).ok_or_else(fault)?.into()));
+                    }
+                }
+            }
+        }
+        if let Some(&(row, name)) = unseen.first() {
+            let effect =
+                if matches!(targets, Targets::Classes { .. }) { "count as wrong" } else { "are not scored" };
+            let cause = format!(
+                "{} is not in the training data; such values {effect} ({} in all)",
+                quoted(name),
+                unseen.len()
+            );
+            note(&format!("warning: {}", choice.columns[0].error_at(row, &cause)));
+        }
+        Ok(Self { targets, known })
+    }
+
     /// The class of a row, unless it is one that the model does not have.
     fn class(&self, row: usize) -> Option<usize> {
         self.known[row].first().map(|&(class, _)| class)

@@ -13,7 +13,7 @@ use crate::input::{Reading, note_rows};
 use crate::metrics::Metrics;
 use crate::pretrained::{Case, Pretrained};
 use crate::report::Report;
-use crate::saved::{Description, Site};
+use crate::saved::{Site, Tagged};
 use crate::training::{self, Checksum, HeldOut, Learner, Loss, Regimen, Rng, Run, Supply};
 
 pub fn train(device: &Device, ranks: &Ranks, options: &LmOptions, reading: Reading) -> Result<Report> {
@@ -119,7 +119,7 @@ impl Learner for Model {
         self.perplexity(lines).map(Metrics::Perplexity)
     }
 
-    fn description(&self) -> Description {
-        Description::Lm(self.to_description())
+    fn description(&self) -> Tagged<impl serde::Serialize> {
+        Tagged { task: "lm", description: self.to_description() }
     }
 }

@@ -17,7 +17,7 @@ use crate::metrics::Metrics;
 use crate::predictions::Vectors;
 use crate::pretrained::{Case, Pretrained};
 use crate::report::Report;
-use crate::saved::{Description, Site};
+use crate::saved::{Site, Tagged};
 use crate::training::{self, Checksum, HeldOut, Learner, Loss, Regimen, Rng, Run, Supply};
 
 pub fn train(device: &Device, ranks: &Ranks, options: &TaggerOptions, reading: Reading) -> Result<Report> {
@@ -140,7 +140,7 @@ impl Learner for Model {
         })
     }
 
-    fn description(&self) -> Description {
-        Description::Tagger(self.to_description())
+    fn description(&self) -> Tagged<impl serde::Serialize> {
+        Tagged { task: "tagger", description: self.to_description() }
     }
 }

@@ -7,8 +7,8 @@ use dyngrad::{ErrorKind, Ranks, Trainer};
 use rand::seq::SliceRandom;
 
 use super::interruption::Interruption;
+use super::learner::{Learner, Supply};
 use super::record::{Figure, Place};
-use super::{Learner, Supply};
 use crate::progress;
 
 const DIVERGED: &str = "training diverged; try a lower --rate";

@@ -10,13 +10,12 @@ use dyngrad::{Parameters, Trainer};
 use serde::{Deserialize, Serialize};
 
 use super::chart::{LOSS, learning_curve};
+use super::learner::Learner;
 use super::record::{Record, plain};
-use super::{Learner, Run};
-use crate::model_dir::{self, ModelDir};
+use super::run::Run;
+use crate::model_dir::{self, ModelDir, RUN_NOTE};
 use crate::progress::note;
-use crate::weights_file::WeightsFile;
 
-const NOTE: &str = "dyngrad train";
 const VERSION: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -59,7 +58,7 @@ impl<'a> Keeper<'a> {
             trainer
                 .load(&self.checkpoint)
                 .map_err(|error| anyhow::anyhow!("{}", error.message().trim_start_matches("load: ")))?;
-            let record = parse(trainer.note(NOTE).unwrap_or_default())
+            let record = parse(trainer.note(RUN_NOTE).unwrap_or_default())
                 .context(self.checkpoint.display().to_string())?;
             let started = record.started_epochs();
             ensure!(
@@ -73,7 +72,7 @@ impl<'a> Keeper<'a> {
 
     pub fn save_checkpoint(&self, trainer: &mut Trainer, record: &Record) -> Result<()> {
         if self.writable.is_some() {
-            trainer.set_note(NOTE, serde_json::to_string(&Note { format: VERSION, run: record })?);
+            trainer.set_note(RUN_NOTE, serde_json::to_string(&Note { format: VERSION, run: record })?);
             trainer.save(&self.checkpoint)?;
         }
         Ok(())
@@ -110,12 +109,6 @@ impl<'a> Keeper<'a> {
     fn model_dir(&self) -> Option<&ModelDir> {
         self.writable.as_ref().filter(|_| self.saves_model)
     }
-}
-
-/// Checks that a run wrote the file.
-pub fn check_checkpoint(path: &Path) -> Result<()> {
-    ensure!(WeightsFile::open(path)?.has_note(NOTE), "{}: not a checkpoint of `{NOTE}`", path.display());
-    Ok(())
 }
 
 fn parse(text: &str) -> Result<Record> {

@@ -4,12 +4,16 @@ use std::path::Path;
 
 use anyhow::Result;
 use dyngrad::{Expr, Graph, Parameter};
+use serde::Serialize;
 
-use super::{Checksum, Regimen, Rng};
+use super::checksum::Checksum;
+use super::regimen::Regimen;
 use crate::arguments::TextOptions;
 use crate::input::Reading;
 use crate::metrics::Metrics;
-use crate::saved::{Description, HasParameters};
+use crate::saved::{HasParameters, Tagged};
+
+pub type Rng = rand::rngs::Xoshiro256PlusPlus;
 
 pub trait Learner: HasParameters {
     type Example;
@@ -47,7 +51,7 @@ pub trait Learner: HasParameters {
 
     fn score(&self, examples: &[Self::Example]) -> Result<Metrics>;
 
-    fn description(&self) -> Description;
+    fn description(&self) -> Tagged<impl Serialize>;
 }
 
 /// The loss of a batch.

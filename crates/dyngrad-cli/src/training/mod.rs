@@ -9,56 +9,25 @@ mod learner;
 mod pins;
 mod record;
 mod regimen;
+mod run;
 
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 pub use chart::is_learning_curve;
 pub use checksum::Checksum;
-use dyngrad::{Ranks, Trainer};
+use dyngrad::Trainer;
 use epoch::Epochs;
 use interruption::Interruption;
 use keeper::Keeper;
-pub use keeper::check_checkpoint;
-pub use learner::{HeldOut, Learner, Loss, Supply};
+pub use learner::{HeldOut, Learner, Loss, Rng, Supply};
 use record::Record;
 pub use regimen::Regimen;
+pub use run::{Fold, Run};
 
-use crate::arguments::TrainOptions;
 use crate::metrics::Metrics;
 use crate::progress::note;
 use crate::report::Report;
-
-pub type Rng = rand::rngs::Xoshiro256PlusPlus;
-
-/// The circumstances of one run of the loop.
-#[derive(Clone)]
-pub struct Run<'a> {
-    pub ranks: &'a Ranks,
-    pub options: &'a TrainOptions,
-    pub fold: Option<Fold>,
-    /// Of the pretrained vectors that the model starts from.
-    pub embeddings: Option<Checksum>,
-    /// Of the graphs and features that the examples refer to.
-    pub graphs: Option<Checksum>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Fold {
-    pub index: u16,
-    pub count: u16,
-}
-
-impl<'a> Run<'a> {
-    pub fn new(ranks: &'a Ranks, options: &'a TrainOptions) -> Self {
-        Self { ranks, options, fold: None, embeddings: None, graphs: None }
-    }
-
-    /// Whether this is the rank that scores and saves.
-    fn leads(&self) -> bool {
-        self.ranks.rank() == 0
-    }
-}
 
 /// How a run went. Only rank 0 has the figures.
 pub struct Outcome {

@@ -4,7 +4,9 @@ use anyhow::Result;
 use clap::CommandFactory;
 use serde_json::{Map, Value};
 
-use super::{Checksum, Learner, Run, Supply};
+use super::checksum::Checksum;
+use super::learner::{Learner, Supply};
+use super::run::Run;
 use crate::arguments::Arguments;
 
 /// Keys of a model's description, outside its settings, and what sets them.

@@ -3,7 +3,8 @@
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 
-use super::{Regimen, Rng};
+use super::learner::Rng;
+use super::regimen::Regimen;
 use crate::metrics::Metrics;
 
 /// A number that is saved as text, since JSON has no infinity.

@@ -15,7 +15,7 @@ use crate::input::{Reading, note_rows};
 use crate::metrics::Metrics;
 use crate::pretrained::{Case, Pretrained};
 use crate::report::Report;
-use crate::saved::{Description, Site};
+use crate::saved::{Site, Tagged};
 use crate::training::{self, Checksum, HeldOut, Learner, Loss, Regimen, Rng, Run, Supply};
 
 const GENERATED_DEV_TREES: usize = 2000;
@@ -125,7 +125,7 @@ impl Learner for Model {
         self.accuracy(trees).map(Metrics::Accuracy)
     }
 
-    fn description(&self) -> Description {
-        Description::Tree(self.to_description())
+    fn description(&self) -> Tagged<impl serde::Serialize> {
+        Tagged { task: "tree", description: self.to_description() }
     }
 }
