@@ -44,8 +44,8 @@ def test_paths_and_open_files_in_any_usual_encoding(tmp_path, encoding, newline)
     path, expected = tmp_path / "trees.txt", data.read_trees(StringIO(TREES))
     path.write_text("My trees\n" + TREES, encoding, newline=newline)
     (tmp_path / "trees.gz").write_bytes(gzip.compress(path.read_bytes()))
-    with gzip.open(tmp_path / "trees.gz") as packed:
-        assert data.read_trees(path) == data.read_trees(str(path)) == data.read_trees(packed) == expected
+    with gzip.open(tmp_path / "trees.gz") as compressed:
+        assert data.read_trees(path) == data.read_trees(str(path)) == data.read_trees(compressed) == expected
 
 
 def value_of(words):

@@ -31,7 +31,7 @@ macro_rules! functions {
             ) -> $crate::status::Status {
                 $crate::status::guard(stringify!($name), || {
                     // SAFETY: the header's rules for pointers, which the C caller keeps.
-                    $(let $result = unsafe { $crate::outputs::Place::<$output>::new($result, None$(.or(Some($size)))?) }?;)?
+                    $(let $result = unsafe { $crate::outputs::OutPointer::<$output>::new($result, None$(.or(Some($size)))?) }?;)?
                     $(
                         // SAFETY: the same.
                         let $argument = unsafe { <$kind as $crate::arguments::Argument>::accept($argument, 0 $(+ $len)?) }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use dynet_compat::{self as compat, Dim, Expression, Result, fail};
 use parking_lot::Mutex;
 
-use crate::handles::{Handle, Loan, objects};
+use crate::handles::{BorrowedHandle, Handle, objects};
 use crate::objects::{Tensor, release_device_at_exit};
 
 objects! {
@@ -14,8 +14,8 @@ objects! {
     Expression => Expr,
 }
 
-/// The place of a graph, which is empty once that has been deleted, and later holds another. Expressions and
-/// builders know which graph was theirs. Places are never freed, so that no handle has to count references.
+/// The slot of a graph, which is empty once that has been deleted, and later holds another. Expressions and
+/// builders know which graph was theirs. Slots are never freed, so that no handle has to count references.
 #[derive(Clone, Copy)]
 pub(crate) struct Graph(&'static Mutex<Option<Live>>);
 
@@ -24,14 +24,14 @@ static VACANT: Mutex<Vec<Graph>> = Mutex::new(Vec::new());
 struct Live {
     graph: compat::Graph,
     /// By node. They end with their nodes.
-    loans: BTreeMap<u32, Loans>,
+    borrowed: BTreeMap<u32, Borrowed>,
 }
 
 #[derive(Default)]
-struct Loans {
-    dim: Loan<Dim>,
+struct Borrowed {
+    dim: BorrowedHandle<Dim>,
     /// The value and the gradient.
-    tensors: [Loan<Tensor>; 2],
+    tensors: [BorrowedHandle<Tensor>; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ pub(crate) struct Expr {
 
 /// What a node can lend as a tensor.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reading {
+pub(crate) enum NodeTensor {
     Value,
     FreshValue,
     Gradient,
@@ -51,10 +51,10 @@ pub(crate) enum Reading {
 impl Graph {
     pub(crate) fn new() -> Result<Self> {
         release_device_at_exit();
-        let live = Live { graph: compat::Graph::new()?, loans: BTreeMap::new() };
-        let place = VACANT.lock().pop().unwrap_or_else(|| Self(Box::leak(Box::default())));
-        *place.0.lock() = Some(live);
-        Ok(place)
+        let live = Live { graph: compat::Graph::new()?, borrowed: BTreeMap::new() };
+        let slot = VACANT.lock().pop().unwrap_or_else(|| Self(Box::leak(Box::default())));
+        *slot.0.lock() = Some(live);
+        Ok(slot)
     }
 
     pub(crate) fn delete(&self) {
@@ -77,9 +77,9 @@ impl Graph {
     }
 
     pub(crate) fn remove_nodes(&self, remove: fn(&mut compat::Graph)) -> Result<()> {
-        self.live(|Live { graph, loans }| {
+        self.live(|Live { graph, borrowed }| {
             remove(graph);
-            loans.split_off(&(graph.node_count() as u32));
+            borrowed.split_off(&(graph.node_count() as u32));
             Ok(())
         })
     }
@@ -91,21 +91,21 @@ impl Graph {
     }
 
     pub(crate) fn lend_dim(&self, expression: Expression) -> Result<Handle<Dim>> {
-        self.live(|Live { graph, loans }| {
+        self.live(|Live { graph, borrowed }| {
             let dim = graph.dim(expression)?;
-            loans.entry(expression.index()).or_default().dim.lend(dim)
+            borrowed.entry(expression.index()).or_default().dim.lend(dim)
         })
     }
 
-    pub(crate) fn lend(&self, expression: Expression, reading: Reading) -> Result<Handle<Tensor>> {
-        self.live(|Live { graph, loans }| {
+    pub(crate) fn lend(&self, expression: Expression, reading: NodeTensor) -> Result<Handle<Tensor>> {
+        self.live(|Live { graph, borrowed }| {
             let tensor = match reading {
-                Reading::Value => graph.value(expression),
-                Reading::FreshValue => graph.forward(expression),
-                Reading::Gradient => graph.gradient(expression),
+                NodeTensor::Value => graph.value(expression),
+                NodeTensor::FreshValue => graph.forward(expression),
+                NodeTensor::Gradient => graph.gradient(expression),
             }?;
-            let loans = &mut loans.entry(expression.index()).or_default().tensors;
-            loans[usize::from(reading == Reading::Gradient)].lend(Tensor::Copy(Arc::new(tensor)))
+            let borrowed = &mut borrowed.entry(expression.index()).or_default().tensors;
+            borrowed[usize::from(reading == NodeTensor::Gradient)].lend(Tensor::Copy(Arc::new(tensor)))
         })
     }
 }

@@ -1,6 +1,6 @@
-//! The one place where handles are made and checked.
+//! The one slot where handles are made and checked.
 //!
-//! A handle is not an address but a number: a type, a place in that type's table, and a count of the place's
+//! A handle is not an address but a number: a type, a slot in that type's table, and a count of the slot's
 //! uses. So a deleted, mistyped or made-up one is an error, and is never followed.
 
 use std::cell::Cell;
@@ -72,14 +72,14 @@ pub(crate) struct Table<T>([Shard<T>; SHARDS]);
 
 /// Its lock is held for nanoseconds, several times for each node, and a spin lock takes half the atomic operations.
 #[repr(align(128))]
-struct Shard<T>(SpinMutex<Places<T>, Yield>);
+struct Shard<T>(SpinMutex<Slots<T>, Yield>);
 
-struct Places<T> {
-    all: Vec<Place<T>>,
+struct Slots<T> {
+    all: Vec<Slot<T>>,
     free: Vec<u32>,
 }
 
-struct Place<T> {
+struct Slot<T> {
     /// The handle that was last given out for it.
     number: usize,
     entry: Option<Entry<T>>,
@@ -93,7 +93,7 @@ struct Entry<T> {
 
 impl<T> Table<T> {
     pub(crate) const fn new() -> Self {
-        Self([const { Shard(SpinMutex::new(Places { all: Vec::new(), free: Vec::new() })) }; SHARDS])
+        Self([const { Shard(SpinMutex::new(Slots { all: Vec::new(), free: Vec::new() })) }; SHARDS])
     }
 }
 
@@ -131,11 +131,11 @@ impl<T: Object> Handle<T> {
     #[inline(always)]
     fn insert(entry: Entry<T>) -> Result<Self> {
         let shard = own_shard();
-        let Places { all, free } = &mut *T::table().0[shard].0.lock();
+        let Slots { all, free } = &mut *T::table().0[shard].0.lock();
         let index = match free.pop() {
             Some(index) => index as usize,
             None if all.len() >> INDEX_BITS == 0 && all.try_reserve(1).is_ok() => {
-                all.push(Place { number: 0, entry: None });
+                all.push(Slot { number: 0, entry: None });
                 all.len() - 1
             }
             None => fail!(
@@ -146,7 +146,7 @@ impl<T: Object> Handle<T> {
         };
         let uses = ((all[index].number >> INDEX_BITS) + 1) % (1 << USES_BITS);
         let number = (((T::TAG << SHARD_BITS | shard) << USES_BITS | uses) << INDEX_BITS) | index;
-        all[index] = Place { number, entry: Some(entry) };
+        all[index] = Slot { number, entry: Some(entry) };
         Ok(Self(number, PhantomData))
     }
 
@@ -158,13 +158,13 @@ impl<T: Object> Handle<T> {
         std::ptr::without_provenance(self.0)
     }
 
-    /// `visit` gets the place, which holds an entry, and the list of free ones. It runs under the table's lock,
+    /// `visit` gets the slot, which holds an entry, and the list of free ones. It runs under the table's lock,
     /// so it must not drop an object.
     #[inline(always)]
     fn visit<R>(self, visit: impl FnOnce(&mut Option<Entry<T>>, &mut Vec<u32>) -> Result<R>) -> Result<R> {
-        let Places { all, free } = &mut *T::table().0[(self.0 >> (INDEX_BITS + USES_BITS)) % SHARDS].0.lock();
+        let Slots { all, free } = &mut *T::table().0[(self.0 >> (INDEX_BITS + USES_BITS)) % SHARDS].0.lock();
         match all.get_mut(self.index()) {
-            Some(place) if place.number == self.0 && place.entry.is_some() => visit(&mut place.entry, free),
+            Some(slot) if slot.number == self.0 && slot.entry.is_some() => visit(&mut slot.entry, free),
             _ if self.0 == 0 => fail!(Usage, "the handle is NULL"),
             _ if self.0 >> TAG_SHIFT != T::TAG => fail!(Usage, "the handle is not a dynet{}_t", T::NAME),
             _ => fail!(
@@ -220,15 +220,15 @@ impl<T: Object> Handle<T> {
 }
 
 /// A handle that C may use but not delete. It ends when this is dropped.
-pub(crate) struct Loan<T: Object>(Option<Handle<T>>);
+pub(crate) struct BorrowedHandle<T: Object>(Option<Handle<T>>);
 
-impl<T: Object> Default for Loan<T> {
+impl<T: Object> Default for BorrowedHandle<T> {
     fn default() -> Self {
         Self::NONE
     }
 }
 
-impl<T: Object> Loan<T> {
+impl<T: Object> BorrowedHandle<T> {
     pub(crate) const NONE: Self = Self(None);
 
     /// The handle, which is always the same, and now stands for `object`.
@@ -241,7 +241,7 @@ impl<T: Object> Loan<T> {
     }
 }
 
-impl<T: Object> Drop for Loan<T> {
+impl<T: Object> Drop for BorrowedHandle<T> {
     fn drop(&mut self) {
         drop(self.0.map(|handle| handle.remove(true)));
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Once};
 use dynet_compat::{self as compat, Dim, Options, Result, runtime};
 use parking_lot::Mutex;
 
-use crate::handles::{Handle, Loan, objects};
+use crate::handles::{BorrowedHandle, Handle, objects};
 
 objects! {
     DynetParams => Options,
@@ -26,10 +26,10 @@ objects! {
 pub(crate) type Initializer = Arc<compat::Initializer>;
 pub(crate) type Saver = Arc<Mutex<compat::Saver>>;
 pub(crate) type Loader = Arc<PathBuf>;
-pub(crate) type Trainer = Arc<Mutex<Part<compat::Trainer>>>;
-pub(crate) type Collection = Part<compat::Collection>;
-pub(crate) type Dense = Part<Parameter<false>>;
-pub(crate) type Lookup = Part<Parameter<true>>;
+pub(crate) type Trainer = Arc<Mutex<InModel<compat::Trainer>>>;
+pub(crate) type Collection = InModel<compat::Collection>;
+pub(crate) type Dense = InModel<Parameter<false>>;
+pub(crate) type Lookup = InModel<Parameter<true>>;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Device;
@@ -39,22 +39,22 @@ pub(crate) struct Parameter<const IS_TABLE: bool>(pub compat::Parameter);
 
 /// Something that belongs to a model. While any of them lives, so do the views of the model's parameters.
 #[derive(Clone)]
-pub(crate) struct Part<T> {
+pub(crate) struct InModel<T> {
     pub inner: T,
     /// By a parameter's number: the views of its values and of its gradient.
-    views: Arc<Mutex<HashMap<usize, [Loan<Tensor>; 2]>>>,
+    views: Arc<Mutex<HashMap<usize, [BorrowedHandle<Tensor>; 2]>>>,
 }
 
-impl<T> Part<T> {
+impl<T> InModel<T> {
     /// Another part of the same model.
-    pub(crate) fn with<U>(&self, inner: U) -> Part<U> {
-        Part { inner, views: Arc::clone(&self.views) }
+    pub(crate) fn with<U>(&self, inner: U) -> InModel<U> {
+        InModel { inner, views: Arc::clone(&self.views) }
     }
 
     pub(crate) fn parameter<const IS_TABLE: bool>(
         &self,
         parameter: compat::Parameter,
-    ) -> Part<Parameter<IS_TABLE>> {
+    ) -> InModel<Parameter<IS_TABLE>> {
         self.with(Parameter(parameter))
     }
 }
@@ -66,7 +66,7 @@ impl Collection {
     }
 }
 
-impl<const IS_TABLE: bool> Part<Parameter<IS_TABLE>> {
+impl<const IS_TABLE: bool> InModel<Parameter<IS_TABLE>> {
     pub(crate) fn get(&self) -> &compat::Parameter {
         &self.inner.0
     }

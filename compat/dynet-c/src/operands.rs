@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use crate::arguments::Exprs;
 use crate::graphs::{Expr, Graph};
-use crate::objects::{Device, Parameter, Part};
+use crate::objects::{Device, InModel, Parameter};
 
 pub(crate) trait Operand<'g> {
     type Bound;
@@ -64,7 +64,7 @@ impl<'g> Operand<'g> for Exprs {
     }
 }
 
-impl<'g, const IS_TABLE: bool> Operand<'g> for Part<Parameter<IS_TABLE>> {
+impl<'g, const IS_TABLE: bool> Operand<'g> for InModel<Parameter<IS_TABLE>> {
     type Bound = &'g compat::Parameter;
 
     fn bind(&'g self, _: &compat::Graph) -> Result<Self::Bound> {

@@ -1,4 +1,4 @@
-//! The kinds of result. Their places are checked before a call does anything, and written only if it succeeds.
+//! The kinds of result. Their pointers are checked before a call does anything, and written only if it succeeds.
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
@@ -16,18 +16,18 @@ pub(crate) trait Output {
     /// That of the pointer.
     fn c_type() -> String;
 
-    fn write(place: Place<Self>, value: Self::Value) -> Result<()>;
+    fn write(pointer: OutPointer<Self>, value: Self::Value) -> Result<()>;
 }
 
 /// Where a result goes.
-pub(crate) struct Place<O: Output + ?Sized> {
+pub(crate) struct OutPointer<O: Output + ?Sized> {
     /// It is NULL only in the first of two calls.
     to: *mut O::Raw,
     /// It is NULL only if there is a single result.
     size: *mut usize,
 }
 
-impl<O: Output + ?Sized> Place<O> {
+impl<O: Output + ?Sized> OutPointer<O> {
     /// # Safety
     /// The pointers are NULL or valid until the call returns; with a `size`, `to` has room for that many.
     #[inline]
@@ -81,13 +81,13 @@ impl<T: Plain> Output for T {
         format!("{} *", T::C_TYPE)
     }
 
-    fn write(place: Place<Self>, value: T) -> Result<()> {
-        place.set(value.to_raw())
+    fn write(pointer: OutPointer<Self>, value: T) -> Result<()> {
+        pointer.set(value.to_raw())
     }
 }
 
 macro_rules! handle_outputs {
-    ($($(#[$doc:meta])* $kind:ident($qualifier:literal): |$place:ident, $name:ident: $value:ty| $write:expr;)*) => {$(
+    ($($(#[$doc:meta])* $kind:ident($qualifier:literal): |$pointer:ident, $name:ident: $value:ty| $write:expr;)*) => {$(
         $(#[$doc])*
         pub(crate) struct $kind<T>(PhantomData<T>);
 
@@ -100,7 +100,7 @@ macro_rules! handle_outputs {
             }
 
             #[inline]
-            fn write($place: Place<Self>, $name: $value) -> Result<()> {
+            fn write($pointer: OutPointer<Self>, $name: $value) -> Result<()> {
                 $write
             }
         }
@@ -109,15 +109,15 @@ macro_rules! handle_outputs {
 
 handle_outputs! {
     /// A handle that the caller owns.
-    New(""): |place, object: T| place.set(Handle::new(Some(object))?.to_raw());
+    New(""): |pointer, object: T| pointer.set(Handle::new(Some(object))?.to_raw());
     /// The same, for an object or a placeholder.
-    NewContent(""): |place, object: Option<T>| place.set(Handle::new(object)?.to_raw());
+    NewContent(""): |pointer, object: Option<T>| pointer.set(Handle::new(object)?.to_raw());
     /// A handle that the caller borrows.
-    Lent("const "): |place, handle: Handle<T>| place.set(handle.to_raw());
+    Lent("const "): |pointer, handle: Handle<T>| pointer.set(handle.to_raw());
     /// The same, where DyNet's signature has no `const`.
-    LentMut(""): |place, handle: Handle<T>| place.set(handle.to_raw());
+    LentMut(""): |pointer, handle: Handle<T>| pointer.set(handle.to_raw());
     /// Handles that the caller owns, in two calls.
-    NewList(""): |place, list: List<T>| place.fill(list.len, || list.handles());
+    NewList(""): |pointer, list: List<T>| pointer.fill(list.len, || list.handles());
 }
 
 /// Objects that are made only if they are wanted.
@@ -158,8 +158,8 @@ impl Output for Chars {
         "char *".into()
     }
 
-    fn write(place: Place<Self>, text: String) -> Result<()> {
-        place.fill(text.len() + 1, || Ok(text.bytes().chain([0])))
+    fn write(pointer: OutPointer<Self>, text: String) -> Result<()> {
+        pointer.fill(text.len() + 1, || Ok(text.bytes().chain([0])))
     }
 }
 
@@ -174,8 +174,8 @@ impl Output for Floats {
         "float *".into()
     }
 
-    fn write(place: Place<Self>, tensor: Self::Value) -> Result<()> {
-        place.fill(tensor.values.len(), || Ok(tensor.values.iter().copied()))
+    fn write(pointer: OutPointer<Self>, tensor: Self::Value) -> Result<()> {
+        pointer.fill(tensor.values.len(), || Ok(tensor.values.iter().copied()))
     }
 }
 

@@ -8,7 +8,7 @@ use dynet_compat::{
 use parking_lot::Mutex;
 
 use crate::graphs::{Expr, Graph};
-use crate::handles::{Handle, Loan, objects};
+use crate::handles::{BorrowedHandle, Handle, objects};
 use crate::objects::Collection;
 
 objects! {
@@ -22,7 +22,7 @@ struct Bound {
     model: Model,
     graph: Option<Graph>,
     collection: Collection,
-    loan: Loan<Collection>,
+    borrowed: BorrowedHandle<Collection>,
 }
 
 pub(crate) enum Model {
@@ -78,7 +78,7 @@ impl RnnBuilder {
     }
 
     fn new(collection: Collection, model: Model) -> Self {
-        Self(Arc::new(Mutex::new(Bound { model, graph: None, collection, loan: Loan::NONE })))
+        Self(Arc::new(Mutex::new(Bound { model, graph: None, collection, borrowed: BorrowedHandle::NONE })))
     }
 
     pub(crate) fn reset(&self, graph: Graph, update: bool) -> Result<()> {
@@ -144,8 +144,8 @@ impl RnnBuilder {
     }
 
     pub(crate) fn lend_collection(&self) -> Result<Handle<Collection>> {
-        let Bound { collection, loan, .. } = &mut *self.0.lock();
-        loan.lend(collection.clone())
+        let Bound { collection, borrowed, .. } = &mut *self.0.lock();
+        borrowed.lend(collection.clone())
     }
 }
 

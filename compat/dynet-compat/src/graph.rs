@@ -31,7 +31,7 @@ impl Expression {
 #[derive(Debug)]
 pub struct Graph {
     pub(crate) native: HostedGraph,
-    pub(crate) book: RefCell<Book>,
+    pub(crate) list: RefCell<NodeList>,
     /// No other graph has it, and this one gets another when it is cleared.
     id: u64,
     /// The number of nodes at each checkpoint.
@@ -45,7 +45,7 @@ pub struct Graph {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Book {
+pub(crate) struct NodeList {
     pub nodes: Vec<Node>,
     pub operands: Vec<u32>,
     /// Tells a node from one that had its number before a revert.
@@ -75,10 +75,10 @@ pub(crate) struct Node {
     pub operands: Range<usize>,
 }
 
-/// The memory of dropped graphs' books, for the next ones.
-static SPARE_BOOKS: Mutex<Vec<Book>> = Mutex::new(Vec::new());
-const MOST_SPARE_BOOKS: usize = 16;
-const LARGEST_SPARE_BOOK: usize = 1 << 20;
+/// The memory of dropped graphs' lists of nodes, for the next ones.
+static SPARE_LISTS: Mutex<Vec<NodeList>> = Mutex::new(Vec::new());
+const MOST_SPARE_LISTS: usize = 16;
+const LARGEST_SPARE_LIST: usize = 1 << 20;
 
 /// Work is counted in multiply-adds. These are what planning a node and writing an element are worth.
 const NODE_WORK: usize = 2048;
@@ -87,12 +87,12 @@ const MOST_QUICK_WORK: usize = 1 << 24;
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        let (mut book, spares) = (self.book.take(), &mut *SPARE_BOOKS.lock());
-        if spares.len() < MOST_SPARE_BOOKS
-            && book.nodes.capacity().max(book.operands.capacity()) <= LARGEST_SPARE_BOOK
+        let (mut list, spares) = (self.list.take(), &mut *SPARE_LISTS.lock());
+        if spares.len() < MOST_SPARE_LISTS
+            && list.nodes.capacity().max(list.operands.capacity()) <= LARGEST_SPARE_LIST
         {
-            book.truncate(0);
-            spares.push(book);
+            list.truncate(0);
+            spares.push(list);
         }
     }
 }
@@ -108,7 +108,7 @@ impl Graph {
         let native = HostedGraph::new(&runtime::device()?, runtime::next_seed);
         Ok(Self {
             native,
-            book: SPARE_BOOKS.lock().pop().unwrap_or_default().into(),
+            list: SPARE_LISTS.lock().pop().unwrap_or_default().into(),
             id: new_id(),
             checkpoints: Vec::new(),
             loss: None,
@@ -123,7 +123,7 @@ impl Graph {
 
     /// The number of nodes.
     pub fn node_count(&self) -> usize {
-        self.book.borrow().nodes.len()
+        self.list.borrow().nodes.len()
     }
 
     /// Adds the node that `build` makes from [`operand`](Self::operand)s and [`ops`](crate::ops).
@@ -140,20 +140,20 @@ impl Graph {
     #[inline]
     pub(crate) fn record_all<T>(&self, name: &'static str, build: impl FnOnce() -> Result<T>) -> Result<T> {
         let count = {
-            let book = &mut *self.book.borrow_mut();
-            book.call = Call { name, first_operand: book.operands.len(), is_trainable: false, weights: 0 };
-            book.nodes.len()
+            let list = &mut *self.list.borrow_mut();
+            list.call = Call { name, first_operand: list.operands.len(), is_trainable: false, weights: 0 };
+            list.nodes.len()
         };
-        self.native.atomically(build).inspect_err(|_| self.book.borrow_mut().truncate(count))
+        self.native.atomically(build).inspect_err(|_| self.list.borrow_mut().truncate(count))
     }
 
     /// An expression as an operand of the call that is being recorded.
     #[inline(always)]
     pub fn operand(&self, expression: Expression) -> Result<Value<'_>> {
-        let book = &mut *self.book.borrow_mut();
-        let &Node { handle, dim, is_trainable, .. } = self.node(book, expression)?;
-        book.operands.push(expression.index);
-        book.call.is_trainable |= is_trainable;
+        let list = &mut *self.list.borrow_mut();
+        let &Node { handle, dim, is_trainable, .. } = self.node(list, expression)?;
+        list.operands.push(expression.index);
+        list.call.is_trainable |= is_trainable;
         Ok(Value { expr: self.native.expr(handle), dim })
     }
 
@@ -170,35 +170,35 @@ impl Graph {
     /// Lets the call that is being recorded use parameters, which get gradients from it only if `update`.
     #[inline]
     pub(crate) fn with_parameters<T>(&self, update: bool, build: impl FnOnce() -> T) -> T {
-        self.book.borrow_mut().call.is_trainable |= update;
+        self.list.borrow_mut().call.is_trainable |= update;
         self.native.updating(update, build)
     }
 
     /// Notes that the call that is being recorded reads so many weights of a builder.
     #[inline]
     pub(crate) fn note_weights(&self, count: u32) {
-        self.book.borrow_mut().call.weights = count;
+        self.list.borrow_mut().call.weights = count;
     }
 
     /// Makes a node of a result of the call that is being recorded.
     #[inline(always)]
     pub(crate) fn keep(&self, Value { expr, dim }: Value<'_>) -> Result<Expression> {
-        let book = &mut *self.book.borrow_mut();
-        let handle = self.native.handle(expr, book.nodes.last().map(|last| last.handle))?;
-        let (&Call { name, first_operand, is_trainable, .. }, generation) = (&book.call, book.generation);
-        let weights = std::mem::take(&mut book.call.weights);
-        let operands = first_operand..book.operands.len();
-        book.nodes.push(Node { handle, dim, generation, is_trainable, weights, name, operands });
-        Ok(Expression { graph: self.id, index: book.nodes.len() as u32 - 1, generation })
+        let list = &mut *self.list.borrow_mut();
+        let handle = self.native.handle(expr, list.nodes.last().map(|last| last.handle))?;
+        let (&Call { name, first_operand, is_trainable, .. }, generation) = (&list.call, list.generation);
+        let weights = std::mem::take(&mut list.call.weights);
+        let operands = first_operand..list.operands.len();
+        list.nodes.push(Node { handle, dim, generation, is_trainable, weights, name, operands });
+        Ok(Expression { graph: self.id, index: list.nodes.len() as u32 - 1, generation })
     }
 
     #[inline]
     fn node<'b>(
         &self,
-        book: &'b Book,
+        list: &'b NodeList,
         Expression { graph, index, generation }: Expression,
     ) -> Result<&'b Node> {
-        match book.nodes.get(index as usize) {
+        match list.nodes.get(index as usize) {
             _ if graph != self.id => {
                 fail!(Stale, "an expression is stale: its graph was cleared or deleted, or is another one")
             }
@@ -209,7 +209,7 @@ impl Graph {
 
     /// An expression's shape. It fails for one that is stale, and computes nothing.
     pub fn dim(&self, expression: Expression) -> Result<Dim> {
-        self.node(&self.book.borrow(), expression).map(|node| node.dim)
+        self.node(&self.list.borrow(), expression).map(|node| node.dim)
     }
 
     /// The value, computing only what is not cached.
@@ -219,11 +219,11 @@ impl Graph {
 
     /// Whether [`value`](Self::value) has so little to compute that it takes well under a millisecond.
     pub fn is_quick_to_read(&self, Expression { index, .. }: Expression) -> bool {
-        let (book, index) = (self.book.borrow(), index as usize);
-        let Some(nodes) = book.nodes.get(..=index) else { return true };
+        let (list, index) = (self.list.borrow(), index as usize);
+        let Some(nodes) = list.nodes.get(..=index) else { return true };
         // About the multiply-adds, were the node a product: its largest operand, for each column of the result.
         let work = |node: &Node| {
-            let operands = book.operands[node.operands.clone()].iter();
+            let operands = list.operands[node.operands.clone()].iter();
             let largest = operands.map(|&operand| nodes[operand as usize].dim.len()).max().unwrap_or(0);
             let (len, rows) = (node.dim.len(), node.dim.get(0).max(1) as usize);
             let columns = if len <= rows { 1 } else { len / rows };
@@ -254,7 +254,7 @@ impl Graph {
         if dim.len() != 1 {
             fail!(Shape, "the loss is {dim}; expected a single element, so sum it, over its batch too");
         }
-        self.native.backward(self.book.get_mut().nodes[loss.index as usize].handle)?;
+        self.native.backward(self.list.get_mut().nodes[loss.index as usize].handle)?;
         (self.loss, self.is_full) = (Some(loss.index), full);
         Ok(())
     }
@@ -265,14 +265,14 @@ impl Graph {
     }
 
     pub(crate) fn value_at(&self, index: u32) -> Result<Tensor> {
-        let Node { handle, dim, .. } = self.book.borrow().nodes[index as usize];
+        let Node { handle, dim, .. } = self.list.borrow().nodes[index as usize];
         let values = self.native.expr(handle).to_vec()?;
         self.evaluated.update(|count| count.max(index as usize + 1));
         Ok(Tensor { dim, values })
     }
 
     pub(crate) fn gradient_at(&self, index: u32) -> Result<Tensor> {
-        let Node { handle, dim, is_trainable, .. } = self.book.borrow().nodes[index as usize];
+        let Node { handle, dim, is_trainable, .. } = self.list.borrow().nodes[index as usize];
         let values = match self.loss {
             None => fail!(Usage, "the graph has no gradients; run a backward pass first"),
             Some(loss) if index > loss => {
@@ -286,7 +286,7 @@ impl Graph {
 
     /// The node with this number.
     pub fn expression(&self, index: u32) -> Result<Expression> {
-        match self.book.borrow().nodes.get(index as usize) {
+        match self.list.borrow().nodes.get(index as usize) {
             Some(node) => Ok(Expression { graph: self.id, index, generation: node.generation }),
             None => fail!(Index, "node {index} is out of range; the node count is {}", self.node_count()),
         }
@@ -298,13 +298,13 @@ impl Graph {
         old: Expression,
         build: impl FnOnce(&Self) -> Result<Value<'_>>,
     ) -> Result<()> {
-        let &Node { handle, dim, .. } = self.node(&self.book.borrow(), old)?;
+        let &Node { handle, dim, .. } = self.node(&self.list.borrow(), old)?;
         let outcome = self.native.overwrite(handle, || match build(self)? {
             new if new.dim == dim => Ok(new.expr),
             new => fail!(Shape, "the expression is {dim}, but its new contents are {}", new.dim),
         });
         let count = self.node_count();
-        self.book.get_mut().truncate(count);
+        self.list.get_mut().truncate(count);
         outcome.map(|()| self.invalidate())
     }
 
@@ -326,22 +326,22 @@ impl Graph {
         self.native.revert();
         self.evaluated.set(count.min(self.evaluated.get()));
         self.loss.take_if(|loss| *loss as usize >= count);
-        let book = self.book.get_mut();
-        book.truncate(count);
-        book.generation = book.generation.wrapping_add(1);
+        let list = self.list.get_mut();
+        list.truncate(count);
+        list.generation = list.generation.wrapping_add(1);
     }
 
     /// Removes all nodes and checkpoints. Builders must be reset afterwards.
     pub fn clear(&mut self) {
         self.native.clear();
         self.evaluated.set(0);
-        self.book.get_mut().truncate(0);
+        self.list.get_mut().truncate(0);
         self.checkpoints.clear();
         (self.id, self.loss) = (new_id(), None);
     }
 }
 
-impl Book {
+impl NodeList {
     fn truncate(&mut self, count: usize) {
         self.nodes.truncate(count);
         self.operands.truncate(self.nodes.last().map_or(0, |last| last.operands.end));

@@ -20,10 +20,10 @@ pub struct Dump {
 impl Graph {
     /// The graph in Graphviz's DOT language. It holds no text of the user's.
     pub fn to_dot(&self) -> String {
-        let (book, mut dot) =
-            (self.book.borrow(), String::from("digraph G {\n  rankdir=LR;\n  nodesep=.05;\n"));
-        for (index, node) in book.nodes.iter().enumerate() {
-            let operands = &book.operands[node.operands.clone()];
+        let (list, mut dot) =
+            (self.list.borrow(), String::from("digraph G {\n  rankdir=LR;\n  nodesep=.05;\n"));
+        for (index, node) in list.nodes.iter().enumerate() {
+            let operands = &list.operands[node.operands.clone()];
             let names: Vec<_> = operands.iter().map(|operand| format!("v{operand}")).collect();
             let inside = if names.is_empty() { node.dim.to_string() } else { names.join(", ") };
             _ = writeln!(dot, "  N{index} [label=\"v{index} = {}({inside})\"];", node.name.to_lowercase());

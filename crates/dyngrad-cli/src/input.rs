@@ -6,28 +6,28 @@ use anyhow::{Context, Result};
 use dyngrad_data::graphs::GraphFormat;
 use dyngrad_data::{Layout, Source, TagColumn, TextColumns, TextFormat, TreeFormat, Vocabulary};
 
-use crate::arguments::{Family, Format, LayoutFlags, PartName, TableFlags};
+use crate::arguments::{DataFormat, Format, LayoutFlags, PartName, TableFlags};
 use crate::progress::note;
 
 #[derive(Clone, Copy)]
-pub struct Reading<'a> {
+pub struct ReadOptions<'a> {
     pub format: Option<Format>,
     pub flags: &'a LayoutFlags,
     pub tables: &'a TableFlags,
     pub part: Option<PartName>,
-    pub spelling: Spelling,
+    pub spelling: WordForms,
 }
 
 /// How a saved model spells its words, where that is not as the readers give them.
 #[derive(Clone, Copy, Default)]
-pub struct Spelling {
+pub struct WordForms {
     /// Some are not in Unicode's composed form.
     pub keeps_form: bool,
     /// Most are like `word|POS`.
     pub holds_bars: bool,
 }
 
-impl Reading<'_> {
+impl ReadOptions<'_> {
     /// A path of `-` stands for standard input.
     pub fn open(self, path: &Path) -> Result<Source> {
         let source = if path == "-" {
@@ -52,26 +52,26 @@ impl Reading<'_> {
     }
 
     pub fn tree_format(self) -> Result<Option<TreeFormat>> {
-        self.format_of("trees", |family| if let Family::Trees(own) = family { Some(own) } else { None })
+        self.format_of("trees", |family| if let DataFormat::Trees(own) = family { Some(own) } else { None })
     }
 
     pub fn text_format(self) -> Result<Option<TextFormat>> {
         self.format_of(
             "sentences",
-            |family| if let Family::Sentences(own) = family { Some(own) } else { None },
+            |family| if let DataFormat::Sentences(own) = family { Some(own) } else { None },
         )
     }
 
     pub fn graph_format(self) -> Result<Option<GraphFormat>> {
-        self.format_of("graphs", |family| if let Family::Graphs(own) = family { Some(own) } else { None })
+        self.format_of("graphs", |family| if let DataFormat::Graphs(own) = family { Some(own) } else { None })
     }
 
-    fn format_of<F>(self, wanted: &str, pick: fn(Family) -> Option<F>) -> Result<Option<F>> {
+    fn format_of<F>(self, wanted: &str, pick: fn(DataFormat) -> Option<F>) -> Result<Option<F>> {
         let Some(family) = self.format.map(Format::family) else { return Ok(None) };
         let (name, holds) = match family {
-            Family::Trees(own) => (own.name(), "trees"),
-            Family::Sentences(own) => (own.name(), "sentences"),
-            Family::Graphs(own) => (own.name(), "graphs"),
+            DataFormat::Trees(own) => (own.name(), "trees"),
+            DataFormat::Sentences(own) => (own.name(), "sentences"),
+            DataFormat::Graphs(own) => (own.name(), "graphs"),
         };
         pick(family)
             .map(Some)

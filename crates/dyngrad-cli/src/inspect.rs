@@ -10,14 +10,14 @@ use dyngrad_data::graphs::{GraphFormat, GraphSet};
 use dyngrad_data::{Source, TextFormat, TreeFormat, plain_sentences};
 use rustc_hash::FxHashSet;
 
-use crate::arguments::Family;
-use crate::input::{self, Reading};
+use crate::arguments::DataFormat;
+use crate::input::{self, ReadOptions};
 use crate::progress::note;
 use crate::report::Report;
 use crate::weights_file::WeightsFile;
 use crate::{graphs, loading, model_dir, tree};
 
-pub fn describe(device: &Device, path: &Path, reading: Reading) -> Result<Report> {
+pub fn describe(device: &Device, path: &Path, reading: ReadOptions) -> Result<Report> {
     if let Some(folder) = model_dir::containing(path) {
         note(&format!("{} is a part of a model; describing the folder {}", path.display(), folder.display()));
         return Ok(loading::load(device, folder)?.describe());
@@ -40,12 +40,12 @@ pub fn describe(device: &Device, path: &Path, reading: Reading) -> Result<Report
     }
     let source = reading.open(path)?;
     match reading.format.map_or_else(|| recognise(&source, reading), |asked| Some(asked.family())) {
-        None | Some(Family::Trees(_)) => tree::describe_data(source, reading),
-        Some(Family::Graphs(_)) => Ok(graphs::describe_data(&graphs::read_edge_list(&source, reading)?)),
-        Some(Family::Sentences(TextFormat::Plain)) => {
+        None | Some(DataFormat::Trees(_)) => tree::describe_data(source, reading),
+        Some(DataFormat::Graphs(_)) => Ok(graphs::describe_data(&graphs::read_edge_list(&source, reading)?)),
+        Some(DataFormat::Sentences(TextFormat::Plain)) => {
             counts(&source, TextFormat::Plain, plain_sentences(&source))
         }
-        Some(Family::Sentences(format)) => {
+        Some(DataFormat::Sentences(format)) => {
             let text = input::noted(&source, format.parse(&source, reading.columns()))?;
             let tags: BTreeSet<_> = text.tokens().filter_map(|token| token.tag.as_deref()).collect();
             let words =
@@ -56,21 +56,21 @@ pub fn describe(device: &Device, path: &Path, reading: Reading) -> Result<Report
 }
 
 /// `None` stands for trees, whose reader tells their formats apart.
-fn recognise(source: &Source, reading: Reading) -> Option<Family> {
+fn recognise(source: &Source, reading: ReadOptions) -> Option<DataFormat> {
     let has_brackets =
         || source.text().lines().any(|line| !line.starts_with(['#', '%']) && line.contains(['(', '[']));
     let names_columns = reading.flags.tag_column.is_some() || reading.flags.word_column.is_some();
     match TextFormat::detect(source) {
-        format @ (TextFormat::Conllu | TextFormat::WordTag) => Some(Family::Sentences(format)),
+        format @ (TextFormat::Conllu | TextFormat::WordTag) => Some(DataFormat::Sentences(format)),
         // Lines of digits could be ListOps without an operator.
         _ if TreeFormat::suits(source) && has_brackets() => None,
         _ if reading.tables.keys.edge_columns.is_some()
             || (!names_columns && GraphSet::is_edge_list(source)) =>
         {
-            Some(Family::Graphs(GraphFormat::Edges))
+            Some(DataFormat::Graphs(GraphFormat::Edges))
         }
         _ if TreeFormat::suits(source) => None,
-        format => Some(Family::Sentences(format)),
+        format => Some(DataFormat::Sentences(format)),
     }
 }
 

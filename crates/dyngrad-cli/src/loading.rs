@@ -7,8 +7,8 @@ use dyngrad::Device;
 use dyngrad_data::normal_form;
 use serde::Deserialize;
 
-use crate::input::Spelling;
-use crate::saved::{SavedModel, Site};
+use crate::input::WordForms;
+use crate::saved::{BuildContext, SavedModel};
 use crate::{graphs, lm, model_dir, tagger, tree};
 
 /// A [`Tagged`](crate::saved::Tagged) description of any task.
@@ -25,14 +25,14 @@ enum Description {
 pub fn load(device: &Device, folder: &Path) -> Result<Box<dyn SavedModel>> {
     let (description, weights) = model_dir::open(folder)?;
     let bytes = weights.metadata().with_context(|| weights.display().to_string())?.len() as usize;
-    let site = Site::for_weights(device, bytes);
-    let model = build(site, description).with_context(|| folder.display().to_string())?;
+    let context = BuildContext::for_weights(device, bytes);
+    let model = build(context, description).with_context(|| folder.display().to_string())?;
     model.parameters().load(weights)?;
     Ok(model)
 }
 
 /// How the model in a folder spells its words, so that it is given them as it learnt them.
-pub fn spelling(folder: &Path) -> Spelling {
+pub fn spelling(folder: &Path) -> WordForms {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Names {
@@ -41,17 +41,17 @@ pub fn spelling(folder: &Path) -> Spelling {
     }
     // Loading the model reports any fault.
     let (Names { words, labels }, _) = model_dir::open(folder).unwrap_or_default();
-    Spelling {
+    WordForms {
         keeps_form: words.iter().chain(&labels).any(|name| normal_form(name) != **name),
         holds_bars: 2 * words.iter().filter(|word| word.contains('|')).count() > words.len(),
     }
 }
 
-fn build(site: Site, description: Description) -> Result<Box<dyn SavedModel>> {
+fn build(context: BuildContext, description: Description) -> Result<Box<dyn SavedModel>> {
     Ok(match description {
-        Description::Tree(own) => Box::new(tree::Model::from_description(site, own)?),
-        Description::Tagger(own) => Box::new(tagger::Model::from_description(site, own)?),
-        Description::Lm(own) => Box::new(lm::Model::from_description(site, own)?),
-        Description::Node(own) | Description::Graph(own) => Box::new(graphs::Model::new(site, own)?),
+        Description::Tree(own) => Box::new(tree::Model::from_description(context, own)?),
+        Description::Tagger(own) => Box::new(tagger::Model::from_description(context, own)?),
+        Description::Lm(own) => Box::new(lm::Model::from_description(context, own)?),
+        Description::Node(own) | Description::Graph(own) => Box::new(graphs::Model::new(context, own)?),
     })
 }

@@ -27,8 +27,8 @@ use anyhow::Result;
 use arguments::{Arguments, Command, TableFlags, Task, flag_for};
 use clap::Parser;
 use dyngrad::{Device, Profiler, Ranks, host};
-use input::{Reading, Spelling};
-use out_folder::Claim;
+use input::{ReadOptions, WordForms};
+use out_folder::FolderLock;
 use report::Report;
 
 fn run(arguments: &Arguments, ranks: &Ranks) -> Result<()> {
@@ -46,31 +46,35 @@ fn run(arguments: &Arguments, ranks: &Ranks) -> Result<()> {
 }
 
 fn perform(device: &Device, ranks: &Ranks, arguments: &Arguments) -> Result<Report> {
-    let reading = Reading {
+    let reading = ReadOptions {
         format: arguments.format,
         flags: &arguments.layout,
         tables: &TableFlags::default(),
         part: None,
-        spelling: Spelling::default(),
+        spelling: WordForms::default(),
     };
     match &arguments.command {
         Command::Train { task } => train(device, ranks, task, reading),
         Command::Eval { model, path, part, tables } => {
-            let reading = Reading { tables, part: *part, spelling: loading::spelling(model), ..reading };
+            let reading = ReadOptions { tables, part: *part, spelling: loading::spelling(model), ..reading };
             loading::load(device, model)?.eval(path, reading)
         }
         Command::Predict { model, path, extras, sampling, tables } => {
-            let reading = Reading { tables, spelling: loading::spelling(model), ..reading };
+            let reading = ReadOptions { tables, spelling: loading::spelling(model), ..reading };
             loading::load(device, model)?.predict(path, reading, *extras, sampling)
         }
-        Command::Inspect { path, tables } => inspect::describe(device, path, Reading { tables, ..reading }),
+        Command::Inspect { path, tables } => {
+            inspect::describe(device, path, ReadOptions { tables, ..reading })
+        }
     }
 }
 
-fn train(device: &Device, ranks: &Ranks, task: &Task, mut reading: Reading) -> Result<Report> {
+fn train(device: &Device, ranks: &Ranks, task: &Task, mut reading: ReadOptions) -> Result<Report> {
     let (options, out) = (task.common(), task.common().out.as_deref());
-    let _claim =
-        out.filter(|_| ranks.rank() == 0).map(|out| Claim::take(out, options, task.folds())).transpose()?;
+    let _lock = out
+        .filter(|_| ranks.rank() == 0)
+        .map(|out| FolderLock::acquire(out, options, task.folds()))
+        .transpose()?;
     reading.spelling = out.filter(|_| options.resume).map(loading::spelling).unwrap_or_default();
     match task {
         Task::Tree(options) => tree::train(device, ranks, options, reading),

@@ -16,12 +16,12 @@ pub enum Metrics {
     },
     Perplexity(f64),
     /// The held-out nodes or graphs are often so few that only the loss tells epochs apart.
-    WithLoss(f64, Figures),
+    WithLoss(f64, TargetMetrics),
 }
 
 /// The figures for each kind of target that a node or graph can have.
 #[derive(Clone, Copy)]
-pub enum Figures {
+pub enum TargetMetrics {
     Accuracy(f64),
     Errors {
         rmse: f64,
@@ -43,11 +43,13 @@ impl Metrics {
                 ("f1", spans.f1()),
             ],
             Self::Perplexity(perplexity) => vec![("perplexity", perplexity)],
-            Self::WithLoss(loss, Figures::Accuracy(accuracy)) => vec![("accuracy", accuracy), ("loss", loss)],
-            Self::WithLoss(loss, Figures::Errors { rmse, mae }) => {
+            Self::WithLoss(loss, TargetMetrics::Accuracy(accuracy)) => {
+                vec![("accuracy", accuracy), ("loss", loss)]
+            }
+            Self::WithLoss(loss, TargetMetrics::Errors { rmse, mae }) => {
                 vec![("rmse", rmse), ("mae", mae), ("loss", loss)]
             }
-            Self::WithLoss(loss, Figures::Auc(auc)) => {
+            Self::WithLoss(loss, TargetMetrics::Auc(auc)) => {
                 auc.map(|auc| ("auc", auc)).into_iter().chain([("loss", loss)]).collect()
             }
         }

@@ -40,7 +40,7 @@ struct Version {
 pub struct ModelDir(PathBuf);
 
 impl ModelDir {
-    /// For a folder that this run has [claimed](crate::out_folder::Claim).
+    /// For a folder that this run has [locked](crate::out_folder::FolderLock).
     pub fn at(path: &Path) -> Self {
         Self(path.into())
     }

@@ -1,4 +1,4 @@
-//! A run's claim on `--out`: no other run has the folder, and nothing in it is replaced unasked.
+//! A run's lock on `--out`: no other run has the folder, and nothing in it is replaced unasked.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -15,14 +15,14 @@ use crate::training::is_learning_curve;
 const LOCK: &str = ".dyngrad-lock";
 
 /// The system frees the lock when the process ends, however it does.
-pub struct Claim {
+pub struct FolderLock {
     folder: PathBuf,
     is_new: bool,
     _lock: File,
 }
 
-impl Claim {
-    pub fn take(folder: &Path, options: &TrainOptions, folds: u16) -> Result<Self> {
+impl FolderLock {
+    pub fn acquire(folder: &Path, options: &TrainOptions, folds: u16) -> Result<Self> {
         let (name, is_new) = (folder.display(), !folder.exists());
         fs::create_dir_all(folder).with_context(|| format!("{name}: cannot make the folder"))?;
         let this = Self { folder: folder.into(), is_new, _lock: lock(folder)? };
@@ -40,7 +40,7 @@ impl Claim {
     }
 }
 
-impl Drop for Claim {
+impl Drop for FolderLock {
     fn drop(&mut self) {
         _ = fs::remove_file(self.folder.join(LOCK));
         if self.is_new {

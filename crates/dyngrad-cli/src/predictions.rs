@@ -3,12 +3,12 @@
 use anyhow::Result;
 use dyngrad_data::as_text;
 
-use crate::arguments::Extras;
+use crate::arguments::ExtraOutputs;
 use crate::report::Report;
 
 /// The probabilities and the embedding of each row, as far as they were asked for.
 pub struct Vectors<'a> {
-    wanted: Extras,
+    wanted: ExtraOutputs,
     classes: &'a [String],
     probabilities: Vec<Vec<f32>>,
     embeddings: Vec<Vec<f32>>,
@@ -23,7 +23,7 @@ fn softmax(scores: &[f32]) -> Vec<f32> {
 }
 
 impl<'a> Vectors<'a> {
-    pub fn new(wanted: Extras, classes: &'a [String]) -> Self {
+    pub fn new(wanted: ExtraOutputs, classes: &'a [String]) -> Self {
         Self { wanted, classes, probabilities: Vec::new(), embeddings: Vec::new() }
     }
 

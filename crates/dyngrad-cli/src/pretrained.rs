@@ -6,7 +6,7 @@ use dyngrad_data::{Vocabulary, normal_form};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::arguments::{TextOptions, WIDEST};
-use crate::input::Reading;
+use crate::input::ReadOptions;
 use crate::progress::note;
 use crate::training::Checksum;
 
@@ -28,7 +28,7 @@ impl Pretrained {
     /// words of the file join `words`, and `embedding_size` becomes the vectors' length.
     pub fn read(
         options: &TextOptions,
-        reading: Reading,
+        reading: ReadOptions,
         words: &mut Vocabulary,
         case: Case,
         extra: usize,

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use dyngrad::{Device, Parameters};
 use serde::Serialize;
 
-use crate::arguments::{DEEPEST, Extras, Sampling, WIDEST};
-use crate::input::Reading;
+use crate::arguments::{DEEPEST, ExtraOutputs, Sampling, WIDEST};
+use crate::input::ReadOptions;
 use crate::report::Report;
 
 /// What is saved beside the weights: the name of the task, and then the keys of its model's description.
@@ -23,13 +23,13 @@ const SPARE_WEIGHTS: usize = 1 << 20;
 
 /// Where a model is built.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
+pub struct BuildContext<'a> {
     device: &'a Device,
     /// Keeps a saved description from claiming memory that its weights could never fill.
     most_weights: Option<usize>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> BuildContext<'a> {
     pub fn new(device: &'a Device) -> Self {
         Self { device, most_weights: None }
     }
@@ -49,9 +49,15 @@ pub trait HasParameters {
 }
 
 pub trait SavedModel: HasParameters {
-    fn eval(&self, path: &Path, reading: Reading) -> Result<Report>;
+    fn eval(&self, path: &Path, reading: ReadOptions) -> Result<Report>;
 
-    fn predict(&self, path: &Path, reading: Reading, extras: Extras, sampling: &Sampling) -> Result<Report>;
+    fn predict(
+        &self,
+        path: &Path,
+        reading: ReadOptions,
+        extras: ExtraOutputs,
+        sampling: &Sampling,
+    ) -> Result<Report>;
 
     fn describe(&self) -> Report;
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::Result;
 use crate::id::{checked, checked_ends, within_limit};
-use crate::queries::{Row, Rows, Side};
+use crate::queries::{Adjacent, Row, Side};
 use crate::{Id, Queries, Topology, TopologyError};
 
 /// A directed graph that grows. New nodes and edges take the next ids, and a change that fails leaves it
@@ -143,7 +143,7 @@ impl TryFrom<&Topology> for TopologyBuilder {
 
 impl Queries for TopologyBuilder {}
 
-impl Rows for TopologyBuilder {
+impl Adjacent for TopologyBuilder {
     fn count_on(&self, _: Side) -> usize {
         self.node_count
     }

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::id::checked;
 use crate::{Id, Topology};
 
-pub(crate) use sealed::{Row, Rows, Side};
+pub(crate) use sealed::{Adjacent, Row, Side};
 
 mod sealed {
     /// An end of the edges. A node's row on that side has the edges with that end at the node.
@@ -20,7 +20,7 @@ mod sealed {
     }
 
     /// What the queries need of a graph.
-    pub trait Rows {
+    pub trait Adjacent {
         fn count_on(&self, side: Side) -> usize;
         fn ends_on(&self, side: Side) -> &[u32];
         fn row_on(&self, side: Side, node: u32) -> Row<'_>;
@@ -32,7 +32,7 @@ mod sealed {
 ///
 /// Lists have one entry for each edge, in order of edge id, so parallel edges repeat a neighbour. The
 /// first question indexes the graph, and later ones cost no more than the edges at their nodes.
-pub trait Queries: Rows {
+pub trait Queries: Adjacent {
     /// The number of edges into `node`.
     fn in_degree(&self, node: impl Id) -> Result<usize> {
         Ok(checked_row(self, "in_degree", Side::Target, node)?.edges.len())
@@ -81,7 +81,7 @@ pub trait Queries: Rows {
     }
 }
 
-fn checked_node(graph: &(impl Rows + ?Sized), operation: &str, side: Side, node: impl Id) -> Result<u32> {
+fn checked_node(graph: &(impl Adjacent + ?Sized), operation: &str, side: Side, node: impl Id) -> Result<u32> {
     let noun = match side {
         _ if graph.count_on(Side::Source) == graph.count_on(Side::Target) => "node",
         Side::Source => "source",
@@ -91,7 +91,7 @@ fn checked_node(graph: &(impl Rows + ?Sized), operation: &str, side: Side, node:
 }
 
 fn checked_row<'a>(
-    graph: &'a (impl Rows + ?Sized),
+    graph: &'a (impl Adjacent + ?Sized),
     operation: &str,
     side: Side,
     node: impl Id,
@@ -100,7 +100,7 @@ fn checked_row<'a>(
 }
 
 fn checked_pair(
-    graph: &(impl Rows + ?Sized),
+    graph: &(impl Adjacent + ?Sized),
     operation: &str,
     source: impl Id,
     target: impl Id,
@@ -111,7 +111,7 @@ fn checked_pair(
 
 /// The edges from one valid node to another.
 pub(crate) fn connecting(
-    graph: &(impl Rows + ?Sized),
+    graph: &(impl Adjacent + ?Sized),
     (source, target): (u32, u32),
 ) -> impl Iterator<Item = u32> {
     let (out, into) = (graph.row_on(Side::Source, source), graph.row_on(Side::Target, target));
@@ -125,7 +125,7 @@ pub(crate) fn connecting(
 
 impl Queries for Topology {}
 
-impl Rows for Topology {
+impl Adjacent for Topology {
     fn count_on(&self, side: Side) -> usize {
         match side {
             Side::Source => self.source_count(),

@@ -1,7 +1,7 @@
 use super::prelude::*;
 
 /// Stands for every device, since one does all the work.
-static DEVICE: Mutex<Loan<Device>> = Mutex::new(Loan::NONE);
+static DEVICE: Mutex<BorrowedHandle<Device>> = Mutex::new(BorrowedHandle::NONE);
 
 functions! {
     /// The device with this name, or the default for NULL or "". It is borrowed for the life of the process.

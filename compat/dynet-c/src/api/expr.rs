@@ -15,9 +15,9 @@ functions! {
 
     /// dynetGetExprValueFromComputationGraph, on the expression's graph.
     fn dynetGetExpressionValue(expr: Const<Expr>) -> tensor: Lent<Tensor> =
-        expr.graph.lend(expr.expression, Reading::Value)?;
+        expr.graph.lend(expr.expression, NodeTensor::Value)?;
 
     /// dynetGetExprGradientFromComputationGraph, on the expression's graph.
     fn dynetGetExpressionGradient(expr: Const<Expr>) -> tensor: Lent<Tensor> =
-        expr.graph.lend(expr.expression, Reading::Gradient)?;
+        expr.graph.lend(expr.expression, NodeTensor::Gradient)?;
 }

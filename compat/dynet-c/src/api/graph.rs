@@ -39,20 +39,20 @@ functions! {
     /// Drops all cached values and gradients, and evaluates the nodes up to last. Random ones are drawn anew.
     /// The tensor is borrowed until its node is removed, and shows what the last such call for the node gave.
     fn dynetForwardExprOnComputationGraph(cg: Mut<Graph>, last: Const<Expr>) -> retval: Lent<Tensor> =
-        cg.lend(last.expression, Reading::FreshValue)?;
+        cg.lend(last.expression, NodeTensor::FreshValue)?;
 
     /// Evaluates those nodes up to last that are not cached. The tensor is borrowed.
     fn dynetForwardExprIncrementallyOnComputationGraph(cg: Mut<Graph>, last: Const<Expr>) -> retval: Lent<Tensor> =
-        cg.lend(last.expression, Reading::Value)?;
+        cg.lend(last.expression, NodeTensor::Value)?;
 
     /// The same as dynetForwardExprIncrementallyOnComputationGraph.
     fn dynetGetExprValueFromComputationGraph(cg: Mut<Graph>, expr: Const<Expr>) -> retval: Lent<Tensor> =
-        cg.lend(expr.expression, Reading::Value)?;
+        cg.lend(expr.expression, NodeTensor::Value)?;
 
     /// The gradient from the last backward pass, at a node no later than its loss. It is zero where a node
     /// depends on no parameter, or only on constant ones. The tensor is borrowed.
     fn dynetGetExprGradientFromComputationGraph(cg: Mut<Graph>, expr: Const<Expr>) -> retval: Lent<Tensor> =
-        cg.lend(expr.expression, Reading::Gradient)?;
+        cg.lend(expr.expression, NodeTensor::Gradient)?;
 
     /// Drops all cached values and gradients.
     fn dynetInvalidateComputationGraph(cg: Mut<Graph>) = cg.with(|graph| {

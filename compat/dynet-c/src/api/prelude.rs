@@ -7,7 +7,7 @@ pub(super) use parking_lot::Mutex;
 
 pub(super) use crate::arguments::*;
 pub(super) use crate::declare::{functions, operations};
-pub(super) use crate::graphs::{Expr, Graph, Reading};
-pub(super) use crate::handles::{Handle, Loan};
+pub(super) use crate::graphs::{Expr, Graph, NodeTensor};
+pub(super) use crate::handles::{BorrowedHandle, Handle};
 pub(super) use crate::objects::*;
 pub(super) use crate::outputs::*;

@@ -10,12 +10,12 @@ objects! {
 type SoftmaxBuilder = Arc<Mutex<Softmax>>;
 
 struct Softmax {
-    builder: Part<compat::SoftmaxBuilder>,
-    collection: Loan<Collection>,
+    builder: InModel<compat::SoftmaxBuilder>,
+    collection: BorrowedHandle<Collection>,
 }
 
-fn shared(builder: Part<compat::SoftmaxBuilder>) -> SoftmaxBuilder {
-    Arc::new(Softmax { builder, collection: Loan::NONE }.into())
+fn shared(builder: InModel<compat::SoftmaxBuilder>) -> SoftmaxBuilder {
+    Arc::new(Softmax { builder, collection: BorrowedHandle::NONE }.into())
 }
 
 /// Adds the node that `finish` makes of the logits for `rep`.

@@ -40,7 +40,7 @@ pub enum Scaling {
     /// Standardise each numeric column, or divide it by its largest value if it is mostly zero
     Columns,
     /// Divide each node's features by their sum, as for a bag of words
-    Rows,
+    LayerInput,
     /// Take numbers as they are
     None,
 }

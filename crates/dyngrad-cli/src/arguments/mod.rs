@@ -16,7 +16,7 @@ pub use graphs::{
 pub use reading::{LayoutFlags, flag_for};
 pub use tasks::Task;
 pub use train::{LmOptions, TaggerOptions, TextOptions, TrainOptions, TreeOptions};
-pub use values::{DEEPEST, Family, Format, OptimizerName, WIDEST};
+pub use values::{DEEPEST, DataFormat, Format, OptimizerName, WIDEST};
 
 /// Trains and applies neural networks over trees, sentences and graphs.
 #[derive(Parser)]
@@ -79,7 +79,7 @@ pub enum Command {
         #[arg(default_value = "-")]
         path: PathBuf,
         #[command(flatten)]
-        extras: Extras,
+        extras: ExtraOutputs,
         #[command(flatten)]
         sampling: Sampling,
         #[command(flatten)]
@@ -96,7 +96,7 @@ pub enum Command {
 
 /// What `predict` gives besides its predictions.
 #[derive(Args, Clone, Copy, Default)]
-pub struct Extras {
+pub struct ExtraOutputs {
     /// Also give the probability of each class
     #[arg(long)]
     pub probabilities: bool,

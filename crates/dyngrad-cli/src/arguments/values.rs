@@ -41,27 +41,27 @@ pub enum Format {
 
 /// A format, as the reader of its kind of data knows it.
 #[derive(Clone, Copy)]
-pub enum Family {
+pub enum DataFormat {
     Trees(TreeFormat),
     Sentences(TextFormat),
     Graphs(GraphFormat),
 }
 
 impl Format {
-    pub fn family(self) -> Family {
+    pub fn family(self) -> DataFormat {
         match self {
-            Self::Brackets => Family::Trees(TreeFormat::Brackets),
-            Self::Listops => Family::Trees(TreeFormat::ListOps),
-            Self::Conllu => Family::Sentences(TextFormat::Conllu),
-            Self::Columns => Family::Sentences(TextFormat::Columns),
-            Self::WordTag => Family::Sentences(TextFormat::WordTag),
-            Self::Text => Family::Sentences(TextFormat::Plain),
-            Self::Edges => Family::Graphs(GraphFormat::Edges),
-            Self::Tables => Family::Graphs(GraphFormat::Tables),
-            Self::Cites => Family::Graphs(GraphFormat::Cites),
-            Self::Tu => Family::Graphs(GraphFormat::Tu),
-            Self::Mtx => Family::Graphs(GraphFormat::MatrixMarket),
-            Self::Ogb => Family::Graphs(GraphFormat::Ogb),
+            Self::Brackets => DataFormat::Trees(TreeFormat::Brackets),
+            Self::Listops => DataFormat::Trees(TreeFormat::ListOps),
+            Self::Conllu => DataFormat::Sentences(TextFormat::Conllu),
+            Self::Columns => DataFormat::Sentences(TextFormat::Columns),
+            Self::WordTag => DataFormat::Sentences(TextFormat::WordTag),
+            Self::Text => DataFormat::Sentences(TextFormat::Plain),
+            Self::Edges => DataFormat::Graphs(GraphFormat::Edges),
+            Self::Tables => DataFormat::Graphs(GraphFormat::Tables),
+            Self::Cites => DataFormat::Graphs(GraphFormat::Cites),
+            Self::Tu => DataFormat::Graphs(GraphFormat::Tu),
+            Self::Mtx => DataFormat::Graphs(GraphFormat::MatrixMarket),
+            Self::Ogb => DataFormat::Graphs(GraphFormat::Ogb),
         }
     }
 }

@@ -31,10 +31,10 @@ impl Spellings<'_> {
             return Ok(());
         }
         let sorted = sorted(cells.clone().map(|(_, text)| text));
-        let twins = sorted
+        let alike = sorted
             .windows(2)
             .filter(|pair| pair[0].key == pair[1].key && cell::truth(&pair[0].text).is_none());
-        let Some([kept, other]) = twins.max_by_key(|pair| pair[1].count) else { return Ok(()) };
+        let Some([kept, other]) = alike.max_by_key(|pair| pair[1].count) else { return Ok(()) };
         let row = cells.clone().find(|(_, text)| cell::name(text) == other.text).map_or(0, |(row, _)| row);
         let (is_slip, [kept, other]) = (other.count == 1, [kept, other].map(|own| quoted(&own.text)));
         if is_slip {

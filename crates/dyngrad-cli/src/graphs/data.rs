@@ -8,11 +8,11 @@ use dyngrad_data::graphs::{CellRules, GraphSet, Hints, Part};
 
 use super::schema::Schema;
 use crate::arguments::{Blanks, KeyColumns};
-use crate::input::Reading;
+use crate::input::ReadOptions;
 use crate::progress::note;
 use crate::report::Report;
 
-fn hints(reading: Reading) -> Result<Hints> {
+fn hints(reading: ReadOptions) -> Result<Hints> {
     let KeyColumns { id_column, edge_columns, graph_column, split_column } = reading.tables.keys.clone();
     let Blanks { blank, not_blank } = reading.tables.blanks.clone();
     Ok(Hints {
@@ -29,16 +29,16 @@ fn hints(reading: Reading) -> Result<Hints> {
 }
 
 /// Reads a folder, or a file of edges.
-pub fn read(path: &Path, reading: Reading) -> Result<GraphSet> {
+pub fn read(path: &Path, reading: ReadOptions) -> Result<GraphSet> {
     open(path, reading, &hints(reading)?)
 }
 
-pub fn read_edge_list(source: &Source, reading: Reading) -> Result<GraphSet> {
+pub fn read_edge_list(source: &Source, reading: ReadOptions) -> Result<GraphSet> {
     edge_list(source, &hints(reading)?)
 }
 
 /// As [`read`]. The columns that a model remembers fill in for flags that are not given.
-pub fn read_for(schema: &Schema, path: &Path, reading: Reading) -> Result<GraphSet> {
+pub fn read_for(schema: &Schema, path: &Path, reading: ReadOptions) -> Result<GraphSet> {
     let (mut given, remembered) = (hints(reading)?, schema.key_columns.clone());
     if reading.tables.blanks.is_empty() {
         Blanks { blank: given.cells.blank, not_blank: given.cells.not_blank } = schema.blanks.clone();
@@ -56,7 +56,7 @@ pub fn read_for(schema: &Schema, path: &Path, reading: Reading) -> Result<GraphS
     open(path, reading, &hints)
 }
 
-fn open(path: &Path, reading: Reading, hints: &Hints) -> Result<GraphSet> {
+fn open(path: &Path, reading: ReadOptions, hints: &Hints) -> Result<GraphSet> {
     if path == "-" { edge_list(&reading.open(path)?, hints) } else { Ok(noted(GraphSet::open(path, hints)?)) }
 }
 

@@ -43,7 +43,7 @@ pub struct Features {
 }
 
 /// What decides the features of one table.
-pub struct Fitting<'a> {
+pub struct FeatureFitter<'a> {
     /// For each row, whether it may be looked at.
     pub is_seen: &'a [bool],
     pub spellings: Spellings<'a>,
@@ -64,10 +64,10 @@ pub fn moments(values: &[f64]) -> (f64, f64) {
     (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt())
 }
 
-impl Fitting<'_> {
+impl FeatureFitter<'_> {
     pub fn features(&self, columns: &[Column]) -> Result<Features> {
         let scaling =
-            self.scaling.unwrap_or(if self.is_bag(columns) { Scaling::Rows } else { Scaling::Columns });
+            self.scaling.unwrap_or(if self.is_bag(columns) { Scaling::LayerInput } else { Scaling::Columns });
         // The order of a file's columns must not change a model. By length, `feature_9` precedes `feature_10`.
         let mut columns = columns.to_vec();
         columns.sort_by_cached_key(|own| {
@@ -75,8 +75,10 @@ impl Fitting<'_> {
             (heading.len(), heading)
         });
         let fitted = columns.iter().filter_map(|&column| self.feature(column, scaling).transpose());
-        let features =
-            Features { normalise_rows: scaling == Scaling::Rows, columns: fitted.collect::<Result<_>>()? };
+        let features = Features {
+            normalise_rows: scaling == Scaling::LayerInput,
+            columns: fitted.collect::<Result<_>>()?,
+        };
         let width = features.width();
         ensure!(
             width <= MOST_INPUTS,
@@ -142,7 +144,7 @@ impl Fitting<'_> {
         let (centre, scale) = match scaling {
             Scaling::Columns if stays_sparse => (0.0, largest),
             Scaling::Columns => moments(&values),
-            Scaling::Rows | Scaling::None => (0.0, 1.0),
+            Scaling::LayerInput | Scaling::None => (0.0, 1.0),
         };
         let varies = largest > 0.0 && (stays_sparse || values.iter().any(|value| *value != values[0]));
         Ok((varies && scale > 0.0).then_some(Feature::Number { column: name, centre, scale }))

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use dyngrad::nn::{BatchNorm, DirectedMpnn, Gin, Gine, Linear};
 use dyngrad::{Expr, Graph, Init, Parameter, Parameters, Reduce, SparseMatrix, Topology};
 
-use super::inputs::{Inputs, Member};
+use super::inputs::{InputGraph, Inputs};
 use super::network::Network;
 use super::schema::Schema;
 use super::settings::Settings;
@@ -96,7 +96,7 @@ impl GraphNetwork {
         mut visit: impl FnMut(&Linear, Expr<'g>),
     ) -> Result<Option<(&Linear, Expr<'g>)>> {
         let members = || rows.iter().map(|&row| &inputs.members[row]);
-        let joined = |own: fn(&Member) -> &[u32]| members().flat_map(own).copied().collect::<Vec<_>>();
+        let joined = |own: fn(&InputGraph) -> &[u32]| members().flat_map(own).copied().collect::<Vec<_>>();
         // Batch norm needs the nodes of all graphs in one expression.
         let batch = Topology::batch(members().map(|member| &member.topology))?;
         let mut h = self.nodes.apply(graph, &inputs.nodes, &joined(|member| &member.nodes))?;

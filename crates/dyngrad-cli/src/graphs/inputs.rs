@@ -7,7 +7,7 @@ use dyngrad_data::quoted;
 
 use super::edge_weights;
 use super::level::Level;
-use super::schema::{Schema, StandIn};
+use super::schema::{FallbackFeature, Schema};
 use super::topology::whole_topology;
 use crate::arguments::Architecture;
 use crate::progress::note;
@@ -18,12 +18,12 @@ pub struct Inputs {
     pub edges: SparseMatrix,
     pub graphs: SparseMatrix,
     /// Each graph. For a task on nodes, there is one that holds them all.
-    pub members: Vec<Member>,
+    pub members: Vec<InputGraph>,
     /// For a task on nodes whose edges have weights, the share of each in what its target receives.
     pub shares: Vec<f32>,
 }
 
-pub struct Member {
+pub struct InputGraph {
     pub topology: Topology,
     /// The row of features for each of its nodes and edges.
     pub nodes: Vec<u32>,
@@ -44,11 +44,11 @@ impl Inputs {
                 } else {
                     simple
                 };
-                vec![Member { topology, nodes: Vec::new(), edges: Vec::new() }]
+                vec![InputGraph { topology, nodes: Vec::new(), edges: Vec::new() }]
             }
         };
         let nodes = schema.node_features.encode(stand_in.as_ref().unwrap_or(&set.nodes), "nodes")?;
-        if matches!(schema.stand_in, Some(StandIn::Id)) {
+        if matches!(schema.stand_in, Some(FallbackFeature::Id)) {
             warn_of_unseen_ids(set, &nodes);
         }
         let weight = schema.edge_weight.as_ref().filter(|_| level == Level::Node);
@@ -72,7 +72,7 @@ impl Inputs {
                 checksum.float(value);
             }
         }
-        for Member { topology, nodes, edges } in &self.members {
+        for InputGraph { topology, nodes, edges } in &self.members {
             [topology.sources(), topology.targets(), nodes, edges]
                 .into_iter()
                 .for_each(|ids| checksum.numbers(ids));
@@ -97,7 +97,7 @@ fn warn_of_unseen_ids(set: &GraphSet, features: &SparseMatrix) {
 }
 
 /// The rows of a graph need not follow one another in the files.
-fn separate(set: &GraphSet, whole: &Topology, origins: &[u32]) -> Result<Vec<Member>> {
+fn separate(set: &GraphSet, whole: &Topology, origins: &[u32]) -> Result<Vec<InputGraph>> {
     let (mut parts, mut places) = (vec![(Vec::new(), Vec::new(), Vec::new()); set.graphs.count], Vec::new());
     for (node, &graph) in (0..).zip(&set.graph_of_node) {
         let (nodes, ..) = &mut parts[graph as usize];
@@ -110,7 +110,7 @@ fn separate(set: &GraphSet, whole: &Topology, origins: &[u32]) -> Result<Vec<Mem
         ends.push((places[source as usize], places[target as usize]));
     }
     let member = |(nodes, edges, ends): (Vec<_>, _, _)| {
-        Ok(Member { topology: Topology::from_edges(nodes.len(), ends)?, nodes, edges })
+        Ok(InputGraph { topology: Topology::from_edges(nodes.len(), ends)?, nodes, edges })
     };
     parts.into_iter().map(member).collect()
 }

@@ -5,6 +5,7 @@ mod data;
 mod edge_weights;
 mod features;
 mod graph_network;
+mod ground_truth;
 mod inputs;
 mod level;
 mod model;
@@ -14,11 +15,10 @@ mod predictions;
 mod schema;
 mod settings;
 mod split;
-mod target_choice;
+mod target_columns;
 mod targets;
 mod topology;
 mod training;
-mod truth;
 mod weighted;
 
 use std::path::Path;
@@ -26,13 +26,13 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 pub use data::{describe_data, read, read_edge_list};
 use dyngrad::Parameters;
+use ground_truth::GroundTruth;
 pub use model::{Description, Model};
 use split::Split;
 pub use training::{train_graphs, train_nodes};
-use truth::Truth;
 
-use crate::arguments::{Extras, Sampling, TargetKind};
-use crate::input::Reading;
+use crate::arguments::{ExtraOutputs, Sampling, TargetKind};
+use crate::input::ReadOptions;
 use crate::predictions::Vectors;
 use crate::report::Report;
 use crate::saved::{HasParameters, SavedModel};
@@ -44,17 +44,23 @@ impl HasParameters for Model {
 }
 
 impl SavedModel for Model {
-    fn eval(&self, path: &Path, reading: Reading) -> Result<Report> {
+    fn eval(&self, path: &Path, reading: ReadOptions) -> Result<Report> {
         let (schema, level) = (&self.schema, self.level());
         let set = data::read_for(schema, path, reading)?;
-        let choice = schema.targets.find(&set, level, path)?;
-        let (part, rows) = Split::of_saved(&choice, schema.drawn_split).select(reading.part, path)?;
-        let truth = Truth::new(&schema.targets, &choice, &rows)?;
+        let chosen = schema.targets.find(&set, level, path)?;
+        let (part, rows) = Split::of_saved(&chosen, schema.drawn_split).select(reading.part, path)?;
+        let truth = GroundTruth::new(&schema.targets, &chosen, &rows)?;
         let metrics = truth.score(&self.infer(&self.inputs(&set, path)?, &rows)?, &rows)?;
         Ok(metrics.add_to(Report::default(), "").with("part", part).with(level.plural(), rows.len()))
     }
 
-    fn predict(&self, path: &Path, reading: Reading, mut extras: Extras, _: &Sampling) -> Result<Report> {
+    fn predict(
+        &self,
+        path: &Path,
+        reading: ReadOptions,
+        mut extras: ExtraOutputs,
+        _: &Sampling,
+    ) -> Result<Report> {
         let (targets, kind) = (&self.schema.targets, self.schema.targets.kind().0);
         ensure!(
             !extras.probabilities || kind != TargetKind::Numbers,

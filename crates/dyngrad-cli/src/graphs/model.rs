@@ -15,7 +15,7 @@ use super::node_network::NodeNetwork;
 use super::schema::Schema;
 use super::settings::Settings;
 use super::targets::MOST_OUTPUTS;
-use crate::saved::{Site, Tagged, check_sizes};
+use crate::saved::{BuildContext, Tagged, check_sizes};
 
 /// Inference stops adding graphs to a batch at this many nodes and edges.
 const SIZE_AT_ONCE: usize = 50_000;
@@ -37,7 +37,7 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(site: Site, Description { settings, schema }: Description) -> Result<Self> {
+    pub fn new(context: BuildContext, Description { settings, schema }: Description) -> Result<Self> {
         let width = settings.hidden_size.saturating_mul(settings.heads);
         check_sizes(&[width], settings.layers)?;
         let outputs = schema.targets.outputs().len();
@@ -55,7 +55,7 @@ impl Model {
             inputs * units <= MOST_INPUT_WEIGHTS,
             "{inputs} inputs times {units} units is more weights than the limit of {MOST_INPUT_WEIGHTS}"
         );
-        let parameters = site.parameters(settings.regimen.seed);
+        let parameters = context.parameters(settings.hyperparameters.seed);
         let network: Box<dyn Network> = match settings.level() {
             Level::Node => Box::new(NodeNetwork::new(&parameters, &settings, &schema)?),
             Level::Graph => Box::new(GraphNetwork::new(&parameters, &settings, &schema)?),

@@ -9,40 +9,40 @@ use super::inputs::Inputs;
 use super::network::Network;
 use super::schema::Schema;
 use super::settings::Settings;
-use super::weighted::Weighted;
+use super::weighted::WeightedLayer;
 use crate::arguments::Architecture;
 
 enum Layer {
     Gcn(Gcn),
     Gat(Gat),
     Sage(GraphSage),
-    Weighted(Weighted),
+    WeightedLayer(WeightedLayer),
 }
 
 /// What a layer takes: the nodes' features, or what the layer before it gave.
-enum Rows<'g> {
+enum LayerInput<'g> {
     Sparse(SparseExpr<'g>),
     Dense(Expr<'g>),
 }
 
 impl Layer {
     /// Without a sampled `block`, messages pass along all edges.
-    fn apply<'g>(&self, inputs: &Inputs, block: Option<&Derived>, rows: Rows<'g>) -> Result<Expr<'g>> {
+    fn apply<'g>(&self, inputs: &Inputs, block: Option<&Derived>, rows: LayerInput<'g>) -> Result<Expr<'g>> {
         let whole = &inputs.members[0].topology;
         let topology = block.map_or(whole, Derived::topology);
         let x = match &rows {
-            Rows::Sparse(x) => Features::from(x),
-            Rows::Dense(x) => Features::from(*x),
+            LayerInput::Sparse(x) => Features::from(x),
+            LayerInput::Dense(x) => Features::from(*x),
         };
         Ok(match (self, block) {
             (Self::Gcn(layer), Some(block)) => layer.apply_sampled(whole, block, x),
             (Self::Gcn(layer), None) => layer.apply(whole, x),
             (Self::Gat(layer), _) => layer.apply(topology, x),
             (Self::Sage(layer), _) => layer.apply(topology, x),
-            (Self::Weighted(layer), _) => {
+            (Self::WeightedLayer(layer), _) => {
                 layer.apply(whole, block, &inputs.shares, |matrix| match &rows {
-                    Rows::Sparse(x) => x.matmul(matrix),
-                    Rows::Dense(x) => x.matmul(matrix),
+                    LayerInput::Sparse(x) => x.matmul(matrix),
+                    LayerInput::Dense(x) => x.matmul(matrix),
                 })?
             }
         })
@@ -74,7 +74,11 @@ impl NodeNetwork {
                 _ => Layer::Gcn(Gcn::new(parameters, name, inputs, width)?),
             };
             layers.push(match schema.edge_weight {
-                Some(_) => Layer::Weighted(Weighted::new(&parameters.scope(name), settings.model, dropout)?),
+                Some(_) => Layer::WeightedLayer(WeightedLayer::new(
+                    &parameters.scope(name),
+                    settings.model,
+                    dropout,
+                )?),
                 None => plain,
             });
             inputs = width * heads;
@@ -99,10 +103,10 @@ impl NodeNetwork {
         blocks: &[Derived],
         depth: usize,
     ) -> Result<Expr<'g>> {
-        let x = Rows::Sparse(graph.sparse(x).dropout(self.input_dropout));
+        let x = LayerInput::Sparse(graph.sparse(x).dropout(self.input_dropout));
         let first = self.layers[0].apply(inputs, blocks.first(), x)?;
         self.layers[..depth].iter().enumerate().skip(1).try_fold(first, |h, (depth, layer)| {
-            layer.apply(inputs, blocks.get(depth), Rows::Dense(self.activated(h).dropout(self.dropout)))
+            layer.apply(inputs, blocks.get(depth), LayerInput::Dense(self.activated(h).dropout(self.dropout)))
         })
     }
 

@@ -7,10 +7,10 @@ use dyngrad_data::graphs::{Column, GraphFormat, GraphSet, Records};
 use serde::{Deserialize, Serialize};
 
 use super::categories::Spellings;
-use super::features::{Features, Fitting};
+use super::features::{FeatureFitter, Features};
 use super::level::Level;
-use super::split::{Draw, marked};
-use super::target_choice::Choice;
+use super::split::{RandomSplit, marked};
+use super::target_columns::TargetColumns;
 use super::targets::Targets;
 use super::topology::whole_topology;
 use crate::arguments::{Blanks, DataOptions, KeyColumns, Scaling};
@@ -23,12 +23,12 @@ const HIGHEST_DEGREE: u32 = 64;
 /// What tells nodes apart when they have no features.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum StandIn {
+pub enum FallbackFeature {
     Id,
     Degree,
 }
 
-impl StandIn {
+impl FallbackFeature {
     pub fn records(self, set: &GraphSet, topology: &Topology) -> Records {
         match self {
             Self::Id => Records::of_column("id", set.nodes.ids.iter()),
@@ -46,9 +46,9 @@ pub struct Schema {
     /// The number of features in the `.content` file, if the data had one.
     pub content_features: Option<usize>,
     pub directed: bool,
-    pub drawn_split: Option<Draw>,
+    pub drawn_split: Option<RandomSplit>,
     pub targets: Targets,
-    pub stand_in: Option<StandIn>,
+    pub stand_in: Option<FallbackFeature>,
     pub node_features: Features,
     pub edge_features: Features,
     pub graph_features: Features,
@@ -61,8 +61,13 @@ pub struct Schema {
 
 impl Schema {
     /// Looks at the `training` graphs only. For a task on nodes, the features of all nodes are input.
-    pub fn fit(choice: &Choice, training: &[usize], uses_edges: bool, options: &DataOptions) -> Result<Self> {
-        let (set, is_of_nodes) = (choice.set, choice.level == Level::Node);
+    pub fn fit(
+        chosen: &TargetColumns,
+        training: &[usize],
+        uses_edges: bool,
+        options: &DataOptions,
+    ) -> Result<Self> {
+        let (set, is_of_nodes) = (chosen.set, chosen.level == Level::Node);
         let (ignored, categorical) = (
             headings(set, "--ignore", &options.ignore)?,
             headings(set, "--categorical", &options.categorical)?,
@@ -74,24 +79,27 @@ impl Schema {
         let seen_nodes: Vec<_> = set.graph_of_node.iter().map(|&graph| seen_graphs[graph as usize]).collect();
         let seen_edges: Vec<_> = set.ends.iter().map(|&[source, _]| seen_nodes[source as usize]).collect();
 
-        let answers: Vec<_> = choice.columns.iter().map(|column| column.name()).collect();
+        let answers: Vec<_> = chosen.columns.iter().map(|column| column.name()).collect();
         let fit = |records: &Records, is_used: bool, is_seen: &[bool], scaling| {
             let is_answer =
-                |own: &Column| std::ptr::eq(records, choice.records()) && answers.contains(&own.name());
+                |own: &Column| std::ptr::eq(records, chosen.records()) && answers.contains(&own.name());
             let is_feature =
                 |own: &Column| is_used && !is_answer(own) && !ignored.contains(&cell::heading(own.name()));
-            Fitting { is_seen, spellings, scaling }
+            FeatureFitter { is_seen, spellings, scaling }
                 .features(&records.columns().filter(is_feature).collect::<Vec<_>>())
         };
         let by_column = Some(Scaling::Columns);
         let mut node_features =
             fit(&set.nodes, true, &seen_nodes, options.scaling.or(by_column.filter(|_| !is_of_nodes)))?;
-        let stand_in =
-            (node_features.count() == 0).then_some(if is_of_nodes { StandIn::Id } else { StandIn::Degree });
+        let stand_in = (node_features.count() == 0).then_some(if is_of_nodes {
+            FallbackFeature::Id
+        } else {
+            FallbackFeature::Degree
+        });
         if let Some(stand_in) = stand_in {
             let records = stand_in.records(set, &whole_topology(set, options.directed)?.0);
             let columns: Vec<_> = records.columns().collect();
-            let fitting = Fitting {
+            let fitting = FeatureFitter {
                 is_seen: &seen_nodes,
                 spellings: Spellings { apart: &[columns[0].name().into()], together: &[] },
                 scaling: by_column,
@@ -105,7 +113,7 @@ impl Schema {
             content_features: (set.format == GraphFormat::Cites).then(|| set.nodes.columns().count() - 1),
             directed: options.directed,
             drawn_split: None,
-            targets: Targets::fit(choice, training, spellings)?,
+            targets: Targets::fit(chosen, training, spellings)?,
             stand_in,
             node_features,
             edge_features: fit(&set.edges, uses_edges, &seen_edges, by_column)?,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::level::Level;
 use crate::arguments::{Architecture, GraphOptions, NodeOptions, OptimizerName, TargetKind, TrainOptions};
-use crate::training::Regimen;
+use crate::training::Hyperparameters;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
@@ -19,11 +19,11 @@ pub struct Settings {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fanout: Vec<u32>,
     #[serde(flatten)]
-    pub regimen: Regimen,
+    pub hyperparameters: Hyperparameters,
 }
 
 /// After Kipf and Welling (2017).
-const NODES: Regimen = Regimen {
+const NODES: Hyperparameters = Hyperparameters {
     optimizer: OptimizerName::Adam,
     rate: 0.01,
     embedding_rate_factor: None,
@@ -37,14 +37,15 @@ const NODES: Regimen = Regimen {
 };
 
 /// After Veličković et al. (2018).
-const ATTENTION: Regimen = Regimen { rate: 0.005, epochs: 600, ..NODES };
+const ATTENTION: Hyperparameters = Hyperparameters { rate: 0.005, epochs: 600, ..NODES };
 
 /// After Xu et al. (2019).
-const GRAPHS: Regimen = Regimen { cooldown: 1.0, l2: 0.0, batch_size: 32, epochs: 100, ..NODES };
+const GRAPHS: Hyperparameters =
+    Hyperparameters { cooldown: 1.0, l2: 0.0, batch_size: 32, epochs: 100, ..NODES };
 
 impl Settings {
     fn new(model: Architecture, layers: u16, kind: TargetKind, options: &TrainOptions) -> Self {
-        let (hidden_size, dropout, regimen) = match model {
+        let (hidden_size, dropout, hyperparameters) = match model {
             Architecture::Gcn | Architecture::Sage => (16, 0.5, NODES),
             Architecture::Gat => (8, 0.6, ATTENTION),
             Architecture::Gin | Architecture::Gine | Architecture::Mpnn => (32, 0.5, GRAPHS),
@@ -57,7 +58,7 @@ impl Settings {
             // Under a squared error, dropout shrinks predictions towards the mean.
             dropout: options.dropout.unwrap_or(if kind == TargetKind::Numbers { 0.0 } else { dropout }),
             fanout: Vec::new(),
-            regimen: regimen.overridden_by(options),
+            hyperparameters: hyperparameters.overridden_by(options),
         }
     }
 
@@ -75,7 +76,7 @@ impl Settings {
         let mut this = Self::new(options.model, layers, kind, &options.common);
         this.heads = if options.model == Architecture::Gat { options.heads } else { 1 };
         this.fanout = options.fanout.iter().copied().cycle().take(layers.into()).collect();
-        this.regimen.patience = Some(options.patience);
+        this.hyperparameters.patience = Some(options.patience);
         Ok(this)
     }
 

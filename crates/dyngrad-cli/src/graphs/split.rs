@@ -8,7 +8,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use super::target_choice::Choice;
+use super::target_columns::TargetColumns;
 use crate::arguments::{PartName, TargetKind};
 use crate::training::Rng;
 
@@ -22,7 +22,7 @@ pub struct Split {
 
 /// What it takes to draw a split again.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Draw {
+pub struct RandomSplit {
     seed: u64,
     folds: Option<u16>,
     /// Of the ids and targets, in any order. It tells the data that was split from new data.
@@ -37,11 +37,11 @@ pub fn marked(rows: &[usize], count: usize) -> Vec<bool> {
 }
 
 /// The rows that have targets, sorted by id, with the text of those targets; and their checksum.
-fn labelled(choice: &Choice) -> (Vec<(usize, String)>, u32) {
+fn labelled(chosen: &TargetColumns) -> (Vec<(usize, String)>, u32) {
     let id =
-        |row: usize| (choice.level.graph_of(choice.set, row).unwrap_or_default(), &choice.records().ids[row]);
+        |row: usize| (chosen.level.graph_of(chosen.set, row).unwrap_or_default(), &chosen.records().ids[row]);
     let mut rows: Vec<_> =
-        choice.texts().into_iter().enumerate().filter_map(|(row, text)| Some((row, text?))).collect();
+        chosen.texts().into_iter().enumerate().filter_map(|(row, text)| Some((row, text?))).collect();
     rows.sort_by_key(|&(row, _)| id(row));
     let mut checksum = crc32fast::Hasher::new();
     rows.iter().for_each(|(row, text)| {
@@ -50,16 +50,16 @@ fn labelled(choice: &Choice) -> (Vec<(usize, String)>, u32) {
     (rows, checksum.finalize())
 }
 
-impl Draw {
-    pub fn new(choice: &Choice, seed: u64, folds: Option<u16>) -> Self {
-        Self { seed, folds, checksum: labelled(choice).1 }
+impl RandomSplit {
+    pub fn new(chosen: &TargetColumns, seed: u64, folds: Option<u16>) -> Self {
+        Self { seed, folds, checksum: labelled(chosen).1 }
     }
 
     /// Deals the rows out like cards, class by class, so that all parts have the same mix.
-    pub fn split(self, choice: &Choice, fold: usize) -> Split {
-        let (mut rows, _) = labelled(choice);
+    pub fn split(self, chosen: &TargetColumns, fold: usize) -> Split {
+        let (mut rows, _) = labelled(chosen);
         rows.shuffle(&mut Rng::seed_from_u64(!self.seed));
-        if choice.kind == TargetKind::Classes {
+        if chosen.kind == TargetKind::Classes {
             rows.sort_by(|a, b| a.1.cmp(&b.1));
         }
         let part = |place: usize| match (self.folds.map(usize::from), place % 10) {
@@ -81,19 +81,19 @@ impl Split {
     }
 
     /// The split that the files give. If it names no training rows, they are all the others.
-    pub fn given(choice: &Choice) -> Self {
-        let parts = choice.records().split.as_deref().unwrap_or_default();
+    pub fn given(chosen: &TargetColumns) -> Self {
+        let parts = chosen.records().split.as_deref().unwrap_or_default();
         let rest = (!parts.is_empty() && !parts.contains(&Some(Part::Train))).then_some(Part::Train);
-        let rows = choice.texts().into_iter().enumerate().filter(|(_, text)| text.is_some());
+        let rows = chosen.texts().into_iter().enumerate().filter(|(_, text)| text.is_some());
         Self::new(rows.map(|(row, _)| (row, parts.get(row).copied().flatten().or(rest))).collect())
     }
 
     /// The split that a saved model was trained with if this is the same data, and otherwise the data's own.
-    pub fn of_saved(choice: &Choice, drawn: Option<Draw>) -> Self {
-        let applies = |draw: &Draw| draw.folds.is_some() || choice.records().split.is_none();
-        match drawn.filter(|draw| applies(draw) && draw.checksum == labelled(choice).1) {
-            Some(draw) => draw.split(choice, 0),
-            None => Self::given(choice),
+    pub fn of_saved(chosen: &TargetColumns, drawn: Option<RandomSplit>) -> Self {
+        let applies = |draw: &RandomSplit| draw.folds.is_some() || chosen.records().split.is_none();
+        match drawn.filter(|draw| applies(draw) && draw.checksum == labelled(chosen).1) {
+            Some(draw) => draw.split(chosen, 0),
+            None => Self::given(chosen),
         }
     }
 

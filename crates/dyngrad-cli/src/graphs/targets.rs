@@ -12,7 +12,7 @@ use super::categories::{Categories, Spellings};
 use super::features::moments;
 use super::level::Level;
 use super::split::marked;
-use super::target_choice::{Choice, LIST_SIGNS};
+use super::target_columns::{LIST_SIGNS, TargetColumns};
 use crate::arguments::TargetKind;
 use crate::report::Report;
 
@@ -53,10 +53,10 @@ pub fn listed(text: &str) -> impl Iterator<Item = &str> + Clone {
 }
 
 impl Targets {
-    pub fn fit(choice: &Choice, rows: &[usize], spellings: Spellings) -> Result<Self> {
-        let is_seen = marked(rows, choice.records().count);
+    pub fn fit(chosen: &TargetColumns, rows: &[usize], spellings: Spellings) -> Result<Self> {
+        let is_seen = marked(rows, chosen.records().count);
         let seen = |&(row, _): &(usize, &str)| is_seen[row];
-        let (first, name) = (choice.columns[0], |column: &Column| column.name().to_owned());
+        let (first, name) = (chosen.columns[0], |column: &Column| column.name().to_owned());
         let texts = || first.filled().filter(seen).map(|(_, text)| text);
         let keep_case = spellings.are_apart(first);
         let standardised = |column: &Column| {
@@ -68,18 +68,18 @@ impl Targets {
                 scale: if deviation > 0.0 { deviation } else { 1.0 },
             })
         };
-        let this = match choice.kind {
+        let this = match chosen.kind {
             TargetKind::Classes => {
                 spellings.check(first, first.filled().filter(seen))?;
                 Self::Classes { column: name(&first), classes: Categories::of(texts(), keep_case) }
             }
             TargetKind::Numbers => {
-                Self::Numbers { columns: choice.columns.iter().map(standardised).collect::<Result<_>>()? }
+                Self::Numbers { columns: chosen.columns.iter().map(standardised).collect::<Result<_>>()? }
             }
             TargetKind::Labels
-                if choice.columns.len() > 1 || texts().all(|text| cell::truth(text).is_some()) =>
+                if chosen.columns.len() > 1 || texts().all(|text| cell::truth(text).is_some()) =>
             {
-                Self::Labels { columns: choice.columns.iter().map(name).collect() }
+                Self::Labels { columns: chosen.columns.iter().map(name).collect() }
             }
             TargetKind::Labels => {
                 let cells = first
@@ -106,7 +106,7 @@ impl Targets {
             values.next().is_some_and(|first| values.any(|other| other != first))
         };
         ensure!(
-            if choice.kind == TargetKind::Classes { count > 1 } else { choice.columns.iter().any(varies) },
+            if chosen.kind == TargetKind::Classes { count > 1 } else { chosen.columns.iter().any(varies) },
             "{file}: column {name}: every training row has the same value, so there is nothing to learn; choose another column with --target"
         );
         Ok(this)
@@ -143,7 +143,7 @@ impl Targets {
     }
 
     /// The model's targets in other data.
-    pub fn find<'a>(&self, set: &'a GraphSet, level: Level, path: &Path) -> Result<Choice<'a>> {
-        Choice::named(set, level, &self.columns(), self.kind().0, path)
+    pub fn find<'a>(&self, set: &'a GraphSet, level: Level, path: &Path) -> Result<TargetColumns<'a>> {
+        TargetColumns::named(set, level, &self.columns(), self.kind().0, path)
     }
 }

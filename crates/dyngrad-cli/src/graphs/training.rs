@@ -9,45 +9,47 @@ use rand::RngExt;
 use super::data;
 use super::edge_weights;
 use super::features::moments;
+use super::ground_truth::GroundTruth;
 use super::inputs::Inputs;
 use super::level::Level;
 use super::model::{Description, Model};
 use super::schema::Schema;
 use super::settings::Settings;
-use super::split::{Draw, Split};
-use super::target_choice::Choice;
-use super::truth::Truth;
+use super::split::{RandomSplit, Split};
+use super::target_columns::TargetColumns;
 use crate::arguments::{Architecture, DataOptions, GraphOptions, NodeOptions};
-use crate::input::{Reading, note_rows};
+use crate::input::{ReadOptions, note_rows};
 use crate::metrics::Metrics;
 use crate::progress::note;
 use crate::report::Report;
-use crate::saved::{HasParameters, Site, Tagged};
-use crate::training::{self, Checksum, Fold, HeldOut, Learner, Loss, Outcome, Regimen, Rng, Run, Supply};
+use crate::saved::{BuildContext, HasParameters, Tagged};
+use crate::training::{
+    self, Checksum, Fold, HeldOut, Hyperparameters, Learner, Loss, Outcome, Rng, Run, TrainingData,
+};
 
 pub fn train_nodes(
     device: &Device,
     ranks: &Ranks,
     options: &NodeOptions,
-    reading: Reading,
+    reading: ReadOptions,
 ) -> Result<Report> {
-    let set = data::read(&options.data.data, Reading { tables: &options.data.tables, ..reading })?;
-    let choice = Choice::for_training(&set, Level::Node, &options.data)?;
-    let settings = Settings::for_nodes(options, choice.kind)?;
+    let set = data::read(&options.data.data, ReadOptions { tables: &options.data.tables, ..reading })?;
+    let chosen = TargetColumns::for_training(&set, Level::Node, &options.data)?;
+    let settings = Settings::for_nodes(options, chosen.kind)?;
     let (edge_weight, run) = (edge_weights::choose(&set, options)?, Run::new(ranks, &options.common));
-    Task { device, choice, settings, edge_weight, options: &options.data, run }.train_once()
+    Task { device, chosen, settings, edge_weight, options: &options.data, run }.train_once()
 }
 
 pub fn train_graphs(
     device: &Device,
     ranks: &Ranks,
     options: &GraphOptions,
-    reading: Reading,
+    reading: ReadOptions,
 ) -> Result<Report> {
-    let set = data::read(&options.data.data, Reading { tables: &options.data.tables, ..reading })?;
-    let choice = Choice::for_training(&set, Level::Graph, &options.data)?;
-    let (settings, run) = (Settings::for_graphs(options, choice.kind), Run::new(ranks, &options.common));
-    let task = Task { device, settings, choice, edge_weight: None, options: &options.data, run };
+    let set = data::read(&options.data.data, ReadOptions { tables: &options.data.tables, ..reading })?;
+    let chosen = TargetColumns::for_training(&set, Level::Graph, &options.data)?;
+    let (settings, run) = (Settings::for_graphs(options, chosen.kind), Run::new(ranks, &options.common));
+    let task = Task { device, settings, chosen, edge_weight: None, options: &options.data, run };
     match options.folds {
         Some(folds) => task.cross_validate(folds),
         None => task.train_once(),
@@ -56,7 +58,7 @@ pub fn train_graphs(
 
 struct Task<'a> {
     device: &'a Device,
-    choice: Choice<'a>,
+    chosen: TargetColumns<'a>,
     settings: Settings,
     edge_weight: Option<String>,
     options: &'a DataOptions,
@@ -65,33 +67,36 @@ struct Task<'a> {
 
 impl Task<'_> {
     fn train_once(&self) -> Result<Report> {
-        let choice = &self.choice;
-        let draw =
-            choice.records().split.is_none().then(|| Draw::new(choice, self.settings.regimen.seed, None));
-        let split = draw.map_or_else(|| Split::given(choice), |draw| draw.split(choice, 0));
+        let chosen = &self.chosen;
+        let draw = chosen
+            .records()
+            .split
+            .is_none()
+            .then(|| RandomSplit::new(chosen, self.settings.hyperparameters.seed, None));
+        let split = draw.map_or_else(|| Split::given(chosen), |draw| draw.split(chosen, 0));
         let origin = if draw.is_some() { "drawn with --seed" } else { "as the data gives it" };
         let [train, dev, test] = [&split.train, &split.dev, &split.test].map(Vec::len);
         self.note_rows(train + dev + test, split.all.len());
-        note(&format!("split {origin}: {train} train, {dev} dev and {test} test {}", choice.level.plural()));
+        note(&format!("split {origin}: {train} train, {dev} dev and {test} test {}", chosen.level.plural()));
         Ok(self.train(split, draw, None)?.report())
     }
 
     /// Each model trains for all its epochs, since only test graphs are held out. The first one is saved.
     fn cross_validate(&self, folds: u16) -> Result<Report> {
-        let (choice, path) = (&self.choice, self.options.data.display());
-        let graphs = choice.texts().iter().flatten().count();
+        let (chosen, path) = (&self.chosen, self.options.data.display());
+        let graphs = chosen.texts().iter().flatten().count();
         ensure!(graphs >= folds.into(), "{path}: --folds is {folds}, but only {graphs} graphs have targets");
         self.note_rows(graphs, graphs);
-        if choice.records().split.is_some() {
+        if chosen.records().split.is_some() {
             note("warning: --folds takes the place of the data's own split");
         }
-        let draw = Draw::new(choice, self.settings.regimen.seed, Some(folds));
+        let draw = RandomSplit::new(chosen, self.settings.hyperparameters.seed, Some(folds));
         let (mut report, mut figures) = (Report::default(), BTreeMap::<_, Vec<_>>::new());
         for fold in 0..folds {
             let (title, is_first) = (format!("fold {}/{folds}", fold + 1), fold == 0);
             note(&title);
             let outcome = self.train(
-                draw.split(choice, fold.into()),
+                draw.split(chosen, fold.into()),
                 Some(draw),
                 Some(Fold { index: fold, count: folds }),
             );
@@ -113,53 +118,58 @@ impl Task<'_> {
     }
 
     fn note_rows(&self, used: usize, with_targets: usize) {
-        let read = self.choice.records().count;
-        note_rows(self.choice.level.plural(), read, used, read - with_targets);
+        let read = self.chosen.records().count;
+        note_rows(self.chosen.level.plural(), read, used, read - with_targets);
     }
 
-    fn train(&self, split: Split, drawn_split: Option<Draw>, fold: Option<Fold>) -> Result<Outcome> {
-        let (choice, path, uses_edges) =
-            (&self.choice, &self.options.data, self.settings.uses_edge_features());
+    fn train(&self, split: Split, drawn_split: Option<RandomSplit>, fold: Option<Fold>) -> Result<Outcome> {
+        let (chosen, path, uses_edges) =
+            (&self.chosen, &self.options.data, self.settings.uses_edge_features());
         ensure!(
             !split.train.is_empty(),
             "{}: no training {} has a target",
             path.display(),
-            choice.level.name()
+            chosen.level.name()
         );
         let edge_weight = self.edge_weight.clone();
         let schema = Schema {
             drawn_split,
             edge_weight,
-            ..Schema::fit(choice, &split.train, uses_edges, self.options)?
+            ..Schema::fit(chosen, &split.train, uses_edges, self.options)?
         };
         if fold.is_none_or(|fold| fold.index == 0) {
-            schema.announce(choice.set, uses_edges);
+            schema.announce(chosen.set, uses_edges);
         }
-        let model =
-            Model::new(Site::new(self.device), Description { settings: self.settings.clone(), schema })?;
-        let truth =
-            Truth::new(&model.schema.targets, choice, &[&split.train[..], &split.dev, &split.test].concat())?;
-        let lesson = Lesson { model: &model, inputs: model.inputs(choice.set, path)?, truth };
+        let model = Model::new(
+            BuildContext::new(self.device),
+            Description { settings: self.settings.clone(), schema },
+        )?;
+        let truth = GroundTruth::new(
+            &model.schema.targets,
+            chosen,
+            &[&split.train[..], &split.dev, &split.test].concat(),
+        )?;
+        let learner = ModelWithData { model: &model, inputs: model.inputs(chosen.set, path)?, truth };
         let [dev, test] = [split.dev, split.test].map(|rows| Some(rows).filter(|rows| !rows.is_empty()));
-        let run = Run { fold, graphs: Some(lesson.inputs.checksum()), ..self.run.clone() };
-        training::run(&lesson, Supply::Stored(split.train), HeldOut { dev, test }, &run)
+        let run = Run { fold, graphs: Some(learner.inputs.checksum()), ..self.run.clone() };
+        training::run(&learner, TrainingData::Stored(split.train), HeldOut { dev, test }, &run)
     }
 }
 
 /// A model with its data, in which an example is the number of a node or graph.
-struct Lesson<'m> {
+struct ModelWithData<'m> {
     model: &'m Model,
     inputs: Inputs,
-    truth: Truth<'m>,
+    truth: GroundTruth<'m>,
 }
 
-impl HasParameters for Lesson<'_> {
+impl HasParameters for ModelWithData<'_> {
     fn parameters(&self) -> &Parameters {
         &self.model.parameters
     }
 }
 
-impl Learner for Lesson<'_> {
+impl Learner for ModelWithData<'_> {
     type Example = usize;
     /// The batch's seed, for a network that samples.
     type Noise = u64;
@@ -168,13 +178,13 @@ impl Learner for Lesson<'_> {
         self.model.level().plural()
     }
 
-    fn regimen(&self) -> Regimen {
-        self.model.settings.regimen
+    fn hyperparameters(&self) -> Hyperparameters {
+        self.model.settings.hyperparameters
     }
 
     fn batch_size(&self) -> usize {
         let takes_all = self.model.level() == Level::Node && self.model.settings.fanout.is_empty();
-        if takes_all { self.truth.known.len() } else { self.regimen().batch_size.into() }
+        if takes_all { self.truth.known.len() } else { self.hyperparameters().batch_size.into() }
     }
 
     /// As in its paper, a GCN has a penalty on its first layer only.

@@ -11,7 +11,7 @@ const SLOPE: f32 = 0.2;
 /// The score of an edge without weight. It is finite, since a node may have no other.
 const LOWEST_SCORE: f32 = -1e4;
 
-pub struct Weighted {
+pub struct WeightedLayer {
     weight: Parameter,
     bias: Parameter,
     /// GraphSAGE's weights for the node itself.
@@ -21,7 +21,7 @@ pub struct Weighted {
     dropout: f32,
 }
 
-impl Weighted {
+impl WeightedLayer {
     /// Takes over the parameters that a plain layer has added to `scope`.
     pub fn new(scope: &Parameters, model: Architecture, dropout: f32) -> Result<Self> {
         let get = |name| scope.get(name).with_context(|| format!("the layer has no parameter {name:?}"));

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use anyhow::{Result, ensure};
 use dyngrad_data::{Source, TagColumn, Text, TextColumns, TextFormat, Vocabulary, plain_sentences};
 
-use crate::input::{Reading, noted};
+use crate::input::{ReadOptions, noted};
 
 /// The first entries of every vocabulary. No word can hold a line end.
 pub const RESERVED: [&str; 2] = ["\n", "<unk>"];
@@ -26,7 +26,7 @@ pub struct Corpus {
 type Words<'a> = Box<dyn Iterator<Item = Cow<'a, str>> + 'a>;
 
 impl Corpus {
-    pub fn read(source: Source, reading: Reading) -> Result<Self> {
+    pub fn read(source: Source, reading: ReadOptions) -> Result<Self> {
         let format = reading.text_format()?.unwrap_or_else(|| TextFormat::detect(&source));
         let columns = TextColumns { tag: TagColumn::New, ..reading.columns() };
         let tagged = (format != TextFormat::Plain)

@@ -5,7 +5,7 @@ use dyngrad::Graph;
 use rand::RngExt;
 
 use super::corpus::{BOUNDARY, UNKNOWN, opening};
-use super::model::{Memory, Model, WORDS_AT_ONCE};
+use super::model::{HiddenState, Model, WORDS_AT_ONCE};
 use crate::arguments::Sampling;
 use crate::metrics::best_class;
 use crate::training::Rng;
@@ -19,7 +19,7 @@ impl Model {
         rng: &mut Rng,
     ) -> Result<String> {
         let mut unread: Vec<_> = opening(words.iter().copied(), &self.words).collect();
-        let mut memory = Memory::default();
+        let mut memory = HiddenState::default();
         for drawn in 0..sampling.length {
             let [mut scores, _] = self.after(&mut memory, &unread)?;
             scores[UNKNOWN as usize] = f32::NEG_INFINITY;
@@ -42,11 +42,11 @@ impl Model {
 
     /// The scores of the word after a prompt, and the LSTM's output there.
     pub fn after_prompt(&self, words: &[&str]) -> Result<[Vec<f32>; 2]> {
-        self.after(&mut Memory::default(), &opening(words.iter(), &self.words).collect::<Vec<_>>())
+        self.after(&mut HiddenState::default(), &opening(words.iter(), &self.words).collect::<Vec<_>>())
     }
 
     /// Moves `memory` on by one or more `words`, and returns the scores of the next and the LSTM's output.
-    fn after(&self, memory: &mut Memory, words: &[u32]) -> Result<[Vec<f32>; 2]> {
+    fn after(&self, memory: &mut HiddenState, words: &[u32]) -> Result<[Vec<f32>; 2]> {
         let (mut parts, mut last) = (words.chunks(WORDS_AT_ONCE), Default::default());
         while let Some(part) = parts.next() {
             let graph = Graph::inference(self.parameters.device());
@@ -55,7 +55,7 @@ impl Model {
             if parts.len() == 0 {
                 last = [self.scores(&graph, vec![state.output()]).to_vec()?, state.output().to_vec()?];
             }
-            *memory = Memory::of(&state)?;
+            *memory = HiddenState::of(&state)?;
         }
         Ok(last)
     }

@@ -15,8 +15,8 @@ pub use model::{Description, Model};
 use rand::SeedableRng;
 pub use training::train;
 
-use crate::arguments::{Extras, Format, Sampling};
-use crate::input::Reading;
+use crate::arguments::{ExtraOutputs, Format, Sampling};
+use crate::input::ReadOptions;
 use crate::predictions::Vectors;
 use crate::report::Report;
 use crate::saved::{HasParameters, SavedModel};
@@ -29,7 +29,7 @@ impl HasParameters for Model {
 }
 
 impl SavedModel for Model {
-    fn eval(&self, path: &Path, reading: Reading) -> Result<Report> {
+    fn eval(&self, path: &Path, reading: ReadOptions) -> Result<Report> {
         let lines = Corpus::read(reading.open(path)?, reading)?.not_empty()?.passages(&self.words);
         let words = || lines.iter().flat_map(|line| &line[1..line.len() - 1]);
         Ok(Report::default()
@@ -39,11 +39,17 @@ impl SavedModel for Model {
             .with("unknown_words", words().filter(|&&word| word == UNKNOWN).count()))
     }
 
-    fn predict(&self, path: &Path, reading: Reading, extras: Extras, sampling: &Sampling) -> Result<Report> {
+    fn predict(
+        &self,
+        path: &Path,
+        reading: ReadOptions,
+        extras: ExtraOutputs,
+        sampling: &Sampling,
+    ) -> Result<Report> {
         // A prompt is too short to recognise a format by.
         let corpus = Corpus::read(
             reading.open(path)?,
-            Reading { format: reading.format.or(Some(Format::Text)), ..reading },
+            ReadOptions { format: reading.format.or(Some(Format::Text)), ..reading },
         )?;
         let mut prompts: Vec<Vec<_>> = corpus.lines().map(Iterator::collect).collect();
         if prompts.is_empty() {

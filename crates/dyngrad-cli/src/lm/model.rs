@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::corpus::{Passage, RESERVED, windows};
 use super::settings::Settings;
 use crate::metrics::UNUSABLE;
-use crate::saved::{Site, check_sizes};
+use crate::saved::{BuildContext, check_sizes};
 
 /// A graph for inference reads this many words of each of this many lines.
 pub const WORDS_AT_ONCE: usize = 32;
@@ -37,9 +37,9 @@ pub struct Model {
 
 /// The LSTM's state as numbers, so that a line of any length can go on in a new graph.
 #[derive(Clone, Default)]
-pub struct Memory([Vec<Vec<f32>>; 2]);
+pub struct HiddenState([Vec<Vec<f32>>; 2]);
 
-impl Memory {
+impl HiddenState {
     pub fn of(state: &State<'_>) -> Result<Self> {
         let read = |layers: &[Expr]| layers.iter().map(|layer| layer.to_vec()).collect::<Result<_, _>>();
         Ok(Self([read(state.hidden())?, read(state.cells())?]))
@@ -53,12 +53,12 @@ impl Memory {
 }
 
 impl Model {
-    pub fn new(site: Site, settings: Settings, words: Vocabulary) -> Result<Self> {
+    pub fn new(context: BuildContext, settings: Settings, words: Vocabulary) -> Result<Self> {
         check_sizes(&[settings.embedding_size, settings.hidden_size], settings.layers)?;
         let (embedding, hidden) = (usize::from(settings.embedding_size), usize::from(settings.hidden_size));
         let (sizes, count) =
             ([vec![embedding], vec![hidden; settings.layers.into()]].concat(), words.entries().len());
-        let parameters = site.parameters(settings.regimen.seed);
+        let parameters = context.parameters(settings.hyperparameters.seed);
         let projection = || Linear::without_bias(&parameters, "projection", hidden, embedding);
         Ok(Self {
             embeddings: parameters.add_table("embeddings", &[count, embedding], Init::Normal(0.1))?,
@@ -72,12 +72,15 @@ impl Model {
         })
     }
 
-    pub fn from_description(site: Site, Description { settings, words }: Description) -> Result<Self> {
+    pub fn from_description(
+        context: BuildContext,
+        Description { settings, words }: Description,
+    ) -> Result<Self> {
         ensure!(
             words.len() > RESERVED.len() && words[..RESERVED.len()] == RESERVED,
             "the words do not start with {RESERVED:?}"
         );
-        Self::new(site, settings, words.iter().collect())
+        Self::new(context, settings, words.iter().collect())
     }
 
     pub fn to_description(&self) -> Description {
@@ -118,7 +121,7 @@ impl Model {
     /// `exp` of the mean loss of a word or line end. Each line is read whole, however long.
     pub fn perplexity(&self, lines: &[Passage]) -> Result<f64> {
         let mut waiting =
-            lines.iter().map(|line| (windows(line, WORDS_AT_ONCE).peekable(), Memory::default()));
+            lines.iter().map(|line| (windows(line, WORDS_AT_ONCE).peekable(), HiddenState::default()));
         let (mut open, mut sum, mut terms) = (Vec::new(), 0.0, 0);
         loop {
             open.extend(waiting.by_ref().take(LINES_AT_ONCE - open.len()));
@@ -132,7 +135,7 @@ impl Model {
             terms += losses.len();
             sum += losses.into_iter().map(f64::from).sum::<f64>();
             for ((_, memory), state) in open.iter_mut().zip(&states) {
-                *memory = Memory::of(state)?;
+                *memory = HiddenState::of(state)?;
             }
             open.retain_mut(|(windows, _)| windows.peek().is_some());
         }

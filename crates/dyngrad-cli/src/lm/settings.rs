@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::arguments::{LmOptions, OptimizerName};
-use crate::training::Regimen;
+use crate::training::Hyperparameters;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
@@ -14,10 +14,10 @@ pub struct Settings {
     pub window: u16,
     pub dropout: f32,
     #[serde(flatten)]
-    pub regimen: Regimen,
+    pub hyperparameters: Hyperparameters,
 }
 
-const REGIMEN: Regimen = Regimen {
+const REGIMEN: Hyperparameters = Hyperparameters {
     optimizer: OptimizerName::Adam,
     rate: 0.004,
     embedding_rate_factor: Some(1.0),
@@ -39,7 +39,7 @@ impl Settings {
             vocabulary_size: options.vocabulary_size,
             window: options.window,
             dropout: options.common.dropout.unwrap_or(0.4),
-            regimen: REGIMEN.overridden_by(&options.common),
+            hyperparameters: REGIMEN.overridden_by(&options.common),
         }
     }
 }

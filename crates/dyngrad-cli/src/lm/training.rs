@@ -9,14 +9,14 @@ use super::corpus::{BOUNDARY, Corpus, Passage, RESERVED, UNKNOWN, windows};
 use super::model::Model;
 use super::settings::Settings;
 use crate::arguments::LmOptions;
-use crate::input::{Reading, note_rows};
+use crate::input::{ReadOptions, note_rows};
 use crate::metrics::Metrics;
 use crate::pretrained::{Case, Pretrained};
 use crate::report::Report;
-use crate::saved::{Site, Tagged};
-use crate::training::{self, Checksum, HeldOut, Learner, Loss, Regimen, Rng, Run, Supply};
+use crate::saved::{BuildContext, Tagged};
+use crate::training::{self, Checksum, HeldOut, Hyperparameters, Learner, Loss, Rng, Run, TrainingData};
 
-pub fn train(device: &Device, ranks: &Ranks, options: &LmOptions, reading: Reading) -> Result<Report> {
+pub fn train(device: &Device, ranks: &Ranks, options: &LmOptions, reading: ReadOptions) -> Result<Report> {
     let read = |source| Corpus::read(source, reading)?.not_empty();
     let corpus = read(reading.open(&options.train)?)?;
     let count = corpus.lines().count();
@@ -37,7 +37,7 @@ pub fn train(device: &Device, ranks: &Ranks, options: &LmOptions, reading: Readi
         0,
         &mut settings.embedding_size,
     )?;
-    let mut model = Model::new(Site::new(device), settings, words)?;
+    let mut model = Model::new(BuildContext::new(device), settings, words)?;
     let embeddings = pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
 
     let lines = corpus.passages(&model.words);
@@ -48,7 +48,7 @@ pub fn train(device: &Device, ranks: &Ranks, options: &LmOptions, reading: Readi
     let held_out = HeldOut::read(&options.text, reading, |source| Ok(read(source)?.passages(&model.words)))?;
     Ok(training::run(
         &model,
-        Supply::Stored(examples),
+        TrainingData::Stored(examples),
         held_out,
         &Run { embeddings, ..Run::new(ranks, &options.common) },
     )?
@@ -79,8 +79,8 @@ impl Learner for Model {
         "passages"
     }
 
-    fn regimen(&self) -> Regimen {
-        self.settings.regimen
+    fn hyperparameters(&self) -> Hyperparameters {
+        self.settings.hyperparameters
     }
 
     fn unpenalised(&self) -> Vec<Parameter> {

@@ -4,12 +4,12 @@ use anyhow::{Result, anyhow, ensure};
 use dyngrad_data::{ColumnName, Sentence, Source, TagColumn, Text, TextColumns, TextFormat, Vocabulary};
 use serde::{Deserialize, Serialize};
 
-use crate::input::{Reading, noted, warn_of_unseen};
+use crate::input::{ReadOptions, noted, warn_of_unseen};
 use crate::progress::note;
 
 /// Where a model's tags came from. Files of the same format are read the same way.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Origin {
+pub struct TagSource {
     pub data_format: String,
     pub tag_column: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -18,9 +18,9 @@ pub struct Origin {
     sentence_column: Option<String>,
 }
 
-impl Origin {
+impl TagSource {
     /// Reads the training data.
-    pub fn read_first(source: &Source, reading: Reading) -> Result<(Self, Text)> {
+    pub fn read_first(source: &Source, reading: ReadOptions) -> Result<(Self, Text)> {
         let format = tagged_format(source, reading)?;
         let flags = reading.flags;
         let [tag_column, word_column, sentence_column] =
@@ -40,7 +40,7 @@ impl Origin {
     pub fn read_to_score(
         &self,
         source: &Source,
-        reading: Reading,
+        reading: ReadOptions,
         tags: &Vocabulary,
     ) -> Result<Vec<Sentence>> {
         let text = self.read_tagged(source, reading, tagged_format(source, reading)?)?;
@@ -50,7 +50,7 @@ impl Origin {
     }
 
     /// Reads sentences to tag. A column of other things than `tags` is kept, unless the flags name it.
-    pub fn read_to_tag(&self, source: &Source, reading: Reading, tags: &Vocabulary) -> Result<Text> {
+    pub fn read_to_tag(&self, source: &Source, reading: ReadOptions, tags: &Vocabulary) -> Result<Text> {
         let format =
             reading.text_format()?.unwrap_or_else(|| match TextFormat::detect_with_tags(source, tags) {
                 TextFormat::Plain if reading.flags.word_column.is_some() => TextFormat::Columns,
@@ -73,7 +73,7 @@ impl Origin {
     }
 
     /// The columns that the flags name, or else those that the model remembers.
-    fn columns(&self, reading: Reading, format: TextFormat) -> Result<TextColumns> {
+    fn columns(&self, reading: ReadOptions, format: TextFormat) -> Result<TextColumns> {
         let column = |asked: &Option<ColumnName>, own: &Option<String>| match (asked, own) {
             (None, Some(own)) if self.data_format == format.name() => {
                 own.parse().map(Some).map_err(|cause| anyhow!("the model names a column {own:?}: {cause}"))
@@ -89,7 +89,7 @@ impl Origin {
         })
     }
 
-    fn read_tagged(&self, source: &Source, reading: Reading, format: TextFormat) -> Result<Text> {
+    fn read_tagged(&self, source: &Source, reading: ReadOptions, format: TextFormat) -> Result<Text> {
         let (text, name) =
             (noted(source, format.parse(source, self.columns(reading, format)?))?, source.name());
         let untagged = || text.tokens().filter(|token| token.tag.is_none());
@@ -104,6 +104,6 @@ impl Origin {
     }
 }
 
-fn tagged_format(source: &Source, reading: Reading) -> Result<TextFormat> {
+fn tagged_format(source: &Source, reading: ReadOptions) -> Result<TextFormat> {
     Ok(reading.text_format()?.map_or_else(|| TextFormat::detect_tagged(source), Ok)?)
 }

@@ -14,8 +14,8 @@ use dyngrad_data::Token;
 pub use model::{Description, Model};
 pub use training::train;
 
-use crate::arguments::{Extras, Sampling};
-use crate::input::Reading;
+use crate::arguments::{ExtraOutputs, Sampling};
+use crate::input::ReadOptions;
 use crate::predictions::Vectors;
 use crate::report::Report;
 use crate::saved::{HasParameters, SavedModel};
@@ -28,7 +28,7 @@ impl HasParameters for Model {
 }
 
 impl SavedModel for Model {
-    fn eval(&self, path: &Path, reading: Reading) -> Result<Report> {
+    fn eval(&self, path: &Path, reading: ReadOptions) -> Result<Report> {
         let sentences = self.origin.read_to_score(&reading.open(path)?, reading, &self.tags)?;
         let report = self.score(&sentences)?.add_to(Report::default(), "");
         Ok(report
@@ -36,7 +36,13 @@ impl SavedModel for Model {
             .with("words", sentences.iter().map(Vec::len).sum::<usize>()))
     }
 
-    fn predict(&self, path: &Path, reading: Reading, extras: Extras, _: &Sampling) -> Result<Report> {
+    fn predict(
+        &self,
+        path: &Path,
+        reading: ReadOptions,
+        extras: ExtraOutputs,
+        _: &Sampling,
+    ) -> Result<Report> {
         let source = reading.open(path)?;
         let text = self.origin.read_to_tag(&source, reading, &self.tags)?;
         let mut vectors = Vectors::new(extras, self.tags.entries());

@@ -6,12 +6,12 @@ use dyngrad::{Expr, Graph, Init, Parameter, Parameters, concat};
 use dyngrad_data::{Sentence, Token, Vocabulary};
 use serde::{Deserialize, Serialize};
 
-use super::corpus::Origin;
+use super::corpus::TagSource;
 use super::marginals::log_marginals;
 use super::settings::Settings;
 use crate::metrics::best_class;
 use crate::predictions::Vectors;
-use crate::saved::{Site, check_sizes};
+use crate::saved::{BuildContext, check_sizes};
 
 const MOST_TAGS: usize = 10_000;
 /// A CRF's cost for each word grows with the square of this.
@@ -27,14 +27,14 @@ const WORDS_AT_ONCE: usize = 2048;
 #[derive(Serialize, Deserialize)]
 pub struct Description {
     #[serde(flatten)]
-    origin: Origin,
+    origin: TagSource,
     settings: Settings,
     labels: Vec<String>,
     words: Vec<String>,
 }
 
 pub struct Model {
-    pub origin: Origin,
+    pub origin: TagSource,
     pub settings: Settings,
     /// In lower case. The embeddings have one more row, for unknown words.
     pub words: Vocabulary,
@@ -57,8 +57,8 @@ pub fn pieces(sentence: &[Token]) -> impl Iterator<Item = &[Token]> {
 
 impl Model {
     pub fn new(
-        site: Site,
-        origin: Origin,
+        context: BuildContext,
+        origin: TagSource,
         settings: Settings,
         words: Vocabulary,
         tags: Vocabulary,
@@ -78,7 +78,7 @@ impl Model {
         let [embedding, hidden, byte, spelt] = widths.map(usize::from);
         let sizes = [vec![embedding + 2 * spelt], vec![hidden; settings.layers.into()]].concat();
 
-        let parameters = site.parameters(settings.regimen.seed);
+        let parameters = context.parameters(settings.hyperparameters.seed);
         Ok(Self {
             embeddings: parameters.add_table(
                 "embeddings",
@@ -99,9 +99,9 @@ impl Model {
         })
     }
 
-    pub fn from_description(site: Site, description: Description) -> Result<Self> {
+    pub fn from_description(context: BuildContext, description: Description) -> Result<Self> {
         let Description { origin, settings, labels, words } = description;
-        Self::new(site, origin, settings, words.iter().collect(), labels.iter().collect())
+        Self::new(context, origin, settings, words.iter().collect(), labels.iter().collect())
     }
 
     pub fn to_description(&self) -> Description {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::arguments::{OptimizerName, TaggerOptions};
-use crate::training::Regimen;
+use crate::training::Hyperparameters;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
@@ -17,10 +17,10 @@ pub struct Settings {
     /// Training hides a word with probability `word_dropout / (word_dropout + its count)`.
     pub word_dropout: f32,
     #[serde(flatten)]
-    pub regimen: Regimen,
+    pub hyperparameters: Hyperparameters,
 }
 
-const REGIMEN: Regimen = Regimen {
+const REGIMEN: Hyperparameters = Hyperparameters {
     optimizer: OptimizerName::Adam,
     rate: 0.003,
     embedding_rate_factor: Some(1.0),
@@ -44,7 +44,7 @@ impl Settings {
             crf: options.crf,
             dropout: options.common.dropout.unwrap_or(0.4),
             word_dropout: 1.0,
-            regimen: REGIMEN.overridden_by(&options.common),
+            hyperparameters: REGIMEN.overridden_by(&options.common),
         }
     }
 }

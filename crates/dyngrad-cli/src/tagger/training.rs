@@ -8,21 +8,26 @@ use dyngrad_data::spans::{self, Tally};
 use dyngrad_data::{Sentence, Token};
 use rand::RngExt;
 
-use super::corpus::Origin;
+use super::corpus::TagSource;
 use super::model::{Model, pieces};
 use super::settings::Settings;
-use crate::arguments::{Extras, TaggerOptions};
-use crate::input::{Reading, note_rows};
+use crate::arguments::{ExtraOutputs, TaggerOptions};
+use crate::input::{ReadOptions, note_rows};
 use crate::metrics::Metrics;
 use crate::predictions::Vectors;
 use crate::pretrained::{Case, Pretrained};
 use crate::report::Report;
-use crate::saved::{Site, Tagged};
-use crate::training::{self, Checksum, HeldOut, Learner, Loss, Regimen, Rng, Run, Supply};
+use crate::saved::{BuildContext, Tagged};
+use crate::training::{self, Checksum, HeldOut, Hyperparameters, Learner, Loss, Rng, Run, TrainingData};
 
-pub fn train(device: &Device, ranks: &Ranks, options: &TaggerOptions, reading: Reading) -> Result<Report> {
+pub fn train(
+    device: &Device,
+    ranks: &Ranks,
+    options: &TaggerOptions,
+    reading: ReadOptions,
+) -> Result<Report> {
     let source = reading.open(&options.train)?;
-    let (origin, text) = Origin::read_first(&source, reading)?;
+    let (origin, text) = TagSource::read_first(&source, reading)?;
     if let Some(token) = text.tokens().find(|token| options.crf && token.tag.is_none()) {
         return Err(source.error_at(token.line, "--crf needs a tag on every word").into());
     }
@@ -45,8 +50,9 @@ pub fn train(device: &Device, ranks: &Ranks, options: &TaggerOptions, reading: R
         extra,
         &mut settings.embedding_size,
     )?;
-    let mut model = Model::new(Site::new(device), origin, settings, words, tags.into_iter().collect())
-        .with_context(|| source.name().to_owned())?;
+    let mut model =
+        Model::new(BuildContext::new(device), origin, settings, words, tags.into_iter().collect())
+            .with_context(|| source.name().to_owned())?;
     model.counts = counts;
     let embeddings = pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
 
@@ -60,7 +66,7 @@ pub fn train(device: &Device, ranks: &Ranks, options: &TaggerOptions, reading: R
     }
     Ok(training::run(
         &model,
-        Supply::Stored(examples),
+        TrainingData::Stored(examples),
         held_out,
         &Run { embeddings, ..Run::new(ranks, &options.common) },
     )?
@@ -76,8 +82,8 @@ impl Learner for Model {
         "sentences"
     }
 
-    fn regimen(&self) -> Regimen {
-        self.settings.regimen
+    fn hyperparameters(&self) -> Hyperparameters {
+        self.settings.hyperparameters
     }
 
     fn unpenalised(&self) -> Vec<Parameter> {
@@ -124,7 +130,7 @@ impl Learner for Model {
     fn score(&self, sentences: &[Sentence]) -> Result<Metrics> {
         let (mut right, mut words, mut tally) = (0, 0, Tally::default());
         for (sentence, predicted) in
-            sentences.iter().zip(self.tag(sentences, &mut Vectors::new(Extras::default(), &[]))?)
+            sentences.iter().zip(self.tag(sentences, &mut Vectors::new(ExtraOutputs::default(), &[]))?)
         {
             let pairs =
                 sentence.iter().zip(predicted).filter_map(|(token, own)| Some((token.tag.as_deref()?, own)));

@@ -6,68 +6,69 @@ use anyhow::{Result, anyhow, ensure};
 use dyngrad::{ErrorKind, Ranks, Trainer};
 use rand::seq::SliceRandom;
 
+use super::history::{Cursor, TextFloat};
 use super::interruption::Interruption;
-use super::learner::{Learner, Supply};
-use super::record::{Figure, Place};
+use super::learner::{Learner, TrainingData};
 use crate::progress;
 
 const DIVERGED: &str = "training diverged; try a lower --rate";
 
 pub struct Epochs<'m, L: Learner> {
     model: &'m L,
-    supply: Supply<L::Example>,
+    data: TrainingData<L::Example>,
     ranks: &'m Ranks,
     interruption: Option<Interruption>,
 }
 
 impl<'m, L: Learner> Epochs<'m, L> {
-    /// Puts the examples in the order that they had at `place`.
+    /// Puts the examples in the order that they had at `cursor`.
     pub fn new(
         model: &'m L,
-        mut supply: Supply<L::Example>,
-        place: &Place,
+        mut data: TrainingData<L::Example>,
+        cursor: &Cursor,
         ranks: &'m Ranks,
         interruption: Option<Interruption>,
     ) -> Self {
-        if let Supply::Stored(examples) = &mut supply {
-            place.shuffles.iter().for_each(|rng| examples.shuffle(&mut rng.clone()));
+        if let TrainingData::Stored(examples) = &mut data {
+            cursor.shuffles.iter().for_each(|rng| examples.shuffle(&mut rng.clone()));
         }
-        Self { model, supply, ranks, interruption }
+        Self { model, data, ranks, interruption }
     }
 
     /// The number of examples in each epoch.
     pub fn examples(&self) -> usize {
-        match &self.supply {
-            Supply::Stored(examples) => examples.len(),
-            Supply::Generated { per_epoch, .. } => *per_epoch,
+        match &self.data {
+            TrainingData::Stored(examples) => examples.len(),
+            TrainingData::Generated { per_epoch, .. } => *per_epoch,
         }
     }
 
-    pub fn start(&mut self, place: &mut Place) {
-        place.shuffles.push(place.rng.clone());
-        (place.examples, place.loss, place.terms) = (0, Figure(0.0), 0);
-        if let Supply::Stored(examples) = &mut self.supply {
-            examples.shuffle(&mut place.rng);
+    pub fn start(&mut self, cursor: &mut Cursor) {
+        cursor.shuffles.push(cursor.rng.clone());
+        (cursor.examples, cursor.loss, cursor.terms) = (0, TextFloat(0.0), 0);
+        if let TrainingData::Stored(examples) = &mut self.data {
+            examples.shuffle(&mut cursor.rng);
         }
     }
 
     /// Trains to the end of the epoch that has been started, or breaks off after a step if a rank is interrupted.
-    pub fn finish(&self, trainer: &mut Trainer, place: &mut Place) -> Result<ControlFlow<()>> {
-        let (total, regimen, epoch) = (self.examples(), self.model.regimen(), place.shuffles.len());
-        let bar = progress::bar(format!("epoch {epoch}/{}", regimen.epochs), total)
-            .with_position(place.examples as u64);
-        while place.examples < total {
-            let places = place.examples..total.min(place.examples + self.model.batch_size());
-            let batch = match &self.supply {
-                Supply::Stored(examples) => &examples[places],
-                Supply::Generated { generate, .. } => {
-                    &places.map(|_| generate(&mut place.rng)).collect::<Vec<_>>()
+    pub fn finish(&self, trainer: &mut Trainer, cursor: &mut Cursor) -> Result<ControlFlow<()>> {
+        let (total, hyperparameters, epoch) =
+            (self.examples(), self.model.hyperparameters(), cursor.shuffles.len());
+        let bar = progress::bar(format!("epoch {epoch}/{}", hyperparameters.epochs), total)
+            .with_position(cursor.examples as u64);
+        while cursor.examples < total {
+            let places = cursor.examples..total.min(cursor.examples + self.model.batch_size());
+            let batch = match &self.data {
+                TrainingData::Stored(examples) => &examples[places],
+                TrainingData::Generated { generate, .. } => {
+                    &places.map(|_| generate(&mut cursor.rng)).collect::<Vec<_>>()
                 }
             };
-            let done =
-                ((epoch - 1) as f64 + place.examples as f64 / total as f64) / f64::from(regimen.epochs);
-            trainer.set_rate_scale(regimen.rate_scale(done));
-            let flow = self.descend(trainer, batch, place)?;
+            let done = ((epoch - 1) as f64 + cursor.examples as f64 / total as f64)
+                / f64::from(hyperparameters.epochs);
+            trainer.set_rate_scale(hyperparameters.rate_scale(done));
+            let flow = self.descend(trainer, batch, cursor)?;
             bar.inc(batch.len() as u64);
             if flow.is_break() {
                 return Ok(flow);
@@ -81,9 +82,9 @@ impl<'m, L: Learner> Epochs<'m, L> {
         &self,
         trainer: &mut Trainer,
         batch: &[L::Example],
-        place: &mut Place,
+        cursor: &mut Cursor,
     ) -> Result<ControlFlow<()>> {
-        let (noise, own) = (self.model.draw(batch, &mut place.rng), self.share(batch));
+        let (noise, own) = (self.model.draw(batch, &mut cursor.rng), self.share(batch));
         let graph = trainer.graph();
         let loss = (!own.is_empty())
             .then(|| self.model.loss(&graph, &batch[own.clone()], &noise[own]))
@@ -107,13 +108,13 @@ impl<'m, L: Learner> Epochs<'m, L> {
             ErrorKind::NotFinite => anyhow!("{}: {DIVERGED}", error.message()),
             _ => anyhow!("{}", error.message()),
         })?;
-        place.examples += batch.len();
-        place.loss.0 += sum;
-        place.terms += terms as usize;
+        cursor.examples += batch.len();
+        cursor.loss.0 += sum;
+        cursor.terms += terms as usize;
         Ok(if interruptions > 0.0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     }
 
-    /// The ranks get about equal work: an example goes to the one in whose stretch its middle lies.
+    /// The ranks get about equal work: an example goes to the one in whose range its middle lies.
     fn share(&self, batch: &[L::Example]) -> Range<usize> {
         let sizes = || batch.iter().map(|example| self.model.size(example).max(1));
         let total: usize = sizes().sum();

@@ -7,9 +7,9 @@ use dyngrad::{Expr, Graph, Parameter};
 use serde::Serialize;
 
 use super::checksum::Checksum;
-use super::regimen::Regimen;
+use super::hyperparameters::Hyperparameters;
 use crate::arguments::TextOptions;
-use crate::input::Reading;
+use crate::input::ReadOptions;
 use crate::metrics::Metrics;
 use crate::saved::{HasParameters, Tagged};
 
@@ -23,10 +23,10 @@ pub trait Learner: HasParameters {
     /// What progress calls the training examples.
     fn unit(&self) -> &'static str;
 
-    fn regimen(&self) -> Regimen;
+    fn hyperparameters(&self) -> Hyperparameters;
 
     fn batch_size(&self) -> usize {
-        self.regimen().batch_size.into()
+        self.hyperparameters().batch_size.into()
     }
 
     /// The weights that the L2 penalty spares, such as embeddings.
@@ -64,7 +64,7 @@ pub struct Loss<'g> {
 }
 
 /// Where the training examples come from.
-pub enum Supply<E> {
+pub enum TrainingData<E> {
     Stored(Vec<E>),
     Generated { per_epoch: usize, generate: fn(&mut Rng) -> E },
 }
@@ -78,7 +78,7 @@ pub struct HeldOut<E> {
 impl<E> HeldOut<E> {
     pub fn read(
         options: &TextOptions,
-        reading: Reading,
+        reading: ReadOptions,
         read: impl Fn(dyngrad_data::Source) -> Result<Vec<E>>,
     ) -> Result<Self> {
         let open = |path: Option<&Path>| path.map(|path| read(reading.open(path)?)).transpose();

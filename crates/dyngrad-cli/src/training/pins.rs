@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use serde_json::{Map, Value};
 
 use super::checksum::Checksum;
-use super::learner::{Learner, Supply};
+use super::learner::{Learner, TrainingData};
 use super::run::Run;
 use crate::arguments::Arguments;
 
@@ -23,7 +23,7 @@ const OPTIONAL_SETTING: &str = "fanout";
 /// Causes come before their effects, since the first that differs is reported.
 pub fn list<L: Learner>(
     model: &L,
-    supply: &Supply<L::Example>,
+    data: &TrainingData<L::Example>,
     dev: Option<&[L::Example]>,
     run: &Run,
 ) -> Result<Vec<(String, String)>> {
@@ -33,7 +33,7 @@ pub fn list<L: Learner>(
         serde_json::from_value(description.shift_remove("settings").unwrap_or_default())?;
     settings.entry(OPTIONAL_SETTING).or_insert(Value::Null);
     // Without a cooldown, no epoch depends on how many follow it.
-    if model.regimen().cooldown == 0.0 {
+    if model.hyperparameters().cooldown == 0.0 {
         settings.shift_remove("epochs");
     }
     let mut pins: Vec<_> =
@@ -49,9 +49,9 @@ pub fn list<L: Learner>(
         examples.iter().for_each(|example| model.add_to_checksum(example, &mut checksum));
         format!("{} {} with {checksum}", examples.len(), model.unit())
     };
-    let (train, generated) = match supply {
-        Supply::Stored(examples) => (Some(summary(examples)), None),
-        Supply::Generated { per_epoch, .. } => (None, Some(per_epoch.to_string())),
+    let (train, generated) = match data {
+        TrainingData::Stored(examples) => (Some(summary(examples)), None),
+        TrainingData::Generated { per_epoch, .. } => (None, Some(per_epoch.to_string())),
     };
     let [train_name, dev_name] = match &run.graphs {
         Some(_) => ["the training part of --data", "the dev part of --data"],

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use dyngrad_data::{Source, Tree, TreeFormat};
 
 use super::model::Model;
-use crate::input::{Reading, noted, warn_of_unseen};
+use crate::input::{ReadOptions, noted, warn_of_unseen};
 
 pub struct Corpus {
     pub trees: Vec<Tree>,
@@ -12,18 +12,18 @@ pub struct Corpus {
     source: Source,
 }
 
-fn format_of(source: &Source, reading: Reading) -> Result<TreeFormat> {
+fn format_of(source: &Source, reading: ReadOptions) -> Result<TreeFormat> {
     Ok(reading.tree_format()?.map_or_else(|| TreeFormat::detect(source), Ok)?)
 }
 
 impl Corpus {
-    pub fn read(source: Source, reading: Reading) -> Result<Self> {
+    pub fn read(source: Source, reading: ReadOptions) -> Result<Self> {
         let format = format_of(&source, reading)?;
         Ok(Self { trees: noted(&source, format.parse(&source))?, format, source })
     }
 
     /// Reads trees for `model` to label, which need no labels of their own.
-    pub fn read_to_label(source: Source, reading: Reading, model: &Model) -> Result<Self> {
+    pub fn read_to_label(source: Source, reading: ReadOptions, model: &Model) -> Result<Self> {
         let format = format_of(&source, reading)?;
         let trees = noted(&source, format.parse_for_model(&source, &model.words, &model.labels))?;
         Self { trees, format, source }.in_format_of(model)

@@ -15,8 +15,8 @@ use dyngrad_data::{Source, Tree};
 pub use model::{Description, Model};
 pub use training::train;
 
-use crate::arguments::{Extras, Sampling};
-use crate::input::Reading;
+use crate::arguments::{ExtraOutputs, Sampling};
+use crate::input::ReadOptions;
 use crate::predictions::Vectors;
 use crate::report::Report;
 use crate::saved::{HasParameters, SavedModel};
@@ -28,12 +28,18 @@ impl HasParameters for Model {
 }
 
 impl SavedModel for Model {
-    fn eval(&self, path: &Path, reading: Reading) -> Result<Report> {
+    fn eval(&self, path: &Path, reading: ReadOptions) -> Result<Report> {
         let Corpus { trees, .. } = Corpus::read(reading.open(path)?, reading)?.labelled()?.fit_for(self)?;
         Ok(Report::default().with("accuracy", self.accuracy(&trees)?).with("trees", trees.len()))
     }
 
-    fn predict(&self, path: &Path, reading: Reading, extras: Extras, _: &Sampling) -> Result<Report> {
+    fn predict(
+        &self,
+        path: &Path,
+        reading: ReadOptions,
+        extras: ExtraOutputs,
+        _: &Sampling,
+    ) -> Result<Report> {
         let Corpus { trees, .. } = Corpus::read_to_label(reading.open(path)?, reading, self)?;
         let mut vectors = Vectors::new(extras, self.labels.entries());
         let labels: Vec<_> = self.label(&trees, &mut vectors)?.into_iter().map(String::from).collect();
@@ -55,7 +61,7 @@ impl SavedModel for Model {
     }
 }
 
-pub fn describe_data(source: Source, reading: Reading) -> Result<Report> {
+pub fn describe_data(source: Source, reading: ReadOptions) -> Result<Report> {
     let Corpus { trees, format, .. } = Corpus::read(source, reading)?;
     let (nodes, words) =
         (|| trees.iter().flat_map(|tree| &tree.nodes), || trees.iter().flat_map(Tree::words));

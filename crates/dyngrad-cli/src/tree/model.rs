@@ -7,10 +7,10 @@ use dyngrad_data::{Tree, TreeFormat, Vocabulary};
 use serde::{Deserialize, Serialize};
 
 use super::settings::Settings;
-use crate::arguments::Extras;
+use crate::arguments::ExtraOutputs;
 use crate::metrics::best_class;
 use crate::predictions::Vectors;
-use crate::saved::{Site, check_sizes};
+use crate::saved::{BuildContext, check_sizes};
 
 /// A graph for inference stops taking trees at this many nodes.
 const NODES_AT_ONCE: usize = 8192;
@@ -41,13 +41,13 @@ type State<'g> = [Expr<'g>; 2];
 
 impl Model {
     pub fn new(
-        site: Site,
+        context: BuildContext,
         format: TreeFormat,
         settings: Settings,
         words: Vocabulary,
         labels: Vocabulary,
     ) -> Result<Self> {
-        let parameters = site.parameters(settings.regimen.seed);
+        let parameters = context.parameters(settings.hyperparameters.seed);
         let (embedding, hidden) = (usize::from(settings.embedding_size), usize::from(settings.hidden_size));
         let init = Init::Normal(settings.embedding_deviation);
         let embeddings = parameters.add_table("embeddings", &[words.entries().len(), embedding], init)?;
@@ -81,7 +81,7 @@ impl Model {
         Ok(Self { format, settings, words, labels, parameters, embeddings, leaf, branch, classifier })
     }
 
-    pub fn from_description(site: Site, description: Description) -> Result<Self> {
+    pub fn from_description(context: BuildContext, description: Description) -> Result<Self> {
         let Description { data_format, settings, labels, words } = description;
         let known = [TreeFormat::Brackets, TreeFormat::ListOps]
             .into_iter()
@@ -89,7 +89,7 @@ impl Model {
         let format = known.with_context(|| format!("unknown data format {data_format:?}"))?;
         ensure!(!labels.is_empty(), "the model has no labels");
         check_sizes(&[settings.embedding_size, settings.hidden_size], 1)?;
-        Self::new(site, format, settings, words.iter().collect(), labels.iter().collect())
+        Self::new(context, format, settings, words.iter().collect(), labels.iter().collect())
     }
 
     pub fn to_description(&self) -> Description {
@@ -127,7 +127,7 @@ impl Model {
     /// The share of trees whose root gets its own label.
     pub fn accuracy(&self, trees: &[Tree]) -> Result<f64> {
         let right = self
-            .label(trees, &mut Vectors::new(Extras::default(), &[]))?
+            .label(trees, &mut Vectors::new(ExtraOutputs::default(), &[]))?
             .into_iter()
             .zip(trees)
             .filter(|(label, tree)| tree.label() == Some(label));

@@ -4,7 +4,7 @@ use dyngrad_data::TreeFormat;
 use serde::{Deserialize, Serialize};
 
 use crate::arguments::{OptimizerName, TreeOptions};
-use crate::training::Regimen;
+use crate::training::Hyperparameters;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
@@ -18,7 +18,7 @@ pub struct Settings {
     /// Whether a step's loss is the mean over its labels, and not over its trees.
     pub mean_over_labels: bool,
     #[serde(flatten)]
-    pub regimen: Regimen,
+    pub hyperparameters: Hyperparameters,
 }
 
 /// After Tai, Socher and Manning (2015), for embeddings that start from nothing.
@@ -30,7 +30,7 @@ const BRACKETS: Settings = Settings {
     forget_bias: 0.0,
     dropout: 0.5,
     mean_over_labels: false,
-    regimen: Regimen {
+    hyperparameters: Hyperparameters {
         optimizer: OptimizerName::Adagrad,
         rate: 0.05,
         embedding_rate_factor: Some(2.0),
@@ -52,7 +52,7 @@ const LISTOPS: Settings = Settings {
     forget_bias: 1.0,
     dropout: 0.0,
     mean_over_labels: true,
-    regimen: Regimen {
+    hyperparameters: Hyperparameters {
         optimizer: OptimizerName::Adam,
         rate: 0.002,
         embedding_rate_factor: Some(1.0),
@@ -73,7 +73,7 @@ impl Settings {
             embedding_size: options.text.embedding_size.unwrap_or(recipe.embedding_size),
             hidden_size: options.common.hidden_size.unwrap_or(recipe.hidden_size),
             dropout: options.common.dropout.unwrap_or(recipe.dropout),
-            regimen: recipe.regimen.overridden_by(&options.common),
+            hyperparameters: recipe.hyperparameters.overridden_by(&options.common),
             ..recipe
         }
     }

@@ -11,16 +11,16 @@ use super::corpus::Corpus;
 use super::model::Model;
 use super::settings::Settings;
 use crate::arguments::TreeOptions;
-use crate::input::{Reading, note_rows};
+use crate::input::{ReadOptions, note_rows};
 use crate::metrics::Metrics;
 use crate::pretrained::{Case, Pretrained};
 use crate::report::Report;
-use crate::saved::{Site, Tagged};
-use crate::training::{self, Checksum, HeldOut, Learner, Loss, Regimen, Rng, Run, Supply};
+use crate::saved::{BuildContext, Tagged};
+use crate::training::{self, Checksum, HeldOut, Hyperparameters, Learner, Loss, Rng, Run, TrainingData};
 
 const GENERATED_DEV_TREES: usize = 2000;
 
-pub fn train(device: &Device, ranks: &Ranks, options: &TreeOptions, reading: Reading) -> Result<Report> {
+pub fn train(device: &Device, ranks: &Ranks, options: &TreeOptions, reading: ReadOptions) -> Result<Report> {
     let read = |source| Corpus::read(source, reading)?.labelled();
     let corpus = options.train.as_deref().map(|path| read(reading.open(path)?)).transpose()?;
     ensure!(
@@ -34,13 +34,13 @@ pub fn train(device: &Device, ranks: &Ranks, options: &TreeOptions, reading: Rea
     let mut held_out =
         HeldOut::read(&options.text, reading, |source| Ok(read(source)?.fit_for(&model)?.trees))?;
     let supply = match corpus {
-        Some(corpus) => Supply::Stored(corpus.trees),
+        Some(corpus) => TrainingData::Stored(corpus.trees),
         None => {
             // A stream of its own, so that a dev file does not change what is trained on.
             let mut rng = Rng::seed_from_u64(!options.common.seed);
             let generated = || (0..GENERATED_DEV_TREES).map(|_| listops::generate(&mut rng)).collect();
             held_out.dev.get_or_insert_with(generated);
-            Supply::Generated { per_epoch: options.examples as usize, generate: listops::generate }
+            TrainingData::Generated { per_epoch: options.examples as usize, generate: listops::generate }
         }
     };
     Ok(training::run(&model, supply, held_out, &Run { embeddings, ..Run::new(ranks, &options.common) })?
@@ -51,7 +51,7 @@ pub fn train(device: &Device, ranks: &Ranks, options: &TreeOptions, reading: Rea
 fn new_model(
     device: &Device,
     options: &TreeOptions,
-    reading: Reading,
+    reading: ReadOptions,
     corpus: Option<&Corpus>,
 ) -> Result<(Model, Option<Checksum>)> {
     let format = corpus.map_or(TreeFormat::ListOps, |corpus| corpus.format);
@@ -75,7 +75,7 @@ fn new_model(
         extra,
         &mut settings.embedding_size,
     )?;
-    let model = Model::new(Site::new(device), format, settings, words, labels)?;
+    let model = Model::new(BuildContext::new(device), format, settings, words, labels)?;
     let embeddings = pretrained.map(|vectors| vectors.fill(&model.embeddings, &model.words)).transpose()?;
     Ok((model, embeddings))
 }
@@ -88,8 +88,8 @@ impl Learner for Model {
         "trees"
     }
 
-    fn regimen(&self) -> Regimen {
-        self.settings.regimen
+    fn hyperparameters(&self) -> Hyperparameters {
+        self.settings.hyperparameters
     }
 
     fn unpenalised(&self) -> Vec<Parameter> {

@@ -14,7 +14,7 @@ use crate::cell::{self, looks_like_tag};
 use crate::counting::most;
 use crate::error::{Error, Setting, quoted};
 use crate::source::Source;
-use crate::table::{Dialect, Row, Table, Top};
+use crate::table::{Dialect, Preamble, Row, Table};
 use crate::text;
 
 /// The headings of sources and of targets. Each may also end in `id` or `node`. The last two of each
@@ -111,7 +111,7 @@ impl Reader<'_> {
     }
 
     /// Where the edges start, if that is clear without the other files.
-    pub(super) fn edge_top<'s>(&self, table: &Table<'s>) -> Option<Top<'s>> {
+    pub(super) fn edge_top<'s>(&self, table: &Table<'s>) -> Option<Preamble<'s>> {
         self.with_edge_keys(table, &|_| None, |keys| keys.top(table).ok())
     }
 

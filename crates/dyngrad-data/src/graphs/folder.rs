@@ -32,7 +32,7 @@ pub(super) fn is_named(file: &Path, endings: &[&str]) -> bool {
     let name = name.strip_suffix(".gz").unwrap_or(&name);
     let stem = [".csv", ".tsv", ".txt", ".tab", ".dat"].iter().find_map(|suffix| name.strip_suffix(suffix));
     let words = format!("_{}", stem.unwrap_or(name).replace(['-', '.', ' '], "_"));
-    // Editors and file managers leave hidden twins of files.
+    // Editors and file managers leave hidden copies of files.
     !name.starts_with(['.', '~']) && endings.iter().any(|ending| words.ends_with(&format!("_{ending}")))
 }
 

@@ -4,7 +4,7 @@ use super::edge_list::names_an_end;
 use super::tables::names_an_id;
 use crate::cell;
 use crate::error::{Error, Setting, quoted};
-use crate::table::{Row, Separator, Table, Top};
+use crate::table::{Preamble, Row, Separator, Table};
 
 /// Headings that show a comment to be a header, whatever it calls the ids.
 const VALUE_HEADINGS: [&str; 3] = ["weight", "label", "split"];
@@ -39,7 +39,7 @@ fn has_word_over_numbers(table: &Table, row: &Row) -> bool {
 }
 
 impl Keys<'_> {
-    pub fn top<'s>(&self, table: &Table<'s>) -> Result<Top<'s>, Error> {
+    pub fn top<'s>(&self, table: &Table<'s>) -> Result<Preamble<'s>, Error> {
         let is_data = |row: &Row| {
             let is_id = |id: &str| {
                 id.split(' ').all(|own| cell::looks_numeric(own) || self.is_known(table, row, own))

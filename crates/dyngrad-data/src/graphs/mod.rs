@@ -210,9 +210,9 @@ impl Reader<'_> {
         }
         let mut spellings = FxHashMap::default();
         let mut names = set.nodes.ids.iter().filter(|id| !id.bytes().all(|byte| byte.is_ascii_digit()));
-        let twins = names
+        let alike = names
             .find_map(|id| spellings.insert(cell::folded(id), id).filter(|other| *other != id).zip(Some(id)));
-        self.note(twins.map(|(first, second)| {
+        self.note(alike.map(|(first, second)| {
             format!(
                 "warning: {} and {} are spelt alike, but count as two nodes",
                 quoted(first),

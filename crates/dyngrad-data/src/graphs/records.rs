@@ -43,8 +43,8 @@ impl Records {
     pub(super) fn add(&mut self, mut sheet: Sheet) -> Result<(), Error> {
         sheet.settle_unnamed();
         let known: rustc_hash::FxHashSet<_> = self.columns().map(|own| cell::heading(own.name())).collect();
-        if let Some(twin) = sheet.columns.iter().find(|new| known.contains(&cell::heading(&new.name))) {
-            return Err(sheet.error(format!("another file also has a column {}", quoted(&twin.name))));
+        if let Some(repeated) = sheet.columns.iter().find(|new| known.contains(&cell::heading(&new.name))) {
+            return Err(sheet.error(format!("another file also has a column {}", quoted(&repeated.name))));
         }
         self.sheets.push(sheet);
         Ok(())

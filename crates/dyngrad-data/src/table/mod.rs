@@ -16,7 +16,7 @@ pub(crate) use fields::{Row, quote};
 use rustc_hash::FxHashMap;
 pub use separator::Separator;
 use separator::usual_width;
-pub(crate) use top::Top;
+pub(crate) use top::Preamble;
 
 use crate::cell;
 use crate::error::Error;
@@ -152,7 +152,7 @@ impl<'s> Table<'s> {
     }
 
     /// The rows of data below the `top`. Their widths are not checked.
-    pub fn rows(&self, top: &Top<'s>) -> impl Iterator<Item = Result<Row<'s>, Error>> {
+    pub fn rows(&self, top: &Preamble<'s>) -> impl Iterator<Item = Result<Row<'s>, Error>> {
         let mut is_after_gap = true;
         self.lines().skip_while(|row| row.line < top.first_line).filter_map(move |row| {
             is_after_gap |= row.follows_gap;

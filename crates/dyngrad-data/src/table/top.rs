@@ -4,7 +4,7 @@ use super::fields::Splitter;
 use super::{MOST_TITLES, Row, Separator, Table};
 use crate::error::{Error, Setting, quoted};
 
-pub(crate) struct Top<'s> {
+pub(crate) struct Preamble<'s> {
     pub header: Option<Row<'s>>,
     /// Whether the header is written as a comment.
     pub is_commented: bool,
@@ -14,7 +14,7 @@ pub(crate) struct Top<'s> {
     pub first_line: usize,
 }
 
-impl Top<'_> {
+impl Preamble<'_> {
     /// For rows without a header, which start at `first_line`.
     pub fn at(first_line: usize, width: usize) -> Self {
         Self { header: None, is_commented: false, width, first_line }
@@ -32,7 +32,7 @@ impl<'s> Table<'s> {
         is_named: impl Fn(&Row) -> bool,
         is_data: impl Fn(&Row) -> bool,
         is_header: impl Fn(&Row) -> Option<bool>,
-    ) -> Result<Top<'s>, Error> {
+    ) -> Result<Preamble<'s>, Error> {
         // A title may be padded with empty cells.
         let is_full = |row: &Row| row.fits(self.width) && row.filled().count() >= self.width.min(2);
         let (mut rows, mut comments) = (Vec::new(), Vec::new());
@@ -52,14 +52,14 @@ impl<'s> Table<'s> {
         let is_row =
             |row: &Row| is_full(row) || (row.filled().count() > 1 && !row.text.contains(' ')) || is_data(row);
         let place = named.or_else(|| rows.iter().position(is_row)).unwrap_or(0);
-        let Some(first) = rows.get(place) else { return Ok(Top::at(usize::MAX, self.width)) };
+        let Some(first) = rows.get(place) else { return Ok(Preamble::at(usize::MAX, self.width)) };
         for title in &rows[..place] {
             self.source.skip_title(title.line, &title.filled().collect::<Vec<_>>().join(" "));
         }
 
         let under = |header: Row<'s>, first_line| {
             let width = header.reach().max(self.width.min(header.fields.len()));
-            Top { width, is_commented: header.line != first.line, header: Some(header), first_line }
+            Preamble { width, is_commented: header.line != first.line, header: Some(header), first_line }
         };
         // NumPy and SNAP write the header as the last comment.
         let may_be_header = named.is_none() && self.source.layout.comments != Some(true);
@@ -75,7 +75,7 @@ impl<'s> Table<'s> {
         let is_header = || is_header(first).or(self.source.layout.header).ok_or_else(doubt);
         match named.is_some() || (first.fits(self.width) && is_header()?) {
             true => Ok(under(first.clone(), first.line + 1)),
-            false => Ok(Top::at(first.line, self.width)),
+            false => Ok(Preamble::at(first.line, self.width)),
         }
     }
 

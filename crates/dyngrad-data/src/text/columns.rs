@@ -7,7 +7,7 @@ use crate::cell::{self, heading, looks_like_tag};
 use crate::counting::most;
 use crate::error::{Error, Setting, quoted};
 use crate::source::Source;
-use crate::table::{Dialect, Row, Table, Top};
+use crate::table::{Dialect, Preamble, Row, Table};
 
 /// The earliest of these that a header has is the words' column.
 const WORDS: [&str; 6] = ["word", "words", "token", "tokens", "form", "text"];
@@ -45,7 +45,7 @@ pub(crate) fn is_usual_header(row: &Row) -> bool {
     row.filled().any(names_words) && (row.filled().any(is_usual) || row.field(0).is_empty())
 }
 
-fn top<'s>(table: &Table<'s>, columns: &TextColumns) -> Result<Top<'s>, Error> {
+fn top<'s>(table: &Table<'s>, columns: &TextColumns) -> Result<Preamble<'s>, Error> {
     let tag = if let TagColumn::Given(name) = &columns.tag { Some(name) } else { None };
     let is_asked = |name: &str| {
         let mut asked = [tag, columns.word.as_ref(), columns.sentence.as_ref()].into_iter().flatten();
@@ -96,7 +96,7 @@ fn has_groups(rows: &[Row], place: usize) -> bool {
 }
 
 /// Whether a row holds a whole sentence, as words or as a list.
-fn holds_sentence(row: &Row, Places { word, tag, .. }: &Places) -> bool {
+fn holds_sentence(row: &Row, ColumnIndices { word, tag, .. }: &ColumnIndices) -> bool {
     let (text, count) = (row.field(*word), |place| row.field(place).split_ascii_whitespace().count());
     count(*word) > 2
         || (count(*word) > 1 && tag.is_some_and(|tag| count(tag) > 1))
@@ -104,7 +104,7 @@ fn holds_sentence(row: &Row, Places { word, tag, .. }: &Places) -> bool {
 }
 
 /// The places of the columns.
-struct Places {
+struct ColumnIndices {
     word: usize,
     /// There is none if the tags are yet to be added.
     tag: Option<usize>,
@@ -114,7 +114,12 @@ struct Places {
     counter: Option<usize>,
 }
 
-fn places(source: &Source, top: &Top, rows: &[Row], columns: &TextColumns) -> Result<Places, Error> {
+fn places(
+    source: &Source,
+    top: &Preamble,
+    rows: &[Row],
+    columns: &TextColumns,
+) -> Result<ColumnIndices, Error> {
     let (names, width): (Vec<_>, _) =
         (top.header.iter().flat_map(Row::cells).take(top.width).collect(), top.width);
     let first_of =
@@ -162,7 +167,7 @@ fn places(source: &Source, top: &Top, rows: &[Row], columns: &TextColumns) -> Re
         }
     };
     let counter = counter.filter(|&place| sentences.is_empty() && place != word);
-    Ok(Places { word, tag, sentences, counter })
+    Ok(ColumnIndices { word, tag, sentences, counter })
 }
 
 pub(super) fn parse(source: &Source, columns: &TextColumns) -> Result<Text, Error> {
@@ -188,7 +193,7 @@ pub(super) fn parse(source: &Source, columns: &TextColumns) -> Result<Text, Erro
             format!("the rows hold sentences, like {text}; give each word a row of its own"),
         ));
     }
-    let Places { word, tag, sentences: keys, counter } = places;
+    let ColumnIndices { word, tag, sentences: keys, counter } = places;
     let (mut sentences, mut ids) = (Vec::<Sentence>::new(), vec![""; keys.len()]);
     let is_of_documents =
         |&place: &usize| top.header.iter().any(|own| heading(own.field(place)).starts_with("doc"));

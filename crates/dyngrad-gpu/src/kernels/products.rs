@@ -8,9 +8,9 @@ use crate::rows::Rows;
 
 /// A group's threads form a square of this side, and take this much of the inner axis at a time.
 const SIDE: u32 = GROUP.isqrt();
-/// The stretch of the inner axis that is worth a tile of its own, and the longest in one launch.
-const SHORTEST_STRETCH: u32 = 512;
-const LONGEST_STRETCH: u32 = 1 << 14;
+/// The span of the inner axis that is worth a tile of its own, and the longest in one launch.
+const SHORTEST_SPAN: u32 = 512;
+const LONGEST_SPAN: u32 = 1 << 14;
 
 /// The rows and columns that each thread computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -75,7 +75,7 @@ impl<'a> Term<'a> {
         if self.along[0] { self.factors[0].width } else { self.factors[0].count }
     }
 
-    fn stretch(&self, first: u32, len: u32) -> Self {
+    fn span(&self, first: u32, len: u32) -> Self {
         let cut = |at: usize| match self.along[at] {
             true => self.factors[at].columns(first, len),
             false => self.factors[at].slice(first, len),
@@ -100,14 +100,14 @@ impl<'a> Block<'a> {
         self.terms.iter().map(Term::depth).sum()
     }
 
-    /// The part of the sum that lies in one stretch of the terms' inner axes, laid end to end.
-    fn stretch(&self, index: u32, len: u32, output: Rows<'a>) -> Self {
+    /// The part of the sum that lies in one span of the terms' inner axes, laid end to end.
+    fn span(&self, index: u32, len: u32, output: Rows<'a>) -> Self {
         let (wanted, mut end) = (index * len..(index * len).saturating_add(len), 0);
         let terms = self.terms.iter().filter_map(|term| {
             let start = end;
             end += term.depth();
             let (first, last) = (wanted.start.max(start), wanted.end.min(end));
-            (first < last).then(|| term.stretch(first - start, last - first))
+            (first < last).then(|| term.span(first - start, last - first))
         });
         Self { terms: terms.collect(), start: self.start.filter(|_| index == 0), output }
     }
@@ -118,14 +118,14 @@ impl Gpu {
     pub fn products(&self, blocks: &[Block<'_>]) -> Result {
         // A deep product with a small result, as a weight's gradient is, would leave most of the GPU idle.
         if let [block] = blocks
-            && let parts @ 2.. = (self.ample_groups() / Tile::SQUARE.count(blocks).max(1))
-                .min(block.depth() / SHORTEST_STRETCH)
+            && let parts @ 2.. =
+                (self.ample_groups() / Tile::SQUARE.count(blocks).max(1)).min(block.depth() / SHORTEST_SPAN)
         {
             let Rows { count, width, .. } = block.output;
             let (_held, partial) = self.scratch(count * parts, width)?;
             let output = |part| Rows::strided(partial.first + part * width, parts * width, count, width);
             let len = block.depth().div_ceil(parts);
-            self.multiply(&(0..parts).map(|part| block.stretch(part, len, output(part))).collect::<Vec<_>>());
+            self.multiply(&(0..parts).map(|part| block.span(part, len, output(part))).collect::<Vec<_>>());
             let ends: Vec<_> = (1..=count).map(|row| row * parts).collect();
             return self.sum_segments(partial, &ends, block.output);
         }
@@ -143,14 +143,14 @@ impl Gpu {
     }
 
     fn multiply(&self, blocks: &[Block<'_>]) {
-        let rounds = blocks.iter().map(Block::depth).max().unwrap_or(0).div_ceil(LONGEST_STRETCH);
+        let rounds = blocks.iter().map(Block::depth).max().unwrap_or(0).div_ceil(LONGEST_SPAN);
         if rounds <= 1 {
             return self.launch_products(blocks);
         }
         for round in 0..rounds {
             let parts = blocks.iter().map(|block| {
                 let output = if round == 0 { block.output } else { block.output.writing(Write::Add) };
-                block.stretch(round, LONGEST_STRETCH, output)
+                block.span(round, LONGEST_SPAN, output)
             });
             self.launch_products(
                 &parts.filter(|part| round == 0 || !part.terms.is_empty()).collect::<Vec<_>>(),
@@ -188,7 +188,7 @@ pub(super) mod device {
     use crate::kernels::memory::{Memory, group};
     use crate::queue::OPERAND;
 
-    /// Copies a stretch of the factor `at`, from `first` of its `extent` on, to lines of `each * SIDE` and a spare.
+    /// Copies a span of the factor `at`, from `first` of its `extent` on, to lines of `each * SIDE` and a spare.
     #[cube]
     fn stage(
         memory: &Memory,

@@ -20,7 +20,7 @@ use crate::cpu::{Cpu, Part, even_pieces};
 use crate::rows::{Rows, RowsMut};
 use crate::simd::{Vectors, with_isa};
 
-/// The longest stretch of the inner axis in one pass: six rows of it stay in the first-level cache.
+/// The longest span of the inner axis in one pass: six rows of it stay in the first-level cache.
 const PASS_DEPTH: usize = 768;
 /// The floats of weights that stay in the second-level cache while all rows go past them.
 const CACHED_WEIGHTS: usize = 64 * 1024;
@@ -115,14 +115,14 @@ fn multiply<I: Vectors>(isa: I, block: &Block<'_>, part: Part) {
     let mut pass: SmallVec<[(&Term<'_>, Range<usize>); 4]> = SmallVec::new();
     let mut depth = 0;
     for term in block.terms {
-        for stretch in even_pieces(0..term.weights.depth, PASS_DEPTH) {
-            if depth + stretch.len() > PASS_DEPTH {
+        for span in even_pieces(0..term.weights.depth, PASS_DEPTH) {
+            if depth + span.len() > PASS_DEPTH {
                 run_pass(isa, &pass, start, output, &rows, &panels, backwards);
                 (start, depth) = (Some(output), 0);
                 pass.clear();
             }
-            depth += stretch.len();
-            pass.push((term, stretch));
+            depth += span.len();
+            pass.push((term, span));
         }
     }
     run_pass(isa, &pass, start, output, &rows, &panels, backwards);
@@ -140,11 +140,11 @@ fn run_pass<I: Vectors>(
 ) {
     let mut segments: SmallVec<[Segment; 4]> = pass
         .iter()
-        .map(|(term, stretch)| Segment {
+        .map(|(term, span)| Segment {
             left: [std::ptr::null(); TILE_ROWS],
-            right: term.weights.data[stretch.start * I::PANEL..].as_ptr(),
+            right: term.weights.data[span.start * I::PANEL..].as_ptr(),
             panel_stride: term.weights.depth * I::PANEL,
-            depth: stretch.len(),
+            depth: span.len(),
             later_left: [std::ptr::null(); TILE_ROWS],
             later_right: (std::ptr::null(), 0),
         })
@@ -161,8 +161,8 @@ fn run_pass<I: Vectors>(
     };
     let tiles = tile::row_tiles(rows.clone());
     let Some(first_tile) = tiles.clone().next() else { return };
-    let lefts = |(term, stretch): &(&Term<'_>, Range<usize>), rows: &Range<usize>| {
-        tile::starts(term.input, rows).map(|row| row.wrapping_add(stretch.start).cast_const())
+    let lefts = |(term, span): &(&Term<'_>, Range<usize>), rows: &Range<usize>| {
+        tile::starts(term.input, rows).map(|row| row.wrapping_add(span.start).cast_const())
     };
     segments.iter_mut().zip(pass).for_each(|(segment, term)| segment.later_left = lefts(term, &first_tile));
     let mut later_sums = Sums::new(start, output, first_tile.clone());

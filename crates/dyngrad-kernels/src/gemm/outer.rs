@@ -55,11 +55,11 @@ fn add_part<I: Vectors>(
     };
     let floats =
         |pieces: Range<usize>, size: usize, width: usize| pieces.start * size..width.min(pieces.end * size);
-    let blocks = even_pieces(0..left.count(), DEPTH).flat_map(|pairs| {
+    let chunks = even_pieces(0..left.count(), DEPTH).flat_map(|pairs| {
         let panels = &panels;
         even_pieces(tiles.clone(), LEFT_COLUMNS / TILE_ROWS).flat_map(move |tiles| {
             let (pairs, rows) = (pairs.clone(), floats(tiles, TILE_ROWS, left.width()));
-            even_pieces(panels.clone(), RIGHT_COLUMNS / I::PANEL).map(move |own| Block {
+            even_pieces(panels.clone(), RIGHT_COLUMNS / I::PANEL).map(move |own| Chunk {
                 pairs: pairs.clone(),
                 rows: rows.clone(),
                 has_new_left: own.start == panels.start,
@@ -67,14 +67,14 @@ fn add_part<I: Vectors>(
             })
         })
     });
-    let (mut blocks, mut wanted) = (blocks.peekable(), Vec::new());
-    while let Some(Block { pairs, rows, columns, has_new_left }) = blocks.next() {
+    let (mut chunks, mut wanted) = (chunks.peekable(), Vec::new());
+    while let Some(Chunk { pairs, rows, columns, has_new_left }) = chunks.next() {
         if has_new_left {
             pack_tiles(left.columns(rows.clone()), pairs.clone(), packed_left);
         }
         pack_columns(isa, right.columns(columns.clone()), pairs.clone(), packed_right);
         wanted.clear();
-        blocks.peek().into_iter().for_each(|next| next.list_pieces(left, right, &mut wanted));
+        chunks.peek().into_iter().for_each(|next| next.list_pieces(left, right, &mut wanted));
         let (output, strips) = (output.columns(columns), rows.len().div_ceil(TILE_ROWS));
         let mut shares = wanted.chunks(wanted.len().div_ceil(strips).max(1));
         let sums_from =
@@ -102,16 +102,16 @@ fn add_part<I: Vectors>(
 }
 
 /// What is packed and multiplied at a time: some pairs of rows, for some rows and columns of the output.
-struct Block {
+struct Chunk {
     pairs: Range<usize>,
     rows: Range<usize>,
     columns: Range<usize>,
-    /// Whether the block before had other pairs or rows.
+    /// Whether the chunk before had other pairs or rows.
     has_new_left: bool,
 }
 
-impl Block {
-    /// Lists what packing the block will read.
+impl Chunk {
+    /// Lists what packing the chunk will read.
     fn list_pieces(&self, left: Rows<'_>, right: Rows<'_>, pieces: &mut Vec<*const f32>) {
         for (factor, columns) in
             [(left, &self.rows), (right, &self.columns)].into_iter().skip(usize::from(!self.has_new_left))

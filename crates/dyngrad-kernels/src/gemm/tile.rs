@@ -24,11 +24,11 @@ pub(super) fn row_tiles(rows: Range<usize>) -> impl Iterator<Item = Range<usize>
     full.chain(even_pieces(rest..rows.end, TILE_ROWS))
 }
 
-/// A stretch of the inner axis.
+/// A span of the inner axis.
 pub(super) struct Segment {
     /// Where each row of the tile starts.
     pub left: [*const f32; TILE_ROWS],
-    /// Where the stretch starts in the panel of column 0.
+    /// Where the span starts in the panel of column 0.
     pub right: *const f32,
     pub panel_stride: usize,
     pub depth: usize,

@@ -6,26 +6,26 @@ use dyngrad_data::{cell, quoted};
 
 use super::categories::Categories;
 use super::split::marked;
-use super::target_choice::Choice;
+use super::target_columns::TargetColumns;
 use super::targets::{Targets, listed};
-use crate::metrics::{Figures, Metrics, best_class};
+use crate::metrics::{Metrics, TargetMetrics, best_class};
 use crate::progress::note;
 use crate::training::Loss;
 
-pub struct Truth<'t> {
+pub struct GroundTruth<'t> {
     pub targets: &'t Targets,
     /// For each row, the outputs that it has a value for. A class or a listed label has the value 1.
     pub known: Vec<Vec<(usize, f64)>>,
 }
 
-impl<'t> Truth<'t> {
+impl<'t> GroundTruth<'t> {
     /// The right answers for `rows`.
-    pub fn new(targets: &'t Targets, choice: &Choice, rows: &[usize]) -> Result<Self> {
-        let is_wanted = marked(rows, choice.records().count);
+    pub fn new(targets: &'t Targets, chosen: &TargetColumns, rows: &[usize]) -> Result<Self> {
+        let is_wanted = marked(rows, chosen.records().count);
         let mut known = vec![Vec::new(); is_wanted.len()];
         let find = Categories(targets.outputs());
         let (find, mut unseen) = (find.finder(), Vec::new());
-        for (place, column) in choice.columns.iter().enumerate() {
+        for (place, column) in chosen.columns.iter().enumerate() {
             for (row, text) in column.filled().filter(|&(row, _)| is_wanted[row]) {
                 let mut present = |name| {
                     unseen.extend(find(name).is_none().then_some((row, name)));
@@ -55,7 +55,7 @@ impl<'t> Truth<'t> {
                 quoted(name),
                 unseen.len()
             );
-            note(&format!("warning: {}", choice.columns[0].error_at(row, &cause)));
+            note(&format!("warning: {}", chosen.columns[0].error_at(row, &cause)));
         }
         Ok(Self { targets, known })
     }
@@ -120,7 +120,7 @@ impl<'t> Truth<'t> {
             if losses.is_empty() {
                 return Ok(Metrics::Accuracy(accuracy));
             }
-            return Ok(Metrics::WithLoss(mean(losses), Figures::Accuracy(accuracy)));
+            return Ok(Metrics::WithLoss(mean(losses), TargetMetrics::Accuracy(accuracy)));
         }
         let mut pairs = vec![Vec::new(); width];
         for (at, (&output, value)) in outputs.iter().zip(self.table(rows, width)).enumerate() {
@@ -136,14 +136,14 @@ impl<'t> Truth<'t> {
             let mae = mean(errors.clone().map(|(error, _)| error.abs()));
             Metrics::WithLoss(
                 mean(errors.map(|(error, scale)| (error / scale).powi(2))),
-                Figures::Errors { rmse, mae },
+                TargetMetrics::Errors { rmse, mae },
             )
         } else {
             let loss =
                 |&(logit, value): &(f64, f64)| logit.max(0.0) - logit * value + (-logit.abs()).exp().ln_1p();
             let loss = mean(pairs.iter().flatten().map(loss));
             let areas: Vec<_> = pairs.iter_mut().filter_map(|pairs| area_under_roc(pairs)).collect();
-            Metrics::WithLoss(loss, Figures::Auc((!areas.is_empty()).then(|| mean(areas))))
+            Metrics::WithLoss(loss, TargetMetrics::Auc((!areas.is_empty()).then(|| mean(areas))))
         })
     }
 }

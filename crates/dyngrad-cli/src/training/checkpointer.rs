@@ -10,8 +10,8 @@ use dyngrad::{Parameters, Trainer};
 use serde::{Deserialize, Serialize};
 
 use super::chart::{LOSS, learning_curve};
+use super::history::{History, plain};
 use super::learner::Learner;
-use super::record::{Record, plain};
 use super::run::Run;
 use crate::model_dir::{self, ModelDir, RUN_NOTE};
 use crate::progress::note;
@@ -24,7 +24,7 @@ struct Note<R> {
     run: R,
 }
 
-pub struct Keeper<'a> {
+pub struct Checkpointer<'a> {
     folder: &'a Path,
     checkpoint: PathBuf,
     /// Only rank 0 writes.
@@ -33,7 +33,7 @@ pub struct Keeper<'a> {
     saves_model: bool,
 }
 
-impl<'a> Keeper<'a> {
+impl<'a> Checkpointer<'a> {
     pub fn new(folder: &'a Path, run: &Run) -> Self {
         let fold = run.fold.map_or(0, |fold| fold.index);
         let writable = run.leads().then(|| ModelDir::at(folder));
@@ -41,7 +41,7 @@ impl<'a> Keeper<'a> {
     }
 
     /// Loads the checkpoint, if there is one yet.
-    pub fn resume(&self, trainer: &mut Trainer, epochs: u32) -> Result<Option<Record>> {
+    pub fn resume(&self, trainer: &mut Trainer, epochs: u32) -> Result<Option<History>> {
         let name = self.folder.display();
         if !self.checkpoint.exists() {
             if self.saves_model {
@@ -58,21 +58,21 @@ impl<'a> Keeper<'a> {
             trainer
                 .load(&self.checkpoint)
                 .map_err(|error| anyhow::anyhow!("{}", error.message().trim_start_matches("load: ")))?;
-            let record = parse(trainer.note(RUN_NOTE).unwrap_or_default())
+            let history = parse(trainer.note(RUN_NOTE).unwrap_or_default())
                 .context(self.checkpoint.display().to_string())?;
-            let started = record.started_epochs();
+            let started = history.started_epochs();
             ensure!(
                 started <= epochs,
                 "--epochs is {epochs}, but the run in {name} has reached epoch {started}"
             );
-            Ok(Some(record))
+            Ok(Some(history))
         };
         read(trainer).context("cannot resume")
     }
 
-    pub fn save_checkpoint(&self, trainer: &mut Trainer, record: &Record) -> Result<()> {
+    pub fn save_checkpoint(&self, trainer: &mut Trainer, history: &History) -> Result<()> {
         if self.writable.is_some() {
-            trainer.set_note(RUN_NOTE, serde_json::to_string(&Note { format: VERSION, run: record })?);
+            trainer.set_note(RUN_NOTE, serde_json::to_string(&Note { format: VERSION, run: history })?);
             trainer.save(&self.checkpoint)?;
         }
         Ok(())
@@ -84,15 +84,15 @@ impl<'a> Keeper<'a> {
     }
 
     /// Writes the learning curve, and the model if its weights are the best so far.
-    pub fn publish(&self, model: &impl Learner, record: &Record) -> Result<()> {
-        let Some(folder) = self.model_dir().filter(|_| record.finished_epochs() > 0) else { return Ok(()) };
-        if record.is_at_best() {
+    pub fn publish(&self, model: &impl Learner, history: &History) -> Result<()> {
+        let Some(folder) = self.model_dir().filter(|_| history.finished_epochs() > 0) else { return Ok(()) };
+        if history.is_at_best() {
             self.save_model(model)?;
         }
-        let name = format!("dev {}", record.best_figures.last().map_or("", |(name, _)| name));
+        let name = format!("dev {}", history.best_figures.last().map_or("", |(name, _)| name));
         folder.save_curve(&learning_curve(&[
-            (LOSS, &plain(&record.losses)),
-            (&name, &plain(&record.criteria)),
+            (LOSS, &plain(&history.losses)),
+            (&name, &plain(&history.criteria)),
         ])?)
     }
 
@@ -111,10 +111,10 @@ impl<'a> Keeper<'a> {
     }
 }
 
-fn parse(text: &str) -> Result<Record> {
+fn parse(text: &str) -> Result<History> {
     let Note { format, run: serde::de::IgnoredAny } = serde_json::from_str(text)?;
     ensure!(format == VERSION, "the run has format {format}, but this release reads up to {VERSION}");
-    let Note::<Record> { run, .. } = serde_json::from_str(text)?;
+    let Note::<History> { run, .. } = serde_json::from_str(text)?;
     ensure!(run.is_consistent(), "its counts of epochs do not agree");
     Ok(run)
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::arguments::{OptimizerName, TrainOptions};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Regimen {
+pub struct Hyperparameters {
     pub optimizer: OptimizerName,
     pub rate: f32,
     /// The embeddings' rate over the other weights'.
@@ -24,7 +24,7 @@ pub struct Regimen {
     pub seed: u64,
 }
 
-impl Regimen {
+impl Hyperparameters {
     pub fn overridden_by(self, options: &TrainOptions) -> Self {
         let optimizer = options.optimizer.unwrap_or(self.optimizer);
         let usual_rate = match optimizer {

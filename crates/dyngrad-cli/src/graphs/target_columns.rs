@@ -17,7 +17,7 @@ const STEMS: [&str; 3] = ["label", "class", "target"];
 /// Whole numbers are classes if there are no more different ones than this.
 const FEW: usize = 20;
 
-pub struct Choice<'a> {
+pub struct TargetColumns<'a> {
     pub set: &'a GraphSet,
     pub level: Level,
     pub columns: Vec<Column<'a>>,
@@ -44,7 +44,7 @@ fn usual_columns(records: &Records) -> Vec<Vec<Column<'_>>> {
     groups
 }
 
-impl<'a> Choice<'a> {
+impl<'a> TargetColumns<'a> {
     pub fn named(
         set: &'a GraphSet,
         level: Level,

@@ -3,22 +3,22 @@
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 
+use super::hyperparameters::Hyperparameters;
 use super::learner::Rng;
-use super::regimen::Regimen;
 use crate::metrics::Metrics;
 
 /// A number that is saved as text, since JSON has no infinity.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-pub struct Figure(pub f64);
+pub struct TextFloat(pub f64);
 
-impl From<Figure> for String {
-    fn from(figure: Figure) -> Self {
+impl From<TextFloat> for String {
+    fn from(figure: TextFloat) -> Self {
         figure.0.to_string()
     }
 }
 
-impl TryFrom<String> for Figure {
+impl TryFrom<String> for TextFloat {
     type Error = std::num::ParseFloatError;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
@@ -27,35 +27,36 @@ impl TryFrom<String> for Figure {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Record {
+pub struct History {
     /// For each finished epoch.
-    pub losses: Vec<Figure>,
+    pub losses: Vec<TextFloat>,
     /// For each too, if there is dev data: the figure that chooses the best.
-    pub criteria: Vec<Figure>,
+    pub criteria: Vec<TextFloat>,
     /// 0 until an epoch is finished.
     pub best_epoch: u32,
     /// Its figures on dev data. The last is the criterion.
-    pub best_figures: Vec<(String, Figure)>,
-    pub place: Place,
+    pub best_figures: Vec<(String, TextFloat)>,
+    #[serde(rename = "place")]
+    pub cursor: Cursor,
 }
 
-/// The place in the data.
+/// The position in the data.
 #[derive(Serialize, Deserialize)]
-pub struct Place {
+pub struct Cursor {
     pub rng: Rng,
     /// What it was at the start of each epoch. Repeating their shuffles restores the order of the examples.
     pub shuffles: Vec<Rng>,
     /// Within the latest epoch: the examples that are done, their summed loss, and its number of terms.
     pub examples: usize,
-    pub loss: Figure,
+    pub loss: TextFloat,
     pub terms: usize,
 }
 
-impl Record {
+impl History {
     pub fn new(seed: u64) -> Self {
         let rng = Rng::seed_from_u64(seed);
-        let place = Place { rng, shuffles: Vec::new(), examples: 0, loss: Figure(0.0), terms: 0 };
-        Self { losses: Vec::new(), criteria: Vec::new(), best_epoch: 0, best_figures: Vec::new(), place }
+        let cursor = Cursor { rng, shuffles: Vec::new(), examples: 0, loss: TextFloat(0.0), terms: 0 };
+        Self { losses: Vec::new(), criteria: Vec::new(), best_epoch: 0, best_figures: Vec::new(), cursor }
     }
 
     pub fn finished_epochs(&self) -> u32 {
@@ -64,7 +65,7 @@ impl Record {
 
     /// The finished epochs, and any that was interrupted.
     pub fn started_epochs(&self) -> u32 {
-        self.place.shuffles.len() as u32
+        self.cursor.shuffles.len() as u32
     }
 
     pub fn is_consistent(&self) -> bool {
@@ -78,22 +79,22 @@ impl Record {
         self.best_epoch > 0 && self.best_epoch == self.started_epochs()
     }
 
-    pub fn is_out_of_patience(&self, regimen: &Regimen) -> bool {
-        regimen.patience.is_some_and(|patience| self.finished_epochs() - self.best_epoch >= patience)
+    pub fn is_out_of_patience(&self, hyperparameters: &Hyperparameters) -> bool {
+        hyperparameters.patience.is_some_and(|patience| self.finished_epochs() - self.best_epoch >= patience)
     }
 
     /// Without dev data, or on a tie, the later epoch is the best.
     pub fn finish_epoch(&mut self, on_dev: Option<Metrics>) {
-        self.losses.push(Figure(self.place.loss.0 / self.place.terms as f64));
-        self.criteria.extend(on_dev.map(|metrics| Figure(metrics.criterion().1)));
+        self.losses.push(TextFloat(self.cursor.loss.0 / self.cursor.terms as f64));
+        self.criteria.extend(on_dev.map(|metrics| TextFloat(metrics.criterion().1)));
         if !on_dev.zip(self.best_figures.last()).is_some_and(|(now, (_, best))| now.is_worse_than(best.0)) {
             let figures = on_dev.into_iter().flat_map(Metrics::figures);
-            self.best_figures = figures.map(|(name, figure)| (name.into(), Figure(figure))).collect();
+            self.best_figures = figures.map(|(name, figure)| (name.into(), TextFloat(figure))).collect();
             self.best_epoch = self.finished_epochs();
         }
     }
 }
 
-pub fn plain(figures: &[Figure]) -> Vec<f64> {
+pub fn plain(figures: &[TextFloat]) -> Vec<f64> {
     figures.iter().map(|figure| figure.0).collect()
 }
