@@ -67,6 +67,14 @@ impl<'g> Features<'g> {
         })
     }
 
+    /// `x W + b`
+    pub fn project(&self, layer: &Linear) -> Result<Expr<'g>> {
+        Ok(match self.0 {
+            Form::Dense(x) => layer.apply(matrix(x)?),
+            Form::Sparse(_) => plus_bias(self.matmul(layer.weight())?, layer),
+        })
+    }
+
     /// `x W + b`, for the [targets' own rows](target_rows) alone.
     pub fn project_targets(&self, topology: &Topology, layer: &Linear) -> Result<Expr<'g>> {
         Ok(match self.0 {

@@ -1,8 +1,5 @@
-use super::{Features, target_rows};
+use super::{Features, in_fastest_order, target_rows};
 use crate::{Cell, Expr, Init, Parameter, Parameters, Reduce, Result, Topology, concat, fail};
-
-/// From this many edges on, their scores outgrow the cache.
-const MANY_EDGES: usize = 1 << 15;
 
 /// Graph attention (Veličković et al., 2018). For each head, over the edges from `j` to `i`:
 ///
@@ -80,9 +77,7 @@ impl Gat {
             let z = x.matmul(&self.weight)?;
             let [as_source, as_target] = self.scores.call([z]);
             let as_target = target_rows(topology, as_target)?;
-            // No caller sees the edges' order, and in this one all passes but those to sources read them in a stream.
-            let topology =
-                if topology.edge_count() < MANY_EDGES { topology } else { topology.renumbered_by_target() };
+            let topology = in_fastest_order(topology);
             let scores = (as_source.at_sources(topology) + as_target.at_targets(topology)).to_edges();
             let weights =
                 scores.leaky_relu(self.slope).edge_softmax(topology).dropout(self.dropout).expand_dims(-1);

@@ -51,3 +51,10 @@ fn check_one_sided(topology: &Topology) -> Result<()> {
     }
     Ok(())
 }
+
+/// For a layer whose caller never sees the edges' order. By target, all passes but those to sources read in a stream.
+fn in_fastest_order(topology: &Topology) -> &Topology {
+    /// From this many edges on, their rows outgrow the cache.
+    const MANY_EDGES: usize = 1 << 15;
+    if topology.edge_count() < MANY_EDGES { topology } else { topology.renumbered_by_target() }
+}
