@@ -18,6 +18,7 @@ __all__ = [
     "DirectedMpnn",
     "FactoredSoftmax",
     "Gat",
+    "GatV2",
     "GatedGraph",
     "Gcn",
     "Gin",
@@ -63,6 +64,11 @@ class FactoredSoftmax:
 
 @final
 class Gat:
+    def __new__(cls, /, collection: Collection, settings: Any) -> Self: ...
+    def apply(self, /, topology: Topology, x: Operand | SparseMatrix) -> Expr: ...
+
+@final
+class GatV2:
     def __new__(cls, /, collection: Collection, settings: Any) -> Self: ...
     def apply(self, /, topology: Topology, x: Operand | SparseMatrix) -> Expr: ...
 

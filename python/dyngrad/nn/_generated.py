@@ -17,6 +17,7 @@ __all__ = [
     "BatchNorm",
     "Crf",
     "Gat",
+    "GatV2",
     "GatedGraph",
     "Gcn",
     "Gin",
@@ -155,6 +156,50 @@ class Gat(Layer[layers.Gat]):
     weight: Parameter
     source: Parameter
     target: Parameter
+    bias: Parameter
+    inputs: int
+    outputs: int
+    heads: int
+    dropout: float
+    slope: float
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        heads: int = 1,
+        *,
+        dropout: float = 0.0,
+        slope: float = 0.2,
+    ) -> None:
+        self._create(inputs=inputs, outputs=outputs, heads=heads, dropout=dropout, slope=slope)
+
+    def __call__(self, topology: Topology, x: Operand | SparseMatrix) -> Expr:
+        """Maps `[sources, inputs]` to `[targets, heads · outputs]`."""
+        return self._native.apply(topology, x)
+
+
+class GatV2(Layer[layers.GatV2]):
+    """Dynamic graph attention, or GATv2 (Brody, Alon and Yahav, 2022). Unlike in a `Gat`, each node can
+    rank its neighbours in its own way. For each head, over the edges from `j` to `i`:
+
+    ```text
+    zⱼ = xⱼ Ws + bs
+    αᵢⱼ = softmaxⱼ(a · leaky_relu(zⱼ + xᵢ Wt + bt))
+    yᵢ = Σⱼ αᵢⱼ zⱼ + b
+    ```
+
+    The heads' results, each of `outputs`, lie side by side. The layer adds no self-loops, and a node that no edge
+    enters gets `b`. It stores a row of `heads · outputs` for each edge, which a `Gat` does not.
+
+    `dropout`: In training, drops this share of the weights `α`.
+
+    `slope`: Sets the slope of `leaky_relu` below zero, which is otherwise 0.2.
+    """
+
+    _kind = "gat_v2"
+    _native_type = layers.GatV2
+    attention: Parameter
     bias: Parameter
     inputs: int
     outputs: int

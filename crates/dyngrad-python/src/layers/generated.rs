@@ -91,6 +91,25 @@ impl Gat {
 }
 
 #[pyclass(frozen, module = "dyngrad._native.layers")]
+struct GatV2(nn::GatV2);
+
+#[pymethods]
+impl GatV2 {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::GatV2::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?).or_raise()?;
+        let layer = layer.with_dropout(settings.rate("dropout")?);
+        let layer = layer.with_slope(settings.number("slope")?);
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
+        Target::or_current(py, x.graph())?
+            .record("GatV2", &|scope| Ok(self.0.apply(&topology.0, x.within(scope)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
 struct GatedGraph(nn::GatedGraph);
 
 #[pymethods]
@@ -308,7 +327,7 @@ pub(super) fn network_of<N: Network>(collection: &Collection, settings: &Setting
 #[pymodule(name = "layers", submodule)]
 pub(crate) mod layers_module {
     #[pymodule_export]
-    use super::{MultiHeadAttention, BatchNorm, Crf, Gat, GatedGraph, Gcn, Gin, Gine, DirectedMpnn, RelationalGcn, GraphSage, LayerNorm, FactoredSoftmax};
+    use super::{MultiHeadAttention, BatchNorm, Crf, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, DirectedMpnn, RelationalGcn, GraphSage, LayerNorm, FactoredSoftmax};
     #[pymodule_export]
     use crate::layers::{BiRnn, Rnn, TreeLstm, Relations, State};
 }

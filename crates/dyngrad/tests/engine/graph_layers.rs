@@ -1,8 +1,8 @@
 //! The graph layers against their formulas, written out node by node, and batch norm.
 
 use dyngrad::nn::{
-    BatchNorm, DirectedMpnn, Gat, GatedGraph, Gcn, Gin, Gine, GraphSage, Gru, RelationalGcn, Relations, Rnn,
-    State,
+    BatchNorm, DirectedMpnn, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, GraphSage, Gru, RelationalGcn,
+    Relations, Rnn, State,
 };
 use dyngrad::{Expr, Graph, Optimizer, Parameters, Reduce, SparseMatrix, Topology, Trainer, concat};
 use rand::RngExt;
@@ -205,6 +205,42 @@ fn gat_matches_its_formula() {
 }
 
 #[test]
+fn gat_v2_matches_its_formula() {
+    check(
+        true,
+        |scope| Ok(GatV2::new(scope, "layer", INPUTS, 3, 2)?.with_slope(0.3)),
+        |layer, it| layer.apply(&it.topology, it.x),
+        |it| {
+            let [z, as_target] = ["layer/source", "layer/target"]
+                .map(|name| move |node| it.linear(name, it.node(node)).reshape(&[2, 3]));
+            let score =
+                |i, j| (z(j) + as_target(i)).leaky_relu(0.3).vecdot(it.weight("layer/attention")).exp();
+            let share = |i, j| (score(i, j) / it.received(i, 2, |_, k| score(i, k))).expand_dims(1);
+            it.for_each_node(|i| {
+                it.received(i, 6, |_, j| (share(i, j) * z(j)).reshape(&[6])) + it.weight("layer/bias")
+            })
+        },
+    );
+}
+
+#[test]
+fn gat_v2_batches_across_graphs_and_drops_weights_only_in_training() {
+    let layer = GatV2::new(&parameters(), "layer", INPUTS, 3, 2).unwrap().with_dropout(1.0);
+    let run = |graph: Graph, count: usize| {
+        let apply = |nodes| {
+            let topology = multigraph(&mut rng(nodes as u64), [nodes, nodes, 3 * nodes]);
+            layer.apply(&topology, graph.random_normal(&[nodes, INPUTS])).abs().sum()
+        };
+        let total = graph.sum((3..3 + count).map(apply)).to_scalar().unwrap();
+        (total, graph.last_plan().to_string().lines().count())
+    };
+    let [few, many] = [20, 40].map(|count| run(Graph::inference(&device()), count));
+    assert!(few.0 > 0.0);
+    assert!(many.1 <= few.1, "{} steps for 40 graphs, but {} for 20", many.1, few.1);
+    assert_eq!(run(Graph::training(&device(), 1), 2).0, 0.0);
+}
+
+#[test]
 fn gat_on_a_large_graph_gives_what_it_does_on_pieces_of_its_targets() {
     let (parameters, mut rng) = (parameters(), rng(4));
     let layer = Gat::new(&parameters, "layer", INPUTS, 3, 2).unwrap();
@@ -335,6 +371,11 @@ fn sparse_features_give_what_dense_ones_do() {
     let (gcn, sage) =
         (Gcn::new(&parameters, "gcn", 2, 3).unwrap(), GraphSage::new(&parameters, "sage", 2, 3).unwrap());
     let gat = Gat::new(&parameters, "gat", 2, 3, 2).unwrap();
+    let gat_v2 = GatV2::new(&parameters, "gat_v2", 2, 3, 2).unwrap();
+    assert_close(
+        &gat_v2.apply(&block, &sparse).to_vec().unwrap(),
+        &widened(&gat_v2.apply(&block, dense).to_vec().unwrap()),
+    );
     let actual = concat([gcn.apply(&block, &sparse), sage.apply(&block, &sparse), gat.apply(&block, sparse)]);
     let expected = concat([gcn.apply(&block, dense), sage.apply(&block, dense), gat.apply(&block, dense)]);
     assert_close(&actual.to_vec().unwrap(), &widened(&expected.to_vec().unwrap()));

@@ -2,6 +2,7 @@
 
 mod features;
 mod gat;
+mod gat_v2;
 mod gated;
 mod gcn;
 mod gin;
@@ -12,6 +13,7 @@ mod sage;
 
 pub use features::Features;
 pub use gat::Gat;
+pub use gat_v2::GatV2;
 pub use gated::GatedGraph;
 pub use gcn::Gcn;
 pub use gin::{Gin, Gine};
