@@ -7,10 +7,10 @@ from typing import Self, TypeAlias
 
 from ._native.core import Expr, Parameter
 from ._native.model import Collection
-from ._search import Holder, named_parameters
+from ._search import ModuleBase, named_parameters
 
 
-class Module(Holder):
+class Module(ModuleBase):
     """A part of a model, which finds the parameters in its attributes.
 
     Assign parameters and other modules in `__init__`, alone or inside containers, cells, closures or other objects.

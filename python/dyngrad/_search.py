@@ -27,7 +27,7 @@ _DICT_VALUES: Any = type({}.values())
 _LEAVES = (str, bytes, int, float, type(None), type, ModuleType, CodeType, FrameType, Expr, np.generic)
 
 
-class Holder:
+class ModuleBase:
     """The base of `Module`."""
 
     __slots__ = ()
@@ -67,7 +67,7 @@ def named_parameters(model: object) -> dict[str, Parameter]:
                 if (isinstance(other, Parameter) or not isinstance(other, _LEAVES)) and id(other) not in seen:
                     # A callback may lead to the module that this one is a part of, or was copied from.
                     way = part if origin is None or part is not holder else origin
-                    if not (isinstance(other, Holder) and _contains(other, [model, way])):
+                    if not (isinstance(other, ModuleBase) and _contains(other, [model, way])):
                         seen[id(other)] = other
                         pending.append((_joined(name, key), other, way))
         vars(found).setdefault("direct_count", len(found))
@@ -108,7 +108,7 @@ def _unwrapped(part: object) -> object:
 
 
 def _direct_parts(whole: object) -> _Parts | None:
-    if isinstance(whole, Holder | SimpleNamespace):
+    if isinstance(whole, ModuleBase | SimpleNamespace):
         return vars(whole).items()
     if isinstance(whole, dict):
         return whole.items()
@@ -120,7 +120,7 @@ def _other_parts(path: str, whole: object) -> _Parts:
     if type(whole) in (dict, *_SEQUENCES):
         return ()
     if isinstance(whole, Set):
-        if any(isinstance(member, Holder | Parameter) for member in whole):
+        if any(isinstance(member, ModuleBase | Parameter) for member in whole):
             raise TypeError(f"{path} is a set, whose parameters would have no lasting names; use a list")
         return ()
     if isinstance(whole, CellBase):
@@ -160,6 +160,6 @@ def _attributes(whole: object) -> Iterator[tuple[object, object]]:
         for name, value in vars(kind).items():
             if type(value) is MemberDescriptorType and has_slots:
                 yield name, getattr(whole, name, None)
-            elif isinstance(whole, Holder) and name not in own and not name.startswith("__"):
+            elif isinstance(whole, ModuleBase) and name not in own and not name.startswith("__"):
                 held = getattr(value, "__wrapped__", None) if isinstance(value, CellBase) else value
                 yield name, held if isinstance(held, Parameter) or _direct_parts(held) is not None else None

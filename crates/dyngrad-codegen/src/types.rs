@@ -6,14 +6,14 @@ use anyhow::{Context, Result};
 pub struct ArgumentType {
     /// What the extension takes.
     pub binding: &'static str,
-    /// From that to the library's type, while `scope` records.
+    /// From that to the library's type, while `cx` records.
     conversion: &'static str,
     pub python: &'static str,
 }
 
 const ARGUMENTS: &[(&[&str], [&str; 3])] = &[
-    (&["Expr", "Self", "implOperand"], ["Operand<'py>", "scope.expr(&$)?", "Operand"]),
-    (&["implInto<Features>"], ["Features<'py>", "$.within(scope)?", "Operand | SparseMatrix"]),
+    (&["Expr", "Self", "implOperand"], ["Operand<'py>", "cx.expr(&$)?", "Operand"]),
+    (&["implInto<Features>"], ["Features<'py>", "$.within(cx)?", "Operand | SparseMatrix"]),
     (&["implIndices"], ["Indices", "$.strictly()?", "Indices"]),
     (&["&Topology"], ["&Topology", "&$.0", "Topology"]),
     (&["&Derived"], ["&Derived", "&$.0", "Derived"]),
@@ -37,14 +37,14 @@ impl ArgumentType {
 
     /// Whether it may belong to a graph, into which the call then goes.
     pub fn has_graph(&self) -> bool {
-        self.conversion.contains("scope")
+        self.conversion.contains("cx")
     }
 }
 
 pub struct ResultType {
     /// What the extension returns.
     pub binding: &'static str,
-    /// The method of the extension's `Target` that makes the call.
+    /// The method of the extension's `Destination` that makes the call.
     pub recorder: &'static str,
     pub python: &'static str,
 }

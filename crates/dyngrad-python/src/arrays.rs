@@ -7,10 +7,12 @@ use pyo3::inspect::PyStaticExpr;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PySequence, PyString, PyTuple};
+use smallvec::SmallVec;
 
-use crate::expr::Shape;
+use crate::counts::Count;
 use crate::hints::hint;
-use crate::ids::Count;
+
+pub(crate) type Shape = SmallVec<[usize; 8]>;
 
 /// The library's limit on axes, and so on lists within lists.
 pub(crate) const DEEPEST: usize = 8;

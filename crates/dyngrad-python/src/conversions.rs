@@ -9,11 +9,11 @@ use pyo3::types::{PyDict, PyFloat, PyInt, PyTuple};
 
 use crate::arrays::{Floats, check_nothing_is_lost};
 use crate::errors::OrRaise;
-use crate::expr::{Expr, Source};
+use crate::expr::{Expr, Referent};
 use crate::graph;
 use crate::hints::hint;
-use crate::model::parameter;
-use crate::operands::Target;
+use crate::operands::Destination;
+use crate::weights;
 
 const CUT: &str = "the expression depends on a parameter that is being trained, and its gradient would be lost; \
                    use dyngrad's operations, or numpy() or item() for just the value";
@@ -24,11 +24,11 @@ const ONLY_A_COPY: &str = "copy=False, but these values can only be had as a cop
 pub(crate) fn is_trained(x: &Bound<'_, Expr>) -> PyResult<bool> {
     let py = x.py();
     match &x.get().0 {
-        Source::Node(graph, handle) => {
+        Referent::Node(graph, handle) => {
             host::graphs::is_trained(handle.within(&*graph.get().lock(py)?)).or_raise()
         }
         // While the current graph is busy, this is an operation's own method.
-        Source::Parameter(own) => Ok(!own.is_frozen()
+        Referent::Parameter(own) => Ok(!own.is_frozen()
             && graph::current(py).is_ok_and(|graph| {
                 graph.get().lock(py).is_ok_and(|held| host::graphs::is_differentiable(&held))
             })),
@@ -38,8 +38,8 @@ pub(crate) fn is_trained(x: &Bound<'_, Expr>) -> PyResult<bool> {
 /// An input whose gradient another library waits for.
 #[pyfunction]
 pub(crate) fn trained_input(py: Python<'_>, values: Floats<'_>) -> PyResult<Expr> {
-    Target::or_current(py, None)?.record("array", &|scope| {
-        let input = scope.graph.input(values.values(), values.shape());
+    Destination::or_current(py, None)?.record("array", &|cx| {
+        let input = cx.graph.input(values.values(), values.shape());
         host::graphs::count_as_trained(input).map(|()| input)
     })
 }
@@ -50,11 +50,11 @@ pub(crate) fn trained_input(py: Python<'_>, values: Floats<'_>) -> PyResult<Expr
 pub(crate) fn gradient_if_any<'py>(x: &Bound<'py, Expr>) -> PyResult<Option<Bound<'py, PyArrayDyn<f32>>>> {
     let py = x.py();
     let values = match &x.get().0 {
-        Source::Node(graph, handle) => {
+        Referent::Node(graph, handle) => {
             graph.get().compute(py, |graph| host::graphs::gradient_if_any(handle.within(graph)))?
         }
-        Source::Parameter(own) => {
-            parameter::unlocked(py, || host::modules::is_reached(own).then(|| own.gradient()).transpose())?
+        Referent::Parameter(own) => {
+            weights::access(py, || host::modules::is_reached(own).then(|| own.gradient()).transpose())?
         }
     };
     values.map(|values| x.get().shaped(py, values)).transpose()
@@ -138,15 +138,15 @@ impl Expr {
             return Err(PyRuntimeError::new_err(CUT));
         }
         let is_lent = match source {
-            Source::Parameter(own) => parameter::unlocked(py, || Ok(host::modules::shared(own).is_some()))?,
-            Source::Node(..) => false,
+            Referent::Parameter(own) => weights::access(py, || Ok(host::modules::shared(own).is_some()))?,
+            Referent::Node(..) => false,
         };
         let refusal = || PyValueError::new_err(ONLY_A_COPY);
         if copy == Some(false) && !is_lent {
             return Err(refusal());
         }
         let (values, must_copy) =
-            (slf.get().numpy(py)?, copy == Some(true) && matches!(source, Source::Parameter(_)));
+            (slf.get().numpy(py)?, copy == Some(true) && matches!(source, Referent::Parameter(_)));
         let array = py
             .import("numpy")?
             .call_method1(if must_copy { "array" } else { "asarray" }, (&values, dtype))?;

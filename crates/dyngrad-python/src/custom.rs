@@ -1,10 +1,9 @@
 //! Operations that users write in Python.
 
-use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use dyngrad::{ArrayView, CustomError, CustomOperation, Error};
+use dyngrad::{ArrayView, CustomError, CustomOperation};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn};
 use parking_lot::Mutex;
@@ -13,28 +12,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::arrays::{Floats, Lengths};
+use crate::callbacks;
 use crate::expr::Expr;
-use crate::operands::{Operands, Target};
-
-/// A graph's operations, by the address of their object. Calls of one batch together.
-pub(crate) type Operations = HashMap<usize, Arc<dyn CustomOperation>>;
-
-thread_local! {
-    /// What a user's method or a signal's handler raised. The library runs it on the calling thread, and fails with its text alone.
-    static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
-}
-
-/// The exception for an error of a call that may have run a user's operation.
-#[cold]
-pub(crate) fn exception(error: &Error) -> PyErr {
-    RAISED.take().unwrap_or_else(|| crate::errors::exception(error))
-}
-
-/// Runs the handlers of any signals that have come, and says whether one has raised.
-pub(crate) fn is_interrupted() -> bool {
-    let raised = Python::try_attach(|py| py.check_signals().err()).flatten();
-    raised.map(|raised| RAISED.replace(Some(raised))).is_some()
-}
+use crate::operands::{Destination, Operands};
 
 struct Operation {
     object: Py<PyAny>,
@@ -57,7 +37,7 @@ fn copy<'py>(py: Python<'py>, data: &[f32], shape: &[usize]) -> PyResult<Bound<'
 impl Operation {
     fn call<T>(&self, work: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<T>) -> Result<T, CustomError> {
         Python::attach(|py| work(self.object.bind(py))).map_err(|raised| {
-            RAISED.replace(Some(raised));
+            callbacks::keep(raised);
             "it raised an exception".into()
         })
     }
@@ -133,10 +113,10 @@ impl CustomOperation for Operation {
 /// Records a call of an object with a `name`, `shape`, `forward` and `backward`.
 #[pyfunction]
 pub(crate) fn apply<'py>(object: &Bound<'py, PyAny>, args: Operands<'py>) -> PyResult<Expr> {
-    let (target, name) =
-        (Target::of(object.py(), &args.0)?, interned(&object.getattr("name")?.extract::<String>()?));
+    let (destination, name) =
+        (Destination::of(object.py(), &args.0)?, interned(&object.getattr("name")?.extract::<String>()?));
     let make = || Arc::new(Operation { object: object.clone().unbind(), name }) as _;
     let operation =
-        Arc::clone(target.0.get().operations.lock().entry(object.as_ptr().addr()).or_insert_with(make));
-    target.record(name, &|scope| Ok(scope.graph.apply(&operation, scope.exprs(&args.0)?)))
+        Arc::clone(destination.0.get().operations.lock().entry(object.as_ptr().addr()).or_insert_with(make));
+    destination.record(name, &|cx| Ok(cx.graph.apply(&operation, cx.exprs(&args.0)?)))
 }

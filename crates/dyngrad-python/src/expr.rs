@@ -8,22 +8,20 @@ use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use smallvec::SmallVec;
 
+use crate::arrays::Shape;
 use crate::errors::OrRaise;
 use crate::graph::Graph;
 use crate::hints::{FloatArray, IdArray, ShapeTuple};
-use crate::model::parameter;
-
-pub(crate) type Shape = SmallVec<[usize; 8]>;
+use crate::weights;
 
 /// An array of `float32` in a graph, with NumPy's shapes, operators and indexing.
 ///
 /// Making one only records an operation. Its value is computed, with all others so far, when it is first read.
 #[pyclass(frozen, subclass, module = "dyngrad")]
-pub(crate) struct Expr(pub(crate) Source);
+pub(crate) struct Expr(pub(crate) Referent);
 
-pub(crate) enum Source {
+pub(crate) enum Referent {
     Node(Py<Graph>, Handle),
     /// It enters whichever graph uses it.
     Parameter(dyngrad::Parameter),
@@ -32,33 +30,33 @@ pub(crate) enum Source {
 impl Expr {
     #[inline]
     pub(crate) fn node(graph: &Bound<'_, Graph>, handle: Handle) -> Self {
-        Self(Source::Node(graph.clone().unbind(), handle))
+        Self(Referent::Node(graph.clone().unbind(), handle))
     }
 
     /// The shape, without telling a cell that its function depends on it.
     pub(crate) fn dimensions(&self, py: Python<'_>) -> PyResult<Shape> {
         match &self.0 {
-            Source::Node(graph, handle) => {
+            Referent::Node(graph, handle) => {
                 host::graphs::shape(handle.within(&*graph.get().lock(py)?)).or_raise()
             }
-            Source::Parameter(parameter) => Ok(parameter.shape().into()),
+            Referent::Parameter(parameter) => Ok(parameter.shape().into()),
         }
     }
 
     pub(crate) fn exact_dimensions(&self, py: Python<'_>) -> PyResult<Shape> {
         match &self.0 {
-            Source::Node(graph, handle) => {
+            Referent::Node(graph, handle) => {
                 handle.within(&*graph.get().lock(py)?).shape().map(Shape::from_vec).or_raise()
             }
-            Source::Parameter(_) => self.dimensions(py),
+            Referent::Parameter(_) => self.dimensions(py),
         }
     }
 
     /// The elements, in row-major order.
     pub(crate) fn values(&self, py: Python<'_>) -> PyResult<Vec<f32>> {
         match &self.0 {
-            Source::Node(graph, handle) => graph.get().compute(py, |graph| handle.within(graph).to_vec()),
-            Source::Parameter(own) => parameter::unlocked(py, || own.to_vec()),
+            Referent::Node(graph, handle) => graph.get().compute(py, |graph| handle.within(graph).to_vec()),
+            Referent::Parameter(own) => weights::access(py, || own.to_vec()),
         }
     }
 
@@ -102,8 +100,8 @@ impl Expr {
     #[pyo3(signature = () -> "FloatArray")]
     pub(crate) fn numpy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         match &self.0 {
-            Source::Node(..) => Ok(self.shaped(py, self.values(py)?)?.into_any()),
-            Source::Parameter(own) => parameter::view(py, own),
+            Referent::Node(..) => Ok(self.shaped(py, self.values(py)?)?.into_any()),
+            Referent::Parameter(own) => weights::view(py, own),
         }
     }
 
@@ -133,8 +131,8 @@ impl Expr {
     /// Adds the gradient of this single element to every parameter that it depends on.
     fn backward(&self, py: Python<'_>) -> PyResult<()> {
         match &self.0 {
-            Source::Node(graph, handle) => graph.get().compute(py, |graph| handle.within(graph).backward()),
-            Source::Parameter(_) => {
+            Referent::Node(graph, handle) => graph.get().compute(py, |graph| handle.within(graph).backward()),
+            Referent::Parameter(_) => {
                 Err(PyRuntimeError::new_err("backward: a parameter is no loss; compute one from it"))
             }
         }
@@ -145,12 +143,12 @@ impl Expr {
     pub(crate) fn grad<'py>(slf: &Bound<'py, Self>) -> PyResult<FloatArray<'py>> {
         let py = slf.py();
         let values = match &slf.get().0 {
-            Source::Node(graph, handle) => {
+            Referent::Node(graph, handle) => {
                 graph.get().compute(py, |graph| handle.within(graph).gradient())?
             }
-            Source::Parameter(own) => parameter::unlocked(py, || own.gradient())?,
+            Referent::Parameter(own) => weights::access(py, || own.gradient())?,
         };
-        let owner = matches!(slf.get().0, Source::Parameter(_)).then_some(slf);
+        let owner = matches!(slf.get().0, Referent::Parameter(_)).then_some(slf);
         py.import("dyngrad._gradient")?
             .call_method1("gradient", (slf.get().shaped(py, values)?, owner))
             .map(FloatArray)

@@ -9,13 +9,14 @@ use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyList, PyTuple};
 
 use crate::arrays::Lengths;
+use crate::counts::Count;
 use crate::errors::OrRaise;
 use crate::expr::Expr;
 use crate::graph::Graph;
 use crate::hints::IdArray;
-use crate::ids::{Count, Ids, id_array};
+use crate::ids::{Ids, id_array};
 use crate::messages::Reduce;
-use crate::operands::{Operand, Operands, Scope, Target, refuse};
+use crate::operands::{Context, Destination, Operand, Operands, refuse};
 use crate::resources::released;
 use crate::topology::Topology;
 
@@ -23,7 +24,7 @@ use crate::topology::Topology;
 const MOST_CHILDREN: usize = 1 << 16;
 
 /// No Python code runs while it is locked.
-struct Run {
+struct FoldState {
     fold: HostedFold,
     /// Whether a state is one expression rather than a tuple.
     is_single: bool,
@@ -34,35 +35,38 @@ struct Run {
 /// Its edges are those from the children: node after node, and for each in order of id.
 #[pyclass(frozen, module = "dyngrad")]
 pub(crate) struct Level {
-    run: Arc<Mutex<Run>>,
+    run: Arc<Mutex<FoldState>>,
     graph: Py<Graph>,
     number: usize,
 }
 
 /// A state, in the form that the fold's function returns.
 fn state<'py>(
-    target: &Target<'py>,
-    run: &Mutex<Run>,
+    destination: &Destination<'py>,
+    run: &Mutex<FoldState>,
     name: &'static str,
     build: impl for<'g> FnOnce(
         &HostedFold,
         &'g dyngrad::Graph,
     ) -> Result<smallvec::SmallVec<[dyngrad::Expr<'g>; 4]>>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (handles, is_single) = target.with(name, |scope| {
+    let (handles, is_single) = destination.with(name, |cx| {
         let run = run.lock();
         Ok((
-            build(&run.fold, scope.graph)?.into_iter().map(Handle::of).collect::<Result<Vec<_>>>()?,
+            build(&run.fold, cx.graph)?.into_iter().map(Handle::of).collect::<Result<Vec<_>>>()?,
             run.is_single,
         ))
     })?;
-    let parts = PyTuple::new(target.0.py(), handles.into_iter().map(|handle| Expr::node(&target.0, handle)))?;
+    let parts = PyTuple::new(
+        destination.0.py(),
+        handles.into_iter().map(|handle| Expr::node(&destination.0, handle)),
+    )?;
     if is_single { parts.get_item(0) } else { Ok(parts.into_any()) }
 }
 
 impl Level {
-    fn target<'py>(&self, py: Python<'py>) -> Target<'py> {
-        Target(self.graph.bind(py).clone())
+    fn destination<'py>(&self, py: Python<'py>) -> Destination<'py> {
+        Destination(self.graph.bind(py).clone())
     }
 
     fn ask<T>(&self, py: Python<'_>, ask: impl FnOnce(&dyngrad::Level<'_, '_, 0>) -> T) -> PyResult<T> {
@@ -77,9 +81,9 @@ impl Level {
         x: &Operand<'_>,
         map: impl for<'g> Fn(&dyngrad::Level<'_, 'g, 0>, dyngrad::Expr<'g>) -> dyngrad::Expr<'g>,
     ) -> PyResult<Expr> {
-        self.target(py).record(name, &|scope: Scope<'_>| {
-            let x = scope.expr(x)?;
-            Ok(self.run.lock().fold.with_level(scope.graph, self.number, |level| map(level, x)))
+        self.destination(py).record(name, &|cx: Context<'_>| {
+            let x = cx.expr(x)?;
+            Ok(self.run.lock().fold.with_level(cx.graph, self.number, |level| map(level, x)))
         })
     }
 }
@@ -124,7 +128,7 @@ impl Level {
     #[pyo3(signature = (count) -> "list[Any]")]
     fn children<'py>(&self, py: Python<'py>, count: Count) -> PyResult<Bound<'py, PyList>> {
         let child = |child| {
-            state(&self.target(py), &self.run, "children", |fold, graph| match count.0 {
+            state(&self.destination(py), &self.run, "children", |fold, graph| match count.0 {
                 count @ ..=MOST_CHILDREN => fold.child(graph, self.number, child, count),
                 count => refuse(
                     ErrorKind::Shape,
@@ -137,7 +141,7 @@ impl Level {
 
     /// For any number of children: the state at the start of each edge, with a row for each edge.
     fn child_states<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        state(&self.target(py), &self.run, "child_states", |fold, graph| {
+        state(&self.destination(py), &self.run, "child_states", |fold, graph| {
             fold.child_states(graph, self.number)
         })
     }
@@ -169,12 +173,12 @@ impl Level {
             });
         };
         // Copying the whole array for each level would take quadratic time on a deep graph.
-        self.target(py).record(name, &|scope| {
-            let ids = self.run.lock().fold.row_ids(scope.graph, self.number, array.shape(), of_edges)?;
+        self.destination(py).record(name, &|cx| {
+            let ids = self.run.lock().fold.row_ids(cx.graph, self.number, array.shape(), of_edges)?;
             let entry = &array.shape()[1..];
             let width: usize = entry.iter().product();
             let rows = ids.iter().flat_map(|&id| &array.values()[id as usize * width..][..width]);
-            Ok(scope.graph.input(&rows.copied().collect::<Vec<_>>(), &[&[ids.len()], entry].concat()))
+            Ok(cx.graph.input(&rows.copied().collect::<Vec<_>>(), &[&[ids.len()], entry].concat()))
         })
     }
 }
@@ -194,7 +198,7 @@ impl Topology {
         down: bool,
         widths: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, target) = (function.py(), Target::or_current(function.py(), None)?);
+        let (py, destination) = (function.py(), Destination::or_current(function.py(), None)?);
         let order = released(py, || {
             let order = if down { Fold::down(&self.0) } else { Fold::up(&self.0) }?;
             if let Some(types) = types { order.with_types(&types) } else { Ok(order) }
@@ -203,20 +207,20 @@ impl Topology {
         let widths =
             widths.map(|widths| widths.extract::<Lengths>()).transpose()?.map(|widths| widths.0.to_vec());
         let fold = HostedFold::new(order.or_raise()?, widths);
-        let (count, run) = (fold.level_count(), Arc::new(Mutex::new(Run { fold, is_single })));
+        let (count, run) = (fold.level_count(), Arc::new(Mutex::new(FoldState { fold, is_single })));
         for number in 0..count {
             let made = function.call1((Level {
                 run: Arc::clone(&run),
-                graph: target.0.clone().unbind(),
+                graph: destination.0.clone().unbind(),
                 number,
             },))?;
             let is_single = !made.is_instance_of::<PyTuple>() && !made.is_instance_of::<PyList>();
             let parts = if is_single { vec![made.extract()?] } else { made.extract::<Operands>()?.0 };
-            target.with("fold", |scope| {
+            destination.with("fold", |cx| {
                 let run = &mut *run.lock();
-                run.fold.push(scope.graph, &scope.exprs(&parts)?).map(|()| run.is_single = is_single)
+                run.fold.push(cx.graph, &cx.exprs(&parts)?).map(|()| run.is_single = is_single)
             })?;
         }
-        state(&target, &run, "fold", |fold, graph| fold.states(graph))
+        state(&destination, &run, "fold", |fold, graph| fold.states(graph))
     }
 }

@@ -1,7 +1,9 @@
 //! `Graph`, the lock around it, and which one is current.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use dyngrad::{Result, host};
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
@@ -10,10 +12,11 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::{MutexExt, PyOnceLock};
 use pyo3::types::PyTuple;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::allocator;
-use crate::cell::Uses;
-use crate::custom::{self, Operations};
+use crate::callbacks;
 use crate::process::{self, Seed};
 use crate::resources::released;
 
@@ -27,20 +30,34 @@ use crate::resources::released;
 #[pyclass(frozen, module = "dyngrad")]
 pub(crate) struct Graph {
     /// Re-entrant, because a cell's function records while its call is being recorded.
-    held: ReentrantMutex<Held>,
+    held: ReentrantMutex<LockedGraph>,
     pub(crate) operations: Mutex<Operations>,
-    pub(crate) cells: Mutex<Uses>,
+    pub(crate) cells: Mutex<CellUsages>,
     /// Whether it has stand-ins for a cell's arguments, and so no values.
     is_tracer: bool,
 }
 
-pub(crate) struct Held {
+/// A graph's operations, by the address of their object. Calls of one batch together.
+type Operations = HashMap<usize, Arc<dyn dyngrad::CustomOperation>>;
+
+/// How one graph has used each cell, by the cell's serial and its owner's address.
+///
+/// The limits are for each graph, so that what is compiled never depends on earlier ones, and a resumed run rounds alike.
+type CellUsages = FxHashMap<(u64, usize), CellUsage>;
+
+#[derive(Default)]
+pub(crate) struct CellUsage {
+    pub variants: SmallVec<[u64; 2]>,
+    pub given_up: Option<&'static str>,
+}
+
+pub(crate) struct LockedGraph {
     graph: dyngrad::Graph,
     /// While the library works on the graph, a user's operation that it calls may not.
     is_busy: Cell<bool>,
 }
 
-impl Deref for Held {
+impl Deref for LockedGraph {
     type Target = dyngrad::Graph;
 
     fn deref(&self) -> &dyngrad::Graph {
@@ -48,7 +65,7 @@ impl Deref for Held {
     }
 }
 
-impl Held {
+impl LockedGraph {
     fn check_idle(&self) -> PyResult<()> {
         match self.is_busy.get() {
             true => {
@@ -74,9 +91,9 @@ impl Held {
 
 impl Graph {
     pub(crate) fn holding(graph: dyngrad::Graph, is_tracer: bool) -> Self {
-        host::graphs::set_interrupt(&graph, custom::is_interrupted);
+        host::graphs::set_interrupt(&graph, callbacks::is_interrupted);
         Self {
-            held: ReentrantMutex::new(Held { graph, is_busy: Cell::new(false) }),
+            held: ReentrantMutex::new(LockedGraph { graph, is_busy: Cell::new(false) }),
             operations: Mutex::default(),
             cells: Mutex::default(),
             is_tracer,
@@ -84,7 +101,7 @@ impl Graph {
     }
 
     #[inline]
-    pub(crate) fn lock(&self, py: Python<'_>) -> PyResult<ReentrantMutexGuard<'_, Held>> {
+    pub(crate) fn lock(&self, py: Python<'_>) -> PyResult<ReentrantMutexGuard<'_, LockedGraph>> {
         let held = self.held.lock_py_attached(py);
         held.check_idle()?;
         Ok(held)
@@ -103,7 +120,7 @@ impl Graph {
             (host::graphs::compose(graph, name, || build(graph)), host::graphs::has_effects(graph))
         };
         let (outcome, has_effects) = self.lock(py)?.work(record);
-        let recorded = outcome.map_err(|error| custom::exception(&error))?;
+        let recorded = outcome.map_err(|error| callbacks::exception(&error))?;
         if has_effects {
             self.forward(py)?;
         }
@@ -125,7 +142,7 @@ impl Graph {
             let held = self.held.lock();
             held.check_idle().map(|()| held.work(work))
         });
-        outcome?.map_err(|error| custom::exception(&error))
+        outcome?.map_err(|error| callbacks::exception(&error))
     }
 }
 

@@ -1,17 +1,18 @@
-//! Ids and counts as Python gives them, and ids as NumPy arrays.
+//! Ids as Python gives them, and ids as NumPy arrays.
 
 use std::fmt::Display;
 use std::ops::Deref;
 
 use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyUntypedArray};
-use pyo3::exceptions::{PyIndexError, PyMemoryError, PyOverflowError, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyIndexError, PyMemoryError, PyTypeError, PyValueError};
 use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyInt, PyList, PyRange, PyTuple};
 use smallvec::SmallVec;
 
 use crate::arrays::to_numpy;
+use crate::counts::integer;
 use crate::hints::{IdArray, hint};
 
 /// The most ids in a list, and one more than the largest id.
@@ -42,21 +43,6 @@ impl FromPyObject<'_, '_> for Id {
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         id_of(&object, None).map(Self)
-    }
-}
-
-/// A number of things: any integer that is not negative.
-#[derive(Clone, Copy)]
-pub(crate) struct Count(pub(crate) usize);
-
-impl FromPyObject<'_, '_> for Count {
-    type Error = PyErr;
-
-    const INPUT_TYPE: PyStaticExpr = hint!("SupportsIndex");
-
-    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let count = integer(&object)?.map(Self);
-        count.ok_or_else(|| PyValueError::new_err(format!("the count {} is negative or too large", *object)))
     }
 }
 
@@ -151,20 +137,9 @@ impl Ids {
     }
 }
 
-/// The value of an integer, if it fits in `T`.
-pub(crate) fn integer<T: for<'a, 'py> FromPyObject<'a, 'py, Error = PyErr>>(
-    object: &Bound<'_, PyAny>,
-) -> PyResult<Option<T>> {
-    match object.extract() {
-        Ok(value) => Ok(Some(value)),
-        Err(error) if error.is_instance_of::<PyOverflowError>(object.py()) => Ok(None),
-        Err(error) => Err(error),
-    }
-}
-
 fn id_of(object: &Bound<'_, PyAny>, position: Option<usize>) -> PyResult<u32> {
     let refuse = || Err(not_integer(object.get_type().name()?, position));
-    if !object.is_exact_instance_of::<PyInt>() && is_truth(object)? {
+    if !object.is_exact_instance_of::<PyInt>() && is_bool(object)? {
         return refuse();
     }
     match integer::<i64>(object) {
@@ -175,7 +150,7 @@ fn id_of(object: &Bound<'_, PyAny>, position: Option<usize>) -> PyResult<u32> {
 }
 
 /// Python's booleans count as integers, and so do those of NumPy 1.
-fn is_truth(object: &Bound<'_, PyAny>) -> PyResult<bool> {
+fn is_bool(object: &Bound<'_, PyAny>) -> PyResult<bool> {
     let numpy_bool = bool::get_dtype(object.py()).typeobj();
     Ok(object.is_instance_of::<PyBool>() || object.is_instance(&numpy_bool)?)
 }

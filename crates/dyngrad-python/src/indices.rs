@@ -10,11 +10,11 @@ use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyList};
 use smallvec::{SmallVec, smallvec};
 
-use crate::arrays::{contiguous, to_numpy};
+use crate::arrays::{Shape, contiguous, to_numpy};
+use crate::counts::integer;
 use crate::errors::OrRaise;
-use crate::expr::{Expr, Shape, Source};
+use crate::expr::{Expr, Referent};
 use crate::hints::hint;
-use crate::ids::integer;
 use crate::operands::refuse;
 
 /// An integer, an array-like of them, or an expression of whole numbers.
@@ -54,10 +54,10 @@ fn of_expression(py: Python<'_>, expr: &Expr) -> PyResult<SmallVec<[i64; 4]>> {
     host::checks::check_fits(expr.dimensions(py)?.iter().product(), 2 * host::checks::INDEX_BYTES)
         .or_raise()?;
     let known = match &expr.0 {
-        Source::Node(graph, handle) => {
+        Referent::Node(graph, handle) => {
             host::graphs::input_indices(handle.within(&*graph.get().lock(py)?)).or_raise()?
         }
-        Source::Parameter(_) => None,
+        Referent::Parameter(_) => None,
     };
     let indices = match known {
         Some(indices) => indices,

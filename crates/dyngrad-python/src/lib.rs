@@ -2,8 +2,10 @@
 
 mod allocator;
 mod arrays;
+mod callbacks;
 mod cell;
 mod conversions;
+mod counts;
 mod custom;
 mod data;
 mod errors;
@@ -24,6 +26,7 @@ mod resources;
 mod sparse;
 mod topology;
 mod versions;
+mod weights;
 
 use pyo3::prelude::*;
 use pyo3::types::PyCFunction;

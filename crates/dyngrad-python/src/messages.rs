@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use crate::conversions::Number;
 use crate::expr::Expr;
 use crate::graph::Graph;
-use crate::operands::{Operand, Scope, Target, refuse};
+use crate::operands::{Context, Destination, Operand, refuse};
 use crate::topology::Topology;
 
 #[derive(Clone, Copy)]
@@ -36,18 +36,18 @@ impl Reduce {
     }
 }
 
-type Place = for<'g, 't> fn(dyngrad::Expr<'g>, &'t dyngrad::Topology) -> dyngrad::Messages<'g, 't>;
+type Placement = for<'g, 't> fn(dyngrad::Expr<'g>, &'t dyngrad::Topology) -> dyngrad::Messages<'g, 't>;
 type Combine =
     for<'g, 't> fn(dyngrad::Messages<'g, 't>, dyngrad::Messages<'g, 't>) -> dyngrad::Messages<'g, 't>;
 
-const AT_EDGES: Place = |x, topology| x.at_edges(topology);
+const AT_EDGES: Placement = |x, topology| x.at_edges(topology);
 
 #[derive(Clone, Copy)]
-struct Features(Handle, Place);
+struct Placed(Handle, Placement);
 
-impl Features {
-    fn within<'g, 't>(self, scope: Scope<'g>, topology: &'t dyngrad::Topology) -> dyngrad::Messages<'g, 't> {
-        self.1(self.0.within(scope.graph), topology)
+impl Placed {
+    fn within<'g, 't>(self, cx: Context<'g>, topology: &'t dyngrad::Topology) -> dyngrad::Messages<'g, 't> {
+        self.1(self.0.within(cx.graph), topology)
     }
 }
 
@@ -59,8 +59,8 @@ impl Features {
 pub(crate) struct Messages {
     graph: Py<Graph>,
     topology: dyngrad::Topology,
-    first: Features,
-    second: Option<(Combine, Features)>,
+    first: Placed,
+    second: Option<(Combine, Placed)>,
 }
 
 impl Messages {
@@ -69,37 +69,36 @@ impl Messages {
         name: &'static str,
         topology: &Topology,
         x: &Operand<'py>,
-        place: Place,
+        place: Placement,
     ) -> PyResult<Self> {
-        let target = Target::of(py, [x])?;
-        target.with(name, |scope| {
-            let first = Features(Handle::of(scope.expr(x)?)?, place);
-            Self { graph: target.0.clone().unbind(), topology: topology.0.clone(), first, second: None }
-                .checked(name, scope)
+        let destination = Destination::of(py, [x])?;
+        destination.with(name, |cx| {
+            let first = Placed(Handle::of(cx.expr(x)?)?, place);
+            Self { graph: destination.0.clone().unbind(), topology: topology.0.clone(), first, second: None }
+                .checked(name, cx)
         })
     }
 
     /// So that wrong shapes are raised at the call that brings them in.
-    fn checked(self, name: &'static str, scope: Scope<'_>) -> Result<Self> {
-        host::graphs::rehearse(scope.graph, name, || self.within(scope).reduce(dyngrad::Reduce::Sum))
-            .map(|()| self)
+    fn checked(self, name: &'static str, cx: Context<'_>) -> Result<Self> {
+        host::graphs::rehearse(cx.graph, name, || self.within(cx).reduce(dyngrad::Reduce::Sum)).map(|()| self)
     }
 
-    fn within<'g>(&self, scope: Scope<'g>) -> dyngrad::Messages<'g, '_> {
-        let first = self.first.within(scope, &self.topology);
-        self.second.map_or(first, |(combine, second)| combine(first, second.within(scope, &self.topology)))
+    fn within<'g>(&self, cx: Context<'g>) -> dyngrad::Messages<'g, '_> {
+        let first = self.first.within(cx, &self.topology);
+        self.second.map_or(first, |(combine, second)| combine(first, second.within(cx, &self.topology)))
     }
 
-    fn single(&self, scope: Scope<'_>) -> Result<Features> {
+    fn single(&self, cx: Context<'_>) -> Result<Placed> {
         Ok(if self.second.is_some() {
-            Features(Handle::of(self.within(scope).to_edges())?, AT_EDGES)
+            Placed(Handle::of(self.within(cx).to_edges())?, AT_EDGES)
         } else {
             self.first
         })
     }
 
-    fn target<'py>(&self, py: Python<'py>) -> Target<'py> {
-        Target(self.graph.bind(py).clone())
+    fn destination<'py>(&self, py: Python<'py>) -> Destination<'py> {
+        Destination(self.graph.bind(py).clone())
     }
 
     fn combined(&self, name: &'static str, other: &Bound<'_, PyAny>, combine: Combine) -> PyResult<Self> {
@@ -109,8 +108,8 @@ impl Messages {
                  at_sources or at_targets, or call to_edges() first"
             )));
         };
-        self.target(py).with(name, |scope| {
-            scope.check_owns(&other.graph)?;
+        self.destination(py).with(name, |cx| {
+            cx.check_owns(&other.graph)?;
             if self.topology != other.topology {
                 let (own, other) = (&self.topology, &other.topology);
                 return refuse(
@@ -118,9 +117,9 @@ impl Messages {
                     format!("the operands lie on different topologies: {own:?} and {other:?}"),
                 );
             }
-            let (first, second) = (self.single(scope)?, Some((combine, other.single(scope)?)));
+            let (first, second) = (self.single(cx)?, Some((combine, other.single(cx)?)));
             Self { graph: self.graph.clone_ref(py), topology: self.topology.clone(), first, second }
-                .checked(name, scope)
+                .checked(name, cx)
         })
     }
 }
@@ -155,12 +154,12 @@ impl Messages {
     #[pyo3(signature = (reduce: "Reduce" = "sum", *, fill=None))]
     fn reduce(&self, py: Python<'_>, reduce: &str, fill: Option<Number>) -> PyResult<Expr> {
         let reduce = Reduce::named(reduce)?;
-        self.target(py).record("reduce", &|scope| Ok(reduce.of(self.within(scope), fill)))
+        self.destination(py).record("reduce", &|cx| Ok(reduce.of(self.within(cx), fill)))
     }
 
     /// The messages themselves, with a row for each edge.
     fn to_edges(&self, py: Python<'_>) -> PyResult<Expr> {
-        self.target(py).record("to_edges", &|scope| Ok(self.within(scope).to_edges()))
+        self.destination(py).record("to_edges", &|cx| Ok(self.within(cx).to_edges()))
     }
 }
 
@@ -195,9 +194,9 @@ impl Topology {
         fill: Option<Number>,
     ) -> PyResult<Expr> {
         let reduce = Reduce::named(reduce)?;
-        Target::of(py, [&x].into_iter().chain(&weights))?.record("aggregate", &|scope| {
-            let x = scope.expr(&x)?;
-            let Some(mut weights) = scope.optional(weights.as_ref())? else {
+        Destination::of(py, [&x].into_iter().chain(&weights))?.record("aggregate", &|cx| {
+            let x = cx.expr(&x)?;
+            let Some(mut weights) = cx.optional(weights.as_ref())? else {
                 return Ok(reduce.of(x.at_sources(&self.0), fill));
             };
             let (shape, count) = (host::graphs::shape(weights)?, self.0.edge_count());
@@ -214,14 +213,14 @@ impl Topology {
 
     /// For `scores` with a row for each edge: a softmax over the edges into each node, element by element.
     fn edge_softmax<'py>(&self, py: Python<'py>, scores: Operand<'py>) -> PyResult<Expr> {
-        Target::of(py, [&scores])?
-            .record("edge_softmax", &|scope| Ok(scope.expr(&scores)?.edge_softmax(&self.0)))
+        Destination::of(py, [&scores])?
+            .record("edge_softmax", &|cx| Ok(cx.expr(&scores)?.edge_softmax(&self.0)))
     }
 
     /// Reduces the rows of each graph in a batch: `[nodes, ...]` gives `[graphs, ...]`. A single graph gives one row.
     #[pyo3(signature = (x, reduce: "Reduce" = "sum"))]
     fn readout<'py>(&self, py: Python<'py>, x: Operand<'py>, reduce: &str) -> PyResult<Expr> {
         let Reduce(reduce) = Reduce::named(reduce)?;
-        Target::of(py, [&x])?.record("readout", &|scope| Ok(scope.expr(&x)?.readout(&self.0, reduce)))
+        Destination::of(py, [&x])?.record("readout", &|cx| Ok(cx.expr(&x)?.readout(&self.0, reduce)))
     }
 }

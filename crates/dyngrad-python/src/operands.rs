@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 
 use crate::arrays::{DEEPEST, Floats};
 use crate::errors::OrRaise;
-use crate::expr::{Expr, Source};
+use crate::expr::{Expr, Referent};
 use crate::graph::{self, Graph};
 use crate::hints::hint;
 
@@ -67,8 +67,8 @@ impl<'py> Operand<'py> {
     pub(crate) fn graph(&self) -> Option<&Py<Graph>> {
         match self {
             Self::Expr(expr) => match &expr.get().0 {
-                Source::Node(graph, _) => Some(graph),
-                Source::Parameter(_) => None,
+                Referent::Node(graph, _) => Some(graph),
+                Referent::Parameter(_) => None,
             },
             Self::Stack(parts) => parts.iter().find_map(Self::graph),
             Self::Number(_) | Self::Array(_) => None,
@@ -125,12 +125,12 @@ impl<'py> FromPyObject<'_, 'py> for Operands<'py> {
 
 /// A graph while an operation is recorded on it.
 #[derive(Clone, Copy)]
-pub(crate) struct Scope<'g> {
+pub(crate) struct Context<'g> {
     host: &'g Graph,
     pub(crate) graph: &'g dyngrad::Graph,
 }
 
-impl Deref for Scope<'_> {
+impl Deref for Context<'_> {
     type Target = dyngrad::Graph;
 
     fn deref(&self) -> &dyngrad::Graph {
@@ -138,7 +138,7 @@ impl Deref for Scope<'_> {
     }
 }
 
-impl<'g> Scope<'g> {
+impl<'g> Context<'g> {
     #[inline]
     pub(crate) fn expr(self, operand: &Operand<'_>) -> Result<dyngrad::Expr<'g>> {
         Ok(match operand {
@@ -160,8 +160,8 @@ impl<'g> Scope<'g> {
     #[inline]
     pub(crate) fn held(self, expr: &Expr) -> Result<dyngrad::Expr<'g>> {
         match &expr.0 {
-            Source::Node(graph, handle) => self.check_owns(graph).map(|()| handle.within(self.graph)),
-            Source::Parameter(parameter) => Ok(self.graph.parameter(parameter)),
+            Referent::Node(graph, handle) => self.check_owns(graph).map(|()| handle.within(self.graph)),
+            Referent::Parameter(parameter) => Ok(self.graph.parameter(parameter)),
         }
     }
 
@@ -177,9 +177,9 @@ impl<'g> Scope<'g> {
 }
 
 /// The graph that an operation goes into.
-pub(crate) struct Target<'py>(pub(crate) Bound<'py, Graph>);
+pub(crate) struct Destination<'py>(pub(crate) Bound<'py, Graph>);
 
-impl<'py> Target<'py> {
+impl<'py> Destination<'py> {
     /// That of the first operand that has one, or else the current graph.
     #[inline]
     pub(crate) fn of<'a>(
@@ -201,28 +201,28 @@ impl<'py> Target<'py> {
     pub(crate) fn with<T>(
         &self,
         name: &'static str,
-        build: impl FnOnce(Scope<'_>) -> Result<T>,
+        build: impl FnOnce(Context<'_>) -> Result<T>,
     ) -> PyResult<T> {
         let host = self.0.get();
-        host.record(self.0.py(), name, |graph| build(Scope { host, graph }))
+        host.record(self.0.py(), name, |graph| build(Context { host, graph }))
     }
 
     /// Not generic, so that the many operations share one copy of it.
     pub(crate) fn record(
         &self,
         name: &'static str,
-        build: &dyn for<'g> Fn(Scope<'g>) -> Result<dyngrad::Expr<'g>>,
+        build: &dyn for<'g> Fn(Context<'g>) -> Result<dyngrad::Expr<'g>>,
     ) -> PyResult<Expr> {
-        self.with(name, |scope| Handle::of(build(scope)?)).map(|handle| Expr::node(&self.0, handle))
+        self.with(name, |cx| Handle::of(build(cx)?)).map(|handle| Expr::node(&self.0, handle))
     }
 
     pub(crate) fn record_pair(
         &self,
         name: &'static str,
-        build: &dyn for<'g> Fn(Scope<'g>) -> Result<(dyngrad::Expr<'g>, dyngrad::Expr<'g>)>,
+        build: &dyn for<'g> Fn(Context<'g>) -> Result<(dyngrad::Expr<'g>, dyngrad::Expr<'g>)>,
     ) -> PyResult<(Expr, Expr)> {
-        let (first, second) = self.with(name, |scope| {
-            let (first, second) = build(scope)?;
+        let (first, second) = self.with(name, |cx| {
+            let (first, second) = build(cx)?;
             Ok((Handle::of(first)?, Handle::of(second)?))
         })?;
         Ok((Expr::node(&self.0, first), Expr::node(&self.0, second)))
@@ -231,10 +231,10 @@ impl<'py> Target<'py> {
     pub(crate) fn record_all(
         &self,
         name: &'static str,
-        build: &dyn for<'g> Fn(Scope<'g>) -> Result<Vec<dyngrad::Expr<'g>>>,
+        build: &dyn for<'g> Fn(Context<'g>) -> Result<Vec<dyngrad::Expr<'g>>>,
     ) -> PyResult<Vec<Expr>> {
         let handles =
-            self.with(name, |scope| build(scope)?.into_iter().map(Handle::of).collect::<Result<Vec<_>>>())?;
+            self.with(name, |cx| build(cx)?.into_iter().map(Handle::of).collect::<Result<Vec<_>>>())?;
         Ok(handles.into_iter().map(|handle| Expr::node(&self.0, handle)).collect())
     }
 
@@ -245,12 +245,12 @@ impl<'py> Target<'py> {
         x: &Operand<'_>,
         read: impl FnOnce(dyngrad::Expr<'_>) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let x = self.with(name, |scope| Handle::of(scope.expr(x)?))?;
+        let x = self.with(name, |cx| Handle::of(cx.expr(x)?))?;
         self.0.get().compute(self.0.py(), |graph| read(x.within(graph)))
     }
 }
 
-/// An error for a bad call, from within [`Target::record`].
+/// An error for a bad call, from within [`Destination::record`].
 pub(crate) fn refuse<T>(kind: ErrorKind, message: String) -> Result<T> {
     Err(host::checks::error(kind, message))
 }

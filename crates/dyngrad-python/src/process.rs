@@ -10,9 +10,9 @@ use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
 
+use crate::counts::Count;
 use crate::errors::OrRaise;
 use crate::hints::hint;
-use crate::ids::Count;
 
 const INCREMENT: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -57,7 +57,7 @@ pub(crate) fn named(name: Option<&str>) -> PyResult<Device> {
 
 /// The next seed of the stream, which is SplitMix64. Without a stream, it differs even between forked workers.
 pub(crate) fn next_seed() -> u64 {
-    crate::model::parameter::count_access();
+    crate::weights::count_access();
     let Some(state) = &mut process().seeds else { return RandomState::new().hash_one(std::process::id()) };
     *state = state.wrapping_add(INCREMENT);
     mix(*state)

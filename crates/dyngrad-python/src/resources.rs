@@ -18,7 +18,7 @@ const BYTES_PER_ARRAY: usize = 256;
 const BYTES_PER_ID: usize = size_of::<i64>() + size_of::<u32>();
 
 /// Does `work` on about `size` things, and lets other threads run if that takes long.
-pub(crate) fn unlocked<T: Send>(py: Python<'_>, size: usize, work: impl FnOnce() -> T + Send) -> T {
+pub(crate) fn released_if_long<T: Send>(py: Python<'_>, size: usize, work: impl FnOnce() -> T + Send) -> T {
     if size < LONG_WORK { work() } else { released(py, work) }
 }
 

@@ -9,12 +9,13 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::arrays::Floats;
+use crate::counts::Count;
 use crate::errors::OrRaise;
 use crate::expr::Expr;
 use crate::graph::Graph;
 use crate::hints::{FloatArray, IdArray};
-use crate::ids::{Count, Ids};
-use crate::operands::{Operand, Scope, Target};
+use crate::ids::Ids;
+use crate::operands::{Context, Destination, Operand};
 use crate::resources::{check_graph_fits, released};
 
 /// A matrix of `shape` that stores only some entries, such as bags of words. Entries in one place add up.
@@ -32,9 +33,9 @@ impl SparseMatrix {
         self.values.as_ref().map(|(graph, _)| graph)
     }
 
-    pub(crate) fn within<'g>(&self, scope: Scope<'g>) -> Result<SparseExpr<'g>> {
-        let Some((graph, values)) = &self.values else { return Ok(scope.graph.sparse(&self.matrix)) };
-        scope.check_owns(graph).map(|()| host::graphs::sparse_with(&self.matrix, values.within(scope.graph)))
+    pub(crate) fn within<'g>(&self, cx: Context<'g>) -> Result<SparseExpr<'g>> {
+        let Some((graph, values)) = &self.values else { return Ok(cx.graph.sparse(&self.matrix)) };
+        cx.check_owns(graph).map(|()| host::graphs::sparse_with(&self.matrix, values.within(cx.graph)))
     }
 
     fn plain(&self) -> PyResult<&dyngrad::SparseMatrix> {
@@ -106,16 +107,15 @@ impl SparseMatrix {
 
     /// `dropout` on the stored entries.
     fn dropout(&self, py: Python<'_>, rate: f32) -> PyResult<Self> {
-        let target = Target::or_current(py, self.graph())?;
-        let values = target.with("dropout", |scope| {
-            Handle::of(host::graphs::sparse_values(&self.within(scope)?.dropout(rate)))
-        })?;
-        Ok(Self { matrix: self.matrix.clone(), values: Some((target.0.unbind(), values)) })
+        let destination = Destination::or_current(py, self.graph())?;
+        let values = destination
+            .with("dropout", |cx| Handle::of(host::graphs::sparse_values(&self.within(cx)?.dropout(rate))))?;
+        Ok(Self { matrix: self.matrix.clone(), values: Some((destination.0.unbind(), values)) })
     }
 
     fn __matmul__(&self, py: Python<'_>, other: Operand<'_>) -> PyResult<Expr> {
-        Target::or_current(py, self.graph().or(other.graph()))?
-            .record("matmul", &|scope| Ok(self.within(scope)?.matmul(scope.expr(&other)?)))
+        Destination::or_current(py, self.graph().or(other.graph()))?
+            .record("matmul", &|cx| Ok(self.within(cx)?.matmul(cx.expr(&other)?)))
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {

@@ -13,7 +13,7 @@ _PICKLE_FORMAT = 1
 
 
 class Layer(Module, Generic[Native]):
-    """Its settings and parameters are its attributes, and its twin in Rust is made again whenever one is set."""
+    """Its settings and parameters are its attributes, and the layer in Rust is made again whenever one is set."""
 
     # Which layer it is. Its parameters' names start with this in errors and drawings.
     _kind: ClassVar[str]

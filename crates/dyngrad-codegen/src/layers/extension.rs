@@ -119,12 +119,12 @@ fn method(layer: &Layer<'_>, call: &Call<'_>) -> String {
         format!("&{}, |x| self.0.{name}(x)", call.args[0].0)
     } else {
         let values: Vec<_> = call.args.iter().map(|(name, kind)| kind.convert(name)).collect();
-        format!("&|scope| Ok(self.0.{name}({}))", values.join(", "))
+        format!("&|cx| Ok(self.0.{name}({}))", values.join(", "))
     };
     format!(
         "
     fn {name}<'py>(&self, py: Python<'py>{args}) -> PyResult<{result}> {{
-        Target::or_current(py, {graph})?
+        Destination::or_current(py, {graph})?
             .{recorder}({label:?}, {work})
     }}
 "

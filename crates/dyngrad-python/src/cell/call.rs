@@ -8,28 +8,19 @@ use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 use smallvec::SmallVec;
 
-use super::{CellBase, HAS_EFFECTS, Variant};
+use super::variant::{Container, HAS_EFFECTS, Variant};
 use crate::errors::OrRaise;
-use crate::expr::{Expr, Source};
+use crate::expr::{Expr, Referent};
 use crate::graph::{self, Graph};
-use crate::model::parameter;
+use crate::weights;
 
 type Arguments = SmallVec<[Option<Handle>; 8]>;
-type Nodes<'g> = SmallVec<[dyngrad::Expr<'g>; 4]>;
 
-/// What holds a function's results.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Form {
-    Single,
-    Tuple,
-    List,
-}
-
-impl Form {
+impl Container {
     /// The form and handles of results that are just expressions of `graph`.
     fn of(result: &Bound<'_, PyAny>, graph: &Bound<'_, Graph>) -> Option<(Self, Vec<Handle>)> {
         let handle = |part: Bound<'_, PyAny>| match part.cast_exact::<Expr>().ok()?.get().0 {
-            Source::Node(ref own, handle) if own.is(graph) => Some(handle),
+            Referent::Node(ref own, handle) if own.is(graph) => Some(handle),
             _ => None,
         };
         let (form, parts): (_, Vec<_>) = match (result.cast_exact::<PyTuple>(), result.cast_exact::<PyList>())
@@ -71,7 +62,7 @@ pub(super) fn nodes<'py>(args: &Bound<'py, PyTuple>, first: usize) -> Option<(Bo
             continue;
         }
         let arg = arg.cast_exact::<Expr>().ok()?;
-        let Source::Node(own, handle) = &arg.get().0 else { return None };
+        let Referent::Node(own, handle) = &arg.get().0 else { return None };
         if !graph.get_or_insert_with(|| own.bind(args.py()).clone()).is(own) {
             return None;
         }
@@ -81,7 +72,7 @@ pub(super) fn nodes<'py>(args: &Bound<'py, PyTuple>, first: usize) -> Option<(Bo
 }
 
 pub(super) struct Call<'a, 'py> {
-    cell: &'a CellBase,
+    function: &'a Bound<'py, PyAny>,
     variant: &'a Variant,
     owner: Option<&'a Bound<'py, PyAny>>,
     /// With any owner.
@@ -100,14 +91,14 @@ pub(super) struct Call<'a, 'py> {
 impl<'a, 'py> Call<'a, 'py> {
     #[inline]
     pub(super) fn new(
-        cell: &'a CellBase,
+        function: &'a Bound<'py, PyAny>,
         variant: &'a Variant,
         owner: Option<&'a Bound<'py, PyAny>>,
         args: &'a Bound<'py, PyTuple>,
         graph: &'a Bound<'py, Graph>,
     ) -> Self {
         Self {
-            cell,
+            function,
             variant,
             owner,
             args,
@@ -135,26 +126,22 @@ impl<'a, 'py> Call<'a, 'py> {
         })
     }
 
-    fn function(&self) -> &'a Bound<'py, PyAny> {
-        self.cell.function.bind(self.graph.py())
-    }
-
     /// The handles in a result, if it has the form of the others.
     fn handles(&self, result: &Bound<'py, PyAny>, graph: &Bound<'py, Graph>) -> Option<Vec<Handle>> {
-        let (form, handles) = Form::of(result, graph)?;
+        let (form, handles) = Container::of(result, graph)?;
         (*self.variant.form.lock().get_or_insert(form) == form).then_some(handles)
     }
 }
 
 impl Body for Call<'_, '_> {
-    fn call<'g>(&mut self, graph: &'g dyngrad::Graph, _: &[Option<dyngrad::Expr<'g>>]) -> Nodes<'g> {
-        let accesses = parameter::access_count();
-        let outcome = graph::within(self.graph, || self.function().call1(self.args));
-        self.has_effects = !self.is_plain && !self.variant.guards.hold(self.function(), self.owner);
+    fn call<'g>(&mut self, graph: &'g dyngrad::Graph, _: &[Option<dyngrad::Expr<'g>>]) -> dyngrad::Exprs<'g> {
+        let accesses = weights::access_count();
+        let outcome = graph::within(self.graph, || self.function.call1(self.args));
+        self.has_effects = !self.is_plain && !self.variant.guards.hold(self.function, self.owner);
         let handles = outcome.as_ref().ok().and_then(|result| self.handles(result, self.graph));
         self.fault = match handles {
             _ if self.has_effects => Some(HAS_EFFECTS),
-            _ if parameter::access_count() != accesses => {
+            _ if weights::access_count() != accesses => {
                 Some("it draws a seed, or reads or sets a parameter outside the graph")
             }
             None => Some("it returns something other than an expression, or a tuple or list of them"),
@@ -168,7 +155,7 @@ impl Body for Call<'_, '_> {
             _ => host::cells::forbid_tracing(graph),
         }
         self.outcome = Some(outcome);
-        Nodes::new()
+        dyngrad::Exprs::new()
     }
 
     fn runs_plainly(&mut self, graph: &dyngrad::Graph, reason: &'static str) {
@@ -177,7 +164,7 @@ impl Body for Call<'_, '_> {
             .fault
             .map_or(self.variant.fault.get(), |fault| Some(self.variant.fault.get_or_init(|| fault)))
             .unwrap_or(&reason);
-        self.cell.note_plain_call(self.graph.py(), graph, reason);
+        note_plain_call(self.function, graph, reason);
         self.is_plain = true;
     }
 
@@ -193,10 +180,13 @@ impl Body for Call<'_, '_> {
             args.iter().map(|arg| arg.map(|handle| Expr::node(&tracer, handle)).into_pyobject(py));
         let args: Vec<_> =
             self.owner.cloned().map(Ok).into_iter().chain(stand_ins).collect::<PyResult<_>>().ok()?;
-        match graph::within(&tracer, || self.function().call1(PyTuple::new(py, args)?)) {
+        match graph::within(&tracer, || self.function.call1(PyTuple::new(py, args)?)) {
             Ok(result) => {
                 let (handles, held) = (self.handles(&result, &tracer)?, tracer.get().lock(py).ok()?);
-                finish(&held, &handles.into_iter().map(|handle| handle.within(&held)).collect::<Nodes>())
+                finish(
+                    &held,
+                    &handles.into_iter().map(|handle| handle.within(&held)).collect::<dyngrad::Exprs>(),
+                )
             }
             // Stand-ins can make a sound function fail, but Ctrl-C must get through.
             Err(raised) => {
@@ -205,4 +195,14 @@ impl Body for Call<'_, '_> {
             }
         }
     }
+}
+
+pub(super) fn note_plain_call(function: &Bound<'_, PyAny>, graph: &dyngrad::Graph, reason: &str) {
+    host::cells::note_plain_cell(graph, || {
+        let name = function
+            .py()
+            .import("dyngrad._cell")
+            .and_then(|cells| cells.call_method1("describe", (function,)));
+        format!("{}: {reason}", name.map_or_else(|_| "cell".into(), |name| name.to_string()))
+    });
 }

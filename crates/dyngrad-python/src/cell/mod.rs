@@ -2,12 +2,12 @@
 
 mod call;
 mod guards;
+mod variant;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use call::{Call, Form};
-use dyngrad::host;
+use call::{Call, note_plain_call};
 use dyngrad::host::cells::Compiler;
 use guards::Guards;
 use parking_lot::Mutex;
@@ -16,7 +16,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyTuple, PyType};
 use pyo3::{PyTraverseError, PyVisit};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use variant::{HAS_EFFECTS, Variant};
 
 use crate::expr::Expr;
 use crate::graph::{self, Graph};
@@ -25,31 +25,6 @@ use crate::graph::{self, Graph};
 const MOST_VARIANTS: usize = 32;
 /// The variants that outlast a graph which did not use them. Each keeps its parameters alive.
 const SPARE_VARIANTS: usize = 2;
-
-const HAS_EFFECTS: &str = "it changes a list, a dict or another object";
-
-/// A function in one state of all that it reads.
-struct Variant {
-    serial: u64,
-    guards: Guards,
-    /// Or why the function has to be called.
-    compiler: Result<Compiler, String>,
-    /// That of all its traces.
-    form: Mutex<Option<Form>>,
-    /// Why a call was not compiled, where only this side could see that.
-    fault: OnceLock<&'static str>,
-}
-
-/// How one graph has used each cell, by the cell's serial and its owner's address.
-///
-/// The limits are for each graph, so that what is compiled never depends on earlier ones, and a resumed run rounds alike.
-pub(crate) type Uses = FxHashMap<(u64, usize), Use>;
-
-#[derive(Default)]
-pub(crate) struct Use {
-    variants: SmallVec<[u64; 2]>,
-    given_up: Option<&'static str>,
-}
 
 fn next_serial() -> u64 {
     static SERIALS: AtomicU64 = AtomicU64::new(0);
@@ -108,7 +83,7 @@ impl CellBase {
         let function = cell.function.bind(py);
         let plainly = |graph: Option<&Bound<'_, Graph>>, reason: &str| {
             if let Some(graph) = graph {
-                cell.note_plain_call(py, &*graph.get().lock(py)?, reason);
+                note_plain_call(function, &*graph.get().lock(py)?, reason);
             }
             function.call(args, keywords)
         };
@@ -127,7 +102,7 @@ impl CellBase {
             Ok(compiler) => compiler,
             Err(reason) => return plainly(Some(&graph), reason),
         };
-        let mut call = Call::new(cell, &variant, owner.as_ref(), args, &graph);
+        let mut call = Call::new(function, &variant, owner.as_ref(), args, &graph);
         let outcome = call.through(compiler, &handles);
         if call.has_effects {
             graph.get().cells.lock().entry(key).or_default().given_up = Some(HAS_EFFECTS);
@@ -225,14 +200,5 @@ impl CellBase {
         // Dropping a guard may run Python code, so the lock is released first.
         drop(variants);
         drop(dropped);
-    }
-
-    fn note_plain_call(&self, py: Python<'_>, graph: &dyngrad::Graph, reason: &str) {
-        host::cells::note_plain_cell(graph, || {
-            let name = py
-                .import("dyngrad._cell")
-                .and_then(|cells| cells.call_method1("describe", (&self.function,)));
-            format!("{}: {reason}", name.map_or_else(|_| "cell".into(), |name| name.to_string()))
-        });
     }
 }

@@ -8,8 +8,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use super::sources::{File, check_room, format_named, reading};
 use super::strings::Strings;
+use crate::counts::Count;
 use crate::errors::OrRaise;
-use crate::ids::Count;
 use crate::process::Seed;
 use crate::resources::check_fits;
 use crate::topology::Topology;

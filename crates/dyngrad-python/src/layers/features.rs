@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use crate::graph::Graph;
 use crate::hints::hint;
-use crate::operands::{Operand, Scope};
+use crate::operands::{Context, Operand};
 use crate::sparse::SparseMatrix;
 
 pub(super) enum Features<'py> {
@@ -34,10 +34,10 @@ impl Features<'_> {
         }
     }
 
-    pub(super) fn within<'g>(&self, scope: Scope<'g>) -> Result<nn::Features<'g>> {
+    pub(super) fn within<'g>(&self, cx: Context<'g>) -> Result<nn::Features<'g>> {
         match self {
-            Self::Dense(x) => scope.expr(x).map(Into::into),
-            Self::Sparse(x) => x.get().within(scope).map(Into::into),
+            Self::Dense(x) => cx.expr(x).map(Into::into),
+            Self::Sparse(x) => x.get().within(cx).map(Into::into),
         }
     }
 }

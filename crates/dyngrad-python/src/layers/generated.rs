@@ -15,18 +15,18 @@ impl MultiHeadAttention {
     }
 
     fn apply<'py>(&self, py: Python<'py>, x: Operand<'py>, memory: Operand<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph().or(memory.graph()))?
-            .record("MultiHeadAttention", &|scope| Ok(self.0.apply(scope.expr(&x)?, scope.expr(&memory)?)))
+        Destination::or_current(py, x.graph().or(memory.graph()))?
+            .record("MultiHeadAttention", &|cx| Ok(self.0.apply(cx.expr(&x)?, cx.expr(&memory)?)))
     }
 
     fn project<'py>(&self, py: Python<'py>, memory: Operand<'py>) -> PyResult<(Expr, Expr)> {
-        Target::or_current(py, memory.graph())?
-            .record_pair("project", &|scope| Ok(self.0.project(scope.expr(&memory)?)))
+        Destination::or_current(py, memory.graph())?
+            .record_pair("project", &|cx| Ok(self.0.project(cx.expr(&memory)?)))
     }
 
     fn attend<'py>(&self, py: Python<'py>, x: Operand<'py>, keys: Operand<'py>, values: Operand<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph().or(keys.graph()).or(values.graph()))?
-            .record("attend", &|scope| Ok(self.0.attend(scope.expr(&x)?, scope.expr(&keys)?, scope.expr(&values)?)))
+        Destination::or_current(py, x.graph().or(keys.graph()).or(values.graph()))?
+            .record("attend", &|cx| Ok(self.0.attend(cx.expr(&x)?, cx.expr(&keys)?, cx.expr(&values)?)))
     }
 }
 
@@ -44,8 +44,8 @@ impl BatchNorm {
     }
 
     fn apply<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph())?
-            .record("BatchNorm", &|scope| Ok(self.0.apply(scope.expr(&x)?)))
+        Destination::or_current(py, x.graph())?
+            .record("BatchNorm", &|cx| Ok(self.0.apply(cx.expr(&x)?)))
     }
 }
 
@@ -61,12 +61,12 @@ impl Crf {
     }
 
     fn loss<'py>(&self, py: Python<'py>, scores: Operand<'py>, tags: Indices) -> PyResult<Expr> {
-        Target::or_current(py, scores.graph())?
-            .record("loss", &|scope| Ok(self.0.loss(scope.expr(&scores)?, tags.strictly()?)))
+        Destination::or_current(py, scores.graph())?
+            .record("loss", &|cx| Ok(self.0.loss(cx.expr(&scores)?, tags.strictly()?)))
     }
 
     fn decode<'py>(&self, py: Python<'py>, scores: Operand<'py>) -> PyResult<Vec<usize>> {
-        Target::or_current(py, scores.graph())?
+        Destination::or_current(py, scores.graph())?
             .read("decode", &scores, |x| self.0.decode(x))
     }
 }
@@ -85,8 +85,8 @@ impl Gat {
     }
 
     fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph())?
-            .record("Gat", &|scope| Ok(self.0.apply(&topology.0, x.within(scope)?)))
+        Destination::or_current(py, x.graph())?
+            .record("Gat", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
     }
 }
 
@@ -104,8 +104,8 @@ impl GatV2 {
     }
 
     fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph())?
-            .record("GatV2", &|scope| Ok(self.0.apply(&topology.0, x.within(scope)?)))
+        Destination::or_current(py, x.graph())?
+            .record("GatV2", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
     }
 }
 
@@ -121,8 +121,8 @@ impl GatedGraph {
     }
 
     fn apply<'py>(&self, py: Python<'py>, relations: &Relations, x: Operand<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph())?
-            .record("GatedGraph", &|scope| Ok(self.0.apply(&relations.0, scope.expr(&x)?)))
+        Destination::or_current(py, x.graph())?
+            .record("GatedGraph", &|cx| Ok(self.0.apply(&relations.0, cx.expr(&x)?)))
     }
 }
 
@@ -138,18 +138,18 @@ impl Gcn {
     }
 
     fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph())?
-            .record("Gcn", &|scope| Ok(self.0.apply(&topology.0, x.within(scope)?)))
+        Destination::or_current(py, x.graph())?
+            .record("Gcn", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
     }
 
     fn apply_weighted<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, weights: Operand<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph().or(weights.graph()))?
-            .record("Gcn", &|scope| Ok(self.0.apply_weighted(&topology.0, x.within(scope)?, scope.expr(&weights)?)))
+        Destination::or_current(py, x.graph().or(weights.graph()))?
+            .record("Gcn", &|cx| Ok(self.0.apply_weighted(&topology.0, x.within(cx)?, cx.expr(&weights)?)))
     }
 
     fn apply_sampled<'py>(&self, py: Python<'py>, whole: &Topology, block: &Derived, x: Features<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph())?
-            .record("sampled", &|scope| Ok(self.0.apply_sampled(&whole.0, &block.0, x.within(scope)?)))
+        Destination::or_current(py, x.graph())?
+            .record("sampled", &|cx| Ok(self.0.apply_sampled(&whole.0, &block.0, x.within(cx)?)))
     }
 }
 
@@ -166,8 +166,8 @@ impl Gin {
     }
 
     fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Operand<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph())?
-            .record("Gin", &|scope| Ok(self.0.apply(&topology.0, scope.expr(&x)?)))
+        Destination::or_current(py, x.graph())?
+            .record("Gin", &|cx| Ok(self.0.apply(&topology.0, cx.expr(&x)?)))
     }
 }
 
@@ -184,8 +184,8 @@ impl Gine {
     }
 
     fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Operand<'py>, edges: Operand<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph().or(edges.graph()))?
-            .record("Gine", &|scope| Ok(self.0.apply(&topology.0, scope.expr(&x)?, scope.expr(&edges)?)))
+        Destination::or_current(py, x.graph().or(edges.graph()))?
+            .record("Gine", &|cx| Ok(self.0.apply(&topology.0, cx.expr(&x)?, cx.expr(&edges)?)))
     }
 }
 
@@ -202,8 +202,8 @@ impl DirectedMpnn {
     }
 
     fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Operand<'py>, edges: Operand<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph().or(edges.graph()))?
-            .record("DirectedMpnn", &|scope| Ok(self.0.apply(&topology.0, scope.expr(&x)?, scope.expr(&edges)?)))
+        Destination::or_current(py, x.graph().or(edges.graph()))?
+            .record("DirectedMpnn", &|cx| Ok(self.0.apply(&topology.0, cx.expr(&x)?, cx.expr(&edges)?)))
     }
 }
 
@@ -223,8 +223,8 @@ impl RelationalGcn {
     }
 
     fn apply<'py>(&self, py: Python<'py>, relations: &Relations, x: Operand<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph())?
-            .record("RelationalGcn", &|scope| Ok(self.0.apply(&relations.0, scope.expr(&x)?)))
+        Destination::or_current(py, x.graph())?
+            .record("RelationalGcn", &|cx| Ok(self.0.apply(&relations.0, cx.expr(&x)?)))
     }
 }
 
@@ -240,8 +240,8 @@ impl GraphSage {
     }
 
     fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph())?
-            .record("GraphSage", &|scope| Ok(self.0.apply(&topology.0, x.within(scope)?)))
+        Destination::or_current(py, x.graph())?
+            .record("GraphSage", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
     }
 }
 
@@ -258,8 +258,8 @@ impl LayerNorm {
     }
 
     fn apply<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph())?
-            .record("LayerNorm", &|scope| Ok(self.0.apply(scope.expr(&x)?)))
+        Destination::or_current(py, x.graph())?
+            .record("LayerNorm", &|cx| Ok(self.0.apply(cx.expr(&x)?)))
     }
 }
 
@@ -279,17 +279,17 @@ impl FactoredSoftmax {
     }
 
     fn log_probabilities<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Expr> {
-        Target::or_current(py, x.graph())?
-            .record("log_probabilities", &|scope| Ok(self.0.log_probabilities(scope.expr(&x)?)))
+        Destination::or_current(py, x.graph())?
+            .record("log_probabilities", &|cx| Ok(self.0.log_probabilities(cx.expr(&x)?)))
     }
 
     fn loss<'py>(&self, py: Python<'py>, x: Operand<'py>, words: Indices) -> PyResult<Expr> {
-        Target::or_current(py, x.graph())?
-            .record("loss", &|scope| Ok(self.0.loss(scope.expr(&x)?, words.strictly()?)))
+        Destination::or_current(py, x.graph())?
+            .record("loss", &|cx| Ok(self.0.loss(cx.expr(&x)?, words.strictly()?)))
     }
 
     fn sample<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Vec<usize>> {
-        Target::or_current(py, x.graph())?
+        Destination::or_current(py, x.graph())?
             .read("sample", &x, |x| self.0.sample(x))
     }
 }

@@ -30,6 +30,6 @@ mod prelude {
     pub(super) use crate::expr::Expr;
     pub(super) use crate::indices::Indices;
     pub(super) use crate::model::collection::Collection;
-    pub(super) use crate::operands::{Operand, Target};
+    pub(super) use crate::operands::{Destination, Operand};
     pub(super) use crate::topology::{Derived, Topology};
 }

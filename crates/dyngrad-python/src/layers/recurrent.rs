@@ -12,7 +12,7 @@ use crate::arrays::Lengths;
 use crate::errors::OrRaise;
 use crate::expr::Expr;
 use crate::model::collection::Collection;
-use crate::operands::{Operand, Operands, Target};
+use crate::operands::{Destination, Operand, Operands};
 
 fn network<N: Network>(collection: &Collection, settings: &Settings<'_>) -> PyResult<N> {
     network_of(collection, settings)?.ok_or_else(|| {
@@ -39,9 +39,9 @@ impl Rnn {
     ) -> PyResult<State> {
         let graph =
             x.graph().or(state.map(|state| &state.graph)).or(auxiliary.as_ref().and_then(Operand::graph));
-        State::record(Target::or_current(py, graph)?, "step", |scope| {
-            let (state, x) = (State::within(state, scope)?, scope.expr(&x)?);
-            Ok(match scope.optional(auxiliary.as_ref())? {
+        State::record(Destination::or_current(py, graph)?, "step", |cx| {
+            let (state, x) = (State::within(state, cx)?, cx.expr(&x)?);
+            Ok(match cx.optional(auxiliary.as_ref())? {
                 Some(auxiliary) => self.0.step_with(&state, x, auxiliary),
                 None => self.0.step(&state, x),
             })
@@ -50,10 +50,10 @@ impl Rnn {
 
     fn run<'py>(&self, py: Python<'py>, inputs: Operands<'py>, state: Option<&State>) -> PyResult<Vec<Expr>> {
         let graph = inputs.0.iter().find_map(Operand::graph).or(state.map(|state| &state.graph));
-        Target::or_current(py, graph)?.record_all("Rnn", &|scope| {
-            let mut state = State::within(state, scope)?;
+        Destination::or_current(py, graph)?.record_all("Rnn", &|cx| {
+            let mut state = State::within(state, cx)?;
             let output = |x| {
-                state = self.0.step(&state, scope.expr(x)?);
+                state = self.0.step(&state, cx.expr(x)?);
                 Ok(state.output())
             };
             inputs.0.iter().map(output).collect()
@@ -61,8 +61,8 @@ impl Rnn {
     }
 
     fn redraw_masks(&self, py: Python<'_>, state: Option<&State>, rows: Lengths) -> PyResult<State> {
-        State::record(Target::or_current(py, state.map(|state| &state.graph))?, "redraw_masks", |scope| {
-            Ok(self.0.redraw_masks(&State::within(state, scope)?, &rows.0))
+        State::record(Destination::or_current(py, state.map(|state| &state.graph))?, "redraw_masks", |cx| {
+            Ok(self.0.redraw_masks(&State::within(state, cx)?, &rows.0))
         })
     }
 }
@@ -78,12 +78,12 @@ impl BiRnn {
     }
 
     fn run<'py>(&self, py: Python<'py>, inputs: Operands<'py>) -> PyResult<Vec<Expr>> {
-        Target::of(py, &inputs.0)?.record_all("BiRnn", &|scope| Ok(self.0.run(scope.exprs(&inputs.0)?)))
+        Destination::of(py, &inputs.0)?.record_all("BiRnn", &|cx| Ok(self.0.run(cx.exprs(&inputs.0)?)))
     }
 
     fn summarize<'py>(&self, py: Python<'py>, inputs: Operands<'py>) -> PyResult<Expr> {
-        Target::of(py, &inputs.0)?
-            .record("summarize", &|scope| Ok(self.0.summarize(scope.graph, scope.exprs(&inputs.0)?)))
+        Destination::of(py, &inputs.0)?
+            .record("summarize", &|cx| Ok(self.0.summarize(cx.graph, cx.exprs(&inputs.0)?)))
     }
 }
 
@@ -120,17 +120,17 @@ impl TreeLstm {
     ) -> PyResult<State> {
         let known = children.first().map(Bound::get).or(initial).map(|state| &state.graph);
         State::record(
-            Target::or_current(py, x.as_ref().and_then(Operand::graph).or(known))?,
+            Destination::or_current(py, x.as_ref().and_then(Operand::graph).or(known))?,
             "TreeLstm",
-            |scope| {
+            |cx| {
                 let children = children
                     .iter()
-                    .map(|child| State::within(Some(child.get()), scope))
+                    .map(|child| State::within(Some(child.get()), cx))
                     .collect::<Result<Vec<_>>>()?;
-                Ok(match (initial, scope.optional(x.as_ref())?) {
-                    (Some(_), x) => self.0.node_from(&State::within(initial, scope)?, x, &children),
+                Ok(match (initial, cx.optional(x.as_ref())?) {
+                    (Some(_), x) => self.0.node_from(&State::within(initial, cx)?, x, &children),
                     (None, Some(x)) => self.0.node(x, &children),
-                    (None, None) => self.0.branch(scope.graph, &children),
+                    (None, None) => self.0.branch(cx.graph, &children),
                 })
             },
         )

@@ -3,9 +3,10 @@
 use dyngrad::nn;
 use pyo3::prelude::*;
 
+use crate::counts::Count;
 use crate::errors::OrRaise;
 use crate::hints::IdArray;
-use crate::ids::{Count, Ids, id_array};
+use crate::ids::{Ids, id_array};
 use crate::resources::released;
 use crate::topology::Topology;
 

@@ -5,8 +5,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::conversions::Number;
+use crate::counts::Count;
 use crate::errors::OrRaise;
-use crate::ids::{Count, Ids};
+use crate::ids::Ids;
 
 /// A layer's Python object, whose attributes are its settings.
 #[derive(FromPyObject)]

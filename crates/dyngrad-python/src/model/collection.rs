@@ -7,11 +7,12 @@ use dyngrad::{Init, Parameters, host};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use super::parameter::{Parameter, unlocked};
+use super::parameter::Parameter;
 use crate::arrays::Lengths;
 use crate::errors::OrRaise;
 use crate::process::{self, Seed};
 use crate::resources::released;
+use crate::weights;
 
 /// Without `members`, layers add new parameters to it. With them, layers find theirs among those.
 #[pyclass(frozen, module = "dyngrad._native.model")]
@@ -56,27 +57,30 @@ impl Collection {
         table: bool,
     ) -> PyResult<Bound<'py, Parameter>> {
         let add = if table { Parameters::add_table } else { Parameters::add };
-        Bound::new(py, Parameter::initializer(unlocked(py, || add(self, name, &shape.0, Init::Glorot))?))
+        Bound::new(
+            py,
+            Parameter::initializer(weights::access(py, || add(self, name, &shape.0, Init::Glorot))?),
+        )
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        unlocked(py, || self.0.save(path))
+        weights::access(py, || self.0.save(path))
     }
 
     fn load(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        unlocked(py, || self.0.load(path))
+        weights::access(py, || self.0.load(path))
     }
 
     fn save_dynet(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        unlocked(py, || self.0.save_dynet(path))
+        weights::access(py, || self.0.save_dynet(path))
     }
 
     fn load_dynet(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        unlocked(py, || self.0.load_dynet(path))
+        weights::access(py, || self.0.load_dynet(path))
     }
 
     fn copy_from(&self, py: Python<'_>, source: &Self) -> PyResult<()> {
-        unlocked(py, || self.0.copy_from(source))
+        weights::access(py, || self.0.copy_from(source))
     }
 
     fn gradient_norm(&self, py: Python<'_>) -> f32 {

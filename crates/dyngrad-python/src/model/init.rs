@@ -6,9 +6,9 @@ use numpy::{PyArray1, PyArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::parameter::unlocked;
 use crate::arrays::Lengths;
 use crate::process;
+use crate::weights;
 
 #[pyfunction]
 #[pyo3(signature = (kind, shape, scale) -> "FloatArray")]
@@ -26,5 +26,6 @@ pub(super) fn draw<'py>(
         _ => return Err(PyValueError::new_err(format!("there is no initializer {kind:?}"))),
     };
     let alone = Parameters::new(&process::device()?, process::next_seed());
-    PyArray1::from_vec(py, unlocked(py, || alone.add(kind, &shape.0, init)?.to_vec())?).reshape(&shape.0[..])
+    PyArray1::from_vec(py, weights::access(py, || alone.add(kind, &shape.0, init)?.to_vec())?)
+        .reshape(&shape.0[..])
 }

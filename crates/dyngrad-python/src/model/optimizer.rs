@@ -5,9 +5,9 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
 
+use crate::counts::Count;
 use crate::errors::OrRaise;
 use crate::hints::hint;
-use crate::ids::Count;
 
 pub(super) struct Optimizer(pub(super) dyngrad::Optimizer);
 

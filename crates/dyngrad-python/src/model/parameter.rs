@@ -1,20 +1,17 @@
 //! `Parameter`: weights, which are an expression in any graph.
 
-use std::cell::Cell;
-use std::sync::Arc;
-
-use dyngrad::{Init, Parameters, Result, host};
+use dyngrad::{Init, Parameters, host};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict, PyTuple};
+use pyo3::types::{IntoPyDict, PyTuple};
 
 use crate::conversions::Values;
 use crate::errors::OrRaise;
-use crate::expr::{Expr, Source};
+use crate::expr::{Expr, Referent};
 use crate::hints::FloatArray;
 use crate::ids::Ids;
 use crate::process;
-use crate::resources::released;
+use crate::weights;
 
 /// Weights to be trained, which start as a copy of `values`. They can be used as an expression in any graph.
 ///
@@ -22,52 +19,6 @@ use crate::resources::released;
 /// `statistic` is a layer's running average, which is always frozen. The `name` appears in errors and drawings.
 #[pyclass(frozen, extends = Expr, module = "dyngrad")]
 pub(crate) struct Parameter(pub(crate) dyngrad::Parameter);
-
-thread_local! {
-    static ACCESSES: Cell<u64> = const { Cell::new(0) };
-}
-
-/// Counts this thread's uses of parameters outside a graph, and of seeds. No guard of a cell covers those.
-pub(crate) fn access_count() -> u64 {
-    ACCESSES.get()
-}
-
-pub(crate) fn count_access() {
-    ACCESSES.set(ACCESSES.get() + 1);
-}
-
-/// A plan on another thread may hold a parameter's lock and, for a user's operation, need the interpreter's.
-pub(crate) fn unlocked<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
-    count_access();
-    crate::allocator::check()?;
-    released(py, work).or_raise()
-}
-
-/// Keeps one version of a parameter's values alive for the arrays that show it.
-#[pyclass(frozen, module = "dyngrad._native")]
-struct Snapshot(Arc<dyn AsRef<[f32]> + Send + Sync>, Vec<usize>);
-
-#[pymethods]
-impl Snapshot {
-    #[getter]
-    fn __array_interface__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (interface, is_read_only) = (PyDict::new(py), true);
-        interface.set_item("version", 3)?;
-        interface.set_item("typestr", if cfg!(target_endian = "little") { "<f4" } else { ">f4" })?;
-        interface.set_item("shape", PyTuple::new(py, &self.1)?)?;
-        interface.set_item("data", ((*self.0).as_ref().as_ptr().expose_provenance(), is_read_only))?;
-        Ok(interface)
-    }
-}
-
-pub(crate) fn view<'py>(py: Python<'py>, parameter: &dyngrad::Parameter) -> PyResult<Bound<'py, PyAny>> {
-    let values = match unlocked(py, || Ok(host::modules::shared(parameter)))? {
-        Some(shared) => shared,
-        None => Arc::new(unlocked(py, || parameter.to_vec())?),
-    };
-    let snapshot = Snapshot(values, parameter.shape().into());
-    py.import("numpy")?.call_method1("asarray", (snapshot,))
-}
 
 /// It could mean either of two things, and the wrong one would pass unnoticed.
 fn in_place(operator: &str) -> PyErr {
@@ -78,7 +29,7 @@ fn in_place(operator: &str) -> PyErr {
 
 impl Parameter {
     pub(crate) fn initializer(parameter: dyngrad::Parameter) -> PyClassInitializer<Self> {
-        PyClassInitializer::from(Expr(Source::Parameter(parameter.clone()))).add_subclass(Self(parameter))
+        PyClassInitializer::from(Expr(Referent::Parameter(parameter.clone()))).add_subclass(Self(parameter))
     }
 }
 
@@ -128,13 +79,13 @@ impl Parameter {
     /// Whether it gets no gradient from what is recorded now, and trainers leave it alone. It can be set.
     #[getter]
     fn frozen(&self) -> bool {
-        count_access();
+        weights::count_access();
         self.0.is_frozen()
     }
 
     #[setter]
     fn set_frozen(&self, frozen: bool) {
-        count_access();
+        weights::count_access();
         self.0.set_frozen(frozen);
     }
 
@@ -147,13 +98,13 @@ impl Parameter {
     #[setter]
     fn set_grad(&self, py: Python<'_>, gradient: Option<Values<'_>>) -> PyResult<()> {
         let Some(Values(gradient)) = gradient else {
-            return unlocked(py, || {
+            return weights::access(py, || {
                 self.0.clear_gradient();
                 Ok(())
             });
         };
         let values = gradient.of_shape("the gradient", self.0.shape())?;
-        unlocked(py, || self.0.set_gradient(values))
+        weights::access(py, || self.0.set_gradient(values))
     }
 
     /// Replaces the values, or just some `entries` of the first axis. Expressions from before keep the old ones.
@@ -165,7 +116,7 @@ impl Parameter {
             *count = entries.len();
         }
         let values = values.0.of_shape("set: the array", &shape)?;
-        unlocked(py, || {
+        weights::access(py, || {
             entries.map_or_else(|| self.0.set(values), |entries| self.0.set_entries(&entries, values))
         })
     }
@@ -201,7 +152,7 @@ impl Parameter {
             .into_py_dict(py)?;
         options.set_item("name", own.0.name())?;
         let construct = py.import("copyreg")?.getattr("__newobj_ex__")?;
-        (construct, (slf.get_type(), (view(py, &own.0)?,), options)).into_pyobject(py)
+        (construct, (slf.get_type(), (weights::view(py, &own.0)?,), options)).into_pyobject(py)
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {

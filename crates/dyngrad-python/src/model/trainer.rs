@@ -9,11 +9,12 @@ use pyo3::prelude::*;
 use super::collection::Collection;
 use super::communicator::ranks_of;
 use super::optimizer::{Optimizer, Schedule};
-use super::parameter::{Parameter, unlocked};
+use super::parameter::Parameter;
 use crate::errors::OrRaise;
 use crate::graph::Graph;
 use crate::process;
 use crate::resources::released;
+use crate::weights;
 
 /// The note that holds `Trainer.notes`, as JSON.
 const NOTES: &str = "python";
@@ -31,7 +32,7 @@ impl Trainer {
         py: Python<'_>,
         work: impl FnOnce(&mut dyngrad::Trainer) -> Result<T> + Send,
     ) -> PyResult<T> {
-        unlocked(py, || work(&mut self.trainer.lock()))
+        weights::access(py, || work(&mut self.trainer.lock()))
     }
 }
 
@@ -64,7 +65,7 @@ impl Trainer {
         host::checks::check_trainer(&trainer).or_raise()?;
         if let Some(communicator) = communicator {
             let ranks = ranks_of(&communicator)?;
-            trainer = unlocked(communicator.py(), || trainer.with_ranks(&ranks))?;
+            trainer = weights::access(communicator.py(), || trainer.with_ranks(&ranks))?;
         }
         Ok(Self { trainer: trainer.into(), lineage: process::lineage() })
     }

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 
 use crate::conversions::Number;
 use crate::expr::Expr;
-use crate::operands::{Operand, Target};
+use crate::operands::{Destination, Operand};
 
 operations! {
     /// `|x|`. Its slope at zero is zero.
@@ -115,6 +115,6 @@ pub(super) fn choose<'py>(
     yes: Operand<'py>,
     no: Operand<'py>,
 ) -> PyResult<Expr> {
-    Target::of(py, [&condition, &yes, &no])?
-        .record("where", &|scope| Ok(scope.expr(&condition)?.if_else(scope.expr(&yes)?, scope.expr(&no)?)))
+    Destination::of(py, [&condition, &yes, &no])?
+        .record("where", &|cx| Ok(cx.expr(&condition)?.if_else(cx.expr(&yes)?, cx.expr(&no)?)))
 }

@@ -10,9 +10,9 @@ use smallvec::{SmallVec, smallvec};
 
 use super::shapes::{length, taken};
 use crate::errors::OrRaise;
-use crate::expr::{Expr, Source};
+use crate::expr::{Expr, Referent};
 use crate::indices::{Indices, position};
-use crate::operands::{Scope, Target, refuse};
+use crate::operands::{Context, Destination, refuse};
 
 enum Item<'py> {
     NewAxis,
@@ -105,13 +105,13 @@ fn sliced<'g>(x: dyngrad::Expr<'g>, axis: isize, slice: &PySliceIndices) -> dyng
     if stride == 1 { span } else { span.step_by(axis, stride) }
 }
 
-fn apply<'g>(scope: Scope<'g>, source: &Expr, actions: &[Action<'_>]) -> Result<dyngrad::Expr<'g>> {
+fn apply<'g>(cx: Context<'g>, source: &Expr, actions: &[Action<'_>]) -> Result<dyngrad::Expr<'g>> {
     let (mut x, mut axis, actions) = match (&source.0, actions) {
         // A lookup touches only these entries, and so does the update.
-        (Source::Parameter(table), [Action::Take(indices), rest @ ..]) => {
-            (scope.graph.lookup(table, indices.along(table.shape()[0])?), indices.ndim() as isize, rest)
+        (Referent::Parameter(table), [Action::Take(indices), rest @ ..]) => {
+            (cx.graph.lookup(table, indices.along(table.shape()[0])?), indices.ndim() as isize, rest)
         }
-        _ => (scope.held(source)?, 0, actions),
+        _ => (cx.held(source)?, 0, actions),
     };
     for action in actions {
         let made;
@@ -138,12 +138,11 @@ impl Expr {
             return py.import("dyngrad._indexing")?.call_method1("select", (slf, key));
         };
         let actions = plan(py, x, &items)?;
-        let result = Target::of(py, [&slf.into()])?.record("index", &|scope| match &actions {
-            Some(actions) => apply(scope, x, actions),
-            None => refuse(
-                ErrorKind::Index,
-                format!("there are too many indices for {:?}", scope.held(x)?.shape()?),
-            ),
+        let result = Destination::of(py, [&slf.into()])?.record("index", &|cx| match &actions {
+            Some(actions) => apply(cx, x, actions),
+            None => {
+                refuse(ErrorKind::Index, format!("there are too many indices for {:?}", cx.held(x)?.shape()?))
+            }
         })?;
         Ok(Bound::new(py, result)?.into_any())
     }
@@ -151,8 +150,8 @@ impl Expr {
     fn __iter__<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyIterator>> {
         let (py, count) = (slf.py(), slf.get().__len__(slf.py())?);
         host::checks::check_fits(count, host::checks::NODE_BYTES).or_raise()?;
-        let rows = Target::of(py, [&slf.into()])?.record_all("index", &|scope| {
-            let x = scope.held(slf.get())?;
+        let rows = Destination::of(py, [&slf.into()])?.record_all("index", &|cx| {
+            let x = cx.held(slf.get())?;
             Ok((0..count).map(|row| x.select(0, row)).collect())
         })?;
         PyList::new(py, rows)?.try_iter()

@@ -20,7 +20,7 @@ macro_rules! operations {
             #[pyo3(
                 signature = (
                     $x, / $(, $operand)*
-                    $($(, $setting $(= <$type as $crate::ops::Setting>::of($default))?)+ $(, *, $flag = false)?)?
+                    $($(, $setting $(= <$type as $crate::ops::FromLiteral>::of($default))?)+ $(, *, $flag = false)?)?
                 ),
                 text_signature = None
             )]
@@ -30,9 +30,9 @@ macro_rules! operations {
                 $(, $operand: Operand<'py>)*
                 $($(, $setting: $type)+ $(, $flag: bool)?)?
             ) -> PyResult<Expr> {
-                Target::of(py, [&$x $(, &$operand)*])?.record(stringify!($name), &|scope| {
-                    let $x = scope.expr(&$x)?;
-                    $(let $operand = scope.expr(&$operand)?;)*
+                Destination::of(py, [&$x $(, &$operand)*])?.record(stringify!($name), &|cx| {
+                    let $x = cx.expr(&$x)?;
+                    $(let $operand = cx.expr(&$operand)?;)*
                     Ok($body)
                 })
             }
@@ -49,7 +49,7 @@ macro_rules! operations {
             #[pyo3(
                 signature = (
                     $($operand,)*
-                    $($($setting $(= <$type as $crate::ops::Setting>::of($default))?),+ $(, *, $flag = false)?)?
+                    $($($setting $(= <$type as $crate::ops::FromLiteral>::of($default))?),+ $(, *, $flag = false)?)?
                 ),
                 text_signature = None
             )]
@@ -75,7 +75,7 @@ mod shapes;
 mod sources;
 
 use pyo3::prelude::*;
-use settings::Setting;
+use settings::FromLiteral;
 
 #[pymodule(name = "ops", submodule)]
 pub(crate) mod ops_module {

@@ -6,13 +6,13 @@ use pyo3::prelude::*;
 
 use crate::arrays::converter;
 use crate::expr::Expr;
-use crate::operands::{Operand, Target};
+use crate::operands::{Destination, Operand};
 
 /// Python leaves an operator to the other side if this cannot be extracted, and the cause is lost. So it fails only
 /// for what is not like an array at all.
-struct Other<'py>(PyResult<Operand<'py>>);
+struct OtherOperand<'py>(PyResult<Operand<'py>>);
 
-impl<'py> FromPyObject<'_, 'py> for Other<'py> {
+impl<'py> FromPyObject<'_, 'py> for OtherOperand<'py> {
     type Error = PyErr;
 
     #[inline]
@@ -32,11 +32,11 @@ fn binary<'py>(
     [left, right]: [Operand<'py>; 2],
     apply: Binary,
 ) -> PyResult<Expr> {
-    Target::of(py, [&left, &right])?.record(name, &|scope| Ok(apply(scope.expr(&left)?, scope.expr(&right)?)))
+    Destination::of(py, [&left, &right])?.record(name, &|cx| Ok(apply(cx.expr(&left)?, cx.expr(&right)?)))
 }
 
 /// 1 where `x` is not zero, and otherwise 0.
-fn truth(x: dyngrad::Expr<'_>) -> dyngrad::Expr<'_> {
+fn nonzero(x: dyngrad::Expr<'_>) -> dyngrad::Expr<'_> {
     1.0 - x.equal(0.0)
 }
 
@@ -49,7 +49,7 @@ fn power<'py>(
         (Some(_), _) => Err(PyTypeError::new_err("pow: an expression takes no modulus")),
         // The usual spelling of a square, and much faster as a product.
         (None, &Operand::Number(2.0)) => {
-            Target::of(py, &operands)?.record("pow", &|scope| Ok(scope.expr(&operands[0])?.square()))
+            Destination::of(py, &operands)?.record("pow", &|cx| Ok(cx.expr(&operands[0])?.square()))
         }
         (None, _) => binary(py, "pow", operands, |a, b| a.pow(b)),
     }
@@ -57,49 +57,49 @@ fn power<'py>(
 
 #[pymethods]
 impl Expr {
-    fn __add__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
+    fn __add__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
         binary(slf.py(), "add", [slf.into(), other.0?], |a, b| a + b)
     }
 
-    fn __radd__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
+    fn __radd__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
         binary(slf.py(), "add", [other.0?, slf.into()], |a, b| a + b)
     }
 
-    fn __sub__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
+    fn __sub__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
         binary(slf.py(), "subtract", [slf.into(), other.0?], |a, b| a - b)
     }
 
-    fn __rsub__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
+    fn __rsub__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
         binary(slf.py(), "subtract", [other.0?, slf.into()], |a, b| a - b)
     }
 
-    fn __mul__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
+    fn __mul__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
         binary(slf.py(), "multiply", [slf.into(), other.0?], |a, b| a * b)
     }
 
-    fn __rmul__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
+    fn __rmul__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
         binary(slf.py(), "multiply", [other.0?, slf.into()], |a, b| a * b)
     }
 
-    fn __truediv__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
+    fn __truediv__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
         binary(slf.py(), "divide", [slf.into(), other.0?], |a, b| a / b)
     }
 
-    fn __rtruediv__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
+    fn __rtruediv__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
         binary(slf.py(), "divide", [other.0?, slf.into()], |a, b| a / b)
     }
 
-    fn __matmul__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
+    fn __matmul__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
         binary(slf.py(), "matmul", [slf.into(), other.0?], |a, b| a.matmul(b))
     }
 
-    fn __rmatmul__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
+    fn __rmatmul__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
         binary(slf.py(), "matmul", [other.0?, slf.into()], |a, b| a.matmul(b))
     }
 
     fn __pow__<'py>(
         slf: &Bound<'py, Self>,
-        other: Other<'py>,
+        other: OtherOperand<'py>,
         modulus: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
         power(slf.py(), [slf.into(), other.0?], modulus)
@@ -107,45 +107,49 @@ impl Expr {
 
     fn __rpow__<'py>(
         slf: &Bound<'py, Self>,
-        other: Other<'py>,
+        other: OtherOperand<'py>,
         modulus: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
         power(slf.py(), [other.0?, slf.into()], modulus)
     }
 
-    fn __and__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
-        binary(slf.py(), "and", [slf.into(), other.0?], |a, b| truth(a) * truth(b))
+    fn __and__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
+        binary(slf.py(), "and", [slf.into(), other.0?], |a, b| nonzero(a) * nonzero(b))
     }
 
-    fn __rand__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
-        binary(slf.py(), "and", [other.0?, slf.into()], |a, b| truth(a) * truth(b))
+    fn __rand__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
+        binary(slf.py(), "and", [other.0?, slf.into()], |a, b| nonzero(a) * nonzero(b))
     }
 
-    fn __or__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
-        binary(slf.py(), "or", [slf.into(), other.0?], |a, b| truth(a).maximum(truth(b)))
+    fn __or__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
+        binary(slf.py(), "or", [slf.into(), other.0?], |a, b| nonzero(a).maximum(nonzero(b)))
     }
 
-    fn __ror__<'py>(slf: &Bound<'py, Self>, other: Other<'py>) -> PyResult<Self> {
-        binary(slf.py(), "or", [other.0?, slf.into()], |a, b| truth(a).maximum(truth(b)))
+    fn __ror__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
+        binary(slf.py(), "or", [other.0?, slf.into()], |a, b| nonzero(a).maximum(nonzero(b)))
     }
 
     fn __invert__(slf: &Bound<'_, Self>) -> PyResult<Self> {
-        Target::of(slf.py(), [&slf.into()])?.record("not", &|scope| Ok(scope.held(slf.get())?.equal(0.0)))
+        Destination::of(slf.py(), [&slf.into()])?.record("not", &|cx| Ok(cx.held(slf.get())?.equal(0.0)))
     }
 
     fn __neg__(slf: &Bound<'_, Self>) -> PyResult<Self> {
-        Target::of(slf.py(), [&slf.into()])?.record("negative", &|scope| Ok(-scope.held(slf.get())?))
+        Destination::of(slf.py(), [&slf.into()])?.record("negative", &|cx| Ok(-cx.held(slf.get())?))
     }
 
     fn __pos__(slf: &Bound<'_, Self>) -> PyResult<Self> {
-        Target::of(slf.py(), [&slf.into()])?.record("positive", &|scope| scope.held(slf.get()))
+        Destination::of(slf.py(), [&slf.into()])?.record("positive", &|cx| cx.held(slf.get()))
     }
 
     fn __abs__(slf: &Bound<'_, Self>) -> PyResult<Self> {
-        Target::of(slf.py(), [&slf.into()])?.record("abs", &|scope| Ok(scope.held(slf.get())?.abs()))
+        Destination::of(slf.py(), [&slf.into()])?.record("abs", &|cx| Ok(cx.held(slf.get())?.abs()))
     }
 
-    fn __richcmp__<'py>(slf: &Bound<'py, Self>, other: Other<'py>, comparison: CompareOp) -> PyResult<Self> {
+    fn __richcmp__<'py>(
+        slf: &Bound<'py, Self>,
+        other: OtherOperand<'py>,
+        comparison: CompareOp,
+    ) -> PyResult<Self> {
         let apply: Binary = match comparison {
             CompareOp::Lt => |a, b| a.less(b),
             CompareOp::Le => |a, b| a.less(b) + a.equal(b),

@@ -3,9 +3,9 @@
 use pyo3::prelude::*;
 
 use super::settings::{Padding, Pair};
+use crate::counts::Count;
 use crate::expr::Expr;
-use crate::ids::Count;
-use crate::operands::{Operand, Target};
+use crate::operands::{Destination, Operand};
 
 operations! {
     /// `x @ other`, as in NumPy.

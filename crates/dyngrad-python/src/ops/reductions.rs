@@ -4,14 +4,14 @@ use dyngrad::{ErrorKind, Result, host};
 use pyo3::prelude::*;
 
 use super::settings::Axes;
+use crate::counts::Count;
 use crate::expr::Expr;
-use crate::ids::Count;
-use crate::operands::{Operand, Scope, Target, refuse};
+use crate::operands::{Context, Destination, Operand, refuse};
 
-type Node<'g> = dyngrad::Expr<'g>;
+type CoreExpr<'g> = dyngrad::Expr<'g>;
 
 /// The axes in descending order, so that dropping one does not renumber the next.
-fn resolved(x: Node<'_>, axes: Option<&Axes>) -> Result<Vec<isize>> {
+fn resolved(x: CoreExpr<'_>, axes: Option<&Axes>) -> Result<Vec<isize>> {
     let shape = host::graphs::shape(x)?;
     let Some(Axes(given)) = axes else { return Ok((0..shape.len() as isize).rev().collect()) };
     let resolve = |&axis: &isize| Ok(host::checks::resolve_axis(axis, &shape)? as isize);
@@ -25,12 +25,12 @@ fn resolved(x: Node<'_>, axes: Option<&Axes>) -> Result<Vec<isize>> {
 
 /// For a reduction that can be done one axis after another.
 fn reduce<'g>(
-    x: Node<'g>,
+    x: CoreExpr<'g>,
     axes: Option<&Axes>,
     keepdims: bool,
-    whole: impl FnOnce(Node<'g>) -> Node<'g>,
-    along: impl Fn(Node<'g>, isize) -> Node<'g>,
-) -> Result<Node<'g>> {
+    whole: impl FnOnce(CoreExpr<'g>) -> CoreExpr<'g>,
+    along: impl Fn(CoreExpr<'g>, isize) -> CoreExpr<'g>,
+) -> Result<CoreExpr<'g>> {
     if axes.is_none() && !keepdims {
         return Ok(whole(x));
     }
@@ -39,36 +39,36 @@ fn reduce<'g>(
     Ok(dropped.iter().rev().filter(|_| keepdims).fold(reduced, |x, &axis| x.expand_dims(axis)))
 }
 
-fn variance<'g>(x: Node<'g>, axes: Option<&Axes>, keepdims: bool) -> Result<Node<'g>> {
+fn variance<'g>(x: CoreExpr<'g>, axes: Option<&Axes>, keepdims: bool) -> Result<CoreExpr<'g>> {
     if axes.is_none_or(|axes| axes.0.len() == 1) {
-        return reduce(x, axes, keepdims, Node::var, Node::var_axis);
+        return reduce(x, axes, keepdims, CoreExpr::var, CoreExpr::var_axis);
     }
-    let means = |x, keepdims| reduce(x, axes, keepdims, Node::mean, Node::mean_axis);
+    let means = |x, keepdims| reduce(x, axes, keepdims, CoreExpr::mean, CoreExpr::mean_axis);
     means((x - means(x, true)?).square(), keepdims)
 }
 
 fn ranked<'g>(
-    x: Node<'g>,
+    x: CoreExpr<'g>,
     axis: Option<isize>,
     keepdims: bool,
-    along: fn(Node<'g>, isize) -> Node<'g>,
-) -> Result<Node<'g>> {
+    along: fn(CoreExpr<'g>, isize) -> CoreExpr<'g>,
+) -> Result<CoreExpr<'g>> {
     reduce(x, axis.map(|axis| Axes(vec![axis])).as_ref(), keepdims, |x| along(x.flatten(), 0), along)
 }
 
 operations! {
     /// The largest element, of all or along some axes. NaN wins, and the first of equals gets the gradient.
-    max(x; axis: Option<Axes> = None; *, keepdims) => reduce(x, axis.as_ref(), keepdims, Node::max, Node::max_axis)?;
+    max(x; axis: Option<Axes> = None; *, keepdims) => reduce(x, axis.as_ref(), keepdims, CoreExpr::max, CoreExpr::max_axis)?;
     /// The smallest element, of all or along some axes.
-    min(x; axis: Option<Axes> = None; *, keepdims) => reduce(x, axis.as_ref(), keepdims, Node::min, Node::min_axis)?;
+    min(x; axis: Option<Axes> = None; *, keepdims) => reduce(x, axis.as_ref(), keepdims, CoreExpr::min, CoreExpr::min_axis)?;
     /// The population's variance, of all elements or along some axes.
     var(x; axis: Option<Axes> = None; *, keepdims) => variance(x, axis.as_ref(), keepdims)?;
     /// `log Σ exp(x)` along an axis.
-    logsumexp(x; axis: isize = -1; *, keepdims) => ranked(x, Some(axis), keepdims, Node::logsumexp_axis)?;
+    logsumexp(x; axis: isize = -1; *, keepdims) => ranked(x, Some(axis), keepdims, CoreExpr::logsumexp_axis)?;
     /// The index of the first largest element, of all or along an axis. It has no gradient.
-    argmax(x; axis: Option<isize> = None; *, keepdims) => ranked(x, axis, keepdims, Node::argmax)?;
+    argmax(x; axis: Option<isize> = None; *, keepdims) => ranked(x, axis, keepdims, CoreExpr::argmax)?;
     /// The index of the first smallest element, of all or along an axis. It has no gradient.
-    argmin(x; axis: Option<isize> = None; *, keepdims) => ranked(x, axis, keepdims, Node::argmin)?;
+    argmin(x; axis: Option<isize> = None; *, keepdims) => ranked(x, axis, keepdims, CoreExpr::argmin)?;
     /// The running sums, of all elements or along an axis.
     cumsum(x; axis: Option<isize> = None) => axis.map_or_else(|| x.flatten().cumsum(0), |axis| x.cumsum(axis));
     /// The elements along an axis, smallest first. NaN comes before all numbers.
@@ -79,19 +79,19 @@ operations! {
 
 /// A list is added up as it is, without being stacked. All its elements are summed whatever their shapes.
 fn total<'g>(
-    scope: Scope<'g>,
+    cx: Context<'g>,
     x: &Operand<'_>,
     axes: Option<&Axes>,
     keepdims: bool,
     is_mean: bool,
-) -> Result<Node<'g>> {
-    let graph = scope.graph;
+) -> Result<CoreExpr<'g>> {
+    let graph = cx.graph;
     match (x, axes) {
         (Operand::Stack(terms), Some(Axes(axes))) if axes[..] == [0] && !keepdims => {
-            Ok(if is_mean { graph.mean(scope.exprs(terms)?) } else { graph.sum(scope.exprs(terms)?) })
+            Ok(if is_mean { graph.mean(cx.exprs(terms)?) } else { graph.sum(cx.exprs(terms)?) })
         }
         (Operand::Stack(terms), None) if !keepdims => {
-            let (mut terms, mut count) = (scope.exprs(terms)?, 0);
+            let (mut terms, mut count) = (cx.exprs(terms)?, 0);
             for term in &mut terms {
                 let shape = host::graphs::shape(*term)?;
                 count += shape.iter().product::<usize>();
@@ -99,8 +99,8 @@ fn total<'g>(
             }
             Ok(if is_mean { graph.sum(terms) / count as f32 } else { graph.sum(terms) })
         }
-        _ if is_mean => reduce(scope.expr(x)?, axes, keepdims, Node::mean, Node::mean_axis),
-        _ => reduce(scope.expr(x)?, axes, keepdims, Node::sum, Node::sum_axis),
+        _ if is_mean => reduce(cx.expr(x)?, axes, keepdims, CoreExpr::mean, CoreExpr::mean_axis),
+        _ => reduce(cx.expr(x)?, axes, keepdims, CoreExpr::sum, CoreExpr::sum_axis),
     }
 }
 
@@ -114,7 +114,7 @@ pub(super) fn sum<'py>(
     axis: Option<Axes>,
     keepdims: bool,
 ) -> PyResult<Expr> {
-    Target::of(py, [&x])?.record("sum", &|scope| total(scope, &x, axis.as_ref(), keepdims, false))
+    Destination::of(py, [&x])?.record("sum", &|cx| total(cx, &x, axis.as_ref(), keepdims, false))
 }
 
 /// The mean of all elements, or along some axes. It takes what `sum` does.
@@ -126,7 +126,7 @@ pub(super) fn mean<'py>(
     axis: Option<Axes>,
     keepdims: bool,
 ) -> PyResult<Expr> {
-    Target::of(py, [&x])?.record("mean", &|scope| total(scope, &x, axis.as_ref(), keepdims, true))
+    Destination::of(py, [&x])?.record("mean", &|cx| total(cx, &x, axis.as_ref(), keepdims, true))
 }
 
 /// The population's standard deviation, of all elements or along some axes.
@@ -138,8 +138,8 @@ pub(super) fn deviation<'py>(
     axis: Option<Axes>,
     keepdims: bool,
 ) -> PyResult<Expr> {
-    Target::of(py, [&x])?
-        .record("std", &|scope| Ok(variance(scope.expr(&x)?, axis.as_ref(), keepdims)?.sqrt()))
+    Destination::of(py, [&x])?
+        .record("std", &|cx| Ok(variance(cx.expr(&x)?, axis.as_ref(), keepdims)?.sqrt()))
 }
 
 /// The `count` largest elements along an axis, largest first, and their indices.
@@ -151,7 +151,7 @@ pub(super) fn top_k<'py>(
     count: Count,
     axis: isize,
 ) -> PyResult<(Expr, Expr)> {
-    Target::of(py, [&x])?.record_pair("top_k", &|scope| Ok(scope.expr(&x)?.top_k(axis, count.0)))
+    Destination::of(py, [&x])?.record_pair("top_k", &|cx| Ok(cx.expr(&x)?.top_k(axis, count.0)))
 }
 
 #[pymethods]

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use crate::conversions::Number;
 use crate::expr::Expr;
 use crate::indices::Indices;
-use crate::operands::{Operand, Target};
+use crate::operands::{Destination, Operand};
 
 operations! {
     /// `exp(x) / Σ exp(x)` along an axis. Large scores and `-inf` are safe.

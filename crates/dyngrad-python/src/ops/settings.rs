@@ -6,11 +6,11 @@ use pyo3::prelude::*;
 
 use crate::arrays::one_or_many;
 use crate::conversions::Number;
+use crate::counts::Count;
 use crate::hints::hint;
-use crate::ids::Count;
 
 /// A type whose default can be written as Python would.
-pub(super) trait Setting {
+pub(super) trait FromLiteral {
     type Literal;
 
     fn of(literal: Self::Literal) -> Self;
@@ -18,7 +18,7 @@ pub(super) trait Setting {
 
 macro_rules! settings {
     ($($type:ty: $literal:ty => $convert:expr;)*) => {$(
-        impl Setting for $type {
+        impl FromLiteral for $type {
             type Literal = $literal;
 
             fn of(literal: $literal) -> Self {
@@ -36,7 +36,7 @@ settings! {
     Padding: &'static str => |name| Padding::named(name).expect("a default is valid");
 }
 
-impl<T> Setting for Option<T> {
+impl<T> FromLiteral for Option<T> {
     type Literal = Self;
 
     fn of(literal: Self) -> Self {

@@ -7,26 +7,26 @@ use pyo3::types::PyTuple;
 use super::settings::Axes;
 use crate::arrays::Lengths;
 use crate::conversions::Number;
+use crate::counts::Count;
 use crate::expr::Expr;
-use crate::ids::Count;
 use crate::indices::Indices;
-use crate::operands::{Operand, Operands, Target, refuse};
+use crate::operands::{Destination, Operand, Operands, refuse};
 
-type Node<'g> = dyngrad::Expr<'g>;
+type CoreExpr<'g> = dyngrad::Expr<'g>;
 
 /// The length of an axis. A cell's trace does not know that of its rows, which are the first of several axes.
-pub(super) fn length(x: Node<'_>, axis: isize) -> Result<usize> {
+pub(super) fn length(x: CoreExpr<'_>, axis: isize) -> Result<usize> {
     let shape = host::graphs::shape(x)?;
     let axis = host::checks::resolve_axis(axis, &shape)?;
     Ok(if axis + 1 < shape.len() { x.shape()?[axis] } else { shape[axis] })
 }
 
-pub(super) fn taken<'g>(x: Node<'g>, axis: isize, indices: &Indices) -> Result<Node<'g>> {
+pub(super) fn taken<'g>(x: CoreExpr<'g>, axis: isize, indices: &Indices) -> Result<CoreExpr<'g>> {
     let length = if indices.has_negative() { length(x, axis)? } else { 0 };
     Ok(x.take(axis, indices.along(length)?))
 }
 
-fn reshaped<'g>(x: Node<'g>, Axes(given): &Axes) -> Result<Node<'g>> {
+fn reshaped<'g>(x: CoreExpr<'g>, Axes(given): &Axes) -> Result<CoreExpr<'g>> {
     let known = given.iter().filter_map(|&length| usize::try_from(length).ok());
     let missing = match (given.len() - known.clone().count(), given.contains(&-1)) {
         (0, _) => 0,
@@ -51,14 +51,14 @@ fn reshaped<'g>(x: Node<'g>, Axes(given): &Axes) -> Result<Node<'g>> {
     Ok(x.reshape(&given.iter().map(|&length| length.try_into().unwrap_or(missing)).collect::<Vec<_>>()))
 }
 
-fn transposed<'g>(x: Node<'g>, axes: Option<&Axes>) -> Result<Node<'g>> {
+fn transposed<'g>(x: CoreExpr<'g>, axes: Option<&Axes>) -> Result<CoreExpr<'g>> {
     Ok(match axes {
         Some(Axes(axes)) => x.transpose(axes),
         None => x.transpose(&(0..host::graphs::shape(x)?.len() as isize).rev().collect::<Vec<_>>()),
     })
 }
 
-fn squeezed(x: Node<'_>, axis: Option<isize>) -> Result<Node<'_>> {
+fn squeezed(x: CoreExpr<'_>, axis: Option<isize>) -> Result<CoreExpr<'_>> {
     Ok(match axis {
         Some(axis) => x.squeeze(axis),
         None => x.reshape(&x.shape()?.into_iter().filter(|&length| length != 1).collect::<Vec<_>>()),
@@ -89,7 +89,7 @@ operations! {
     };
 }
 
-fn taken_along<'g>(x: Node<'g>, indices: &Indices, axis: isize) -> Result<Node<'g>> {
+fn taken_along<'g>(x: CoreExpr<'g>, indices: &Indices, axis: isize) -> Result<CoreExpr<'g>> {
     let (shape, listed) = (x.shape()?, indices.shape());
     let axis = host::checks::resolve_axis(axis, &shape)?;
     if listed.len() != shape.len() || (0..shape.len()).any(|at| at != axis && shape[at] != listed[at]) {
@@ -111,11 +111,11 @@ pub(super) fn take_along_axis<'py>(
 ) -> PyResult<Expr> {
     let (py, name) = (indices.py(), "take_along_axis");
     let floats: Operand = indices.extract()?;
-    let target = Target::of(py, [&x, &floats])?;
+    let destination = Destination::of(py, [&x, &floats])?;
     // Integers never pass through floats, which would round the large ones.
     match matches!(floats, Operand::Array(_)).then(|| indices.extract::<Indices>()) {
-        Some(Ok(indices)) => target.record(name, &|scope| taken_along(scope.expr(&x)?, &indices, axis)),
-        _ => target.record(name, &|scope| Ok(scope.expr(&x)?.take_along_axis(axis, scope.expr(&floats)?))),
+        Some(Ok(indices)) => destination.record(name, &|cx| taken_along(cx.expr(&x)?, &indices, axis)),
+        _ => destination.record(name, &|cx| Ok(cx.expr(&x)?.take_along_axis(axis, cx.expr(&floats)?))),
     }
 }
 
@@ -136,14 +136,14 @@ impl Expr {
 #[pyfunction]
 #[pyo3(signature = (x, /, shape))]
 pub(super) fn reshape<'py>(py: Python<'py>, x: Operand<'py>, shape: Axes) -> PyResult<Expr> {
-    Target::of(py, [&x])?.record("reshape", &|scope| reshaped(scope.expr(&x)?, &shape))
+    Destination::of(py, [&x])?.record("reshape", &|cx| reshaped(cx.expr(&x)?, &shape))
 }
 
 /// Puts the axes in the order given, or reverses them.
 #[pyfunction]
 #[pyo3(signature = (x, /, axes=None))]
 pub(super) fn transpose<'py>(py: Python<'py>, x: Operand<'py>, axes: Option<Axes>) -> PyResult<Expr> {
-    Target::of(py, [&x])?.record("transpose", &|scope| transposed(scope.expr(&x)?, axes.as_ref()))
+    Destination::of(py, [&x])?.record("transpose", &|cx| transposed(cx.expr(&x)?, axes.as_ref()))
 }
 
 /// Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`.
@@ -155,8 +155,8 @@ pub(super) fn chunks<'py>(
     count: Count,
     axis: isize,
 ) -> PyResult<Vec<Expr>> {
-    Target::of(py, [&x])?.record_all("chunks", &|scope| {
-        let (x, Count(count)) = (scope.expr(&x)?, count);
+    Destination::of(py, [&x])?.record_all("chunks", &|cx| {
+        let (x, Count(count)) = (cx.expr(&x)?, count);
         let whole = length(x, axis)?;
         if whole.checked_rem(count) != Some(0) || count > whole {
             let shape = x.shape()?;
@@ -175,14 +175,14 @@ pub(super) fn chunks<'py>(
 #[pyfunction]
 #[pyo3(signature = (parts, /, axis=0))]
 pub(super) fn concat<'py>(py: Python<'py>, parts: Operands<'py>, axis: isize) -> PyResult<Expr> {
-    Target::of(py, &parts.0)?.record("concat", &|scope| Ok(scope.graph.concat(scope.exprs(&parts.0)?, axis)))
+    Destination::of(py, &parts.0)?.record("concat", &|cx| Ok(cx.graph.concat(cx.exprs(&parts.0)?, axis)))
 }
 
 /// Joins expressions of one shape along a new axis.
 #[pyfunction]
 #[pyo3(signature = (parts, /, axis=0))]
 pub(super) fn stack<'py>(py: Python<'py>, parts: Operands<'py>, axis: isize) -> PyResult<Expr> {
-    Target::of(py, &parts.0)?.record("stack", &|scope| Ok(scope.graph.stack(scope.exprs(&parts.0)?, axis)))
+    Destination::of(py, &parts.0)?.record("stack", &|cx| Ok(cx.graph.stack(cx.exprs(&parts.0)?, axis)))
 }
 
 /// Numbers that were passed one by one, or as one sequence.
@@ -213,8 +213,8 @@ impl Expr {
     /// The array with its last two axes swapped.
     #[getter(mT)]
     fn matrix_transpose(slf: &Bound<'_, Self>) -> PyResult<Self> {
-        Target::of(slf.py(), [&slf.into()])?
-            .record("mT", &|scope| Ok(scope.held(slf.get())?.matrix_transpose()))
+        Destination::of(slf.py(), [&slf.into()])?
+            .record("mT", &|cx| Ok(cx.held(slf.get())?.matrix_transpose()))
     }
 
     /// Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`.

@@ -5,10 +5,10 @@ use pyo3::prelude::*;
 
 use crate::arrays::Lengths;
 use crate::conversions::Number;
-use crate::expr::{Expr, Source};
-use crate::ids::Count;
+use crate::counts::Count;
+use crate::expr::{Expr, Referent};
 use crate::indices::Indices;
-use crate::operands::{Operand, Target};
+use crate::operands::{Destination, Operand};
 
 /// An expression with a copy of `values`: anything that NumPy or DLPack can read, or a list of expressions.
 ///
@@ -16,27 +16,27 @@ use crate::operands::{Operand, Target};
 #[pyfunction]
 #[pyo3(signature = (values, /))]
 pub(super) fn array<'py>(py: Python<'py>, values: Operand<'py>) -> PyResult<Expr> {
-    Target::of(py, [&values])?.record("array", &|scope| scope.expr(&values))
+    Destination::of(py, [&values])?.record("array", &|cx| cx.expr(&values))
 }
 
 /// Entries of a parameter, such as word vectors. Unlike `table[ids]`, it refuses negative ids.
 #[pyfunction]
 #[pyo3(signature = (table: "Parameter", /, ids))]
 pub(super) fn lookup(table: &Bound<'_, Expr>, ids: Indices) -> PyResult<Expr> {
-    let Source::Parameter(entries) = &table.get().0 else {
+    let Referent::Parameter(entries) = &table.get().0 else {
         return Err(PyTypeError::new_err(
             "lookup: the table must be a Parameter; index other expressions with take",
         ));
     };
-    Target::or_current(table.py(), None)?
-        .record("lookup", &|scope| Ok(scope.graph.lookup(entries, ids.strictly()?)))
+    Destination::or_current(table.py(), None)?
+        .record("lookup", &|cx| Ok(cx.graph.lookup(entries, ids.strictly()?)))
 }
 
 /// For each label, a row of `classes` zeros with a 1 at that label.
 #[pyfunction]
 pub(super) fn one_hot(py: Python<'_>, labels: Indices, classes: Count) -> PyResult<Expr> {
-    Target::or_current(py, None)?
-        .record("one_hot", &|scope| Ok(scope.graph.one_hot(labels.strictly()?, classes.0)))
+    Destination::or_current(py, None)?
+        .record("one_hot", &|cx| Ok(cx.graph.one_hot(labels.strictly()?, classes.0)))
 }
 
 macro_rules! sources {
@@ -45,7 +45,7 @@ macro_rules! sources {
             $(#[doc = $doc])+
             #[pyfunction]
             pub(super) fn $name(py: Python<'_>, shape: Lengths $(, $setting: Number)?) -> PyResult<Expr> {
-                Target::or_current(py, None)?.record(stringify!($name), &|scope| Ok(scope.graph.$name(&shape.0 $(, $setting.0)?)))
+                Destination::or_current(py, None)?.record(stringify!($name), &|cx| Ok(cx.graph.$name(&shape.0 $(, $setting.0)?)))
             }
         )+
     };

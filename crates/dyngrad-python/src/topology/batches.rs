@@ -3,10 +3,10 @@
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
-use super::Topology;
+use super::class::Topology;
 use super::derived::Derived;
 use crate::ids::Ids;
-use crate::resources::{check_fits, check_graph_fits, unlocked};
+use crate::resources::{check_fits, check_graph_fits, released_if_long};
 
 /// A topology without nodes or edges, and its Python object.
 const BYTES_PER_PIECE: usize = 1024;
@@ -29,7 +29,7 @@ impl Topology {
     ///
     /// Any other graph is its own only member.
     fn unbatch(&self, py: Python<'_>) -> Vec<Self> {
-        unlocked(py, self.size(), || self.0.unbatch()).into_iter().map(Self).collect()
+        released_if_long(py, self.size(), || self.0.unbatch()).into_iter().map(Self).collect()
     }
 
     /// Cuts the graph into pieces, each with the next of `node_counts` nodes. No edge may join two of them.
@@ -53,13 +53,13 @@ impl Topology {
     /// So its `targets` are each node's member, and its `in_degrees` each member's node count.
     #[getter]
     fn node_membership(&self, py: Python<'_>) -> Self {
-        Self(unlocked(py, self.size(), || self.0.node_membership().clone()))
+        Self(released_if_long(py, self.size(), || self.0.node_membership().clone()))
     }
 
     /// As `node_membership`, with a source for each edge.
     #[getter]
     fn edge_membership(&self, py: Python<'_>) -> Self {
-        Self(unlocked(py, self.size(), || self.0.edge_membership().clone()))
+        Self(released_if_long(py, self.size(), || self.0.edge_membership().clone()))
     }
 }
 

@@ -6,9 +6,10 @@ use dyngrad::topology;
 use pyo3::prelude::*;
 use pyo3::types::{PyRange, PyType};
 
-use super::Topology;
+use super::class::Topology;
+use crate::counts::Count;
 use crate::errors::OrRaise;
-use crate::ids::{Count, Id, Ids};
+use crate::ids::{Id, Ids};
 use crate::resources::check_graph_fits;
 
 /// A directed graph that grows, from nothing or from the nodes and edges of `topology`.

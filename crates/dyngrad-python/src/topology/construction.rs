@@ -6,10 +6,11 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PySlice, PyType};
 
-use super::Topology;
+use super::class::Topology;
+use crate::counts::Count;
 use crate::errors::OrRaise;
-use crate::ids::{Count, Ids};
-use crate::resources::{check_graph_fits, unlocked};
+use crate::ids::Ids;
+use crate::resources::{check_graph_fits, released_if_long};
 
 #[pymethods]
 impl Topology {
@@ -74,7 +75,7 @@ impl Topology {
         build: impl FnOnce() -> Result<dyngrad::Topology, TopologyError> + Send,
     ) -> PyResult<Self> {
         check_graph_fits(0, size)?;
-        Self::fitting(unlocked(py, size, build).or_raise()?)
+        Self::fitting(released_if_long(py, size, build).or_raise()?)
     }
 }
 

@@ -3,10 +3,10 @@
 use dyngrad::topology;
 use pyo3::prelude::*;
 
-use super::Topology;
+use super::class::Topology;
 use crate::hints::IdArray;
 use crate::ids::{Ids, id_array, optional_id_array};
-use crate::resources::unlocked;
+use crate::resources::released_if_long;
 
 /// A topology that was made from another, its parent, and knows the parent's id of each node and edge.
 ///
@@ -32,7 +32,7 @@ impl Derived {
     /// The id here of each of the parent's `nodes`, or -1. A node that is here twice gives its first id.
     fn find_nodes<'py>(&self, py: Python<'py>, nodes: Ids) -> IdArray<'py> {
         let size = self.0.parent_nodes().len() + nodes.len();
-        optional_id_array(py, unlocked(py, size, || self.0.find_nodes(&nodes)))
+        optional_id_array(py, released_if_long(py, size, || self.0.find_nodes(&nodes)))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use super::Topology;
+use super::class::Topology;
 
 type Object<'py> = Bound<'py, PyAny>;
 

@@ -11,10 +11,10 @@ use dyngrad::host::topologies::{mixed_members, with_members};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 
-use super::Topology;
+use super::class::Topology;
 use super::derived::Derived;
 use crate::errors::OrRaise;
-use crate::resources::{check_graph_fits, unlocked};
+use crate::resources::{check_graph_fits, released_if_long};
 use crate::versions::{check_version, damaged, reduced};
 
 const VERSION: u32 = 1;
@@ -23,21 +23,21 @@ const MIXED_VERSION: u32 = 2;
 #[pymethods]
 impl Topology {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        if let Some(owners) = unlocked(py, self.size(), || mixed_members(&self.0)) {
+        if let Some(owners) = released_if_long(py, self.size(), || mixed_members(&self.0)) {
             let strings = [&owners[0], &owners[1], self.0.sources(), self.0.targets()]
-                .map(|numbers| PyBytes::new(py, &packed(numbers.iter().copied())));
+                .map(|numbers| PyBytes::new(py, &encoded(numbers.iter().copied())));
             let [of_sources, of_targets, sources, targets] = strings;
             let state = (self.kind(), self.0.graph_count(), of_sources, of_targets, sources, targets);
             return reduced::<Self>(py, MIXED_VERSION, state);
         }
-        let [counts, sources, targets] = unlocked(py, self.size(), || {
+        let [counts, sources, targets] = released_if_long(py, self.size(), || {
             let members = self.0.unbatch();
             let counts =
                 members.iter().flat_map(|own| [own.source_count(), own.target_count(), own.edge_count()]);
             [
-                packed(counts.map(|count| count as u32)),
-                packed(members.iter().flat_map(|own| own.sources()).copied()),
-                packed(members.iter().flat_map(|own| own.targets()).copied()),
+                encoded(counts.map(|count| count as u32)),
+                encoded(members.iter().flat_map(|own| own.sources()).copied()),
+                encoded(members.iter().flat_map(|own| own.targets()).copied()),
             ]
         })
         .map(|bytes| PyBytes::new(py, &bytes));
@@ -66,14 +66,14 @@ impl Topology {
 impl Derived {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let [nodes, edges] = [self.0.parent_nodes(), self.0.parent_edges()]
-            .map(|ids| PyBytes::new(py, &packed(ids.iter().copied())));
+            .map(|ids| PyBytes::new(py, &encoded(ids.iter().copied())));
         reduced::<Self>(py, VERSION, (Topology(self.0.topology().clone()), nodes, edges))
     }
 
     #[staticmethod]
     fn _restore<'py>(py: Python<'py>, version: u32, state: &Bound<'_, PyAny>) -> PyResult<Bound<'py, Self>> {
         check_version("Derived", version, VERSION)?;
-        let (base, Packed(nodes), Packed(edges)): (Bound<'_, Topology>, _, _) = state.extract()?;
+        let (base, Decoded(nodes), Decoded(edges)): (Bound<'_, Topology>, _, _) = state.extract()?;
         Self::object(
             py,
             dyngrad::host::topologies::derived_from_parts(base.get().0.clone(), nodes, edges).or_raise()?,
@@ -83,7 +83,7 @@ impl Derived {
 
 /// The kind and the graph in a state of version 1.
 fn batch_in_order(py: Python<'_>, state: &Bound<'_, PyAny>) -> PyResult<(String, dyngrad::Topology)> {
-    let (kind, Packed(counts), Packed(sources), Packed(targets)): (String, _, _, _) = state.extract()?;
+    let (kind, Decoded(counts), Decoded(sources), Decoded(targets)): (String, _, _, _) = state.extract()?;
     let (counts, []) = counts.as_chunks::<3>() else { return Err(damaged("Topology")) };
     let edge_count: usize = counts.iter().map(|&[.., edges]| edges as usize).sum();
     if sources.len() != edge_count || targets.len() != edge_count {
@@ -102,7 +102,7 @@ fn batch_in_order(py: Python<'_>, state: &Bound<'_, PyAny>) -> PyResult<(String,
 
 /// The same for version 2.
 fn mixed_batch(state: &Bound<'_, PyAny>) -> PyResult<(String, dyngrad::Topology)> {
-    let (kind, count, Packed(of_sources), Packed(of_targets), Packed(sources), Packed(targets)): (
+    let (kind, count, Decoded(of_sources), Decoded(of_targets), Decoded(sources), Decoded(targets)): (
         String,
         usize,
         _,
@@ -128,13 +128,13 @@ fn of_kind(kind: &str, counts: [usize; 2], sources: &[u32], targets: &[u32]) -> 
     }
 }
 
-fn packed(numbers: impl Iterator<Item = u32>) -> Vec<u8> {
+fn encoded(numbers: impl Iterator<Item = u32>) -> Vec<u8> {
     numbers.flat_map(u32::to_le_bytes).collect()
 }
 
-struct Packed(Vec<u32>);
+struct Decoded(Vec<u32>);
 
-impl FromPyObject<'_, '_> for Packed {
+impl FromPyObject<'_, '_> for Decoded {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {

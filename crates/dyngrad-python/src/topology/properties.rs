@@ -6,10 +6,10 @@ use dyngrad::topology::{Adjacency, DegreeBucket, TopologyKind};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use super::{Topology, tuple_class};
+use super::class::{Topology, tuple_class};
 use crate::hints::{AdjacencyTuple, IdArray, KindName};
 use crate::ids::{id_array, optional_id_array};
-use crate::resources::unlocked;
+use crate::resources::released_if_long;
 
 #[pymethods]
 impl Topology {
@@ -61,13 +61,13 @@ impl Topology {
     /// The number of edges into each node.
     #[getter]
     fn in_degrees<'py>(&self, py: Python<'py>) -> IdArray<'py> {
-        id_array(py, &unlocked(py, self.size(), || self.0.in_degrees()))
+        id_array(py, &released_if_long(py, self.size(), || self.0.in_degrees()))
     }
 
     /// The number of edges out of each node.
     #[getter]
     fn out_degrees<'py>(&self, py: Python<'py>) -> IdArray<'py> {
-        id_array(py, &unlocked(py, self.size(), || self.0.out_degrees()))
+        id_array(py, &released_if_long(py, self.size(), || self.0.out_degrees()))
     }
 
     /// A pair `(nodes, edges)` for each in-degree that occurs, from the lowest up, which may be 0.
@@ -80,25 +80,25 @@ impl Topology {
             let edges = id_array(py, bucket.edges()).0.call_method1("reshape", shape)?;
             Ok((id_array(py, bucket.nodes()), edges.into()))
         };
-        unlocked(py, self.size(), || self.0.degree_buckets()).iter().map(pair).collect()
+        released_if_long(py, self.size(), || self.0.degree_buckets()).iter().map(pair).collect()
     }
 
     /// The edges into each node, in compressed rows.
     #[getter]
     fn incoming<'py>(&self, py: Python<'py>) -> PyResult<AdjacencyTuple<'py>> {
-        adjacency_tuple(py, unlocked(py, self.size(), || self.0.incoming()))
+        adjacency_tuple(py, released_if_long(py, self.size(), || self.0.incoming()))
     }
 
     /// The edges out of each node, in compressed rows.
     #[getter]
     fn outgoing<'py>(&self, py: Python<'py>) -> PyResult<AdjacencyTuple<'py>> {
-        adjacency_tuple(py, unlocked(py, self.size(), || self.0.outgoing()))
+        adjacency_tuple(py, released_if_long(py, self.size(), || self.0.outgoing()))
     }
 
     /// Whether two edges have the same source and the same target. It reads the whole graph.
     #[getter]
     fn is_multigraph(&self, py: Python<'_>) -> bool {
-        unlocked(py, self.size(), || self.0.is_multigraph())
+        released_if_long(py, self.size(), || self.0.is_multigraph())
     }
 
     /// For each edge, the one that runs the other way, or -1.

@@ -8,11 +8,12 @@ use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use super::class::{Topology, tuple_class};
 use super::derived::Derived;
-use super::{Topology, tuple_class};
+use crate::counts::{Count, integer};
 use crate::errors::OrRaise;
 use crate::hints::IdArray;
-use crate::ids::{Count, Ids, NO_ID, id_array, integer};
+use crate::ids::{Ids, NO_ID, id_array};
 use crate::process::Seed;
 use crate::resources::{check_arrays_fit, check_graph_fits};
 

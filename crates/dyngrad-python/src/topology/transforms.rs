@@ -2,12 +2,12 @@
 
 use pyo3::prelude::*;
 
-use super::Topology;
+use super::class::Topology;
 use super::derived::Derived;
 use crate::errors::OrRaise;
 use crate::ids::Ids;
 
-type Made<'py> = PyResult<Bound<'py, Derived>>;
+type DerivedResult<'py> = PyResult<Bound<'py, Derived>>;
 
 #[pymethods]
 impl Topology {
@@ -19,46 +19,46 @@ impl Topology {
     /// Adds a self-loop to each node that has none.
     ///
     /// The new edges follow the old ones in order of node; in a batch, those of their own member.
-    fn with_self_loops<'py>(&self, py: Python<'py>) -> Made<'py> {
+    fn with_self_loops<'py>(&self, py: Python<'py>) -> DerivedResult<'py> {
         Derived::object(py, self.ask(py, |own| own.with_self_loops())?)
     }
 
     /// Adds the reverse of each edge that has none, so that any two nodes have as many edges each way.
     ///
     /// The new edges follow the old ones in the same order; in a batch, those of their own member.
-    fn bidirected<'py>(&self, py: Python<'py>) -> Made<'py> {
+    fn bidirected<'py>(&self, py: Python<'py>) -> DerivedResult<'py> {
         Derived::object(py, self.ask(py, |own| own.bidirected())?)
     }
 
     /// Removes `edges`. The others keep their order, and a batch stays a batch.
-    fn without_edges<'py>(&self, py: Python<'py>, edges: Ids) -> Made<'py> {
+    fn without_edges<'py>(&self, py: Python<'py>, edges: Ids) -> DerivedResult<'py> {
         Derived::object(py, self.ask(py, |own| own.without_edges(&edges))?)
     }
 
     /// Removes the self-loops. The other edges keep their order, and a batch stays a batch.
-    fn without_self_loops<'py>(&self, py: Python<'py>) -> Made<'py> {
+    fn without_self_loops<'py>(&self, py: Python<'py>) -> DerivedResult<'py> {
         Derived::object(py, self.ask(py, |own| own.without_self_loops())?)
     }
 
     /// Keeps only the first edge from each node to each other. A batch stays a batch.
-    fn without_parallel_edges<'py>(&self, py: Python<'py>) -> Made<'py> {
+    fn without_parallel_edges<'py>(&self, py: Python<'py>) -> DerivedResult<'py> {
         Derived::object(py, self.ask(py, |own| Ok(own.without_parallel_edges()))?)
     }
 
     /// The graph of `nodes` and all edges among them. Node `i` is `nodes[i]`, and edges keep their order.
     ///
     /// Like any subgraph or block of a batch, it is a batch of as many graphs, some of which may be empty.
-    fn node_subgraph<'py>(&self, py: Python<'py>, nodes: Ids) -> Made<'py> {
+    fn node_subgraph<'py>(&self, py: Python<'py>, nodes: Ids) -> DerivedResult<'py> {
         Derived::object(py, self.ask(py, |own| own.node_subgraph(&nodes))?)
     }
 
     /// The graph of `edges` and their ends. Edge `i` is `edges[i]`; nodes are numbered as the edges meet them.
-    fn edge_subgraph<'py>(&self, py: Python<'py>, edges: Ids) -> Made<'py> {
+    fn edge_subgraph<'py>(&self, py: Python<'py>, edges: Ids) -> DerivedResult<'py> {
         Derived::object(py, self.ask(py, |own| own.edge_subgraph(&edges))?)
     }
 
     /// The graph of `edges` and all nodes, which keep their ids. Edge `i` is `edges[i]`.
-    fn spanning_subgraph<'py>(&self, py: Python<'py>, edges: Ids) -> Made<'py> {
+    fn spanning_subgraph<'py>(&self, py: Python<'py>, edges: Ids) -> DerivedResult<'py> {
         Derived::object(py, self.ask(py, |own| own.spanning_subgraph(&edges))?)
     }
 
@@ -75,7 +75,7 @@ impl Topology {
     /// The block of all edges into `targets`: what one layer of message passing needs to compute them.
     ///
     /// Target `i` is `targets[i]`, and so is source `i`. The other sources follow as the edges meet them.
-    fn block<'py>(&self, py: Python<'py>, targets: Ids) -> Made<'py> {
+    fn block<'py>(&self, py: Python<'py>, targets: Ids) -> DerivedResult<'py> {
         Derived::object(py, self.ask_for_each(py, targets.len(), |own| own.block(&targets))?)
     }
 

@@ -5,7 +5,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use super::Topology;
+use super::class::Topology;
 use crate::hints::IdArray;
 use crate::ids::{Ids, id_array};
 use crate::resources::{check_arrays_fit, check_fits};

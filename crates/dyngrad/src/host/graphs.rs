@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 pub use crate::backend::Interrupt;
 pub use crate::fold::hosted::HostedFold;
 pub use crate::graph::hosted::Handle;
-pub use crate::nn::state::HeldState;
+pub use crate::nn::state::StateHandle;
 pub use crate::ops::IndexList;
 use crate::{Device, Expr, Graph, Result, SparseExpr, SparseMatrix};
 

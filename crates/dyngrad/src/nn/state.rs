@@ -136,13 +136,13 @@ impl<'g> State<'g> {
 
 /// A [`State`] without its graph, for a front end that keeps handles.
 #[derive(Clone, Default)]
-pub struct HeldState {
+pub struct StateHandle {
     parts: SmallVec<[Handle; 4]>,
     first_cell: usize,
     masks: Option<Masks<Handle>>,
 }
 
-impl HeldState {
+impl StateHandle {
     /// The state's handles, or the error that it carries.
     pub fn of(state: &State<'_>) -> Result<Self> {
         let parts = state.hidden().iter().chain(state.cells()).map(|&part| Handle::of(part));
