@@ -33,34 +33,33 @@
 
 mod backend;
 mod base;
-mod cell;
-mod device;
 mod fold;
 mod graph;
 mod io;
 pub mod nn;
 mod ops;
-mod params;
+mod parameters;
 mod plan;
-mod profile;
+mod primitives;
 mod ranks;
+mod rewrite;
+mod store;
+mod tape;
 pub mod topology;
 mod train;
 
 pub use base::error::{Error, ErrorKind, Result};
-pub use cell::{Cell, VariadicCell};
-pub use device::Device;
 pub use fold::{Fold, Level};
-pub use graph::{Expr, Exprs, Graph, Operand};
+pub use graph::cell::{Cell, VariadicCell};
+pub use graph::profile::{Profile, ProfileEntry, Profiler};
+pub use graph::{Device, Expr, Exprs, Graph, Operand};
 pub use io::{Vocabulary, WordVectors};
-pub use ops::{
-    ArrayView, CustomError, CustomOperation, Indices, Messages, Padding, Reduce, SparseExpr, SparseMatrix,
-    concat,
-};
-pub use params::{Init, Parameter, Parameters};
+pub use ops::{Indices, Messages, Padding, Reduce, SparseExpr, SparseMatrix, concat};
+pub use parameters::Parameters;
 pub use plan::Plan;
-pub use profile::{Profile, ProfileEntry, Profiler};
 pub use ranks::Ranks;
+pub use store::{Init, Parameter};
+pub use tape::{ArrayView, CustomError, CustomOperation};
 pub use topology::Topology;
 pub use train::{Optimizer, Schedule, Trainer};
 

@@ -11,7 +11,7 @@ pub(super) const WINDOW: usize = 128;
 pub(super) const AHEAD: usize = 24;
 
 /// What an operand has a row for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// Each node that an edge may start at.
     Source,

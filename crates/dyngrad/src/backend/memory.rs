@@ -5,46 +5,37 @@ use std::time::Instant;
 
 use dyngrad_kernels as kernels;
 
-use super::buffers::Buffers;
+use super::bindings::Binding;
+use super::cpu::{Buffers, Operands, Runner, copy_out};
+use super::gpu;
 use super::interrupt::{Interrupt, Watch};
-use super::packs::Packs;
-use super::run::Runner;
-use super::versions::Version;
-use super::{Snapshot, gpu, host_vector};
 use crate::base::error::{Error, Result};
-use crate::device::Device;
-use crate::graph::{NodeId, Tape};
-use crate::params::Parameter;
-use crate::plan::{Address, Buffer, Layout, Plan, Rows};
+use crate::plan::{Address, Buffer, Layout, Plan, RowSet, Weights};
+use crate::store::{Packs, Parameter, Processor, Snapshot, download};
+use crate::tape::{NodeId, Tape};
 
 #[derive(Default)]
 pub(crate) struct Memory {
     arena: Vec<kernels::Buffer>,
     bindings: Vec<Binding>,
-    /// By parameter slot: its most recent binding, which may since have been dropped.
+    /// By parameter number: its most recent binding, which may since have been dropped.
     latest: Vec<usize>,
     /// The bindings whose values are known to be on the host.
     fetched: usize,
-    computed_weights: Packs,
+    computed_weights: Packs<Weights>,
     on_gpu: gpu::Memory,
-}
-
-/// Keeps a version alive, so that gradients and recomputed values use the weights of the first pass.
-pub(super) struct Binding {
-    pub version: Arc<Version>,
-    first_node: NodeId,
 }
 
 impl Memory {
     /// The address of the weights that `node` stands for.
     pub(crate) fn bind(
         &mut self,
-        slot: u32,
+        number: u32,
         parameter: &Parameter,
         snapshot: &Snapshot,
         node: NodeId,
     ) -> Address {
-        let slot = slot as usize;
+        let slot = number as usize;
         let latest;
         let version = match snapshot {
             Snapshot::Whole(version) => version,
@@ -82,15 +73,15 @@ impl Memory {
     /// Runs a plan that needs an arena of these `chunks`.
     pub(crate) fn run(
         &mut self,
-        device: &Device,
+        processor: &Processor,
         plan: &Plan,
         chunks: &[usize],
         tape: &Tape,
         interrupt: Option<Interrupt>,
         times: Option<&mut Vec<Instant>>,
     ) -> Result<()> {
-        let (cpu, Tape { inputs, parameters, snapshots, .. }) = (device.kernels(), tape);
-        if let Some(gpu) = device.accelerator() {
+        let (cpu, Tape { inputs, parameters, snapshots, .. }) = (&processor.cpu, tape);
+        if let Some(gpu) = processor.gpu.as_ref() {
             self.on_gpu.prepare(gpu, chunks, inputs, &self.bindings)?;
             return gpu::Runner { gpu, cpu, plan, memory: &self.on_gpu, parameters, snapshots }
                 .run(Watch::new(interrupt), times);
@@ -120,18 +111,11 @@ impl Memory {
     }
 
     /// Copies strided rows out to the caller.
-    pub(crate) fn read(&mut self, device: &Device, rows: Rows, inputs: &[f32]) -> Result<Vec<f32>> {
+    pub(crate) fn read(&mut self, processor: &Processor, rows: RowSet, inputs: &[f32]) -> Result<Vec<f32>> {
         let is_input = matches!(rows.layout, Layout::Strided { first, .. } if first.buffer == Buffer::Inputs);
-        if let Some(gpu) = device.accelerator().filter(|_| !is_input) {
-            return gpu::download(gpu, self.on_gpu.resolve(rows, &[]));
+        if let Some(gpu) = processor.gpu.as_ref().filter(|_| !is_input) {
+            return download(gpu, self.on_gpu.resolve(rows, &[]));
         }
         copy_out(Buffers::new(inputs, &mut self.arena, &self.bindings, &[]).read(rows))
     }
-}
-
-pub(super) fn copy_out(rows: kernels::Rows<'_>) -> Result<Vec<f32>> {
-    let len = rows.count() * rows.width();
-    let mut copy = host_vector(len).map_err(Error::out_of_memory)?;
-    (0..rows.count().min(len)).for_each(|row| copy.extend_from_slice(rows.row(row)));
-    Ok(copy)
 }

@@ -37,6 +37,19 @@ pub(crate) fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
     list.try_reserve(more).map_err(|_| Error::out_of_memory(refusal::<T>(list.len(), more)))
 }
 
+/// An empty vector with room for a copy of `len` floats.
+pub(crate) fn host_vector(len: usize) -> Result<Vec<f32>, OutOfMemory> {
+    let mut vector = Vec::new();
+    vector.try_reserve_exact(len).map_err(|_| OutOfMemory { bytes: len.saturating_mul(size_of::<f32>()) })?;
+    Ok(vector)
+}
+
+pub(crate) fn host_copy(values: &[f32]) -> Result<Vec<f32>, OutOfMemory> {
+    let mut copy = host_vector(values.len())?;
+    copy.extend_from_slice(values);
+    Ok(copy)
+}
+
 fn refusal<T>(len: usize, more: usize) -> OutOfMemory {
     OutOfMemory { bytes: len.saturating_add(more).saturating_mul(size_of::<T>()) }
 }

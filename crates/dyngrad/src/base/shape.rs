@@ -8,6 +8,13 @@ pub(crate) const MAX_RANK: usize = 8;
 /// Keeps every offset into a tensor within 32 bits.
 pub(crate) const MAX_ELEMENTS: usize = i32::MAX as usize;
 
+/// The symbol for a trace's number of rows. No array has this extent, and whatever is computed from it is either
+/// beyond the limits too or no longer the symbol, so it cannot be mistaken for a number.
+pub(crate) const ROWS: usize = MAX_ELEMENTS + 1;
+
+/// From here on, an `f32` may be the rounded form of another whole number.
+pub(crate) const EXACT_INDICES: usize = 1 << f32::MANTISSA_DIGITS;
+
 pub(crate) type Shape = SmallVec<[usize; MAX_RANK]>;
 
 /// The number of elements in `shape`, if it is within the limits.
@@ -21,6 +28,12 @@ pub(crate) fn checked_len(shape: &[usize]) -> Result<usize> {
         fail!(Shape, "{shape:?} is larger than the limit of {MAX_ELEMENTS} elements");
     }
     Ok(shape.iter().product())
+}
+
+/// An extent as a count, in which the symbol [`ROWS`] is one row.
+#[inline]
+pub(crate) fn counted(extent: usize) -> usize {
+    if extent == ROWS { 1 } else { extent }
 }
 
 /// The axes before the last, and the length of the last. A scalar is one row of one.
@@ -64,6 +77,13 @@ pub(crate) fn resolve_axis(axis: isize, rank: usize, shape: &[usize]) -> Result<
 
 /// How rows lie around `axis`, which is not the last: the blocks before it, and the rows in each of its entries.
 pub(crate) fn rows_around(shape: &[usize], axis: usize) -> (u32, u32) {
-    let product = |axes: &[usize]| axes.iter().product::<usize>() as u32;
+    let product = |axes: &[usize]| axes.iter().copied().map(counted).product::<usize>() as u32;
     (product(&shape[..axis]), product(&shape[axis + 1..shape.len() - 1]))
+}
+
+pub(crate) fn as_index(value: f32) -> Result<usize> {
+    if !(0.0..EXACT_INDICES as f32).contains(&value) || value.fract() != 0.0 {
+        fail!(Index, "index {value} is not a whole number from 0 to {}", EXACT_INDICES - 1);
+    }
+    Ok(value as usize)
 }

@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 
 use super::{Fold, Level, States};
 use crate::base::error::{Result, fail};
-use crate::graph::hosted::Handle;
 use crate::graph::{Expr, Exprs, Graph};
-use crate::ops::check_rows;
+use crate::primitives::messages::check_rows;
+use crate::tape::Handle;
 
 /// One run of a fold. Every call takes the same graph, and a level's number.
 pub struct HostedFold {

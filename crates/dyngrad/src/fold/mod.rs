@@ -12,7 +12,8 @@ use dyngrad_topology::{Id, Topology};
 use crate::base::error::{Result, fail};
 use crate::base::memory::check_fits;
 use crate::graph::{Expr, Graph};
-use crate::ops::{Reduce, check_rows};
+use crate::ops::Reduce;
+use crate::primitives::messages::check_rows;
 
 /// While a fold is made: the levels, the sorted nodes with room to grow, and what is kept.
 const BYTES_PER_NODE: usize = 96;
@@ -139,7 +140,7 @@ impl Group {
     #[track_caller]
     fn checked<'g>(&self, graph: &'g Graph, given: Expr<'g>, part: usize, width: usize) -> Expr<'g> {
         let expected = [self.nodes.len(), width];
-        graph.compose("fold", || match graph.sound(given)?.dimensions()? {
+        graph.compose("fold", || match graph.sound(given)?.symbolic_shape()? {
             shape if shape[..] == expected => Ok(given),
             shape => fail!(Shape, "part {part} of a level's state is {shape:?}; expected {expected:?}"),
         })
@@ -287,7 +288,7 @@ impl<'g, const S: usize> Level<'_, 'g, S> {
     #[track_caller]
     fn rows(&self, operation: &'static str, features: Expr<'g>, place: Place, ids: &[u32]) -> Expr<'g> {
         features.graph().compose(operation, || {
-            check_rows(&features.exact_dimensions()?, &self.fold.topology, place)?;
+            check_rows(&features.shape()?, &self.fold.topology, place)?;
             Ok(features.take(0, ids))
         })
     }

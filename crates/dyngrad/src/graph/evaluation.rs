@@ -1,13 +1,16 @@
 //! Has plans made for a tape and run, and remembers how far that has got.
 
-use super::fusion::list_absorbed;
-use super::{Kind, NodeId, PLANNING_BYTES, Tape};
-use crate::backend::{Interrupt, Memory, Rollback, Snapshot};
+use super::Device;
+use super::profile::{Direction, Probe};
+use crate::backend::{Interrupt, Memory};
 use crate::base::error::{Result, fail};
 use crate::base::memory::{check_fits, fallibly};
-use crate::device::Device;
-use crate::plan::{Address, Buffer, Gradients, Plan, Planner, Purpose, Scheduler, Values};
-use crate::profile::{Direction, Probe};
+use crate::plan::{Address, Buffer, FusedTape, Gradients, Plan, Planner, Purpose, Scheduler, Values};
+use crate::store::{Rollback, Snapshot};
+use crate::tape::{Kind, NodeId, Tape};
+
+/// About what the planner keeps for a node, in all its lists.
+pub(super) const PLANNING_BYTES: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Evaluation {
@@ -42,30 +45,38 @@ impl Evaluation {
         self.values.placed()
     }
 
-    /// Computes the new nodes before `end`, and `wanted` again if it was released. No batch reaches across
-    /// one of the `stops`, so that a revert drops whole batches.
+    /// Whether a node like this one has been absorbed by fusion, and then been wanted.
+    #[inline]
+    pub(super) fn is_wanted_later(&self, tape: &Tape, node: NodeId) -> bool {
+        let known = &self.values.wanted_later;
+        !known.is_empty() && tape.signature(node).is_some_and(|signature| known.contains(&signature))
+    }
+
+    /// Computes the new nodes before the last of the `stops`, and `wanted` if it is missing. No batch reaches across a
+    /// stop.
     pub(super) fn forward(
         &mut self,
         device: &Device,
-        tape: &Tape,
-        stops: impl Iterator<Item = NodeId>,
-        end: NodeId,
+        tape: &FusedTape,
+        stops: &[NodeId],
         wanted: Option<NodeId>,
     ) -> Result<()> {
-        let is_there = || !wanted.is_some_and(|node| self.values.is_released(tape, node));
+        let end = stops.last().copied().unwrap_or(self.evaluated());
+        let is_there = || !wanted.is_some_and(|node| self.values.is_missing(tape, node));
         if self.evaluated() == end && is_there() && self.owed.is_empty() {
             return Ok(());
         }
         let new_count = end - self.evaluated();
         self.attempt(|this| {
-            for stop in stops.chain([end]) {
+            for &stop in stops {
                 let nodes = this.evaluated()..stop;
                 this.values.place(nodes.clone().map(|node| address_of(&mut this.memory, tape, node)));
-                let mut planner = Planner::new(tape, &mut this.values, &mut this.plan, device.tuning());
+                let mut planner =
+                    Planner::new(tape, &mut this.values, &mut this.plan, device.tuning().limits());
                 planner.forward(&mut this.scheduler, nodes, wanted);
             }
-            let mut planner = Planner::new(tape, &mut this.values, &mut this.plan, device.tuning());
-            planner.restore(this.owed.iter().copied().chain(wanted));
+            let mut planner = Planner::new(tape, &mut this.values, &mut this.plan, device.tuning().limits());
+            planner.restore(this.owed.iter().copied().chain(wanted), end);
             this.plan.steps.append(&mut this.plan.effects);
             this.run(device, tape, Direction::Forward, new_count, this.interrupt)
         })?;
@@ -87,40 +98,22 @@ impl Evaluation {
         })
     }
 
-    /// Undoes all fusion. The nodes that were absorbed count as released, except that a training graph
-    /// computes them at once, with whatever else their gradients read.
-    pub(super) fn unfuse(&mut self, device: &Device, tape: &mut Tape) -> Result<()> {
-        let mut changed = Vec::new();
-        self.values.insert_batches(tape, |root, absorbed| {
-            let before = absorbed.len();
-            list_absorbed(tape, root, absorbed);
-            if absorbed.len() > before {
-                changed.extend(tape.as_recorded(root).1.iter().chain(&absorbed[before..]).chain([&root]));
-            }
-        });
-        tape.unfuse(0);
-        if tape.differentiable {
-            self.owed = changed;
-        }
-        self.forward(device, tape, [].into_iter(), self.evaluated(), None)
-    }
-
     /// Adds to the parameters' gradients, or leaves them as they were. The nodes must have been computed.
-    pub(super) fn backward(&mut self, device: &Device, tape: &Tape, loss: NodeId) -> Result<()> {
+    pub(super) fn backward(&mut self, device: &Device, tape: &FusedTape, loss: NodeId) -> Result<()> {
         // Gradients that are adding up are copied only if the pass may well fail, and reads more than that anyway.
         let most_copied = match self.interrupt {
             _ if tape.signatures.has_custom() => usize::MAX,
             Some(_) if !device.is_gpu() => self.values.arena.live(),
             _ => 0,
         };
-        let trained = tape.parameters.iter().zip(&tape.is_constant).filter(|&(_, &is_constant)| !is_constant);
+        let trained = tape.parameters.iter().zip(&tape.is_frozen).filter(|&(_, &is_frozen)| !is_frozen);
         let rollback = Rollback::new(trained.map(|(parameter, _)| parameter), most_copied)?;
         let interrupt = self.interrupt.filter(|_| rollback.is_whole);
         self.differentiate(device, tape, loss, Purpose::Train, interrupt)
-            .inspect_err(|_| rollback.apply(device))?;
+            .inspect_err(|_| rollback.apply(device.processor()))?;
         // A use on no rows takes no step, and still counts.
-        for &slot in &self.gradients.parameters {
-            tape.parameters[slot as usize].storage().gradient().make_dense();
+        for &number in &self.gradients.parameters {
+            tape.parameters[number as usize].storage().gradient().make_dense();
         }
         Ok(())
     }
@@ -128,14 +121,14 @@ impl Evaluation {
     fn differentiate(
         &mut self,
         device: &Device,
-        tape: &Tape,
+        tape: &FusedTape,
         loss: NodeId,
         purpose: Purpose,
         interrupt: Option<Interrupt>,
     ) -> Result<()> {
         check_fits(self.gradients.missing_slots(tape), PLANNING_BYTES)?;
         self.attempt(|this| {
-            let planner = Planner::new(tape, &mut this.values, &mut this.plan, device.tuning());
+            let planner = Planner::new(tape, &mut this.values, &mut this.plan, device.tuning().limits());
             planner.backward(&mut this.gradients, loss, purpose);
             this.last_backward = Some(Backward { loss, inspected: purpose == Purpose::Inspect });
             this.run(device, tape, Direction::Backward, loss + 1, interrupt)
@@ -145,20 +138,32 @@ impl Evaluation {
     fn run(
         &mut self,
         device: &Device,
-        tape: &Tape,
+        tape: &FusedTape,
         direction: Direction,
         node_count: NodeId,
         interrupt: Option<Interrupt>,
     ) -> Result<()> {
+        if cfg!(debug_assertions)
+            && let Some(step) = self.plan.first_overlap()
+        {
+            panic!("the operands of a step overlap: {step:?}");
+        }
         let times = self.probe.as_mut().map(|probe| &mut probe.times);
-        self.memory.run(device, &self.plan, self.values.arena.chunks(), tape, interrupt, times)?;
+        self.memory.run(
+            device.processor(),
+            &self.plan,
+            self.values.arena.chunks(),
+            tape,
+            interrupt,
+            times,
+        )?;
         self.probe.iter_mut().for_each(|probe| probe.ran(direction, &self.plan, node_count));
         Ok(())
     }
 
     /// The value of a node that has been computed and not released.
-    pub(super) fn value(&mut self, device: &Device, tape: &Tape, node: NodeId) -> Result<Vec<f32>> {
-        self.memory.read(device, self.values.rows_of(tape, node), &tape.inputs)
+    pub(super) fn value(&mut self, device: &Device, tape: &FusedTape, node: NodeId) -> Result<Vec<f32>> {
+        self.memory.read(device.processor(), self.values.rows_of(tape, node), &tape.inputs)
     }
 
     pub(super) fn has_gradient(&self, node: NodeId) -> bool {
@@ -169,7 +174,7 @@ impl Evaluation {
     pub(super) fn gradient(
         &mut self,
         device: &Device,
-        tape: &Tape,
+        tape: &mut FusedTape,
         node: NodeId,
     ) -> Result<Option<Vec<f32>>> {
         let Some(Backward { loss, inspected }) = self.last_backward else {
@@ -179,12 +184,19 @@ impl Evaluation {
             fail!(Usage, "the expression was made after the loss of the last backward pass");
         }
         if !inspected {
-            self.forward(device, tape, [].into_iter(), self.evaluated(), None)?;
+            // Every node has a gradient of its own, so none may be fused.
+            if tape.is_fused() {
+                check_fits(tape.len() as usize, PLANNING_BYTES)?;
+                self.gradients.release(&mut self.values.arena);
+                self.owed.extend(self.values.unfuse(tape));
+                tape.unfuse_from(0);
+            }
+            self.forward(device, tape, &[], None)?;
             self.differentiate(device, tape, loss, Purpose::Inspect, self.interrupt)?;
         }
         self.gradients
             .rows_of(tape, node)
-            .map(|rows| self.memory.read(device, rows, &tape.inputs))
+            .map(|rows| self.memory.read(device.processor(), rows, &tape.inputs))
             .transpose()
     }
 
@@ -210,17 +222,17 @@ impl Evaluation {
 
 /// Where a node is that needs no computing.
 #[inline]
-fn address_of(memory: &mut Memory, tape: &Tape, node: NodeId) -> Address {
+fn address_of(memory: &mut Memory, tape: &FusedTape, node: NodeId) -> Address {
     match tape[node].kind {
         Kind::Input(offset) => memory.place_input(offset),
-        Kind::Parameter(slot) => {
-            memory.bind(slot, &tape.parameters[slot as usize], tape.snapshot(node), node)
+        Kind::Parameter(number) => {
+            memory.bind(number, &tape.parameters[number as usize], tape.snapshot(node), node)
         }
         // Nothing is read there. It tells lookups of the same weights from all others.
-        Kind::Table(slot) => {
+        Kind::Table(number) => {
             let offset =
-                if let Snapshot::Latest = tape.snapshot(node) { u32::MAX } else { tape.details(node)[0] };
-            Address { buffer: Buffer::Weights(slot), offset }
+                if let Snapshot::Latest = tape.snapshot(node) { u32::MAX } else { tape.attributes(node)[0] };
+            Address { buffer: Buffer::Weights(number), offset }
         }
         _ => Address::NOWHERE,
     }

@@ -5,11 +5,11 @@ use std::panic::Location;
 
 use smallvec::SmallVec;
 
-use super::{Graph, NodeId, Recorder, Workspace};
+use super::{Graph, Recorder, Workspace};
 use crate::base::error::{Result, fail};
-use crate::base::shape::{Shape, resolve_axis};
-use crate::ops::as_index;
-use crate::params::Parameter;
+use crate::base::shape::{Shape, as_index, resolve_axis};
+use crate::store::Parameter;
+use crate::tape::{Handle, NodeId, Tape};
 
 /// A row-major array of `f32` in a [`Graph`], with NumPy's shapes and broadcasting.
 ///
@@ -30,8 +30,7 @@ use crate::params::Parameter;
 #[must_use = "an expression does nothing, and reports no error, until it is read"]
 pub struct Expr<'g> {
     graph: &'g Graph,
-    index: u32,
-    generation: u32,
+    handle: Handle,
 }
 
 /// A few expressions, without an allocation.
@@ -39,13 +38,22 @@ pub type Exprs<'g> = SmallVec<[Expr<'g>; 4]>;
 
 impl<'g> Expr<'g> {
     #[inline]
-    pub(super) fn new(graph: &'g Graph, index: u32, generation: u32) -> Self {
-        Self { graph, index, generation }
+    pub(super) fn handle(self) -> Handle {
+        self.handle
     }
 
+    /// Records an operation on this expression alone.
     #[inline]
-    pub(super) fn handle(self) -> (u32, u32) {
-        (self.index, self.generation)
+    #[track_caller]
+    pub(crate) fn record(
+        self,
+        operation: &'static str,
+        build: impl FnOnce(&mut Tape, NodeId) -> Result<NodeId>,
+    ) -> Self {
+        self.graph.record(operation, |recorder| {
+            let node = recorder.resolve(self)?;
+            build(recorder.tape(), node)
+        })
     }
 
     /// The graph that the expression belongs to.
@@ -57,35 +65,36 @@ impl<'g> Expr<'g> {
     /// The length of each axis. Computes nothing, so it is also a cheap check for a failed expression.
     #[track_caller]
     pub fn shape(self) -> Result<Vec<usize>> {
-        let location = Location::caller();
-        let mut workspace = self.graph.workspace();
-        workspace.observed.shapes += 1;
-        let node = workspace.resolve(self).map_err(|error| error.during("shape", location))?;
-        Ok(workspace.tape.shape(node).to_vec())
+        let caller = Location::caller();
+        self.graph.with_recorder(|recorder| {
+            let (operation, location) = recorder.workspace.composing.unwrap_or(("shape", caller));
+            let looked = recorder.resolve(self).and_then(|node| recorder.look_at_shape(node).map(|()| node));
+            looked
+                .map(|node| recorder.tape().shape(node).to_vec())
+                .map_err(|error| error.during(operation, location))
+        })
     }
 
-    /// The shape, for an operation that works for any number of rows. A cell's trace checks that it does.
-    pub fn dimensions(self) -> Result<Shape> {
+    /// The shape, for an operation that passes the number of rows on without using it.
+    ///
+    /// A cell that calls [`shape`](Self::shape) is not compiled for arguments with rows. With this it is, but while it
+    /// is traced the first extent is a symbol, which is larger than any array. Put it first in another shape, or ignore
+    /// it; never count with it.
+    pub fn symbolic_shape(self) -> Result<Shape> {
         let workspace = self.graph.workspace();
-        Ok(workspace.tape.shape(workspace.resolve(self)?).into())
-    }
-
-    /// The shape, for an operation whose nodes depend on the number of rows. A cell that has rows is not traced.
-    pub(crate) fn exact_dimensions(self) -> Result<Shape> {
-        self.graph.workspace().observed.shapes += 1;
-        self.dimensions()
+        Ok(workspace.tape.shape(workspace.resolve(self.handle)?).into())
     }
 
     /// The length of the last axis, which must exist.
     pub(crate) fn width(self) -> Result<usize> {
-        let shape = self.dimensions()?;
+        let shape = self.symbolic_shape()?;
         Ok(shape[resolve_axis(-1, shape.len(), &shape)?])
     }
 
     /// The elements, in row-major order.
     #[track_caller]
     pub fn to_vec(self) -> Result<Vec<f32>> {
-        self.graph.run("to_vec", |workspace| self.read(workspace, workspace.resolve(self)?))
+        self.graph.run("to_vec", |workspace| self.read(workspace, workspace.resolve(self.handle)?))
     }
 
     /// The elements as indices, such as those from [`argmax`](Self::argmax). Each must be a whole number
@@ -93,7 +102,7 @@ impl<'g> Expr<'g> {
     #[track_caller]
     pub fn to_indices(self) -> Result<Vec<usize>> {
         self.graph.run("to_indices", |workspace| {
-            self.read(workspace, workspace.resolve(self)?)?.into_iter().map(as_index).collect()
+            self.read(workspace, workspace.resolve(self.handle)?)?.into_iter().map(as_index).collect()
         })
     }
 
@@ -127,7 +136,7 @@ impl<'g> Expr<'g> {
     #[track_caller]
     pub fn gradient(self) -> Result<Vec<f32>> {
         self.graph.run("gradient", |workspace| {
-            let node = workspace.resolve(self)?;
+            let node = workspace.resolve(self.handle)?;
             workspace.gradient(self.graph.device(), node)
         })
     }
@@ -136,21 +145,21 @@ impl<'g> Expr<'g> {
     #[track_caller]
     pub(crate) fn gradient_if_any(self) -> Result<Option<Vec<f32>>> {
         self.graph.run("gradient", |workspace| {
-            workspace.gradient_if_any(self.graph.device(), workspace.resolve(self)?)
+            workspace.gradient_if_any(self.graph.device(), workspace.resolve(self.handle)?)
         })
     }
 
     /// Whether taking its value out of the graph would cut a gradient.
     pub(crate) fn is_trained(self) -> Result<bool> {
         let workspace = &mut *self.graph.workspace();
-        let node = workspace.resolve(self)?;
-        Ok(workspace.tape.differentiable && workspace.tape.is_trained(node))
+        let node = workspace.resolve(self.handle)?;
+        Ok(workspace.tape.differentiable && workspace.is_trained(node))
     }
 
     /// Says of an input, which has just been made, that its gradient will be asked for.
     pub(crate) fn count_as_trained(self) -> Result<()> {
         let workspace = &mut *self.graph.workspace();
-        workspace.resolve(self).map(|node| workspace.tape.count_as_trained(node))
+        workspace.resolve(self.handle).map(|node| workspace.count_as_trained(node))
     }
 
     fn read(self, workspace: &mut Workspace, node: NodeId) -> Result<Vec<f32>> {
@@ -159,7 +168,7 @@ impl<'g> Expr<'g> {
     }
 
     fn single_element(self, workspace: &Workspace) -> Result<NodeId> {
-        let node = workspace.resolve(self)?;
+        let node = workspace.resolve(self.handle)?;
         if workspace.tape[node].len() != 1 {
             fail!(Shape, "the expression is {:?}; expected a single element", workspace.tape.shape(node));
         }
@@ -167,10 +176,24 @@ impl<'g> Expr<'g> {
     }
 }
 
+impl Handle {
+    /// The handle of `expr`, or the error that it carries.
+    #[inline]
+    pub fn of(expr: Expr<'_>) -> Result<Self> {
+        expr.graph.sound(expr).map(Expr::handle)
+    }
+
+    /// The expression again, given the graph that it came from.
+    #[inline]
+    pub fn within(self, graph: &Graph) -> Expr<'_> {
+        Expr { graph, handle: self }
+    }
+}
+
 impl fmt::Debug for Expr<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let workspace = self.graph.workspace();
-        match workspace.resolve(*self) {
+        match workspace.resolve(self.handle) {
             Ok(node) => write!(f, "Expr(v{node}: {:?})", workspace.tape.shape(node)),
             Err(error) => write!(f, "Expr(failed: {})", error.message()),
         }

@@ -1,37 +1,34 @@
-//! Recording: graphs, and the expressions that refer to their nodes.
+//! Graphs and their expressions: recording on a tape, and having it planned and run when a value is read.
 
+pub(crate) mod cell;
+mod device;
 mod evaluation;
 mod expr;
-mod fusion;
-pub(crate) mod hosted;
+mod policy;
+pub(crate) mod profile;
 mod recording;
-mod tape;
 mod text;
+mod workspace;
 
 use std::cell::{RefCell, RefMut};
 use std::fmt;
 use std::panic::Location;
 
-use evaluation::Evaluation;
-pub use expr::Exprs;
+pub use device::{Device, Tuning, chosen_device, default_device_name, gpu_number};
 pub(crate) use expr::sealed::ToNode;
-pub use expr::{Expr, Operand};
-use fusion::Fusion;
+pub use expr::{Expr, Exprs, Operand};
+pub(crate) use policy::{Policy, Reads};
 pub(crate) use recording::Recorder;
-pub(crate) use tape::{Home, Kind, Mark, Node, NodeId, Nodes, Size, Tape};
-use tape::{MAX_NODES, Randomness};
+pub(crate) use workspace::{Mark, Workspace};
 
 use crate::backend::Interrupt;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::memory::check_fits;
-use crate::device::Device;
+use crate::base::error::Result;
 use crate::plan::Plan;
+use crate::tape::{Randomness, Tape};
 
 /// A workspace that is this many times larger than its last graph needed is not kept.
 const OVERSIZED: usize = 64;
 const SMALL_TAPE: usize = 4096;
-/// About what the planner keeps for a node, in all its lists.
-const PLANNING_BYTES: usize = 256;
 
 /// A computation graph.
 ///
@@ -43,37 +40,6 @@ const PLANNING_BYTES: usize = 256;
 pub struct Graph {
     device: Device,
     workspace: RefCell<Workspace>,
-}
-
-/// All of a graph's memory. Its device passes it on to a later graph.
-#[derive(Default)]
-pub(crate) struct Workspace {
-    pub tape: Tape,
-    evaluation: Evaluation,
-    fusion: Fusion,
-    /// The errors of failed expressions, each with the generation that made it.
-    failures: Vec<(Error, u32)>,
-    checkpoints: Vec<Checkpoint>,
-    pub observed: Observed,
-    /// The user's call, while it is being recorded as several others.
-    composing: Option<(&'static str, &'static Location<'static>)>,
-    /// Only in a [`hosted::HostedGraph`]: where each random node gets its seed.
-    seeds: Option<fn() -> u64>,
-}
-
-struct Checkpoint {
-    tape: Mark,
-    signatures: usize,
-    failures: usize,
-}
-
-/// Counts what the user's code has learnt about the graph. A cell that looks cannot be traced.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Observed {
-    pub shapes: u64,
-    /// Reads of values, and everything else that is more than recording.
-    pub values: u64,
-    pub failures: u64,
 }
 
 impl Graph {
@@ -100,19 +66,27 @@ impl Graph {
     pub(crate) fn new(device: &Device, training: bool, seed: u64, stream: u64) -> Self {
         let mut workspace = device.take_workspace();
         workspace.evaluation.follow_profiler(device);
-        Self::with_workspace(device, workspace, training, Randomness { seed, stream, ..Default::default() })
-    }
-
-    /// A graph for tracing a cell, with signatures of its own.
-    pub(crate) fn blank_like(&self) -> Self {
-        Self::with_workspace(&self.device, Workspace::default(), self.is_training(), Randomness::default())
-    }
-
-    fn with_workspace(device: &Device, mut workspace: Workspace, training: bool, random: Randomness) -> Self {
-        (workspace.tape.training, workspace.tape.random, workspace.seeds) = (training, random, None);
-        (workspace.tape.differentiable, workspace.tape.binds_late) = (training, false);
         workspace.evaluation.interrupt = None;
+        workspace.tape.random = Randomness { seed, stream, ..Randomness::default() };
+        (workspace.tape.training, workspace.tape.differentiable) = (training, training);
+        workspace.follow(Policy::default());
         Self { device: device.clone(), workspace: RefCell::new(workspace) }
+    }
+
+    /// A graph that records a cell's trace, in this one's mode.
+    fn tracer(&self) -> Self {
+        let (mut workspace, training) = (Workspace::default(), self.is_training());
+        workspace.tape.recorded = Tape::trace();
+        (workspace.tape.training, workspace.tape.differentiable) = (training, training);
+        Self { device: self.device.clone(), workspace: RefCell::new(workspace) }
+    }
+
+    /// What a [`tracer`](Self::tracer) has recorded. Its expressions are dropped.
+    fn take_trace(&self) -> Tape {
+        let tape = &mut self.workspace().tape;
+        let trace = tape.recorded.take_trace();
+        tape.clear();
+        trace
     }
 
     pub(crate) fn set_interrupt(&self, interrupt: Interrupt) {
@@ -126,11 +100,9 @@ impl Graph {
         }
     }
 
-    pub(crate) fn take_tape(&self) -> Tape {
-        let tape = &mut self.workspace().tape;
-        let taken = std::mem::take(tape);
-        tape.generation = taken.generation.wrapping_add(1);
-        taken
+    #[cold]
+    fn note_plain_call(&self, made_at: &Location<'_>, reason: &str) {
+        self.note_plain_cell(|| format!("cell at {}:{}: {reason}", made_at.file(), made_at.line()));
     }
 
     /// Whether the graph was made for training.
@@ -162,32 +134,14 @@ impl Graph {
     /// Computes the nodes so far, and marks this point for [`revert`](Self::revert). Checkpoints nest.
     #[track_caller]
     pub fn checkpoint(&self) -> Result<()> {
-        self.run("checkpoint", |workspace| {
-            workspace.evaluate(&self.device, None)?;
-            let (tape, failures) = (&workspace.tape, workspace.failures.len());
-            workspace.checkpoints.push(Checkpoint {
-                tape: tape.mark(),
-                signatures: tape.signatures.len(),
-                failures,
-            });
-            Ok(())
-        })
+        self.run("checkpoint", |workspace| workspace.checkpoint(&self.device))
     }
 
     /// Drops the nodes made since the last checkpoint, and that checkpoint. Without one, does nothing.
     ///
     /// Earlier nodes keep their values. Using a dropped expression is an error.
     pub fn revert(&self) {
-        let mut workspace = self.observe();
-        let Some(checkpoint) = workspace.checkpoints.pop() else { return };
-        workspace.evaluation.truncate(checkpoint.tape.nodes);
-        workspace.fusion.truncate(checkpoint.tape.nodes);
-        workspace.tape.truncate(checkpoint.tape);
-        if workspace.tape.signatures.trim(checkpoint.signatures) {
-            workspace.tape.cells.forget();
-        }
-        workspace.tape.generation = workspace.tape.generation.wrapping_add(1);
-        workspace.failures.truncate(checkpoint.failures);
+        self.observe().revert();
     }
 
     /// Drops all nodes and checkpoints. Using a dropped expression is an error.
@@ -200,11 +154,7 @@ impl Graph {
     /// Forgets all values and gradients, but keeps the nodes. The next read computes them again, with
     /// the parameters as they are then and with new random draws.
     pub fn invalidate(&self) {
-        let mut workspace = self.observe();
-        workspace.evaluation.clear();
-        workspace.tape.unbind();
-        let random = &mut workspace.tape.random;
-        random.shift = random.shift.wrapping_add(random.next_ordinal);
+        self.observe().invalidate();
     }
 
     #[inline]
@@ -229,101 +179,12 @@ impl Graph {
     }
 }
 
-impl Workspace {
-    /// Tells any profiler whose call the next nodes come from.
-    #[inline(always)]
-    fn note_call(&mut self, operation: &'static str, location: &'static Location<'static>) {
-        if let Some(probe) = self.evaluation.probe.as_mut().filter(|_| self.composing.is_none()) {
-            probe.records(self.tape.len(), operation, location);
-        }
-    }
-
-    fn evaluate(&mut self, device: &Device, wanted: Option<NodeId>) -> Result<()> {
-        let (evaluated, mut end) = (self.evaluation.evaluated(), self.tape.len());
-        if let Some(seeds) = self.seeds {
-            end = wanted.map_or(end, |node| evaluated.max(node + 1));
-            hosted::seed(&mut self.tape, evaluated..end, seeds);
-        }
-        // Once values are forgotten, a read may stop between a root and what it has absorbed.
-        if evaluated == 0 && self.fusion.is_fused() {
-            self.fusion.give_up();
-            self.tape.unfuse(0);
-        }
-        check_fits((end - evaluated) as usize, PLANNING_BYTES)?;
-        if self.fusion.is_in_the_way(&self.tape, end, wanted) {
-            self.unfuse(device)?;
-        }
-        self.fusion.fuse(&mut self.tape, end, wanted, device.tuning().fuse_from);
-        let pending = self.checkpoints.partition_point(|checkpoint| checkpoint.tape.nodes <= evaluated);
-        let stops = self.checkpoints[pending..].iter().map(|checkpoint| checkpoint.tape.nodes);
-        self.tape.stretch += 1;
-        let stops = stops.take_while(|&stop| stop < end);
-        if let Err(error) = self.evaluation.forward(device, &self.tape, stops, end, wanted) {
-            self.tape.unfuse(evaluated);
-            self.fusion.truncate(evaluated);
-            return Err(error);
-        }
-        self.tape.release_lookups();
-        self.tape.has_effects = false;
-        Ok(())
-    }
-
-    fn unfuse(&mut self, device: &Device) -> Result<()> {
-        check_fits(self.tape.len() as usize, PLANNING_BYTES)?;
-        self.fusion.give_up();
-        self.evaluation.unfuse(device, &mut self.tape)
-    }
-
-    fn gradient(&mut self, device: &Device, node: NodeId) -> Result<Vec<f32>> {
-        let len = self.tape[node].len() as usize;
-        let zeros = || check_fits(len, size_of::<f32>()).map(|()| vec![0.0; len]);
-        self.gradient_if_any(device, node)?.map_or_else(zeros, Ok)
-    }
-
-    /// Every node has a gradient of its own, so none may be fused when those are first asked for.
-    fn gradient_if_any(&mut self, device: &Device, node: NodeId) -> Result<Option<Vec<f32>>> {
-        if self.fusion.is_fused() && self.evaluation.has_gradient(node) {
-            self.unfuse(device)?;
-        }
-        self.evaluation.gradient(device, &self.tape, node)
-    }
-
-    fn clear(&mut self) {
-        self.evaluation.clear();
-        self.fusion.clear();
-        self.tape.clear();
-        self.tape.generation = self.tape.generation.wrapping_add(1);
-        self.failures.clear();
-        self.checkpoints.clear();
-    }
-
-    /// The node behind an expression of this graph, or else the error that it carries.
-    #[inline(always)]
-    fn resolve(&self, expr: Expr<'_>) -> Result<NodeId> {
-        let (index, generation) = expr.handle();
-        let is_sound = index < self.tape.len() && self.tape[index].generation == generation;
-        if is_sound { Ok(index) } else { Err(self.error_of(index, generation)) }
-    }
-
-    #[cold]
-    fn error_of(&self, index: u32, generation: u32) -> Error {
-        match index.checked_sub(MAX_NODES).and_then(|failure| self.failures.get(failure as usize)) {
-            Some((error, made_in)) if *made_in == generation => error.clone(),
-            _ => stale("an expression was dropped by revert or clear, and cannot be used again"),
-        }
-    }
-}
-
-#[cold]
-fn stale(message: &str) -> Error {
-    Error::new(ErrorKind::Stale, message.into())
-}
-
 impl Drop for Graph {
     fn drop(&mut self) {
         let mut workspace = std::mem::take(self.workspace.get_mut());
         let (used, capacity) = (workspace.tape.len() as usize, workspace.tape.capacity());
-        if capacity > 0 && capacity / OVERSIZED <= used.max(SMALL_TAPE) && !std::thread::panicking() {
+        let is_reusable = !workspace.tape.is_trace() && !std::thread::panicking();
+        if is_reusable && capacity > 0 && capacity / OVERSIZED <= used.max(SMALL_TAPE) {
             workspace.clear();
             workspace.evaluation.probe = None;
             self.device.keep_workspace(workspace);

@@ -2,14 +2,15 @@
 
 use std::panic::Location;
 
-use super::tape::{MAX_NODES, Mark};
-use super::{Expr, Exprs, Graph, NodeId, Nodes, Tape, Workspace, stale};
-use crate::base::error::{Error, Result};
+use super::workspace::stale;
+use super::{Expr, Exprs, Graph, Mark, Workspace};
+use crate::base::error::{Error, Result, fail};
+use crate::tape::{NodeId, Nodes, Tape};
 
 /// A graph's tape, while one operation is recorded on it.
 pub struct Recorder<'g, 'w> {
     graph: &'g Graph,
-    workspace: &'w mut Workspace,
+    pub(super) workspace: &'w mut Workspace,
 }
 
 impl<'g> Recorder<'g, '_> {
@@ -23,7 +24,26 @@ impl<'g> Recorder<'g, '_> {
         if !std::ptr::eq(expr.graph(), self.graph) {
             return Err(stale("the operands belong to different graphs"));
         }
-        self.workspace.resolve(expr)
+        self.workspace.resolve(expr.handle())
+    }
+
+    #[inline]
+    pub(crate) fn resolve_all(&self, exprs: &[Expr<'_>]) -> Result<Nodes> {
+        let mut nodes = Nodes::with_capacity(exprs.len());
+        for &expr in exprs {
+            nodes.push(self.resolve(expr)?);
+        }
+        Ok(nodes)
+    }
+
+    /// For a shape that is about to be shown to the user's code, which may do anything with the number of rows.
+    pub(crate) fn look_at_shape(&mut self, node: NodeId) -> Result<()> {
+        self.workspace.observed.shapes += 1;
+        if self.workspace.tape.has_symbolic_rows(node) {
+            self.workspace.observed.failures += 1;
+            fail!(Shape, "the number of rows is not known while a cell is traced");
+        }
+        Ok(())
     }
 
     /// For a node that refers to more than its arguments. A cell that records one is called each time.
@@ -33,7 +53,7 @@ impl<'g> Recorder<'g, '_> {
 
     #[inline(always)]
     fn expr(&self, node: NodeId) -> Expr<'g> {
-        Expr::new(self.graph, node, self.workspace.tape[node].generation)
+        self.workspace.tape.handle(node).within(self.graph)
     }
 }
 
@@ -109,7 +129,7 @@ impl Graph {
     ) -> Result<T, Expr<'g>> {
         let workspace = &mut *self.workspace();
         workspace.note_call(operation, Location::caller());
-        let mark = workspace.tape.mark();
+        let mark = workspace.mark();
         match build(&mut Recorder { graph: self, workspace }) {
             Ok(results) => Ok(results),
             Err(error) => Err(self.failed(workspace, mark, error, (operation, Location::caller()))),
@@ -154,7 +174,7 @@ impl Graph {
         self.run(operation, |workspace| workspace.evaluate(self.device(), None)).map_err(|error| {
             let workspace = &mut *self.workspace();
             workspace.tape.has_effects = false;
-            self.failed(workspace, workspace.tape.mark(), error, call)
+            self.failed(workspace, workspace.mark(), error, call)
         })
     }
 
@@ -172,7 +192,7 @@ impl Graph {
             workspace.note_call(operation, call.1);
             let outer = workspace.composing;
             workspace.composing = outer.or(Some(call));
-            (workspace.tape.mark(), outer)
+            (workspace.mark(), outer)
         };
         let built = build();
         let workspace = &mut *self.workspace();
@@ -189,9 +209,9 @@ impl Graph {
         operation: &'static str,
         build: impl FnOnce() -> Expr<'g>,
     ) -> Result<()> {
-        let mark = self.workspace().tape.mark();
+        let mark = self.workspace().mark();
         _ = self.sound(self.compose(operation, || Ok(build())))?;
-        self.workspace().tape.truncate(mark);
+        self.workspace().take_back(mark);
         Ok(())
     }
 
@@ -211,9 +231,7 @@ impl Graph {
     ) -> Expr<'_> {
         let (operation, location) = workspace.composing.unwrap_or(call);
         let error = error.during(operation, location);
-        workspace.tape.truncate(mark);
-        workspace.observed.failures += 1;
-        workspace.failures.push((error, workspace.tape.generation));
-        Expr::new(self, MAX_NODES | (workspace.failures.len() - 1) as u32, workspace.tape.generation)
+        workspace.take_back(mark);
+        workspace.fail(error).within(self)
     }
 }

@@ -2,8 +2,11 @@
 
 use std::fmt::Write;
 
-use super::{Graph, Kind, NodeId, Tape};
+use super::Graph;
 use crate::base::error::Result;
+use crate::plan::FusedTape;
+use crate::primitives;
+use crate::tape::{Kind, NodeId};
 
 /// The elements shown for each value in a dump.
 const SHOWN: usize = 16;
@@ -11,13 +14,14 @@ const SHOWN: usize = 16;
 impl Graph {
     /// The graph in Graphviz's DOT language. Computes nothing.
     pub fn to_dot(&self) -> String {
-        let tape = &self.observe().tape;
+        let tape = &mut self.observe().tape;
+        tape.build_primitives(primitives::build);
         let mut dot = String::from("digraph G {\n  rankdir=LR;\n  nodesep=.05;\n");
         for node in 0..tape.len() {
             // Graphviz reads backslashes and HTML entities inside quoted labels.
             let label = equation(tape, node).replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;");
             _ = writeln!(dot, "  N{node} [label=\"{label}\"];");
-            for arg in tape.as_recorded(node).1 {
+            for arg in tape.recorded.args(node) {
                 _ = writeln!(dot, "  N{arg} -> N{node};");
             }
         }
@@ -26,8 +30,9 @@ impl Graph {
 
     /// Each node's equation, and its arguments.
     pub(crate) fn outline(&self) -> Vec<(String, Vec<NodeId>)> {
-        let tape = &self.observe().tape;
-        (0..tape.len()).map(|node| (equation(tape, node), tape.as_recorded(node).1.to_vec())).collect()
+        let tape = &mut self.observe().tape;
+        tape.build_primitives(primitives::build);
+        (0..tape.len()).map(|node| (equation(tape, node), tape.recorded.args(node).to_vec())).collect()
     }
 
     /// Lists every node with the start of its value and, after a backward pass, of its gradient.
@@ -38,6 +43,7 @@ impl Graph {
     pub fn dump(&self) -> Result<String> {
         self.run("dump", |workspace| {
             let mut text = String::new();
+            workspace.tape.build_primitives(primitives::build);
             for node in 0..workspace.tape.len() {
                 _ = writeln!(text, "Node {node}: {}", equation(&workspace.tape, node));
                 _ = writeln!(text, "  Shape: {:?}", workspace.tape.shape(node));
@@ -73,24 +79,24 @@ fn summary(values: &[f32]) -> String {
 }
 
 /// For example, `v3 = tanh(v2)`.
-fn equation(tape: &Tape, node: NodeId) -> String {
-    let (kind, args) = tape.as_recorded(node);
+fn equation(tape: &FusedTape, node: NodeId) -> String {
+    let (kind, args) = (tape[node].kind, tape.recorded.args(node));
     let args: Vec<_> = args.iter().map(|arg| format!("v{arg}")).collect();
     let (args, shape) = (args.join(", "), tape.shape(node));
-    let name = |slot: u32| tape.parameters[slot as usize].name();
+    let name = |number: u32| tape.parameters[number as usize].name();
     let right = match kind {
         Kind::Input(offset) if shape.is_empty() => format!("{:?}", tape.inputs[offset as usize]),
         Kind::Input(_) | Kind::Argument => format!("input {shape:?}"),
-        Kind::Parameter(slot) => format!("parameter {:?}", name(slot)),
-        Kind::Table(slot) => format!("table {:?}", name(slot)),
+        Kind::Parameter(number) => format!("parameter {:?}", name(number)),
+        Kind::Table(number) => format!("table {:?}", name(number)),
         Kind::Reshape => format!("reshape({args}, {shape:?})"),
         Kind::Slice => {
-            let [axis, start] = [0, 1].map(|at| tape.details(node)[at] as usize);
+            let [axis, start] = [0, 1].map(|at| tape.attributes(node)[at] as usize);
             format!("slice({args}, {axis}, {start}..{})", start + shape[axis])
         }
         Kind::Part(column) => format!("slice({args}, -1, {column}..{})", column + tape[node].width),
-        Kind::Computed(signature) | Kind::Absorbed(signature) => {
-            format!("{}({args})", tape.signatures[signature].name(tape.details(node)))
+        Kind::Computed(signature) => {
+            format!("{}({args})", tape.primitive(signature).name(tape, node))
         }
     };
     format!("v{node} = {right}")

@@ -1,7 +1,7 @@
 //! Cells whose function is written in another language.
 
 use crate::Graph;
-pub use crate::cell::{Body, Compiler};
+pub use crate::graph::cell::{Body, Compiler};
 
 /// Tells any profiler that a cell's function has been called as it is, and why.
 pub fn note_plain_cell(graph: &Graph, describe: impl FnOnce() -> String) {

@@ -21,7 +21,7 @@ pub fn io_kind(error: &Error) -> Option<std::io::ErrorKind> {
 
 /// A value as an index, if it is a whole number that an `f32` holds exactly.
 pub fn as_index(value: f32) -> Result<usize> {
-    crate::ops::as_index(value)
+    crate::base::shape::as_index(value)
 }
 
 /// An axis of `shape`, which counts from the end if it is negative.

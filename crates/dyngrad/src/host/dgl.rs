@@ -5,7 +5,7 @@ use dyngrad_kernels::Cpu;
 use crate::Device;
 pub use crate::backend::edges;
 pub use crate::base::shape::broadcast;
-pub use crate::ops::LARGEST_BROADCAST;
+pub use crate::primitives::messages::LARGEST_BROADCAST;
 
 /// The kernels of a device, for a front end that records no graph.
 pub fn kernels(device: &Device) -> &Cpu {

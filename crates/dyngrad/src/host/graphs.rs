@@ -4,15 +4,15 @@ use smallvec::SmallVec;
 
 pub use crate::backend::Interrupt;
 pub use crate::fold::hosted::HostedFold;
-pub use crate::graph::hosted::Handle;
 pub use crate::nn::state::StateHandle;
 pub use crate::ops::IndexList;
+pub use crate::tape::Handle;
 use crate::{Device, Expr, Graph, Result, SparseExpr, SparseMatrix};
 
 /// [`Expr::shape`] without an allocation.
 #[inline]
 pub fn shape(expr: Expr<'_>) -> Result<SmallVec<[usize; 8]>> {
-    expr.dimensions()
+    expr.symbolic_shape()
 }
 
 /// [`Expr::reshape`], without a node if the shape is already right.

@@ -4,7 +4,7 @@ pub use dyngrad_gpu::{Limits, Traffic};
 pub use dyngrad_kernels::SimdLevel;
 
 use crate::Device;
-pub use crate::device::Tuning;
+pub use crate::graph::Tuning;
 
 /// What a GPU has been asked to do so far.
 pub fn traffic(device: &Device) -> Option<Traffic> {

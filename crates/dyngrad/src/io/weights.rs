@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use super::{Floats, Format, TensorReader, TensorWriter};
-use crate::backend::Reserved;
 use crate::base::error::{Error, Result};
 use crate::base::file::{Attempt, with_file};
-use crate::params::{Parameter, Parameters};
+use crate::parameters::Parameters;
+use crate::store::Parameter;
+use crate::store::Reserved;
 
 /// In a checkpoint, this starts the names of the tensors that are not weights.
 pub const TRAINER_PREFIX: &str = "__trainer__/";

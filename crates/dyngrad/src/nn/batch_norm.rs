@@ -62,14 +62,14 @@ impl BatchNorm {
             if graph.is_training() {
                 graph.with_recorder(|recorder| recorder.forbid_tracing());
             }
-            let rows: usize = leading_axes(&input.dimensions()?).iter().product();
+            let rows: usize = leading_axes(&input.symbolic_shape()?).iter().product();
             let learns = graph.is_training() && !self.gain.is_frozen();
             if learns && rows == 1 {
                 fail!(
                     Shape,
                     "the input is {:?}, and one row has no batch statistics; stack the examples into \
                      [rows, {width}], freeze the layer to use its running averages, or use layer norm",
-                    input.dimensions()?
+                    input.symbolic_shape()?
                 );
             }
             let (centred, variance) = if learns && rows > 0 {

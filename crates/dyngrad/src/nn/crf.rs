@@ -165,7 +165,7 @@ impl Crf {
     }
 
     fn check(&self, scores: Expr<'_>) -> Result<[usize; 2]> {
-        match (&scores.exact_dimensions()?[..], self.start.shape()[0]) {
+        match (&scores.shape()?[..], self.start.shape()[0]) {
             (&[len, width], count) if width == count => Ok([len, count]),
             (shape, count) => fail!(Shape, "the scores are {shape:?}; expected [length, {count}]"),
         }

@@ -40,7 +40,7 @@ use crate::{Expr, fail};
 /// `value` if its last axis has this `width`, and otherwise a failed expression whose error calls it `name`.
 /// Elementwise operations would silently broadcast one that is too narrow.
 pub fn check_width<'g>(value: Expr<'g>, name: &str, width: usize) -> Expr<'g> {
-    value.graph().compose("layer", || match value.dimensions()? {
+    value.graph().compose("layer", || match value.symbolic_shape()? {
         shape if shape.last() == Some(&width) => Ok(value),
         shape => fail!(Shape, "{name} is {shape:?}; expected a last axis of {width}"),
     })

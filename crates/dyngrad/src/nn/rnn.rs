@@ -188,7 +188,7 @@ impl Rnn {
             if self.dropout != [0.0; 3] {
                 next.masks = match &state.masks {
                     Some(drawn) if self.owns(drawn) => Some(Rc::clone(drawn)),
-                    _ => self.masks(graph, leading_axes(&input.dimensions()?))?,
+                    _ => self.masks(graph, leading_axes(&input.symbolic_shape()?))?,
                 };
             }
             let masks = next.masks.as_ref().map_or(&[][..], |masks| &masks.layers);

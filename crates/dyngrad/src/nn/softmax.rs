@@ -156,7 +156,7 @@ impl FactoredSoftmax {
         let graph = x.graph();
         graph.compose("factored_softmax", || {
             let (rows, leading) = rows_of(x)?;
-            let words = graph.labels_for(words, &x.dimensions()?, self.places.len())?;
+            let words = graph.labels_for(words, &x.symbolic_shape()?, self.places.len())?;
             let clusters: Vec<usize> = words.iter().map(|&word| self.places[word][0]).collect();
             let of_clusters = self.clusters.loss(x, &clusters);
             let within = words.iter().enumerate().map(|(row, &word)| {
@@ -204,7 +204,7 @@ fn draw<'g>(graph: &'g Graph, logits: impl IntoIterator<Item = Option<Expr<'g>>>
 
 /// The input as a matrix, and its axes before the last.
 fn rows_of(input: Expr<'_>) -> Result<(Expr<'_>, Vec<usize>)> {
-    let shape = input.exact_dimensions()?;
+    let shape = input.shape()?;
     let (leading, width) = (leading_axes(&shape), shape.last().copied().unwrap_or(1));
     Ok((input.reshape(&[leading.iter().product(), width]), leading.into()))
 }

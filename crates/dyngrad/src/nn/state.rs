@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::or_zero::OrZero;
 use super::units::Equations;
-use crate::graph::hosted::Handle;
+use crate::tape::Handle;
 use crate::{Expr, Exprs, Graph, Result, fail};
 
 /// A sequence's dropout masks.

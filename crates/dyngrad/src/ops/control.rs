@@ -57,7 +57,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn with_gradient_of(self, other: Self) -> Self {
         self.graph().compose("with_gradient_of", || {
-            let (own, theirs) = (self.dimensions()?, other.dimensions()?);
+            let (own, theirs) = (self.symbolic_shape()?, other.symbolic_shape()?);
             if own != theirs {
                 fail!(Shape, "shapes {own:?} and {theirs:?} differ");
             }

@@ -19,7 +19,7 @@ pub enum Padding {
 
 impl Expr<'_> {
     fn padded(self, axis: isize, size: usize, step: usize, padding: Padding, value: f32) -> Result<Self> {
-        let shape = self.dimensions()?;
+        let shape = self.symbolic_shape()?;
         let len = shape[resolve_axis(axis, shape.len(), &shape)?];
         if padding == Padding::Valid || len == 0 || step == 0 {
             return Ok(self);
@@ -31,7 +31,7 @@ impl Expr<'_> {
     /// Copies each window to one row, and multiplies the rows by the filter.
     fn convolve(mut self, filter: impl Operand, steps: &[usize], padding: Padding) -> Result<Self> {
         let filter = self.graph().operand(filter);
-        let (input, sizes) = (self.dimensions()?, filter.dimensions()?);
+        let (input, sizes) = (self.symbolic_shape()?, filter.symbolic_shape()?);
         let axes = steps.len();
         if sizes.len() != axes + 2 || input.len() <= axes || input.last() != Some(&sizes[axes]) {
             let place = if axes == 1 { "length" } else { "height, width" };
@@ -44,7 +44,7 @@ impl Expr<'_> {
         let mut counts = Shape::new();
         for (axis, (&size, &step)) in (first..).zip(sizes.iter().zip(steps)) {
             self = self.padded(axis as isize, size, step, padding, 0.0)?;
-            counts.push(window_count(self.dimensions()?[axis], size, step)?);
+            counts.push(window_count(self.symbolic_shape()?[axis], size, step)?);
         }
         let windows = self.restrided(|shape, strides| {
             shape.insert_from_slice(first, &counts);
@@ -105,9 +105,14 @@ impl Expr<'_> {
     fn circular(self, function: LaneFunction, other: impl Operand) -> Result<Self> {
         let other = self.graph().operand(other);
         if self.width()? != other.width()? {
-            fail!(Shape, "the last axes of {:?} and {:?} differ", self.dimensions()?, other.dimensions()?);
+            fail!(
+                Shape,
+                "the last axes of {:?} and {:?} differ",
+                self.symbolic_shape()?,
+                other.symbolic_shape()?
+            );
         }
         let [a, b] = self.broadcast_with(other)?;
-        Ok(a.map_lanes(function, Some(b), -1, Ok))
+        Ok(a.along_axis(function, Some(b), -1, Ok))
     }
 }

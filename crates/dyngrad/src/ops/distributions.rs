@@ -9,13 +9,13 @@ use crate::graph::{Expr, Graph, Operand};
 
 impl Expr<'_> {
     fn is_last(self, axis: isize) -> Result<bool> {
-        let shape = self.dimensions()?;
+        let shape = self.symbolic_shape()?;
         Ok(resolve_axis(axis, shape.len(), &shape)? + 1 == shape.len())
     }
 
     /// The largest score along an axis, which stays. Subtracting it prevents overflow and changes no gradient.
     fn peak(self, axis: isize) -> Self {
-        self.map_lanes(LaneFunction::Peak, None, axis, |_| Ok(1))
+        self.along_axis(LaneFunction::Peak, None, axis, |_| Ok(1))
     }
 
     /// [`softmax`](Self::softmax) along any axis. Along one that is not the last, all lengths batch together.
@@ -69,7 +69,7 @@ impl Expr<'_> {
     pub fn sample(self) -> Self {
         // Huge scores would round the noise away.
         let noisy =
-            || self.dimensions().map(|shape| self - self.peak(-1) + self.graph().random_gumbel(&shape));
+            || self.symbolic_shape().map(|shape| self - self.peak(-1) + self.graph().random_gumbel(&shape));
         self.graph().compose("sample", || Ok(noisy()?.argmax(-1)))
     }
 
@@ -79,7 +79,7 @@ impl Expr<'_> {
     pub fn sparsemax(self) -> Self {
         self.graph().compose("sparsemax", || {
             let shifted = self - self.peak(-1);
-            let support = shifted.map_lanes(LaneFunction::SparsemaxSupport, None, -1, Ok);
+            let support = shifted.along_axis(LaneFunction::SparsemaxSupport, None, -1, Ok);
             let threshold = (shifted.masked(support).sums_along(-1) - 1.0) / support.sums_along(-1);
             Ok((shifted - threshold).masked(support))
         })
@@ -103,7 +103,7 @@ impl Expr<'_> {
     pub fn constrained_softmax(self, bounds: impl Operand) -> Self {
         self.graph().compose("constrained_softmax", || {
             let [scores, bounds] = self.broadcast_with(self.graph().operand(bounds))?;
-            let at_bound = scores.map_lanes(LaneFunction::AtBound, Some(bounds), -1, Ok);
+            let at_bound = scores.along_axis(LaneFunction::AtBound, Some(bounds), -1, Ok);
             let left_over = 1.0 - bounds.masked(at_bound).sums_along(-1);
             Ok(at_bound.if_else(bounds, at_bound.if_else(f32::NEG_INFINITY, scores).softmax() * left_over))
         })
@@ -114,7 +114,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn hinge_loss(self, labels: impl Indices, margin: f32) -> Self {
         self.graph().compose("hinge_loss", || {
-            let shape = self.dimensions()?;
+            let shape = self.symbolic_shape()?;
             let labels = self.graph().labels_for(labels, &shape, self.width()?)?;
             let is_label = self.graph().one_hot(&labels, self.width()?).reshape(&shape);
             let excess = self - self.masked(is_label).sums_along(-1) + margin;

@@ -5,11 +5,9 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::base::error::{Result, fail};
 use crate::base::memory::check_fits;
-use crate::base::shape::{Shape, split_rows};
-use crate::graph::{Expr, Graph, Kind, Node, Recorder};
-
-/// From here on, an `f32` may be the rounded form of another whole number.
-pub(super) const EXACT_INDICES: usize = 1 << f32::MANTISSA_DIGITS;
+use crate::base::shape::{Shape, as_index, split_rows};
+use crate::graph::{Expr, Graph, Recorder};
+use crate::tape::{Kind, Node};
 
 /// About what recording takes for each index, in all its copies.
 pub const INDEX_BYTES: usize = 32;
@@ -60,7 +58,7 @@ impl IndexList {
         })
     }
 
-    /// The indices as a node's details, or else the first that is not below `bound`.
+    /// The indices as a node's attributes, or else the first that is not below `bound`.
     #[inline]
     pub(super) fn below(&self, bound: usize) -> Result<SmallVec<[u32; 4]>, usize> {
         self.values.iter().map(|&index| if index < bound { Ok(index as u32) } else { Err(index) }).collect()
@@ -73,7 +71,7 @@ impl Graph {
         self.with_recorder(|recorder| {
             let node = recorder.resolve(expr)?;
             let tape = recorder.tape();
-            let is_input = matches!(tape[tape[node].home.base].kind, Kind::Input(_));
+            let is_input = matches!(tape[tape[node].view.base].kind, Kind::Input(_));
             if is_input {
                 recorder.forbid_tracing();
             }
@@ -143,27 +141,20 @@ mod sealed {
         fn to_index_list(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList> {
             let node = recorder.resolve(self)?;
             let tape = recorder.tape();
-            let Node { home, rows, width, .. } = tape[node];
-            let Kind::Input(first) = tape[home.base].kind else {
+            let Node { view, rows, width, .. } = tape[node];
+            let Kind::Input(first) = tape[view.base].kind else {
                 fail!(
                     Usage,
                     "indices must be an input, not a computed value, so that they can be checked at once"
                 );
             };
             check_fits((rows * width) as usize, INDEX_BYTES)?;
-            let offsets = (0..rows).flat_map(|row| (0..width).map(move |column| row * home.stride + column));
-            let data = offsets.map(|offset| tape.inputs[(first + home.offset + offset) as usize]);
+            let offsets = (0..rows).flat_map(|row| (0..width).map(move |column| row * view.stride + column));
+            let data = offsets.map(|offset| tape.inputs[(first + view.offset + offset) as usize]);
             Ok(IndexList {
                 values: data.map(as_index).collect::<Result<_>>()?,
                 shape: tape.shape(node).into(),
             })
         }
     }
-}
-
-pub(crate) fn as_index(value: f32) -> Result<usize> {
-    if !(0.0..EXACT_INDICES as f32).contains(&value) || value.fract() != 0.0 {
-        fail!(Index, "index {value} is not a whole number from 0 to {}", EXACT_INDICES - 1);
-    }
-    Ok(value as usize)
 }

@@ -3,7 +3,7 @@
 use crate::base::error::fail;
 use crate::base::shape::checked_len;
 use crate::graph::{Expr, Graph, Operand, ToNode};
-use crate::params::Parameter;
+use crate::store::Parameter;
 
 impl Graph {
     /// A copy of `data`, in row-major order, with the given shape.

@@ -10,7 +10,7 @@ use crate::graph::{Expr, Operand};
 impl Expr<'_> {
     /// `matmul` with a stack of matrices on the right. Each pair is a node, and all of them make one step.
     pub(super) fn stacked_matmul(self, right: Self) -> Result<Self> {
-        let (own, theirs) = (self.exact_dimensions()?, right.dimensions()?);
+        let (own, theirs) = (self.shape()?, right.symbolic_shape()?);
         let (right_stack, &[depth, width]) = theirs.split_last_chunk().expect("the caller saw a stack");
         let (left_stack, matrix) = own.split_at(own.len().saturating_sub(2));
         let Some(stack) = broadcast(left_stack, right_stack).filter(|_| own.last() == Some(&depth)) else {
@@ -44,7 +44,7 @@ impl Expr<'_> {
     pub fn tensordot(self, other: impl Operand, axes: usize) -> Self {
         self.graph().compose("tensordot", || {
             let other = self.graph().operand(other);
-            let (own, theirs) = (self.dimensions()?, other.dimensions()?);
+            let (own, theirs) = (self.symbolic_shape()?, other.symbolic_shape()?);
             let halves = theirs
                 .split_at_checked(axes)
                 .and_then(|(shared, rest)| Some((own.strip_suffix(shared)?, shared, rest)));
@@ -65,7 +65,7 @@ impl Expr<'_> {
     pub fn bilinear(self, weight: impl Operand, other: Self) -> Self {
         self.graph().compose("bilinear", || {
             let weight = self.graph().operand(weight);
-            let (sizes, widths) = (weight.dimensions()?, [self.width()?, other.width()?]);
+            let (sizes, widths) = (weight.symbolic_shape()?, [self.width()?, other.width()?]);
             if sizes.len() != 3 || sizes[..2] != widths {
                 fail!(Shape, "the weight is {sizes:?}; expected [{}, {}, outputs]", widths[0], widths[1]);
             }
@@ -79,8 +79,8 @@ impl Expr<'_> {
         self.graph().compose("inverse", || {
             Ok(self
                 .matrices_as_rows()?
-                .map_lanes(LaneFunction::Inverse, None, -1, Ok)
-                .reshape(&self.dimensions()?))
+                .along_axis(LaneFunction::Inverse, None, -1, Ok)
+                .reshape(&self.symbolic_shape()?))
         })
     }
 
@@ -90,7 +90,7 @@ impl Expr<'_> {
         self.graph().compose("log_abs_det", || {
             Ok(self
                 .matrices_as_rows()?
-                .map_lanes(LaneFunction::LogDeterminant, None, -1, |_| Ok(1))
+                .along_axis(LaneFunction::LogDeterminant, None, -1, |_| Ok(1))
                 .squeeze(-1))
         })
     }
@@ -98,13 +98,14 @@ impl Expr<'_> {
     /// [`log_abs_det`](Self::log_abs_det), but NaN where the determinant is negative.
     pub(crate) fn log_det(self) -> Self {
         self.graph().compose("log_det", || {
-            let sign = self.matrices_as_rows()?.map_lanes(LaneFunction::DeterminantSign, None, -1, |_| Ok(1));
+            let sign =
+                self.matrices_as_rows()?.along_axis(LaneFunction::DeterminantSign, None, -1, |_| Ok(1));
             Ok(self.log_abs_det() + sign.squeeze(-1).ln())
         })
     }
 
     fn matrices_as_rows(self) -> Result<Self> {
-        match &self.dimensions()?[..] {
+        match &self.symbolic_shape()?[..] {
             [stack @ .., rows, columns] if rows == columns => {
                 Ok(self.reshape(&stack.iter().copied().chain([rows * columns]).collect::<Shape>()))
             }

@@ -7,16 +7,16 @@ use crate::graph::{Expr, Operand};
 impl Expr<'_> {
     /// Whether broadcasting with `other` would repeat this expression's elements.
     fn is_repeated_by(self, other: Self) -> Result<bool> {
-        let own = self.dimensions()?;
+        let own = self.symbolic_shape()?;
         let len = |shape: &[usize]| shape.iter().fold(1, |len, &extent| extent.saturating_mul(len));
-        Ok(broadcast(&own, &other.dimensions()?).is_some_and(|joint| len(&joint) > len(&own)))
+        Ok(broadcast(&own, &other.symbolic_shape()?).is_some_and(|joint| len(&joint) > len(&own)))
     }
 
     /// The targets of these scores. A loss for every pair of score and target is surely a mistake.
     pub(super) fn targets(self, targets: impl Operand) -> Result<Self> {
         let targets = self.graph().operand(targets);
         if self.is_repeated_by(targets)? {
-            let (own, theirs) = (self.dimensions()?, targets.dimensions()?);
+            let (own, theirs) = (self.symbolic_shape()?, targets.symbolic_shape()?);
             fail!(
                 Shape,
                 "the scores are {own:?} but the targets are {theirs:?}; expected {own:?}, or a shape that broadcasts to it"
@@ -69,7 +69,7 @@ impl Expr<'_> {
         self.graph().compose("margin_ranking_loss", || {
             let other = self.graph().operand(other);
             if self.is_repeated_by(other)? && other.is_repeated_by(self)? {
-                let (own, theirs) = (self.dimensions()?, other.dimensions()?);
+                let (own, theirs) = (self.symbolic_shape()?, other.symbolic_shape()?);
                 fail!(
                     Shape,
                     "the scores are {own:?} and {theirs:?}; expected one to broadcast to the other's shape"

@@ -6,10 +6,11 @@ use dyngrad_kernels::{Operator, Place, Reducer};
 use dyngrad_topology::Topology;
 use smallvec::SmallVec;
 
-use super::passing::{self, Combine};
 use crate::base::error::{Result, fail};
 use crate::base::shape::Shape;
 use crate::graph::{Expr, Graph};
+use crate::primitives::edge_softmax::edge_softmax;
+use crate::primitives::messages::{Combine, check_rows, pass_messages};
 
 /// How the messages into a node become one.
 ///
@@ -62,7 +63,7 @@ impl<'g, 't> Messages<'g, 't> {
         Self { topology, first: (features, place), second: None, combine: Combine::Elements(Operator::First) }
     }
 
-    /// The sums of products along the last axis, without that axis. Rows of `[heads, d]` give `[heads]`.
+    /// The sums of products along the last axis, without that axis. RowSet of `[heads, d]` give `[heads]`.
     #[track_caller]
     pub fn dot(self, other: Self) -> Self {
         self.combined("dot", Combine::Dot, other)
@@ -134,10 +135,11 @@ impl<'g, 't> Messages<'g, 't> {
                 operands.push((recorder.resolve(features)?, place));
             }
             let node;
-            (node, shape) = passing::record(recorder, self.topology, &operands, self.combine, reducer)?;
+            recorder.forbid_tracing();
+            (node, shape) = pass_messages(recorder.tape(), self.topology, &operands, self.combine, reducer)?;
             Ok(node)
         });
-        shape.insert(0, matrix.dimensions()?[0]);
+        shape.insert(0, matrix.symbolic_shape()?[0]);
         Ok(if shape.len() == 2 { finish(matrix) } else { finish(matrix).reshape(&shape) })
     }
 }
@@ -194,8 +196,21 @@ impl<'g> Expr<'g> {
     #[track_caller]
     pub fn readout(self, topology: &Topology, reduce: Reduce) -> Self {
         self.graph().compose("readout", || {
-            passing::check_rows(&self.dimensions()?, topology, Place::Target)?;
+            check_rows(&self.symbolic_shape()?, topology, Place::Target)?;
             self.at_edges(topology.node_membership()).reduced(reduce, None)
+        })
+    }
+
+    /// For scores with a row for each edge: a softmax over the edges into each node, element by element.
+    ///
+    /// Large scores and `-inf` are safe, and a node whose scores are all `-inf` gives zeros. To normalise
+    /// over the edges out of each node, pass the [reversed](Topology::reversed) graph.
+    #[track_caller]
+    pub fn edge_softmax(self, topology: &Topology) -> Self {
+        self.graph().record("edge_softmax", |recorder| {
+            let scores = recorder.resolve(self)?;
+            recorder.forbid_tracing();
+            edge_softmax(recorder.tape(), scores, topology)
         })
     }
 }

@@ -2,15 +2,14 @@
 
 use dyngrad_kernels::LaneFunction::{self, Gather, Largest, Smallest};
 
-use super::indices::EXACT_INDICES;
 use crate::base::error::{Result, fail};
-use crate::base::shape::resolve_axis;
+use crate::base::shape::{EXACT_INDICES, resolve_axis};
 use crate::graph::Expr;
 
 impl Expr<'_> {
     /// The indices of the first `count` elements in some order, or of all.
     fn ranked(self, order: LaneFunction, axis: isize, count: Option<usize>) -> Self {
-        self.map_lanes(order, None, axis, |len| match count {
+        self.along_axis(order, None, axis, |len| match count {
             _ if len > EXACT_INDICES => {
                 fail!(Shape, "axis {axis} has {len} entries, more than the limit of {EXACT_INDICES}")
             }
@@ -27,12 +26,15 @@ impl Expr<'_> {
     }
 
     fn extreme(self, order: LaneFunction) -> Result<Self> {
-        if self.dimensions()?.contains(&0) {
-            fail!(Shape, "the expression is {:?}; expected at least one element", self.dimensions()?);
+        if self.symbolic_shape()?.contains(&0) {
+            fail!(Shape, "the expression is {:?}; expected at least one element", self.symbolic_shape()?);
         }
-        // As in a sum, a column keeps the lengths out of the signatures. Rows go first, to keep each lane short.
-        let column = if self.dimensions()?.len() > 1 { self.extremes_along(order, -1) } else { self };
-        Ok(column.reshape(&[column.dimensions()?.iter().product(), 1]).extremes_along(order, 0).reshape(&[]))
+        // As in a sum, a column keeps the lengths out of the signatures. RowSet go first, to keep each search short.
+        let column = if self.symbolic_shape()?.len() > 1 { self.extremes_along(order, -1) } else { self };
+        Ok(column
+            .reshape(&[column.symbolic_shape()?.iter().product(), 1])
+            .extremes_along(order, 0)
+            .reshape(&[]))
     }
 
     /// The largest element, as a scalar. As in all of these, NaN wins, and the first of equals gets the gradient.
@@ -121,7 +123,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn take_along_axis(self, axis: isize, indices: Self) -> Self {
         self.graph().compose("take_along_axis", || {
-            let (own, listed) = (self.dimensions()?, indices.dimensions()?);
+            let (own, listed) = (self.symbolic_shape()?, indices.symbolic_shape()?);
             let at = resolve_axis(axis, own.len(), &own)?;
             if own[at] > EXACT_INDICES {
                 fail!(Shape, "axis {axis} has {} entries, more than the limit of {EXACT_INDICES} for floats as indices", own[at]);
@@ -131,7 +133,7 @@ impl Expr<'_> {
                 fail!(Index, "index {index} is out of range for axis {axis} of {own:?}");
             }
             let count = listed.get(at).copied();
-            Ok(self.map_lanes(Gather, Some(indices), axis, |_| Ok(count.unwrap_or(0))))
+            Ok(self.along_axis(Gather, Some(indices), axis, |_| Ok(count.unwrap_or(0))))
         })
     }
 }

@@ -1,71 +1,9 @@
-//! Random arrays, which depend on no other node, and dropout.
+//! Random arrays, and dropout.
 
-use dyngrad_kernels::{Distribution, Draw, RandomKey};
-
-use super::elementwise::multiply;
-use super::{Family, Primitive, Role};
 use crate::base::error::{Result, check_not_negative, fail};
-use crate::graph::{Expr, Graph, Kind, NodeId, Size, Tape};
-use crate::plan::{Backward, Planner, Rows, Span, Step};
-
-/// A node's details are the two halves of its ordinal, one of the codes below, and the bits of a mask's rate.
-struct Random;
-
-const MASK: u32 = 0;
-const UNIFORM: u32 = 1;
-const NORMAL: u32 = 2;
-
-fn ordinal(details: &[u32]) -> u64 {
-    u64::from(details[0]) | u64::from(details[1]) << 32
-}
-
-/// Adds to the ordinal in a random node's details.
-pub(crate) fn shift_ordinal(details: &mut [u32], by: u64) {
-    let shifted = ordinal(details).wrapping_add(by);
-    details[..2].copy_from_slice(&[shifted as u32, (shifted >> 32) as u32]);
-}
-
-impl Primitive for Random {
-    fn name(&self, details: &[u32]) -> &'static str {
-        ["dropout_mask", "random_uniform", "random_normal"][details[2] as usize]
-    }
-
-    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        let (tape, random) = (planner.tape, planner.tape.random);
-        let draws = batch.iter().map(|&node| {
-            let details = tape.details(node);
-            let key = match tape.own_seed(node) {
-                Some(seed) => RandomKey::new(seed, 0, 0),
-                None => {
-                    RandomKey::new(random.seed, random.stream, ordinal(details).wrapping_add(random.shift))
-                }
-            };
-            let distribution = match details[2] {
-                MASK => Distribution::DropoutMask { rate: f32::from_bits(details[3]) },
-                UNIFORM => Distribution::Uniform,
-                _ => Distribution::Normal,
-            };
-            Draw { key, len: tape[node].len(), distribution }
-        });
-        let draws = Span::of(&mut planner.plan.draws, draws);
-        let len = batch.iter().map(|&node| tape[node].len()).sum();
-        planner.push(Step::Draw { draws, to: Rows::contiguous(planner.first_result(batch), 1, len) });
-    }
-
-    fn backward(&self, _: &mut Backward<'_>, _: &[NodeId]) {}
-
-    fn role(&self) -> Role<'_> {
-        Role::Random
-    }
-}
-
-fn draw(tape: &mut Tape, size: Size, code: u32, rate: f32) -> Result<NodeId> {
-    let mut details = [0, 0, code, rate.to_bits()];
-    shift_ordinal(&mut details, tape.random.next_ordinal);
-    tape.random.next_ordinal += 1;
-    let signature = tape.signatures.intern(&[Family::Random as u32], || Random);
-    tape.push(Kind::Computed(signature), size, &[], &details)
-}
+use crate::graph::{Expr, Graph};
+use crate::primitives::elementwise::multiply;
+use crate::primitives::random::{MASK, NORMAL, UNIFORM, draw};
 
 fn check_probability(name: &str, value: f32) -> Result<()> {
     if !(0.0..=1.0).contains(&value) {
@@ -155,7 +93,7 @@ impl Expr<'_> {
     pub fn noise(self, deviation: f32) -> Self {
         let graph = self.graph();
         graph.compose("noise", || {
-            let shape = self.dimensions()?;
+            let shape = self.symbolic_shape()?;
             check_not_negative("the deviation", deviation)?;
             Ok(if graph.is_training() && deviation > 0.0 {
                 self + graph.random_normal(&shape) * deviation

@@ -1,11 +1,12 @@
 //! Operations that put elements in other places: permuting axes, repeating, padding and cutting windows.
 
 use super::INDEX_BYTES;
-use super::join::{copy_strided, row_strides};
 use crate::base::error::{Result, fail};
 use crate::base::memory::check_fits;
 use crate::base::shape::{Shape, broadcast, resolve_axis, split_rows};
 use crate::graph::Expr;
+use crate::primitives::transpose::transpose;
+use crate::tape::row_strides;
 
 impl Expr<'_> {
     /// A copy of whole rows. `edit` turns the shape and its row strides into the result's.
@@ -17,7 +18,7 @@ impl Expr<'_> {
                 (Shape::from_slice(tape.shape(node)), row_strides(tape.shape(node)));
             edit(&mut shape, &mut strides);
             let size = tape.size(&shape)?;
-            copy_strided(tape, node, size, 0, &strides)
+            tape.copy_strided(node, size, 0, &strides)
         })
     }
 
@@ -34,7 +35,7 @@ impl Expr<'_> {
     }
 
     fn permuted(self, order: &[usize]) -> Result<Self> {
-        let shape = self.dimensions()?;
+        let shape = self.symbolic_shape()?;
         if order.iter().filter(|&&axis| shape[axis] != 1).is_sorted() {
             return Ok(self.reshape(&order.iter().map(|&axis| shape[axis]).collect::<Shape>()));
         }
@@ -57,7 +58,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn transpose(self, axes: &[isize]) -> Self {
         self.graph().compose("transpose", || {
-            let shape = self.dimensions()?;
+            let shape = self.symbolic_shape()?;
             let order: Shape =
                 axes.iter().map(|&axis| resolve_axis(axis, shape.len(), &shape)).collect::<Result<_>>()?;
             if order.len() != shape.len() || !(0..shape.len()).all(|axis| order.contains(&axis)) {
@@ -67,11 +68,17 @@ impl Expr<'_> {
         })
     }
 
+    /// Swaps the last two axes: `[..., m, n]` gives `[..., n, m]`.
+    #[track_caller]
+    pub fn matrix_transpose(self) -> Self {
+        self.record("matrix_transpose", transpose)
+    }
+
     /// Exchanges two axes.
     #[track_caller]
     pub fn swap_axes(self, first: isize, second: isize) -> Self {
         self.graph().compose("swap_axes", || {
-            let shape = self.dimensions()?;
+            let shape = self.symbolic_shape()?;
             let mut order: Shape = (0..shape.len()).collect();
             order.swap(resolve_axis(first, shape.len(), &shape)?, resolve_axis(second, shape.len(), &shape)?);
             self.permuted(&order)
@@ -81,13 +88,13 @@ impl Expr<'_> {
     /// All the elements along one axis.
     #[track_caller]
     pub fn flatten(self) -> Self {
-        self.graph().compose("flatten", || Ok(self.reshape(&[self.dimensions()?.iter().product()])))
+        self.graph().compose("flatten", || Ok(self.reshape(&[self.symbolic_shape()?.iter().product()])))
     }
 
     /// Repeats the elements to fill `shape`, as an operator would.
     #[track_caller]
     pub fn broadcast_to(self, shape: &[usize]) -> Self {
-        self.graph().compose("broadcast_to", || match self.dimensions()? {
+        self.graph().compose("broadcast_to", || match self.symbolic_shape()? {
             own if own[..] == *shape => Ok(self),
             own if broadcast(&own, shape).is_some_and(|joint| joint[..] == *shape) => {
                 Ok(self * self.graph().ones(shape))
@@ -98,11 +105,7 @@ impl Expr<'_> {
 
     /// Both operands in the shape that they broadcast to.
     pub(super) fn broadcast_with(self, other: Self) -> Result<[Self; 2]> {
-        let (own, theirs) = (self.dimensions()?, other.dimensions()?);
-        if own != theirs {
-            // Tracing would fill an array for the stand-in number of rows, and then be refused.
-            self.exact_dimensions()?;
-        }
+        let (own, theirs) = (self.symbolic_shape()?, other.symbolic_shape()?);
         match broadcast(&own, &theirs) {
             Some(joint) => Ok([self, other].map(|operand| operand.broadcast_to(&joint))),
             None => fail!(Shape, "shapes {own:?} and {theirs:?} do not broadcast"),
@@ -113,7 +116,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn flip(self, axis: isize) -> Self {
         self.graph().compose("flip", || {
-            let shape = self.exact_dimensions()?;
+            let shape = self.shape()?;
             let len = shape[resolve_axis(axis, shape.len(), &shape)?];
             check_fits(len, INDEX_BYTES)?;
             let backwards: Vec<usize> = (0..len).rev().collect();
@@ -126,7 +129,7 @@ impl Expr<'_> {
     pub fn pad(self, axis: isize, before: usize, after: usize, value: f32) -> Self {
         let graph = self.graph();
         graph.compose("pad", || {
-            let mut shape = self.exact_dimensions()?;
+            let mut shape = self.shape()?;
             let at = resolve_axis(axis, shape.len(), &shape)?;
             let [before, after] = [before, after].map(|len| {
                 shape[at] = len;
@@ -141,7 +144,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn windows(self, axis: isize, size: usize, step: usize) -> Self {
         self.graph().compose("windows", || {
-            let shape = self.dimensions()?;
+            let shape = self.symbolic_shape()?;
             let axis = resolve_axis(axis, shape.len(), &shape)?;
             if axis + 1 == shape.len() {
                 return self.along_columns(|column| column.windows(1, size, step));
@@ -159,7 +162,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn step_by(self, axis: isize, step: usize) -> Self {
         self.graph().compose("step_by", || {
-            let shape = self.dimensions()?;
+            let shape = self.symbolic_shape()?;
             let axis = resolve_axis(axis, shape.len(), &shape)?;
             if axis + 1 == shape.len() {
                 return self.along_columns(|column| column.step_by(1, step));
@@ -173,10 +176,10 @@ impl Expr<'_> {
 
     /// Only whole rows can be copied, so `rearrange` gets the last axis as the middle one of `[rows, width, 1]`.
     fn along_columns(self, rearrange: impl FnOnce(Self) -> Self) -> Result<Self> {
-        let shape = self.dimensions()?;
+        let shape = self.symbolic_shape()?;
         let (leading, width) = split_rows(&shape);
         let rearranged = rearrange(self.reshape(&[leading.iter().product(), width, 1]));
-        let made = rearranged.dimensions()?;
+        let made = rearranged.symbolic_shape()?;
         Ok(rearranged.reshape(&[leading, &made[1..made.len() - 1]].concat()))
     }
 }

@@ -144,7 +144,7 @@ impl<'g> SparseExpr<'g> {
         let (graph, pattern) = (self.graph(), &self.pattern.edges);
         graph.compose("matmul", || {
             let (right, left) = (graph.operand(right), self.shape());
-            let factors = match right.dimensions()?[..] {
+            let factors = match right.symbolic_shape()?[..] {
                 [depth, _] if depth == left[1] => self.values,
                 [depth] if depth == left[1] => self.values.squeeze(1),
                 ref shape => fail!(

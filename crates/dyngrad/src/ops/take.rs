@@ -1,25 +1,10 @@
 //! Selection by index.
 
 use super::Indices;
-use super::join::copy_entries;
-use super::view::reshape;
-use crate::base::error::{Result, fail};
+use crate::base::error::fail;
 use crate::base::shape::{Shape, resolve_axis, split_rows};
-use crate::graph::{Expr, NodeId, Tape};
-
-/// Takes entries of `axis` into a node of `shape`. Only whole rows can be copied, so the last axis is
-/// first turned into rows of one.
-fn take(tape: &mut Tape, node: NodeId, axis: usize, indices: &[u32], shape: &[usize]) -> Result<NodeId> {
-    if axis + 1 < tape.shape(node).len() {
-        let size = tape.size(shape)?;
-        return copy_entries(tape, node, size, axis as u32, indices);
-    }
-    let (rows, width) = (tape[node].rows as usize, tape[node].width as usize);
-    let column = reshape(tape, node, &[rows, width, 1])?;
-    let size = tape.size(&[rows, indices.len(), 1])?;
-    let taken = copy_entries(tape, column, size, 1, indices)?;
-    reshape(tape, taken, shape)
-}
+use crate::graph::Expr;
+use crate::primitives::join::take;
 
 impl Expr<'_> {
     /// The listed entries of one axis, which the indices' own axes replace: NumPy's `take`. An index may repeat.
@@ -58,7 +43,7 @@ impl Expr<'_> {
                 Ok(columns) => (0..).zip(columns).map(|(row, column)| row * width as u32 + column).collect(),
                 Err(index) => fail!(Index, "index {index} is out of range for axis {axis} of {shape:?}"),
             };
-            let flat = reshape(tape, node, &[tape[node].len() as usize])?;
+            let flat = tape.reshape(node, &[tape[node].len() as usize])?;
             take(tape, flat, 0, &elements, leading)
         })
     }

@@ -1,61 +1,10 @@
-//! Slices and reshapes. They are views of their argument's rows, unless those cannot be evenly spaced.
+//! Slices and reshapes.
 
 use std::ops::{Bound, RangeBounds};
 
-use super::join::{copy, copy_strided, row_strides};
-use crate::base::error::{Result, fail};
-use crate::base::shape::{Shape, checked_len, resolve_axis, rows_around, split_rows};
-use crate::graph::{Expr, Home, Kind, NodeId, Tape};
-use crate::plan::Region;
-
-/// `node` with another shape of as many elements.
-pub(crate) fn reshape(tape: &mut Tape, mut node: NodeId, shape: &[usize]) -> Result<NodeId> {
-    let size = tape.size(shape)?;
-    let (old, width) = (tape[node], split_rows(shape).1 as u32);
-    if old.width != width && old.rows > 1 && old.home.stride != old.width {
-        node = copy(tape, node)?;
-    }
-    let home = tape[node].home;
-    let stride = if old.width == width { home.stride } else { width };
-    tape.push_at(Home { stride, ..home }, Kind::Reshape, size, &[node], &[])
-}
-
-/// `len` entries of `axis` from `start`, which must be in range.
-#[inline]
-pub(crate) fn slice(tape: &mut Tape, node: NodeId, axis: usize, start: usize, len: usize) -> Result<NodeId> {
-    let size = tape.size_of_slice(node, axis, len);
-    let rank = tape.shape(node).len();
-    let (mut home, start) = (tape[node].home, start as u32);
-    if axis + 1 == rank {
-        home.offset += start;
-    } else {
-        let (blocks, rows_per_entry) = rows_around(tape.shape(node), axis);
-        if blocks > 1 {
-            let strides = row_strides(tape.shape(node));
-            return copy_strided(tape, node, size, start as usize * strides[axis], &strides);
-        }
-        home.offset += if len == 0 { 0 } else { start * rows_per_entry * home.stride };
-    }
-    tape.push_at(home, Kind::Slice, size, &[node], &[axis as u32, start])
-}
-
-/// The result in a fused node that starts at `column`.
-pub(crate) fn part(tape: &mut Tape, node: NodeId, column: u32, shape: &[usize]) -> Result<NodeId> {
-    let size = tape.size(shape)?;
-    tape.push_at(Home { offset: column, ..tape[node].home }, Kind::Part(column), size, &[node], &[])
-}
-
-/// The rows of its argument that a slice or reshape shows, and their width.
-pub(crate) fn view_source(tape: &Tape, view: NodeId) -> (Region, u32) {
-    let source = tape.args(view)[0];
-    let &[axis, start] = tape.details(view) else { return (Region::whole(tape, source), tape[source].width) };
-    let shape = tape.shape(view);
-    let region = match axis as usize + 1 == shape.len() {
-        true => Region { column: start, ..Region::whole(tape, source) },
-        false => Region::rows(source, start * rows_around(shape, axis as usize).1, tape[view].rows),
-    };
-    (region, tape[view].width)
-}
+use crate::base::error::fail;
+use crate::base::shape::{Shape, resolve_axis};
+use crate::graph::Expr;
 
 impl Expr<'_> {
     /// The same elements in another shape.
@@ -64,11 +13,12 @@ impl Expr<'_> {
         self.graph().record("reshape", |recorder| {
             let node = recorder.resolve(self)?;
             let tape = recorder.tape();
-            let (old_len, new_len) = (tape[node].len() as usize, checked_len(shape)?);
+            tape.check_shape(shape)?;
+            let [old_len, new_len] = [tape.shape(node), shape].map(|shape| shape.iter().product::<usize>());
             if old_len != new_len {
                 fail!(Shape, "{:?} has {old_len} elements, but {shape:?} has {new_len}", tape.shape(node));
             }
-            reshape(tape, node, shape)
+            tape.reshape(node, shape)
         })
     }
 
@@ -79,7 +29,7 @@ impl Expr<'_> {
             let node = recorder.resolve(self)?;
             let mut shape = Shape::from_slice(recorder.tape().shape(node));
             shape.insert(resolve_axis(axis, shape.len() + 1, &shape)?, 1);
-            reshape(recorder.tape(), node, &shape)
+            recorder.tape().reshape(node, &shape)
         })
     }
 
@@ -87,7 +37,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn squeeze(self, axis: isize) -> Self {
         self.graph().compose("squeeze", || {
-            let mut shape = self.dimensions()?;
+            let mut shape = self.symbolic_shape()?;
             let axis = resolve_axis(axis, shape.len(), &shape)?;
             if shape[axis] != 1 {
                 fail!(Shape, "axis {axis} of {shape:?} does not have length 1");
@@ -121,7 +71,7 @@ impl Expr<'_> {
             if end - start == shape[axis] {
                 Ok(node)
             } else {
-                slice(recorder.tape(), node, axis, start, end - start)
+                recorder.tape().slice(node, axis, start, end - start)
             }
         })
     }
@@ -138,8 +88,8 @@ impl Expr<'_> {
                 fail!(Index, "index {index} is out of range for axis {axis} of {shape:?}");
             }
             shape.remove(axis);
-            let entry = slice(tape, node, axis, index, 1)?;
-            reshape(tape, entry, &shape)
+            let entry = tape.slice(node, axis, index, 1)?;
+            tape.reshape(entry, &shape)
         })
     }
 
@@ -156,7 +106,7 @@ impl Expr<'_> {
             }
             let mut chunks = [0; N];
             for (index, chunk) in chunks.iter_mut().enumerate() {
-                *chunk = slice(tape, node, axis, index * (width / N), width / N)?;
+                *chunk = tape.slice(node, axis, index * (width / N), width / N)?;
             }
             Ok(chunks)
         })

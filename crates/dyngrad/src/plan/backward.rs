@@ -5,12 +5,11 @@ use dyngrad_kernels::Write;
 use super::arena::Allocation;
 use super::forward::rows_of_width;
 use super::gradients::Claim;
-use super::rows::RowsBuilder;
+use super::rows::RowSetBuilder;
 use super::weight_gradients::Deferred;
-use super::{Gradients, Planner, Region, Regions, Rows, Step, Target};
+use super::{FusedTape, Gradients, Planner, Region, Regions, RowSet, Step, Target};
 use crate::base::memory::List;
-use crate::graph::{Home, Kind, NodeId, Tape};
-use crate::ops::view_source;
+use crate::tape::{Kind, NodeId, View};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -22,13 +21,13 @@ pub(crate) enum Purpose {
 
 /// What a primitive needs to emit the steps of its gradient.
 pub(crate) struct Backward<'a> {
-    pub tape: &'a Tape,
+    pub tape: &'a FusedTape,
     pub purpose: Purpose,
     pub planner: Planner<'a>,
     pub(super) gradients: &'a mut Gradients,
     pub(super) deferred: Deferred,
     /// Gradients that the next step writes to scratch rows, and the regions to add them to afterwards.
-    detours: Vec<(Rows, Regions, u32)>,
+    detours: Vec<(RowSet, Regions, u32)>,
     scratch: Vec<Allocation>,
 }
 
@@ -60,7 +59,7 @@ impl Backward<'_> {
         let (mut nodes, mut left) = (Vec::new(), self.gradients.computed_count());
         while let Some(batch) = self.gradients.last_batch(self.tape, self.planner.values, left, &mut nodes) {
             left -= nodes.len();
-            let primitive = self.tape.primitive(nodes[0]).expect("batches hold computed nodes");
+            let primitive = self.tape.primitive_of(&nodes);
             self.gradients.warm(self.tape, &nodes);
             self.flush_weights_of(batch);
             while let Some((_, view)) = views.pop_if(|(under, _)| *under == Some(batch)) {
@@ -91,7 +90,7 @@ impl Backward<'_> {
             let Some(node) = self.gradients.collectors[parameter] else { continue };
             let first = self.gradients.complete(self.tape, self.planner.values, node);
             if self.purpose == Purpose::Train {
-                let from = Rows::contiguous(first, 1, self.tape[node].len());
+                let from = RowSet::contiguous(first, 1, self.tape[node].len());
                 self.push(Step::AddToParameter { from, parameter: parameter as u32 });
             }
         }
@@ -120,9 +119,9 @@ impl Backward<'_> {
 
     fn pass_through(&mut self, view: NodeId) {
         let first = self.gradients.complete(self.tape, self.planner.values, view);
-        let (source, width) = view_source(self.tape, view);
+        let (source, width) = Region::behind(self.tape, view);
         self.zero_gaps();
-        self.accumulate(Rows::contiguous(first, source.count, width), &[source], width);
+        self.accumulate(RowSet::contiguous(first, source.count, width), &[source], width);
     }
 
     /// Whether the gradient of `node` is of any use.
@@ -131,32 +130,32 @@ impl Backward<'_> {
     }
 
     /// Where the gradient of `node` lies.
-    pub(super) fn home(&self, node: NodeId) -> Home {
-        self.gradients.home(self.tape, node)
+    pub(super) fn view(&self, node: NodeId) -> View {
+        self.gradients.view(self.tape, node)
     }
 
     /// Equal for nodes that are interchangeable as weights. All nodes of a parameter share its gradient.
     pub(crate) fn identity(&self, node: NodeId) -> impl Ord + use<> {
         let own =
-            Some(self.home(node)).filter(|home| !matches!(self.tape[home.base].kind, Kind::Parameter(_)));
+            Some(self.view(node)).filter(|view| !matches!(self.tape[view.base].kind, Kind::Parameter(_)));
         (own, self.planner.place_of(node))
     }
 
     /// The gradients of the batch's own nodes, cut into rows of `width`.
-    pub(crate) fn incoming(&mut self, batch: &[NodeId], width: u32) -> Rows {
-        let mut rows = RowsBuilder::new(&mut self.planner.plan.addresses, width);
+    pub(crate) fn incoming(&mut self, batch: &[NodeId], width: u32) -> RowSet {
+        let mut rows = RowSetBuilder::new(&mut self.planner.plan.addresses, width);
         for &node in batch {
-            let first = self.gradients.address(self.tape, self.planner.values, self.tape[node].home);
+            let first = self.gradients.address(self.tape, self.planner.values, self.tape[node].view);
             rows.push(first, width, rows_of_width(self.tape, node, width));
         }
         rows.finish()
     }
 
     /// The gradients in `regions` of the batch's own nodes.
-    pub(crate) fn incoming_regions(&mut self, regions: &[Region], width: u32) -> Rows {
-        let mut rows = RowsBuilder::new(&mut self.planner.plan.addresses, width);
+    pub(crate) fn incoming_regions(&mut self, regions: &[Region], width: u32) -> RowSet {
+        let mut rows = RowSetBuilder::new(&mut self.planner.plan.addresses, width);
         for region in regions {
-            let at = region.within(self.tape[region.node].home);
+            let at = region.within(self.tape[region.node].view);
             rows.push(self.gradients.address(self.tape, self.planner.values, at), at.stride, region.count);
         }
         rows.finish()
@@ -183,7 +182,7 @@ impl Backward<'_> {
     }
 
     /// Adds `from` to the gradient of `regions`, row by row in a fixed order.
-    pub(crate) fn accumulate(&mut self, from: Rows, regions: &[Region], width: u32) {
+    pub(crate) fn accumulate(&mut self, from: RowSet, regions: &[Region], width: u32) {
         self.add_rows(from, regions, width);
         self.free_scratch();
     }
@@ -198,13 +197,13 @@ impl Backward<'_> {
     }
 
     /// Lends `emit` rows that last over all its steps.
-    pub(crate) fn with_rows(&mut self, count: u32, width: u32, emit: impl FnOnce(&mut Self, Rows)) {
+    pub(crate) fn with_rows(&mut self, count: u32, width: u32, emit: impl FnOnce(&mut Self, RowSet)) {
         let memory = self.planner.values.arena.allocate(count * width);
-        emit(self, Rows::contiguous(memory.start, count, width));
+        emit(self, RowSet::contiguous(memory.start, count, width));
         self.planner.values.arena.free(memory);
     }
 
-    fn add_rows(&mut self, from: Rows, regions: &[Region], width: u32) {
+    fn add_rows(&mut self, from: RowSet, regions: &[Region], width: u32) {
         let Some(claims) = self.claims(regions, width) else { return };
         let overlapping = self.collide(&claims);
         let sets = !overlapping && self.are_first_writes(&claims);
@@ -227,7 +226,7 @@ impl Backward<'_> {
         for region in regions {
             claims.push(match self.gradients.is_live(region.node) {
                 true => {
-                    let at = region.within(self.home(region.node));
+                    let at = region.within(self.view(region.node));
                     Ok(self.gradients.claim(self.tape, at, region.count, width))
                 }
                 false => Err(region.count),
@@ -247,7 +246,7 @@ impl Backward<'_> {
     fn write(&mut self, claims: &Claims, width: u32, sets: bool) -> Target {
         // A step writes all its rows, so those that nobody wants go to scratch memory.
         let unwanted = self.scratch_rows(claims.iter().filter_map(|claim| claim.as_ref().err()).sum(), width);
-        let mut rows = RowsBuilder::new(&mut self.planner.plan.addresses, width);
+        let mut rows = RowSetBuilder::new(&mut self.planner.plan.addresses, width);
         let mut discarded = 0;
         for claim in claims.iter() {
             match claim {
@@ -264,10 +263,10 @@ impl Backward<'_> {
         Target { rows: rows.finish(), write: if sets { Write::Set } else { Write::Add } }
     }
 
-    fn scratch_rows(&mut self, count: u32, width: u32) -> Rows {
+    fn scratch_rows(&mut self, count: u32, width: u32) -> RowSet {
         let memory = self.planner.values.arena.allocate(count * width);
         self.scratch.push(memory);
-        Rows::contiguous(memory.start, count, width)
+        RowSet::contiguous(memory.start, count, width)
     }
 
     fn free_scratch(&mut self) {
@@ -278,7 +277,7 @@ impl Backward<'_> {
         let gaps = &mut self.gradients.to_zero;
         gaps.sort_by_key(|gap| gap.width);
         for same_width in gaps.chunk_by(|a, b| a.width == b.width) {
-            let mut rows = RowsBuilder::new(&mut self.planner.plan.addresses, same_width[0].width);
+            let mut rows = RowSetBuilder::new(&mut self.planner.plan.addresses, same_width[0].width);
             same_width.iter().for_each(|&gap| rows.append(gap));
             let to = rows.finish();
             self.planner.push(Step::Fill { to, value: 0.0 });

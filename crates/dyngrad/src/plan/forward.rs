@@ -1,34 +1,44 @@
 //! Plans the forward pass: gives batches memory, has their primitives emit steps, releases what is no
-//! longer needed, and computes it again if it turns out to be.
+//! longer needed, and gets back what turns out to be needed after all.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::rows::RowsBuilder;
-use super::{Address, Plan, Region, Rows, Scheduler, Span, Step, Values, Weights};
+use super::rows::RowSetBuilder;
+use super::{Address, FusedTape, Plan, Region, RowSet, Scheduler, Span, Step, Values, Weights};
 use crate::base::memory::make_room;
-use crate::device::Tuning;
-use crate::graph::{NodeId, Tape};
+use crate::tape::NodeId;
+use crate::tape::operations::Columns;
 
 /// So few new nodes are run in the order they were made: scheduling would cost more than it saves.
 const FEW_NODES: usize = 4;
 
+/// How much the planner batches, and how much memory it spends to save work.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    /// If false, every node is a batch of its own.
+    pub batching: bool,
+    /// The floats that a graph may hold before it releases values after their last reader.
+    pub release_above: usize,
+    /// The floats of gradients that may wait for a shared weight's one product.
+    pub deferred_gradients: usize,
+}
+
 /// What a primitive needs to emit its steps.
 pub(crate) struct Planner<'a> {
-    pub tape: &'a Tape,
+    pub tape: &'a FusedTape,
     pub plan: &'a mut Plan,
     pub(super) values: &'a mut Values,
-    pub(super) tuning: &'a Tuning,
+    pub(super) limits: Limits,
 }
 
 impl<'a> Planner<'a> {
     pub(crate) fn new(
-        tape: &'a Tape,
+        tape: &'a FusedTape,
         values: &'a mut Values,
         plan: &'a mut Plan,
-        tuning: &'a Tuning,
+        limits: Limits,
     ) -> Self {
-        Self { tape, plan, values, tuning }
+        Self { tape, plan, values, limits }
     }
 
     pub(crate) fn push(&mut self, step: Step) {
@@ -37,37 +47,37 @@ impl<'a> Planner<'a> {
     }
 
     /// `width` columns of the values in `regions`.
-    pub(crate) fn read(&mut self, regions: &[Region], width: u32) -> Rows {
+    pub(crate) fn read(&mut self, regions: &[Region], width: u32) -> RowSet {
         self.read_each(regions.iter().copied(), width)
     }
 
     /// Reads [`Region::arguments`] without listing them.
-    pub(crate) fn read_arguments(&mut self, batch: &[NodeId], arg: usize, width: u32) -> Rows {
+    pub(crate) fn read_arguments(&mut self, batch: &[NodeId], arg: usize, width: u32) -> RowSet {
         let tape = self.tape;
         self.read_each(batch.iter().map(|&node| Region::whole(tape, tape.args(node)[arg])), width)
     }
 
     /// Reads [`Region::broadcast`]. Most steps of a recurrence have one node with one row, and need no list.
     #[inline]
-    pub(crate) fn read_broadcast(&mut self, batch: &[NodeId], arg: usize, column: u32, width: u32) -> Rows {
-        let tape = self.tape;
+    pub(crate) fn read_broadcast(&mut self, batch: &[NodeId], source: Columns, width: u32) -> RowSet {
+        let (tape, Columns { arg, first: column }) = (self.tape, source);
         match *batch {
             [node] if tape[node].rows == 1 && width > 0 => {
                 let (first, stride) = self.place_of(tape.args(node)[arg]);
-                Rows::strided(first.plus(column), stride, 1, width)
+                RowSet::strided(first.plus(column), stride, 1, width)
             }
             _ => {
-                let mut rows = RowsBuilder::new(&mut self.plan.addresses, width);
+                let mut rows = RowSetBuilder::new(&mut self.plan.addresses, width);
                 for &node in batch {
-                    let (source, count) = (&tape[tape.args(node)[arg]], tape[node].rows);
-                    let first = self.values.address(source.home).plus(column);
-                    match source.rows {
+                    let (own, count) = (&tape[tape.args(node)[arg]], tape[node].rows);
+                    let first = self.values.address(own.view).plus(column);
+                    match own.rows {
                         _ if count == 0 => {}
-                        own if own == count => rows.push(first, source.home.stride, count),
+                        same if same == count => rows.push(first, own.view.stride, count),
                         1 => rows.push(first, 0, count),
                         _ => {
-                            for region in Region::broadcast(tape, &[node], arg, column).iter() {
-                                let at = region.within(source.home);
+                            for region in Region::broadcast(tape, &[node], source).iter() {
+                                let at = region.within(own.view);
                                 rows.push(self.values.address(at), at.stride, region.count);
                             }
                         }
@@ -79,10 +89,10 @@ impl<'a> Planner<'a> {
     }
 
     #[inline]
-    fn read_each(&mut self, regions: impl Iterator<Item = Region>, width: u32) -> Rows {
-        let mut rows = RowsBuilder::new(&mut self.plan.addresses, width);
+    fn read_each(&mut self, regions: impl Iterator<Item = Region>, width: u32) -> RowSet {
+        let mut rows = RowSetBuilder::new(&mut self.plan.addresses, width);
         for region in regions.filter(|region| region.count > 0) {
-            let at = region.within(self.tape[region.node].home);
+            let at = region.within(self.tape[region.node].view);
             rows.push(self.values.address(at), at.stride, region.count);
         }
         rows.finish()
@@ -90,26 +100,26 @@ impl<'a> Planner<'a> {
 
     /// The values of computed nodes, cut into rows of `width`.
     #[inline]
-    pub(crate) fn results(&mut self, batch: &[NodeId], width: u32) -> Rows {
+    pub(crate) fn results(&mut self, batch: &[NodeId], width: u32) -> RowSet {
         if let &[node] = batch {
             let count = rows_of_width(self.tape, node, width);
-            return Rows::contiguous(self.values.addresses[node as usize], count, width);
+            return RowSet::contiguous(self.values.addresses[node as usize], count, width);
         }
-        let mut rows = RowsBuilder::new(&mut self.plan.addresses, width);
+        let mut rows = RowSetBuilder::new(&mut self.plan.addresses, width);
         for &node in batch {
             rows.push(self.values.addresses[node as usize], width, rows_of_width(self.tape, node, width));
         }
         rows.finish()
     }
 
-    /// Puts the details of every node, such as labels or entries, in the plan.
-    pub(crate) fn details(&mut self, batch: &[NodeId]) -> Span {
-        Span::of(&mut self.plan.indices, batch.iter().flat_map(|&node| self.tape.details(node)).copied())
+    /// Puts the attributes of every node, such as labels or entries, in the plan.
+    pub(crate) fn attributes(&mut self, batch: &[NodeId]) -> Span {
+        Span::of(&mut self.plan.indices, batch.iter().flat_map(|&node| self.tape.attributes(node)).copied())
     }
 
     /// Puts the topology of every node in the plan.
     pub(crate) fn topologies(&mut self, batch: &[NodeId]) -> Span {
-        let own = |&node: &NodeId| self.tape.topologies[self.tape.details(node)[0] as usize].clone();
+        let own = |&node: &NodeId| self.tape.topologies[self.tape.attributes(node)[0] as usize].clone();
         Span::of(&mut self.plan.topologies, batch.iter().map(own))
     }
 
@@ -125,7 +135,7 @@ impl<'a> Planner<'a> {
     /// Rows of a matrix, as the right factor of a product.
     pub(crate) fn weights(&self, region: Region, transposed: bool) -> Weights {
         let node = &self.tape[region.node];
-        let at = region.within(node.home);
+        let at = region.within(node.view);
         let first = self.values.address(at);
         Weights {
             owner: at.base,
@@ -145,27 +155,33 @@ impl<'a> Planner<'a> {
         wanted: Option<NodeId>,
     ) {
         let tape = self.tape;
-        if self.values.any_released {
-            self.restore(tape.computed(nodes.clone()).flat_map(|(node, _)| tape.args(node)).copied());
+        if self.values.any_released || (nodes.start > 0 && tape.is_fused()) {
+            self.restore(
+                tape.scheduled(nodes.clone()).flat_map(|(node, _)| tape.args(node)).copied(),
+                nodes.start,
+            );
         }
         let first = self.values.batches.len();
-        if self.tuning.batching && tape.computed(nodes.clone()).nth(FEW_NODES).is_some() {
+        if self.limits.batching && tape.scheduled(nodes.clone()).nth(FEW_NODES).is_some() {
             let measured = Values::may_outgrow_a_batch(tape, nodes.clone());
-            scheduler.schedule(tape, nodes.clone(), |batch| self.values.add_batch(tape, batch, measured));
+            scheduler.schedule(tape, nodes.clone(), |batch| {
+                self.values.add_batch(tape, batch, nodes.start, measured)
+            });
         } else {
-            tape.computed(nodes.clone()).for_each(|(node, _)| self.values.add_batch(tape, &[node], false));
+            tape.scheduled(nodes.clone())
+                .for_each(|(node, _)| self.values.add_batch(tape, &[node], nodes.start, false));
         }
-        self.values.size_batches(tape, nodes.clone());
+        self.values.size_batches(tape, tape.scheduled(nodes.clone()).map(|(node, _)| node));
         let batches = first..self.values.batches.len();
         let needed: usize = self.values.batches[first..].iter().map(|batch| batch.len as usize).sum();
         let wanted =
             wanted.filter(|&node| node < nodes.end).and_then(|node| self.values.batch_under(tape, node));
         wanted.into_iter().for_each(|batch| self.values.batches[batch].kept = true);
-        let is_tight = self.values.arena.live() + needed > self.tuning.release_above;
+        let is_tight = self.values.arena.live() + needed > self.limits.release_above;
         let mut releases = if is_tight { self.values.releases(tape) } else { Vec::new() };
         for next in batches.start..=batches.end {
             while let Some((_, done)) = releases.pop_if(|(last_reader, _)| *last_reader < next) {
-                self.values.release(done, next, self.tuning.release_above / 2);
+                self.values.release(done, next, self.limits.release_above / 2);
             }
             if batches.contains(&next) {
                 self.compute(next);
@@ -173,34 +189,13 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Computes again whichever of `nodes` were released, and what that needs. These then stay, so no
-    /// batch runs more than twice.
-    pub(crate) fn restore(&mut self, nodes: impl IntoIterator<Item = NodeId>) {
-        let (tape, values) = (self.tape, &*self.values);
-        let released =
-            |node| values.batch_under(tape, node).filter(|&batch| values.batches[batch].memory.is_none());
-        let mut unvisited: Vec<usize> = nodes.into_iter().filter_map(released).collect();
-        let mut missing = BTreeSet::new();
-        while let Some(batch) = unvisited.pop() {
-            if missing.insert(batch) {
-                let args = values.nodes(batch).iter().flat_map(|&node| tape.args(node));
-                unvisited.extend(args.copied().filter_map(released));
-            }
-        }
-        for batch in missing {
-            self.values.batches[batch].kept = true;
-            self.values.restored.push(batch);
-            self.compute(batch);
-        }
-    }
-
-    fn compute(&mut self, batch: usize) {
+    pub(super) fn compute(&mut self, batch: usize) {
         let (tape, values) = (self.tape, &mut *self.values);
         let mut nodes = std::mem::take(&mut values.distinct);
         nodes.clear();
         nodes.extend_from_slice(values.nodes(batch));
         tape.warm(&nodes, &values.addresses);
-        values.separate_twins(tape, &mut nodes);
+        values.separate_duplicates(tape, &mut nodes);
         let memory = values.arena.allocate(nodes.iter().map(|&node| tape[node].len()).sum());
         values.batches[batch].memory = Some(memory);
         let mut next = memory.start;
@@ -208,12 +203,12 @@ impl<'a> Planner<'a> {
             values.addresses[node as usize] = next;
             next = next.plus(tape[node].len());
         }
-        for (later, first) in values.later_twins.drain(..) {
+        for (later, first) in values.duplicates.drain(..) {
             values.addresses[later as usize] = values.addresses[first as usize];
         }
         if memory.len > 0 {
             let first = self.plan.steps.len();
-            tape.primitive(nodes[0]).expect("batches hold computed nodes").forward(self, &nodes);
+            tape.primitive_of(&nodes).forward(self, &nodes);
             self.plan.note_origin(first, tape, &nodes);
         }
         self.values.distinct = nodes;
@@ -222,7 +217,7 @@ impl<'a> Planner<'a> {
 
 /// How many rows of `width` a node's elements make.
 #[inline]
-pub(super) fn rows_of_width(tape: &Tape, node: NodeId, width: u32) -> u32 {
+pub(super) fn rows_of_width(tape: &FusedTape, node: NodeId, width: u32) -> u32 {
     let node = &tape[node];
     if node.width == width { node.rows } else { node.len().checked_div(width).unwrap_or(0) }
 }

@@ -9,14 +9,14 @@ use rustc_hash::FxHashMap;
 
 use super::arena::{Allocation, Arena};
 use super::reach::reached_parameters;
-use super::{Address, Purpose, Rows, Values};
-use crate::graph::{Home, Kind, NodeId, Tape};
+use super::{Address, FusedTape, Purpose, RowSet, Values};
+use crate::tape::{Kind, NodeId, View};
 
 /// A node's gradient, laid out like its value.
 #[derive(Clone, Default)]
 struct Slot {
     address: Option<Address>,
-    /// The twin that collects this gradient, and passes on the sum.
+    /// The equal node that collects this gradient, and passes on the sum.
     collector: Option<NodeId>,
     /// The columns that hold sums so far, in every row.
     written: Range<u32>,
@@ -44,20 +44,20 @@ pub(crate) struct Gradients {
     /// The memory of nodes that are in no batch.
     loose: Vec<Allocation>,
     /// Rows that must be zeroed before the next step.
-    pub(super) to_zero: Vec<Rows>,
+    pub(super) to_zero: Vec<RowSet>,
     step: u32,
 }
 
 /// Rows of a gradient that a step wants to write.
 pub(super) struct Claim {
-    pub at: Home,
+    pub at: View,
     pub count: u32,
     /// The columns of the base, if the claim has them once in every row.
     columns: Option<Range<u32>>,
 }
 
 impl Gradients {
-    pub(super) fn begin(&mut self, tape: &Tape, values: &mut Values, loss: NodeId, purpose: Purpose) {
+    pub(super) fn begin(&mut self, tape: &FusedTape, values: &mut Values, loss: NodeId, purpose: Purpose) {
         self.release(&mut values.arena);
         self.inspecting = purpose == Purpose::Inspect;
         if self.live.len() < tape.len() as usize {
@@ -70,28 +70,28 @@ impl Gradients {
             let live = (0..).zip(&values.order).filter(|&(_, &node)| self.live[node as usize]);
             self.positions.extend(live.map(|(position, _)| position));
         } else {
-            let computed = self.reached.iter().filter(|&&node| tape[node].signature().is_some());
+            let computed = self.reached.iter().filter(|&&node| tape[node].is_computed());
             self.positions.extend(computed.map(|&node| values.position(node)));
             self.positions.sort_unstable();
         }
         if !self.inspecting {
-            self.merge_twins(values);
+            self.merge_duplicates(values);
         }
         self.collectors.resize(tape.parameters.len(), None);
         self.step = 1;
     }
 
     /// The nodes that the next pass must first make room for.
-    pub(crate) fn missing_slots(&self, tape: &Tape) -> usize {
+    pub(crate) fn missing_slots(&self, tape: &FusedTape) -> usize {
         (tape.len() as usize).saturating_sub(self.slots.capacity())
     }
 
-    /// Leaves one live node of each set of twins to stand for all, since parameters get only the sum.
-    fn merge_twins(&mut self, values: &Values) {
+    /// Leaves one live node of each set of equal ones to stand for all, since parameters get only the sum.
+    fn merge_duplicates(&mut self, values: &Values) {
         let mut substitutes = FxHashMap::default();
         self.positions.retain(|&position| {
             let node = values.order[position as usize];
-            let Some(first) = values.first_twin(node) else { return true };
+            let Some(first) = values.original(node) else { return true };
             let collector =
                 if self.live[first as usize] { first } else { *substitutes.entry(first).or_insert(node) };
             self.slots[node as usize].collector = Some(collector);
@@ -105,7 +105,7 @@ impl Gradients {
     }
 
     /// Lists what `loss` depends on.
-    fn reach(&mut self, tape: &Tape, loss: NodeId) {
+    fn reach(&mut self, tape: &FusedTape, loss: NodeId) {
         self.live[loss as usize] = true;
         self.reached.push(loss);
         let mut next = 0;
@@ -128,7 +128,7 @@ impl Gradients {
     }
 
     /// Drops the nodes whose gradient is of no use.
-    fn keep_useful(&mut self, tape: &Tape, loss: NodeId) {
+    fn keep_useful(&mut self, tape: &FusedTape, loss: NodeId) {
         // Nobody can ask for the gradient of a table that is only looked up.
         let mut has_expression = vec![false; tape.parameters.len()];
         for node in (0..=loss).take_while(|_| self.inspecting) {
@@ -137,8 +137,8 @@ impl Gradients {
             }
         }
         // Otherwise an unused result of a cell would give its weights a gradient of zeros, and a step.
-        let reached = (tape.cells.has_independent_results() && !self.inspecting)
-            .then(|| reached_parameters(tape, &self.reached));
+        let reached =
+            (tape.has_independent_parts && !self.inspecting).then(|| reached_parameters(tape, &self.reached));
         self.parameters.clear();
         let (live, inspecting) = (&mut self.live[..], self.inspecting);
         for &node in &self.reached {
@@ -146,7 +146,7 @@ impl Gradients {
                 Kind::Table(slot) if inspecting => has_expression[slot as usize],
                 _ if inspecting => true,
                 Kind::Parameter(slot) | Kind::Table(slot) => {
-                    !tape.is_constant[slot as usize]
+                    !tape.is_frozen[slot as usize]
                         && reached.as_ref().is_none_or(|reached| reached[slot as usize])
                 }
                 _ => tape.differentiable_args(node).iter().any(|&arg| live[arg as usize]),
@@ -172,7 +172,7 @@ impl Gradients {
     /// The last batch among the first `before` live computed nodes. Those in it are put in `nodes`.
     pub(super) fn last_batch(
         &self,
-        tape: &Tape,
+        tape: &FusedTape,
         values: &Values,
         before: usize,
         nodes: &mut Vec<NodeId>,
@@ -188,8 +188,8 @@ impl Gradients {
         Some(batch)
     }
 
-    /// [`Tape::warm`], and the same for the slots of those nodes.
-    pub(super) fn warm(&self, tape: &Tape, nodes: &[NodeId]) {
+    /// [`Tape::warm`](crate::tape::Tape::warm), and the same for the slots of those nodes.
+    pub(super) fn warm(&self, tape: &FusedTape, nodes: &[NodeId]) {
         tape.warm(nodes, &self.slots);
     }
 
@@ -204,31 +204,31 @@ impl Gradients {
 
     /// Where a node's gradient lies. A view's is part of its base's, unless it is to be read by itself.
     #[inline]
-    pub(super) fn home(&self, tape: &Tape, node: NodeId) -> Home {
+    pub(super) fn view(&self, tape: &FusedTape, node: NodeId) -> View {
         match tape[node].kind {
             Kind::Reshape | Kind::Slice if self.inspecting => {
-                Home { base: node, offset: 0, stride: tape[node].width }
+                View { base: node, offset: 0, stride: tape[node].width }
             }
             _ => {
-                let home = tape[node].home;
-                Home { base: self.slots[home.base as usize].collector.unwrap_or(home.base), ..home }
+                let view = tape[node].view;
+                View { base: self.slots[view.base as usize].collector.unwrap_or(view.base), ..view }
             }
         }
     }
 
     /// A node's gradient after an inspecting pass, unless the loss does not depend on it.
-    pub(crate) fn rows_of(&self, tape: &Tape, node: NodeId) -> Option<Rows> {
-        let mut home = self.home(tape, node);
+    pub(crate) fn rows_of(&self, tape: &FusedTape, node: NodeId) -> Option<RowSet> {
+        let mut view = self.view(tape, node);
         if let Kind::Parameter(slot) = tape[node].kind {
-            home.base = self.collectors[slot as usize]?;
+            view.base = self.collectors[slot as usize]?;
         }
-        let first = self.slots[home.base as usize].address?.plus(home.offset);
-        Some(Rows::strided(first, home.stride, tape[node].rows, tape[node].width))
+        let first = self.slots[view.base as usize].address?.plus(view.offset);
+        Some(RowSet::strided(first, view.stride, tape[node].rows, tape[node].width))
     }
 
     /// The address of `at`. A batch gets its memory when any of its nodes first needs some.
     #[inline(always)]
-    pub(super) fn address(&mut self, tape: &Tape, values: &mut Values, at: Home) -> Address {
+    pub(super) fn address(&mut self, tape: &FusedTape, values: &mut Values, at: View) -> Address {
         match self.slots[at.base as usize].address {
             Some(address) => address.plus(at.offset),
             None => self.allocate(tape, values, at.base).plus(at.offset),
@@ -236,7 +236,7 @@ impl Gradients {
     }
 
     #[inline(never)]
-    fn allocate(&mut self, tape: &Tape, values: &mut Values, base: NodeId) -> Address {
+    fn allocate(&mut self, tape: &FusedTape, values: &mut Values, base: NodeId) -> Address {
         let Some(batch) = values.batch_under(tape, base).filter(|_| !tape[base].is_view()) else {
             let memory = values.arena.allocate(tape[base].len());
             self.loose.push(memory);
@@ -258,7 +258,7 @@ impl Gradients {
 
     /// Describes a write to `count` rows of `width` at `at`.
     #[inline]
-    pub(super) fn claim(&mut self, tape: &Tape, mut at: Home, count: u32, width: u32) -> Claim {
+    pub(super) fn claim(&mut self, tape: &FusedTape, mut at: View, count: u32, width: u32) -> Claim {
         let base = &tape[at.base];
         if let Kind::Parameter(slot) | Kind::Table(slot) = base.kind {
             at.base = *self.collectors[slot as usize].get_or_insert(at.base);
@@ -303,9 +303,15 @@ impl Gradients {
 
     /// Counts a claim as written, and returns its address. What it leaves out, or adds to, is zeroed first.
     #[inline(always)]
-    pub(super) fn write(&mut self, tape: &Tape, values: &mut Values, claim: &Claim, sets: bool) -> Address {
+    pub(super) fn write(
+        &mut self,
+        tape: &FusedTape,
+        values: &mut Values,
+        claim: &Claim,
+        sets: bool,
+    ) -> Address {
         let base = &tape[claim.at.base];
-        let origin = self.address(tape, values, Home { offset: 0, ..claim.at });
+        let origin = self.address(tape, values, View { offset: 0, ..claim.at });
         let columns = claim.columns.clone().unwrap_or(0..base.width);
         let written = &mut self.slots[claim.at.base as usize].written;
         let grown = hull(written, &columns);
@@ -320,7 +326,7 @@ impl Gradients {
             if gap.is_empty() {
                 continue;
             }
-            self.to_zero.push(Rows::strided(
+            self.to_zero.push(RowSet::strided(
                 origin.plus(gap.start),
                 base.width,
                 base.rows,
@@ -332,8 +338,8 @@ impl Gradients {
 
     /// Zeroes whatever was never written of the gradient that `base` owns.
     #[inline]
-    pub(super) fn complete(&mut self, tape: &Tape, values: &mut Values, base: NodeId) -> Address {
-        let at = Home { base, offset: 0, stride: tape[base].width };
+    pub(super) fn complete(&mut self, tape: &FusedTape, values: &mut Values, base: NodeId) -> Address {
+        let at = View { base, offset: 0, stride: tape[base].width };
         self.write(tape, values, &Claim { at, count: tape[base].rows, columns: None }, false)
     }
 }

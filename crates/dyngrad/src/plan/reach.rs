@@ -5,12 +5,13 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::graph::{Kind, NodeId, Tape};
+use super::FusedTape;
+use crate::tape::{Kind, NodeId};
 
 const ALL: Range<u32> = 0..u32::MAX;
 
 /// By slot. `nodes` are those that the last of them is made from, in order.
-pub(super) fn reached_parameters(tape: &Tape, nodes: &[NodeId]) -> Vec<bool> {
+pub(super) fn reached_parameters(tape: &FusedTape, nodes: &[NodeId]) -> Vec<bool> {
     let mut reached = vec![false; tape.parameters.len()];
     let mut needed = FxHashMap::<NodeId, SmallVec<[Range<u32>; 2]>>::default();
     needed.extend(nodes.last().map(|&loss| (loss, [ALL].into_iter().collect())));
@@ -28,8 +29,8 @@ pub(super) fn reached_parameters(tape: &Tape, nodes: &[NodeId]) -> Vec<bool> {
         match tape[node].kind {
             Kind::Parameter(slot) | Kind::Table(slot) => reached[slot as usize] = true,
             Kind::Part(first) => need(0, first..first + tape[node].width),
-            Kind::Computed(id)
-                if !args.is_empty() && tape.signatures[id].reads_by_part(&is_needed, &mut need) => {}
+            Kind::Computed(_)
+                if !args.is_empty() && tape.primitive_of(&[node]).reads_by_part(&is_needed, &mut need) => {}
             _ => (0..args.len()).for_each(|arg| need(arg, ALL)),
         }
     }

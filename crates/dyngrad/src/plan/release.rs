@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::Values;
 use super::values::NO_BATCH;
-use crate::graph::{NodeId, Tape};
+use super::{FusedTape, Values};
+use crate::tape::NodeId;
 
 /// Batches that are past their last reader, oldest first, with their lengths.
 ///
@@ -35,23 +35,25 @@ impl Values {
     ///
     /// A batch stays if a gradient needs it, or while any of its nodes has no reader yet, since the
     /// user is likely to read those next.
-    pub(super) fn releases(&mut self, tape: &Tape) -> Vec<(usize, usize)> {
+    pub(super) fn releases(&mut self, tape: &FusedTape) -> Vec<(usize, usize)> {
         let nodes = self.usage.len() as NodeId..self.placed();
         let (batches, mut read) = (&mut self.batches[..], Vec::new());
         for node in nodes {
-            let (own, args) = (self.batch_of[tape[node].home.base as usize], tape.args(node));
-            self.usage.push(Usage { batch: own, has_reader: false });
-            let (mut keeps_args, mut recorded_args) = (false, args);
+            let (own, args) = (self.batch_of[tape[node].view.base as usize], tape.args(node));
+            // An absorbed node's batch is kept, until a revert drops it without the node.
+            let is_ignored = tape.is_absorbed(tape[node].view.base);
+            self.usage.push(if is_ignored {
+                Usage::IGNORED
+            } else {
+                Usage { batch: own, has_reader: false }
+            });
+            let mut keeps_args = false;
             if let Some(batch) = batches.get_mut(own as usize) {
                 batch.unread += 1;
-                if let Some(signature) = tape[node].signature() {
-                    let needs = tape.signatures.needs(signature);
+                if let Some(signature) = tape.signature(node) {
+                    let needs = tape.needs(signature);
                     batch.kept |= !needs.repeatable || (tape.differentiable && needs.result);
                     keeps_args = tape.differentiable && needs.args;
-                    // Fusion reads past slices, which have had their reader all the same.
-                    if tape.signatures.is_fused(signature) {
-                        recorded_args = tape.as_recorded(node).1;
-                    }
                 }
                 for &arg in args {
                     let index = self.usage[arg as usize].batch as usize;
@@ -63,7 +65,8 @@ impl Values {
                     }
                 }
             }
-            for &arg in recorded_args {
+            // Fusion reads past slices, which have had their reader all the same.
+            for &arg in tape.recorded.args(node) {
                 let Usage { batch, has_reader } = &mut self.usage[arg as usize];
                 if !std::mem::replace(has_reader, true)
                     && let Some(source) = batches.get_mut(*batch as usize)

@@ -1,8 +1,10 @@
 //! How plans and primitives name the rows that a step reads or writes.
 
+use super::FusedTape;
 use crate::base::memory::{List, make_room};
-use crate::base::shape::{broadcast_index, split_rows};
-use crate::graph::{Home, NodeId, Tape};
+use crate::base::shape::{broadcast_index, rows_around, split_rows};
+use crate::tape::operations::Columns;
+use crate::tape::{NodeId, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Buffer {
@@ -31,7 +33,7 @@ impl Address {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Layout {
     /// A stride of zero repeats one row.
     Strided { first: Address, stride: u32 },
@@ -40,14 +42,14 @@ pub(crate) enum Layout {
 }
 
 /// An operand of a step.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Rows {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct RowSet {
     pub layout: Layout,
     pub count: u32,
     pub width: u32,
 }
 
-impl Rows {
+impl RowSet {
     pub(crate) fn strided(first: Address, stride: u32, count: u32, width: u32) -> Self {
         Self { layout: Layout::Strided { first, stride }, count, width }
     }
@@ -79,20 +81,20 @@ impl Rows {
 }
 
 /// Joins runs of rows into one operand, which stays strided for as long as the runs line up.
-pub(super) struct RowsBuilder<'a> {
+pub(super) struct RowSetBuilder<'a> {
     table: &'a mut Vec<Address>,
-    rows: Rows,
+    rows: RowSet,
 }
 
-impl<'a> RowsBuilder<'a> {
+impl<'a> RowSetBuilder<'a> {
     pub(super) fn new(table: &'a mut Vec<Address>, width: u32) -> Self {
-        Self { table, rows: Rows::contiguous(Address::NOWHERE, 0, width) }
+        Self { table, rows: RowSet::contiguous(Address::NOWHERE, 0, width) }
     }
 
     #[inline(always)]
     pub(super) fn push(&mut self, start: Address, stride: u32, count: u32) {
         // Nearly every run is one row, which joins a table or continues a stride.
-        let Rows { layout, count: so_far, .. } = self.rows;
+        let RowSet { layout, count: so_far, .. } = self.rows;
         match layout {
             Layout::Indexed { .. } if count == 1 && self.table.len() < self.table.capacity() => {
                 self.table.push(start)
@@ -134,7 +136,7 @@ impl<'a> RowsBuilder<'a> {
         self.table.extend((0..count).map(|row| start.plus(row * stride)));
     }
 
-    pub(super) fn append(&mut self, rows: Rows) {
+    pub(super) fn append(&mut self, rows: RowSet) {
         match rows.layout {
             Layout::Strided { first, stride } => self.push(first, stride, rows.count),
             Layout::Indexed { first, column } => {
@@ -144,7 +146,7 @@ impl<'a> RowsBuilder<'a> {
         }
     }
 
-    pub(super) fn finish(self) -> Rows {
+    pub(super) fn finish(self) -> RowSet {
         self.rows
     }
 }
@@ -168,17 +170,21 @@ impl Region {
         Self { node, first, count, step: 1, column: 0 }
     }
 
-    pub(crate) fn whole(tape: &Tape, node: NodeId) -> Self {
+    pub(crate) fn whole(tape: &FusedTape, node: NodeId) -> Self {
         Self::rows(node, 0, tape[node].rows)
     }
 
     /// Argument number `arg` of every node in `batch`.
-    pub(crate) fn arguments(tape: &Tape, batch: &[NodeId], arg: usize) -> Regions {
+    pub(crate) fn arguments(tape: &FusedTape, batch: &[NodeId], arg: usize) -> Regions {
         batch.iter().map(|&node| Self::whole(tape, tape.args(node)[arg])).collect()
     }
 
-    /// Argument number `arg` of every node in `batch`, from `column` on, with a row for each row of the node.
-    pub(crate) fn broadcast(tape: &Tape, batch: &[NodeId], arg: usize, column: u32) -> Regions {
+    /// Some columns of an argument of every node in `batch`, with a row for each row of the node.
+    pub(crate) fn broadcast(
+        tape: &FusedTape,
+        batch: &[NodeId],
+        Columns { arg, first: column }: Columns,
+    ) -> Regions {
         let mut regions = Regions::with_capacity(batch.len());
         for &node in batch {
             let (source, count) = (tape.args(node)[arg], tape[node].rows);
@@ -191,16 +197,30 @@ impl Region {
         regions
     }
 
-    /// Where the region starts, and how far apart its rows are, if its node lives at `home`.
+    /// The rows of its argument that a slice or reshape shows, and their width.
+    pub(super) fn behind(tape: &FusedTape, view: NodeId) -> (Self, u32) {
+        let source = tape.args(view)[0];
+        let &[axis, start] = tape.attributes(view) else {
+            return (Self::whole(tape, source), tape[source].width);
+        };
+        let shape = tape.shape(view);
+        let region = match axis as usize + 1 == shape.len() {
+            true => Self { column: start, ..Self::whole(tape, source) },
+            false => Self::rows(source, start * rows_around(shape, axis as usize).1, tape[view].rows),
+        };
+        (region, tape[view].width)
+    }
+
+    /// Where the region starts, and how far apart its rows are, if its node lives at `view`.
     #[inline]
-    pub(super) fn within(&self, home: Home) -> Home {
-        let offset = home.offset + self.first * home.stride + self.column;
-        Home { base: home.base, offset, stride: self.step * home.stride }
+    pub(super) fn within(&self, view: View) -> View {
+        let offset = view.offset + self.first * view.stride + self.column;
+        View { base: view.base, offset, stride: self.step * view.stride }
     }
 }
 
 /// The rows of `source` that NumPy pairs with those of `node`: a run for each line of its last leading axis.
-fn broadcast_runs(tape: &Tape, source: NodeId, node: NodeId) -> impl Iterator<Item = Region> {
+fn broadcast_runs(tape: &FusedTape, source: NodeId, node: NodeId) -> impl Iterator<Item = Region> {
     let (outer, count) = split_rows(split_rows(tape.shape(node)).0);
     let (source_outer, source_count) = split_rows(split_rows(tape.shape(source)).0);
     (0..outer.iter().product()).map(move |line| {

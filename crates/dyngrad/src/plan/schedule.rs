@@ -12,8 +12,8 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
-use crate::graph::{NodeId, Tape};
-use crate::ops::SignatureId;
+use super::FusedTape;
+use crate::tape::{NodeId, SignatureId};
 
 /// The products that one recurrence holds back. Any more run as soon as they are ready.
 const MOST_HELD: usize = 16;
@@ -61,13 +61,18 @@ struct Depths {
 
 impl Scheduler {
     /// Calls `emit` with batches of the computed `nodes`, in an order that respects their arguments.
-    pub(crate) fn schedule(&mut self, tape: &Tape, nodes: Range<NodeId>, mut emit: impl FnMut(&[NodeId])) {
+    pub(crate) fn schedule(
+        &mut self,
+        tape: &FusedTape,
+        nodes: Range<NodeId>,
+        mut emit: impl FnMut(&[NodeId]),
+    ) {
         let recurrences = kosaraju_scc(&self.link(tape, nodes));
         let mut products = vec![Vec::new(); recurrences.len()];
         for (recurrence, classes) in recurrences.iter().enumerate() {
             for class in classes.iter().map(|class| class.index()) {
                 self.classes[class].recurrence = recurrence;
-                let is_product = tape.signatures[self.classes[class].signature].is_product();
+                let is_product = tape.is_product(self.classes[class].signature);
                 if is_product && classes.len() > 1 && products[recurrence].len() < MOST_HELD {
                     products[recurrence].push(class);
                     self.classes[class].held = Some(Depths::default());
@@ -101,7 +106,7 @@ impl Scheduler {
     }
 
     /// Lists the tasks and their readers, and returns which classes read which.
-    fn link(&mut self, tape: &Tape, nodes: Range<NodeId>) -> DiGraph<(), ()> {
+    fn link(&mut self, tape: &FusedTape, nodes: Range<NodeId>) -> DiGraph<(), ()> {
         self.tasks.clear();
         self.task_under.clear();
         self.readers.clear();
@@ -112,8 +117,8 @@ impl Scheduler {
             let task_under = |tasks: &[u32], node: NodeId| {
                 node.checked_sub(nodes.start).map_or(NONE, |at| tasks[at as usize])
             };
-            let Some(signature) = tape[node].signature() else {
-                let base = tape[node].home.base;
+            let Some(signature) = tape.scheduled_signature(node) else {
+                let base = tape[node].view.base;
                 self.task_under.push(if base == node { NONE } else { task_under(&self.task_under, base) });
                 continue;
             };
@@ -154,30 +159,31 @@ impl Scheduler {
 
     /// Finds each held task's depth. A recurrence with one product has nothing to choose between.
     fn measure_depths(&mut self, products: &[Vec<usize>]) {
-        let lanes = products.iter().map(Vec::len).max().unwrap_or(0);
-        if lanes < 2 {
+        let stride = products.iter().map(Vec::len).max().unwrap_or(0);
+        if stride < 2 {
             return;
         }
         // For each task and each product of its recurrence, the most of that product on a path to it.
-        let mut above = vec![0u32; self.tasks.len() * lanes];
+        let mut above = vec![0u32; self.tasks.len() * stride];
         for task in 0..self.tasks.len() {
             let Task { class, mut first_reader, .. } = self.tasks[task];
             let recurrence = self.classes[class as usize].recurrence;
             if products[recurrence].len() < 2 {
                 continue;
             }
-            let (mine, later) = above[task * lanes..].split_at_mut(lanes);
+            let (mine, later) = above[task * stride..].split_at_mut(stride);
             if let Some(depths) = &mut self.classes[class as usize].held
-                && let Some(lane) = products[recurrence].iter().position(|&product| product == class as usize)
+                && let Some(place) =
+                    products[recurrence].iter().position(|&product| product == class as usize)
             {
-                self.tasks[task].depth = mine[lane];
-                depths.add(mine[lane] as usize);
-                mine[lane] += 1;
+                self.tasks[task].depth = mine[place];
+                depths.add(mine[place] as usize);
+                mine[place] += 1;
             }
             while first_reader != NONE {
                 let (reader, next) = self.readers[first_reader as usize];
                 if self.classes[self.tasks[reader as usize].class as usize].recurrence == recurrence {
-                    let theirs = &mut later[(reader as usize - task - 1) * lanes..];
+                    let theirs = &mut later[(reader as usize - task - 1) * stride..];
                     theirs.iter_mut().zip(&*mine).for_each(|(theirs, &mine)| *theirs = mine.max(*theirs));
                 }
                 first_reader = next;

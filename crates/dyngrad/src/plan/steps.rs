@@ -1,14 +1,15 @@
 //! Plans as plain data: what a back end has to run.
 
+use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use dyngrad_kernels::{Draw, LaneFunction, Message, Pass, Program, Softmax, Write};
 use dyngrad_topology::Topology;
+use smallvec::SmallVec;
 
-use super::{Address, Rows};
-use crate::graph::{NodeId, Tape};
-use crate::ops::CustomCalls;
+use super::{Address, FusedTape, RowSet};
+use crate::tape::{CustomOperation, NodeId};
 
 /// The batched steps of a forward or backward pass, from [`Graph::last_plan`](crate::Graph::last_plan).
 ///
@@ -19,9 +20,9 @@ pub struct Plan {
     /// Steps that change a parameter. They are put last, so that a plan that fails has made no change.
     pub(crate) effects: Vec<Step>,
     pub(crate) addresses: Vec<Address>,
-    pub(crate) blocks: Vec<Block>,
+    pub(crate) blocks: Vec<SumOfProducts>,
     pub(crate) terms: Vec<Term>,
-    pub(crate) inputs: Vec<Option<Rows>>,
+    pub(crate) inputs: Vec<Option<RowSet>>,
     pub(crate) outputs: Vec<Option<Target>>,
     pub(crate) indices: Vec<u32>,
     pub(crate) draws: Vec<Draw>,
@@ -58,9 +59,15 @@ impl Plan {
         self.origins.iter_mut().for_each(Vec::clear);
     }
 
+    /// The `ends` of a [`Step::AlongAxis`] for each operand, unless it works along the last axis.
+    pub(crate) fn segments(&self, ends: Span) -> Option<[&[u32]; 3]> {
+        let (ends, count) = (&self.indices[ends.range()], ends.range().len() / 3);
+        (count > 0).then(|| [0, 1, 2].map(|at| &ends[at * count..][..count]))
+    }
+
     /// The steps from `first` on are those of `batch`.
     #[inline]
-    pub(crate) fn note_origin(&mut self, first: usize, tape: &Tape, batch: &[NodeId]) {
+    pub(crate) fn note_origin(&mut self, first: usize, tape: &FusedTape, batch: &[NodeId]) {
         if let Some(origins) = &mut self.origins {
             // A reduction works on as many rows as its operand has.
             let rows_of = |&node: &NodeId| {
@@ -99,11 +106,19 @@ impl Span {
 /// Rows that do not overlap, and what happens to their old contents.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Target {
-    pub rows: Rows,
+    pub rows: RowSet,
     pub write: Write,
 }
 
-/// `parameter` is a slot in the graph's list of parameters. `labels`, `ends` and `entries` are in
+impl Target {
+    pub(crate) fn set(rows: RowSet) -> Self {
+        Self { rows, write: Write::Set }
+    }
+}
+
+/// One call of a kernel. It writes only what [`Plan::operands`] says.
+///
+/// `parameter` is a number in the tape's list of parameters. `labels`, `ends` and `entries` are in
 /// `Plan::indices`; other spans are in the list of the same name.
 #[derive(Clone, Debug)]
 pub(crate) enum Step {
@@ -112,8 +127,8 @@ pub(crate) enum Step {
     },
     /// `to += leftᵀ · right`
     OuterProducts {
-        left: Rows,
-        right: Rows,
+        left: RowSet,
+        right: RowSet,
         to: WeightTarget,
     },
     Map {
@@ -124,121 +139,251 @@ pub(crate) enum Step {
     },
     /// A width of 1 is repeated or summed into. If the rows of `to` may overlap, they are written in order.
     Copy {
-        from: Rows,
-        to: Rows,
+        from: RowSet,
+        to: RowSet,
         write: Write,
         overlapping: bool,
     },
     Fill {
-        to: Rows,
+        to: RowSet,
         value: f32,
     },
     SumSegments {
-        from: Rows,
+        from: RowSet,
         ends: Span,
-        to: Rows,
+        to: RowSet,
     },
     Transpose {
-        from: Rows,
+        from: RowSet,
         to: Target,
     },
     Softmax {
         kind: Softmax,
-        scores: Rows,
+        scores: RowSet,
         labels: Span,
-        to: Rows,
+        to: RowSet,
     },
     SoftmaxGradient {
         kind: Softmax,
-        scores: Rows,
+        scores: RowSet,
         labels: Span,
-        gradient: Rows,
+        gradient: RowSet,
         to: Target,
     },
-    /// `ends` holds the segments' ends for each input and then for `to`. If it is empty, a lane is a row.
-    Lanes {
+    /// Along the last axis `ends` is empty. Otherwise it has the segments' ends for `first`, `second` and `to`.
+    AlongAxis {
         function: LaneFunction,
-        inputs: Span,
+        first: RowSet,
+        second: Option<RowSet>,
         ends: Span,
         to: Target,
     },
-    /// The inputs are the queries, keys and values, and the output is the result. In a backward pass the
-    /// result's gradient is a fourth input, and the outputs are the gradients of the other three.
     Attention {
-        heads: u32,
-        causal: bool,
-        inputs: Span,
-        /// For the queries, and then for the keys.
-        ends: Span,
+        inputs: Box<AttentionInputs>,
+        to: RowSet,
+    },
+    /// The outputs are the gradients of the queries, keys and values.
+    AttentionGradient {
+        inputs: Box<AttentionInputs>,
+        gradient: RowSet,
         outputs: Span,
     },
-    /// The four inputs are those of `Cpu::pass_messages`.
     Messages {
         message: Arc<Message>,
         pass: Pass,
         topologies: Span,
-        inputs: Span,
+        inputs: Box<MessageInputs>,
         to: Target,
     },
-    /// The input is the scores. In a backward pass the inputs are the result and its gradient.
     EdgeSoftmax {
         topologies: Span,
-        inputs: Span,
+        scores: RowSet,
+        to: RowSet,
+    },
+    EdgeSoftmaxGradient {
+        topologies: Span,
+        result: RowSet,
+        gradient: RowSet,
         to: Target,
     },
-    /// The inputs are the arguments, and the output is the result. In a backward pass the result and its
-    /// gradient are two more inputs, and the outputs are the arguments' gradients.
     Custom {
-        calls: Arc<CustomCalls>,
-        inputs: Span,
+        calls: Box<CustomCalls>,
+        to: RowSet,
+    },
+    /// The outputs are the arguments' gradients.
+    CustomGradient {
+        calls: Box<CustomCalls>,
+        result: RowSet,
+        gradient: RowSet,
         outputs: Span,
     },
     Draw {
         draws: Span,
-        to: Rows,
+        to: RowSet,
     },
     Lookup {
         parameter: u32,
         /// Its place among the tape's.
         snapshot: u32,
         entries: Span,
-        to: Rows,
+        to: RowSet,
     },
     AddToEntries {
-        from: Rows,
+        from: RowSet,
         parameter: u32,
         entries: Span,
     },
     AddToParameter {
-        from: Rows,
+        from: RowSet,
         parameter: u32,
     },
     /// Moves the parameter a `share` of the way to each row in turn.
     Track {
-        from: Rows,
+        from: RowSet,
         parameter: u32,
         share: f32,
     },
 }
 
+/// What a step is called, and the rows that it touches in a graph's memory.
+pub(crate) struct Operands {
+    pub kind: &'static str,
+    pub reads: SmallVec<[RowSet; 8]>,
+    pub writes: SmallVec<[Target; 4]>,
+}
+
+impl Plan {
+    /// Printing, profiling, the check for overlap and a GPU's round trip to the host all follow from this.
+    pub(crate) fn operands(&self, step: &Step) -> Operands {
+        fn of(
+            kind: &'static str,
+            reads: impl IntoIterator<Item = RowSet>,
+            writes: impl IntoIterator<Item = Target>,
+        ) -> Operands {
+            Operands { kind, reads: reads.into_iter().collect(), writes: writes.into_iter().collect() }
+        }
+        let listed = |outputs: Span| self.outputs[outputs.range()].iter().flatten().copied();
+        let set = |rows| [Target::set(rows)];
+        match *step {
+            Step::Products { blocks } => {
+                let mut operands = of("product", [], []);
+                for &SumOfProducts { terms, start, output } in &self.blocks[blocks.range()] {
+                    let terms = &self.terms[terms.range()];
+                    operands.reads.extend(terms.iter().flat_map(|term| [term.input, term.weights.rows()]));
+                    operands.reads.extend(if let Start::Rows(start) = start { Some(start) } else { None });
+                    let write = if let Start::Output = start { Write::Add } else { Write::Set };
+                    operands.writes.push(Target { rows: output, write });
+                }
+                operands
+            }
+            Step::OuterProducts { left, right, to } => {
+                let rows = if let WeightTarget::Rows(rows) = to { Some(rows) } else { None };
+                of("weight gradient", [left, right], rows.map(|rows| Target { rows, write: Write::Add }))
+            }
+            Step::Map { inputs, outputs, .. } => {
+                of("elementwise", self.inputs[inputs.range()].iter().flatten().copied(), listed(outputs))
+            }
+            Step::Copy { from, to, write, .. } => of("copy", [from], [Target { rows: to, write }]),
+            Step::Fill { to, .. } => of("fill", [], set(to)),
+            Step::SumSegments { from, to, .. } => of("sum", [from], set(to)),
+            Step::Transpose { from, to } => of("transpose", [from], [to]),
+            Step::Softmax { scores, to, .. } => of("softmax", [scores], set(to)),
+            Step::SoftmaxGradient { scores, gradient, to, .. } => of("softmax", [scores, gradient], [to]),
+            Step::AlongAxis { first, second, to, .. } => {
+                of("function of an axis", [first].into_iter().chain(second), [to])
+            }
+            Step::Attention { ref inputs, to } => of("attention", inputs.rows(), set(to)),
+            Step::AttentionGradient { ref inputs, gradient, outputs } => {
+                of("attention", inputs.rows().into_iter().chain([gradient]), listed(outputs))
+            }
+            Step::Messages { ref inputs, to, .. } => {
+                of("messages", inputs.rows().into_iter().flatten(), [to])
+            }
+            Step::EdgeSoftmax { scores, to, .. } => of("edge softmax", [scores], set(to)),
+            Step::EdgeSoftmaxGradient { result, gradient, to, .. } => {
+                of("edge softmax", [result, gradient], [to])
+            }
+            Step::Custom { ref calls, to } => of("custom operation", calls.args.iter().copied(), set(to)),
+            Step::CustomGradient { ref calls, result, gradient, outputs } => {
+                of("custom operation", calls.args.iter().copied().chain([result, gradient]), listed(outputs))
+            }
+            Step::Draw { to, .. } => of("random draw", [], set(to)),
+            Step::Lookup { to, .. } => of("lookup", [], set(to)),
+            Step::AddToEntries { from, .. } => of("lookup", [from], []),
+            Step::AddToParameter { from, .. } => of("sum", [from], []),
+            Step::Track { from, .. } => of("running average", [from], []),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct AttentionInputs {
+    pub heads: u32,
+    pub causal: bool,
+    pub queries: RowSet,
+    pub keys: RowSet,
+    pub values: RowSet,
+    /// Where each sequence ends among the queries, and among the keys.
+    pub query_ends: Span,
+    pub key_ends: Span,
+}
+
+impl AttentionInputs {
+    pub(crate) fn rows(&self) -> [RowSet; 3] {
+        [self.queries, self.keys, self.values]
+    }
+}
+
+/// Those that a pass does not read are absent.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct MessageInputs {
+    pub first: Option<RowSet>,
+    pub second: Option<RowSet>,
+    pub gradient: Option<RowSet>,
+    pub survey: Option<RowSet>,
+}
+
+impl MessageInputs {
+    /// In the kernels' order.
+    pub(crate) fn rows(&self) -> [Option<RowSet>; 4] {
+        [self.first, self.second, self.gradient, self.survey]
+    }
+}
+
+/// The calls of a user's operation in one step.
+#[derive(Clone)]
+pub(crate) struct CustomCalls {
+    pub operation: Arc<dyn CustomOperation>,
+    /// By argument: its rows in all the calls.
+    pub args: Vec<RowSet>,
+    /// For each call, the shapes of its arguments and then of its result.
+    pub shapes: Vec<Vec<Vec<usize>>>,
+}
+
+impl fmt::Debug for CustomCalls {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.operation.name())
+    }
+}
+
 /// `output = start + Σ terms`
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Block {
+pub(crate) struct SumOfProducts {
     pub terms: Span,
     pub start: Start,
-    pub output: Rows,
+    pub output: RowSet,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Start {
     Zero,
     Output,
-    Rows(Rows),
+    Rows(RowSet),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Term {
-    pub input: Rows,
+    pub input: RowSet,
     pub weights: Weights,
 }
 
@@ -255,8 +400,8 @@ pub(crate) struct Weights {
 }
 
 impl Weights {
-    pub(crate) fn rows(&self) -> Rows {
-        Rows::strided(self.first, self.stride, self.count, self.width)
+    pub(crate) fn rows(&self) -> RowSet {
+        RowSet::strided(self.first, self.stride, self.count, self.width)
     }
 }
 
@@ -268,5 +413,5 @@ pub(crate) enum WeightTarget {
         offset: u32,
         stride: u32,
     },
-    Rows(Rows),
+    Rows(RowSet),
 }

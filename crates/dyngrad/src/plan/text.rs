@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use dyngrad_kernels::Write;
 
-use super::{Address, Block, Buffer, Layout, Plan, Rows, Span, Start, Step, Target, WeightTarget};
+use super::{Address, Buffer, Layout, Plan, RowSet, Start, Step, SumOfProducts, Target, WeightTarget};
 
 impl Display for Plan {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -22,28 +22,15 @@ impl Plan {
                 )
             }
             Step::OuterProducts { left, right, to } => format!("outer {to} += {left}' @ {right}"),
-            Step::Map { program, inputs, outputs, .. } => {
-                format!(
-                    "map {} in {} instructions",
-                    self.flow(*inputs, *outputs),
-                    program.instructions().len()
-                )
+            Step::Map { program, .. } => {
+                format!("map {} in {} instructions", self.flow(step), program.instructions().len())
             }
-            Step::Lanes { function, inputs, to, .. } => {
-                format!("lanes {to} {function:?} of {}", self.listed(*inputs))
+            Step::Messages { pass, topologies, .. } => {
+                format!("messages {pass:?} {} in {} graphs", self.flow(step), topologies.range().len())
             }
-            Step::Attention { inputs, outputs, .. } => format!("attention {}", self.flow(*inputs, *outputs)),
-            Step::Messages { pass, topologies, inputs, to, .. } => {
-                format!(
-                    "messages {to} {pass:?} of {} in {} graphs",
-                    self.listed(*inputs),
-                    topologies.range().len()
-                )
-            }
-            Step::EdgeSoftmax { inputs, to, .. } => format!("edge-softmax {to} {}", self.listed(*inputs)),
             Step::Track { from, parameter, .. } => format!("track parameter{parameter} towards {from}"),
-            Step::Custom { calls, inputs, outputs } => {
-                format!("custom {calls:?} {}", self.flow(*inputs, *outputs))
+            Step::Custom { calls, .. } | Step::CustomGradient { calls, .. } => {
+                format!("custom {calls:?} {}", self.flow(step))
             }
             Step::Copy { from, to, write, .. } => {
                 format!("copy {} {from}", Target { rows: *to, write: *write })
@@ -59,20 +46,21 @@ impl Plan {
             Step::Lookup { parameter, to, .. } => format!("lookup {to} = entries of table{parameter}"),
             Step::AddToEntries { from, parameter, .. } => format!("scatter gradient{parameter} += {from}"),
             Step::AddToParameter { from, parameter } => format!("add gradient{parameter} += {from}"),
+            _ => format!("{} {}", self.operands(step).kind, self.flow(step)),
         }
     }
 
-    fn listed(&self, inputs: Span) -> String {
-        joined(self.inputs[inputs.range()].iter().flatten(), ", ")
-    }
-
-    fn flow(&self, inputs: Span, outputs: Span) -> String {
+    fn flow(&self, step: &Step) -> String {
+        let operands = self.operands(step);
         let output = |to: &Target| format!("{}{}", if to.write == Write::Add { "+=" } else { "" }, to.rows);
-        let outputs = joined(self.outputs[outputs.range()].iter().flatten().map(output), ", ");
-        format!("{outputs} from {}", self.listed(inputs))
+        format!(
+            "{} from {}",
+            joined(operands.writes.iter().map(output), ", "),
+            joined(operands.reads.iter(), ", ")
+        )
     }
 
-    fn block(&self, block: &Block) -> String {
+    fn block(&self, block: &SumOfProducts) -> String {
         let terms = self.terms[block.terms.range()].iter().map(|term| {
             format!(
                 "{} @ {}{}",
@@ -104,7 +92,7 @@ impl Display for Address {
     }
 }
 
-impl Display for Rows {
+impl Display for RowSet {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { count, width, .. } = *self;
         match self.layout {

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arena::{Allocation, Arena};
 use super::release::{Idle, Usage};
-use super::{Address, Rows};
-use crate::graph::{Home, Kind, NodeId, Tape};
+use super::{Address, FusedTape, RowSet};
+use crate::tape::{Kind, NodeId, SignatureId, View};
 
 /// A batch stops growing when it touches this many floats, so that its counts fit 32 bits.
 const LARGEST_BATCH: u64 = 1 << 27;
@@ -17,6 +17,8 @@ pub(super) struct Batch {
     /// In `Values::order`.
     pub nodes: Range<u32>,
     pub len: u32,
+    /// The number of nodes that had been computed before it was planned. Going back to that many drops it.
+    since: NodeId,
     /// `None` until the batch is planned, and again once it is released.
     pub memory: Option<Allocation>,
     /// Whether it must never be released.
@@ -36,12 +38,13 @@ pub(crate) struct Values {
     pub(super) batch_of: Vec<u32>,
     /// Where a computed node is in `order`.
     position_of: Vec<u32>,
-    pub(super) first_twins: Vec<Option<NodeId>>,
-    /// Scratch space: the first node with each hash in a batch, the batch without its later twins, and
-    /// those, each with its first.
+    /// By node: the one that is computed for it, if it is one of several equal ones.
+    pub(super) originals: Vec<Option<NodeId>>,
+    /// Scratch space: the first node with each hash in a batch, the batch without its duplicates, and
+    /// those, each with its original.
     pub(super) firsts: FxHashMap<u64, NodeId>,
     pub(super) distinct: Vec<NodeId>,
-    pub(super) later_twins: Vec<(NodeId, NodeId)>,
+    pub(super) duplicates: Vec<(NodeId, NodeId)>,
     /// Only as far as releases have been looked for.
     pub(super) usage: Vec<Usage>,
     pub(super) batches: Vec<Batch>,
@@ -51,6 +54,8 @@ pub(crate) struct Values {
     pub(super) any_released: bool,
     /// The released batches that the current plan computes again.
     pub(super) restored: Vec<usize>,
+    /// The signatures of absorbed nodes that were wanted after all. Their like probably will be too.
+    pub wanted_later: FxHashSet<SignatureId>,
 }
 
 /// How far the values had got when a plan was begun.
@@ -70,37 +75,37 @@ impl Values {
         self.addresses.extend(addresses);
         self.batch_of.resize(self.addresses.len(), NO_BATCH);
         self.position_of.resize(self.addresses.len(), 0);
-        self.first_twins.resize(self.addresses.len(), None);
+        self.originals.resize(self.addresses.len(), None);
     }
 
     /// Whether a batch of some of `nodes` could be too large. Asked in order, this costs far less than
     /// measuring each batch, whose nodes lie all over the tape.
-    pub(super) fn may_outgrow_a_batch(tape: &Tape, nodes: Range<NodeId>) -> bool {
-        let size =
-            |(node, signature): (NodeId, _)| footprint(tape, node, tape.signatures.is_product(signature));
-        tape.computed(nodes).map(size).fold(0, u64::saturating_add) > LARGEST_BATCH
+    pub(super) fn may_outgrow_a_batch(tape: &FusedTape, nodes: Range<NodeId>) -> bool {
+        let size = |(node, signature): (NodeId, _)| footprint(tape, node, tape.is_product(signature));
+        tape.scheduled(nodes).map(size).fold(0, u64::saturating_add) > LARGEST_BATCH
     }
 
     /// Adds independent nodes of one signature, as one batch unless they are `measured` and too many.
-    pub(super) fn add_batch(&mut self, tape: &Tape, nodes: &[NodeId], measured: bool) {
-        let is_product = measured && tape.primitive(nodes[0]).is_some_and(|primitive| primitive.is_product());
+    pub(super) fn add_batch(&mut self, tape: &FusedTape, nodes: &[NodeId], since: NodeId, measured: bool) {
+        let is_product = measured && tape.primitive_of(nodes).is_product();
         let mut size = 0;
         for (position, &node) in nodes.iter().enumerate() {
             let own = if measured { footprint(tape, node, is_product) } else { 0 };
             size += own;
             if position == 0 || size > LARGEST_BATCH {
-                self.open_batch();
+                self.open_batch(since);
                 size = own;
             }
             self.add_to_last_batch(node);
         }
     }
 
-    fn open_batch(&mut self) -> &mut Batch {
+    fn open_batch(&mut self, since: NodeId) -> &mut Batch {
         let next = self.order.len() as u32;
         self.batches.push(Batch {
             nodes: next..next,
             len: 0,
+            since,
             memory: None,
             kept: false,
             unread: 0,
@@ -119,30 +124,42 @@ impl Values {
         self.order.push(node);
     }
 
-    /// Puts released batches in front of those that exist, which from now on are kept. `list` appends the
-    /// nodes that go before one node. Those of one batch list alike, and their first ones make a batch, and so on.
-    pub(crate) fn insert_batches(&mut self, tape: &Tape, mut list: impl FnMut(NodeId, &mut Vec<NodeId>)) {
-        let (order, mut listed) = (std::mem::take(&mut self.order), Vec::new());
+    /// Prepares for the overlay to be taken off the whole tape: absorbed nodes get released batches in front of their
+    /// roots', and all others are kept from now on. Returns the nodes that the gradients may then read.
+    pub(crate) fn unfuse(&mut self, tape: &FusedTape) -> Vec<NodeId> {
+        let (order, mut listed, mut changed) = (std::mem::take(&mut self.order), Vec::new(), Vec::new());
         for old in std::mem::take(&mut self.batches) {
             let nodes = &order[old.nodes.start as usize..old.nodes.end as usize];
+            if tape.is_absorbed(nodes[0]) {
+                nodes.iter().for_each(|&node| self.originals[node as usize] = None);
+                old.memory.into_iter().for_each(|memory| self.arena.free(memory));
+                continue;
+            }
             listed.clear();
-            nodes.iter().for_each(|&node| list(node, &mut listed));
+            nodes.iter().for_each(|&node| tape.list_absorbed(node, &mut listed));
+            // The roots of one batch list alike, so their first nodes make a batch, and so on.
             let count = listed.len() / nodes.len();
             for position in 0..count {
-                self.open_batch().len = nodes.iter().map(|&node| tape[node].len()).sum();
+                self.open_batch(old.since).len = nodes.iter().map(|&node| tape[node].len()).sum();
                 listed[position..].iter().step_by(count).for_each(|&node| self.add_to_last_batch(node));
             }
-            let batch = self.open_batch();
+            let batch = self.open_batch(old.since);
             (batch.len, batch.memory, batch.kept) = (old.len, old.memory, true);
             nodes.iter().for_each(|&node| self.add_to_last_batch(node));
+            if count > 0 {
+                changed.extend(
+                    nodes.iter().flat_map(|&root| tape.recorded.args(root)).chain(&listed).chain(nodes),
+                );
+            }
         }
         self.usage = vec![Usage::IGNORED; self.addresses.len()];
         (self.idle, self.any_released) = (Idle::default(), true);
+        changed
     }
 
     /// Gives their lengths to the batches that `nodes` have just been added to.
-    pub(super) fn size_batches(&mut self, tape: &Tape, nodes: Range<NodeId>) {
-        for (node, _) in tape.computed(nodes) {
+    pub(super) fn size_batches(&mut self, tape: &FusedTape, nodes: impl Iterator<Item = NodeId>) {
+        for node in nodes {
             self.batches[self.batch_of[node as usize] as usize].len += tape[node].len();
         }
     }
@@ -158,43 +175,50 @@ impl Values {
 
     /// The batch that computes the rows of `node`, if any does.
     #[inline]
-    pub(super) fn batch_under(&self, tape: &Tape, node: NodeId) -> Option<usize> {
-        Some(self.batch_of[tape[node].home.base as usize])
+    pub(super) fn batch_under(&self, tape: &FusedTape, node: NodeId) -> Option<usize> {
+        Some(self.batch_of[tape[node].view.base as usize])
             .filter(|&batch| batch != NO_BATCH)
             .map(|batch| batch as usize)
     }
 
-    /// Whether a node that has been computed has since given up its memory.
-    pub(crate) fn is_released(&self, tape: &Tape, node: NodeId) -> bool {
-        self.batch_under(tape, node).is_some_and(|batch| self.batches[batch].memory.is_none())
+    /// Whether a node has given up its memory, or has been absorbed and never had any.
+    #[inline]
+    pub(crate) fn is_missing(&self, tape: &FusedTape, node: NodeId) -> bool {
+        match self.batch_under(tape, node) {
+            Some(batch) => self.batches[batch].memory.is_none(),
+            None => tape.is_absorbed(tape[node].view.base),
+        }
     }
 
     #[inline]
-    pub(super) fn address(&self, home: Home) -> Address {
-        self.addresses[home.base as usize].plus(home.offset)
+    pub(super) fn address(&self, view: View) -> Address {
+        self.addresses[view.base as usize].plus(view.offset)
     }
 
     /// Where a node's rows start, and their stride. Nodes of one shape in one place are equal.
     #[inline]
-    pub(super) fn place_of(&self, tape: &Tape, node: NodeId) -> (Address, u32) {
-        (self.address(tape[node].home), tape[node].home.stride)
+    pub(super) fn place_of(&self, tape: &FusedTape, node: NodeId) -> (Address, u32) {
+        (self.address(tape[node].view), tape[node].view.stride)
     }
 
-    pub(crate) fn rows_of(&self, tape: &Tape, node: NodeId) -> Rows {
+    pub(crate) fn rows_of(&self, tape: &FusedTape, node: NodeId) -> RowSet {
         let node = &tape[node];
-        Rows::strided(self.address(node.home), node.home.stride, node.rows, node.width)
+        RowSet::strided(self.address(node.view), node.view.stride, node.rows, node.width)
     }
 
     /// Forgets the nodes from `len` on, which must be whole batches.
     pub(crate) fn truncate(&mut self, len: NodeId) {
-        while let Some(batch) = self.batches.pop_if(|batch| self.order[batch.nodes.start as usize] >= len) {
-            self.order.truncate(batch.nodes.start as usize);
+        while let Some(batch) = self.batches.pop_if(|batch| batch.since >= len) {
+            // An absorbed node may be older than its batch.
+            for node in self.order.drain(batch.nodes.start as usize..).filter(|&node| node < len) {
+                (self.batch_of[node as usize], self.originals[node as usize]) = (NO_BATCH, None);
+            }
             batch.memory.into_iter().for_each(|memory| self.arena.free(memory));
         }
         self.addresses.truncate(len as usize);
         self.batch_of.truncate(len as usize);
         self.position_of.truncate(len as usize);
-        self.first_twins.truncate(len as usize);
+        self.originals.truncate(len as usize);
         self.usage.truncate(len as usize);
     }
 
@@ -209,7 +233,7 @@ impl Values {
             self.batches[batch].memory.take().into_iter().for_each(|memory| self.arena.free(memory));
         }
         self.truncate(nodes);
-        self.later_twins.clear();
+        self.duplicates.clear();
         self.arena.keep_chunks(chunks);
     }
 
@@ -218,18 +242,19 @@ impl Values {
         self.addresses.clear();
         self.batch_of.clear();
         self.position_of.clear();
-        self.first_twins.clear();
+        self.originals.clear();
         self.usage.clear();
         self.batches.clear();
         self.order.clear();
         self.idle = Idle::default();
         self.any_released = false;
+        self.wanted_later.clear();
     }
 }
 
 /// About how many floats a node reads and writes, apart from weights and tables.
 #[inline(always)]
-fn footprint(tape: &Tape, node: NodeId, is_product: bool) -> u64 {
+fn footprint(tape: &FusedTape, node: NodeId, is_product: bool) -> u64 {
     let floats = |node: NodeId| u64::from(tape[node].rows) * u64::from(tape[node].width.max(1));
     let read = |&arg: &NodeId| match tape[arg].kind {
         Kind::Table(_) => 0,

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::arena::Allocation;
-use super::rows::RowsBuilder;
-use super::{Backward, Purpose, Region, Rows, Step, WeightTarget};
-use crate::graph::{Home, Kind};
+use super::rows::RowSetBuilder;
+use super::{Backward, Purpose, Region, RowSet, Step, WeightTarget};
+use crate::tape::{Kind, View};
 
 #[derive(Default)]
 pub(super) struct Deferred {
-    waiting: BTreeMap<Key, Vec<(Rows, Rows)>>,
+    waiting: BTreeMap<Key, Vec<(RowSet, RowSet)>>,
     /// Whether the current batch's gradients are among the waiting rows.
     holds_current_batch: bool,
     held: Vec<Allocation>,
@@ -23,18 +23,18 @@ struct Key {
     due: Option<usize>,
     /// If the gradient goes straight to a parameter, its slot; `at.base` is then zero.
     parameter: Option<u32>,
-    at: Home,
+    at: View,
     count: u32,
     width: u32,
 }
 
 impl Backward<'_> {
     /// Adds `inputsᵀ · gradients` to the gradient of `weights`, before anything needs it.
-    pub(crate) fn add_outer_products(&mut self, weights: Region, inputs: Rows, gradients: Rows) {
+    pub(crate) fn add_outer_products(&mut self, weights: Region, inputs: RowSet, gradients: RowSet) {
         if inputs.count == 0 || inputs.width == 0 || gradients.width == 0 {
             return;
         }
-        let mut at = weights.within(self.home(weights.node));
+        let mut at = weights.within(self.view(weights.node));
         let due = self.planner.values.batch_under(self.tape, at.base);
         let parameter = match self.tape[at.base].kind {
             Kind::Parameter(slot) if self.purpose == Purpose::Train => Some(slot),
@@ -57,7 +57,7 @@ impl Backward<'_> {
         }
         self.deferred.held.push(memory);
         self.deferred.held_floats += memory.len as usize;
-        if self.deferred.held_floats > self.planner.tuning.deferred_gradients {
+        if self.deferred.held_floats > self.planner.limits.deferred_gradients {
             self.flush_weights();
         }
     }
@@ -80,12 +80,12 @@ impl Backward<'_> {
         self.deferred.held_floats = 0;
     }
 
-    fn emit_product(&mut self, Key { parameter, at, count, width, .. }: Key, uses: &[(Rows, Rows)]) {
-        let mut joined = |width, pick: fn(&(Rows, Rows)) -> Rows| {
+    fn emit_product(&mut self, Key { parameter, at, count, width, .. }: Key, uses: &[(RowSet, RowSet)]) {
+        let mut joined = |width, pick: fn(&(RowSet, RowSet)) -> RowSet| {
             if let [only] = uses {
                 return pick(only);
             }
-            let mut rows = RowsBuilder::new(&mut self.planner.plan.addresses, width);
+            let mut rows = RowSetBuilder::new(&mut self.planner.plan.addresses, width);
             uses.iter().for_each(|pair| rows.append(pick(pair)));
             rows.finish()
         };
@@ -95,7 +95,7 @@ impl Backward<'_> {
             None => {
                 let claim = self.gradients.claim(self.tape, at, count, width);
                 let first = self.gradients.write(self.tape, self.planner.values, &claim, false);
-                WeightTarget::Rows(Rows::strided(first, at.stride, count, width))
+                WeightTarget::Rows(RowSet::strided(first, at.stride, count, width))
             }
         };
         self.push(Step::OuterProducts { left, right, to });

@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering;
 
 use super::Trainer;
 use super::trainer::Progress;
-use crate::backend::Moments;
 use crate::base::error::{Error, Result, check_not_negative};
 use crate::base::file::{Attempt, with_file};
 use crate::io::{Format, Staged, TRAINER_PREFIX, TensorReader, TensorWriter};
-use crate::params::Parameter;
+use crate::store::Moments;
+use crate::store::Parameter;
 
 const NOTE: &str = "note/";
 const PINNED: &str = "pinned/";

@@ -7,10 +7,10 @@ use parking_lot::MutexGuard;
 use rustc_hash::FxBuildHasher;
 
 use super::Trainer;
-use crate::backend::Gradient;
 use crate::base::error::Result;
-use crate::params::Parameter;
 use crate::ranks::{Purpose, Ranks, failure};
+use crate::store::Gradient;
+use crate::store::Parameter;
 
 /// Gradients of fewer floats are summed together, since each message has a delay of its own.
 const FEWEST_ALONE: usize = 1 << 14;

@@ -5,7 +5,7 @@ use dyngrad_kernels::Rows;
 use super::Trainer;
 use crate::base::file::Attempt;
 use crate::io::{TensorReader, TensorWriter};
-use crate::params::Parameter;
+use crate::store::Parameter;
 
 const VALUES: &str = "gradient";
 const ENTRIES: &str = "gradient_entries";

@@ -9,11 +9,12 @@ use rustc_hash::FxHashMap;
 
 use super::optimizer::check_fraction;
 use super::{Optimizer, Schedule};
-use crate::backend::{Moments, SquareSums};
 use crate::base::error::{Error, Result, fail};
 use crate::graph::Graph;
-use crate::params::{Parameter, Parameters};
+use crate::parameters::Parameters;
 use crate::ranks::Ranks;
+use crate::store::Parameter;
+use crate::store::{Moments, SquareSums};
 
 /// Spreads the ranks' seeds far apart: 2⁶⁴ over the golden ratio.
 const SEED_PER_RANK: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -294,7 +295,7 @@ impl Trainer {
             .enumerate()
             .filter(|(_, gradient)| coverage == Coverage::All || gradient.is_reached())
             .unzip();
-        let mut sums = SquareSums::new(device, gradients.len())?;
+        let mut sums = SquareSums::new(device.processor(), gradients.len())?;
         gradients.iter_mut().filter(|_| max_norm.is_some()).try_for_each(|gradient| sums.add(gradient))?;
         let squares = sums.finish()?;
         if let Some(bad) = squares.iter().position(|sum| !sum.is_finite()) {
@@ -312,7 +313,12 @@ impl Trainer {
                 gradient.make_dense();
             }
             let moments = self.progress.moments.entry(parameter.id()).or_default();
-            reserved.push(parameter.storage().prepare(device, gradient, moments, update.rule.moments())?);
+            reserved.push(parameter.storage().prepare(
+                device.processor(),
+                gradient,
+                moments,
+                update.rule.moments(),
+            )?);
         }
         for (((parameter, mut update), gradient), memory) in work().zip(&mut gradients).zip(reserved) {
             update.gradient_scale = gradient_scale;

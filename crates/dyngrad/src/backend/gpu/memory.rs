@@ -2,9 +2,9 @@
 
 use dyngrad_gpu::{self as device, Array, Gpu};
 
-use crate::backend::memory::Binding;
+use crate::backend::bindings::Binding;
 use crate::base::error::{Error, Result};
-use crate::plan::{Address, Buffer, Layout, Rows};
+use crate::plan::{Address, Buffer, Layout, RowSet};
 
 #[derive(Default)]
 pub(in crate::backend) struct Memory {
@@ -71,7 +71,7 @@ impl Memory {
     /// The rows of an operand, given where each of the plan's addresses starts.
     pub(in crate::backend) fn resolve<'a>(
         &self,
-        Rows { layout, count, width }: Rows,
+        RowSet { layout, count, width }: RowSet,
         starts: &'a [u32],
     ) -> device::Rows<'a> {
         match layout {

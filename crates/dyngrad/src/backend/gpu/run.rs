@@ -3,15 +3,16 @@
 use std::time::Instant;
 
 use dyngrad_gpu::{self as device, Gpu, Rows};
-use dyngrad_kernels::{self as kernels, Cpu, Place, RowsMut, Write};
+use dyngrad_kernels::{Cpu, Place, Write};
 
 use super::edges::edges_on;
-use super::{Memory, download, offsets};
+use super::{Memory, round_trip};
 use crate::backend::interrupt::Watch;
-use crate::backend::{Snapshot, Storage, custom, host_vector};
 use crate::base::error::{Error, Result};
-use crate::params::Parameter;
-use crate::plan::{self, Block, Plan, Span, Start, Step, Target, WeightTarget};
+use crate::plan::{
+    self, AttentionInputs, Plan, RowSet, Span, Start, Step, SumOfProducts, Target, WeightTarget,
+};
+use crate::store::{Parameter, Snapshot, Storage, offsets};
 
 /// Copies of at most this many rows are cheaper to list than to launch.
 const SHORT_COPY: u32 = 512;
@@ -93,7 +94,7 @@ impl Steps<'_> {
         self.runner.gpu.transfer_together(&pairs.collect::<Vec<_>>()).map_err(Error::of_gpu)
     }
 
-    fn rows(&self, rows: plan::Rows) -> Rows<'_> {
+    fn rows(&self, rows: RowSet) -> Rows<'_> {
         self.runner.memory.resolve(rows, &self.starts)
     }
 
@@ -103,10 +104,6 @@ impl Steps<'_> {
 
     fn inputs(&self, span: Span) -> Vec<Option<Rows<'_>>> {
         self.runner.plan.inputs[span.range()].iter().map(|rows| rows.map(|rows| self.rows(rows))).collect()
-    }
-
-    fn given_inputs(&self, span: Span) -> Vec<Rows<'_>> {
-        self.inputs(span).into_iter().flatten().collect()
     }
 
     fn outputs(&self, span: Span) -> Vec<Option<Rows<'_>>> {
@@ -121,6 +118,7 @@ impl Steps<'_> {
         let Runner { gpu, cpu, plan, .. } = self.runner;
         let indices = |span: Span| &plan.indices[span.range()];
         let edges = |span: Span, by| edges_on(gpu, &plan.topologies[span.range()], by);
+        let on_host = || round_trip::compute(gpu, cpu, plan, step, |rows| self.rows(rows));
         match *step {
             Step::Products { blocks } => gpu.products(
                 &plan.blocks[blocks.range()].iter().map(|block| self.block(block)).collect::<Vec<_>>(),
@@ -166,58 +164,33 @@ impl Steps<'_> {
                 self.rows(gradient),
                 self.target(to),
             ),
-            Step::Lanes { function, inputs, ends, to } => {
-                let (inputs, ends, to) = (self.given_inputs(inputs), indices(ends), self.target(to));
-                let segments = ends.len() / 3;
-                let ends = (segments > 0).then(|| [0, 1, 2].map(|at| &ends[at * segments..][..segments]));
-                if gpu.lanes(function, [inputs[0], inputs[1]], ends, to).map_err(Error::of_gpu)? {
-                    return Ok(());
-                }
-                return self.on_host(&inputs[..function.arity()], &[Some(to)], |from, to| {
-                    let to = to.into_iter().flatten();
-                    to.for_each(|to| {
-                        cpu.lanes(function, [from[0], from[from.len() - 1]], ends, to, Write::Set)
-                    });
-                    Ok(())
-                });
-            }
-            Step::Attention { heads, causal, inputs, ends, outputs } => {
-                let (inputs, outputs) = (self.given_inputs(inputs), self.outputs(outputs));
-                let ends = indices(ends).split_at(ends.range().len() / 2).into();
-                let attention =
-                    device::Attention { heads, causal, operands: [inputs[0], inputs[1], inputs[2]], ends };
-                match inputs.get(3) {
-                    None => outputs.into_iter().flatten().try_for_each(|to| gpu.attend(&attention, to)),
-                    Some(&gradient) => {
-                        gpu.attend_gradient(&attention, gradient, [0, 1, 2].map(|at| outputs[at]))
-                    }
+            Step::AlongAxis { function, first, second, ends, to } => {
+                let inputs = [first, second.unwrap_or(first)].map(|rows| self.rows(rows));
+                match gpu.lanes(function, inputs, plan.segments(ends), self.target(to)) {
+                    Ok(false) => return on_host(),
+                    outcome => outcome.map(drop),
                 }
             }
-            Step::Messages { ref message, pass, topologies, inputs, to } => {
-                let inputs = self.inputs(inputs);
-                edges(topologies, message.order(pass)).and_then(|edges| {
-                    gpu.pass_messages(
-                        message,
-                        pass,
-                        &edges,
-                        [0, 1, 2, 3].map(|at| inputs[at]),
-                        self.target(to),
-                    )
-                })
+            Step::Attention { ref inputs, to } => gpu.attend(&self.attention(inputs), self.rows(to)),
+            Step::AttentionGradient { ref inputs, gradient, outputs } => {
+                let outputs = self.outputs(outputs);
+                gpu.attend_gradient(
+                    &self.attention(inputs),
+                    self.rows(gradient),
+                    [0, 1, 2].map(|at| outputs[at]),
+                )
             }
-            Step::EdgeSoftmax { topologies, inputs, to } => {
-                edges(topologies, Place::Target).and_then(|edges| match self.given_inputs(inputs)[..] {
-                    [weights, gradient] => {
-                        gpu.edge_softmax_gradient(&edges, weights, gradient, self.target(to))
-                    }
-                    ref scores => gpu.edge_softmax(&edges, scores[0], self.target(to)),
-                })
+            Step::Messages { ref message, pass, topologies, ref inputs, to } => {
+                let inputs = inputs.rows().map(|rows| rows.map(|rows| self.rows(rows)));
+                edges(topologies, message.order(pass))
+                    .and_then(|edges| gpu.pass_messages(message, pass, &edges, inputs, self.target(to)))
             }
-            Step::Custom { ref calls, inputs, outputs } => {
-                let run = |from: &[kernels::Rows<'_>], to: Vec<Option<RowsMut<'_>>>| {
-                    custom::run(cpu, calls, from, to.into_iter())
-                };
-                return self.on_host(&self.given_inputs(inputs), &self.outputs(outputs), run);
+            Step::EdgeSoftmax { topologies, scores, to } => edges(topologies, Place::Target)
+                .and_then(|edges| gpu.edge_softmax(&edges, self.rows(scores), self.rows(to))),
+            Step::EdgeSoftmaxGradient { topologies, result, gradient, to } => {
+                edges(topologies, Place::Target).and_then(|edges| {
+                    gpu.edge_softmax_gradient(&edges, self.rows(result), self.rows(gradient), self.target(to))
+                })
             }
             Step::Draw { draws, to } => {
                 gpu.draw(&plan.draws[draws.range()], self.rows(to));
@@ -244,11 +217,12 @@ impl Steps<'_> {
             Step::Track { from, parameter, share } => {
                 return self.storage(parameter).track_on(gpu, self.rows(from), share);
             }
+            _ => return on_host(),
         }
         .map_err(Error::of_gpu)
     }
 
-    fn block(&self, &Block { terms, start, output }: &Block) -> device::Block<'_> {
+    fn block(&self, &SumOfProducts { terms, start, output }: &SumOfProducts) -> device::Block<'_> {
         let terms = self.runner.plan.terms[terms.range()].iter().map(|&plan::Term { input, weights }| {
             let weights = device::Weights { rows: self.rows(weights.rows()), transposed: weights.transposed };
             device::Term::new(self.rows(input), weights)
@@ -261,30 +235,12 @@ impl Steps<'_> {
         device::Block { terms: terms.collect(), start, output: self.rows(output).writing(write) }
     }
 
-    /// Lends `compute` copies of the `inputs`, and writes what it sets to the `outputs`.
-    fn on_host(
-        &self,
-        inputs: &[Rows<'_>],
-        outputs: &[Option<Rows<'_>>],
-        compute: impl FnOnce(&[kernels::Rows<'_>], Vec<Option<RowsMut<'_>>>) -> Result<()>,
-    ) -> Result<()> {
-        let gpu = self.runner.gpu;
-        let copies: Vec<_> = inputs.iter().map(|&rows| download(gpu, rows)).collect::<Result<_>>()?;
-        let mut results = Vec::new();
-        for len in outputs.iter().map(|to| to.map_or(0, |to| to.len() as usize)) {
-            results.push(host_vector(len).map_err(Error::out_of_memory)?);
-            results.last_mut().into_iter().for_each(|result| result.resize(len, 0.0));
+    fn attention(&self, inputs: &AttentionInputs) -> device::Attention<'_> {
+        device::Attention {
+            heads: inputs.heads,
+            causal: inputs.causal,
+            operands: inputs.rows().map(|rows| self.rows(rows)),
+            ends: [inputs.query_ends, inputs.key_ends].map(|ends| &self.runner.plan.indices[ends.range()]),
         }
-        let from = copies
-            .iter()
-            .zip(inputs)
-            .map(|(copy, rows)| kernels::Rows::new(copy, rows.count as usize, rows.width as usize));
-        let to = results
-            .iter_mut()
-            .zip(outputs)
-            .map(|(result, to)| to.map(|to| RowsMut::new(result, to.count as usize, to.width as usize)));
-        compute(&from.collect::<Vec<_>>(), to.collect())?;
-        let mut written = results.iter().zip(outputs).filter_map(|(result, &to)| Some((result, to?)));
-        written.try_for_each(|(result, to)| gpu.write(result, to)).map_err(Error::of_gpu)
     }
 }

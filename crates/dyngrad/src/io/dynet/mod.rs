@@ -11,7 +11,8 @@ pub use reader::{Record, populate, read_numbers, read_record};
 pub use writer::{append, replace_together, save};
 
 use crate::base::error::Result;
-use crate::params::{Parameter, Parameters};
+use crate::parameters::Parameters;
+use crate::store::Parameter;
 
 /// A parameter as DyNet knows it.
 #[derive(Clone, Debug)]

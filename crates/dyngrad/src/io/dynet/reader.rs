@@ -5,10 +5,10 @@ use std::path::Path;
 
 use super::header::{dims_text, kind_name};
 use super::{Header, Member};
-use crate::backend::Reserved;
 use crate::base::error::{Error, Result};
 use crate::base::file::{Attempt, with_file};
 use crate::io::lines::{Lines, parse_number};
+use crate::store::Reserved;
 
 const LONGEST_HEADER: usize = 1 << 20;
 const LONGEST_NUMBER: usize = 256;

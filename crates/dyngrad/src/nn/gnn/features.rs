@@ -32,7 +32,7 @@ impl<'g> From<&SparseExpr<'g>> for Features<'g> {
 
 /// `x`, if it has a row of features for each node and no more axes.
 pub(super) fn matrix(x: Expr<'_>) -> Result<Expr<'_>> {
-    match x.dimensions()? {
+    match x.symbolic_shape()? {
         shape if shape.len() == 2 => Ok(x),
         shape => fail!(Shape, "the features are {shape:?}; expected a matrix"),
     }

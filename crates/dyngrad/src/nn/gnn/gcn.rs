@@ -48,7 +48,7 @@ impl Gcn {
     ) -> Expr<'g> {
         let x = x.into();
         x.graph().compose("gcn", || {
-            let (shape, count) = (weights.dimensions()?, topology.edge_count());
+            let (shape, count) = (weights.symbolic_shape()?, topology.edge_count());
             if shape[..] != [count] {
                 fail!(Shape, "the weights are {shape:?}; expected [{count}], one for each edge");
             }

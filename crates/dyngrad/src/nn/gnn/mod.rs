@@ -27,7 +27,7 @@ use crate::{Expr, Result, Topology, fail};
 
 /// The targets' own rows of `x`, which has one for each source. In an ordinary graph that is all of them.
 pub fn target_rows<'g>(topology: &Topology, x: Expr<'g>) -> Result<Expr<'g>> {
-    let (shape, count) = (x.dimensions()?, topology.source_count());
+    let (shape, count) = (x.symbolic_shape()?, topology.source_count());
     let noun = if topology.kind() == TopologyKind::Ordinary { "nodes" } else { "source nodes" };
     match shape.first() {
         Some(&rows) if rows == count => {}

@@ -77,7 +77,7 @@ impl Relations {
 
     /// `Σᵣ reduceⱼ(xⱼ) Wᵣ` for each target, over its edges of type `r`. `weights` is `[types, inputs, outputs]`.
     pub fn transform<'g>(&self, x: Expr<'g>, reduce: Reduce, weights: Expr<'g>) -> Result<Expr<'g>> {
-        let (graph, shape) = (x.graph(), weights.dimensions()?);
+        let (graph, shape) = (x.graph(), weights.symbolic_shape()?);
         if shape.len() != 3 {
             fail!(Shape, "the weights are {shape:?}; expected [types, inputs, outputs]");
         }

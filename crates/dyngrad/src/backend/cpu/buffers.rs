@@ -1,0 +1,127 @@
+//! Turns a plan's offsets into the kernels' pointers.
+//!
+//! Every row is checked against its buffer here. That a step's outputs overlap neither one another nor
+//! its inputs is the planner's promise, which debug builds check (`plan/overlap.rs`).
+
+#![allow(unsafe_code, reason = "one step reads and writes different rows of the same buffers")]
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+use dyngrad_kernels::{self as kernels, RowsMut};
+use smallvec::SmallVec;
+
+use super::Operands;
+use crate::backend::bindings::Binding;
+use crate::plan::{Address, Buffer, Layout, RowSet};
+
+/// The buffers that a plan refers to, borrowed while it runs.
+pub(in crate::backend) struct Buffers<'a> {
+    inputs: &'a [f32],
+    arena: SmallVec<[(usize, *mut f32); 4]>,
+    bindings: &'a [Binding],
+    addresses: &'a [Address],
+    /// The pointers of the current step's indexed operands.
+    tables: Tables,
+    arena_borrow: PhantomData<&'a mut [f32]>,
+}
+
+/// Vectors that keep their contents in place while more are added.
+#[derive(Default)]
+struct Tables {
+    used: Cell<Vec<Vec<*mut f32>>>,
+    spare: Cell<Vec<Vec<*mut f32>>>,
+}
+
+impl<'a> Buffers<'a> {
+    pub(in crate::backend) fn new(
+        inputs: &'a [f32],
+        arena: &'a mut [kernels::Buffer],
+        bindings: &'a [Binding],
+        addresses: &'a [Address],
+    ) -> Self {
+        let arena = arena.iter_mut().map(|chunk| (chunk.len(), chunk.as_mut_ptr()));
+        Self {
+            inputs,
+            arena: arena.collect(),
+            bindings,
+            addresses,
+            tables: Tables::default(),
+            arena_borrow: PhantomData,
+        }
+    }
+
+    /// Ends a step. Borrowing `self` mutably proves that none of its operands is still in use.
+    pub(super) fn finish_step(&mut self) {
+        if !self.tables.used.get_mut().is_empty() {
+            self.tables.spare.get_mut().append(self.tables.used.get_mut());
+        }
+    }
+
+    /// The start of `len` floats at `address`.
+    #[inline]
+    fn pointer(&self, address: Address, len: usize, writable: bool) -> *mut f32 {
+        let read_only = |data: &[f32]| {
+            assert!(!writable, "plans write only to the arena");
+            (data.len(), data.as_ptr().cast_mut())
+        };
+        let (capacity, first) = match address.buffer {
+            Buffer::Arena(chunk) => self.arena[chunk as usize],
+            Buffer::Inputs => read_only(self.inputs),
+            Buffer::Weights(binding) => read_only(self.bindings[binding as usize].version.values()),
+        };
+        assert!(address.offset as usize + len <= capacity, "a plan reaches past the end of a buffer");
+        first.wrapping_add(address.offset as usize)
+    }
+
+    #[inline(always)]
+    fn resolve(&self, rows: RowSet, writable: bool) -> kernels::Rows<'_> {
+        let (count, width) = (rows.count as usize, rows.width as usize);
+        if count == 0 || width == 0 {
+            return kernels::Rows::new(&[], count, width);
+        }
+        match rows.layout {
+            Layout::Strided { first, stride } => {
+                let first = self.pointer(first, (count - 1) * stride as usize + width, writable);
+                // SAFETY: the last row ends within a buffer that is borrowed for longer than `self`.
+                unsafe { kernels::Rows::strided(first, stride as usize, count, width) }
+            }
+            Layout::Indexed { first, column } => {
+                self.gather(&self.addresses[first..first + count], column, width, writable)
+            }
+        }
+    }
+
+    fn gather(&self, addresses: &[Address], column: u32, width: usize, writable: bool) -> kernels::Rows<'_> {
+        let (mut used, mut spare) = (self.tables.used.take(), self.tables.spare.take());
+        let mut table = spare.pop().unwrap_or_default();
+        table.clear();
+        crate::base::memory::make_room(&mut table, addresses.len());
+        table.extend(addresses.iter().map(|address| self.pointer(address.plus(column), width, writable)));
+        let starts = table.as_ptr();
+        used.push(table);
+        self.tables.used.set(used);
+        self.tables.spare.set(spare);
+        // SAFETY: each row lies within a borrowed buffer. The table's heap block stays as it is until
+        // `finish_step`, which cannot be called while the result borrows `self`.
+        unsafe { kernels::Rows::gathered(std::slice::from_raw_parts(starts, addresses.len()), width) }
+    }
+
+    #[inline]
+    pub(super) fn write_overlapping(&self, rows: RowSet, overlapping: bool) -> RowsMut<'_> {
+        // SAFETY: the rows are in the arena, which is borrowed mutably; the rest is the planner's promise.
+        unsafe { RowsMut::from_raw(self.resolve(rows, true), !overlapping) }
+    }
+}
+
+impl Operands for Buffers<'_> {
+    #[inline]
+    fn read(&self, rows: RowSet) -> kernels::Rows<'_> {
+        self.resolve(rows, false)
+    }
+
+    #[inline]
+    fn write(&self, rows: RowSet) -> RowsMut<'_> {
+        self.write_overlapping(rows, false)
+    }
+}

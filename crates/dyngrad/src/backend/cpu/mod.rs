@@ -1,0 +1,11 @@
+//! Runs plans on the CPU kernels.
+
+mod buffers;
+mod compute;
+mod custom;
+mod run;
+
+pub(super) use buffers::Buffers;
+pub(super) use compute::{Operands, compute};
+pub(super) use custom::copy_out;
+pub(super) use run::Runner;

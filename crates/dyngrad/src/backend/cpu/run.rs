@@ -1,0 +1,158 @@
+//! Goes through a plan's steps, and runs those that touch parameters or come in great numbers.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use dyngrad_kernels::{self as kernels, Cpu, OutOfMemory, Packed};
+use smallvec::SmallVec;
+
+use super::{Buffers, Operands, compute};
+use crate::backend::bindings::Binding;
+use crate::backend::interrupt::Watch;
+use crate::base::error::Error;
+use crate::plan::{Buffer, Plan, Span, Start, Step, SumOfProducts, WeightTarget, Weights};
+use crate::store::{Packs, Parameter, Snapshot, Storage, Submatrix};
+
+/// The floats of computed weights that stay packed from one step to the next.
+const PACKED_COMPUTED_WEIGHTS: usize = 4 << 20;
+/// The blocks whose weights are packed at one time.
+const BLOCKS_AT_ONCE: usize = 256;
+
+pub(in crate::backend) struct Runner<'a> {
+    pub cpu: &'a Cpu,
+    pub plan: &'a Plan,
+    pub buffers: Buffers<'a>,
+    pub bindings: &'a [Binding],
+    pub parameters: &'a [Parameter],
+    pub snapshots: &'a [Snapshot],
+    pub computed_weights: &'a Packs<Weights>,
+}
+
+impl Runner<'_> {
+    /// Sets any `times` to when it started, and when each step ended.
+    pub(in crate::backend) fn run(
+        mut self,
+        mut watch: Watch,
+        mut times: Option<&mut Vec<Instant>>,
+    ) -> crate::Result<()> {
+        times.iter_mut().for_each(|times| **times = vec![Instant::now()]);
+        for step in &self.plan.steps {
+            watch.before(step)?;
+            self.step(step)?;
+            self.buffers.finish_step();
+            times.iter_mut().for_each(|times| times.push(Instant::now()));
+        }
+        Ok(())
+    }
+
+    fn storage(&self, parameter: u32) -> &Storage {
+        self.parameters[parameter as usize].storage()
+    }
+
+    fn step(&self, step: &Step) -> crate::Result<()> {
+        let Self { cpu, plan, buffers, .. } = self;
+        let indices = |span: Span| &plan.indices[span.range()];
+        match *step {
+            Step::Products { blocks } => {
+                plan.blocks[blocks.range()]
+                    .chunks(BLOCKS_AT_ONCE)
+                    .try_for_each(|blocks| self.products(blocks))
+                    .map_err(Error::out_of_memory)?;
+            }
+            Step::OuterProducts { left, right, to } => {
+                let (left, right) = (buffers.read(left), buffers.read(right));
+                match to {
+                    WeightTarget::Rows(to) => cpu.add_outer_products(left, right, buffers.write(to)),
+                    WeightTarget::Parameter { parameter, offset, stride } => {
+                        let mut gradient = self.storage(parameter).host_gradient()?;
+                        let data = &mut gradient.dense_mut()[offset as usize..];
+                        let to =
+                            kernels::RowsMut::strided(data, stride as usize, left.width(), right.width());
+                        cpu.add_outer_products(left, right, to);
+                    }
+                }
+            }
+            Step::Map { ref program, width, inputs, outputs } => {
+                // Filled in place: moving these lists would take as long as a small step does.
+                let (mut from, mut to) = (SmallVec::<[_; 12]>::new(), SmallVec::<[_; 12]>::new());
+                for input in &plan.inputs[inputs.range()] {
+                    from.push(input.map(|rows| buffers.read(rows)));
+                }
+                for output in &plan.outputs[outputs.range()] {
+                    to.push(output.map(|to| (buffers.write(to.rows), to.write)));
+                }
+                cpu.map(program, width as usize, &from, &mut to);
+            }
+            Step::Copy { from, to, write, overlapping } => {
+                cpu.copy(buffers.read(from), buffers.write_overlapping(to, overlapping), write);
+            }
+            Step::Track { from, parameter, share } => {
+                self.storage(parameter).track(buffers.read(from), share)?;
+            }
+            Step::Lookup { parameter, snapshot, entries, to } => {
+                let snapshot = &self.snapshots[snapshot as usize];
+                self.storage(parameter).gather(cpu, snapshot, indices(entries), buffers.write(to))?;
+            }
+            Step::AddToEntries { from, parameter, entries } => {
+                self.storage(parameter).host_gradient()?.add_to_entries(
+                    cpu,
+                    indices(entries),
+                    buffers.read(from),
+                );
+            }
+            Step::AddToParameter { from, parameter } => {
+                cpu.scatter_add(
+                    buffers.read(from),
+                    &[0],
+                    self.storage(parameter).host_gradient()?.dense_mut(),
+                );
+            }
+            _ => compute(cpu, plan, step, buffers)?,
+        }
+        Ok(())
+    }
+
+    fn products(&self, blocks: &[SumOfProducts]) -> Result<(), OutOfMemory> {
+        let planned = || blocks.iter().flat_map(|block| &self.plan.terms[block.terms.range()]);
+        let mut packed = SmallVec::<[_; 8]>::new();
+        for term in planned() {
+            packed.push(self.packed(term.weights)?);
+        }
+        let mut terms = SmallVec::<[_; 8]>::new();
+        for (term, weights) in planned().zip(&packed) {
+            terms.push(kernels::Term { input: self.buffers.read(term.input), weights });
+        }
+        let (mut rest, mut resolved) = (&terms[..], SmallVec::<[_; 4]>::new());
+        for block in blocks {
+            let terms;
+            (terms, rest) = rest.split_at(block.terms.range().len());
+            let start = match block.start {
+                Start::Zero => kernels::Start::Zero,
+                Start::Output => kernels::Start::Output,
+                Start::Rows(rows) => kernels::Start::Rows(self.buffers.read(rows)),
+            };
+            resolved.push(kernels::Block { terms, start, output: self.buffers.write(block.output) });
+        }
+        self.cpu.products(&mut resolved);
+        Ok(())
+    }
+
+    fn packed(&self, weights: Weights) -> Result<Arc<Packed>, OutOfMemory> {
+        let matrix = self.buffers.read(weights.rows());
+        match weights.first.buffer {
+            Buffer::Weights(binding) => {
+                // A version's cache serves all graphs, whatever they call it.
+                let Weights { first, stride, count, width, transposed, .. } = weights;
+                let place = Submatrix { offset: first.offset, stride, count, width };
+                self.bindings[binding as usize].version.packed(self.cpu, place, matrix, transposed)
+            }
+            _ => self.computed_weights.get(
+                self.cpu,
+                weights,
+                matrix,
+                weights.transposed,
+                PACKED_COMPUTED_WEIGHTS,
+            ),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! The templates that one graph has used, and the recording of their calls.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::fragment::Description;
+use super::template::{Compiled, Template};
+use crate::base::error::Result;
+use crate::base::shape::{ROWS, Shape};
+use crate::graph::Recorder;
+use crate::tape::{Group, NodeId, Nodes, Replica, Reusable, SignatureId, Tape};
+
+#[derive(Default)]
+pub(in crate::graph) struct Instances {
+    by_key: FxHashMap<Box<[u32]>, Compiled<usize>>,
+    pub(super) list: Vec<Instance>,
+    /// By a template's address: its place in `list`.
+    by_template: FxHashMap<usize, usize>,
+    /// Keeps alive the addresses that the keys start with.
+    cells: Vec<Arc<dyn Any + Send + Sync>>,
+    /// The instance that each kind of call used last.
+    latest: FxHashMap<Caller, usize>,
+    pub(super) checks: Checks,
+}
+
+/// What one graph knows of cells whose function runs at every call.
+#[derive(Default)]
+pub(super) struct Checks {
+    /// Whether a function is running, whose inner cells become part of its fragment.
+    pub is_recording: bool,
+    /// By a cell's address: its place in `uses`.
+    pub places: FxHashMap<usize, usize>,
+    pub uses: Vec<Use>,
+    pub description: Description,
+}
+
+/// How one graph has used one such cell.
+#[derive(Default)]
+pub(super) struct Use {
+    pub forms: usize,
+    /// The last fragment's key, and its instance.
+    pub last: (Vec<u32>, usize),
+    /// For the rest of the graph, so that inner cells are compiled instead.
+    pub given_up: Option<&'static str>,
+}
+
+/// A cell's address, and bits for the graph's mode and for the arguments that are present.
+pub(super) type Caller = (usize, u64);
+
+impl Instances {
+    /// The instance for a key that has been added, if it has one.
+    #[inline]
+    pub(super) fn find(&self, key: &[u32]) -> Option<Compiled<usize>> {
+        self.by_key.get(key).copied()
+    }
+
+    pub(super) fn add(
+        &mut self,
+        key: &[u32],
+        template: Compiled<Arc<Template>>,
+        cell: Arc<dyn Any + Send + Sync>,
+    ) -> Compiled<usize> {
+        let index = template.map(|template| {
+            let (index, len) = (self.list.len(), template.tape.len() as usize);
+            let number = *self.by_template.entry(Arc::as_ptr(&template).addr()).or_insert(index) as u32;
+            self.list.push(Instance {
+                template,
+                number,
+                signatures: vec![None; len],
+                nodes: vec![0; len],
+                last: None,
+            });
+            index
+        });
+        self.by_key.insert(key.into(), index);
+        self.keep(cell);
+        index
+    }
+
+    /// The instance whose last call had the same caller and shapes, and is still there to be copied.
+    #[inline]
+    pub(super) fn repeatable(&self, tape: &Tape, caller: Caller, args: &[NodeId]) -> Option<usize> {
+        let index = *self.latest.get(&caller)?;
+        self.list[index].can_repeat(tape, args).then_some(index)
+    }
+
+    /// Keeps a cell's address from being used again while the graph knows it.
+    pub(super) fn keep(&mut self, cell: Arc<dyn Any + Send + Sync>) {
+        self.cells.push(cell);
+    }
+
+    /// Takes note of a call that has just been recorded.
+    pub(super) fn note(&mut self, caller: Caller, instance: usize) {
+        self.latest.insert(caller, instance);
+    }
+
+    /// Whether a cell's function is being recorded, so that the cells within it must be called as they are.
+    #[inline]
+    pub(super) fn is_tracing(&self, tape: &Tape) -> bool {
+        self.checks.is_recording || tape.is_trace()
+    }
+
+    pub(in crate::graph) fn clear(&mut self) {
+        self.by_key.clear();
+        self.list.clear();
+        self.by_template.clear();
+        self.cells.clear();
+        self.latest.clear();
+        self.checks.is_recording = false;
+        self.checks.places.clear();
+        self.checks.uses.clear();
+    }
+}
+
+/// A template in one graph.
+pub(super) struct Instance {
+    template: Arc<Template>,
+    /// The template's number in the graph.
+    number: u32,
+    /// By node of the template: its signature in the graph, and its copy in the last call.
+    signatures: Vec<Option<SignatureId>>,
+    nodes: Vec<NodeId>,
+    /// The graph's last node after that call, and the template's revision before it.
+    last: Option<(Reusable, u64)>,
+}
+
+impl Instance {
+    pub(super) fn result_count(&self) -> usize {
+        self.template.results.len()
+    }
+
+    /// Whether the last call's nodes are all still there, with the weights as they are now.
+    #[inline]
+    fn is_current(&self, tape: &Tape, revision: u64) -> bool {
+        self.last.is_some_and(|(node, then)| then == revision && tape.reuse(node).is_some())
+    }
+
+    #[inline]
+    pub(super) fn can_repeat(&self, tape: &Tape, args: &[NodeId]) -> bool {
+        self.template.is_repeatable
+            && self.is_current(tape, self.template.revision())
+            && args.iter().zip(&self.nodes).all(|(&arg, &last)| tape.same_shape(arg, last))
+    }
+
+    /// Records one call, and returns its results.
+    #[inline]
+    pub(super) fn call(&mut self, tape: &mut Tape, args: &[NodeId], rows: Option<usize>) -> Result<Nodes> {
+        let revision = self.template.revision();
+        let shared = if self.is_current(tape, revision) { 0 } else { self.template.shared.len() };
+        self.last = None;
+        self.nodes[..args.len()].copy_from_slice(args);
+        for at in 0..shared {
+            self.copy(tape, self.template.shared[at], rows)?;
+        }
+        for at in 0..self.template.per_call.len() {
+            self.copy(tape, self.template.per_call[at], rows)?;
+        }
+        tape.has_independent_parts |= self.template.has_independent_results;
+        Ok(self.finish(tape, revision))
+    }
+
+    /// Records one more call, where that [can be done](Self::can_repeat) by copying the last.
+    #[inline(always)]
+    pub(super) fn repeat(&mut self, tape: &mut Tape, args: &[NodeId]) -> Result<Nodes> {
+        let (nodes, template) = (&mut self.nodes[..], &*self.template);
+        let revision = self.last.take().map_or(0, |(_, revision)| revision);
+        nodes.iter_mut().zip(args).for_each(|(node, &arg)| *node = arg);
+        for &node in &template.per_call {
+            let args = template.tape.args(node).iter().map(|&arg| nodes[arg as usize]);
+            nodes[node as usize] = tape.push_like(nodes[node as usize], args)?;
+        }
+        Ok(self.finish(tape, revision))
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, tape: &mut Tape, revision: u64) -> Nodes {
+        tape.random.next_ordinal += self.template.tape.random.next_ordinal;
+        self.last = Some((tape.reusable(tape.len() - 1), revision));
+        let mut results = Nodes::new();
+        self.template.results.iter().for_each(|&result| results.push(self.nodes[result as usize]));
+        results
+    }
+
+    #[inline]
+    fn copy(&mut self, tape: &mut Tape, node: NodeId, rows: Option<usize>) -> Result<()> {
+        let (from, mut args) = (&self.template.tape, Nodes::new());
+        from.args(node).iter().for_each(|&arg| args.push(self.nodes[arg as usize]));
+        let with_rows;
+        let shape = match (from.shape(node), rows) {
+            ([ROWS, rest @ ..], Some(rows)) => {
+                with_rows = [rows].iter().chain(rest).copied().collect::<Shape>();
+                &with_rows[..]
+            }
+            (shape, _) => shape,
+        };
+        let signature = &mut self.signatures[node as usize];
+        if let (None, Some(site)) = (*signature, from.signature(node)) {
+            // Equal products in different templates, such as those of a first and a later step, batch together.
+            let group = match self.template.parameter_of_product(node) {
+                Some(weights) => tape.group_of(args[weights]),
+                None => Group::Cell { cell: self.number, site },
+            };
+            *signature = tape.copy_signature(from, node, group);
+        }
+        let replica =
+            Replica { args: &args, shape, signature: *signature, ordinal_shift: tape.random.next_ordinal };
+        self.nodes[node as usize] = tape.copy_node(from, node, replica)?;
+        Ok(())
+    }
+}
+
+impl Recorder<'_, '_> {
+    #[inline(always)]
+    pub(super) fn instance(&mut self, index: usize) -> (&mut Tape, &mut Instance) {
+        (&mut self.workspace.tape, &mut self.workspace.cells.list[index])
+    }
+}

@@ -1,0 +1,238 @@
+//! A graph's state, and every way in which it moves on or goes back.
+
+use std::ops::Range;
+use std::panic::Location;
+
+use smallvec::SmallVec;
+
+use super::cell::Instances;
+use super::evaluation::{Evaluation, PLANNING_BYTES};
+use super::{Device, Policy, Reads};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::memory::check_fits;
+use crate::plan::FusedTape;
+use crate::primitives;
+use crate::rewrite::Fusion;
+use crate::tape::{self, Handle, Kind, MAX_NODES, NodeId, Tape};
+
+/// All of a graph's memory. Its device passes it on to a later graph.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    pub tape: FusedTape,
+    pub(super) cells: Instances,
+    pub(super) evaluation: Evaluation,
+    fusion: Fusion,
+    policy: Policy,
+    /// The errors of failed expressions, each with the generation that made it.
+    failures: Vec<(Error, u32)>,
+    checkpoints: Vec<Checkpoint>,
+    /// By node, as far as anyone has asked: whether a gradient would flow from it to a parameter.
+    is_trained: Vec<bool>,
+    pub observed: Observed,
+    /// The user's call, while it is being recorded as several others.
+    pub(super) composing: Option<(&'static str, &'static Location<'static>)>,
+}
+
+/// How far a graph had got at some moment.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    pub tape: tape::Mark,
+    failures: usize,
+}
+
+struct Checkpoint {
+    mark: Mark,
+    /// The nodes before it use only so many.
+    signatures: usize,
+}
+
+/// Counts what the user's code has learnt about the graph. A cell that looks cannot be traced.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Observed {
+    pub shapes: u64,
+    /// Reads of values, and everything else that is more than recording.
+    pub values: u64,
+    pub failures: u64,
+}
+
+impl Workspace {
+    pub(crate) fn follow(&mut self, policy: Policy) {
+        (self.policy, self.tape.weights_as_of) = (policy, policy.weights_as_of);
+    }
+
+    #[inline(always)]
+    pub(crate) fn mark(&self) -> Mark {
+        Mark { tape: self.tape.mark(), failures: self.failures.len() }
+    }
+
+    /// The one way back: drops all that has been recorded since `mark`, and all that was made from it.
+    #[inline]
+    fn roll_back(&mut self, Mark { tape, failures }: Mark) {
+        if tape.nodes < self.evaluation.evaluated() {
+            self.evaluation.truncate(tape.nodes);
+            self.tape.unfuse_from(tape.nodes);
+        }
+        self.tape.roll_back(tape);
+        self.failures.truncate(failures);
+        self.is_trained.truncate(tape.nodes as usize);
+    }
+
+    /// Undoes a call that began at `mark`. If it has read the graph, the nodes from before that stay.
+    #[inline]
+    pub(crate) fn take_back(&mut self, mark: Mark) {
+        self.roll_back(Mark { tape: self.tape.unsealed(mark.tape), ..mark });
+    }
+
+    pub(super) fn checkpoint(&mut self, device: &Device) -> Result<()> {
+        self.evaluate(device, None)?;
+        self.checkpoints.push(Checkpoint { mark: self.mark(), signatures: self.tape.signatures.len() });
+        Ok(())
+    }
+
+    pub(super) fn revert(&mut self) {
+        let Some(Checkpoint { mut mark, signatures }) = self.checkpoints.pop() else { return };
+        // The next branch of a search gets other random draws.
+        mark.tape.ordinal = self.tape.random.next_ordinal;
+        self.roll_back(mark);
+        self.tape.seal();
+        if self.tape.trim_signatures(signatures) {
+            self.cells.clear();
+        }
+    }
+
+    pub(super) fn invalidate(&mut self) {
+        self.evaluation.clear();
+        self.tape.unfuse_from(0);
+        self.tape.unbind();
+        let random = &mut self.tape.random;
+        random.shift = random.shift.wrapping_add(random.next_ordinal);
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.evaluation.clear();
+        self.tape.clear();
+        self.cells.clear();
+        self.failures.clear();
+        self.checkpoints.clear();
+        self.is_trained.clear();
+    }
+
+    /// Tells any profiler whose call the next nodes come from.
+    #[inline(always)]
+    pub(super) fn note_call(&mut self, operation: &'static str, location: &'static Location<'static>) {
+        if let Some(probe) = self.evaluation.probe.as_mut().filter(|_| self.composing.is_none()) {
+            probe.records(self.tape.len(), operation, location);
+        }
+    }
+
+    /// Computes the new nodes, and makes sure that any `wanted` one has its value.
+    pub(super) fn evaluate(&mut self, device: &Device, wanted: Option<NodeId>) -> Result<()> {
+        let evaluated = self.evaluation.evaluated();
+        let end = match (self.policy.reads, wanted) {
+            (Reads::UpToTheValue, Some(node)) => evaluated.max(node + 1),
+            _ => self.tape.len(),
+        };
+        self.seed(evaluated..end);
+        check_fits((end - evaluated) as usize, PLANNING_BYTES)?;
+        self.tape.seal();
+        // Once values are forgotten, checkpoints lie ahead. Nothing reaches across one, so a revert drops whole batches.
+        let ahead = self.checkpoints.partition_point(|checkpoint| checkpoint.mark.tape.nodes <= evaluated);
+        let stops = self.checkpoints[ahead..].iter().map(|checkpoint| checkpoint.mark.tape.nodes);
+        let stops: SmallVec<[_; 2]> = stops.take_while(|&stop| stop < end).chain([end]).collect();
+        let fused = self.fuse(device, evaluated, &stops, wanted);
+        self.checkpoints[ahead..]
+            .iter_mut()
+            .for_each(|checkpoint| checkpoint.signatures = self.tape.signatures.len());
+        self.tape.build_primitives(primitives::build);
+        if let Err(error) = fused.and_then(|()| self.evaluation.forward(device, &self.tape, &stops, wanted)) {
+            self.tape.unfuse_from(evaluated);
+            return Err(error);
+        }
+        self.tape.release_lookups();
+        self.tape.has_effects = false;
+        Ok(())
+    }
+
+    fn fuse(
+        &mut self,
+        device: &Device,
+        mut start: NodeId,
+        stops: &[NodeId],
+        wanted: Option<NodeId>,
+    ) -> Result<()> {
+        let is_wanted =
+            |tape: &Tape, node| Some(node) == wanted || self.evaluation.is_wanted_later(tape, node);
+        for &stop in stops {
+            self.fusion.fuse(&mut self.tape, start..stop, device.tuning().fuse_from, is_wanted)?;
+            start = stop;
+        }
+        Ok(())
+    }
+
+    /// Where the policy asks for it, gives seeds to the random ones among the next `nodes`.
+    fn seed(&mut self, nodes: Range<NodeId>) {
+        let Some(next_seed) = self.policy.node_seeds.filter(|_| self.tape.random.next_ordinal > 0) else {
+            return;
+        };
+        let mut seeds = std::mem::take(&mut self.tape.random.node_seeds);
+        seeds.truncate(seeds.partition_point(|&(node, _)| node < nodes.start));
+        seeds.extend(nodes.filter(|&node| self.tape.is_random(node)).map(|node| (node, next_seed())));
+        self.tape.random.node_seeds = seeds;
+    }
+
+    pub(super) fn gradient(&mut self, device: &Device, node: NodeId) -> Result<Vec<f32>> {
+        let len = self.tape[node].len() as usize;
+        let zeros = || check_fits(len, size_of::<f32>()).map(|()| vec![0.0; len]);
+        self.gradient_if_any(device, node)?.map_or_else(zeros, Ok)
+    }
+
+    pub(super) fn gradient_if_any(&mut self, device: &Device, node: NodeId) -> Result<Option<Vec<f32>>> {
+        self.evaluation.gradient(device, &mut self.tape, node)
+    }
+
+    /// Whether a backward pass from `node` would reach a parameter that is not frozen.
+    pub(super) fn is_trained(&mut self, node: NodeId) -> bool {
+        self.tape.build_primitives(primitives::build);
+        let tape = &self.tape;
+        for next in self.is_trained.len() as NodeId..=node {
+            self.is_trained.push(match tape[next].kind {
+                Kind::Parameter(number) | Kind::Table(number) => !tape.is_frozen[number as usize],
+                _ => tape.differentiable_args(next).iter().any(|&arg| self.is_trained[arg as usize]),
+            });
+        }
+        self.is_trained[node as usize]
+    }
+
+    /// From now on, `node` counts as a parameter for [`is_trained`](Self::is_trained). It must be the last.
+    pub(super) fn count_as_trained(&mut self, node: NodeId) {
+        self.is_trained(node);
+        self.is_trained[node as usize] = true;
+    }
+
+    /// The node behind a handle of this graph, or else the error that it carries.
+    #[inline(always)]
+    pub(super) fn resolve(&self, handle: Handle) -> Result<NodeId> {
+        if self.tape.holds(handle) { Ok(handle.index) } else { Err(self.error_of(handle)) }
+    }
+
+    /// A handle that carries `error`.
+    pub(super) fn fail(&mut self, error: Error) -> Handle {
+        let (index, generation) = (MAX_NODES | self.failures.len() as u32, self.tape.generation());
+        self.observed.failures += 1;
+        self.failures.push((error, generation));
+        Handle { index, generation }
+    }
+
+    #[cold]
+    fn error_of(&self, Handle { index, generation }: Handle) -> Error {
+        match index.checked_sub(MAX_NODES).and_then(|failure| self.failures.get(failure as usize)) {
+            Some((error, made_in)) if *made_in == generation => error.clone(),
+            _ => stale("an expression was dropped by revert or clear, and cannot be used again"),
+        }
+    }
+}
+
+#[cold]
+pub(super) fn stale(message: &str) -> Error {
+    Error::new(ErrorKind::Stale, message.into())
+}

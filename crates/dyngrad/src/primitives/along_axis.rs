@@ -1,0 +1,160 @@
+//! Functions of all the elements along one axis: ranking, running sums, inverses.
+//!
+//! Along the last axis they work on a row. Along any other they work on a column of a segment of rows, whose length
+//! stays out of the signature.
+
+use dyngrad_kernels::LaneFunction;
+
+use crate::base::error::{Result, fail};
+use crate::base::shape::{Shape, resolve_axis, rows_around};
+use crate::plan::{
+    Backward, FusedTape, Needs, Planner, Primitive, Region, Regions, RowSet, Span, Step, Target,
+};
+use crate::tape::operations::AlongAxis;
+use crate::tape::{Group, NodeId, Tape};
+
+#[derive(Clone, Copy)]
+enum Part {
+    Arg(usize),
+    Result,
+    Gradient,
+}
+
+/// For each argument that has a gradient, the function that gives it and what that reads.
+fn gradient_rules(function: LaneFunction) -> &'static [(LaneFunction, [Part; 2])] {
+    use LaneFunction::*;
+    use Part::{Arg, Gradient};
+    match function {
+        Gather => &[(Scatter, [Gradient, Arg(1)])],
+        Cumsum => &[(ReverseCumsum, [Gradient, Gradient])],
+        Convolve => &[(Correlate, [Arg(1), Gradient]), (Correlate, [Arg(0), Gradient])],
+        Correlate => &[(Correlate, [Gradient, Arg(1)]), (Convolve, [Arg(0), Gradient])],
+        Inverse => &[(InverseGradient, [Part::Result, Gradient])],
+        LogDeterminant => &[(LogDeterminantGradient, [Arg(0), Gradient])],
+        Largest | Smallest | Peak | SparsemaxSupport | AtBound | DeterminantSign => &[],
+        Scatter | ReverseCumsum | InverseGradient | LogDeterminantGradient => {
+            unreachable!("{function:?} is used only by gradients")
+        }
+    }
+}
+
+impl AlongAxis {
+    /// The rows of one part of every node, segment after segment, and their width.
+    fn regions(&self, tape: &FusedTape, batch: &[NodeId], part: Part) -> (Regions, u32) {
+        let owner = |node: NodeId| if let Part::Arg(arg) = part { tape.args(node)[arg] } else { node };
+        let mut regions = Regions::new();
+        for &node in batch.iter().filter(|&&node| tape[node].len() > 0) {
+            let (axis, node) = (tape.attributes(node)[0] as usize, owner(node));
+            if self.is_last_axis {
+                regions.push(Region::whole(tape, node));
+                continue;
+            }
+            let ((blocks, inner), len) = (rows_around(tape.shape(node), axis), tape.shape(node)[axis] as u32);
+            let first_row =
+                |segment: u32| if len == 0 { 0 } else { segment / inner * len * inner + segment % inner };
+            regions.extend(
+                (0..blocks * inner)
+                    .map(|at| Region { step: inner, ..Region::rows(node, first_row(at), len) }),
+            );
+        }
+        (regions, tape[owner(batch[0])].width)
+    }
+
+    /// `regions` are those of the inputs and then of the output.
+    fn step(
+        &self,
+        planner: &mut Planner<'_>,
+        function: LaneFunction,
+        [first, second]: [RowSet; 2],
+        regions: [&Regions; 3],
+        to: Target,
+    ) -> Step {
+        let ends = regions.into_iter().filter(|_| !self.is_last_axis).flat_map(|regions| {
+            regions.iter().scan(0, |end, region| {
+                *end += region.count;
+                Some(*end)
+            })
+        });
+        let (second, ends) =
+            ((function.arity() > 1).then_some(second), Span::of(&mut planner.plan.indices, ends));
+        Step::AlongAxis { function, first, second, ends, to }
+    }
+}
+
+impl Primitive for AlongAxis {
+    fn name(&self, _: &Tape, _: NodeId) -> &'static str {
+        match self.function {
+            LaneFunction::Largest => "largest",
+            LaneFunction::Smallest => "smallest",
+            LaneFunction::Peak => "peak",
+            LaneFunction::Gather | LaneFunction::Scatter => "take_along_axis",
+            LaneFunction::Cumsum | LaneFunction::ReverseCumsum => "cumsum",
+            LaneFunction::Convolve => "circular_convolution",
+            LaneFunction::Correlate => "circular_correlation",
+            LaneFunction::SparsemaxSupport => "sparsemax_support",
+            LaneFunction::AtBound => "at_bound",
+            LaneFunction::Inverse | LaneFunction::InverseGradient => "inverse",
+            LaneFunction::LogDeterminant | LaneFunction::LogDeterminantGradient => "log_abs_det",
+            LaneFunction::DeterminantSign => "determinant_sign",
+        }
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
+        let last = planner.tape.args(batch[0]).len() - 1;
+        let parts =
+            [Part::Arg(0), Part::Arg(last), Part::Result].map(|part| self.regions(planner.tape, batch, part));
+        let [a, b, rows] = parts.each_ref().map(|(regions, width)| planner.read(regions, *width));
+        let regions = parts.each_ref().map(|part| &part.0);
+        let step = self.step(planner, self.function, [a, b], regions, Target::set(rows));
+        planner.push(step);
+    }
+
+    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        for (arg, &(function, reads)) in gradient_rules(self.function).iter().enumerate() {
+            let parts =
+                [reads[0], reads[1], Part::Arg(arg)].map(|part| self.regions(backward.tape, batch, part));
+            let Some(to) = backward.target(&parts[2].0, parts[2].1) else { continue };
+            let inputs = [0, 1].map(|at| match (reads[at], &parts[at]) {
+                (Part::Gradient, (regions, width)) => backward.incoming_regions(regions, *width),
+                (_, (regions, width)) => backward.planner.read(regions, *width),
+            });
+            let step =
+                self.step(&mut backward.planner, function, inputs, parts.each_ref().map(|part| &part.0), to);
+            backward.push(step);
+        }
+    }
+
+    fn needs(&self) -> Needs {
+        let reads = || gradient_rules(self.function).iter().flat_map(|(_, reads)| reads);
+        let (args, result) = (
+            reads().any(|part| matches!(part, Part::Arg(_))),
+            reads().any(|part| matches!(part, Part::Result)),
+        );
+        Needs { args, result, ..Needs::NOTHING }
+    }
+
+    fn passes_gradient(&self) -> bool {
+        !gradient_rules(self.function).is_empty()
+    }
+}
+
+/// Applies `function` along `axis` of one or two `args`, whose other axes must be the same. `len` gives the result's
+/// length along it from the first argument's.
+pub(crate) fn along_axis(
+    tape: &mut Tape,
+    function: LaneFunction,
+    args: &[NodeId],
+    axis: isize,
+    len: impl FnOnce(usize) -> Result<usize>,
+) -> Result<NodeId> {
+    let (first, second) = (args[0], args[args.len() - 1]);
+    let (mut shape, theirs) = (Shape::from_slice(tape.shape(first)), tape.shape(second));
+    let axis = resolve_axis(axis, shape.len(), &shape)?;
+    if theirs.len() != shape.len() || (0..shape.len()).any(|at| at != axis && shape[at] != theirs[at]) {
+        fail!(Shape, "shapes {shape:?} and {theirs:?} differ in more than axis {axis}");
+    }
+    shape[axis] = len(shape[axis])?;
+    let (size, is_last_axis) = (tape.size(&shape)?, axis + 1 == shape.len());
+    let widths = [tape[first].width, tape[second].width, shape[shape.len() - 1] as u32];
+    tape.record(AlongAxis { function, is_last_axis, widths }, Group::Any, size, args, &[axis as u32])
+}

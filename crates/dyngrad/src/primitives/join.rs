@@ -1,0 +1,171 @@
+//! Operations that only move rows: concatenation, stacking, selection, and the copies that some views need.
+
+use dyngrad_kernels::Write;
+use smallvec::SmallVec;
+
+use crate::base::error::{Result, fail};
+use crate::base::shape::{Shape, resolve_axis, rows_around, split_rows};
+use crate::plan::{Backward, Planner, Primitive, Region, Regions, RowSet, Step};
+use crate::tape::operations::{GatherRows, JoinColumns};
+use crate::tape::{Group, NodeId, Nodes, Tape};
+
+impl JoinColumns {
+    fn width(&self) -> u32 {
+        self.widths.iter().sum()
+    }
+
+    fn parts(&self, whole: RowSet) -> impl Iterator<Item = RowSet> {
+        self.widths.iter().scan(0, move |column, &width| {
+            *column += width;
+            Some(whole.columns(*column - width, width))
+        })
+    }
+}
+
+impl Primitive for JoinColumns {
+    fn name(&self, _: &Tape, _: NodeId) -> &'static str {
+        "concat"
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
+        for (arg, to) in self.parts(planner.results(batch, self.width())).enumerate() {
+            let from = planner.read_arguments(batch, arg, to.width);
+            planner.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
+        }
+    }
+
+    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        for (arg, from) in self.parts(backward.incoming(batch, self.width())).enumerate() {
+            backward.accumulate(from, &Region::arguments(backward.tape, batch, arg), from.width);
+        }
+    }
+}
+
+impl GatherRows {
+    fn sources(tape: &Tape, batch: &[NodeId]) -> Regions {
+        let mut regions = Regions::new();
+        for &node in batch.iter().filter(|&&node| tape[node].len() > 0) {
+            let (args, shape) = (tape.args(node), tape.shape(node));
+            let blocks = |axis: u32| shape[..axis as usize].iter().product::<usize>() as u32;
+            match *tape.attributes(node) {
+                [Self::STRIDED, first, ref strides @ ..] => {
+                    let (outer, count) = split_rows(split_rows(shape).0);
+                    let step = strides.last().copied().unwrap_or(0);
+                    regions.extend((0..tape[node].rows / count as u32).map(|mut line| {
+                        let mut row = first;
+                        for (&extent, stride) in outer.iter().zip(strides).rev() {
+                            (row, line) = (row + line % extent as u32 * stride, line / extent as u32);
+                        }
+                        Region { step, ..Region::rows(args[0], row, count as u32) }
+                    }));
+                }
+                [Self::TAKE, axis, ref indices @ ..] => {
+                    let (blocks, len) = rows_around(tape.shape(args[0]), axis as usize);
+                    for start in (0..blocks).map(|block| block * (tape[args[0]].rows / blocks)) {
+                        regions.extend(
+                            indices.iter().map(|&index| Region::rows(args[0], start + index * len, len)),
+                        );
+                    }
+                }
+                [Self::PICK, ref places @ ..] => {
+                    let places = places.as_chunks().0.iter();
+                    regions.extend(places.map(|&[arg, row]| Region::rows(args[arg as usize], row, 1)));
+                }
+                ref interleave => {
+                    let blocks = blocks(interleave[1]);
+                    for block in 0..blocks {
+                        let lens = args.iter().map(|&arg| (arg, tape[arg].rows / blocks));
+                        regions.extend(lens.map(|(arg, len)| Region::rows(arg, block * len, len)));
+                    }
+                }
+            }
+        }
+        regions
+    }
+}
+
+impl Primitive for GatherRows {
+    fn name(&self, tape: &Tape, node: NodeId) -> &'static str {
+        ["join", "rearrange", "take", "gather"][tape.attributes(node)[0] as usize]
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
+        let from = planner.read(&Self::sources(planner.tape, batch), self.width);
+        let to = planner.results(batch, self.width);
+        planner.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
+    }
+
+    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        let from = backward.incoming(batch, self.width);
+        backward.accumulate(from, &Self::sources(backward.tape, batch), self.width);
+    }
+}
+
+/// The shape of every one of `nodes`, which are called `noun`s.
+pub(crate) fn common_shape(tape: &Tape, nodes: &[NodeId], noun: &str) -> Result<Shape> {
+    let Some(&first) = nodes.first() else { fail!(Usage, "there are no {noun}s; expected at least one") };
+    if let Some(odd) = nodes.iter().position(|&node| !tape.same_shape(node, first)) {
+        fail!(Shape, "{noun} {odd} is {:?} but {noun} 0 is {:?}", tape.shape(nodes[odd]), tape.shape(first));
+    }
+    Ok(tape.shape(first).into())
+}
+
+pub(crate) fn concatenate(tape: &mut Tape, parts: &[NodeId], axis: isize) -> Result<NodeId> {
+    let Some(&first) = parts.first() else { fail!(Usage, "there are no parts; expected at least one") };
+    let mut shape = Shape::from_slice(tape.shape(first));
+    let axis = resolve_axis(axis, shape.len(), &shape)?;
+    for (index, &part) in parts.iter().enumerate().skip(1) {
+        let (own, first) = (tape.shape(part), tape.shape(first));
+        if own.len() != first.len() || (0..own.len()).any(|other| other != axis && own[other] != first[other])
+        {
+            fail!(Shape, "part {index} is {own:?} but part 0 is {first:?}; only axis {axis} may differ");
+        }
+        shape[axis] = shape[axis].saturating_add(own[axis]);
+    }
+    if parts.len() == 1 {
+        return Ok(first);
+    }
+    let size = tape.size(&shape)?;
+    if axis + 1 < shape.len() {
+        return tape.gather_rows(size, parts, &[GatherRows::INTERLEAVE, axis as u32]);
+    }
+    let mut widths = SmallVec::new();
+    parts.iter().for_each(|&part| widths.push(tape[part].width));
+    tape.record(JoinColumns { widths }, Group::Any, size, parts, &[])
+}
+
+pub(crate) fn stack(tape: &mut Tape, parts: &[NodeId], axis: isize) -> Result<NodeId> {
+    let mut shape = common_shape(tape, parts, "part")?;
+    let axis = resolve_axis(axis, shape.len() + 1, &shape)?;
+    if axis < shape.len() || shape.is_empty() {
+        shape.insert(axis, parts.len());
+        let size = tape.size(&shape)?;
+        return tape.gather_rows(size, parts, &[GatherRows::INTERLEAVE, axis as u32]);
+    }
+    shape.push(1);
+    let columns: Nodes = parts.iter().map(|&part| tape.reshape(part, &shape)).collect::<Result<_>>()?;
+    concatenate(tape, &columns, -1)
+}
+
+/// Takes entries of `axis` into a node of `shape`. Only whole rows can be copied, so the last axis is first turned
+/// into rows of one.
+pub(crate) fn take(
+    tape: &mut Tape,
+    node: NodeId,
+    axis: usize,
+    indices: &[u32],
+    shape: &[usize],
+) -> Result<NodeId> {
+    let copy = |tape: &mut Tape, node, axis, shape: &[usize]| {
+        let size = tape.size(shape)?;
+        tape.gather_rows(size, &[node], &[&[GatherRows::TAKE, axis], indices].concat())
+    };
+    if axis + 1 < tape.shape(node).len() {
+        return copy(tape, node, axis as u32, shape);
+    }
+    let (leading, width) = split_rows(tape.shape(node));
+    let rows = leading.iter().product();
+    let column = tape.reshape(node, &[rows, width, 1])?;
+    let taken = copy(tape, column, 1, &[rows, indices.len(), 1])?;
+    tape.reshape(taken, shape)
+}

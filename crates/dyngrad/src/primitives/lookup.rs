@@ -1,0 +1,85 @@
+//! Entries of a parameter, with a gradient that touches only those entries.
+
+use crate::base::error::Result;
+use crate::base::shape::Shape;
+use crate::plan::{Backward, Needs, Planner, Primitive, Purpose, Region, Regions, Step};
+use crate::store::Parameter;
+use crate::tape::operations::Lookup;
+use crate::tape::{Kind, NodeId, Tape};
+
+fn table(tape: &Tape, lookup: NodeId) -> NodeId {
+    tape.args(lookup)[0]
+}
+
+fn number(tape: &Tape, lookup: NodeId) -> u32 {
+    let Kind::Table(number) = tape[table(tape, lookup)].kind else { unreachable!("a lookup reads a table") };
+    number
+}
+
+impl Lookup {
+    /// Someone holds the whole table as an expression, and may read its gradient.
+    fn inspect(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        let (tape, table) = (backward.tape, table(backward.tape, batch[0]));
+        let is_vector = tape.shape(table).len() == 1;
+        let width = if is_vector { 1 } else { tape[table].width };
+        let region = |&entry: &u32| match self.entry_len / width {
+            _ if is_vector => Region { column: entry, ..Region::whole(tape, table) },
+            rows => Region::rows(table, entry * rows, rows),
+        };
+        let regions: Regions = batch.iter().flat_map(|&node| tape.attributes(node)).map(region).collect();
+        let from = backward.incoming(batch, width);
+        backward.accumulate(from, &regions, width);
+    }
+}
+
+impl Primitive for Lookup {
+    fn name(&self, _: &Tape, _: NodeId) -> &'static str {
+        "lookup"
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, mut batch: &[NodeId]) {
+        let tape = planner.tape;
+        // The table may have changed between two of the lookups.
+        while let Some(&first) = batch.first() {
+            let (source, alike);
+            source = table(tape, first);
+            let is_alike = |other| other == source || planner.place_of(other) == planner.place_of(source);
+            (alike, batch) =
+                batch.split_at(batch.iter().take_while(|&&node| is_alike(table(tape, node))).count());
+            let (entries, to) = (planner.attributes(alike), planner.results(alike, self.entry_len));
+            let (parameter, snapshot) = (number(tape, first), tape.attributes(source)[0]);
+            planner.push(Step::Lookup { parameter, snapshot, entries, to });
+        }
+    }
+
+    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        let tape = backward.tape;
+        for batch in
+            batch.chunk_by(|&a, &b| table(tape, a) == table(tape, b) || number(tape, a) == number(tape, b))
+        {
+            match backward.purpose {
+                _ if !backward.wants(table(tape, batch[0])) => {}
+                Purpose::Inspect => self.inspect(backward, batch),
+                Purpose::Train => {
+                    let entries = backward.planner.attributes(batch);
+                    let from = backward.incoming(batch, self.entry_len);
+                    backward.push(Step::AddToEntries { from, parameter: number(tape, batch[0]), entries });
+                }
+            }
+        }
+    }
+
+    // The table is updated in place, so the copy is the only record of what was read.
+    fn needs(&self) -> Needs {
+        Needs { repeatable: false, ..Needs::NOTHING }
+    }
+}
+
+/// The `entries` must be in range, and come in an array of `shape`.
+pub(crate) fn lookup(tape: &mut Tape, table: &Parameter, entries: &[u32], shape: &[usize]) -> Result<NodeId> {
+    let (source, entry) = (tape.parameter(table, true)?, &table.shape()[1..]);
+    let size = tape.size(&shape.iter().chain(entry).copied().collect::<Shape>())?;
+    tape.want_entries(source, entries)?;
+    let key = Lookup { entry_len: entry.iter().product::<usize>() as u32 };
+    tape.record(key, tape.group_of(source), size, &[source], entries)
+}

@@ -1,0 +1,193 @@
+//! Message passing. Topologies are not in its signature, so any graphs make one step.
+
+use std::sync::Arc;
+
+use dyngrad_kernels::{Message, Operator, Pass, Place, Reducer};
+use dyngrad_topology::{Topology, TopologyKind};
+
+use crate::base::error::{Result, fail};
+use crate::base::shape::{MAX_ELEMENTS, Shape, broadcast, checked_len};
+use crate::plan::{Backward, MessageInputs, Needs, Planner, Primitive, Region, Step, Target};
+use crate::tape::operations::Messages;
+use crate::tape::{Group, NodeId, Tape};
+
+/// The survey of a product takes four floats for each.
+const MOST_PRODUCTS: usize = MAX_ELEMENTS / 4;
+/// The kernel lists how the elements of two rows pair up.
+pub const LARGEST_BROADCAST: usize = 1 << 22;
+
+/// A node's arguments are its one or two operands, as matrices with a row for each node or edge.
+pub(super) struct PassMessages {
+    message: Arc<Message>,
+    arity: usize,
+}
+
+impl PassMessages {
+    pub(super) fn new(&Messages { operator, reducer, places, ref extents }: &Messages) -> Self {
+        let rank = extents.len() / 3;
+        let message =
+            Message::new(operator, places, [0, 1, 2].map(|at| &extents[at * rank..][..rank]), reducer);
+        Self { message: Arc::new(message), arity: if operator == Operator::First { 1 } else { 2 } }
+    }
+
+    fn width(&self, arg: usize) -> u32 {
+        self.message.widths()[1 + arg] as u32
+    }
+
+    fn result_width(&self) -> u32 {
+        self.message.widths()[0] as u32
+    }
+
+    fn operands(&self, planner: &mut Planner<'_>, batch: &[NodeId]) -> MessageInputs {
+        let mut read = |arg| Some(planner.read_arguments(batch, arg, self.width(arg)));
+        let first = read(0);
+        MessageInputs {
+            first,
+            second: if self.arity == 1 { first } else { read(1) },
+            ..MessageInputs::default()
+        }
+    }
+
+    fn step(
+        &self,
+        planner: &mut Planner<'_>,
+        batch: &[NodeId],
+        pass: Pass,
+        inputs: MessageInputs,
+        to: Target,
+    ) -> Step {
+        let (message, topologies) = (Arc::clone(&self.message), planner.topologies(batch));
+        Step::Messages { message, pass, topologies, inputs: Box::new(inputs), to }
+    }
+
+    fn emit_gradients(&self, backward: &mut Backward<'_>, batch: &[NodeId], inputs: MessageInputs) {
+        for arg in 0..self.arity {
+            let (regions, width, pass) =
+                (Region::arguments(backward.tape, batch, arg), self.width(arg), Pass::Gradient(arg));
+            let to = match self.message.can_add(pass) {
+                true => backward.target(&regions, width),
+                false => backward.detour(&regions, width, width),
+            };
+            if let Some(step) = to.map(|to| self.step(&mut backward.planner, batch, pass, inputs, to)) {
+                backward.push(step);
+            }
+        }
+    }
+}
+
+impl Primitive for PassMessages {
+    fn name(&self, _: &Tape, _: NodeId) -> &'static str {
+        "messages"
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
+        let inputs = self.operands(planner, batch);
+        let to = Target::set(planner.results(batch, self.result_width()));
+        let step = self.step(planner, batch, Pass::Forward, inputs, to);
+        planner.push(step);
+    }
+
+    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        let operands = if self.needs().args {
+            self.operands(&mut backward.planner, batch)
+        } else {
+            MessageInputs::default()
+        };
+        let gradient = backward.incoming(batch, self.result_width());
+        let inputs = MessageInputs { gradient: Some(gradient), ..operands };
+        let Some(width) = self.message.survey_width() else {
+            return self.emit_gradients(backward, batch, inputs);
+        };
+        backward.with_rows(gradient.count, width as u32, |backward, survey| {
+            let step = self.step(&mut backward.planner, batch, Pass::Survey, operands, Target::set(survey));
+            backward.push(step);
+            self.emit_gradients(backward, batch, MessageInputs { survey: Some(survey), ..inputs });
+        });
+    }
+
+    fn needs(&self) -> Needs {
+        Needs { args: self.message.needs_operands(), ..Needs::NOTHING }
+    }
+}
+
+/// How two operands make a message.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Combine {
+    Elements(Operator),
+    Dot,
+}
+
+fn row_count(topology: &Topology, place: Place) -> usize {
+    [topology.source_count(), topology.target_count(), topology.edge_count()][place as usize]
+}
+
+/// Checks that an array of `shape` has a row for each `place`.
+pub(crate) fn check_rows(shape: &[usize], topology: &Topology, place: Place) -> Result<()> {
+    let count = row_count(topology, place);
+    let Some(&rows) = shape.first() else { fail!(Shape, "the features are a scalar; expected {count} rows") };
+    if rows != count {
+        let noun = match place {
+            Place::Edge => "edges",
+            _ if topology.kind() == TopologyKind::Ordinary => "nodes",
+            Place::Source => "source nodes",
+            Place::Target => "target nodes",
+        };
+        fail!(Shape, "the features are {shape:?}, with {rows} rows, but the graph has {count} {noun}");
+    }
+    Ok(())
+}
+
+/// Features as a matrix with a row for each `place`, and the shape of one row.
+pub(crate) fn as_matrix(
+    tape: &mut Tape,
+    node: NodeId,
+    topology: &Topology,
+    place: Place,
+) -> Result<(NodeId, Shape)> {
+    check_rows(tape.shape(node), topology, place)?;
+    let (rows, shape) = (tape.shape(node)[0], Shape::from_slice(&tape.shape(node)[1..]));
+    Ok((if shape.len() == 1 { node } else { tape.reshape(node, &[rows, shape.iter().product()])? }, shape))
+}
+
+/// Records the messages as a matrix, and returns it with the shape of one row. With [`Operator::First`]
+/// there is one operand, and otherwise there are two.
+pub(crate) fn pass_messages(
+    tape: &mut Tape,
+    topology: &Topology,
+    operands: &[(NodeId, Place)],
+    combine: Combine,
+    reducer: Reducer,
+) -> Result<(NodeId, Shape)> {
+    let (reference, arity) = (tape.push_topology(topology), operands.len());
+    let (first, a) = as_matrix(tape, operands[0].0, topology, operands[0].1)?;
+    let (second, b) = match operands.get(1) {
+        Some(&(node, place)) => as_matrix(tape, node, topology, place)?,
+        None => (first, a.clone()),
+    };
+    let Some(joint) = broadcast(&a, &b) else { fail!(Shape, "rows of {a:?} and {b:?} do not broadcast") };
+    let (operator, shape) = match combine {
+        Combine::Elements(operator) => (operator, &joint[..]),
+        Combine::Dot if !a.is_empty() && a.last() == b.last() => (Operator::Mul, &joint[..joint.len() - 1]),
+        Combine::Dot => fail!(Shape, "rows of {a:?} and {b:?} have no common last axis for a dot product"),
+    };
+    let rows = row_count(topology, if reducer == Reducer::None { Place::Edge } else { Place::Target });
+    let size = tape.size(&[rows, checked_len(shape)?])?;
+    if reducer == Reducer::Product && rows * shape.iter().product::<usize>() > MOST_PRODUCTS {
+        fail!(
+            Shape,
+            "{rows} rows of {shape:?} are more than the limit of {MOST_PRODUCTS} elements for a product"
+        );
+    }
+    if checked_len(&joint)? > LARGEST_BROADCAST && a != b {
+        fail!(
+            Shape,
+            "rows of {a:?} and {b:?} broadcast to more than the limit of {LARGEST_BROADCAST} elements"
+        );
+    }
+    let padded =
+        |own: &[usize]| -> Shape { (own.len()..joint.len()).map(|_| 1).chain(own.iter().copied()).collect() };
+    let shapes = [shape.iter().copied().chain([1]).take(joint.len()).collect(), padded(&a), padded(&b)];
+    let places = [operands[0].1, operands[arity - 1].1];
+    let key = Messages { operator, reducer, places, extents: shapes.into_iter().flatten().collect() };
+    Ok((tape.record(key, Group::Any, size, &[first, second][..arity], &[reference])?, shape.into()))
+}

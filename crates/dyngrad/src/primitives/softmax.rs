@@ -1,0 +1,61 @@
+//! Softmax over the last axis, and its relatives.
+
+use dyngrad_kernels::Softmax as Kind;
+
+use crate::base::error::{Result, fail};
+use crate::base::shape::Shape;
+use crate::plan::{Backward, Needs, Planner, Primitive, Region, Step};
+use crate::tape::operations::Softmax;
+use crate::tape::{Group, NodeId, Tape};
+
+pub(crate) fn name(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Probabilities => "softmax",
+        Kind::LogProbabilities => "log_softmax",
+        Kind::LogSumExp => "logsumexp",
+        Kind::CrossEntropy => "cross_entropy",
+    }
+}
+
+impl Softmax {
+    fn result_width(&self) -> u32 {
+        self.kind.result_width(self.width as usize) as u32
+    }
+}
+
+impl Primitive for Softmax {
+    fn name(&self, _: &Tape, _: NodeId) -> &'static str {
+        name(self.kind)
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
+        let scores = planner.read_arguments(batch, 0, self.width);
+        let (labels, to) = (planner.attributes(batch), planner.results(batch, self.result_width()));
+        planner.push(Step::Softmax { kind: self.kind, scores, labels, to });
+    }
+
+    fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        let regions = Region::arguments(backward.tape, batch, 0);
+        let Some(to) = backward.target(&regions, self.width) else { return };
+        let (scores, labels) =
+            (backward.planner.read(&regions, self.width), backward.planner.attributes(batch));
+        let gradient = backward.incoming(batch, self.result_width());
+        backward.push(Step::SoftmaxGradient { kind: self.kind, scores, labels, gradient, to });
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::ARGS
+    }
+}
+
+#[inline]
+pub(crate) fn softmax(tape: &mut Tape, kind: Kind, scores: NodeId, labels: &[u32]) -> Result<NodeId> {
+    let Some((_, leading)) = tape.shape(scores).split_last() else {
+        fail!(Shape, "the scores are a scalar; expected an axis of classes");
+    };
+    let size = match kind {
+        Kind::Probabilities | Kind::LogProbabilities => tape.size_of(scores),
+        Kind::LogSumExp | Kind::CrossEntropy => tape.size(&Shape::from_slice(leading))?,
+    };
+    tape.record(Softmax { kind, width: tape[scores].width }, Group::Any, size, &[scores], labels)
+}

@@ -1,0 +1,51 @@
+//! Running averages, which a graph keeps up as it computes.
+
+use dyngrad_kernels::Write;
+
+use crate::base::error::Result;
+use crate::plan::{Backward, Needs, Planner, Primitive, Step};
+use crate::store::Parameter;
+use crate::tape::operations::Track;
+use crate::tape::{Kind, NodeId, Tape};
+
+impl Primitive for Track {
+    fn name(&self, _: &Tape, _: NodeId) -> &'static str {
+        "track"
+    }
+
+    fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
+        let tape = planner.tape;
+        let (from, to) = (planner.read_arguments(batch, 0, self.width), planner.results(batch, self.width));
+        planner.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
+        for (row, &node) in (0..).zip(batch) {
+            let Kind::Table(parameter) = tape[tape.args(node)[1]].kind else {
+                unreachable!("the average is a table")
+            };
+            let share = f32::from_bits(self.share_bits);
+            match planner.plan.effects.last_mut() {
+                Some(Step::Track { from, parameter: last, .. }) if row > 0 && *last == parameter => {
+                    from.count += 1
+                }
+                _ => planner.plan.effects.push(Step::Track { from: to.slice(row, 1), parameter, share }),
+            }
+        }
+    }
+
+    fn backward(&self, _: &mut Backward<'_>, _: &[NodeId]) {}
+
+    fn needs(&self) -> Needs {
+        Needs { repeatable: false, ..Needs::NOTHING }
+    }
+
+    fn passes_gradient(&self) -> bool {
+        false
+    }
+}
+
+pub(crate) fn track(tape: &mut Tape, vector: NodeId, average: &Parameter, share: f32) -> Result<NodeId> {
+    tape.has_effects = true;
+    let (table, key) =
+        (tape.parameter(average, true)?, Track { width: tape[vector].width, share_bits: share.to_bits() });
+    // The node's own number keeps it from being another's duplicate, so that each call counts.
+    tape.record(key, tape.group_of(table), tape.size_of(vector), &[vector, table], &[tape.len()])
+}

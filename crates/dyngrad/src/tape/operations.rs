@@ -1,0 +1,267 @@
+//! Every operation that a node can compute, as plain data.
+//!
+//! An operation holds what its nodes must share to run as one step, and nothing else: no number of rows, no index
+//! and no address. `primitives/` says how each is checked and planned.
+
+use std::hash::{Hash, Hasher};
+
+use dyngrad_kernels::{self as kernels, LaneFunction, Operator, Place, Reducer};
+use smallvec::SmallVec;
+
+use super::{Formula, Line};
+
+/// One of the structs below.
+pub(crate) trait Key: Hash + Into<Operation> {
+    /// Tells it from the others in a hash.
+    const TAG: u8;
+
+    fn is(&self, operation: &Operation) -> bool;
+}
+
+macro_rules! operations {
+    ($($name:ident),* $(,)?) => {
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum Operation {
+            $($name($name)),*
+        }
+
+        enum Tag {
+            $($name),*
+        }
+
+        $(
+            impl From<$name> for Operation {
+                fn from(key: $name) -> Self {
+                    Self::$name(key)
+                }
+            }
+
+            impl Key for $name {
+                const TAG: u8 = Tag::$name as u8;
+
+                #[inline(always)]
+                fn is(&self, operation: &Operation) -> bool {
+                    matches!(operation, Operation::$name(other) if other == self)
+                }
+            }
+        )*
+    };
+}
+
+operations! {
+    Unary, Binary, Fused, Product, Products, JoinColumns, GatherRows, SumRows, SumColumns, Softmax, Lookup, Random,
+    Transpose, AlongAxis, Attention, Messages, EdgeSoftmax, Track, Custom,
+}
+
+/// What drawings call an operation. It takes no part in comparisons.
+#[derive(Clone, Copy, Debug, Eq)]
+pub(crate) struct Name(pub &'static str);
+
+impl PartialEq for Name {
+    #[inline]
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Hash for Name {
+    #[inline]
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+/// A node's argument, from some column on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Columns {
+    pub arg: usize,
+    pub first: u32,
+}
+
+/// A function of each element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Unary {
+    pub name: Name,
+    pub function: kernels::Unary,
+    pub width: u32,
+}
+
+/// A function of each pair of elements. A width of 1 is repeated across the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Binary {
+    pub name: Name,
+    pub function: kernels::Binary,
+    pub widths: [u32; 2],
+}
+
+/// A formula over rows of `width`. With several results, the node holds them side by side.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Fused {
+    pub width: u32,
+    /// One for each input of the formula.
+    pub inputs: Vec<FusedInput>,
+    pub formula: Formula,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FusedInput {
+    pub source: Columns,
+    /// Whether it is one column, repeated across the row.
+    pub repeated: bool,
+}
+
+/// Rows of `depth` times a matrix. The arguments are the rows, the matrix and any bias.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Product {
+    pub depth: u32,
+    pub width: u32,
+    pub has_bias: bool,
+}
+
+/// Merged products, side by side.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Products {
+    /// The left factors, with their widths.
+    pub inputs: Vec<(Columns, u32)>,
+    pub sums: Vec<ProductSum>,
+}
+
+/// `Σ terms + Σ addends`
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ProductSum {
+    pub width: u32,
+    pub terms: Vec<ProductTerm>,
+    pub addends: Vec<Columns>,
+}
+
+/// One of the inputs times as many rows of argument `weights`, from `first_row` on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ProductTerm {
+    pub input: usize,
+    pub weights: usize,
+    pub first_row: u32,
+}
+
+/// Arguments of these widths, side by side.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct JoinColumns {
+    pub widths: SmallVec<[u32; 8]>,
+}
+
+/// Whole rows of the arguments, one after another. A node's attributes are one of the modes below, and then what
+/// that mode lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct GatherRows {
+    pub width: u32,
+}
+
+impl GatherRows {
+    /// An axis. The arguments take turns, once for each entry of the axes before it.
+    pub(crate) const INTERLEAVE: u32 = 0;
+    /// The first row, and then the distance in rows between the entries of each axis but the last.
+    pub(crate) const STRIDED: u32 = 1;
+    /// An axis, and then the entries of it to take.
+    pub(crate) const TAKE: u32 = 2;
+    /// For each row, an argument and a row of it.
+    pub(crate) const PICK: u32 = 3;
+}
+
+/// Each row of the result is a sum of rows. A node with an axis as its attribute sums along it, and one without sums
+/// its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SumRows {
+    pub width: u32,
+}
+
+/// Sums each row of `width`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SumColumns {
+    pub width: u32,
+}
+
+/// Softmax over the last axis, or a relative. A cross-entropy's attributes are its labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Softmax {
+    pub kind: kernels::Softmax,
+    pub width: u32,
+}
+
+/// A node's argument is the table, and its attributes are the entries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Lookup {
+    pub entry_len: u32,
+}
+
+/// A node's attributes are the two halves of its ordinal, its distribution, and the bits of a mask's rate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Random;
+
+/// Transposes matrices of `height` by `width`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Transpose {
+    pub height: u32,
+    pub width: u32,
+}
+
+/// A function of all the elements along one axis, such as a sort. A node has one or two arguments, and its attribute
+/// is the axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct AlongAxis {
+    pub function: LaneFunction,
+    pub is_last_axis: bool,
+    /// Of the first argument, the last one, and the result.
+    pub widths: [u32; 3],
+}
+
+/// A node's arguments are the queries, keys and values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Attention {
+    pub heads: u32,
+    pub causal: bool,
+    pub widths: [u32; 3],
+}
+
+/// Combines one or two matrices along edges, and reduces the messages. A node's attribute is its topology's number.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Messages {
+    pub operator: Operator,
+    pub reducer: Reducer,
+    /// What each operand has a row for.
+    pub places: [Place; 2],
+    /// The shape of a row of the result, and then of each operand. All have one rank.
+    pub extents: SmallVec<[usize; 6]>,
+}
+
+/// Softmax over the edges into each node. A node's attribute is its topology's number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct EdgeSoftmax {
+    pub width: u32,
+}
+
+/// Moves a running average towards a vector, and has the vector's value. A node's arguments are the vector and the
+/// average, as a table so that it holds no version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Track {
+    pub width: u32,
+    pub share_bits: u32,
+}
+
+/// A user's operation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Custom {
+    /// Its place in the tape's table of them.
+    pub number: u32,
+    pub arg_widths: SmallVec<[u32; 4]>,
+    pub width: u32,
+}
+
+impl Operation {
+    /// The function of a node's arguments, if it is one elementwise operation that has a gradient.
+    #[inline]
+    pub(crate) fn fusable(&self) -> Option<Line> {
+        let line = match *self {
+            Self::Unary(Unary { function, .. }) => Line::Unary(function, 0),
+            Self::Binary(Binary { function, .. }) => Line::Binary(function, 0, 1),
+            _ => return None,
+        };
+        line.has_gradient().then_some(line)
+    }
+}

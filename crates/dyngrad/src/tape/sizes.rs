@@ -1,0 +1,85 @@
+//! The shapes of nodes.
+
+use super::node::ShapeRef;
+use super::{Node, NodeId, Size, Tape};
+use crate::base::error::{Error, Result};
+use crate::base::shape::{ROWS, checked_len, counted, split_rows};
+
+impl Tape {
+    #[inline]
+    pub(crate) fn shape(&self, node: NodeId) -> &[usize] {
+        let ShapeRef { first, rank } = self[node].shape;
+        &self.extents[first as usize..][..rank as usize]
+    }
+
+    #[inline(always)]
+    pub(crate) fn same_shape(&self, a: NodeId, b: NodeId) -> bool {
+        let (a_node, b_node) = (&self[a], &self[b]);
+        (a_node.shape.rank, a_node.width) == (b_node.shape.rank, b_node.width)
+            && (a_node.shape.rank <= 1 && !self.is_trace || self.same_extents(a, b))
+    }
+
+    fn same_extents(&self, a: NodeId, b: NodeId) -> bool {
+        self.shape(a).iter().eq(self.shape(b))
+    }
+
+    #[inline(always)]
+    pub(crate) fn size(&mut self, shape: &[usize]) -> Result<Size> {
+        self.check_shape(shape)?;
+        let first = self.extents.len();
+        shape.iter().for_each(|&extent| self.extents.push(extent));
+        Ok(self.size_from(first))
+    }
+
+    /// The size whose shape is the extents from `first` on.
+    #[inline(always)]
+    fn size_from(&self, first: usize) -> Size {
+        let (leading, width) = split_rows(&self.extents[first..]);
+        let shape = ShapeRef { first: first as u32, rank: (self.extents.len() - first) as u32 };
+        Size {
+            shape,
+            rows: leading.iter().copied().map(counted).product::<usize>() as u32,
+            width: counted(width) as u32,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn size_of(&self, node: NodeId) -> Size {
+        let Node { shape, rows, width, .. } = self[node];
+        Size { shape, rows, width }
+    }
+
+    /// The size of `node` with one axis cut to `len`, which needs no check.
+    #[inline(always)]
+    pub(crate) fn size_of_slice(&mut self, node: NodeId, axis: usize, len: usize) -> Size {
+        let (old, first) = (self[node].shape, self.extents.len());
+        for position in 0..old.rank as usize {
+            self.extents.push(if position == axis {
+                len
+            } else {
+                self.extents[old.first as usize + position]
+            });
+        }
+        self.size_from(first)
+    }
+
+    #[inline(always)]
+    pub(crate) fn check_shape(&self, shape: &[usize]) -> Result<()> {
+        checked_len(shape).map(drop).or_else(|error| self.check_symbolic(shape, error))
+    }
+
+    /// Only a trace may have the symbol for the number of rows, and only as a first extent.
+    #[cold]
+    fn check_symbolic(&self, shape: &[usize], error: Error) -> Result<()> {
+        match shape {
+            [ROWS, rest @ ..] if self.is_trace => checked_len(&[&[1], rest].concat()).map(drop),
+            _ => Err(error),
+        }
+    }
+
+    /// Whether a node's first axis is the number of rows of a trace.
+    #[inline]
+    pub(crate) fn has_symbolic_rows(&self, node: NodeId) -> bool {
+        self.is_trace && self.shape(node).first() == Some(&ROWS)
+    }
+}
