@@ -47,10 +47,10 @@ impl Memory {
         if self.latest.len() <= slot {
             self.latest.resize(slot + 1, usize::MAX);
         }
-        if self.bindings.get(self.latest[slot]).is_none_or(|binding| !Arc::ptr_eq(&binding.version, version))
-        {
+        let is_same = |binding: &Binding| binding.number == number && Arc::ptr_eq(&binding.version, version);
+        if !self.bindings.get(self.latest[slot]).is_some_and(is_same) {
             self.latest[slot] = self.bindings.len();
-            self.bindings.push(Binding { version: Arc::clone(version), first_node: node });
+            self.bindings.push(Binding { version: Arc::clone(version), number, first_node: node });
         }
         Address { buffer: Buffer::Weights(self.latest[slot] as u32), offset: 0 }
     }

@@ -177,7 +177,8 @@ fn inference_reuses_memory_and_computes_released_values_again() {
     let targets: std::collections::HashSet<_> = plan.lines().map(|line| line.split(' ').nth(1)).collect();
     assert_eq!(targets.len(), 2, "{plan}");
     assert_eq!(chain[40].to_vec().unwrap(), [40.0; 1000]);
-    assert_eq!(graph.last_plan().step_count(), 40);
+    // The nearest fused node before it, and then the eight that the next one absorbed.
+    assert_eq!(graph.last_plan().step_count(), 9);
 }
 
 #[test]

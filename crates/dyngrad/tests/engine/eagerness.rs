@@ -188,7 +188,6 @@ fn a_pure_cell_is_traced_once_for_all_graphs_and_numbers_of_rows() {
 }
 
 #[test]
-#[ignore = "fails until `Memory::forget_from` also resets the entries of `latest` whose bindings it drops"]
 fn a_use_while_frozen_gets_no_gradient_whatever_graph_came_before() {
     let parameters = crate::parameters();
     let weights = parameters.add("weights", &[1, 1], dyngrad::Init::Constant(1.0)).unwrap();
