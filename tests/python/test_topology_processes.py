@@ -143,3 +143,4 @@ def test_importing_leaves_out_the_optional_libraries():
     modules = run_python("import sys, dyngrad; dyngrad.Topology([0], [1])._repr_svg_(); print(*sys.modules)")
     assert "dyngrad._drawing" in modules
     assert not {"scipy", "networkx"} & set(modules)
+    assert "pygraphviz" not in run_python("import sys, dyngrad; print(*sys.modules)")
