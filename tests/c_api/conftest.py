@@ -1,4 +1,4 @@
-"""Fixtures. A number in a test's name marks one of 99 cases that were first run against DyNet's own library."""
+"""Fixtures."""
 
 import pytest
 from binding import api

@@ -50,7 +50,7 @@ def dropped_columns(record):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_66_common_setter_applies_dropout_to_every_kind_until_disabled(kind, graph, model):
+def test_common_setter_applies_dropout_to_every_kind_until_disabled(kind, graph, model):
     builder = make(kind, model)
     plain = outputs_of(kind, builder, graph)
     assert outputs_of(kind, builder, graph) == plain
@@ -61,7 +61,7 @@ def test_66_common_setter_applies_dropout_to_every_kind_until_disabled(kind, gra
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_65_rate_one_gives_all_zero_masks(kind, graph, model):
+def test_rate_one_gives_all_zero_masks(kind, graph, model):
     builder = make(kind, model)
     api.SetRNNBuilderDropout(builder, 1)
     # Biases start at zero, so nothing is left once the inputs are dropped.
@@ -82,7 +82,7 @@ def test_rates_outside_zero_to_one_are_errors_and_set_nothing(kind, graph, model
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "lags"])
-def test_58_setters_of_another_kind_are_errors(kind, graph, model):
+def test_setters_of_another_kind_are_errors(kind, graph, model):
     builder = start(make(kind, model), graph)
     for other in [other for other in OWN if OWN[other] != OWN.get(kind)]:
         with fails():
@@ -209,7 +209,7 @@ def test_disabling_takes_effect_within_a_sequence(kind, graph, model):
     assert from_start(builder, x) == plain
 
 
-def test_64_coupled_cell_mask_works_alone_and_only_inside_the_gates(graph, model):
+def test_coupled_cell_mask_works_alone_and_only_inside_the_gates(graph, model):
     builder, (c, h, x) = wide("coupled", model), samples(graph, 3, WIDE)
     set_rates("coupled", builder, 0, 0, 0.5)
     output = api.AddRNNBuilderInput(start(builder, graph, [c, h]), x)

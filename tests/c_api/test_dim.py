@@ -77,7 +77,7 @@ def test_resize_drops_axes_and_adds_ones():
 
 
 @pytest.mark.parametrize("rank", [8, 9, 2**32 - 1])
-def test_33_resize_above_rank_seven_is_an_error(rank):
+def test_resize_above_rank_seven_is_an_error(rank):
     shape = dim(2, 3)
     with fails():
         api.ResizeDim(shape, rank)
@@ -85,7 +85,7 @@ def test_33_resize_above_rank_seven_is_an_error(rank):
 
 
 @pytest.mark.parametrize(("extents", "batch"), [([65536, 65536], 1), ([65536], 65536), ([2**32 - 1] * 7, 1)])
-def test_34_total_size_that_overflows_is_an_error(extents, batch):
+def test_total_size_that_overflows_is_an_error(extents, batch):
     with fails():
         api.GetDimTotalSize(dim(*extents, batch=batch))
 

@@ -52,7 +52,7 @@ def test_numbers_are_written_as_printf_does_and_read_back_exactly(model, path):
     assert np.float32(values_of(weights)).tobytes() == np.float32(numbers).tobytes()
 
 
-def test_92_nan_and_infinities_round_trip_with_an_exact_byte_count(model, path):
+def test_nan_and_infinities_round_trip_with_an_exact_byte_count(model, path):
     numbers = [1, math.nan, 3, math.inf, -math.inf]
     weights, later = parameter(model, numbers), parameter(model, [7])
     save(model, path)
@@ -126,7 +126,7 @@ def test_invalid_keys_are_errors_and_write_nothing(key, model, path):
     assert path.read_text() == ""
 
 
-def test_93_name_with_a_space_is_an_error_at_saving(model, path):
+def test_name_with_a_space_is_an_error_at_saving(model, path):
     parameter(model, [1])
     weights, saver = parameter(model, [1], name="my w"), api.CreateTextFileSaver(path, False)
     with fails():
@@ -188,7 +188,7 @@ def test_saver_fails_at_creation_if_the_file_cannot_be_opened(path):
         api.CreateTextFileSaver(path / "below", False)
 
 
-def test_87_missing_file_is_an_error_on_use_and_each_call_reopens_it(model, path):
+def test_missing_file_is_an_error_on_use_and_each_call_reopens_it(model, path):
     weights, loader = parameter(model, [0]), api.CreateTextFileLoader(path)
     with fails():
         api.PopulateParameterCollection(loader, model, None)
@@ -226,22 +226,22 @@ def pair(model):
 @pytest.mark.parametrize(
     "content", ["", "hello world\n", b"\xff\x00\xfe" * 9, "#Parameter# /a\n", "#Other# /a {2} 0\n"]
 )
-def test_88_file_that_is_no_model_is_an_error(content, pair, path):
+def test_file_that_is_no_model_is_an_error(content, pair, path):
     assert_refused(pair, path, content)
 
 
-def test_89_file_cut_inside_the_last_record_is_an_error(pair, path):
+def test_file_cut_inside_the_last_record_is_an_error(pair, path):
     for kept in range(len(GOOD), 2 * len(GOOD) - 2):
         assert_refused(pair, path, (GOOD * 2)[:kept])
 
 
 @pytest.mark.parametrize("lines", [[range(40)], [[1, 2, 3]], [[1]], [[1, 2], [1, 2, 3]]])
-def test_90_record_whose_numbers_do_not_fit_its_dim_is_an_error(lines, pair, path):
+def test_record_whose_numbers_do_not_fit_its_dim_is_an_error(lines, pair, path):
     assert_refused(pair, path, GOOD + record("/b", "{2}", *lines))
 
 
 @pytest.mark.parametrize(("shape", "numbers"), [("{3}", [1, 2, 3]), ("{2,1}", [1, 2]), ("{2X2}", [1, 2, 3, 4])])
-def test_91_wrong_dim_in_a_later_record_changes_nothing(shape, numbers, pair, path):
+def test_wrong_dim_in_a_later_record_changes_nothing(shape, numbers, pair, path):
     assert_refused(pair, path, GOOD + record("/b", shape, numbers))
 
 
@@ -303,7 +303,7 @@ def test_load_adds_a_parameter_named_by_the_key_and_uses_up_a_number(loader, mod
     assert (names_of(model), count_of(model)) == (["/k", "/_2", "/k"], 5)
 
 
-def test_94_files_hold_effective_values_under_weight_decay(model, path):
+def test_files_hold_effective_values_under_weight_decay(model, path):
     weights, lookup = parameter(model, [1]), table(model, [[1]])
     api.SetParameterCollectionWeightDecayLambda(model, 0.5)
     api.UpdateTrainer(api.CreateSimpleSGDTrainer(model, 0.1))

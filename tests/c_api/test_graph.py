@@ -61,7 +61,7 @@ def assert_stale(x):
             use(x)
 
 
-def test_03_graphs_coexist_but_do_not_mix(graph):
+def test_graphs_coexist_but_do_not_mix(graph):
     other = api.CreateComputationGraph()
     x, y = vector(graph, [2]), vector(other, [3])
     api.BackwardExprOnComputationGraph(graph, x)
@@ -76,7 +76,7 @@ def test_03_graphs_coexist_but_do_not_mix(graph):
     assert value(api.ApplySquare(y)) == [9]
 
 
-def test_04_threads_with_their_own_graphs_are_independent():
+def test_threads_with_their_own_graphs_are_independent():
     def work(offset):
         for number in range(offset, offset + 3000):
             graph = api.CreateComputationGraph()
@@ -95,7 +95,7 @@ def test_graph_can_move_between_threads(graph):
         assert pool.submit(value, y).result() == value(y) == [9]
 
 
-def test_05_value_after_clear_is_stale(graph, node_count):
+def test_value_after_clear_is_stale(graph, node_count):
     x = vector(graph, [1])
     value(x)
     api.ClearComputationGraph(graph)
@@ -103,7 +103,7 @@ def test_05_value_after_clear_is_stale(graph, node_count):
     assert node_count(graph) == 0
 
 
-def test_06_cleared_expression_does_not_become_a_new_node(graph):
+def test_cleared_expression_does_not_become_a_new_node(graph):
     x = vector(graph, [1])
     api.ClearComputationGraph(graph)
     assert value(vector(graph, [2])) == [2]
@@ -113,14 +113,14 @@ def test_06_cleared_expression_does_not_become_a_new_node(graph):
             function(graph, x)
 
 
-def test_07_expression_of_a_deleted_graph_is_stale_and_can_be_deleted(graph):
+def test_expression_of_a_deleted_graph_is_stale_and_can_be_deleted(graph):
     x = vector(graph, [1])
     api.DeleteComputationGraph(graph)
     assert_stale(x)
     api.DeleteExpression(x)
 
 
-def test_08_expression_of_a_deleted_graph_is_no_operand(graph):
+def test_expression_of_a_deleted_graph_is_no_operand(graph):
     x = vector(graph, [1])
     api.DeleteComputationGraph(graph)
     y = vector(api.CreateComputationGraph(), [2])
@@ -129,7 +129,7 @@ def test_08_expression_of_a_deleted_graph_is_no_operand(graph):
             api.ApplyAdd(*operands)
 
 
-def test_10_placeholder_expression_is_no_operand(graph):
+def test_placeholder_expression_is_no_operand(graph):
     empty = api.CreateExpression()
     for use in (api.ApplyTanh, value, gradient, dim_text, lambda it: api.ApplyAdd(vector(graph, [1]), it)):
         with fails():
@@ -188,7 +188,7 @@ def test_forward_and_invalidate_drop_all_values_and_gradients(drop, graph, cell)
         gradient(early)
 
 
-def test_18_borrowed_tensors_and_dims_last_while_the_graph_grows(graph, model):
+def test_borrowed_tensors_and_dims_last_while_the_graph_grows(graph, model):
     x = api.ApplyParameter(graph, parameter(model, [1, 2]))
     backward(graph, x)
     tensor, slope, shape = api.GetExpressionValue(x), api.GetExpressionGradient(x), api.GetExpressionDim(x)
@@ -219,7 +219,7 @@ def test_borrowed_tensor_stays_readable_after_invalidation(graph):
     assert floats(tensor) == [1, 4]
 
 
-def test_21_gradient_before_backward_is_an_error(graph, cell):
+def test_gradient_before_backward_is_an_error(graph, cell):
     x = cell.node(graph)
     value(x)
     with fails():
@@ -228,7 +228,7 @@ def test_21_gradient_before_backward_is_an_error(graph, cell):
         api.GetExprGradientFromComputationGraph(graph, x)
 
 
-def test_22_only_nodes_that_depend_on_a_trained_parameter_get_a_gradient(graph, model):
+def test_only_nodes_that_depend_on_a_trained_parameter_get_a_gradient(graph, model):
     weights, fixed = parameter(model, [2, 3]), parameter(model, [1, 1])
     x, constant = tensor_input(graph, [1, 2, 3, 4], 2, batch=2), api.ApplyConstParameter(graph, fixed)
     derived, unused, w = (
@@ -245,19 +245,19 @@ def test_22_only_nodes_that_depend_on_a_trained_parameter_get_a_gradient(graph, 
     assert api.RepresentDimAsString(api.GetTensorDim(api.GetExpressionGradient(x))) == "{2X2}"
 
 
-def test_23_backward_on_a_vector_is_an_error(graph, model):
+def test_backward_on_a_vector_is_an_error(graph, model):
     with fails():
         api.BackwardExprOnComputationGraph(graph, api.ApplyParameter(graph, parameter(model, [1, 2])))
     assert norm_of(model) == 0
 
 
-def test_24_backward_on_a_batch_of_scalars_is_an_error(graph, model):
+def test_backward_on_a_batch_of_scalars_is_an_error(graph, model):
     with fails():
         api.BackwardExprOnComputationGraph(graph, api.ApplyLookup(graph, table(model, [[1], [2]]), [0, 1]))
     assert norm_of(model) == 0
 
 
-def test_25_backward_restarts_node_gradients_and_adds_to_parameter_gradients(graph, model):
+def test_backward_restarts_node_gradients_and_adds_to_parameter_gradients(graph, model):
     weights = parameter(model, [3])
     x = api.ApplyParameter(graph, weights)
     loss = api.ApplySquare(x)
@@ -269,7 +269,7 @@ def test_25_backward_restarts_node_gradients_and_adds_to_parameter_gradients(gra
     assert gradients_of(weights) == [13]
 
 
-def test_26_backward_evaluates_a_rebuilt_graph(graph, model):
+def test_backward_evaluates_a_rebuilt_graph(graph, model):
     weights = parameter(model, [1])
     value(api.ApplyCmult(api.ApplyParameter(graph, weights), vector(graph, [2])))
     api.ClearComputationGraph(graph)
@@ -277,7 +277,7 @@ def test_26_backward_evaluates_a_rebuilt_graph(graph, model):
     assert gradients_of(weights) == [10]
 
 
-def test_27_reshape_nodes_have_gradients_and_can_be_the_loss(graph, model):
+def test_reshape_nodes_have_gradients_and_can_be_the_loss(graph, model):
     weights = parameter(model, [3])
     inner = api.ApplyReshape(api.ApplyParameter(graph, weights), dim(1, 1))
     loss = api.ApplyReshape(api.ApplySquare(inner), dim(1))
@@ -335,7 +335,7 @@ def test_failed_backward_keeps_the_last_gradients(graph, model):
     assert gradient(x) == [1, 1]
 
 
-def test_09_revert_makes_later_expressions_stale(graph):
+def test_revert_makes_later_expressions_stale(graph):
     old = vector(graph, [1])
     api.SetComputationGraphCheckpoint(graph)
     dead = api.ApplyAddConst(old, 1)
@@ -347,21 +347,21 @@ def test_09_revert_makes_later_expressions_stale(graph):
     assert floats(tensor) == [1]
 
 
-def test_12_revert_without_a_checkpoint_does_nothing(graph):
+def test_revert_without_a_checkpoint_does_nothing(graph):
     x = noise(graph)
     drawn = value(x)
     api.RevertComputationGraph(graph)
     assert value(x) == drawn
 
 
-def test_13_empty_graph_takes_a_checkpoint(graph, node_count):
+def test_empty_graph_takes_a_checkpoint(graph, node_count):
     api.SetComputationGraphCheckpoint(graph)
     vector(graph, [1])
     api.RevertComputationGraph(graph)
     assert node_count(graph) == 0
 
 
-def test_14_parameter_added_after_a_checkpoint_survives_revert(graph, model):
+def test_parameter_added_after_a_checkpoint_survives_revert(graph, model):
     vector(graph, [1])
     api.SetComputationGraphCheckpoint(graph)
     first = parameter(model, [1, 2])
@@ -370,7 +370,7 @@ def test_14_parameter_added_after_a_checkpoint_survives_revert(graph, model):
     assert (values_of(first), values_of(second)) == ([1, 2], [3, 4])
 
 
-def test_15_trainer_state_made_after_a_checkpoint_survives_revert(graph, model):
+def test_trainer_state_made_after_a_checkpoint_survives_revert(graph, model):
     weights, trainer = parameter(model, [1]), api.CreateMomentumSGDTrainer(model, 0.1, 0.5)
     x = api.ApplyParameter(graph, weights)
     api.SetComputationGraphCheckpoint(graph)
@@ -382,7 +382,7 @@ def test_15_trainer_state_made_after_a_checkpoint_survives_revert(graph, model):
     close(values_of(weights) + values_of(later), [0.85, 2])
 
 
-def test_17_random_node_before_a_checkpoint_keeps_its_draw(graph):
+def test_random_node_before_a_checkpoint_keeps_its_draw(graph):
     x = noise(graph)
     api.SetComputationGraphCheckpoint(graph)
     drawn = value(api.ApplyAddConst(x, 0))

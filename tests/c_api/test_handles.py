@@ -81,7 +81,7 @@ def test_deleted_handle_does_not_come_back_as_a_later_one():
         api.DeleteDim(later)
 
 
-def test_19_borrowed_handles_cannot_be_deleted(graph, model):
+def test_borrowed_handles_cannot_be_deleted(graph, model):
     weights = parameter(model, [3])
     x = api.ApplySquare(api.ApplyParameter(graph, weights))
     tensors = [api.ForwardExprOnComputationGraph(graph, x), api.GetExpressionValue(x)]
@@ -110,7 +110,7 @@ def test_borrowed_dim_cannot_be_changed_and_borrowed_collection_ends_with_its_bu
         count_of(borrowed)
 
 
-def test_20_parameters_outlive_their_collection(graph, model):
+def test_parameters_outlive_their_collection(graph, model):
     weights, lookup = parameter(model, [1, 2]), table(model, [[3], [4]])
     api.DeleteParameterCollection(model)
     assert (values_of(weights), value(api.ApplyParameter(graph, weights))) == ([1, 2], [1, 2])
@@ -181,7 +181,7 @@ def test_handles_are_deleted_in_any_order(seed, graph, model):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the address-space limit is enforced on Linux only")
-def test_99_deleting_a_collection_frees_its_memory():
+def test_deleting_a_collection_frees_its_memory():
     in_fresh_process("""
         import resource
         resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))

@@ -28,11 +28,11 @@ def extract(*arguments):
     return [argument and argument.decode() for argument in argv]
 
 
-def test_01_graph_works_before_initialize():
+def test_graph_works_before_initialize():
     in_fresh_process("assert value(api.ApplySquare(vector(api.CreateComputationGraph(), [3]))) == [9]")
 
 
-def test_02_parameters_work_before_initialize():
+def test_parameters_work_before_initialize():
     in_fresh_process("""
         model = api.CreateParameterCollection()
         weights = api.AddParametersToParameterCollection(model, dim(3), None, None, None)
@@ -146,7 +146,7 @@ def test_option_without_a_value_is_an_error_and_shifts_nothing(name):
     assert list(argv) == words
 
 
-def test_16_memory_figure_is_no_limit_and_revert_works_beyond_it():
+def test_memory_figure_is_no_limit_and_revert_works_beyond_it():
     in_fresh_process("""
         options = api.CreateDynetParams()
         api.SetDynetParamsMemDescriptor(options, "1")

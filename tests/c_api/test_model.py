@@ -76,7 +76,7 @@ def test_updated_flag_takes_any_non_zero_as_true(kind, model):
         assert is_updated(held) == bool(flag)
 
 
-def test_11_placeholder_parameters_can_only_be_deleted(graph, path):
+def test_placeholder_parameters_can_only_be_deleted(graph, path):
     weights, lookup, saver = api.CreateParameter(), api.CreateLookupParameter(), api.CreateTextFileSaver(path, False)
     calls = [
         (api.ApplyParameter, graph, weights),

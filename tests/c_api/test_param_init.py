@@ -110,15 +110,15 @@ def assert_refused(model, initializer, size):
     assert names_of(model) == ["/_0"]
 
 
-def test_84_too_short_a_vector_is_an_error(model):
+def test_too_short_a_vector_is_an_error(model):
     assert_refused(model, api.CreateParameterInitFromVector([1, 2]), 4)
 
 
-def test_85_too_long_a_vector_is_an_error(model):
+def test_too_long_a_vector_is_an_error(model):
     assert_refused(model, api.CreateParameterInitFromVector(range(40)), 2)
 
 
-def test_86_missing_file_is_an_error(model, path):
+def test_missing_file_is_an_error(model, path):
     assert_refused(model, api.CreateParameterInitFromFile(path), 2)
 
 

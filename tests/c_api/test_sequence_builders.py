@@ -44,12 +44,12 @@ def assert_takes_no_steps(builder, graph):
 
 
 @each_kind
-def test_45_start_accepts_null_for_no_initial_state(builder, graph):
+def test_start_accepts_null_for_no_initial_state(builder, graph):
     assert values(run(start(builder, graph, None), graph)) == values(run(start(builder, graph, []), graph))
 
 
 @each_kind
-def test_46_steps_need_a_graph_reset_and_then_a_start(builder, graph):
+def test_steps_need_a_graph_reset_and_then_a_start(builder, graph):
     assert pointer(builder) == -1
     assert_takes_no_steps(builder, graph)
     with fails():
@@ -63,7 +63,7 @@ def test_46_steps_need_a_graph_reset_and_then_a_start(builder, graph):
 
 @each_kind
 @pytest.mark.parametrize("end", ["Clear", "Delete"])
-def test_47_builder_must_be_reset_once_its_nodes_are_gone(end, builder, graph):
+def test_builder_must_be_reset_once_its_nodes_are_gone(end, builder, graph):
     expected = values(run(start(builder, graph), graph))
     getattr(api, f"{end}ComputationGraph")(graph)
     graph = api.CreateComputationGraph() if end == "Delete" else graph
@@ -122,7 +122,7 @@ def test_states_form_a_tree(builder, graph):
 
 
 @each_kind
-def test_53_rewind_removes_nothing_and_final_getters_give_the_newest_state(builder, graph):
+def test_rewind_removes_nothing_and_final_getters_give_the_newest_state(builder, graph):
     outputs = values(run(start(builder, graph), graph))
     api.RewindRNNBuilderOneStep(builder)
     assert (pointer(builder), last(builder)) == (1, outputs[1])
@@ -160,7 +160,7 @@ def test_getters_give_h_0_at_the_initial_state(builder, graph):
 
 
 @each_kind
-def test_52_last_output_needs_a_state(builder, graph):
+def test_last_output_needs_a_state(builder, graph):
     with fails():
         last(builder)
     with fails():
@@ -168,7 +168,7 @@ def test_52_last_output_needs_a_state(builder, graph):
 
 
 @each_kind
-def test_54_new_sequence_forgets_h_0_and_all_states(builder, graph):
+def test_new_sequence_forgets_h_0_and_all_states(builder, graph):
     expected = values(run(start(builder, graph), graph))
     run(start(builder, graph, initial(builder, graph)), graph)
     api.StartRNNBuilderNewSequence(builder, [])
@@ -183,7 +183,7 @@ def test_54_new_sequence_forgets_h_0_and_all_states(builder, graph):
 
 
 @each_kind
-def test_48_steps_from_an_unknown_state_are_errors(builder, graph):
+def test_steps_from_an_unknown_state_are_errors(builder, graph):
     run(start(builder, graph), graph, 1)
     for at in (50, 1, -2):
         with fails():
@@ -195,7 +195,7 @@ def test_48_steps_from_an_unknown_state_are_errors(builder, graph):
 
 
 @each_kind
-def test_49_getters_refuse_an_unknown_state(builder, graph):
+def test_getters_refuse_an_unknown_state(builder, graph):
     run(start(builder, graph), graph, 1)
     for at in (50, 1, -2):
         for getter in (api.GetRNNBuilderHiddenState, api.GetRNNBuilderCellState):
@@ -204,7 +204,7 @@ def test_49_getters_refuse_an_unknown_state(builder, graph):
 
 
 @each_kind
-def test_50_unknown_and_initial_states_have_no_parent(builder, graph):
+def test_unknown_and_initial_states_have_no_parent(builder, graph):
     run(start(builder, graph), graph, 1)
     for at in (50, 1, -1, -2):
         with fails():
@@ -212,7 +212,7 @@ def test_50_unknown_and_initial_states_have_no_parent(builder, graph):
 
 
 @each_kind
-def test_51_rewind_at_the_start_is_an_error(builder, graph):
+def test_rewind_at_the_start_is_an_error(builder, graph):
     with fails():
         api.RewindRNNBuilderOneStep(builder)
     with fails():
@@ -222,7 +222,7 @@ def test_51_rewind_at_the_start_is_an_error(builder, graph):
 
 @each_lstm
 @pytest.mark.parametrize(("prev", "has_h_0"), [(0, False), (-1, False), (-1, True)])
-def test_55_setters_carry_the_other_half_over_from_prev(prev, has_h_0, builder, graph):
+def test_setters_carry_the_other_half_over_from_prev(prev, has_h_0, builder, graph):
     run(start(builder, graph, initial(builder, graph) if has_h_0 else []), graph, 2)
     old, new = state(builder, prev) or [[0] * 4] * 4, samples(graph, 2, seed=50)
     api.SetRNNBuilderHiddenState(builder, prev, new)
@@ -244,7 +244,7 @@ def test_setting_a_whole_state_equals_starting_from_it(kind, builder, graph):
 
 
 @each_kind
-def test_56_setters_refuse_lists_of_the_wrong_length(kind, builder, graph):
+def test_setters_refuse_lists_of_the_wrong_length(kind, builder, graph):
     run(start(builder, graph), graph, 1)
     for count in (0, 1, 3, 4, 5):
         with fails():
@@ -256,7 +256,7 @@ def test_56_setters_refuse_lists_of_the_wrong_length(kind, builder, graph):
 
 
 @each_kind
-def test_57_failed_calls_add_no_state_and_no_node(builder, graph, node_count):
+def test_failed_calls_add_no_state_and_no_node(builder, graph, node_count):
     expected = values(run(start(builder, graph), graph, 2))
     run(start(builder, graph), graph, 1)
     good, whole = sample(graph, 1), initial(builder, graph)
@@ -343,13 +343,13 @@ def test_collection_holds_the_builders_parameters_only(kind, model):
     assert names_of(api.GetRNNBuilderParameterCollection(builder)) == own
 
 
-def test_67_layer_norm_parameters_are_outside_the_builders_collection(model):
+def test_layer_norm_parameters_are_outside_the_builders_collection(model):
     builder = make("normed", model, 1, 3, 3)
     assert (count_of(api.GetRNNBuilderParameterCollection(builder)), count_of(model)) == (84, 138)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_68_builder_without_layers_is_an_error_and_adds_nothing(kind, model):
+def test_builder_without_layers_is_an_error_and_adds_nothing(kind, model):
     with fails():
         make(kind, model, layers=0)
     untouched = api.CreateParameterCollection()
@@ -359,7 +359,7 @@ def test_68_builder_without_layers_is_an_error_and_adds_nothing(kind, model):
 
 
 @each_kind
-def test_59_tree_calls_on_a_sequence_builder_are_errors(builder, graph):
+def test_tree_calls_on_a_sequence_builder_are_errors(builder, graph):
     with fails():
         api.AddTreeLSTMBuilderInput(start(builder, graph), 0, [], sample(graph, 0))
     with fails():
@@ -367,7 +367,7 @@ def test_59_tree_calls_on_a_sequence_builder_are_errors(builder, graph):
 
 
 @each_kind
-def test_60_copy_refuses_any_difference_of_kind_or_shape(kind, builder, model):
+def test_copy_refuses_any_difference_of_kind_or_shape(kind, builder, model):
     elsewhere, before = api.CreateParameterCollection(), records_of(model)
     sources = [make(other, elsewhere) for other in KINDS if other != kind]
     sources += [make(kind, elsewhere, *sizes) for sizes in [(1, 4, 4), (3, 4, 4), (2, 3, 4), (2, 4, 3)]]
@@ -379,7 +379,7 @@ def test_60_copy_refuses_any_difference_of_kind_or_shape(kind, builder, model):
 
 
 @each_kind
-def test_61_copy_takes_values_and_shares_nothing(kind, builder, graph, model):
+def test_copy_takes_values_and_shares_nothing(kind, builder, graph, model):
     elsewhere = api.CreateParameterCollection()
     source = make(kind, elsewhere)
     # An update makes biases and gains differ from their initial values too.
@@ -407,13 +407,13 @@ def test_copy_takes_effect_at_the_next_graph_reset(kind, builder, graph, model):
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "lags"])
-def test_62_auxiliary_input_needs_a_simple_rnn_with_lags(builder, graph):
+def test_auxiliary_input_needs_a_simple_rnn_with_lags(builder, graph):
     with fails():
         api.AddSimpleRNNBuilderAuxiliaryInput(start(builder, graph), *samples(graph, 2))
     assert pointer(builder) == -1
 
 
-def test_63_auxiliary_step_is_a_normal_step_from_the_current_state(graph, model):
+def test_auxiliary_step_is_a_normal_step_from_the_current_state(graph, model):
     builder, zeros = make("lags", model), api.ApplyZeros(graph, dim(4))
     with fails():
         api.AddSimpleRNNBuilderAuxiliaryInput(builder, zeros, zeros)

@@ -100,7 +100,7 @@ def test_update_false_keeps_gradients_from_the_weights_only(builder, graph, mode
 
 
 @pytest.mark.parametrize("shares", [[1 / 3] * 3, [0.1, 0.7, 0.2]])
-def test_81_samples_follow_the_softmax_and_the_seed(shares, graph, model):
+def test_samples_follow_the_softmax_and_the_seed(shares, graph, model):
     builder = api.CreateStandardSoftmaxBuilderFromParameters(parameter(model, np.log(shares) + 100, 3, 1), None)
     rep = vector(graph, [1])
     drawn = [api.SampleFromSoftmaxBuilder(reset(builder, graph), rep) for _ in range(600)]
@@ -118,7 +118,7 @@ def test_sampling_evaluates_the_graph_and_keeps_its_cache(builder, graph, model)
     assert value(rep) == [1, 2]
 
 
-def test_82_builder_needs_a_reset_for_each_new_or_cleared_graph(builder, graph):
+def test_builder_needs_a_reset_for_each_new_or_cleared_graph(builder, graph):
     assert_unusable(builder, vector(graph, [1, 2]))
     api.GetSoftmaxBuilderFullLogits(reset(builder, graph), vector(graph, [1, 2]))
     api.ClearComputationGraph(graph)
@@ -128,7 +128,7 @@ def test_82_builder_needs_a_reset_for_each_new_or_cleared_graph(builder, graph):
         use(reset(builder, graph), rep)
 
 
-def test_83_builder_from_parameters_is_deleted_before_their_collection(model):
+def test_builder_from_parameters_is_deleted_before_their_collection(model):
     builder = api.CreateStandardSoftmaxBuilderFromParameters(
         parameter(model, range(6), 3, 2), parameter(model, [0] * 3)
     )

@@ -48,6 +48,6 @@ def test_numbers_are_printed_as_percent_g(number, graph):
 
 
 @pytest.mark.parametrize(("extents", "batch"), [([2, 2], 2), ([2, 2, 2], 1)])
-def test_44_batched_and_high_rank_tensors_have_text(extents, batch, graph):
+def test_batched_and_high_rank_tensors_have_text(extents, batch, graph):
     text = api.RepresentTensorAsString(tensor(graph, range(101, 109), *extents, batch=batch))
     assert sorted(map(int, re.findall(r"\d{3}", text))) == list(range(101, 109))

@@ -120,7 +120,7 @@ def test_clipping_uses_the_norm_of_all_gradients_together(threshold, scale, mode
     close(step(trainer, weights, 6) + entries_of(lookup)[0], [-6 * scale, -8 * scale])
 
 
-def test_97_frozen_gradients_are_cleared_and_stay_out_of_the_clipping_norm(model):
+def test_frozen_gradients_are_cleared_and_stay_out_of_the_clipping_norm(model):
     weights, frozen, trainer = parameter(model, [1]), parameter(model, [1]), api.CreateSimpleSGDTrainer(model, 0.1)
     api.SetParameterUpdated(frozen, False)
     for _ in range(20):
@@ -131,7 +131,7 @@ def test_97_frozen_gradients_are_cleared_and_stay_out_of_the_clipping_norm(model
 
 @pytest.mark.parametrize("bad", [math.inf, math.nan])
 @pytest.mark.parametrize("is_table", [False, True])
-def test_98_bad_gradient_fails_one_update_and_is_named(is_table, bad, model):
+def test_bad_gradient_fails_one_update_and_is_named(is_table, bad, model):
     api.SetParameterCollectionWeightDecayLambda(model, 0.5)
     healthy, weights, lookup = parameter(model, [1]), parameter(model, [1], name="dense"), table(model, [[1]], "sparse")
     trainer = create("Adam", model)
@@ -170,7 +170,7 @@ def test_values_set_after_some_decay_are_effective_values(model):
 
 
 @pytest.mark.parametrize("inherited", [True, False])
-def test_95_trainer_on_a_subcollection_decays_it_at_every_update(inherited, model):
+def test_trainer_on_a_subcollection_decays_it_at_every_update(inherited, model):
     api.SetParameterCollectionWeightDecayLambda(model, 0.5 if inherited else 0)
     part = subcollection(model)
     if not inherited:
@@ -186,7 +186,7 @@ def test_decay_set_on_the_root_reaches_existing_descendants_through_its_trainer(
     assert step(create("SimpleSGD", model), weights, 0) == [0.5]
 
 
-def test_96_frozen_parameters_do_not_decay(model):
+def test_frozen_parameters_do_not_decay(model):
     api.SetParameterCollectionWeightDecayLambda(model, 0.5)
     weights, lookup, trainer = parameter(model, [1]), table(model, [[1]]), create("SimpleSGD", model)
     api.SetParameterUpdated(weights, False)

@@ -24,21 +24,21 @@ def assert_takes_ids_in_any_order(builder, graph):
     assert values(run_tree(builder, graph, (2, 0, 1))) == expected
 
 
-def test_69_nary_takes_ids_in_any_order(graph, model):
+def test_nary_takes_ids_in_any_order(graph, model):
     assert_takes_ids_in_any_order(make("nary", model), graph)
 
 
-def test_70_unidirectional_takes_ids_in_any_order(graph, model):
+def test_unidirectional_takes_ids_in_any_order(graph, model):
     assert_takes_ids_in_any_order(make("uni", model), graph)
 
 
-def test_71_bidirectional_takes_ids_in_any_order(graph, model):
+def test_bidirectional_takes_ids_in_any_order(graph, model):
     assert_takes_ids_in_any_order(make("bi", model), graph)
 
 
 @each_kind
 @pytest.mark.parametrize("is_sized", [False, True])
-def test_72_child_that_was_never_added_is_an_error(is_sized, builder, graph):
+def test_child_that_was_never_added_is_an_error(is_sized, builder, graph):
     start(builder, graph)
     if is_sized:
         api.SetTreeLSTMBuilderNumElements(builder, 3)
@@ -50,7 +50,7 @@ def test_72_child_that_was_never_added_is_an_error(is_sized, builder, graph):
 
 
 @each_kind
-def test_73_ids_run_in_order_unless_a_count_is_set(builder, graph):
+def test_ids_run_in_order_unless_a_count_is_set(builder, graph):
     start(builder, graph)
     for node in (5, 1, -1):
         with fails():
@@ -77,12 +77,12 @@ def test_ids_stay_below_the_count_which_lasts_for_one_tree(builder, graph):
 
 
 @each_kind
-def test_74_leaf_accepts_null_children(builder, graph):
+def test_leaf_accepts_null_children(builder, graph):
     assert value(add(start(builder, graph), graph, 0, None)) == value(add(builder, graph, 1, []))
 
 
 @each_kind
-def test_75_nodes_need_a_graph_reset_and_then_a_start(builder, graph):
+def test_nodes_need_a_graph_reset_and_then_a_start(builder, graph):
     with fails():
         add(builder, graph, 0)
     api.ResetRNNBuilderGraph(builder, graph, True)
@@ -94,7 +94,7 @@ def test_75_nodes_need_a_graph_reset_and_then_a_start(builder, graph):
         add(builder, graph, 1, [0])
 
 
-def test_76_nary_treats_h_0_as_a_leafs_only_child(graph, model):
+def test_nary_treats_h_0_as_a_leafs_only_child(graph, model):
     builder, (c, h, x) = make("nary", model, 1), samples(graph, 3)
     output = api.AddTreeLSTMBuilderInput(start(builder, graph, [c, h]), 0, [], x)
     # Slot 0 of each table is its first 16 numbers, and biases start at zero.
@@ -116,7 +116,7 @@ def test_h_0_of_the_wrong_length_or_size_is_an_error(kind, builder, graph):
 
 
 @each_kind
-def test_77_update_false_gives_no_gradients(builder, graph, model):
+def test_update_false_gives_no_gradients(builder, graph, model):
     backward(graph, *run_tree(start(builder, graph, update=False), graph))
     assert [record.gradients for record in records_of(model) if record.gradients] == []
     backward(graph, *run_tree(start(builder, graph), graph))
@@ -137,7 +137,7 @@ def test_nary_tables_are_updated_sparsely(graph, model):
         assert old.values[16:] == new.values[16:]
 
 
-def test_78_nary_copy_includes_the_tables(graph, model):
+def test_nary_copy_includes_the_tables(graph, model):
     elsewhere = api.CreateParameterCollection()
     builder, source = make("nary", model), make("nary", elsewhere)
     for other in (
@@ -161,7 +161,7 @@ def test_other_trees_cannot_be_copied_into(builder, model):
 
 
 @pytest.mark.parametrize("kind", ["uni", "bi"])
-def test_79_inner_nodes_need_equal_input_and_hidden_sizes(kind, graph, model):
+def test_inner_nodes_need_equal_input_and_hidden_sizes(kind, graph, model):
     builder = start(make(kind, model, hidden=6), graph)
     assert dim_text(add(builder, graph, 0)) == "{6}"
     with fails("input.*hidden|hidden.*input"):
@@ -169,7 +169,7 @@ def test_79_inner_nodes_need_equal_input_and_hidden_sizes(kind, graph, model):
     add(builder, graph, 1)
 
 
-def test_80_bidirectional_needs_an_even_hidden_size(model):
+def test_bidirectional_needs_an_even_hidden_size(model):
     with fails():
         make("bi", model, 1, 5, 5)
     assert count_of(model) == 0

@@ -1,4 +1,4 @@
-"""Inputs on which dynet38 is wrong, dies, refuses or wastes memory. The numbers only tell them apart."""
+"""Inputs on which dynet38 is wrong, dies, refuses or wastes memory."""
 
 import copy
 import os
@@ -44,14 +44,14 @@ def P(pc):
         lambda a, b: dy.esum([b, a]),
     ],
 )
-def test_01_a_stale_expression_is_refused(use):
+def test_a_stale_expression_is_refused(use):
     a = V([1, 2])
     dy.renew_cg()
     with pytest.raises(RuntimeError, match="stale"):
         use(a, V([30, 40]))
 
 
-def test_02_another_thread_leaves_this_graph_alone(P):
+def test_another_thread_leaves_this_graph_alone(P):
     a, shared, seen = V([1, 2]), P([1, 1]), []
     thread = threading.Thread(target=lambda: (dy.renew_cg(), seen.append((V([5, 6]) + shared).value())))
     thread.start()
@@ -60,14 +60,14 @@ def test_02_another_thread_leaves_this_graph_alone(P):
 
 
 @pytest.mark.parametrize("product", [lambda W, x: W * x, lambda W, x: dy.affine_transform([V([0]), W, x])])
-def test_03_unequal_batches_are_refused(product):
+def test_unequal_batches_are_refused(product):
     W, x = dy.inputTensor(np.array([[[1, 10]]]), batched=True), dy.inputTensor([1, 2, 3], batched=True)
     with pytest.raises(ValueError, match="batches of 2 and 3"):
         product(W, x)
 
 
 @pytest.mark.parametrize("damage", [lambda text: text[:-33], lambda text: text.replace(".", ",")], ids=["04", "05"])
-def test_04_05_a_damaged_file_is_refused(damage, pc, P, path):
+def test_a_damaged_file_is_refused(damage, pc, P, path):
     p = P([1, 2, 3, 4])
     pc.save(path)
     path.write_text(damage(path.read_text()))
@@ -78,7 +78,7 @@ def test_04_05_a_damaged_file_is_refused(damage, pc, P, path):
 
 
 @pytest.mark.parametrize("odd", [inf, -inf, nan])
-def test_06_values_that_are_not_finite_come_back(odd, pc, P, path):
+def test_values_that_are_not_finite_come_back(odd, pc, P, path):
     P([1, odd, 3]), P([5, 6])
     pc.save(path)
     other = dy.ParameterCollection()
@@ -86,13 +86,13 @@ def test_06_values_that_are_not_finite_come_back(odd, pc, P, path):
     assert_array_equal(other.load_param(path, "/_1").as_array(), [5, 6])
 
 
-def test_07_expr_is_trained_unless_told_otherwise(P):
+def test_expr_is_trained_unless_told_otherwise(P):
     p, constant = P([1, 2]), P([1, 2])
     (dy.squared_norm(p.expr()) + dy.squared_norm(constant.expr(False))).backward()
     assert (p.grad_as_array().tolist(), constant.grad_as_array().tolist()) == ([2, 4], [0, 0])
 
 
-def test_08_arrays_show_weight_decay(pc, P):
+def test_arrays_show_weight_decay(pc, P):
     pc.set_weight_decay(0.25)
     p = P([8])
     dy.SimpleSGDTrainer(pc).update()
@@ -101,7 +101,7 @@ def test_08_arrays_show_weight_decay(pc, P):
     assert (p.value(), (p * 1).value()) == (8, 8)
 
 
-def test_09_update_subset_steps_the_listed_parameters(pc, P):
+def test_update_subset_steps_the_listed_parameters(pc, P):
     p, other, table = P([1, 2]), P([1]), pc.add_lookup_parameters((2, 1), init=1)
     trainer = dy.SimpleSGDTrainer(pc)
     (dy.squared_norm(p) + other + table[1]).backward()
@@ -111,7 +111,7 @@ def test_09_update_subset_steps_the_listed_parameters(pc, P):
     assert_allclose([*p.value(), other.value(), *table.vec_value()], [0.8, 1.6, 1, 1, 0.9], rtol=1e-6)
 
 
-def test_10_a_flag_applies_unless_the_call_set_that_option():
+def test_a_flag_applies_unless_the_call_set_that_option():
     program = """
 import dynet_config
 dynet_config.set(mem=24, random_seed=5)
@@ -122,7 +122,7 @@ print(dy.ParameterCollection().get_weight_decay())
     assert done.stdout == "0.5\n" and "random seed: 5\n" in done.stderr
 
 
-def test_11_the_first_graph_is_batched():
+def test_the_first_graph_is_batched():
     program = """
 import dynet as dy
 table = dy.ParameterCollection().add_lookup_parameters((50, 2))
@@ -135,16 +135,16 @@ for _ in range(2):
     assert 0 < first == renewed < 10
 
 
-def test_12_logsumexp_of_nothing_but_minus_infinity():
+def test_logsumexp_of_nothing_but_minus_infinity_is_minus_infinity():
     assert dy.logsumexp_dim(V([-inf, -inf])).value() == -inf
 
 
-def test_13_a_matrix_bias_with_a_vector():
+def test_a_matrix_bias_broadcasts_a_product_with_a_vector():
     b, W = dy.inputTensor([[1, 2, 3], [4, 5, 6]]), dy.inputTensor([[1, 2], [3, 4]])
     assert dy.affine_transform([b, W, V([1, 1])]).value().tolist() == [[4, 5, 6], [11, 12, 13]]
 
 
-def test_14_a_checkpoint_beyond_the_memory_option():
+def test_a_checkpoint_works_beyond_the_memory_option():
     program = """
 import dynet as dy
 x = dy.zeros(1000)
@@ -158,40 +158,40 @@ print(dy.sum_elems(x + 1).value())
     assert run_program(program, "--dynet-mem", 4).stdout == "1000.0\n"
 
 
-def test_15_a_checkpoint_of_an_empty_graph():
+def test_an_empty_graph_takes_a_checkpoint():
     dy.cg_checkpoint()
     V([1])
     dy.cg_revert()
     assert V([2]).value() == 2
 
 
-def test_16_a_row_out_of_range(pc):
+def test_a_row_out_of_range_is_refused(pc):
     with pytest.raises(IndexError, match="100000.* 3 entries"):
         pc.add_lookup_parameters((3, 2)).row_as_array(100000)
 
 
-def test_17_a_flag_without_its_value():
+def test_a_flag_without_its_value_is_refused():
     done = run_program("try:\n import dynet\nexcept Exception as error:\n print(error)", "--dynet-mem")
     assert "--dynet-mem needs a value" in done.stdout
 
 
-def test_18_a_number_on_the_left():
+def test_a_number_may_stand_on_the_left():
     x = V([1, 2, 3, 4])
     assert dy.values([2 * x, 2 + x, 2 - x, sum([x, x])]) == [[2, 4, 6, 8], [3, 4, 5, 6], [1, 0, -1, -2], [2, 4, 6, 8]]
 
 
-def test_19_division_and_numpy_numbers():
+def test_expressions_divide_and_take_numpy_numbers():
     x = V([1, 2, 4])
     results = [x / x, 1 / x, x * np.float32(2), np.float64(2) * x]
     assert dy.values(results) == [[1, 1, 1], [1, 0.5, 0.25], [2, 4, 8], [2, 4, 8]]
 
 
-def test_20_numpy_indices_and_negative_bounds():
+def test_indices_may_be_numpys_and_bounds_negative():
     x = V([1, 2, 3, 4])
     assert dy.values([x[np.int64(1)], x[:-1], x[-2:]]) == [2, [1, 2, 3], [3, 4]]
 
 
-def test_21_backward_beyond_the_memory_option():
+def test_backward_works_beyond_the_memory_option():
     program = """
 import dynet as dy
 start = dy.ParameterCollection().add_lookup_parameters((40, 100), init=1)
@@ -204,18 +204,18 @@ print(start.grad_as_array().min(), start.grad_as_array().max())
     assert run_program(program, "--dynet-mem", 4, "--dynet-autobatch", 1).stdout == "1.0 1.0\n"
 
 
-def test_22_a_restricted_softmax_is_valid():
+def test_a_restricted_softmax_is_valid():
     dy.renew_cg(immediate_compute=True, check_validity=True)
     assert_allclose(dy.log_softmax(V([1, 2, 3]), [0, 2]).value(), [-2.1269, -inf, -0.1269], atol=1e-4)
 
 
-def test_23_sparsemax_of_a_batch():
+def test_sparsemax_takes_a_batch():
     batch = dy.concatenate_to_batch([V([0.5, 0.4, -2]), V([0, 3, 0])])
     assert_allclose(dy.sparsemax(batch).npvalue().T, [[0.55, 0.45, 0], [0, 1, 0]], atol=1e-6)
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda own: pickle.loads(pickle.dumps(own))])
-def test_24_copies_are_independent(duplicate, pc):
+def test_copies_are_independent(duplicate, pc):
     p = pc.add_subcollection("part").parameters_from_numpy(np.array([1, 2]), name="w")
     (in_collection,), alone, trainer = duplicate(pc).parameters_list(), duplicate(p), duplicate(dy.AdamTrainer(pc, 0.5))
     p.zero()
@@ -225,7 +225,7 @@ def test_24_copies_are_independent(duplicate, pc):
 
 
 @pytest.mark.parametrize("name", [name for name in vars(dy) if name.endswith("Trainer") and name != "Trainer"])
-def test_25_a_resumed_run_matches_an_unbroken_one(name, pc):
+def test_a_resumed_run_matches_an_unbroken_one(name, pc):
     def train(weight, table, trainer, steps):
         for step in steps:
             dy.renew_cg()
@@ -240,7 +240,7 @@ def test_25_a_resumed_run_matches_an_unbroken_one(name, pc):
     assert train(*resumed, range(4, 9)) == train(*run, range(4, 9))
 
 
-def test_26_paths_of_any_kind(pc, P, path):
+def test_files_take_paths_of_any_kind(pc, P, path):
     p = P([1, 2])
     pc.save(path)
     p.zero()
@@ -248,7 +248,7 @@ def test_26_paths_of_any_kind(pc, P, path):
     assert p.value() == [1, 2]
 
 
-def test_27_a_fast_lstm_saves_and_loads(pc, path):
+def test_a_fast_lstm_saves_and_loads(pc, path):
     builder = dy.FastLSTMBuilder(1, 2, 2, pc)
     dy.save(path, [builder])
     (loaded,) = dy.load(path, dy.ParameterCollection())
@@ -257,13 +257,13 @@ def test_27_a_fast_lstm_saves_and_loads(pc, path):
 
 
 @on_linux
-def test_28_importing_takes_little_memory():
+def test_importing_takes_little_memory():
     program = "import numpy\nbefore = resident_megabytes()\nimport dynet\nprint(resident_megabytes() - before)"
     assert float(run_program(RESIDENT + program).stdout) < 20
 
 
 @on_linux
-def test_29_a_dropped_collection_returns_its_memory():
+def test_a_dropped_collection_returns_its_memory():
     program = """
 import dynet as dy
 sizes = []
@@ -275,14 +275,14 @@ print(sizes[-1] - sizes[0])
     assert float(run_program(RESIDENT + program).stdout) < 20
 
 
-def test_30_a_bad_lookup_fails_at_once(pc):
+def test_a_bad_lookup_fails_at_once(pc):
     table = pc.add_lookup_parameters((3, 2))
     with pytest.raises(IndexError, match="index 3"):
         table[3]
     assert V([1]).value() == 1
 
 
-def test_31_a_bad_gradient_spoils_one_update(pc):
+def test_a_bad_gradient_spoils_one_update(pc):
     p, trainer = pc.parameters_from_numpy(np.array([0, 1]), name="culprit"), dy.SimpleSGDTrainer(pc)
     dy.sum_elems(dy.sqrt(p)).backward()
     with pytest.raises(RuntimeError, match="/culprit"):
@@ -294,7 +294,7 @@ def test_31_a_bad_gradient_spoils_one_update(pc):
     assert_allclose(p.value(), [-0.1, 0.9], rtol=1e-6)
 
 
-def test_32_parameter_prints_nothing(P, capfd):
+def test_parameter_prints_nothing(P, capfd):
     p = P([1])
     assert dy.parameter(p) is p
     assert capfd.readouterr() == ("", "")
