@@ -1,6 +1,5 @@
-"""`make install`, and the C examples built against what it installs."""
+"""`make install`, and the C examples built against what it installs. It needs `cargo build -p dynet-c`."""
 
-import functools
 import os
 import re
 import shlex
@@ -9,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from binding import ROOT, TARGET
+from binding import LIBRARY, ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs valgrind and ELF tools")
 
@@ -26,16 +25,8 @@ def run(*command, folder=None, timeout=600, **variables):
     return done.stdout + done.stderr
 
 
-@functools.cache
-def built():
-    """The crate alone, as the Makefile builds it. A workspace build would add other crates' features, like MPI."""
-    folder = TARGET.resolve() / "default-features"
-    run("cargo", "build", "--locked", "-p", "dynet-c", "--target-dir", folder, folder=ROOT, timeout=None)
-    return folder / "debug"
-
-
 def install(*settings):
-    run("make", "-C", ROOT, "install", f"BUILT={built()}", "CARGO=false", *settings)
+    run("make", "-C", ROOT, "install", f"BUILT={LIBRARY.resolve().parent}", "CARGO=false", *settings)
 
 
 def pkg_config(libraries, *options):

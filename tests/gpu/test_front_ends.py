@@ -1,4 +1,7 @@
-"""The Python packages and the C library on a GPU. They come from `cargo build --workspace --all-features`."""
+"""The Python packages and the C library on a GPU.
+
+They come from `cargo build --workspace --all-features --target-dir target/all-features`.
+"""
 
 import os
 import shutil
@@ -10,12 +13,14 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILT = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
+BUILT = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "all-features/debug"
 SUFFIX = "dylib" if sys.platform == "darwin" else "so"
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
+    if not BUILT.exists():
+        pytest.skip("the workspace has not been built with the feature gpu")
     packages = tmp_path_factory.mktemp("packages") / "python"
     shutil.copytree(ROOT / "python", packages, ignore=shutil.ignore_patterns("*.so"))
     (packages / "dyngrad/_native.abi3.so").symlink_to(BUILT.resolve() / f"lib_native.{SUFFIX}")
@@ -23,14 +28,17 @@ def run(tmp_path_factory):
     def run(source, *flags, **variables):
         path = os.pathsep.join(map(str, [packages, ROOT / "tests/c_api"]))
         command = [sys.executable, "-c", textwrap.dedent(source), *flags]
-        environment = os.environ | {"PYTHONPATH": path, "DYNGRAD_DEVICE": ""} | variables
+        library = str(BUILT / f"libdynet_c.{SUFFIX}")
+        environment = os.environ | {"PYTHONPATH": path, "DYNET_C_LIBRARY": library, "DYNGRAD_DEVICE": ""} | variables
         done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
         assert done.returncode == 0, done.stderr
         return done
 
-    if run("import dynet; print(dynet.HAVE_CUDA)").stdout != "True\n":
-        pytest.skip("the workspace was built without the feature gpu")
     return run
+
+
+def test_dynet_reports_that_it_can_use_a_gpu(run):
+    assert run("import dynet; print(dynet.HAVE_CUDA)").stdout == "True\n"
 
 
 def test_a_model_trains_where_it_is_told_and_pickles_without_a_device(run):

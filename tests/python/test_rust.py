@@ -1,5 +1,6 @@
-"""What Python trains, Rust serves."""
+"""What Python trains, Rust serves. It needs `cargo build --examples`."""
 
+import os
 import random
 import subprocess
 from pathlib import Path
@@ -8,6 +9,8 @@ import pytest
 
 import dyngrad as dg
 from dyngrad import nn
+
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).resolve().parents[2] / "target"))
 
 
 class Tagger(dg.Module):
@@ -43,8 +46,7 @@ def test_eight_rust_threads_give_pythons_outputs(tmp_path):
 
     sentences.append(["the", "unheard-of", "猫"])
     served = subprocess.check_output(
-        ["cargo", "run", "--quiet", "--example", "serve", "--", tmp_path],
-        cwd=Path(__file__).parents[2],
+        [TARGET / "debug/examples/serve", tmp_path],
         input="".join(" ".join(sentence) + "\n" for sentence in sentences),
         encoding="utf-8",
     )
