@@ -59,7 +59,7 @@ def _moveaxis(a: Expr, source: Any, destination: Any) -> Expr:
     return a.transpose([length - 1 for length in np.moveaxis(marked, source, destination).shape])
 
 
-_SAME_NAMES = "ceil cos cosh exp expm1 floor log log1p matmul maximum minimum sin sinh sqrt square tan tanh"
+_SAME_NAMES = [name for name in ops.__all__ if isinstance(getattr(np, name, None), np.ufunc)]
 _OPERATORS: dict[np.ufunc, Callable[..., Any]] = {
     np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.true_divide: operator.truediv,
     np.power: operator.pow, np.negative: operator.neg, np.positive: operator.pos, np.invert: operator.invert,
@@ -70,14 +70,12 @@ _OPERATORS: dict[np.ufunc, Callable[..., Any]] = {
 
 # Each takes those of NumPy's arguments that it supports, under NumPy's names.
 OURS: dict[object, Callable[..., Any]] = {
-    **{getattr(np, name): getattr(ops, name) for name in _SAME_NAMES.split()},
+    **{getattr(np, name): getattr(ops, name) for name in _SAME_NAMES},
     **{getattr(np, f"arc{name}"): getattr(ops, f"a{name}") for name in "sin cos tan sinh cosh tanh".split()},
     **{ufunc: _on_expressions(operation) for ufunc, operation in _OPERATORS.items()},
     **{getattr(np, name): _reduction(getattr(ops, name)) for name in ("sum", "mean", "max", "min", "std", "var")},
-    **({np.vecdot: ops.vecdot} if hasattr(np, "vecdot") else {}),
     np.amax: _reduction(ops.max),
     np.amin: _reduction(ops.min),
-    np.absolute: ops.abs,
     np.fabs: ops.abs,
     np.rint: ops.round,
     np.round: lambda a: ops.round(a),

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -222,7 +223,20 @@ def test_the_same_formula_runs_on_numpy(name):
 def test_every_operation_has_a_case():
     below = """top_k chunks one_hot lookup stop_gradient scale_gradient with_gradient_of dropout dropout_mask noise
         sample random_uniform random_normal random_bernoulli random_gumbel"""
-    assert set(ops.__all__) <= {each.values[0] for each in CASES} | set(" ".join([*FORMULAS, below]).split())
+    here = {each.values[0] for each in CASES} | set(" ".join([*FORMULAS, below]).split())
+    # A binding that is generated needs no case of its own, beside that of its definition.
+    crates = Path(__file__).parents[2] / "crates"
+    generated = (crates / "dyngrad-python/src/ops/generated.rs").read_text(encoding="utf-8")
+    in_rust = "".join(path.read_text(encoding="utf-8") for path in crates.glob("dyngrad/tests/engine/*.rs"))
+    assert not [name for name in set(ops.__all__) - here if f" {name}(" not in generated or f".{name}(" not in in_rust]
+
+
+@pytest.mark.parametrize("name", [name for name in ops.__all__ if isinstance(getattr(np, name, None), np.ufunc)])
+def test_a_namesake_of_numpys_gives_its_values_and_stands_in_for_it(name):
+    ufunc = getattr(np, name)
+    operands = [unit(3, 3) + (name == "acosh") for _ in range(ufunc.nin)]
+    check(getattr(dg, name), operands, ufunc)
+    check(ufunc, operands, ufunc)
 
 
 def test_a_function_pickles_by_its_name():

@@ -31,7 +31,10 @@ impl Doc {
     /// What the first sentence names, before it goes into detail.
     pub fn title(&self) -> String {
         let summary = self.summary().replace('\n', " ") + " ";
-        let end = [" (", ": ", ". "].iter().filter_map(|mark| summary.find(mark)).min();
+        let end = [" (", ": ", ". ", ", which ", ", with ", ", that "]
+            .iter()
+            .filter_map(|mark| summary.find(mark))
+            .min();
         summary[..end.unwrap_or(summary.len() - 1)].into()
     }
 }

@@ -4,6 +4,7 @@
 
 mod doc;
 mod layers;
+mod operations;
 mod signature;
 mod source;
 mod types;
@@ -23,11 +24,15 @@ fn in_repository(path: &str) -> PathBuf {
 
 /// Each generated file's path and text.
 fn files() -> Result<Vec<(&'static str, String)>> {
-    let source = Source::read(&in_repository("crates/dyngrad/src/nn"))?;
-    let layers = layers::find(&source)?;
-    let by_hand = source::exports(&in_repository("crates/dyngrad-python/src/layers/mod.rs"))?;
+    let nn = Source::read(&in_repository("crates/dyngrad/src/nn"))?;
+    let layers = layers::find(&nn)?;
+    let classes_by_hand = source::exports(&in_repository("crates/dyngrad-python/src/layers/mod.rs"))?;
+    let ops = Source::read(&in_repository("crates/dyngrad/src/ops"))?;
+    let functions_by_hand = source::exports(&in_repository("crates/dyngrad-python/src/ops/mod.rs"))?;
     Ok(vec![
-        ("crates/dyngrad-python/src/layers/generated.rs", layers::extension(&layers, &by_hand)),
+        ("crates/dyngrad-python/src/ops/generated.rs", operations::extension(&ops, &functions_by_hand)?),
+        with_table("docs/operations.md", &operations::table(&ops))?,
+        ("crates/dyngrad-python/src/layers/generated.rs", layers::extension(&layers, &classes_by_hand)),
         ("python/dyngrad/nn/_generated.py", layers::classes(&layers)),
         with_table("docs/graphs.md", &layers::table(&layers))?,
     ])

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use quote::ToTokens;
+use syn::parse::ParseStream;
 use syn::{Attribute, FnArg, ImplItem, ImplItemFn, Item, ItemImpl, ReturnType, UseTree, Visibility};
 
 use crate::doc::Doc;
@@ -23,6 +24,8 @@ pub struct Struct {
 }
 
 pub struct Method {
+    /// What its file is about.
+    pub topic: String,
     pub owner: String,
     pub name: String,
     pub doc: Doc,
@@ -64,6 +67,7 @@ impl Source {
     }
 
     pub fn add_file(&mut self, file: &syn::File) {
+        let topic = doc(&file.attrs).title();
         for item in &file.items {
             match item {
                 Item::Struct(item) if is_public(&item.vis) => {
@@ -73,13 +77,9 @@ impl Source {
                     self.implementations.push((spelling(name), spelling(self_ty)));
                 }
                 Item::Impl(block) => {
-                    for item in &block.items {
-                        if let ImplItem::Fn(function) = item
-                            && is_public(&function.vis)
-                        {
-                            self.methods.push(method(spelling(&block.self_ty), function));
-                        }
-                    }
+                    let public = block.items.iter().flat_map(functions).filter(|it| is_public(&it.vis));
+                    self.methods
+                        .extend(public.map(|it| method(topic.clone(), spelling(&block.self_ty), &it)));
                 }
                 _ => {}
             }
@@ -113,12 +113,31 @@ fn is_public(visibility: &Visibility) -> bool {
     matches!(visibility, Visibility::Public(_))
 }
 
-fn method(owner: String, ImplItemFn { attrs, sig, .. }: &ImplItemFn) -> Method {
+/// A method, or those that `unary_methods!` makes of its rows `name => function;`.
+fn functions(item: &ImplItem) -> Vec<ImplItemFn> {
+    let row = |input: ParseStream<'_>| {
+        let (attributes, name) = (input.call(Attribute::parse_outer)?, input.parse::<syn::Ident>()?);
+        input.parse::<syn::Token![=>]>()?;
+        input.parse::<syn::Expr>()?;
+        Ok(syn::parse_quote!(#(#attributes)* pub fn #name(self) -> Self {}))
+    };
+    match item {
+        ImplItem::Fn(function) => vec![function.clone()],
+        ImplItem::Macro(item) if item.mac.path.is_ident("unary_methods") => {
+            let rows = |input: ParseStream<'_>| input.parse_terminated(row, syn::Token![;]);
+            item.mac.parse_body_with(rows).expect("the rows are well formed").into_iter().collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn method(topic: String, owner: String, ImplItemFn { attrs, sig, .. }: &ImplItemFn) -> Method {
     let typed = |arg: &FnArg| match arg {
         FnArg::Typed(arg) => Some((spelling(&arg.pat), spelling(&arg.ty))),
         FnArg::Receiver(_) => None,
     };
     Method {
+        topic,
         owner,
         name: sig.ident.to_string(),
         doc: doc(attrs),

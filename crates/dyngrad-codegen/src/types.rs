@@ -14,6 +14,9 @@ pub struct ArgumentType {
 const ARGUMENTS: &[(&[&str], [&str; 3])] = &[
     (&["Expr", "Self", "implOperand"], ["Operand<'py>", "cx.expr(&$)?", "Operand"]),
     (&["implInto<Features>"], ["Features<'py>", "$.within(cx)?", "Operand | SparseMatrix"]),
+    (&["Option<Expr>", "Option<Self>"], ["Option<Operand<'py>>", "cx.optional($.as_ref())?", "Operand"]),
+    (&["implIntoIterator<Item=Expr>"], ["Operands<'py>", "cx.exprs(&$.0)?", "Iterable[Operand]"]),
+    (&["&Parameter"], ["&Parameter", "&$.0", "Parameter"]),
     (&["implIndices"], ["Indices", "$.strictly()?", "Indices"]),
     (&["&Topology"], ["&Topology", "&$.0", "Topology"]),
     (&["&Derived"], ["&Derived", "&$.0", "Derived"]),
@@ -21,6 +24,9 @@ const ARGUMENTS: &[(&[&str], [&str; 3])] = &[
     (&["f32"], ["Number", "$.0", "float"]),
     (&["usize"], ["Count", "$.0", "int"]),
     (&["isize"], ["isize", "$", "int"]),
+    (&["&[usize]"], ["Lengths", "&$.0", "Shape"]),
+    (&["[usize;2]"], ["Pair", "$.0", "Shape"]),
+    (&["Padding"], ["Padding", "$.0", "Padding"]),
     (&["bool"], ["bool", "$", "bool"]),
 ];
 
@@ -38,6 +44,15 @@ impl ArgumentType {
     /// Whether it may belong to a graph, into which the call then goes.
     pub fn has_graph(&self) -> bool {
         self.conversion.contains("cx")
+    }
+
+    /// An expression for the graph of the first of `args` that has one.
+    pub fn graph_among<'a>(args: impl Iterator<Item = (&'a str, &'a Self)>) -> String {
+        let graphs = args.filter(|(_, kind)| kind.has_graph()).map(|(name, kind)| match kind.binding {
+            "Option<Operand<'py>>" => format!("{name}.as_ref().and_then(Operand::graph)"),
+            _ => format!("{name}.graph()"),
+        });
+        graphs.reduce(|first, next| format!("{first}.or({next})")).unwrap_or("None".into())
     }
 }
 

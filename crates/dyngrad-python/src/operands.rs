@@ -106,6 +106,12 @@ fn has_expression(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<bool> {
 #[derive(Default)]
 pub(crate) struct Operands<'py>(pub(crate) Vec<Operand<'py>>);
 
+impl Operands<'_> {
+    pub(crate) fn graph(&self) -> Option<&Py<Graph>> {
+        self.0.iter().find_map(Operand::graph)
+    }
+}
+
 impl<'py> FromPyObject<'_, 'py> for Operands<'py> {
     type Error = PyErr;
 

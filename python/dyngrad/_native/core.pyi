@@ -112,7 +112,7 @@ class Expr:
         """The inverse hyperbolic cosine."""
 
     def affine(self, /, weight: Operand, bias: Operand) -> Expr:
-        """`x @ weight + bias` in one pass."""
+        """`x.matmul(weight) + bias` in one pass, for a matrix or vector of weights. The bias must broadcast to the product's shape."""
 
     def argmax(self, /, axis: SupportsIndex | None = None, *, keepdims: bool = False) -> Expr:
         """The index of the first largest element, of all or along an axis. It has no gradient."""
@@ -145,13 +145,21 @@ class Expr:
         """Adds the gradient of this single element to every parameter that it depends on."""
 
     def bilinear(self, /, weight: Operand, other: Operand) -> Expr:
-        """`y[k] = Σᵢⱼ x[i] weight[i, j, k] other[j]`. The leading axes broadcast."""
+        """`y[k] = Σᵢⱼ x[i] weight[i, j, k] other[j]`, for `[..., m]`, a weight of `[m, n, outputs]` and `[..., n]`.
+        The leading axes broadcast.
+        """
 
     def binary_cross_entropy(self, /, targets: Operand) -> Expr:
-        """`-t log(p) - (1 - t) log(1 - p)` for each probability `p` and target `t`."""
+        """`-t ln p - (1 - t) ln(1 - p)` for probabilities `p` and targets `t`. A term whose factor is zero
+        counts as zero, so a certain and right prediction costs nothing.
+
+        For scores, `binary_cross_entropy_with_logits` is safer.
+        """
 
     def binary_cross_entropy_with_logits(self, /, targets: Operand) -> Expr:
-        """The `binary_cross_entropy` of `sigmoid(x)`, for any size of `x`."""
+        """The binary cross-entropy of `sigmoid(x)` against targets `t`, for any size of `x`:
+        `t · softplus(-x) + (1 - t) · softplus(x)`.
+        """
 
     def broadcast_to(self, /, shape: Shape) -> Expr:
         """Repeats the elements to fill `shape`, as an operator would."""
@@ -163,22 +171,29 @@ class Expr:
         """Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`."""
 
     def circular_convolution(self, /, other: Operand) -> Expr:
-        """`y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis."""
+        """`y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps."""
 
     def circular_correlation(self, /, other: Operand) -> Expr:
-        """`y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis."""
+        """`y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps."""
 
     def clip(self, /, low: Operand, high: Operand) -> Expr:
-        """`minimum(maximum(x, low), high)`"""
+        """`min(max(x, low), high)`"""
 
     def constrained_softmax(self, /, bounds: Operand) -> Expr:
-        """The distribution nearest to `softmax(x)` that stays within upper `bounds`."""
+        """The distribution nearest to `softmax(x)` that stays within upper `bounds` (Martins and Kreutzer, 2017):
+        `min(exp(x) / Z, bounds)`, with the `Z` that makes it sum to 1. If the bounds sum to less, it is the bounds.
+        """
 
     def conv1d(self, /, filter: Operand, step: SupportsIndex = 1, padding: Padding = "valid") -> Expr:
-        """Slides a filter of `[size, channels, outputs]` along `[..., length, channels]`. `padding` may also be "same"."""
+        """Slides a filter of `[size, channels, outputs]` along `[..., length, channels]`:
+        `y[t] = Σᵢ x[step · t + i] filter[i]`. Sequences of any lengths batch together. The `padding` is
+        "valid" for none, or "same" for zeros on both sides.
+        """
 
     def conv2d(self, /, filter: Operand, step: Shape = 1, padding: Padding = "valid") -> Expr:
-        """Slides a filter of `[height, width, channels, outputs]` over `[..., height, width, channels]`."""
+        """`conv1d` in two dimensions, for a filter of `[height, width, channels, outputs]` and images of
+        `[..., height, width, channels]`.
+        """
 
     def cos(self, /) -> Expr:
         """The cosine, of radians."""
@@ -187,13 +202,21 @@ class Expr:
         """The hyperbolic cosine."""
 
     def cross_entropy(self, /, labels: Indices) -> Expr:
-        """`-log_softmax(x)[label]` for each row of scores, without the last axis."""
+        """`-log_softmax(x)[label]` for each row of scores, without the last axis.
+
+        Scores of `[classes]` take one label and give a scalar. Scores of `[..., classes]` take a label
+        for each row, in row-major order.
+        """
 
     def cumsum(self, /, axis: SupportsIndex | None = None) -> Expr:
         """The running sums, of all elements or along an axis."""
 
     def dropout(self, /, rate: float) -> Expr:
-        """In a training graph, zeroes each element with probability `rate`, and divides the others by `1 - rate`."""
+        """In a training graph, zeroes each element with probability `rate` and divides the others by
+        `1 - rate`. In an inference graph, does nothing.
+
+        The draws depend only on the graph's seed and on how many random operations came before.
+        """
 
     def elu(self, /, alpha: float = 1.0) -> Expr:
         """`x` where it is positive, and `alpha · (eˣ - 1)` elsewhere."""
@@ -205,7 +228,7 @@ class Expr:
         """`eˣ`"""
 
     def expand_dims(self, /, axis: SupportsIndex) -> Expr:
-        """Inserts an axis of length 1."""
+        """Inserts an axis of length 1, so that it is axis number `axis` of the result."""
 
     def expm1(self, /) -> Expr:
         """`eˣ - 1`, accurate near zero."""
@@ -230,19 +253,21 @@ class Expr:
         """1 at each row's `argmax`, and 0 elsewhere. It has no gradient."""
 
     def hinge_loss(self, /, labels: Indices, margin: float = 1.0) -> Expr:
-        """`Σ maximum(0, margin - x[label] + x[other])` over the other classes, for each row."""
+        """`Σ max(0, margin - x[label] + x[other])` over the other classes, without the last axis. It takes
+        labels as `cross_entropy` does.
+        """
 
     def huber_loss(self, /, targets: Operand, delta: float = 1.0) -> Expr:
         """With `d = |x - t|`: `d² / 2` up to `delta`, and `delta · (d - delta / 2)` beyond it."""
 
     def inverse(self, /) -> Expr:
-        """The inverse of each matrix in `[..., n, n]`. That of a singular matrix is NaN."""
+        """The inverse of each matrix in `[..., n, n]`, computed in `f64`. Where elimination meets a pivot of zero, it is NaN."""
 
     def item(self, /) -> float:
         """The value of the only element."""
 
     def k_max_pool(self, /, count: SupportsIndex, axis: SupportsIndex = -2) -> Expr:
-        """The `count` largest elements along an axis, in the order that they had."""
+        """The `count` largest elements along an axis, in the order that they had (Kalchbrenner et al., 2014)."""
 
     def l2_norm(self, /) -> Expr:
         """`√(Σ x²)` over the last axis, without that axis. Its gradient at zero is zero."""
@@ -251,28 +276,31 @@ class Expr:
         """`x / √(Σ x² + epsilon)` over the last axis: rows of length 1."""
 
     def layer_norm(self, /, epsilon: float = 1e-05) -> Expr:
-        """`(x - mean) / √(variance + epsilon)` over the last axis."""
+        """`(x - mean) / √(variance + epsilon)` over the last axis, with the population's variance.
+
+        `LayerNorm` follows it with a gain and a bias.
+        """
 
     def leaky_relu(self, /, slope: float = 0.01) -> Expr:
         """`x` where it is positive, and `slope · x` elsewhere."""
 
     def lgamma(self, /) -> Expr:
-        """`log |Γ(x)|`"""
+        """`ln |Γ(x)|`"""
 
     def log(self, /) -> Expr:
         """The natural logarithm."""
 
     def log1p(self, /) -> Expr:
-        """`log(1 + x)`, accurate near zero."""
+        """`ln(1 + x)`, accurate near zero."""
 
     def log_abs_det(self, /) -> Expr:
-        """`log |det x|` for each matrix in `[..., n, n]`."""
+        """`ln |det x|` for each matrix in `[..., n, n]`, without those two axes."""
 
     def log_sigmoid(self, /) -> Expr:
-        """`log(sigmoid(x))`, without underflow."""
+        """`ln sigmoid(x)`, without underflow."""
 
     def log_softmax(self, /, axis: SupportsIndex = -1) -> Expr:
-        """`x - log Σ exp(x)` along an axis."""
+        """`x - ln Σ exp(x)` along an axis."""
 
     def logsumexp(self, /, axis: SupportsIndex = -1, *, keepdims: bool = False) -> Expr:
         """`log Σ exp(x)` along an axis."""
@@ -282,16 +310,22 @@ class Expr:
         """The array with its last two axes swapped."""
 
     def margin_ranking_loss(self, /, other: Operand, margin: float = 1.0) -> Expr:
-        """`maximum(0, margin - x + other)`: the cost of `x` not beating `other` by the margin."""
+        """`max(0, margin - x + other)`: the cost of `x` not beating `other` by the margin. One of the two may be
+        repeated to fit the other, but not both.
+        """
 
     def masked(self, /, mask: Operand) -> Expr:
-        """`x` where `mask` is not zero, and 0 elsewhere. Unlike a product, it also hides NaN and infinity."""
+        """`x` where `mask` is not zero, and 0 elsewhere. Unlike a product, it also hides NaN and
+        infinity, from the value and from the gradient; so it suits the losses of padding.
+        """
 
     def masked_log_softmax(self, /, allowed: Operand) -> Expr:
         """`log_softmax` among the classes where `allowed` is not zero. The others get `-inf`."""
 
     def matmul(self, /, other: Operand) -> Expr:
-        """`x @ other`, as in NumPy."""
+        """The matrix product, as in NumPy: `[..., k]` times `[k, n]` gives `[..., n]`, and times `[k]` gives
+        `[...]`. A right operand with more axes is a stack of matrices, and the two stacks broadcast.
+        """
 
     def max(self, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
         """The largest element, of all or along some axes. NaN wins, and the first of equals gets the gradient."""
@@ -304,7 +338,9 @@ class Expr:
         step: SupportsIndex | None = None,
         padding: Padding = "valid",
     ) -> Expr:
-        """The largest element of each window of `size` along an axis. By default the windows do not overlap."""
+        """The largest element of every `step`th window of `size` along an axis. Padding is never the largest. If
+        `step` is `size`, the windows do not overlap.
+        """
 
     def max_pool2d(self, /, size: Shape, step: Shape | None = None, padding: Padding = "valid") -> Expr:
         """`max_pool` over the height and width of `[..., height, width, channels]`."""
@@ -326,7 +362,7 @@ class Expr:
         """The number of axes."""
 
     def noise(self, /, deviation: float) -> Expr:
-        """In a training graph, adds normal noise with this standard deviation."""
+        """In a training graph, adds normal noise with this standard deviation. In an inference graph, does nothing."""
 
     def numpy(self, /) -> FloatArray:
         """The value as an array. A parameter's is not copied: it is read-only, and no later update changes it."""
@@ -335,16 +371,16 @@ class Expr:
         """Adds so many entries of `value` before and after one axis."""
 
     def pick(self, /, labels: Indices) -> Expr:
-        """One element from each row, without the last axis."""
+        """One element from each row, without the last axis. There is a label for each row, in row-major order."""
 
     def poisson_loss(self, /, counts: Operand) -> Expr:
-        """The negative log-likelihood of `counts` under a Poisson rate of `eˣ`."""
+        """`eˣ - k x + ln k!`: the negative log-likelihood of counts `k` under a Poisson rate of `eˣ`."""
 
     def pow(self, /, exponent: Operand) -> Expr:
-        """`x ** exponent`. A negative `x` needs a whole exponent, and gives that no gradient."""
+        """`xʸ`. A negative `x` needs a whole exponent, and gives that no gradient."""
 
     def relu(self, /) -> Expr:
-        """`maximum(x, 0)`. Its slope at zero is zero."""
+        """`max(x, 0)`. Its slope at zero is zero."""
 
     def reshape(self, /, *shape: Shape) -> Expr:
         """The same elements in another shape, of which one length may be -1."""
@@ -356,10 +392,10 @@ class Expr:
         """The nearest whole number, or the even one on a tie. It has no gradient."""
 
     def sample(self, /) -> Expr:
-        """For each row of scores, the index of a class drawn from their softmax."""
+        """For each row of scores, the index of a class drawn from their softmax, without the last axis."""
 
     def scale_gradient(self, /, factor: float) -> Expr:
-        """The same value, whose gradient is multiplied by `factor` on its way back."""
+        """The same value, whose gradient is multiplied by `factor` on its way back. -1 reverses it."""
 
     def selu(self, /) -> Expr:
         """`1.0507 · elu(x, 1.6733)`, the self-normalising unit."""
@@ -385,10 +421,12 @@ class Expr:
         """The number of elements."""
 
     def softmax(self, /, axis: SupportsIndex = -1) -> Expr:
-        """`exp(x) / Σ exp(x)` along an axis. Large scores and `-inf` are safe."""
+        """`exp(x) / Σ exp(x)` along an axis. Large scores and `-inf` are safe. Along an axis that is not the last, all
+        lengths batch together.
+        """
 
     def softplus(self, /) -> Expr:
-        """`log(1 + eˣ)`, without overflow."""
+        """`ln(1 + eˣ)`, without overflow."""
 
     def softsign(self, /) -> Expr:
         """`x / (1 + |x|)`"""
@@ -397,10 +435,14 @@ class Expr:
         """The elements along an axis, smallest first. NaN comes before all numbers."""
 
     def sparsemax(self, /) -> Expr:
-        """The distribution nearest to each row, which may have zeros."""
+        """The distribution nearest to each row (Martins and Astudillo, 2016): `max(x - τ, 0)`, with the `τ` that
+        makes it sum to 1.
+        """
 
     def sparsemax_loss(self, /, targets: Operand) -> Expr:
-        """For each row, the loss whose gradient is `sparsemax(x) - targets`."""
+        """The loss whose gradient is `p - q`, for `p = sparsemax(x)` and target distributions `q`, without
+        the last axis: `(p - q) · x + (|q|² - |p|²) / 2`.
+        """
 
     def sqrt(self, /) -> Expr:
         """`√x`"""
@@ -436,7 +478,9 @@ class Expr:
         """The hyperbolic tangent."""
 
     def tensordot(self, /, other: Operand, axes: SupportsIndex = 2) -> Expr:
-        """Sums products over the last `axes` axes of `x` and the first of `other`. With none it is the outer product."""
+        """Sums products over the last `axes` axes of `x` and the first `axes` of `other`, which must agree.
+        With none it is the outer product.
+        """
 
     def to_indices(self, /) -> IdArray:
         """The value as an array of integers, such as that of `argmax`. Each element must be a whole number, and not negative."""
@@ -457,10 +501,15 @@ class Expr:
         """The sums of products along the last axis, without that axis. The operands broadcast."""
 
     def windows(self, /, size: SupportsIndex, axis: SupportsIndex, step: SupportsIndex = 1) -> Expr:
-        """Every `step`th window of `size` entries along an axis. A new axis after that one runs through each window."""
+        """Every `step`th window of `size` entries along an axis. A new axis after that one runs through each
+        window, so `[n, d]` gives `[(n - size) / step + 1, size, d]` for axis 0. An empty axis has no windows.
+        """
 
     def with_gradient_of(self, /, other: Operand) -> Expr:
-        """The value of `x`, whose gradient goes unchanged to `other` instead: the straight-through estimator."""
+        """The value of `x`, whose gradient goes unchanged to `other` instead. The shapes must agree.
+
+        `x.round().with_gradient_of(x)` is the straight-through estimator.
+        """
 
     def __array_function__(self, function: Any, _types: Any, args: Any, keywords: Any, /) -> Any: ...
     def __getitem__(self, key: Key | tuple[Key, ...], /) -> Expr: ...

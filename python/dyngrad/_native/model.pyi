@@ -24,8 +24,8 @@ class Collection:
         seed: SupportsIndex | None = ...,
         device: str | None = None,
     ) -> Self: ...
-    def add(self, /, name: str, shape: Shape, table: bool) -> Parameter:
-        """Adds weights from Glorot's distribution, which for a table is that of one entry."""
+    def add_table(self, /, name: str, shape: Shape) -> Parameter:
+        """Adds a table whose entries are from Glorot's distribution."""
 
     def added(self, /) -> list[tuple[str, Parameter]]:
         """A new object for each parameter, by the name that it was added under."""

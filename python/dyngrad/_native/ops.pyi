@@ -141,7 +141,7 @@ def acosh(x: Operand, /) -> Expr:
     """The inverse hyperbolic cosine."""
 
 def affine(x: Operand, /, weight: Operand, bias: Operand) -> Expr:
-    """`x @ weight + bias` in one pass."""
+    """`x.matmul(weight) + bias` in one pass, for a matrix or vector of weights. The bias must broadcast to the product's shape."""
 
 def argmax(x: Operand, /, axis: SupportsIndex | None = None, *, keepdims: bool = False) -> Expr:
     """The index of the first largest element, of all or along an axis. It has no gradient."""
@@ -179,13 +179,21 @@ def attention(
     """
 
 def bilinear(x: Operand, /, weight: Operand, other: Operand) -> Expr:
-    """`y[k] = Σᵢⱼ x[i] weight[i, j, k] other[j]`. The leading axes broadcast."""
+    """`y[k] = Σᵢⱼ x[i] weight[i, j, k] other[j]`, for `[..., m]`, a weight of `[m, n, outputs]` and `[..., n]`.
+    The leading axes broadcast.
+    """
 
 def binary_cross_entropy(x: Operand, /, targets: Operand) -> Expr:
-    """`-t log(p) - (1 - t) log(1 - p)` for each probability `p` and target `t`."""
+    """`-t ln p - (1 - t) ln(1 - p)` for probabilities `p` and targets `t`. A term whose factor is zero
+    counts as zero, so a certain and right prediction costs nothing.
+
+    For scores, `binary_cross_entropy_with_logits` is safer.
+    """
 
 def binary_cross_entropy_with_logits(x: Operand, /, targets: Operand) -> Expr:
-    """The `binary_cross_entropy` of `sigmoid(x)`, for any size of `x`."""
+    """The binary cross-entropy of `sigmoid(x)` against targets `t`, for any size of `x`:
+    `t · softplus(-x) + (1 - t) · softplus(x)`.
+    """
 
 def broadcast_to(x: Operand, /, shape: Shape) -> Expr:
     """Repeats the elements to fill `shape`, as an operator would."""
@@ -197,25 +205,32 @@ def chunks(x: Operand, /, count: SupportsIndex, axis: SupportsIndex = -1) -> lis
     """Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`."""
 
 def circular_convolution(x: Operand, /, other: Operand) -> Expr:
-    """`y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis."""
+    """`y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps."""
 
 def circular_correlation(x: Operand, /, other: Operand) -> Expr:
-    """`y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis."""
+    """`y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps."""
 
 def clip(x: Operand, /, low: Operand, high: Operand) -> Expr:
-    """`minimum(maximum(x, low), high)`"""
+    """`min(max(x, low), high)`"""
 
 def concat(parts: Iterable[Operand], /, axis: SupportsIndex = 0) -> Expr:
-    """Joins expressions along an existing axis, which is the first unless you say otherwise, as in NumPy."""
+    """Joins expressions along an existing axis. Their other axes must agree."""
 
 def constrained_softmax(x: Operand, /, bounds: Operand) -> Expr:
-    """The distribution nearest to `softmax(x)` that stays within upper `bounds`."""
+    """The distribution nearest to `softmax(x)` that stays within upper `bounds` (Martins and Kreutzer, 2017):
+    `min(exp(x) / Z, bounds)`, with the `Z` that makes it sum to 1. If the bounds sum to less, it is the bounds.
+    """
 
 def conv1d(x: Operand, /, filter: Operand, step: SupportsIndex = 1, padding: Padding = "valid") -> Expr:
-    """Slides a filter of `[size, channels, outputs]` along `[..., length, channels]`. `padding` may also be "same"."""
+    """Slides a filter of `[size, channels, outputs]` along `[..., length, channels]`:
+    `y[t] = Σᵢ x[step · t + i] filter[i]`. Sequences of any lengths batch together. The `padding` is
+    "valid" for none, or "same" for zeros on both sides.
+    """
 
 def conv2d(x: Operand, /, filter: Operand, step: Shape = 1, padding: Padding = "valid") -> Expr:
-    """Slides a filter of `[height, width, channels, outputs]` over `[..., height, width, channels]`."""
+    """`conv1d` in two dimensions, for a filter of `[height, width, channels, outputs]` and images of
+    `[..., height, width, channels]`.
+    """
 
 def cos(x: Operand, /) -> Expr:
     """The cosine, of radians."""
@@ -224,16 +239,28 @@ def cosh(x: Operand, /) -> Expr:
     """The hyperbolic cosine."""
 
 def cross_entropy(x: Operand, /, labels: Indices) -> Expr:
-    """`-log_softmax(x)[label]` for each row of scores, without the last axis."""
+    """`-log_softmax(x)[label]` for each row of scores, without the last axis.
+
+    Scores of `[classes]` take one label and give a scalar. Scores of `[..., classes]` take a label
+    for each row, in row-major order.
+    """
 
 def cumsum(x: Operand, /, axis: SupportsIndex | None = None) -> Expr:
     """The running sums, of all elements or along an axis."""
 
 def dropout(x: Operand, /, rate: float) -> Expr:
-    """In a training graph, zeroes each element with probability `rate`, and divides the others by `1 - rate`."""
+    """In a training graph, zeroes each element with probability `rate` and divides the others by
+    `1 - rate`. In an inference graph, does nothing.
+
+    The draws depend only on the graph's seed and on how many random operations came before.
+    """
 
 def dropout_mask(shape: Shape, rate: float) -> Expr:
-    """The factors that `dropout` would apply. Use one mask several times to drop the same units at every step."""
+    """The factors that `dropout` would apply to this shape: all 1 in an inference graph.
+
+    Multiply by one mask several times, or broadcast it, to drop the same units at every step of a
+    sequence, or whole rows.
+    """
 
 def elu(x: Operand, /, alpha: float = 1.0) -> Expr:
     """`x` where it is positive, and `alpha · (eˣ - 1)` elsewhere."""
@@ -245,7 +272,7 @@ def exp(x: Operand, /) -> Expr:
     """`eˣ`"""
 
 def expand_dims(x: Operand, /, axis: SupportsIndex) -> Expr:
-    """Inserts an axis of length 1."""
+    """Inserts an axis of length 1, so that it is axis number `axis` of the result."""
 
 def expm1(x: Operand, /) -> Expr:
     """`eˣ - 1`, accurate near zero."""
@@ -269,16 +296,18 @@ def hardmax(x: Operand, /) -> Expr:
     """1 at each row's `argmax`, and 0 elsewhere. It has no gradient."""
 
 def hinge_loss(x: Operand, /, labels: Indices, margin: float = 1.0) -> Expr:
-    """`Σ maximum(0, margin - x[label] + x[other])` over the other classes, for each row."""
+    """`Σ max(0, margin - x[label] + x[other])` over the other classes, without the last axis. It takes
+    labels as `cross_entropy` does.
+    """
 
 def huber_loss(x: Operand, /, targets: Operand, delta: float = 1.0) -> Expr:
     """With `d = |x - t|`: `d² / 2` up to `delta`, and `delta · (d - delta / 2)` beyond it."""
 
 def inverse(x: Operand, /) -> Expr:
-    """The inverse of each matrix in `[..., n, n]`. That of a singular matrix is NaN."""
+    """The inverse of each matrix in `[..., n, n]`, computed in `f64`. Where elimination meets a pivot of zero, it is NaN."""
 
 def k_max_pool(x: Operand, /, count: SupportsIndex, axis: SupportsIndex = -2) -> Expr:
-    """The `count` largest elements along an axis, in the order that they had."""
+    """The `count` largest elements along an axis, in the order that they had (Kalchbrenner et al., 2014)."""
 
 def l2_norm(x: Operand, /) -> Expr:
     """`√(Σ x²)` over the last axis, without that axis. Its gradient at zero is zero."""
@@ -287,28 +316,31 @@ def l2_normalize(x: Operand, /, epsilon: float = 1e-12) -> Expr:
     """`x / √(Σ x² + epsilon)` over the last axis: rows of length 1."""
 
 def layer_norm(x: Operand, /, epsilon: float = 1e-05) -> Expr:
-    """`(x - mean) / √(variance + epsilon)` over the last axis."""
+    """`(x - mean) / √(variance + epsilon)` over the last axis, with the population's variance.
+
+    `LayerNorm` follows it with a gain and a bias.
+    """
 
 def leaky_relu(x: Operand, /, slope: float = 0.01) -> Expr:
     """`x` where it is positive, and `slope · x` elsewhere."""
 
 def lgamma(x: Operand, /) -> Expr:
-    """`log |Γ(x)|`"""
+    """`ln |Γ(x)|`"""
 
 def log(x: Operand, /) -> Expr:
     """The natural logarithm."""
 
 def log1p(x: Operand, /) -> Expr:
-    """`log(1 + x)`, accurate near zero."""
+    """`ln(1 + x)`, accurate near zero."""
 
 def log_abs_det(x: Operand, /) -> Expr:
-    """`log |det x|` for each matrix in `[..., n, n]`."""
+    """`ln |det x|` for each matrix in `[..., n, n]`, without those two axes."""
 
 def log_sigmoid(x: Operand, /) -> Expr:
-    """`log(sigmoid(x))`, without underflow."""
+    """`ln sigmoid(x)`, without underflow."""
 
 def log_softmax(x: Operand, /, axis: SupportsIndex = -1) -> Expr:
-    """`x - log Σ exp(x)` along an axis."""
+    """`x - ln Σ exp(x)` along an axis."""
 
 def logsumexp(x: Operand, /, axis: SupportsIndex = -1, *, keepdims: bool = False) -> Expr:
     """`log Σ exp(x)` along an axis."""
@@ -317,16 +349,22 @@ def lookup(table: Parameter, /, ids: Indices) -> Expr:
     """Entries of a parameter, such as word vectors. Unlike `table[ids]`, it refuses negative ids."""
 
 def margin_ranking_loss(x: Operand, /, other: Operand, margin: float = 1.0) -> Expr:
-    """`maximum(0, margin - x + other)`: the cost of `x` not beating `other` by the margin."""
+    """`max(0, margin - x + other)`: the cost of `x` not beating `other` by the margin. One of the two may be
+    repeated to fit the other, but not both.
+    """
 
 def masked(x: Operand, /, mask: Operand) -> Expr:
-    """`x` where `mask` is not zero, and 0 elsewhere. Unlike a product, it also hides NaN and infinity."""
+    """`x` where `mask` is not zero, and 0 elsewhere. Unlike a product, it also hides NaN and
+    infinity, from the value and from the gradient; so it suits the losses of padding.
+    """
 
 def masked_log_softmax(x: Operand, /, allowed: Operand) -> Expr:
     """`log_softmax` among the classes where `allowed` is not zero. The others get `-inf`."""
 
 def matmul(x: Operand, /, other: Operand) -> Expr:
-    """`x @ other`, as in NumPy."""
+    """The matrix product, as in NumPy: `[..., k]` times `[k, n]` gives `[..., n]`, and times `[k]` gives
+    `[...]`. A right operand with more axes is a stack of matrices, and the two stacks broadcast.
+    """
 
 def max(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
     """The largest element, of all or along some axes. NaN wins, and the first of equals gets the gradient."""
@@ -339,7 +377,9 @@ def max_pool(
     step: SupportsIndex | None = None,
     padding: Padding = "valid",
 ) -> Expr:
-    """The largest element of each window of `size` along an axis. By default the windows do not overlap."""
+    """The largest element of every `step`th window of `size` along an axis. Padding is never the largest. If
+    `step` is `size`, the windows do not overlap.
+    """
 
 def max_pool2d(x: Operand, /, size: Shape, step: Shape | None = None, padding: Padding = "valid") -> Expr:
     """`max_pool` over the height and width of `[..., height, width, channels]`."""
@@ -357,7 +397,7 @@ def minimum(x: Operand, /, other: Operand) -> Expr:
     """The smaller of each pair of elements, or NaN if either is. A tie shares the gradient evenly."""
 
 def noise(x: Operand, /, deviation: float) -> Expr:
-    """In a training graph, adds normal noise with this standard deviation."""
+    """In a training graph, adds normal noise with this standard deviation. In an inference graph, does nothing."""
 
 def one_hot(labels: Indices, classes: SupportsIndex) -> Expr:
     """For each label, a row of `classes` zeros with a 1 at that label."""
@@ -369,28 +409,28 @@ def pad(x: Operand, /, before: SupportsIndex, after: SupportsIndex, axis: Suppor
     """Adds so many entries of `value` before and after one axis."""
 
 def pick(x: Operand, /, labels: Indices) -> Expr:
-    """One element from each row, without the last axis."""
+    """One element from each row, without the last axis. There is a label for each row, in row-major order."""
 
 def poisson_loss(x: Operand, /, counts: Operand) -> Expr:
-    """The negative log-likelihood of `counts` under a Poisson rate of `eˣ`."""
+    """`eˣ - k x + ln k!`: the negative log-likelihood of counts `k` under a Poisson rate of `eˣ`."""
 
 def pow(x: Operand, /, exponent: Operand) -> Expr:
-    """`x ** exponent`. A negative `x` needs a whole exponent, and gives that no gradient."""
+    """`xʸ`. A negative `x` needs a whole exponent, and gives that no gradient."""
 
 def random_bernoulli(shape: Shape, chance: float) -> Expr:
     """1 with the given chance, and otherwise 0."""
 
 def random_gumbel(shape: Shape) -> Expr:
-    """Gumbel noise. Adding it to scores and taking the largest samples from their softmax."""
+    """`-ln(-ln u)` for uniform `u`. Adding it to scores and taking the largest samples from their softmax."""
 
 def random_normal(shape: Shape) -> Expr:
     """Random numbers from the standard normal distribution."""
 
 def random_uniform(shape: Shape) -> Expr:
-    """Random numbers, uniform in `[0, 1)`. Unlike dropout, they are drawn in any graph."""
+    """Random numbers, uniform in `[0, 1)`. Unlike dropout and noise, they are drawn in either mode."""
 
 def relu(x: Operand, /) -> Expr:
-    """`maximum(x, 0)`. Its slope at zero is zero."""
+    """`max(x, 0)`. Its slope at zero is zero."""
 
 def reshape(x: Operand, /, shape: Shape) -> Expr:
     """The same elements in another shape, of which one length may be -1."""
@@ -402,10 +442,10 @@ def round(x: Operand, /) -> Expr:
     """The nearest whole number, or the even one on a tie. It has no gradient."""
 
 def sample(x: Operand, /) -> Expr:
-    """For each row of scores, the index of a class drawn from their softmax."""
+    """For each row of scores, the index of a class drawn from their softmax, without the last axis."""
 
 def scale_gradient(x: Operand, /, factor: float) -> Expr:
-    """The same value, whose gradient is multiplied by `factor` on its way back."""
+    """The same value, whose gradient is multiplied by `factor` on its way back. -1 reverses it."""
 
 def selu(x: Operand, /) -> Expr:
     """`1.0507 · elu(x, 1.6733)`, the self-normalising unit."""
@@ -423,10 +463,12 @@ def sinh(x: Operand, /) -> Expr:
     """The hyperbolic sine."""
 
 def softmax(x: Operand, /, axis: SupportsIndex = -1) -> Expr:
-    """`exp(x) / Σ exp(x)` along an axis. Large scores and `-inf` are safe."""
+    """`exp(x) / Σ exp(x)` along an axis. Large scores and `-inf` are safe. Along an axis that is not the last, all
+    lengths batch together.
+    """
 
 def softplus(x: Operand, /) -> Expr:
-    """`log(1 + eˣ)`, without overflow."""
+    """`ln(1 + eˣ)`, without overflow."""
 
 def softsign(x: Operand, /) -> Expr:
     """`x / (1 + |x|)`"""
@@ -435,10 +477,14 @@ def sort(x: Operand, /, axis: SupportsIndex = -1) -> Expr:
     """The elements along an axis, smallest first. NaN comes before all numbers."""
 
 def sparsemax(x: Operand, /) -> Expr:
-    """The distribution nearest to each row, which may have zeros."""
+    """The distribution nearest to each row (Martins and Astudillo, 2016): `max(x - τ, 0)`, with the `τ` that
+    makes it sum to 1.
+    """
 
 def sparsemax_loss(x: Operand, /, targets: Operand) -> Expr:
-    """For each row, the loss whose gradient is `sparsemax(x) - targets`."""
+    """The loss whose gradient is `p - q`, for `p = sparsemax(x)` and target distributions `q`, without
+    the last axis: `(p - q) · x + (|q|² - |p|²) / 2`.
+    """
 
 def sqrt(x: Operand, /) -> Expr:
     """`√x`"""
@@ -450,7 +496,7 @@ def squeeze(x: Operand, /, axis: SupportsIndex | None = None) -> Expr:
     """Removes an axis of length 1, or all of them."""
 
 def stack(parts: Iterable[Operand], /, axis: SupportsIndex = 0) -> Expr:
-    """Joins expressions of one shape along a new axis."""
+    """Joins expressions of one shape along a new axis, which is axis number `axis` of the result."""
 
 def std(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
     """The population's standard deviation, of all elements or along some axes."""
@@ -479,7 +525,9 @@ def tanh(x: Operand, /) -> Expr:
     """The hyperbolic tangent."""
 
 def tensordot(x: Operand, /, other: Operand, axes: SupportsIndex = 2) -> Expr:
-    """Sums products over the last `axes` axes of `x` and the first of `other`. With none it is the outer product."""
+    """Sums products over the last `axes` axes of `x` and the first `axes` of `other`, which must agree.
+    With none it is the outer product.
+    """
 
 def top_k(x: Operand, /, count: SupportsIndex, axis: SupportsIndex = -1) -> tuple[Expr, Expr]:
     """The `count` largest elements along an axis, largest first, and their indices."""
@@ -497,10 +545,15 @@ def where(condition: Operand, yes: Operand, no: Operand) -> Expr:
     """`yes` where `condition` is not zero, and `no` elsewhere."""
 
 def windows(x: Operand, /, size: SupportsIndex, axis: SupportsIndex, step: SupportsIndex = 1) -> Expr:
-    """Every `step`th window of `size` entries along an axis. A new axis after that one runs through each window."""
+    """Every `step`th window of `size` entries along an axis. A new axis after that one runs through each
+    window, so `[n, d]` gives `[(n - size) / step + 1, size, d]` for axis 0. An empty axis has no windows.
+    """
 
 def with_gradient_of(x: Operand, /, other: Operand) -> Expr:
-    """The value of `x`, whose gradient goes unchanged to `other` instead: the straight-through estimator."""
+    """The value of `x`, whose gradient goes unchanged to `other` instead. The shapes must agree.
+
+    `x.round().with_gradient_of(x)` is the straight-through estimator.
+    """
 
 def zeros(shape: Shape) -> Expr:
     """An array of zeros."""

@@ -7,6 +7,7 @@ from .._native.core import Expr, Parameter
 from .._native.model import Collection
 from .._native.ops import affine, lookup, matmul
 from .._types import Indices, Operand
+from ..init import glorot
 
 
 class Linear(Module):
@@ -16,7 +17,7 @@ class Linear(Module):
     bias: Parameter | None
 
     def __init__(self, inputs: int, outputs: int, *, bias: bool = True) -> None:
-        self.weight = Collection().add("linear/weight", (inputs, outputs), False)
+        self.weight = Parameter(glorot((inputs, outputs)), name="linear/weight")
         self.bias = Parameter([0.0] * outputs, name="linear/bias") if bias else None
 
     def __call__(self, x: Operand) -> Expr:
@@ -30,7 +31,8 @@ class Embedding(Module):
     weight: Parameter
 
     def __init__(self, count: int, width: int) -> None:
-        self.weight = Collection().add("embedding/weight", (count, width), True)
+        # Drawn in place, since a table may be too large to copy.
+        self.weight = Collection().add_table("embedding/weight", (count, width))
 
     @classmethod
     def from_vectors(cls, vectors: Operand, *, frozen: bool = False) -> Self:

@@ -4,6 +4,7 @@ use super::{Call, Layer, Role, Setting, sizes};
 use crate::NOTICE;
 use crate::doc::prefixed;
 use crate::source::Method;
+use crate::types::ArgumentType;
 
 /// `by_hand` names the other classes of the Python module.
 pub fn extension(layers: &[Layer<'_>], by_hand: &[String]) -> String {
@@ -112,9 +113,7 @@ fn method(layer: &Layer<'_>, call: &Call<'_>) -> String {
     let (name, result, recorder) = (&call.method.name, call.result.binding, call.result.recorder);
     let label = if call.signature.name == "self" { layer.name } else { &call.signature.name };
     let args: String = call.args.iter().map(|(name, kind)| format!(", {name}: {}", kind.binding)).collect();
-    let graphs =
-        call.args.iter().filter(|(_, kind)| kind.has_graph()).map(|(name, _)| format!("{name}.graph()"));
-    let graph = graphs.reduce(|first, next| format!("{first}.or({next})")).unwrap_or("None".into());
+    let graph = ArgumentType::graph_among(call.args.iter().map(|(name, kind)| (*name, kind)));
     let work = if call.result.reads_values() {
         format!("&{}, |x| self.0.{name}(x)", call.args[0].0)
     } else {

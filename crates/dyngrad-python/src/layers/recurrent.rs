@@ -49,7 +49,7 @@ impl Rnn {
     }
 
     fn run<'py>(&self, py: Python<'py>, inputs: Operands<'py>, state: Option<&State>) -> PyResult<Vec<Expr>> {
-        let graph = inputs.0.iter().find_map(Operand::graph).or(state.map(|state| &state.graph));
+        let graph = inputs.graph().or(state.map(|state| &state.graph));
         Destination::or_current(py, graph)?.record_all("Rnn", &|cx| {
             let mut state = State::within(state, cx)?;
             let output = |x| {

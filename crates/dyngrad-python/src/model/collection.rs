@@ -48,19 +48,10 @@ impl Collection {
             .collect()
     }
 
-    /// Adds weights from Glorot's distribution, which for a table is that of one entry.
-    fn add<'py>(
-        &self,
-        py: Python<'py>,
-        name: &str,
-        shape: Lengths,
-        table: bool,
-    ) -> PyResult<Bound<'py, Parameter>> {
-        let add = if table { Parameters::add_table } else { Parameters::add };
-        Bound::new(
-            py,
-            Parameter::initializer(weights::access(py, || add(self, name, &shape.0, Init::Glorot))?),
-        )
+    /// Adds a table whose entries are from Glorot's distribution.
+    fn add_table<'py>(&self, py: Python<'py>, name: &str, shape: Lengths) -> PyResult<Bound<'py, Parameter>> {
+        let table = weights::access(py, || self.0.add_table(name, &shape.0, Init::Glorot))?;
+        Bound::new(py, Parameter::initializer(table))
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {

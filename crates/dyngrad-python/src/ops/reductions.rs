@@ -3,8 +3,7 @@
 use dyngrad::{ErrorKind, Result, host};
 use pyo3::prelude::*;
 
-use super::settings::Axes;
-use crate::counts::Count;
+use super::settings::{Axes, False, FromLiteral};
 use crate::expr::Expr;
 use crate::operands::{Context, Destination, Operand, refuse};
 
@@ -57,24 +56,28 @@ fn ranked<'g>(
 }
 
 operations! {
+    |cx|
     /// The largest element, of all or along some axes. NaN wins, and the first of equals gets the gradient.
-    max(x; axis: Option<Axes> = None; *, keepdims) => reduce(x, axis.as_ref(), keepdims, CoreExpr::max, CoreExpr::max_axis)?;
+    max(x; axis: Option<Axes> = None; keepdims: bool = False) -> Expr
+        => record(reduce(x, axis.as_ref(), keepdims, CoreExpr::max, CoreExpr::max_axis)?);
     /// The smallest element, of all or along some axes.
-    min(x; axis: Option<Axes> = None; *, keepdims) => reduce(x, axis.as_ref(), keepdims, CoreExpr::min, CoreExpr::min_axis)?;
+    min(x; axis: Option<Axes> = None; keepdims: bool = False) -> Expr
+        => record(reduce(x, axis.as_ref(), keepdims, CoreExpr::min, CoreExpr::min_axis)?);
     /// The population's variance, of all elements or along some axes.
-    var(x; axis: Option<Axes> = None; *, keepdims) => variance(x, axis.as_ref(), keepdims)?;
+    var(x; axis: Option<Axes> = None; keepdims: bool = False) -> Expr
+        => record(variance(x, axis.as_ref(), keepdims)?);
     /// `log Σ exp(x)` along an axis.
-    logsumexp(x; axis: isize = -1; *, keepdims) => ranked(x, Some(axis), keepdims, CoreExpr::logsumexp_axis)?;
+    logsumexp(x; axis: isize = -1; keepdims: bool = False) -> Expr
+        => record(ranked(x, Some(axis), keepdims, CoreExpr::logsumexp_axis)?);
     /// The index of the first largest element, of all or along an axis. It has no gradient.
-    argmax(x; axis: Option<isize> = None; *, keepdims) => ranked(x, axis, keepdims, CoreExpr::argmax)?;
+    argmax(x; axis: Option<isize> = None; keepdims: bool = False) -> Expr
+        => record(ranked(x, axis, keepdims, CoreExpr::argmax)?);
     /// The index of the first smallest element, of all or along an axis. It has no gradient.
-    argmin(x; axis: Option<isize> = None; *, keepdims) => ranked(x, axis, keepdims, CoreExpr::argmin)?;
+    argmin(x; axis: Option<isize> = None; keepdims: bool = False) -> Expr
+        => record(ranked(x, axis, keepdims, CoreExpr::argmin)?);
     /// The running sums, of all elements or along an axis.
-    cumsum(x; axis: Option<isize> = None) => axis.map_or_else(|| x.flatten().cumsum(0), |axis| x.cumsum(axis));
-    /// The elements along an axis, smallest first. NaN comes before all numbers.
-    sort(x; axis: isize = -1) => x.sort(axis);
-    /// The indices that would `sort` an axis. Equal elements keep their order.
-    argsort(x; axis: isize = -1) => x.argsort(axis);
+    cumsum(x; axis: Option<isize> = None) -> Expr
+        => record(axis.map_or_else(|| x.flatten().cumsum(0), |axis| x.cumsum(axis)));
 }
 
 /// A list is added up as it is, without being stacked. All its elements are summed whatever their shapes.
@@ -108,7 +111,7 @@ fn total<'g>(
 /// to each other, and no axis adds up all their elements.
 #[pyfunction]
 #[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
-pub(super) fn sum<'py>(
+pub(crate) fn sum<'py>(
     py: Python<'py>,
     x: Operand<'py>,
     axis: Option<Axes>,
@@ -120,7 +123,7 @@ pub(super) fn sum<'py>(
 /// The mean of all elements, or along some axes. It takes what `sum` does.
 #[pyfunction]
 #[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
-pub(super) fn mean<'py>(
+pub(crate) fn mean<'py>(
     py: Python<'py>,
     x: Operand<'py>,
     axis: Option<Axes>,
@@ -132,7 +135,7 @@ pub(super) fn mean<'py>(
 /// The population's standard deviation, of all elements or along some axes.
 #[pyfunction(name = "std")]
 #[pyo3(signature = (x, /, axis=None, *, keepdims=false))]
-pub(super) fn deviation<'py>(
+pub(crate) fn deviation<'py>(
     py: Python<'py>,
     x: Operand<'py>,
     axis: Option<Axes>,
@@ -140,18 +143,6 @@ pub(super) fn deviation<'py>(
 ) -> PyResult<Expr> {
     Destination::of(py, [&x])?
         .record("std", &|cx| Ok(variance(cx.expr(&x)?, axis.as_ref(), keepdims)?.sqrt()))
-}
-
-/// The `count` largest elements along an axis, largest first, and their indices.
-#[pyfunction]
-#[pyo3(signature = (x, /, count, axis=-1), text_signature = "(x, /, count, axis=-1)")]
-pub(super) fn top_k<'py>(
-    py: Python<'py>,
-    x: Operand<'py>,
-    count: Count,
-    axis: isize,
-) -> PyResult<(Expr, Expr)> {
-    Destination::of(py, [&x])?.record_pair("top_k", &|cx| Ok(cx.expr(&x)?.top_k(axis, count.0)))
 }
 
 #[pymethods]
@@ -172,11 +163,5 @@ impl Expr {
     #[pyo3(name = "std", signature = (axis=None, *, keepdims=false))]
     fn deviation(slf: &Bound<'_, Self>, axis: Option<Axes>, keepdims: bool) -> PyResult<Self> {
         deviation(slf.py(), slf.into(), axis, keepdims)
-    }
-
-    /// The `count` largest elements along an axis, largest first, and their indices.
-    #[pyo3(signature = (count, axis=-1), text_signature = "($self, /, count, axis=-1)")]
-    fn top_k(slf: &Bound<'_, Self>, count: Count, axis: isize) -> PyResult<(Self, Self)> {
-        top_k(slf.py(), slf.into(), count, axis)
     }
 }

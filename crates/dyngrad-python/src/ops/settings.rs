@@ -16,6 +16,13 @@ pub(super) trait FromLiteral {
     fn of(literal: Self::Literal) -> Self;
 }
 
+// So that a default is spelled alike in both languages.
+#[expect(non_upper_case_globals)]
+pub(super) const False: bool = false;
+#[expect(non_upper_case_globals)]
+#[allow(dead_code, reason = "a new operation may need it")]
+pub(super) const True: bool = true;
+
 macro_rules! settings {
     ($($type:ty: $literal:ty => $convert:expr;)*) => {$(
         impl FromLiteral for $type {
@@ -30,6 +37,7 @@ macro_rules! settings {
 
 settings! {
     Number: f32 => Number;
+    bool: bool => bool::from;
     isize: isize => isize::from;
     Count: usize => Count;
     Pair: usize => |both| Pair([both; 2]);
@@ -45,7 +53,7 @@ impl<T> FromLiteral for Option<T> {
 }
 
 /// An axis, or a sequence of them.
-pub(super) struct Axes(pub(super) Vec<isize>);
+pub(crate) struct Axes(pub(super) Vec<isize>);
 
 impl FromPyObject<'_, '_> for Axes {
     type Error = PyErr;
@@ -59,7 +67,7 @@ impl FromPyObject<'_, '_> for Axes {
 
 /// A number for the height and one for the width, or one for both.
 #[derive(Clone, Copy)]
-pub(super) struct Pair(pub(super) [usize; 2]);
+pub(crate) struct Pair(pub(super) [usize; 2]);
 
 impl FromPyObject<'_, '_> for Pair {
     type Error = PyErr;
@@ -76,7 +84,7 @@ impl FromPyObject<'_, '_> for Pair {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Padding(pub(super) dyngrad::Padding);
+pub(crate) struct Padding(pub(super) dyngrad::Padding);
 
 impl Padding {
     fn named(name: &str) -> PyResult<Self> {

@@ -1,27 +1,25 @@
-//! Reshaping, joining, splitting and selecting.
+//! Reshaping, splitting and selecting, with NumPy's negative indices and optional axes.
 
 use dyngrad::{ErrorKind, Result, host};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use super::settings::Axes;
-use crate::arrays::Lengths;
-use crate::conversions::Number;
+use super::settings::{Axes, FromLiteral};
 use crate::counts::Count;
 use crate::expr::Expr;
 use crate::indices::Indices;
-use crate::operands::{Destination, Operand, Operands, refuse};
+use crate::operands::{Destination, Operand, refuse};
 
 type CoreExpr<'g> = dyngrad::Expr<'g>;
 
 /// The length of an axis. A cell's trace does not know that of its rows, which are the first of several axes.
-pub(super) fn length(x: CoreExpr<'_>, axis: isize) -> Result<usize> {
+pub(crate) fn length(x: CoreExpr<'_>, axis: isize) -> Result<usize> {
     let shape = host::graphs::shape(x)?;
     let axis = host::checks::resolve_axis(axis, &shape)?;
     Ok(if axis + 1 < shape.len() { x.shape()?[axis] } else { shape[axis] })
 }
 
-pub(super) fn taken<'g>(x: CoreExpr<'g>, axis: isize, indices: &Indices) -> Result<CoreExpr<'g>> {
+pub(crate) fn taken<'g>(x: CoreExpr<'g>, axis: isize, indices: &Indices) -> Result<CoreExpr<'g>> {
     let length = if indices.has_negative() { length(x, axis)? } else { 0 };
     Ok(x.take(axis, indices.along(length)?))
 }
@@ -65,28 +63,31 @@ fn squeezed(x: CoreExpr<'_>, axis: Option<isize>) -> Result<CoreExpr<'_>> {
     })
 }
 
+fn chunked(x: CoreExpr<'_>, count: usize, axis: isize) -> Result<Vec<CoreExpr<'_>>> {
+    let whole = length(x, axis)?;
+    if whole.checked_rem(count) != Some(0) || count > whole {
+        let shape = x.shape()?;
+        return refuse(
+            ErrorKind::Shape,
+            format!("axis {axis} of {shape:?} does not split into {count} equal parts"),
+        );
+    }
+    host::checks::check_fits(count, host::checks::NODE_BYTES)?;
+    let part = whole / count;
+    Ok((0..count).map(|index| x.slice(axis, index * part..(index + 1) * part)).collect())
+}
+
 operations! {
-    /// All the elements along one axis.
-    flatten(x) => x.flatten();
-    /// Inserts an axis of length 1.
-    expand_dims(x; axis: isize) => x.expand_dims(axis);
+    |cx|
+    /// Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`.
+    chunks(x; count: Count, axis: isize = -1) -> Vec<Expr> => record_all(chunked(x, count.0, axis)?);
     /// Removes an axis of length 1, or all of them.
-    squeeze(x; axis: Option<isize> = None) => squeezed(x, axis)?;
-    /// Exchanges two axes.
-    swapaxes(x; first: isize, second: isize) => x.swap_axes(first, second);
-    /// Repeats the elements to fill `shape`, as an operator would.
-    broadcast_to(x; shape: Lengths) => x.broadcast_to(&shape.0);
-    /// Reverses one axis.
-    flip(x; axis: isize) => x.flip(axis);
-    /// Adds so many entries of `value` before and after one axis.
-    pad(x; before: Count, after: Count, axis: isize, value: Number = 0.0) => x.pad(axis, before.0, after.0, value.0);
-    /// Every `step`th window of `size` entries along an axis. A new axis after that one runs through each window.
-    windows(x; size: Count, axis: isize, step: Count = 1) => x.windows(axis, size.0, step.0);
+    squeeze(x; axis: Option<isize> = None) -> Expr => record(squeezed(x, axis)?);
     /// The listed entries of one axis, or of the flattened array.
-    take(x; indices: Indices, axis: Option<isize> = None) => match axis {
+    take(x; indices: Indices, axis: Option<isize> = None) -> Expr => record(match axis {
         Some(axis) => taken(x, axis, &indices)?,
         None => taken(x.flatten(), 0, &indices)?,
-    };
+    });
 }
 
 fn taken_along<'g>(x: CoreExpr<'g>, indices: &Indices, axis: isize) -> Result<CoreExpr<'g>> {
@@ -104,7 +105,7 @@ fn taken_along<'g>(x: CoreExpr<'g>, indices: &Indices, axis: isize) -> Result<Co
 /// As in NumPy. Indices that are computed are not read, so one of those that is out of range gives NaN.
 #[pyfunction]
 #[pyo3(signature = (x, /, indices: "Operand", axis=-1), text_signature = "(x, /, indices, axis=-1)")]
-pub(super) fn take_along_axis<'py>(
+pub(crate) fn take_along_axis<'py>(
     x: Operand<'py>,
     indices: &Bound<'py, PyAny>,
     axis: isize,
@@ -135,54 +136,15 @@ impl Expr {
 /// The same elements in another shape, of which one length may be -1.
 #[pyfunction]
 #[pyo3(signature = (x, /, shape))]
-pub(super) fn reshape<'py>(py: Python<'py>, x: Operand<'py>, shape: Axes) -> PyResult<Expr> {
+pub(crate) fn reshape<'py>(py: Python<'py>, x: Operand<'py>, shape: Axes) -> PyResult<Expr> {
     Destination::of(py, [&x])?.record("reshape", &|cx| reshaped(cx.expr(&x)?, &shape))
 }
 
 /// Puts the axes in the order given, or reverses them.
 #[pyfunction]
 #[pyo3(signature = (x, /, axes=None))]
-pub(super) fn transpose<'py>(py: Python<'py>, x: Operand<'py>, axes: Option<Axes>) -> PyResult<Expr> {
+pub(crate) fn transpose<'py>(py: Python<'py>, x: Operand<'py>, axes: Option<Axes>) -> PyResult<Expr> {
     Destination::of(py, [&x])?.record("transpose", &|cx| transposed(cx.expr(&x)?, axes.as_ref()))
-}
-
-/// Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`.
-#[pyfunction]
-#[pyo3(signature = (x, /, count, axis=-1), text_signature = "(x, /, count, axis=-1)")]
-pub(super) fn chunks<'py>(
-    py: Python<'py>,
-    x: Operand<'py>,
-    count: Count,
-    axis: isize,
-) -> PyResult<Vec<Expr>> {
-    Destination::of(py, [&x])?.record_all("chunks", &|cx| {
-        let (x, Count(count)) = (cx.expr(&x)?, count);
-        let whole = length(x, axis)?;
-        if whole.checked_rem(count) != Some(0) || count > whole {
-            let shape = x.shape()?;
-            return refuse(
-                ErrorKind::Shape,
-                format!("axis {axis} of {shape:?} does not split into {count} equal parts"),
-            );
-        }
-        host::checks::check_fits(count, host::checks::NODE_BYTES)?;
-        let part = whole / count;
-        Ok((0..count).map(|index| x.slice(axis, index * part..(index + 1) * part)).collect())
-    })
-}
-
-/// Joins expressions along an existing axis, which is the first unless you say otherwise, as in NumPy.
-#[pyfunction]
-#[pyo3(signature = (parts, /, axis=0))]
-pub(super) fn concat<'py>(py: Python<'py>, parts: Operands<'py>, axis: isize) -> PyResult<Expr> {
-    Destination::of(py, &parts.0)?.record("concat", &|cx| Ok(cx.graph.concat(cx.exprs(&parts.0)?, axis)))
-}
-
-/// Joins expressions of one shape along a new axis.
-#[pyfunction]
-#[pyo3(signature = (parts, /, axis=0))]
-pub(super) fn stack<'py>(py: Python<'py>, parts: Operands<'py>, axis: isize) -> PyResult<Expr> {
-    Destination::of(py, &parts.0)?.record("stack", &|cx| Ok(cx.graph.stack(cx.exprs(&parts.0)?, axis)))
 }
 
 /// Numbers that were passed one by one, or as one sequence.
@@ -215,11 +177,5 @@ impl Expr {
     fn matrix_transpose(slf: &Bound<'_, Self>) -> PyResult<Self> {
         Destination::of(slf.py(), [&slf.into()])?
             .record("mT", &|cx| Ok(cx.held(slf.get())?.matrix_transpose()))
-    }
-
-    /// Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`.
-    #[pyo3(signature = (count, axis=-1), text_signature = "($self, /, count, axis=-1)")]
-    fn chunks(slf: &Bound<'_, Self>, count: Count, axis: isize) -> PyResult<Vec<Self>> {
-        chunks(slf.py(), slf.into(), count, axis)
     }
 }

@@ -7,18 +7,24 @@ use crate::graph::{Expr, Operand};
 
 impl Expr<'_> {
     /// 1 where `self > other`, and 0 elsewhere. It has no gradient.
+    ///
+    /// Python: `x > other`.
     #[track_caller]
     pub fn greater(self, other: impl Operand) -> Self {
         self.binary("greater", Binary::Greater, self, other)
     }
 
     /// 1 where `self < other`, and 0 elsewhere. It has no gradient.
+    ///
+    /// Python: `x < other`.
     #[track_caller]
     pub fn less(self, other: impl Operand) -> Self {
         self.graph().compose("less", || Ok(self.binary("greater", Binary::Greater, other, self)))
     }
 
     /// 1 where `self == other`, and 0 elsewhere. It has no gradient.
+    ///
+    /// Python: `x == other`.
     #[track_caller]
     pub fn equal(self, other: impl Operand) -> Self {
         self.binary("equal", Binary::Equal, self, other)
@@ -32,6 +38,8 @@ impl Expr<'_> {
     }
 
     /// `yes` where `self` is not zero, and `no` elsewhere: NumPy's `where(self, yes, no)`.
+    ///
+    /// Python: `dg.where(x, yes, no)`.
     #[track_caller]
     pub fn if_else(self, yes: impl Operand, no: impl Operand) -> Self {
         self.graph().compose("if_else", || {

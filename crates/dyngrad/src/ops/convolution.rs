@@ -59,20 +59,28 @@ impl Expr<'_> {
     }
 
     /// Slides a filter of `[size, channels, outputs]` along `[..., length, channels]`:
-    /// `y[t] = Σᵢ x[step · t + i] filter[i]`. Sequences of any lengths batch together. Padding is zeros.
+    /// `y[t] = Σᵢ x[step · t + i] filter[i]`. Sequences of any lengths batch together. The `padding` is
+    /// "valid" for none, or "same" for zeros on both sides.
+    ///
+    /// Python: `conv1d(x, filter, step=1, padding="valid")`.
     #[track_caller]
     pub fn conv1d(self, filter: impl Operand, step: usize, padding: Padding) -> Self {
         self.graph().compose("conv1d", || self.convolve(filter, &[step], padding))
     }
 
-    /// The same in two dimensions, for a filter of `[height, width, channels, outputs]` and images of
+    /// [`conv1d`](Self::conv1d) in two dimensions, for a filter of `[height, width, channels, outputs]` and images of
     /// `[..., height, width, channels]`.
+    ///
+    /// Python: `conv2d(x, filter, step=1, padding="valid")`.
     #[track_caller]
-    pub fn conv2d(self, filter: impl Operand, steps: [usize; 2], padding: Padding) -> Self {
-        self.graph().compose("conv2d", || self.convolve(filter, &steps, padding))
+    pub fn conv2d(self, filter: impl Operand, step: [usize; 2], padding: Padding) -> Self {
+        self.graph().compose("conv2d", || self.convolve(filter, &step, padding))
     }
 
-    /// The largest element of every `step`th window of `size` along an axis. Padding is never the largest.
+    /// The largest element of every `step`th window of `size` along an axis. Padding is never the largest. If
+    /// `step` is `size`, the windows do not overlap.
+    ///
+    /// Python: `max_pool(x, size, axis=-2, step=size, padding="valid")`.
     #[track_caller]
     pub fn max_pool(self, axis: isize, size: usize, step: usize, padding: Padding) -> Self {
         self.graph().compose("max_pool", || {
@@ -83,10 +91,12 @@ impl Expr<'_> {
     }
 
     /// [`max_pool`](Self::max_pool) over the height and width of `[..., height, width, channels]`.
+    ///
+    /// Python: `max_pool2d(x, size, step=size, padding="valid")`.
     #[track_caller]
-    pub fn max_pool2d(self, sizes: [usize; 2], steps: [usize; 2], padding: Padding) -> Self {
+    pub fn max_pool2d(self, size: [usize; 2], step: [usize; 2], padding: Padding) -> Self {
         self.graph().compose("max_pool2d", || {
-            Ok(self.max_pool(-2, sizes[1], steps[1], padding).max_pool(-3, sizes[0], steps[0], padding))
+            Ok(self.max_pool(-2, size[1], step[1], padding).max_pool(-3, size[0], step[0], padding))
         })
     }
 

@@ -1,4 +1,4 @@
-//! Operations that users define.
+//! Your own: operations that users define.
 
 use std::sync::Arc;
 
@@ -10,6 +10,8 @@ use crate::tape::CustomOperation;
 
 impl Graph {
     /// Records a call of your own operation. Calls batch together when they share the `Arc`.
+    ///
+    /// Python: `dg.Operation`.
     #[track_caller]
     pub fn apply<'g>(
         &'g self,

@@ -1,4 +1,4 @@
-//! Ways from scores to distributions, and losses over classes, that are composed from other operations.
+//! Distributions, and losses over classes. They are composed from other operations.
 
 use dyngrad_kernels::LaneFunction;
 
@@ -18,7 +18,10 @@ impl Expr<'_> {
         self.along_axis(LaneFunction::Peak, None, axis, |_| Ok(1))
     }
 
-    /// [`softmax`](Self::softmax) along any axis. Along one that is not the last, all lengths batch together.
+    /// `exp(x) / Σ exp(x)` along an axis. Large scores and `-inf` are safe. Along an axis that is not the last, all
+    /// lengths batch together.
+    ///
+    /// Python: `softmax(x, axis=-1)`.
     #[track_caller]
     pub fn softmax_axis(self, axis: isize) -> Self {
         self.graph().compose("softmax_axis", || {
@@ -30,7 +33,9 @@ impl Expr<'_> {
         })
     }
 
-    /// [`log_softmax`](Self::log_softmax) along any axis.
+    /// `x - ln Σ exp(x)` along an axis.
+    ///
+    /// Python: `log_softmax(x, axis=-1)`.
     #[track_caller]
     pub fn log_softmax_axis(self, axis: isize) -> Self {
         self.graph().compose("log_softmax_axis", || {
@@ -43,6 +48,8 @@ impl Expr<'_> {
     }
 
     /// [`logsumexp`](Self::logsumexp) along any axis, without that axis.
+    ///
+    /// Python: `x.logsumexp(axis)`.
     #[track_caller]
     pub fn logsumexp_axis(self, axis: isize) -> Self {
         self.graph().compose("logsumexp_axis", || {
@@ -111,6 +118,8 @@ impl Expr<'_> {
 
     /// `Σ max(0, margin - x[label] + x[other])` over the other classes, without the last axis. It takes
     /// labels as [`cross_entropy`](Self::cross_entropy) does.
+    ///
+    /// Python: `hinge_loss(x, labels, margin=1.0)`.
     #[track_caller]
     pub fn hinge_loss(self, labels: impl Indices, margin: f32) -> Self {
         self.graph().compose("hinge_loss", || {
@@ -124,19 +133,19 @@ impl Expr<'_> {
 }
 
 impl Graph {
-    /// For each index, a row of `classes` zeros with a 1 at that index.
+    /// For each label, a row of `classes` zeros with a 1 at that label.
     #[track_caller]
-    pub fn one_hot(&self, indices: impl Indices, classes: usize) -> Expr<'_> {
+    pub fn one_hot(&self, labels: impl Indices, classes: usize) -> Expr<'_> {
         self.record("one_hot", |recorder| {
-            let mut indices = indices.to_index_list(recorder)?;
-            if let Err(index) = indices.below(classes) {
+            let mut labels = labels.to_index_list(recorder)?;
+            if let Err(index) = labels.below(classes) {
                 fail!(Index, "index {index} is out of range for {classes} classes");
             }
-            indices.shape.push(classes);
-            recorder.tape().push_input(&indices.shape, |inputs, len| {
+            labels.shape.push(classes);
+            recorder.tape().push_input(&labels.shape, |inputs, len| {
                 let first = inputs.len();
                 inputs.resize(first + len, 0.0);
-                indices
+                labels
                     .values
                     .iter()
                     .enumerate()

@@ -23,10 +23,16 @@ impl Expr<'_> {
         /// `eˣ`
         exp => Exp;
         /// `eˣ - 1`, accurate near zero.
+        ///
+        /// Python: `expm1(x)`.
         exp_m1 => ExpM1;
         /// The natural logarithm.
+        ///
+        /// Python: `log(x)`.
         ln => Ln;
         /// `ln(1 + x)`, accurate near zero.
+        ///
+        /// Python: `log1p(x)`.
         ln_1p => Ln1p;
         /// The sine, of radians.
         sin => Sin;
@@ -55,6 +61,8 @@ impl Expr<'_> {
         /// The error function, within 10⁻⁶.
         erf => Erf;
         /// `ln |Γ(x)|`
+        ///
+        /// Python: `lgamma(x)`.
         ln_gamma => LnGamma;
         /// `1 / (1 + e⁻ˣ)`
         sigmoid => Sigmoid;
@@ -126,12 +134,16 @@ impl Expr<'_> {
     }
 
     /// `x` where it is positive, and `slope · x` elsewhere.
+    ///
+    /// Python: `leaky_relu(x, slope=0.01)`.
     #[track_caller]
     pub fn leaky_relu(self, slope: f32) -> Self {
         self.graph().compose("leaky_relu", || Ok(self.maximum(0.0) + self.minimum(0.0) * slope))
     }
 
     /// `x` where it is positive, and `alpha · (eˣ - 1)` elsewhere.
+    ///
+    /// Python: `elu(x, alpha=1.0)`.
     #[track_caller]
     pub fn elu(self, alpha: f32) -> Self {
         self.graph().compose("elu", || Ok(self.maximum(0.0) + self.minimum(0.0).exp_m1() * alpha))

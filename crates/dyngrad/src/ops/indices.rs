@@ -80,6 +80,8 @@ impl Graph {
     }
 
     /// A class for each row of an array of `shape`, for use within a composed operation.
+    ///
+    /// Python: `numpy.asarray(labels)`.
     pub fn labels_for(&self, labels: impl Indices, shape: &[usize], classes: usize) -> Result<Vec<usize>> {
         let labels = self.with_recorder(|recorder| labels.to_index_list(recorder))?;
         labels.as_labels(&[split_rows(shape).0, &[classes]].concat(), classes)?;

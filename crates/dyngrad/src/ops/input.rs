@@ -1,4 +1,4 @@
-//! The nodes that a graph starts from: data, constants and parameters.
+//! Sources: data, constants and parameters.
 
 use crate::base::error::fail;
 use crate::base::shape::checked_len;
@@ -9,6 +9,8 @@ impl Graph {
     /// A copy of `data`, in row-major order, with the given shape.
     ///
     /// A shape has at most 8 axes and 2³¹ − 1 elements. An axis may be empty.
+    ///
+    /// Python: `dg.array(values)`.
     #[track_caller]
     pub fn input(&self, data: &[f32], shape: &[usize]) -> Expr<'_> {
         self.record("input", |recorder| {
@@ -21,12 +23,16 @@ impl Graph {
     }
 
     /// A copy of `data`, with one axis.
+    ///
+    /// Python: `dg.array(values)`.
     #[track_caller]
     pub fn vector(&self, data: &[f32]) -> Expr<'_> {
         self.input(data, &[data.len()])
     }
 
     /// A number, with no axes.
+    ///
+    /// Python: `dg.array(value)`.
     #[track_caller]
     pub fn scalar(&self, value: f32) -> Expr<'_> {
         self.record("scalar", |recorder| value.to_node(recorder))
@@ -59,6 +65,8 @@ impl Graph {
     /// A parameter as an expression. It is referred to, not copied.
     ///
     /// Most operations also take a `&Parameter` directly.
+    ///
+    /// Python: `dg.array(parameter)`.
     #[track_caller]
     pub fn parameter(&self, parameter: &Parameter) -> Expr<'_> {
         self.record("parameter", |recorder| parameter.to_node(recorder))

@@ -49,6 +49,8 @@ impl Graph {
     }
 
     /// Joins expressions along an existing axis. Their other axes must agree.
+    ///
+    /// Python: `concat(parts, axis=0)`.
     #[track_caller]
     pub fn concat<'g>(&'g self, parts: impl IntoIterator<Item = Expr<'g>>, axis: isize) -> Expr<'g> {
         let parts: SmallVec<[_; 8]> = parts.into_iter().collect();
@@ -59,6 +61,8 @@ impl Graph {
     }
 
     /// Joins expressions of one shape along a new axis, which is axis number `axis` of the result.
+    ///
+    /// Python: `stack(parts, axis=0)`.
     #[track_caller]
     pub fn stack<'g>(&'g self, parts: impl IntoIterator<Item = Expr<'g>>, axis: isize) -> Expr<'g> {
         let parts: SmallVec<[_; 8]> = parts.into_iter().collect();

@@ -40,6 +40,8 @@ impl Expr<'_> {
 
     /// Sums products over the last `axes` axes of `self` and the first `axes` of `other`, which must agree.
     /// With none it is the outer product.
+    ///
+    /// Python: `tensordot(x, other, axes=2)`.
     #[track_caller]
     pub fn tensordot(self, other: impl Operand, axes: usize) -> Self {
         self.graph().compose("tensordot", || {

@@ -1,4 +1,4 @@
-//! Entries of a parameter, with a gradient that touches only those entries.
+//! Lookups: entries of a parameter, with a gradient that touches only those entries.
 
 use super::{IndexList, Indices};
 use crate::base::error::{Result, fail};
@@ -11,6 +11,8 @@ impl Graph {
     /// Entries of a table, such as word vectors: NumPy's `table[indices]`.
     ///
     /// From a table of `[entries, width]`, one index gives `[width]` and `n` give `[n, width]`.
+    ///
+    /// Python: `dg.lookup(table, ids)`.
     #[inline]
     #[track_caller]
     pub fn lookup(&self, table: &Parameter, indices: impl Indices) -> Expr<'_> {

@@ -50,6 +50,8 @@ impl Expr<'_> {
     }
 
     /// With `d = |x - t|`: `d² / 2` up to `delta`, and `delta · (d - delta / 2)` beyond it.
+    ///
+    /// Python: `huber_loss(x, targets, delta=1.0)`.
     #[track_caller]
     pub fn huber_loss(self, targets: impl Operand, delta: f32) -> Self {
         self.graph().compose("huber_loss", || {
@@ -64,6 +66,8 @@ impl Expr<'_> {
 
     /// `max(0, margin - x + other)`: the cost of `x` not beating `other` by the margin. One of the two may be
     /// repeated to fit the other, but not both.
+    ///
+    /// Python: `margin_ranking_loss(x, other, margin=1.0)`.
     #[track_caller]
     pub fn margin_ranking_loss(self, other: impl Operand, margin: f32) -> Self {
         self.graph().compose("margin_ranking_loss", || {

@@ -171,21 +171,29 @@ impl Graph {
 
 impl<'g> Expr<'g> {
     /// Takes this array as node features, and gives each edge the row of the node that it starts at.
+    ///
+    /// Python: `topology.at_sources(x)`.
     pub fn at_sources<'t>(self, topology: &'t Topology) -> Messages<'g, 't> {
         Messages::of(self, topology, Place::Source)
     }
 
     /// Takes this array as node features, and gives each edge the row of the node that it ends at.
+    ///
+    /// Python: `topology.at_targets(x)`.
     pub fn at_targets<'t>(self, topology: &'t Topology) -> Messages<'g, 't> {
         Messages::of(self, topology, Place::Target)
     }
 
     /// Takes this array as edge features, with a row for each edge.
+    ///
+    /// Python: `topology.at_edges(x)`.
     pub fn at_edges<'t>(self, topology: &'t Topology) -> Messages<'g, 't> {
         Messages::of(self, topology, Place::Edge)
     }
 
     /// Reduces, for each node, the rows of its predecessors: short for `at_sources(topology).reduce(reduce)`.
+    ///
+    /// Python: `topology.aggregate(x, reduce)`.
     #[track_caller]
     pub fn aggregate(self, topology: &Topology, reduce: Reduce) -> Self {
         self.graph().compose("aggregate", || self.at_sources(topology).reduced(reduce, None))
@@ -193,6 +201,8 @@ impl<'g> Expr<'g> {
 
     /// Reduces the rows of each graph in a [batch](Topology::batch): `[nodes, ...]` gives `[graphs, ...]`.
     /// A graph that was not batched gives one row.
+    ///
+    /// Python: `topology.readout(x, reduce)`.
     #[track_caller]
     pub fn readout(self, topology: &Topology, reduce: Reduce) -> Self {
         self.graph().compose("readout", || {
@@ -205,6 +215,8 @@ impl<'g> Expr<'g> {
     ///
     /// Large scores and `-inf` are safe, and a node whose scores are all `-inf` gives zeros. To normalise
     /// over the edges out of each node, pass the [reversed](Topology::reversed) graph.
+    ///
+    /// Python: `topology.edge_softmax(scores)`.
     #[track_caller]
     pub fn edge_softmax(self, topology: &Topology) -> Self {
         self.graph().record("edge_softmax", |recorder| {

@@ -6,13 +6,17 @@ use crate::graph::Expr;
 impl Expr<'_> {
     /// `(x - mean) / √(variance + epsilon)` over the last axis, with the population's variance.
     ///
-    /// Layer normalisation is `x.layer_norm(1e-5) * &gain + &bias`.
+    /// [`LayerNorm`](crate::nn::LayerNorm) follows it with a gain and a bias.
+    ///
+    /// Python: `layer_norm(x, epsilon=1e-5)`.
     #[track_caller]
     pub fn layer_norm(self, epsilon: f32) -> Self {
         self.graph().compose("layer_norm", || Ok((self - self.means_along(-1)?).rms_norm(epsilon)))
     }
 
     /// `x / √(mean(x²) + epsilon)` over the last axis.
+    ///
+    /// Python: `rms_norm(x, epsilon=1e-5)`.
     #[track_caller]
     pub fn rms_norm(self, epsilon: f32) -> Self {
         self.graph()
@@ -26,6 +30,8 @@ impl Expr<'_> {
     }
 
     /// `x / √(Σ x² + epsilon)` over the last axis: rows of length 1.
+    ///
+    /// Python: `l2_normalize(x, epsilon=1e-12)`.
     #[track_caller]
     pub fn l2_normalize(self, epsilon: f32) -> Self {
         self.graph()

@@ -38,24 +38,32 @@ impl Expr<'_> {
     }
 
     /// The largest element, as a scalar. As in all of these, NaN wins, and the first of equals gets the gradient.
+    ///
+    /// Python: `x.max()`.
     #[track_caller]
     pub fn max(self) -> Self {
         self.graph().compose("max", || self.extreme(Largest))
     }
 
     /// The smallest element, as a scalar.
+    ///
+    /// Python: `x.min()`.
     #[track_caller]
     pub fn min(self) -> Self {
         self.graph().compose("min", || self.extreme(Smallest))
     }
 
     /// The largest elements along one axis, without that axis.
+    ///
+    /// Python: `x.max(axis)`.
     #[track_caller]
     pub fn max_axis(self, axis: isize) -> Self {
         self.graph().compose("max_axis", || Ok(self.extremes_along(Largest, axis).squeeze(axis)))
     }
 
     /// The smallest elements along one axis, without that axis.
+    ///
+    /// Python: `x.min(axis)`.
     #[track_caller]
     pub fn min_axis(self, axis: isize) -> Self {
         self.graph().compose("min_axis", || Ok(self.extremes_along(Smallest, axis).squeeze(axis)))
@@ -63,12 +71,16 @@ impl Expr<'_> {
 
     /// The index of the first largest element along one axis, without that axis. It has no gradient; read
     /// it with [`to_indices`](Self::to_indices). The axis may have up to 2²⁴ entries.
+    ///
+    /// Python: `x.argmax(axis)`.
     #[track_caller]
     pub fn argmax(self, axis: isize) -> Self {
         self.graph().compose("argmax", || Ok(self.ranked(Largest, axis, Some(1)).squeeze(axis)))
     }
 
     /// The same for the smallest.
+    ///
+    /// Python: `x.argmin(axis)`.
     #[track_caller]
     pub fn argmin(self, axis: isize) -> Self {
         self.graph().compose("argmin", || Ok(self.ranked(Smallest, axis, Some(1)).squeeze(axis)))
@@ -85,6 +97,8 @@ impl Expr<'_> {
     }
 
     /// The `count` largest elements along an axis, largest first, and their indices.
+    ///
+    /// Python: `top_k(x, count, axis=-1)`.
     #[track_caller]
     pub fn top_k(self, axis: isize, count: usize) -> (Self, Self) {
         let graph = self.graph();
@@ -96,6 +110,8 @@ impl Expr<'_> {
     }
 
     /// The `count` largest elements along an axis, in the order that they had (Kalchbrenner et al., 2014).
+    ///
+    /// Python: `k_max_pool(x, count, axis=-2)`.
     #[track_caller]
     pub fn k_max_pool(self, axis: isize, count: usize) -> Self {
         let places = || self.ranked(Largest, axis, Some(count)).sort(axis);
@@ -103,12 +119,16 @@ impl Expr<'_> {
     }
 
     /// The indices that would [`sort`](Self::sort) an axis. Equal elements keep their order.
+    ///
+    /// Python: `argsort(x, axis=-1)`.
     #[track_caller]
     pub fn argsort(self, axis: isize) -> Self {
         self.graph().compose("argsort", || Ok(self.ranked(Smallest, axis, None)))
     }
 
     /// The elements along an axis, smallest first. NaN comes before all numbers.
+    ///
+    /// Python: `sort(x, axis=-1)`.
     #[track_caller]
     pub fn sort(self, axis: isize) -> Self {
         self.graph().compose("sort", || Ok(self.take_along_axis(axis, self.argsort(axis))))
@@ -120,6 +140,8 @@ impl Expr<'_> {
     /// Indices that are an input are checked at once. Of computed ones, one that is out of range gives NaN.
     /// The axis may have up to 2²⁴ entries, since the indices are floats; [`pick`](Self::pick) and
     /// [`take`](Self::take) have no such limit.
+    ///
+    /// Python: `x.take_along_axis(indices, axis)`.
     #[track_caller]
     pub fn take_along_axis(self, axis: isize, indices: Self) -> Self {
         self.graph().compose("take_along_axis", || {

@@ -7,10 +7,10 @@ impl Expr<'_> {
     /// The matrix product, as in NumPy: `[..., k]` times `[k, n]` gives `[..., n]`, and times `[k]` gives
     /// `[...]`. A right operand with more axes is a stack of matrices, and the two stacks broadcast.
     #[track_caller]
-    pub fn matmul(self, right: impl Operand) -> Self {
+    pub fn matmul(self, other: impl Operand) -> Self {
         let (graph, mut is_stack) = (self.graph(), false);
         let recorded = graph.record("matmul", |recorder| {
-            let (input, weights) = (recorder.resolve(self)?, right.to_node(recorder)?);
+            let (input, weights) = (recorder.resolve(self)?, other.to_node(recorder)?);
             is_stack = recorder.tape().shape(weights).len() > 2;
             if is_stack { Ok(weights) } else { product(recorder.tape(), input, weights, None) }
         });

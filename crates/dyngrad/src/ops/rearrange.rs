@@ -1,4 +1,4 @@
-//! Operations that put elements in other places: permuting axes, repeating, padding and cutting windows.
+//! Rearranging elements: permuting axes, repeating, padding and cutting windows.
 
 use super::INDEX_BYTES;
 use crate::base::error::{Result, fail};
@@ -55,6 +55,8 @@ impl Expr<'_> {
     }
 
     /// Reorders the axes: axis `i` of the result is axis `axes[i]` of `self`.
+    ///
+    /// Python: `x.transpose(*axes)`.
     #[track_caller]
     pub fn transpose(self, axes: &[isize]) -> Self {
         self.graph().compose("transpose", || {
@@ -69,12 +71,16 @@ impl Expr<'_> {
     }
 
     /// Swaps the last two axes: `[..., m, n]` gives `[..., n, m]`.
+    ///
+    /// Python: `x.mT`.
     #[track_caller]
     pub fn matrix_transpose(self) -> Self {
         self.record("matrix_transpose", transpose)
     }
 
     /// Exchanges two axes.
+    ///
+    /// Python: `swapaxes(x, first, second)`.
     #[track_caller]
     pub fn swap_axes(self, first: isize, second: isize) -> Self {
         self.graph().compose("swap_axes", || {
@@ -125,6 +131,8 @@ impl Expr<'_> {
     }
 
     /// Adds so many entries of `value` before and after one axis.
+    ///
+    /// Python: `pad(x, before, after, axis, value=0.0)`.
     #[track_caller]
     pub fn pad(self, axis: isize, before: usize, after: usize, value: f32) -> Self {
         let graph = self.graph();
@@ -141,6 +149,8 @@ impl Expr<'_> {
 
     /// Every `step`th window of `size` entries along an axis. A new axis after that one runs through each
     /// window, so `[n, d]` gives `[(n - size) / step + 1, size, d]` for axis 0. An empty axis has no windows.
+    ///
+    /// Python: `windows(x, size, axis, step=1)`.
     #[track_caller]
     pub fn windows(self, axis: isize, size: usize, step: usize) -> Self {
         self.graph().compose("windows", || {
@@ -159,6 +169,8 @@ impl Expr<'_> {
     }
 
     /// Every `step`th entry of one axis, from the first.
+    ///
+    /// Python: `x[::step]`.
     #[track_caller]
     pub fn step_by(self, axis: isize, step: usize) -> Self {
         self.graph().compose("step_by", || {

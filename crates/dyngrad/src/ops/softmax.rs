@@ -13,18 +13,24 @@ impl Expr<'_> {
     }
 
     /// `exp(x) / Σ exp(x)` over the last axis. Large scores and `-inf` are safe.
+    ///
+    /// Python: `x.softmax()`.
     #[track_caller]
     pub fn softmax(self) -> Self {
         self.normalise(Softmax::Probabilities)
     }
 
     /// `x - ln Σ exp(x)` over the last axis.
+    ///
+    /// Python: `x.log_softmax()`.
     #[track_caller]
     pub fn log_softmax(self) -> Self {
         self.normalise(Softmax::LogProbabilities)
     }
 
     /// `ln Σ exp(x)` over the last axis, without that axis.
+    ///
+    /// Python: `x.logsumexp()`.
     #[track_caller]
     pub fn logsumexp(self) -> Self {
         self.normalise(Softmax::LogSumExp)

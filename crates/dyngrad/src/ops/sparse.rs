@@ -165,6 +165,8 @@ impl<'g> SparseExpr<'g> {
 
 impl Graph {
     /// A sparse matrix as an input. Only its stored values are copied.
+    ///
+    /// Python: `dg.SparseMatrix`.
     #[track_caller]
     pub fn sparse(&self, matrix: &SparseMatrix) -> SparseExpr<'_> {
         matrix.holding(self.input(&matrix.values, &[matrix.values.len(), 1]))

@@ -16,6 +16,8 @@ fn total(recorder: &mut Recorder<'_, '_>, terms: &[Expr<'_>]) -> Result<NodeId> 
 
 impl Graph {
     /// Adds up expressions of one shape. The sum of none is the scalar zero.
+    ///
+    /// Python: `dg.sum(terms, axis=0)`.
     #[track_caller]
     pub fn sum<'g>(&'g self, terms: impl IntoIterator<Item = Expr<'g>>) -> Expr<'g> {
         let terms: SmallVec<[_; 8]> = terms.into_iter().collect();
@@ -28,6 +30,8 @@ impl Graph {
     }
 
     /// The mean of one or more expressions of one shape.
+    ///
+    /// Python: `dg.mean(terms, axis=0)`.
     #[track_caller]
     pub fn mean<'g>(&'g self, terms: impl IntoIterator<Item = Expr<'g>>) -> Expr<'g> {
         let terms: SmallVec<[_; 8]> = terms.into_iter().collect();
@@ -38,12 +42,16 @@ impl Graph {
 
 impl Expr<'_> {
     /// The sum of all elements, as a scalar.
+    ///
+    /// Python: `x.sum()`.
     #[track_caller]
     pub fn sum(self) -> Self {
         self.record("sum", total_within)
     }
 
     /// The mean of all elements, as a scalar. The mean of none is NaN.
+    ///
+    /// Python: `x.mean()`.
     #[track_caller]
     pub fn mean(self) -> Self {
         self.graph()
@@ -51,42 +59,56 @@ impl Expr<'_> {
     }
 
     /// The population's variance of all elements, as a scalar.
+    ///
+    /// Python: `x.var()`.
     #[track_caller]
     pub fn var(self) -> Self {
         self.graph().compose("var", || Ok((self - self.mean()).square().mean()))
     }
 
     /// The population's standard deviation of all elements, as a scalar.
+    ///
+    /// Python: `x.std()`.
     #[track_caller]
     pub fn std(self) -> Self {
         self.graph().compose("std", || Ok(self.var().sqrt()))
     }
 
     /// The running sums along one axis.
+    ///
+    /// Python: `x.cumsum(axis)`.
     #[track_caller]
     pub fn cumsum(self, axis: isize) -> Self {
         self.graph().compose("cumsum", || Ok(self.along_axis(LaneFunction::Cumsum, None, axis, Ok)))
     }
 
     /// The sums along one axis, without that axis.
+    ///
+    /// Python: `x.sum(axis)`.
     #[track_caller]
     pub fn sum_axis(self, axis: isize) -> Self {
         self.record("sum_axis", |tape, node| total_along(tape, node, axis))
     }
 
     /// The means along one axis, without that axis.
+    ///
+    /// Python: `x.mean(axis)`.
     #[track_caller]
     pub fn mean_axis(self, axis: isize) -> Self {
         self.reduce_with("mean_axis", axis, || self.means_along(axis))
     }
 
     /// The population's variances along one axis, without that axis: the mean of `(x - mean)²`.
+    ///
+    /// Python: `x.var(axis)`.
     #[track_caller]
     pub fn var_axis(self, axis: isize) -> Self {
         self.reduce_with("var_axis", axis, || self.variances_along(axis))
     }
 
     /// The population's standard deviations along one axis, without that axis.
+    ///
+    /// Python: `x.std(axis)`.
     #[track_caller]
     pub fn std_axis(self, axis: isize) -> Self {
         self.reduce_with("std_axis", axis, || Ok(self.variances_along(axis)?.sqrt()))

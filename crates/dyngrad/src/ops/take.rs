@@ -8,6 +8,8 @@ use crate::primitives::join::take;
 
 impl Expr<'_> {
     /// The listed entries of one axis, which the indices' own axes replace: NumPy's `take`. An index may repeat.
+    ///
+    /// Python: `x.take(indices, axis)`.
     #[track_caller]
     pub fn take(self, axis: isize, indices: impl Indices) -> Self {
         self.graph().record("take", |recorder| {
@@ -24,22 +26,22 @@ impl Expr<'_> {
         })
     }
 
-    /// One element from each row, without the last axis. There is an index for each row, in row-major order.
+    /// One element from each row, without the last axis. There is a label for each row, in row-major order.
     #[track_caller]
-    pub fn pick(self, indices: impl Indices) -> Self {
+    pub fn pick(self, labels: impl Indices) -> Self {
         self.graph().record("pick", |recorder| {
-            let (node, indices) = (recorder.resolve(self)?, indices.to_index_list(recorder)?);
+            let (node, labels) = (recorder.resolve(self)?, labels.to_index_list(recorder)?);
             let tape = recorder.tape();
             let shape = Shape::from_slice(tape.shape(node));
             let (axis, (leading, width)) = (resolve_axis(-1, shape.len(), &shape)?, split_rows(&shape));
-            if !indices.has_one_for_each(leading) {
+            if !labels.has_one_for_each(leading) {
                 fail!(
                     Shape,
                     "the expression is {shape:?} but the indices are {:?}; expected {leading:?}",
-                    indices.shape
+                    labels.shape
                 );
             }
-            let elements: Vec<u32> = match indices.below(width) {
+            let elements: Vec<u32> = match labels.below(width) {
                 Ok(columns) => (0..).zip(columns).map(|(row, column)| row * width as u32 + column).collect(),
                 Err(index) => fail!(Index, "index {index} is out of range for axis {axis} of {shape:?}"),
             };

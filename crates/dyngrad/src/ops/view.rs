@@ -8,6 +8,8 @@ use crate::graph::Expr;
 
 impl Expr<'_> {
     /// The same elements in another shape.
+    ///
+    /// Python: `x.reshape(*shape)`.
     #[track_caller]
     pub fn reshape(self, shape: &[usize]) -> Self {
         self.graph().record("reshape", |recorder| {
@@ -34,6 +36,8 @@ impl Expr<'_> {
     }
 
     /// Removes an axis of length 1.
+    ///
+    /// Python: `x.squeeze(axis)`.
     #[track_caller]
     pub fn squeeze(self, axis: isize) -> Self {
         self.graph().compose("squeeze", || {
@@ -48,6 +52,8 @@ impl Expr<'_> {
     }
 
     /// A range of one axis. As everywhere, a negative axis counts from the last.
+    ///
+    /// Python: `x[start:stop]`.
     #[track_caller]
     pub fn slice(self, axis: isize, range: impl RangeBounds<usize>) -> Self {
         let start = match range.start_bound() {
@@ -77,6 +83,8 @@ impl Expr<'_> {
     }
 
     /// One entry of an axis, without that axis: `x.select(0, i)` is NumPy's `x[i]`.
+    ///
+    /// Python: `x[index]`.
     #[track_caller]
     pub fn select(self, axis: isize, index: usize) -> Self {
         self.graph().record("select", |recorder| {
@@ -94,6 +102,8 @@ impl Expr<'_> {
     }
 
     /// Splits the last axis into `N` equal parts: `let [i, f, o, u] = gates.chunks();`
+    ///
+    /// Python: `x.chunks(count)`.
     #[track_caller]
     pub fn chunks<const N: usize>(self) -> [Self; N] {
         self.graph().record_all("chunks", |recorder| {
