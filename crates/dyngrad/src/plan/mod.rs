@@ -15,6 +15,8 @@ mod rows;
 mod schedule;
 mod steps;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod text;
 mod values;
 mod weight_gradients;

@@ -7,6 +7,8 @@ mod formula;
 mod graph_fusion;
 mod in_place;
 mod products;
+#[cfg(test)]
+mod tests;
 mod trace;
 
 pub(crate) use graph_fusion::Fusion;
