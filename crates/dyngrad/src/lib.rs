@@ -67,6 +67,10 @@ pub use train::{Optimizer, Schedule, Trainer};
 pub mod host;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/architecture.md")]
+struct Architecture;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/guide.md")]
 struct Guide;
 
