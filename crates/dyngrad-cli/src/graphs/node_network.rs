@@ -3,7 +3,7 @@
 use anyhow::Result;
 use dyngrad::nn::{Features, Gat, Gcn, GraphSage};
 use dyngrad::topology::Derived;
-use dyngrad::{Expr, Graph, Parameters, SparseExpr, SparseMatrix};
+use dyngrad::{Expr, Graph, Parameters, SparseMatrix};
 
 use super::inputs::Inputs;
 use super::network::Network;
@@ -16,35 +16,20 @@ enum Layer {
     Gcn(Gcn),
     Gat(Gat),
     Sage(GraphSage),
-    WeightedLayer(WeightedLayer),
-}
-
-/// What a layer takes: the nodes' features, or what the layer before it gave.
-enum LayerInput<'g> {
-    Sparse(SparseExpr<'g>),
-    Dense(Expr<'g>),
+    Weighted(WeightedLayer),
 }
 
 impl Layer {
     /// Without a sampled `block`, messages pass along all edges.
-    fn apply<'g>(&self, inputs: &Inputs, block: Option<&Derived>, rows: LayerInput<'g>) -> Result<Expr<'g>> {
+    fn apply<'g>(&self, inputs: &Inputs, block: Option<&Derived>, x: Features<'g>) -> Result<Expr<'g>> {
         let whole = &inputs.members[0].topology;
         let topology = block.map_or(whole, Derived::topology);
-        let x = match &rows {
-            LayerInput::Sparse(x) => Features::from(x),
-            LayerInput::Dense(x) => Features::from(*x),
-        };
         Ok(match (self, block) {
             (Self::Gcn(layer), Some(block)) => layer.apply_sampled(whole, block, x),
             (Self::Gcn(layer), None) => layer.apply(whole, x),
             (Self::Gat(layer), _) => layer.apply(topology, x),
             (Self::Sage(layer), _) => layer.apply(topology, x),
-            (Self::WeightedLayer(layer), _) => {
-                layer.apply(whole, block, &inputs.shares, |matrix| match &rows {
-                    LayerInput::Sparse(x) => x.matmul(matrix),
-                    LayerInput::Dense(x) => x.matmul(matrix),
-                })?
-            }
+            (Self::Weighted(layer), _) => layer.apply(whole, block, &inputs.shares, &x)?,
         })
     }
 }
@@ -74,11 +59,9 @@ impl NodeNetwork {
                 _ => Layer::Gcn(Gcn::new(parameters, name, inputs, width)?),
             };
             layers.push(match schema.edge_weight {
-                Some(_) => Layer::WeightedLayer(WeightedLayer::new(
-                    &parameters.scope(name),
-                    settings.model,
-                    dropout,
-                )?),
+                Some(_) => {
+                    Layer::Weighted(WeightedLayer::new(&parameters.scope(name), settings.model, dropout)?)
+                }
                 None => plain,
             });
             inputs = width * heads;
@@ -103,10 +86,10 @@ impl NodeNetwork {
         blocks: &[Derived],
         depth: usize,
     ) -> Result<Expr<'g>> {
-        let x = LayerInput::Sparse(graph.sparse(x).dropout(self.input_dropout));
+        let x = Features::from(graph.sparse(x).dropout(self.input_dropout));
         let first = self.layers[0].apply(inputs, blocks.first(), x)?;
         self.layers[..depth].iter().enumerate().skip(1).try_fold(first, |h, (depth, layer)| {
-            layer.apply(inputs, blocks.get(depth), LayerInput::Dense(self.activated(h).dropout(self.dropout)))
+            layer.apply(inputs, blocks.get(depth), Features::from(self.activated(h).dropout(self.dropout)))
         })
     }
 

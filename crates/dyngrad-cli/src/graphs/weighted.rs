@@ -1,6 +1,7 @@
 //! GCN, GraphSAGE and GAT over weighted edges, with the parameters of the plain layers.
 
 use anyhow::{Context, Result};
+use dyngrad::nn::Features;
 use dyngrad::topology::{Derived, Queries};
 use dyngrad::{Expr, Parameter, Parameters, Reduce, Topology};
 
@@ -35,15 +36,15 @@ impl WeightedLayer {
         })
     }
 
-    /// `times` multiplies the input by a matrix, and `shares` has a factor for each edge of `whole`.
+    /// `shares` has a factor for each edge of `whole`.
     pub fn apply<'g>(
         &self,
         whole: &Topology,
         block: Option<&Derived>,
         shares: &[f32],
-        times: impl Fn(&Parameter) -> Expr<'g>,
+        x: &Features<'g>,
     ) -> Result<Expr<'g>> {
-        let (topology, z) = (block.map_or(whole, Derived::topology), times(&self.weight));
+        let (topology, z) = (block.map_or(whole, Derived::topology), x.matmul(&self.weight)?);
         let (count, targets) = (topology.edge_count(), topology.target_count());
         let edges = (0..count).map(|edge| block.map_or(edge, |block| block.parent_edges()[edge] as usize));
         let Some([source, target]) = &self.attention else {
@@ -52,7 +53,8 @@ impl WeightedLayer {
             let factors = z.graph().input(&edges.map(factor).collect::<Result<Vec<_>>>()?, &[count, 1]);
             let passed =
                 (z.at_sources(topology) * factors.at_edges(topology)).reduce(Reduce::Mean) + &self.bias;
-            return Ok(self.own.as_ref().map_or(passed, |own| passed + times(own).slice(0, ..targets)));
+            let Some(own) = &self.own else { return Ok(passed) };
+            return Ok(passed + x.matmul(own)?.slice(0, ..targets));
         };
         let (heads, width) = (source.shape()[0], source.shape()[1]);
         let z = z.reshape(&[topology.source_count(), heads, width]);
