@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result, bail, ensure};
 use dyngrad::Device;
 use dyngrad::host::dgl::{LARGEST_BROADCAST, broadcast, edges, kernels};
-use dyngrad_kernels::{Message, Operator, Pass, Place, Reducer, Rows, RowsMut, Write};
+use dyngrad_kernels::{Domain, Message, Operator, Pass, Reducer, Rows, RowsMut, Write};
 use dyngrad_topology::{Adjacency, Topology};
 
 use crate::arrays::{Array, Ids, Tensor, zeros};
@@ -16,7 +16,7 @@ use crate::graph::ReadOnly;
 pub(crate) struct Side<'a> {
     pub name: &'static str,
     pub array: &'a Tensor,
-    pub place: Place,
+    pub domain: Domain,
     /// Rank 0 stands for none.
     pub mapping: &'a Arc<Array>,
 }
@@ -34,7 +34,7 @@ pub(crate) struct Passing<'a> {
 /// The graph that the kernel walks, and where it finds the operands.
 struct Layout {
     topology: Topology,
-    places: [Place; 2],
+    domains: [Domain; 2],
     reducer: Reducer,
     /// An operand that is read as rows of edges, and the row for each edge.
     gathered: Option<(usize, Vec<u32>)>,
@@ -79,17 +79,17 @@ impl Side<'_> {
     }
 
     fn is_direct(&self, topology: &Topology) -> bool {
-        let count = if self.place == Place::Edge { topology.edge_count() } else { topology.node_count() };
+        let count = if self.domain == Domain::Edge { topology.edge_count() } else { topology.node_count() };
         self.mapping.shape().is_empty() && self.row_count() == count
     }
 
     /// A mapping for edges is indexed by their positions in `order`.
     fn row_of_each_edge(&self, graph: &ReadOnly, order: fn(&Topology) -> &Adjacency) -> Result<Vec<u32>> {
         let (topology, name, count) = (&graph.topology, self.name, self.row_count());
-        let mut rows: Vec<u32> = match self.place {
-            Place::Source => topology.sources().into(),
-            Place::Target => topology.targets().into(),
-            Place::Edge => (0..topology.edge_count() as u32).collect(),
+        let mut rows: Vec<u32> = match self.domain {
+            Domain::Source => topology.sources().into(),
+            Domain::Target => topology.targets().into(),
+            Domain::Edge => (0..topology.edge_count() as u32).collect(),
         };
         let mut mapping = None;
         if !self.mapping.shape().is_empty() {
@@ -98,7 +98,7 @@ impl Side<'_> {
             let ids = typed.and_then(|()| Ids::new(Arc::clone(self.mapping)));
             mapping =
                 Some(ids.with_context(|| format!("the mapping of {name}, on a {}-bit graph", graph.bits))?);
-            if self.place == Place::Edge {
+            if self.domain == Domain::Edge {
                 (0..)
                     .zip(order(topology).edges())
                     .for_each(|(position, &edge)| rows[edge as usize] = position);
@@ -161,8 +161,8 @@ impl Passing<'_> {
     fn layout(&self, pass: Pass) -> Result<Layout> {
         let (topology, operands) = (&self.graph.topology, self.pair());
         if operands.iter().all(|side| side.is_direct(topology)) && self.result.is_direct(topology) {
-            let places = operands.map(|side| side.place);
-            return Ok(Layout { topology: topology.clone(), places, reducer: self.reducer, gathered: None });
+            let domains = operands.map(|side| side.domain);
+            return Ok(Layout { topology: topology.clone(), domains, reducer: self.reducer, gathered: None });
         }
         let (own, order): (_, fn(&Topology) -> &Adjacency) = match pass {
             Pass::Gradient(operand) => (operand, Topology::incoming),
@@ -172,12 +172,12 @@ impl Passing<'_> {
         let (sources, targets) = (operands[own], &self.result);
         let topology =
             Topology::bipartite(sources.row_count(), targets.row_count(), &rows(sources)?, &rows(targets)?)?;
-        let (mut places, mut gathered) = ([Place::Source; 2], None);
+        let (mut domains, mut gathered) = ([Domain::Source; 2], None);
         if let Some(other) = self.operands.get(1 - own) {
-            (places[1 - own], gathered) = (Place::Edge, Some((1 - own, rows(other)?)));
+            (domains[1 - own], gathered) = (Domain::Edge, Some((1 - own, rows(other)?)));
         }
         let reducer = if self.reducer == Reducer::None { Reducer::Sum } else { self.reducer };
-        Ok(Layout { topology, places, reducer, gathered })
+        Ok(Layout { topology, domains, reducer, gathered })
     }
 
     fn run(&self, pass: Pass, shape: &[usize], to: &Tensor) -> Result<()> {
@@ -191,7 +191,8 @@ impl Passing<'_> {
                 if pass == Pass::Gradient(operand) { shape } else { &operands[operand].array.shape()[1..] };
             [&vec![1; shape.len() - own.len()], own].concat()
         });
-        let message = Message::new(self.operator, layout.places, [shape, &a_shape, &b_shape], layout.reducer);
+        let message =
+            Message::new(self.operator, layout.domains, [shape, &a_shape, &b_shape], layout.reducer);
         let [width, widths @ ..] = message.widths();
         let elements = |operand: usize| {
             let array = operands[operand].array;

@@ -35,7 +35,7 @@ pub use functions::{Binary, Unary};
 pub use gemm::{Block, Packed, Start, Term};
 pub use lane_functions::LaneFunction;
 pub use map::{Instruction, Program};
-pub use messages::{Edges, Message, Operator, Order, Pairing, Pass, Place, Reducer};
+pub use messages::{Domain, Edges, Message, Operator, Order, Pairing, Pass, Reducer};
 pub use random::{Distribution, Draw, RandomKey};
 pub use rows::{Rows, RowsMut, Write};
 pub use simd::{SimdLevel, prefetch_near};

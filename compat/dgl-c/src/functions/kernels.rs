@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use dyngrad_kernels::{Operator, Place, Reducer};
+use dyngrad_kernels::{Domain, Operator, Reducer};
 
 use crate::abi::{Argument, Arguments, Registry, keywords};
 use crate::arrays::Array;
@@ -39,7 +39,7 @@ pub(super) fn register(registry: &mut Registry) {
         .add("_CAPI_DGLKernelBackwardCopyReduce", copy_gradient);
 }
 
-keywords!(Place, "target", i64 { 0 => Self::Source, 1 => Self::Target, 2 => Self::Edge });
+keywords!(Domain, "target", i64 { 0 => Self::Source, 1 => Self::Target, 2 => Self::Edge });
 keywords!(Operator, "operator", String { "add" => Self::Add, "sub" => Self::Sub, "mul" => Self::Mul, "div" => Self::Div });
 keywords!(Reducer, "reducer", String {
     "sum" => Self::Sum,
@@ -54,24 +54,24 @@ struct Kernel<const N: usize> {
     reducer: Reducer,
     operator: Operator,
     graph: ReadOnly,
-    places: [Place; N],
+    domains: [Domain; N],
     names: [&'static str; N],
 }
 
 impl Argument for Kernel<2> {
     fn take(arguments: &mut Arguments<'_>) -> Result<Self> {
         let (reducer, operator, graph) = (arguments.take()?, arguments.take()?, arguments.take()?);
-        let places: [Place; 2] = arguments.take()?;
-        ensure!(places[0] != places[1], "both targets are {}; expected different ones", places[0] as u8);
-        Ok(Self { reducer, operator, graph, places, names: ["lhs", "rhs"] })
+        let domains: [Domain; 2] = arguments.take()?;
+        ensure!(domains[0] != domains[1], "both targets are {}; expected different ones", domains[0] as u8);
+        Ok(Self { reducer, operator, graph, domains, names: ["lhs", "rhs"] })
     }
 }
 
 impl Argument for Kernel<1> {
     fn take(arguments: &mut Arguments<'_>) -> Result<Self> {
-        let (reducer, graph, place) = (arguments.take()?, arguments.take()?, arguments.take()?);
-        ensure!(place != Place::Target, "the target is 1, the destination; expected 0 or 2");
-        Ok(Self { reducer, operator: Operator::First, graph, places: [place], names: ["in"] })
+        let (reducer, graph, domain) = (arguments.take()?, arguments.take()?, arguments.take()?);
+        ensure!(domain != Domain::Target, "the target is 1, the destination; expected 0 or 2");
+        Ok(Self { reducer, operator: Operator::First, graph, domains: [domain], names: ["in"] })
     }
 }
 
@@ -87,11 +87,11 @@ impl<const N: usize> Kernel<N> {
         let side = |at: usize| Side {
             name: self.names[at],
             array: operands[at],
-            place: self.places[at],
+            domain: self.domains[at],
             mapping: &mappings[at],
         };
-        let place = if self.reducer == Reducer::None { Place::Edge } else { Place::Target };
-        let result = Side { name, array: result, place, mapping: &mappings[N] };
+        let domain = if self.reducer == Reducer::None { Domain::Edge } else { Domain::Target };
+        let result = Side { name, array: result, domain, mapping: &mappings[N] };
         let operands = &std::array::from_fn::<_, N, _>(side);
         run(Passing { graph: &self.graph, operator: self.operator, reducer: self.reducer, operands, result })
     }

@@ -1,6 +1,6 @@
 //! The edges of one or more graphs, on the device.
 
-use dyngrad_kernels::{self as kernels, Order, Place};
+use dyngrad_kernels::{self as kernels, Domain, Order};
 
 use super::sums::{cut, longest};
 use crate::gpu::{Gpu, Result};
@@ -17,7 +17,7 @@ pub struct Edges {
     /// Of sources, targets and edges.
     pub(super) counts: [u32; 3],
     /// What the edges are grouped by.
-    pub(super) by: Place,
+    pub(super) by: Domain,
     /// The edges in the largest group.
     pub(super) longest: u32,
     /// Where each group ends among the pieces, if any has more than one.
@@ -30,9 +30,9 @@ impl Edges {
         self.words.gpu()
     }
 
-    /// The address of each edge's row in an operand of `place`.
-    pub(super) fn rows(&self, place: Place) -> u32 {
-        self.words.start() + place as u32 * self.counts[2]
+    /// The address of each edge's row in an operand of `domain`.
+    pub(super) fn rows(&self, domain: Domain) -> u32 {
+        self.words.start() + domain as u32 * self.counts[2]
     }
 
     pub(super) fn group_offsets(&self) -> u32 {
@@ -46,27 +46,27 @@ impl Edges {
 
 impl Gpu {
     /// Uploads `graphs`, whose edges are all grouped `by` one end, or all listed.
-    pub fn edges<'a>(&self, graphs: impl Iterator<Item = kernels::Edges<'a>>, by: Place) -> Result<Edges> {
+    pub fn edges<'a>(&self, graphs: impl Iterator<Item = kernels::Edges<'a>>, by: Domain) -> Result<Edges> {
         let (mut lists, mut ends, mut counts) = ([const { Vec::new() }; 3], Vec::new(), [0u32; 3]);
         for graph in graphs {
             let (own_counts, order) = graph.parts();
-            let mut add = |place: Place, rows: &mut dyn Iterator<Item = u32>| {
-                lists[place as usize].extend(rows.map(|row| counts[place as usize] + row));
+            let mut add = |domain: Domain, rows: &mut dyn Iterator<Item = u32>| {
+                lists[domain as usize].extend(rows.map(|row| counts[domain as usize] + row));
             };
             match order {
                 Order::Listed { sources, targets } => {
-                    add(Place::Source, &mut sources.iter().copied());
-                    add(Place::Target, &mut targets.iter().copied());
-                    add(Place::Edge, &mut (0..sources.len() as u32));
+                    add(Domain::Source, &mut sources.iter().copied());
+                    add(Domain::Target, &mut targets.iter().copied());
+                    add(Domain::Edge, &mut (0..sources.len() as u32));
                 }
                 Order::Grouped { by, offsets, neighbors, edges } => {
                     let sizes = offsets.windows(2).map(|pair| (pair[1] - pair[0]) as usize);
                     add(by, &mut (0..).zip(sizes).flat_map(|(node, size)| std::iter::repeat_n(node, size)));
                     add(
-                        if by == Place::Source { Place::Target } else { Place::Source },
+                        if by == Domain::Source { Domain::Target } else { Domain::Source },
                         &mut neighbors.iter().copied(),
                     );
-                    add(Place::Edge, &mut edges.iter().copied());
+                    add(Domain::Edge, &mut edges.iter().copied());
                     ends.extend(offsets[1..].iter().map(|end| counts[2] + end));
                 }
             }

@@ -1,6 +1,6 @@
 //! Message passing. One kernel sums a function of two operands over some edges; a thread has one element of the result.
 
-use dyngrad_kernels::{Binary, Message, Operator, Pairing, Pass, Place, Reducer, Unary, Write};
+use dyngrad_kernels::{Binary, Domain, Message, Operator, Pairing, Pass, Reducer, Unary, Write};
 
 use super::Kernel;
 use super::edges::Edges;
@@ -23,7 +23,7 @@ pub(crate) enum Function {
 }
 
 /// Rows, and what each belongs to.
-pub(super) type Placed<'a> = (Rows<'a>, Place);
+pub(super) type OnDomain<'a> = (Rows<'a>, Domain);
 
 impl Gpu {
     /// As `Cpu::pass_messages`.
@@ -36,8 +36,8 @@ impl Gpu {
         to: Rows<'_>,
     ) -> Result {
         let (operator, [a, b], reducer) = message.parts();
-        let places = [a, b, message.output(Pass::Forward), Place::Target];
-        let input = |index: usize| (inputs[index].expect("what a pass reads is given"), places[index]);
+        let domains = [a, b, message.output(Pass::Forward), Domain::Target];
+        let input = |index: usize| (inputs[index].expect("what a pass reads is given"), domains[index]);
         let (output, pairing) = ((to, message.output(pass)), message.pairing(pass));
         let is_selective = message.survey_width().is_some();
         let Pass::Gradient(operand) = pass else {
@@ -75,9 +75,9 @@ impl Gpu {
     /// As `Cpu::edge_softmax`, for edges that are grouped by target.
     pub fn edge_softmax(&self, edges: &Edges, scores: Rows<'_>, to: Rows<'_>) -> Result {
         let (_held, by_target) = self.scratch(edges.counts[1], to.width)?;
-        let (same, pooled, weights) = (elementwise(to), (by_target, Place::Target), (to, Place::Edge));
-        self.select(edges, Reducer::Max, false, (scores, Place::Edge), by_target)?;
-        self.combine(edges, Function::ExpOfExcess, &same, [(scores, Place::Edge), pooled], weights)?;
+        let (same, pooled, weights) = (elementwise(to), (by_target, Domain::Target), (to, Domain::Edge));
+        self.select(edges, Reducer::Max, false, (scores, Domain::Edge), by_target)?;
+        self.combine(edges, Function::ExpOfExcess, &same, [(scores, Domain::Edge), pooled], weights)?;
         self.combine(edges, Function::Plain(Operator::First), &same, [weights; 2], pooled)?;
         self.combine(edges, Function::Fraction, &same, [weights, pooled], weights)
     }
@@ -91,13 +91,13 @@ impl Gpu {
         to: Rows<'_>,
     ) -> Result {
         let (_held, means) = self.scratch(edges.counts[1], to.width)?;
-        let (same, means, weights) = (elementwise(to), (means, Place::Target), (weights, Place::Edge));
-        for output in [means, (to, Place::Edge)] {
+        let (same, means, weights) = (elementwise(to), (means, Domain::Target), (weights, Domain::Edge));
+        for output in [means, (to, Domain::Edge)] {
             self.combine(
                 edges,
                 Function::Plain(Operator::ChainMul),
                 &same,
-                [weights, (gradient, Place::Edge)],
+                [weights, (gradient, Domain::Edge)],
                 output,
             )?;
         }
@@ -106,7 +106,7 @@ impl Gpu {
             Function::NegatedProduct,
             &same,
             [weights, means],
-            (to.writing(Write::Add), Place::Edge),
+            (to.writing(Write::Add), Domain::Edge),
         )
     }
 
@@ -116,10 +116,10 @@ impl Gpu {
         edges: &Edges,
         function: Function,
         pairing: &Pairing,
-        operands: [Placed<'_>; 2],
-        (to, place): Placed<'_>,
+        operands: [OnDomain<'_>; 2],
+        (to, domain): OnDomain<'_>,
     ) -> Result {
-        assert!(to.count == edges.counts[place as usize] && (place == Place::Edge || place == edges.by));
+        assert!(to.count == edges.counts[domain as usize] && (domain == Domain::Edge || domain == edges.by));
         let mut terms: Vec<_> = pairing.terms().collect();
         terms.sort_by_key(|&[element, ..]| element);
         self.check_lists(terms.len())?;
@@ -131,10 +131,11 @@ impl Gpu {
                     .chunks(each.max(1) as usize)
                     .flat_map(|terms| &terms[first as usize..][..count as usize]);
                 let pairs = call.list(own.flat_map(|&[_, a, b]| [a as u32, b as u32]));
-                let [a, b, ids] = [operands[0].1, operands[1].1, Place::Edge].map(|place| edges.rows(place));
+                let [a, b, ids] =
+                    [operands[0].1, operands[1].1, Domain::Edge].map(|domain| edges.rows(domain));
                 let to = if first == 0 { to } else { to.writing(Write::Add) };
                 let numbers =
-                    [to.len(), to.width, pairs, count, a, b, ids, offsets, (place != Place::Edge).into()];
+                    [to.len(), to.width, pairs, count, a, b, ids, offsets, (domain != Domain::Edge).into()];
                 call.launch(
                     Kernel::Combine(function),
                     to.len().into(),
@@ -143,7 +144,7 @@ impl Gpu {
                 );
             }
         };
-        let Some(wholes) = edges.wholes.as_ref().filter(|_| place != Place::Edge) else {
+        let Some(wholes) = edges.wholes.as_ref().filter(|_| domain != Domain::Edge) else {
             sum(edges.group_offsets(), to);
             return Ok(());
         };

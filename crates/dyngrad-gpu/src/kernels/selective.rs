@@ -1,10 +1,10 @@
 //! The reducers that are not sums: maximum, minimum and product. Their surveys are those of the CPU.
 
-use dyngrad_kernels::{Message, Operator, Pass, Place, Reducer};
+use dyngrad_kernels::{Domain, Message, Operator, Pass, Reducer};
 
 use super::Kernel;
 use super::edges::Edges;
-use super::messages::{Function, Placed};
+use super::messages::{Function, OnDomain};
 use crate::gpu::{Gpu, Result};
 use crate::memory::Array;
 use crate::rows::Rows;
@@ -18,8 +18,8 @@ impl Gpu {
         &self,
         message: &Message,
         edges: &Edges,
-        operands: [Placed<'a>; 2],
-    ) -> Result<(Option<Array>, Placed<'a>)> {
+        operands: [OnDomain<'a>; 2],
+    ) -> Result<(Option<Array>, OnDomain<'a>)> {
         let (operator, [width, own_width, _]) = (message.parts().0, message.widths());
         if operator == Operator::First && width == own_width {
             return Ok((None, operands[0]));
@@ -30,9 +30,9 @@ impl Gpu {
             Function::Plain(operator),
             message.pairing(Pass::Forward),
             operands,
-            (rows, Place::Edge),
+            (rows, Domain::Edge),
         )?;
-        Ok((Some(held), (rows, Place::Edge)))
+        Ok((Some(held), (rows, Domain::Edge)))
     }
 
     /// Writes the result for each target, or its survey.
@@ -41,15 +41,15 @@ impl Gpu {
         edges: &Edges,
         reducer: Reducer,
         is_survey: bool,
-        (messages, place): Placed<'_>,
+        (messages, domain): OnDomain<'_>,
         to: Rows<'_>,
     ) -> Result {
-        assert_eq!(edges.by, Place::Target);
+        assert_eq!(edges.by, Domain::Target);
         let needs_spare = is_survey && reducer != Reducer::Product;
         let spare = needs_spare.then(|| self.scratch(to.count, to.width)).transpose()?;
         let (len, values) = (to.count * messages.width, spare.as_ref().map_or(to, |&(_, rows)| rows));
         for passed in (0..edges.longest.max(1)).step_by(EDGES_AT_ONCE as usize) {
-            let lists = [edges.rows(place), edges.rows(Place::Edge), edges.group_offsets()];
+            let lists = [edges.rows(domain), edges.rows(Domain::Edge), edges.group_offsets()];
             let numbers = [[len, messages.width, passed], lists].concat();
             self.call().launch(
                 Kernel::Select(reducer, is_survey),
@@ -66,16 +66,17 @@ impl Gpu {
         &self,
         message: &Message,
         edges: &Edges,
-        [a, b, gradient, survey]: [Placed<'_>; 4],
-    ) -> Result<(Array, Placed<'static>)> {
+        [a, b, gradient, survey]: [OnDomain<'_>; 4],
+    ) -> Result<(Array, OnDomain<'static>)> {
         let is_product = message.parts().2 == Reducer::Product;
         let (_held, messages) = if is_product { self.messages(message, edges, [a, b])? } else { (None, a) };
         let (held, shares) = self.scratch(edges.counts[2], gradient.0.width)?;
-        let [rows, ids, targets] = [messages.1, Place::Edge, Place::Target].map(|place| edges.rows(place));
+        let [rows, ids, targets] =
+            [messages.1, Domain::Edge, Domain::Target].map(|domain| edges.rows(domain));
         let (numbers, operands) =
             ([shares.len(), shares.width, rows, ids, targets], [messages.0, gradient.0, survey.0, shares]);
         self.call().launch(Kernel::Share(is_product), shares.len().into(), &numbers, &operands);
-        Ok((held, (shares, Place::Edge)))
+        Ok((held, (shares, Domain::Edge)))
     }
 }
 

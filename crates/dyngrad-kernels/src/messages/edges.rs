@@ -12,7 +12,7 @@ pub(super) const AHEAD: usize = 24;
 
 /// What an operand has a row for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Place {
+pub enum Domain {
     /// Each node that an edge may start at.
     Source,
     /// Each node that an edge may end at.
@@ -25,7 +25,7 @@ pub enum Place {
 #[derive(Clone, Copy)]
 pub(super) struct Operand<'a> {
     pub rows: Rows<'a>,
-    pub place: Place,
+    pub domain: Domain,
 }
 
 /// One graph. The rows of several lie one after another in each operand.
@@ -42,7 +42,7 @@ pub enum Order<'a> {
     /// By id.
     Listed { sources: &'a [u32], targets: &'a [u32] },
     /// In compressed rows, one for each source or each target, that hold every edge once.
-    Grouped { by: Place, offsets: &'a [u32], neighbors: &'a [u32], edges: &'a [u32] },
+    Grouped { by: Domain, offsets: &'a [u32], neighbors: &'a [u32], edges: &'a [u32] },
 }
 
 /// The groups of one graph that one thread takes. A group is a node's edges, or one listed edge.
@@ -78,8 +78,8 @@ impl<'a> Edges<'a> {
 
     /// What each group belongs to.
     #[inline(always)]
-    pub(super) fn group(&self) -> Place {
-        if let Order::Grouped { by, .. } = self.order { by } else { Place::Edge }
+    pub(super) fn group(&self) -> Domain {
+        if let Order::Grouped { by, .. } = self.order { by } else { Domain::Edge }
     }
 
     fn group_count(&self) -> usize {
@@ -113,9 +113,9 @@ pub(super) fn total_work(graphs: &[Edges<'_>]) -> usize {
     graphs.iter().map(Edges::work).sum()
 }
 
-/// Checks that `rows` has a row for each `place` in the graphs.
-pub(super) fn check_rows(graphs: &[Edges<'_>], place: Place, rows: &Rows<'_>) {
-    assert_eq!(rows.count(), graphs.iter().map(|graph| graph.counts[place as usize]).sum::<usize>());
+/// Checks that `rows` has a row for each `domain` in the graphs.
+pub(super) fn check_rows(graphs: &[Edges<'_>], domain: Domain, rows: &Rows<'_>) {
+    assert_eq!(rows.count(), graphs.iter().map(|graph| graph.counts[domain as usize]).sum::<usize>());
 }
 
 /// One thread's groups. Threads get about as many edges each.
@@ -125,7 +125,7 @@ pub(super) fn shares<'a>(graphs: &'a [Edges<'a>], part: Part) -> impl Iterator<I
         let [start, end] = [mine.start, mine.end].map(|work| graph.group_from(work.saturating_sub(done)));
         let before = rows;
         done += graph.work();
-        rows = std::array::from_fn(|place| before[place] + graph.counts[place]);
+        rows = std::array::from_fn(|domain| before[domain] + graph.counts[domain]);
         Share { graph, before, groups: start..end }
     })
 }
@@ -182,26 +182,26 @@ impl Share<'_> {
     /// whose rows are only to be prefetched.
     #[inline(always)]
     pub(super) fn list(&self, window: &Window, operand: &Operand<'_>, starts: &mut Vec<*mut f32>) {
-        let (place, Range { start, end }) = (operand.place as usize, window.positions.clone());
+        let (domain, Range { start, end }) = (operand.domain as usize, window.positions.clone());
         if starts.len() < end - start + AHEAD {
             starts.resize(end - start + AHEAD, std::ptr::null_mut());
         }
-        let ids = match (self.graph.order, operand.place) {
-            (Order::Listed { sources, .. }, Place::Source) => sources,
-            (Order::Listed { targets, .. }, Place::Target) => targets,
-            (Order::Listed { .. }, Place::Edge) => {
-                let rows = self.before[place] + start..self.before[place] + end;
+        let ids = match (self.graph.order, operand.domain) {
+            (Order::Listed { sources, .. }, Domain::Source) => sources,
+            (Order::Listed { targets, .. }, Domain::Target) => targets,
+            (Order::Listed { .. }, Domain::Edge) => {
+                let rows = self.before[domain] + start..self.before[domain] + end;
                 return starts.iter_mut().zip(rows).for_each(|(start, row)| *start = operand.rows.start(row));
             }
-            (Order::Grouped { edges, .. }, Place::Edge) => edges,
-            (Order::Grouped { by, neighbors, .. }, place) if place != by => neighbors,
+            (Order::Grouped { edges, .. }, Domain::Edge) => edges,
+            (Order::Grouped { by, neighbors, .. }, domain) if domain != by => neighbors,
             _ => {
                 return self
                     .groups(window)
                     .for_each(|(row, edges)| starts[edges].fill(operand.rows.start(row)));
             }
         };
-        let rows = operand.rows.slice(self.before[place]..self.before[place] + self.graph.counts[place]);
+        let rows = operand.rows.slice(self.before[domain]..self.before[domain] + self.graph.counts[domain]);
         rows.list_starts(&ids[start..ids.len().min(end + AHEAD)], starts);
     }
 

@@ -12,7 +12,7 @@ mod softmax;
 use std::ops::Range;
 
 use combine::{Results, combine};
-pub use edges::{Edges, Order, Place};
+pub use edges::{Domain, Edges, Order};
 use edges::{Operand, Share, WINDOW, Window, check_rows, shares, total_work};
 pub use operator::Operator;
 pub use pairing::Pairing;
@@ -54,7 +54,7 @@ pub enum Pass {
 #[derive(Clone, Debug)]
 pub struct Message {
     operator: Operator,
-    places: [Place; 2],
+    domains: [Domain; 2],
     reducer: Reducer,
     forward: Pairing,
     /// By operand: pairs its gradient with the message's gradient and the other operand.
@@ -64,15 +64,15 @@ pub struct Message {
 impl Message {
     /// The `shapes` are those of one message and of one row of each operand, as for a [`Pairing`]. With
     /// [`Operator::First`], the second operand is the first again.
-    pub fn new(operator: Operator, places: [Place; 2], shapes: [&[usize]; 3], reducer: Reducer) -> Self {
+    pub fn new(operator: Operator, domains: [Domain; 2], shapes: [&[usize]; 3], reducer: Reducer) -> Self {
         let [message, a, b] = shapes;
         let backward = [[a, message, b], [b, message, a]].map(Pairing::new);
-        Self { operator, places, reducer, forward: Pairing::new(shapes), backward }
+        Self { operator, domains, reducer, forward: Pairing::new(shapes), backward }
     }
 
     /// What it was made from, but for the shapes.
-    pub fn parts(&self) -> (Operator, [Place; 2], Reducer) {
-        (self.operator, self.places, self.reducer)
+    pub fn parts(&self) -> (Operator, [Domain; 2], Reducer) {
+        (self.operator, self.domains, self.reducer)
     }
 
     /// Which elements meet in `pass`.
@@ -108,21 +108,21 @@ impl Message {
     }
 
     /// How `pass` wants the edges: grouped by source or by target, or listed.
-    pub fn order(&self, pass: Pass) -> Place {
-        let places = [self.output(Pass::Forward), self.places[0], self.places[1]];
-        let is_wide_at_targets = |row: usize| places[row] == Place::Target && self.widths()[row] >= WIDE;
+    pub fn order(&self, pass: Pass) -> Domain {
+        let domains = [self.output(Pass::Forward), self.domains[0], self.domains[1]];
+        let is_wide_at_targets = |row: usize| domains[row] == Domain::Target && self.widths()[row] >= WIDE;
         match self.output(pass) {
-            Place::Edge if (0..3).any(is_wide_at_targets) => Place::Target,
-            place => place,
+            Domain::Edge if (0..3).any(is_wide_at_targets) => Domain::Target,
+            domain => domain,
         }
     }
 
     /// What the output of `pass` has a row for.
-    pub fn output(&self, pass: Pass) -> Place {
+    pub fn output(&self, pass: Pass) -> Domain {
         match (pass, self.reducer) {
-            (Pass::Gradient(operand), _) => self.places[operand],
-            (_, Reducer::None) => Place::Edge,
-            _ => Place::Target,
+            (Pass::Gradient(operand), _) => self.domains[operand],
+            (_, Reducer::None) => Domain::Edge,
+            _ => Domain::Target,
         }
     }
 
@@ -186,7 +186,7 @@ impl Job<'_> {
         window: &Window,
         Lists { operands, results, sums }: &mut Lists,
     ) {
-        let (results, write) = if self.to.place == Place::Edge {
+        let (results, write) = if self.to.domain == Domain::Edge {
             share.list(window, &self.to, results);
             (Results::Each(results, window.positions.len()), self.write)
         } else {
@@ -215,15 +215,15 @@ impl Cpu {
     ) {
         let ([width, a_width, b_width], survey_width) =
             (message.widths(), message.survey_width().unwrap_or(0));
-        let places = [message.places[0], message.places[1], message.output(Pass::Forward), Place::Target];
-        let checked = |rows: Rows<'_>, place, width| {
-            check_rows(graphs, place, &rows);
+        let domains = [message.domains[0], message.domains[1], message.output(Pass::Forward), Domain::Target];
+        let checked = |rows: Rows<'_>, domain, width| {
+            check_rows(graphs, domain, &rows);
             assert_eq!(rows.width(), width);
         };
         let input = |index: usize| {
             let rows = inputs[index].expect("what a pass reads is given");
-            checked(rows, places[index], [a_width, b_width, width, survey_width][index]);
-            Operand { rows, place: places[index] }
+            checked(rows, domains[index], [a_width, b_width, width, survey_width][index]);
+            Operand { rows, domain: domains[index] }
         };
         assert!(pass != Pass::Survey || message.survey_width().is_some());
         let (to_width, pairing) = match pass {
@@ -234,7 +234,7 @@ impl Cpu {
         checked(to.rows, message.output(pass), to_width);
         assert!(to.distinct && (write == Write::Set || message.can_add(pass)));
         assert!(graphs.iter().all(|graph| graph.group() == message.order(pass)));
-        let job = Job { message, graphs, to: Operand { rows: to.rows, place: message.output(pass) }, write };
+        let job = Job { message, graphs, to: Operand { rows: to.rows, domain: message.output(pass) }, write };
         let cycles = total_work(graphs).saturating_mul(pairing.cycles());
         if message.survey_width().is_some() {
             let operands = [input(0), input(1)];

@@ -8,7 +8,7 @@ use rten_simd::ops::BitOps;
 use rten_vecmath::Exp;
 
 use super::edges::AHEAD;
-use super::{Edges, Operand, Place, WINDOW, check_rows, shares, total_work};
+use super::{Domain, Edges, Operand, WINDOW, check_rows, shares, total_work};
 use crate::buffer::LINE_FLOATS;
 use crate::cpu::{Cpu, Part};
 use crate::rows::{Rows, RowsMut, Write};
@@ -111,7 +111,7 @@ fn sweep<I: Vectors>(isa: I, graphs: &[Edges<'_>], part: Part, operands: &[Rows<
     for share in shares(graphs, part) {
         for window in share.windows(WINDOW, usize::MAX) {
             for (&rows, starts) in operands.iter().zip(&mut held.starts) {
-                share.list(&window, &Operand { rows, place: Place::Edge }, starts);
+                share.list(&window, &Operand { rows, domain: Domain::Edge }, starts);
             }
             held.len = window.positions.len();
             held.nodes.clear();
@@ -152,9 +152,9 @@ impl Cpu {
     }
 
     fn along_targets(&self, graphs: &[Edges<'_>], operands: &[Rows<'_>], write: Write) {
-        assert!(graphs.iter().all(|graph| graph.group() == Place::Target));
+        assert!(graphs.iter().all(|graph| graph.group() == Domain::Target));
         for rows in operands {
-            check_rows(graphs, Place::Edge, rows);
+            check_rows(graphs, Domain::Edge, rows);
             assert_eq!(rows.width(), operands[0].width());
         }
         let cycles = total_work(graphs) * (10 + 10 * operands[0].width());

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code, reason = "threads write the rows of edges, and so rely on each being listed once")]
 
-use dyngrad_kernels::{Edges, Order, Place};
+use dyngrad_kernels::{Domain, Edges, Order};
 use dyngrad_topology::Topology;
 use dyngrad_topology::internal::built_adjacencies;
 
@@ -10,9 +10,9 @@ use crate::base::error::Result;
 use crate::base::memory::check_fits;
 
 /// Fails if [`edges`] would have to group them, and there is no memory for that.
-pub(super) fn check_room(topology: &Topology, by: Place) -> Result<()> {
+pub(super) fn check_room(topology: &Topology, by: Domain) -> Result<()> {
     match (by, built_adjacencies(topology)) {
-        (Place::Target, [false, _]) | (Place::Source, [_, false]) => {
+        (Domain::Target, [false, _]) | (Domain::Source, [_, false]) => {
             check_fits(topology.node_count() + topology.edge_count(), 3 * size_of::<u32>())
         }
         _ => Ok(()),
@@ -20,11 +20,11 @@ pub(super) fn check_room(topology: &Topology, by: Place) -> Result<()> {
 }
 
 /// The edges grouped `by` one end, or listed.
-pub fn edges(topology: &Topology, by: Place) -> Edges<'_> {
+pub fn edges(topology: &Topology, by: Domain) -> Edges<'_> {
     let rows = match by {
-        Place::Source => Some(topology.outgoing()),
-        Place::Target => Some(topology.incoming()),
-        Place::Edge => None,
+        Domain::Source => Some(topology.outgoing()),
+        Domain::Target => Some(topology.incoming()),
+        Domain::Edge => None,
     };
     let order = match rows {
         Some(rows) => {

@@ -1,6 +1,6 @@
 //! A fold for a front end that keeps handles, and learns the number of parts in a state as it runs.
 
-use dyngrad_kernels::Place;
+use dyngrad_kernels::Domain;
 use smallvec::SmallVec;
 
 use super::{Fold, Level, States};
@@ -54,7 +54,7 @@ impl HostedFold {
 
     /// The rows that [`Level::node_rows`] or [`Level::edge_rows`] takes from features of this shape.
     pub fn row_ids(&self, graph: &Graph, level: usize, shape: &[usize], of_edges: bool) -> Result<Vec<u32>> {
-        check_rows(shape, &self.fold.topology, if of_edges { Place::Edge } else { Place::Target })?;
+        check_rows(shape, &self.fold.topology, if of_edges { Domain::Edge } else { Domain::Target })?;
         Ok(self.with_level(
             graph,
             level,

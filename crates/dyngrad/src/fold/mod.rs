@@ -6,7 +6,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use dyngrad_kernels::Place;
+use dyngrad_kernels::Domain;
 use dyngrad_topology::{Id, Topology};
 
 use crate::base::error::{Result, fail};
@@ -210,13 +210,13 @@ impl<'g, const S: usize> Level<'_, 'g, S> {
     /// The nodes' rows, from `features` of the whole graph.
     #[track_caller]
     pub fn node_rows(&self, features: Expr<'g>) -> Expr<'g> {
-        self.rows("node_rows", features, Place::Target, self.nodes())
+        self.rows("node_rows", features, Domain::Target, self.nodes())
     }
 
     /// The edges' rows, from `features` of the whole graph.
     #[track_caller]
     pub fn edge_rows(&self, features: Expr<'g>) -> Expr<'g> {
-        self.rows("edge_rows", features, Place::Edge, &self.edges())
+        self.rows("edge_rows", features, Domain::Edge, &self.edges())
     }
 
     fn edges(&self) -> Vec<u32> {
@@ -286,9 +286,9 @@ impl<'g, const S: usize> Level<'_, 'g, S> {
     }
 
     #[track_caller]
-    fn rows(&self, operation: &'static str, features: Expr<'g>, place: Place, ids: &[u32]) -> Expr<'g> {
+    fn rows(&self, operation: &'static str, features: Expr<'g>, domain: Domain, ids: &[u32]) -> Expr<'g> {
         features.graph().compose(operation, || {
-            check_rows(&features.shape()?, &self.fold.topology, place)?;
+            check_rows(&features.shape()?, &self.fold.topology, domain)?;
             Ok(features.take(0, ids))
         })
     }

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
-use dyngrad_kernels::{Operator, Place, Reducer};
+use dyngrad_kernels::{Domain, Operator, Reducer};
 use dyngrad_topology::Topology;
 use smallvec::SmallVec;
 
@@ -53,14 +53,19 @@ pub enum Reduce {
 #[must_use = "messages record nothing until `reduce` or `to_edges`"]
 pub struct Messages<'g, 't> {
     topology: &'t Topology,
-    first: (Expr<'g>, Place),
-    second: Option<(Expr<'g>, Place)>,
+    first: (Expr<'g>, Domain),
+    second: Option<(Expr<'g>, Domain)>,
     combine: Combine,
 }
 
 impl<'g, 't> Messages<'g, 't> {
-    fn of(features: Expr<'g>, topology: &'t Topology, place: Place) -> Self {
-        Self { topology, first: (features, place), second: None, combine: Combine::Elements(Operator::First) }
+    fn of(features: Expr<'g>, topology: &'t Topology, domain: Domain) -> Self {
+        Self {
+            topology,
+            first: (features, domain),
+            second: None,
+            combine: Combine::Elements(Operator::First),
+        }
     }
 
     /// The sums of products along the last axis, without that axis. RowSet of `[heads, d]` give `[heads]`.
@@ -93,7 +98,8 @@ impl<'g, 't> Messages<'g, 't> {
 
     #[track_caller]
     fn combined(self, operation: &'static str, combine: Combine, other: Self) -> Self {
-        let single = |own: Self| if own.second.is_some() { (own.to_edges(), Place::Edge) } else { own.first };
+        let single =
+            |own: Self| if own.second.is_some() { (own.to_edges(), Domain::Edge) } else { own.first };
         let (mut first, mut second) = (self.first, other.first);
         first.0 = self.graph().compose(operation, || {
             if !std::ptr::eq(self.topology, other.topology) && self.topology != other.topology {
@@ -131,8 +137,8 @@ impl<'g, 't> Messages<'g, 't> {
         let mut shape = Shape::new();
         let matrix = self.graph().record("messages", |recorder| {
             let mut operands = SmallVec::<[_; 2]>::new();
-            for (features, place) in [self.first].into_iter().chain(self.second) {
-                operands.push((recorder.resolve(features)?, place));
+            for (features, domain) in [self.first].into_iter().chain(self.second) {
+                operands.push((recorder.resolve(features)?, domain));
             }
             let node;
             recorder.forbid_tracing();
@@ -174,21 +180,21 @@ impl<'g> Expr<'g> {
     ///
     /// Python: `topology.at_sources(x)`.
     pub fn at_sources<'t>(self, topology: &'t Topology) -> Messages<'g, 't> {
-        Messages::of(self, topology, Place::Source)
+        Messages::of(self, topology, Domain::Source)
     }
 
     /// Takes this array as node features, and gives each edge the row of the node that it ends at.
     ///
     /// Python: `topology.at_targets(x)`.
     pub fn at_targets<'t>(self, topology: &'t Topology) -> Messages<'g, 't> {
-        Messages::of(self, topology, Place::Target)
+        Messages::of(self, topology, Domain::Target)
     }
 
     /// Takes this array as edge features, with a row for each edge.
     ///
     /// Python: `topology.at_edges(x)`.
     pub fn at_edges<'t>(self, topology: &'t Topology) -> Messages<'g, 't> {
-        Messages::of(self, topology, Place::Edge)
+        Messages::of(self, topology, Domain::Edge)
     }
 
     /// Reduces, for each node, the rows of its predecessors: short for `at_sources(topology).reduce(reduce)`.
@@ -206,7 +212,7 @@ impl<'g> Expr<'g> {
     #[track_caller]
     pub fn readout(self, topology: &Topology, reduce: Reduce) -> Self {
         self.graph().compose("readout", || {
-            check_rows(&self.symbolic_shape()?, topology, Place::Target)?;
+            check_rows(&self.symbolic_shape()?, topology, Domain::Target)?;
             self.at_edges(topology.node_membership()).reduced(reduce, None)
         })
     }

@@ -1,6 +1,6 @@
 //! Softmax over the edges into each node.
 
-use dyngrad_kernels::Place;
+use dyngrad_kernels::Domain;
 use dyngrad_topology::Topology;
 
 use super::messages::as_matrix;
@@ -37,7 +37,7 @@ impl Primitive for EdgeSoftmax {
 }
 
 pub(crate) fn edge_softmax(tape: &mut Tape, scores: NodeId, topology: &Topology) -> Result<NodeId> {
-    let (matrix, _) = as_matrix(tape, scores, topology, Place::Edge)?;
+    let (matrix, _) = as_matrix(tape, scores, topology, Domain::Edge)?;
     let (key, reference) = (EdgeSoftmax { width: tape[matrix].width }, tape.push_topology(topology));
     let weights = tape.record(key, Group::Any, tape.size_of(matrix), &[matrix], &[reference])?;
     if matrix == scores { Ok(weights) } else { tape.reshape(weights, &Shape::from_slice(tape.shape(scores))) }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dyngrad_kernels::{Message, Operator, Pass, Place, Reducer};
+use dyngrad_kernels::{Domain, Message, Operator, Pass, Reducer};
 use dyngrad_topology::{Topology, TopologyKind};
 
 use crate::base::error::{Result, fail};
@@ -23,10 +23,10 @@ pub(super) struct PassMessages {
 }
 
 impl PassMessages {
-    pub(super) fn new(&Messages { operator, reducer, places, ref extents }: &Messages) -> Self {
+    pub(super) fn new(&Messages { operator, reducer, domains, ref extents }: &Messages) -> Self {
         let rank = extents.len() / 3;
         let message =
-            Message::new(operator, places, [0, 1, 2].map(|at| &extents[at * rank..][..rank]), reducer);
+            Message::new(operator, domains, [0, 1, 2].map(|at| &extents[at * rank..][..rank]), reducer);
         Self { message: Arc::new(message), arity: if operator == Operator::First { 1 } else { 2 } }
     }
 
@@ -117,34 +117,34 @@ pub(crate) enum Combine {
     Dot,
 }
 
-fn row_count(topology: &Topology, place: Place) -> usize {
-    [topology.source_count(), topology.target_count(), topology.edge_count()][place as usize]
+fn row_count(topology: &Topology, domain: Domain) -> usize {
+    [topology.source_count(), topology.target_count(), topology.edge_count()][domain as usize]
 }
 
-/// Checks that an array of `shape` has a row for each `place`.
-pub(crate) fn check_rows(shape: &[usize], topology: &Topology, place: Place) -> Result<()> {
-    let count = row_count(topology, place);
+/// Checks that an array of `shape` has a row for each `domain`.
+pub(crate) fn check_rows(shape: &[usize], topology: &Topology, domain: Domain) -> Result<()> {
+    let count = row_count(topology, domain);
     let Some(&rows) = shape.first() else { fail!(Shape, "the features are a scalar; expected {count} rows") };
     if rows != count {
-        let noun = match place {
-            Place::Edge => "edges",
+        let noun = match domain {
+            Domain::Edge => "edges",
             _ if topology.kind() == TopologyKind::Ordinary => "nodes",
-            Place::Source => "source nodes",
-            Place::Target => "target nodes",
+            Domain::Source => "source nodes",
+            Domain::Target => "target nodes",
         };
         fail!(Shape, "the features are {shape:?}, with {rows} rows, but the graph has {count} {noun}");
     }
     Ok(())
 }
 
-/// Features as a matrix with a row for each `place`, and the shape of one row.
+/// Features as a matrix with a row for each `domain`, and the shape of one row.
 pub(crate) fn as_matrix(
     tape: &mut Tape,
     node: NodeId,
     topology: &Topology,
-    place: Place,
+    domain: Domain,
 ) -> Result<(NodeId, Shape)> {
-    check_rows(tape.shape(node), topology, place)?;
+    check_rows(tape.shape(node), topology, domain)?;
     let (rows, shape) = (tape.shape(node)[0], Shape::from_slice(&tape.shape(node)[1..]));
     Ok((if shape.len() == 1 { node } else { tape.reshape(node, &[rows, shape.iter().product()])? }, shape))
 }
@@ -154,14 +154,14 @@ pub(crate) fn as_matrix(
 pub(crate) fn pass_messages(
     tape: &mut Tape,
     topology: &Topology,
-    operands: &[(NodeId, Place)],
+    operands: &[(NodeId, Domain)],
     combine: Combine,
     reducer: Reducer,
 ) -> Result<(NodeId, Shape)> {
     let (reference, arity) = (tape.push_topology(topology), operands.len());
     let (first, a) = as_matrix(tape, operands[0].0, topology, operands[0].1)?;
     let (second, b) = match operands.get(1) {
-        Some(&(node, place)) => as_matrix(tape, node, topology, place)?,
+        Some(&(node, domain)) => as_matrix(tape, node, topology, domain)?,
         None => (first, a.clone()),
     };
     let Some(joint) = broadcast(&a, &b) else { fail!(Shape, "rows of {a:?} and {b:?} do not broadcast") };
@@ -170,7 +170,7 @@ pub(crate) fn pass_messages(
         Combine::Dot if !a.is_empty() && a.last() == b.last() => (Operator::Mul, &joint[..joint.len() - 1]),
         Combine::Dot => fail!(Shape, "rows of {a:?} and {b:?} have no common last axis for a dot product"),
     };
-    let rows = row_count(topology, if reducer == Reducer::None { Place::Edge } else { Place::Target });
+    let rows = row_count(topology, if reducer == Reducer::None { Domain::Edge } else { Domain::Target });
     let size = tape.size(&[rows, checked_len(shape)?])?;
     if reducer == Reducer::Product && rows * shape.iter().product::<usize>() > MOST_PRODUCTS {
         fail!(
@@ -187,7 +187,7 @@ pub(crate) fn pass_messages(
     let padded =
         |own: &[usize]| -> Shape { (own.len()..joint.len()).map(|_| 1).chain(own.iter().copied()).collect() };
     let shapes = [shape.iter().copied().chain([1]).take(joint.len()).collect(), padded(&a), padded(&b)];
-    let places = [operands[0].1, operands[arity - 1].1];
-    let key = Messages { operator, reducer, places, extents: shapes.into_iter().flatten().collect() };
+    let domains = [operands[0].1, operands[arity - 1].1];
+    let key = Messages { operator, reducer, domains, extents: shapes.into_iter().flatten().collect() };
     Ok((tape.record(key, Group::Any, size, &[first, second][..arity], &[reference])?, shape.into()))
 }

@@ -5,7 +5,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use dyngrad_kernels::{self as kernels, LaneFunction, Operator, Place, Reducer};
+use dyngrad_kernels::{self as kernels, Domain, LaneFunction, Operator, Reducer};
 use smallvec::SmallVec;
 
 use super::{Formula, Line};
@@ -225,7 +225,7 @@ pub(crate) struct Messages {
     pub operator: Operator,
     pub reducer: Reducer,
     /// What each operand has a row for.
-    pub places: [Place; 2],
+    pub domains: [Domain; 2],
     /// The shape of a row of the result, and then of each operand. All have one rank.
     pub extents: SmallVec<[usize; 6]>,
 }

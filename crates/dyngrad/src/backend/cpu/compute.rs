@@ -1,6 +1,6 @@
 //! Calls the kernel for a step that only reads and writes a graph's rows.
 
-use dyngrad_kernels::{self as kernels, Cpu, Edges, Place, RowsMut, Write};
+use dyngrad_kernels::{self as kernels, Cpu, Domain, Edges, RowsMut, Write};
 use smallvec::SmallVec;
 
 use super::custom;
@@ -69,13 +69,13 @@ pub(in crate::backend) fn compute(cpu: &Cpu, plan: &Plan, step: &Step, memory: &
         }
         Step::EdgeSoftmax { topologies, scores, to } => {
             cpu.edge_softmax(
-                &graphs(plan, topologies, Place::Target)?,
+                &graphs(plan, topologies, Domain::Target)?,
                 memory.read(scores),
                 memory.write(to),
             );
         }
         Step::EdgeSoftmaxGradient { topologies, result, gradient, to } => {
-            let (graphs, result) = (graphs(plan, topologies, Place::Target)?, memory.read(result));
+            let (graphs, result) = (graphs(plan, topologies, Domain::Target)?, memory.read(result));
             cpu.edge_softmax_gradient(
                 &graphs,
                 result,
@@ -107,7 +107,7 @@ fn set(cpu: &Cpu, values: &[f32], to: RowsMut<'_>) {
     cpu.copy(kernels::Rows::new(values, to.count(), to.width()), to, Write::Set);
 }
 
-fn graphs(plan: &Plan, span: Span, by: Place) -> Result<SmallVec<[Edges<'_>; 1]>> {
+fn graphs(plan: &Plan, span: Span, by: Domain) -> Result<SmallVec<[Edges<'_>; 1]>> {
     let topologies = plan.topologies[span.range()].iter();
     topologies.map(|topology| check_room(topology, by).map(|()| edges(topology, by))).collect()
 }

@@ -1,15 +1,15 @@
 //! A topology's edges on the GPU. They stay there for as long as it lives.
 
 use dyngrad_gpu::{Edges, Gpu, Result};
-use dyngrad_kernels::Place;
+use dyngrad_kernels::Domain;
 use dyngrad_topology::Topology;
 use dyngrad_topology::internal::attachments;
 
 use crate::backend::edges;
 
-struct Kept(Place, Edges);
+struct Kept(Domain, Edges);
 
-pub(super) fn edges_on(gpu: &Gpu, topologies: &[Topology], by: Place) -> Result<Edges> {
+pub(super) fn edges_on(gpu: &Gpu, topologies: &[Topology], by: Domain) -> Result<Edges> {
     let upload = || gpu.edges(topologies.iter().map(|topology| edges(topology, by)), by);
     // Several graphs seldom meet in the same step again.
     let [topology] = topologies else { return upload() };

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use dyngrad_gpu::{self as device, Gpu, Rows};
-use dyngrad_kernels::{Cpu, Place, Write};
+use dyngrad_kernels::{Cpu, Domain, Write};
 
 use super::edges::edges_on;
 use super::{Memory, round_trip};
@@ -185,10 +185,10 @@ impl Steps<'_> {
                 edges(topologies, message.order(pass))
                     .and_then(|edges| gpu.pass_messages(message, pass, &edges, inputs, self.target(to)))
             }
-            Step::EdgeSoftmax { topologies, scores, to } => edges(topologies, Place::Target)
+            Step::EdgeSoftmax { topologies, scores, to } => edges(topologies, Domain::Target)
                 .and_then(|edges| gpu.edge_softmax(&edges, self.rows(scores), self.rows(to))),
             Step::EdgeSoftmaxGradient { topologies, result, gradient, to } => {
-                edges(topologies, Place::Target).and_then(|edges| {
+                edges(topologies, Domain::Target).and_then(|edges| {
                     gpu.edge_softmax_gradient(&edges, self.rows(result), self.rows(gradient), self.target(to))
                 })
             }
