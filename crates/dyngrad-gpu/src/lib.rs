@@ -16,6 +16,6 @@ mod queue;
 mod rows;
 
 pub use gpu::{Error, Gpu, Limits, Result, Traffic};
-pub use kernels::{Attention, Block, Edges, Squares, Term, Weights};
+pub use kernels::{Attention, Edges, Squares, SumOfProducts, Term, Weights};
 pub use memory::Array;
 pub use rows::Rows;

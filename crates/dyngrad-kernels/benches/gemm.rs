@@ -5,7 +5,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use dyngrad_kernels::{Block, Cpu, Packed, Rows, RowsMut, SimdLevel, Start, Term};
+use dyngrad_kernels::{Cpu, Packed, Rows, RowsMut, SimdLevel, Start, SumOfProducts, Term};
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_tensor::Matrix;
 
@@ -41,7 +41,7 @@ fn main() {
         let forward = gigaflops(rows, || {
             let terms = [Term { input: Rows::new(&input, rows, DEPTH), weights: &ours }];
             let output = RowsMut::new(black_box(&mut output), rows, WIDTH);
-            cpu.products(&mut [Block { terms: &terms, start: Start::Zero, output }]);
+            cpu.products(&mut [SumOfProducts { terms: &terms, start: Start::Zero, output }]);
         });
         let peer = gigaflops(rows, || {
             let input = GemmInputA::Unpacked(Matrix::from_data([rows, DEPTH], &input[..]));

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use crate::buffer::{Buffer, OutOfMemory};
 use crate::cpu::{Cpu, even_pieces};
-use crate::gemm::{Block, Packed, Start, Term};
+use crate::gemm::{Packed, Start, SumOfProducts, Term};
 use crate::lanes::segment;
 use crate::rows::{Rows, RowsMut, Write};
 use crate::softmax::Softmax;
@@ -172,7 +172,11 @@ impl Job<'_> {
     }
 
     fn multiply(&self, input: Rows<'_>, weights: &Packed, output: RowsMut<'_>) {
-        self.cpu.products(&mut [Block { terms: &[Term { input, weights }], start: Start::Zero, output }]);
+        self.cpu.products(&mut [SumOfProducts {
+            terms: &[Term { input, weights }],
+            start: Start::Zero,
+            output,
+        }]);
     }
 
     /// Blocks with a row for each of `rows` and a column for each key.

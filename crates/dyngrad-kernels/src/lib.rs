@@ -32,7 +32,7 @@ pub use attention::Attention;
 pub use buffer::{Buffer, OutOfMemory, ask_for_huge_pages};
 pub use cpu::Cpu;
 pub use functions::{Binary, Unary};
-pub use gemm::{Block, Packed, Start, Term};
+pub use gemm::{Packed, Start, SumOfProducts, Term};
 pub use lane_functions::LaneFunction;
 pub use map::{Instruction, Program};
 pub use messages::{Domain, Edges, Message, Operator, Order, Pairing, Pass, Reducer};

@@ -3,7 +3,7 @@
 use dyngrad_kernels::{Softmax, Write};
 
 use super::Kernel;
-use super::products::{Block, Term, Weights};
+use super::products::{SumOfProducts, Term, Weights};
 use super::sums::segments;
 use crate::gpu::{Gpu, Result};
 use crate::rows::Rows;
@@ -98,7 +98,7 @@ struct Work<'a> {
 
 impl<'a> Work<'a> {
     fn each_job(&self, product: impl Fn(&Job) -> (Term<'a>, Rows<'a>)) -> Result {
-        let block = |(term, output)| Block { terms: vec![term], start: None, output };
+        let block = |(term, output)| SumOfProducts { terms: vec![term], start: None, output };
         self.gpu.products(&self.round.jobs.iter().map(product).map(block).collect::<Vec<_>>())
     }
 

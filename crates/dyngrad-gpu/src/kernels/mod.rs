@@ -27,7 +27,7 @@ use std::sync::Arc;
 pub use attention::Attention;
 use dyngrad_kernels::{LaneFunction, Reducer, Softmax};
 pub use edges::Edges;
-pub use products::{Block, Term, Weights};
+pub use products::{SumOfProducts, Term, Weights};
 pub use update::Squares;
 
 /// The threads of a group, which can share memory.

@@ -28,17 +28,18 @@ impl Tile {
         rows.flat_map(move |row| columns.clone().map(move |column| [row, column]))
     }
 
-    fn count(self, blocks: &[Block<'_>]) -> u32 {
-        let of = |Block { output, .. }: &Block<'_>| {
+    fn count(self, products: &[SumOfProducts<'_>]) -> u32 {
+        let of = |SumOfProducts { output, .. }: &SumOfProducts<'_>| {
             output.count.div_ceil(self.0 * SIDE) * output.width.div_ceil(self.1 * SIDE)
         };
-        blocks.iter().map(of).sum()
+        products.iter().map(of).sum()
     }
 
     /// A larger tile reads less for each product, so it wins if it fills the GPU and is mostly used.
-    fn best_for(blocks: &[Block<'_>], ample: u32) -> Self {
-        let area = |tile: Self| u64::from(tile.count(blocks)) * u64::from(tile.0 * tile.1);
-        let suits = |&tile: &Self| 2 * tile.count(blocks) >= ample && 2 * area(tile) <= 3 * area(Self::FLAT);
+    fn best_for(products: &[SumOfProducts<'_>], ample: u32) -> Self {
+        let area = |tile: Self| u64::from(tile.count(products)) * u64::from(tile.0 * tile.1);
+        let suits =
+            |&tile: &Self| 2 * tile.count(products) >= ample && 2 * area(tile) <= 3 * area(Self::FLAT);
         [Self::LARGE, Self::SQUARE].into_iter().find(suits).unwrap_or(Self::FLAT)
     }
 }
@@ -86,7 +87,7 @@ impl<'a> Term<'a> {
 
 /// Writes `start + Σ terms` to `output`.
 #[derive(Clone)]
-pub struct Block<'a> {
+pub struct SumOfProducts<'a> {
     /// The products.
     pub terms: Vec<Term<'a>>,
     /// Such as a repeated bias.
@@ -95,7 +96,7 @@ pub struct Block<'a> {
     pub output: Rows<'a>,
 }
 
-impl<'a> Block<'a> {
+impl<'a> SumOfProducts<'a> {
     fn depth(&self) -> u32 {
         self.terms.iter().map(Term::depth).sum()
     }
@@ -115,42 +116,42 @@ impl<'a> Block<'a> {
 
 impl Gpu {
     /// Computes every block.
-    pub fn products(&self, blocks: &[Block<'_>]) -> Result {
+    pub fn products(&self, products: &[SumOfProducts<'_>]) -> Result {
         // A deep product with a small result, as a weight's gradient is, would leave most of the GPU idle.
-        if let [block] = blocks
-            && let parts @ 2.. =
-                (self.ample_groups() / Tile::SQUARE.count(blocks).max(1)).min(block.depth() / SHORTEST_SPAN)
+        if let [product] = products
+            && let parts @ 2.. = (self.ample_groups() / Tile::SQUARE.count(products).max(1))
+                .min(product.depth() / SHORTEST_SPAN)
         {
-            let Rows { count, width, .. } = block.output;
+            let Rows { count, width, .. } = product.output;
             let (_held, partial) = self.scratch(count * parts, width)?;
             let output = |part| Rows::strided(partial.first + part * width, parts * width, count, width);
-            let len = block.depth().div_ceil(parts);
-            self.multiply(&(0..parts).map(|part| block.span(part, len, output(part))).collect::<Vec<_>>());
+            let len = product.depth().div_ceil(parts);
+            self.multiply(&(0..parts).map(|part| product.span(part, len, output(part))).collect::<Vec<_>>());
             let ends: Vec<_> = (1..=count).map(|row| row * parts).collect();
-            return self.sum_segments(partial, &ends, block.output);
+            return self.sum_segments(partial, &ends, product.output);
         }
-        self.multiply(blocks);
+        self.multiply(products);
         Ok(())
     }
 
     /// `output += leftᵀ · right`
     pub fn add_outer_products(&self, left: Rows<'_>, right: Rows<'_>, output: Rows<'_>) -> Result {
-        self.products(&[Block {
+        self.products(&[SumOfProducts {
             terms: vec![Term::outer(left, right)],
             start: None,
             output: output.writing(Write::Add),
         }])
     }
 
-    fn multiply(&self, blocks: &[Block<'_>]) {
-        let rounds = blocks.iter().map(Block::depth).max().unwrap_or(0).div_ceil(LONGEST_SPAN);
+    fn multiply(&self, products: &[SumOfProducts<'_>]) {
+        let rounds = products.iter().map(SumOfProducts::depth).max().unwrap_or(0).div_ceil(LONGEST_SPAN);
         if rounds <= 1 {
-            return self.launch_products(blocks);
+            return self.launch_products(products);
         }
         for round in 0..rounds {
-            let parts = blocks.iter().map(|block| {
-                let output = if round == 0 { block.output } else { block.output.writing(Write::Add) };
-                block.span(round, LONGEST_SPAN, output)
+            let parts = products.iter().map(|product| {
+                let output = if round == 0 { product.output } else { product.output.writing(Write::Add) };
+                product.span(round, LONGEST_SPAN, output)
             });
             self.launch_products(
                 &parts.filter(|part| round == 0 || !part.terms.is_empty()).collect::<Vec<_>>(),
@@ -160,10 +161,10 @@ impl Gpu {
 
     /// A block's words are its size, number of terms, whether it has a start, its output and start, and then for each
     /// term the depth and each factor with its direction. A tile's words are its block and corner.
-    fn launch_products(&self, blocks: &[Block<'_>]) {
+    fn launch_products(&self, products: &[SumOfProducts<'_>]) {
         let (tile, mut tiles, mut call) =
-            (Tile::best_for(blocks, self.ample_groups()), Vec::new(), self.call());
-        for &Block { ref terms, start, output } in blocks {
+            (Tile::best_for(products, self.ample_groups()), Vec::new(), self.call());
+        for &SumOfProducts { ref terms, start, output } in products {
             let mut words = vec![output.count, output.width, terms.len() as u32, start.is_some().into()];
             words.extend([output, start.unwrap_or(Rows::NONE)].map(|rows| call.operand(rows)).as_flattened());
             for term in terms {
@@ -224,8 +225,8 @@ pub(super) mod device {
     pub(in crate::kernels) fn products(memory: &Memory, #[comptime] tile: Tile) {
         let (high, wide) = (comptime!(tile.0), comptime!(tile.1));
         let listed = memory.number(1) + 3 * group().min(memory.number(0) - 1);
-        let (block, top, edge) = (memory.word(listed), memory.word(listed + 1), memory.word(listed + 2));
-        let (count, width) = (memory.word(block), memory.word(block + 1));
+        let (product, top, edge) = (memory.word(listed), memory.word(listed + 1), memory.word(listed + 2));
+        let (count, width) = (memory.word(product), memory.word(product + 1));
         let (down, across) = (UNIT_POS_X / SIDE, UNIT_POS_X % SIDE);
         let mut lefts = SharedMemory::<f32>::new(comptime!((SIDE * (high * SIDE + 1)) as usize));
         let mut rights = SharedMemory::<f32>::new(comptime!((SIDE * (wide * SIDE + 1)) as usize));
@@ -234,8 +235,8 @@ pub(super) mod device {
         for at in 0..comptime!((high * wide) as usize) {
             sums[at] = 0.0;
         }
-        for term in 0..memory.word(block + 2) {
-            let at = block + comptime!(4 + 2 * OPERAND) + term * comptime!(3 + 2 * OPERAND);
+        for term in 0..memory.word(product + 2) {
+            let at = product + comptime!(4 + 2 * OPERAND) + term * comptime!(3 + 2 * OPERAND);
             let depth = memory.word(at);
             for passed in range_stepped(0, depth, SIDE) {
                 stage(memory, at + 1, (top, count), (passed, depth), &mut lefts, high);
@@ -265,8 +266,8 @@ pub(super) mod device {
                 sync_cube();
             }
         }
-        let (output, start) = (memory.operand_at(block + 4), memory.operand_at(block + 4 + OPERAND));
-        let (has_start, is_spare) = (memory.word(block + 3) != 0, group() >= memory.number(0));
+        let (output, start) = (memory.operand_at(product + 4), memory.operand_at(product + 4 + OPERAND));
+        let (has_start, is_spare) = (memory.word(product + 3) != 0, group() >= memory.number(0));
         #[unroll]
         for at in 0..comptime!(high * wide) {
             let (row, column) =

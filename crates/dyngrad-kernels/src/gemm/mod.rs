@@ -48,7 +48,7 @@ pub enum Start<'a> {
 }
 
 /// `output = start + Σ terms`.
-pub struct Block<'a> {
+pub struct SumOfProducts<'a> {
     /// At least one product.
     pub terms: &'a [Term<'a>],
     /// The first summand.
@@ -57,7 +57,7 @@ pub struct Block<'a> {
     pub output: RowsMut<'a>,
 }
 
-impl Block<'_> {
+impl SumOfProducts<'_> {
     fn check(&self, cpu: &Cpu) {
         let (count, width) = (self.output.rows.count(), self.output.rows.width());
         assert!(self.output.distinct && !self.terms.is_empty());
@@ -79,42 +79,42 @@ impl Block<'_> {
 
 impl Cpu {
     /// Computes every block.
-    pub fn products(&self, blocks: &mut [Block<'_>]) {
-        blocks.iter().for_each(|block| block.check(self));
-        let blocks = &*blocks;
-        self.share(blocks.iter().map(Block::cycles).sum(), |part| {
-            let (mine, part) = match blocks.len() >= 4 * part.count {
-                true => (&blocks[part.of(blocks.len())], Part::WHOLE),
-                false => (blocks, part),
+    pub fn products(&self, products: &mut [SumOfProducts<'_>]) {
+        products.iter().for_each(|product| product.check(self));
+        let products = &*products;
+        self.share(products.iter().map(SumOfProducts::cycles).sum(), |part| {
+            let (mine, part) = match products.len() >= 4 * part.count {
+                true => (&products[part.of(products.len())], Part::WHOLE),
+                false => (products, part),
             };
-            for block in mine {
-                with_isa!(self.isa, |isa| multiply(isa, block, part));
+            for product in mine {
+                with_isa!(self.isa, |isa| multiply(isa, product, part));
             }
         });
-        for block in blocks {
-            let backwards = &block.terms[0].weights.backwards;
+        for product in products {
+            let backwards = &product.terms[0].weights.backwards;
             backwards.store(!backwards.load(Ordering::Relaxed), Ordering::Relaxed);
         }
     }
 }
 
 #[inline(always)]
-fn multiply<I: Vectors>(isa: I, block: &Block<'_>, part: Part) {
-    let output = block.output.rows;
+fn multiply<I: Vectors>(isa: I, product: &SumOfProducts<'_>, part: Part) {
+    let output = product.output.rows;
     let panels = output.width().div_ceil(I::PANEL);
     let (rows, panels) = match output.count() >= ROWS_PER_THREAD * part.count || panels < part.count {
         true => (part.of(output.count()), 0..panels),
         false => (0..output.count(), part.of(panels)),
     };
-    let backwards = block.terms[0].weights.backwards.load(Ordering::Relaxed);
-    let mut start = match block.start {
+    let backwards = product.terms[0].weights.backwards.load(Ordering::Relaxed);
+    let mut start = match product.start {
         Start::Zero => None,
         Start::Output => Some(output),
         Start::Rows(rows) => Some(rows),
     };
     let mut pass: SmallVec<[(&Term<'_>, Range<usize>); 4]> = SmallVec::new();
     let mut depth = 0;
-    for term in block.terms {
+    for term in product.terms {
         for span in even_pieces(0..term.weights.depth, PASS_DEPTH) {
             if depth + span.len() > PASS_DEPTH {
                 run_pass(isa, &pass, start, output, &rows, &panels, backwards);
@@ -154,9 +154,9 @@ fn run_pass<I: Vectors>(
     let (cached_floats, group) =
         if rows.len() <= TILE_ROWS { (CACHED_WEIGHTS / 2, 4) } else { (CACHED_WEIGHTS, 1) };
     let cached_groups = (cached_floats / (depth.max(1) * I::PANEL * group)).max(1);
-    let mut blocks = even_pieces(0..panels.len().div_ceil(group), cached_groups);
+    let mut products = even_pieces(0..panels.len().div_ceil(group), cached_groups);
     let mut next_block = || {
-        let groups = if backwards { blocks.next_back() } else { blocks.next() }?;
+        let groups = if backwards { products.next_back() } else { products.next() }?;
         Some(panels.start + groups.start * group..panels.end.min(panels.start + groups.end * group))
     };
     let tiles = tile::row_tiles(rows.clone());
@@ -200,7 +200,7 @@ fn run_pass<I: Vectors>(
                 later: (&later_sums, panel * I::PANEL),
                 wanted: &[],
             };
-            // SAFETY: `Block::check` matched every operand to the output, the weights were packed for
+            // SAFETY: `SumOfProducts::check` matched every operand to the output, the weights were packed for
             // this instruction set, and no other thread has these rows and columns.
             unsafe { strip.multiply::<I, 1>(isa) };
         }

@@ -1,4 +1,4 @@
-use dyngrad_kernels::{Block, Cpu, Packed, Rows, RowsMut, Start, Term, Write};
+use dyngrad_kernels::{Cpu, Packed, Rows, RowsMut, Start, SumOfProducts, Term, Write};
 
 use crate::{cpus, random_floats};
 
@@ -37,7 +37,7 @@ fn multiply(cpu: &Cpu, input: Rows<'_>, weights: Rows<'_>, transposed: bool) -> 
     let [forwards, backwards] = [(); 2].map(|()| {
         let mut result = vec![0.5; input.count() * width];
         let output = RowsMut::new(&mut result, input.count(), width);
-        cpu.products(&mut [Block {
+        cpu.products(&mut [SumOfProducts {
             terms: &[Term { input, weights: &packed }],
             start: Start::Output,
             output,

@@ -131,7 +131,7 @@ impl Runner<'_> {
                 Start::Output => kernels::Start::Output,
                 Start::Rows(rows) => kernels::Start::Rows(self.buffers.read(rows)),
             };
-            resolved.push(kernels::Block { terms, start, output: self.buffers.write(block.output) });
+            resolved.push(kernels::SumOfProducts { terms, start, output: self.buffers.write(block.output) });
         }
         self.cpu.products(&mut resolved);
         Ok(())

@@ -222,7 +222,7 @@ impl Steps<'_> {
         .map_err(Error::of_gpu)
     }
 
-    fn block(&self, &SumOfProducts { terms, start, output }: &SumOfProducts) -> device::Block<'_> {
+    fn block(&self, &SumOfProducts { terms, start, output }: &SumOfProducts) -> device::SumOfProducts<'_> {
         let terms = self.runner.plan.terms[terms.range()].iter().map(|&plan::Term { input, weights }| {
             let weights = device::Weights { rows: self.rows(weights.rows()), transposed: weights.transposed };
             device::Term::new(self.rows(input), weights)
@@ -232,7 +232,7 @@ impl Steps<'_> {
             Start::Output => (None, Write::Add),
             Start::Rows(rows) => (Some(self.rows(rows)), Write::Set),
         };
-        device::Block { terms: terms.collect(), start, output: self.rows(output).writing(write) }
+        device::SumOfProducts { terms: terms.collect(), start, output: self.rows(output).writing(write) }
     }
 
     fn attention(&self, inputs: &AttentionInputs) -> device::Attention<'_> {
