@@ -18,4 +18,4 @@ mod rows;
 pub use gpu::{Error, Gpu, Limits, Result, Traffic};
 pub use kernels::{Attention, Edges, Squares, SumOfProducts, Term, Weights};
 pub use memory::Array;
-pub use rows::Rows;
+pub use rows::GpuRows;

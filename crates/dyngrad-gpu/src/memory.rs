@@ -6,7 +6,7 @@ use std::sync::Arc;
 use dyngrad_kernels::Write;
 
 use crate::gpu::{Error, Gpu, Result};
-use crate::rows::Rows;
+use crate::rows::GpuRows;
 
 /// Allocations start where a group of threads reads in one go.
 const ALIGNMENT: usize = 32;
@@ -43,14 +43,14 @@ impl Array {
     }
 
     /// All of it, as one row.
-    pub fn whole(&self) -> Rows<'static> {
+    pub fn whole(&self) -> GpuRows<'static> {
         self.rows(1, self.0.len)
     }
 
     /// Its first words, as consecutive rows.
-    pub fn rows(&self, count: u32, width: u32) -> Rows<'static> {
+    pub fn rows(&self, count: u32, width: u32) -> GpuRows<'static> {
         assert!(u64::from(count) * u64::from(width) <= self.0.len.into());
-        Rows::strided(self.start(), width, count, width)
+        GpuRows::strided(self.start(), width, count, width)
     }
 }
 
@@ -100,14 +100,14 @@ impl Gpu {
     }
 
     /// Room for `count` rows. They are valid while the array is held.
-    pub(crate) fn scratch(&self, count: u32, width: u32) -> Result<(Array, Rows<'static>)> {
+    pub(crate) fn scratch(&self, count: u32, width: u32) -> Result<(Array, GpuRows<'static>)> {
         let array = self.allocate(count as usize * width as usize)?;
         let rows = array.rows(count, width);
         Ok((array, rows))
     }
 
     /// Writes `values` to rows that do not overlap.
-    pub fn write(&self, values: &[f32], to: Rows<'_>) -> Result {
+    pub fn write(&self, values: &[f32], to: GpuRows<'_>) -> Result {
         assert_eq!(values.len(), to.len() as usize);
         match to.joined().filter(|_| to.write == Write::Set) {
             Some(start) => self.write_words(bytemuck::cast_slice(values), start),
@@ -117,7 +117,7 @@ impl Gpu {
     }
 
     /// Waits for the calls so far, and copies rows to the host.
-    pub fn read(&self, from: Rows<'_>, to: &mut [f32]) -> Result {
+    pub fn read(&self, from: GpuRows<'_>, to: &mut [f32]) -> Result {
         assert_eq!(to.len(), from.len() as usize);
         if let Some(start) = from.joined() {
             return self.queue().read(start, bytemuck::cast_slice_mut(to));

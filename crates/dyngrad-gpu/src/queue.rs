@@ -8,7 +8,7 @@ use parking_lot::MutexGuard;
 use crate::driver::Driver;
 use crate::gpu::{Error, Gpu, Result, Traffic};
 use crate::kernels::{GROUP, Kernel};
-use crate::rows::Rows;
+use crate::rows::GpuRows;
 
 pub(crate) const NUMBERS: u32 = 12;
 /// Where its list is or else 0, its first address, stride and step, and whether it is added to.
@@ -130,7 +130,7 @@ impl<'a> Call<'a> {
         at
     }
 
-    pub(crate) fn operand(&mut self, rows: Rows<'a>) -> [u32; OPERAND as usize] {
+    pub(crate) fn operand(&mut self, rows: GpuRows<'a>) -> [u32; OPERAND as usize] {
         let list = rows.offsets.map_or(0, |offsets| {
             let known = self.lists.iter().rev().take(16).find(|(other, _)| std::ptr::eq(*other, offsets));
             known.map(|&(_, at)| at).unwrap_or_else(|| {
@@ -143,7 +143,7 @@ impl<'a> Call<'a> {
     }
 
     /// Queues `kernel` for at least this many `threads`.
-    pub(crate) fn launch(mut self, kernel: Kernel, threads: u64, numbers: &[u32], operands: &[Rows<'a>]) {
+    pub(crate) fn launch(mut self, kernel: Kernel, threads: u64, numbers: &[u32], operands: &[GpuRows<'a>]) {
         assert!(numbers.len() <= NUMBERS as usize);
         if threads == 0 {
             return;

@@ -4,7 +4,7 @@ use dyngrad_kernels::Write;
 
 /// Rows in a GPU's address space. Whoever makes them checks that they lie within an [`Array`](crate::Array).
 #[derive(Clone, Copy, Debug)]
-pub struct Rows<'a> {
+pub struct GpuRows<'a> {
     /// If given, a row starts this far after `first`, and `stride` is not used.
     pub(crate) offsets: Option<&'a [u32]>,
     pub(crate) first: u32,
@@ -18,7 +18,7 @@ pub struct Rows<'a> {
     pub(crate) write: Write,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> GpuRows<'a> {
     /// Stands for an operand that a kernel does not touch.
     pub(crate) const NONE: Self = Self::strided(0, 0, 0, 0);
 

@@ -6,7 +6,7 @@ use super::Kernel;
 use super::products::{SumOfProducts, Term, Weights};
 use super::sums::segments;
 use crate::gpu::{Gpu, Result};
-use crate::rows::Rows;
+use crate::rows::GpuRows;
 
 /// The most scores that exist at one time, unless one query of each head has more.
 const MOST_SCORES: u32 = 1 << 22;
@@ -19,7 +19,7 @@ pub struct Attention<'a> {
     /// Whether the last query sees all keys, and each earlier one a key fewer.
     pub causal: bool,
     /// The queries, keys and values.
-    pub operands: [Rows<'a>; 3],
+    pub operands: [GpuRows<'a>; 3],
     /// Where each segment ends among the queries, and among the keys and values.
     pub ends: [&'a [u32]; 2],
 }
@@ -79,7 +79,7 @@ impl Attention<'_> {
     }
 
     /// A job's part of an operand that has a row for each query or for each key.
-    fn part<'b>(&self, whole: Rows<'b>, job: &Job, side: usize) -> Rows<'b> {
+    fn part<'b>(&self, whole: GpuRows<'b>, job: &Job, side: usize) -> GpuRows<'b> {
         let width = whole.width / self.heads;
         whole.slice(job.rows[side].0, job.rows[side].1).columns(job.head * width, width)
     }
@@ -97,21 +97,21 @@ struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    fn each_job(&self, product: impl Fn(&Job) -> (Term<'a>, Rows<'a>)) -> Result {
+    fn each_job(&self, product: impl Fn(&Job) -> (Term<'a>, GpuRows<'a>)) -> Result {
         let block = |(term, output)| SumOfProducts { terms: vec![term], start: None, output };
         self.gpu.products(&self.round.jobs.iter().map(product).map(block).collect::<Vec<_>>())
     }
 
-    fn within(block: Rows<'a>, job: &Job) -> Rows<'a> {
+    fn within(block: GpuRows<'a>, job: &Job) -> GpuRows<'a> {
         block.slice(job.place, job.rows[QUERIES].1).columns(0, job.rows[KEYS].1)
     }
 
     /// `block = by_query · by_keyᵀ`, times `factor` for the keys that a query sees and else `hidden`.
     fn compare(
         &self,
-        by_query: Rows<'a>,
-        by_key: Rows<'a>,
-        block: Rows<'a>,
+        by_query: GpuRows<'a>,
+        by_key: GpuRows<'a>,
+        block: GpuRows<'a>,
         [factor, hidden]: [f32; 2],
     ) -> Result {
         self.each_job(|job| {
@@ -130,14 +130,14 @@ impl<'a> Work<'a> {
         Ok(())
     }
 
-    fn weigh(&self, scores: Rows<'a>, weights: Rows<'a>) -> Result {
+    fn weigh(&self, scores: GpuRows<'a>, weights: GpuRows<'a>) -> Result {
         let [queries, keys, _] = self.attention.operands;
         self.compare(queries, keys, scores, [self.attention.factor(), f32::NEG_INFINITY])?;
         self.gpu.softmax(Softmax::Probabilities, scores, &[], weights)
     }
 
     /// `by_query = block · by_key`
-    fn mix(&self, block: Rows<'a>, by_key: Rows<'a>, by_query: Rows<'a>) -> Result {
+    fn mix(&self, block: GpuRows<'a>, by_key: GpuRows<'a>, by_query: GpuRows<'a>) -> Result {
         self.each_job(|job| {
             let weights = Weights { rows: self.attention.part(by_key, job, KEYS), transposed: false };
             (Term::new(Self::within(block, job), weights), self.attention.part(by_query, job, QUERIES))
@@ -145,7 +145,7 @@ impl<'a> Work<'a> {
     }
 
     /// `by_key += blockᵀ · by_query`
-    fn spread(&self, block: Rows<'a>, by_query: Rows<'a>, by_key: Rows<'a>) -> Result {
+    fn spread(&self, block: GpuRows<'a>, by_query: GpuRows<'a>, by_key: GpuRows<'a>) -> Result {
         self.each_job(|job| {
             let term = Term::outer(Self::within(block, job), self.attention.part(by_query, job, QUERIES));
             (term, self.attention.part(by_key, job, KEYS).writing(Write::Add))
@@ -155,7 +155,7 @@ impl<'a> Work<'a> {
 
 impl Gpu {
     /// As `Cpu::attend`.
-    pub fn attend(&self, attention: &Attention<'_>, to: Rows<'_>) -> Result {
+    pub fn attend(&self, attention: &Attention<'_>, to: GpuRows<'_>) -> Result {
         for round in &attention.rounds(self) {
             let work = Work { gpu: self, attention, round };
             let (_held, weights) = self.scratch(round.visible.len() as u32, round.width)?;
@@ -169,8 +169,8 @@ impl Gpu {
     pub fn attend_gradient(
         &self,
         attention: &Attention<'_>,
-        gradient: Rows<'_>,
-        to: [Option<Rows<'_>>; 3],
+        gradient: GpuRows<'_>,
+        to: [Option<GpuRows<'_>>; 3],
     ) -> Result {
         let [queries, keys, values] = attention.operands;
         to[1..].iter().flatten().for_each(|&to| self.fill(to, 0.0));

@@ -4,7 +4,7 @@ use dyngrad_kernels::{Distribution, Draw};
 
 use super::Kernel;
 use crate::gpu::Gpu;
-use crate::rows::Rows;
+use crate::rows::GpuRows;
 
 /// A draw's words are its first element, its key, its distribution, and a mask's rate and value.
 const DRAW_WORDS: u32 = 6;
@@ -14,7 +14,7 @@ const NORMAL: u32 = 2;
 
 impl Gpu {
     /// Fills the single row `to` with the draws, one after another.
-    pub fn draw(&self, draws: &[Draw], to: Rows<'_>) {
+    pub fn draw(&self, draws: &[Draw], to: GpuRows<'_>) {
         let (mut call, mut end) = (self.call(), 0);
         let list = call.list(draws.iter().flat_map(|&Draw { key, len, distribution }| {
             let (kind, rate) = match distribution {

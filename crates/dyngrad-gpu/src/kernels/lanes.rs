@@ -5,7 +5,7 @@ use dyngrad_kernels::LaneFunction;
 use super::Kernel;
 use super::sums::longest;
 use crate::gpu::{Gpu, Result};
-use crate::rows::Rows;
+use crate::rows::GpuRows;
 
 /// For functions in which a thread walks a whole lane.
 const LONGEST_WALK: u32 = 1 << 13;
@@ -25,7 +25,7 @@ pub(crate) enum Fold {
 /// Both inputs, and the output.
 #[derive(Clone, Copy)]
 struct Lanes<'a> {
-    operands: [Rows<'a>; 3],
+    operands: [GpuRows<'a>; 3],
     ends: Option<[&'a [u32]; 3]>,
 }
 
@@ -52,9 +52,9 @@ impl Gpu {
     pub fn lanes(
         &self,
         function: LaneFunction,
-        [a, b]: [Rows<'_>; 2],
+        [a, b]: [GpuRows<'_>; 2],
         ends: Option<[&[u32]; 3]>,
-        to: Rows<'_>,
+        to: GpuRows<'_>,
     ) -> Result<bool> {
         use LaneFunction::*;
         let lanes = Lanes { operands: [a, b, to], ends };
@@ -80,7 +80,7 @@ impl Gpu {
         Ok(fits)
     }
 
-    pub(super) fn fold_rows(&self, fold: Fold, from: Rows<'_>, to: Rows<'_>) -> Result {
+    pub(super) fn fold_rows(&self, fold: Fold, from: GpuRows<'_>, to: GpuRows<'_>) -> Result {
         Lanes { operands: [from, from, to], ends: None }.fold(self, fold)
     }
 }

@@ -4,7 +4,7 @@ use dyngrad_kernels::{Binary, Instruction, Program, Unary};
 
 use super::Kernel;
 use crate::gpu::Gpu;
-use crate::rows::Rows;
+use crate::rows::GpuRows;
 
 /// An instruction, with operands and constants counted as the call lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,8 +23,8 @@ impl Gpu {
         &self,
         program: &Program,
         width: u32,
-        inputs: &[Option<Rows<'_>>],
-        outputs: &[Option<Rows<'_>>],
+        inputs: &[Option<GpuRows<'_>>],
+        outputs: &[Option<GpuRows<'_>>],
     ) {
         let (mut operations, mut operands, mut constants) = (Vec::new(), Vec::new(), Vec::new());
         // By register: the result that it holds.
@@ -64,9 +64,9 @@ impl Gpu {
     pub(super) fn elementwise(
         &self,
         operations: &[Operation],
-        shape: Rows<'_>,
+        shape: GpuRows<'_>,
         constants: &[f32],
-        operands: &[Rows<'_>],
+        operands: &[GpuRows<'_>],
     ) {
         assert!(operands.iter().all(|rows| (rows.count, rows.width) == (shape.count, shape.width)));
         let mut call = self.call();
@@ -75,12 +75,12 @@ impl Gpu {
     }
 
     /// Sets every element to `value`.
-    pub fn fill(&self, to: Rows<'_>, value: f32) {
+    pub fn fill(&self, to: GpuRows<'_>, value: f32) {
         self.elementwise(&[Operation::Constant(0), Operation::Store(0, 0)], to, &[value], &[to]);
     }
 
     /// Writes each row to one of `to`, which do not overlap. A row of width 1 is repeated.
-    pub fn copy(&self, from: Rows<'_>, to: Rows<'_>) {
+    pub fn copy(&self, from: GpuRows<'_>, to: GpuRows<'_>) {
         self.elementwise(
             &[Operation::Load(0), Operation::Store(1, 0)],
             to,
@@ -90,7 +90,7 @@ impl Gpu {
     }
 
     /// Writes `factor` times `from` to `to`, which may be the same rows.
-    pub fn scale(&self, from: Rows<'_>, factor: f32, to: Rows<'_>) {
+    pub fn scale(&self, from: GpuRows<'_>, factor: f32, to: GpuRows<'_>) {
         use Operation::{Constant, Load, Store};
         self.elementwise(
             &[Load(0), Constant(0), Operation::Binary(Binary::Mul, 0, 1), Store(1, 2)],

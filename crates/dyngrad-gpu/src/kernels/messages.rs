@@ -6,7 +6,7 @@ use super::Kernel;
 use super::edges::Edges;
 use super::map::Operation;
 use crate::gpu::{Gpu, Result};
-use crate::rows::Rows;
+use crate::rows::GpuRows;
 
 /// The pairs of elements that a thread sums for each edge, in one launch.
 const TERMS_AT_ONCE: u32 = 256;
@@ -23,7 +23,7 @@ pub(crate) enum Function {
 }
 
 /// Rows, and what each belongs to.
-pub(super) type OnDomain<'a> = (Rows<'a>, Domain);
+pub(super) type OnDomain<'a> = (GpuRows<'a>, Domain);
 
 impl Gpu {
     /// As `Cpu::pass_messages`.
@@ -32,8 +32,8 @@ impl Gpu {
         message: &Message,
         pass: Pass,
         edges: &Edges,
-        inputs: [Option<Rows<'_>>; 4],
-        to: Rows<'_>,
+        inputs: [Option<GpuRows<'_>>; 4],
+        to: GpuRows<'_>,
     ) -> Result {
         let (operator, [a, b], reducer) = message.parts();
         let domains = [a, b, message.output(Pass::Forward), Domain::Target];
@@ -63,7 +63,7 @@ impl Gpu {
     }
 
     /// Applies the factor that all edges of a row share: -1 for what is subtracted, and `-1 / b²` for a divisor.
-    fn finish_gradient(&self, to: Rows<'_>, divisors: Option<Rows<'_>>) {
+    fn finish_gradient(&self, to: GpuRows<'_>, divisors: Option<GpuRows<'_>>) {
         use Operation::{Load, Store};
         let Some(divisors) = divisors else { return self.scale(to, -1.0, to) };
         let [once, twice, kept] = [(Binary::Div, 0, 1), (Binary::Div, 2, 1), (Binary::Keep, 4, 0)]
@@ -73,7 +73,7 @@ impl Gpu {
     }
 
     /// As `Cpu::edge_softmax`, for edges that are grouped by target.
-    pub fn edge_softmax(&self, edges: &Edges, scores: Rows<'_>, to: Rows<'_>) -> Result {
+    pub fn edge_softmax(&self, edges: &Edges, scores: GpuRows<'_>, to: GpuRows<'_>) -> Result {
         let (_held, by_target) = self.scratch(edges.counts[1], to.width)?;
         let (same, pooled, weights) = (elementwise(to), (by_target, Domain::Target), (to, Domain::Edge));
         self.select(edges, Reducer::Max, false, (scores, Domain::Edge), by_target)?;
@@ -86,9 +86,9 @@ impl Gpu {
     pub fn edge_softmax_gradient(
         &self,
         edges: &Edges,
-        weights: Rows<'_>,
-        gradient: Rows<'_>,
-        to: Rows<'_>,
+        weights: GpuRows<'_>,
+        gradient: GpuRows<'_>,
+        to: GpuRows<'_>,
     ) -> Result {
         let (_held, means) = self.scratch(edges.counts[1], to.width)?;
         let (same, means, weights) = (elementwise(to), (means, Domain::Target), (weights, Domain::Edge));
@@ -124,7 +124,7 @@ impl Gpu {
         terms.sort_by_key(|&[element, ..]| element);
         self.check_lists(terms.len())?;
         let each = (terms.len() as u32).checked_div(to.width).unwrap_or(0);
-        let sum = |offsets: u32, to: Rows<'_>| {
+        let sum = |offsets: u32, to: GpuRows<'_>| {
             for first in (0..each.max(1)).step_by(TERMS_AT_ONCE as usize) {
                 let (count, mut call) = ((each - first).min(TERMS_AT_ONCE), self.call());
                 let own = terms
@@ -154,7 +154,7 @@ impl Gpu {
     }
 }
 
-fn elementwise(rows: Rows<'_>) -> Pairing {
+fn elementwise(rows: GpuRows<'_>) -> Pairing {
     Pairing::new([&[rows.width as usize]; 3])
 }
 

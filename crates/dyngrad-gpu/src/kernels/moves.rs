@@ -5,7 +5,7 @@ use dyngrad_kernels::Write;
 use super::Kernel;
 use crate::gpu::{Gpu, Result};
 use crate::queue::MOST_WAITING;
-use crate::rows::Rows;
+use crate::rows::GpuRows;
 
 impl Gpu {
     /// The words travel with the other arguments, so they need no transfer of their own.
@@ -20,8 +20,8 @@ impl Gpu {
 
     /// Does several [`transfer`](Self::transfer)s at once, all of one width and one kind of write. Returns false, and
     /// does nothing, if their order could matter.
-    pub fn transfer_together(&self, pairs: &[[Rows<'_>; 2]]) -> Result<bool> {
-        let [_, Rows { width, write, .. }] = pairs[0];
+    pub fn transfer_together(&self, pairs: &[[GpuRows<'_>; 2]]) -> Result<bool> {
+        let [_, GpuRows { width, write, .. }] = pairs[0];
         let [sources, targets] = [0, 1].map(|side| {
             pairs
                 .iter()
@@ -39,12 +39,12 @@ impl Gpu {
         if (overlapping && write == Write::Set) || sources.iter().any(is_written) {
             return Ok(false);
         }
-        let to = Rows::listed(0, &targets, width).writing(write);
-        self.transfer(Rows::listed(0, &sources, width), to, overlapping).map(|()| true)
+        let to = GpuRows::listed(0, &targets, width).writing(write);
+        self.transfer(GpuRows::listed(0, &sources, width), to, overlapping).map(|()| true)
     }
 
     /// Transposes a stack of matrices, each `to.width` rows of `from`.
-    pub fn transpose(&self, from: Rows<'_>, to: Rows<'_>) {
+    pub fn transpose(&self, from: GpuRows<'_>, to: GpuRows<'_>) {
         assert_eq!(from.len(), to.len());
         self.call().launch(
             Kernel::Transpose,

@@ -1,10 +1,10 @@
-//! Matrix products over listed rows. One launch takes any number of blocks, and a group takes a tile of one.
+//! Matrix products over listed rows. One launch takes any number of sums, and a group takes a tile of one.
 
 use dyngrad_kernels::Write;
 
 use super::{GROUP, Kernel};
 use crate::gpu::{Gpu, Result};
-use crate::rows::Rows;
+use crate::rows::GpuRows;
 
 /// A group's threads form a square of this side, and take this much of the inner axis at a time.
 const SIDE: u32 = GROUP.isqrt();
@@ -22,7 +22,7 @@ impl Tile {
     pub(super) const LARGE: Self = Self(8, 8);
 
     /// Where the tiles of `output` start.
-    fn corners(self, output: Rows<'_>) -> impl Iterator<Item = [u32; 2]> + use<> {
+    fn corners(self, output: GpuRows<'_>) -> impl Iterator<Item = [u32; 2]> + use<> {
         let columns = (0..output.width).step_by((self.1 * SIDE) as usize);
         let rows = (0..output.count).step_by((self.0 * SIDE) as usize);
         rows.flat_map(move |row| columns.clone().map(move |column| [row, column]))
@@ -48,7 +48,7 @@ impl Tile {
 #[derive(Clone, Copy)]
 pub struct Weights<'a> {
     /// The matrix as it is stored.
-    pub rows: Rows<'a>,
+    pub rows: GpuRows<'a>,
     /// Whether the factor is its transpose.
     pub transposed: bool,
 }
@@ -56,19 +56,19 @@ pub struct Weights<'a> {
 /// One product in a sum.
 #[derive(Clone, Copy)]
 pub struct Term<'a> {
-    factors: [Rows<'a>; 2],
+    factors: [GpuRows<'a>; 2],
     /// By factor: whether the inner axis runs along its rows, rather than down them.
     along: [bool; 2],
 }
 
 impl<'a> Term<'a> {
     /// `input · weights`
-    pub fn new(input: Rows<'a>, weights: Weights<'a>) -> Self {
+    pub fn new(input: GpuRows<'a>, weights: Weights<'a>) -> Self {
         Self { factors: [input, weights.rows], along: [true, weights.transposed] }
     }
 
     /// `leftᵀ · right`
-    pub(super) fn outer(left: Rows<'a>, right: Rows<'a>) -> Self {
+    pub(super) fn outer(left: GpuRows<'a>, right: GpuRows<'a>) -> Self {
         Self { factors: [left, right], along: [false; 2] }
     }
 
@@ -91,9 +91,9 @@ pub struct SumOfProducts<'a> {
     /// The products.
     pub terms: Vec<Term<'a>>,
     /// Such as a repeated bias.
-    pub start: Option<Rows<'a>>,
-    /// Rows that overlap neither one another nor those of another block.
-    pub output: Rows<'a>,
+    pub start: Option<GpuRows<'a>>,
+    /// Rows that overlap neither one another nor those of another sum.
+    pub output: GpuRows<'a>,
 }
 
 impl<'a> SumOfProducts<'a> {
@@ -102,7 +102,7 @@ impl<'a> SumOfProducts<'a> {
     }
 
     /// The part of the sum that lies in one span of the terms' inner axes, laid end to end.
-    fn span(&self, index: u32, len: u32, output: Rows<'a>) -> Self {
+    fn span(&self, index: u32, len: u32, output: GpuRows<'a>) -> Self {
         let (wanted, mut end) = (index * len..(index * len).saturating_add(len), 0);
         let terms = self.terms.iter().filter_map(|term| {
             let start = end;
@@ -115,16 +115,16 @@ impl<'a> SumOfProducts<'a> {
 }
 
 impl Gpu {
-    /// Computes every block.
+    /// Computes every sum.
     pub fn products(&self, products: &[SumOfProducts<'_>]) -> Result {
         // A deep product with a small result, as a weight's gradient is, would leave most of the GPU idle.
         if let [product] = products
             && let parts @ 2.. = (self.ample_groups() / Tile::SQUARE.count(products).max(1))
                 .min(product.depth() / SHORTEST_SPAN)
         {
-            let Rows { count, width, .. } = product.output;
+            let GpuRows { count, width, .. } = product.output;
             let (_held, partial) = self.scratch(count * parts, width)?;
-            let output = |part| Rows::strided(partial.first + part * width, parts * width, count, width);
+            let output = |part| GpuRows::strided(partial.first + part * width, parts * width, count, width);
             let len = product.depth().div_ceil(parts);
             self.multiply(&(0..parts).map(|part| product.span(part, len, output(part))).collect::<Vec<_>>());
             let ends: Vec<_> = (1..=count).map(|row| row * parts).collect();
@@ -135,7 +135,7 @@ impl Gpu {
     }
 
     /// `output += leftᵀ · right`
-    pub fn add_outer_products(&self, left: Rows<'_>, right: Rows<'_>, output: Rows<'_>) -> Result {
+    pub fn add_outer_products(&self, left: GpuRows<'_>, right: GpuRows<'_>, output: GpuRows<'_>) -> Result {
         self.products(&[SumOfProducts {
             terms: vec![Term::outer(left, right)],
             start: None,
@@ -159,14 +159,16 @@ impl Gpu {
         }
     }
 
-    /// A block's words are its size, number of terms, whether it has a start, its output and start, and then for each
-    /// term the depth and each factor with its direction. A tile's words are its block and corner.
+    /// A sum's words are its size, number of terms, whether it has a start, its output and start, and then for each
+    /// term the depth and each factor with its direction. A tile's words are its sum and corner.
     fn launch_products(&self, products: &[SumOfProducts<'_>]) {
         let (tile, mut tiles, mut call) =
             (Tile::best_for(products, self.ample_groups()), Vec::new(), self.call());
         for &SumOfProducts { ref terms, start, output } in products {
             let mut words = vec![output.count, output.width, terms.len() as u32, start.is_some().into()];
-            words.extend([output, start.unwrap_or(Rows::NONE)].map(|rows| call.operand(rows)).as_flattened());
+            words.extend(
+                [output, start.unwrap_or(GpuRows::NONE)].map(|rows| call.operand(rows)).as_flattened(),
+            );
             for term in terms {
                 words.push(term.depth());
                 for (factor, along) in term.factors.into_iter().zip(term.along) {

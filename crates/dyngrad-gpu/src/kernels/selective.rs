@@ -7,7 +7,7 @@ use super::edges::Edges;
 use super::messages::{Function, OnDomain};
 use crate::gpu::{Gpu, Result};
 use crate::memory::Array;
-use crate::rows::Rows;
+use crate::rows::GpuRows;
 
 /// The edges of each target that one launch takes. The next goes on from what it left.
 const EDGES_AT_ONCE: u32 = 1 << 13;
@@ -42,7 +42,7 @@ impl Gpu {
         reducer: Reducer,
         is_survey: bool,
         (messages, domain): OnDomain<'_>,
-        to: Rows<'_>,
+        to: GpuRows<'_>,
     ) -> Result {
         assert_eq!(edges.by, Domain::Target);
         let needs_spare = is_survey && reducer != Reducer::Product;

@@ -4,28 +4,33 @@ use dyngrad_kernels::Softmax;
 
 use super::Kernel;
 use crate::gpu::{Gpu, Result};
-use crate::rows::Rows;
+use crate::rows::GpuRows;
 
 impl Gpu {
     /// As `Cpu::softmax`. The output may be the scores themselves.
-    pub fn softmax(&self, kind: Softmax, scores: Rows<'_>, labels: &[u32], to: Rows<'_>) -> Result {
-        self.along_rows(|team| Kernel::Softmax(kind, team), labels, [scores, to, Rows::NONE])
+    pub fn softmax(&self, kind: Softmax, scores: GpuRows<'_>, labels: &[u32], to: GpuRows<'_>) -> Result {
+        self.along_rows(|team| Kernel::Softmax(kind, team), labels, [scores, to, GpuRows::NONE])
     }
 
     /// As `Cpu::softmax_gradient`.
     pub fn softmax_gradient(
         &self,
         kind: Softmax,
-        scores: Rows<'_>,
+        scores: GpuRows<'_>,
         labels: &[u32],
-        gradient: Rows<'_>,
-        to: Rows<'_>,
+        gradient: GpuRows<'_>,
+        to: GpuRows<'_>,
     ) -> Result {
         self.along_rows(|team| Kernel::SoftmaxGradient(kind, team), labels, [scores, to, gradient])
     }
 
-    fn along_rows(&self, kernel: impl Fn(u32) -> Kernel, labels: &[u32], operands: [Rows<'_>; 3]) -> Result {
-        let [Rows { count, width, .. }, ..] = operands;
+    fn along_rows(
+        &self,
+        kernel: impl Fn(u32) -> Kernel,
+        labels: &[u32],
+        operands: [GpuRows<'_>; 3],
+    ) -> Result {
+        let [GpuRows { count, width, .. }, ..] = operands;
         let (team, mut call) = (self.team_for(width)?, self.call());
         let numbers = [count, width, call.list(labels.iter().copied())];
         call.launch(kernel(team), u64::from(count) * u64::from(team), &numbers, &operands);

@@ -5,7 +5,7 @@ use dyngrad_kernels::Write;
 use super::Kernel;
 use super::lanes::Fold;
 use crate::gpu::{Gpu, Result};
-use crate::rows::Rows;
+use crate::rows::GpuRows;
 
 /// Longer segments are summed in two rounds, which keeps more threads busy and rounds less.
 const LONGEST_AT_ONCE: u32 = 64;
@@ -37,9 +37,9 @@ fn common_divisor(a: u32, b: u32) -> u32 {
 
 impl Gpu {
     /// Writes to row `i` of `to` the sum of the rows of `from` between `ends[i - 1]` and `ends[i]`.
-    pub fn sum_segments(&self, from: Rows<'_>, ends: &[u32], to: Rows<'_>) -> Result {
+    pub fn sum_segments(&self, from: GpuRows<'_>, ends: &[u32], to: GpuRows<'_>) -> Result {
         assert_eq!((ends.len(), from.width), (to.count as usize, to.width));
-        let sum = |from, ends: &[u32], to: Rows<'_>| {
+        let sum = |from, ends: &[u32], to: GpuRows<'_>| {
             let mut call = self.call();
             let numbers = [to.len(), to.width, call.list(ends.iter().copied())];
             call.launch(Kernel::SumGroups, to.len().into(), &numbers, &[from, to]);
@@ -58,7 +58,7 @@ impl Gpu {
 
     /// Writes each row to one of `to`. A row of width 1 is repeated across a wider one, and a wider one is summed
     /// into it. If the rows of `to` may be `overlapping`, they are added to.
-    pub fn transfer(&self, from: Rows<'_>, to: Rows<'_>, overlapping: bool) -> Result {
+    pub fn transfer(&self, from: GpuRows<'_>, to: GpuRows<'_>, overlapping: bool) -> Result {
         match (from.width != 1 && to.width == 1, overlapping && to.count > 1) {
             _ if to.len() == 0 => Ok(()),
             (true, false) => self.fold_rows(Fold::Sum, from, to),
@@ -76,7 +76,7 @@ impl Gpu {
     }
 
     /// Sorts the rows by their target, so that each element has one thread.
-    fn scatter_add(&self, from: Rows<'_>, to: Rows<'_>) -> Result {
+    fn scatter_add(&self, from: GpuRows<'_>, to: GpuRows<'_>) -> Result {
         assert_eq!(to.write, Write::Add);
         if to.offsets.is_none() && to.stride == 0 {
             return self.sum_segments(from, &[from.count], to.slice(0, 1));
@@ -102,8 +102,8 @@ impl Gpu {
             ends.push(end);
         }
         let sources: Vec<_> = pairs.iter().map(|&(_, source)| source).collect();
-        let from = Rows { step: from.step, ..Rows::listed(0, &sources, width) };
-        self.sum_segments(from, &ends, Rows::listed(0, &targets, width).writing(Write::Add))
+        let from = GpuRows { step: from.step, ..GpuRows::listed(0, &sources, width) };
+        self.sum_segments(from, &ends, GpuRows::listed(0, &targets, width).writing(Write::Add))
     }
 }
 

@@ -6,7 +6,7 @@ use super::lanes::Fold;
 use super::{GROUP, Kernel};
 use crate::gpu::{Gpu, Result};
 use crate::memory::Array;
-use crate::rows::Rows;
+use crate::rows::GpuRows;
 
 /// The most groups that share one sum of squares.
 const MOST_GROUPS: u32 = 256;
@@ -34,7 +34,7 @@ pub struct Squares {
 
 impl Squares {
     /// Starts the next sum.
-    pub fn add(&mut self, rows: Rows<'_>) {
+    pub fn add(&mut self, rows: GpuRows<'_>) {
         let (first, groups) =
             (self.ends.last().copied().unwrap_or(0), rows.len().div_ceil(16 * GROUP).min(MOST_GROUPS));
         self.ends.push(first + groups);
@@ -67,7 +67,7 @@ impl Gpu {
     }
 
     /// Writes `old` after one step to `new`, which may be the same rows, and zeroes `gradient`.
-    pub fn update(&self, update: Update, [old, new, gradient]: [Rows<'_>; 3], moments: &[Rows<'_>]) {
+    pub fn update(&self, update: Update, [old, new, gradient]: [GpuRows<'_>; 3], moments: &[GpuRows<'_>]) {
         let Update { rule, rate, gradient_scale, l2, weight_scale, step_scale } = update;
         assert_eq!(moments.len(), rule.moments());
         let (kind, [first, second, epsilon]) = match rule {
@@ -101,7 +101,7 @@ impl Gpu {
     }
 
     /// Moves the row `average` a `share` of the way to each finite row in turn.
-    pub fn track(&self, rows: Rows<'_>, share: f32, average: Rows<'_>) -> Result {
+    pub fn track(&self, rows: GpuRows<'_>, share: f32, average: GpuRows<'_>) -> Result {
         let (_held, are_finite) = self.scratch(rows.count, 1)?;
         self.fold_rows(Fold::IsFinite, rows, are_finite)?;
         for first in (0..rows.count).step_by(TRACKED_AT_ONCE as usize) {

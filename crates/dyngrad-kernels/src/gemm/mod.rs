@@ -78,7 +78,7 @@ impl SumOfProducts<'_> {
 }
 
 impl Cpu {
-    /// Computes every block.
+    /// Computes every sum.
     pub fn products(&self, products: &mut [SumOfProducts<'_>]) {
         products.iter().for_each(|product| product.check(self));
         let products = &*products;
@@ -154,9 +154,9 @@ fn run_pass<I: Vectors>(
     let (cached_floats, group) =
         if rows.len() <= TILE_ROWS { (CACHED_WEIGHTS / 2, 4) } else { (CACHED_WEIGHTS, 1) };
     let cached_groups = (cached_floats / (depth.max(1) * I::PANEL * group)).max(1);
-    let mut products = even_pieces(0..panels.len().div_ceil(group), cached_groups);
+    let mut blocks = even_pieces(0..panels.len().div_ceil(group), cached_groups);
     let mut next_block = || {
-        let groups = if backwards { products.next_back() } else { products.next() }?;
+        let groups = if backwards { blocks.next_back() } else { blocks.next() }?;
         Some(panels.start + groups.start * group..panels.end.min(panels.start + groups.end * group))
     };
     let tiles = tile::row_tiles(rows.clone());

@@ -1,6 +1,6 @@
 //! What a GPU does with a parameter's memory. Each call is queued under the parameter's lock, so it sees one version.
 
-use dyngrad_gpu::{Array, Gpu, Rows};
+use dyngrad_gpu::{Array, Gpu, GpuRows};
 use dyngrad_kernels::Update;
 
 use super::gradient::Gradient;
@@ -10,7 +10,7 @@ use super::versions::Versions;
 use crate::base::error::{Error, Result};
 use crate::base::memory::host_vector;
 
-pub(crate) fn download(gpu: &Gpu, rows: Rows<'_>) -> Result<Vec<f32>> {
+pub(crate) fn download(gpu: &Gpu, rows: GpuRows<'_>) -> Result<Vec<f32>> {
     let mut values = host_vector(rows.len() as usize).map_err(Error::out_of_memory)?;
     values.resize(rows.len() as usize, 0.0);
     gpu.read(rows, &mut values).map_err(Error::of_gpu)?;
@@ -28,18 +28,18 @@ impl Storage {
         gpu: &Gpu,
         snapshot: &Snapshot,
         entries: &[u32],
-        to: Rows<'_>,
+        to: GpuRows<'_>,
     ) -> Result<()> {
         let (versions, offsets) = (self.versions.read(), offsets(entries, self.entry_len));
         if let Some(saved) = self.saved(&versions, snapshot, entries)? {
             return gpu.write(&saved, to).map_err(Error::of_gpu);
         }
         let table = versions.current.values.on(gpu)?;
-        gpu.scale(Rows::listed(table.start(), &offsets, to.width), versions.scale, to);
+        gpu.scale(GpuRows::listed(table.start(), &offsets, to.width), versions.scale, to);
         Ok(())
     }
 
-    pub(crate) fn track_on(&self, gpu: &Gpu, rows: Rows<'_>, share: f32) -> Result<()> {
+    pub(crate) fn track_on(&self, gpu: &Gpu, rows: GpuRows<'_>, share: f32) -> Result<()> {
         let versions = &mut *self.change();
         if versions.is_held() {
             let spare = gpu.allocate(self.len()).map_err(Error::of_gpu)?;
@@ -80,8 +80,8 @@ impl Storage {
         let (slopes, moments, count) = (gradient.on(gpu)?, moments.0.on_mut(gpu)?, update.rule.moments());
         let offsets = gradient.sparse_entries().map(|entries| offsets(entries, self.entry_len));
         let rows = |start: u32| match &offsets {
-            Some(offsets) => Rows::listed(start, offsets, self.entry_len as u32),
-            None => Rows::strided(start, 0, 1, self.len() as u32),
+            Some(offsets) => GpuRows::listed(start, offsets, self.entry_len as u32),
+            None => GpuRows::strided(start, 0, 1, self.len() as u32),
         };
         let moments: Vec<_> =
             (0..count).map(|index| rows(moments.start() + (index * self.len()) as u32)).collect();

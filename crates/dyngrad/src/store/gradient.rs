@@ -89,10 +89,10 @@ impl Gradient {
     }
 
     /// Lends the rows of a whole gradient that are in use.
-    fn with_rows<T>(&self, whole: &Array, work: impl FnOnce(device::Rows<'_>) -> T) -> T {
+    fn with_rows<T>(&self, whole: &Array, work: impl FnOnce(device::GpuRows<'_>) -> T) -> T {
         match self.dense_in_use {
             true => work(whole.whole()),
-            false => work(device::Rows::listed(
+            false => work(device::GpuRows::listed(
                 whole.start(),
                 &gpu::offsets(&self.entries, self.entry_len),
                 self.entry_len as u32,

@@ -150,8 +150,10 @@ impl Storage {
         if let Some(table) = stored.only_away().filter(|_| total < stored.len()) {
             let offsets: Vec<_> = entries.iter().map(|entry| (entry * len) as u32).collect();
             table.gpu().check_lists(offsets.len()).map_err(Error::of_gpu)?;
-            values =
-                gpu::download(table.gpu(), dyngrad_gpu::Rows::listed(table.start(), &offsets, len as u32))?;
+            values = gpu::download(
+                table.gpu(),
+                dyngrad_gpu::GpuRows::listed(table.start(), &offsets, len as u32),
+            )?;
         } else {
             let table = stored.host()?;
             values = host_vector(total).map_err(Error::out_of_memory)?;

@@ -49,7 +49,7 @@ impl Memory {
             self.inputs = Some(gpu.allocate(doubled.max(inputs.len())).map_err(Error::of_gpu)?);
         }
         if let (Some(array), Some(new)) = (&self.inputs, inputs.get(self.uploaded..)) {
-            let to = device::Rows::strided(array.start() + self.uploaded as u32, 0, 1, new.len() as u32);
+            let to = device::GpuRows::strided(array.start() + self.uploaded as u32, 0, 1, new.len() as u32);
             gpu.write(new, to).map_err(Error::of_gpu)?;
         }
         self.uploaded = inputs.len();
@@ -73,15 +73,15 @@ impl Memory {
         &self,
         RowSet { layout, count, width }: RowSet,
         starts: &'a [u32],
-    ) -> device::Rows<'a> {
+    ) -> device::GpuRows<'a> {
         match layout {
-            _ if count == 0 || width == 0 => device::Rows::strided(0, 0, count, width),
+            _ if count == 0 || width == 0 => device::GpuRows::strided(0, 0, count, width),
             Layout::Strided { first, stride } => {
                 let first = self.start(first, (count as usize - 1) * stride as usize + width as usize);
-                device::Rows::strided(first, stride, count, width)
+                device::GpuRows::strided(first, stride, count, width)
             }
             Layout::Indexed { first, column } => {
-                device::Rows::listed(column, &starts[first..][..count as usize], width)
+                device::GpuRows::listed(column, &starts[first..][..count as usize], width)
             }
         }
     }

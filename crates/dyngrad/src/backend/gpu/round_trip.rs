@@ -37,7 +37,7 @@ pub(super) fn compute<'a>(
     cpu: &Cpu,
     plan: &Plan,
     step: &Step,
-    on_gpu: impl Fn(RowSet) -> device::Rows<'a>,
+    on_gpu: impl Fn(RowSet) -> device::GpuRows<'a>,
 ) -> Result<()> {
     let operands = plan.operands(step);
     let reads = operands.reads.iter().map(|&rows| Ok((rows, download(gpu, on_gpu(rows))?)));

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use dyngrad_gpu::{self as device, Gpu, Rows};
+use dyngrad_gpu::{self as device, Gpu, GpuRows};
 use dyngrad_kernels::{Cpu, Domain, Write};
 
 use super::edges::edges_on;
@@ -94,19 +94,19 @@ impl Steps<'_> {
         self.runner.gpu.transfer_together(&pairs.collect::<Vec<_>>()).map_err(Error::of_gpu)
     }
 
-    fn rows(&self, rows: RowSet) -> Rows<'_> {
+    fn rows(&self, rows: RowSet) -> GpuRows<'_> {
         self.runner.memory.resolve(rows, &self.starts)
     }
 
-    fn target(&self, to: Target) -> Rows<'_> {
+    fn target(&self, to: Target) -> GpuRows<'_> {
         self.rows(to.rows).writing(to.write)
     }
 
-    fn inputs(&self, span: Span) -> Vec<Option<Rows<'_>>> {
+    fn inputs(&self, span: Span) -> Vec<Option<GpuRows<'_>>> {
         self.runner.plan.inputs[span.range()].iter().map(|rows| rows.map(|rows| self.rows(rows))).collect()
     }
 
-    fn outputs(&self, span: Span) -> Vec<Option<Rows<'_>>> {
+    fn outputs(&self, span: Span) -> Vec<Option<GpuRows<'_>>> {
         self.runner.plan.outputs[span.range()].iter().map(|to| to.map(|to| self.target(to))).collect()
     }
 
@@ -132,8 +132,12 @@ impl Steps<'_> {
                 to: WeightTarget::Parameter { parameter, offset, stride },
             } => {
                 let mut gradient = self.storage(parameter).gradient();
-                let to =
-                    Rows::strided(gradient.dense_on(gpu)?.start() + offset, stride, left.width, right.width);
+                let to = GpuRows::strided(
+                    gradient.dense_on(gpu)?.start() + offset,
+                    stride,
+                    left.width,
+                    right.width,
+                );
                 gpu.add_outer_products(self.rows(left), self.rows(right), to)
             }
             Step::Map { ref program, width, inputs, outputs } => {
@@ -206,7 +210,7 @@ impl Steps<'_> {
                 gradient.reach(indices(entries));
                 gpu.transfer(
                     self.rows(from),
-                    Rows::listed(table.start(), &offsets, from.width).writing(Write::Add),
+                    GpuRows::listed(table.start(), &offsets, from.width).writing(Write::Add),
                     true,
                 )
             }
