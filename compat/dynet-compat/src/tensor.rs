@@ -41,8 +41,8 @@ fn top_k(x: Value<'_>, axis: u32, count: u32) -> Result<[Tensor; 2]> {
     if !(1..=x.dim.get(axis)).contains(&count) {
         fail!(Index, "{count} entries are none or too many for axis {axis} of {}", x.dim);
     }
-    let ((lanes, native), dim) = (x.around(axis), x.dim.with(axis, count as usize)?);
-    let (values, indices) = lanes.top_k(native, count as usize);
+    let ((lines, native), dim) = (x.around(axis), x.dim.with(axis, count as usize)?);
+    let (values, indices) = lines.top_k(native, count as usize);
     Ok([Tensor { dim, values: values.to_vec()? }, Tensor { dim, values: indices.to_vec()? }])
 }
 

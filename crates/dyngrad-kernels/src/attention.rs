@@ -6,10 +6,10 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use crate::along_axis::segment;
 use crate::buffer::{Buffer, OutOfMemory};
 use crate::cpu::{Cpu, even_pieces};
 use crate::gemm::{Packed, Start, SumOfProducts, Term};
-use crate::lanes::segment;
 use crate::rows::{Rows, RowsMut, Write};
 use crate::softmax::Softmax;
 

@@ -9,14 +9,14 @@
 #![allow(unsafe_code, reason = "SIMD loads, gathered rows and the pool work on raw pointers")]
 
 mod activations;
+mod along_axis;
 mod attention;
+mod axis_functions;
 mod buffer;
 mod cpu;
 mod denormals;
 mod functions;
 mod gemm;
-mod lane_functions;
-mod lanes;
 mod map;
 mod matrix;
 mod messages;
@@ -29,11 +29,11 @@ mod softmax;
 mod update;
 
 pub use attention::Attention;
+pub use axis_functions::AxisFunction;
 pub use buffer::{Buffer, OutOfMemory, ask_for_huge_pages};
 pub use cpu::Cpu;
 pub use functions::{Binary, Unary};
 pub use gemm::{Packed, Start, SumOfProducts, Term};
-pub use lane_functions::LaneFunction;
 pub use map::{Instruction, Program};
 pub use messages::{Domain, Edges, Message, Operator, Order, Pairing, Pass, Reducer};
 pub use random::{Distribution, Draw, RandomKey};

@@ -101,7 +101,7 @@ impl Cpu {
                 for (block, to) in unsafe { to.row(segment) }.chunks_mut(SUM_BLOCK).enumerate() {
                     let totals = &mut totals[..to.len()];
                     totals.fill(0.0);
-                    for row in crate::lanes::segment(ends, segment) {
+                    for row in crate::along_axis::segment(ends, segment) {
                         let from = &from.row(row)[block * SUM_BLOCK..];
                         totals.iter_mut().zip(from).for_each(|(total, &value)| *total += f64::from(value));
                     }

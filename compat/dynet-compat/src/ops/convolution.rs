@@ -27,8 +27,8 @@ pub fn filter1d_narrow<'g>(x: Value<'g>, filters: Value<'g>) -> Result<Value<'g>
 pub fn kmax_pooling(x: Value<'_>, count: u32, axis: u32) -> Result<Value<'_>> {
     let (x, axis) = x.with_axis(axis)?;
     check_window(x.dim, axis, count)?;
-    let (lanes, native) = x.around(axis);
-    Ok(Value::new(lanes.k_max_pool(native, count as usize), x.dim.with(axis, count as usize)?))
+    let (lines, native) = x.around(axis);
+    Ok(Value::new(lines.k_max_pool(native, count as usize), x.dim.with(axis, count as usize)?))
 }
 
 /// Sums each run of `count` rows of a matrix.

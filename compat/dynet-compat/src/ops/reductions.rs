@@ -55,8 +55,8 @@ impl Axes {
         }
         for axis in (0..rank).rev().filter(|&axis| self.contains(axis)) {
             if x.dim.get(axis) != 1 {
-                let (lanes, native) = x.around(axis);
-                x = Value::new(lanes.sum_axis(native), x.dim.with(axis, 1)?);
+                let (lines, native) = x.around(axis);
+                x = Value::new(lines.sum_axis(native), x.dim.with(axis, 1)?);
             }
         }
         if self.batch && batch > 1 {
@@ -128,8 +128,8 @@ pub fn weight_norm<'g>(weights: Value<'g>, gain: Value<'g>) -> Result<Value<'g>>
 
 /// Applies a native function of an axis that keeps the shape.
 pub fn along<'g>(x: Value<'g>, axis: u32, function: fn(Expr<'g>, isize) -> Expr<'g>) -> Result<Value<'g>> {
-    let (lanes, native) = x.around(x.with_axis(axis)?.1);
-    Ok(Value::new(function(lanes, native), x.dim))
+    let (lines, native) = x.around(x.with_axis(axis)?.1);
+    Ok(Value::new(function(lines, native), x.dim))
 }
 
 /// The running sums along an axis. One past the rank has a single entry.
@@ -140,6 +140,6 @@ pub fn cumsum(x: Value<'_>, axis: u32) -> Result<Value<'_>> {
 /// Applies a native reduction of an axis, which is removed.
 pub fn reduce<'g>(x: Value<'g>, axis: u32, function: fn(Expr<'g>, isize) -> Expr<'g>) -> Result<Value<'g>> {
     let (x, axis) = x.with_axis(axis)?;
-    let (lanes, native) = x.around(axis);
-    Ok(Value::new(function(lanes, native), x.dim.without(|other| other == axis)))
+    let (lines, native) = x.around(axis);
+    Ok(Value::new(function(lines, native), x.dim.without(|other| other == axis)))
 }

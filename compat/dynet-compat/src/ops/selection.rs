@@ -36,8 +36,8 @@ pub fn transpose<'g>(x: Value<'g>, order: &[u32]) -> Result<Value<'g>> {
 /// The listed entries of an axis, which may be one past the rank.
 pub fn select<'g>(x: Value<'g>, listed: &[u32], axis: usize) -> Result<Value<'g>> {
     let (entries, dim) = (indices(listed, &x.dim, axis)?, x.dim.with(axis, listed.len())?);
-    let (lanes, native) = x.around(axis);
-    Ok(Value::new(lanes.take(native, &entries[..]), dim))
+    let (lines, native) = x.around(axis);
+    Ok(Value::new(lines.take(native, &entries[..]), dim))
 }
 
 /// The entries `start..end` of an axis.
@@ -144,9 +144,9 @@ pub fn concatenate<'g>(parts: &[Value<'g>], axis: u32) -> Result<Value<'g>> {
     }
     let agree = |a: &Dim, b: &Dim| (0..MAX_RANK).all(|other| other == axis || a.get(other) == b.get(other));
     let dim = joint(parts, agree)?.with(axis, parts.iter().map(|part| part.dim.get(axis) as usize).sum())?;
-    let lanes = parts.iter().map(|part| part.repeated(dim.batch()).around(axis).0);
+    let lines = parts.iter().map(|part| part.repeated(dim.batch()).around(axis).0);
     let native = if dim.around(axis)[2] == 1 { -1 } else { -2 };
-    Ok(Value::new(parts[0].expr.graph().concat(lanes, native), dim))
+    Ok(Value::new(parts[0].expr.graph().concat(lines, native), dim))
 }
 
 /// Joins the members of all parts into one batch.

@@ -8,10 +8,10 @@ use cubecl::server::Handle;
 use cubecl::stream_id::StreamId;
 use cubecl::{Compiler, ExecutionMode};
 use cudarc::nvrtc::{CompileOptions, compile_ptx_with_opts};
-use dyngrad_kernels::{Binary, LaneFunction, Operator, Reducer, Softmax, Unary};
+use dyngrad_kernels::{AxisFunction, Binary, Operator, Reducer, Softmax, Unary};
 
+use super::along_axis::Fold;
 use super::entry::entry;
-use super::lanes::Fold;
 use super::map::Operation;
 use super::memory::{Memory, MemoryLaunch};
 use super::messages::Function;
@@ -35,7 +35,7 @@ fn kernels() -> Vec<Kernel> {
         each!(|function| map(Operation::Binary(function, 0, 1)), Binary: Add Sub Mul Div Max Min Pow Greater Equal Keep Drop
             FirstScalingGradient FirstRedirectingGradient Chain ChainTanh ChainSigmoid),
         each!(Kernel::Products, Tile: FLAT SQUARE LARGE),
-        each!(Kernel::Lanes, LaneFunction: Largest Smallest Gather Scatter Cumsum ReverseCumsum Convolve Correlate),
+        each!(Kernel::AlongAxis, AxisFunction: Largest Smallest Gather Scatter Cumsum ReverseCumsum Convolve Correlate),
         each!(|operator| Kernel::Combine(Function::Plain(operator)), Operator: First Add Sub Mul Div ChainMul ChainDiv),
         each!(Kernel::Combine, Function: ExpOfExcess Fraction NegatedProduct),
         each!(Kernel::Update, Kind: Sgd Momentum Adagrad RmsProp Adadelta Adam Amsgrad),

@@ -6,7 +6,7 @@ use cubecl::prelude::*;
 
 use super::memory::{Memory, thread};
 use super::{
-    Kernel, attention, draws, lanes, map, messages, moves, products, selective, softmax, sums, update,
+    Kernel, along_axis, attention, draws, map, messages, moves, products, selective, softmax, sums, update,
 };
 
 #[cube(launch_unchecked)]
@@ -19,8 +19,8 @@ pub(crate) fn entry(memory: &mut Memory, #[comptime] kernel: Kernel) {
         Kernel::Products(tile) => products::device::products(memory, tile),
         Kernel::Softmax(kind, team) => softmax::device::softmax(memory, kind, team),
         Kernel::SoftmaxGradient(kind, team) => softmax::device::gradient(memory, kind, team),
-        Kernel::Fold(fold, team) => lanes::device::fold(memory, fold, team),
-        Kernel::Lanes(function) => lanes::device::lanes(memory, function),
+        Kernel::Fold(fold, team) => along_axis::device::fold(memory, fold, team),
+        Kernel::AlongAxis(function) => along_axis::device::along_axis(memory, function),
         Kernel::Mask => attention::device::mask(memory),
         Kernel::Combine(function) => messages::device::combine(memory, function),
         Kernel::Select(reducer, is_survey) => selective::device::select_among(memory, reducer, is_survey),

@@ -1,5 +1,6 @@
 //! A file for each family: the methods that queue its calls, and under `device` the code that runs them.
 
+mod along_axis;
 mod attention;
 #[cfg(all(test, feature = "cubecl"))]
 mod cuda_check;
@@ -9,7 +10,6 @@ mod edges;
 pub(crate) mod entry;
 #[cfg(feature = "cubecl")]
 mod functions;
-mod lanes;
 mod map;
 #[cfg(feature = "cubecl")]
 pub(crate) mod memory;
@@ -25,7 +25,7 @@ mod update;
 use std::sync::Arc;
 
 pub use attention::Attention;
-use dyngrad_kernels::{LaneFunction, Reducer, Softmax};
+use dyngrad_kernels::{AxisFunction, Reducer, Softmax};
 pub use edges::Edges;
 pub use products::{SumOfProducts, Term, Weights};
 pub use update::Squares;
@@ -44,8 +44,8 @@ pub(crate) enum Kernel {
     /// With the threads of a team, as are the next two.
     Softmax(Softmax, u32),
     SoftmaxGradient(Softmax, u32),
-    Fold(lanes::Fold, u32),
-    Lanes(LaneFunction),
+    Fold(along_axis::Fold, u32),
+    AlongAxis(AxisFunction),
     Mask,
     Combine(messages::Function),
     /// With whether it is a survey.

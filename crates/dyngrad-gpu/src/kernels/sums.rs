@@ -3,7 +3,7 @@
 use dyngrad_kernels::Write;
 
 use super::Kernel;
-use super::lanes::Fold;
+use super::along_axis::Fold;
 use crate::gpu::{Gpu, Result};
 use crate::rows::GpuRows;
 

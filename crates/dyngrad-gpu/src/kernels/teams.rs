@@ -1,13 +1,13 @@
-//! Teams: the threads that share one row or lane, and pool their results.
+//! Teams: the threads that share one row or line, and pool their results.
 
 use super::GROUP;
 use crate::gpu::{Gpu, Result};
 
-/// The most passes that a kernel makes over its lane.
+/// The most passes that a kernel makes over its line.
 const PASSES: u32 = 4;
 
 impl Gpu {
-    /// The threads for each lane of `len` elements.
+    /// The threads for each line of `len` elements.
     pub(super) fn team_for(&self, len: u32) -> Result<u32> {
         self.check_trips(len / GROUP * PASSES, || format!("an axis of {len} elements"))?;
         Ok(match len {
@@ -34,7 +34,7 @@ pub(super) mod device {
 
     #[derive(CubeType)]
     pub(in crate::kernels) struct Team {
-        /// Its row or lane. A spare team repeats the last, since all threads of a group must meet.
+        /// Its row or line. A spare team repeats the last, since all threads of a group must meet.
         pub job: u32,
         pub is_spare: bool,
         /// This thread's place in it.

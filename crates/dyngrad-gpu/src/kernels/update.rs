@@ -2,7 +2,7 @@
 
 use dyngrad_kernels::{Rule, Update};
 
-use super::lanes::Fold;
+use super::along_axis::Fold;
 use super::{GROUP, Kernel};
 use crate::gpu::{Gpu, Result};
 use crate::memory::Array;

@@ -1,6 +1,6 @@
 //! The call behind the functions of a whole axis.
 
-use dyngrad_kernels::LaneFunction;
+use dyngrad_kernels::AxisFunction;
 
 use crate::base::error::Result;
 use crate::graph::Expr;
@@ -10,7 +10,7 @@ impl Expr<'_> {
     /// [`along_axis`] for `self` and any `other`.
     pub(super) fn along_axis(
         self,
-        function: LaneFunction,
+        function: AxisFunction,
         other: Option<Self>,
         axis: isize,
         len: impl FnOnce(usize) -> Result<usize>,

@@ -1,6 +1,6 @@
 //! Convolution and pooling. Channels come last, so that each position is a row.
 
-use dyngrad_kernels::LaneFunction;
+use dyngrad_kernels::AxisFunction;
 
 use super::rearrange::{window_count, window_stride};
 use crate::base::error::{Result, fail};
@@ -103,16 +103,16 @@ impl Expr<'_> {
     /// `y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps.
     #[track_caller]
     pub fn circular_convolution(self, other: impl Operand) -> Self {
-        self.graph().compose("circular_convolution", || self.circular(LaneFunction::Convolve, other))
+        self.graph().compose("circular_convolution", || self.circular(AxisFunction::Convolve, other))
     }
 
     /// `y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps.
     #[track_caller]
     pub fn circular_correlation(self, other: impl Operand) -> Self {
-        self.graph().compose("circular_correlation", || self.circular(LaneFunction::Correlate, other))
+        self.graph().compose("circular_correlation", || self.circular(AxisFunction::Correlate, other))
     }
 
-    fn circular(self, function: LaneFunction, other: impl Operand) -> Result<Self> {
+    fn circular(self, function: AxisFunction, other: impl Operand) -> Result<Self> {
         let other = self.graph().operand(other);
         if self.width()? != other.width()? {
             fail!(

@@ -1,6 +1,6 @@
 //! Distributions, and losses over classes. They are composed from other operations.
 
-use dyngrad_kernels::LaneFunction;
+use dyngrad_kernels::AxisFunction;
 
 use super::Indices;
 use crate::base::error::{Result, fail};
@@ -15,7 +15,7 @@ impl Expr<'_> {
 
     /// The largest score along an axis, which stays. Subtracting it prevents overflow and changes no gradient.
     fn peak(self, axis: isize) -> Self {
-        self.along_axis(LaneFunction::Peak, None, axis, |_| Ok(1))
+        self.along_axis(AxisFunction::Peak, None, axis, |_| Ok(1))
     }
 
     /// `exp(x) / Σ exp(x)` along an axis. Large scores and `-inf` are safe. Along an axis that is not the last, all
@@ -86,7 +86,7 @@ impl Expr<'_> {
     pub fn sparsemax(self) -> Self {
         self.graph().compose("sparsemax", || {
             let shifted = self - self.peak(-1);
-            let support = shifted.along_axis(LaneFunction::SparsemaxSupport, None, -1, Ok);
+            let support = shifted.along_axis(AxisFunction::SparsemaxSupport, None, -1, Ok);
             let threshold = (shifted.masked(support).sums_along(-1) - 1.0) / support.sums_along(-1);
             Ok((shifted - threshold).masked(support))
         })
@@ -110,7 +110,7 @@ impl Expr<'_> {
     pub fn constrained_softmax(self, bounds: impl Operand) -> Self {
         self.graph().compose("constrained_softmax", || {
             let [scores, bounds] = self.broadcast_with(self.graph().operand(bounds))?;
-            let at_bound = scores.along_axis(LaneFunction::AtBound, Some(bounds), -1, Ok);
+            let at_bound = scores.along_axis(AxisFunction::AtBound, Some(bounds), -1, Ok);
             let left_over = 1.0 - bounds.masked(at_bound).sums_along(-1);
             Ok(at_bound.if_else(bounds, at_bound.if_else(f32::NEG_INFINITY, scores).softmax() * left_over))
         })

@@ -1,6 +1,6 @@
 //! Products beyond rows times a matrix, and functions of square matrices.
 
-use dyngrad_kernels::LaneFunction;
+use dyngrad_kernels::AxisFunction;
 
 use crate::base::error::{Result, fail};
 use crate::base::memory::{NODE_BYTES, check_fits};
@@ -81,7 +81,7 @@ impl Expr<'_> {
         self.graph().compose("inverse", || {
             Ok(self
                 .matrices_as_rows()?
-                .along_axis(LaneFunction::Inverse, None, -1, Ok)
+                .along_axis(AxisFunction::Inverse, None, -1, Ok)
                 .reshape(&self.symbolic_shape()?))
         })
     }
@@ -92,7 +92,7 @@ impl Expr<'_> {
         self.graph().compose("log_abs_det", || {
             Ok(self
                 .matrices_as_rows()?
-                .along_axis(LaneFunction::LogDeterminant, None, -1, |_| Ok(1))
+                .along_axis(AxisFunction::LogDeterminant, None, -1, |_| Ok(1))
                 .squeeze(-1))
         })
     }
@@ -101,7 +101,7 @@ impl Expr<'_> {
     pub(crate) fn log_det(self) -> Self {
         self.graph().compose("log_det", || {
             let sign =
-                self.matrices_as_rows()?.along_axis(LaneFunction::DeterminantSign, None, -1, |_| Ok(1));
+                self.matrices_as_rows()?.along_axis(AxisFunction::DeterminantSign, None, -1, |_| Ok(1));
             Ok(self.log_abs_det() + sign.squeeze(-1).ln())
         })
     }

@@ -1,6 +1,6 @@
 //! Extremes and sorting. Indices are expressions too, so that nothing has to be read in mid-graph.
 
-use dyngrad_kernels::LaneFunction::{self, Gather, Largest, Smallest};
+use dyngrad_kernels::AxisFunction::{self, Gather, Largest, Smallest};
 
 use crate::base::error::{Result, fail};
 use crate::base::shape::{EXACT_INDICES, resolve_axis};
@@ -8,7 +8,7 @@ use crate::graph::Expr;
 
 impl Expr<'_> {
     /// The indices of the first `count` elements in some order, or of all.
-    fn ranked(self, order: LaneFunction, axis: isize, count: Option<usize>) -> Self {
+    fn ranked(self, order: AxisFunction, axis: isize, count: Option<usize>) -> Self {
         self.along_axis(order, None, axis, |len| match count {
             _ if len > EXACT_INDICES => {
                 fail!(Shape, "axis {axis} has {len} entries, more than the limit of {EXACT_INDICES}")
@@ -21,11 +21,11 @@ impl Expr<'_> {
     }
 
     /// The extremes along an axis, which stays with length 1.
-    fn extremes_along(self, order: LaneFunction, axis: isize) -> Self {
+    fn extremes_along(self, order: AxisFunction, axis: isize) -> Self {
         self.take_along_axis(axis, self.ranked(order, axis, Some(1)))
     }
 
-    fn extreme(self, order: LaneFunction) -> Result<Self> {
+    fn extreme(self, order: AxisFunction) -> Result<Self> {
         if self.symbolic_shape()?.contains(&0) {
             fail!(Shape, "the expression is {:?}; expected at least one element", self.symbolic_shape()?);
         }

@@ -1,6 +1,6 @@
 //! Sums and means: of many expressions, along an axis, or over everything.
 
-use dyngrad_kernels::LaneFunction;
+use dyngrad_kernels::AxisFunction;
 use smallvec::SmallVec;
 
 use crate::base::error::Result;
@@ -79,7 +79,7 @@ impl Expr<'_> {
     /// Python: `x.cumsum(axis)`.
     #[track_caller]
     pub fn cumsum(self, axis: isize) -> Self {
-        self.graph().compose("cumsum", || Ok(self.along_axis(LaneFunction::Cumsum, None, axis, Ok)))
+        self.graph().compose("cumsum", || Ok(self.along_axis(AxisFunction::Cumsum, None, axis, Ok)))
     }
 
     /// The sums along one axis, without that axis.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use dyngrad_kernels::{Draw, LaneFunction, Message, Pass, Program, Softmax, Write};
+use dyngrad_kernels::{AxisFunction, Draw, Message, Pass, Program, Softmax, Write};
 use dyngrad_topology::Topology;
 use smallvec::SmallVec;
 
@@ -172,7 +172,7 @@ pub(crate) enum Step {
     },
     /// Along the last axis `ends` is empty. Otherwise it has the segments' ends for `first`, `second` and `to`.
     AlongAxis {
-        function: LaneFunction,
+        function: AxisFunction,
         first: RowSet,
         second: Option<RowSet>,
         ends: Span,

@@ -3,7 +3,7 @@
 //! Along the last axis they work on a row. Along any other they work on a column of a segment of rows, whose length
 //! stays out of the signature.
 
-use dyngrad_kernels::LaneFunction;
+use dyngrad_kernels::AxisFunction;
 
 use crate::base::error::{Result, fail};
 use crate::base::shape::{Shape, resolve_axis, rows_around};
@@ -21,8 +21,8 @@ enum Part {
 }
 
 /// For each argument that has a gradient, the function that gives it and what that reads.
-fn gradient_rules(function: LaneFunction) -> &'static [(LaneFunction, [Part; 2])] {
-    use LaneFunction::*;
+fn gradient_rules(function: AxisFunction) -> &'static [(AxisFunction, [Part; 2])] {
+    use AxisFunction::*;
     use Part::{Arg, Gradient};
     match function {
         Gather => &[(Scatter, [Gradient, Arg(1)])],
@@ -64,7 +64,7 @@ impl AlongAxis {
     fn step(
         &self,
         planner: &mut Planner<'_>,
-        function: LaneFunction,
+        function: AxisFunction,
         [first, second]: [RowSet; 2],
         regions: [&Regions; 3],
         to: Target,
@@ -84,18 +84,18 @@ impl AlongAxis {
 impl Primitive for AlongAxis {
     fn name(&self, _: &Tape, _: NodeId) -> &'static str {
         match self.function {
-            LaneFunction::Largest => "largest",
-            LaneFunction::Smallest => "smallest",
-            LaneFunction::Peak => "peak",
-            LaneFunction::Gather | LaneFunction::Scatter => "take_along_axis",
-            LaneFunction::Cumsum | LaneFunction::ReverseCumsum => "cumsum",
-            LaneFunction::Convolve => "circular_convolution",
-            LaneFunction::Correlate => "circular_correlation",
-            LaneFunction::SparsemaxSupport => "sparsemax_support",
-            LaneFunction::AtBound => "at_bound",
-            LaneFunction::Inverse | LaneFunction::InverseGradient => "inverse",
-            LaneFunction::LogDeterminant | LaneFunction::LogDeterminantGradient => "log_abs_det",
-            LaneFunction::DeterminantSign => "determinant_sign",
+            AxisFunction::Largest => "largest",
+            AxisFunction::Smallest => "smallest",
+            AxisFunction::Peak => "peak",
+            AxisFunction::Gather | AxisFunction::Scatter => "take_along_axis",
+            AxisFunction::Cumsum | AxisFunction::ReverseCumsum => "cumsum",
+            AxisFunction::Convolve => "circular_convolution",
+            AxisFunction::Correlate => "circular_correlation",
+            AxisFunction::SparsemaxSupport => "sparsemax_support",
+            AxisFunction::AtBound => "at_bound",
+            AxisFunction::Inverse | AxisFunction::InverseGradient => "inverse",
+            AxisFunction::LogDeterminant | AxisFunction::LogDeterminantGradient => "log_abs_det",
+            AxisFunction::DeterminantSign => "determinant_sign",
         }
     }
 
@@ -142,7 +142,7 @@ impl Primitive for AlongAxis {
 /// length along it from the first argument's.
 pub(crate) fn along_axis(
     tape: &mut Tape,
-    function: LaneFunction,
+    function: AxisFunction,
     args: &[NodeId],
     axis: isize,
     len: impl FnOnce(usize) -> Result<usize>,

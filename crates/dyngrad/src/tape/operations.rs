@@ -5,7 +5,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use dyngrad_kernels::{self as kernels, Domain, LaneFunction, Operator, Reducer};
+use dyngrad_kernels::{self as kernels, AxisFunction, Domain, Operator, Reducer};
 use smallvec::SmallVec;
 
 use super::{Formula, Line};
@@ -205,7 +205,7 @@ pub(crate) struct Transpose {
 /// is the axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct AlongAxis {
-    pub function: LaneFunction,
+    pub function: AxisFunction,
     pub is_last_axis: bool,
     /// Of the first argument, the last one, and the result.
     pub widths: [u32; 3],

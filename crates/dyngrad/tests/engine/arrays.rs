@@ -31,25 +31,25 @@ macro_rules! cases {
 
 fn cases() -> Vec<Case> {
     cases! {
-        [N, 5]: |x| x.max_axis(0) => x.reduce(0, |lane| sorted(lane)[lane.len() - 1]);
-        [N, 5]: |x| x.max_axis(-1) => x.reduce(1, |lane| sorted(lane)[lane.len() - 1]);
-        [2, N, 3, 4]: |x| x.min_axis(1) => x.reduce(1, |lane| sorted(lane)[0]);
+        [N, 5]: |x| x.max_axis(0) => x.reduce(0, |line| sorted(line)[line.len() - 1]);
+        [N, 5]: |x| x.max_axis(-1) => x.reduce(1, |line| sorted(line)[line.len() - 1]);
+        [2, N, 3, 4]: |x| x.min_axis(1) => x.reduce(1, |line| sorted(line)[0]);
         [N, 5]: |x| x.max() => x.whole(|all| sorted(all)[all.len() - 1]);
         [N]: |x| x.min() => x.whole(|all| sorted(all)[0]);
-        [N, 5]: |x| x.argmax(0) => x.reduce(0, |lane| order(lane)[lane.len() - 1] as f64);
-        [N, 5]: |x| x.argmin(1) => x.reduce(1, |lane| order(lane)[0] as f64);
-        [N, 5]: |x| x.hardmax() => x.lanes(1, |lane| (0..5).map(|at| f64::from(at == order(lane)[4])).collect());
-        [N, 5]: |x| x.top_k(-1, 2).0 => x.lanes(1, |lane| vec![sorted(lane)[4], sorted(lane)[3]]);
-        [N, 5]: |x| x.top_k(0, 2).1 => x.lanes(0, |lane| order(lane).iter().rev().take(2).map(|&at| at as f64).collect());
-        [N, 5]: |x| x.k_max_pool(0, 2) => x.lanes(0, |lane| lane.iter().copied().filter(|&x| x >= sorted(lane)[lane.len() - 2]).collect());
-        [N, 5]: |x| x.sort(0) => x.lanes(0, sorted);
-        [N, 5]: |x| x.argsort(1) => x.lanes(1, |lane| order(lane).iter().map(|&at| at as f64).collect());
+        [N, 5]: |x| x.argmax(0) => x.reduce(0, |line| order(line)[line.len() - 1] as f64);
+        [N, 5]: |x| x.argmin(1) => x.reduce(1, |line| order(line)[0] as f64);
+        [N, 5]: |x| x.hardmax() => x.lines(1, |line| (0..5).map(|at| f64::from(at == order(line)[4])).collect());
+        [N, 5]: |x| x.top_k(-1, 2).0 => x.lines(1, |line| vec![sorted(line)[4], sorted(line)[3]]);
+        [N, 5]: |x| x.top_k(0, 2).1 => x.lines(0, |line| order(line).iter().rev().take(2).map(|&at| at as f64).collect());
+        [N, 5]: |x| x.k_max_pool(0, 2) => x.lines(0, |line| line.iter().copied().filter(|&x| x >= sorted(line)[line.len() - 2]).collect());
+        [N, 5]: |x| x.sort(0) => x.lines(0, sorted);
+        [N, 5]: |x| x.argsort(1) => x.lines(1, |line| order(line).iter().map(|&at| at as f64).collect());
         [N, 5], [N, 5]: |x, y| x.take_along_axis(1, y.argsort(1)) => x.zip(y, |x, y| order(y).iter().map(|&at| x[at]).collect());
-        [N, 5]: |x| x.cumsum(0) => x.lanes(0, running_sums);
-        [N, 2, 5]: |x| x.cumsum(-1) => x.lanes(2, running_sums);
+        [N, 5]: |x| x.cumsum(0) => x.lines(0, running_sums);
+        [N, 2, 5]: |x| x.cumsum(-1) => x.lines(2, running_sums);
         [N, 5]: |x| x.var() => x.whole(variance);
         [N, 5]: |x| x.std() => x.whole(|all| variance(all).sqrt());
-        [N, 5]: |x| x.l2_norm() => x.reduce(1, |lane| dot(lane, lane).sqrt());
+        [N, 5]: |x| x.l2_norm() => x.reduce(1, |line| dot(line, line).sqrt());
 
         [N, 3, 4]: |x| x.transpose(&[1, 0, 2]) => x.permuted(&[1, 0, 2]);
         [N, 3, 4]: |x| x.transpose(&[0, -1, 1]) => x.permuted(&[0, 2, 1]);
@@ -59,12 +59,12 @@ fn cases() -> Vec<Case> {
         [3, N, 4]: |x| x.swap_axes(0, -1) => x.permuted(&[2, 1, 0]);
         [N, 4]: |x| x.flatten() => Plain::new(&[x.data.len()], |at| x.data[at[0]]);
         [3, 1]: |x| x.broadcast_to(&[2, 3, 4]) => Plain::new(&[2, 3, 4], |at| x.at(at));
-        [N, 4]: |x| x.flip(0) => x.lanes(0, |lane| lane.iter().rev().copied().collect());
-        [N, 4]: |x| x.flip(-1) => x.lanes(1, |lane| lane.iter().rev().copied().collect());
-        [N, 4]: |x| x.pad(0, 1, 2, 7.0) => x.lanes(0, |lane| [&[7.0], lane, &[7.0, 7.0]].concat());
-        [N, 4]: |x| x.pad(1, 0, 1, 7.0) => x.lanes(1, |lane| [lane, &[7.0]].concat());
-        [N, 4]: |x| x.step_by(0, 2) => x.lanes(0, |lane| lane.iter().copied().step_by(2).collect());
-        [N, 7]: |x| x.step_by(1, 3) => x.lanes(1, |lane| lane.iter().copied().step_by(3).collect());
+        [N, 4]: |x| x.flip(0) => x.lines(0, |line| line.iter().rev().copied().collect());
+        [N, 4]: |x| x.flip(-1) => x.lines(1, |line| line.iter().rev().copied().collect());
+        [N, 4]: |x| x.pad(0, 1, 2, 7.0) => x.lines(0, |line| [&[7.0], line, &[7.0, 7.0]].concat());
+        [N, 4]: |x| x.pad(1, 0, 1, 7.0) => x.lines(1, |line| [line, &[7.0]].concat());
+        [N, 4]: |x| x.step_by(0, 2) => x.lines(0, |line| line.iter().copied().step_by(2).collect());
+        [N, 7]: |x| x.step_by(1, 3) => x.lines(1, |line| line.iter().copied().step_by(3).collect());
         [N, 4]: |x| x.windows(0, 2, 1) => Plain::new(&[x.shape[0] - 1, 2, 4], |at| x.at(&[at[0] + at[1], at[2]]));
         [N, 8]: |x| x.windows(-1, 3, 2) => Plain::new(&[x.shape[0], 3, 3], |at| x.at(&[at[0], 2 * at[1] + at[2]]));
 
@@ -88,12 +88,12 @@ fn cases() -> Vec<Case> {
         [N, 3, 3]: |x| (x + x.graph().input(&TILT, &[3, 3])).inverse() => Plain::new(&x.shape, |at| cofactor(&tilted(x, at[0]), at[2], at[1]) / determinant(&tilted(x, at[0])));
         [N, 3, 3]: |x| (x + x.graph().input(&TILT, &[3, 3])).log_abs_det() => Plain::new(&x.shape[..1], |at| determinant(&tilted(x, at[0])).abs().ln());
 
-        [N, 5]: |x| x.softmax_axis(0) => x.lanes(0, softmax);
-        [N, 5]: |x| x.softmax_axis(1) => x.lanes(1, softmax);
-        [2, N, 5]: |x| x.log_softmax_axis(1) => x.lanes(1, |lane| softmax(lane).iter().map(|p| p.ln()).collect());
-        [N, 5]: |x| x.logsumexp_axis(0) => x.reduce(0, |lane| lane.iter().map(|x| x.exp()).sum::<f64>().ln());
-        [N, 4]: |x| x.masked_log_softmax(x.graph().vector(&[1.0, 0.0, 0.0, 1.0])).exp() => x.lanes(1, |x| softmax(&[x[0], -1e9, -1e9, x[3]]));
-        [N, 6]: |x| x.sparsemax() => x.lanes(1, sparsemax);
+        [N, 5]: |x| x.softmax_axis(0) => x.lines(0, softmax);
+        [N, 5]: |x| x.softmax_axis(1) => x.lines(1, softmax);
+        [2, N, 5]: |x| x.log_softmax_axis(1) => x.lines(1, |line| softmax(line).iter().map(|p| p.ln()).collect());
+        [N, 5]: |x| x.logsumexp_axis(0) => x.reduce(0, |line| line.iter().map(|x| x.exp()).sum::<f64>().ln());
+        [N, 4]: |x| x.masked_log_softmax(x.graph().vector(&[1.0, 0.0, 0.0, 1.0])).exp() => x.lines(1, |x| softmax(&[x[0], -1e9, -1e9, x[3]]));
+        [N, 6]: |x| x.sparsemax() => x.lines(1, sparsemax);
         [N, 6], [N, 6]: |x, y| x.sparsemax_loss(y.softmax()) => x.zip(y, |x, y| vec![sparsemax_loss(x, &softmax(y))]).reduce(1, |only| only[0]);
         [N, 6], [N, 6]: |x, y| x.constrained_softmax(y.softmax() * 1.6) => x.zip(y, |x, y| constrained_softmax(x, &softmax(y), 1.6));
         [2, 5]: |x| x.hinge_loss([4, 4], 0.5) => x.reduce(1, |x| x[..4].iter().map(|other| (0.5 - x[4] + other).max(0.0)).sum());

@@ -26,19 +26,19 @@ impl Plain {
             [own.iter().zip(&self.shape).fold(0, |offset, (index, extent)| offset * extent + index % extent)]
     }
 
-    fn lane(&self, axis: usize, through: &[usize]) -> Vec<f64> {
+    fn line(&self, axis: usize, through: &[usize]) -> Vec<f64> {
         let extra = through.len() - self.shape.len();
         (0..self.shape[axis]).map(|index| self.at(&with(through, extra + axis, index))).collect()
     }
 
     /// Replaces all the elements along an axis at once.
-    pub fn lanes(&self, axis: usize, function: impl Fn(&[f64]) -> Vec<f64>) -> Self {
-        let len = function(&self.lane(axis, &vec![0; self.shape.len()])).len();
-        Self::new(&with(&self.shape, axis, len), |at| function(&self.lane(axis, at))[at[axis]])
+    pub fn lines(&self, axis: usize, function: impl Fn(&[f64]) -> Vec<f64>) -> Self {
+        let len = function(&self.line(axis, &vec![0; self.shape.len()])).len();
+        Self::new(&with(&self.shape, axis, len), |at| function(&self.line(axis, at))[at[axis]])
     }
 
     pub fn reduce(&self, axis: usize, function: impl Fn(&[f64]) -> f64) -> Self {
-        let mut result = self.lanes(axis, |lane| vec![function(lane)]);
+        let mut result = self.lines(axis, |line| vec![function(line)]);
         result.shape.remove(axis);
         result
     }
@@ -49,7 +49,7 @@ impl Plain {
 
     /// Maps each row of a matrix, together with the row of `other` that goes with it.
     pub fn zip(&self, other: &Self, function: impl Fn(&[f64], &[f64]) -> Vec<f64>) -> Self {
-        let row = |at: &[usize]| function(&self.lane(1, at), &other.lane(other.shape.len() - 1, at));
+        let row = |at: &[usize]| function(&self.line(1, at), &other.line(other.shape.len() - 1, at));
         Self::new(&[self.shape[0], row(&[0, 0]).len()], |at| row(at)[at[1]])
     }
 
@@ -68,27 +68,27 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     total(a.len(), |at| a[at] * b[at])
 }
 
-pub fn order(lane: &[f64]) -> Vec<usize> {
-    let mut indices: Vec<usize> = (0..lane.len()).collect();
-    indices.sort_by(|&a, &b| lane[a].total_cmp(&lane[b]));
+pub fn order(line: &[f64]) -> Vec<usize> {
+    let mut indices: Vec<usize> = (0..line.len()).collect();
+    indices.sort_by(|&a, &b| line[a].total_cmp(&line[b]));
     indices
 }
 
-pub fn sorted(lane: &[f64]) -> Vec<f64> {
-    order(lane).iter().map(|&at| lane[at]).collect()
+pub fn sorted(line: &[f64]) -> Vec<f64> {
+    order(line).iter().map(|&at| line[at]).collect()
 }
 
-pub fn running_sums(lane: &[f64]) -> Vec<f64> {
-    (1..=lane.len()).map(|end| lane[..end].iter().sum()).collect()
+pub fn running_sums(line: &[f64]) -> Vec<f64> {
+    (1..=line.len()).map(|end| line[..end].iter().sum()).collect()
 }
 
-pub fn variance(lane: &[f64]) -> f64 {
-    let count = lane.len() as f64;
-    dot(lane, lane) / count - (lane.iter().sum::<f64>() / count).powi(2)
+pub fn variance(line: &[f64]) -> f64 {
+    let count = line.len() as f64;
+    dot(line, line) / count - (line.iter().sum::<f64>() / count).powi(2)
 }
 
-pub fn softmax(lane: &[f64]) -> Vec<f64> {
-    lane.iter().map(|x| 1.0 / total(lane.len(), |at| (lane[at] - x).exp())).collect()
+pub fn softmax(line: &[f64]) -> Vec<f64> {
+    line.iter().map(|x| 1.0 / total(line.len(), |at| (line[at] - x).exp())).collect()
 }
 
 /// The distribution that `with_level` gives at the level, found by bisection, where it sums to 1.
@@ -101,8 +101,8 @@ fn normalised(with_level: impl Fn(f64) -> Vec<f64>) -> Vec<f64> {
     with_level(low)
 }
 
-pub fn sparsemax(lane: &[f64]) -> Vec<f64> {
-    normalised(|level| lane.iter().map(|x| (x - level).max(0.0)).collect())
+pub fn sparsemax(line: &[f64]) -> Vec<f64> {
+    normalised(|level| line.iter().map(|x| (x - level).max(0.0)).collect())
 }
 
 pub fn sparsemax_loss(x: &[f64], targets: &[f64]) -> f64 {
@@ -137,11 +137,11 @@ fn windows(len: usize, size: usize, step: usize, same: bool) -> Vec<Vec<Option<u
 }
 
 pub fn pooled(x: &Plain, axis: usize, size: usize, step: usize, same: bool) -> Plain {
-    x.lanes(axis, |lane| {
+    x.lines(axis, |line| {
         let largest = |window: &Vec<Option<usize>>| {
-            window.iter().flatten().map(|&at| lane[at]).fold(f64::MIN, f64::max)
+            window.iter().flatten().map(|&at| line[at]).fold(f64::MIN, f64::max)
         };
-        windows(lane.len(), size, step, same).iter().map(largest).collect()
+        windows(line.len(), size, step, same).iter().map(largest).collect()
     })
 }
 

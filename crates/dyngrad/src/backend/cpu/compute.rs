@@ -51,7 +51,7 @@ pub(in crate::backend) fn compute(cpu: &Cpu, plan: &Plan, step: &Step, memory: &
             };
             check_fits(longest, AXIS_BYTES)?;
             let inputs = [first, second.unwrap_or(first)].map(|rows| memory.read(rows));
-            cpu.lanes(function, inputs, ends, memory.write(to.rows), to.write);
+            cpu.along_axis(function, inputs, ends, memory.write(to.rows), to.write);
         }
         Step::Attention { ref inputs, to } => {
             cpu.attend(&attention(inputs), memory.write(to)).map_err(Error::out_of_memory)?

@@ -170,7 +170,7 @@ impl Steps<'_> {
             ),
             Step::AlongAxis { function, first, second, ends, to } => {
                 let inputs = [first, second.unwrap_or(first)].map(|rows| self.rows(rows));
-                match gpu.lanes(function, inputs, plan.segments(ends), self.target(to)) {
+                match gpu.along_axis(function, inputs, plan.segments(ends), self.target(to)) {
                     Ok(false) => return on_host(),
                     outcome => outcome.map(drop),
                 }

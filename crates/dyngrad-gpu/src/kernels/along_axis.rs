@@ -1,16 +1,16 @@
-//! Functions of a whole lane: a row, or a column of a segment of rows.
+//! Functions of a whole line: a row, or a column of a segment of rows.
 
-use dyngrad_kernels::LaneFunction;
+use dyngrad_kernels::AxisFunction;
 
 use super::Kernel;
 use super::sums::longest;
 use crate::gpu::{Gpu, Result};
 use crate::rows::GpuRows;
 
-/// For functions in which a thread walks a whole lane.
+/// For functions in which a thread walks a whole line.
 const LONGEST_WALK: u32 = 1 << 13;
 
-/// What a team makes of a lane.
+/// What a team makes of a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Fold {
     Sum,
@@ -24,12 +24,12 @@ pub(crate) enum Fold {
 
 /// Both inputs, and the output.
 #[derive(Clone, Copy)]
-struct Lanes<'a> {
+struct Lines<'a> {
     operands: [GpuRows<'a>; 3],
     ends: Option<[&'a [u32]; 3]>,
 }
 
-impl Lanes<'_> {
+impl Lines<'_> {
     fn longest(&self) -> [u32; 3] {
         self.ends.map_or(self.operands.map(|rows| rows.width), |ends| ends.map(longest))
     }
@@ -48,22 +48,22 @@ impl Lanes<'_> {
 }
 
 impl Gpu {
-    /// As `Cpu::lanes`. Returns false, and does nothing, if there is no kernel for such lanes.
-    pub fn lanes(
+    /// As `Cpu::along_axis`. Returns false, and does nothing, if there is no kernel for such lines.
+    pub fn along_axis(
         &self,
-        function: LaneFunction,
+        function: AxisFunction,
         [a, b]: [GpuRows<'_>; 2],
         ends: Option<[&[u32]; 3]>,
         to: GpuRows<'_>,
     ) -> Result<bool> {
-        use LaneFunction::*;
-        let lanes = Lanes { operands: [a, b, to], ends };
-        let [read, _, written] = lanes.longest();
+        use AxisFunction::*;
+        let lines = Lines { operands: [a, b, to], ends };
+        let [read, _, written] = lines.longest();
         let threads_each = match function {
             _ if written == 0 => return Ok(true),
-            Peak => return lanes.fold(self, Fold::Peak).map(|()| true),
-            Largest if written == 1 => return lanes.fold(self, Fold::Largest).map(|()| true),
-            Smallest if written == 1 => return lanes.fold(self, Fold::Smallest).map(|()| true),
+            Peak => return lines.fold(self, Fold::Peak).map(|()| true),
+            Largest if written == 1 => return lines.fold(self, Fold::Largest).map(|()| true),
+            Smallest if written == 1 => return lines.fold(self, Fold::Smallest).map(|()| true),
             Gather => written,
             _ if read > LONGEST_WALK => return Ok(false),
             Largest | Smallest => read,
@@ -71,17 +71,17 @@ impl Gpu {
             Cumsum | ReverseCumsum => 1,
             _ => return Ok(false),
         };
-        // Every lane gets the threads of the longest.
+        // Every line gets the threads of the longest.
         let count = ends.map_or(u64::from(to.count), |ends| ends[2].len() as u64 * u64::from(to.width));
         let fits = count * u64::from(threads_each) <= i32::MAX as u64;
         if fits {
-            lanes.launch(self, Kernel::Lanes(function), threads_each);
+            lines.launch(self, Kernel::AlongAxis(function), threads_each);
         }
         Ok(fits)
     }
 
     pub(super) fn fold_rows(&self, fold: Fold, from: GpuRows<'_>, to: GpuRows<'_>) -> Result {
-        Lanes { operands: [from, from, to], ends: None }.fold(self, fold)
+        Lines { operands: [from, from, to], ends: None }.fold(self, fold)
     }
 }
 
@@ -89,13 +89,13 @@ impl Gpu {
 pub(super) mod device {
     use cubecl::prelude::*;
 
-    use super::{Fold, LaneFunction};
+    use super::{AxisFunction, Fold};
     use crate::kernels::functions::{SIGN, is_finite, is_nan, is_zero, minus_infinity, nan};
     use crate::kernels::memory::{Memory, Operand, thread};
     use crate::kernels::teams::device::Team;
 
     #[derive(CubeType)]
-    struct Lane {
+    struct Line {
         rows: Operand,
         row: u32,
         column: u32,
@@ -105,18 +105,18 @@ pub(super) mod device {
     }
 
     #[cube]
-    impl Lane {
-        fn new(memory: &Memory, operand: u32, lane: u32) -> Lane {
+    impl Line {
+        fn new(memory: &Memory, operand: u32, line: u32) -> Line {
             let (ends, columns) = (memory.number(operand), memory.number(5));
-            let mut row = lane;
+            let mut row = line;
             let mut column = 0u32;
             let mut len = memory.number(3 + operand);
             if ends != 0 {
-                row = memory.segment_start(ends, lane / columns);
-                column = lane % columns;
-                len = memory.word(ends + lane / columns) - row;
+                row = memory.segment_start(ends, line / columns);
+                column = line % columns;
+                len = memory.word(ends + line / columns) - row;
             }
-            Lane { rows: memory.operand(operand), row, column, len, down: ends.min(1) }
+            Line { rows: memory.operand(operand), row, column, len, down: ends.min(1) }
         }
 
         fn get(&self, memory: &Memory, at: u32) -> f32 {
@@ -143,7 +143,7 @@ pub(super) mod device {
     #[cube]
     pub(in crate::kernels) fn fold(memory: &Memory, #[comptime] fold: Fold, #[comptime] size: u32) {
         let team = Team::new(memory.number(6), size);
-        let (from, to) = (Lane::new(memory, 0, team.job), Lane::new(memory, 2, team.job));
+        let (from, to) = (Line::new(memory, 0, team.job), Line::new(memory, 2, team.job));
         let mut result = 0.0f32;
         if comptime!(fold == Fold::Peak) {
             let mut highest = minus_infinity();
@@ -180,29 +180,29 @@ pub(super) mod device {
     }
 
     #[cube]
-    pub(in crate::kernels) fn lanes(memory: &Memory, #[comptime] function: LaneFunction) {
-        let (lane, at) = (thread() / memory.number(7), thread() % memory.number(7));
-        if lane < memory.number(6) {
-            let (a, to) = (Lane::new(memory, 0, lane), Lane::new(memory, 2, lane));
-            if comptime!(matches!(function, LaneFunction::Largest | LaneFunction::Smallest)) {
-                rank(memory, &a, &to, at, comptime!(function == LaneFunction::Smallest));
+    pub(in crate::kernels) fn along_axis(memory: &Memory, #[comptime] function: AxisFunction) {
+        let (line, at) = (thread() / memory.number(7), thread() % memory.number(7));
+        if line < memory.number(6) {
+            let (a, to) = (Line::new(memory, 0, line), Line::new(memory, 2, line));
+            if comptime!(matches!(function, AxisFunction::Largest | AxisFunction::Smallest)) {
+                rank(memory, &a, &to, at, comptime!(function == AxisFunction::Smallest));
             } else if comptime!(function.arity() == 1) {
                 let mut total = 0.0f32;
                 for step in 0..a.len {
                     let place =
-                        if comptime!(function == LaneFunction::Cumsum) { step } else { a.len - 1 - step };
+                        if comptime!(function == AxisFunction::Cumsum) { step } else { a.len - 1 - step };
                     total += a.get(memory, place);
                     to.put(memory, place, total);
                 }
             } else if at < to.len {
-                to.put(memory, at, element(memory, function, &a, &Lane::new(memory, 1, lane), at));
+                to.put(memory, at, element(memory, function, &a, &Line::new(memory, 1, line), at));
             }
         }
     }
 
     /// Counts the elements that come before the one `at`, and writes its index in that place.
     #[cube]
-    fn rank(memory: &Memory, from: &Lane, to: &Lane, at: u32, #[comptime] is_smallest: bool) {
+    fn rank(memory: &Memory, from: &Line, to: &Line, at: u32, #[comptime] is_smallest: bool) {
         if at < from.len {
             let own = from.key(memory, at, is_smallest);
             let mut place = 0u32;
@@ -217,9 +217,9 @@ pub(super) mod device {
     }
 
     #[cube]
-    fn element(memory: &Memory, #[comptime] function: LaneFunction, a: &Lane, b: &Lane, at: u32) -> f32 {
+    fn element(memory: &Memory, #[comptime] function: AxisFunction, a: &Line, b: &Line, at: u32) -> f32 {
         let mut result = 0.0f32;
-        if comptime!(function == LaneFunction::Gather) {
+        if comptime!(function == AxisFunction::Gather) {
             let index = b.get(memory, at);
             let whole = index.clamp(0.0, 4e9) as u32;
             result = nan();
@@ -229,14 +229,14 @@ pub(super) mod device {
         } else {
             for other in 0..a.len {
                 let value = a.get(memory, other);
-                if comptime!(function == LaneFunction::Scatter) {
+                if comptime!(function == AxisFunction::Scatter) {
                     let index = b.get(memory, other);
                     result += select(
                         !is_nan(index) && index < 4e9 && index as u32 == at && at as f32 == index,
                         value,
                         0.0,
                     );
-                } else if comptime!(function == LaneFunction::Convolve) {
+                } else if comptime!(function == AxisFunction::Convolve) {
                     result += value * b.get(memory, (at + b.len - other) % b.len);
                 } else {
                     result += value * b.get(memory, (at + other) % b.len);

@@ -1,12 +1,12 @@
-//! Functions of a whole lane `a`, or of two, `a` and `b`. Indices are held as floats.
+//! Functions of a whole line `a`, or of two, `a` and `b`. Indices are held as floats.
 
 use std::cmp::Ordering;
 
 use crate::matrix::Matrix;
 
-/// What [`Cpu::lanes`](crate::Cpu::lanes) computes.
+/// What [`Cpu::along_axis`](crate::Cpu::along_axis) computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum LaneFunction {
+pub enum AxisFunction {
     /// The indices of the largest elements, in order. NaN comes first, and ties go to the lower index.
     Largest,
     /// The same for the smallest.
@@ -41,10 +41,10 @@ pub enum LaneFunction {
     LogDeterminantGradient,
 }
 
-impl LaneFunction {
-    /// How many lanes it reads.
+impl AxisFunction {
+    /// How many lines it reads.
     pub fn arity(self) -> usize {
-        use LaneFunction::*;
+        use AxisFunction::*;
         match self {
             Largest | Smallest | Peak | Cumsum | ReverseCumsum | SparsemaxSupport | Inverse
             | LogDeterminant | DeterminantSign => 1,
@@ -132,13 +132,13 @@ fn descending(a: f32, b: f32) -> Ordering {
     b.partial_cmp(&a).unwrap_or_else(|| b.is_nan().cmp(&a.is_nan()))
 }
 
-fn rank(lane: &[f32], sign: f32, result: &mut [f32]) {
-    let key = |index: usize| sign * lane[index];
+fn rank(line: &[f32], sign: f32, result: &mut [f32]) {
+    let key = |index: usize| sign * line[index];
     if let [only] = result {
-        *only = (0..lane.len()).min_by(|&a, &b| descending(key(a), key(b))).unwrap_or(0) as f32;
+        *only = (0..line.len()).min_by(|&a, &b| descending(key(a), key(b))).unwrap_or(0) as f32;
         return;
     }
-    let indices = largest(lane.len(), result.len(), key);
+    let indices = largest(line.len(), result.len(), key);
     result.iter_mut().zip(indices).for_each(|(to, index)| *to = index as f32);
 }
 
