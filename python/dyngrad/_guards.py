@@ -35,7 +35,7 @@ import numpy as np
 
 from ._bytecode import TEXT_METHODS, Chain, Item, reads_of
 from ._native import layers, ops
-from ._native.core import CellBase, Expr, Graph, Parameter, SparseMatrix
+from ._native.core import CellBase, Expr, Graph, Parameter, SparseMatrix, call_composed
 from ._native.topology import Topology
 from ._numpy import OURS
 
@@ -70,7 +70,7 @@ _PURE = {
         *(each for each in vars(itertools).values() if isinstance(each, type) and each.__module__ == "itertools"),
         *(functools.partial, functools.reduce, operator.itemgetter, np.float32, np.float64, np.int32, np.int64),
         *(each for each in vars(np).values() if isinstance(each, np.ufunc)),
-        *(Expr, Graph.current, Parameter, *OURS),
+        *(Expr, Graph.current, Parameter, call_composed, *OURS),
     )
 }
 # Python calls the other special methods of an object without naming them.

@@ -227,7 +227,7 @@ def test_every_operation_has_a_case():
     # A binding that is generated needs no case of its own, beside that of its definition.
     crates = Path(__file__).parents[2] / "crates"
     generated = (crates / "dyngrad-python/src/ops/generated.rs").read_text(encoding="utf-8")
-    in_rust = "".join(path.read_text(encoding="utf-8") for path in crates.glob("dyngrad/tests/engine/*.rs"))
+    in_rust = "".join(path.read_text(encoding="utf-8") for path in crates.glob("dyngrad/tests/**/*.rs"))
     assert not [name for name in set(ops.__all__) - here if f" {name}(" not in generated or f".{name}(" not in in_rust]
 
 

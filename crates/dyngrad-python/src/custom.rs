@@ -1,12 +1,10 @@
 //! Operations that users write in Python.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use dyngrad::{ArrayView, CustomError, CustomOperation};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn};
-use parking_lot::Mutex;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -14,20 +12,12 @@ use pyo3::types::PyTuple;
 use crate::arrays::{Floats, Lengths};
 use crate::callbacks;
 use crate::expr::Expr;
+use crate::names::interned;
 use crate::operands::{Destination, Operands};
 
 struct Operation {
     object: Py<PyAny>,
     name: &'static str,
-}
-
-/// The library wants names that live for ever, so each is kept once.
-fn interned(name: &str) -> &'static str {
-    static NAMES: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
-    let mut names = NAMES.lock();
-    let kept = names.get(name).copied().unwrap_or_else(|| String::leak(name.into()));
-    names.insert(kept);
-    kept
 }
 
 fn copy<'py>(py: Python<'py>, data: &[f32], shape: &[usize]) -> PyResult<Bound<'py, PyArrayDyn<f32>>> {

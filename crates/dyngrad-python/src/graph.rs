@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use dyngrad::{Result, host};
+use dyngrad::{Error, ErrorKind, Result, host};
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::intern;
@@ -125,6 +125,29 @@ impl Graph {
             self.forward(py)?;
         }
         Ok(recorded)
+    }
+
+    /// [`record`](Self::record) for Python code, which makes calls of its own on the graph.
+    pub(crate) fn compose<T>(
+        &self,
+        py: Python<'_>,
+        name: &'static str,
+        call: impl FnOnce() -> PyResult<T>,
+    ) -> PyResult<T> {
+        let (mut raised, graph) = (None, self.lock(py)?);
+        let outcome = host::graphs::compose(&graph, name, || {
+            call().map_err(|error| {
+                raised = Some(error);
+                Error::new(ErrorKind::Usage, "it raised an exception".into())
+            })
+        });
+        let has_effects = host::graphs::has_effects(&graph);
+        drop(graph);
+        let result = outcome.map_err(|error| raised.unwrap_or_else(|| callbacks::exception(&error)))?;
+        if has_effects {
+            self.forward(py)?;
+        }
+        Ok(result)
     }
 
     /// Does work that may compute values, while other threads run.

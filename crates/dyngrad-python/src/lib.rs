@@ -4,6 +4,7 @@ mod allocator;
 mod arrays;
 mod callbacks;
 mod cell;
+mod compose;
 mod conversions;
 mod counts;
 mod custom;
@@ -18,6 +19,7 @@ mod indices;
 mod layers;
 mod messages;
 mod model;
+mod names;
 mod operands;
 mod ops;
 mod process;
@@ -46,6 +48,7 @@ mod core_module {
     #[pymodule_export]
     use crate::{
         cell::CellBase,
+        compose::call_composed,
         conversions::{gradient_if_any, is_trained, trained_input},
         custom::apply,
         expr::Expr,

@@ -49,6 +49,7 @@ pub mod topology;
 mod train;
 
 pub use base::error::{Error, ErrorKind, Result};
+pub use base::memory::check_fits;
 pub use fold::{Fold, Level};
 pub use graph::cell::{Cell, VariadicCell};
 pub use graph::profile::{Profile, ProfileEntry, Profiler};

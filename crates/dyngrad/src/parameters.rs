@@ -128,8 +128,8 @@ impl Parameters {
         self.insert(name, shape, init, ParameterKind::Table)
     }
 
-    /// Adds a running average for [`Expr::track`](crate::Expr::track).
-    pub(crate) fn add_statistic(&self, name: &str, shape: &[usize], init: Init) -> Result<Parameter> {
+    /// Adds a running average for [`Expr::track`](crate::Expr::track). It is saved with the weights, and never trained.
+    pub fn add_statistic(&self, name: &str, shape: &[usize], init: Init) -> Result<Parameter> {
         self.insert(name, shape, init, ParameterKind::Statistic)
     }
 

@@ -34,6 +34,7 @@ __all__ = [
     "Profiler",
     "SparseMatrix",
     "apply",
+    "call_composed",
     "device_name",
     "gradient_if_any",
     "is_trained",
@@ -491,6 +492,11 @@ class Expr:
     def top_k(self, /, count: SupportsIndex, axis: SupportsIndex = -1) -> tuple[Expr, Expr]:
         """The `count` largest elements along an axis, largest first, and their indices."""
 
+    def track(self, /, average: Parameter, share: float) -> Expr:
+        """Moves `average`, a statistic of the same length, a `share` of the way to this vector, unless an element of that is
+        not finite. For that the graph is computed when the outermost composed call returns.
+        """
+
     def transpose(self, /, *axes: Shape) -> Expr:
         """Puts the axes in the order given, or reverses them."""
 
@@ -790,6 +796,9 @@ class SparseMatrix:
 
 def apply(object: Any, args: Iterable[Operand]) -> Expr:
     """Records a call of an object with a `name`, `shape`, `forward` and `backward`."""
+
+def call_composed(name: str, function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Calls `function` as one operation on the graph of its first expression, or else on any current graph."""
 
 def device_name() -> str:
     """Where graphs run unless they are told otherwise, such as `cpu (avx2, 8 threads)`."""

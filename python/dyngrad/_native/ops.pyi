@@ -4,10 +4,9 @@
 from collections.abc import Iterable
 from typing import SupportsIndex
 
-from dyngrad._native.core import Parameter
 from dyngrad._types import Indices, Operand, Padding, Shape
 
-from .core import Expr
+from .core import Expr, Parameter
 
 __all__ = [
     "abs",
@@ -122,6 +121,7 @@ __all__ = [
     "tanh",
     "tensordot",
     "top_k",
+    "track",
     "transpose",
     "var",
     "vecdot",
@@ -531,6 +531,11 @@ def tensordot(x: Operand, /, other: Operand, axes: SupportsIndex = 2) -> Expr:
 
 def top_k(x: Operand, /, count: SupportsIndex, axis: SupportsIndex = -1) -> tuple[Expr, Expr]:
     """The `count` largest elements along an axis, largest first, and their indices."""
+
+def track(x: Operand, /, average: Parameter, share: float) -> Expr:
+    """Moves `average`, a statistic of the same length, a `share` of the way to this vector, unless an element of that is
+    not finite. For that the graph is computed when the outermost composed call returns.
+    """
 
 def transpose(x: Operand, /, axes: Shape | None = None) -> Expr:
     """Puts the axes in the order given, or reverses them."""

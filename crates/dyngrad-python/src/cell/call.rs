@@ -152,7 +152,7 @@ impl Body for Call<'_, '_> {
                 return handles.into_iter().map(|handle| handle.within(graph)).collect();
             }
             _ if outcome.is_err() => host::cells::count_failure(graph),
-            _ => host::cells::forbid_tracing(graph),
+            _ => graph.forbid_tracing(),
         }
         self.outcome = Some(outcome);
         dyngrad::Exprs::new()

@@ -53,7 +53,7 @@ impl Parameter {
         let parameter = match (table, statistic) {
             (false, false) => alone.add(name, values.shape(), Init::Zeros),
             (true, false) => alone.add_table(name, values.shape(), Init::Zeros),
-            (false, true) => host::modules::add_statistic(&alone, name, values.shape()),
+            (false, true) => alone.add_statistic(name, values.shape(), Init::Zeros),
             (true, true) => {
                 return Err(PyValueError::new_err("a parameter cannot be both a table and a statistic"));
             }

@@ -207,6 +207,9 @@ operations! {
     vecdot(x, other) -> Expr => record(x.vecdot(other));
     /// One element from each row, without the last axis. There is a label for each row, in row-major order.
     pick(x; labels: Indices) -> Expr => record(x.pick(labels.strictly()?));
+    /// Moves `average`, a statistic of the same length, a `share` of the way to this vector, unless an element of that is
+    /// not finite. For that the graph is computed when the outermost composed call returns.
+    track(x; average: &Parameter, share: Number) -> Expr => record(x.track(&average.0, share.0));
     /// Inserts an axis of length 1, so that it is axis number `axis` of the result.
     expand_dims(x; axis: isize) -> Expr => record(x.expand_dims(axis));
 }
@@ -382,6 +385,7 @@ pub(crate) mod ops_module {
         cross_entropy,
         vecdot,
         pick,
+        track,
         expand_dims,
     };
     #[pymodule_export]

@@ -92,7 +92,7 @@ impl HostedFold {
         };
         let one = |(part, &width): (usize, _)| {
             let of_group = &|level: usize, _| self.by_level[level][part].within(graph);
-            graph.sound(work(States { graph, widths: [width], of_group })[0])
+            graph.check(work(States { graph, widths: [width], of_group })[0])
         };
         widths.iter().enumerate().map(one).collect()
     }

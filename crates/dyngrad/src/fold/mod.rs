@@ -140,7 +140,7 @@ impl Group {
     #[track_caller]
     fn checked<'g>(&self, graph: &'g Graph, given: Expr<'g>, part: usize, width: usize) -> Expr<'g> {
         let expected = [self.nodes.len(), width];
-        graph.compose("fold", || match graph.sound(given)?.symbolic_shape()? {
+        graph.compose("fold", || match graph.check(given)?.symbolic_shape()? {
             shape if shape[..] == expected => Ok(given),
             shape => fail!(Shape, "part {part} of a level's state is {shape:?}; expected {expected:?}"),
         })

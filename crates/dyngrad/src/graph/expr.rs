@@ -180,7 +180,7 @@ impl Handle {
     /// The handle of `expr`, or the error that it carries.
     #[inline]
     pub fn of(expr: Expr<'_>) -> Result<Self> {
-        expr.graph.sound(expr).map(Expr::handle)
+        expr.graph.check(expr).map(Expr::handle)
     }
 
     /// The expression again, given the graph that it came from.

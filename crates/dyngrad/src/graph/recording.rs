@@ -144,11 +144,11 @@ impl Graph {
         operation: &'static str,
         build: impl FnOnce() -> Result<Expr<'g>>,
     ) -> Expr<'g> {
-        let (Ok(expr) | Err(expr)) = self.try_compose(operation, || self.sound(build()?));
+        let (Ok(expr) | Err(expr)) = self.try_compose(operation, || self.check(build()?));
         expr
     }
 
-    /// [`compose`](Self::compose) for any result. `build` must check that its expressions are [`sound`](Self::sound).
+    /// [`compose`](Self::compose) for any result. `build` must [`check`](Self::check) the expressions in it.
     /// A failure gives a failed expression, which carries the error.
     #[track_caller]
     pub fn try_compose<T>(
@@ -210,14 +210,19 @@ impl Graph {
         build: impl FnOnce() -> Expr<'g>,
     ) -> Result<()> {
         let mark = self.workspace().mark();
-        _ = self.sound(self.compose(operation, || Ok(build())))?;
+        _ = self.check(self.compose(operation, || Ok(build())))?;
         self.workspace().take_back(mark);
         Ok(())
     }
 
+    /// Keeps a cell from compiling the function that is running, because what it records may differ next time.
+    pub fn forbid_tracing(&self) {
+        self.with_recorder(|recorder| recorder.forbid_tracing());
+    }
+
     /// The expression if it is usable in this graph, and else why not.
     #[inline]
-    pub fn sound<'g>(&self, expr: Expr<'g>) -> Result<Expr<'g>> {
+    pub fn check<'g>(&self, expr: Expr<'g>) -> Result<Expr<'g>> {
         self.with_recorder(|recorder| recorder.resolve(expr)).map(|_| expr)
     }
 

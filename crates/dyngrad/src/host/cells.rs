@@ -8,11 +8,6 @@ pub fn note_plain_cell(graph: &Graph, describe: impl FnOnce() -> String) {
     graph.note_plain_cell(describe);
 }
 
-/// The cell whose function is running will call it each time.
-pub fn forbid_tracing(graph: &Graph) {
-    graph.with_recorder(|recorder| recorder.forbid_tracing());
-}
-
 /// The cell whose function is running will learn nothing from this call.
 pub fn count_failure(graph: &Graph) {
     graph.workspace().observed.failures += 1;

@@ -4,10 +4,27 @@ use smallvec::SmallVec;
 
 pub use crate::backend::Interrupt;
 pub use crate::fold::hosted::HostedFold;
-pub use crate::nn::state::StateHandle;
+use crate::nn::State;
+use crate::nn::state::Detached;
 pub use crate::ops::IndexList;
 pub use crate::tape::Handle;
 use crate::{Device, Expr, Graph, Result, SparseExpr, SparseMatrix};
+
+/// A [`State`] without its graph.
+#[derive(Clone)]
+pub struct StateHandle(Detached<Handle>);
+
+impl StateHandle {
+    /// The state's handles, or the error that it carries.
+    pub fn of(state: &State<'_>) -> Result<Self> {
+        Detached::of(state, Handle::of).map(Self)
+    }
+
+    /// The state again, given the graph that it came from.
+    pub fn within<'g>(&self, graph: &'g Graph) -> State<'g> {
+        self.0.attach(graph, |handle| handle.within(graph))
+    }
+}
 
 /// [`Expr::shape`] without an allocation.
 #[inline]
@@ -37,7 +54,7 @@ pub fn graph(device: &Device, training: bool, differentiable: bool, seed: u64) -
 pub fn compose<T>(graph: &Graph, operation: &'static str, build: impl FnOnce() -> Result<T>) -> Result<T> {
     graph
         .record_composed(operation, build)
-        .map_err(|failed| graph.sound(failed).expect_err("it carries an error"))
+        .map_err(|failed| graph.check(failed).expect_err("it carries an error"))
 }
 
 /// Whether the last call changes a parameter when it is computed.

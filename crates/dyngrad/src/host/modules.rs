@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Device, Init, Parameter, Parameters, Result};
+use crate::{Device, Parameter, Parameters, Result};
 
 /// Whether a parameter has had a gradient since the last step.
 pub fn is_reached(parameter: &Parameter) -> bool {
@@ -23,11 +23,6 @@ pub fn gather(
 /// A collection that refuses to grow beyond any `most_weights`, for a model whose sizes come from a file.
 pub fn limited_parameters(device: &Device, seed: u64, most_weights: Option<usize>) -> Parameters {
     Parameters::limited(device, seed, most_weights)
-}
-
-/// Adds a running average of zeros, which no trainer touches.
-pub fn add_statistic(parameters: &Parameters, name: &str, shape: &[usize]) -> Result<Parameter> {
-    parameters.add_statistic(name, shape, Init::Zeros)
 }
 
 /// Whether a parameter is a running average.

@@ -60,7 +60,7 @@ impl BatchNorm {
             }
             // Whether the layer is frozen may change from call to call.
             if graph.is_training() {
-                graph.with_recorder(|recorder| recorder.forbid_tracing());
+                graph.forbid_tracing();
             }
             let rows: usize = leading_axes(&input.symbolic_shape()?).iter().product();
             let learns = graph.is_training() && !self.gain.is_frozen();

@@ -1,11 +1,12 @@
 use smallvec::smallvec;
 
-use crate::base::memory::{NODE_BYTES, check_fits};
-use crate::{Expr, Indices, Init, Parameter, Parameters, Result, VariadicCell, fail};
+use crate::{Expr, Indices, Init, Parameter, Parameters, Result, VariadicCell, check_fits, fail};
 
 /// The positions after which a loss normalises its totals, which would otherwise grow until they round their
 /// differences away.
 const NORMALISE_EVERY: usize = 8;
+/// What the four nodes of a position take while they are recorded and planned.
+const BYTES_PER_POSITION: usize = 1024;
 
 /// A linear-chain conditional random field (Lafferty et al., 2001), over `scores` of `[length, tags]`.
 ///
@@ -86,7 +87,7 @@ impl Crf {
             }
             // The difference of `ln Σ exp(score)` and the tags' score would cancel. So this adds up
             // `-ln p(yₜ | yₜ₊₁)`, which a constant added to all of a position's totals does not change.
-            check_fits(len, 4 * NODE_BYTES + count * size_of::<f32>())?;
+            check_fits(len, BYTES_PER_POSITION + count * size_of::<f32>())?;
             let scores = scores.log_softmax();
             let mut paths = scores.select(0, 0) + &self.start;
             let mut totals = Vec::with_capacity(len);

@@ -246,7 +246,7 @@ impl Rnn {
         }
         let mask = |width, rate| {
             (rate != 0.0)
-                .then(|| graph.sound(graph.dropout_mask(&[rows, &[width]].concat(), rate)))
+                .then(|| graph.check(graph.dropout_mask(&[rows, &[width]].concat(), rate)))
                 .transpose()
         };
         let [input, hidden, cell] = self.dropout;

@@ -8,7 +8,6 @@ use smallvec::SmallVec;
 
 use super::or_zero::OrZero;
 use super::units::Equations;
-use crate::tape::Handle;
 use crate::{Expr, Exprs, Graph, Result, fail};
 
 /// A sequence's dropout masks.
@@ -113,9 +112,9 @@ impl<'g> State<'g> {
         let (mut hidden, mut cells) = (Exprs::new(), Exprs::new());
         for index in 0..layers {
             let results = layer(index, hidden.last().copied())?;
-            hidden.push(self.graph.sound(results[0])?);
+            hidden.push(self.graph.check(results[0])?);
             if let Some(&cell) = results.get(1) {
-                cells.push(self.graph.sound(cell)?);
+                cells.push(self.graph.check(cell)?);
             }
         }
         cells.iter().for_each(|&cell| hidden.push(cell));
@@ -134,26 +133,24 @@ impl<'g> State<'g> {
     }
 }
 
-/// A [`State`] without its graph, for a front end that keeps handles.
-#[derive(Clone, Default)]
-pub struct StateHandle {
-    parts: SmallVec<[Handle; 4]>,
+/// A [`State`] with an `E` in place of each expression, for a front end that cannot hold those.
+#[derive(Clone)]
+pub(crate) struct Detached<E> {
+    parts: SmallVec<[E; 4]>,
     first_cell: usize,
-    masks: Option<Masks<Handle>>,
+    masks: Option<Masks<E>>,
 }
 
-impl StateHandle {
-    /// The state's handles, or the error that it carries.
-    pub fn of(state: &State<'_>) -> Result<Self> {
-        let parts = state.hidden().iter().chain(state.cells()).map(|&part| Handle::of(part));
-        let masks = state.masks.as_ref().map(|masks| masks.map(Handle::of)).transpose()?;
+impl<E: Copy> Detached<E> {
+    pub(crate) fn of<'g>(state: &State<'g>, convert: impl Fn(Expr<'g>) -> Result<E>) -> Result<Self> {
+        let parts = state.hidden().iter().chain(state.cells()).map(|&part| convert(part));
+        let masks = state.masks.as_ref().map(|masks| masks.map(&convert)).transpose()?;
         Ok(Self { parts: parts.collect::<Result<_>>()?, first_cell: state.first_cell, masks })
     }
 
-    /// The state again, given the graph that it came from.
-    pub fn within<'g>(&self, graph: &'g Graph) -> State<'g> {
-        let masks = self.masks.as_ref().and_then(|masks| masks.map(|mask| Ok(mask.within(graph))).ok());
-        let parts = Some(self.parts.iter().map(|part| part.within(graph)).collect());
+    pub(crate) fn attach<'g>(&self, graph: &'g Graph, convert: impl Fn(E) -> Expr<'g>) -> State<'g> {
+        let masks = self.masks.as_ref().and_then(|masks| masks.map(|mask| Ok(convert(mask))).ok());
+        let parts = Some(self.parts.iter().map(|&part| convert(part)).collect());
         State { graph, parts, first_cell: self.first_cell, masks: masks.map(Rc::new) }
     }
 }

@@ -186,7 +186,7 @@ impl TreeLstm {
                 let ahead = read(forward, initial, input, children.iter().copied())?;
                 let Some(backward) = backward else { return Ok(ahead) };
                 let behind = read(backward, initial, input, children.iter().rev().copied())?;
-                let joined = initial.graph.sound(concat([ahead.output(), behind.output()]))?;
+                let joined = initial.graph.check(concat([ahead.output(), behind.output()]))?;
                 Ok(State::new(initial.graph).with_hidden([joined]))
             }
         });
@@ -223,7 +223,7 @@ fn read<'s, 'g: 's>(
 ) -> Result<State<'g>> {
     let inputs = input.into_iter().chain(children.map(State::output));
     let state = inputs.fold(initial.clone(), |state, input| lstm.step(&state, input));
-    _ = initial.graph.sound(state.output())?;
+    _ = initial.graph.check(state.output())?;
     Ok(state)
 }
 

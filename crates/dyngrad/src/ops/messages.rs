@@ -111,7 +111,7 @@ impl<'g, 't> Messages<'g, 't> {
                 );
             }
             (first, second) = (single(self), single(other));
-            self.graph().sound(second.0).and(Ok(first.0))
+            self.graph().check(second.0).and(Ok(first.0))
         });
         Self { first, second: Some(second), combine, ..self }
     }

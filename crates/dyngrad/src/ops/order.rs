@@ -90,7 +90,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn hardmax(self) -> Self {
         self.graph().compose("hardmax", || {
-            let best = self.graph().sound(self.ranked(Largest, -1, Some(1)))?;
+            let best = self.graph().check(self.ranked(Largest, -1, Some(1)))?;
             let columns: Vec<f32> = (0..self.width()?).map(|column| column as f32).collect();
             Ok(best.equal(self.graph().vector(&columns)))
         })
@@ -104,7 +104,7 @@ impl Expr<'_> {
         let graph = self.graph();
         let pair = graph.try_compose("top_k", || {
             let indices = self.ranked(Largest, axis, Some(count));
-            Ok((graph.sound(self.take_along_axis(axis, indices))?, indices))
+            Ok((graph.check(self.take_along_axis(axis, indices))?, indices))
         });
         pair.unwrap_or_else(|failed| (failed, failed))
     }

@@ -158,7 +158,8 @@ impl<'g> SparseExpr<'g> {
         })
     }
 
-    pub(crate) fn graph(&self) -> &'g Graph {
+    /// The graph that the matrix belongs to.
+    pub fn graph(&self) -> &'g Graph {
         self.values.graph()
     }
 }

@@ -89,7 +89,7 @@ impl Relations {
             received.slice(0, rows.clone()).matmul(weights.select(0, *relation))
         };
         let transformed = match self.inboxes[..] {
-            [] => graph.sound(received).map(|_| graph.zeros(&[0, shape[2]]))?,
+            [] => graph.check(received).map(|_| graph.zeros(&[0, shape[2]]))?,
             _ => graph.concat(self.inboxes.iter().map(typed), 0),
         };
         Ok(transformed.aggregate(&self.delivery, Reduce::Sum))
