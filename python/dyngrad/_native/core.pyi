@@ -303,6 +303,11 @@ class Expr:
     def log_softmax(self, /, axis: SupportsIndex = -1) -> Expr:
         """`x - ln Σ exp(x)` along an axis."""
 
+    def logaddexp(self, /, other: Operand) -> Expr:
+        """`ln(eˣ + eʸ)` for each pair of elements, without overflow. An infinite operand gives the larger one, as in
+        NumPy. A tie shares the gradient evenly.
+        """
+
     def logsumexp(self, /, axis: SupportsIndex = -1, *, keepdims: bool = False) -> Expr:
         """`log Σ exp(x)` along an axis."""
 

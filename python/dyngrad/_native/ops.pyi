@@ -66,6 +66,7 @@ __all__ = [
     "log_abs_det",
     "log_sigmoid",
     "log_softmax",
+    "logaddexp",
     "logsumexp",
     "lookup",
     "margin_ranking_loss",
@@ -341,6 +342,11 @@ def log_sigmoid(x: Operand, /) -> Expr:
 
 def log_softmax(x: Operand, /, axis: SupportsIndex = -1) -> Expr:
     """`x - ln Σ exp(x)` along an axis."""
+
+def logaddexp(x: Operand, /, other: Operand) -> Expr:
+    """`ln(eˣ + eʸ)` for each pair of elements, without overflow. An infinite operand gives the larger one, as in
+    NumPy. A tie shares the gradient evenly.
+    """
 
 def logsumexp(x: Operand, /, axis: SupportsIndex = -1, *, keepdims: bool = False) -> Expr:
     """`log Σ exp(x)` along an axis."""

@@ -112,6 +112,9 @@ operations! {
     maximum(x, other) -> Expr => record(x.maximum(other));
     /// The smaller of each pair of elements, or NaN if either is. A tie shares the gradient evenly.
     minimum(x, other) -> Expr => record(x.minimum(other));
+    /// `ln(eˣ + eʸ)` for each pair of elements, without overflow. An infinite operand gives the larger one, as in
+    /// NumPy. A tie shares the gradient evenly.
+    logaddexp(x, other) -> Expr => record(x.logaddexp(other));
     /// `min(max(x, low), high)`
     clip(x, low, high) -> Expr => record(x.clip(low, high));
     /// `ln sigmoid(x)`, without underflow.
@@ -336,6 +339,7 @@ pub(crate) mod ops_module {
         pow,
         maximum,
         minimum,
+        logaddexp,
         clip,
         log_sigmoid,
         silu,

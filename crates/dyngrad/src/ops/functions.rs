@@ -102,6 +102,23 @@ impl Expr<'_> {
         self.binary("minimum", Binary::Min, self, other)
     }
 
+    /// `ln(eˣ + eʸ)` for each pair of elements, without overflow. An infinite operand gives the larger one, as in
+    /// NumPy. A tie shares the gradient evenly.
+    #[track_caller]
+    pub fn logaddexp(self, other: impl Operand) -> Self {
+        self.graph().compose("logaddexp", || {
+            let other = self.graph().operand(other);
+            // Unlike `maximum` and `abs`, a choice keeps the formula smooth at a tie.
+            let is_lower = self.less(other);
+            let (high, low) = (is_lower.if_else(other, self), is_lower.if_else(self, other));
+            // Equal infinities differ by NaN.
+            let gap = low - high;
+            let is_infinite_tie = self.equal(other).greater(gap.equal(0.0));
+            Ok(is_infinite_tie.if_else(self.maximum(other), high)
+                + gap.masked(1.0 - is_infinite_tie).softplus())
+        })
+    }
+
     /// `min(max(x, low), high)`
     #[track_caller]
     pub fn clip(self, low: impl Operand, high: impl Operand) -> Self {

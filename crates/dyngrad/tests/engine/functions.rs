@@ -79,6 +79,7 @@ fn cases() -> impl Iterator<Item = Case> {
         POSITIVE, |x, y| x.pow(y) => x.powf(y);
         ANY, |x, _| x.pow(3.0) => x.powi(3);
         ANY, |x, _| x.clip(-1.0, 2.0) => x.clamp(-1.0, 2.0);
+        ANY, |x, y| x.logaddexp(y) => (x.exp() + y.exp()).ln();
         ANY, |x, _| x.softplus() => x.exp().ln_1p();
         ANY, |x, _| x.log_sigmoid() => sigmoid(x).ln();
         ANY, |x, _| x.silu() => x * sigmoid(x);
@@ -292,5 +293,42 @@ fn arguments_outside_a_domain_give_nan() {
     let x = graph.vector(&[-1.5, -3.0, -54.0, -5000.0, -1e30, f32::NEG_INFINITY]);
     for result in [x.acosh(), x.asin(), x.acos(), x.atanh(), x.ln(), x.ln_1p(), x.sqrt()] {
         assert!(result.to_vec().unwrap().iter().all(|value| value.is_nan()), "{:?}", result.to_vec());
+    }
+}
+
+#[test]
+fn logaddexp_is_right_at_ties_infinities_and_extremes() {
+    const INFINITY: f32 = f32::INFINITY;
+    // Both operands, the value, and the first operand's share of the gradient.
+    let cases = [
+        (0.0, 0.0, std::f32::consts::LN_2, 0.5),
+        (1000.0, 1000.0, 1_000.693_1, 0.5),
+        (-1000.0, -2000.0, -1000.0, 1.0),
+        (0.0, -30.0, 9.357_623e-14, 1.0),
+        (f32::MAX, f32::MIN, f32::MAX, 1.0),
+        (3.0, -INFINITY, 3.0, 1.0),
+        (3.0, INFINITY, INFINITY, 0.0),
+        (INFINITY, -INFINITY, INFINITY, 1.0),
+        (INFINITY, INFINITY, INFINITY, 0.5),
+        (-INFINITY, -INFINITY, -INFINITY, 0.5),
+    ];
+    let cell = Cell::new(|[x, y]| [x.logaddexp(y)]);
+    for (a, b, value, share) in
+        cases.into_iter().flat_map(|(a, b, value, share)| [(a, b, value, share), (b, a, value, 1.0 - share)])
+    {
+        let graph = Graph::training(&device(), 1);
+        let (x, y) = (graph.scalar(a), graph.scalar(b));
+        for result in [x.logaddexp(y), cell.call([x, y])[0]] {
+            result.backward().unwrap();
+            let found = result.to_scalar().unwrap();
+            assert!(found == value || (found / value - 1.0).abs() < 1e-5, "{found} for {a} and {b}");
+            let slopes = [x, y].map(|operand| operand.gradient().unwrap()[0]);
+            assert!(is_close(&slopes, &[share, 1.0 - share], 1e-6), "{slopes:?} for {a} and {b}");
+        }
+    }
+    let graph = Graph::inference(&device());
+    let (numbers, nan) = (graph.vector(&[1.0, INFINITY, -INFINITY]), graph.scalar(f32::NAN));
+    for result in [numbers.logaddexp(nan), nan.logaddexp(numbers)] {
+        assert!(result.to_vec().unwrap().iter().all(|value| value.is_nan()));
     }
 }
