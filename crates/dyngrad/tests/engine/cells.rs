@@ -1,9 +1,12 @@
 //! What the cell compiler does, and that calling a cell always means calling its function.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use dyngrad::nn::Linear;
 use dyngrad::{Cell, Expr, Graph, Init};
 
-use crate::{assert_close, device, parameters};
+use crate::{assert_close, device, numbers, parameters, rng, widened};
 
 #[test]
 fn calls_with_any_number_of_rows_share_their_steps() {
@@ -186,5 +189,43 @@ fn a_call_is_copied_only_from_one_that_is_alike_and_still_there() {
             (called.shape().unwrap(), called.to_vec().unwrap()),
             (plain.shape().unwrap(), plain.to_vec().unwrap())
         );
+    }
+}
+
+#[test]
+fn a_pure_cell_is_compiled_exactly_if_it_keeps_rows_apart() {
+    type Function = for<'t> fn(Expr<'t>) -> Expr<'t>;
+    let functions: [(bool, Function); _] = [
+        (true, |x| x.take(-1, [2, 0])),
+        (true, |x| x.expand_dims(1).broadcast_to(&x.expand_dims(1).symbolic_shape().unwrap()).squeeze(1)),
+        (true, |x| x.reshape(&[x.symbolic_shape().unwrap()[0], 2, 2]).slice(1, 1..).sum_axis(-1)),
+        (true, |x| x.max_axis(-1).expand_dims(-1) * x.softmax().cumsum(0)),
+        (true, |x| x.attention(x, x, 2)),
+        (true, |x| x.sum_axis(-1).expand_dims(-1) * x.graph().ones(&[46_349])),
+        (false, |x| x.flip(0)),
+        (false, |x| x.pad(0, 1, 0, 0.0)),
+        (false, |x| x.slice(0, 1..)),
+        (false, |x| x.step_by(0, 2)),
+        (false, |x| x.sort(0)),
+        (false, |x| x.flatten()),
+        (false, |x| x / x.mean()),
+        (false, |x| x.graph().concat([x, x], 0)),
+        (false, |x| x.constrained_softmax(0.5)),
+        (false, |x| x.expand_dims(1).matmul(x.expand_dims(2))),
+    ];
+    for (index, (is_compiled, function)) in functions.into_iter().enumerate() {
+        let (calls, graph) = (Arc::new(AtomicUsize::new(0)), Graph::inference(&device()));
+        let counted = Arc::clone(&calls);
+        let cell = Cell::pure(move |[x]| {
+            counted.fetch_add(1, Ordering::Relaxed);
+            [function(x)]
+        });
+        for rows in [1, 3, 4, 2] {
+            let x = graph.input(&numbers(&mut rng(rows as u64), 4 * rows), &[rows, 4]);
+            let ([actual], expected) = (cell.call([x]), function(x));
+            assert_eq!(actual.shape().unwrap(), expected.shape().unwrap(), "function {index}");
+            assert_close(&actual.to_vec().unwrap(), &widened(&expected.to_vec().unwrap()));
+        }
+        assert_eq!(calls.load(Ordering::Relaxed) == 2, is_compiled, "function {index}");
     }
 }

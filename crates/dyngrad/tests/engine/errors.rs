@@ -137,3 +137,27 @@ fn steps_and_windows_need_no_more_axes_than_their_results() {
         [1.0, 2.0, 4.0, 5.0]
     );
 }
+
+#[test]
+fn a_call_that_reads_and_then_fails_harms_no_other_value() {
+    let graph = Graph::inference(&device());
+    let before = graph.vector(&[1.0, 2.0]) * 2.0;
+    let failed = graph.compose("peek", || {
+        let inner = (graph.vector(&[5.0, 6.0]) * 2.0).to_vec()?;
+        Ok(graph.vector(&inner) + graph.zeros(&[3]))
+    });
+    assert_eq!(failed.to_vec().unwrap_err().message(), "peek: shapes [2] and [3] do not broadcast");
+    assert_eq!((before + 1.0).to_vec().unwrap(), [3.0, 5.0]);
+    assert_eq!(before.to_vec().unwrap(), [2.0, 4.0]);
+}
+
+#[test]
+fn a_call_that_fails_uses_up_no_random_draw() {
+    let [plain, disturbed] = [(); 2].map(|()| Graph::training(&device(), 3));
+    let failed = disturbed.compose("noisy", || Ok(disturbed.random_normal(&[2]) + disturbed.zeros(&[3])));
+    assert!(failed.shape().is_err());
+    assert_eq!(
+        plain.random_uniform(&[4]).to_vec().unwrap(),
+        disturbed.random_uniform(&[4]).to_vec().unwrap()
+    );
+}

@@ -96,3 +96,31 @@ fn fusion_changes_no_value_or_gradient() {
         }
     }
 }
+
+#[test]
+fn reading_an_absorbed_value_or_a_gradient_leaves_later_nodes_fused() {
+    let graph = Graph::training(&tuned(|_| {}), 1);
+    let x = graph.full(&[4096], 0.5);
+    let inner = x.tanh();
+    inner.exp().sum().backward().unwrap();
+    assert_close(&inner.to_vec().unwrap(), &[0.5f64.tanh(); 4096]);
+    assert_eq!(graph.last_plan().step_count(), 1);
+    for _ in 0..2 {
+        x.sin().cos().abs().to_vec().unwrap();
+        assert_eq!(graph.last_plan().step_count(), 1);
+        assert_close(&inner.gradient().unwrap(), &[0.5f64.tanh().exp(); 4096]);
+    }
+}
+
+#[test]
+fn state_that_was_absorbed_once_is_not_absorbed_again() {
+    let graph = Graph::inference(&tuned(|_| {}));
+    let (gates, mut c) = (graph.ones(&[4 * 4096]), graph.ones(&[4096]));
+    let steps = [(); 4].map(|()| {
+        let h;
+        [h, c] = lstm_gates(gates, c);
+        h.to_vec().unwrap();
+        graph.last_plan().step_count()
+    });
+    assert_eq!((steps[0], steps[3]), (1, 2), "{steps:?}");
+}
