@@ -6,7 +6,13 @@ import networkx
 import pytest
 from rust_imports import ROOT, imports, modules
 
-CRATES = ["compat/dynet-c", "compat/dynet-python", "crates/dyngrad-cli"]
+CRATES = [
+    "compat/dynet-c",
+    "compat/dynet-python",
+    "crates/dyngrad-cli",
+    "crates/dyngrad-codegen",
+    "crates/dyngrad-python",
+]
 
 
 def cycles(source: Path) -> list[list[str]]:

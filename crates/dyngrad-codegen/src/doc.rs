@@ -1,5 +1,8 @@
 //! Doc comments as Python's docstrings.
 
+/// How a generated file starts to say where it comes from.
+pub const NOTICE: &str = "Written by tools/generate.py from";
+
 const PYTHON: &str = "Python: `";
 
 #[derive(Clone, Default)]

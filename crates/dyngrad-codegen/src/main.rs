@@ -16,8 +16,6 @@ use anyhow::{Context, Result};
 
 use source::Source;
 
-const NOTICE: &str = "Written by tools/generate.py from";
-
 fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
@@ -26,13 +24,14 @@ fn in_repository(path: &str) -> PathBuf {
 fn files() -> Result<Vec<(&'static str, String)>> {
     let nn = Source::read(&in_repository("crates/dyngrad/src/nn"))?;
     let layers = layers::find(&nn)?;
-    let classes_by_hand = source::exports(&in_repository("crates/dyngrad-python/src/layers/mod.rs"))?;
+    let classes_by_hand = source::exports(&in_repository("crates/dyngrad-python/src/layers/by_hand.rs"))?;
     let ops = Source::read(&in_repository("crates/dyngrad/src/ops"))?;
-    let functions_by_hand = source::exports(&in_repository("crates/dyngrad-python/src/ops/mod.rs"))?;
+    let functions_by_hand = source::exports(&in_repository("crates/dyngrad-python/src/ops/by_hand.rs"))?;
     Ok(vec![
         ("crates/dyngrad-python/src/ops/generated.rs", operations::extension(&ops, &functions_by_hand)?),
         with_table("docs/operations.md", &operations::table(&ops))?,
         ("crates/dyngrad-python/src/layers/generated.rs", layers::extension(&layers, &classes_by_hand)),
+        ("crates/dyngrad-python/src/layers/generated_units.rs", layers::units(&layers)),
         ("python/dyngrad/nn/_generated.py", layers::classes(&layers)),
         with_table("docs/graphs.md", &layers::table(&layers))?,
     ])

@@ -5,8 +5,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use crate::NOTICE;
-use crate::doc::prefixed;
+use crate::doc::{NOTICE, prefixed};
 use crate::signature::{Argument, Signature};
 use crate::source::{Method, Source};
 use crate::types::{ArgumentType, ResultType};
@@ -50,10 +49,10 @@ operations! {{
 #[pymodule(name = \"ops\", submodule)]
 pub(crate) mod ops_module {{
     #[pymodule_export]
-    use super::{{
+    use crate::ops::generated::{{
 {names}    }};
     #[pymodule_export]
-    use crate::ops::{{
+    use crate::ops::by_hand::{{
 {by_hand}    }};
 }}
 "

@@ -87,11 +87,11 @@ impl Source {
     }
 }
 
-/// The names in a file's `pub(crate) use` items.
+/// The names in a file's `pub(super) use` items.
 pub fn exports(path: &Path) -> Result<Vec<String>> {
     fn names(tree: &UseTree) -> Vec<String> {
         match tree {
-            UseTree::Path(path) if path.ident != "generated" => names(&path.tree),
+            UseTree::Path(path) => names(&path.tree),
             UseTree::Group(group) => group.items.iter().flat_map(names).collect(),
             UseTree::Name(name) => vec![name.ident.to_string()],
             _ => Vec::new(),

@@ -34,7 +34,7 @@ impl Expr {
     }
 
     /// The shape, without telling a cell that its function depends on it.
-    pub(crate) fn dimensions(&self, py: Python<'_>) -> PyResult<Shape> {
+    pub(crate) fn symbolic_shape(&self, py: Python<'_>) -> PyResult<Shape> {
         match &self.0 {
             Referent::Node(graph, handle) => {
                 host::graphs::shape(handle.within(&*graph.get().lock(py)?)).or_raise()
@@ -43,12 +43,12 @@ impl Expr {
         }
     }
 
-    pub(crate) fn exact_dimensions(&self, py: Python<'_>) -> PyResult<Shape> {
+    pub(crate) fn exact_shape(&self, py: Python<'_>) -> PyResult<Shape> {
         match &self.0 {
             Referent::Node(graph, handle) => {
                 handle.within(&*graph.get().lock(py)?).shape().map(Shape::from_vec).or_raise()
             }
-            Referent::Parameter(_) => self.dimensions(py),
+            Referent::Parameter(_) => self.symbolic_shape(py),
         }
     }
 
@@ -65,7 +65,7 @@ impl Expr {
         py: Python<'py>,
         values: Vec<T>,
     ) -> PyResult<Bound<'py, PyArrayDyn<T>>> {
-        PyArray1::from_vec(py, values).reshape(&self.dimensions(py)?[..])
+        PyArray1::from_vec(py, values).reshape(&self.symbolic_shape(py)?[..])
     }
 }
 
@@ -74,26 +74,23 @@ impl Expr {
     /// The length of each axis.
     #[getter]
     fn shape<'py>(&self, py: Python<'py>) -> PyResult<ShapeTuple<'py>> {
-        Ok(PyTuple::new(py, self.exact_dimensions(py)?)?.into())
+        Ok(PyTuple::new(py, self.exact_shape(py)?)?.into())
     }
 
     /// The number of axes.
     #[getter]
     fn ndim(&self, py: Python<'_>) -> PyResult<usize> {
-        Ok(self.dimensions(py)?.len())
+        Ok(self.symbolic_shape(py)?.len())
     }
 
     /// The number of elements.
     #[getter]
     fn size(&self, py: Python<'_>) -> PyResult<usize> {
-        Ok(self.exact_dimensions(py)?.iter().product())
+        Ok(self.exact_shape(py)?.iter().product())
     }
 
     pub(crate) fn __len__(&self, py: Python<'_>) -> PyResult<usize> {
-        self.exact_dimensions(py)?
-            .first()
-            .copied()
-            .ok_or_else(|| PyTypeError::new_err("a scalar has no length"))
+        self.exact_shape(py)?.first().copied().ok_or_else(|| PyTypeError::new_err("a scalar has no length"))
     }
 
     /// The value as an array. A parameter's is not copied: it is read-only, and no later update changes it.
@@ -120,7 +117,7 @@ impl Expr {
 
     /// The value of the only element.
     fn item(&self, py: Python<'_>) -> PyResult<f32> {
-        match self.dimensions(py)? {
+        match self.symbolic_shape(py)? {
             shape if shape.iter().all(|&length| length == 1) => Ok(self.values(py)?[0]),
             shape => {
                 Err(PyValueError::new_err(format!("the expression is {shape:?}; expected a single element")))
@@ -164,7 +161,7 @@ impl Expr {
 
     /// So that the result of `argmax` can index a list.
     fn __index__(&self, py: Python<'_>) -> PyResult<usize> {
-        match self.dimensions(py)? {
+        match self.symbolic_shape(py)? {
             shape if shape.is_empty() => host::checks::as_index(self.item(py)?).or_raise(),
             shape => {
                 Err(PyTypeError::new_err(format!("the expression is {shape:?}; only a scalar is an index")))
@@ -191,7 +188,7 @@ impl Expr {
 
     /// It computes nothing, so a debugger does not change what is batched.
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(match self.dimensions(py) {
+        Ok(match self.symbolic_shape(py) {
             Ok(shape) => format!("<Expr of shape {}>", PyTuple::new(py, shape)?),
             Err(_) => "<Expr that cannot be used now>".into(),
         })

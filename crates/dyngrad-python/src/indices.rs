@@ -37,7 +37,7 @@ impl FromPyObject<'_, '_> for Indices {
             host::checks::check_fits(list.len(), host::checks::INDEX_BYTES + size_of::<i64>()).or_raise()?;
             (list.iter().map(|item| index(&item)).collect::<PyResult<_>>()?, smallvec![list.len()])
         } else if let Ok(expr) = object.cast::<Expr>() {
-            (of_expression(object.py(), expr.get())?, expr.get().exact_dimensions(object.py())?)
+            (of_expression(object.py(), expr.get())?, expr.get().exact_shape(object.py())?)
         } else {
             of_array(&object)?
         };
@@ -51,7 +51,7 @@ fn index(object: &Bound<'_, PyAny>) -> PyResult<i64> {
 
 /// Only a computed expression is read, so that inputs do not break up a batch.
 fn of_expression(py: Python<'_>, expr: &Expr) -> PyResult<SmallVec<[i64; 4]>> {
-    host::checks::check_fits(expr.dimensions(py)?.iter().product(), 2 * host::checks::INDEX_BYTES)
+    host::checks::check_fits(expr.symbolic_shape(py)?.iter().product(), 2 * host::checks::INDEX_BYTES)
         .or_raise()?;
     let known = match &expr.0 {
         Referent::Node(graph, handle) => {

@@ -1,8 +1,7 @@
 //! The layers' classes in Python. Each keeps its settings and parameters, and calls its class in the extension.
 
-use super::{Call, Layer, Role, Setting};
-use crate::NOTICE;
-use crate::doc::prefixed;
+use super::model::{Call, Layer, Role, Setting};
+use crate::doc::{NOTICE, prefixed};
 use crate::signature::Argument;
 
 const IMPORTS: &str = "\

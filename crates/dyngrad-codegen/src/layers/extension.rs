@@ -1,16 +1,14 @@
 //! The layers' classes in the extension.
 
-use super::{Call, Layer, Role, Setting, sizes};
-use crate::NOTICE;
-use crate::doc::prefixed;
+use super::model::{Call, Layer, Role, Setting, sizes};
+use crate::doc::{NOTICE, prefixed};
 use crate::source::Method;
 use crate::types::ArgumentType;
 
 /// `by_hand` names the other classes of the Python module.
 pub fn extension(layers: &[Layer<'_>], by_hand: &[String]) -> String {
-    let (units, layers): (Vec<_>, Vec<_>) = layers.iter().partition(|layer| layer.is_unit);
+    let layers: Vec<_> = layers.iter().filter(|layer| !layer.is_unit).collect();
     let classes: String = layers.iter().map(|layer| class(layer)).collect();
-    let arms = prefixed("        ", &units.iter().map(|unit| arm(unit)).collect::<String>());
     let (names, by_hand) =
         (layers.iter().map(|layer| layer.name).collect::<Vec<_>>().join(", "), by_hand.join(", "));
     format!(
@@ -18,19 +16,31 @@ pub fn extension(layers: &[Layer<'_>], by_hand: &[String]) -> String {
 
 use super::prelude::*;
 {classes}
+#[pymodule(name = \"layers\", submodule)]
+pub(crate) mod layers_module {{
+    #[pymodule_export]
+    use crate::layers::generated::{{{names}}};
+    #[pymodule_export]
+    use crate::layers::by_hand::{{{by_hand}}};
+}}
+"
+    )
+}
+
+/// A unit has no class in the extension. `Rnn` and `BiRnn` make theirs through one function.
+pub fn units(layers: &[Layer<'_>]) -> String {
+    let arms =
+        prefixed("        ", &layers.iter().filter(|layer| layer.is_unit).map(arm).collect::<String>());
+    format!(
+        "//! {NOTICE} the recurrent units in `dyngrad::nn`. Do not edit.
+
+use super::prelude::*;
+
 /// A network of the unit that the settings name, if there is one.
 pub(super) fn network_of<N: Network>(collection: &Collection, settings: &Settings<'_>) -> PyResult<Option<N>> {{
     match settings.unit()?.as_str() {{
 {arms}        _ => Ok(None),
     }}
-}}
-
-#[pymodule(name = \"layers\", submodule)]
-pub(crate) mod layers_module {{
-    #[pymodule_export]
-    use super::{{{names}}};
-    #[pymodule_export]
-    use crate::layers::{{{by_hand}}};
 }}
 "
     )

@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 #[pymodule(name = "data", submodule)]
 pub(crate) mod data_module {
     #[pymodule_export]
-    use super::{
+    use crate::data::{
         graphs::read_graphs,
         table::Table,
         text::{read_tagged, read_text, spans},

@@ -294,40 +294,10 @@ impl FactoredSoftmax {
     }
 }
 
-/// A network of the unit that the settings name, if there is one.
-pub(super) fn network_of<N: Network>(collection: &Collection, settings: &Settings<'_>) -> PyResult<Option<N>> {
-    match settings.unit()?.as_str() {
-        "simple_rnn" => {
-            let unit = nn::SimpleRnn::new();
-            let unit = if settings.is_given("auxiliary")? { unit.with_auxiliary(settings.count("auxiliary")?) } else { unit };
-            N::new(collection, settings, unit).map(Some)
-        }
-        "gru" => {
-            let unit = nn::Gru::new();
-            N::new(collection, settings, unit).map(Some)
-        }
-        "lstm" => {
-            let unit = nn::Lstm::new();
-            let unit = unit.with_forget_bias(settings.number("forget_bias")?);
-            let unit = if settings.flag("layer_norm")? { unit.with_layer_norm() } else { unit };
-            N::new(collection, settings, unit).map(Some)
-        }
-        "coupled_lstm" => {
-            let unit = nn::CoupledLstm::new();
-            N::new(collection, settings, unit).map(Some)
-        }
-        "fast_lstm" => {
-            let unit = nn::FastLstm::new();
-            N::new(collection, settings, unit).map(Some)
-        }
-        _ => Ok(None),
-    }
-}
-
 #[pymodule(name = "layers", submodule)]
 pub(crate) mod layers_module {
     #[pymodule_export]
-    use super::{MultiHeadAttention, BatchNorm, Crf, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, DirectedMpnn, RelationalGcn, GraphSage, LayerNorm, FactoredSoftmax};
+    use crate::layers::generated::{MultiHeadAttention, BatchNorm, Crf, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, DirectedMpnn, RelationalGcn, GraphSage, LayerNorm, FactoredSoftmax};
     #[pymodule_export]
-    use crate::layers::{BiRnn, Rnn, TreeLstm, Relations, State};
+    use crate::layers::by_hand::{BiRnn, Rnn, TreeLstm, Relations, State};
 }

@@ -4,7 +4,7 @@ use dyngrad::{Result, nn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::generated::network_of;
+use super::generated_units::network_of;
 use super::network::Network;
 use super::settings::Settings;
 use super::state::State;

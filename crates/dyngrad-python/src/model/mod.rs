@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 #[pymodule(name = "model", submodule)]
 pub(crate) mod model_module {
     #[pymodule_export]
-    use super::{
+    use crate::model::{
         collection::Collection,
         init::draw,
         optimizer::{check_optimizer, schedule_factor},

@@ -289,7 +289,7 @@ fn dropout_mask<'py>(py: Python<'py>, shape: Lengths, rate: Number) -> PyResult<
 #[pymodule(name = "ops", submodule)]
 pub(crate) mod ops_module {
     #[pymodule_export]
-    use super::{
+    use crate::ops::generated::{
         masked,
         stop_gradient,
         scale_gradient,
@@ -393,7 +393,7 @@ pub(crate) mod ops_module {
         expand_dims,
     };
     #[pymodule_export]
-    use crate::ops::{
+    use crate::ops::by_hand::{
         attention,
         choose,
         argmax,

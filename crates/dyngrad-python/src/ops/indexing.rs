@@ -68,7 +68,7 @@ fn is_whole(slice: &Bound<'_, PySlice>) -> PyResult<bool> {
 
 /// `None` if there are more indices than axes.
 fn plan<'a>(py: Python<'_>, x: &Expr, items: &'a [Item<'_>]) -> PyResult<Option<SmallVec<[Action<'a>; 4]>>> {
-    let shape = x.dimensions(py)?;
+    let shape = x.symbolic_shape(py)?;
     let named = items.iter().filter(|item| matches!(item, Item::Slice(_) | Item::Indices(_))).count();
     let Some(unnamed) = shape.len().checked_sub(named) else { return Ok(None) };
     let (mut actions, mut axis) = (SmallVec::new(), 0);
@@ -83,7 +83,7 @@ fn plan<'a>(py: Python<'_>, x: &Expr, items: &'a [Item<'_>]) -> PyResult<Option<
             Item::Slice(slice) if is_whole(slice)? => (Action::Keep, 1),
             // A cell's trace does not know its number of rows.
             Item::Slice(slice) if axis + 1 < shape.len() => {
-                (Action::Slice(slice.indices(x.exact_dimensions(py)?[axis] as isize)?), 1)
+                (Action::Slice(slice.indices(x.exact_shape(py)?[axis] as isize)?), 1)
             }
             Item::Slice(slice) => (Action::Slice(slice.indices(shape[axis] as isize)?), 1),
             Item::Indices(indices) => (Action::Take(indices), 1),

@@ -68,37 +68,16 @@ macro_rules! operations {
     };
 }
 
+mod by_hand;
 mod choices;
 #[rustfmt::skip]
 mod generated;
 mod indexing;
 mod operators;
+mod prelude;
 mod reductions;
 mod settings;
 mod shapes;
 mod sources;
 
 pub(crate) use generated::ops_module;
-// The functions that are written by hand. The generator adds these to the module.
-pub(crate) use {
-    choices::{attention, choose},
-    reductions::{argmax, argmin, cumsum, deviation, logsumexp, max, mean, min, sum, var},
-    shapes::{chunks, reshape, squeeze, take, take_along_axis, transpose},
-    sources::{array, lookup},
-};
-
-/// What generated code and `operations!` may name.
-#[allow(unused_imports, reason = "a new operation may need any of them")]
-mod prelude {
-    pub(super) use pyo3::prelude::*;
-
-    pub(super) use super::settings::{False, FromLiteral, Padding, Pair, True};
-    pub(super) use crate::arrays::Lengths;
-    pub(super) use crate::conversions::Number;
-    pub(super) use crate::counts::Count;
-    pub(super) use crate::expr::Expr;
-    pub(super) use crate::indices::Indices;
-    pub(super) use crate::model::parameter::Parameter;
-    pub(super) use crate::operands::{Destination, Operand, Operands};
-    pub(super) use crate::topology::Topology;
-}

@@ -21,5 +21,5 @@ pub(crate) use derived::Derived;
 #[pymodule(name = "topology", submodule)]
 pub(crate) mod topology_module {
     #[pymodule_export]
-    use super::{Derived, Topology, builder::TopologyBuilder};
+    use crate::topology::{Derived, Topology, builder::TopologyBuilder};
 }
