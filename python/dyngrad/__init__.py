@@ -3,6 +3,7 @@
 from . import data, init, nn, optim, topology
 from ._cell import cell
 from ._compose import compose
+from ._map import map
 from ._module import Module
 from ._native import __version__
 from ._native import ops as _ops
@@ -27,10 +28,11 @@ from .topology import Topology
 
 __all__ = [
     "Expr", "Graph", "Level", "Messages", "Module", "Operation", "Parameter", "ProfileEntry", "Profiler",
-    "SparseMatrix", "Topology", "Trainer", "__version__", "cell", "compose", "data", "device_name", "init", "nn",
+    "SparseMatrix", "Topology", "Trainer", "__version__", "cell", "compose", "data", "device_name", "init", "map", "nn",
     "optim", "seed", "set_device", "set_thread_count", "topology",
 ]  # fmt: skip
 __all__ += _ops.__all__
 
 # Pickles then hold the public names, and the files here can change.
-Module.__module__ = Operation.__module__ = Trainer.__module__ = cell.__module__ = compose.__module__ = __name__
+Module.__module__ = Operation.__module__ = Trainer.__module__ = __name__
+cell.__module__ = compose.__module__ = map.__module__ = __name__

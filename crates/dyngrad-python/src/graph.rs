@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use dyngrad::host::graphs::Handle;
 use dyngrad::{Error, ErrorKind, Result, host};
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 use pyo3::exceptions::PyRuntimeError;
@@ -150,6 +151,29 @@ impl Graph {
         Ok(result)
     }
 
+    /// Lets other tasks use the graph while `work` switches to them, even from within a call.
+    pub(crate) fn idly<T>(&self, py: Python<'_>, work: impl FnOnce() -> T) -> T {
+        let held = self.held.lock_py_attached(py);
+        let was_busy = held.is_busy.replace(false);
+        let outcome = work();
+        held.is_busy.set(was_busy);
+        outcome
+    }
+
+    /// [`compute`](Self::compute), for work that needs the value of `wanted`, or all values. In `map`, it waits its turn.
+    pub(crate) fn read<T: Send>(
+        &self,
+        py: Python<'_>,
+        wanted: Option<Handle>,
+        work: impl FnOnce(&dyngrad::Graph) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let held = self.lock(py)?;
+        let waited = host::tasks::wait(&held, wanted.map(|handle| handle.within(&held)));
+        drop(held);
+        waited.map_err(|error| callbacks::exception(&error))?;
+        self.compute(py, work)
+    }
+
     /// Does work that may compute values, while other threads run.
     pub(crate) fn compute<T: Send>(
         &self,
@@ -257,9 +281,9 @@ impl Graph {
         Ok(self.lock(py)?.node_count())
     }
 
-    /// Computes every node recorded so far. Reading any value does this too.
-    fn forward(&self, py: Python<'_>) -> PyResult<()> {
-        self.compute(py, dyngrad::Graph::forward)
+    /// Computes every node recorded so far. Reading a new value does this too.
+    pub(crate) fn forward(&self, py: Python<'_>) -> PyResult<()> {
+        self.read(py, None, dyngrad::Graph::forward)
     }
 
     /// Computes the nodes so far, and marks this point for `revert`. Checkpoints nest.

@@ -17,6 +17,7 @@ mod hints;
 mod ids;
 mod indices;
 mod layers;
+mod map;
 mod messages;
 mod model;
 mod names;
@@ -54,6 +55,7 @@ mod core_module {
         expr::Expr,
         fold::Level,
         graph::Graph,
+        map::map_together,
         messages::Messages,
         model::parameter::Parameter,
         process::{device_name, seed, set_device, set_thread_count},

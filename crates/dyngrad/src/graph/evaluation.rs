@@ -45,6 +45,11 @@ impl Evaluation {
         self.values.placed()
     }
 
+    /// Whether one of those has no value now.
+    pub(super) fn is_missing(&self, tape: &FusedTape, node: NodeId) -> bool {
+        self.values.is_missing(tape, node)
+    }
+
     /// Whether a node like this one has been absorbed by fusion, and then been wanted.
     #[inline]
     pub(super) fn is_wanted_later(&self, tape: &Tape, node: NodeId) -> bool {
@@ -52,17 +57,17 @@ impl Evaluation {
         !known.is_empty() && tape.signature(node).is_some_and(|signature| known.contains(&signature))
     }
 
-    /// Computes the new nodes before the last of the `stops`, and `wanted` if it is missing. No batch reaches across a
+    /// Computes the new nodes before the last of the `stops`, and any `wanted` that are missing. No batch reaches across a
     /// stop.
     pub(super) fn forward(
         &mut self,
         device: &Device,
         tape: &FusedTape,
         stops: &[NodeId],
-        wanted: Option<NodeId>,
+        wanted: &[NodeId],
     ) -> Result<()> {
         let end = stops.last().copied().unwrap_or(self.evaluated());
-        let is_there = || !wanted.is_some_and(|node| self.values.is_missing(tape, node));
+        let is_there = || !wanted.iter().any(|&node| self.is_missing(tape, node));
         if self.evaluated() == end && is_there() && self.owed.is_empty() {
             return Ok(());
         }
@@ -76,7 +81,7 @@ impl Evaluation {
                 planner.forward(&mut this.scheduler, nodes, wanted);
             }
             let mut planner = Planner::new(tape, &mut this.values, &mut this.plan, device.tuning().limits());
-            planner.restore(this.owed.iter().copied().chain(wanted), end);
+            planner.restore(this.owed.iter().chain(wanted).copied(), end);
             this.plan.steps.append(&mut this.plan.effects);
             this.run(device, tape, Direction::Forward, new_count, this.interrupt)
         })?;
@@ -191,7 +196,7 @@ impl Evaluation {
                 self.owed.extend(self.values.unfuse(tape));
                 tape.unfuse_from(0);
             }
-            self.forward(device, tape, &[], None)?;
+            self.forward(device, tape, &[], &[])?;
             self.differentiate(device, tape, loss, Purpose::Inspect, self.interrupt)?;
         }
         self.gradients

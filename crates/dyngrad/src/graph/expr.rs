@@ -94,14 +94,14 @@ impl<'g> Expr<'g> {
     /// The elements, in row-major order.
     #[track_caller]
     pub fn to_vec(self) -> Result<Vec<f32>> {
-        self.graph.run("to_vec", |workspace| self.read(workspace, workspace.resolve(self.handle)?))
+        self.run("to_vec", |workspace| self.read(workspace, workspace.resolve(self.handle)?))
     }
 
     /// The elements as indices, such as those from [`argmax`](Self::argmax). Each must be a whole number
     /// from 0 to 2²⁴ − 1.
     #[track_caller]
     pub fn to_indices(self) -> Result<Vec<usize>> {
-        self.graph.run("to_indices", |workspace| {
+        self.run("to_indices", |workspace| {
             self.read(workspace, workspace.resolve(self.handle)?)?.into_iter().map(as_index).collect()
         })
     }
@@ -109,14 +109,14 @@ impl<'g> Expr<'g> {
     /// The value of an expression that has exactly one element.
     #[track_caller]
     pub fn to_scalar(self) -> Result<f32> {
-        self.graph.run("to_scalar", |workspace| Ok(self.read(workspace, self.single_element(workspace)?)?[0]))
+        self.run("to_scalar", |workspace| Ok(self.read(workspace, self.single_element(workspace)?)?[0]))
     }
 
     /// Adds the gradient of this expression, which must have exactly one element, to every parameter
     /// that it depends on. A [`Trainer`](crate::Trainer)'s step uses the gradients and clears them.
     #[track_caller]
     pub fn backward(self) -> Result<()> {
-        self.graph.run("backward", |workspace| {
+        self.run("backward", |workspace| {
             let loss = self.single_element(workspace)?;
             if !workspace.tape.differentiable {
                 fail!(Usage, "the graph was made for inference, so it has no gradients");
@@ -162,8 +162,15 @@ impl<'g> Expr<'g> {
         workspace.resolve(self.handle).map(|node| workspace.count_as_trained(node))
     }
 
+    /// Reads the graph for the sake of this expression's value.
+    #[track_caller]
+    fn run<T>(self, operation: &'static str, action: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
+        self.graph.wait(Some(self), true)?;
+        self.graph.run(operation, action)
+    }
+
     fn read(self, workspace: &mut Workspace, node: NodeId) -> Result<Vec<f32>> {
-        workspace.evaluate(self.graph.device(), Some(node))?;
+        workspace.evaluate(self.graph.device(), Some(workspace.source_of(node)))?;
         workspace.evaluation.value(self.graph().device(), &workspace.tape, node)
     }
 

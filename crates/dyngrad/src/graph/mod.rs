@@ -4,9 +4,11 @@ pub(crate) mod cell;
 mod device;
 mod evaluation;
 mod expr;
+mod map;
 mod policy;
 pub(crate) mod profile;
 mod recording;
+pub(crate) mod tasks;
 mod text;
 mod workspace;
 
@@ -32,8 +34,8 @@ const SMALL_TAPE: usize = 4096;
 
 /// A computation graph.
 ///
-/// Operations only record nodes. Reading a value computes all nodes recorded so far, in batches, and
-/// keeps the results; so record a whole batch of examples before reading anything.
+/// Operations only record nodes. Reading a value that is not there yet computes all nodes recorded so far, in batches,
+/// and keeps the results. So record a whole batch of examples before reading anything, or run them in a [`map`](Self::map).
 ///
 /// An expression means the weights that it was recorded with, whatever happens to the parameters before it is
 /// computed. Any number of graphs, on any threads, can share a model.
@@ -120,9 +122,10 @@ impl Graph {
         self.observe().tape.len() as usize
     }
 
-    /// Computes every node recorded so far. Reading any value does this too.
+    /// Computes every node recorded so far. Reading a new value does this too.
     #[track_caller]
     pub fn forward(&self) -> Result<()> {
+        self.wait(None, true)?;
         self.run("forward", |workspace| workspace.evaluate(&self.device, None))
     }
 
@@ -134,6 +137,10 @@ impl Graph {
     /// Computes the nodes so far, and marks this point for [`revert`](Self::revert). Checkpoints nest.
     #[track_caller]
     pub fn checkpoint(&self) -> Result<()> {
+        // The nodes since then would be those of other examples too.
+        if self.is_in_task() {
+            return Ok(());
+        }
         self.run("checkpoint", |workspace| workspace.checkpoint(&self.device))
     }
 
@@ -141,7 +148,9 @@ impl Graph {
     ///
     /// Earlier nodes keep their values. Using a dropped expression is an error.
     pub fn revert(&self) {
-        self.observe().revert();
+        if !self.is_in_task() {
+            self.observe().revert();
+        }
     }
 
     /// Drops all nodes and checkpoints. Using a dropped expression is an error.

@@ -160,11 +160,12 @@ impl Graph {
         if self.has_effects() { self.take_effect(operation).map(|()| built) } else { Ok(built) }
     }
 
-    /// Whether the call that has just ended changes a parameter, so that the graph must be computed now.
+    /// Whether the call that has just ended changes a parameter, so that the graph must be computed now. In a
+    /// [`map`](Self::map), that waits for its end.
     #[inline]
     pub(crate) fn has_effects(&self) -> bool {
         let workspace = self.workspace();
-        workspace.tape.has_effects && workspace.composing.is_none()
+        workspace.tape.has_effects && workspace.composing.is_none() && !self.is_in_task()
     }
 
     #[cold]

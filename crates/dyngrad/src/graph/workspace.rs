@@ -28,6 +28,8 @@ pub(crate) struct Workspace {
     checkpoints: Vec<Checkpoint>,
     /// By node, as far as anyone has asked: whether a gradient would flow from it to a parameter.
     is_trained: Vec<bool>,
+    /// The nodes that suspended tasks are about to read.
+    awaited: Vec<NodeId>,
     pub observed: Observed,
     /// The user's call, while it is being recorded as several others.
     pub(super) composing: Option<(&'static str, &'static Location<'static>)>,
@@ -38,6 +40,13 @@ pub(crate) struct Workspace {
 pub(crate) struct Mark {
     pub tape: tape::Mark,
     failures: usize,
+}
+
+/// What a graph knows of the call that is being recorded. Each task has its own.
+#[derive(Clone, Copy)]
+pub(super) struct OpenCall {
+    composing: Option<(&'static str, &'static Location<'static>)>,
+    is_in_cell: bool,
 }
 
 struct Checkpoint {
@@ -80,7 +89,47 @@ impl Workspace {
     /// Undoes a call that began at `mark`. If it has read the graph, the nodes from before that stay.
     #[inline]
     pub(crate) fn take_back(&mut self, mark: Mark) {
-        self.roll_back(Mark { tape: self.tape.unsealed(mark.tape), ..mark });
+        self.roll_back(
+            self.tape.seal_after(mark.tape).map_or(mark, |tape| Mark { tape, failures: self.failures.len() }),
+        );
+    }
+
+    pub(super) fn open_call(&mut self) -> OpenCall {
+        OpenCall { composing: self.composing, is_in_cell: *self.cells.is_recording() }
+    }
+
+    pub(super) fn swap_call(&mut self, other: OpenCall) -> OpenCall {
+        let own = self.open_call();
+        (self.composing, *self.cells.is_recording()) = (other.composing, other.is_in_cell);
+        own
+    }
+
+    /// Other tasks have recorded nodes since the call began, which its failure must not take back.
+    pub(super) fn resume_call(&mut self, own: OpenCall) {
+        if own.composing.is_some() {
+            self.tape.seal();
+        }
+        self.swap_call(own);
+    }
+
+    /// The node that must have been computed for `node` to be read. A new view of an old value needs nothing.
+    pub(super) fn source_of(&self, node: NodeId) -> NodeId {
+        let base = self.tape[node].view.base;
+        if matches!(self.policy.reads, Reads::Everything) && base < self.evaluation.evaluated() {
+            base
+        } else {
+            node
+        }
+    }
+
+    /// Takes note that a node, or every node, is about to be read, and says whether that will compute new ones.
+    pub(super) fn will_read(&mut self, wanted: Option<Handle>) -> bool {
+        let evaluated = self.evaluation.evaluated();
+        let Some(wanted) = wanted else { return evaluated < self.tape.len() };
+        let Ok(node) = self.resolve(wanted).map(|node| self.source_of(node)) else { return false };
+        let must_compute = node >= evaluated || self.evaluation.is_missing(&self.tape, node);
+        self.awaited.extend(must_compute.then_some(node));
+        must_compute
     }
 
     pub(super) fn checkpoint(&mut self, device: &Device) -> Result<()> {
@@ -115,6 +164,7 @@ impl Workspace {
         self.failures.clear();
         self.checkpoints.clear();
         self.is_trained.clear();
+        self.awaited.clear();
     }
 
     /// Tells any profiler whose call the next nodes come from.
@@ -125,31 +175,43 @@ impl Workspace {
         }
     }
 
-    /// Computes the new nodes, and makes sure that any `wanted` one has its value.
+    /// Computes the new nodes, unless `wanted` is older than those, and makes sure that it has its value.
     pub(super) fn evaluate(&mut self, device: &Device, wanted: Option<NodeId>) -> Result<()> {
         let evaluated = self.evaluation.evaluated();
         let end = match (self.policy.reads, wanted) {
             (Reads::UpToTheValue, Some(node)) => evaluated.max(node + 1),
+            (Reads::Everything, Some(node)) if node < evaluated => evaluated,
             _ => self.tape.len(),
         };
+        let is_whole = end == self.tape.len();
+        let mut wanted: SmallVec<[_; 2]> = wanted.into_iter().collect();
+        wanted.extend(
+            self.awaited.extract_if(.., |&mut node| node < end || is_whole).filter(|&node| node < end),
+        );
+        wanted.sort_unstable();
         self.seed(evaluated..end);
         check_fits((end - evaluated) as usize, PLANNING_BYTES)?;
-        self.tape.seal();
+        if is_whole || matches!(self.policy.reads, Reads::UpToTheValue) {
+            self.tape.seal();
+        }
         // Once values are forgotten, checkpoints lie ahead. Nothing reaches across one, so a revert drops whole batches.
         let ahead = self.checkpoints.partition_point(|checkpoint| checkpoint.mark.tape.nodes <= evaluated);
         let stops = self.checkpoints[ahead..].iter().map(|checkpoint| checkpoint.mark.tape.nodes);
         let stops: SmallVec<[_; 2]> = stops.take_while(|&stop| stop < end).chain([end]).collect();
-        let fused = self.fuse(device, evaluated, &stops, wanted);
+        let fused = self.fuse(device, evaluated, &stops, &wanted);
         self.checkpoints[ahead..]
             .iter_mut()
             .for_each(|checkpoint| checkpoint.signatures = self.tape.signatures.len());
         self.tape.build_primitives(primitives::build);
-        if let Err(error) = fused.and_then(|()| self.evaluation.forward(device, &self.tape, &stops, wanted)) {
+        if let Err(error) = fused.and_then(|()| self.evaluation.forward(device, &self.tape, &stops, &wanted))
+        {
             self.tape.unfuse_from(evaluated);
             return Err(error);
         }
-        self.tape.release_lookups();
-        self.tape.has_effects = false;
+        if is_whole {
+            self.tape.release_lookups();
+            self.tape.has_effects = false;
+        }
         Ok(())
     }
 
@@ -158,10 +220,11 @@ impl Workspace {
         device: &Device,
         mut start: NodeId,
         stops: &[NodeId],
-        wanted: Option<NodeId>,
+        wanted: &[NodeId],
     ) -> Result<()> {
-        let is_wanted =
-            |tape: &Tape, node| Some(node) == wanted || self.evaluation.is_wanted_later(tape, node);
+        let is_wanted = |tape: &Tape, node| {
+            wanted.binary_search(&node).is_ok() || self.evaluation.is_wanted_later(tape, node)
+        };
         for &stop in stops {
             self.fusion.fuse(&mut self.tape, start..stop, device.tuning().fuse_from, is_wanted)?;
             start = stop;

@@ -8,5 +8,6 @@ pub mod dynet;
 pub mod files;
 pub mod graphs;
 pub mod modules;
+pub mod tasks;
 pub mod testing;
 pub mod topologies;

@@ -1,11 +1,12 @@
 use super::{check_width, leading_axes};
-use crate::{Expr, Init, Parameter, Parameters, Result, fail};
+use crate::{Expr, Exprs, Init, Parameter, Parameters, Result, fail};
 
 /// `y = g (x - mean) / √(variance + ε) + b`, column by column (Ioffe and Szegedy, 2015).
 ///
-/// In a training graph, the mean and variance are those of the input's own rows, so join a minibatch into one
-/// expression first. A single row is an error. Each such call computes the graph, and moves the layer's running
-/// averages unless the statistics are not finite. The averages are saved with the weights, and are used instead in an
+/// In a training graph, the mean and variance are those of the input's rows. So join a minibatch into one expression
+/// first, or call the layer inside `map`, where they are those of all the examples' rows. A single row is an error. Each
+/// such call, or its `map`, computes the graph, and moves the layer's running averages unless the statistics are not
+/// finite. The averages are saved with the weights, and are used instead in an
 /// inference graph and by a frozen layer.
 ///
 /// Python: `BatchNorm(width, *, epsilon: NonNegative = 1e-5, momentum: Share = 0.1)`.
@@ -62,28 +63,42 @@ impl BatchNorm {
             if graph.is_training() {
                 graph.forbid_tracing();
             }
-            let rows: usize = leading_axes(&input.symbolic_shape()?).iter().product();
-            let learns = graph.is_training() && !self.gain.is_frozen();
-            if learns && rows == 1 {
-                fail!(
-                    Shape,
-                    "the input is {:?}, and one row has no batch statistics; stack the examples into \
-                     [rows, {width}], freeze the layer to use its running averages, or use layer norm",
-                    input.symbolic_shape()?
-                );
-            }
-            let (centred, variance) = if learns && rows > 0 {
-                let means = |of: Expr<'g>| of.reshape(&[rows, width]).mean_axis(0);
-                let mean = means(input);
-                let centred = input - mean;
-                let variance = means(centred.square());
-                _ = mean.track(&self.mean, self.momentum);
-                _ = (variance * (rows as f32 / (rows - 1) as f32)).track(&self.variance, self.momentum);
-                (centred, variance)
+            let [centred, variance] = if graph.is_training() && !self.gain.is_frozen() {
+                let statistics = graph.across_examples(self.mean.id(), input, |inputs| self.learn(inputs))?;
+                [input - statistics[0], statistics[1]]
             } else {
-                (input - &self.mean, graph.parameter(&self.variance))
+                [input - &self.mean, graph.parameter(&self.variance)]
             };
             Ok(centred * (graph.parameter(&self.gain) / (variance + epsilon).sqrt()) + &self.bias)
         })
+    }
+
+    /// The mean and variance of all the rows of the `inputs`. The running averages move towards them.
+    fn learn<'g>(&self, inputs: &[Expr<'g>]) -> Result<Exprs<'g>> {
+        let (graph, width) = (inputs[0].graph(), self.gain.shape()[0]);
+        let counts = inputs.iter().map(|input| Ok(leading_axes(&input.symbolic_shape()?).iter().product()));
+        let counts: Vec<usize> = counts.collect::<Result<_>>()?;
+        let rows: usize = counts.iter().sum();
+        if rows == 0 {
+            return Ok([&self.mean, &self.variance]
+                .map(|average| graph.parameter(average))
+                .into_iter()
+                .collect());
+        }
+        if rows == 1 {
+            fail!(
+                Shape,
+                "the input is {:?}, and one row has no batch statistics; stack the examples into \
+                 [rows, {width}], freeze the layer to use its running averages, or use layer norm",
+                inputs[0].symbolic_shape()?
+            );
+        }
+        let all =
+            graph.concat(inputs.iter().zip(counts).map(|(input, count)| input.reshape(&[count, width])), 0);
+        let mean = all.mean_axis(0);
+        let variance = graph.check((all - mean).square().mean_axis(0))?;
+        _ = mean.track(&self.mean, self.momentum);
+        _ = (variance * (rows as f32 / (rows - 1) as f32)).track(&self.variance, self.momentum);
+        Ok([mean, variance].into_iter().collect())
     }
 }

@@ -147,13 +147,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Plans `nodes`, which have been placed but not computed. `wanted` is about to be read.
-    pub(crate) fn forward(
-        &mut self,
-        scheduler: &mut Scheduler,
-        nodes: Range<NodeId>,
-        wanted: Option<NodeId>,
-    ) {
+    /// Plans `nodes`, which have been placed but not computed. The `wanted` ones are about to be read.
+    pub(crate) fn forward(&mut self, scheduler: &mut Scheduler, nodes: Range<NodeId>, wanted: &[NodeId]) {
         let tape = self.tape;
         if self.values.any_released || (nodes.start > 0 && tape.is_fused()) {
             self.restore(
@@ -174,9 +169,12 @@ impl<'a> Planner<'a> {
         self.values.size_batches(tape, tape.scheduled(nodes.clone()).map(|(node, _)| node));
         let batches = first..self.values.batches.len();
         let needed: usize = self.values.batches[first..].iter().map(|batch| batch.len as usize).sum();
-        let wanted =
-            wanted.filter(|&node| node < nodes.end).and_then(|node| self.values.batch_under(tape, node));
-        wanted.into_iter().for_each(|batch| self.values.batches[batch].kept = true);
+        for &node in wanted.iter().filter(|&&node| node < nodes.end) {
+            self.values
+                .batch_under(tape, node)
+                .into_iter()
+                .for_each(|batch| self.values.batches[batch].kept = true);
+        }
         let is_tight = self.values.arena.live() + needed > self.limits.release_above;
         let mut releases = if is_tight { self.values.releases(tape) } else { Vec::new() };
         for next in batches.start..=batches.end {

@@ -146,9 +146,9 @@ impl Parameter {
         self.0.kind == ParameterKind::Statistic
     }
 
-    /// Unique among the parameters that are alive.
+    /// A number that no other parameter has while this one is alive.
     #[inline]
-    pub(crate) fn id(&self) -> usize {
+    pub fn id(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
 

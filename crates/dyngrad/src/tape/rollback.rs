@@ -69,10 +69,10 @@ impl Tape {
         self.sealed = self.mark();
     }
 
-    /// `mark`, or the last seal if that came after it.
+    /// The last seal, if it came after `mark`.
     #[inline]
-    pub(crate) fn unsealed(&self, mark: Mark) -> Mark {
-        if mark.clock < self.sealed.clock { self.sealed } else { mark }
+    pub(crate) fn seal_after(&self, mark: Mark) -> Option<Mark> {
+        (mark.clock < self.sealed.clock).then_some(self.sealed)
     }
 
     #[inline(always)]

@@ -18,6 +18,7 @@ mod gpu;
 mod graph_layers;
 mod graphs;
 mod layers;
+mod map;
 mod messages;
 mod outputs;
 mod profiles;

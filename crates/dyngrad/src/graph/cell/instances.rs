@@ -102,6 +102,10 @@ impl Instances {
         self.checks.is_recording || tape.is_trace()
     }
 
+    pub(in crate::graph) fn is_recording(&mut self) -> &mut bool {
+        &mut self.checks.is_recording
+    }
+
     pub(in crate::graph) fn clear(&mut self) {
         self.by_key.clear();
         self.list.clear();
