@@ -1,8 +1,7 @@
 //! Functions of a whole line `a`, or of two, `a` and `b`. Indices are held as floats.
 
-use std::cmp::Ordering;
-
 use crate::matrix::Matrix;
+use crate::ranking::{first, largest};
 
 /// What [`Cpu::along_axis`](crate::Cpu::along_axis) computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,36 +115,17 @@ fn running_sums<'a>(pairs: impl Iterator<Item = (&'a mut f32, &'a f32)>) {
     }
 }
 
-/// The indices of the `count` largest `keys`, in order.
-fn largest(len: usize, count: usize, key: impl Fn(usize) -> f32) -> Vec<usize> {
-    let order = |&a: &usize, &b: &usize| descending(key(a), key(b)).then(a.cmp(&b));
-    let mut indices: Vec<usize> = (0..len).collect();
-    if count < len {
-        indices.select_nth_unstable_by(count, order);
-        indices.truncate(count);
-    }
-    indices.sort_unstable_by(order);
-    indices
-}
-
-fn descending(a: f32, b: f32) -> Ordering {
-    b.partial_cmp(&a).unwrap_or_else(|| b.is_nan().cmp(&a.is_nan()))
-}
-
 fn rank(line: &[f32], sign: f32, result: &mut [f32]) {
-    let key = |index: usize| sign * line[index];
-    if let [only] = result {
-        *only = (0..line.len()).min_by(|&a, &b| descending(key(a), key(b))).unwrap_or(0) as f32;
-        return;
+    match result {
+        [only] => *only = first(line, sign) as f32,
+        _ => largest(line, sign, result.len()).zip(result).for_each(|(index, to)| *to = index as f32),
     }
-    let indices = largest(line.len(), result.len(), key);
-    result.iter_mut().zip(indices).for_each(|(to, index)| *to = index as f32);
 }
 
 fn sparsemax_support(scores: &[f32], result: &mut [f32]) {
     result.fill(0.0);
     let mut total = 0.0;
-    for (taken, index) in largest(scores.len(), scores.len(), |index| scores[index]).into_iter().enumerate() {
+    for (taken, index) in largest(scores, 1.0, scores.len()).enumerate() {
         let score = f64::from(scores[index]);
         if taken > 0 && total - taken as f64 * score >= 1.0 {
             break;
@@ -158,7 +138,7 @@ fn sparsemax_support(scores: &[f32], result: &mut [f32]) {
 fn at_bound(scores: &[f32], bounds: &[f32], result: &mut [f32]) {
     let pressure =
         |index: usize| if bounds[index] > 0.0 { scores[index] - bounds[index].ln() } else { f32::INFINITY };
-    let order = largest(scores.len(), scores.len(), pressure);
+    let order = Vec::from_iter(largest(&Vec::from_iter((0..scores.len()).map(pressure)), 1.0, scores.len()));
     // For each place in that order, `ln Σ exp(score)` from there on.
     let mut rest = vec![f64::NEG_INFINITY; order.len() + 1];
     for (place, &index) in order.iter().enumerate().rev() {

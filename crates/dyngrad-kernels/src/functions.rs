@@ -5,6 +5,7 @@ use rten_simd::ops::{BitOps, FloatOps, MaskOps, NumOps};
 use rten_vecmath::{Cos, Erf, Exp, Ln, Ln1p, Sin};
 
 use crate::activations::{Group, INTERLEAVED, sigmoid, tanh};
+use crate::power::powers;
 use crate::simd::Vectors;
 
 /// Floats in a register.
@@ -241,7 +242,11 @@ pub(crate) fn binary<I: Vectors>(isa: I, function: Binary, sweep: Sweep<'_>) {
         Binary::Keep => sweep!(sweep, isa, |a, b| ops.select(zero, a, ops.eq(b, zero))),
         Binary::Drop => sweep!(sweep, isa, |a, b| ops.select(a, zero, ops.eq(b, zero))),
         Binary::FirstScalingGradient | Binary::FirstRedirectingGradient => sweep!(sweep, isa, |a, _| a),
-        Binary::Pow => sweep.apply_to_each(libm::powf),
+        Binary::Pow => {
+            let Sweep { registers, indices: [to, a, b], len } = sweep;
+            let (a, b) = (registers[a], registers[b]);
+            powers(&a.0[..len], &b.0[..len], &mut registers[to].0[..len]);
+        }
         Binary::Chain => sweep!(sweep, isa, |a, b| chain(isa, a, b)),
         Binary::ChainTanh => sweep!(sweep, isa, |a, b| chain(isa, a, ops.mul_sub_from(b, b, one))),
         Binary::ChainSigmoid => sweep!(sweep, isa, |a, b| chain(isa, a, ops.mul(b, ops.sub(one, b)))),
