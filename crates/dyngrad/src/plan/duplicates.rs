@@ -2,7 +2,7 @@
 //!
 //! Text repeats its words, so a batch looks up many entries more than once, and then does the same to each copy. Only
 //! the *original* is computed, and its *duplicates* share its memory. That makes their readers' arguments equal in
-//! turn, so whole repeated subtrees and prefixes are computed once.
+//! turn, so whole repeated subtrees and prefixes are computed once. So is what each example makes of the parameters alone.
 
 use std::hash::{Hash, Hasher};
 
@@ -59,17 +59,19 @@ impl Values {
     /// Equal for equal nodes. Most nodes get none and are spared the search: all that they read must be repeated or fixed.
     #[inline(always)]
     fn value_hash(&self, tape: &FusedTape, node: NodeId) -> Option<u64> {
-        let (mut hasher, mut any_repeated) = (FxHasher::default(), false);
+        let (mut hasher, mut any_repeated, mut any_input) = (FxHasher::default(), false, false);
         for &arg in tape.args(node) {
             let view = tape[arg].view;
             match tape[view.base].kind {
                 Kind::Computed(_) if self.original(view.base).is_none() => return None,
                 Kind::Computed(_) | Kind::Table(_) => any_repeated = true,
-                _ => {}
+                Kind::Parameter(_) => {}
+                _ => any_input = true,
             }
             (self.address(view), view.stride).hash(&mut hasher);
         }
-        any_repeated.then(|| {
+        let reads_only_parameters = !any_input && !tape.args(node).is_empty();
+        (any_repeated || reads_only_parameters).then(|| {
             tape.attributes(node).iter().for_each(|&word| hasher.write_u32(word));
             hasher.finish()
         })

@@ -67,7 +67,10 @@ impl Bench {
     }
 
     fn product(&mut self, kind: u32, arg: NodeId) -> NodeId {
-        let (key, size) = (Product { depth: WIDTH, width: WIDTH, has_bias: false }, self.tape.size_of(arg));
+        let (key, size) = (
+            Product { depth: WIDTH, width: WIDTH, has_bias: false, transposed: false },
+            self.tape.size_of(arg),
+        );
         self.tape.record(key, Group::Parameter(kind), size, &[arg], &[]).unwrap()
     }
 

@@ -140,8 +140,9 @@ impl Values {
             // The roots of one batch list alike, so their first nodes make a batch, and so on.
             let count = listed.len() / nodes.len();
             for position in 0..count {
-                self.open_batch(old.since).len = nodes.iter().map(|&node| tape[node].len()).sum();
-                listed[position..].iter().step_by(count).for_each(|&node| self.add_to_last_batch(node));
+                let absorbed = Vec::from_iter(listed[position..].iter().step_by(count).copied());
+                self.add_batch(tape, &absorbed, old.since, true);
+                self.size_batches(tape, absorbed.into_iter());
             }
             let batch = self.open_batch(old.since);
             (batch.len, batch.memory, batch.kept) = (old.len, old.memory, true);

@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::elementwise::{binary, multiply};
 use super::sum::sum_columns;
+use super::transpose::transpose;
 use crate::base::error::{Result, fail};
 use crate::base::shape::{Shape, broadcast};
 use crate::plan::{
@@ -14,6 +15,9 @@ use crate::plan::{
 };
 use crate::tape::operations::{Columns, Product, ProductSum, ProductTerm, Products};
 use crate::tape::{NodeId, Tape};
+
+/// A narrower matrix would leave most of a packed panel empty.
+const FEWEST_OUTPUTS: u32 = 8;
 
 /// Nodes that have the same weights, and so make one matrix product.
 struct SameWeights {
@@ -29,8 +33,8 @@ impl SameWeights {
 }
 
 impl From<Product> for Products {
-    fn from(Product { depth, width, has_bias }: Product) -> Self {
-        let terms = vec![ProductTerm { input: 0, weights: 1, first_row: 0 }];
+    fn from(Product { depth, width, has_bias, transposed }: Product) -> Self {
+        let terms = vec![ProductTerm { input: 0, weights: 1, first_row: 0, transposed }];
         let addends = Vec::from_iter(has_bias.then_some(Columns { arg: 2, first: 0 }));
         Self {
             inputs: vec![(Columns { arg: 0, first: 0 }, depth)],
@@ -53,7 +57,12 @@ impl Products {
     }
 
     fn weights(&self, tape: &FusedTape, node: NodeId, term: &ProductTerm) -> Region {
-        Region::rows(tape.args(node)[term.weights], term.first_row, self.inputs[term.input].1)
+        let weights = tape.args(node)[term.weights];
+        if term.transposed {
+            Region::whole(tape, weights)
+        } else {
+            Region::rows(weights, term.first_row, self.inputs[term.input].1)
+        }
     }
 
     /// Orders the batch so that nodes with the same weights are adjacent. Most batches are one group.
@@ -111,8 +120,9 @@ impl Products {
                 let mut terms = SmallVec::<[Term; 4]>::new();
                 for (block, gradient) in self.sums_of(group.of(gradients)) {
                     for term in block.terms.iter().filter(|term| term.input == index) {
-                        let weights =
-                            backward.planner.weights(self.weights(backward.tape, group.leader, term), true);
+                        let weights = backward
+                            .planner
+                            .weights(self.weights(backward.tape, group.leader, term), !term.transposed);
                         terms.push(Term { input: gradient, weights });
                     }
                 }
@@ -145,7 +155,7 @@ impl Primitive for Products {
             for group in &groups {
                 let mut terms = SmallVec::<[Term; 4]>::new();
                 for term in &block.terms {
-                    let weights = planner.weights(self.weights(tape, group.leader, term), false);
+                    let weights = planner.weights(self.weights(tape, group.leader, term), term.transposed);
                     terms.push(Term { input: group.of(inputs[term.input]), weights });
                 }
                 let start = start.map_or(Start::Zero, |start| Start::Rows(group.of(start)));
@@ -180,7 +190,9 @@ impl Primitive for Products {
             {
                 let weights = self.weights(tape, group.leader, term);
                 if backward.wants(weights.node) {
-                    backward.add_outer_products(weights, group.of(inputs[term.input]), group.of(gradient));
+                    let [input, gradient] = [inputs[term.input], gradient].map(|rows| group.of(rows));
+                    let [left, right] = if term.transposed { [gradient, input] } else { [input, gradient] };
+                    backward.add_outer_products(weights, left, right);
                 }
             }
         }
@@ -200,7 +212,7 @@ impl Primitive for Products {
                 for term in terms {
                     let (input, depth) = self.inputs[term.input];
                     need(input.arg, input.first..input.first + depth);
-                    need(term.weights, 0..*width);
+                    need(term.weights, 0..if term.transposed { depth } else { *width });
                 }
             }
         }
@@ -259,13 +271,22 @@ pub(crate) fn product(
         fail!(Shape, "{name} is {:?}, which does not broadcast to the product's {shape:?}", tape.shape(bias));
     }
     if tape.shape(weights).len() == 1 {
+        // A parameter times each example's vector is a product with the vectors as rows.
+        if tape[input].rank() == 2
+            && tape.parameter_under(input).is_some()
+            && tape[input].rows >= FEWEST_OUTPUTS
+        {
+            let matrix = transpose(tape, input)?;
+            return product(tape, weights, matrix, bias);
+        }
         return dot_rows(tape, input, weights, bias, &shape);
     }
     let (depth, width) = (tape[input].width, tape[weights].width);
     let fused = bias.filter(|&bias| tape[bias].width == width);
 
     // Computed weights of one shape share a signature.
-    let (key, group) = (Product { depth, width, has_bias: fused.is_some() }, tape.group_of(weights));
+    let (key, group) =
+        (Product { depth, width, has_bias: fused.is_some(), transposed: false }, tape.group_of(weights));
     let (size, args) = (tape.size(&shape)?, [input, weights, fused.unwrap_or(0)]);
     let node = tape.record(key, group, size, &args[..2 + usize::from(key.has_bias)], &[])?;
     match bias {

@@ -1,7 +1,8 @@
-//! Fuses a graph's elementwise nodes, just before they are first computed.
+//! Fuses a graph's nodes, just before they are first computed.
 //!
 //! A node whose only reader is elementwise and of its shape is absorbed into that reader, so each *root* computes a
-//! tree of operations in one pass. This runs at every read, so it looks at each node only a few times.
+//! tree of operations in one pass. A product absorbs the transpose of its weights, which its kernel can read as they lie.
+//! This runs at every read, so it looks at each node only a few times.
 
 use std::ops::Range;
 
@@ -11,8 +12,8 @@ use super::formula::FormulaBuilder;
 use super::in_place::read_in_place;
 use crate::base::error::Result;
 use crate::plan::FusedTape;
-use crate::tape::operations::Fused;
-use crate::tape::{Group, NodeId, Tape};
+use crate::tape::operations::{Fused, Product};
+use crate::tape::{Group, NodeId, Operation, Tape};
 
 /// The most nodes that one root absorbs.
 const MOST_ABSORBED: usize = 31;
@@ -38,7 +39,7 @@ enum Readers {
 
 struct Tree {
     root: NodeId,
-    formula: usize,
+    number: usize,
     args: Range<usize>,
     absorbed: Range<usize>,
 }
@@ -51,6 +52,23 @@ fn is_fusable(tape: &Tape, node: NodeId) -> bool {
         .is_some_and(|signature| signature.operation.fusable().is_some() && signature.group == Group::Any)
 }
 
+#[inline]
+fn is_matrix_transpose(tape: &Tape, node: NodeId) -> bool {
+    matches!(tape.operation(node), Some(Operation::Transpose(_))) && tape[node].rank() == 2
+}
+
+/// If `node` multiplies by a new transpose: the product that would read the matrix under it, and that transpose.
+#[inline]
+fn transposing(tape: &Tape, node: NodeId, first: NodeId) -> Option<(Product, NodeId)> {
+    let signature = &tape.signatures[tape.signature(node)?];
+    let (&Operation::Product(product), Group::Any) = (&signature.operation, signature.group) else {
+        return None;
+    };
+    let weights = tape.args(node)[1];
+    (weights >= first && is_matrix_transpose(tape, weights))
+        .then_some((Product { transposed: true, ..product }, weights))
+}
+
 impl Fusion {
     /// Fuses the new `nodes`, where a formula covers at least `least` floats. One that `is_wanted` keeps its value.
     pub(crate) fn fuse(
@@ -61,63 +79,70 @@ impl Fusion {
         is_wanted: impl Fn(&Tape, NodeId) -> bool,
     ) -> Result<()> {
         let tape = &fused_tape.recorded;
-        let is_chained = |node| {
-            is_fusable(tape, node)
-                && tape.args(node).iter().any(|&arg| arg >= nodes.start && is_fusable(tape, arg))
+        let is_chained = |node| match is_fusable(tape, node) {
+            true => tape.args(node).iter().any(|&arg| arg >= nodes.start && is_fusable(tape, arg)),
+            false => transposing(tape, node, nodes.start).is_some(),
         };
         if !nodes.clone().any(is_chained) || self.count_readers(tape, nodes.clone(), is_wanted) < least {
             return Ok(());
         }
-        let (mut known, mut floats) = (FxHashMap::<Fused, usize>::default(), Vec::new());
-        let (mut members, mut args) = (Vec::new(), Vec::new());
+        // Each formula and each product has a number, under which its floats add up.
+        let (mut formulas, mut products) = (FxHashMap::<Fused, usize>::default(), FxHashMap::default());
+        let (mut members, mut args, mut floats) = (Vec::new(), Vec::new(), Vec::new());
         self.trees.clear();
         self.nodes.clear();
+        let is_absorbed =
+            |readers: &[Readers], node: NodeId| readers[(node - nodes.start) as usize] == Readers::Absorbing;
         for root in nodes.clone().rev() {
-            if self.readers[(root - nodes.start) as usize] == Readers::Absorbing || !is_fusable(tape, root) {
-                continue;
-            }
             members.clear();
-            self.list_tree(tape, nodes.start, root, &mut members, &mut 0);
-            let absorbed = &members[..members.len() - 1];
-            if absorbed.is_empty() {
-                continue;
-            }
-            // Constants stay nodes, so that trees which differ only in them batch together.
-            self.builder.build(tape, &members, &[root], |_| None);
-            let FormulaBuilder { fused, args: inputs, .. } = &mut self.builder;
             args.clear();
-            read_in_place(
-                tape,
-                fused.inputs.iter_mut().map(|input| &mut input.source),
-                inputs,
-                &mut args,
-                |_| true,
-            );
-            let formula = known.get(fused).copied().unwrap_or_else(|| {
-                known.insert(fused.clone(), floats.len());
-                floats.push(0);
-                floats.len() - 1
-            });
-            floats[formula] += tape[root].len() as usize;
-            let [args, absorbed] = [&args[..], absorbed].map(|listed| {
+            let next = floats.len();
+            let number = if is_fusable(tape, root) && !is_absorbed(&self.readers, root) {
+                self.list_tree(tape, nodes.start, root, &mut members, &mut 0);
+                if members.len() == 1 {
+                    continue;
+                }
+                // Constants stay nodes, so that trees which differ only in them batch together.
+                self.builder.build(tape, &members, &[root], |_| None);
+                let FormulaBuilder { fused, args: inputs, .. } = &mut self.builder;
+                let sources = fused.inputs.iter_mut().map(|input| &mut input.source);
+                read_in_place(tape, sources, inputs, &mut args, |_| true);
+                formulas.get(fused).copied().unwrap_or_else(|| *formulas.entry(fused.clone()).or_insert(next))
+            } else if let Some((product, weights)) = transposing(tape, root, nodes.start)
+                && is_absorbed(&self.readers, weights)
+            {
+                members.extend([weights, root]);
+                args.extend_from_slice(tape.args(root));
+                args[1] = tape.args(weights)[0];
+                *products.entry((product, tape.group_of(args[1]))).or_insert(next)
+            } else {
+                continue;
+            };
+            floats.resize(next.max(number + 1), 0);
+            floats[number] += tape[members[0]].len() as usize;
+            let [args, absorbed] = [&args[..], &members[..members.len() - 1]].map(|listed| {
                 self.nodes.extend_from_slice(listed);
                 self.nodes.len() - listed.len()..self.nodes.len()
             });
-            self.trees.push(Tree { root, formula, args, absorbed });
+            self.trees.push(Tree { root, number, args, absorbed });
         }
         let mut signatures = vec![None; floats.len()];
-        for (fused, formula) in known.into_iter().filter(|&(_, formula)| floats[formula] >= least) {
-            signatures[formula] = Some(fused_tape.signatures.intern(fused, Group::Any));
+        for (fused, number) in formulas.into_iter().filter(|&(_, number)| floats[number] >= least) {
+            signatures[number] = Some(fused_tape.signatures.intern(fused, Group::Any));
         }
-        for Tree { root, formula, args, absorbed } in self.trees.drain(..).rev() {
-            if let Some(signature) = signatures[formula] {
+        for ((product, group), number) in products.into_iter().filter(|&(_, number)| floats[number] >= least)
+        {
+            signatures[number] = Some(fused_tape.signatures.intern(product, group));
+        }
+        for Tree { root, number, args, absorbed } in self.trees.drain(..).rev() {
+            if let Some(signature) = signatures[number] {
                 fused_tape.fuse(root, signature, &self.nodes[args], &self.nodes[absorbed])?;
             }
         }
         Ok(())
     }
 
-    /// Returns the floats of the elementwise nodes.
+    /// Returns the floats of the nodes that could take part.
     fn count_readers(
         &mut self,
         tape: &Tape,
@@ -127,14 +152,20 @@ impl Fusion {
         let mut floats = 0;
         self.readers.clear();
         for node in nodes.clone() {
-            let absorbs = is_fusable(tape, node);
-            floats += if absorbs { tape[node].len() as usize } else { 0 };
+            let is_elementwise = is_fusable(tape, node);
+            let may_go = is_elementwise || is_matrix_transpose(tape, node);
+            let weights = if is_elementwise { None } else { transposing(tape, node, nodes.start) };
+            floats += if may_go { tape[node].len() as usize } else { 0 };
             for &arg in tape.args(node).iter().filter(|&&arg| arg >= nodes.start) {
                 let readers = &mut self.readers[(arg - nodes.start) as usize];
-                let joins = *readers == Readers::None && absorbs && tape.same_shape(arg, node);
+                let joins = *readers == Readers::None
+                    && match weights {
+                        Some((_, weights)) => arg == weights,
+                        None => is_elementwise && tape.same_shape(arg, node) && is_fusable(tape, arg),
+                    };
                 *readers = if joins { Readers::Absorbing } else { Readers::Other };
             }
-            self.readers.push(if absorbs && !is_wanted(tape, node) { Readers::None } else { Readers::Other });
+            self.readers.push(if may_go && !is_wanted(tape, node) { Readers::None } else { Readers::Other });
         }
         floats
     }

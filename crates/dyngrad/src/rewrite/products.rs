@@ -147,7 +147,7 @@ fn replacement(tape: &Tape, forms: &BTreeMap<NodeId, Form>, results: Vec<NodeId>
     for &result in &results {
         let term = |&Term { input, weights, first_row }: &Term| {
             let input = position_in(&mut products.inputs, (whole(input), tape[input].width));
-            ProductTerm { input, weights: whole(weights).arg, first_row }
+            ProductTerm { input, weights: whole(weights).arg, first_row, transposed: false }
         };
         let terms = forms[&result].terms.iter().map(term).collect();
         let addends = forms[&result].addends.iter().map(|&addend| whole(addend)).collect();

@@ -72,7 +72,7 @@ pub trait CustomOperation: Send + Sync {
     /// The result's shape for arguments of these shapes. An error here fails just that call.
     fn shape(&self, args: &[&[usize]]) -> Result<Vec<usize>, CustomError>;
 
-    /// Fills `result`, which starts as zeros. An error or a panic fails every read of the graph, until the
+    /// Fills `result`, which starts as zeros. An error or a panic fails every read of a new value, until the
     /// call is dropped by [`Graph::revert`](crate::Graph::revert) or [`Graph::clear`](crate::Graph::clear).
     fn forward(&self, args: &[ArrayView<'_>], result: &mut [f32]) -> Result<(), CustomError>;
 

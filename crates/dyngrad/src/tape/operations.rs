@@ -114,6 +114,8 @@ pub(crate) struct Product {
     pub depth: u32,
     pub width: u32,
     pub has_bias: bool,
+    /// Whether the matrix is given as its transpose. Only fusion makes such a product.
+    pub transposed: bool,
 }
 
 /// Merged products, side by side.
@@ -132,12 +134,13 @@ pub(crate) struct ProductSum {
     pub addends: Vec<Columns>,
 }
 
-/// One of the inputs times as many rows of argument `weights`, from `first_row` on.
+/// One of the inputs times as many rows of argument `weights`, from `first_row` on, or else times its transpose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ProductTerm {
     pub input: usize,
     pub weights: usize,
     pub first_row: u32,
+    pub transposed: bool,
 }
 
 /// Arguments of these widths, side by side.

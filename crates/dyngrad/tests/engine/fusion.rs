@@ -53,7 +53,12 @@ fn readings(device: &Device, seed: u64) -> Vec<Vec<f32>> {
             40..50 => values.push((last.tanh() - any) / 2.0),
             50..55 => values.push(last.dropout(0.25) * any.slice(-1, ..1).cos()),
             55..60 => values.push(last.stop_gradient().sigmoid() + last),
-            60..70 => values.extend(lstm_gates(any.matmul(&weight), last)),
+            60..63 => values.push(last.matmul(graph.parameter(&weight).slice(1, 3..5).matrix_transpose())),
+            63..65 => values.push(
+                last.matmul(graph.parameter(&weight).slice(0, ..1).slice(1, ..2).tanh().matrix_transpose())
+                    * last,
+            ),
+            65..70 => values.extend(lstm_gates(any.matmul(&weight), last)),
             70..85 => {
                 values.extend(lstm_gates(graph.lookup(&table, rng.random_range(0..3)), graph.ones(&[2])))
             }
@@ -123,4 +128,48 @@ fn state_that_was_absorbed_once_is_not_absorbed_again() {
         graph.last_plan().step_count()
     });
     assert_eq!((steps[0], steps[3]), (1, 2), "{steps:?}");
+}
+
+#[test]
+fn a_transpose_for_each_word_costs_no_step_and_no_memory() {
+    let parameters = crate::parameters();
+    let table = parameters.add_table("table", &[40, 6], Init::Normal(1.0)).unwrap();
+    let hidden = numbers(&mut rng(1), 30 * 6);
+    let outcomes = [0, 1, 2].map(|form| {
+        parameters.clear_gradients();
+        let graph = Graph::training(parameters.device(), 1);
+        let (table_node, all) = (graph.parameter(&table), graph.input(&hidden, &[30, 6]));
+        let shared = (form == 0).then(|| table_node.matrix_transpose());
+        let loss = graph.sum((0..30).map(|word| {
+            let h = all.select(0, word);
+            let scores = match form {
+                0 => h.matmul(shared.unwrap()),
+                1 => h.matmul(table_node.matrix_transpose()),
+                _ => table_node.matmul(h),
+            };
+            scores.cross_entropy(word)
+        }));
+        let value = loss.to_vec().unwrap();
+        let forward = graph.last_plan().step_count();
+        loss.backward().unwrap();
+        assert_eq!(
+            (forward, graph.last_plan().to_string().contains("transpose")),
+            (3 + usize::from(form == 0), form == 0)
+        );
+        [value, table.gradient().unwrap(), all.gradient().unwrap()].concat()
+    });
+    outcomes[1..].iter().for_each(|own| assert_close(own, &widened(&outcomes[0])));
+}
+
+#[test]
+fn what_each_example_makes_of_the_parameters_alone_is_computed_once() {
+    let parameters = crate::parameters();
+    let weight = parameters.add("weight", &[4], Init::Constant(0.5)).unwrap();
+    let graph = Graph::training(parameters.device(), 1);
+    let loss = graph.sum((0..10).map(|example| graph.parameter(&weight).softmax().select(0, example % 2)));
+    graph.forward().unwrap();
+    let plan = graph.last_plan().to_string();
+    assert!(plan.starts_with("softmax arena0+0[1x4]"), "{plan}");
+    loss.backward().unwrap();
+    assert_close(&weight.gradient().unwrap(), &[0.625, 0.625, -0.625, -0.625]);
 }
