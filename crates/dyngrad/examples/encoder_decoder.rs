@@ -117,15 +117,14 @@ fn main() -> Result<()> {
         }
     }
 
-    let (names, mut right) = (WORDS.split_whitespace().collect::<Vec<_>>(), 0);
-    for trial in 0..200 {
-        let number = random_number();
-        let words = model.beam_search(&Graph::inference(parameters.device()), number)?;
-        right += usize::from(words == spoken(number));
-        if trial < 5 {
-            println!("{number}: {}", words.iter().map(|&word| names[word]).collect::<Vec<_>>().join(" "));
-        }
+    let (numbers, graph) = (Vec::from_iter((0..200).map(|_| random_number())), Graph::inference(parameters.device()));
+    // The searches advance together, so each step of all their beams is one batch.
+    let readings = graph.map(&numbers, |&number| model.beam_search(&graph, number))?;
+    let names: Vec<_> = WORDS.split_whitespace().collect();
+    for (number, words) in numbers.iter().zip(&readings).take(5) {
+        println!("{number}: {}", words.iter().map(|&word| names[word]).collect::<Vec<_>>().join(" "));
     }
+    let right = numbers.iter().zip(&readings).filter(|&(&number, words)| *words == spoken(number)).count();
     println!("{right} of 200 numbers are read right");
     assert!(right >= 180, "the model has not learnt its task");
     Ok(())

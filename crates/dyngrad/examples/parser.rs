@@ -1,5 +1,6 @@
 //! A transition-based parser with a stack LSTM. It learns the precedence of operators in formulas such as
-//! `x + x * x ^ x`, and reads its own scores at every step, in training too.
+//! `x + x * x ^ x`, and reads its own scores at every step, in training too. It is written for one formula, and
+//! `Graph::map` batches the reads of many.
 //!
 //! `cargo run --release --example parser`
 
@@ -38,6 +39,7 @@ struct Parse<'g> {
     /// The next symbol is the last.
     buffer: Vec<(usize, Expr<'g>)>,
     stack: Vec<Item<'g>>,
+    losses: Vec<Expr<'g>>,
     mistakes: usize,
 }
 
@@ -77,7 +79,7 @@ impl Model {
     fn start<'g>(&self, graph: &'g Graph, formula: &[usize]) -> Parse<'g> {
         let vectors: Vec<_> = formula.iter().map(|&symbol| graph.lookup(&self.symbols, symbol)).collect();
         let buffer = formula.iter().copied().zip(self.buffer.run(&vectors)).rev().collect();
-        let mut parse = Parse { buffer, stack: Vec::new(), mistakes: 0 };
+        let mut parse = Parse { buffer, stack: Vec::new(), losses: Vec::new(), mistakes: 0 };
         self.act(&mut parse, SHIFT);
         parse
     }
@@ -102,24 +104,17 @@ impl Model {
         parse.stack.push(Item { symbol, text, vector, state: self.stack.step(&below, vector) });
     }
 
-    /// Follows the model's own choices, and returns the parses with a loss against the oracle. The formulas
-    /// advance side by side, so that each read computes a batch.
-    fn parse<'g>(&self, graph: &'g Graph, formulas: &[Vec<usize>]) -> Result<(Vec<Parse<'g>>, Expr<'g>)> {
-        let mut parses: Vec<_> = formulas.iter().map(|formula| self.start(graph, formula)).collect();
-        let mut losses = Vec::new();
-        loop {
-            let open = parses.iter_mut().filter(|parse| parse.allows().contains(&true));
-            let scored: Vec<_> = open.map(|parse| (self.scores(parse), parse)).collect();
-            if scored.is_empty() {
-                return Ok((parses, graph.mean(losses)));
-            }
-            let choices = graph.stack(scored.iter().map(|(scores, _)| *scores), 0).argmax(-1).to_indices()?;
-            for ((scores, parse), choice) in scored.into_iter().zip(choices) {
-                losses.push(-scores.pick(parse.oracle()));
-                parse.mistakes += usize::from(choice != parse.oracle());
-                self.act(parse, choice);
-            }
+    /// Follows the model's own choices, and notes a loss against the oracle for each.
+    fn parse<'g>(&self, graph: &'g Graph, formula: &[usize]) -> Result<Parse<'g>> {
+        let mut parse = self.start(graph, formula);
+        while parse.allows().contains(&true) {
+            let scores = self.scores(&parse);
+            let choice = scores.argmax(-1).to_indices()?[0];
+            parse.losses.push(-scores.pick(parse.oracle()));
+            parse.mistakes += usize::from(choice != parse.oracle());
+            self.act(&mut parse, choice);
         }
+        Ok(parse)
     }
 }
 
@@ -138,7 +133,8 @@ fn main() -> Result<()> {
     let mut rng = SmallRng::seed_from_u64(1);
     for step in 1..=STEPS {
         let graph = trainer.graph();
-        let (_, loss) = model.parse(&graph, &formulas(&mut rng, 32))?;
+        let parses = graph.map(formulas(&mut rng, 32), |formula| model.parse(&graph, &formula))?;
+        let loss = graph.mean(parses.into_iter().flat_map(|parse| parse.losses));
         loss.backward()?;
         trainer.step()?;
         if step % 50 == 0 {
@@ -147,7 +143,7 @@ fn main() -> Result<()> {
     }
 
     let graph = Graph::inference(parameters.device());
-    let (parses, _) = model.parse(&graph, &formulas(&mut rng, 200))?;
+    let parses = graph.map(formulas(&mut rng, 200), |formula| model.parse(&graph, &formula))?;
     parses[..5].iter().for_each(|parse| println!("{}", parse.stack[0].text));
     let right = parses.iter().filter(|parse| parse.mistakes == 0).count();
     println!("{right} of 200 formulas are parsed right");
