@@ -117,7 +117,8 @@ fn main() -> Result<()> {
         }
     }
 
-    let (numbers, graph) = (Vec::from_iter((0..200).map(|_| random_number())), Graph::inference(parameters.device()));
+    let (numbers, graph) =
+        (Vec::from_iter((0..200).map(|_| random_number())), Graph::inference(parameters.device()));
     // The searches advance together, so each step of all their beams is one batch.
     let readings = graph.map(&numbers, |&number| model.beam_search(&graph, number))?;
     let names: Vec<_> = WORDS.split_whitespace().collect();
