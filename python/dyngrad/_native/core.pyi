@@ -38,6 +38,7 @@ __all__ = [
     "device_name",
     "gradient_if_any",
     "is_trained",
+    "map_together",
     "seed",
     "set_device",
     "set_thread_count",
@@ -570,7 +571,7 @@ class Graph:
         """Every node with the start of its value and gradient. The first that is `invalid` is where a NaN began."""
 
     def forward(self, /) -> None:
-        """Computes every node recorded so far. Reading any value does this too."""
+        """Computes every node recorded so far. Reading a new value does this too."""
 
     def invalidate(self, /) -> None:
         """Forgets all values. The next read computes them again, with the current weights and new random draws."""
@@ -813,6 +814,9 @@ def gradient_if_any(x: Expr) -> FloatArray | None:
 
 def is_trained(x: Expr) -> bool:
     """Whether a gradient could flow from here to a parameter. For a parameter itself, that takes a current graph."""
+
+def map_together(graph: Graph, function: Any, calls: list[tuple[Any, ...]]) -> list[Any]:
+    """The results of `function` for each tuple of arguments, with the reads of `graph` batched."""
 
 def seed(seed: SupportsIndex | None) -> None:
     """Makes all that follows repeatable: initial weights, dropout and samples. `None` makes it unpredictable again.

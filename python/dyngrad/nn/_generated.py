@@ -72,9 +72,10 @@ class MultiHeadAttention(Layer[layers.MultiHeadAttention]):
 class BatchNorm(Layer[layers.BatchNorm]):
     """`y = g (x - mean) / √(variance + ε) + b`, column by column (Ioffe and Szegedy, 2015).
 
-    In a training graph, the mean and variance are those of the input's own rows, so join a minibatch into one
-    expression first. A single row is an error. Each such call computes the graph, and moves the layer's running
-    averages unless the statistics are not finite. The averages are saved with the weights, and are used instead in an
+    In a training graph, the mean and variance are those of the input's rows. So join a minibatch into one expression
+    first, or call the layer inside `map`, where they are those of all the examples' rows. A single row is an error. Each
+    such call, or its `map`, computes the graph, and moves the layer's running averages unless the statistics are not
+    finite. The averages are saved with the weights, and are used instead in an
     inference graph and by a frozen layer.
 
     `epsilon`: Sets `ε`, which is otherwise 10⁻⁵.
