@@ -118,7 +118,7 @@ def test_an_exception_cancels_the_others_and_keeps_its_traceback(kind):
 def test_examples_that_wait_in_batch_norm_are_cancelled_too():
     norm = nn.BatchNorm(2)
     with dg.Graph():
-        with pytest.raises(ValueError, match="batch_norm"):
+        with pytest.raises(ValueError, match="BatchNorm: the input is"):
             dg.map(norm, [np.ones((2, 2)), np.ones((2, 3))])
         assert norm(np.eye(2)).shape == (2, 2)
 
