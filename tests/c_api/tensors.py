@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 from binding import api, dim, dim_text, parameter, value
 from operation_cases import Target
-from reference import fill, shape
+from trials import fill, shape
 
 
 def dim_of(text):

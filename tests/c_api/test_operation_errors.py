@@ -3,8 +3,8 @@
 import pytest
 from binding import Failure, api, dim, value
 from operation_cases import CASES, MIXED, Case, Target
-from reference import operand_shapes
 from tensors import apply, scene
+from trials import operand_shapes
 
 HUGE = 2**32 - 1
 UNEQUAL = [("{2}", "{3}"), ("{2,3}", "{3,2}"), ("{2X2}", "{2X3}")]

@@ -5,8 +5,8 @@ import pytest
 from binding import api, dim_text, gradient, value
 from numpy.testing import assert_allclose
 from operation_cases import CASES
-from reference import batchings, trial
 from tensors import apply, scene
+from trials import batchings, trial
 
 NAMES = sorted({case.name for case in CASES})
 INF = np.inf
