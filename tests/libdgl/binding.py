@@ -16,7 +16,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from .dlpack import DTYPE_CODES, Loan, Tensor
+from .dlpack import DTYPE_CODES, Export, Tensor
 from .signatures import SIGNATURES
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -164,8 +164,8 @@ def adopt(loan):
 
 
 def lend(values, **fields):
-    """An array over a NumPy array or a list of ids. See `Loan` for the fields."""
-    return adopt(Loan(np.array(values, np.int64) if isinstance(values, list) else values, **fields))
+    """An array over a NumPy array or a list of ids. See `Export` for the fields."""
+    return adopt(Export(np.array(values, np.int64) if isinstance(values, list) else values, **fields))
 
 
 def encode(value, kept):

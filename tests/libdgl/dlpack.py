@@ -51,7 +51,7 @@ def end_loan(address):
         del OPEN_LOANS[address]
 
 
-class Loan:
+class Export:
     """A managed tensor over a NumPy array, alive until its deleter runs. `fields` replace those of the tensor.
 
     A loan that `is_watched` stays alive for good, so that a second run of the deleter is counted too.

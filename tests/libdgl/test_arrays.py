@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from .binding import ARRAY, Coded, allocate, api, check, lend, made_by, raw
-from .dlpack import CPU, CUDA, Loan
+from .dlpack import CPU, CUDA, Export
 from .graphs import VEE
 from .support import fails
 
@@ -80,7 +80,7 @@ def test_a_copy_between_arrays_compares_only_their_sizes_in_bytes():
 
 def test_copies_take_tensors_that_the_caller_made():
     values, first, second, result = np.arange(3), np.zeros(6, np.int64), np.zeros(3, np.int64), np.zeros(3, np.int64)
-    one, other = Loan(first[::2]), Loan(second)
+    one, other = Export(first[::2]), Export(second)
     check(raw.DGLArrayCopyFromBytes(one.address, values.ctypes.data, 24))
     check(raw.DGLArrayCopyFromTo(one.address, other.address, None))
     check(raw.DGLArrayCopyToBytes(other.address, result.ctypes.data, 24))
@@ -93,7 +93,7 @@ def test_copies_take_tensors_that_the_caller_made():
     ids=str,
 )
 def test_copies_refuse_a_tensor_that_cannot_be_read(fields):
-    bad, good, buffer = Loan(np.arange(3), **fields), allocate([3], np.int64), np.zeros(3)
+    bad, good, buffer = Export(np.arange(3), **fields), allocate([3], np.int64), np.zeros(3)
     for copy in (raw.DGLArrayCopyFromBytes, raw.DGLArrayCopyToBytes):
         with fails():
             check(copy(bad.address, buffer.ctypes.data, 24))
@@ -103,7 +103,7 @@ def test_copies_refuse_a_tensor_that_cannot_be_read(fields):
 
 
 def test_other_uses_need_a_handle_that_the_library_made():
-    graph, own, freed = VEE.build(), Loan(np.arange(3)), allocate([3], np.int64)
+    graph, own, freed = VEE.build(), Export(np.arange(3)), allocate([3], np.int64)
     freed_address = freed.address
     freed.free()
     for address in (own.address, freed_address, graph, 8):

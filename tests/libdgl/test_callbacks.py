@@ -26,7 +26,7 @@ from .binding import (
     raw,
     registered_names,
 )
-from .dlpack import Loan
+from .dlpack import Export
 from .graphs import VEE
 from .support import fails, on_another_thread
 
@@ -89,13 +89,13 @@ def test_a_callback_gets_all_arguments_and_its_resource():
 
 
 def test_the_last_result_that_is_set_counts_and_earlier_ones_are_released():
-    loan = Loan(np.arange(3), is_watched=True)
+    loan = Export(np.arange(3), is_watched=True)
     function = from_c(lambda *given: set_result(given[3], adopt(loan)) or set_result(given[3], "second"))
     assert (function(), loan.deletions) == ("second", 1)
 
 
 def test_an_array_argument_is_only_lent():
-    loan = Loan(np.arange(3), is_watched=True)
+    loan = Export(np.arange(3), is_watched=True)
     array = adopt(loan)
     from_c(lambda *_: 0)(array)
     assert loan.deletions == 0
@@ -104,7 +104,7 @@ def test_an_array_argument_is_only_lent():
 
 
 def test_a_callback_can_keep_and_return_an_array():
-    loan, kept = Loan(np.arange(3), is_watched=True), []
+    loan, kept = Export(np.arange(3), is_watched=True), []
     returned = from_python(lambda array: kept.append(array) or array)(adopt(loan))
     for array in (kept.pop(), returned):
         assert (loan.deletions, array.numpy().tolist()) == (0, [0, 1, 2])
@@ -155,7 +155,7 @@ def test_the_message_of_a_failing_callback_reaches_the_outermost_caller():
 
 
 def test_a_failing_callback_releases_its_result():
-    loan = Loan(np.arange(3), is_watched=True)
+    loan = Export(np.arange(3), is_watched=True)
     raw.DGLAPISetLastError(b"gave up")
     with fails("gave up"):
         from_c(lambda *given: set_result(given[3], adopt(loan)) or 5)()

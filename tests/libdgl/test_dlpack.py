@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from .binding import Array, adopt, allocate, api, call, check, made_by, raw
-from .dlpack import Deleter, Loan, ManagedTensor
+from .dlpack import Deleter, Export, ManagedTensor
 from .graphs import VEE
 from .support import PATIENCE, fails, in_background, on_another_thread
 
 
 @pytest.fixture
 def loan():
-    return Loan(np.arange(3), is_watched=True)
+    return Export(np.arange(3), is_watched=True)
 
 
 def export(array):
@@ -26,7 +26,7 @@ def description(tensor):
 
 
 def test_a_tensor_is_the_same_memory_on_the_way_in_and_out():
-    loan = Loan(np.zeros((4, 6), np.float32)[::-1, 1::2], byte_offset=4)
+    loan = Export(np.zeros((4, 6), np.float32)[::-1, 1::2], byte_offset=4)
     array = adopt(loan)
     exported = ManagedTensor.from_address(address := export(array))
     assert description(loan.managed.tensor) == description(array.tensor) == description(exported.tensor)
@@ -34,7 +34,7 @@ def test_a_tensor_is_the_same_memory_on_the_way_in_and_out():
 
 
 def test_an_export_spells_out_its_strides():
-    for array in [allocate((2, 3)), adopt(Loan(np.zeros((2, 3)), strides=None))]:
+    for array in [allocate((2, 3)), adopt(Export(np.zeros((2, 3)), strides=None))]:
         exported = ManagedTensor.from_address(address := export(array))
         assert exported.tensor.strides and exported.tensor.strides[:2] == [3, 1]
         exported.deleter(address)
@@ -100,7 +100,7 @@ def test_the_deleter_runs_on_the_thread_that_lets_go_last(loan):
 
 
 def test_threads_that_race_to_let_go_run_each_deleter_once():
-    loans = [Loan(np.arange(3), is_watched=True) for _ in range(200)]
+    loans = [Export(np.arange(3), is_watched=True) for _ in range(200)]
     arrays = list(map(adopt, loans))
     shares = [list(map(export, arrays)) for _ in range(3)]
     releases = [in_background(list, map(raw.DGLDLManagedTensorCallDeleter, share)) for share in shares]
@@ -112,7 +112,7 @@ def test_threads_that_race_to_let_go_run_each_deleter_once():
 
 
 def test_a_deleter_may_call_the_library(loan):
-    other = adopt(Loan(np.arange(3)))
+    other = adopt(Export(np.arange(3)))
     loan.managed.deleter = Deleter(lambda _: other.free())
     on_another_thread(adopt(loan).free)
     assert other.address is None
@@ -136,7 +136,7 @@ def test_a_failed_import_leaves_the_tensor_with_the_caller(loan):
 
 @pytest.mark.parametrize("fields", [{"data": None}, {"shape": None}, {"shape": [-3]}, {"ndim": -1}], ids=str)
 def test_a_tensor_that_cannot_be_read_is_not_imported(fields):
-    loan = Loan(np.arange(3), is_watched=True, **fields)
+    loan = Export(np.arange(3), is_watched=True, **fields)
     with fails():
         adopt(loan)
     assert loan.deletions == 0

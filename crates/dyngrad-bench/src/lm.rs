@@ -18,7 +18,7 @@ const EMBEDDING: usize = 256;
 const HIDDEN: usize = 256;
 
 /// For each of `STEPS + 1` positions, a word of each of `BATCH` sequences.
-type Block = Vec<Vec<usize>>;
+type Minibatch = Vec<Vec<usize>>;
 
 pub fn run(device: &Device, data: &Path) -> Result<Report> {
     let blocks = read(&data.join("sst").join("train.txt"))?;
@@ -39,7 +39,7 @@ pub fn run(device: &Device, data: &Path) -> Result<Report> {
 }
 
 /// Cuts blocks from the trees' words. The commonest words are numbered from 1, and all others are 0.
-fn read(path: &Path) -> Result<Vec<Block>> {
+fn read(path: &Path) -> Result<Vec<Minibatch>> {
     let trees = TreeFormat::Brackets.parse(&Source::open(path)?)?;
     let text = || trees.iter().flat_map(|tree| tree.words());
     let (all, counts) = dyngrad_data::count(text());

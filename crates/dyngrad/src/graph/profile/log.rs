@@ -24,11 +24,11 @@ pub type Locate = fn() -> Option<SourceLine>;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Site {
     operation: &'static str,
-    place: Place,
+    place: CallerLine,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Place {
+enum CallerLine {
     Rust(&'static Location<'static>),
     Foreign(Option<SourceLine>),
 }
@@ -36,9 +36,9 @@ enum Place {
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.place {
-            Place::Rust(at) => write!(f, "{} at {}:{}", self.operation, at.file(), at.line()),
-            Place::Foreign(Some((file, line))) => write!(f, "{} at {file}:{line}", self.operation),
-            Place::Foreign(None) => f.write_str(self.operation),
+            CallerLine::Rust(at) => write!(f, "{} at {}:{}", self.operation, at.file(), at.line()),
+            CallerLine::Foreign(Some((file, line))) => write!(f, "{} at {file}:{line}", self.operation),
+            CallerLine::Foreign(None) => f.write_str(self.operation),
         }
     }
 }
@@ -133,7 +133,7 @@ impl Log {
     pub(super) fn site(&self, operation: &'static str, location: &'static Location<'static>) -> Site {
         Site {
             operation,
-            place: self.locate.map_or(Place::Rust(location), |locate| Place::Foreign(locate())),
+            place: self.locate.map_or(CallerLine::Rust(location), |locate| CallerLine::Foreign(locate())),
         }
     }
 
