@@ -130,9 +130,7 @@ impl Expr {
     /// Adds the gradient of this single element to every parameter that it depends on.
     fn backward(&self, py: Python<'_>) -> PyResult<()> {
         match &self.0 {
-            Referent::Node(graph, handle) => {
-                graph.get().read(py, Some(*handle), |graph| handle.within(graph).backward())
-            }
+            Referent::Node(graph, handle) => graph.get().compute(py, |graph| handle.within(graph).backward()),
             Referent::Parameter(_) => {
                 Err(PyRuntimeError::new_err("backward: a parameter is no loss; compute one from it"))
             }

@@ -91,7 +91,7 @@ impl Evaluation {
 
     /// Makes and runs a new plan. If that fails, the values from before are all there still, or can be computed again.
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let (start, last_loss) = (self.values.begin(), self.last_backward.map(|backward| backward.loss));
+        let (start, last_loss) = (self.values.begin(), self.last_loss());
         self.plan.clear();
         fallibly(|| work(self)).inspect_err(|_| {
             self.last_backward = last_loss.map(|loss| Backward { loss, inspected: false });
@@ -169,6 +169,17 @@ impl Evaluation {
     /// The value of a node that has been computed and not released.
     pub(super) fn value(&mut self, device: &Device, tape: &FusedTape, node: NodeId) -> Result<Vec<f32>> {
         self.memory.read(device.processor(), self.values.rows_of(tape, node), &tape.inputs)
+    }
+
+    pub(super) fn last_loss(&self) -> Option<NodeId> {
+        self.last_backward.map(|backward| backward.loss)
+    }
+
+    /// Makes gradients mean those of an earlier pass again, unless its values have been forgotten.
+    pub(super) fn return_to_loss(&mut self, loss: NodeId) {
+        if loss < self.evaluated() && self.last_loss().is_some_and(|last| last != loss) {
+            self.last_backward = Some(Backward { loss, inspected: false });
+        }
     }
 
     pub(super) fn has_gradient(&self, node: NodeId) -> bool {

@@ -116,7 +116,8 @@ impl<'g> Expr<'g> {
     /// that it depends on. A [`Trainer`](crate::Trainer)'s step uses the gradients and clears them.
     #[track_caller]
     pub fn backward(self) -> Result<()> {
-        self.run("backward", |workspace| {
+        // In a map it does not wait for the others, whose gradients would mix with this one's.
+        self.graph.run("backward", |workspace| {
             let loss = self.single_element(workspace)?;
             if !workspace.tape.differentiable {
                 fail!(Usage, "the graph was made for inference, so it has no gradients");

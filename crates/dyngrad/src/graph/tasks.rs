@@ -4,12 +4,14 @@
 //! once. When it is resumed all others have had their turn, so its read computes what they are waiting for too.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::VecDeque;
+use std::cmp::Reverse;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::workspace::OpenCall;
 use super::{Expr, Exprs, Graph};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, fail};
 use crate::tape::Handle;
 
 thread_local! {
@@ -49,14 +51,21 @@ struct Scope {
 struct Round {
     /// Whether a task is waiting for a value, and so will move on in the next round.
     has_reader: Cell<bool>,
-    /// The open ones, oldest first.
-    barriers: RefCell<VecDeque<Rc<Barrier>>>,
+    /// Those at which tasks are waiting.
+    barriers: RefCell<Vec<Rc<Barrier>>>,
+    /// By key: how many have been released.
+    releases: RefCell<FxHashMap<usize, usize>>,
+    /// The running task's: the keys whose barriers went ahead without it, on a guess that it would not come.
+    missed: RefCell<Vec<usize>>,
 }
 
 /// Where tasks wait for all others, to compute something from what they have brought.
+#[derive(Default)]
 struct Barrier {
     key: usize,
     parts: RefCell<Vec<Handle>>,
+    /// What its tasks have missed while they waited. A newcomer shows that the guess was right.
+    missed: RefCell<Vec<usize>>,
     is_released: Cell<bool>,
     results: OnceCell<Vec<Handle>>,
 }
@@ -83,9 +92,10 @@ impl<T> Drop for Waiting<T> {
 
 impl Scope {
     fn suspend(&self, graph: &Graph) -> Result<()> {
-        let own = graph.workspace().swap_call(self.around);
+        let (own, missed) = (graph.workspace().swap_call(self.around), self.round.missed.take());
         let outcome = self.suspend.suspend();
         graph.workspace().resume_call(own);
+        self.round.missed.replace(missed);
         outcome
     }
 }
@@ -112,7 +122,9 @@ impl Graph {
         let scope = Rc::new(Scope { graph: self, suspend: Box::new(suspend), around, round });
         let resume = |task: &mut T| {
             let _entered = Entered(CURRENT.replace(Some(Rc::clone(&scope))));
-            task.resume()
+            let (missed, outcome) = (scope.round.missed.take(), task.resume());
+            scope.round.missed.replace(missed);
+            outcome
         };
         let Waiting(waiting) = &mut Waiting(Vec::new());
         // Each is made just before its first turn, so that those which never wait use one stack between them.
@@ -126,13 +138,7 @@ impl Graph {
             match &outer {
                 Some(outer) => outer.suspend(self)?,
                 None if scope.round.has_reader.take() => {}
-                None => scope
-                    .round
-                    .barriers
-                    .borrow_mut()
-                    .pop_front()
-                    .iter()
-                    .for_each(|oldest| oldest.is_released.set(true)),
+                None => scope.round.release_one(),
             }
             for place in waiting.iter_mut() {
                 if place.as_mut().map_or(Ok(true), resume)? {
@@ -149,6 +155,9 @@ impl Graph {
     ///
     /// An example waits here until every other has ended or is waiting too. Those with the same `key` are then combined,
     /// in the order they came, and all get the one result. A layer's key is the [`id`](crate::Parameter::id) of a parameter.
+    ///
+    /// Where examples wait with different keys, the one that has been used least goes first, and then the lowest. If that
+    /// turns out to have left an example behind, it gets an error.
     pub fn across_examples<'g>(
         &'g self,
         key: usize,
@@ -158,11 +167,20 @@ impl Graph {
         self.forbid_tracing();
         let part = self.check(part)?;
         let Some(scope) = self.scope() else { return combine(&[part]) };
+        if scope.round.missed.borrow().contains(&key) {
+            fail!(
+                Usage,
+                "some examples of the map went through this layer while others waited at one that was made after it; \
+                 make the layers in the order they are used"
+            );
+        }
         let barrier = scope.round.barrier(key);
+        barrier.missed.borrow_mut().clear();
         barrier.parts.borrow_mut().push(part.handle());
         while !barrier.is_released.get() {
             scope.suspend(self)?;
         }
+        scope.round.missed.borrow_mut().extend(&*barrier.missed.borrow());
         let exprs = |handles: &[Handle]| handles.iter().map(|handle| handle.within(self)).collect::<Exprs>();
         if let Some(results) = barrier.results.get() {
             return Ok(exprs(results));
@@ -191,14 +209,20 @@ impl Round {
     fn barrier(&self, key: usize) -> Rc<Barrier> {
         let barriers = &mut *self.barriers.borrow_mut();
         barriers.iter().find(|barrier| barrier.key == key).cloned().unwrap_or_else(|| {
-            let new = Barrier {
-                key,
-                parts: RefCell::default(),
-                is_released: Cell::new(false),
-                results: OnceCell::new(),
-            };
-            barriers.push_back(Rc::new(new));
+            barriers.push(Rc::new(Barrier { key, ..Barrier::default() }));
             Rc::clone(&barriers[barriers.len() - 1])
         })
+    }
+
+    /// Every task is waiting. The barrier that is furthest behind goes first, and of equals the one with the lowest key.
+    fn release_one(&self) {
+        let (barriers, releases) = (&mut *self.barriers.borrow_mut(), &mut *self.releases.borrow_mut());
+        let count = |barrier: &Barrier| releases.get(&barrier.key).copied().unwrap_or(0);
+        barriers.sort_by_key(|barrier| Reverse((count(barrier), barrier.key)));
+        let Some(first) = barriers.pop() else { return };
+        let equals = barriers.iter().filter(|other| count(other) == count(&first));
+        equals.for_each(|other| other.missed.borrow_mut().push(first.key));
+        *releases.entry(first.key).or_default() += 1;
+        first.is_released.set(true);
     }
 }

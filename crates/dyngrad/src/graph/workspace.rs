@@ -42,11 +42,13 @@ pub(crate) struct Mark {
     failures: usize,
 }
 
-/// What a graph knows of the call that is being recorded. Each task has its own.
+/// What a graph knows of the call that is being recorded, and of the last loss. Each task has its own.
 #[derive(Clone, Copy)]
 pub(super) struct OpenCall {
     composing: Option<(&'static str, &'static Location<'static>)>,
     is_in_cell: bool,
+    /// Of its last backward pass.
+    loss: Option<Handle>,
 }
 
 struct Checkpoint {
@@ -95,7 +97,8 @@ impl Workspace {
     }
 
     pub(super) fn open_call(&mut self) -> OpenCall {
-        OpenCall { composing: self.composing, is_in_cell: *self.cells.is_recording() }
+        let loss = self.evaluation.last_loss().map(|loss| self.tape.handle(loss));
+        OpenCall { composing: self.composing, is_in_cell: *self.cells.is_recording(), loss }
     }
 
     pub(super) fn swap_call(&mut self, other: OpenCall) -> OpenCall {
@@ -108,6 +111,9 @@ impl Workspace {
     pub(super) fn resume_call(&mut self, own: OpenCall) {
         if own.composing.is_some() {
             self.tape.seal();
+        }
+        if let Some(loss) = own.loss.filter(|&loss| self.tape.holds(loss)) {
+            self.evaluation.return_to_loss(loss.index);
         }
         self.swap_call(own);
     }

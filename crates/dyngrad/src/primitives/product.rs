@@ -248,6 +248,13 @@ fn product_shape(tape: &Tape, input: NodeId, weights: NodeId) -> Result<Shape> {
     let mut shape = Shape::new();
     left[..left.len() - 1].iter().for_each(|&extent| shape.push(extent));
     if width != depth {
+        if let (Some(parameter), [_]) = (tape.parameter_under(input), right) {
+            fail!(
+                Shape,
+                "weight {:?} is {left:?} but the vector on its right is {right:?}; expected [{width}]",
+                parameter.name()
+            );
+        }
         shape.push(depth);
         fail!(Shape, "{} is {right:?} but its input is {left:?}; expected {shape:?}", name());
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use super::Storage;
 use crate::base::error::{Error, Result, fail};
@@ -12,6 +12,7 @@ use crate::base::error::{Error, Result, fail};
 pub struct Parameter(Arc<Shared>);
 
 struct Shared {
+    id: usize,
     name: String,
     shape: Vec<usize>,
     kind: ParameterKind,
@@ -29,7 +30,16 @@ pub(crate) enum ParameterKind {
 
 impl Parameter {
     pub(crate) fn new(name: String, shape: &[usize], kind: ParameterKind, storage: Storage) -> Self {
-        Self(Arc::new(Shared { name, shape: shape.to_vec(), kind, frozen: AtomicBool::new(false), storage }))
+        static MADE: AtomicUsize = AtomicUsize::new(0);
+        let id = MADE.fetch_add(1, Ordering::Relaxed);
+        Self(Arc::new(Shared {
+            id,
+            name,
+            shape: shape.to_vec(),
+            kind,
+            frozen: AtomicBool::new(false),
+            storage,
+        }))
     }
 
     /// The full name, with its scopes: `encoder/gates/weight`.
@@ -146,10 +156,10 @@ impl Parameter {
         self.0.kind == ParameterKind::Statistic
     }
 
-    /// A number that no other parameter has while this one is alive.
+    /// A number that no other parameter in this process has. One that is made later has a larger one.
     #[inline]
     pub fn id(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
+        self.0.id
     }
 
     #[inline]

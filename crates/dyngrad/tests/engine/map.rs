@@ -235,3 +235,58 @@ fn draws_are_the_same_for_any_number_of_threads() {
     assert_eq!(one, two);
     assert!(one.iter().any(|draws| *draws != one[0]));
 }
+
+#[test]
+fn a_layer_that_only_some_examples_use_does_not_split_the_next_one() {
+    let parameters = parameters();
+    let [early, common, late] =
+        ["early", "common", "late"].map(|name| BatchNorm::new(&parameters, name, 1).unwrap());
+    let graph = Graph::training(parameters.device(), 1);
+    let outputs = |before: &BatchNorm, after: &BatchNorm, values: [f32; 2]| {
+        let results = graph.map(values, |value| {
+            let mut h = graph.input(&[value, value + 1.0], &[2, 1]);
+            for _ in 0..2 {
+                h = common.apply(if value > 5.0 { before.apply(h) } else { h });
+                h = if value > 5.0 { h + after.apply(h) } else { h };
+            }
+            Ok(h)
+        });
+        graph.concat(results?, 0).to_vec()
+    };
+    let by_hand = (0..2).fold(graph.input(&[10.0, 11.0, 3.0, 4.0], &[4, 1]), |h, _| {
+        let h = common.apply(graph.concat([early.apply(h.slice(0, ..2)), h.slice(0, 2..)], 0));
+        graph.concat([h.slice(0, ..2) + late.apply(h.slice(0, ..2)), h.slice(0, 2..)], 0)
+    });
+    let mut expected = widened(&by_hand.to_vec().unwrap());
+    assert_close(&outputs(&early, &late, [10.0, 3.0]).unwrap(), &expected);
+    expected.rotate_left(2);
+    assert_close(&outputs(&early, &late, [3.0, 10.0]).unwrap(), &expected);
+
+    let once = |value: f32| {
+        let h = graph.input(&[value, value + 1.0], &[2, 1]);
+        common.apply(if value > 5.0 { late.apply(h) } else { h }).to_vec()
+    };
+    assert!(
+        graph
+            .map([3.0, 10.0], once)
+            .unwrap_err()
+            .message()
+            .ends_with("make the layers in the order they are used")
+    );
+}
+
+#[test]
+fn each_example_has_the_gradients_of_its_own_loss() {
+    let parameters = parameters();
+    let weight = parameters.add("weight", &[], Init::Constant(1.0)).unwrap();
+    let graph = Graph::training(parameters.device(), 1);
+    let gradients = graph.map([1.0, 2.0, 3.0], |value| {
+        let x = graph.scalar(value);
+        weight.clear_gradient();
+        (x * x * &weight).backward()?;
+        let of_weight = weight.gradient()?[0];
+        (x * 2.0).to_scalar()?;
+        Ok([of_weight, x.gradient()?[0]])
+    });
+    assert_eq!(gradients.unwrap(), [[1.0, 2.0], [4.0, 4.0], [9.0, 6.0]]);
+}

@@ -11,7 +11,7 @@ use crate::tape::{Kind, NodeId, Nodes, Operation, Tape, shift_ordinal};
 
 /// In a node's number: its first axis counts the call's rows.
 const HAS_ROWS: u32 = 1 << 31;
-/// In place of a number. The parameter's address follows.
+/// In place of a number. The parameter's id follows.
 const PARAMETER: u32 = HAS_ROWS - 1;
 const TABLE: u32 = HAS_ROWS - 2;
 

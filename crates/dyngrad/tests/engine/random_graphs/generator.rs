@@ -22,8 +22,8 @@ pub struct Body {
 }
 
 impl Body {
-    pub fn depends_on_arguments(&self, value: usize) -> bool {
-        value < 3 || self.lines[value - 3].1.iter().any(|&arg| self.depends_on_arguments(arg))
+    pub fn is_parameter(&self, value: usize) -> bool {
+        value >= 3 && matches!(self.lines[value - 3].0, Op::Parameter(_))
     }
 }
 

@@ -74,8 +74,7 @@ pub fn check(program: &Program, device: &Device, case: &str) -> Graph {
             Action::Call(index, args) => {
                 let body = &program.bodies[*index];
                 values.extend(cells[*index].call(args.map(|arg| values[arg])));
-                // What follows from parameters alone is one node for all calls.
-                shared.extend(body.results.map(|result| !body.depends_on_arguments(result)));
+                shared.extend(body.results.map(|result| body.is_parameter(result)));
             }
             Action::Read(value) => {
                 let read = values[*value].to_vec().unwrap();
