@@ -19,9 +19,11 @@ use crate::base::error::{Error, Result, fail};
 /// As much as a program's main thread has. Only the pages that are used take memory.
 const STACK_BYTES: usize = 8 << 20;
 
+type YielderPointer = NonNull<Yielder<(), ()>>;
+
 /// The running task's way back to the scheduler.
 #[derive(Clone, Default)]
-struct Running(Rc<Cell<Option<NonNull<Yielder<(), ()>>>>>);
+struct Running(Rc<Cell<Option<YielderPointer>>>);
 
 impl Suspend for Running {
     fn suspend(&self) -> Result<()> {
@@ -105,11 +107,8 @@ impl Graph {
                 function(example)
             };
             // SAFETY: `run_tasks` drops every task before it returns or unwinds, and all that one borrows outlives that.
-            Ok(Call {
-                coroutine: Some(unsafe { Coroutine::with_stack_unchecked(stack, body) }),
-                result,
-                spare,
-            })
+            let coroutine = unsafe { Coroutine::with_stack_unchecked(stack, body) };
+            Ok(Call { coroutine: Some(coroutine), result, spare })
         });
         let outcome = self.run_tasks(calls, running.clone());
         let effects = if self.has_effects() { self.forward() } else { Ok(()) };
