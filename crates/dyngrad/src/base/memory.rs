@@ -22,8 +22,13 @@ pub fn check_fits(count: usize, bytes_each: usize) -> Result<()> {
         return Ok(());
     }
     let mut trial = Vec::<u8>::new();
+    reserve(&mut trial, bytes)?;
     // The compiler may otherwise remove the allocation, and assume that it succeeds.
-    reserve(&mut trial, bytes).map(|()| drop(std::hint::black_box(trial)))
+    let mut trial = std::hint::black_box(trial);
+    // Freeing it whole would make glibc keep all later blocks up to this size on its heap, where they leave gaps.
+    trial.shrink_to(1);
+    std::hint::black_box(trial);
+    Ok(())
 }
 
 /// For a collection of `len` things that grows by one. Now and then, checks that it could double.

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::workspace::OpenCall;
-use super::{Expr, Exprs, Graph};
+use super::{Expr, Graph};
 use crate::base::error::{Error, Result, fail};
 use crate::tape::Handle;
 
@@ -150,11 +150,11 @@ impl Graph {
         Ok(())
     }
 
-    /// What `combine` makes of the `part`s of all the examples of a [`map`](Self::map), such as their mean. Outside
-    /// one, it gets just this part.
+    /// Lets the examples of a [`map`](Self::map) compute something together, as batch norm does. `combine` gets the
+    /// `part` of each, and gives a result for each. Outside a map, it gets just this one.
     ///
     /// An example waits here until every other has ended or is waiting too. Those with the same `key` are then combined,
-    /// in the order they came, and all get the one result. A layer's key is the [`id`](crate::Parameter::id) of a parameter.
+    /// in the order they came. A layer's key is the [`id`](crate::Parameter::id) of one of its parameters.
     ///
     /// Where examples wait with different keys, the one that has been used least goes first, and then the lowest. If that
     /// turns out to have left an example behind, it gets an error.
@@ -162,11 +162,23 @@ impl Graph {
         &'g self,
         key: usize,
         part: Expr<'g>,
-        combine: impl FnOnce(&[Expr<'g>]) -> Result<Exprs<'g>>,
-    ) -> Result<Exprs<'g>> {
+        combine: impl FnOnce(&[Expr<'g>]) -> Result<Vec<Expr<'g>>>,
+    ) -> Result<Expr<'g>> {
         self.forbid_tracing();
         let part = self.check(part)?;
-        let Some(scope) = self.scope() else { return combine(&[part]) };
+        let combine = |parts: &[Expr<'g>]| {
+            let results = combine(parts)?;
+            if results.len() != parts.len() {
+                fail!(
+                    Usage,
+                    "there are {} results for {} examples; expected one for each",
+                    results.len(),
+                    parts.len()
+                );
+            }
+            results.into_iter().map(|result| self.check(result)).collect::<Result<Vec<_>>>()
+        };
+        let Some(scope) = self.scope() else { return Ok(combine(&[part])?[0]) };
         if scope.round.missed.borrow().contains(&key) {
             fail!(
                 Usage,
@@ -176,20 +188,20 @@ impl Graph {
         }
         let barrier = scope.round.barrier(key);
         barrier.missed.borrow_mut().clear();
+        let place = barrier.parts.borrow().len();
         barrier.parts.borrow_mut().push(part.handle());
         while !barrier.is_released.get() {
             scope.suspend(self)?;
         }
         scope.round.missed.borrow_mut().extend(&*barrier.missed.borrow());
-        let exprs = |handles: &[Handle]| handles.iter().map(|handle| handle.within(self)).collect::<Exprs>();
         if let Some(results) = barrier.results.get() {
-            return Ok(exprs(results));
+            return Ok(results[place].within(self));
         }
-        let results = combine(&exprs(&barrier.parts.borrow()))?;
+        let results = combine(&Vec::from_iter(barrier.parts.borrow().iter().map(|part| part.within(self))))?;
         // They belong to all the examples, and must outlast a failure of this one.
         self.workspace().tape.seal();
         _ = barrier.results.set(results.iter().map(|result| result.handle()).collect());
-        Ok(results)
+        Ok(results[place])
     }
 
     /// In a task, lets all others have their turn, unless `wanted` has been computed. `None` stands for every node.

@@ -1,5 +1,5 @@
 use super::{check_width, leading_axes};
-use crate::{Expr, Exprs, Init, Parameter, Parameters, Result, fail};
+use crate::{Expr, Init, Parameter, Parameters, Result, fail};
 
 /// `y = g (x - mean) / √(variance + ε) + b`, column by column (Ioffe and Szegedy, 2015).
 ///
@@ -63,27 +63,29 @@ impl BatchNorm {
             if graph.is_training() {
                 graph.forbid_tracing();
             }
-            let [centred, variance] = if graph.is_training() && !self.gain.is_frozen() {
-                let statistics = graph.across_examples(self.mean.id(), input, |inputs| self.learn(inputs))?;
-                [input - statistics[0], statistics[1]]
-            } else {
-                [input - &self.mean, graph.parameter(&self.variance)]
-            };
-            Ok(centred * (graph.parameter(&self.gain) / (variance + epsilon).sqrt()) + &self.bias)
+            if graph.is_training() && !self.gain.is_frozen() {
+                return graph.across_examples(self.mean.id(), input, |inputs| self.learn(inputs));
+            }
+            Ok(self.by_averages(input))
         })
     }
 
-    /// The mean and variance of all the rows of the `inputs`. The running averages move towards them.
-    fn learn<'g>(&self, inputs: &[Expr<'g>]) -> Result<Exprs<'g>> {
+    fn scale<'g>(&self, variance: Expr<'g>) -> Expr<'g> {
+        variance.graph().parameter(&self.gain) / (variance + self.epsilon).sqrt()
+    }
+
+    fn by_averages<'g>(&self, input: Expr<'g>) -> Expr<'g> {
+        (input - &self.mean) * self.scale(input.graph().parameter(&self.variance)) + &self.bias
+    }
+
+    /// Normalises the `inputs` by the statistics of all their rows. The running averages move towards those.
+    fn learn<'g>(&self, inputs: &[Expr<'g>]) -> Result<Vec<Expr<'g>>> {
         let (graph, width) = (inputs[0].graph(), self.gain.shape()[0]);
         let counts = inputs.iter().map(|input| Ok(leading_axes(&input.symbolic_shape()?).iter().product()));
         let counts: Vec<usize> = counts.collect::<Result<_>>()?;
         let rows: usize = counts.iter().sum();
         if rows == 0 {
-            return Ok([&self.mean, &self.variance]
-                .map(|average| graph.parameter(average))
-                .into_iter()
-                .collect());
+            return Ok(inputs.iter().map(|&input| self.by_averages(input)).collect());
         }
         if rows == 1 {
             fail!(
@@ -93,12 +95,17 @@ impl BatchNorm {
                 inputs[0].symbolic_shape()?
             );
         }
-        let all =
-            graph.concat(inputs.iter().zip(counts).map(|(input, count)| input.reshape(&[count, width])), 0);
-        let mean = all.mean_axis(0);
-        let variance = graph.check((all - mean).square().mean_axis(0))?;
+        let means = |parts: &[Expr<'g>]| {
+            graph
+                .concat(parts.iter().zip(&counts).map(|(part, &count)| part.reshape(&[count, width])), 0)
+                .mean_axis(0)
+        };
+        let mean = means(inputs);
+        let centred = Vec::from_iter(inputs.iter().map(|&input| input - mean));
+        let variance = means(&Vec::from_iter(centred.iter().map(|own| own.square())));
         _ = mean.track(&self.mean, self.momentum);
         _ = (variance * (rows as f32 / (rows - 1) as f32)).track(&self.variance, self.momentum);
-        Ok([mean, variance].into_iter().collect())
+        let scale = self.scale(variance);
+        Ok(centred.into_iter().map(|own| own * scale + &self.bias).collect())
     }
 }
