@@ -29,6 +29,13 @@ def _flip(m: Expr, axis: int | Iterable[int] | None = None) -> Expr:
     return m
 
 
+def _sort(a: Expr, axis: int | None = -1) -> Expr:
+    if axis is None:
+        a, axis = a.flatten(), 0
+    # Ours puts NaN first, and NumPy's last.
+    return -ops.sort(-a, axis).flip(axis)
+
+
 def _norm(x: Expr, ord: object = None, axis: Any = None, keepdims: bool = False) -> Any:  # noqa: A002
     if axis is None and (ord is None or (ord == 2 and x.ndim == 1)):
         return x.flatten().l2_norm().reshape([1] * x.ndim * keepdims)
@@ -85,7 +92,7 @@ OURS: dict[object, Callable[..., Any]] = {
     np.clip: _clip,
     np.where: lambda condition, x, y, /: ops.where(condition, x, y),
     np.cumsum: lambda a, axis=None: ops.cumsum(a, axis),
-    np.sort: lambda a, axis=-1: ops.sort(a.flatten()) if axis is None else ops.sort(a, axis),
+    np.sort: _sort,
     np.dot: _dot,
     np.outer: lambda a, b: ops.flatten(a).expand_dims(1) * ops.flatten(b),
     np.tensordot: lambda a, b, axes=2: ops.tensordot(a, b, axes) if isinstance(axes, int) else NotImplemented,

@@ -261,3 +261,10 @@ def test_a_change_anywhere_in_a_pinned_array_is_refused(tmp_path):
         trainer(np.eye(2000)[1000]).load(tmp_path / "run")
     with pytest.raises(AttributeError, match="clip"):
         trainer(0).clip = 5
+
+
+@pytest.mark.parametrize("axis", [0, -1, None])
+def test_numpys_sort_puts_nan_last(axis):
+    values = np.array([[3, np.nan, -np.inf], [np.nan, 1, np.inf], [2, 2, 0]], np.float32)
+    with dg.Graph():
+        np.testing.assert_array_equal(np.sort(dg.array(values), axis=axis).numpy(), np.sort(values, axis=axis))
