@@ -38,7 +38,7 @@ fn cause(panic: &dyn Any) -> &str {
 /// Blames an error on one of a function's arguments.
 #[cold]
 pub(crate) fn about(argument: &str, error: &Error) -> Error {
-    dynet_compat::error(error.kind(), format!("{argument}: {}", error.message()))
+    Error::new(error.kind(), format!("{argument}: {}", error.message()))
 }
 
 pub(crate) fn set_message(message: Option<String>) {

@@ -28,7 +28,7 @@ pub use builders::{
 };
 pub use collection::Collection;
 pub use dim::Dim;
-pub use dyngrad::{Error, ErrorKind, Result};
+pub use dyngrad::{Error, ErrorKind, Result, fail};
 pub use files::Saver;
 pub use graph::{Expression, Graph};
 pub use initializer::Initializer;
@@ -38,17 +38,6 @@ pub use tensor::Tensor;
 pub use text::Dump;
 pub use trainer::{Rule, Trainer};
 pub use value::Value;
-
-#[doc(hidden)]
-pub use dyngrad::host::checks::error;
-
-/// Returns an error of the given kind with a formatted message.
-#[macro_export]
-macro_rules! fail {
-    ($kind:ident, $($message:tt)+) => {
-        return Err($crate::error($crate::ErrorKind::$kind, format!($($message)+)))
-    };
-}
 
 /// A vector of `value`, or an error where a plain one would abort.
 fn filled(len: usize, value: f32) -> Result<Vec<f32>> {

@@ -176,7 +176,7 @@ impl<'g> Context<'g> {
         match std::ptr::eq(graph.get(), self.host) {
             true => Ok(()),
             false => {
-                Err(host::checks::error(ErrorKind::Stale, "the operands belong to different graphs".into()))
+                Err(dyngrad::Error::new(ErrorKind::Stale, "the operands belong to different graphs".into()))
             }
         }
     }
@@ -258,5 +258,5 @@ impl<'py> Destination<'py> {
 
 /// An error for a bad call, from within [`Destination::record`].
 pub(crate) fn refuse<T>(kind: ErrorKind, message: String) -> Result<T> {
-    Err(host::checks::error(kind, message))
+    Err(dyngrad::Error::new(kind, message))
 }

@@ -21,7 +21,7 @@ impl Communicator {
     fn with<T>(&self, work: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<T>) -> Result<T> {
         Python::attach(|py| {
             work(self.object.bind(py))
-                .map_err(|cause| host::checks::error(ErrorKind::Ranks, format!("MPI: {cause}")))
+                .map_err(|cause| dyngrad::Error::new(ErrorKind::Ranks, format!("MPI: {cause}")))
         })
     }
 }

@@ -49,6 +49,12 @@ pub(crate) fn host_vector(len: usize) -> Result<Vec<f32>, OutOfMemory> {
     Ok(vector)
 }
 
+pub(crate) fn host_zeros(len: usize) -> Result<Vec<f32>> {
+    let mut zeros = host_vector(len).map_err(Error::out_of_memory)?;
+    zeros.resize(len, 0.0);
+    Ok(zeros)
+}
+
 pub(crate) fn host_copy(values: &[f32]) -> Result<Vec<f32>, OutOfMemory> {
     let mut copy = host_vector(values.len())?;
     copy.extend_from_slice(values);

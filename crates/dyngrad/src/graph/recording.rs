@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use super::workspace::stale;
 use super::{Expr, Exprs, Graph, Mark, Workspace};
-use crate::base::error::{Error, Result, fail};
+use crate::base::error::{Error, Result};
 use crate::tape::{NodeId, Nodes, Tape};
 
 /// A graph's tape, while one operation is recorded on it.
@@ -39,11 +39,7 @@ impl<'g> Recorder<'g, '_> {
     /// For a shape that is about to be shown to the user's code, which may do anything with the number of rows.
     pub(crate) fn look_at_shape(&mut self, node: NodeId) -> Result<()> {
         self.workspace.observed.shapes += 1;
-        if self.workspace.tape.has_symbolic_rows(node) {
-            self.workspace.observed.failures += 1;
-            fail!(Shape, "the number of rows is not known while a cell is traced");
-        }
-        Ok(())
+        self.workspace.tape.check_rows_known(node).inspect_err(|_| self.workspace.observed.failures += 1)
     }
 
     /// For a node that refers to more than its arguments. A cell that records one is called each time.

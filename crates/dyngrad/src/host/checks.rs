@@ -2,12 +2,7 @@
 
 pub use crate::base::memory::{NODE_BYTES, check_fits, check_growth};
 pub use crate::ops::INDEX_BYTES;
-use crate::{Error, ErrorKind, Optimizer, Result, Trainer};
-
-/// An error of a front end's own.
-pub fn error(kind: ErrorKind, message: String) -> Error {
-    Error::new(kind, message)
-}
+use crate::{Error, Optimizer, Result, Trainer};
 
 /// Refuses the settings that a step would refuse.
 pub fn check_optimizer(optimizer: Optimizer) -> Result<()> {

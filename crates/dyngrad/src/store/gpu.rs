@@ -8,11 +8,10 @@ use super::snapshots::Snapshot;
 use super::storage::{Moments, Storage};
 use super::versions::Versions;
 use crate::base::error::{Error, Result};
-use crate::base::memory::host_vector;
+use crate::base::memory::host_zeros;
 
 pub(crate) fn download(gpu: &Gpu, rows: GpuRows<'_>) -> Result<Vec<f32>> {
-    let mut values = host_vector(rows.len() as usize).map_err(Error::out_of_memory)?;
-    values.resize(rows.len() as usize, 0.0);
+    let mut values = host_zeros(rows.len() as usize)?;
     gpu.read(rows, &mut values).map_err(Error::of_gpu)?;
     Ok(values)
 }

@@ -2,7 +2,7 @@
 
 use super::node::ShapeRef;
 use super::{Node, NodeId, Size, Tape};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, fail};
 use crate::base::shape::{ROWS, checked_len, counted, split_rows};
 
 impl Tape {
@@ -75,6 +75,15 @@ impl Tape {
             [ROWS, rest @ ..] if self.is_trace => checked_len(&[&[1], rest].concat()).map(drop),
             _ => Err(error),
         }
+    }
+
+    /// For what needs a node's first extent as a number.
+    #[inline]
+    pub(crate) fn check_rows_known(&self, node: NodeId) -> Result<()> {
+        if self.has_symbolic_rows(node) {
+            fail!(Shape, "the number of rows is not known while a cell is traced");
+        }
+        Ok(())
     }
 
     /// Whether a node's first axis is the number of rows of a trace.

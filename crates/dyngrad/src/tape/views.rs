@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::operations::GatherRows;
 use super::{Group, Kind, NodeId, Size, Tape, View};
-use crate::base::error::{Result, fail};
+use crate::base::error::Result;
 use crate::base::shape::{Shape, rows_around, split_rows};
 
 /// For each axis but the last, the rows between its entries.
@@ -33,8 +33,8 @@ impl Tape {
     /// `len` entries of `axis` from `start`, which must be in range.
     #[inline]
     pub(crate) fn slice(&mut self, node: NodeId, axis: usize, start: usize, len: usize) -> Result<NodeId> {
-        if axis == 0 && self.has_symbolic_rows(node) {
-            fail!(Shape, "the number of rows is not known while a cell is traced");
+        if axis == 0 {
+            self.check_rows_known(node)?;
         }
         let size = self.size_of_slice(node, axis, len);
         let (mut view, start) = (self[node].view, start as u32);

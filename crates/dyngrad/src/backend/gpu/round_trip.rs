@@ -7,7 +7,7 @@ use dyngrad_kernels::{self as kernels, Cpu, RowsMut};
 
 use crate::backend::cpu::{self, Operands};
 use crate::base::error::{Error, Result};
-use crate::base::memory::host_vector;
+use crate::base::memory::host_zeros;
 use crate::plan::{Plan, RowSet, Step};
 use crate::store::download;
 
@@ -41,13 +41,9 @@ pub(super) fn compute<'a>(
 ) -> Result<()> {
     let operands = plan.operands(step);
     let reads = operands.reads.iter().map(|&rows| Ok((rows, download(gpu, on_gpu(rows))?)));
-    let (reads, mut results) = (reads.collect::<Result<Vec<_>>>()?, Vec::new());
-    for to in &operands.writes {
-        let len = to.rows.count as usize * to.rows.width as usize;
-        let mut zeros = host_vector(len).map_err(Error::out_of_memory)?;
-        zeros.resize(len, 0.0);
-        results.push(zeros);
-    }
+    let reads = reads.collect::<Result<Vec<_>>>()?;
+    let zeros = operands.writes.iter().map(|to| host_zeros(to.rows.count as usize * to.rows.width as usize));
+    let mut results = zeros.collect::<Result<Vec<_>>>()?;
     let writes = operands.writes.iter().zip(&mut results).map(|(to, result)| (to.rows, &mut result[..]));
     cpu::compute(cpu, plan, step, &Copies { reads: &reads, writes: RefCell::new(writes.collect()) })?;
     let mut written = operands.writes.iter().zip(&results);
