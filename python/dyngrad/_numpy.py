@@ -66,6 +66,10 @@ def _moveaxis(a: Expr, source: Any, destination: Any) -> Expr:
     return a.transpose([length - 1 for length in np.moveaxis(marked, source, destination).shape])
 
 
+def _einsum(subscripts: object, /, *operands: Any, optimize: object = False) -> Any:
+    return ops.einsum(subscripts, *operands) if isinstance(subscripts, str) else NotImplemented
+
+
 _SAME_NAMES = [name for name in ops.__all__ if isinstance(getattr(np, name, None), np.ufunc)]
 _OPERATORS: dict[np.ufunc, Callable[..., Any]] = {
     np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.true_divide: operator.truediv,
@@ -80,7 +84,7 @@ OURS: dict[object, Callable[..., Any]] = {
     **{getattr(np, name): getattr(ops, name) for name in _SAME_NAMES},
     **{getattr(np, f"arc{name}"): getattr(ops, f"a{name}") for name in "sin cos tan sinh cosh tanh".split()},
     **{ufunc: _on_expressions(operation) for ufunc, operation in _OPERATORS.items()},
-    **{getattr(np, name): _reduction(getattr(ops, name)) for name in ("sum", "mean", "max", "min", "std", "var")},
+    **{getattr(np, name): _reduction(getattr(ops, name)) for name in "sum prod mean max min std var".split()},
     np.amax: _reduction(ops.max),
     np.amin: _reduction(ops.min),
     np.fabs: ops.abs,
@@ -101,9 +105,13 @@ OURS: dict[object, Callable[..., Any]] = {
     np.concatenate: lambda arrays, /, axis=0: NotImplemented if axis is None else ops.concat(arrays, axis),
     np.vstack: lambda tup: ops.concat(_at_least(2, tup)),
     np.hstack: lambda tup: ops.concat(parts := _at_least(1, tup), min(parts[0].ndim - 1, 1)),
-    np.split: lambda ary, indices_or_sections, axis=0: (
-        ary.chunks(indices_or_sections, axis) if isinstance(indices_or_sections, int) else NotImplemented
-    ),
+    np.split: lambda ary, indices_or_sections, axis=0: ops.split(ary, indices_or_sections, axis),
+    np.tril: lambda m, k=0: ops.tril(m, k),
+    np.triu: lambda m, k=0: ops.triu(m, k),
+    np.diagonal: lambda a, offset=0, axis1=0, axis2=1: ops.diagonal(a, offset, axis1, axis2),
+    np.trace: lambda a, offset=0, axis1=0, axis2=1: ops.diagonal(a, offset, axis1, axis2).sum(-1),
+    np.cross: lambda a, b, *, axis=None: ops.cross(a, b, axis=-1 if axis is None else axis),
+    np.einsum: _einsum,
     np.moveaxis: _moveaxis,
     np.stack: lambda arrays, axis=0: ops.stack(arrays, axis),
     np.reshape: lambda a, /, shape: ops.reshape(a, shape),
@@ -167,8 +175,10 @@ def _has_graph(expressions: list[Expr]) -> bool:
 
 
 def _takes(ours: Callable[..., Any], args: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
-    if not inspect.isfunction(ours) or ours.__code__.co_flags & inspect.CO_VARARGS:
+    if not inspect.isfunction(ours):
         return not keywords
+    if not keywords and ours.__code__.co_flags & inspect.CO_VARARGS:
+        return True
     try:
         inspect.signature(ours).bind(*args, **keywords)
     except TypeError:

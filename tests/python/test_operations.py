@@ -79,7 +79,7 @@ CASES = [
     *(case(name, [X, Y[0]]) for name in "maximum minimum vecdot".split()),
     *(
         case(name, [CUBE], axis=axis, keepdims=keepdims)
-        for name in "sum mean max min var std".split()
+        for name in "sum prod mean max min var std".split()
         for axis in (None, 1, -1, (0, 2), ())
         for keepdims in (False, True)
         if (name, axis) != ("std", ())
@@ -92,6 +92,11 @@ CASES = [
     ),
     *(case(name, [CUBE], axis=axis) for name in "cumsum sort argsort flip expand_dims".split() for axis in (0, -1)),
     case("cumsum", [X]),
+    *(case(name, [x], k=k) for name in ("tril", "triu") for x in (CUBE, X[0]) for k in (-1, 0, 2, 9)),
+    case("diagonal", [X]),
+    *(case("diagonal", [CUBE], offset=offset, axis1=-1, axis2=0) for offset in (-5, -1, 1)),
+    case("cross", [normal(2, 1, 3), normal(4, 3)]),
+    case("cross", [CUBE, normal(1, 3)], axis=1),
     case("acosh", [UNIT + 1]),
     case("pow", [UNIT, Y]),
     case("erf", [X], erf),
@@ -181,6 +186,8 @@ FORMULAS = {
     "logic": lambda m, x, y: x * ((x > 0) & ~(y > 0)) + y * (MASK | (y > 0)) + (MASK & (y > 0) | (x > y)),
     "where": lambda m, x, y: m.where(x > 0, x, y) + m.where(MASK, 1.0, y),
     "concat": lambda m, x, y: m.concat([x, y, UNIT]) + m.concat([x, y], axis=-1).sum(),
+    "split": lambda m, x, y: m.split(x, 2, 1)[1] * m.concat(m.split(y, [-1, 1, 9, 2], axis=-1), axis=1)[:, 3:5],
+    "einsum": lambda m, x, y: m.einsum("ij,kj,k", x, y, UNIT[:, 0]),
     "stack": lambda m, x, y: m.stack([x, y], axis=1),
     "array": lambda m, x, y: m.array([[x[0, 0], 1.0], [y[1, 1], x[2, 2]]]),
     "lists": lambda m, x, y: m.sum([x, y], axis=0) * m.mean([x, y], axis=0) + m.sum([x, y]) + m.mean([x, y]),
@@ -218,6 +225,41 @@ def test_function_and_method(name, operands, settings, expected):
 @pytest.mark.parametrize("name", FORMULAS)
 def test_the_same_formula_runs_on_numpy(name):
     check(lambda x, y: FORMULAS[name](dg, x, y), [X, Y], lambda x, y: FORMULAS[name](np, x, y))
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda x, y: np.einsum("ij,kj->ki", x, y, optimize=True),
+        lambda x, y: np.tril(x, k=1) + np.triu(y) * np.trace(y, 1),
+        lambda x, y: np.diagonal(x, 1) * np.prod(y, axis=1),
+        lambda x, y: np.cross(x, y, axis=0),
+        lambda x, y: np.split(x, [1])[1] + np.split(y, np.int64(3))[0],
+        lambda x, y: np.split(np.ravel(x), np.arange(100))[7] + np.split(y, np.array([]).astype(int))[0],
+    ],
+)
+def test_numpys_own_functions_give_expressions(formula):
+    check(formula, [X, Y], formula)
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "message"),
+    [
+        (lambda x: x.split(2), ValueError, r"split: axis 0 of \[3, 4\] does not split into 2"),
+        (lambda x: x.split(0), ValueError, "into 0 equal parts"),
+        (lambda x: x.split([1.5]), TypeError, "integer"),
+        (lambda x: x[:0].split(2**60), MemoryError, "split"),
+        (lambda x: x.split(range(2**60)), MemoryError, "cannot allocate"),
+        (lambda x: x.sum().tril(), ValueError, "tril: the expression is a scalar"),
+        (lambda x: dg.zeros(10**6).triu(), ValueError, "triu: .* larger than the limit"),
+        (lambda x: x[0].diagonal(), IndexError, r"diagonal: axis 1 is out of range for \[4\]"),
+        (lambda x: x.cross(x), ValueError, r"cross: the operands are \[3, 4\] and \[3, 4\]"),
+        (lambda x: x.prod((0, 0)), ValueError, "prod: the axes"),
+    ],
+)
+def test_bad_calls_are_explained(graph, call, kind, message):
+    with pytest.raises(kind, match=message):
+        call(dg.array(X))
 
 
 def test_every_operation_has_a_case():

@@ -9,6 +9,7 @@
 #![allow(unsafe_code, reason = "SIMD loads, gathered rows and the pool work on raw pointers")]
 
 mod activations;
+mod adjustments;
 mod along_axis;
 mod attention;
 mod axis_functions;
@@ -30,6 +31,7 @@ mod simd;
 mod softmax;
 mod update;
 
+pub use adjustments::{Adjustments, Pairs};
 pub use attention::Attention;
 pub use axis_functions::AxisFunction;
 pub use buffer::{Buffer, OutOfMemory, ask_for_huge_pages};

@@ -137,10 +137,32 @@ class Expr:
     def atanh(self, /) -> Expr:
         """The inverse hyperbolic tangent."""
 
-    def attention(self, /, keys: Operand, values: Operand, heads: SupportsIndex = 1, *, causal: bool = False) -> Expr:
-        """`softmax(q kᵀ / √(d / heads)) v` for each head, side by side. Calls of any lengths batch without padding.
+    def attention(
+        self,
+        /,
+        keys: Operand,
+        values: Operand,
+        heads: SupportsIndex = 1,
+        *,
+        causal: bool = False,
+        mask: Operand | None = None,
+        bias: Operand | None = None,
+        pair_bias: Operand | None = None,
+        dropout: float = 0.0,
+        key_heads: SupportsIndex | None = None,
+        within: Topology | None = None,
+    ) -> Expr:
+        """`softmax(q kᵀ / √(d / heads)) v` for each head, side by side. Queries of `[..., m, d]`, keys of `[..., n, d]` and
+        values of `[..., n, e]` give `[..., m, e]`. Calls of any lengths batch without padding.
 
-        If `causal`, the queries stand for the last positions, and none sees a later key.
+        If `causal`, the queries stand for the last positions, and none sees a later key. A query sees only the keys
+        where `mask` is true, and gives zeros if there are none. `bias` is added to the scaled scores. Both broadcast to
+        `[..., heads, m, n]`. `pair_bias` is instead a bias of `[..., m, n, heads]`, as a lookup or a layer over pairs
+        gives, so that the work behind it batches across lengths too.
+
+        `dropout` drops that share of the weights in training. `key_heads` gives the keys and values fewer heads, each of
+        which serves a run of the `heads`. `within` is a batch of graphs whose nodes are the rows, and each then sees
+        only its own graph. A `pair_bias` is then `[pairs, heads]`, with each graph's pairs in row-major order.
         """
 
     def backward(self, /) -> None:
@@ -203,6 +225,11 @@ class Expr:
     def cosh(self, /) -> Expr:
         """The hyperbolic cosine."""
 
+    def cross(self, /, other: Operand, *, axis: SupportsIndex = -1) -> Expr:
+        """The cross product of vectors of three elements, which lie along `axis` of both operands and of the result.
+        The other axes broadcast.
+        """
+
     def cross_entropy(self, /, labels: Indices) -> Expr:
         """`-log_softmax(x)[label]` for each row of scores, without the last axis.
 
@@ -212,6 +239,11 @@ class Expr:
 
     def cumsum(self, /, axis: SupportsIndex | None = None) -> Expr:
         """The running sums, of all elements or along an axis."""
+
+    def diagonal(self, /, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1) -> Expr:
+        """The elements at `i` along `axis1` and `i + offset` along `axis2`. Those two axes go, and `i` runs along a
+        new last one. Matrices of any sizes batch together.
+        """
 
     def dropout(self, /, rate: float) -> Expr:
         """In a training graph, zeroes each element with probability `rate` and divides the others by
@@ -386,6 +418,9 @@ class Expr:
     def pow(self, /, exponent: Operand) -> Expr:
         """`xʸ`. A negative `x` needs a whole exponent, and gives that no gradient."""
 
+    def prod(self, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+        """The product of all elements, or along some axes. The gradient is right with zeros too."""
+
     def relu(self, /) -> Expr:
         """`max(x, 0)`. Its slope at zero is zero."""
 
@@ -451,6 +486,9 @@ class Expr:
         the last axis: `(p - q) · x + (|q|² - |p|²) / 2`.
         """
 
+    def split(self, /, indices_or_sections: Shape, axis: SupportsIndex = 0) -> list[Expr]:
+        """As in NumPy: splits an axis into a number of equal parts, or before each of a list of indices."""
+
     def sqrt(self, /) -> Expr:
         """`√x`"""
 
@@ -505,6 +543,14 @@ class Expr:
 
     def transpose(self, /, *axes: Shape) -> Expr:
         """Puts the axes in the order given, or reverses them."""
+
+    def tril(self, /, k: SupportsIndex = 0) -> Expr:
+        """The lower triangle of each matrix in `[..., m, n]`: zeros above the diagonal that is `k` columns right of
+        the main one.
+        """
+
+    def triu(self, /, k: SupportsIndex = 0) -> Expr:
+        """The upper triangle: zeros below that diagonal."""
 
     def var(self, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
         """The population's variance, of all elements or along some axes."""

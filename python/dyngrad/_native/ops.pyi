@@ -7,6 +7,7 @@ from typing import SupportsIndex
 from dyngrad._types import Indices, Operand, Padding, Shape
 
 from .core import Expr, Parameter
+from .topology import Topology
 
 __all__ = [
     "abs",
@@ -37,10 +38,13 @@ __all__ = [
     "conv2d",
     "cos",
     "cosh",
+    "cross",
     "cross_entropy",
     "cumsum",
+    "diagonal",
     "dropout",
     "dropout_mask",
+    "einsum",
     "elu",
     "erf",
     "exp",
@@ -87,6 +91,7 @@ __all__ = [
     "pick",
     "poisson_loss",
     "pow",
+    "prod",
     "random_bernoulli",
     "random_gumbel",
     "random_normal",
@@ -108,6 +113,7 @@ __all__ = [
     "sort",
     "sparsemax",
     "sparsemax_loss",
+    "split",
     "sqrt",
     "square",
     "squeeze",
@@ -124,6 +130,8 @@ __all__ = [
     "top_k",
     "track",
     "transpose",
+    "tril",
+    "triu",
     "var",
     "vecdot",
     "where",
@@ -172,11 +180,31 @@ def atanh(x: Operand, /) -> Expr:
     """The inverse hyperbolic tangent."""
 
 def attention(
-    queries: Operand, /, keys: Operand, values: Operand, heads: SupportsIndex = 1, *, causal: bool = False
+    queries: Operand,
+    /,
+    keys: Operand,
+    values: Operand,
+    heads: SupportsIndex = 1,
+    *,
+    causal: bool = False,
+    mask: Operand | None = None,
+    bias: Operand | None = None,
+    pair_bias: Operand | None = None,
+    dropout: float = 0.0,
+    key_heads: SupportsIndex | None = None,
+    within: Topology | None = None,
 ) -> Expr:
-    """`softmax(q kᵀ / √(d / heads)) v` for each head, side by side. Calls of any lengths batch without padding.
+    """`softmax(q kᵀ / √(d / heads)) v` for each head, side by side. Queries of `[..., m, d]`, keys of `[..., n, d]` and
+    values of `[..., n, e]` give `[..., m, e]`. Calls of any lengths batch without padding.
 
-    If `causal`, the queries stand for the last positions, and none sees a later key.
+    If `causal`, the queries stand for the last positions, and none sees a later key. A query sees only the keys
+    where `mask` is true, and gives zeros if there are none. `bias` is added to the scaled scores. Both broadcast to
+    `[..., heads, m, n]`. `pair_bias` is instead a bias of `[..., m, n, heads]`, as a lookup or a layer over pairs
+    gives, so that the work behind it batches across lengths too.
+
+    `dropout` drops that share of the weights in training. `key_heads` gives the keys and values fewer heads, each of
+    which serves a run of the `heads`. `within` is a batch of graphs whose nodes are the rows, and each then sees
+    only its own graph. A `pair_bias` is then `[pairs, heads]`, with each graph's pairs in row-major order.
     """
 
 def bilinear(x: Operand, /, weight: Operand, other: Operand) -> Expr:
@@ -239,6 +267,11 @@ def cos(x: Operand, /) -> Expr:
 def cosh(x: Operand, /) -> Expr:
     """The hyperbolic cosine."""
 
+def cross(x: Operand, /, other: Operand, *, axis: SupportsIndex = -1) -> Expr:
+    """The cross product of vectors of three elements, which lie along `axis` of both operands and of the result.
+    The other axes broadcast.
+    """
+
 def cross_entropy(x: Operand, /, labels: Indices) -> Expr:
     """`-log_softmax(x)[label]` for each row of scores, without the last axis.
 
@@ -248,6 +281,11 @@ def cross_entropy(x: Operand, /, labels: Indices) -> Expr:
 
 def cumsum(x: Operand, /, axis: SupportsIndex | None = None) -> Expr:
     """The running sums, of all elements or along an axis."""
+
+def diagonal(x: Operand, /, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1) -> Expr:
+    """The elements at `i` along `axis1` and `i + offset` along `axis2`. Those two axes go, and `i` runs along a
+    new last one. Matrices of any sizes batch together.
+    """
 
 def dropout(x: Operand, /, rate: float) -> Expr:
     """In a training graph, zeroes each element with probability `rate` and divides the others by
@@ -261,6 +299,15 @@ def dropout_mask(shape: Shape, rate: float) -> Expr:
 
     Multiply by one mask several times, or broadcast it, to drop the same units at every step of a
     sequence, or whole rows.
+    """
+
+def einsum(subscripts: str, /, *operands: Operand) -> Expr:
+    """A sum of products, as in NumPy: `einsum("ij,jk->ik", a, b)` is the matrix product. Each operand has a letter for each
+    axis, and the letters that are not after `->` are summed over. Without `->`, the result has those that come once, in
+    alphabetical order.
+
+    A letter that repeats within an operand takes a diagonal, `...` stands for any further axes, and axes of length 1
+    broadcast. The operands are multiplied in pairs, the cheapest first, and calls batch as those products do.
     """
 
 def elu(x: Operand, /, alpha: float = 1.0) -> Expr:
@@ -423,6 +470,9 @@ def poisson_loss(x: Operand, /, counts: Operand) -> Expr:
 def pow(x: Operand, /, exponent: Operand) -> Expr:
     """`xʸ`. A negative `x` needs a whole exponent, and gives that no gradient."""
 
+def prod(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
+    """The product of all elements, or along some axes. The gradient is right with zeros too."""
+
 def random_bernoulli(shape: Shape, chance: float) -> Expr:
     """1 with the given chance, and otherwise 0."""
 
@@ -492,6 +542,9 @@ def sparsemax_loss(x: Operand, /, targets: Operand) -> Expr:
     the last axis: `(p - q) · x + (|q|² - |p|²) / 2`.
     """
 
+def split(x: Operand, /, indices_or_sections: Shape, axis: SupportsIndex = 0) -> list[Expr]:
+    """As in NumPy: splits an axis into a number of equal parts, or before each of a list of indices."""
+
 def sqrt(x: Operand, /) -> Expr:
     """`√x`"""
 
@@ -545,6 +598,14 @@ def track(x: Operand, /, average: Parameter, share: float) -> Expr:
 
 def transpose(x: Operand, /, axes: Shape | None = None) -> Expr:
     """Puts the axes in the order given, or reverses them."""
+
+def tril(x: Operand, /, k: SupportsIndex = 0) -> Expr:
+    """The lower triangle of each matrix in `[..., m, n]`: zeros above the diagonal that is `k` columns right of
+    the main one.
+    """
+
+def triu(x: Operand, /, k: SupportsIndex = 0) -> Expr:
+    """The upper triangle: zeros below that diagonal."""
 
 def var(x: Operand, /, axis: Shape | None = None, *, keepdims: bool = False) -> Expr:
     """The population's variance, of all elements or along some axes."""

@@ -1,17 +1,6 @@
-//! Operations whose Python call chooses between operands, or between methods of the library.
+//! Operations whose Python call chooses between operands.
 
 use super::prelude::*;
-
-operations! {
-    |cx|
-    /// `softmax(q kᵀ / √(d / heads)) v` for each head, side by side. Calls of any lengths batch without padding.
-    ///
-    /// If `causal`, the queries stand for the last positions, and none sees a later key.
-    attention(queries, keys, values; heads: Count = 1; causal: bool = False) -> Expr => record(match causal {
-        true => queries.causal_attention(keys, values, heads.0),
-        false => queries.attention(keys, values, heads.0),
-    });
-}
 
 /// `yes` where `condition` is not zero, and `no` elsewhere.
 #[pyfunction(name = "where")]

@@ -176,6 +176,9 @@ operations! {
     argsort(x; axis: isize = -1) -> Expr => record(x.argsort(axis));
     /// The elements along an axis, smallest first. NaN comes before all numbers.
     sort(x; axis: isize = -1) -> Expr => record(x.sort(axis));
+    /// The cross product of vectors of three elements, which lie along `axis` of both operands and of the result.
+    /// The other axes broadcast.
+    cross(x, other; ; axis: isize = -1) -> Expr => record(x.cross(other, axis));
     /// The matrix product, as in NumPy: `[..., k]` times `[k, n]` gives `[..., n]`, and times `[k]` gives
     /// `[...]`. A right operand with more axes is a stack of matrices, and the two stacks broadcast.
     matmul(x, other) -> Expr => record(x.matmul(other));
@@ -213,6 +216,14 @@ operations! {
     /// Moves `average`, a statistic of the same length, a `share` of the way to this vector, unless an element of that is
     /// not finite. For that the graph is computed when the outermost composed call returns.
     track(x; average: &Parameter, share: Number) -> Expr => record(x.track(&average.0, share.0));
+    /// The elements at `i` along `axis1` and `i + offset` along `axis2`. Those two axes go, and `i` runs along a
+    /// new last one. Matrices of any sizes batch together.
+    diagonal(x; offset: isize = 0, axis1: isize = 0, axis2: isize = 1) -> Expr => record(x.diagonal(offset, axis1, axis2));
+    /// The lower triangle of each matrix in `[..., m, n]`: zeros above the diagonal that is `k` columns right of
+    /// the main one.
+    tril(x; k: isize = 0) -> Expr => record(x.tril(k));
+    /// The upper triangle: zeros below that diagonal.
+    triu(x; k: isize = 0) -> Expr => record(x.triu(k));
     /// Inserts an axis of length 1, so that it is axis number `axis` of the result.
     expand_dims(x; axis: isize) -> Expr => record(x.expand_dims(axis));
 }
@@ -371,6 +382,7 @@ pub(crate) mod ops_module {
         k_max_pool,
         argsort,
         sort,
+        cross,
         matmul,
         affine,
         random_uniform,
@@ -390,12 +402,16 @@ pub(crate) mod ops_module {
         vecdot,
         pick,
         track,
+        diagonal,
+        tril,
+        triu,
         expand_dims,
     };
     #[pymodule_export]
     use crate::ops::by_hand::{
         attention,
         choose,
+        einsum,
         argmax,
         argmin,
         cumsum,
@@ -404,9 +420,9 @@ pub(crate) mod ops_module {
         max,
         mean,
         min,
+        prod,
         sum,
         var,
-        chunks,
         reshape,
         squeeze,
         take,
@@ -414,5 +430,7 @@ pub(crate) mod ops_module {
         transpose,
         array,
         lookup,
+        chunks,
+        split,
     };
 }

@@ -68,8 +68,10 @@ macro_rules! operations {
     };
 }
 
+mod attention;
 mod by_hand;
 mod choices;
+mod einsum;
 #[rustfmt::skip]
 mod generated;
 mod indexing;
@@ -79,5 +81,6 @@ mod reductions;
 mod settings;
 mod shapes;
 mod sources;
+mod split;
 
 pub(crate) use generated::ops_module;

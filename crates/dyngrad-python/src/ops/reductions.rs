@@ -63,6 +63,9 @@ operations! {
     /// The smallest element, of all or along some axes.
     min(x; axis: Option<Axes> = None; keepdims: bool = False) -> Expr
         => record(reduce(x, axis.as_ref(), keepdims, CoreExpr::min, CoreExpr::min_axis)?);
+    /// The product of all elements, or along some axes. The gradient is right with zeros too.
+    prod(x; axis: Option<Axes> = None; keepdims: bool = False) -> Expr
+        => record(reduce(x, axis.as_ref(), keepdims, CoreExpr::prod, CoreExpr::prod_axis)?);
     /// The population's variance, of all elements or along some axes.
     var(x; axis: Option<Axes> = None; keepdims: bool = False) -> Expr
         => record(variance(x, axis.as_ref(), keepdims)?);

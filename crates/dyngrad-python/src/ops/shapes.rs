@@ -1,11 +1,10 @@
-//! Reshaping, splitting and selecting, with NumPy's negative indices and optional axes.
+//! Reshaping and selecting, with NumPy's negative indices and optional axes.
 
 use dyngrad::{ErrorKind, Result, host};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use super::settings::{Axes, FromLiteral};
-use crate::counts::Count;
 use crate::expr::Expr;
 use crate::indices::Indices;
 use crate::operands::{Destination, Operand, refuse};
@@ -63,24 +62,8 @@ fn squeezed(x: CoreExpr<'_>, axis: Option<isize>) -> Result<CoreExpr<'_>> {
     })
 }
 
-fn chunked(x: CoreExpr<'_>, count: usize, axis: isize) -> Result<Vec<CoreExpr<'_>>> {
-    let whole = length(x, axis)?;
-    if whole.checked_rem(count) != Some(0) || count > whole {
-        let shape = x.shape()?;
-        return refuse(
-            ErrorKind::Shape,
-            format!("axis {axis} of {shape:?} does not split into {count} equal parts"),
-        );
-    }
-    host::checks::check_fits(count, host::checks::NODE_BYTES)?;
-    let part = whole / count;
-    Ok((0..count).map(|index| x.slice(axis, index * part..(index + 1) * part)).collect())
-}
-
 operations! {
     |cx|
-    /// Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`.
-    chunks(x; count: Count, axis: isize = -1) -> Vec<Expr> => record_all(chunked(x, count.0, axis)?);
     /// Removes an axis of length 1, or all of them.
     squeeze(x; axis: Option<isize> = None) -> Expr => record(squeezed(x, axis)?);
     /// The listed entries of one axis, or of the flattened array.

@@ -5,7 +5,7 @@ use crate::graph::{Expr, Graph};
 use crate::primitives::elementwise::multiply;
 use crate::primitives::random::{MASK, NORMAL, UNIFORM, draw};
 
-fn check_probability(name: &str, value: f32) -> Result<()> {
+pub(super) fn check_probability(name: &str, value: f32) -> Result<()> {
     if !(0.0..=1.0).contains(&value) {
         fail!(Usage, "the {name} is {value}; expected a probability from 0 to 1");
     }

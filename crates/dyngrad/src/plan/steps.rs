@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use dyngrad_kernels::{AxisFunction, Draw, Message, Pass, Program, Softmax, Write};
+use dyngrad_kernels::{Adjustments, AxisFunction, Draw, Message, Pass, Program, Softmax, Write};
 use dyngrad_topology::Topology;
 use smallvec::SmallVec;
 
@@ -182,7 +182,7 @@ pub(crate) enum Step {
         inputs: Box<AttentionInputs>,
         to: RowSet,
     },
-    /// The outputs are the gradients of the queries, keys and values.
+    /// The outputs are the gradients of the queries, keys and values, and then of any biases.
     AttentionGradient {
         inputs: Box<AttentionInputs>,
         gradient: RowSet,
@@ -292,9 +292,9 @@ impl Plan {
             Step::AlongAxis { first, second, to, .. } => {
                 of("function of an axis", [first].into_iter().chain(second), [to])
             }
-            Step::Attention { ref inputs, to } => of("attention", inputs.rows(), set(to)),
+            Step::Attention { ref inputs, to } => of("attention", inputs.reads(), set(to)),
             Step::AttentionGradient { ref inputs, gradient, outputs } => {
-                of("attention", inputs.rows().into_iter().chain([gradient]), listed(outputs))
+                of("attention", inputs.reads().chain([gradient]), listed(outputs))
             }
             Step::Messages { ref inputs, to, .. } => {
                 of("messages", inputs.rows().into_iter().flatten(), [to])
@@ -319,18 +319,27 @@ impl Plan {
 #[derive(Clone, Debug)]
 pub(crate) struct AttentionInputs {
     pub heads: u32,
+    pub key_heads: u32,
     pub causal: bool,
+    pub dropout: f32,
     pub queries: RowSet,
     pub keys: RowSet,
     pub values: RowSet,
     /// Where each sequence ends among the queries, and among the keys.
     pub query_ends: Span,
     pub key_ends: Span,
+    /// The masks, biases and seeds, and what each sequence takes from them. Plain attention has neither.
+    pub arrays: Vec<RowSet>,
+    pub adjustments: Vec<Adjustments>,
 }
 
 impl AttentionInputs {
     pub(crate) fn rows(&self) -> [RowSet; 3] {
         [self.queries, self.keys, self.values]
+    }
+
+    fn reads(&self) -> impl Iterator<Item = RowSet> {
+        self.rows().into_iter().chain(self.arrays.iter().copied())
     }
 }
 

@@ -214,12 +214,24 @@ pub(crate) struct AlongAxis {
     pub widths: [u32; 3],
 }
 
-/// A node's arguments are the queries, keys and values.
+/// A node's arguments are the queries, keys and values, and then any mask, bias and seed for dropout. Within graphs,
+/// its attributes are their numbers of nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Attention {
     pub heads: u32,
+    pub key_heads: u32,
     pub causal: bool,
+    pub has_mask: bool,
+    pub bias: Option<HeadAxis>,
+    pub dropout_bits: u32,
     pub widths: [u32; 3],
+}
+
+/// Where a bias of attention has its heads, beside the axes of the queries and keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum HeadAxis {
+    BeforePairs,
+    Last,
 }
 
 /// Combines one or two matrices along edges, and reduces the messages. A node's attribute is its topology's number.

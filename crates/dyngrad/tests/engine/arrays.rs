@@ -67,6 +67,15 @@ fn cases() -> Vec<Case> {
         [N, 7]: |x| x.step_by(1, 3) => x.lines(1, |line| line.iter().copied().step_by(3).collect());
         [N, 4]: |x| x.windows(0, 2, 1) => Plain::new(&[x.shape[0] - 1, 2, 4], |at| x.at(&[at[0] + at[1], at[2]]));
         [N, 8]: |x| x.windows(-1, 3, 2) => Plain::new(&[x.shape[0], 3, 3], |at| x.at(&[at[0], 2 * at[1] + at[2]]));
+        [N, 6]: |x| x.split(-1, 3)[1] => x.lines(1, |line| line[2..4].to_vec());
+        [N, 4]: |x| x.split_at(0, &[1, 99])[1] => x.lines(0, |line| line[1..].to_vec());
+        [N, 4]: |x| x.tril(-1) => Plain::new(&x.shape, |at| if at[1] < at[0] { x.at(at) } else { 0.0 });
+        [2, N, 4]: |x| x.triu(1) => Plain::new(&x.shape, |at| if at[2] > at[1] { x.at(at) } else { 0.0 });
+        [N, N]: |x| x.diagonal(0, 0, 1) => Plain::new(&x.shape[..1], |at| x.at(&[at[0], at[0]]));
+        [N, 2, N]: |x| x.diagonal(-1, -1, 0) => Plain::new(&[2, x.shape[0] - 1], |at| x.at(&[at[1], at[0], at[1] + 1]));
+        [N, 7]: |x| x.prod_axis(-1) => x.reduce(1, |line| line.iter().product());
+        [2, 6, N, 3]: |x| x.prod_axis(1) => x.reduce(1, |line| line.iter().product());
+        [N, 3], [3]: |x, y| x.cross(y, -1) => x.zip(y, |x, y| (1..4).map(|i| x[i % 3] * y[(i + 1) % 3] - x[(i + 1) % 3] * y[i % 3]).collect());
 
         [N, 3], [2, 3, 5]: |x, f| x.conv1d(f, 1, Valid) => convolved(x, f, &[1], false);
         [N, 3], [4, 3, 5]: |x, f| x.conv1d(f, 1, Same) => convolved(x, f, &[1], true);
@@ -381,6 +390,14 @@ fn bad_calls_name_the_operation_and_the_cause() {
         ),
         (x.tensordot(filter, 2), "tensordot: the last 2 axes of [2, 3] are not the first 2 of [3, 3, 1]"),
         (x.bilinear(x, x), "bilinear: the weight is [2, 3]; expected [3, 3, outputs]"),
+        (x.split(1, 2)[0], "split: axis 1 of [2, 3] does not split into 2 equal parts"),
+        (x.split_at(2, &[1])[1], "split_at: axis 2 is out of range for [2, 3]"),
+        (x.diagonal(0, 1, -1), "diagonal: axes 1 and -1 of [2, 3] are the same; expected two different ones"),
+        (x.prod_axis(2), "prod_axis: axis 2 is out of range for [2, 3]"),
+        (
+            x.cross(x, 0),
+            "cross: the operands are [2, 3] and [2, 3]; expected 3 elements along axis 0, and other axes that broadcast",
+        ),
         (x.inverse(), "inverse: the expression is [2, 3]; expected square matrices"),
         (
             x.hinge_loss([0, 3], 1.0),
@@ -410,6 +427,26 @@ fn bad_calls_name_the_operation_and_the_cause() {
         assert!(failed.shape().is_err());
     }
     assert_eq!(x.step_by(0, huge).shape().unwrap(), [1, 3]);
+    assert!([0, huge].iter().all(|&count| empty.split(0, count)[0].shape().is_err()));
+    for far in [isize::MIN, isize::MAX] {
+        assert_eq!(x.diagonal(far, 0, 1).shape().unwrap(), [0]);
+        assert_eq!(((x + 1.0).tril(far) + (x + 1.0).triu(far)).to_vec().unwrap(), [1.0; 6]);
+    }
+}
+
+#[test]
+fn a_product_has_its_gradient_at_zeros_and_batches_across_lengths() {
+    let graph = Graph::training(&device(), 1);
+    let x = graph.input(&[2.0, 0.0, 3.0, 0.0, 0.0, 5.0, 1.0, 2.0, 4.0], &[3, 3]);
+    x.prod_axis(1).sum().backward().unwrap();
+    assert_eq!(x.gradient().unwrap(), [0.0, 6.0, 0.0, 0.0, 0.0, 0.0, 8.0, 4.0, 2.0]);
+    assert_eq!(graph.zeros(&[0, 2]).prod_axis(0).to_vec().unwrap(), [1.0; 2]);
+    assert_eq!(graph.zeros(&[2, 0]).prod().to_scalar().unwrap(), 1.0);
+
+    let products: Vec<_> = (0..32).map(|length| graph.full(&[length], 2.0).prod()).collect();
+    graph.forward().unwrap();
+    assert!(graph.last_plan().step_count() <= 10, "{}", graph.last_plan());
+    assert!((0..).zip(products).all(|(length, product)| product.to_scalar().unwrap() == 2f32.powi(length)));
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! The library through its public interface. `DYNGRAD_DEVICE=gpu` runs the same tests on a GPU.
 
 mod arrays;
+mod attention;
 mod batching;
 mod cases;
 mod cells;
 mod definitions;
 mod devices;
 mod eagerness;
+mod einsum;
 mod errors;
 mod failures;
 mod files;

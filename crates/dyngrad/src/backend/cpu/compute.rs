@@ -24,12 +24,6 @@ pub(in crate::backend) trait Operands {
 pub(in crate::backend) fn compute(cpu: &Cpu, plan: &Plan, step: &Step, memory: &impl Operands) -> Result<()> {
     let indices = |span: Span| &plan.indices[span.range()];
     let outputs = |span: Span| plan.outputs[span.range()].iter().map(|to| to.map(|to| memory.write(to.rows)));
-    let attention = |inputs: &AttentionInputs| kernels::Attention {
-        heads: inputs.heads as usize,
-        causal: inputs.causal,
-        operands: inputs.rows().map(|rows| memory.read(rows)),
-        ends: [inputs.query_ends, inputs.key_ends].map(indices),
-    };
     match *step {
         Step::Fill { to, value } => cpu.fill(memory.write(to), value),
         Step::SumSegments { from, ends, to } => {
@@ -54,13 +48,14 @@ pub(in crate::backend) fn compute(cpu: &Cpu, plan: &Plan, step: &Step, memory: &
             cpu.along_axis(function, inputs, ends, memory.write(to.rows), to.write);
         }
         Step::Attention { ref inputs, to } => {
-            cpu.attend(&attention(inputs), memory.write(to)).map_err(Error::out_of_memory)?
+            attend(plan, inputs, memory, |attention| cpu.attend(attention, memory.write(to)))?
         }
         Step::AttentionGradient { ref inputs, gradient, outputs: span } => {
             let mut outputs = outputs(span);
             let to = [(); 3].map(|()| outputs.next().flatten());
-            cpu.attend_gradient(&attention(inputs), memory.read(gradient), to)
-                .map_err(Error::out_of_memory)?;
+            let writes = plan.outputs[span.range()][3..].iter().map(|to| to.map(|to| to.write));
+            let biases: Vec<_> = outputs.zip(writes).map(|(rows, write)| rows.zip(write)).collect();
+            attend(plan, inputs, memory, |it| cpu.attend_gradient(it, memory.read(gradient), to, &biases))?;
         }
         Step::Messages { ref message, pass, topologies, ref inputs, to } => {
             let graphs = graphs(plan, topologies, message.order(pass))?;
@@ -101,6 +96,25 @@ pub(in crate::backend) fn compute(cpu: &Cpu, plan: &Plan, step: &Step, memory: &
         | Step::Track { .. } => unreachable!("each back end runs these itself"),
     }
     Ok(())
+}
+
+fn attend(
+    plan: &Plan,
+    inputs: &AttentionInputs,
+    memory: &impl Operands,
+    kernel: impl FnOnce(&kernels::Attention<'_>) -> Result<(), kernels::OutOfMemory>,
+) -> Result<()> {
+    let attention = kernels::Attention {
+        heads: inputs.heads as usize,
+        key_heads: inputs.key_heads as usize,
+        causal: inputs.causal,
+        operands: inputs.rows().map(|rows| memory.read(rows)),
+        ends: [inputs.query_ends, inputs.key_ends].map(|ends| &plan.indices[ends.range()]),
+        adjustments: &inputs.adjustments,
+        arrays: &inputs.arrays.iter().map(|&rows| memory.read(rows)).collect::<Vec<_>>(),
+        dropout: inputs.dropout,
+    };
+    kernel(&attention).map_err(Error::out_of_memory)
 }
 
 fn set(cpu: &Cpu, values: &[f32], to: RowsMut<'_>) {

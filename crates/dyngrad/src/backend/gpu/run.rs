@@ -175,6 +175,11 @@ impl Steps<'_> {
                     outcome => outcome.map(drop),
                 }
             }
+            Step::Attention { ref inputs, .. } | Step::AttentionGradient { ref inputs, .. }
+                if inputs.key_heads != inputs.heads || !inputs.adjustments.is_empty() =>
+            {
+                return on_host();
+            }
             Step::Attention { ref inputs, to } => gpu.attend(&self.attention(inputs), self.rows(to)),
             Step::AttentionGradient { ref inputs, gradient, outputs } => {
                 let outputs = self.outputs(outputs);

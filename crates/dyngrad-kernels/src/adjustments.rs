@@ -1,0 +1,100 @@
+//! What attention does to single scores: a mask, a bias and dropout.
+
+use crate::random::RandomKey;
+use crate::rows::{Rows, RowsMut, Write};
+
+/// Where an array has its number for each head, query and key of one segment.
+#[derive(Clone, Copy, Debug)]
+pub struct Pairs {
+    /// The array's place in a list.
+    pub array: usize,
+    /// The row and the column of the first number.
+    pub first: [u32; 2],
+    /// The rows and columns from one head to the next, and then the same for queries and for keys.
+    pub steps: [[u32; 2]; 3],
+}
+
+/// What happens to the scores of one segment.
+#[derive(Clone, Copy, Debug)]
+pub struct Adjustments {
+    /// A key is hidden where this is zero.
+    pub mask: Option<Pairs>,
+    /// Added to the scaled scores.
+    pub bias: Option<Pairs>,
+    /// Where the gradient of each score goes. No two scores may share a place.
+    pub bias_gradient: Option<Pairs>,
+    /// For dropout: the array that holds the seed, and a number for this segment among those that share it.
+    pub seed: Option<(usize, u32)>,
+}
+
+/// The scores of one query for one head.
+#[derive(Clone, Copy)]
+pub(crate) struct Line {
+    pub head: usize,
+    pub query: usize,
+}
+
+impl Pairs {
+    /// The row and column for a key.
+    #[inline(always)]
+    fn place(&self, Line { head, query }: Line, key: usize) -> [usize; 2] {
+        [0, 1].map(|side| {
+            let [per_head, per_query, per_key] = self.steps.map(|step| step[side] as usize);
+            self.first[side] as usize + head * per_head + query * per_query + key * per_key
+        })
+    }
+
+    #[inline(always)]
+    fn combine(&self, arrays: &[Rows<'_>], line: Line, scores: &mut [f32], rule: impl Fn(f32, f32) -> f32) {
+        let array = &arrays[self.array];
+        if self.steps[2] == [0, 1] {
+            let [row, column] = self.place(line, 0);
+            let numbers = &array.row(row)[column..][..scores.len()];
+            return scores.iter_mut().zip(numbers).for_each(|(score, &number)| *score = rule(*score, number));
+        }
+        for (key, score) in scores.iter_mut().enumerate() {
+            let [row, column] = self.place(line, key);
+            *score = rule(*score, array.row(row)[column]);
+        }
+    }
+}
+
+impl Adjustments {
+    pub(crate) fn apply(&self, arrays: &[Rows<'_>], line: Line, scores: &mut [f32]) {
+        if let Some(bias) = &self.bias {
+            bias.combine(arrays, line, scores, |score, bias| score + bias);
+        }
+        if let Some(mask) = &self.mask {
+            mask.combine(
+                arrays,
+                line,
+                scores,
+                |score, seen| if seen == 0.0 { f32::NEG_INFINITY } else { score },
+            );
+        }
+    }
+
+    /// Does the same to a line of weights and to its gradient, whenever it is called.
+    pub(crate) fn drop_out(&self, arrays: &[Rows<'_>], rate: f32, line: Line, weights: &mut [f32]) {
+        let Some((array, segment)) = self.seed else { return };
+        let seed = u64::from(arrays[array].row(0)[0].to_bits()) << 32 | u64::from(segment);
+        let (draws, kept) = (RandomKey::new(seed, line.head as u64, line.query as u64), 1.0 / (1.0 - rate));
+        for (key, weight) in weights.iter_mut().enumerate() {
+            *weight *= if draws.uniform(key as u32) < rate { 0.0 } else { kept };
+        }
+    }
+
+    /// # Safety
+    /// No other thread may pass back the same line of this segment meanwhile.
+    pub(crate) unsafe fn pass_back(&self, to: &[Option<(RowsMut<'_>, Write)>], line: Line, gradient: &[f32]) {
+        let Some(pairs) = &self.bias_gradient else { return };
+        let Some((to, write)) = &to[pairs.array] else { return };
+        assert!(to.distinct && pairs.place(line, gradient.len() - 1)[1] < to.width());
+        for (key, &slope) in gradient.iter().enumerate() {
+            let [row, column] = pairs.place(line, key);
+            // SAFETY: the element lies within the row, and belongs to this score alone.
+            let element = unsafe { &mut *to.rows.start(row).add(column) };
+            *element = if *write == Write::Add { *element + slope } else { slope };
+        }
+    }
+}
