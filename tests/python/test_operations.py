@@ -254,6 +254,8 @@ def test_numpys_own_functions_give_expressions(formula):
         (lambda x: dg.zeros(10**6).triu(), ValueError, "triu: .* larger than the limit"),
         (lambda x: x[0].diagonal(), IndexError, r"diagonal: axis 1 is out of range for \[4\]"),
         (lambda x: x.cross(x), ValueError, r"cross: the operands are \[3, 4\] and \[3, 4\]"),
+        (lambda x: x.top_k(-1), ValueError, "^top_k: the count -1 is negative"),
+        (lambda x: dg.conv1d(x, x, padding="full"), ValueError, "^conv1d: the padding"),
         (lambda x: x.prod((0, 0)), ValueError, "prod: the axes"),
     ],
 )

@@ -16,7 +16,7 @@ const ARGUMENTS: &[(&[&str], [&str; 3])] = &[
     (&["implInto<Features>"], ["Features<'py>", "$.within(cx)?", "Operand | SparseMatrix"]),
     (&["Option<Expr>", "Option<Self>"], ["Option<Operand<'py>>", "cx.optional($.as_ref())?", "Operand"]),
     (&["implIntoIterator<Item=Expr>"], ["Operands<'py>", "cx.exprs(&$.0)?", "Iterable[Operand]"]),
-    (&["&Parameter"], ["&Parameter", "&$.0", "Parameter"]),
+    (&["&Parameter"], ["PyRef<'py, Parameter>", "&$.0", "Parameter"]),
     (&["implIndices"], ["Indices", "$.strictly()?", "Indices"]),
     (&["&Topology"], ["&Topology", "&$.0", "Topology"]),
     (&["&Derived"], ["&Derived", "&$.0", "Derived"]),

@@ -95,6 +95,12 @@ impl Profiler {
         self.entries(Profile::activities)
     }
 
+    /// Entries for the time of the steps in both directions, by the call and line that recorded them, slowest first.
+    #[getter]
+    fn operations(&self) -> PyResult<Vec<ProfileEntry>> {
+        self.entries(Profile::operations)
+    }
+
     /// Entries for the calls that ran in batches of fewer than 8 rows, slowest first.
     #[getter]
     fn small_batches(&self) -> PyResult<Vec<ProfileEntry>> {
@@ -105,6 +111,12 @@ impl Profiler {
     #[getter]
     fn reads(&self) -> PyResult<Vec<ProfileEntry>> {
         self.entries(Profile::reads)
+    }
+
+    /// Entries for the lines where `map` would help: outside one, each made many reads that computed only a few rows.
+    #[getter]
+    fn reads_for_map(&self) -> PyResult<Vec<ProfileEntry>> {
+        self.entries(Profile::reads_for_map)
     }
 
     /// Entries for the cells that ran as plain functions, most often first. Each name ends with the reason.

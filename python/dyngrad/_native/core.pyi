@@ -798,12 +798,20 @@ class Profiler:
         """
 
     @property
+    def operations(self, /) -> list[ProfileEntry]:
+        """Entries for the time of the steps in both directions, by the call and line that recorded them, slowest first."""
+
+    @property
     def plain_cells(self, /) -> list[ProfileEntry]:
         """Entries for the cells that ran as plain functions, most often first. Each name ends with the reason."""
 
     @property
     def reads(self, /) -> list[ProfileEntry]:
         """Entries for the calls that made a graph compute its new nodes, slowest first. No batch reaches across one."""
+
+    @property
+    def reads_for_map(self, /) -> list[ProfileEntry]:
+        """Entries for the lines where `map` would help: outside one, each made many reads that computed only a few rows."""
 
     def save_trace(self, /, path: str | PathLike[str]) -> None:
         """Writes the first million events as JSON, for Perfetto."""

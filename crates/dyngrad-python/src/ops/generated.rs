@@ -215,7 +215,7 @@ operations! {
     pick(x; labels: Indices) -> Expr => record(x.pick(labels.strictly()?));
     /// Moves `average`, a statistic of the same length, a `share` of the way to this vector, unless an element of that is
     /// not finite. For that the graph is computed when the outermost composed call returns.
-    track(x; average: &Parameter, share: Number) -> Expr => record(x.track(&average.0, share.0));
+    track(x; average: PyRef<'py, Parameter>, share: Number) -> Expr => record(x.track(&average.0, share.0));
     /// The elements at `i` along `axis1` and `i + offset` along `axis2`. Those two axes go, and `i` runs along a
     /// new last one. Matrices of any sizes batch together.
     diagonal(x; offset: isize = 0, axis1: isize = 0, axis2: isize = 1) -> Expr => record(x.diagonal(offset, axis1, axis2));

@@ -32,8 +32,12 @@ macro_rules! operations {
                 py: Python<'py>,
                 $x: Operand<'py>
                 $(, $operand: Operand<'py>)*
-                $($(, $setting: $type)* $($(, $keyword: $kind)+)?)?
+                $($(, $setting: super::settings::Setting<$type>)* $($(, $keyword: super::settings::Setting<$kind>)+)?)?
             ) -> PyResult<$result> {
+                $(
+                    $(let $setting = $setting.of_call(py, stringify!($name))?;)*
+                    $($(let $keyword = $keyword.of_call(py, stringify!($name))?;)+)?
+                )?
                 Destination::of(py, [&$x $(, &$operand)*])?.$record(stringify!($name), &|$cx| {
                     let $x = $cx.expr(&$x)?;
                     $(let $operand = $cx.expr(&$operand)?;)*
@@ -60,7 +64,7 @@ macro_rules! operations {
             fn $name<'py>(
                 slf: &Bound<'py, Self>
                 $(, $operand: Operand<'py>)*
-                $($(, $setting: $type)* $($(, $keyword: $kind)+)?)?
+                $($(, $setting: super::settings::Setting<$type>)* $($(, $keyword: super::settings::Setting<$kind>)+)?)?
             ) -> PyResult<$result> {
                 $name(slf.py(), slf.into() $(, $operand)* $($(, $setting)* $($(, $keyword)+)?)?)
             }

@@ -52,6 +52,39 @@ impl<T> FromLiteral for Option<T> {
     }
 }
 
+/// A setting whose refusal of a value waits for the call, which can then give its own name.
+pub(crate) struct Setting<T>(PyResult<T>);
+
+impl<T> Setting<T> {
+    #[inline]
+    pub(super) fn of_call(self, py: Python<'_>, operation: &str) -> PyResult<T> {
+        self.0.map_err(|error| PyValueError::new_err(format!("{operation}: {}", error.value(py))))
+    }
+}
+
+impl<'a, 'py, T: FromPyObject<'a, 'py>> FromPyObject<'a, 'py> for Setting<T> {
+    type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = T::INPUT_TYPE;
+
+    #[inline]
+    fn extract(object: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
+        let py = object.py();
+        match T::extract(object).map_err(Into::<PyErr>::into) {
+            Err(error) if !error.get_type(py).is(py.get_type::<PyValueError>()) => Err(error),
+            outcome => Ok(Self(outcome)),
+        }
+    }
+}
+
+impl<T: FromLiteral> FromLiteral for Setting<T> {
+    type Literal = T::Literal;
+
+    fn of(literal: T::Literal) -> Self {
+        Self(Ok(T::of(literal)))
+    }
+}
+
 /// An axis, or a sequence of them.
 pub(crate) struct Axes(pub(super) Vec<isize>);
 

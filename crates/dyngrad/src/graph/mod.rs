@@ -177,12 +177,21 @@ impl Graph {
         workspace
     }
 
+    /// Gives the user's own name for a call to the reads in `work`, for errors and the profiler. They must not suspend.
+    pub(crate) fn read_as<T>(&self, operation: &'static str, work: impl FnOnce() -> T) -> T {
+        let outer = self.workspace().reading.replace(operation);
+        let outcome = work();
+        self.workspace().reading = outer;
+        outcome
+    }
+
     /// Does something that reads the graph, blaming any error on the caller.
     #[track_caller]
     fn run<T>(&self, operation: &'static str, action: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
         let (location, workspace) = (Location::caller(), &mut *self.observe());
+        let operation = workspace.reading.unwrap_or(operation);
         if let Some(probe) = &mut workspace.evaluation.probe {
-            probe.reads(workspace.tape.len(), operation, location);
+            probe.reads(workspace.tape.len(), operation, location, self.is_in_task());
         }
         action(workspace).map_err(|error| error.during(operation, location))
     }

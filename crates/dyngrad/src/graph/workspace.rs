@@ -33,6 +33,8 @@ pub(crate) struct Workspace {
     pub observed: Observed,
     /// The user's call, while it is being recorded as several others.
     pub(super) composing: Option<(&'static str, &'static Location<'static>)>,
+    /// The user's name for the read that is under way, if it is not ours.
+    pub(super) reading: Option<&'static str>,
 }
 
 /// How far a graph had got at some moment.

@@ -57,6 +57,12 @@ pub fn compose<T>(graph: &Graph, operation: &'static str, build: impl FnOnce() -
         .map_err(|failed| graph.check(failed).expect_err("it carries an error"))
 }
 
+/// Gives a front end's name for a call to the reads in `work`, for errors and the profiler. They must not suspend.
+#[inline]
+pub fn read_as<T>(graph: &Graph, operation: &'static str, work: impl FnOnce() -> T) -> T {
+    graph.read_as(operation, work)
+}
+
 /// Whether the last call changes a parameter when it is computed.
 #[inline]
 pub fn has_effects(graph: &Graph) -> bool {

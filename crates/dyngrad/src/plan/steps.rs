@@ -35,9 +35,8 @@ pub struct Plan {
 #[derive(Clone, Debug)]
 pub(crate) struct Origin {
     pub steps: Range<usize>,
-    /// One of its nodes.
-    pub node: NodeId,
-    pub rows: u64,
+    /// Its nodes, each with its rows.
+    pub nodes: Vec<(NodeId, u64)>,
 }
 
 impl Plan {
@@ -74,11 +73,8 @@ impl Plan {
                 let operand = tape.args(node).first().filter(|&&arg| tape.parameter_under(arg).is_none());
                 u64::from(operand.map_or(0, |&arg| tape[arg].rows).max(tape[node].rows))
             };
-            origins.push(Origin {
-                steps: first..self.steps.len(),
-                node: batch[0],
-                rows: batch.iter().map(rows_of).sum(),
-            });
+            let nodes = batch.iter().map(|node| (*node, rows_of(node))).collect();
+            origins.push(Origin { steps: first..self.steps.len(), nodes });
         }
     }
 }

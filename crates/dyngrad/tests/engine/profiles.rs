@@ -74,6 +74,52 @@ fn a_read_in_a_loop_and_the_batches_that_it_cuts_are_named_by_their_lines() {
 }
 
 #[test]
+fn lines_that_share_a_batch_each_get_their_part_of_it() {
+    let parameters = Parameters::new(&device(), 1);
+    let (weight, mut lines) = (parameters.add("weight", &[3, 5], dyngrad::Init::Glorot).unwrap(), [0; 2]);
+    let profile = profiled(parameters.device(), || {
+        let graph = Graph::training(parameters.device(), 1);
+        let (short, first) = (graph.ones(&[10, 3]).matmul(&weight), line!());
+        let (long, second) = (graph.ones(&[30, 3]).matmul(&weight), line!());
+        (short.sum() + long.sum()).backward().unwrap();
+        lines = [first, second];
+    });
+    assert_eq!(totals(profile.activities(), "forward product")[0], 1);
+    for (line, rows) in lines.into_iter().zip([10, 30]) {
+        assert_eq!(totals(profile.operations(), &at("matmul", line)), [2, 2 * rows, 2 * rows * 3 * 5]);
+    }
+    assert_eq!(totals(profile.operations(), "gradients of weights"), [1, 40, 2 * 40 * 3 * 5]);
+    assert!(profile.to_string().contains(&at("matmul", lines[1])));
+}
+
+#[test]
+fn map_is_suggested_only_for_many_small_reads_outside_one() {
+    let device = device();
+    let (decode, line) = (|graph: &Graph, rows| graph.ones(&[rows, 2]).tanh().to_vec().unwrap(), line!());
+    let suggested = |rows: usize, reads: usize, is_one_graph: bool, is_in_map: bool| {
+        let profile = profiled(&device, || {
+            let graph = Graph::inference(&device);
+            let example = |_| {
+                (0..reads).for_each(|_| match is_one_graph {
+                    true => drop(decode(&graph, rows)),
+                    false => drop(decode(&Graph::inference(&device), rows)),
+                });
+                Ok::<_, dyngrad::Error>(())
+            };
+            if is_in_map { drop(graph.map([0], example).unwrap()) } else { example(0).unwrap() }
+        });
+        assert_eq!(profile.to_string().contains("`map`"), !profile.reads_for_map().is_empty());
+        Vec::from_iter(profile.reads_for_map().iter().map(|entry| (entry.name.clone(), entry.count)))
+    };
+    assert_eq!(suggested(1, 20, false, false), [(at("to_vec", line), 20)]);
+    assert_eq!(suggested(16, 20, true, false), [(at("to_vec", line), 19)]);
+    assert_eq!(suggested(16, 20, false, false), [], "a read for each minibatch");
+    assert_eq!(suggested(64, 20, true, false), []);
+    assert_eq!(suggested(1, 5, true, false), []);
+    assert_eq!(suggested(1, 20, true, true), []);
+}
+
+#[test]
 fn layers_reverts_and_failures_leave_the_blame_with_the_users_lines() {
     let parameters = Parameters::new(&device(), 1);
     let (lstm, mut line) = (Rnn::new(&parameters, "lstm", Lstm::new(), &[2, 3]).unwrap(), 0);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::panic::Location;
 use std::sync::Arc;
 use std::thread::ThreadId;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -23,7 +23,7 @@ pub type Locate = fn() -> Option<SourceLine>;
 /// A user's call.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Site {
-    operation: &'static str,
+    pub(super) operation: &'static str,
     place: CallerLine,
 }
 
@@ -31,6 +31,13 @@ pub(crate) struct Site {
 enum CallerLine {
     Rust(&'static Location<'static>),
     Foreign(Option<SourceLine>),
+}
+
+impl Site {
+    /// For work that belongs to no one line.
+    pub(super) fn nowhere(operation: &'static str) -> Self {
+        Self { operation, place: CallerLine::Foreign(None) }
+    }
 }
 
 impl fmt::Display for Site {
@@ -71,8 +78,8 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub(super) fn add(&mut self, time: &Range<Instant>, size: u64, flops: u64) {
-        self.seconds += (time.end - time.start).as_secs_f64();
+    pub(super) fn add(&mut self, time: Duration, size: u64, flops: u64) {
+        self.seconds += time.as_secs_f64();
         (self.count, self.size, self.flops) = (self.count + 1, self.size + size, self.flops + flops);
     }
 }
@@ -90,8 +97,11 @@ pub(super) struct Event {
 #[derive(Default)]
 pub(super) struct Contents {
     pub activities: FxHashMap<Activity, Tally>,
+    pub operations: FxHashMap<Site, Tally>,
     pub small_batches: FxHashMap<Site, Tally>,
     pub reads: FxHashMap<Site, Tally>,
+    /// Those of the reads that a `map` could have joined with others.
+    pub small_reads: FxHashMap<Site, Tally>,
     pub plain_cells: FxHashMap<String, Tally>,
     pub events: Vec<Event>,
     /// Each thread's number, and when the profiler last heard from it.
@@ -116,7 +126,7 @@ pub(super) struct Entries<'a> {
 
 impl Entries<'_> {
     pub(super) fn add(&mut self, activity: Activity, time: Range<Instant>, size: u64, flops: u64) {
-        self.contents.activities.entry(activity).or_default().add(&time, size, flops);
+        self.contents.activities.entry(activity).or_default().add(time.end - time.start, size, flops);
         if self.contents.events.len() < MOST_EVENTS {
             let [start, duration] =
                 [time.start - self.started, time.end - time.start].map(|span| span.as_nanos() as u64);

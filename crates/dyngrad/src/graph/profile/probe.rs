@@ -4,13 +4,19 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::log::Activity;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::log::{Activity, Contents};
 use super::{Log, Site};
-use crate::plan::Plan;
+use crate::plan::{Plan, Step};
 use crate::tape::NodeId;
 
 /// Below this many rows a product spends more time on fetching its weights than on using them.
 pub(super) const SMALL_BATCH: u64 = 8;
+/// A line that reads one graph again and again is a loop of decisions, which gains from batches up to this size.
+const AMPLE_BATCH: u64 = 32;
+/// These compute a graph, but give no value to decide on.
+const NOT_DECISIONS: [&str; 4] = ["backward", "gradient", "checkpoint", "dump"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Direction {
@@ -28,8 +34,10 @@ pub(crate) struct Probe {
     log: Arc<Log>,
     /// Each call that was recorded, with its first node.
     calls: Vec<(NodeId, Site)>,
-    /// The call that is reading the graph.
-    reader: Option<Site>,
+    /// The call that is reading the graph, and whether it is in a `map`.
+    reader: Option<(Site, bool)>,
+    /// Those that have made it compute before.
+    readers: FxHashSet<Site>,
     /// The nodes whose recording has been timed.
     recorded: NodeId,
     /// The time before this is accounted for.
@@ -44,6 +52,7 @@ impl Probe {
             log,
             calls: Vec::new(),
             reader: None,
+            readers: FxHashSet::default(),
             recorded: 0,
             since: Instant::now(),
             times: Vec::new(),
@@ -73,6 +82,7 @@ impl Probe {
         node_count: NodeId,
         operation: &'static str,
         location: &'static Location<'static>,
+        is_in_map: bool,
     ) {
         let (now, new) = (Instant::now(), node_count.saturating_sub(self.recorded));
         if new > 0 {
@@ -81,7 +91,7 @@ impl Probe {
                 entries.add(Activity::Record, self.since.max(entries.idle_since)..now, new.into(), 0)
             });
         }
-        (self.recorded, self.reader) = (node_count, Some(self.log.site(operation, location)));
+        (self.recorded, self.reader) = (node_count, Some((self.log.site(operation, location), is_in_map)));
         self.since = Instant::now();
     }
 
@@ -93,27 +103,62 @@ impl Probe {
     /// `plan`, which covers `node_count` nodes, has just been made and run.
     #[cold]
     pub(crate) fn ran(&mut self, direction: Direction, plan: &Plan, node_count: NodeId) {
+        let reader = self.reader.take().filter(|_| direction == Direction::Forward);
+        let is_again = reader.as_ref().is_some_and(|(site, _)| !self.readers.insert(site.clone()));
         let times = &self.times;
         self.log.write(|entries| {
             entries.add(Activity::Plan(direction), self.since..times[0], node_count.into(), 0);
+            let mut flops = Vec::with_capacity(plan.steps.len());
             for (step, time) in plan.steps.iter().zip(times.windows(2)) {
-                let (kind, rows, flops) = plan.summary(step);
-                entries.add(Activity::Step(direction, kind), time[0]..time[1], rows, flops);
+                let (kind, rows, own) = plan.summary(step);
+                entries.add(Activity::Step(direction, kind), time[0]..time[1], rows, own);
+                flops.push(own);
             }
-            for batch in plan.origins.iter().flatten().filter(|batch| batch.rows < SMALL_BATCH) {
-                let Some((_, site)) =
-                    self.calls[..self.calls.partition_point(|call| call.0 <= batch.node)].last()
-                else {
-                    continue;
-                };
-                let time = times[batch.steps.start]..times[batch.steps.end];
-                entries.contents.small_batches.entry(site.clone()).or_default().add(&time, batch.rows, 0);
+            let (batches, rows) = self.attribute(plan, &flops, entries.contents);
+            let Some((site, is_in_map)) = reader else { return };
+            let time = times[plan.steps.len()] - self.since;
+            let is_small = rows < batches * if is_again { AMPLE_BATCH } else { SMALL_BATCH };
+            if is_small && !is_in_map && !NOT_DECISIONS.contains(&site.operation) {
+                entries.contents.small_reads.entry(site.clone()).or_default().add(time, node_count.into(), 0);
             }
-            if let Some(reader) = self.reader.take().filter(|_| direction == Direction::Forward) {
-                let time = self.since..times[plan.steps.len()];
-                entries.contents.reads.entry(reader).or_default().add(&time, node_count.into(), 0);
-            }
+            entries.contents.reads.entry(site).or_default().add(time, node_count.into(), 0);
         });
         self.since = Instant::now();
+    }
+
+    /// Shares out each batch's time among the calls behind it, by their rows. Returns the numbers of batches and rows.
+    fn attribute(&self, plan: &Plan, flops: &[u64], contents: &mut Contents) -> (u64, u64) {
+        let (mut batch_count, mut row_count, mut has_origin) = (0, 0, vec![false; flops.len()]);
+        for batch in plan.origins.iter().flatten() {
+            let mut shares = FxHashMap::<&Site, u64>::default();
+            for &(node, rows) in &batch.nodes {
+                if let Some((_, site)) =
+                    self.calls[..self.calls.partition_point(|call| call.0 <= node)].last()
+                {
+                    *shares.entry(site).or_default() += rows;
+                }
+            }
+            let rows: u64 = batch.nodes.iter().map(|&(_, rows)| rows).sum();
+            let time = self.times[batch.steps.end] - self.times[batch.steps.start];
+            let flops: u64 = flops[batch.steps.clone()].iter().sum();
+            for (site, own) in shares {
+                let share = own as f64 / rows.max(1) as f64;
+                let (time, flops) = (time.mul_f64(share), (flops as f64 * share).round() as u64);
+                contents.operations.entry(site.clone()).or_default().add(time, own, flops);
+                if rows < SMALL_BATCH {
+                    contents.small_batches.entry(site.clone()).or_default().add(time, own, 0);
+                }
+            }
+            has_origin[batch.steps.clone()].fill(true);
+            (batch_count, row_count) = (batch_count + 1, row_count + rows);
+        }
+        // A weight's gradient is one product over all its uses, after their batches.
+        for (at, step) in plan.steps.iter().enumerate().filter(|&(at, _)| !has_origin[at]) {
+            if let Step::OuterProducts { left, .. } = step {
+                let tally = contents.operations.entry(Site::nowhere("gradients of weights")).or_default();
+                tally.add(self.times[at + 1] - self.times[at], left.count.into(), flops[at]);
+            }
+        }
+        (batch_count, row_count)
     }
 }

@@ -10,6 +10,8 @@ use crate::base::error::Result;
 
 /// The calls that a table prints.
 const LISTED_CALLS: usize = 8;
+/// With fewer small reads than this, a line is not worth a `map`.
+const MANY_READS: u64 = 16;
 
 /// What a [`Profiler`](crate::Profiler) measured. Printing it gives tables, whose text may change between releases.
 #[derive(Clone)]
@@ -17,8 +19,10 @@ pub struct Profile {
     device: String,
     seconds: f64,
     activities: Vec<ProfileEntry>,
+    operations: Vec<ProfileEntry>,
     small_batches: Vec<ProfileEntry>,
     reads: Vec<ProfileEntry>,
+    reads_for_map: Vec<ProfileEntry>,
     plain_cells: Vec<ProfileEntry>,
     events: Vec<Event>,
 }
@@ -56,11 +60,15 @@ fn ranked(tallies: impl IntoIterator<Item = (impl Display, Tally)>) -> Vec<Profi
 impl Profile {
     pub(super) fn new(device: String, seconds: f64, contents: Contents) -> Self {
         let (activities, small_batches) = (ranked(contents.activities), ranked(contents.small_batches));
+        let mut reads_for_map = ranked(contents.small_reads);
+        reads_for_map.retain(|entry| entry.count >= MANY_READS);
         Self {
             device,
             seconds,
             activities,
+            operations: ranked(contents.operations),
             small_batches,
+            reads_for_map,
             reads: ranked(contents.reads),
             plain_cells: ranked(contents.plain_cells),
             events: contents.events,
@@ -78,6 +86,12 @@ impl Profile {
         &self.activities
     }
 
+    /// The time of the steps in both directions, by the call and line that recorded their nodes, slowest first. Calls
+    /// that share a batch share its time by their rows, and a fused formula counts for its last operation.
+    pub fn operations(&self) -> &[ProfileEntry] {
+        &self.operations
+    }
+
     /// The calls that ran in batches of fewer than 8 rows, in either direction, slowest first.
     pub fn small_batches(&self) -> &[ProfileEntry] {
         &self.small_batches
@@ -86,6 +100,12 @@ impl Profile {
     /// The calls that made a graph compute its new nodes, slowest first. No batch reaches across one.
     pub fn reads(&self) -> &[ProfileEntry] {
         &self.reads
+    }
+
+    /// The lines where [`map`](crate::Graph::map) would help, slowest first: outside one, each made many reads that
+    /// computed only a few rows at a time. Just those reads are counted.
+    pub fn reads_for_map(&self) -> &[ProfileEntry] {
+        &self.reads_for_map
     }
 
     /// The cells that ran as plain functions, most often first. Each name ends with the reason, and only calls are
@@ -127,12 +147,21 @@ impl Display for Profile {
         )?;
         self.table(f, ["Activity", "Size each"], &self.activities)?;
         let small = format!("Batches of fewer than {SMALL_BATCH} rows");
-        for (headings, calls) in
-            [([&small[..], "Rows each"], &self.small_batches), (["Reads", "Nodes each"], &self.reads)]
-        {
+        let tables = [
+            (["Operations", "Rows each"], &self.operations),
+            ([&small[..], "Rows each"], &self.small_batches),
+            (["Reads", "Nodes each"], &self.reads),
+        ];
+        for (headings, calls) in tables {
             if !calls.is_empty() {
                 self.table(f, headings, &calls[..calls.len().min(LISTED_CALLS)])?;
             }
+        }
+        for ProfileEntry { name, count, .. } in self.reads_for_map.iter().take(LISTED_CALLS) {
+            writeln!(
+                f,
+                "\n{name} made {count} reads of a few rows each. Run the examples in `map` to batch them."
+            )?;
         }
         if !self.plain_cells.is_empty() {
             writeln!(f, "\n{:>9}  Cells that ran plainly", "Count")?;
