@@ -82,7 +82,7 @@ _OPERATORS: dict[np.ufunc, Callable[..., Any]] = {
 # Each takes those of NumPy's arguments that it supports, under NumPy's names.
 OURS: dict[object, Callable[..., Any]] = {
     **{getattr(np, name): getattr(ops, name) for name in _SAME_NAMES},
-    **{getattr(np, f"arc{name}"): getattr(ops, f"a{name}") for name in "sin cos tan sinh cosh tanh".split()},
+    **{getattr(np, f"arc{name}"): getattr(ops, f"a{name}") for name in "sin cos tan tan2 sinh cosh tanh".split()},
     **{ufunc: _on_expressions(operation) for ufunc, operation in _OPERATORS.items()},
     **{getattr(np, name): _reduction(getattr(ops, name)) for name in "sum prod mean max min std var".split()},
     np.amax: _reduction(ops.max),

@@ -76,7 +76,7 @@ def case(name, operands, expected=None, **settings):
 CASES = [
     *(case(name, [X]) for name in "abs square exp expm1 sin cos sinh cosh tanh asinh atan round floor ceil".split()),
     *(case(name, [UNIT]) for name in "sqrt log log1p tan asin acos atanh".split()),
-    *(case(name, [X, Y[0]]) for name in "maximum minimum vecdot".split()),
+    *(case(name, [X, Y[0]]) for name in "maximum minimum atan2 vecdot".split()),
     *(
         case(name, [CUBE], axis=axis, keepdims=keepdims)
         for name in "sum prod mean max min var std".split()
@@ -91,6 +91,7 @@ CASES = [
         for keepdims in (False, True)
     ),
     *(case(name, [CUBE], axis=axis) for name in "cumsum sort argsort flip expand_dims".split() for axis in (0, -1)),
+    case("sign", [X]),
     case("cumsum", [X]),
     *(case(name, [x], k=k) for name in ("tril", "triu") for x in (CUBE, X[0]) for k in (-1, 0, 2, 9)),
     case("diagonal", [X]),

@@ -6,6 +6,7 @@
 use rten_simd::Simd;
 use rten_simd::ops::{BitOps, FloatOps, IntOps, NumOps};
 
+use crate::elementary::LN_2_PARTS as LN_2;
 use crate::simd::Vectors;
 
 pub(crate) const INTERLEAVED: usize = 4;
@@ -42,8 +43,6 @@ macro_rules! each {
 fn exponential<I: Vectors>(isa: I, x: Group<I>, factor: f32, limit: f32) -> (Group<I>, Group<I>) {
     /// Adding this rounds to a whole number, and leaves that in the low bits as a biased exponent.
     const ROUNDER: f32 = (3 << 22) as f32 + 127.0;
-    /// ln 2 in two parts. The first is so short that its multiples are exact.
-    const LN_2: [f32; 2] = [355.0 / 512.0, (std::f64::consts::LN_2 - 355.0 / 512.0) as f32];
     let ops = isa.f32();
     let (high, low) = (ops.splat(limit), ops.splat(-limit));
     let x = each!(i => ops.select(high, x[i], ops.gt(x[i], high)));

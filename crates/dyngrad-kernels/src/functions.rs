@@ -1,19 +1,35 @@
 //! The functions of elementwise programs, each applied to a whole register.
 
+use std::f32::consts::FRAC_1_SQRT_2;
+
 use rten_simd::SimdUnaryOp;
 use rten_simd::ops::{BitOps, FloatOps, MaskOps, NumOps};
 use rten_vecmath::{Cos, Erf, Exp, Ln, Ln1p, Sin};
 
 use crate::activations::{Group, INTERLEAVED, sigmoid, tanh};
+use crate::elementary;
+use crate::gamma::{digamma, ln_gamma};
 use crate::power::powers;
 use crate::simd::Vectors;
 
 /// Floats in a register.
 pub(crate) const TILE: usize = 384;
+/// An instruction may go on to the end of a block of this many.
+pub(crate) const BLOCK: usize = 64;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub(crate) struct Register(pub [f32; TILE]);
+
+impl Register {
+    /// Sets at least the first `len` floats.
+    #[inline(always)]
+    pub(crate) fn fill(&mut self, value: f32, len: usize) {
+        for block in &mut self.0.as_chunks_mut::<BLOCK>().0[..len.div_ceil(BLOCK)] {
+            *block = [value; BLOCK];
+        }
+    }
+}
 
 /// A function of one float.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +39,7 @@ pub enum Unary {
     Identity,
     Neg,
     Abs,
+    Square,
     Sqrt,
     Exp,
     Ln,
@@ -30,6 +47,7 @@ pub enum Unary {
     Sigmoid,
     Relu,
     Softplus,
+    Gelu,
     ExpM1,
     Ln1p,
     Erf,
@@ -51,6 +69,8 @@ pub enum Unary {
     Round,
     Floor,
     Ceil,
+    /// -1, 0 or 1. NaN stays.
+    Sign,
 }
 
 impl Unary {
@@ -58,9 +78,10 @@ impl Unary {
     pub(crate) fn cycles(self) -> usize {
         use Unary::*;
         match self {
-            Identity | Neg | Abs | Sqrt | Relu | Round | Floor | Ceil => 2,
+            Identity | Neg | Abs | Square | Sqrt | Relu | Round | Floor | Ceil | Sign => 2,
             Exp | Ln | Tanh | Sigmoid | Softplus | Ln1p | Erf | Sin | Cos => 12,
-            _ => 200,
+            LnGamma | Digamma => 80,
+            _ => 20,
         }
     }
 }
@@ -82,6 +103,14 @@ pub enum Binary {
     Min,
     /// `aᵇ`
     Pow,
+    /// The angle of the point `(b, a)`.
+    Atan2,
+    /// `ln(eᵃ + eᵇ)`
+    LogAddExp,
+    /// `a` if it is positive, else `a * b`.
+    LeakyRelu,
+    /// `a² / 2` while `|a|` is below `b`, and straight lines from there.
+    Huber,
     /// 1 if `a > b`, else 0.
     Greater,
     /// 1 if `a == b`, else 0.
@@ -102,49 +131,74 @@ pub enum Binary {
     ChainSigmoid,
 }
 
-/// The registers of one instruction, which may be the same one.
-pub(crate) struct Sweep<'a> {
-    registers: &'a mut [Register],
-    indices: [usize; 3],
+/// Where one instruction writes and reads, which may be the same place.
+#[derive(Clone, Copy)]
+pub(crate) struct Sweep {
+    to: *mut f32,
+    from: [*const f32; 2],
     len: usize,
 }
 
-impl<'a> Sweep<'a> {
+impl Sweep {
+    /// # Safety
+    /// For as long as it is used, each place must have `len` floats, rounded up to a multiple of [`BLOCK`]. The caller
+    /// must have `to` to itself.
     #[inline(always)]
-    pub(crate) fn new(registers: &'a mut [Register], to: usize, a: usize, b: usize, len: usize) -> Self {
-        assert!(to.max(a).max(b) < registers.len() && len <= TILE);
-        Self { registers, indices: [to, a, b], len }
+    pub(crate) unsafe fn new(to: *mut f32, from: [*const f32; 2], len: usize) -> Self {
+        Self { to, from, len }
     }
 
+    /// Copies of both operands' blocks, which tell the compiler that the result overlaps neither.
     #[inline(always)]
-    fn apply<I: Vectors>(self, isa: I, function: impl Fn(I::F32, I::F32) -> I::F32) {
-        let ops = isa.f32();
-        let first = self.registers.as_mut_ptr();
-        let [to, a, b] = self.indices.map(|index| first.wrapping_add(index).cast::<f32>());
-        for vector in 0..self.len.div_ceil(I::LANES) {
-            let at = vector * I::LANES;
-            // SAFETY: `new` checked the registers and the length, and a register is whole vectors.
-            unsafe { ops.store_ptr(function(ops.load_ptr(a.add(at)), ops.load_ptr(b.add(at))), to.add(at)) };
+    fn apply_to_blocks<const N: usize>(self, function: impl Fn(&[f32; N], &[f32; N], &mut [f32; N])) {
+        const { assert!(BLOCK.is_multiple_of(N)) };
+        let [a, b] = self.from.map(<*const f32>::cast::<[f32; N]>);
+        for block in 0..self.len.div_ceil(N) {
+            // SAFETY: the contract of `new`.
+            unsafe {
+                let (a, b) = (*a.add(block), *b.add(block));
+                function(&a, &b, &mut *self.to.cast::<[f32; N]>().add(block));
+            }
+            // Otherwise the compiler may vectorise across the blocks, with gathers.
+            std::hint::black_box(());
         }
     }
 
     #[inline(always)]
-    fn apply_to_each(self, function: impl Fn(f32, f32) -> f32) {
-        let [to, a, b] = self.indices;
-        let (a, b) = (self.registers[a], self.registers[b]);
-        for (to, (&a, &b)) in self.registers[to].0[..self.len].iter_mut().zip(a.0.iter().zip(&b.0)) {
-            *to = function(a, b);
+    pub(crate) fn apply_to_each(self, function: impl Fn(f32, f32) -> f32) {
+        self.apply_to_blocks::<{ BLOCK / 2 }>(
+            #[inline(always)]
+            |a, b, to| {
+                for lane in 0..to.len() {
+                    to[lane] = function(a[lane], b[lane]);
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn apply<I: Vectors>(self, isa: I, function: impl Fn(I::F32, I::F32) -> I::F32) {
+        let (ops, [a, b]) = (isa.f32(), self.from);
+        for vector in 0..self.len.div_ceil(I::LANES) {
+            let at = vector * I::LANES;
+            // SAFETY: the contract of `new`, and a block is whole vectors.
+            unsafe {
+                ops.store_ptr(function(ops.load_ptr(a.add(at)), ops.load_ptr(b.add(at))), self.to.add(at))
+            };
         }
     }
 
     #[inline(always)]
     fn apply_to_groups<I: Vectors>(self, isa: I, function: impl Fn(Group<I>) -> Group<I>) {
-        let (ops, [to, a, _]) = (isa.f32(), self.indices);
-        for group in 0..self.len.div_ceil(INTERLEAVED * I::LANES) {
-            let first = group * INTERLEAVED * I::LANES;
-            let results = function(ops.load_many(&self.registers[a].0[first..]));
-            for (index, result) in results.into_iter().enumerate() {
-                ops.store(result, &mut self.registers[to].0[first + index * I::LANES..]);
+        let (ops, len) = (isa.f32(), INTERLEAVED * I::LANES);
+        for first in (0..self.len.div_ceil(len)).map(|group| group * len) {
+            // SAFETY: the contract of `new`, and a block is whole groups.
+            unsafe {
+                let results =
+                    function(ops.load_many(std::slice::from_raw_parts(self.from[0].add(first), len)));
+                for (index, result) in results.into_iter().enumerate() {
+                    ops.store_ptr(result, self.to.add(first + index * I::LANES));
+                }
             }
         }
     }
@@ -160,13 +214,28 @@ macro_rules! sweep {
     };
 }
 
+/// The same for a function of single floats, which the compiler vectorises.
+macro_rules! each {
+    ($sweep:ident, |$a:pat_param, $b:pat_param| $body:expr) => {
+        $sweep.apply_to_each(
+            #[inline(always)]
+            |$a, $b| $body,
+        )
+    };
+}
+
 #[inline(always)]
-pub(crate) fn unary<I: Vectors>(isa: I, function: Unary, sweep: Sweep<'_>) {
+pub(crate) fn unary<I: Vectors>(isa: I, function: Unary, sweep: Sweep) {
     let ops = isa.f32();
     let zero = ops.zero();
     match function {
         Unary::Neg => sweep!(sweep, isa, |a, _| ops.neg(a)),
         Unary::Abs => sweep!(sweep, isa, |a, _| ops.abs(a)),
+        Unary::Square => sweep!(sweep, isa, |a, _| ops.mul(a, a)),
+        Unary::Gelu => sweep!(sweep, isa, |a, _| {
+            let (erf, half) = (Erf::apply(isa, ops.mul(a, ops.splat(FRAC_1_SQRT_2))), ops.splat(0.5));
+            ops.mul(a, ops.mul_add(erf, half, half))
+        }),
         Unary::Exp => sweep!(sweep, isa, |a, _| Exp::apply(isa, a)),
         Unary::Ln => sweep!(sweep, isa, |a, _| Ln::apply(isa, a)),
         Unary::Tanh => sweep.apply_to_groups(
@@ -185,49 +254,41 @@ pub(crate) fn unary<I: Vectors>(isa: I, function: Unary, sweep: Sweep<'_>) {
         Unary::Erf => sweep!(sweep, isa, |a, _| Erf::apply(isa, a)),
         Unary::Sin => sweep!(sweep, isa, |a, _| Sin::apply(isa, a)),
         Unary::Cos => sweep!(sweep, isa, |a, _| Cos::apply(isa, a)),
-        Unary::Softplus => sweep!(sweep, isa, |a, _| {
-            let excess = Ln1p::apply(isa, Exp::apply(isa, ops.neg(ops.abs(a))));
-            ops.add(ops.select(zero, a, ops.le(a, zero)), excess)
-        }),
-        // The SIMD layer lacks these four, but the compiler vectorises them.
-        Unary::Sqrt => sweep.apply_to_each(|a, _| a.sqrt()),
-        Unary::Round => sweep.apply_to_each(|a, _| a.round_ties_even()),
-        Unary::Floor => sweep.apply_to_each(|a, _| a.floor()),
-        Unary::Ceil => sweep.apply_to_each(|a, _| a.ceil()),
-        // `libm`, unlike the system's library, gives the same bits everywhere.
-        Unary::ExpM1 => sweep.apply_to_each(|a, _| libm::expm1f(a)),
-        Unary::LnGamma => sweep.apply_to_each(|a, _| libm::lgammaf(a)),
-        Unary::Digamma => sweep.apply_to_each(|a, _| digamma(a.into()) as f32),
-        Unary::Tan => sweep.apply_to_each(|a, _| libm::tanf(a)),
-        Unary::Asin => sweep.apply_to_each(|a, _| libm::asinf(a)),
-        Unary::Acos => sweep.apply_to_each(|a, _| libm::acosf(a)),
-        Unary::Atan => sweep.apply_to_each(|a, _| libm::atanf(a)),
-        Unary::Sinh => sweep.apply_to_each(|a, _| libm::sinhf(a)),
-        Unary::Cosh => sweep.apply_to_each(|a, _| libm::coshf(a)),
-        Unary::Asinh => sweep.apply_to_each(|a, _| libm::asinhf(a)),
-        // `libm` gives numbers for some arguments below -1.
-        Unary::Acosh => sweep.apply_to_each(|a, _| if a < 1.0 { f32::NAN } else { libm::acoshf(a) }),
-        Unary::Atanh => sweep.apply_to_each(|a, _| libm::atanhf(a)),
+        Unary::Softplus => {
+            sweep!(sweep, isa, |a, _| ops.add(ops.select(zero, a, ops.le(a, zero)), softplus_excess(isa, a)))
+        }
+        Unary::Sqrt => each!(sweep, |a, _| a.sqrt()),
+        Unary::Round => each!(sweep, |a, _| a.round_ties_even()),
+        Unary::Floor => each!(sweep, |a, _| a.floor()),
+        Unary::Ceil => each!(sweep, |a, _| a.ceil()),
+        Unary::Sign => each!(sweep, |a, _| if a.abs() > 0.0 { 1f32.copysign(a) } else { a.abs() }),
+        Unary::ExpM1 => each!(sweep, |a, _| elementary::exp_m1::<I>(a)),
+        Unary::LnGamma => each!(sweep, |a, _| ln_gamma(a)),
+        Unary::Digamma => each!(sweep, |a, _| digamma(a)),
+        Unary::Tan => sweep.apply_to_blocks::<BLOCK>(
+            #[inline(always)]
+            |a, _, to| elementary::tangents::<I>(a, to),
+        ),
+        Unary::Asin => each!(sweep, |a, _| elementary::asin::<I>(a)),
+        Unary::Acos => each!(sweep, |a, _| elementary::acos::<I>(a)),
+        Unary::Atan => each!(sweep, |a, _| elementary::atan2::<I>(a, 1.0)),
+        Unary::Sinh => each!(sweep, |a, _| elementary::sinh::<I>(a)),
+        Unary::Cosh => each!(sweep, |a, _| elementary::cosh::<I>(a)),
+        Unary::Asinh => each!(sweep, |a, _| elementary::asinh::<I>(a)),
+        Unary::Acosh => each!(sweep, |a, _| elementary::acosh::<I>(a)),
+        Unary::Atanh => each!(sweep, |a, _| elementary::atanh::<I>(a)),
     }
 }
 
-fn digamma(mut x: f64) -> f64 {
-    use std::f64::consts::PI;
-    if x <= 0.0 {
-        return if x == x.floor() { f64::NAN } else { digamma(1.0 - x) - PI / libm::tan(PI * x) };
-    }
-    // Climbs to where the asymptotic series is accurate.
-    let mut shifted = 0.0;
-    while x < 8.0 {
-        shifted -= x.recip();
-        x += 1.0;
-    }
-    let r = (x * x).recip();
-    shifted + libm::log(x) - 0.5 / x - r * (1.0 / 12.0 - r * (1.0 / 120.0 - r / 252.0))
+/// `ln(1 + exp(-|x|))`
+#[inline(always)]
+fn softplus_excess<I: Vectors>(isa: I, x: I::F32) -> I::F32 {
+    let ops = isa.f32();
+    Ln1p::apply(isa, Exp::apply(isa, ops.neg(ops.abs(x))))
 }
 
 #[inline(always)]
-pub(crate) fn binary<I: Vectors>(isa: I, function: Binary, sweep: Sweep<'_>) {
+pub(crate) fn binary<I: Vectors>(isa: I, function: Binary, sweep: Sweep) {
     let ops = isa.f32();
     let (zero, one) = (ops.zero(), ops.one());
     match function {
@@ -242,11 +303,21 @@ pub(crate) fn binary<I: Vectors>(isa: I, function: Binary, sweep: Sweep<'_>) {
         Binary::Keep => sweep!(sweep, isa, |a, b| ops.select(zero, a, ops.eq(b, zero))),
         Binary::Drop => sweep!(sweep, isa, |a, b| ops.select(a, zero, ops.eq(b, zero))),
         Binary::FirstScalingGradient | Binary::FirstRedirectingGradient => sweep!(sweep, isa, |a, _| a),
-        Binary::Pow => {
-            let Sweep { registers, indices: [to, a, b], len } = sweep;
-            let (a, b) = (registers[a], registers[b]);
-            powers(&a.0[..len], &b.0[..len], &mut registers[to].0[..len]);
-        }
+        Binary::Pow => sweep.apply_to_blocks::<BLOCK>(
+            #[inline(always)]
+            |a, b, to| powers(a, b, to),
+        ),
+        Binary::LeakyRelu => sweep!(sweep, isa, |a, b| ops.select(a, ops.mul(a, b), ops.gt(a, zero))),
+        Binary::Huber => sweep!(sweep, isa, |a, b| {
+            let (distance, near) = (ops.abs(a), ops.min(ops.abs(a), b));
+            ops.mul(near, ops.mul_sub_from(near, ops.splat(0.5), distance))
+        }),
+        Binary::Atan2 => each!(sweep, |a, b| elementary::atan2::<I>(a, b)),
+        Binary::LogAddExp => sweep!(sweep, isa, |a, b| {
+            // Equal infinities differ by NaN.
+            let gap = ops.select(zero, ops.sub(a, b), ops.eq(a, b));
+            ops.add(ops.max(a, b), softplus_excess(isa, gap))
+        }),
         Binary::Chain => sweep!(sweep, isa, |a, b| chain(isa, a, b)),
         Binary::ChainTanh => sweep!(sweep, isa, |a, b| chain(isa, a, ops.mul_sub_from(b, b, one))),
         Binary::ChainSigmoid => sweep!(sweep, isa, |a, b| chain(isa, a, ops.mul(b, ops.sub(one, b)))),

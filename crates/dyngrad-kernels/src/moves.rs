@@ -1,12 +1,17 @@
-//! Kernels that copy, fill, add up and rearrange rows.
+//! Kernels that copy, fill and add up rows.
 
+use std::ops::Range;
+use std::slice::from_raw_parts_mut;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use crate::along_axis::segment;
 use crate::buffer::LINE_FLOATS;
 use crate::cpu::Cpu;
 use crate::denormals::FlushDenormals;
+use crate::folds::sum_of;
+use crate::narrow::{NARROW, copy_narrow, with_width, write_piece};
 use crate::rows::{Rows, RowsMut, Write, write_row};
-use crate::simd::with_isa;
+use crate::simd::{Vectors, with_isa};
 
 /// Columns summed at a time.
 const SUM_BLOCK: usize = 256;
@@ -16,8 +21,6 @@ const FETCHED_WIDTH: usize = 256;
 const ROWS_AHEAD: usize = 4;
 /// Squares are summed in blocks of this many, so that threads do not change the rounding.
 const SQUARES_BLOCK: usize = 1 << 14;
-/// A square of this side is read, and then written, in whole cache lines.
-const TRANSPOSED_TILE: usize = 16;
 
 /// The rough cost of passing `rows` through the cache.
 fn traffic(rows: &Rows<'_>) -> usize {
@@ -27,12 +30,10 @@ fn traffic(rows: &Rows<'_>) -> usize {
 impl Cpu {
     /// Sets every element to `value`.
     pub fn fill(&self, to: RowsMut<'_>, value: f32) {
-        self.share(to.shareable(traffic(&to.rows)), |part| {
-            for row in part.of(to.rows.count()) {
-                // SAFETY: threads take different rows, and only if they are distinct.
-                unsafe { to.row(row) }.fill(value);
-            }
-        });
+        let value = [value];
+        // SAFETY: every row is `value`.
+        let from = unsafe { Rows::strided(value.as_ptr().cast_mut(), 0, to.count(), 1) };
+        self.copy(from, to, Write::Set);
     }
 
     /// Copies or adds each row of `from` to the same row of `to`, in order.
@@ -46,26 +47,16 @@ impl Cpu {
             to.rows.stride() == Some(0) && from.width() == to.width() && from.width() >= SHARED_WIDTH;
         let cycles = traffic(&from).max(traffic(&to.rows));
         self.share(if by_columns { cycles } else { to.shareable(cycles) }, |part| {
-            let (from, to, rows) = match by_columns {
+            let (from, to) = match by_columns {
                 true => {
                     let lines = part.of(from.width().div_ceil(LINE_FLOATS));
                     let columns = lines.start * LINE_FLOATS..from.width().min(lines.end * LINE_FLOATS);
-                    (from.columns(columns.clone()), to.rows.columns(columns), 0..from.count())
+                    (from.columns(columns.clone()), to.rows.columns(columns))
                 }
-                false => (from, to.rows, part.of(from.count())),
+                false => (from.slice(part.of(from.count())), to.rows.slice(part.of(from.count()))),
             };
-            let (to, fetched) = (RowsMut { rows: to, distinct: false }, 0..from.width().min(FETCHED_WIDTH));
-            with_isa!(self.isa, |isa| for row in rows {
-                from.prefetch(row + ROWS_AHEAD, &fetched);
-                // SAFETY: threads take different columns of one row, or else different rows that are distinct.
-                match (from.row(row), unsafe { to.row(row) }, write) {
-                    (&[repeated], to, Write::Set) => to.fill(repeated),
-                    (&[repeated], to, Write::Add) => to.iter_mut().for_each(|to| *to += repeated),
-                    (from, [total], Write::Set) => *total = sum_of(from, f64::from) as f32,
-                    (from, [total], Write::Add) => *total += sum_of(from, f64::from) as f32,
-                    (from, to, _) => write_row(isa, to, from, write),
-                }
-            });
+            // SAFETY: threads take different columns of one row, or else different rows that are distinct.
+            with_isa!(self.isa, |isa| unsafe { copy_rows(isa, from, to, write) });
         });
     }
 
@@ -73,10 +64,14 @@ impl Cpu {
     pub fn gather(&self, table: Rows<'_>, listed: &[u32], to: RowsMut<'_>) {
         assert_eq!((listed.len(), table.width()), (to.rows.count(), to.rows.width()));
         self.share(to.shareable(traffic(&to.rows)), |part| {
-            for row in part.of(listed.len()) {
+            with_width!(table.width(), |width| for row in part.of(listed.len()) {
                 // SAFETY: threads take different rows, and only if they are distinct.
-                unsafe { to.row(row) }.copy_from_slice(table.row(listed[row] as usize));
-            }
+                write_piece(
+                    &mut unsafe { to.row(row) }[..width],
+                    table.row(listed[row] as usize),
+                    Write::Set,
+                );
+            })
         });
     }
 
@@ -93,46 +88,25 @@ impl Cpu {
     /// Sets row `i` of `to` to the sum of the rows of `from` between `ends[i - 1]` and `ends[i]`.
     pub fn sum_segments(&self, from: Rows<'_>, ends: &[u32], to: RowsMut<'_>) {
         assert_eq!((ends.len(), from.width()), (to.rows.count(), to.rows.width()));
+        let (width, blocks) = (from.width(), from.width().div_ceil(SUM_BLOCK));
         self.share(to.shareable(traffic(&from)), |part| {
             // In f64, because a loss may add up millions of terms.
-            let mut totals = [0.0f64; SUM_BLOCK];
-            with_isa!(self.isa, |isa| for segment in part.of(ends.len()) {
-                // SAFETY: threads take different rows, and only if they are distinct.
-                for (block, to) in unsafe { to.row(segment) }.chunks_mut(SUM_BLOCK).enumerate() {
-                    let totals = &mut totals[..to.len()];
+            let (mut totals, mine) = ([0.0f64; SUM_BLOCK], part.of(ends.len() * blocks));
+            // SAFETY: threads take different blocks of the rows, and only if they are distinct.
+            let block = |row, first, len| unsafe { from_raw_parts_mut(to.rows.start(row).add(first), len) };
+            with_isa!(self.isa, |isa| if width < NARROW {
+                with_width!(width, |width| for row in mine {
+                    sum_narrow(from.slice(segment(ends, row)), block(row, 0, width), &mut totals);
+                })
+            } else {
+                for item in mine {
+                    let (row, first) =
+                        if blocks == 1 { (item, 0) } else { (item / blocks, item % blocks * SUM_BLOCK) };
+                    let totals = &mut totals[..SUM_BLOCK.min(width - first)];
                     totals.fill(0.0);
-                    for row in crate::along_axis::segment(ends, segment) {
-                        let from = &from.row(row)[block * SUM_BLOCK..];
-                        totals.iter_mut().zip(from).for_each(|(total, &value)| *total += f64::from(value));
-                    }
+                    add_up(from, segment(ends, row), first, totals);
+                    let to = block(row, first, totals.len());
                     to.iter_mut().zip(totals).for_each(|(to, total)| *to = *total as f32);
-                }
-            });
-        });
-    }
-
-    /// Transposes a stack of matrices, each `to.width()` rows of `from`.
-    pub fn transpose(&self, from: Rows<'_>, to: RowsMut<'_>, write: Write) {
-        let (height, width) = (to.rows.width(), from.width());
-        assert_eq!(from.count() * width, to.rows.count() * height);
-        let (matrices, strips) =
-            (to.rows.count().checked_div(width).unwrap_or(0), width.div_ceil(TRANSPOSED_TILE));
-        self.share(to.shareable(from.count() * width), |part| {
-            let mut tile = [[0.0; TRANSPOSED_TILE]; TRANSPOSED_TILE];
-            with_isa!(self.isa, |isa| for strip in part.of(matrices * strips) {
-                let (matrix, first) = (strip / strips, strip % strips * TRANSPOSED_TILE);
-                let columns = first..width.min(first + TRANSPOSED_TILE);
-                for first in (0..height).step_by(TRANSPOSED_TILE) {
-                    let rows = first..height.min(first + TRANSPOSED_TILE);
-                    for (place, row) in (0..TRANSPOSED_TILE).zip(rows.clone()) {
-                        let values = &from.row(matrix * height + row)[columns.clone()];
-                        tile.iter_mut().zip(values).for_each(|(line, &value)| line[place] = value);
-                    }
-                    for (line, column) in tile.iter().zip(columns.clone()) {
-                        // SAFETY: threads take different rows, and only if they are distinct.
-                        let to = unsafe { to.row(matrix * width + column) };
-                        write_row(isa, &mut to[rows.clone()], &line[..rows.len()], write);
-                    }
                 }
             });
         });
@@ -152,27 +126,61 @@ impl Cpu {
     }
 }
 
+/// [`Cpu::copy`] on one thread.
+///
+/// # Safety
+/// `to` must be writable, and the caller must have it to itself.
 #[inline(always)]
-pub(crate) fn sum_of(values: &[f32], term: impl Fn(f32) -> f64) -> f64 {
-    let (blocks, rest) = values.as_chunks::<16>();
-    let mut total = rest.iter().fold(0.0, |total, &value| total + term(value));
-    if !blocks.is_empty() {
-        let mut lanes = [0.0; 16];
-        for block in blocks {
-            lanes.iter_mut().zip(block).for_each(|(lane, &value)| *lane += term(value));
-        }
-        total += pairwise(lanes, |a, b| a + b);
+unsafe fn copy_rows<I: Vectors>(isa: I, from: Rows<'_>, to: Rows<'_>, write: Write) {
+    // Rows that lie end to end are one long row.
+    let (from, to) = match (from.flattened(), to.flattened()) {
+        (Some(whole), Some(target)) if from.width() == to.width() => (whole, target),
+        (_, Some(target)) if from.as_constant().is_some() => (from.slice(0..1), target),
+        _ => (from, to),
+    };
+    if from.width().max(to.width()) < NARROW {
+        // SAFETY: the caller's contract.
+        return unsafe { copy_narrow(from, to, write) };
     }
-    total
+    let (to, fetched) = (RowsMut { rows: to, distinct: false }, 0..from.width().min(FETCHED_WIDTH));
+    for row in 0..to.count() {
+        from.prefetch(row + ROWS_AHEAD, &fetched);
+        // SAFETY: the caller's contract.
+        match (from.row(row), unsafe { to.row(row) }, write) {
+            (&[repeated], to, Write::Set) => to.fill(repeated),
+            (&[repeated], to, Write::Add) => to.iter_mut().for_each(|to| *to += repeated),
+            (from, [total], Write::Set) => *total = sum_of(from, f64::from) as f32,
+            (from, [total], Write::Add) => *total += sum_of(from, f64::from) as f32,
+            (from, to, _) => write_row(isa, to, from, write),
+        }
+    }
 }
 
-/// Combines the lanes in four rounds, where a fold would be a chain of fifteen.
+/// Adds each of the `rows` to the `totals`, as far as those reach from column `first`.
 #[inline(always)]
-pub(crate) fn pairwise<T: Copy>(mut lanes: [T; 16], combine: impl Fn(T, T) -> T) -> T {
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            lanes[lane] = combine(lanes[lane], lanes[half + lane]);
+fn add_up(from: Rows<'_>, rows: Range<usize>, first: usize, totals: &mut [f64]) {
+    for row in rows {
+        let from = &from.row(row)[first..][..totals.len()];
+        for (total, &value) in totals.iter_mut().zip(from) {
+            *total += f64::from(value);
         }
     }
-    lanes[0]
+}
+
+/// Sets `to` to the sum of narrow rows. Those that lie end to end are added many at a time, side by side.
+#[inline(always)]
+fn sum_narrow(from: Rows<'_>, to: &mut [f32], spare: &mut [f64; SUM_BLOCK]) {
+    let (width, mut totals, mut done) = (to.len(), [0.0; NARROW], 0);
+    if from.count() >= 4 * NARROW
+        && let Some(wide) = from.regrouped(SUM_BLOCK / NARROW * width)
+    {
+        let sums = &mut spare[..wide.width()];
+        sums.fill(0.0);
+        add_up(wide, 0..wide.count(), 0, sums);
+        sums.chunks_exact(width)
+            .for_each(|sums| totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum));
+        done = wide.count() * (SUM_BLOCK / NARROW);
+    }
+    add_up(from, done..from.count(), 0, &mut totals[..width]);
+    to.iter_mut().zip(totals).for_each(|(to, total)| *to = total as f32);
 }

@@ -1,11 +1,13 @@
 //! `aᵇ`, in loops that the compiler vectorises. Each result depends on its own two numbers alone.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use std::f64::consts::{LN_2, LOG2_E};
+
+use crate::elementary::{ROUNDER, wide_ln};
 
 /// Whole exponents up to this are multiplied out.
 const LARGEST_MULTIPLIED: f32 = 4.0;
-/// Adding it rounds a double to a whole number, which is then its low bits.
-const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+/// These take a root or a quotient: `x ** 0.5`, `x ** -1`, and their slopes.
+const DIVIDED: [f32; 4] = [0.5, -0.5, -1.0, -2.0];
 
 #[inline(always)]
 fn is_multiplied(b: f32) -> bool {
@@ -25,23 +27,36 @@ fn multiplied(a: f32, b: f32) -> f32 {
     square * rest
 }
 
+#[inline(always)]
+fn is_divided(b: f32) -> bool {
+    DIVIDED.iter().fold(false, |any, &listed| any | (b == listed))
+}
+
+#[inline(always)]
+fn divided(a: f32, b: f32) -> f32 {
+    // Unlike a root, a power of -0 or -∞ is positive.
+    let root = if a == f32::NEG_INFINITY { f32::INFINITY } else { (a + 0.0).sqrt() };
+    match b {
+        0.5 => root,
+        -0.5 => root.recip(),
+        -1.0 => a.recip(),
+        _ => a.recip() * a.recip(),
+    }
+}
+
 /// Whether [`by_logarithm`] holds, but for the sign.
 #[inline(always)]
 fn is_ordinary(a: f32, b: f32) -> bool {
-    (f32::MIN_POSITIVE..=f32::MAX).contains(&a.abs()) & (b.abs() <= f32::MAX) & ((a > 0.0) | (b == b.floor()))
+    (f32::MIN_POSITIVE..=f32::MAX).contains(&a.abs())
+        & (b.abs() <= f32::MAX)
+        & ((a > 0.0) | (b == b.floor()))
+        & !is_divided(b)
 }
 
 /// `2^(b log₂|a|)` in doubles, which leaves an error far below a float's last place.
 #[inline(always)]
 fn by_logarithm(a: f32, b: f32) -> f32 {
-    // |a| = m 2ᵉ, with m between √½ and √2.
-    let bits = a.abs().to_bits().cast_signed();
-    let exponent = (bits - (FRAC_1_SQRT_2 as f32).to_bits().cast_signed()) >> 23;
-    let m = f64::from(f32::from_bits(bits.wrapping_sub(exponent << 23).cast_unsigned()));
-    // ln m = 2 atanh(s)
-    let s = (m - 1.0) / (m + 1.0);
-    let series = [13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0].iter().fold(0.0, |sum, odd| sum * (s * s) + 1.0 / odd);
-    let power = (f64::from(b) * (f64::from(exponent) + 2.0 * LOG2_E * s * series)).clamp(-200.0, 200.0);
+    let power = (f64::from(b) * LOG2_E * wide_ln::<6>(a.abs().into())).clamp(-200.0, 200.0);
     let rounded = power + ROUNDER;
     let rest = (power - (rounded - ROUNDER)) * LN_2;
     let factorials = [40320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0];
@@ -60,6 +75,17 @@ pub(crate) fn powers(a: &[f32], b: &[f32], to: &mut [f32]) {
         }
         return;
     }
+    macro_rules! if_all_are {
+        ($($index:literal)*) => {$(
+            if b[0] == DIVIDED[$index] && b.iter().fold(true, |all, &b| all & (b == DIVIDED[$index])) {
+                for (to, &a) in to.iter_mut().zip(a) {
+                    *to = divided(a, DIVIDED[$index]);
+                }
+                return;
+            }
+        )*};
+    }
+    if_all_are!(0 1 2 3);
     let mut is_done = true;
     for (to, (a, b)) in to.iter_mut().zip(pairs()) {
         *to = if is_multiplied(b) { multiplied(a, b) } else { by_logarithm(a, b) };
@@ -67,7 +93,7 @@ pub(crate) fn powers(a: &[f32], b: &[f32], to: &mut [f32]) {
     }
     for (to, (a, b)) in to.iter_mut().zip(pairs()).take_while(|_| !is_done) {
         if !is_multiplied(b) && !is_ordinary(a, b) {
-            *to = libm::powf(a, b);
+            *to = if is_divided(b) { divided(a, b) } else { libm::powf(a, b) };
         }
     }
 }

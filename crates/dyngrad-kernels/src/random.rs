@@ -1,7 +1,10 @@
 //! Counter-based random numbers. A draw is a function of its key and its position alone, in 32-bit
 //! integer arithmetic, so neither batching, threads nor devices can change it.
 
+use rten_simd::isa::GenericIsa;
+
 use crate::cpu::{Cpu, Part};
+use crate::elementary::{cos_of_turns, ln};
 use crate::rows::{Rows, RowsMut};
 use crate::simd::with_isa;
 
@@ -47,9 +50,11 @@ impl RandomKey {
     }
 
     /// A standard normal number for `element`, from two uniform ones by Box and Muller's method.
+    #[inline(always)]
     pub fn normal(self, element: u32) -> f32 {
-        let (radius, angle) = (1.0 - self.uniform(2 * element), self.uniform(2 * element + 1));
-        (-2.0 * libm::logf(radius)).sqrt() * libm::cosf(std::f32::consts::TAU * angle)
+        let (radius, angle) = (1.0 - self.uniform(element << 1), self.uniform(element << 1 | 1));
+        // The baseline fuses nothing, so every processor gives the same bits.
+        (-2.0 * ln::<GenericIsa>(radius)).sqrt() * cos_of_turns::<GenericIsa>(angle)
     }
 }
 
@@ -111,7 +116,11 @@ fn fill(draws: &[Draw], to: Rows<'_>, part: Part) {
                 }
             }
             Distribution::Uniform => elements.for_each(|(element, value)| *value = key.uniform(element)),
-            Distribution::Normal => elements.for_each(|(element, value)| *value = key.normal(element)),
+            Distribution::Normal => {
+                for (element, value) in elements {
+                    *value = key.normal(element);
+                }
+            }
         }
     }
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use rten_simd::ops::{BitOps, NumOps};
 
 use crate::buffer::LINE_FLOATS;
+use crate::narrow::write_piece;
 use crate::simd::{Vectors, prefetch};
 
 /// What a kernel does with the old contents of its output.
@@ -151,8 +152,30 @@ impl<'a> Rows<'a> {
     /// The floats of some rows, if those lie end to end.
     #[inline(always)]
     pub(crate) fn joined(&self, rows: &Range<usize>) -> Option<*mut [f32]> {
-        let is_joined = self.stride() == Some(self.width) && rows.start < rows.end && rows.end <= self.count;
+        let is_joined = (rows.len() == 1 || self.stride() == Some(self.width))
+            && rows.start < rows.end
+            && rows.end <= self.count;
         is_joined.then(|| std::ptr::slice_from_raw_parts_mut(self.start(rows.start), rows.len() * self.width))
+    }
+
+    /// All the floats as rows of another `width`, if they lie end to end. Those left over are dropped.
+    #[inline(always)]
+    pub(crate) fn regrouped(self, width: usize) -> Option<Self> {
+        let floats = self.joined(&(0..self.count))?;
+        let layout = Layout::Strided { first: floats.cast(), stride: width };
+        Some(Self { layout, count: floats.len().checked_div(width)?, width, ..self })
+    }
+
+    /// All the floats as one row, if they lie end to end.
+    #[inline(always)]
+    pub(crate) fn flattened(self) -> Option<Self> {
+        self.regrouped(self.count * self.width)
+    }
+
+    /// The one float that all the rows are, if that is so.
+    #[inline(always)]
+    pub(crate) fn as_constant(&self) -> Option<f32> {
+        (self.width == 1 && self.count > 0 && self.stride() == Some(0)).then(|| self.row(0)[0])
     }
 
     /// One row.
@@ -227,12 +250,7 @@ impl<'a> RowsMut<'a> {
 #[inline(always)]
 pub(crate) fn write_row<I: Vectors>(isa: I, to: &mut [f32], from: &[f32], write: Write) {
     assert_eq!(to.len(), from.len());
-    let Some(last) = to.len().checked_sub(I::LANES) else {
-        for (to, &from) in to.iter_mut().zip(from) {
-            *to = if write == Write::Add { *to + from } else { from };
-        }
-        return;
-    };
+    let Some(last) = to.len().checked_sub(I::LANES) else { return write_piece(to, from, write) };
     let ops = isa.f32();
     // The last vector may overlap the one before, so it is worked out first and stored last.
     let mut tail = ops.load(&from[last..]);

@@ -1,14 +1,22 @@
 //! Softmax along rows, its relatives, and their gradients.
 
-use rten_simd::SimdUnaryOp;
-use rten_simd::ops::{BitOps, NumOps};
-use rten_vecmath::Exp;
+use std::ops::Range;
+
 use smallvec::{SmallVec, smallvec};
 
+use crate::buffer::LINE_FLOATS;
 use crate::cpu::Cpu;
-use crate::moves::{pairwise, sum_of};
+use crate::elementary::{exp, ln_1p};
+use crate::folds::{peak, sum_of, sum_of_pairs};
+use crate::narrow::with_width;
 use crate::rows::{Rows, RowsMut, Write, write_row};
 use crate::simd::{Vectors, prefetch, with_isa};
+
+/// Short rows are taken several at a time, so that their exponentials and logarithms fill whole vectors.
+const GROUP_ROWS: usize = 16;
+const GROUP_FLOATS: usize = 512;
+/// Exponentials that are computed in step.
+const BLOCK: usize = 4 * LINE_FLOATS;
 
 /// A function of a row `x` that normalises by `Σ exp(x)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,25 +50,32 @@ impl Cpu {
     pub fn softmax(&self, kind: Softmax, scores: Rows<'_>, labels: &[u32], to: RowsMut<'_>) {
         assert_eq!((to.rows.count(), to.rows.width()), (scores.count(), kind.result_width(scores.width())));
         self.share(to.shareable(cycles(&scores)), |part| {
-            let mut scratch = Exponentials::new(scores.width());
-            with_isa!(self.isa, |isa| for row in part.of(scores.count()) {
-                let (next, scores) = (next_start(&scores, row), scores.row(row));
-                let (shift, total, exponentials) = scratch.of(isa, scores, [next]);
-                // SAFETY: threads take different rows, and only if they are distinct.
-                let to = unsafe { to.row(row) };
-                match kind {
-                    Softmax::Probabilities => {
-                        let scale = total.recip() as f32;
-                        to.iter_mut().zip(exponentials).for_each(|(to, value)| *to = *value * scale);
+            let mut group = Group::new(scores, part.of(scores.count()));
+            with_isa!(self.isa, |isa| with_width!(scores.width(), |width| while let Some(rows) =
+                group.next(isa, width, None)
+            {
+                let logs = if kind == Softmax::Probabilities { [0.0; GROUP_ROWS] } else { group.logs(isa) };
+                for (at, row) in rows.enumerate() {
+                    let (scores, shift, log_total) = (&scores.row(row)[..width], group.shifts[at], logs[at]);
+                    // SAFETY: threads take different rows, and only if they are distinct.
+                    let to = unsafe { to.row(row) };
+                    match kind {
+                        Softmax::Probabilities => {
+                            let (scale, terms) =
+                                ((group.totals[at] as f32).recip(), &group.terms[at * width..][..width]);
+                            to[..width].iter_mut().zip(terms).for_each(|(to, term)| *to = term * scale);
+                        }
+                        Softmax::LogProbabilities => {
+                            to[..width]
+                                .iter_mut()
+                                .zip(scores)
+                                .for_each(|(to, score)| *to = score - shift - log_total);
+                        }
+                        Softmax::LogSumExp => to[0] = shift + log_total,
+                        Softmax::CrossEntropy => to[0] = shift - scores[labels[row] as usize] + log_total,
                     }
-                    Softmax::LogProbabilities => {
-                        let log_total = total.ln() as f32;
-                        to.iter_mut().zip(scores).for_each(|(to, score)| *to = score - shift - log_total);
-                    }
-                    Softmax::LogSumExp => to[0] = shift + total.ln() as f32,
-                    Softmax::CrossEntropy => to[0] = shift - scores[labels[row] as usize] + total.ln() as f32,
                 }
-            });
+            }));
         });
     }
 
@@ -77,20 +92,29 @@ impl Cpu {
         assert_eq!((to.rows.count(), to.rows.width()), (scores.count(), scores.width()));
         assert_eq!((gradient.count(), gradient.width()), (scores.count(), kind.result_width(scores.width())));
         self.share(to.shareable(cycles(&scores)), |part| {
-            let mut scratch = Exponentials::new(scores.width());
-            with_isa!(self.isa, |isa| for row in part.of(scores.count()) {
-                let (_, total, result) =
-                    scratch.of(isa, scores.row(row), [next_start(&scores, row), to.rows.start(row)]);
-                let gradient = gradient.row(row);
-                // A row that is all -inf, or that the loss ignores, passes nothing back.
-                let silent = total == 0.0 || gradient.iter().all(|&value| value == 0.0);
-                match silent {
-                    true => result.fill(0.0),
-                    false => pull_back(kind, result, total, gradient, labels.get(row).copied()),
+            let mut group = Group::new(scores, part.of(scores.count()));
+            with_isa!(self.isa, |isa| with_width!(scores.width(), |width| while let Some(rows) =
+                group.next(isa, width, Some(to.rows))
+            {
+                for (at, row) in rows.clone().enumerate() {
+                    let (result, total) = (&mut group.terms[at * width..][..width], group.totals[at]);
+                    let gradient = gradient.row(row);
+                    // A row that is all -inf, or that the loss ignores, passes nothing back.
+                    match total == 0.0 || gradient.iter().all(|&value| value == 0.0) {
+                        true => result.fill(0.0),
+                        false => pull_back(kind, result, total, gradient, labels.get(row).copied()),
+                    }
                 }
-                // SAFETY: threads take different rows, and only if they are distinct.
-                write_row(isa, unsafe { to.row(row) }, result, write);
-            });
+                for (at, row) in rows.enumerate() {
+                    // SAFETY: threads take different rows, and only if they are distinct.
+                    write_row(
+                        isa,
+                        &mut unsafe { to.row(row) }[..width],
+                        &group.terms[at * width..][..width],
+                        write,
+                    );
+                }
+            }));
         });
     }
 }
@@ -98,14 +122,16 @@ impl Cpu {
 /// Turns a row of exponentials, which add up to `total`, into the gradient of its scores.
 #[inline(always)]
 fn pull_back(kind: Softmax, row: &mut [f32], total: f64, gradient: &[f32], label: Option<u32>) {
-    let scale = total.recip() as f32;
+    let scale = (total as f32).recip();
     match kind {
         Softmax::Probabilities => {
-            let weighted = row.iter().zip(gradient).map(|(&value, &gradient)| f64::from(value * gradient));
-            let mean = (weighted.sum::<f64>() / total) as f32;
+            let gradient = &gradient[..row.len()];
+            let mean =
+                (sum_of_pairs(row, gradient, |value, gradient| f64::from(value * gradient)) / total) as f32;
             row.iter_mut().zip(gradient).for_each(|(value, gradient)| *value *= scale * (gradient - mean));
         }
         Softmax::LogProbabilities => {
+            let gradient = &gradient[..row.len()];
             let scale = scale * sum_of(gradient, f64::from) as f32;
             row.iter_mut().zip(gradient).for_each(|(value, gradient)| *value = gradient - *value * scale);
         }
@@ -119,57 +145,68 @@ fn pull_back(kind: Softmax, row: &mut [f32], total: f64, gradient: &[f32], label
     }
 }
 
-/// Room for one row, padded to whole vectors of any instruction set.
-struct Exponentials(SmallVec<[f32; 256]>);
-
-impl Exponentials {
-    fn new(width: usize) -> Self {
-        Self(smallvec![0.0; width.next_multiple_of(16)])
-    }
-
-    /// Returns a shift that prevents overflow, `Σ exp(scores - shift)`, and the terms of that sum. The rows that
-    /// start at `wanted` are fetched meanwhile, as the exponentials leave the memory idle.
-    #[inline(always)]
-    fn of<I: Vectors, const N: usize>(
-        &mut self,
-        isa: I,
-        scores: &[f32],
-        wanted: [*mut f32; N],
-    ) -> (f32, f64, &mut [f32]) {
-        let ops = isa.f32();
-        let (whole, rest) = scores.split_at(scores.len() / I::LANES * I::LANES);
-        let (terms, last) = self.0[..scores.len().next_multiple_of(I::LANES)].split_at_mut(whole.len());
-        last.fill(f32::NEG_INFINITY);
-        last[..rest.len()].copy_from_slice(rest);
-
-        let mut highest = ops.splat(f32::NEG_INFINITY);
-        for vectors in [whole, last] {
-            for vector in vectors.chunks_exact(I::LANES) {
-                highest = ops.max(highest, ops.load(vector));
-            }
-        }
-        let mut lanes = [f32::NEG_INFINITY; 16];
-        ops.store(highest, &mut lanes);
-        let highest = pairwise(lanes, |a, b| if b > a { b } else { a });
-        let shift = if highest.is_finite() { highest } else { 0.0 };
-
-        for (index, (to, from)) in
-            terms.chunks_exact_mut(I::LANES).zip(whole.chunks_exact(I::LANES)).enumerate()
-        {
-            for row in wanted {
-                prefetch(row.wrapping_add(index * I::LANES));
-            }
-            ops.store(Exp::apply(isa, ops.sub(ops.load(from), ops.splat(shift))), to);
-        }
-        if !rest.is_empty() {
-            ops.store(Exp::apply(isa, ops.sub(ops.load(last), ops.splat(shift))), last);
-        }
-        let terms = &mut self.0[..scores.len()];
-        (shift, sum_of(terms, f64::from), terms)
-    }
+/// The exponentials of a few rows, and then of the next few.
+struct Group<'a> {
+    scores: Rows<'a>,
+    waiting: Range<usize>,
+    len: usize,
+    /// `exp(score - shift)`, row after row.
+    terms: SmallVec<[f32; GROUP_FLOATS]>,
+    /// Each row's shift, which prevents overflow, and the sum of its terms.
+    shifts: [f32; GROUP_ROWS],
+    totals: [f64; GROUP_ROWS],
 }
 
-#[inline(always)]
-fn next_start(rows: &Rows<'_>, row: usize) -> *mut f32 {
-    rows.start((row + 1).min(rows.count() - 1))
+impl<'a> Group<'a> {
+    fn new(scores: Rows<'a>, waiting: Range<usize>) -> Self {
+        let len = (GROUP_FLOATS / scores.width().max(1)).clamp(1, GROUP_ROWS).min(waiting.len());
+        let terms = smallvec![0.0; (len * scores.width()).next_multiple_of(BLOCK)];
+        Self { scores, waiting, len, terms, shifts: [0.0; GROUP_ROWS], totals: [1.0; GROUP_ROWS] }
+    }
+
+    /// Moves on, and returns the new rows. The scores after them, and the same rows of any `wanted`, are fetched
+    /// meanwhile, as the exponentials leave the memory idle.
+    #[inline(always)]
+    fn next<I: Vectors>(&mut self, _: I, width: usize, wanted: Option<Rows<'_>>) -> Option<Range<usize>> {
+        let rows = self.waiting.start..self.waiting.end.min(self.waiting.start + self.len);
+        if rows.is_empty() {
+            return None;
+        }
+        self.waiting.start = rows.end;
+        for (at, row) in rows.clone().enumerate() {
+            let scores = &self.scores.row(row)[..width];
+            let shift = peak(scores);
+            self.terms[at * width..][..width]
+                .iter_mut()
+                .zip(scores)
+                .for_each(|(to, score)| *to = score - shift);
+            self.shifts[at] = shift;
+        }
+        let later = self.scores.start(rows.end.min(self.scores.count() - 1));
+        let wanted = wanted.map_or(later, |wanted| wanted.start(rows.start));
+        let blocks = &mut self.terms.as_chunks_mut::<BLOCK>().0[..(rows.len() * width).div_ceil(BLOCK)];
+        for (index, block) in blocks.iter_mut().enumerate() {
+            for line in 0..BLOCK / LINE_FLOATS {
+                prefetch(later.wrapping_add(index * BLOCK + line * LINE_FLOATS));
+                prefetch(wanted.wrapping_add(index * BLOCK + line * LINE_FLOATS));
+            }
+            for term in block {
+                *term = exp::<I>(*term);
+            }
+        }
+        for at in 0..rows.len() {
+            self.totals[at] = sum_of(&self.terms[at * width..][..width], f64::from);
+        }
+        Some(rows)
+    }
+
+    /// The logarithms of the totals, which stay accurate where one term is nearly all.
+    #[inline(always)]
+    fn logs<I: Vectors>(&self, _: I) -> [f32; GROUP_ROWS] {
+        let mut logs = [0.0; GROUP_ROWS];
+        for (log, total) in logs.iter_mut().zip(&self.totals) {
+            *log = ln_1p::<I>((total - 1.0) as f32);
+        }
+        logs
+    }
 }

@@ -134,6 +134,11 @@ class Expr:
     def atan(self, /) -> Expr:
         """The inverse tangent."""
 
+    def atan2(self, /, other: Operand) -> Expr:
+        """The angle of the point `(other, x)`, from -π to π: `atan(x / other)` in the right quadrant. At the origin its
+        gradient is zero.
+        """
+
     def atanh(self, /) -> Expr:
         """The inverse hyperbolic tangent."""
 
@@ -448,6 +453,9 @@ class Expr:
 
     def sigmoid(self, /) -> Expr:
         """`1 / (1 + e⁻ˣ)`"""
+
+    def sign(self, /) -> Expr:
+        """-1, 0 or 1, as `x` is negative, zero or positive, and NaN for NaN. It has no gradient."""
 
     def silu(self, /) -> Expr:
         """`x · sigmoid(x)`"""

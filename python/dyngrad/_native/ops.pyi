@@ -21,6 +21,7 @@ __all__ = [
     "asin",
     "asinh",
     "atan",
+    "atan2",
     "atanh",
     "attention",
     "bilinear",
@@ -104,6 +105,7 @@ __all__ = [
     "scale_gradient",
     "selu",
     "sigmoid",
+    "sign",
     "silu",
     "sin",
     "sinh",
@@ -175,6 +177,11 @@ def asinh(x: Operand, /) -> Expr:
 
 def atan(x: Operand, /) -> Expr:
     """The inverse tangent."""
+
+def atan2(x: Operand, /, other: Operand) -> Expr:
+    """The angle of the point `(other, x)`, from -π to π: `atan(x / other)` in the right quadrant. At the origin its
+    gradient is zero.
+    """
 
 def atanh(x: Operand, /) -> Expr:
     """The inverse hyperbolic tangent."""
@@ -508,6 +515,9 @@ def selu(x: Operand, /) -> Expr:
 
 def sigmoid(x: Operand, /) -> Expr:
     """`1 / (1 + e⁻ˣ)`"""
+
+def sign(x: Operand, /) -> Expr:
+    """-1, 0 or 1, as `x` is negative, zero or positive, and NaN for NaN. It has no gradient."""
 
 def silu(x: Operand, /) -> Expr:
     """`x · sigmoid(x)`"""

@@ -31,9 +31,10 @@ fn kernels() -> Vec<Kernel> {
     let mut all = vec![
         each!(|kernel| kernel, Kernel: Unpack Transpose SumGroups Mask Draw Squares Track),
         each!(|function| map(Operation::Unary(function, 0)), Unary: Identity Neg Abs Sqrt Exp Ln Tanh Sigmoid Relu Softplus
-            ExpM1 Ln1p Erf LnGamma Digamma Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Round Floor Ceil),
-        each!(|function| map(Operation::Binary(function, 0, 1)), Binary: Add Sub Mul Div Max Min Pow Greater Equal Keep Drop
-            FirstScalingGradient FirstRedirectingGradient Chain ChainTanh ChainSigmoid),
+            ExpM1 Ln1p Erf LnGamma Digamma Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Round Floor Ceil Sign
+            Square Gelu),
+        each!(|function| map(Operation::Binary(function, 0, 1)), Binary: Add Sub Mul Div Max Min Pow Atan2 LogAddExp Greater Equal Keep Drop
+            FirstScalingGradient FirstRedirectingGradient Chain ChainTanh ChainSigmoid LeakyRelu Huber),
         each!(Kernel::Products, Tile: FLAT SQUARE LARGE),
         each!(Kernel::AlongAxis, AxisFunction: Largest Smallest Gather Scatter Cumsum ReverseCumsum Convolve Correlate),
         each!(|operator| Kernel::Combine(Function::Plain(operator)), Operator: First Add Sub Mul Div ChainMul ChainDiv),

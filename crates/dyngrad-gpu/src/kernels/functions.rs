@@ -3,7 +3,7 @@
 //! Vulkan allows its own sine an error of 2⁻¹¹, and promises little for NaN, infinities or arguments out of range.
 //! These are accurate to about a millionth, and treat those cases as the CPU does.
 
-use std::f32::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, LN_2, PI};
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, LN_2, PI};
 
 use cubecl::prelude::*;
 use dyngrad_kernels::{Binary, Unary};
@@ -11,7 +11,7 @@ use dyngrad_kernels::{Binary, Unary};
 pub(super) const SIGN: u32 = 1 << 31;
 const INFINITY: u32 = f32::INFINITY.to_bits();
 const ONE: u32 = 1f32.to_bits();
-const ROOT_OF_HALF: u32 = std::f32::consts::FRAC_1_SQRT_2.to_bits();
+const ROOT_OF_HALF: u32 = FRAC_1_SQRT_2.to_bits();
 
 /// A float from bits that shaders may not write as a constant.
 #[cube]
@@ -163,6 +163,17 @@ fn atan(x: f32) -> f32 {
     with_sign_of(select(is_far, FRAC_PI_2, select(is_middle, FRAC_PI_4, 0.0)) + near, x)
 }
 
+#[cube]
+fn atan2(y: f32, x: f32) -> f32 {
+    let is_steep = magnitude(y) > magnitude(x);
+    let ratio = select(is_steep, x / y, y / x).abs();
+    // Two zeros or two infinities have no ratio.
+    let tied = select(magnitude(y) == magnitude(x), FRAC_PI_4, atan(ratio));
+    let flat = select(is_zero(y) || is_zero(x), 0.0, tied);
+    let right = select(is_steep && !is_zero(y), FRAC_PI_2 - flat, flat);
+    with_sign_of(select(u32::reinterpret(x) >= SIGN, PI - right, right), y)
+}
+
 /// For a positive `x`, by Stirling's series.
 #[cube]
 fn ln_gamma_of_positive(x: f32) -> f32 {
@@ -225,6 +236,8 @@ pub(super) fn unary(#[comptime] function: Unary, x: f32) -> f32 {
         Unary::Identity => x,
         Unary::Neg => f32::reinterpret(u32::reinterpret(x) ^ SIGN),
         Unary::Abs => size,
+        Unary::Square => x * x,
+        Unary::Gelu => x * (0.5 + 0.5 * erf(x * FRAC_1_SQRT_2)),
         Unary::Sqrt => sqrt(x),
         Unary::Exp => exp(x),
         Unary::Ln => ln(x),
@@ -260,6 +273,7 @@ pub(super) fn unary(#[comptime] function: Unary, x: f32) -> f32 {
         Unary::Round => x.round(),
         Unary::Floor => x.floor(),
         Unary::Ceil => x.ceil(),
+        Unary::Sign => select(is_zero(x), 0.0, with_sign_of(1.0, x)),
     };
     select(is_nan(x), x, result)
 }
@@ -280,6 +294,12 @@ pub(super) fn binary(#[comptime] function: Binary, a: f32, b: f32) -> f32 {
         Binary::Max => select(are_numbers, a.max(b), nan()),
         Binary::Min => select(are_numbers, a.min(b), nan()),
         Binary::Pow => pow(a, b),
+        Binary::LeakyRelu => select(a > 0.0, a, a * b),
+        Binary::Huber => select(are_numbers, a.abs().min(b) * (a.abs() - 0.5 * a.abs().min(b)), nan()),
+        Binary::Atan2 => select(are_numbers, atan2(a, b), nan()),
+        Binary::LogAddExp => {
+            select(are_numbers, a.max(b) + ln_1p(exp(select(a == b, 0.0, -(a - b).abs()))), nan())
+        }
         Binary::Greater => select(are_numbers && a > b, 1.0, 0.0),
         Binary::Equal => select(are_numbers && a == b, 1.0, 0.0),
         Binary::Keep => select(is_zero(b), 0.0, a),

@@ -9,6 +9,7 @@ use crate::buffer::{Buffer, OutOfMemory};
 use crate::cpu::{Cpu, even_pieces};
 use crate::rows::{Rows, RowsMut};
 use crate::simd::{SimdLevel, Vectors, with_isa};
+use crate::transpose::transpose_into;
 
 /// How far ahead packing asks for the rows that it will read.
 pub(super) const ROWS_AHEAD: usize = 4;
@@ -96,34 +97,12 @@ pub(super) fn pack_columns<I: Vectors>(isa: I, matrix: Rows<'_>, rows: Range<usi
 fn pack_rows<I: Vectors>(_: I, matrix: Rows<'_>, rows: Range<usize>, panel: &mut [f32]) {
     /// Lines of the panel filled together, few enough to stay in the first-level cache.
     const LINES: usize = 64;
-    /// The compiler transposes a square of this side in registers.
-    const SIDE: usize = 4;
     if rows.len() < I::PANEL {
         panel.fill(0.0);
     }
     for (block, lines) in panel.chunks_mut(LINES * I::PANEL).enumerate() {
         let depths = block * LINES..block * LINES + lines.len() / I::PANEL;
-        let (square_rows, square_lines) = (rows.len() / SIDE * SIDE, depths.len() / SIDE * SIDE);
-        let row = |column: usize| &matrix.row(rows.start + column)[depths.clone()];
-        for column in (0..square_rows).step_by(SIDE) {
-            (0..SIDE).for_each(|at| matrix.prefetch(rows.start + column + 2 * SIDE + at, &depths));
-            let [a, b, c, d] = [0, 1, 2, 3].map(|at| row(column + at).as_chunks::<SIDE>().0);
-            for (lines, (((a, b), c), d)) in
-                lines.chunks_exact_mut(SIDE * I::PANEL).zip(a.iter().zip(b).zip(c).zip(d))
-            {
-                let [a, b, c, d] = [*a, *b, *c, *d];
-                for (at, line) in lines.chunks_exact_mut(I::PANEL).enumerate() {
-                    line[column..column + SIDE].copy_from_slice(&[a[at], b[at], c[at], d[at]]);
-                }
-            }
-        }
-        for column in 0..rows.len() {
-            let done = if column < square_rows { square_lines } else { 0 };
-            for (line, &value) in
-                lines[done * I::PANEL..].chunks_exact_mut(I::PANEL).zip(&row(column)[done..])
-            {
-                line[column] = value;
-            }
-        }
+        rows.clone().for_each(|row| matrix.prefetch(row, &(depths.end..depths.end + LINES)));
+        transpose_into(matrix, rows.clone(), depths, lines, I::PANEL);
     }
 }

@@ -104,10 +104,15 @@ operations! {
     floor(x) -> Expr => record(x.floor());
     /// The whole number at or above `x`. It has no gradient.
     ceil(x) -> Expr => record(x.ceil());
+    /// -1, 0 or 1, as `x` is negative, zero or positive, and NaN for NaN. It has no gradient.
+    sign(x) -> Expr => record(x.sign());
     /// `x²`
     square(x) -> Expr => record(x.square());
     /// `xʸ`. A negative `x` needs a whole exponent, and gives that no gradient.
     pow(x, exponent) -> Expr => record(x.pow(exponent));
+    /// The angle of the point `(other, x)`, from -π to π: `atan(x / other)` in the right quadrant. At the origin its
+    /// gradient is zero.
+    atan2(x, other) -> Expr => record(x.atan2(other));
     /// The larger of each pair of elements, or NaN if either is. A tie shares the gradient evenly.
     maximum(x, other) -> Expr => record(x.maximum(other));
     /// The smaller of each pair of elements, or NaN if either is. A tie shares the gradient evenly.
@@ -346,8 +351,10 @@ pub(crate) mod ops_module {
         round,
         floor,
         ceil,
+        sign,
         square,
         pow,
+        atan2,
         maximum,
         minimum,
         logaddexp,

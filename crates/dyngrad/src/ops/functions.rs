@@ -76,18 +76,27 @@ impl Expr<'_> {
         floor => Floor;
         /// The whole number at or above `x`. It has no gradient.
         ceil => Ceil;
+        /// -1, 0 or 1, as `x` is negative, zero or positive, and NaN for NaN. It has no gradient.
+        sign => Sign;
     }
 
     /// `x²`
     #[track_caller]
     pub fn square(self) -> Self {
-        self * self
+        self.unary("square", Unary::Square)
     }
 
     /// `xʸ`. A negative `x` needs a whole exponent, and gives that no gradient.
     #[track_caller]
     pub fn pow(self, exponent: impl Operand) -> Self {
         self.binary("pow", Binary::Pow, self, exponent)
+    }
+
+    /// The angle of the point `(other, x)`, from -π to π: `atan(x / other)` in the right quadrant. At the origin its
+    /// gradient is zero.
+    #[track_caller]
+    pub fn atan2(self, other: impl Operand) -> Self {
+        self.binary("atan2", Binary::Atan2, self, other)
     }
 
     /// The larger of each pair of elements, or NaN if either is. A tie shares the gradient evenly.
@@ -106,17 +115,7 @@ impl Expr<'_> {
     /// NumPy. A tie shares the gradient evenly.
     #[track_caller]
     pub fn logaddexp(self, other: impl Operand) -> Self {
-        self.graph().compose("logaddexp", || {
-            let other = self.graph().operand(other);
-            // Unlike `maximum` and `abs`, a choice keeps the formula smooth at a tie.
-            let is_lower = self.less(other);
-            let (high, low) = (is_lower.if_else(other, self), is_lower.if_else(self, other));
-            // Equal infinities differ by NaN.
-            let gap = low - high;
-            let is_infinite_tie = self.equal(other).greater(gap.equal(0.0));
-            Ok(is_infinite_tie.if_else(self.maximum(other), high)
-                + gap.masked(1.0 - is_infinite_tie).softplus())
-        })
+        self.binary("logaddexp", Binary::LogAddExp, self, other)
     }
 
     /// `min(max(x, low), high)`
@@ -140,8 +139,7 @@ impl Expr<'_> {
     /// `x · Φ(x)`, where `Φ` is the standard normal distribution function.
     #[track_caller]
     pub fn gelu(self) -> Self {
-        let cumulative = || (self * std::f32::consts::FRAC_1_SQRT_2).erf() * 0.5 + 0.5;
-        self.graph().compose("gelu", || Ok(self * cumulative()))
+        self.unary("gelu", Unary::Gelu)
     }
 
     /// `x / (1 + |x|)`
@@ -155,7 +153,7 @@ impl Expr<'_> {
     /// Python: `leaky_relu(x, slope=0.01)`.
     #[track_caller]
     pub fn leaky_relu(self, slope: f32) -> Self {
-        self.graph().compose("leaky_relu", || Ok(self.maximum(0.0) + self.minimum(0.0) * slope))
+        self.binary("leaky_relu", Binary::LeakyRelu, self, slope)
     }
 
     /// `x` where it is positive, and `alpha · (eˣ - 1)` elsewhere.

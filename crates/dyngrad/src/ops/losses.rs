@@ -1,5 +1,7 @@
 //! Losses that compare element with element. Sum or average the result as the model needs.
 
+use dyngrad_kernels::Binary;
+
 use crate::base::error::{Result, fail};
 use crate::base::shape::broadcast;
 use crate::graph::{Expr, Operand};
@@ -58,9 +60,7 @@ impl Expr<'_> {
             if delta.is_nan() || delta <= 0.0 {
                 fail!(Usage, "delta is {delta}; expected a positive number");
             }
-            let distance = (self - self.targets(targets)?).abs();
-            let near = distance.minimum(delta);
-            Ok(near * (distance - near * 0.5))
+            Ok(self.binary("huber_loss", Binary::Huber, self - self.targets(targets)?, delta))
         })
     }
 

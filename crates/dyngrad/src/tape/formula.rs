@@ -14,10 +14,10 @@ pub(crate) enum Line {
 
 impl Line {
     pub(crate) fn has_gradient(self) -> bool {
-        use Unary::{Ceil, Floor, Identity, Round};
+        use Unary::{Ceil, Floor, Identity, Round, Sign};
         !matches!(
             self,
-            Self::Unary(Identity | Round | Floor | Ceil, _)
+            Self::Unary(Identity | Round | Floor | Ceil | Sign, _)
                 | Self::Binary(Binary::Greater | Binary::Equal, ..)
         )
     }
@@ -126,7 +126,19 @@ impl Formula {
         };
         match function {
             Abs => self.compare(x, zero),
+            Square => self.binary(Add, x, x),
             Sqrt => self.binary(Div, half, y),
+            Gelu => {
+                use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+                let [scale, height] = [FRAC_1_SQRT_2, FRAC_2_SQRT_PI].map(|value| self.constant(value));
+                let z = self.binary(Mul, x, scale);
+                let (erf, z_square) = (self.unary(Erf, z), self.unary(Square, z));
+                let (exponent, reach) = (self.unary(Neg, z_square), self.binary(Mul, z, height));
+                let density = self.unary(Exp, exponent);
+                let (rise, level) = (self.binary(Binary::Chain, density, reach), self.binary(Add, one, erf));
+                let twice = self.binary(Add, level, rise);
+                self.binary(Mul, half, twice)
+            }
             Exp => y,
             ExpM1 => self.unary(Exp, x),
             Ln => self.binary(Div, one, x),
@@ -159,7 +171,7 @@ impl Formula {
                     (self.constant(std::f32::consts::FRAC_2_SQRT_PI), self.unary(Exp, square));
                 self.binary(Div, scale, growth)
             }
-            Identity | Round | Floor | Ceil | Neg | Tanh | Sigmoid | Digamma => {
+            Identity | Round | Floor | Ceil | Sign | Neg | Tanh | Sigmoid | Digamma => {
                 unreachable!("{function:?} needs no slope, or is used only by gradients")
             }
         }
@@ -181,6 +193,36 @@ impl Formula {
                 let sign = if function == Max { self.compare(a, b) } else { self.compare(b, a) };
                 let tilt = self.binary(Mul, sign, half);
                 [self.binary(Add, half, tilt), self.binary(Sub, half, tilt)]
+            }
+            LeakyRelu => {
+                // At zero it is the mean of the two sides.
+                let (sign, rest) = (self.unary(Unary::Sign, a), self.binary(Sub, one, b));
+                let steps = self.binary(Add, one, sign);
+                let share = self.binary(Mul, steps, half);
+                let excess = self.binary(Mul, share, rest);
+                [self.binary(Add, b, excess), self.binary(Min, a, zero)]
+            }
+            Huber => {
+                let (lowest, size) = (self.unary(Unary::Neg, b), self.unary(Unary::Abs, a));
+                let (raised, beyond) = (self.binary(Max, a, lowest), self.binary(Sub, size, b));
+                [self.binary(Min, raised, b), self.unary(Unary::Relu, beyond)]
+            }
+            Atan2 => {
+                // Scaling by the larger size keeps the squares in range.
+                let [a_size, b_size] = [a, b].map(|side| self.unary(Unary::Abs, side));
+                let size = self.binary(Max, a_size, b_size);
+                let scale = self.binary(Div, one, size);
+                let [a, b] = [a, b].map(|side| self.binary(Chain, side, scale));
+                let [a_square, b_square] = [a, b].map(|side| self.binary(Mul, side, side));
+                let squares = self.binary(Add, a_square, b_square);
+                let (factor, minus_a) = (self.binary(Div, scale, squares), self.unary(Unary::Neg, a));
+                [b, minus_a].map(|side| self.binary(Chain, side, factor))
+            }
+            LogAddExp => {
+                // Equal infinities differ by NaN.
+                let (difference, is_tie) = (self.binary(Sub, a, b), self.binary(Equal, a, b));
+                let lead = self.binary(Drop, difference, is_tie);
+                [lead, self.unary(Unary::Neg, lead)].map(|lead| self.unary(Unary::Sigmoid, lead))
             }
             Pow => {
                 let (lower, logarithm) = (self.binary(Sub, b, one), self.unary(Unary::Ln, a));

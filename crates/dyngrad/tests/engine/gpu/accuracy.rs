@@ -55,7 +55,7 @@ fn functions_agree_over_their_whole_range() {
             $(compare(stringify!($function), $floor, [&$inputs; 2], |x, _| x.$function());)+
         };
     }
-    check!(wide, 1e-30: exp exp_m1 ln ln_1p sqrt tanh sigmoid softplus relu abs round floor ceil);
+    check!(wide, 1e-30: exp exp_m1 ln ln_1p sqrt tanh sigmoid softplus relu abs round floor ceil sign);
     check!(wide, 1e-30: asin acos atan sinh cosh asinh acosh atanh);
     check!(wide, 0.1: erf);
     check!(moderate, 0.1: sin cos tan);
@@ -68,7 +68,7 @@ fn pairs_of_special_numbers_agree() {
     macro_rules! check {
         ($($function:ident)+) => { $(compare(stringify!($function), 1e-30, [&a, &b], |a, b| a.$function(b));)+ };
     }
-    check!(pow maximum minimum greater equal);
+    check!(pow atan2 logaddexp maximum minimum greater equal);
     compare("division", 1e-30, [&a, &b], |a, b| a / b);
 }
 
