@@ -29,15 +29,27 @@ pub struct Adjustments {
 
 /// The scores of one query for one head.
 #[derive(Clone, Copy)]
-pub(crate) struct Line {
+pub struct ScoreLine {
+    /// Among the heads of the queries.
     pub head: usize,
+    /// Within the segment.
     pub query: usize,
+}
+
+impl ScoreLine {
+    /// What a seed is multiplied by, to give the element of the sequence at which the keys start.
+    pub const SEED_SPREAD: u32 = 0x9e37_79b9;
+
+    /// The sequence that its dropout draws from, in the segment with this number.
+    pub fn draws(self, segment: u32) -> RandomKey {
+        RandomKey::new(segment.into(), self.head as u64, self.query as u64)
+    }
 }
 
 impl Pairs {
     /// The row and column for a key.
     #[inline(always)]
-    fn place(&self, Line { head, query }: Line, key: usize) -> [usize; 2] {
+    pub fn place(&self, ScoreLine { head, query }: ScoreLine, key: usize) -> [usize; 2] {
         [0, 1].map(|side| {
             let [per_head, per_query, per_key] = self.steps.map(|step| step[side] as usize);
             self.first[side] as usize + head * per_head + query * per_query + key * per_key
@@ -45,7 +57,13 @@ impl Pairs {
     }
 
     #[inline(always)]
-    fn combine(&self, arrays: &[Rows<'_>], line: Line, scores: &mut [f32], rule: impl Fn(f32, f32) -> f32) {
+    fn combine(
+        &self,
+        arrays: &[Rows<'_>],
+        line: ScoreLine,
+        scores: &mut [f32],
+        rule: impl Fn(f32, f32) -> f32,
+    ) {
         let array = &arrays[self.array];
         if self.steps[2] == [0, 1] {
             let [row, column] = self.place(line, 0);
@@ -60,7 +78,7 @@ impl Pairs {
 }
 
 impl Adjustments {
-    pub(crate) fn apply(&self, arrays: &[Rows<'_>], line: Line, scores: &mut [f32]) {
+    pub(crate) fn apply(&self, arrays: &[Rows<'_>], line: ScoreLine, scores: &mut [f32]) {
         if let Some(bias) = &self.bias {
             bias.combine(arrays, line, scores, |score, bias| score + bias);
         }
@@ -75,18 +93,23 @@ impl Adjustments {
     }
 
     /// Does the same to a line of weights and to its gradient, whenever it is called.
-    pub(crate) fn drop_out(&self, arrays: &[Rows<'_>], rate: f32, line: Line, weights: &mut [f32]) {
+    pub(crate) fn drop_out(&self, arrays: &[Rows<'_>], rate: f32, line: ScoreLine, weights: &mut [f32]) {
         let Some((array, segment)) = self.seed else { return };
-        let seed = u64::from(arrays[array].row(0)[0].to_bits()) << 32 | u64::from(segment);
-        let (draws, kept) = (RandomKey::new(seed, line.head as u64, line.query as u64), 1.0 / (1.0 - rate));
+        let first = arrays[array].row(0)[0].to_bits().wrapping_mul(ScoreLine::SEED_SPREAD);
+        let (draws, kept) = (line.draws(segment), 1.0 / (1.0 - rate));
         for (key, weight) in weights.iter_mut().enumerate() {
-            *weight *= if draws.uniform(key as u32) < rate { 0.0 } else { kept };
+            *weight *= if draws.uniform(first.wrapping_add(key as u32)) < rate { 0.0 } else { kept };
         }
     }
 
     /// # Safety
     /// No other thread may pass back the same line of this segment meanwhile.
-    pub(crate) unsafe fn pass_back(&self, to: &[Option<(RowsMut<'_>, Write)>], line: Line, gradient: &[f32]) {
+    pub(crate) unsafe fn pass_back(
+        &self,
+        to: &[Option<(RowsMut<'_>, Write)>],
+        line: ScoreLine,
+        gradient: &[f32],
+    ) {
         let Some(pairs) = &self.bias_gradient else { return };
         let Some((to, write)) = &to[pairs.array] else { return };
         assert!(to.distinct && pairs.place(line, gradient.len() - 1)[1] < to.width());

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use crate::adjustments::{Adjustments, Line};
+use crate::adjustments::{Adjustments, ScoreLine};
 use crate::along_axis::segment;
 use crate::buffer::{Buffer, OutOfMemory};
 use crate::cpu::{Cpu, even_pieces};
@@ -222,10 +222,15 @@ impl Job<'_> {
     }
 
     /// Calls `change` with each query's part of `values`, if the segment has adjustments.
-    fn adjust(&self, block: &Block, values: &mut [f32], change: impl Fn(&Adjustments, Line, &mut [f32])) {
+    fn adjust(
+        &self,
+        block: &Block,
+        values: &mut [f32],
+        change: impl Fn(&Adjustments, ScoreLine, &mut [f32]),
+    ) {
         let Some(adjustments) = self.adjustments else { return };
         for (row, values) in block.rows.clone().zip(values.chunks_exact_mut(self.keys.len())) {
-            change(adjustments, Line { head: block.head, query: row - self.queries.start }, values);
+            change(adjustments, ScoreLine { head: block.head, query: row - self.queries.start }, values);
         }
     }
 

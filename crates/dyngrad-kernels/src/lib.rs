@@ -37,7 +37,7 @@ mod softmax;
 mod transpose;
 mod update;
 
-pub use adjustments::{Adjustments, Pairs};
+pub use adjustments::{Adjustments, Pairs, ScoreLine};
 pub use attention::Attention;
 pub use axis_functions::AxisFunction;
 pub use buffer::{Buffer, OutOfMemory, ask_for_huge_pages};

@@ -29,7 +29,7 @@ fn kernels() -> Vec<Kernel> {
         Kernel::Map([Operation::Load(0), Operation::Constant(0), operation, Operation::Store(1, 2)].into())
     };
     let mut all = vec![
-        each!(|kernel| kernel, Kernel: Unpack Transpose SumGroups Mask Draw Squares Track),
+        each!(|kernel| kernel, Kernel: Unpack Transpose SumGroups Mask Adjust Draw Squares Track),
         each!(|function| map(Operation::Unary(function, 0)), Unary: Identity Neg Abs Sqrt Exp Ln Tanh Sigmoid Relu Softplus
             ExpM1 Ln1p Erf LnGamma Digamma Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Round Floor Ceil Sign
             Square Gelu),

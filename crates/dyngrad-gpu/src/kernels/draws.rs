@@ -51,7 +51,7 @@ pub(super) mod device {
     }
 
     #[cube]
-    fn uniform(memory: &Memory, draw: u32, element: u32) -> f32 {
+    pub(in crate::kernels) fn uniform(memory: &Memory, draw: u32, element: u32) -> f32 {
         let bits = scramble(scramble(element + memory.word(draw + 1)) ^ memory.word(draw + 2));
         (bits >> 8) as f32 * comptime!(0.5f32.powi(24))
     }

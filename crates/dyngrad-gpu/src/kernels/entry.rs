@@ -6,7 +6,8 @@ use cubecl::prelude::*;
 
 use super::memory::{Memory, thread};
 use super::{
-    Kernel, along_axis, attention, draws, map, messages, moves, products, selective, softmax, sums, update,
+    Kernel, adjustments, along_axis, attention, draws, map, messages, moves, products, selective, softmax,
+    sums, update,
 };
 
 #[cube(launch_unchecked)]
@@ -22,6 +23,7 @@ pub(crate) fn entry(memory: &mut Memory, #[comptime] kernel: Kernel) {
         Kernel::Fold(fold, team) => along_axis::device::fold(memory, fold, team),
         Kernel::AlongAxis(function) => along_axis::device::along_axis(memory, function),
         Kernel::Mask => attention::device::mask(memory),
+        Kernel::Adjust => adjustments::device::adjust(memory),
         Kernel::Combine(function) => messages::device::combine(memory, function),
         Kernel::Select(reducer, is_survey) => selective::device::select_among(memory, reducer, is_survey),
         Kernel::Share(is_product) => selective::device::share(memory, is_product),

@@ -1,5 +1,6 @@
 //! A file for each family: the methods that queue its calls, and under `device` the code that runs them.
 
+mod adjustments;
 mod along_axis;
 mod attention;
 #[cfg(all(test, feature = "cubecl"))]
@@ -47,6 +48,7 @@ pub(crate) enum Kernel {
     Fold(along_axis::Fold, u32),
     AlongAxis(AxisFunction),
     Mask,
+    Adjust,
     Combine(messages::Function),
     /// With whether it is a survey.
     Select(Reducer, bool),

@@ -149,6 +149,19 @@ fn dropout_drops_weights_and_its_gradient_drops_the_same() {
 }
 
 #[test]
+fn every_device_and_number_of_threads_drops_the_same_weights() {
+    let [ours, threaded] = [device(), dyngrad::Device::cpu_with_threads(3).unwrap()].map(|device| {
+        let (graph, mut rng) = (Graph::training(&device, 1), rng(5));
+        let (x, bias) = (drawn(&graph, &mut rng, &[2, 150, 8]), drawn(&graph, &mut rng, &[150, 150, HEADS]));
+        let result =
+            x.attention_with(x, x, AttentionOptions::new(HEADS).with_dropout(0.5).with_pair_bias(bias));
+        result.sin().sum().backward().unwrap();
+        [result.to_vec(), x.gradient(), bias.gradient()].map(Result::unwrap)
+    });
+    assert!(ours.iter().zip(&threaded).all(|(ours, theirs)| is_close(ours, &widened(theirs), 2e-5)));
+}
+
+#[test]
 fn a_cell_draws_as_its_function_does() {
     let outcomes = [false, true].map(|compile| {
         let graph = Graph::training(&tuned(|tuning| tuning.compile_cells = compile), 1);

@@ -175,19 +175,11 @@ impl Steps<'_> {
                     outcome => outcome.map(drop),
                 }
             }
-            Step::Attention { ref inputs, .. } | Step::AttentionGradient { ref inputs, .. }
-                if inputs.key_heads != inputs.heads || !inputs.adjustments.is_empty() =>
-            {
-                return on_host();
-            }
-            Step::Attention { ref inputs, to } => gpu.attend(&self.attention(inputs), self.rows(to)),
+            Step::Attention { ref inputs, to } => self.attend(inputs, |it| gpu.attend(it, self.rows(to))),
             Step::AttentionGradient { ref inputs, gradient, outputs } => {
                 let outputs = self.outputs(outputs);
-                gpu.attend_gradient(
-                    &self.attention(inputs),
-                    self.rows(gradient),
-                    [0, 1, 2].map(|at| outputs[at]),
-                )
+                let (&to, biases) = outputs.split_first_chunk().expect("attention has three operands");
+                self.attend(inputs, |it| gpu.attend_gradient(it, self.rows(gradient), to, biases))
             }
             Step::Messages { ref message, pass, topologies, ref inputs, to } => {
                 let inputs = inputs.rows().map(|rows| rows.map(|rows| self.rows(rows)));
@@ -244,12 +236,16 @@ impl Steps<'_> {
         device::SumOfProducts { terms: terms.collect(), start, output: self.rows(output).writing(write) }
     }
 
-    fn attention(&self, inputs: &AttentionInputs) -> device::Attention<'_> {
-        device::Attention {
+    fn attend<T>(&self, inputs: &AttentionInputs, kernel: impl FnOnce(&device::Attention<'_>) -> T) -> T {
+        kernel(&device::Attention {
             heads: inputs.heads,
+            key_heads: inputs.key_heads,
             causal: inputs.causal,
             operands: inputs.rows().map(|rows| self.rows(rows)),
             ends: [inputs.query_ends, inputs.key_ends].map(|ends| &self.runner.plan.indices[ends.range()]),
-        }
+            adjustments: &inputs.adjustments,
+            arrays: &inputs.arrays.iter().map(|&rows| self.rows(rows)).collect::<Vec<_>>(),
+            dropout: inputs.dropout,
+        })
     }
 }
