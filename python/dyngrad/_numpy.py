@@ -13,7 +13,14 @@ from ._native.core import Expr, Graph, Parameter, is_trained
 
 def _on_expressions(operation: Callable[..., Any]) -> Callable[..., Any]:
     """An operator, which NumPy would be asked again if its array stood on the left."""
-    return lambda first, *others: operation(first if isinstance(first, Expr) else ops.array(first), *others)
+    return lambda first, *others: operation(_as_expression(first, *others), *others)
+
+
+def _as_expression(first: Any, *others: Any) -> Expr:
+    if isinstance(first, Expr):
+        return first
+    are_integers = isinstance(first, int | np.integer | np.ndarray) and np.result_type(first).kind in "iu"
+    return ops.array(first, "int32" if are_integers and others[0].dtype == np.int32 else None)
 
 
 def _dot(a: Any, b: Any) -> Any:
@@ -32,6 +39,8 @@ def _flip(m: Expr, axis: int | Iterable[int] | None = None) -> Expr:
 def _sort(a: Expr, axis: int | None = -1) -> Expr:
     if axis is None:
         a, axis = a.flatten(), 0
+    if a.dtype == np.int32:
+        return ops.sort(a, axis)
     # Ours puts NaN first, and NumPy's last.
     return -ops.sort(-a, axis).flip(axis)
 
@@ -73,6 +82,7 @@ def _einsum(subscripts: object, /, *operands: Any, optimize: object = False) -> 
 _SAME_NAMES = [name for name in ops.__all__ if isinstance(getattr(np, name, None), np.ufunc)]
 _OPERATORS: dict[np.ufunc, Callable[..., Any]] = {
     np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.true_divide: operator.truediv,
+    np.floor_divide: operator.floordiv, np.remainder: operator.mod, np.divmod: divmod,
     np.power: operator.pow, np.negative: operator.neg, np.positive: operator.pos, np.invert: operator.invert,
     np.less: operator.lt, np.less_equal: operator.le, np.greater: operator.gt, np.greater_equal: operator.ge,
     np.equal: operator.eq, np.not_equal: operator.ne, np.bitwise_and: operator.and_, np.bitwise_or: operator.or_,
@@ -150,7 +160,7 @@ def apply(function: Any, method: str | None, args: tuple[Any, ...], keywords: di
         if result is not NotImplemented:
             return result
     if function in _WITHOUT_VALUES and len(expressions) == 1 and args and args[0] is expressions[0]:
-        return function(np.broadcast_to(np.float32(0), expressions[0].shape), *args[1:], **keywords)
+        return function(np.broadcast_to(np.zeros((), args[0].dtype), args[0].shape), *args[1:], **keywords)
     refusal = RuntimeError(
         f"{name} would cut the gradient of an expression; use dyngrad's operations, or give it numpy() for the value"
     )

@@ -54,7 +54,7 @@ CONVERSIONS = [
     np.add.reduce,
     lambda x: np.mean([x, x]),
     lambda x: np.sum(x, dtype=np.float64),
-    lambda x: np.einsum("i->", x),
+    lambda x: np.nansum(x),
     lambda x: np.copyto(np.zeros(2), x),
     lambda x: operator.iadd(np.zeros(2), x),
     lambda x: dg.ones(2).leaky_relu(x[0]),

@@ -22,7 +22,12 @@ thread_local! {
 /// The innermost line that is not in our own packages.
 pub fn locate() -> Option<SourceLine> {
     IS_WANTED.store(true, Relaxed);
-    DETACHED_AT.with_borrow(Clone::clone).unwrap_or_else(|| Python::try_attach(|py| users_line(py).ok())?)
+    DETACHED_AT.with_borrow(Clone::clone).unwrap_or_else(running_line)
+}
+
+/// The same, for a caller that may wait for the interpreter.
+pub fn running_line() -> Option<SourceLine> {
+    Python::try_attach(|py| users_line(py).ok())?
 }
 
 fn users_line(py: Python<'_>) -> PyResult<SourceLine> {

@@ -24,7 +24,7 @@ mod tensor;
 mod threads;
 mod trainer;
 
-pub use callers::locate;
+pub use callers::{locate, running_line};
 use pyo3::prelude::*;
 pub use threads::detached;
 

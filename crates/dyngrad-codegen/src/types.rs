@@ -27,6 +27,7 @@ const ARGUMENTS: &[(&[&str], [&str; 3])] = &[
     (&["&[usize]"], ["Lengths", "&$.0", "Shape"]),
     (&["[usize;2]"], ["Pair", "$.0", "Shape"]),
     (&["Padding"], ["Padding", "$.0", "Padding"]),
+    (&["Dtype"], ["Dtype", "$.0", "DTypeLike"]),
     (&["bool"], ["bool", "$", "bool"]),
 ];
 

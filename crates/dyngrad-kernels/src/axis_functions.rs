@@ -1,5 +1,6 @@
-//! Functions of a whole line `a`, or of two, `a` and `b`. Indices are held as floats.
+//! Functions of a whole line `a`, or of two, `a` and `b`. Indices are integers.
 
+use crate::integers::{self, integer_in, word_of};
 use crate::matrix::Matrix;
 use crate::ranking::{first, largest};
 
@@ -38,6 +39,14 @@ pub enum AxisFunction {
     DeterminantSign,
     /// `b[0]` times the transpose of the inverse of `a`.
     LogDeterminantGradient,
+    /// `Largest`, of integers.
+    LargestInteger,
+    /// `Smallest`, of integers.
+    SmallestInteger,
+    /// The sum of integers.
+    IntegerSum,
+    /// `Cumsum`, of integers.
+    IntegerCumsum,
 }
 
 impl AxisFunction {
@@ -46,7 +55,8 @@ impl AxisFunction {
         use AxisFunction::*;
         match self {
             Largest | Smallest | Peak | Cumsum | ReverseCumsum | SparsemaxSupport | Inverse
-            | LogDeterminant | DeterminantSign => 1,
+            | LogDeterminant | DeterminantSign | LargestInteger | SmallestInteger | IntegerSum
+            | IntegerCumsum => 1,
             Gather | Scatter | Convolve | Correlate | AtBound | InverseGradient | LogDeterminantGradient => 2,
         }
     }
@@ -55,6 +65,12 @@ impl AxisFunction {
         match self {
             Self::Largest => rank(a, 1.0, result),
             Self::Smallest => rank(a, -1.0, result),
+            Self::LargestInteger => integers::rank(a, true, result),
+            Self::SmallestInteger => integers::rank(a, false, result),
+            Self::IntegerSum => result[0] = integers::running_sums(a).last().unwrap_or(0.0),
+            Self::IntegerCumsum => {
+                result.iter_mut().zip(integers::running_sums(a)).for_each(|(to, sum)| *to = sum)
+            }
             Self::Peak => {
                 result[0] = a.iter().copied().reduce(f32::max).filter(|peak| peak.is_finite()).unwrap_or(0.0);
             }
@@ -100,7 +116,7 @@ impl AxisFunction {
 }
 
 fn position(index: f32, len: usize) -> Option<usize> {
-    Some(index as usize).filter(|&whole| whole < len && whole as f32 == index)
+    usize::try_from(integer_in(index)).ok().filter(|&index| index < len)
 }
 
 fn dot<'a>(a: &[f32], b: impl Iterator<Item = &'a f32>) -> f32 {
@@ -117,8 +133,10 @@ fn running_sums<'a>(pairs: impl Iterator<Item = (&'a mut f32, &'a f32)>) {
 
 fn rank(line: &[f32], sign: f32, result: &mut [f32]) {
     match result {
-        [only] => *only = first(line, sign) as f32,
-        _ => largest(line, sign, result.len()).zip(result).for_each(|(index, to)| *to = index as f32),
+        [only] => *only = word_of(first(line, sign) as i32),
+        _ => {
+            largest(line, sign, result.len()).zip(result).for_each(|(index, to)| *to = word_of(index as i32))
+        }
     }
 }
 

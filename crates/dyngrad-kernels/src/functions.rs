@@ -9,6 +9,7 @@ use rten_vecmath::{Cos, Erf, Exp, Ln, Ln1p, Sin};
 use crate::activations::{Group, INTERLEAVED, sigmoid, tanh};
 use crate::elementary;
 use crate::gamma::{digamma, ln_gamma};
+use crate::integers::{self, Integer, integer_in, word_of};
 use crate::power::powers;
 use crate::simd::Vectors;
 
@@ -71,6 +72,10 @@ pub enum Unary {
     Ceil,
     /// -1, 0 or 1. NaN stays.
     Sign,
+    /// The nearest float to an integer.
+    ToFloat,
+    /// Rounds towards zero, and stops at the ends of the range. NaN gives 0.
+    ToInteger,
 }
 
 impl Unary {
@@ -78,7 +83,8 @@ impl Unary {
     pub(crate) fn cycles(self) -> usize {
         use Unary::*;
         match self {
-            Identity | Neg | Abs | Square | Sqrt | Relu | Round | Floor | Ceil | Sign => 2,
+            Identity | Neg | Abs | Square | Sqrt | Relu | Round | Floor | Ceil | Sign | ToFloat
+            | ToInteger => 2,
             Exp | Ln | Tanh | Sigmoid | Softplus | Ln1p | Erf | Sin | Cos => 12,
             LnGamma | Digamma => 80,
             _ => 20,
@@ -129,6 +135,8 @@ pub enum Binary {
     ChainTanh,
     /// `Chain(a, b (1 - b))`
     ChainSigmoid,
+    /// A function of integers.
+    Integer(Integer),
 }
 
 /// Where one instruction writes and reads, which may be the same place.
@@ -262,6 +270,8 @@ pub(crate) fn unary<I: Vectors>(isa: I, function: Unary, sweep: Sweep) {
         Unary::Floor => each!(sweep, |a, _| a.floor()),
         Unary::Ceil => each!(sweep, |a, _| a.ceil()),
         Unary::Sign => each!(sweep, |a, _| if a.abs() > 0.0 { 1f32.copysign(a) } else { a.abs() }),
+        Unary::ToFloat => each!(sweep, |a, _| integer_in(a) as f32),
+        Unary::ToInteger => each!(sweep, |a, _| word_of(a as i32)),
         Unary::ExpM1 => each!(sweep, |a, _| elementary::exp_m1::<I>(a)),
         Unary::LnGamma => each!(sweep, |a, _| ln_gamma(a)),
         Unary::Digamma => each!(sweep, |a, _| digamma(a)),
@@ -312,6 +322,7 @@ pub(crate) fn binary<I: Vectors>(isa: I, function: Binary, sweep: Sweep) {
             let (distance, near) = (ops.abs(a), ops.min(ops.abs(a), b));
             ops.mul(near, ops.mul_sub_from(near, ops.splat(0.5), distance))
         }),
+        Binary::Integer(function) => integers::apply(function, sweep),
         Binary::Atan2 => each!(sweep, |a, b| elementary::atan2::<I>(a, b)),
         Binary::LogAddExp => sweep!(sweep, isa, |a, b| {
             // Equal infinities differ by NaN.

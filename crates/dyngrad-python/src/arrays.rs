@@ -1,7 +1,7 @@
 //! Arrays and shapes as Python gives them.
 
 use numpy::prelude::*;
-use numpy::{Element, PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
+use numpy::{Element, PyArrayDescr, PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::inspect::PyStaticExpr;
 use pyo3::intern;
@@ -106,7 +106,7 @@ pub(crate) fn contiguous<'py, T: Element>(
 }
 
 /// Real numbers from any array-like.
-pub(crate) struct Floats<'py>(PyReadonlyArrayDyn<'py, f32>);
+pub(crate) struct Floats<'py>(PyReadonlyArrayDyn<'py, f32>, Bound<'py, PyUntypedArray>);
 
 impl<'py> FromPyObject<'_, 'py> for Floats<'py> {
     type Error = PyErr;
@@ -118,7 +118,7 @@ impl<'py> FromPyObject<'_, 'py> for Floats<'py> {
         if !b"biuf".contains(&array.dtype().kind()) {
             return Err(PyTypeError::new_err(format!("expected real numbers, but found {}", array.dtype())));
         }
-        contiguous(&array).map(Self)
+        Ok(Self(contiguous(&array)?, array))
     }
 }
 
@@ -131,11 +131,44 @@ impl Floats<'_> {
         self.0.as_slice().expect("the array is contiguous")
     }
 
+    /// The values as they were given, if they were integers that fit 32 bits.
+    pub(crate) fn integers(&self) -> Option<Vec<i32>> {
+        b"iu".contains(&self.1.dtype().kind()).then(|| self.truncated())?
+    }
+
+    /// The values as they were given, rounded towards zero, if they all fit 32 bits then.
+    pub(crate) fn truncated(&self) -> Option<Vec<i32>> {
+        let exact = contiguous::<f64>(&self.1).ok()?;
+        exact.as_slice().ok()?.iter().map(|&value| truncated(value)).collect()
+    }
+
     /// The values, if they have just this shape.
     pub(crate) fn of_shape(&self, what: &str, expected: &[usize]) -> PyResult<&[f32]> {
         match self.shape() {
             shape if shape == expected => Ok(self.values()),
             shape => Err(PyValueError::new_err(format!("{what} is {shape:?}; expected {expected:?}"))),
+        }
+    }
+}
+
+fn truncated(value: f64) -> Option<i32> {
+    Some(value as i32).filter(|&whole| f64::from(whole) == value.trunc())
+}
+
+/// A type of element, by any of NumPy's names for it. Wider ones mean ours.
+pub(crate) struct Dtype(pub(crate) dyngrad::Dtype);
+
+impl FromPyObject<'_, '_> for Dtype {
+    type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("DTypeLike");
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let dtype = PyArrayDescr::new(object.py(), object)?;
+        match (dtype.kind(), dtype.itemsize()) {
+            (b'f', 4..) => Ok(Self(dyngrad::Dtype::Float32)),
+            (b'i', 4..) => Ok(Self(dyngrad::Dtype::Int32)),
+            _ => Err(PyTypeError::new_err(format!("an expression holds float32 or int32, not {dtype}"))),
         }
     }
 }

@@ -167,7 +167,7 @@ impl Expr {
         if copy.map(|copy| copy.extract::<Option<bool>>()).transpose()?.flatten() == Some(false) {
             return Err(PyBufferError::new_err(ONLY_A_COPY));
         }
-        x.shaped(py, x.values(py)?)?.call_method("__dlpack__", (), options)
+        x.to_array(py)?.call_method("__dlpack__", (), options)
     }
 
     /// DLPack's numbers for the first CPU.

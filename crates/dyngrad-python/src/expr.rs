@@ -1,13 +1,13 @@
 //! `Expr`: its shape, and reading what it stands for.
 
-use dyngrad::host;
 use dyngrad::host::graphs::Handle;
+use dyngrad::{Dtype, host};
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArrayDyn};
+use numpy::{PyArray1, PyArrayDescr, PyArrayDyn};
 use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use pyo3::{IntoPyObjectExt, intern};
 
 use crate::arrays::Shape;
 use crate::errors::OrRaise;
@@ -15,7 +15,7 @@ use crate::graph::Graph;
 use crate::hints::{FloatArray, IdArray, ShapeTuple};
 use crate::weights;
 
-/// An array of `float32` in a graph, with NumPy's shapes, operators and indexing.
+/// An array of `float32` or `int32` in a graph, with NumPy's shapes, operators and indexing.
 ///
 /// Making one only records an operation. Its value is computed, with all others so far, when it is first read.
 #[pyclass(frozen, subclass, module = "dyngrad")]
@@ -25,6 +25,27 @@ pub(crate) enum Referent {
     Node(Py<Graph>, Handle),
     /// It enters whichever graph uses it.
     Parameter(dyngrad::Parameter),
+}
+
+pub(crate) enum Elements {
+    Floats(Vec<f32>),
+    Integers(Vec<i32>),
+}
+
+impl Elements {
+    /// Floats must be whole, and not negative.
+    pub(crate) fn into_indices(self) -> PyResult<Vec<i64>> {
+        let len = match &self {
+            Self::Floats(values) => values.len(),
+            Self::Integers(values) => values.len(),
+        };
+        host::checks::check_fits(len, 2 * size_of::<i64>()).or_raise()?;
+        let index = |value| host::checks::as_index(value).map(|index| index as i64).or_raise();
+        match self {
+            Self::Floats(values) => values.into_iter().map(index).collect(),
+            Self::Integers(values) => Ok(values.into_iter().map(i64::from).collect()),
+        }
+    }
 }
 
 impl Expr {
@@ -52,14 +73,31 @@ impl Expr {
         }
     }
 
+    pub(crate) fn is_integer(&self, py: Python<'_>) -> PyResult<bool> {
+        let Referent::Node(graph, handle) = &self.0 else { return Ok(false) };
+        Ok(handle.within(&*graph.get().lock(py)?).dtype().or_raise()? == Dtype::Int32)
+    }
+
     /// The elements, in row-major order.
-    pub(crate) fn values(&self, py: Python<'_>) -> PyResult<Vec<f32>> {
+    pub(crate) fn values(&self, py: Python<'_>) -> PyResult<Elements> {
         match &self.0 {
-            Referent::Node(graph, handle) => {
-                graph.get().read(py, Some(*handle), |graph| handle.within(graph).to_vec())
-            }
-            Referent::Parameter(own) => weights::access(py, || own.to_vec()),
+            Referent::Node(graph, handle) => graph.get().read(py, Some(*handle), |graph| {
+                let expr = handle.within(graph);
+                match expr.dtype()? {
+                    Dtype::Int32 => expr.to_integers().map(Elements::Integers),
+                    _ => expr.to_vec().map(Elements::Floats),
+                }
+            }),
+            Referent::Parameter(own) => weights::access(py, || own.to_vec()).map(Elements::Floats),
         }
+    }
+
+    /// A copy of the value.
+    pub(crate) fn to_array<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(match self.values(py)? {
+            Elements::Floats(values) => self.shaped(py, values)?.into_any(),
+            Elements::Integers(values) => self.shaped(py, values)?.into_any(),
+        })
     }
 
     pub(crate) fn shaped<'py, T: numpy::Element>(
@@ -79,6 +117,12 @@ impl Expr {
         Ok(PyTuple::new(py, self.exact_shape(py)?)?.into())
     }
 
+    /// The type of the elements: NumPy's `float32`, or `int32` for indices such as those of `argmax`.
+    #[getter]
+    fn dtype<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDescr>> {
+        Ok(if self.is_integer(py)? { numpy::dtype::<i32>(py) } else { numpy::dtype::<f32>(py) })
+    }
+
     /// The number of axes.
     #[getter]
     fn ndim(&self, py: Python<'_>) -> PyResult<usize> {
@@ -96,20 +140,17 @@ impl Expr {
     }
 
     /// The value as an array. A parameter's is not copied: it is read-only, and no later update changes it.
-    #[pyo3(signature = () -> "FloatArray")]
+    #[pyo3(signature = () -> "NDArray[Any]")]
     pub(crate) fn numpy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         match &self.0 {
-            Referent::Node(..) => Ok(self.shaped(py, self.values(py)?)?.into_any()),
+            Referent::Node(..) => self.to_array(py),
             Referent::Parameter(own) => weights::view(py, own),
         }
     }
 
-    /// The value as an array of integers, such as that of `argmax`. Each element must be a whole number, and not negative.
+    /// The value as an array of integers, such as that of `argmax`. A float must be a whole number, and not negative.
     fn to_indices<'py>(&self, py: Python<'py>) -> PyResult<IdArray<'py>> {
-        let index = |value| host::checks::as_index(value).map(|index| index as i64);
-        let values = self.values(py)?;
-        host::checks::check_fits(values.len(), 2 * size_of::<i64>()).or_raise()?;
-        self.shaped(py, values.into_iter().map(index).collect::<Result<_, _>>().or_raise()?).map(Into::into)
+        self.shaped(py, self.values(py)?.into_indices()?).map(Into::into)
     }
 
     /// The value as nested lists.
@@ -117,10 +158,14 @@ impl Expr {
         self.numpy(py)?.call_method0(intern!(py, "tolist"))
     }
 
-    /// The value of the only element.
-    fn item(&self, py: Python<'_>) -> PyResult<f32> {
+    /// The value of the only element, as a `float` or an `int`.
+    #[pyo3(signature = () -> "Any")]
+    fn item<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         match self.symbolic_shape(py)? {
-            shape if shape.iter().all(|&length| length == 1) => Ok(self.values(py)?[0]),
+            shape if shape.iter().all(|&length| length == 1) => match self.values(py)? {
+                Elements::Floats(values) => values[0].into_bound_py_any(py),
+                Elements::Integers(values) => values[0].into_bound_py_any(py),
+            },
             shape => {
                 Err(PyValueError::new_err(format!("the expression is {shape:?}; expected a single element")))
             }
@@ -153,18 +198,18 @@ impl Expr {
             .map(FloatArray)
     }
 
-    fn __float__(&self, py: Python<'_>) -> PyResult<f32> {
-        self.item(py)
+    fn __float__(&self, py: Python<'_>) -> PyResult<f64> {
+        self.item(py)?.extract()
     }
 
     fn __int__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.item(py)?.into_pyobject(py)?.call_method0("__int__")
+        self.item(py)?.call_method0("__int__")
     }
 
     /// So that the result of `argmax` can index a list.
-    fn __index__(&self, py: Python<'_>) -> PyResult<usize> {
+    fn __index__(&self, py: Python<'_>) -> PyResult<i64> {
         match self.symbolic_shape(py)? {
-            shape if shape.is_empty() => host::checks::as_index(self.item(py)?).or_raise(),
+            shape if shape.is_empty() => Ok(self.values(py)?.into_indices()?[0]),
             shape => {
                 Err(PyTypeError::new_err(format!("the expression is {shape:?}; only a scalar is an index")))
             }
@@ -177,11 +222,11 @@ impl Expr {
         py: Python<'py>,
         ndigits: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        self.item(py)?.into_pyobject(py)?.call_method1("__round__", (ndigits,))
+        self.item(py)?.call_method1("__round__", (ndigits,))
     }
 
     fn __bool__(&self, py: Python<'_>) -> PyResult<bool> {
-        Ok(self.item(py)? != 0.0)
+        self.item(py)?.is_truthy()
     }
 
     fn __hash__(slf: &Bound<'_, Self>) -> usize {
@@ -191,6 +236,9 @@ impl Expr {
     /// It computes nothing, so a debugger does not change what is batched.
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         Ok(match self.symbolic_shape(py) {
+            Ok(shape) if self.is_integer(py)? => {
+                format!("<Expr of int32, of shape {}>", PyTuple::new(py, shape)?)
+            }
             Ok(shape) => format!("<Expr of shape {}>", PyTuple::new(py, shape)?),
             Err(_) => "<Expr that cannot be used now>".into(),
         })

@@ -93,6 +93,7 @@ impl LockedGraph {
 impl Graph {
     pub(crate) fn holding(graph: dyngrad::Graph, is_tracer: bool) -> Self {
         host::graphs::set_interrupt(&graph, callbacks::is_interrupted);
+        host::graphs::set_locate(&graph, dynet_python::running_line);
         Self {
             held: ReentrantMutex::new(LockedGraph { graph, is_busy: Cell::new(false) }),
             operations: Mutex::default(),
@@ -106,6 +107,11 @@ impl Graph {
         let held = self.held.lock_py_attached(py);
         held.check_idle()?;
         Ok(held)
+    }
+
+    /// [`lock`](Self::lock), for a part of a call that is being recorded.
+    pub(crate) fn reenter(&self, py: Python<'_>) -> ReentrantMutexGuard<'_, LockedGraph> {
+        self.held.lock_py_attached(py)
     }
 
     /// Records what `build` does as one call, whole or not at all.

@@ -1,7 +1,7 @@
 //! Indices and labels as Python gives them.
 
 use dyngrad::host;
-use dyngrad::host::graphs::IndexList;
+use dyngrad::host::graphs::{Handle, IndexList};
 use dyngrad::{ErrorKind, Result};
 use numpy::prelude::*;
 use pyo3::exceptions::{PyIndexError, PyTypeError};
@@ -14,13 +14,16 @@ use crate::arrays::{Shape, contiguous, to_numpy};
 use crate::counts::integer;
 use crate::errors::OrRaise;
 use crate::expr::{Expr, Referent};
+use crate::graph::{self, Graph};
 use crate::hints::hint;
-use crate::operands::refuse;
+use crate::operands::{Destination, Operands, has_expression, refuse};
 
 /// An integer, an array-like of them, or an expression of whole numbers.
 pub(crate) struct Indices {
     values: SmallVec<[i64; 4]>,
     shape: Shape,
+    /// In place of `values`: an expression of the current graph, which need not be read.
+    expr: Option<(Py<Graph>, Handle)>,
 }
 
 impl FromPyObject<'_, '_> for Indices {
@@ -30,40 +33,28 @@ impl FromPyObject<'_, '_> for Indices {
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         if object.is_exact_instance_of::<PyInt>() {
-            return Ok(Self { values: smallvec![index(&object)?], shape: Shape::new() });
+            return Ok(Self { values: smallvec![index(&object)?], shape: Shape::new(), expr: None });
         }
         let is_plain = |list: &Borrowed<PyList>| list.iter().all(|item| item.is_exact_instance_of::<PyInt>());
         let (values, shape) = if let Some(list) = object.cast_exact::<PyList>().ok().filter(is_plain) {
             host::checks::check_fits(list.len(), host::checks::INDEX_BYTES + size_of::<i64>()).or_raise()?;
             (list.iter().map(|item| index(&item)).collect::<PyResult<_>>()?, smallvec![list.len()])
         } else if let Ok(expr) = object.cast::<Expr>() {
-            (of_expression(object.py(), expr.get())?, expr.get().exact_shape(object.py())?)
+            return Self::of_expression(object.py(), expr.get());
+        } else if has_expression(&object, 0)? {
+            let Operands(parts) = object.extract()?;
+            let stacked = Destination::of(object.py(), &parts)?
+                .record("stack", &|cx| Ok(cx.graph.stack(cx.exprs(&parts)?, 0)))?;
+            return Self::of_expression(object.py(), &stacked);
         } else {
             of_array(&object)?
         };
-        Ok(Self { values, shape })
+        Ok(Self { values, shape, expr: None })
     }
 }
 
 fn index(object: &Bound<'_, PyAny>) -> PyResult<i64> {
     integer(object)?.ok_or_else(|| PyIndexError::new_err(format!("index {object} is out of range")))
-}
-
-/// Only a computed expression is read, so that inputs do not break up a batch.
-fn of_expression(py: Python<'_>, expr: &Expr) -> PyResult<SmallVec<[i64; 4]>> {
-    host::checks::check_fits(expr.symbolic_shape(py)?.iter().product(), 2 * host::checks::INDEX_BYTES)
-        .or_raise()?;
-    let known = match &expr.0 {
-        Referent::Node(graph, handle) => {
-            host::graphs::input_indices(handle.within(&*graph.get().lock(py)?)).or_raise()?
-        }
-        Referent::Parameter(_) => None,
-    };
-    let indices = match known {
-        Some(indices) => indices,
-        None => expr.values(py)?.into_iter().map(host::checks::as_index).collect::<Result<_>>().or_raise()?,
-    };
-    Ok(indices.into_iter().map(|index| index as i64).collect())
 }
 
 fn of_array(object: &Bound<'_, PyAny>) -> PyResult<(SmallVec<[i64; 4]>, Shape)> {
@@ -89,12 +80,18 @@ fn of_array(object: &Bound<'_, PyAny>) -> PyResult<(SmallVec<[i64; 4]>, Shape)> 
 }
 
 impl Indices {
-    pub(crate) fn ndim(&self) -> usize {
-        self.shape.len()
+    fn of_expression(py: Python<'_>, expr: &Expr) -> PyResult<Self> {
+        let shape = expr.symbolic_shape(py)?;
+        Ok(match &expr.0 {
+            Referent::Node(own, handle) if graph::current(py).is_ok_and(|current| current.is(own)) => {
+                Self { values: SmallVec::new(), shape, expr: Some((own.clone_ref(py), *handle)) }
+            }
+            _ => Self { values: expr.values(py)?.into_indices()?.into(), shape, expr: None },
+        })
     }
 
-    pub(crate) fn shape(&self) -> &[usize] {
-        &self.shape
+    pub(crate) fn ndim(&self) -> usize {
+        self.shape.len()
     }
 
     pub(crate) fn has_negative(&self) -> bool {
@@ -103,7 +100,7 @@ impl Indices {
 
     /// As labels or ids, for which a negative number is a mistake.
     pub(crate) fn strictly(&self) -> Result<IndexList> {
-        self.list(|index| {
+        self.list(false, |index| {
             index.try_into().or_else(|_| {
                 refuse(ErrorKind::Index, format!("{index} is negative; expected a number from 0"))
             })
@@ -112,26 +109,14 @@ impl Indices {
 
     /// As positions along an axis, which count from its end if they are negative.
     pub(crate) fn along(&self, length: usize) -> Result<IndexList> {
-        self.list(|index| position(index, length))
+        self.list(true, |index| position(index, length))
     }
 
-    /// As positions along `axis` of an array of `shape`, each at its own place along the other axes, which agree.
-    pub(crate) fn within(&self, shape: &[usize], axis: usize) -> Result<IndexList> {
-        let (length, inner) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
-        let place = std::cell::Cell::new(0);
-        self.list(|index| {
-            let (at, place) = (position(index, length)?, place.replace(place.get() + 1));
-            if at >= length {
-                return refuse(
-                    ErrorKind::Index,
-                    format!("index {index} is out of range for axis {axis} of {shape:?}"),
-                );
-            }
-            Ok((place / inner / self.shape[axis] * length + at) * inner + place % inner)
-        })
-    }
-
-    fn list(&self, convert: impl Fn(i64) -> Result<usize>) -> Result<IndexList> {
+    #[inline]
+    fn list(&self, from_end: bool, convert: impl Fn(i64) -> Result<usize>) -> Result<IndexList> {
+        if let Some((graph, handle)) = &self.expr {
+            return Python::attach(|py| IndexList::of(handle.within(&graph.get().reenter(py)), from_end));
+        }
         Ok(IndexList::new(
             self.values.iter().map(|&index| convert(index)).collect::<Result<_>>()?,
             &self.shape,
@@ -139,7 +124,7 @@ impl Indices {
     }
 
     pub(crate) fn single(&self) -> Option<i64> {
-        self.shape.is_empty().then(|| self.values[0])
+        self.values.first().copied().filter(|_| self.shape.is_empty())
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use dyngrad::host;
 use dyngrad::host::graphs::Handle;
-use dyngrad::{ErrorKind, Result};
+use dyngrad::{Dtype, ErrorKind, Result};
 use numpy::PyUntypedArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::inspect::PyStaticExpr;
@@ -22,6 +22,8 @@ use crate::hints::hint;
 pub(crate) enum Operand<'py> {
     Expr(Bound<'py, Expr>),
     Number(f32),
+    /// Like an array of integers, it counts as floats unless it stands beside an expression of integers.
+    Integer(i32),
     Array(Floats<'py>),
     /// A list with expressions in it. NumPy would read their values, and the gradient would be lost.
     Stack(Vec<Operand<'py>>),
@@ -50,6 +52,9 @@ impl<'py> From<&Bound<'py, Expr>> for Operand<'py> {
 
 impl<'py> Operand<'py> {
     fn other(object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if let Some(integer) = object.cast::<PyInt>().ok().and_then(|integer| integer.extract().ok()) {
+            return Ok(Self::Integer(integer));
+        }
         if object.is_instance_of::<PyFloat>() || object.is_instance_of::<PyInt>() {
             return object.extract().map(Self::Number);
         }
@@ -60,7 +65,10 @@ impl<'py> Operand<'py> {
             return Ok(Self::Stack(object.extract::<Operands>()?.0));
         }
         let array: Floats = object.extract()?;
-        Ok(if array.shape().is_empty() { Self::Number(array.values()[0]) } else { Self::Array(array) })
+        if !array.shape().is_empty() {
+            return Ok(Self::Array(array));
+        }
+        Ok(array.integers().map_or(Self::Number(array.values()[0]), |only| Self::Integer(only[0])))
     }
 
     #[inline]
@@ -71,7 +79,7 @@ impl<'py> Operand<'py> {
                 Referent::Parameter(_) => None,
             },
             Self::Stack(parts) => parts.iter().find_map(Self::graph),
-            Self::Number(_) | Self::Array(_) => None,
+            Self::Number(_) | Self::Integer(_) | Self::Array(_) => None,
         }
     }
 }
@@ -85,7 +93,7 @@ fn is_stream(object: &Bound<'_, PyAny>) -> PyResult<bool> {
             || object.is_instance(VALUES_VIEW.import(object.py(), "collections.abc", "ValuesView")?)?))
 }
 
-fn has_expression(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<bool> {
+pub(crate) fn has_expression(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<bool> {
     let is_flat = object.is_instance_of::<PyFloat>()
         || object.is_instance_of::<PyInt>()
         || object.is_instance_of::<PyUntypedArray>()
@@ -150,13 +158,59 @@ impl<'g> Context<'g> {
         Ok(match operand {
             Operand::Expr(expr) => self.held(expr.get())?,
             &Operand::Number(number) => self.graph.scalar(number),
+            &Operand::Integer(integer) => self.graph.scalar(integer as f32),
             Operand::Array(array) => self.graph.input(array.values(), array.shape()),
             Operand::Stack(parts) => self.graph.stack(self.exprs(parts)?, 0),
         })
     }
 
     pub(crate) fn exprs(self, operands: &[Operand<'_>]) -> Result<SmallVec<[dyngrad::Expr<'g>; 8]>> {
-        operands.iter().map(|operand| self.expr(operand)).collect()
+        let has_data = operands.iter().any(|operand| !matches!(operand, Operand::Expr(_)));
+        match has_data && operands.iter().any(|operand| self.holds_integers(operand)) {
+            true => operands.iter().map(|operand| self.exactly(operand)).collect(),
+            false => operands.iter().map(|operand| self.expr(operand)).collect(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn pair(self, [left, right]: [&Operand<'_>; 2]) -> Result<[dyngrad::Expr<'g>; 2]> {
+        let left = match left {
+            Operand::Integer(_) | Operand::Array(_) if self.holds_integers(right) => self.exactly(left)?,
+            _ => self.expr(left)?,
+        };
+        Ok([left, self.beside(left, right)?])
+    }
+
+    /// The second operand of an operation.
+    #[inline]
+    pub(crate) fn beside(self, first: dyngrad::Expr<'g>, operand: &Operand<'_>) -> Result<dyngrad::Expr<'g>> {
+        match operand {
+            Operand::Integer(_) | Operand::Array(_) if first.dtype()? == Dtype::Int32 => {
+                self.exactly(operand)
+            }
+            _ => self.expr(operand),
+        }
+    }
+
+    /// [`expr`](Self::expr), in which integers stay so.
+    pub(crate) fn exactly(self, operand: &Operand<'_>) -> Result<dyngrad::Expr<'g>> {
+        match operand {
+            &Operand::Integer(integer) => Ok(self.graph.integers(&[integer], &[])),
+            Operand::Array(array) => array
+                .integers()
+                .map_or_else(|| self.expr(operand), |all| Ok(self.graph.integers(&all, array.shape()))),
+            _ => self.expr(operand),
+        }
+    }
+
+    fn holds_integers(self, operand: &Operand<'_>) -> bool {
+        match operand {
+            Operand::Expr(expr) if operand.graph().is_some() => {
+                self.held(expr.get()).and_then(dyngrad::Expr::dtype).is_ok_and(|dtype| dtype == Dtype::Int32)
+            }
+            Operand::Stack(parts) => parts.iter().any(|part| self.holds_integers(part)),
+            _ => false,
+        }
     }
 
     pub(crate) fn optional(self, operand: Option<&Operand<'_>>) -> Result<Option<dyngrad::Expr<'g>>> {

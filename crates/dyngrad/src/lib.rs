@@ -60,7 +60,7 @@ pub use parameters::Parameters;
 pub use plan::Plan;
 pub use ranks::Ranks;
 pub use store::{Init, Parameter};
-pub use tape::{ArrayView, CustomError, CustomOperation};
+pub use tape::{ArrayView, CustomError, CustomOperation, Dtype};
 pub use topology::Topology;
 pub use train::{Optimizer, Schedule, Trainer};
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from os import PathLike
 from typing import Any, Final, Never, Self, SupportsFloat, SupportsIndex, final, overload
 
+from _typeshed import Incomplete
 from numpy import ufunc
 from numpy.typing import DTypeLike, NDArray
 from typing_extensions import disjoint_base
@@ -55,7 +56,7 @@ class CellBase:
 
 @disjoint_base
 class Expr:
-    """An array of `float32` in a graph, with NumPy's shapes, operators and indexing.
+    """An array of `float32` or `int32` in a graph, with NumPy's shapes, operators and indexing.
 
     Making one only records an operation. Its value is computed, with all others so far, when it is first read.
     """
@@ -78,6 +79,7 @@ class Expr:
 
     def __eq__(self, other: Operand, /) -> Expr: ...
     def __float__(self, /) -> float: ...
+    def __floordiv__(self, other: Operand, /) -> Expr: ...
     def __format__(self, /, format_spec: str) -> str: ...
     def __ge__(self, other: Operand, /) -> Expr: ...
     def __gt__(self, other: Operand, /) -> Expr: ...
@@ -90,6 +92,7 @@ class Expr:
     def __len__(self, /) -> int: ...
     def __lt__(self, other: Operand, /) -> Expr: ...
     def __matmul__(self, other: Operand, /) -> Expr: ...
+    def __mod__(self, other: Operand, /) -> Expr: ...
     def __mul__(self, other: Operand, /) -> Expr: ...
     def __ne__(self, other: Operand, /) -> Expr: ...
     def __neg__(self, /) -> Expr: ...
@@ -97,7 +100,10 @@ class Expr:
     def __pos__(self, /) -> Expr: ...
     def __radd__(self, other: Operand, /) -> Expr: ...
     def __rand__(self, other: Operand, /) -> Expr: ...
+    def __rdivmod__(self, other: Operand, /) -> tuple[Expr, Expr]: ...
+    def __rfloordiv__(self, other: Operand, /) -> Expr: ...
     def __rmatmul__(self, other: Operand, /) -> Expr: ...
+    def __rmod__(self, other: Operand, /) -> Expr: ...
     def __rmul__(self, other: Operand, /) -> Expr: ...
     def __ror__(self, other: Operand, /) -> Expr: ...
     def __rsub__(self, other: Operand, /) -> Expr: ...
@@ -130,6 +136,11 @@ class Expr:
 
     def asinh(self, /) -> Expr:
         """The inverse hyperbolic sine."""
+
+    def astype(self, /, dtype: DTypeLike) -> Expr:
+        """The elements as another type. A float is rounded towards zero, and stops at the ends of the integers' range; NaN
+        gives 0. No gradient passes through integers.
+        """
 
     def atan(self, /) -> Expr:
         """The inverse tangent."""
@@ -257,6 +268,10 @@ class Expr:
         The draws depend only on the graph's seed and on how many random operations came before.
         """
 
+    @property
+    def dtype(self, /) -> Incomplete:
+        """The type of the elements: NumPy's `float32`, or `int32` for indices such as those of `argmax`."""
+
     def elu(self, /, alpha: float = 1.0) -> Expr:
         """`x` where it is positive, and `alpha · (eˣ - 1)` elsewhere."""
 
@@ -281,6 +296,9 @@ class Expr:
     def floor(self, /) -> Expr:
         """The whole number at or below `x`. It has no gradient."""
 
+    def floor_divide(self, /, other: Operand) -> Expr:
+        """The quotient rounded down, which is Python's `//`. As in NumPy, an integer over the integer 0 gives 0."""
+
     def gelu(self, /) -> Expr:
         """`x · Φ(x)`, where `Φ` is the standard normal distribution function."""
 
@@ -302,8 +320,8 @@ class Expr:
     def inverse(self, /) -> Expr:
         """The inverse of each matrix in `[..., n, n]`, computed in `f64`. Where elimination meets a pivot of zero, it is NaN."""
 
-    def item(self, /) -> float:
-        """The value of the only element."""
+    def item(self, /) -> Any:
+        """The value of the only element, as a `float` or an `int`."""
 
     def k_max_pool(self, /, count: SupportsIndex, axis: SupportsIndex = -2) -> Expr:
         """The `count` largest elements along an axis, in the order that they had (Kalchbrenner et al., 2014)."""
@@ -408,7 +426,7 @@ class Expr:
     def noise(self, /, deviation: float) -> Expr:
         """In a training graph, adds normal noise with this standard deviation. In an inference graph, does nothing."""
 
-    def numpy(self, /) -> FloatArray:
+    def numpy(self, /) -> NDArray[Any]:
         """The value as an array. A parameter's is not copied: it is read-only, and no later update changes it."""
 
     def pad(self, /, before: SupportsIndex, after: SupportsIndex, axis: SupportsIndex, value: float = 0.0) -> Expr:
@@ -428,6 +446,9 @@ class Expr:
 
     def relu(self, /) -> Expr:
         """`max(x, 0)`. Its slope at zero is zero."""
+
+    def remainder(self, /, other: Operand) -> Expr:
+        """`x - floor_divide(x, y) · y`, which is Python's `%` and has the sign of `y`. An integer over the integer 0 leaves 0."""
 
     def reshape(self, /, *shape: Shape) -> Expr:
         """The same elements in another shape, of which one length may be -1."""
@@ -522,7 +543,7 @@ class Expr:
         """The listed entries of one axis, or of the flattened array."""
 
     def take_along_axis(self, /, indices: Operand, axis: SupportsIndex = -1) -> Expr:
-        """As in NumPy. Indices that are computed are not read, so one of those that is out of range gives NaN."""
+        """As in NumPy: for each element of `indices`, the element at that index along `axis` and at the same place otherwise."""
 
     def tan(self, /) -> Expr:
         """The tangent, of radians."""
@@ -536,7 +557,7 @@ class Expr:
         """
 
     def to_indices(self, /) -> IdArray:
-        """The value as an array of integers, such as that of `argmax`. Each element must be a whole number, and not negative."""
+        """The value as an array of integers, such as that of `argmax`. A float must be a whole number, and not negative."""
 
     def tolist(self, /) -> Any:
         """The value as nested lists."""
@@ -578,6 +599,7 @@ class Expr:
         """
 
     def __array_function__(self, function: Any, _types: Any, args: Any, keywords: Any, /) -> Any: ...
+    def __divmod__(self, other: Operand, /) -> tuple[Expr, Expr]: ...
     def __getitem__(self, key: Key | tuple[Key, ...], /) -> Expr: ...
     def __iter__(self) -> Iterator[Expr]: ...
     def __int__(self) -> int: ...

@@ -4,6 +4,8 @@
 from collections.abc import Iterable
 from typing import SupportsIndex
 
+from numpy.typing import DTypeLike
+
 from dyngrad._types import Indices, Operand, Padding, Shape
 
 from .core import Expr, Parameter
@@ -20,6 +22,7 @@ __all__ = [
     "array",
     "asin",
     "asinh",
+    "astype",
     "atan",
     "atan2",
     "atanh",
@@ -54,6 +57,7 @@ __all__ = [
     "flatten",
     "flip",
     "floor",
+    "floor_divide",
     "full",
     "gelu",
     "hardmax",
@@ -98,6 +102,7 @@ __all__ = [
     "random_normal",
     "random_uniform",
     "relu",
+    "remainder",
     "reshape",
     "rms_norm",
     "round",
@@ -163,10 +168,11 @@ def argmin(x: Operand, /, axis: SupportsIndex | None = None, *, keepdims: bool =
 def argsort(x: Operand, /, axis: SupportsIndex = -1) -> Expr:
     """The indices that would `sort` an axis. Equal elements keep their order."""
 
-def array(values: Operand, /) -> Expr:
+def array(values: Operand, /, dtype: DTypeLike | None = None) -> Expr:
     """An expression with a copy of `values`: anything that NumPy or DLPack can read, or a list of expressions.
 
     Operations also take those directly. An expression of your own is for using them several times, or for `grad`.
+    Data becomes `float32`, unless `dtype` is `"int32"`.
     """
 
 def asin(x: Operand, /) -> Expr:
@@ -174,6 +180,11 @@ def asin(x: Operand, /) -> Expr:
 
 def asinh(x: Operand, /) -> Expr:
     """The inverse hyperbolic sine."""
+
+def astype(x: Operand, /, dtype: DTypeLike) -> Expr:
+    """The elements as another type. A float is rounded towards zero, and stops at the ends of the integers' range; NaN
+    gives 0. No gradient passes through integers.
+    """
 
 def atan(x: Operand, /) -> Expr:
     """The inverse tangent."""
@@ -341,6 +352,9 @@ def flip(x: Operand, /, axis: SupportsIndex) -> Expr:
 def floor(x: Operand, /) -> Expr:
     """The whole number at or below `x`. It has no gradient."""
 
+def floor_divide(x: Operand, /, other: Operand) -> Expr:
+    """The quotient rounded down, which is Python's `//`. As in NumPy, an integer over the integer 0 gives 0."""
+
 def full(shape: Shape, value: float) -> Expr:
     """An array with `value` everywhere."""
 
@@ -495,6 +509,9 @@ def random_uniform(shape: Shape) -> Expr:
 def relu(x: Operand, /) -> Expr:
     """`max(x, 0)`. Its slope at zero is zero."""
 
+def remainder(x: Operand, /, other: Operand) -> Expr:
+    """`x - floor_divide(x, y) · y`, which is Python's `%` and has the sign of `y`. An integer over the integer 0 leaves 0."""
+
 def reshape(x: Operand, /, shape: Shape) -> Expr:
     """The same elements in another shape, of which one length may be -1."""
 
@@ -585,7 +602,7 @@ def take(x: Operand, /, indices: Indices, axis: SupportsIndex | None = None) -> 
     """The listed entries of one axis, or of the flattened array."""
 
 def take_along_axis(x: Operand, /, indices: Operand, axis: SupportsIndex = -1) -> Expr:
-    """As in NumPy. Indices that are computed are not read, so one of those that is out of range gives NaN."""
+    """As in NumPy: for each element of `indices`, the element at that index along `axis` and at the same place otherwise."""
 
 def tan(x: Operand, /) -> Expr:
     """The tangent, of radians."""

@@ -172,7 +172,7 @@ pub(super) mod device {
                 best = best.max(key);
             }
             let from_end = select(best == team.highest_word(best), from.len - best_at, 0);
-            result = (from.len - team.highest_word(from_end)) as f32;
+            result = f32::reinterpret(from.len - team.highest_word(from_end));
         }
         if team.leads() && to.len > 0 {
             to.put(memory, 0, result);
@@ -211,7 +211,7 @@ pub(super) mod device {
                 place += select(key > own || (key == own && other < at), 1u32, 0u32);
             }
             if place < to.len {
-                to.put(memory, place, at as f32);
+                to.put(memory, place, f32::reinterpret(at));
             }
         }
     }
@@ -220,22 +220,16 @@ pub(super) mod device {
     fn element(memory: &Memory, #[comptime] function: AxisFunction, a: &Line, b: &Line, at: u32) -> f32 {
         let mut result = 0.0f32;
         if comptime!(function == AxisFunction::Gather) {
-            let index = b.get(memory, at);
-            let whole = index.clamp(0.0, 4e9) as u32;
+            let index = u32::reinterpret(b.get(memory, at));
             result = nan();
-            if !is_nan(index) && whole < a.len && whole as f32 == index {
-                result = a.get(memory, whole);
+            if index < a.len {
+                result = a.get(memory, index);
             }
         } else {
             for other in 0..a.len {
                 let value = a.get(memory, other);
                 if comptime!(function == AxisFunction::Scatter) {
-                    let index = b.get(memory, other);
-                    result += select(
-                        !is_nan(index) && index < 4e9 && index as u32 == at && at as f32 == index,
-                        value,
-                        0.0,
-                    );
+                    result += select(u32::reinterpret(b.get(memory, other)) == at, value, 0.0);
                 } else if comptime!(function == AxisFunction::Convolve) {
                     result += value * b.get(memory, (at + b.len - other) % b.len);
                 } else {

@@ -8,6 +8,8 @@ use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, LN_2, PI}
 use cubecl::prelude::*;
 use dyngrad_kernels::{Binary, Unary};
 
+use super::integers;
+
 pub(super) const SIGN: u32 = 1 << 31;
 const INFINITY: u32 = f32::INFINITY.to_bits();
 const ONE: u32 = 1f32.to_bits();
@@ -274,8 +276,14 @@ pub(super) fn unary(#[comptime] function: Unary, x: f32) -> f32 {
         Unary::Floor => x.floor(),
         Unary::Ceil => x.ceil(),
         Unary::Sign => select(is_zero(x), 0.0, with_sign_of(1.0, x)),
+        Unary::ToFloat => i32::reinterpret(x) as f32,
+        Unary::ToInteger => integers::to_integer(x),
     };
-    select(is_nan(x), x, result)
+    if comptime!(matches!(function, Unary::ToFloat | Unary::ToInteger)) {
+        result
+    } else {
+        select(is_nan(x), x, result)
+    }
 }
 
 #[cube]
@@ -306,6 +314,7 @@ pub(super) fn binary(#[comptime] function: Binary, a: f32, b: f32) -> f32 {
         Binary::Drop => select(is_zero(b), a, 0.0),
         Binary::FirstScalingGradient => a,
         Binary::FirstRedirectingGradient => a,
+        Binary::Integer(function) => integers::apply(function, a, b),
         Binary::Chain => chain(a, b),
         Binary::ChainTanh => chain(a, 1.0 - b * b),
         Binary::ChainSigmoid => chain(a, b * (1.0 - b)),

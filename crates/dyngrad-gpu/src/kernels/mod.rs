@@ -11,6 +11,8 @@ mod edges;
 pub(crate) mod entry;
 #[cfg(feature = "cubecl")]
 mod functions;
+#[cfg(feature = "cubecl")]
+mod integers;
 mod map;
 #[cfg(feature = "cubecl")]
 pub(crate) mod memory;

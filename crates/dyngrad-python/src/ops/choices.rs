@@ -10,6 +10,8 @@ pub(crate) fn choose<'py>(
     yes: Operand<'py>,
     no: Operand<'py>,
 ) -> PyResult<Expr> {
-    Destination::of(py, [&condition, &yes, &no])?
-        .record("where", &|cx| Ok(cx.expr(&condition)?.if_else(cx.expr(&yes)?, cx.expr(&no)?)))
+    Destination::of(py, [&condition, &yes, &no])?.record("where", &|cx| {
+        let (condition, [yes, no]) = (cx.expr(&condition)?, cx.pair([&yes, &no])?);
+        Ok(condition.if_else(yes, no))
+    })
 }

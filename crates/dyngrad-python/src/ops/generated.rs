@@ -136,6 +136,13 @@ operations! {
     elu(x; alpha: Number = 1.0) -> Expr => record(x.elu(alpha.0));
     /// `1.0507 · elu(x, 1.6733)`, the self-normalising unit.
     selu(x) -> Expr => record(x.selu());
+    /// The elements as another type. A float is rounded towards zero, and stops at the ends of the integers' range; NaN
+    /// gives 0. No gradient passes through integers.
+    astype(x; dtype: Dtype) -> Expr => record(x.astype(dtype.0));
+    /// The quotient rounded down, which is Python's `//`. As in NumPy, an integer over the integer 0 gives 0.
+    floor_divide(x, other) -> Expr => record(x.floor_divide(other));
+    /// `x - floor_divide(x, y) · y`, which is Python's `%` and has the sign of `y`. An integer over the integer 0 leaves 0.
+    remainder(x, other) -> Expr => record(x.remainder(other));
     /// Sums products over the last `axes` axes of `x` and the first `axes` of `other`, which must agree.
     /// With none it is the outer product.
     tensordot(x, other; axes: Count = 2) -> Expr => record(x.tensordot(other, axes.0));
@@ -369,6 +376,9 @@ pub(crate) mod ops_module {
         zeros,
         ones,
         full,
+        astype,
+        floor_divide,
+        remainder,
         concat,
         stack,
         tensordot,

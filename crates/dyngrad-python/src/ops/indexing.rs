@@ -40,9 +40,9 @@ fn parse<'py>(key: &Bound<'py, PyAny>) -> PyResult<Option<SmallVec<[Item<'py>; 2
             Ok(slice) => Item::Slice(slice.clone()),
             Err(_) if part.is_none() => Item::NewAxis,
             Err(_) if part.is(py.Ellipsis()) => Item::Rest,
-            Err(_) if part.is_instance_of::<Expr>() && part.getattr("ndim")?.is_truthy()? => {
+            Err(_) if is_array_of_floats(&part)? => {
                 return Err(PyTypeError::new_err(
-                    "an expression in brackets could mean positions or a mask; use take, masked or its to_indices()",
+                    "floats in brackets could mean positions or a mask; use take or masked, or convert them with astype",
                 ));
             }
             Err(_) => match part.extract() {
@@ -57,6 +57,11 @@ fn parse<'py>(key: &Bound<'py, PyAny>) -> PyResult<Option<SmallVec<[Item<'py>; 2
         .filter_map(|item| if let Item::Indices(indices) = item { Some(indices.ndim()) } else { None });
     let is_simple = ranks.clone().count() == 1 || ranks.into_iter().all(|rank| rank == 0);
     Ok((is_simple && items.iter().filter(|item| matches!(item, Item::Rest)).count() < 2).then_some(items))
+}
+
+fn is_array_of_floats(part: &Bound<'_, PyAny>) -> PyResult<bool> {
+    let Ok(expr) = part.cast::<Expr>() else { return Ok(false) };
+    Ok(!expr.get().is_integer(part.py())? && !expr.get().symbolic_shape(part.py())?.is_empty())
 }
 
 fn is_whole(slice: &Bound<'_, PySlice>) -> PyResult<bool> {

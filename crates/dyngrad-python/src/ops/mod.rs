@@ -40,7 +40,7 @@ macro_rules! operations {
                 )?
                 Destination::of(py, [&$x $(, &$operand)*])?.$record(stringify!($name), &|$cx| {
                     let $x = $cx.expr(&$x)?;
-                    $(let $operand = $cx.expr(&$operand)?;)*
+                    $(let $operand = $cx.beside($x, &$operand)?;)*
                     Ok($body)
                 })
             }

@@ -1,12 +1,13 @@
 //! Python's operators on expressions.
 
+use dyngrad::{Dtype, ErrorKind};
 use pyo3::basic::CompareOp;
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyZeroDivisionError};
 use pyo3::prelude::*;
 
 use crate::arrays::converter;
 use crate::expr::Expr;
-use crate::operands::{Destination, Operand};
+use crate::operands::{Destination, Operand, refuse};
 
 /// Python leaves an operator to the other side if this cannot be extracted, and the cause is lost. So it fails only
 /// for what is not like an array at all.
@@ -32,7 +33,41 @@ fn binary<'py>(
     [left, right]: [Operand<'py>; 2],
     apply: Binary,
 ) -> PyResult<Expr> {
-    Destination::of(py, [&left, &right])?.record(name, &|cx| Ok(apply(cx.expr(&left)?, cx.expr(&right)?)))
+    Destination::of(py, [&left, &right])?
+        .record(name, &|cx| cx.pair([&left, &right]).map(|[a, b]| apply(a, b)))
+}
+
+/// `&`, `|` and `~` are logical here. For integers NumPy's work on bits, so those are refused.
+fn logical<'py>(
+    py: Python<'py>,
+    name: &'static str,
+    operands: [Operand<'py>; 2],
+    apply: Binary,
+) -> PyResult<Expr> {
+    Destination::of(py, &operands)?.record(name, &|cx| {
+        let [a, b] = cx.pair(operands.each_ref())?;
+        match [a.dtype()?, b.dtype()?] {
+            [Dtype::Int32, Dtype::Int32] => refuse(
+                ErrorKind::Usage,
+                "integers have no operations on bits; compare them first, or use // and %".into(),
+            ),
+            _ => Ok(apply(a, b)),
+        }
+    })
+}
+
+fn divide<'py>(
+    py: Python<'py>,
+    name: &'static str,
+    operands: [Operand<'py>; 2],
+    apply: Binary,
+) -> PyResult<Expr> {
+    match &operands {
+        [Operand::Expr(x), Operand::Integer(0)] if x.get().is_integer(py)? => {
+            Err(PyZeroDivisionError::new_err(format!("{name}: integers are divided by zero")))
+        }
+        _ => binary(py, name, operands, apply),
+    }
 }
 
 /// 1 where `x` is not zero, and otherwise 0.
@@ -48,7 +83,7 @@ fn power<'py>(
     match (modulus, &operands[1]) {
         (Some(_), _) => Err(PyTypeError::new_err("pow: an expression takes no modulus")),
         // The usual spelling of a square, and much faster as a product.
-        (None, &Operand::Number(2.0)) => {
+        (None, &(Operand::Number(2.0) | Operand::Integer(2))) => {
             Destination::of(py, &operands)?.record("pow", &|cx| Ok(cx.expr(&operands[0])?.square()))
         }
         (None, _) => binary(py, "pow", operands, |a, b| a.pow(b)),
@@ -89,6 +124,30 @@ impl Expr {
         binary(slf.py(), "divide", [other.0?, slf.into()], |a, b| a / b)
     }
 
+    fn __floordiv__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
+        divide(slf.py(), "floor_divide", [slf.into(), other.0?], |a, b| a.floor_divide(b))
+    }
+
+    fn __rfloordiv__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
+        divide(slf.py(), "floor_divide", [other.0?, slf.into()], |a, b| a.floor_divide(b))
+    }
+
+    fn __mod__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
+        divide(slf.py(), "remainder", [slf.into(), other.0?], |a, b| a % b)
+    }
+
+    fn __rmod__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
+        divide(slf.py(), "remainder", [other.0?, slf.into()], |a, b| a % b)
+    }
+
+    fn __divmod__<'py>(slf: &Bound<'py, Self>, other: &Bound<'py, PyAny>) -> PyResult<(Self, Self)> {
+        Ok((Self::__floordiv__(slf, other.extract()?)?, Self::__mod__(slf, other.extract()?)?))
+    }
+
+    fn __rdivmod__<'py>(slf: &Bound<'py, Self>, other: &Bound<'py, PyAny>) -> PyResult<(Self, Self)> {
+        Ok((Self::__rfloordiv__(slf, other.extract()?)?, Self::__rmod__(slf, other.extract()?)?))
+    }
+
     fn __matmul__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
         binary(slf.py(), "matmul", [slf.into(), other.0?], |a, b| a.matmul(b))
     }
@@ -114,23 +173,23 @@ impl Expr {
     }
 
     fn __and__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
-        binary(slf.py(), "and", [slf.into(), other.0?], |a, b| nonzero(a) * nonzero(b))
+        logical(slf.py(), "and", [slf.into(), other.0?], |a, b| nonzero(a) * nonzero(b))
     }
 
     fn __rand__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
-        binary(slf.py(), "and", [other.0?, slf.into()], |a, b| nonzero(a) * nonzero(b))
+        logical(slf.py(), "and", [other.0?, slf.into()], |a, b| nonzero(a) * nonzero(b))
     }
 
     fn __or__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
-        binary(slf.py(), "or", [slf.into(), other.0?], |a, b| nonzero(a).maximum(nonzero(b)))
+        logical(slf.py(), "or", [slf.into(), other.0?], |a, b| nonzero(a).maximum(nonzero(b)))
     }
 
     fn __ror__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
-        binary(slf.py(), "or", [other.0?, slf.into()], |a, b| nonzero(a).maximum(nonzero(b)))
+        logical(slf.py(), "or", [other.0?, slf.into()], |a, b| nonzero(a).maximum(nonzero(b)))
     }
 
     fn __invert__(slf: &Bound<'_, Self>) -> PyResult<Self> {
-        Destination::of(slf.py(), [&slf.into()])?.record("not", &|cx| Ok(cx.held(slf.get())?.equal(0.0)))
+        logical(slf.py(), "not", [slf.into(), slf.into()], |a, _| a.equal(0.0))
     }
 
     fn __neg__(slf: &Bound<'_, Self>) -> PyResult<Self> {

@@ -73,46 +73,25 @@ operations! {
     });
 }
 
-fn taken_along<'g>(x: CoreExpr<'g>, indices: &Indices, axis: isize) -> Result<CoreExpr<'g>> {
-    let (shape, listed) = (x.shape()?, indices.shape());
-    let axis = host::checks::resolve_axis(axis, &shape)?;
-    if listed.len() != shape.len() || (0..shape.len()).any(|at| at != axis && shape[at] != listed[at]) {
-        return refuse(
-            ErrorKind::Shape,
-            format!("shapes {shape:?} and {listed:?} differ in more than axis {axis}"),
-        );
-    }
-    Ok(x.flatten().take(0, indices.within(&shape, axis)?))
-}
-
-/// As in NumPy. Indices that are computed are not read, so one of those that is out of range gives NaN.
+/// As in NumPy: for each element of `indices`, the element at that index along `axis` and at the same place otherwise.
 #[pyfunction]
-#[pyo3(signature = (x, /, indices: "Operand", axis=-1), text_signature = "(x, /, indices, axis=-1)")]
+#[pyo3(signature = (x, /, indices, axis=-1), text_signature = "(x, /, indices, axis=-1)")]
 pub(crate) fn take_along_axis<'py>(
+    py: Python<'py>,
     x: Operand<'py>,
-    indices: &Bound<'py, PyAny>,
+    indices: Operand<'py>,
     axis: isize,
 ) -> PyResult<Expr> {
-    let (py, name) = (indices.py(), "take_along_axis");
-    let floats: Operand = indices.extract()?;
-    let destination = Destination::of(py, [&x, &floats])?;
-    // Integers never pass through floats, which would round the large ones.
-    match matches!(floats, Operand::Array(_)).then(|| indices.extract::<Indices>()) {
-        Some(Ok(indices)) => destination.record(name, &|cx| taken_along(cx.expr(&x)?, &indices, axis)),
-        _ => destination.record(name, &|cx| Ok(cx.expr(&x)?.take_along_axis(axis, cx.expr(&floats)?))),
-    }
+    Destination::of(py, [&x, &indices])?
+        .record("take_along_axis", &|cx| Ok(cx.expr(&x)?.take_along_axis(axis, cx.exactly(&indices)?)))
 }
 
 #[pymethods]
 impl Expr {
-    /// As in NumPy. Indices that are computed are not read, so one of those that is out of range gives NaN.
-    #[pyo3(signature = (indices: "Operand", axis=-1), text_signature = "($self, /, indices, axis=-1)")]
-    fn take_along_axis<'py>(
-        slf: &Bound<'py, Self>,
-        indices: &Bound<'py, PyAny>,
-        axis: isize,
-    ) -> PyResult<Self> {
-        take_along_axis(slf.into(), indices, axis)
+    /// As in NumPy: for each element of `indices`, the element at that index along `axis` and at the same place otherwise.
+    #[pyo3(signature = (indices, axis=-1), text_signature = "($self, /, indices, axis=-1)")]
+    fn take_along_axis<'py>(slf: &Bound<'py, Self>, indices: Operand<'py>, axis: isize) -> PyResult<Self> {
+        take_along_axis(slf.py(), slf.into(), indices, axis)
     }
 }
 

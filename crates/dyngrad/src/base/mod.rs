@@ -5,3 +5,4 @@ pub(crate) mod error;
 pub(crate) mod file;
 pub(crate) mod memory;
 pub(crate) mod shape;
+pub(crate) mod source;

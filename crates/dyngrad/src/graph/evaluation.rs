@@ -1,11 +1,15 @@
 //! Has plans made for a tape and run, and remembers how far that has got.
 
+use std::time::{Duration, Instant};
+
 use super::Device;
 use super::profile::{Direction, Probe};
 use crate::backend::{Interrupt, Memory};
 use crate::base::error::{Result, fail};
 use crate::base::memory::{check_fits, fallibly};
-use crate::plan::{Address, Buffer, FusedTape, Gradients, Plan, Planner, Purpose, Scheduler, Values};
+use crate::plan::{
+    Address, Buffer, FusedTape, Gradients, KnownIndices, Plan, Planner, Purpose, RowSet, Scheduler, Values,
+};
 use crate::store::{Rollback, Snapshot};
 use crate::tape::{Kind, NodeId, Tape};
 
@@ -22,6 +26,8 @@ pub(super) struct Evaluation {
     last_backward: Option<Backward>,
     /// Released nodes that a backward pass will read.
     owed: Vec<NodeId>,
+    /// While profiling: what the steps took that ran before the plan was finished.
+    early_times: Vec<Duration>,
     pub probe: Option<Box<Probe>>,
     pub interrupt: Option<Interrupt>,
 }
@@ -43,6 +49,10 @@ impl Evaluation {
     /// The number of nodes that have been computed.
     pub(super) fn evaluated(&self) -> NodeId {
         self.values.placed()
+    }
+
+    pub(super) fn indices(&self) -> &KnownIndices {
+        &self.values.indices
     }
 
     /// Whether one of those has no value now.
@@ -71,17 +81,27 @@ impl Evaluation {
         if self.evaluated() == end && is_there() && self.owed.is_empty() {
             return Ok(());
         }
-        let new_count = end - self.evaluated();
+        let (new_count, faults) = (end - self.evaluated(), self.indices().faults.len());
         self.attempt(|this| {
             for &stop in stops {
                 let nodes = this.evaluated()..stop;
                 this.values.place(nodes.clone().map(|node| address_of(&mut this.memory, tape, node)));
                 let mut planner =
                     Planner::new(tape, &mut this.values, &mut this.plan, device.tuning().limits());
-                planner.forward(&mut this.scheduler, nodes, wanted);
+                let mut pause = |plan: &Plan, chunks: &[usize], rows: RowSet| {
+                    let mut times = Vec::new();
+                    let timed = this.probe.is_some().then_some(&mut times);
+                    this.memory.run(device.processor(), plan, chunks, tape, this.interrupt, timed)?;
+                    this.early_times.extend(times.windows(2).map(|pair: &[Instant]| pair[1] - pair[0]));
+                    this.memory.read(device.processor(), rows, &tape.inputs)
+                };
+                planner.forward(&mut this.scheduler, nodes, wanted, &mut pause)?;
             }
             let mut planner = Planner::new(tape, &mut this.values, &mut this.plan, device.tuning().limits());
             planner.restore(this.owed.iter().chain(wanted).copied(), end);
+            if this.indices().faults.len() > faults {
+                this.plan.effects.clear();
+            }
             this.plan.steps.append(&mut this.plan.effects);
             this.run(device, tape, Direction::Forward, new_count, this.interrupt)
         })?;
@@ -93,6 +113,7 @@ impl Evaluation {
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let (start, last_loss) = (self.values.begin(), self.last_loss());
         self.plan.clear();
+        self.early_times.clear();
         fallibly(|| work(self)).inspect_err(|_| {
             self.last_backward = last_loss.map(|loss| Backward { loss, inspected: false });
             self.gradients.release(&mut self.values.arena);
@@ -162,7 +183,15 @@ impl Evaluation {
             interrupt,
             times,
         )?;
-        self.probe.iter_mut().for_each(|probe| probe.ran(direction, &self.plan, node_count));
+        if let Some(probe) = &mut self.probe {
+            // They count as if they had run just before the others.
+            let early = self.early_times.iter().rev().scan(probe.times[0], |start, &time| {
+                *start -= time;
+                Some(*start)
+            });
+            probe.times.splice(..0, Vec::from_iter(early).into_iter().rev());
+            probe.ran(direction, &self.plan, node_count);
+        }
         Ok(())
     }
 

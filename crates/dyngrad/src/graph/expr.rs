@@ -3,17 +3,17 @@
 use std::fmt;
 use std::panic::Location;
 
+use dyngrad_kernels::integer_in;
 use smallvec::SmallVec;
 
-use super::{Graph, Recorder, Workspace};
+use super::{Graph, Workspace};
 use crate::base::error::{Result, fail};
 use crate::base::shape::{Shape, as_index, resolve_axis};
-use crate::store::Parameter;
-use crate::tape::{Handle, NodeId, Tape};
+use crate::tape::{Dtype, Handle, NodeId, Tape};
 
-/// A row-major array of `f32` in a [`Graph`], with NumPy's shapes and broadcasting.
+/// A row-major array in a [`Graph`], with NumPy's shapes and broadcasting. It holds `f32`, or else [integers](Self::dtype).
 ///
-/// `+`, `-`, `*` and `/` work element by element, on any [`Operand`].
+/// `+`, `-`, `*`, `/` and `%` work element by element, on any [`Operand`](crate::Operand).
 ///
 /// An operation never panics and needs no `?`. A bad call gives a *failed* expression, which passes its
 /// error on to whatever is made from it, and reports it when read. The rest of the graph is unharmed.
@@ -68,7 +68,7 @@ impl<'g> Expr<'g> {
         let caller = Location::caller();
         self.graph.with_recorder(|recorder| {
             let (operation, location) = recorder.workspace.composing.unwrap_or(("shape", caller));
-            let looked = recorder.resolve(self).and_then(|node| recorder.look_at_shape(node).map(|()| node));
+            let looked = recorder.node(self).and_then(|node| recorder.look_at_shape(node).map(|()| node));
             looked
                 .map(|node| recorder.tape().shape(node).to_vec())
                 .map_err(|error| error.during(operation, location))
@@ -85,24 +85,52 @@ impl<'g> Expr<'g> {
         Ok(workspace.tape.shape(workspace.resolve(self.handle)?).into())
     }
 
+    /// The type of the elements. Indices, such as those of [`argmax`](Self::argmax), are integers.
+    ///
+    /// Integers stay so through `+`, `-`, `*`, `%`, [`floor_divide`](Self::floor_divide), sums, extremes, choices and all that
+    /// only moves elements. Beside a float, and in any other operation, they become floats.
+    pub fn dtype(self) -> Result<Dtype> {
+        let workspace = self.graph.workspace();
+        Ok(workspace.tape[workspace.resolve(self.handle)?].dtype())
+    }
+
+    #[inline]
+    pub(crate) fn is_integer(self) -> bool {
+        self.graph.with_recorder(|recorder| recorder.is_integer(self))
+    }
+
     /// The length of the last axis, which must exist.
     pub(crate) fn width(self) -> Result<usize> {
         let shape = self.symbolic_shape()?;
         Ok(shape[resolve_axis(-1, shape.len(), &shape)?])
     }
 
-    /// The elements, in row-major order.
+    /// The elements as floats, in row-major order.
     #[track_caller]
     pub fn to_vec(self) -> Result<Vec<f32>> {
         self.run("to_vec", |workspace| self.read(workspace, workspace.resolve(self.handle)?))
     }
 
-    /// The elements as indices, such as those from [`argmax`](Self::argmax). Each must be a whole number
-    /// from 0 to 2²⁴ − 1.
+    /// The elements of an expression of integers.
+    #[track_caller]
+    pub fn to_integers(self) -> Result<Vec<i32>> {
+        self.run("to_integers", |workspace| {
+            let node = workspace.resolve(self.handle)?;
+            if !workspace.tape[node].is_integer() {
+                fail!(Usage, "the expression holds floats; convert it with astype");
+            }
+            Ok(self.read_words(workspace, node)?.into_iter().map(integer_in).collect())
+        })
+    }
+
+    /// The elements as indices, such as those from [`argmax`](Self::argmax). None may be negative, and a float must be a
+    /// whole number below 2²⁴.
     #[track_caller]
     pub fn to_indices(self) -> Result<Vec<usize>> {
         self.run("to_indices", |workspace| {
-            self.read(workspace, workspace.resolve(self.handle)?)?.into_iter().map(as_index).collect()
+            let node = workspace.resolve(self.handle)?;
+            let dtype = workspace.tape[node].dtype();
+            self.read_words(workspace, node)?.into_iter().map(|word| index_in(word, dtype)).collect()
         })
     }
 
@@ -171,6 +199,10 @@ impl<'g> Expr<'g> {
     }
 
     fn read(self, workspace: &mut Workspace, node: NodeId) -> Result<Vec<f32>> {
+        Ok(as_floats(self.read_words(workspace, node)?, workspace.tape[node].dtype()))
+    }
+
+    fn read_words(self, workspace: &mut Workspace, node: NodeId) -> Result<Vec<f32>> {
         workspace.evaluate(self.graph.device(), Some(workspace.source_of(node)))?;
         workspace.evaluation.value(self.graph().device(), &workspace.tape, node)
     }
@@ -181,6 +213,22 @@ impl<'g> Expr<'g> {
             fail!(Shape, "the expression is {:?}; expected a single element", workspace.tape.shape(node));
         }
         Ok(node)
+    }
+}
+
+pub(super) fn as_floats(mut words: Vec<f32>, dtype: Dtype) -> Vec<f32> {
+    if dtype == Dtype::Int32 {
+        words.iter_mut().for_each(|word| *word = integer_in(*word) as f32);
+    }
+    words
+}
+
+pub(crate) fn index_in(word: f32, dtype: Dtype) -> Result<usize> {
+    match (dtype, integer_in(word)) {
+        (Dtype::Float32, _) => as_index(word),
+        (Dtype::Int32, index) => {
+            index.try_into().or_else(|_| fail!(Index, "{index} is negative; expected a number from 0"))
+        }
     }
 }
 
@@ -204,41 +252,6 @@ impl fmt::Debug for Expr<'_> {
         match workspace.resolve(self.handle) {
             Ok(node) => write!(f, "Expr(v{node}: {:?})", workspace.tape.shape(node)),
             Err(error) => write!(f, "Expr(failed: {})", error.message()),
-        }
-    }
-}
-
-/// What can stand beside an expression in an operation: an [`Expr`], a `&`[`Parameter`] or an `f32`.
-pub trait Operand: sealed::ToNode {}
-
-impl Operand for Expr<'_> {}
-impl Operand for &Parameter {}
-impl Operand for f32 {}
-
-pub(super) mod sealed {
-    use super::{Expr, NodeId, Parameter, Recorder, Result};
-
-    pub trait ToNode {
-        fn to_node(self, recorder: &mut Recorder<'_, '_>) -> Result<NodeId>;
-    }
-
-    impl ToNode for Expr<'_> {
-        #[inline]
-        fn to_node(self, recorder: &mut Recorder<'_, '_>) -> Result<NodeId> {
-            recorder.resolve(self)
-        }
-    }
-
-    impl ToNode for &Parameter {
-        fn to_node(self, recorder: &mut Recorder<'_, '_>) -> Result<NodeId> {
-            recorder.tape().parameter(self, false)
-        }
-    }
-
-    // A node rather than part of a signature, so that different constants still batch together.
-    impl ToNode for f32 {
-        fn to_node(self, recorder: &mut Recorder<'_, '_>) -> Result<NodeId> {
-            recorder.tape().push_input(&[], |inputs, _| inputs.push(self))
         }
     }
 }

@@ -5,6 +5,7 @@ mod device;
 mod evaluation;
 mod expr;
 mod map;
+mod operand;
 mod policy;
 pub(crate) mod profile;
 mod recording;
@@ -17,8 +18,10 @@ use std::fmt;
 use std::panic::Location;
 
 pub use device::{Device, Tuning, chosen_device, default_device_name, gpu_number};
-pub(crate) use expr::sealed::ToNode;
-pub use expr::{Expr, Exprs, Operand};
+pub(crate) use expr::index_in;
+pub use expr::{Expr, Exprs};
+pub use operand::Operand;
+pub(crate) use operand::sealed::ToNode;
 pub(crate) use policy::{Policy, Reads};
 pub(crate) use recording::Recorder;
 pub(crate) use workspace::{Mark, Workspace};
@@ -68,7 +71,7 @@ impl Graph {
     pub(crate) fn new(device: &Device, training: bool, seed: u64, stream: u64) -> Self {
         let mut workspace = device.take_workspace();
         workspace.evaluation.follow_profiler(device);
-        workspace.evaluation.interrupt = None;
+        (workspace.evaluation.interrupt, workspace.locate) = (None, None);
         workspace.tape.random = Randomness { seed, stream, ..Randomness::default() };
         (workspace.tape.training, workspace.tape.differentiable) = (training, training);
         workspace.follow(Policy::default());

@@ -5,7 +5,9 @@ use std::panic::Location;
 use super::workspace::stale;
 use super::{Expr, Exprs, Graph, Mark, Workspace};
 use crate::base::error::{Error, Result};
-use crate::tape::{NodeId, Nodes, Tape};
+use crate::base::source::CallSite;
+use crate::primitives::elementwise::convert;
+use crate::tape::{Dtype, NodeId, Nodes, Tape};
 
 /// A graph's tape, while one operation is recorded on it.
 pub struct Recorder<'g, 'w> {
@@ -14,13 +16,25 @@ pub struct Recorder<'g, 'w> {
 }
 
 impl<'g> Recorder<'g, '_> {
+    pub(crate) fn graph(&self) -> &'g Graph {
+        self.graph
+    }
+
     #[inline]
     pub(crate) fn tape(&mut self) -> &mut Tape {
         &mut self.workspace.tape
     }
 
+    /// The node behind an expression, as floats. So an operation that knows nothing of integers takes them all the same.
     #[inline(always)]
-    pub(crate) fn resolve(&self, expr: Expr<'_>) -> Result<NodeId> {
+    pub(crate) fn resolve(&mut self, expr: Expr<'_>) -> Result<NodeId> {
+        let node = self.node(expr)?;
+        convert(self.tape(), node, Dtype::Float32)
+    }
+
+    /// The node behind an expression, whatever its type.
+    #[inline(always)]
+    pub(crate) fn node(&self, expr: Expr<'_>) -> Result<NodeId> {
         if !std::ptr::eq(expr.graph(), self.graph) {
             return Err(stale("the operands belong to different graphs"));
         }
@@ -28,12 +42,38 @@ impl<'g> Recorder<'g, '_> {
     }
 
     #[inline]
-    pub(crate) fn resolve_all(&self, exprs: &[Expr<'_>]) -> Result<Nodes> {
-        let mut nodes = Nodes::with_capacity(exprs.len());
-        for &expr in exprs {
-            nodes.push(self.resolve(expr)?);
+    pub(crate) fn resolve_all(&mut self, exprs: &[Expr<'_>]) -> Result<Nodes> {
+        let mut nodes = self.nodes(exprs)?;
+        for node in &mut nodes {
+            *node = convert(self.tape(), *node, Dtype::Float32)?;
         }
         Ok(nodes)
+    }
+
+    #[inline]
+    pub(crate) fn nodes(&self, exprs: &[Expr<'_>]) -> Result<Nodes> {
+        let mut nodes = Nodes::with_capacity(exprs.len());
+        for &expr in exprs {
+            nodes.push(self.node(expr)?);
+        }
+        Ok(nodes)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_integer(&self, expr: Expr<'_>) -> bool {
+        let (tape, handle) = (&self.workspace.tape, expr.handle());
+        tape.holds(handle) && tape[handle.index].is_integer()
+    }
+
+    /// Whether the nodes may come to stand for other calls of a cell.
+    pub(crate) fn is_tracing(&self) -> bool {
+        self.workspace.cells.is_tracing(&self.workspace.tape)
+    }
+
+    /// The user's call, of which `own` may be a part.
+    pub(crate) fn call_site(&self, own: (&'static str, &'static Location<'static>)) -> CallSite {
+        let (operation, location) = self.workspace.composing.unwrap_or(own);
+        CallSite { operation, location, foreign: self.workspace.locate.and_then(|locate| locate()) }
     }
 
     /// For a shape that is about to be shown to the user's code, which may do anything with the number of rows.
@@ -57,7 +97,7 @@ impl Graph {
     /// The node behind an expression, if it is sound and belongs here.
     #[inline]
     pub(crate) fn node_of(&self, expr: Expr<'_>) -> Option<NodeId> {
-        self.with_recorder(|recorder| recorder.resolve(expr)).ok()
+        self.with_recorder(|recorder| recorder.node(expr)).ok()
     }
 
     #[inline]
@@ -65,7 +105,7 @@ impl Graph {
         self.with_recorder(|recorder| {
             let mut nodes = [0; N];
             for (node, expr) in nodes.iter_mut().zip(exprs) {
-                *node = recorder.resolve(expr).ok()?;
+                *node = recorder.node(expr).ok()?;
             }
             Some(nodes)
         })
@@ -220,7 +260,7 @@ impl Graph {
     /// The expression if it is usable in this graph, and else why not.
     #[inline]
     pub fn check<'g>(&self, expr: Expr<'g>) -> Result<Expr<'g>> {
-        self.with_recorder(|recorder| recorder.resolve(expr)).map(|_| expr)
+        self.with_recorder(|recorder| recorder.node(expr)).map(|_| expr)
     }
 
     #[cold]

@@ -2,7 +2,10 @@
 
 use std::fmt::Write;
 
+use dyngrad_kernels::integer_in;
+
 use super::Graph;
+use super::expr::as_floats;
 use crate::base::error::Result;
 use crate::plan::FusedTape;
 use crate::primitives;
@@ -51,11 +54,8 @@ impl Graph {
                     continue;
                 }
                 workspace.evaluate(self.device(), Some(node))?;
-                _ = writeln!(
-                    text,
-                    "  Value: {}",
-                    summary(&workspace.evaluation.value(self.device(), &workspace.tape, node)?)
-                );
+                let words = workspace.evaluation.value(self.device(), &workspace.tape, node)?;
+                _ = writeln!(text, "  Value: {}", summary(&as_floats(words, workspace.tape[node].dtype())));
                 let gradient = match workspace.evaluation.has_gradient(node) {
                     true => summary(&workspace.gradient(self.device(), node)?),
                     false => "(not computed)".into(),
@@ -85,6 +85,9 @@ fn equation(tape: &FusedTape, node: NodeId) -> String {
     let (args, shape) = (args.join(", "), tape.shape(node));
     let name = |number: u32| tape.parameters[number as usize].name();
     let right = match kind {
+        Kind::Input(offset) if shape.is_empty() && tape[node].is_integer() => {
+            integer_in(tape.inputs[offset as usize]).to_string()
+        }
         Kind::Input(offset) if shape.is_empty() => format!("{:?}", tape.inputs[offset as usize]),
         Kind::Input(_) | Kind::Argument => format!("input {shape:?}"),
         Kind::Parameter(number) => format!("parameter {:?}", name(number)),

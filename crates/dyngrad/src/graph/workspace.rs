@@ -10,6 +10,7 @@ use super::evaluation::{Evaluation, PLANNING_BYTES};
 use super::{Device, Policy, Reads};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::memory::check_fits;
+use crate::base::source::Locate;
 use crate::plan::FusedTape;
 use crate::primitives;
 use crate::rewrite::Fusion;
@@ -31,6 +32,8 @@ pub(crate) struct Workspace {
     /// The nodes that suspended tasks are about to read.
     awaited: Vec<NodeId>,
     pub observed: Observed,
+    /// For a front end in another language.
+    pub locate: Option<Locate>,
     /// The user's call, while it is being recorded as several others.
     pub(super) composing: Option<(&'static str, &'static Location<'static>)>,
     /// The user's name for the read that is under way, if it is not ours.
@@ -183,8 +186,20 @@ impl Workspace {
         }
     }
 
-    /// Computes the new nodes, unless `wanted` is older than those, and makes sure that it has its value.
+    /// Computes the new nodes, unless `wanted` is older than those, and makes sure that it has its value. An index out of
+    /// range fails whatever is made from it, and also the call that finds it if that wants everything.
     pub(super) fn evaluate(&mut self, device: &Device, wanted: Option<NodeId>) -> Result<()> {
+        let known = self.evaluation.indices().faults.len();
+        self.compute(device, wanted)?;
+        let indices = self.evaluation.indices();
+        let fault = match wanted {
+            Some(node) => indices.fault_under(&self.tape, node),
+            None => indices.faults.get(known).map(|(_, error)| error.clone()),
+        };
+        fault.map_or(Ok(()), Err)
+    }
+
+    fn compute(&mut self, device: &Device, wanted: Option<NodeId>) -> Result<()> {
         let evaluated = self.evaluation.evaluated();
         let end = match (self.policy.reads, wanted) {
             (Reads::UpToTheValue, Some(node)) => evaluated.max(node + 1),

@@ -1,6 +1,6 @@
 //! Devices by name, profilers and ranks, for a front end that has its own settings, call stack or transport.
 
-pub use crate::graph::profile::{Locate, SourceLine};
+pub use crate::base::source::{Locate, SourceLine};
 pub use crate::graph::{chosen_device, default_device_name, gpu_number};
 pub use crate::ranks::Transport;
 use crate::{Device, Profiler, Ranks, Result};

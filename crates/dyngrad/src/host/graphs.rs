@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 pub use crate::backend::Interrupt;
+use crate::base::source::Locate;
 pub use crate::fold::hosted::HostedFold;
 use crate::nn::State;
 use crate::nn::state::Detached;
@@ -36,7 +37,7 @@ pub fn shape(expr: Expr<'_>) -> Result<SmallVec<[usize; 8]>> {
 #[inline]
 pub fn view<'g>(expr: Expr<'g>, shape: &[usize]) -> Expr<'g> {
     let fits = expr.graph().with_recorder(|recorder| {
-        recorder.resolve(expr).is_ok_and(|node| recorder.tape().shape(node).iter().eq(shape))
+        recorder.node(expr).is_ok_and(|node| recorder.tape().shape(node).iter().eq(shape))
     });
     if fits { expr } else { expr.reshape(shape) }
 }
@@ -74,6 +75,11 @@ pub fn set_interrupt(graph: &Graph, interrupt: Interrupt) {
     graph.set_interrupt(interrupt);
 }
 
+/// Has the graph ask for the caller's line, for errors that show only when a value is computed.
+pub fn set_locate(graph: &Graph, locate: Locate) {
+    graph.workspace().locate = Some(locate);
+}
+
 /// Gives the graph other random draws, unless `salt` is 0.
 pub fn salt_draws(graph: &Graph, salt: u64) {
     graph.workspace().tape.random.seed ^= salt;
@@ -106,11 +112,6 @@ pub fn rehearse<'g>(
     build: impl FnOnce() -> Expr<'g>,
 ) -> Result<()> {
     graph.rehearse(operation, build)
-}
-
-/// The indices in an input, or `None` for a value that must be computed first.
-pub fn input_indices(expr: Expr<'_>) -> Result<Option<Vec<usize>>> {
-    Ok(expr.graph().input_indices(expr)?.map(IndexList::into_values))
 }
 
 /// Each node's equation, and its arguments.

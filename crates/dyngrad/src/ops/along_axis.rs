@@ -6,6 +6,17 @@ use crate::base::error::Result;
 use crate::graph::Expr;
 use crate::primitives::along_axis::along_axis;
 
+fn for_integers(function: AxisFunction) -> Option<AxisFunction> {
+    use AxisFunction::*;
+    match function {
+        Largest => Some(LargestInteger),
+        Smallest => Some(SmallestInteger),
+        Cumsum => Some(IntegerCumsum),
+        Gather | IntegerSum => Some(function),
+        _ => None,
+    }
+}
+
 impl Expr<'_> {
     /// [`along_axis`] for `self` and any `other`.
     pub(super) fn along_axis(
@@ -16,8 +27,15 @@ impl Expr<'_> {
         len: impl FnOnce(usize) -> Result<usize>,
     ) -> Self {
         self.graph().record("along_axis", |recorder| {
-            let args = [recorder.resolve(self)?, recorder.resolve(other.unwrap_or(self))?];
-            along_axis(recorder.tape(), function, &args[..1 + usize::from(other.is_some())], axis, len)
+            let exact = for_integers(function).filter(|_| recorder.is_integer(self));
+            let first = if exact.is_some() { recorder.node(self)? } else { recorder.resolve(self)? };
+            let second = match other {
+                Some(indices) if function == AxisFunction::Gather => recorder.node(indices)?,
+                Some(other) => recorder.resolve(other)?,
+                None => first,
+            };
+            let args = &[first, second][..1 + usize::from(other.is_some())];
+            along_axis(recorder.tape(), exact.unwrap_or(function), args, axis, len)
         })
     }
 }

@@ -1,11 +1,15 @@
 //! Distributions, and losses over classes. They are composed from other operations.
 
-use dyngrad_kernels::AxisFunction;
+use std::panic::Location;
+
+use dyngrad_kernels::{AxisFunction, Binary, Integer};
 
 use super::Indices;
-use crate::base::error::{Result, fail};
+use crate::base::error::Result;
 use crate::base::shape::resolve_axis;
 use crate::graph::{Expr, Graph, Operand};
+use crate::primitives::elementwise::binary;
+use crate::primitives::indices::Checked;
 
 impl Expr<'_> {
     fn is_last(self, axis: isize) -> Result<bool> {
@@ -124,8 +128,8 @@ impl Expr<'_> {
     pub fn hinge_loss(self, labels: impl Indices, margin: f32) -> Self {
         self.graph().compose("hinge_loss", || {
             let shape = self.symbolic_shape()?;
-            let labels = self.graph().labels_for(labels, &shape, self.width()?)?;
-            let is_label = self.graph().one_hot(&labels, self.width()?).reshape(&shape);
+            let classes = self.graph().positions(self.width()?);
+            let is_label = self.graph().checked_labels(labels, &shape).expand_dims(-1).equal(classes);
             let excess = self - self.masked(is_label).sums_along(-1) + margin;
             Ok(excess.relu().masked(1.0 - is_label).sum_axis(-1))
         })
@@ -136,20 +140,22 @@ impl Graph {
     /// For each label, a row of `classes` zeros with a 1 at that label.
     #[track_caller]
     pub fn one_hot(&self, labels: impl Indices, classes: usize) -> Expr<'_> {
-        self.record("one_hot", |recorder| {
-            let mut labels = labels.to_index_list(recorder)?;
-            if let Err(index) = labels.below(classes) {
-                fail!(Index, "index {index} is out of range for {classes} classes");
-            }
-            labels.shape.push(classes);
-            recorder.tape().push_input(&labels.shape, |inputs, len| {
+        let call = ("one_hot", Location::caller());
+        self.record(call.0, |recorder| {
+            let labels = labels.to_index_list(recorder)?;
+            let describe = |index| format!("index {index} is out of range for {classes} classes");
+            let (checked, tape) = (labels.below(recorder, call, classes, describe)?, recorder.tape());
+            let Checked::Listed(listed) = checked else {
+                let column = checked.to_node(tape, &[&labels.shape[..], &[1]].concat())?;
+                let positions = tape.push_integers(&[classes], 0..classes as i32)?;
+                return binary(tape, call.0, Binary::Integer(Integer::Equal), column, positions);
+            };
+            tape.push_input(&[&labels.shape[..], &[classes]].concat(), |inputs, len| {
                 let first = inputs.len();
                 inputs.resize(first + len, 0.0);
-                labels
-                    .values
-                    .iter()
-                    .enumerate()
-                    .for_each(|(row, index)| inputs[first + row * classes + index] = 1.0);
+                (0..)
+                    .zip(listed)
+                    .for_each(|(row, index)| inputs[first + row * classes + index as usize] = 1.0);
             })
         })
     }

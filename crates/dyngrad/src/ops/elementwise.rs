@@ -1,18 +1,54 @@
 //! The arithmetic operators, and the calls behind all functions of elements.
 
-use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
+use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, Sub, SubAssign};
 
-use dyngrad_kernels::{Binary, Unary};
+use dyngrad_kernels::{Binary, Integer, Unary};
 
+use crate::base::error::Result;
 use crate::graph::{Expr, Operand};
-use crate::primitives::elementwise::{binary, unary};
+use crate::primitives::elementwise::{binary, convert, unary};
+use crate::tape::{Dtype, NodeId, Tape};
+
+#[cold]
+fn of_integers(tape: &mut Tape, name: &'static str, function: Unary, a: NodeId) -> Result<NodeId> {
+    let negative = |tape: &mut Tape| {
+        let zero = tape.push_integers(&[], [0].into_iter())?;
+        binary(tape, name, Binary::Integer(Integer::Sub), zero, a)
+    };
+    match function {
+        Unary::Identity | Unary::Round | Unary::Floor | Unary::Ceil => Ok(a),
+        Unary::Neg => negative(tape),
+        Unary::Abs => negative(tape).and_then(|b| binary(tape, name, Binary::Integer(Integer::Max), a, b)),
+        _ => convert(tape, a, Dtype::Float32).and_then(|a| unary(tape, name, function, a)),
+    }
+}
+
+fn for_integers(function: Binary) -> Option<Integer> {
+    Some(match function {
+        Binary::Add => Integer::Add,
+        Binary::Sub => Integer::Sub,
+        Binary::Mul => Integer::Mul,
+        Binary::Max => Integer::Max,
+        Binary::Min => Integer::Min,
+        Binary::Greater => Integer::Greater,
+        Binary::Equal => Integer::Equal,
+        Binary::Keep => Integer::Keep,
+        Binary::Drop => Integer::Drop,
+        Binary::Integer(function) => function,
+        _ => return None,
+    })
+}
 
 impl Expr<'_> {
     #[track_caller]
     pub(super) fn unary(self, name: &'static str, function: Unary) -> Self {
         self.graph().record(name, |recorder| {
-            let a = recorder.resolve(self)?;
-            unary(recorder.tape(), name, function, a)
+            let (a, tape) = (recorder.node(self)?, recorder.tape());
+            if tape[a].is_integer() {
+                of_integers(tape, name, function, a)
+            } else {
+                unary(tape, name, function, a)
+            }
         })
     }
 
@@ -25,7 +61,16 @@ impl Expr<'_> {
         b: impl Operand,
     ) -> Self {
         self.graph().record(name, |recorder| {
-            let (a, b) = (a.to_node(recorder)?, b.to_node(recorder)?);
+            let (function, a, b) = match a.holds_integers(recorder).then(|| for_integers(function)).flatten()
+            {
+                Some(masking @ (Integer::Keep | Integer::Drop)) => {
+                    (Binary::Integer(masking), a.to_own_node(recorder)?, b.to_node(recorder)?)
+                }
+                Some(function) if b.holds_integers(recorder) => {
+                    (Binary::Integer(function), a.to_own_node(recorder)?, b.to_own_node(recorder)?)
+                }
+                _ => (function, a.to_node(recorder)?, b.to_node(recorder)?),
+            };
             binary(recorder.tape(), name, function, a, b)
         })
     }
@@ -37,6 +82,16 @@ impl Neg for Expr<'_> {
     #[track_caller]
     fn neg(self) -> Self {
         self.unary("neg", Unary::Neg)
+    }
+}
+
+/// [`Expr::remainder`], which has the sign of the divisor.
+impl<T: Operand> Rem<T> for Expr<'_> {
+    type Output = Self;
+
+    #[track_caller]
+    fn rem(self, other: T) -> Self {
+        self.remainder(other)
     }
 }
 
@@ -52,6 +107,15 @@ macro_rules! operators {
         }
 
         impl<'g> $operator<Expr<'g>> for f32 {
+            type Output = Expr<'g>;
+
+            #[track_caller]
+            fn $method(self, other: Expr<'g>) -> Expr<'g> {
+                other.binary(stringify!($method), Binary::$operator, self, other)
+            }
+        }
+
+        impl<'g> $operator<Expr<'g>> for i32 {
             type Output = Expr<'g>;
 
             #[track_caller]

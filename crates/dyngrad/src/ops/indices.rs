@@ -1,20 +1,25 @@
-//! Indices and labels, which are checked when they are recorded.
+//! Indices and labels.
+
+use std::panic::Location;
 
 use dyngrad_topology::Id;
 use smallvec::{SmallVec, smallvec};
 
-use crate::base::error::{Result, fail};
+use crate::base::error::{Error, ErrorKind, Result, fail};
 use crate::base::memory::check_fits;
-use crate::base::shape::{Shape, as_index, split_rows};
-use crate::graph::{Expr, Graph, Recorder};
-use crate::tape::{Kind, Node};
+use crate::base::shape::{Shape, checked_len, split_rows};
+use crate::graph::{Expr, Graph, Recorder, index_in};
+use crate::primitives::indices::{Checked, check_indices};
+use crate::tape::operations::CheckIndices;
+use crate::tape::{Handle, Kind, Node};
 
 /// About what recording takes for each index, in all its copies.
 pub const INDEX_BYTES: usize = 32;
 
 /// One index or many: a `usize` or an array of them, a slice or `&Vec` of any [`Id`], or an [`Expr`].
 ///
-/// An expression must be an input of whole numbers, or a view of one. That is how indices reach a [`Cell`](crate::Cell).
+/// An expression holds integers, such as those of [`Expr::argmax`], or floats that are whole numbers. It is not read, so
+/// batching goes on. If it turns out to be out of range, what is made from it fails with the line of the call.
 pub trait Indices: sealed::ToIndices {}
 
 impl<T: sealed::ToIndices> Indices for T {}
@@ -23,29 +28,68 @@ impl<T: sealed::ToIndices> Indices for T {}
 pub struct IndexList {
     pub(super) values: SmallVec<[usize; 4]>,
     pub(super) shape: Shape,
+    /// If they have yet to be computed, in place of `values`.
+    pub(super) computed: Option<Computed>,
 }
+
+#[derive(Clone, Copy)]
+pub(super) struct Computed {
+    /// The address of the graph.
+    graph: usize,
+    handle: Handle,
+    from_end: bool,
+}
+
+/// An operation's name, and where it was called.
+pub(super) type Call = (&'static str, &'static Location<'static>);
 
 impl IndexList {
     /// `values` must have an index for each position in `shape`.
+    #[inline]
     pub fn new(values: SmallVec<[usize; 4]>, shape: &[usize]) -> Self {
         assert_eq!(values.len(), shape.iter().product::<usize>());
-        Self { values, shape: shape.into() }
+        Self { values, shape: Shape::from_slice(shape), computed: None }
     }
 
-    pub(crate) fn into_values(self) -> Vec<usize> {
-        self.values.into_vec()
+    /// The indices in an expression. With `from_end`, a negative one counts from the end of its axis.
+    pub fn of(expr: Expr<'_>, from_end: bool) -> Result<Self> {
+        expr.graph().with_recorder(|recorder| Self::within(recorder, expr, from_end))
+    }
+
+    fn within(recorder: &mut Recorder<'_, '_>, expr: Expr<'_>, from_end: bool) -> Result<Self> {
+        let (node, is_tracing) = (recorder.node(expr)?, recorder.is_tracing());
+        let tape = recorder.tape();
+        let (Node { view, rows, width, .. }, shape) = (tape[node], Shape::from_slice(tape.shape(node)));
+        // An input is checked at once, unless the next call of a cell may have another in its place.
+        if let (Kind::Input(first), false) = (tape[view.base].kind, is_tracing) {
+            check_fits((rows * width) as usize, INDEX_BYTES)?;
+            let offsets = (0..rows).flat_map(|row| (0..width).map(move |column| row * view.stride + column));
+            let words = offsets.map(|offset| tape.inputs[(first + view.offset + offset) as usize]);
+            match words.map(|word| index_in(word, tape[node].dtype())).collect() {
+                Err(_) if from_end && tape[node].is_integer() => {}
+                values => return Ok(Self { values: values?, shape, computed: None }),
+            }
+        }
+        let computed = Computed { graph: address(expr.graph()), handle: tape.handle(node), from_end };
+        Ok(Self { values: SmallVec::new(), shape, computed: Some(computed) })
     }
 
     /// Whether there is an index for each position in `shape`, either in that shape or as a flat list.
     pub(super) fn has_one_for_each(&self, shape: &[usize]) -> bool {
-        self.values.len() == shape.iter().product::<usize>()
-            && (self.shape.len() <= 1 || self.shape[..] == *shape)
+        let count =
+            |shape: &[usize]| shape.iter().fold(1usize, |count, &extent| count.saturating_mul(extent));
+        count(&self.shape) == count(shape) && (self.shape.len() <= 1 || self.shape[..] == *shape)
     }
 
     /// The indices as a class for each row of an array of `shape`.
     #[inline]
-    pub(super) fn as_labels(&self, shape: &[usize], classes: usize) -> Result<SmallVec<[u32; 4]>> {
-        let leading = split_rows(shape).0;
+    pub(super) fn as_labels(
+        &self,
+        recorder: &mut Recorder<'_, '_>,
+        call: Call,
+        shape: &[usize],
+    ) -> Result<Checked> {
+        let (leading, classes) = split_rows(shape);
         if !self.has_one_for_each(leading) {
             fail!(
                 Shape,
@@ -53,38 +97,97 @@ impl IndexList {
                 self.shape
             );
         }
-        self.below(classes).or_else(|label| {
-            fail!(Index, "label {label} is out of range for scores of {shape:?}, with {classes} classes")
+        self.below(recorder, call, classes, |label| {
+            format!("label {label} is out of range for scores of {shape:?}, with {classes} classes")
         })
     }
 
-    /// The indices as a node's attributes, or else the first that is not below `bound`.
+    /// The indices, which must be below `bound`. `describe` says what is wrong with one that is known not to be.
     #[inline]
-    pub(super) fn below(&self, bound: usize) -> Result<SmallVec<[u32; 4]>, usize> {
-        self.values.iter().map(|&index| if index < bound { Ok(index as u32) } else { Err(index) }).collect()
+    pub(super) fn below(
+        &self,
+        recorder: &mut Recorder<'_, '_>,
+        call: Call,
+        bound: usize,
+        describe: impl FnOnce(usize) -> String,
+    ) -> Result<Checked> {
+        if let Some(computed) = self.computed {
+            return computed.below(recorder, call, bound);
+        }
+        match self.values.iter().find(|&&index| index >= bound) {
+            Some(&index) => Err(Error::new(ErrorKind::Index, describe(index))),
+            None => Ok(Checked::Listed(self.values.iter().map(|&index| index as u32).collect())),
+        }
+    }
+}
+
+fn address(graph: &Graph) -> usize {
+    std::ptr::from_ref(graph).addr()
+}
+
+impl Computed {
+    fn within(self, graph: &Graph) -> Result<Expr<'_>> {
+        if self.graph != address(graph) {
+            fail!(Stale, "the operands belong to different graphs");
+        }
+        Ok(self.handle.within(graph))
+    }
+
+    #[inline(never)]
+    fn below(self, recorder: &mut Recorder<'_, '_>, call: Call, bound: usize) -> Result<Checked> {
+        let node = recorder.node(self.within(recorder.graph())?)?;
+        // It also keeps out the symbol for the rows of a trace.
+        checked_len(&[bound])?;
+        if bound == 0 && recorder.tape()[node].len() > 0 {
+            fail!(Index, "any index is out of range for a length of 0");
+        }
+        let key = CheckIndices { from_end: self.from_end, site: recorder.call_site(call) };
+        check_indices(recorder.tape(), key, node, bound)
     }
 }
 
 impl Graph {
-    /// The indices in an input, or `None` for a value that must be computed first.
-    pub(crate) fn input_indices(&self, expr: Expr<'_>) -> Result<Option<IndexList>> {
-        self.with_recorder(|recorder| {
-            let node = recorder.resolve(expr)?;
-            let tape = recorder.tape();
-            let is_input = matches!(tape[tape[node].view.base].kind, Kind::Input(_));
-            if is_input {
-                recorder.forbid_tracing();
-            }
-            is_input.then(|| sealed::ToIndices::to_index_list(expr, recorder)).transpose()
+    /// Indices as integers that are below `bound`, for use within a composed operation.
+    #[track_caller]
+    pub(super) fn checked_indices(
+        &self,
+        indices: impl Indices,
+        bound: usize,
+        describe: impl FnOnce(usize) -> String,
+    ) -> Expr<'_> {
+        let call = ("indices", Location::caller());
+        self.record(call.0, |recorder| {
+            let indices = indices.to_index_list(recorder)?;
+            indices.below(recorder, call, bound, describe)?.to_node(recorder.tape(), &indices.shape)
         })
     }
 
-    /// A class for each row of an array of `shape`, for use within a composed operation.
+    /// A class for each row of an array of `shape`, as integers, for use within a composed operation.
+    #[track_caller]
+    pub(super) fn checked_labels(&self, labels: impl Indices, shape: &[usize]) -> Expr<'_> {
+        let call = ("labels", Location::caller());
+        self.record(call.0, |recorder| {
+            let labels = labels.to_index_list(recorder)?.as_labels(recorder, call, shape)?;
+            labels.to_node(recorder.tape(), split_rows(shape).0)
+        })
+    }
+
+    /// The integers from 0 up to `count`.
+    pub(super) fn positions(&self, count: usize) -> Expr<'_> {
+        self.record("positions", |recorder| recorder.tape().push_integers(&[count], 0..count as i32))
+    }
+
+    /// A class for each row of an array of `shape`, for use within a composed operation. Computed labels are read.
     ///
     /// Python: `numpy.asarray(labels)`.
+    #[track_caller]
     pub fn labels_for(&self, labels: impl Indices, shape: &[usize], classes: usize) -> Result<Vec<usize>> {
-        let labels = self.with_recorder(|recorder| labels.to_index_list(recorder))?;
-        labels.as_labels(&[split_rows(shape).0, &[classes]].concat(), classes)?;
+        let mut labels = self.with_recorder(|recorder| labels.to_index_list(recorder))?;
+        if let Some(computed) = labels.computed.take() {
+            labels.values = computed.within(self)?.to_indices()?.into();
+        }
+        let (call, shape) = (("labels_for", Location::caller()), [split_rows(shape).0, &[classes]].concat());
+        self.with_recorder(|recorder| labels.as_labels(recorder, call, &shape))?;
         Ok(labels.values.into_vec())
     }
 }
@@ -106,7 +209,7 @@ mod sealed {
     impl ToIndices for usize {
         #[inline]
         fn to_index_list(self, _: &mut Recorder<'_, '_>) -> Result<IndexList> {
-            Ok(IndexList { values: smallvec![self], shape: Shape::new() })
+            Ok(IndexList { values: smallvec![self], shape: Shape::new(), computed: None })
         }
     }
 
@@ -117,7 +220,7 @@ mod sealed {
             for &index in self {
                 values.push(index.try_into().or_else(|_| fail!(Index, "index {index} is out of range"))?);
             }
-            Ok(IndexList { values, shape: smallvec![self.len()] })
+            Ok(IndexList { values, shape: smallvec![self.len()], computed: None })
         }
     }
 
@@ -141,22 +244,7 @@ mod sealed {
 
     impl ToIndices for Expr<'_> {
         fn to_index_list(self, recorder: &mut Recorder<'_, '_>) -> Result<IndexList> {
-            let node = recorder.resolve(self)?;
-            let tape = recorder.tape();
-            let Node { view, rows, width, .. } = tape[node];
-            let Kind::Input(first) = tape[view.base].kind else {
-                fail!(
-                    Usage,
-                    "indices must be an input, not a computed value, so that they can be checked at once"
-                );
-            };
-            check_fits((rows * width) as usize, INDEX_BYTES)?;
-            let offsets = (0..rows).flat_map(|row| (0..width).map(move |column| row * view.stride + column));
-            let data = offsets.map(|offset| tape.inputs[(first + view.offset + offset) as usize]);
-            Ok(IndexList {
-                values: data.map(as_index).collect::<Result<_>>()?,
-                shape: tape.shape(node).into(),
-            })
+            IndexList::within(recorder, self, false)
         }
     }
 }

@@ -55,7 +55,7 @@ impl Graph {
     pub fn concat<'g>(&'g self, parts: impl IntoIterator<Item = Expr<'g>>, axis: isize) -> Expr<'g> {
         let parts: SmallVec<[_; 8]> = parts.into_iter().collect();
         self.record("concat", |recorder| {
-            let parts = recorder.resolve_all(&parts)?;
+            let parts = recorder.nodes(&parts)?;
             concatenate(recorder.tape(), &parts, axis)
         })
     }
@@ -67,7 +67,7 @@ impl Graph {
     pub fn stack<'g>(&'g self, parts: impl IntoIterator<Item = Expr<'g>>, axis: isize) -> Expr<'g> {
         let parts: SmallVec<[_; 8]> = parts.into_iter().collect();
         self.record("stack", |recorder| {
-            let parts = recorder.resolve_all(&parts)?;
+            let parts = recorder.nodes(&parts)?;
             stack(recorder.tape(), &parts, axis)
         })
     }

@@ -1,11 +1,16 @@
 //! Lookups: entries of a parameter, with a gradient that touches only those entries.
 
-use super::{IndexList, Indices};
-use crate::base::error::{Result, fail};
+use std::panic::Location;
+
+use smallvec::smallvec;
+
+use super::Indices;
+use crate::base::error::fail;
 use crate::graph::{Expr, Graph};
+use crate::primitives::indices::Checked;
 use crate::primitives::lookup::lookup;
 use crate::store::Parameter;
-use crate::tape::{NodeId, Tape};
+use crate::tape::Tape;
 
 impl Graph {
     /// Entries of a table, such as word vectors: NumPy's `table[indices]`.
@@ -16,28 +21,24 @@ impl Graph {
     #[inline]
     #[track_caller]
     pub fn lookup(&self, table: &Parameter, indices: impl Indices) -> Expr<'_> {
-        self.record("lookup", |recorder| {
+        let call = ("lookup", Location::caller());
+        self.record(call.0, |recorder| {
             let indices = indices.to_index_list(recorder)?;
-            match (&indices.values[..], &indices.shape[..], table.shape()) {
-                (&[index], [], &[count, ..]) if index < count => {
-                    recorder
-                        .tape()
-                        .push_entry(table, index as u32, |tape| checked_lookup(tape, table, &indices))
-                }
-                _ => checked_lookup(recorder.tape(), table, &indices),
+            if let (&[index], [], &[count, ..]) = (&indices.values[..], &indices.shape[..], table.shape())
+                && index < count
+            {
+                let first =
+                    |tape: &mut Tape| lookup(tape, table, &Checked::Listed(smallvec![index as u32]), &[]);
+                return recorder.tape().push_entry(table, index as u32, first);
             }
+            let (name, shape) = (table.name(), table.shape());
+            let Some(&count) = shape.first() else {
+                fail!(Shape, "table {name:?} is a scalar; expected an axis of entries");
+            };
+            let entries = indices.below(recorder, call, count, |index| {
+                format!("index {index} is out of range for table {name:?} of {shape:?}")
+            })?;
+            lookup(recorder.tape(), table, &entries, &indices.shape)
         })
     }
-}
-
-fn checked_lookup(tape: &mut Tape, table: &Parameter, indices: &IndexList) -> Result<NodeId> {
-    let name = table.name();
-    let Some(&count) = table.shape().first() else {
-        fail!(Shape, "table {name:?} is a scalar; expected an axis of entries");
-    };
-    let entries = match indices.below(count) {
-        Ok(entries) => entries,
-        Err(index) => fail!(Index, "index {index} is out of range for table {name:?} of {:?}", table.shape()),
-    };
-    lookup(tape, table, &entries, &indices.shape)
 }

@@ -11,6 +11,7 @@ mod elementwise;
 mod functions;
 mod indices;
 mod input;
+mod integers;
 mod join;
 mod linalg;
 mod lookup;

@@ -1,18 +1,16 @@
-//! Extremes and sorting. Indices are expressions too, so that nothing has to be read in mid-graph.
+//! Extremes and sorting. Indices are expressions of integers, so that nothing has to be read in mid-graph.
 
 use dyngrad_kernels::AxisFunction::{self, Gather, Largest, Smallest};
 
+use super::IndexList;
 use crate::base::error::{Result, fail};
-use crate::base::shape::{EXACT_INDICES, resolve_axis};
+use crate::base::shape::resolve_axis;
 use crate::graph::Expr;
 
 impl Expr<'_> {
     /// The indices of the first `count` elements in some order, or of all.
     fn ranked(self, order: AxisFunction, axis: isize, count: Option<usize>) -> Self {
         self.along_axis(order, None, axis, |len| match count {
-            _ if len > EXACT_INDICES => {
-                fail!(Shape, "axis {axis} has {len} entries, more than the limit of {EXACT_INDICES}")
-            }
             Some(count) if count > len => {
                 fail!(Shape, "axis {axis} has {len} entries; expected at least {count}")
             }
@@ -20,16 +18,23 @@ impl Expr<'_> {
         })
     }
 
+    /// [`take_along_axis`](Self::take_along_axis), for integers that are known to be in range.
+    pub(super) fn gathered(self, axis: isize, indices: Self) -> Self {
+        let count =
+            indices.symbolic_shape().and_then(|shape| Ok(shape[resolve_axis(axis, shape.len(), &shape)?]));
+        self.along_axis(Gather, Some(indices), axis, |_| count)
+    }
+
     /// The extremes along an axis, which stays with length 1.
     fn extremes_along(self, order: AxisFunction, axis: isize) -> Self {
-        self.take_along_axis(axis, self.ranked(order, axis, Some(1)))
+        self.gathered(axis, self.ranked(order, axis, Some(1)))
     }
 
     fn extreme(self, order: AxisFunction) -> Result<Self> {
         if self.symbolic_shape()?.contains(&0) {
             fail!(Shape, "the expression is {:?}; expected at least one element", self.symbolic_shape()?);
         }
-        // As in a sum, a column keeps the lengths out of the signatures. RowSet go first, to keep each search short.
+        // As in a sum, a column keeps the lengths out of the signatures. Rows go first, to keep each search short.
         let column = if self.symbolic_shape()?.len() > 1 { self.extremes_along(order, -1) } else { self };
         Ok(column
             .reshape(&[column.symbolic_shape()?.iter().product(), 1])
@@ -69,8 +74,8 @@ impl Expr<'_> {
         self.graph().compose("min_axis", || Ok(self.extremes_along(Smallest, axis).squeeze(axis)))
     }
 
-    /// The index of the first largest element along one axis, without that axis. It has no gradient; read
-    /// it with [`to_indices`](Self::to_indices). The axis may have up to 2²⁴ entries.
+    /// The index of the first largest element along one axis, without that axis. Any operation takes it as an index, and
+    /// [`to_indices`](Self::to_indices) reads it.
     ///
     /// Python: `x.argmax(axis)`.
     #[track_caller]
@@ -91,8 +96,7 @@ impl Expr<'_> {
     pub fn hardmax(self) -> Self {
         self.graph().compose("hardmax", || {
             let best = self.graph().check(self.ranked(Largest, -1, Some(1)))?;
-            let columns: Vec<f32> = (0..self.width()?).map(|column| column as f32).collect();
-            Ok(best.equal(self.graph().vector(&columns)))
+            Ok(best.equal(self.graph().positions(self.width()?)))
         })
     }
 
@@ -104,7 +108,7 @@ impl Expr<'_> {
         let graph = self.graph();
         let pair = graph.try_compose("top_k", || {
             let indices = self.ranked(Largest, axis, Some(count));
-            Ok((graph.check(self.take_along_axis(axis, indices))?, indices))
+            Ok((graph.check(self.gathered(axis, indices))?, indices))
         });
         pair.unwrap_or_else(|failed| (failed, failed))
     }
@@ -115,7 +119,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn k_max_pool(self, axis: isize, count: usize) -> Self {
         let places = || self.ranked(Largest, axis, Some(count)).sort(axis);
-        self.graph().compose("k_max_pool", || Ok(self.take_along_axis(axis, places())))
+        self.graph().compose("k_max_pool", || Ok(self.gathered(axis, places())))
     }
 
     /// The indices that would [`sort`](Self::sort) an axis. Equal elements keep their order.
@@ -131,15 +135,13 @@ impl Expr<'_> {
     /// Python: `sort(x, axis=-1)`.
     #[track_caller]
     pub fn sort(self, axis: isize) -> Self {
-        self.graph().compose("sort", || Ok(self.take_along_axis(axis, self.argsort(axis))))
+        self.graph().compose("sort", || Ok(self.gathered(axis, self.argsort(axis))))
     }
 
     /// For each element of `indices`, the element at that index along `axis` and at the same place along
     /// the other axes, which must agree.
     ///
-    /// Indices that are an input are checked at once. Of computed ones, one that is out of range gives NaN.
-    /// The axis may have up to 2²⁴ entries, since the indices are floats; [`pick`](Self::pick) and
-    /// [`take`](Self::take) have no such limit.
+    /// A negative index counts from the end.
     ///
     /// Python: `x.take_along_axis(indices, axis)`.
     #[track_caller]
@@ -147,15 +149,13 @@ impl Expr<'_> {
         self.graph().compose("take_along_axis", || {
             let (own, listed) = (self.symbolic_shape()?, indices.symbolic_shape()?);
             let at = resolve_axis(axis, own.len(), &own)?;
-            if own[at] > EXACT_INDICES {
-                fail!(Shape, "axis {axis} has {} entries, more than the limit of {EXACT_INDICES} for floats as indices", own[at]);
+            if listed.len() != own.len() {
+                fail!(Shape, "shapes {own:?} and {listed:?} differ in more than axis {at}");
             }
-            let given = self.graph().input_indices(indices)?;
-            if let Some(Err(index)) = given.map(|given| given.below(own[at])) {
-                fail!(Index, "index {index} is out of range for axis {axis} of {own:?}");
-            }
-            let count = listed.get(at).copied();
-            Ok(self.along_axis(Gather, Some(indices), axis, |_| Ok(count.unwrap_or(0))))
+            let checked = self.graph().checked_indices(IndexList::of(indices, true)?, own[at], |index| {
+                format!("index {index} is out of range for axis {axis} of {own:?}")
+            });
+            Ok(self.gathered(axis, checked))
         })
     }
 }

@@ -6,13 +6,13 @@ use crate::base::memory::check_fits;
 use crate::base::shape::{Shape, broadcast, resolve_axis, split_rows};
 use crate::graph::Expr;
 use crate::primitives::transpose::transpose;
-use crate::tape::row_strides;
+use crate::tape::{Dtype, row_strides};
 
 impl Expr<'_> {
     /// A copy of whole rows. `edit` turns the shape and its row strides into the result's.
     pub(super) fn restrided(self, edit: impl FnOnce(&mut Shape, &mut Shape)) -> Self {
         self.graph().record("rearrange", |recorder| {
-            let node = recorder.resolve(self)?;
+            let node = recorder.node(self)?;
             let tape = recorder.tape();
             let (mut shape, mut strides) =
                 (Shape::from_slice(tape.shape(node)), row_strides(tape.shape(node)));
@@ -75,7 +75,10 @@ impl Expr<'_> {
     /// Python: `x.mT`.
     #[track_caller]
     pub fn matrix_transpose(self) -> Self {
-        self.record("matrix_transpose", transpose)
+        self.graph().record("matrix_transpose", |recorder| {
+            let node = recorder.node(self)?;
+            transpose(recorder.tape(), node)
+        })
     }
 
     /// Exchanges two axes.
@@ -103,7 +106,8 @@ impl Expr<'_> {
         self.graph().compose("broadcast_to", || match self.symbolic_shape()? {
             own if own[..] == *shape => Ok(self),
             own if broadcast(&own, shape).is_some_and(|joint| joint[..] == *shape) => {
-                Ok(self * self.graph().ones(shape))
+                let ones = self.graph().ones(shape);
+                Ok(if self.is_integer() { self.masked(ones) } else { self * ones })
             }
             own => fail!(Shape, "{own:?} does not broadcast to {shape:?}"),
         })
@@ -141,7 +145,12 @@ impl Expr<'_> {
             let at = resolve_axis(axis, shape.len(), &shape)?;
             let [before, after] = [before, after].map(|len| {
                 shape[at] = len;
-                graph.full(&shape, value)
+                let filling = graph.full(&shape, value);
+                if self.is_integer() && value as i32 as f32 == value {
+                    filling.astype(Dtype::Int32)
+                } else {
+                    filling
+                }
             });
             Ok(graph.concat([before, self, after], axis))
         })

@@ -1,15 +1,18 @@
 //! Softmax over the last axis, and its relatives.
 
+use std::panic::Location;
+
 use dyngrad_kernels::Softmax;
 
 use super::Indices;
+use crate::base::shape::Shape;
 use crate::graph::Expr;
 use crate::primitives::softmax::{name, softmax};
 
 impl Expr<'_> {
     #[track_caller]
     fn normalise(self, kind: Softmax) -> Self {
-        self.record(name(kind), |tape, scores| softmax(tape, kind, scores, &[]))
+        self.record(name(kind), |tape, scores| softmax(tape, kind, scores, None))
     }
 
     /// `exp(x) / Σ exp(x)` over the last axis. Large scores and `-inf` are safe.
@@ -42,11 +45,12 @@ impl Expr<'_> {
     /// for each row, in row-major order.
     #[track_caller]
     pub fn cross_entropy(self, labels: impl Indices) -> Self {
-        self.graph().record(name(Softmax::CrossEntropy), |recorder| {
+        let call = (name(Softmax::CrossEntropy), Location::caller());
+        self.graph().record(call.0, |recorder| {
             let (scores, labels) = (recorder.resolve(self)?, labels.to_index_list(recorder)?);
-            let tape = recorder.tape();
-            let labels = labels.as_labels(tape.shape(scores), tape[scores].width as usize)?;
-            softmax(tape, Softmax::CrossEntropy, scores, &labels)
+            let shape = Shape::from_slice(recorder.tape().shape(scores));
+            let labels = labels.as_labels(recorder, call, &shape)?;
+            softmax(recorder.tape(), Softmax::CrossEntropy, scores, Some(&labels))
         })
     }
 }

@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::base::shape::resolve_axis;
 use crate::graph::{Expr, Graph, Operand, Recorder, ToNode};
 use crate::primitives::sum::{total_along, total_of, total_within};
-use crate::tape::NodeId;
+use crate::tape::{Dtype, NodeId};
 
 fn total(recorder: &mut Recorder<'_, '_>, terms: &[Expr<'_>]) -> Result<NodeId> {
     let terms = recorder.resolve_all(terms)?;
@@ -21,6 +21,9 @@ impl Graph {
     #[track_caller]
     pub fn sum<'g>(&'g self, terms: impl IntoIterator<Item = Expr<'g>>) -> Expr<'g> {
         let terms: SmallVec<[_; 8]> = terms.into_iter().collect();
+        if !terms.is_empty() && terms.iter().all(|term| term.is_integer()) {
+            return self.compose("sum", || Ok(self.stack(terms, 0).sum_axis(0)));
+        }
         self.record(
             "sum",
             |recorder| {
@@ -46,7 +49,12 @@ impl Expr<'_> {
     /// Python: `x.sum()`.
     #[track_caller]
     pub fn sum(self) -> Self {
-        self.record("sum", total_within)
+        match self.is_integer() {
+            true => {
+                self.graph().compose("sum", || Ok(self.flatten().expand_dims(1).sum_axis(0).reshape(&[])))
+            }
+            false => self.record("sum", total_within),
+        }
     }
 
     /// The mean of all elements, as a scalar. The mean of none is NaN.
@@ -54,8 +62,9 @@ impl Expr<'_> {
     /// Python: `x.mean()`.
     #[track_caller]
     pub fn mean(self) -> Self {
-        self.graph()
-            .compose("mean", || Ok(self.sum() / self.symbolic_shape()?.iter().product::<usize>() as f32))
+        self.graph().compose("mean", || {
+            Ok(self.record("sum", total_within) / self.symbolic_shape()?.iter().product::<usize>() as f32)
+        })
     }
 
     /// The population's variance of all elements, as a scalar.
@@ -87,6 +96,11 @@ impl Expr<'_> {
     /// Python: `x.sum(axis)`.
     #[track_caller]
     pub fn sum_axis(self, axis: isize) -> Self {
+        if self.is_integer() {
+            return self.reduce_with("sum_axis", axis, || {
+                Ok(self.along_axis(AxisFunction::IntegerSum, None, axis, |_| Ok(1)))
+            });
+        }
         self.record("sum_axis", |tape, node| total_along(tape, node, axis))
     }
 
@@ -139,7 +153,7 @@ impl Expr<'_> {
     pub(super) fn means_along(self, axis: isize) -> Result<Self> {
         let shape = self.symbolic_shape()?;
         let len = shape[resolve_axis(axis, shape.len(), &shape)?];
-        Ok(self.sums_along(axis) / len as f32)
+        Ok(self.astype(Dtype::Float32).sums_along(axis) / len as f32)
     }
 
     fn variances_along(self, axis: isize) -> Result<Self> {

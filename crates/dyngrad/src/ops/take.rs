@@ -1,9 +1,15 @@
 //! Selection by index.
 
+use std::panic::Location;
+
+use dyngrad_kernels::AxisFunction;
+
 use super::Indices;
 use crate::base::error::fail;
 use crate::base::shape::{Shape, resolve_axis, split_rows};
 use crate::graph::Expr;
+use crate::primitives::along_axis::along_axis;
+use crate::primitives::indices::Checked;
 use crate::primitives::join::take;
 
 impl Expr<'_> {
@@ -12,27 +18,25 @@ impl Expr<'_> {
     /// Python: `x.take(indices, axis)`.
     #[track_caller]
     pub fn take(self, axis: isize, indices: impl Indices) -> Self {
-        self.graph().record("take", |recorder| {
-            let (node, indices) = (recorder.resolve(self)?, indices.to_index_list(recorder)?);
-            let tape = recorder.tape();
-            let old = tape.shape(node);
-            let axis = resolve_axis(axis, old.len(), old)?;
+        let call = ("take", Location::caller());
+        self.graph().record(call.0, |recorder| {
+            let (node, indices) = (recorder.node(self)?, indices.to_index_list(recorder)?);
+            let old = Shape::from_slice(recorder.tape().shape(node));
+            let axis = resolve_axis(axis, old.len(), &old)?;
             let shape: Shape =
                 old[..axis].iter().chain(&indices.shape).chain(&old[axis + 1..]).copied().collect();
-            match indices.below(old[axis]) {
-                Ok(indices) => take(tape, node, axis, &indices, &shape),
-                Err(index) => fail!(Index, "index {index} is out of range for axis {axis} of {old:?}"),
-            }
+            let indices = indices.below(recorder, call, old[axis], out_of_range(axis, &old))?;
+            take(recorder.tape(), node, axis, &indices, &shape)
         })
     }
 
     /// One element from each row, without the last axis. There is a label for each row, in row-major order.
     #[track_caller]
     pub fn pick(self, labels: impl Indices) -> Self {
-        self.graph().record("pick", |recorder| {
-            let (node, labels) = (recorder.resolve(self)?, labels.to_index_list(recorder)?);
-            let tape = recorder.tape();
-            let shape = Shape::from_slice(tape.shape(node));
+        let call = ("pick", Location::caller());
+        self.graph().record(call.0, |recorder| {
+            let (node, labels) = (recorder.node(self)?, labels.to_index_list(recorder)?);
+            let shape = Shape::from_slice(recorder.tape().shape(node));
             let (axis, (leading, width)) = (resolve_axis(-1, shape.len(), &shape)?, split_rows(&shape));
             if !labels.has_one_for_each(leading) {
                 fail!(
@@ -41,12 +45,21 @@ impl Expr<'_> {
                     labels.shape
                 );
             }
-            let elements: Vec<u32> = match labels.below(width) {
-                Ok(columns) => (0..).zip(columns).map(|(row, column)| row * width as u32 + column).collect(),
-                Err(index) => fail!(Index, "index {index} is out of range for axis {axis} of {shape:?}"),
+            let (labels, tape) =
+                (labels.below(recorder, call, width, out_of_range(axis, &shape))?, recorder.tape());
+            let Checked::Listed(columns) = labels else {
+                let column = labels.to_node(tape, &[leading, &[1]].concat())?;
+                let picked = along_axis(tape, AxisFunction::Gather, &[node, column], -1, |_| Ok(1))?;
+                return tape.reshape(picked, leading);
             };
+            // As rows of one element, arrays of any width batch together.
+            let elements = (0..).zip(columns).map(|(row, column)| row * width as u32 + column).collect();
             let flat = tape.reshape(node, &[tape[node].len() as usize])?;
-            take(tape, flat, 0, &elements, leading)
+            take(tape, flat, 0, &Checked::Listed(elements), leading)
         })
     }
+}
+
+fn out_of_range(axis: usize, shape: &[usize]) -> impl FnOnce(usize) -> String {
+    move |index| format!("index {index} is out of range for axis {axis} of {shape:?}")
 }

@@ -13,7 +13,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn reshape(self, shape: &[usize]) -> Self {
         self.graph().record("reshape", |recorder| {
-            let node = recorder.resolve(self)?;
+            let node = recorder.node(self)?;
             let tape = recorder.tape();
             tape.check_shape(shape)?;
             let [old_len, new_len] = [tape.shape(node), shape].map(|shape| shape.iter().product::<usize>());
@@ -28,7 +28,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn expand_dims(self, axis: isize) -> Self {
         self.graph().record("expand_dims", |recorder| {
-            let node = recorder.resolve(self)?;
+            let node = recorder.node(self)?;
             let mut shape = Shape::from_slice(recorder.tape().shape(node));
             shape.insert(resolve_axis(axis, shape.len() + 1, &shape)?, 1);
             recorder.tape().reshape(node, &shape)
@@ -67,7 +67,7 @@ impl Expr<'_> {
             Bound::Unbounded => None,
         };
         self.graph().record("slice", |recorder| {
-            let node = recorder.resolve(self)?;
+            let node = recorder.node(self)?;
             let shape = recorder.tape().shape(node);
             let axis = resolve_axis(axis, shape.len(), shape)?;
             let end = end.unwrap_or(shape[axis]);
@@ -88,7 +88,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn select(self, axis: isize, index: usize) -> Self {
         self.graph().record("select", |recorder| {
-            let node = recorder.resolve(self)?;
+            let node = recorder.node(self)?;
             let tape = recorder.tape();
             let mut shape = Shape::from_slice(tape.shape(node));
             let axis = resolve_axis(axis, shape.len(), &shape)?;
@@ -107,7 +107,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn chunks<const N: usize>(self) -> [Self; N] {
         self.graph().record_all("chunks", |recorder| {
-            let node = recorder.resolve(self)?;
+            let node = recorder.node(self)?;
             let tape = recorder.tape();
             let shape = tape.shape(node);
             let (axis, width) = (resolve_axis(-1, shape.len(), shape)?, tape[node].width as usize);

@@ -3,8 +3,10 @@
 
 use std::ops::Range;
 
+use super::indices::Pause;
 use super::rows::RowSetBuilder;
 use super::{Address, FusedTape, Plan, Region, RowSet, Scheduler, Span, Step, Values, Weights};
+use crate::base::error::Result;
 use crate::base::memory::make_room;
 use crate::tape::NodeId;
 use crate::tape::operations::Columns;
@@ -112,11 +114,6 @@ impl<'a> Planner<'a> {
         rows.finish()
     }
 
-    /// Puts the attributes of every node, such as labels or entries, in the plan.
-    pub(crate) fn attributes(&mut self, batch: &[NodeId]) -> Span {
-        Span::of(&mut self.plan.indices, batch.iter().flat_map(|&node| self.tape.attributes(node)).copied())
-    }
-
     /// Puts the topology of every node in the plan.
     pub(crate) fn topologies(&mut self, batch: &[NodeId]) -> Span {
         let own = |&node: &NodeId| self.tape.topologies[self.tape.attributes(node)[0] as usize].clone();
@@ -148,7 +145,13 @@ impl<'a> Planner<'a> {
     }
 
     /// Plans `nodes`, which have been placed but not computed. The `wanted` ones are about to be read.
-    pub(crate) fn forward(&mut self, scheduler: &mut Scheduler, nodes: Range<NodeId>, wanted: &[NodeId]) {
+    pub(crate) fn forward(
+        &mut self,
+        scheduler: &mut Scheduler,
+        nodes: Range<NodeId>,
+        wanted: &[NodeId],
+        pause: &mut Pause<'_>,
+    ) -> Result<()> {
         let tape = self.tape;
         if self.values.any_released || (nodes.start > 0 && tape.is_fused()) {
             self.restore(
@@ -182,9 +185,11 @@ impl<'a> Planner<'a> {
                 self.values.release(done, next, self.limits.release_above / 2);
             }
             if batches.contains(&next) {
+                self.learn_indices(next, pause)?;
                 self.compute(next);
             }
         }
+        Ok(())
     }
 
     pub(super) fn compute(&mut self, batch: usize) {

@@ -17,6 +17,8 @@ use crate::tape::{CustomOperation, NodeId};
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub(crate) steps: Vec<Step>,
+    /// So many of them ran while it was being made.
+    pub(crate) done: usize,
     /// Steps that change a parameter. They are put last, so that a plan that fails has made no change.
     pub(crate) effects: Vec<Step>,
     pub(crate) addresses: Vec<Address>,
@@ -45,8 +47,14 @@ impl Plan {
         self.steps.len()
     }
 
+    /// The steps that have yet to run.
+    pub(crate) fn pending(&self) -> &[Step] {
+        &self.steps[self.done..]
+    }
+
     pub(crate) fn clear(&mut self) {
         self.steps.clear();
+        self.done = 0;
         self.addresses.clear();
         self.blocks.clear();
         self.terms.clear();
@@ -143,6 +151,11 @@ pub(crate) enum Step {
     Fill {
         to: RowSet,
         value: f32,
+    },
+    /// Writes integers from `Plan::indices`, one to a row.
+    Indices {
+        values: Span,
+        to: RowSet,
     },
     SumSegments {
         from: RowSet,
@@ -281,6 +294,7 @@ impl Plan {
             }
             Step::Copy { from, to, write, .. } => of("copy", [from], [Target { rows: to, write }]),
             Step::Fill { to, .. } => of("fill", [], set(to)),
+            Step::Indices { to, .. } => of("indices", [], set(to)),
             Step::SumSegments { from, to, .. } => of("sum", [from], set(to)),
             Step::Transpose { from, to } => of("transpose", [from], [to]),
             Step::Softmax { scores, to, .. } => of("softmax", [scores], set(to)),

@@ -92,7 +92,11 @@ impl Bench {
         self.values.place(nodes.clone().map(|node| Address { buffer: Buffer::Inputs, offset: node * 100 }));
         self.plan.clear();
         let mut planner = Planner::new(&self.tape, &mut self.values, &mut self.plan, limits);
-        planner.forward(&mut Scheduler::default(), nodes.clone(), wanted.as_slice());
+        planner
+            .forward(&mut Scheduler::default(), nodes.clone(), wanted.as_slice(), &mut |_, _, _| {
+                unreachable!("no index is computed")
+            })
+            .unwrap();
         planner.restore(wanted, nodes.end);
         self.text()
     }

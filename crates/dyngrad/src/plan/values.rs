@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arena::{Allocation, Arena};
+use super::indices::KnownIndices;
 use super::release::{Idle, Usage};
 use super::{Address, FusedTape, RowSet};
 use crate::tape::{Kind, NodeId, SignatureId, View};
@@ -33,6 +34,7 @@ pub(super) struct Batch {
 #[derive(Default)]
 pub(crate) struct Values {
     pub arena: Arena,
+    pub indices: KnownIndices,
     /// By node. Only bases have an entry that means anything.
     pub(super) addresses: Vec<Address>,
     pub(super) batch_of: Vec<u32>,
@@ -216,6 +218,7 @@ impl Values {
             }
             batch.memory.into_iter().for_each(|memory| self.arena.free(memory));
         }
+        self.indices.truncate(len);
         self.addresses.truncate(len as usize);
         self.batch_of.truncate(len as usize);
         self.position_of.truncate(len as usize);
@@ -240,6 +243,7 @@ impl Values {
 
     pub(crate) fn clear(&mut self) {
         self.arena.clear();
+        self.indices.truncate(0);
         self.addresses.clear();
         self.batch_of.clear();
         self.position_of.clear();

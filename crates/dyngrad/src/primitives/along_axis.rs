@@ -11,7 +11,7 @@ use crate::plan::{
     Backward, FusedTape, Needs, Planner, Primitive, Region, Regions, RowSet, Span, Step, Target,
 };
 use crate::tape::operations::AlongAxis;
-use crate::tape::{Group, NodeId, Tape};
+use crate::tape::{Dtype, Group, NodeId, Tape};
 
 #[derive(Clone, Copy)]
 enum Part {
@@ -32,6 +32,7 @@ fn gradient_rules(function: AxisFunction) -> &'static [(AxisFunction, [Part; 2])
         Inverse => &[(InverseGradient, [Part::Result, Gradient])],
         LogDeterminant => &[(LogDeterminantGradient, [Arg(0), Gradient])],
         Largest | Smallest | Peak | SparsemaxSupport | AtBound | DeterminantSign => &[],
+        LargestInteger | SmallestInteger | IntegerSum | IntegerCumsum => &[],
         Scatter | ReverseCumsum | InverseGradient | LogDeterminantGradient => {
             unreachable!("{function:?} is used only by gradients")
         }
@@ -84,11 +85,12 @@ impl AlongAxis {
 impl Primitive for AlongAxis {
     fn name(&self, _: &Tape, _: NodeId) -> &'static str {
         match self.function {
-            AxisFunction::Largest => "largest",
-            AxisFunction::Smallest => "smallest",
+            AxisFunction::Largest | AxisFunction::LargestInteger => "largest",
+            AxisFunction::Smallest | AxisFunction::SmallestInteger => "smallest",
+            AxisFunction::IntegerSum => "sum",
             AxisFunction::Peak => "peak",
             AxisFunction::Gather | AxisFunction::Scatter => "take_along_axis",
-            AxisFunction::Cumsum | AxisFunction::ReverseCumsum => "cumsum",
+            AxisFunction::Cumsum | AxisFunction::ReverseCumsum | AxisFunction::IntegerCumsum => "cumsum",
             AxisFunction::Convolve => "circular_convolution",
             AxisFunction::Correlate => "circular_correlation",
             AxisFunction::SparsemaxSupport => "sparsemax_support",
@@ -154,7 +156,11 @@ pub(crate) fn along_axis(
         fail!(Shape, "shapes {shape:?} and {theirs:?} differ in more than axis {axis}");
     }
     shape[axis] = len(shape[axis])?;
-    let (size, is_last_axis) = (tape.size(&shape)?, axis + 1 == shape.len());
+    let dtype = match function {
+        AxisFunction::Largest | AxisFunction::Smallest => Dtype::Int32,
+        _ => tape[first].dtype(),
+    };
+    let (size, is_last_axis) = (tape.size(&shape)?.of_type(dtype), axis + 1 == shape.len());
     let widths = [tape[first].width, tape[second].width, shape[shape.len() - 1] as u32];
     tape.record(AlongAxis { function, is_last_axis, widths }, Group::Any, size, args, &[axis as u32])
 }

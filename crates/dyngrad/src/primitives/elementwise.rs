@@ -1,16 +1,17 @@
 //! Functions applied element by element, with broadcasting, one at a time or fused.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use dyngrad_kernels::{self as kernels, Instruction, Program};
+use dyngrad_kernels::{self as kernels, Instruction, Integer, Program};
 use smallvec::SmallVec;
 
 use crate::base::error::{Result, fail};
 use crate::base::shape::broadcast;
 use crate::plan::{Backward, Needs, Planner, Primitive, Purpose, Region, RowSet, Span, Step, Target};
 use crate::tape::operations::{Binary, Columns, Fused, FusedInput, Name, Unary};
-use crate::tape::{Formula, Group, Line, NodeId, Tape};
+use crate::tape::{Dtype, Formula, Group, Line, NodeId, Tape};
 
 /// A formula over rows of `width`, with the kernel programs for it and for its gradient.
 pub(super) struct Elementwise {
@@ -185,7 +186,8 @@ pub(crate) fn unary(
     a: NodeId,
 ) -> Result<NodeId> {
     let key = Unary { name: Name(name), function, width: tape[a].width };
-    tape.record(key, Group::Any, tape.size_of(a), &[a], &[])
+    let dtype = if function == kernels::Unary::ToInteger { Dtype::Int32 } else { Dtype::Float32 };
+    tape.record(key, Group::Any, tape.size_of(a).of_type(dtype), &[a], &[])
 }
 
 #[inline]
@@ -204,9 +206,35 @@ pub(crate) fn binary(
         fail!(Shape, "shapes {:?} and {:?} do not broadcast", tape.shape(a), tape.shape(b));
     };
     let key = Binary { name: Name(name), function, widths: [tape[a].width, tape[b].width] };
-    tape.record(key, Group::Any, size, &[a, b], &[])
+    let dtype = match function {
+        kernels::Binary::Integer(Integer::Greater | Integer::Equal) => Dtype::Float32,
+        kernels::Binary::Integer(_) => Dtype::Int32,
+        _ => Dtype::Float32,
+    };
+    tape.record(key, Group::Any, size.of_type(dtype), &[a, b], &[])
 }
 
 pub(crate) fn multiply(tape: &mut Tape, a: NodeId, b: NodeId) -> Result<NodeId> {
     binary(tape, "mul", kernels::Binary::Mul, a, b)
+}
+
+/// `node`, with elements of this type.
+#[inline(always)]
+pub(crate) fn convert(tape: &mut Tape, node: NodeId, dtype: Dtype) -> Result<NodeId> {
+    #[cold]
+    fn record(tape: &mut Tape, node: NodeId, dtype: Dtype) -> Result<NodeId> {
+        let function =
+            if dtype == Dtype::Int32 { kernels::Unary::ToInteger } else { kernels::Unary::ToFloat };
+        unary(tape, "astype", function, node)
+    }
+    if tape[node].dtype() == dtype { Ok(node) } else { record(tape, node, dtype) }
+}
+
+/// Nodes of one type: floats, unless all are integers.
+#[inline]
+pub(super) fn alike<'a>(tape: &mut Tape, nodes: &'a [NodeId]) -> Result<Cow<'a, [NodeId]>> {
+    if nodes.iter().all(|&node| tape[node].dtype() == tape[nodes[0]].dtype()) {
+        return Ok(nodes.into());
+    }
+    nodes.iter().map(|&node| convert(tape, node, Dtype::Float32)).collect()
 }

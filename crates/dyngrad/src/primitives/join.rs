@@ -3,6 +3,8 @@
 use dyngrad_kernels::Write;
 use smallvec::SmallVec;
 
+use super::elementwise::alike;
+use super::indices::Checked;
 use crate::base::error::{Result, fail};
 use crate::base::shape::{Shape, resolve_axis, rows_around, split_rows};
 use crate::plan::{Backward, Planner, Primitive, Region, Regions, RowSet, Step};
@@ -42,8 +44,8 @@ impl Primitive for JoinColumns {
 }
 
 impl GatherRows {
-    fn sources(tape: &Tape, batch: &[NodeId]) -> Regions {
-        let mut regions = Regions::new();
+    fn sources(planner: &Planner<'_>, batch: &[NodeId]) -> Regions {
+        let (tape, mut regions) = (planner.tape, Regions::new());
         for &node in batch.iter().filter(|&&node| tape[node].len() > 0) {
             let (args, shape) = (tape.args(node), tape.shape(node));
             let blocks = |axis: u32| shape[..axis as usize].iter().product::<usize>() as u32;
@@ -59,7 +61,8 @@ impl GatherRows {
                         Region { step, ..Region::rows(args[0], row, count as u32) }
                     }));
                 }
-                [Self::TAKE, axis, ref indices @ ..] => {
+                [Self::TAKE, axis, ref listed @ ..] => {
+                    let indices = planner.known_indices().of(tape, node, listed);
                     let (blocks, len) = rows_around(tape.shape(args[0]), axis as usize);
                     for start in (0..blocks).map(|block| block * (tape[args[0]].rows / blocks)) {
                         regions.extend(
@@ -90,14 +93,14 @@ impl Primitive for GatherRows {
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        let from = planner.read(&Self::sources(planner.tape, batch), self.width);
+        let from = planner.read(&Self::sources(planner, batch), self.width);
         let to = planner.results(batch, self.width);
         planner.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
     }
 
     fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
         let from = backward.incoming(batch, self.width);
-        backward.accumulate(from, &Self::sources(backward.tape, batch), self.width);
+        backward.accumulate(from, &Self::sources(&backward.planner, batch), self.width);
     }
 }
 
@@ -125,7 +128,8 @@ pub(crate) fn concatenate(tape: &mut Tape, parts: &[NodeId], axis: isize) -> Res
     if parts.len() == 1 {
         return Ok(first);
     }
-    let size = tape.size(&shape)?;
+    let parts = &alike(tape, parts)?[..];
+    let size = tape.size_like(parts[0], &shape)?;
     if axis + 1 < shape.len() {
         return tape.gather_rows(size, parts, &[GatherRows::INTERLEAVE, axis as u32]);
     }
@@ -140,7 +144,8 @@ pub(crate) fn stack(tape: &mut Tape, parts: &[NodeId], axis: isize) -> Result<No
     if axis < shape.len() || shape.is_empty() {
         shape.insert(axis, parts.len());
         let size = tape.size(&shape)?;
-        return tape.gather_rows(size, parts, &[GatherRows::INTERLEAVE, axis as u32]);
+        let parts = alike(tape, parts)?;
+        return tape.gather_rows(size, &parts, &[GatherRows::INTERLEAVE, axis as u32]);
     }
     shape.push(1);
     let columns: Nodes = parts.iter().map(|&part| tape.reshape(part, &shape)).collect::<Result<_>>()?;
@@ -153,19 +158,19 @@ pub(crate) fn take(
     tape: &mut Tape,
     node: NodeId,
     axis: usize,
-    indices: &[u32],
+    indices: &Checked,
     shape: &[usize],
 ) -> Result<NodeId> {
     let copy = |tape: &mut Tape, node, axis, shape: &[usize]| {
         let size = tape.size(shape)?;
-        tape.gather_rows(size, &[node], &[&[GatherRows::TAKE, axis], indices].concat())
+        tape.gather_rows(size, &indices.args(node), &[&[GatherRows::TAKE, axis], indices.listed()].concat())
     };
     if axis + 1 < tape.shape(node).len() {
         return copy(tape, node, axis as u32, shape);
     }
     let (leading, width) = split_rows(tape.shape(node));
-    let rows = leading.iter().product();
+    let (rows, count) = (leading.iter().product(), shape[leading.len()..].iter().product());
     let column = tape.reshape(node, &[rows, width, 1])?;
-    let taken = copy(tape, column, 1, &[rows, indices.len(), 1])?;
+    let taken = copy(tape, column, 1, &[rows, count, 1])?;
     tape.reshape(taken, shape)
 }

@@ -1,5 +1,6 @@
 //! Entries of a parameter, with a gradient that touches only those entries.
 
+use super::indices::Checked;
 use crate::base::error::Result;
 use crate::base::shape::Shape;
 use crate::plan::{Backward, Needs, Planner, Primitive, Purpose, Region, Regions, Step};
@@ -26,7 +27,8 @@ impl Lookup {
             _ if is_vector => Region { column: entry, ..Region::whole(tape, table) },
             rows => Region::rows(table, entry * rows, rows),
         };
-        let regions: Regions = batch.iter().flat_map(|&node| tape.attributes(node)).map(region).collect();
+        let entries = |&node: &NodeId| backward.planner.known_indices().of(tape, node, tape.attributes(node));
+        let regions: Regions = batch.iter().flat_map(entries).map(region).collect();
         let from = backward.incoming(batch, width);
         backward.accumulate(from, &regions, width);
     }
@@ -46,7 +48,7 @@ impl Primitive for Lookup {
             let is_alike = |other| other == source || planner.place_of(other) == planner.place_of(source);
             (alike, batch) =
                 batch.split_at(batch.iter().take_while(|&&node| is_alike(table(tape, node))).count());
-            let (entries, to) = (planner.attributes(alike), planner.results(alike, self.entry_len));
+            let (entries, to) = (planner.indices(alike), planner.results(alike, self.entry_len));
             let (parameter, snapshot) = (number(tape, first), tape.attributes(source)[0]);
             planner.push(Step::Lookup { parameter, snapshot, entries, to });
         }
@@ -61,7 +63,7 @@ impl Primitive for Lookup {
                 _ if !backward.wants(table(tape, batch[0])) => {}
                 Purpose::Inspect => self.inspect(backward, batch),
                 Purpose::Train => {
-                    let entries = backward.planner.attributes(batch);
+                    let entries = backward.planner.indices(batch);
                     let from = backward.incoming(batch, self.entry_len);
                     backward.push(Step::AddToEntries { from, parameter: number(tape, batch[0]), entries });
                 }
@@ -75,11 +77,19 @@ impl Primitive for Lookup {
     }
 }
 
-/// The `entries` must be in range, and come in an array of `shape`.
-pub(crate) fn lookup(tape: &mut Tape, table: &Parameter, entries: &[u32], shape: &[usize]) -> Result<NodeId> {
+/// The `entries` come in an array of `shape`.
+pub(crate) fn lookup(
+    tape: &mut Tape,
+    table: &Parameter,
+    entries: &Checked,
+    shape: &[usize],
+) -> Result<NodeId> {
     let (source, entry) = (tape.parameter(table, true)?, &table.shape()[1..]);
     let size = tape.size(&shape.iter().chain(entry).copied().collect::<Shape>())?;
-    tape.want_entries(source, entries)?;
+    match entries {
+        Checked::Listed(entries) => tape.want_entries(source, entries)?,
+        Checked::Computed(_) => tape.want_all_entries(source),
+    }
     let key = Lookup { entry_len: entry.iter().product::<usize>() as u32 };
-    tape.record(key, tape.group_of(source), size, &[source], entries)
+    tape.record(key, tape.group_of(source), size, &entries.args(source), entries.listed())
 }

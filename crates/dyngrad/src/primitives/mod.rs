@@ -6,6 +6,7 @@ pub(crate) mod attention;
 pub(crate) mod custom;
 pub(crate) mod edge_softmax;
 pub(crate) mod elementwise;
+pub(crate) mod indices;
 pub(crate) mod join;
 pub(crate) mod lookup;
 pub(crate) mod messages;
@@ -45,5 +46,6 @@ pub(crate) fn build(operation: &Operation) -> Box<dyn Primitive> {
         Operation::EdgeSoftmax(key) => Box::new(key),
         Operation::Track(key) => Box::new(key),
         Operation::Custom(key) => Box::new(key),
+        Operation::CheckIndices(key) => Box::new(key),
     }
 }

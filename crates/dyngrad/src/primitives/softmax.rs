@@ -2,6 +2,7 @@
 
 use dyngrad_kernels::Softmax as Kind;
 
+use super::indices::Checked;
 use crate::base::error::{Result, fail};
 use crate::base::shape::Shape;
 use crate::plan::{Backward, Needs, Planner, Primitive, Region, Step};
@@ -30,15 +31,14 @@ impl Primitive for Softmax {
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
         let scores = planner.read_arguments(batch, 0, self.width);
-        let (labels, to) = (planner.attributes(batch), planner.results(batch, self.result_width()));
+        let (labels, to) = (planner.indices(batch), planner.results(batch, self.result_width()));
         planner.push(Step::Softmax { kind: self.kind, scores, labels, to });
     }
 
     fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
         let regions = Region::arguments(backward.tape, batch, 0);
         let Some(to) = backward.target(&regions, self.width) else { return };
-        let (scores, labels) =
-            (backward.planner.read(&regions, self.width), backward.planner.attributes(batch));
+        let (scores, labels) = (backward.planner.read(&regions, self.width), backward.planner.indices(batch));
         let gradient = backward.incoming(batch, self.result_width());
         backward.push(Step::SoftmaxGradient { kind: self.kind, scores, labels, gradient, to });
     }
@@ -49,7 +49,12 @@ impl Primitive for Softmax {
 }
 
 #[inline]
-pub(crate) fn softmax(tape: &mut Tape, kind: Kind, scores: NodeId, labels: &[u32]) -> Result<NodeId> {
+pub(crate) fn softmax(
+    tape: &mut Tape,
+    kind: Kind,
+    scores: NodeId,
+    labels: Option<&Checked>,
+) -> Result<NodeId> {
     let Some((_, leading)) = tape.shape(scores).split_last() else {
         fail!(Shape, "the scores are a scalar; expected an axis of classes");
     };
@@ -57,5 +62,9 @@ pub(crate) fn softmax(tape: &mut Tape, kind: Kind, scores: NodeId, labels: &[u32
         Kind::Probabilities | Kind::LogProbabilities => tape.size_of(scores),
         Kind::LogSumExp | Kind::CrossEntropy => tape.size(&Shape::from_slice(leading))?,
     };
-    tape.record(Softmax { kind, width: tape[scores].width }, Group::Any, size, &[scores], labels)
+    let key = Softmax { kind, width: tape[scores].width };
+    match labels {
+        Some(labels) => tape.record(key, Group::Any, size, &labels.args(scores), labels.listed()),
+        None => tape.record(key, Group::Any, size, &[scores], &[]),
+    }
 }

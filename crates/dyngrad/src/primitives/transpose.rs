@@ -33,6 +33,6 @@ pub(crate) fn transpose(tape: &mut Tape, node: NodeId) -> Result<NodeId> {
     };
     let (height, width) = (*rows as u32, *columns as u32);
     std::mem::swap(rows, columns);
-    let size = tape.size(&shape)?;
+    let size = tape.size_like(node, &shape)?;
     tape.record(Transpose { height, width }, Group::Any, size, &[node], &[])
 }

@@ -36,7 +36,7 @@ impl Tape {
 /// The trace of a function of two arguments with rows of 4. The second is state.
 fn trace(function: impl FnOnce(&mut Tape, [NodeId; 2]) -> Vec<NodeId>) -> Trace {
     let mut tape = Tape::trace();
-    let args = [(); 2].map(|()| tape.push_argument(&[ROWS, 4]).unwrap());
+    let args = [(); 2].map(|()| tape.push_argument(&[ROWS, 4], crate::Dtype::Float32).unwrap());
     Trace { results: function(&mut tape, args), tape, is_state: vec![false, true] }
 }
 

@@ -22,6 +22,8 @@ pub(crate) struct Lookups(Mutex<State>);
 
 enum State {
     Wanted(Vec<u32>),
+    /// Any of so many may be.
+    AllWanted(usize),
     /// Distinct entries in order, and their values.
     Saved(Vec<usize>, Result<Vec<f32>>),
 }
@@ -34,6 +36,12 @@ impl Lookups {
             wanted.extend_from_slice(entries);
         }
         Ok(())
+    }
+
+    pub(crate) fn add_all(&self, count: usize) {
+        if let state @ State::Wanted(_) = &mut *self.0.lock() {
+            *state = State::AllWanted(count);
+        }
     }
 
     /// The values of `entries` as they were looked up, unless the table still has those.
@@ -76,10 +84,15 @@ impl Waiting {
     pub(super) fn save(&self, read: impl Fn(&[usize]) -> Result<Vec<f32>>) {
         for lookups in self.0.lock().drain(..).filter_map(|lookups| lookups.upgrade()) {
             let state = &mut *lookups.0.lock();
-            let State::Wanted(wanted) = state else { continue };
-            wanted.sort_unstable();
-            wanted.dedup();
-            let entries: Vec<_> = wanted.iter().map(|&entry| entry as usize).collect();
+            let entries: Vec<_> = match state {
+                State::Wanted(wanted) => {
+                    wanted.sort_unstable();
+                    wanted.dedup();
+                    wanted.iter().map(|&entry| entry as usize).collect()
+                }
+                State::AllWanted(count) => (0..*count).collect(),
+                State::Saved(..) => continue,
+            };
             let values = read(&entries);
             *state = State::Saved(entries, values);
         }

@@ -1,10 +1,10 @@
 //! Adds nodes to a tape.
 
-use dyngrad_kernels::ask_for_huge_pages;
+use dyngrad_kernels::{ask_for_huge_pages, word_of};
 use dyngrad_topology::Topology;
 
 use super::operations::Key;
-use super::{Group, Kind, MAX_NODES, Node, NodeId, Size, Tape, View};
+use super::{Dtype, Group, Kind, MAX_NODES, Node, NodeId, Size, Tape, View};
 use crate::base::error::{Result, fail};
 use crate::base::memory::reserve;
 
@@ -54,8 +54,8 @@ impl Tape {
         self.push(Kind::Computed(signature), size, args, attributes)
     }
 
-    pub(crate) fn push_argument(&mut self, shape: &[usize]) -> Result<NodeId> {
-        let size = self.size(shape)?;
+    pub(crate) fn push_argument(&mut self, shape: &[usize], dtype: Dtype) -> Result<NodeId> {
+        let size = self.size(shape)?.of_type(dtype);
         self.push(Kind::Argument, size, &[], &[])
     }
 
@@ -126,7 +126,24 @@ impl Tape {
         shape: &[usize],
         fill: impl FnOnce(&mut Vec<f32>, usize),
     ) -> Result<NodeId> {
-        let size = self.size(shape)?;
+        self.push_words(shape, Dtype::Float32, fill)
+    }
+
+    pub(crate) fn push_integers(
+        &mut self,
+        shape: &[usize],
+        values: impl Iterator<Item = i32>,
+    ) -> Result<NodeId> {
+        self.push_words(shape, Dtype::Int32, |inputs, _| inputs.extend(values.map(word_of)))
+    }
+
+    pub(super) fn push_words(
+        &mut self,
+        shape: &[usize],
+        dtype: Dtype,
+        fill: impl FnOnce(&mut Vec<f32>, usize),
+    ) -> Result<NodeId> {
+        let size = self.size(shape)?.of_type(dtype);
         let (len, capacity) = ((size.rows * size.width) as usize, self.inputs.capacity());
         if self.inputs.len() + len > MAX_ARENA || self.inputs.try_reserve(len + LINE_FLOATS).is_err() {
             fail!(Memory, "no room for an input of {shape:?}");

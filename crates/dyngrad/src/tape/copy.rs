@@ -30,9 +30,12 @@ impl Tape {
     pub(crate) fn copy_node(&mut self, from: &Self, node: NodeId, replica: Replica<'_>) -> Result<NodeId> {
         let (Replica { args, shape, signature, ordinal_shift }, attributes) =
             (replica, from.attributes(node));
+        let dtype = from[node].dtype();
         match from[node].kind {
-            Kind::Argument => self.push_argument(shape),
-            Kind::Input(_) => self.push_input(shape, |inputs, _| inputs.extend_from_slice(from.data(node))),
+            Kind::Argument => self.push_argument(shape, dtype),
+            Kind::Input(_) => {
+                self.push_words(shape, dtype, |inputs, _| inputs.extend_from_slice(from.data(node)))
+            }
             Kind::Parameter(number) => self.parameter(&from.parameters[number as usize], false),
             Kind::Table(number) => self.parameter(&from.parameters[number as usize], true),
             Kind::Reshape => self.reshape(args[0], shape),
@@ -43,13 +46,14 @@ impl Tape {
             Kind::Part(column) => self.part(args[0], column, shape),
             Kind::Computed(original) => {
                 let kind = Kind::Computed(signature.expect("a computed node comes with its signature"));
-                let size = self.size(shape)?;
+                let size = self.size(shape)?.of_type(dtype);
                 match from.signatures[original].operation {
                     Operation::Random(_) => {
                         let mut attributes = SmallVec::<[u32; 4]>::from_slice(attributes);
                         shift_ordinal(&mut attributes, ordinal_shift);
                         return self.push(kind, size, args, &attributes);
                     }
+                    Operation::Lookup(_) if args.len() > 1 => self.want_all_entries(args[0]),
                     Operation::Lookup(_) => self.want_entries(args[0], attributes)?,
                     _ => {}
                 }

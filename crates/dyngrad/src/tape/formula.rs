@@ -14,11 +14,11 @@ pub(crate) enum Line {
 
 impl Line {
     pub(crate) fn has_gradient(self) -> bool {
-        use Unary::{Ceil, Floor, Identity, Round, Sign};
+        use Unary::{Ceil, Floor, Identity, Round, Sign, ToFloat, ToInteger};
         !matches!(
             self,
-            Self::Unary(Identity | Round | Floor | Ceil | Sign, _)
-                | Self::Binary(Binary::Greater | Binary::Equal, ..)
+            Self::Unary(Identity | Round | Floor | Ceil | Sign | ToFloat | ToInteger, _)
+                | Self::Binary(Binary::Greater | Binary::Equal | Binary::Integer(_), ..)
         )
     }
 
@@ -171,7 +171,7 @@ impl Formula {
                     (self.constant(std::f32::consts::FRAC_2_SQRT_PI), self.unary(Exp, square));
                 self.binary(Div, scale, growth)
             }
-            Identity | Round | Floor | Ceil | Sign | Neg | Tanh | Sigmoid | Digamma => {
+            Identity | Round | Floor | Ceil | Sign | ToFloat | ToInteger | Neg | Tanh | Sigmoid | Digamma => {
                 unreachable!("{function:?} needs no slope, or is used only by gradients")
             }
         }

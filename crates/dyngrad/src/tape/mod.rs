@@ -22,7 +22,7 @@ pub use custom::{ArrayView, CustomError, CustomOperation};
 use dyngrad_kernels::prefetch_near;
 use dyngrad_topology::Topology;
 pub(crate) use formula::{Formula, Line};
-pub use node::Handle;
+pub use node::{Dtype, Handle};
 pub(crate) use node::{Kind, Node, NodeId, Nodes, Size, View};
 pub(crate) use operations::Operation;
 use parameters::Slot;

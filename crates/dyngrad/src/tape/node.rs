@@ -25,6 +25,16 @@ pub(crate) enum Kind {
     Computed(SignatureId),
 }
 
+/// What an expression's elements are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Dtype {
+    /// `f32`
+    Float32,
+    /// `i32`. Integers have no gradient.
+    Int32,
+}
+
 /// Where a node's rows lie within the node that owns them. A node that is not a view is its own base.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct View {
@@ -55,7 +65,17 @@ impl Node {
     }
 
     pub(crate) fn rank(&self) -> u32 {
-        self.shape.rank
+        self.shape.rank.into()
+    }
+
+    #[inline(always)]
+    pub(crate) fn dtype(&self) -> Dtype {
+        self.shape.dtype
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_integer(&self) -> bool {
+        self.shape.dtype == Dtype::Int32
     }
 
     pub(crate) fn is_view(&self) -> bool {
@@ -67,19 +87,27 @@ impl Node {
     }
 }
 
-/// A shape in `Tape::extents`. Nodes share one where they can.
+/// A shape in `Tape::extents`, with the type of its elements. Nodes share one where they can.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ShapeRef {
     pub first: u32,
-    pub rank: u32,
+    pub rank: u8,
+    pub dtype: Dtype,
 }
 
-/// A checked shape, ready for a node.
+/// A checked shape, ready for a node. A new one holds floats.
 #[derive(Clone, Copy)]
 pub(crate) struct Size {
     pub(super) shape: ShapeRef,
     pub(super) rows: u32,
     pub(super) width: u32,
+}
+
+impl Size {
+    #[inline(always)]
+    pub(crate) fn of_type(self, dtype: Dtype) -> Self {
+        Self { shape: ShapeRef { dtype, ..self.shape }, ..self }
+    }
 }
 
 /// A node, for as long as no rollback drops it.

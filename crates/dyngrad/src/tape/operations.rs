@@ -9,6 +9,7 @@ use dyngrad_kernels::{self as kernels, AxisFunction, Domain, Operator, Reducer};
 use smallvec::SmallVec;
 
 use super::{Formula, Line};
+use crate::base::source::CallSite;
 
 /// One of the structs below.
 pub(crate) trait Key: Hash + Into<Operation> {
@@ -50,7 +51,7 @@ macro_rules! operations {
 
 operations! {
     Unary, Binary, Fused, Product, Products, JoinColumns, GatherRows, SumRows, SumColumns, Softmax, Lookup, Random,
-    Transpose, AlongAxis, Attention, Messages, EdgeSoftmax, Track, Custom,
+    Transpose, AlongAxis, Attention, Messages, EdgeSoftmax, Track, Custom, CheckIndices,
 }
 
 /// What drawings call an operation. It takes no part in comparisons.
@@ -161,7 +162,7 @@ impl GatherRows {
     pub(crate) const INTERLEAVE: u32 = 0;
     /// The first row, and then the distance in rows between the entries of each axis but the last.
     pub(crate) const STRIDED: u32 = 1;
-    /// An axis, and then the entries of it to take.
+    /// An axis, and then the entries of it to take, unless a second argument has those.
     pub(crate) const TAKE: u32 = 2;
     /// For each row, an argument and a row of it.
     pub(crate) const PICK: u32 = 3;
@@ -180,17 +181,27 @@ pub(crate) struct SumColumns {
     pub width: u32,
 }
 
-/// Softmax over the last axis, or a relative. A cross-entropy's attributes are its labels.
+/// Softmax over the last axis, or a relative. A cross-entropy's attributes are its labels, unless a second argument
+/// has those.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Softmax {
     pub kind: kernels::Softmax,
     pub width: u32,
 }
 
-/// A node's argument is the table, and its attributes are the entries.
+/// A node's argument is the table, and its attributes are the entries, unless a second argument has those.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Lookup {
     pub entry_len: u32,
+}
+
+/// Its argument as integers that lie within an axis, whose length is the node's attribute. A plan pauses here to learn
+/// them, so that the steps which take them are planned as they are for indices that were known all along.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct CheckIndices {
+    /// Whether negative ones count from the end.
+    pub from_end: bool,
+    pub site: CallSite,
 }
 
 /// A node's attributes are the two halves of its ordinal, its distribution, and the bits of a mask's rate.

@@ -107,6 +107,13 @@ impl Tape {
         }
     }
 
+    /// The same for entries that have yet to be computed.
+    pub(crate) fn want_all_entries(&self, table: NodeId) {
+        if let Snapshot::Entries(lookups) = self.snapshot(table) {
+            lookups.add_all(self.shape(table)[0]);
+        }
+    }
+
     #[inline]
     fn slot(&mut self, parameter: &Parameter) -> &mut Slot {
         let revision = match self.weights_as_of {

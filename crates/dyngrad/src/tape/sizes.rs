@@ -1,14 +1,14 @@
 //! The shapes of nodes.
 
 use super::node::ShapeRef;
-use super::{Node, NodeId, Size, Tape};
+use super::{Dtype, Node, NodeId, Size, Tape};
 use crate::base::error::{Error, Result, fail};
 use crate::base::shape::{ROWS, checked_len, counted, split_rows};
 
 impl Tape {
     #[inline]
     pub(crate) fn shape(&self, node: NodeId) -> &[usize] {
-        let ShapeRef { first, rank } = self[node].shape;
+        let ShapeRef { first, rank, .. } = self[node].shape;
         &self.extents[first as usize..][..rank as usize]
     }
 
@@ -31,11 +31,18 @@ impl Tape {
         Ok(self.size_from(first))
     }
 
+    /// A size for the elements of `node` in another shape.
+    #[inline(always)]
+    pub(crate) fn size_like(&mut self, node: NodeId, shape: &[usize]) -> Result<Size> {
+        Ok(self.size(shape)?.of_type(self[node].dtype()))
+    }
+
     /// The size whose shape is the extents from `first` on.
     #[inline(always)]
     fn size_from(&self, first: usize) -> Size {
         let (leading, width) = split_rows(&self.extents[first..]);
-        let shape = ShapeRef { first: first as u32, rank: (self.extents.len() - first) as u32 };
+        let shape =
+            ShapeRef { first: first as u32, rank: (self.extents.len() - first) as u8, dtype: Dtype::Float32 };
         Size {
             shape,
             rows: leading.iter().copied().map(counted).product::<usize>() as u32,
@@ -60,7 +67,7 @@ impl Tape {
                 self.extents[old.first as usize + position]
             });
         }
-        self.size_from(first)
+        self.size_from(first).of_type(old.dtype)
     }
 
     #[inline(always)]

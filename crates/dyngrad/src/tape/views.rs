@@ -16,7 +16,7 @@ pub(crate) fn row_strides(shape: &[usize]) -> Shape {
 impl Tape {
     /// `node` with another shape of as many elements.
     pub(crate) fn reshape(&mut self, mut node: NodeId, shape: &[usize]) -> Result<NodeId> {
-        let (size, old) = (self.size(shape)?, self[node]);
+        let (size, old) = (self.size_like(node, shape)?, self[node]);
         if old.width != size.width && old.rows > 1 && old.view.stride != old.width {
             node = self.gather_rows(self.size_of(node), &[node], &[GatherRows::INTERLEAVE, 0])?;
         }
@@ -85,6 +85,13 @@ impl Tape {
 
     /// A copy of the rows that `attributes` describe.
     pub(crate) fn gather_rows(&mut self, size: Size, args: &[NodeId], attributes: &[u32]) -> Result<NodeId> {
-        self.record(GatherRows { width: self[args[0]].width }, Group::Any, size, args, attributes)
+        let source = self[args[0]];
+        self.record(
+            GatherRows { width: source.width },
+            Group::Any,
+            size.of_type(source.dtype()),
+            args,
+            attributes,
+        )
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dyngrad::Padding::{Same, Valid};
 use dyngrad::host::testing::SimdLevel;
-use dyngrad::{ArrayView, Cell, CustomError, CustomOperation, Expr, Graph};
+use dyngrad::{ArrayView, Cell, CustomError, CustomOperation, Dtype, Expr, Graph};
 
 use crate::definitions::*;
 use crate::{device, is_close, tuned};
@@ -266,7 +266,7 @@ fn short_and_empty_arguments_give_a_result_or_an_error() {
                         case.name
                     );
                 }
-                Ok(_) => losses.push(result.sum()),
+                Ok(_) => losses.push(result.astype(Dtype::Float32).sum()),
                 Err(error) => assert!(length < 2 && error.location().unwrap().file() == file!(), "{error}"),
             }
         }
@@ -310,8 +310,7 @@ fn ties_infinities_and_nan_have_stated_results() {
     assert_eq!(tied.top_k(0, 5).1.to_indices().unwrap(), [1, 2, 0, 3, 4]);
     let spoilt = graph.vector(&[1.0, f32::NAN, 2.0]);
     assert_eq!([spoilt.max(), spoilt.min(), spoilt.argmax(0)].map(values), ["[NaN]", "[NaN]", "[1.0]"]);
-    let computed = graph.vector(&[1.0, 5.0, -1.0, 0.5]) * 1.0;
-    assert_eq!(values(tied.take_along_axis(0, computed)), "[3.0, NaN, NaN, NaN]");
+    assert_eq!(values(tied.take_along_axis(0, graph.integers(&[1, -5], &[2]))), "[3.0, 1.0]");
 
     let columns = graph.input(&[LOW, 1000.0, LOW, 1000.0], &[2, 2]);
     assert_eq!(values(columns.logsumexp_axis(0)), "[-inf, 1000.6932]");

@@ -149,8 +149,6 @@ fn shapes_that_are_surely_mistakes_are_refused() {
         assert!(failure(norm.apply(one)).contains("one row has no batch statistics"));
     }
     assert!(failure(vector.take_along_axis(0, graph.vector(&[3.0]))).contains("index 3 is out of range"));
-    let long = graph.ones(&[4097, 1]) * graph.ones(&[4096]);
-    assert!(failure(long.flatten().take_along_axis(0, vector)).contains("16777216"));
 }
 
 #[test]

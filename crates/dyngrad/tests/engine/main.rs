@@ -19,6 +19,7 @@ mod fusion;
 mod gpu;
 mod graph_layers;
 mod graphs;
+mod integers;
 mod layers;
 mod map;
 mod messages;

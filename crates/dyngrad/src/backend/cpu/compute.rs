@@ -26,6 +26,11 @@ pub(in crate::backend) fn compute(cpu: &Cpu, plan: &Plan, step: &Step, memory: &
     let outputs = |span: Span| plan.outputs[span.range()].iter().map(|to| to.map(|to| memory.write(to.rows)));
     match *step {
         Step::Fill { to, value } => cpu.fill(memory.write(to), value),
+        Step::Indices { values, to } => set(
+            cpu,
+            &Vec::from_iter(indices(values).iter().map(|&index| f32::from_bits(index))),
+            memory.write(to),
+        ),
         Step::SumSegments { from, ends, to } => {
             cpu.sum_segments(memory.read(from), indices(ends), memory.write(to))
         }

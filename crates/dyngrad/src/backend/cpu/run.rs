@@ -36,7 +36,7 @@ impl Runner<'_> {
         mut times: Option<&mut Vec<Instant>>,
     ) -> crate::Result<()> {
         times.iter_mut().for_each(|times| **times = vec![Instant::now()]);
-        for step in &self.plan.steps {
+        for step in self.plan.pending() {
             watch.before(step)?;
             self.step(step)?;
             self.buffers.finish_step();

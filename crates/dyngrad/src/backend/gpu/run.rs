@@ -47,10 +47,11 @@ impl Runner<'_> {
         let starts = plan.addresses.iter().map(|&address| memory.start(address, 0)).collect();
         let steps = Steps { runner: self, starts };
         // Done first, so that a lack of room for one gradient leaves the others as they were.
-        for parameter in plan.steps.iter().filter_map(differentiated) {
+        for parameter in plan.pending().iter().filter_map(differentiated) {
             steps.storage(parameter).gradient().on(gpu)?;
         }
-        let alike = plan.steps.chunk_by(|a, b| short_copy(a).is_some_and(|kind| short_copy(b) == Some(kind)));
+        let alike =
+            plan.pending().chunk_by(|a, b| short_copy(a).is_some_and(|kind| short_copy(b) == Some(kind)));
         for run in alike.flat_map(|run| run.chunks(COPIES_AT_ONCE)) {
             watch.before(&run[0])?;
             if run.len() == 1 || !steps.copy_together(run)? {

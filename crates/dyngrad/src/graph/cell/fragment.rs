@@ -47,7 +47,7 @@ impl Fragment<'_> {
         numbers.clear();
         for &arg in self.args {
             let node = &tape[arg];
-            key.extend_from_slice(&[node.rank(), node.width]);
+            key.extend_from_slice(&[node.rank() | (node.dtype() as u32) << 8, node.width]);
             if node.rank() > 2 {
                 push_shape(&mut key, tape.shape(arg), true);
             }
@@ -66,7 +66,7 @@ impl Fragment<'_> {
             };
             let (start, mut rows) = (key.len(), 0);
             key.extend_from_slice(&[
-                tag | node.rank() << 2 | (args.len() as u32) << 8,
+                tag | node.rank() << 2 | (node.dtype() as u32) << 7 | (args.len() as u32) << 8,
                 setting,
                 attributes.len() as u32,
                 node.width,
@@ -147,7 +147,7 @@ impl Fragment<'_> {
             shape
         };
         for &arg in self.args {
-            copies.insert(arg, tape.push_argument(&shape(arg, from[arg].rank() > 1))?);
+            copies.insert(arg, tape.push_argument(&shape(arg, from[arg].rank() > 1), from[arg].dtype())?);
         }
         let read = (self.first..from.len()).flat_map(|node| from.args(node)).chain(self.results);
         for &parameter in read.filter(|&&node| node < self.first && !self.args.contains(&node)) {

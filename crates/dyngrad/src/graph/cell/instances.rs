@@ -98,7 +98,7 @@ impl Instances {
 
     /// Whether a cell's function is being recorded, so that the cells within it must be called as they are.
     #[inline]
-    pub(super) fn is_tracing(&self, tape: &Tape) -> bool {
+    pub(in crate::graph) fn is_tracing(&self, tape: &Tape) -> bool {
         self.checks.is_recording || tape.is_trace()
     }
 
@@ -145,7 +145,10 @@ impl Instance {
     pub(super) fn can_repeat(&self, tape: &Tape, args: &[NodeId]) -> bool {
         self.template.is_repeatable
             && self.is_current(tape, self.template.revision())
-            && args.iter().zip(&self.nodes).all(|(&arg, &last)| tape.same_shape(arg, last))
+            && args
+                .iter()
+                .zip(&self.nodes)
+                .all(|(&arg, &last)| tape.same_shape(arg, last) && tape[arg].dtype() == tape[last].dtype())
     }
 
     /// Records one call, and returns its results.

@@ -51,7 +51,7 @@ type Function<const I: usize, const O: usize> = dyn for<'t> Fn([Expr<'t>; I]) ->
 /// the nodes that it has recorded only if they are those that the form was made from. The first axis of arguments
 /// with several counts as rows, and calls with any number of rows share a form.
 ///
-/// The nodes of a function that reads values, mixes rows or takes indices as arguments stay as they are, and are
+/// The nodes of a function that reads values or mixes rows stay as they are, and are
 /// batched like any others. A [`Profiler`](crate::Profiler) names such cells.
 #[derive(Clone)]
 pub struct Cell<const I: usize, const O: usize>(Kind<I, O>);

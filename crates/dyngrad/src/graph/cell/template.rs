@@ -8,7 +8,7 @@ use crate::tape::{Kind, NodeId, Operation, Tape};
 /// The result of compiling, or why the function has to be called as it is.
 pub(super) type Compiled<T> = Result<T, &'static str>;
 
-pub(super) const LOOKS: &str = "it reads values, or uses indices, topologies or batch statistics";
+pub(super) const LOOKS: &str = "it reads values, or uses topologies or batch statistics";
 pub(super) const MIXES_ROWS: &str = "it mixes rows, or depends on their number";
 pub(super) const TOO_LARGE: &str = "it has too many nodes or constants";
 pub(super) const UNEVEN_ROWS: &str = "its arguments have different numbers of rows";

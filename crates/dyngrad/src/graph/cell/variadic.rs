@@ -125,7 +125,7 @@ impl Compiler {
             for arg in args {
                 kind = kind << 1 | u64::from(arg.is_some());
                 if let Some(arg) = *arg {
-                    nodes.push(recorder.resolve(arg).ok()?);
+                    nodes.push(recorder.node(arg).ok()?);
                 }
             }
             let (tape, cells) = (&recorder.workspace.tape, &recorder.workspace.cells);
@@ -206,7 +206,7 @@ impl Compiler {
             if has_rows && *call.rows.get_or_insert(shape[0]) != shape[0] {
                 return Err(UNEVEN_ROWS);
             }
-            call.key.push(shape.len() as u32);
+            call.key.push(shape.len() as u32 | (tape[node].dtype() as u32) << 8);
             shape[usize::from(has_rows)..].iter().for_each(|&extent| call.key.push(extent as u32));
         }
         Ok(())
@@ -271,7 +271,8 @@ impl Compiler {
             if shape.len() > 1 {
                 shape[0] = ROWS;
             }
-            let stand_in = tracer.record("cell", |recorder| recorder.tape().push_argument(&shape));
+            let dtype = graph.workspace().tape[node].dtype();
+            let stand_in = tracer.record("cell", |recorder| recorder.tape().push_argument(&shape, dtype));
             placeholders[position] = Some(Handle::of(stand_in).ok()?);
             is_state.push(self.state.get(position) != Some(&false));
         }

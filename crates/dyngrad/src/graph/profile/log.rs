@@ -3,7 +3,6 @@
 use std::fmt;
 use std::ops::Range;
 use std::panic::Location;
-use std::sync::Arc;
 use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
@@ -11,14 +10,10 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::Direction;
+use crate::base::source::{Locate, SourceLine};
 
 /// The trace ends after this many events, which take about 50 MB. The totals go on.
 const MOST_EVENTS: usize = 1_000_000;
-
-/// A file and a line of a program in another language.
-pub type SourceLine = (Arc<str>, u32);
-/// Tells which line of such a program is running on this thread, if it can.
-pub type Locate = fn() -> Option<SourceLine>;
 
 /// A user's call.
 #[derive(Clone, PartialEq, Eq, Hash)]

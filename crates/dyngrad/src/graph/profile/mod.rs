@@ -8,12 +8,12 @@ mod trace;
 use std::fmt;
 use std::sync::Arc;
 
-pub use log::{Locate, SourceLine};
 pub(crate) use log::{Log, Site};
 pub(crate) use probe::{Direction, Probe};
 pub use report::{Profile, ProfileEntry};
 
 use crate::base::error::Result;
+use crate::base::source::Locate;
 use crate::graph::Device;
 
 /// Times the graphs that are made on a device while it runs, and the trainers' steps, on any thread.

@@ -43,7 +43,7 @@ impl HostedGraph {
     #[inline]
     pub fn handle(&self, expr: Expr<'_>, previous: Option<Handle>) -> Result<Handle> {
         self.with_recorder(|recorder| {
-            let mut index = recorder.resolve(expr)?;
+            let mut index = recorder.node(expr)?;
             let tape = recorder.tape();
             if previous.is_some_and(|previous| index <= previous.index) {
                 index = tape.alias(index)?;
@@ -65,7 +65,7 @@ impl HostedGraph {
         let mark = self.workspace().mark();
         let outcome = build().and_then(|new| {
             self.with_recorder(|recorder| {
-                let (new, old) = (recorder.resolve(new)?, recorder.resolve(self.expr(node))?);
+                let (new, old) = (recorder.node(new)?, recorder.node(self.expr(node))?);
                 let tape = recorder.tape();
                 tape.overwrite(tape[old].view.base, tape[new].view.base)
             })

@@ -1,0 +1,150 @@
+//! Indices that are computed. Addresses follow from them, so a plan pauses: its steps so far run, and the indices are read.
+//!
+//! All nodes have been scheduled by then, so the pauses split no batch.
+
+use std::ops::Range;
+
+use dyngrad_kernels::{Write, integer_in};
+use rustc_hash::FxHashMap;
+
+use super::rows::RowSetBuilder;
+use super::{FusedTape, Plan, Planner, RowSet, Span, Step};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::memory::make_room;
+use crate::base::shape::as_index;
+use crate::tape::operations::CheckIndices;
+use crate::tape::{NodeId, Operation};
+
+/// Runs the steps of a plan that have not run, in an arena of these chunks, and reads some rows.
+pub(crate) type Pause<'a> = dyn FnMut(&Plan, &[usize], RowSet) -> Result<Vec<f32>> + 'a;
+
+/// The values of the [`CheckIndices`] nodes that have been planned.
+#[derive(Default)]
+pub(crate) struct KnownIndices {
+    /// In `values`.
+    places: FxHashMap<NodeId, Range<usize>>,
+    values: Vec<u32>,
+    /// The nodes that had an index out of range. They hold 0 in its place, and nothing that is made from them can be read.
+    pub faults: Vec<(NodeId, Error)>,
+}
+
+impl KnownIndices {
+    /// Forgets the nodes from `len` on.
+    #[inline]
+    pub(super) fn truncate(&mut self, len: NodeId) {
+        if !self.places.is_empty() {
+            self.places.retain(|&node, _| node < len);
+            self.values.truncate(self.places.values().map(|place| place.end).max().unwrap_or(0));
+            self.faults.retain(|&(node, _)| node < len);
+        }
+    }
+
+    /// The error of a bad index that `node` depends on.
+    pub(crate) fn fault_under(&self, tape: &FusedTape, node: NodeId) -> Option<Error> {
+        let first = self.faults.iter().map(|&(faulty, _)| faulty).min()?;
+        let mut is_read = vec![false; node.checked_sub(first)? as usize + 1];
+        is_read[(node - first) as usize] = true;
+        for reader in (first..=node).rev() {
+            if is_read[(reader - first) as usize] {
+                let args = tape.recorded.args(reader).iter().filter_map(|arg| arg.checked_sub(first));
+                args.for_each(|at| is_read[at as usize] = true);
+            }
+        }
+        let read =
+            self.faults.iter().filter(|(faulty, _)| is_read.get((faulty - first) as usize) == Some(&true));
+        read.min_by_key(|(faulty, _)| faulty).map(|(_, error)| error.clone())
+    }
+
+    /// The indices of a lookup, a selection or a loss: those of its second argument, or else the `listed` ones.
+    #[inline]
+    pub(crate) fn of<'a>(&'a self, tape: &FusedTape, node: NodeId, listed: &'a [u32]) -> &'a [u32] {
+        match *tape.args(node) {
+            [_, checked] => self.checked(checked),
+            _ => listed,
+        }
+    }
+
+    fn checked(&self, node: NodeId) -> &[u32] {
+        &self.values[self.places[&node].clone()]
+    }
+
+    fn learn(&mut self, tape: &FusedTape, node: NodeId, key: &CheckIndices, words: &[f32]) {
+        let (bound, is_integer) =
+            (i64::from(tape.attributes(node)[0]), tape[tape.args(node)[0]].is_integer());
+        let check = |word: f32| {
+            let index = match is_integer {
+                true => integer_in(word).into(),
+                false => as_index(word).map_err(|error| error.message().to_owned())? as i64,
+            };
+            match if key.from_end && index < 0 { index + bound } else { index } {
+                position if (0..bound).contains(&position) => Ok(position as u32),
+                _ => Err(format!("index {index} is out of range for a length of {bound}")),
+            }
+        };
+        let (first, mut fault) = (self.values.len(), None);
+        make_room(&mut self.values, words.len());
+        for &word in words {
+            self.values.push(check(word).map_err(|cause| _ = fault.get_or_insert(cause)).unwrap_or(0));
+        }
+        self.places.insert(node, first..self.values.len());
+        self.faults.extend(fault.map(|cause| (node, key.site.error(ErrorKind::Index, &cause))));
+    }
+}
+
+impl Planner<'_> {
+    pub(crate) fn known_indices(&self) -> &KnownIndices {
+        &self.values.indices
+    }
+
+    /// Puts the labels or entries of every node in the plan.
+    pub(crate) fn indices(&mut self, batch: &[NodeId]) -> Span {
+        let (tape, known) = (self.tape, &self.values.indices);
+        let own = |&node: &NodeId| known.of(tape, node, tape.attributes(node));
+        Span::of(&mut self.plan.indices, batch.iter().flat_map(own).copied())
+    }
+
+    /// The steps of [`CheckIndices`] nodes, whose values are known by now.
+    pub(crate) fn write_indices(&mut self, batch: &[NodeId]) {
+        let values = batch.iter().flat_map(|&node| self.values.indices.checked(node)).copied();
+        let (values, to) = (Span::of(&mut self.plan.indices, values), self.results(batch, 1));
+        self.push(Step::Indices { values, to });
+    }
+
+    /// Pauses, if the batch that is next checks indices.
+    #[inline]
+    pub(super) fn learn_indices(&mut self, batch: usize, pause: &mut Pause<'_>) -> Result<()> {
+        match self.tape.operation(self.values.nodes(batch)[0]) {
+            Some(Operation::CheckIndices(key)) => self.read_indices(batch, key, pause),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline(never)]
+    fn read_indices(&mut self, batch: usize, key: &CheckIndices, pause: &mut Pause<'_>) -> Result<()> {
+        let (tape, nodes) = (self.tape, self.values.nodes(batch).to_vec());
+        let mut elements = RowSetBuilder::new(&mut self.plan.addresses, 1);
+        for source in nodes.iter().map(|&node| &tape[tape.args(node)[0]]).filter(|source| source.len() > 0) {
+            let first = self.values.address(source.view);
+            (0..source.rows)
+                .for_each(|row| elements.push(first.plus(row * source.view.stride), 1, source.width));
+        }
+        // Side by side, they come from a GPU in one transfer.
+        let (from, mut words) = (elements.finish(), Vec::new());
+        if from.count > 0 {
+            let memory = self.values.arena.allocate(from.count);
+            let to = RowSet::contiguous(memory.start, from.count, 1);
+            self.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
+            let read =
+                pause(self.plan, self.values.arena.chunks(), RowSet::contiguous(memory.start, 1, from.count));
+            self.values.arena.free(memory);
+            (words, self.plan.done) = (read?, self.plan.steps.len());
+        }
+        let mut rest = &words[..];
+        for node in nodes {
+            let own;
+            (own, rest) = rest.split_at(tape[node].len() as usize);
+            self.values.indices.learn(tape, node, key, own);
+        }
+        Ok(())
+    }
+}
