@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._native.core import Expr
+from ._native.core import Expr, read_mask
 from ._native.ops import array
 
 
@@ -14,8 +14,10 @@ def select(x: Expr, key: object) -> Expr:
     parts = tuple(map(_plain, key if isinstance(key, tuple) else (key,)))
     shape = x.shape
     # Taking whole rows is much faster than taking their elements.
-    if len(parts) == 1 and _is_mask(parts[0], shape[:1]):
-        return x[np.flatnonzero(parts[0])]
+    if len(parts) == 1 and _is_mask(parts[0], shape):
+        axes = np.ndim(parts[0])
+        rows = x if axes == 1 else x.reshape(prod(shape[:axes]), *shape[axes:])
+        return rows[np.flatnonzero(parts[0])]
     # Views without memory, so that the cost follows the result. An expression stands there as zeros.
     computed = {at: part for at, part in enumerate(parts) if isinstance(part, Expr)}
     plain = tuple(np.broadcast_to(0, part.shape) if at in computed else part for at, part in enumerate(parts))
@@ -40,13 +42,18 @@ def _offsets(shape: tuple[int, ...], key: tuple[Any, ...], at: int, indices: Exp
 
 
 def _plain(part: object) -> Any:
-    if isinstance(part, Expr):
-        if part.ndim and part.dtype != np.int32:
-            raise TypeError(
-                "floats in brackets could mean positions or a mask; use take or masked, or convert them with astype"
-            )
+    if not isinstance(part, Expr):
+        return np.asarray(part) if hasattr(part, "__array__") else part
+    if not part.ndim or part.dtype == np.int32:
         return part
-    return np.asarray(part) if hasattr(part, "__array__") else part
+    values = read_mask(part)
+    mask = values.astype(bool)
+    if (values != mask).any():
+        raise IndexError(
+            f"index: floats in brackets are a mask of 0 and 1, but these of {list(mask.shape)} have "
+            f"{values[values != mask][0]}; for positions, convert them with astype"
+        )
+    return mask
 
 
 def _is_boolean(part: Any) -> bool:
@@ -54,4 +61,5 @@ def _is_boolean(part: Any) -> bool:
 
 
 def _is_mask(part: Any, shape: tuple[int, ...]) -> bool:
-    return _is_boolean(part) and np.shape(part) == shape
+    """Whether it covers some leading axes."""
+    return _is_boolean(part) and np.ndim(part) > 0 and np.shape(part) == shape[: np.ndim(part)]

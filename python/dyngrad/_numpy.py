@@ -134,7 +134,7 @@ OURS: dict[object, Callable[..., Any]] = {
     np.flip: _flip,
     np.take: lambda a, indices, axis=None: ops.take(a, indices, axis),
     np.take_along_axis: lambda arr, indices, axis=-1: (
-        NotImplemented if axis is None else ops.take_along_axis(arr, indices, axis)
+        ops.take_along_axis(ops.flatten(arr), indices) if axis is None else ops.take_along_axis(arr, indices, axis)
     ),
 }
 

@@ -65,11 +65,47 @@ def test_a_scalar_expression_is_a_position(graph):
     assert x[[0, 1], best, [1, 2]].tolist() == VALUES[[0, 1], 1, [1, 2]].tolist()
 
 
-@pytest.mark.parametrize("key", [lambda x: x > 0, lambda x: (np.ones(3, bool), x[0] > 0)])
-def test_an_expression_with_axes_is_ambiguous(graph, key):
+@pytest.mark.parametrize(
+    "key",
+    [
+        lambda x: x > 30,
+        lambda x: x < 0,
+        lambda x: x[:, 0, 0] != 20,
+        lambda x: (x[..., 0] > 5) & ~(x[..., 1] > 40),
+        lambda x: (slice(1, None), x[0] % 3 == 0),
+        lambda x: (..., x[0, 0] > 2),
+        lambda x: (x[:, 0, 0] > 0, [1, 3]),
+        lambda x: (x[:, 0, 0].argmax(), x[0, :, 0] > 5),
+    ],
+)
+def test_a_comparison_in_brackets_is_a_mask(graph, key):
+    x, expected = dg.array(VALUES), VALUES[key(VALUES)]
+    result = x[key(x)]
+    assert_array_equal(result.numpy(), expected.astype(np.float32), strict=True)
+    result.sum().backward()
+    assert_array_equal(x.grad.ravel(), np.bincount(np.ravel(expected).astype(int), minlength=60))
+
+
+def test_bad_masks_are_explained(graph):
     x = dg.array(VALUES)
-    with pytest.raises(TypeError, match="positions or a mask"):
-        x[key(x)]
+    with pytest.raises(IndexError, match=r"a mask of 0 and 1, but these of \[3\] have 2.0; for positions"):
+        x[dg.array([0, 2, 1])]
+    with pytest.raises(IndexError, match="boolean index did not match"):
+        x[dg.ones(2) > 0]
+
+
+def test_the_reads_of_masks_batch_in_a_map():
+    def halve(count):
+        x = dg.arange(count)[:, None]
+        for bit in (1, 2):
+            x = x[(x // bit % 2 == 0)[:, 0]]
+        return x
+
+    with dg.Profiler() as profiler, dg.Graph():
+        results = dg.map(halve, range(1, 30))
+    assert [result[:, 0].tolist() for result in results] == [[*range(0, count, 4)] for count in range(1, 30)]
+    assert profiler.reads[0].name.startswith(f"index by a mask at {__file__}:")
+    assert [entry.count for entry in profiler.reads if entry.name.startswith("index")] == [2]
 
 
 @pytest.mark.parametrize("key", [1.5, "a", [0.5], 2**70, [[0], [0, 1]], slice(0, 1, 0), slice("a"), {}])

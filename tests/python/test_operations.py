@@ -133,6 +133,17 @@ CASES = [
     case("take", [X], indices=[[-1, 0], [0, 2]], axis=1),
     case("take", [X], indices=[11, -2]),
     case("take_along_axis", [X], indices=LABELS[:, None], axis=1),
+    *(case("take_along_axis", [x], indices=i, axis=1) for x in (X, X[:1]) for i in (LABELS[:, None], -LABELS[None])),
+    case("take_along_axis", [CUBE], indices=np.array([[[2], [0]], [[-1], [1]]]), axis=1),
+    case(
+        "scatter",
+        [X],
+        lambda x: np.stack([x[1], 1 + 0 * x[0], x[0] * x[2]]),
+        indices=[2, 0, 2],
+        count=3,
+        reduce="product",
+    ),
+    case("segment_mean", [X], lambda x: np.stack([x[1], 0 * x[0], x[::2].mean(0)]), indices=[2, 0, 2], count=3),
     case("matmul", [CUBE, normal(4, 5)]),
     case("matmul", [X, normal(4)]),
     case("affine", [X, normal(4, 5), normal(5)], lambda x, w, b: x @ w + b),
@@ -255,6 +266,17 @@ def test_numpys_own_functions_give_expressions(formula):
         (lambda x: dg.zeros(10**6).triu(), ValueError, "triu: .* larger than the limit"),
         (lambda x: x[0].diagonal(), IndexError, r"diagonal: axis 1 is out of range for \[4\]"),
         (lambda x: x.cross(x), ValueError, r"cross: the operands are \[3, 4\] and \[3, 4\]"),
+        (lambda x: bool(x), ValueError, r"^bool: the expression is \[3, 4\]; expected a single element"),
+        (lambda x: dg.arange(0, 5, 0), ValueError, "^arange: the step is 0"),
+        (lambda x: dg.arange(2**40), ValueError, "^arange: .* outside the range of int32"),
+        (lambda x: dg.arange(1e30), ValueError, "^arange: .* larger than the limit"),
+        (lambda x: x.segment_max([0, 1, 5], 2), IndexError, "^segment_max: index 5 is out of range for 2 segments"),
+        (lambda x: x.scatter([0, 1, 1], 2, "median"), ValueError, "^scatter: the reduction is"),
+        (lambda x: x.scatter([0, 1, 1], 2**40), ValueError, "^scatter: .* larger than the limit"),
+        (lambda x: x.cross_entropy(UNIT[:2]), TypeError, r"^cross_entropy: .* probabilities of \[3, 4\]"),
+        (lambda x: x.cross_entropy([0, -1, 2], ignore_index=-100), IndexError, "^cross_entropy: -1 is negative"),
+        (lambda x: x.cross_entropy([0, 1, 2**32], reduction="mean"), IndexError, "^cross_entropy: index 4294967296"),
+        (lambda x: x.cross_entropy(LABELS, reduction="max"), ValueError, "^cross_entropy: the reduction is"),
         (lambda x: x.top_k(-1), ValueError, "^top_k: the count -1 is negative"),
         (lambda x: dg.conv1d(x, x, padding="full"), ValueError, "^conv1d: the padding"),
         (lambda x: x.prod((0, 0)), ValueError, "prod: the axes"),
@@ -265,9 +287,28 @@ def test_bad_calls_are_explained(graph, call, kind, message):
         call(dg.array(X))
 
 
+@pytest.mark.parametrize(
+    "arguments", [(5,), (-1,), (2, 9), (9, 2, -3), (np.int64(3),), (3.0,), (0, 1, 0.3), (np.float32(1), -1, -0.5)]
+)
+@pytest.mark.parametrize("dtype", [None, "float32"])
+def test_arange(graph, arguments, dtype):
+    expected = np.arange(*arguments, dtype=dtype)
+    result = dg.arange(*arguments, dtype=dtype)
+    assert result.dtype == (np.int32 if expected.dtype.kind == "i" else np.float32)
+    assert_allclose(result.numpy(), expected, rtol=1e-6)
+
+
+def test_integers_stay_so_where_numpy_keeps_them(graph):
+    values = np.arange(9).reshape(3, 3) + 2**24
+    x = dg.array(values, "int32")
+    for formula in (np.tril, np.diagonal, lambda x: np.prod(x % 7 + 1, axis=0), lambda x: np.cross(x % 5, x % 3)):
+        assert_array_equal(formula(x).numpy(), formula(values).astype(np.int32), strict=True)
+    assert dg.arange(x[0, 2] % 4).tolist() == [0, 1]
+
+
 def test_every_operation_has_a_case():
-    below = """top_k chunks one_hot lookup stop_gradient scale_gradient with_gradient_of dropout dropout_mask noise
-        sample random_uniform random_normal random_bernoulli random_gumbel"""
+    below = """arange top_k chunks one_hot lookup stop_gradient scale_gradient with_gradient_of dropout dropout_mask
+        noise sample random_uniform random_normal random_bernoulli random_gumbel"""
     here = {each.values[0] for each in CASES} | set(" ".join([*FORMULAS, below]).split())
     # A binding that is generated needs no case of its own, beside that of its definition.
     crates = Path(__file__).parents[2] / "crates"

@@ -1,5 +1,6 @@
 import inspect
 import json
+import operator
 import threading
 
 import numpy as np
@@ -55,3 +56,39 @@ def test_misuse_is_explained_and_an_exception_stops_it():
     with dg.Profiler() as second:
         pass
     assert profiler.activities == second.activities == []
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        *((name, operator.methodcaller(name)) for name in ("item", "numpy", "tolist", "to_indices")),
+        *((function.__name__, function) for function in (bool, float, int, round, str, format, np.asarray)),
+        ("index", operator.index),
+    ],
+)
+def test_a_read_has_the_name_that_the_program_used(name, read):
+    with dg.Profiler() as profiler, dg.Graph():
+        _, line = read(dg.ones(3).argmax()), here()
+    assert [entry.name for entry in profiler.reads] == [f"{name} at {line}"]
+
+
+def test_time_goes_to_lines_and_map_is_suggested_until_it_is_used():
+    lines = {}
+
+    def halvings(start):
+        x, count = dg.array(start), 0
+        while (lines.setdefault("bool", here()), bool(x > 1))[1]:
+            x, count, lines["divide"] = x / 2, count + 1, here()
+        return count
+
+    with dg.Profiler() as looped, dg.Graph():
+        expected = [halvings(start) for start in range(20)]
+    with dg.Profiler() as mapped, dg.Graph():
+        assert dg.map(halvings, range(20)) == expected
+    [advice] = looped.reads_for_map
+    assert (advice.name, advice.count) == (f"bool at {lines['bool']}", sum(expected) + 20)
+    assert "`map`" in str(looped) and not mapped.reads_for_map
+    for profiler in (looped, mapped):
+        assert {entry.name: entry.size for entry in profiler.operations}[f"divide at {lines['divide']}"] == sum(
+            expected
+        )

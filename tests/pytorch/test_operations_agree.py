@@ -1,5 +1,7 @@
 """Operations against PyTorch's: their values and gradients."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -80,3 +82,37 @@ def test_attentions_dropout_keeps_the_mean_and_bad_options_are_explained():
             x.attention(x, x, bias=0, pair_bias=0)
         with pytest.raises(ValueError, match=r"attention: the mask is \[3\]"):
             x.attention(x, x, mask=[True] * 3)
+
+
+@pytest.mark.parametrize("reduction", ["none", "sum", "mean"])
+@pytest.mark.parametrize("smoothing", [0.0, 0.2])
+@pytest.mark.parametrize("weight", [None, [0.5, 2.0, 0.0, 1.0]])
+def test_cross_entropy(reduction, smoothing, weight):
+    ours = {"reduction": reduction, "label_smoothing": smoothing, "weight": weight}
+    theirs = ours | {"weight": weight and torch.tensor(weight)}
+    for labels, ignored in [([3, 0, 2, 1, 0], None), ([3, -100, 2, -100, 0], -100), ([3, 0, 2, 1, 0], 0)]:
+        expected = partial(
+            F.cross_entropy, target=torch.tensor(labels), ignore_index=-1 if ignored is None else ignored, **theirs
+        )
+        loss = partial(dg.cross_entropy, ignore_index=ignored, **ours)
+        agree(partial(loss, labels=labels), expected, normal(5, 4))
+        agree(lambda x, loss=loss, labels=labels: loss(x, dg.array(labels, "int32") + 0), expected, normal(5, 4))
+    soft = RANDOM.dirichlet(np.ones(4), 5).astype(np.float32)
+    agree(partial(dg.cross_entropy, **ours), partial(F.cross_entropy, **theirs), normal(5, 4), soft)
+    agree(
+        lambda x: x.cross_entropy(soft, **ours),
+        lambda x: F.cross_entropy(x, torch.tensor(soft), **theirs),
+        normal(5, 4),
+    )
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("sum", "sum"), ("mean", "mean"), ("max", "amax"), ("min", "amin")])
+def test_segments(ours, theirs):
+    indices = [4, 1, 1, 0, 4, 4]
+
+    def expected(x):
+        spread = torch.tensor(indices)[:, None, None].expand_as(x)
+        return torch.zeros(6, 2, 3).scatter_reduce(0, spread, x, theirs, include_self=False)
+
+    agree(lambda x: x.scatter(indices, 6, ours), expected, normal(6, 2, 3))
+    agree(lambda x: getattr(dg, f"segment_{ours}")(x, dg.one_hot(indices, 5).argmax(-1), 6), expected, normal(6, 2, 3))

@@ -28,6 +28,7 @@ const ARGUMENTS: &[(&[&str], [&str; 3])] = &[
     (&["[usize;2]"], ["Pair", "$.0", "Shape"]),
     (&["Padding"], ["Padding", "$.0", "Padding"]),
     (&["Dtype"], ["Dtype", "$.0", "DTypeLike"]),
+    (&["Reduce"], ["Reduce", "$.0", "Reduce"]),
     (&["bool"], ["bool", "$", "bool"]),
 ];
 

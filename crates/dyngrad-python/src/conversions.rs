@@ -60,6 +60,13 @@ pub(crate) fn gradient_if_any<'py>(x: &Bound<'py, Expr>) -> PyResult<Option<Boun
     values.map(|values| x.get().shaped(py, values)).transpose()
 }
 
+/// The value of an expression that stands in brackets as a mask.
+#[pyfunction]
+#[pyo3(signature = (x) -> "FloatArray")]
+pub(crate) fn read_mask<'py>(x: &Bound<'py, Expr>) -> PyResult<Bound<'py, PyAny>> {
+    x.get().to_numpy(x.py(), "index by a mask")
+}
+
 /// A setting, which has no gradient.
 #[derive(Clone, Copy)]
 pub(crate) struct Number(pub(crate) f32);
@@ -94,7 +101,7 @@ impl<'py> FromPyObject<'_, 'py> for Values<'py> {
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         match object.cast::<Expr>() {
-            Ok(x) => x.get().numpy(object.py())?.extract(),
+            Ok(x) => x.get().to_numpy(object.py(), "numpy")?.extract(),
             Err(_) => object.extract(),
         }
         .map(Self)
@@ -145,8 +152,10 @@ impl Expr {
         if copy == Some(false) && !is_lent {
             return Err(refusal());
         }
-        let (values, must_copy) =
-            (slf.get().numpy(py)?, copy == Some(true) && matches!(source, Referent::Parameter(_)));
+        let (values, must_copy) = (
+            slf.get().to_numpy(py, "asarray")?,
+            copy == Some(true) && matches!(source, Referent::Parameter(_)),
+        );
         let array = py
             .import("numpy")?
             .call_method1(if must_copy { "array" } else { "asarray" }, (&values, dtype))?;
@@ -167,7 +176,7 @@ impl Expr {
         if copy.map(|copy| copy.extract::<Option<bool>>()).transpose()?.flatten() == Some(false) {
             return Err(PyBufferError::new_err(ONLY_A_COPY));
         }
-        x.to_array(py)?.call_method("__dlpack__", (), options)
+        x.to_array(py, "from_dlpack")?.call_method("__dlpack__", (), options)
     }
 
     /// DLPack's numbers for the first CPU.

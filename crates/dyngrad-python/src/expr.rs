@@ -78,10 +78,10 @@ impl Expr {
         Ok(handle.within(&*graph.get().lock(py)?).dtype().or_raise()? == Dtype::Int32)
     }
 
-    /// The elements, in row-major order.
-    pub(crate) fn values(&self, py: Python<'_>) -> PyResult<Elements> {
+    /// The elements, in row-major order. `call` is what errors and the profiler name the read.
+    pub(crate) fn values(&self, py: Python<'_>, call: &'static str) -> PyResult<Elements> {
         match &self.0 {
-            Referent::Node(graph, handle) => graph.get().read(py, Some(*handle), |graph| {
+            Referent::Node(graph, handle) => graph.get().read(py, call, Some(*handle), |graph| {
                 let expr = handle.within(graph);
                 match expr.dtype()? {
                     Dtype::Int32 => expr.to_integers().map(Elements::Integers),
@@ -93,11 +93,31 @@ impl Expr {
     }
 
     /// A copy of the value.
-    pub(crate) fn to_array<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        Ok(match self.values(py)? {
+    pub(crate) fn to_array<'py>(&self, py: Python<'py>, call: &'static str) -> PyResult<Bound<'py, PyAny>> {
+        Ok(match self.values(py, call)? {
             Elements::Floats(values) => self.shaped(py, values)?.into_any(),
             Elements::Integers(values) => self.shaped(py, values)?.into_any(),
         })
+    }
+
+    /// The value, of which a parameter's is not copied.
+    pub(crate) fn to_numpy<'py>(&self, py: Python<'py>, call: &'static str) -> PyResult<Bound<'py, PyAny>> {
+        match &self.0 {
+            Referent::Node(..) => self.to_array(py, call),
+            Referent::Parameter(own) => weights::view(py, own),
+        }
+    }
+
+    fn only_element<'py>(&self, py: Python<'py>, call: &'static str) -> PyResult<Bound<'py, PyAny>> {
+        let shape = self.symbolic_shape(py)?;
+        if shape.iter().any(|&length| length != 1) {
+            let message = format!("{call}: the expression is {shape:?}; expected a single element");
+            return Err(PyValueError::new_err(message));
+        }
+        match self.values(py, call)? {
+            Elements::Floats(values) => values[0].into_bound_py_any(py),
+            Elements::Integers(values) => values[0].into_bound_py_any(py),
+        }
     }
 
     pub(crate) fn shaped<'py, T: numpy::Element>(
@@ -141,35 +161,24 @@ impl Expr {
 
     /// The value as an array. A parameter's is not copied: it is read-only, and no later update changes it.
     #[pyo3(signature = () -> "NDArray[Any]")]
-    pub(crate) fn numpy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        match &self.0 {
-            Referent::Node(..) => self.to_array(py),
-            Referent::Parameter(own) => weights::view(py, own),
-        }
+    fn numpy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.to_numpy(py, "numpy")
     }
 
     /// The value as an array of integers, such as that of `argmax`. A float must be a whole number, and not negative.
     fn to_indices<'py>(&self, py: Python<'py>) -> PyResult<IdArray<'py>> {
-        self.shaped(py, self.values(py)?.into_indices()?).map(Into::into)
+        self.shaped(py, self.values(py, "to_indices")?.into_indices()?).map(Into::into)
     }
 
     /// The value as nested lists.
     fn tolist<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.numpy(py)?.call_method0(intern!(py, "tolist"))
+        self.to_numpy(py, "tolist")?.call_method0(intern!(py, "tolist"))
     }
 
     /// The value of the only element, as a `float` or an `int`.
     #[pyo3(signature = () -> "Any")]
     fn item<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        match self.symbolic_shape(py)? {
-            shape if shape.iter().all(|&length| length == 1) => match self.values(py)? {
-                Elements::Floats(values) => values[0].into_bound_py_any(py),
-                Elements::Integers(values) => values[0].into_bound_py_any(py),
-            },
-            shape => {
-                Err(PyValueError::new_err(format!("the expression is {shape:?}; expected a single element")))
-            }
-        }
+        self.only_element(py, "item")
     }
 
     /// Adds the gradient of this single element to every parameter that it depends on.
@@ -187,9 +196,9 @@ impl Expr {
     pub(crate) fn grad<'py>(slf: &Bound<'py, Self>) -> PyResult<FloatArray<'py>> {
         let py = slf.py();
         let values = match &slf.get().0 {
-            Referent::Node(graph, handle) => {
-                graph.get().compute(py, |graph| handle.within(graph).gradient())?
-            }
+            Referent::Node(graph, handle) => graph.get().compute(py, |graph| {
+                host::graphs::read_as(graph, "grad", || handle.within(graph).gradient())
+            })?,
             Referent::Parameter(own) => weights::access(py, || own.gradient())?,
         };
         let owner = matches!(slf.get().0, Referent::Parameter(_)).then_some(slf);
@@ -199,17 +208,17 @@ impl Expr {
     }
 
     fn __float__(&self, py: Python<'_>) -> PyResult<f64> {
-        self.item(py)?.extract()
+        self.only_element(py, "float")?.extract()
     }
 
     fn __int__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.item(py)?.call_method0("__int__")
+        self.only_element(py, "int")?.call_method0("__int__")
     }
 
     /// So that the result of `argmax` can index a list.
     fn __index__(&self, py: Python<'_>) -> PyResult<i64> {
         match self.symbolic_shape(py)? {
-            shape if shape.is_empty() => Ok(self.values(py)?.into_indices()?[0]),
+            shape if shape.is_empty() => Ok(self.values(py, "index")?.into_indices()?[0]),
             shape => {
                 Err(PyTypeError::new_err(format!("the expression is {shape:?}; only a scalar is an index")))
             }
@@ -222,11 +231,11 @@ impl Expr {
         py: Python<'py>,
         ndigits: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        self.item(py)?.call_method1("__round__", (ndigits,))
+        self.only_element(py, "round")?.call_method1("__round__", PyTuple::new(py, ndigits)?)
     }
 
     fn __bool__(&self, py: Python<'_>) -> PyResult<bool> {
-        self.item(py)?.is_truthy()
+        self.only_element(py, "bool")?.is_truthy()
     }
 
     fn __hash__(slf: &Bound<'_, Self>) -> usize {
@@ -245,12 +254,12 @@ impl Expr {
     }
 
     fn __str__(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(self.numpy(py)?.str()?.to_string())
+        Ok(self.to_numpy(py, "str")?.str()?.to_string())
     }
 
     #[pyo3(signature = (format_spec) -> "str")]
     fn __format__<'py>(&self, py: Python<'py>, format_spec: &str) -> PyResult<Bound<'py, PyAny>> {
-        self.numpy(py)?.call_method1("__format__", (format_spec,))
+        self.to_numpy(py, "format")?.call_method1("__format__", (format_spec,))
     }
 
     fn __reduce__(&self) -> PyResult<()> {

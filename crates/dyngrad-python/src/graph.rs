@@ -170,6 +170,7 @@ impl Graph {
     pub(crate) fn read<T: Send>(
         &self,
         py: Python<'_>,
+        call: &'static str,
         wanted: Option<Handle>,
         work: impl FnOnce(&dyngrad::Graph) -> Result<T> + Send,
     ) -> PyResult<T> {
@@ -177,7 +178,7 @@ impl Graph {
         let waited = host::tasks::wait(&held, wanted.map(|handle| handle.within(&held)));
         drop(held);
         waited.map_err(|error| callbacks::exception(&error))?;
-        self.compute(py, work)
+        self.compute(py, |graph| host::graphs::read_as(graph, call, || work(graph)))
     }
 
     /// Does work that may compute values, while other threads run.
@@ -289,7 +290,7 @@ impl Graph {
 
     /// Computes every node recorded so far. Reading a new value does this too.
     pub(crate) fn forward(&self, py: Python<'_>) -> PyResult<()> {
-        self.read(py, None, dyngrad::Graph::forward)
+        self.read(py, "forward", None, dyngrad::Graph::forward)
     }
 
     /// Computes the nodes so far, and marks this point for `revert`. Checkpoints nest.

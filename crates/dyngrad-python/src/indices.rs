@@ -16,7 +16,7 @@ use crate::errors::OrRaise;
 use crate::expr::{Expr, Referent};
 use crate::graph::{self, Graph};
 use crate::hints::hint;
-use crate::operands::{Destination, Operands, has_expression, refuse};
+use crate::operands::{Context, Destination, Operands, has_expression, refuse};
 
 /// An integer, an array-like of them, or an expression of whole numbers.
 pub(crate) struct Indices {
@@ -86,7 +86,7 @@ impl Indices {
             Referent::Node(own, handle) if graph::current(py).is_ok_and(|current| current.is(own)) => {
                 Self { values: SmallVec::new(), shape, expr: Some((own.clone_ref(py), *handle)) }
             }
-            _ => Self { values: expr.values(py)?.into_indices()?.into(), shape, expr: None },
+            _ => Self { values: expr.values(py, "index")?.into_indices()?.into(), shape, expr: None },
         })
     }
 
@@ -105,6 +105,17 @@ impl Indices {
                 refuse(ErrorKind::Index, format!("{index} is negative; expected a number from 0"))
             })
         })
+    }
+
+    /// As an expression, in which they may be negative.
+    pub(crate) fn signed<'g>(&self, cx: Context<'g>) -> Result<dyngrad::Expr<'g>> {
+        if let Some((graph, handle)) = &self.expr {
+            return cx.check_owns(graph).map(|()| handle.within(cx.graph));
+        }
+        let narrowed = |&index: &i64| {
+            index.try_into().or_else(|_| refuse(ErrorKind::Index, format!("index {index} is out of range")))
+        };
+        Ok(cx.graph.integers(&self.values.iter().map(narrowed).collect::<Result<Vec<_>>>()?, &self.shape))
     }
 
     /// As positions along an axis, which count from its end if they are negative.

@@ -306,7 +306,7 @@ impl<'py> Destination<'py> {
         read: impl FnOnce(dyngrad::Expr<'_>) -> Result<T> + Send,
     ) -> PyResult<T> {
         let x = self.with(name, |cx| Handle::of(cx.expr(x)?))?;
-        self.0.get().read(self.0.py(), Some(x), |graph| read(x.within(graph)))
+        self.0.get().read(self.0.py(), name, Some(x), |graph| read(x.within(graph)))
     }
 }
 

@@ -55,7 +55,10 @@ pub use graph::cell::{Cell, VariadicCell};
 pub use graph::profile::{Profile, ProfileEntry, Profiler};
 pub use graph::{Device, Expr, Exprs, Graph, Operand};
 pub use io::{Vocabulary, WordVectors};
-pub use ops::{AttentionOptions, Indices, Messages, Padding, Reduce, SparseExpr, SparseMatrix, concat};
+pub use ops::{
+    AttentionOptions, CrossEntropyOptions, Indices, Messages, Padding, Reduce, SparseExpr, SparseMatrix,
+    concat,
+};
 pub use parameters::Parameters;
 pub use plan::Plan;
 pub use ranks::Ranks;

@@ -3,7 +3,7 @@
 # ruff: noqa: E501
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from os import PathLike
-from typing import Any, Final, Never, Self, SupportsFloat, SupportsIndex, final, overload
+from typing import Any, Final, Literal, Never, Self, SupportsFloat, SupportsIndex, final, overload
 
 from _typeshed import Incomplete
 from numpy import ufunc
@@ -40,6 +40,7 @@ __all__ = [
     "gradient_if_any",
     "is_trained",
     "map_together",
+    "read_mask",
     "seed",
     "set_device",
     "set_thread_count",
@@ -100,7 +101,6 @@ class Expr:
     def __pos__(self, /) -> Expr: ...
     def __radd__(self, other: Operand, /) -> Expr: ...
     def __rand__(self, other: Operand, /) -> Expr: ...
-    def __rdivmod__(self, other: Operand, /) -> tuple[Expr, Expr]: ...
     def __rfloordiv__(self, other: Operand, /) -> Expr: ...
     def __rmatmul__(self, other: Operand, /) -> Expr: ...
     def __rmod__(self, other: Operand, /) -> Expr: ...
@@ -246,11 +246,26 @@ class Expr:
         The other axes broadcast.
         """
 
-    def cross_entropy(self, /, labels: Indices) -> Expr:
+    def cross_entropy(
+        self,
+        /,
+        labels: Indices | Operand,
+        *,
+        weight: Operand | None = None,
+        ignore_index: SupportsIndex | None = None,
+        label_smoothing: float = 0.0,
+        reduction: Literal["none", "sum", "mean"] = "none",
+    ) -> Expr:
         """`-log_softmax(x)[label]` for each row of scores, without the last axis.
 
-        Scores of `[classes]` take one label and give a scalar. Scores of `[..., classes]` take a label
-        for each row, in row-major order.
+        Scores of `[classes]` take one label and give a scalar. Scores of `[..., classes]` take a label for each row, in
+        row-major order, or else probabilities of the same shape.
+
+        The keywords are PyTorch's. Rows whose label is `ignore_index` get no loss and no gradient, `weight` has a factor
+        for each class, and `label_smoothing` spreads that share of each target evenly over the classes.
+
+        `reduction="mean"` divides the sum of the losses by the weights of the labels that are not ignored, and gives 0 if
+        there are none. `mean()` of the result would instead count every row.
         """
 
     def cumsum(self, /, axis: SupportsIndex | None = None) -> Expr:
@@ -465,6 +480,26 @@ class Expr:
     def scale_gradient(self, /, factor: float) -> Expr:
         """The same value, whose gradient is multiplied by `factor` on its way back. -1 reverses it."""
 
+    def scatter(self, /, indices: Indices, count: SupportsIndex, reduce: Reduce = "sum") -> Expr:
+        """Reduces the rows that have the same index: `[n, ...]` and `n` indices below `count` give `[count, ...]`. The
+        indices may come in any order, and may be computed. A row of the result that gets none is 0, or 1 for a
+        product. Calls with any `n` and `count` batch together.
+        """
+
+    def segment_max(self, /, indices: Indices, count: SupportsIndex) -> Expr:
+        """The largest elements of the rows that have the same index. NaN wins, the first of equals gets the gradient,
+        and an empty segment gives 0.
+        """
+
+    def segment_mean(self, /, indices: Indices, count: SupportsIndex) -> Expr:
+        """The mean of the rows that have the same index. An empty segment gives 0."""
+
+    def segment_min(self, /, indices: Indices, count: SupportsIndex) -> Expr:
+        """The smallest elements of the rows that have the same index. An empty segment gives 0."""
+
+    def segment_sum(self, /, indices: Indices, count: SupportsIndex) -> Expr:
+        """Adds up the rows that have the same index, as `scatter` does. An empty segment gives 0."""
+
     def selu(self, /) -> Expr:
         """`1.0507 · elu(x, 1.6733)`, the self-normalising unit."""
 
@@ -604,6 +639,7 @@ class Expr:
     def __iter__(self) -> Iterator[Expr]: ...
     def __int__(self) -> int: ...
     def __pow__(self, other: Operand, modulus: None = None, /) -> Expr: ...
+    def __rdivmod__(self, other: Operand, /) -> tuple[Expr, Expr]: ...
     def __rpow__(self, other: Operand, modulus: None = None, /) -> Expr: ...
     @overload
     def __round__(self, ndigits: None = None, /) -> int: ...
@@ -901,6 +937,9 @@ def is_trained(x: Expr) -> bool:
 
 def map_together(graph: Graph, function: Any, calls: list[tuple[Any, ...]]) -> list[Any]:
     """The results of `function` for each tuple of arguments, with the reads of `graph` batched."""
+
+def read_mask(x: Expr) -> FloatArray:
+    """The value of an expression that stands in brackets as a mask."""
 
 def seed(seed: SupportsIndex | None) -> None:
     """Makes all that follows repeatable: initial weights, dropout and samples. `None` makes it unpredictable again.

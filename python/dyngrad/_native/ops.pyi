@@ -2,11 +2,11 @@
 # mypy: disable-error-code="assignment, misc, override"
 # ruff: noqa: E501
 from collections.abc import Iterable
-from typing import SupportsIndex
+from typing import Literal, SupportsIndex
 
 from numpy.typing import DTypeLike
 
-from dyngrad._types import Indices, Operand, Padding, Shape
+from dyngrad._types import Indices, Operand, Padding, Reduce, Shape
 
 from .core import Expr, Parameter
 from .topology import Topology
@@ -16,6 +16,7 @@ __all__ = [
     "acos",
     "acosh",
     "affine",
+    "arange",
     "argmax",
     "argmin",
     "argsort",
@@ -108,6 +109,11 @@ __all__ = [
     "round",
     "sample",
     "scale_gradient",
+    "scatter",
+    "segment_max",
+    "segment_mean",
+    "segment_min",
+    "segment_sum",
     "selu",
     "sigmoid",
     "sign",
@@ -158,6 +164,13 @@ def acosh(x: Operand, /) -> Expr:
 
 def affine(x: Operand, /, weight: Operand, bias: Operand) -> Expr:
     """`x.matmul(weight) + bias` in one pass, for a matrix or vector of weights. The bias must broadcast to the product's shape."""
+
+def arange(
+    start: float, /, stop: float | None = None, step: float | None = None, *, dtype: DTypeLike | None = None
+) -> Expr:
+    """The numbers from `start` up to but not including `stop`, `step` apart. With one argument they start at 0. They are
+    `int32` if all the arguments are integers and else `float32`, unless `dtype` says otherwise.
+    """
 
 def argmax(x: Operand, /, axis: SupportsIndex | None = None, *, keepdims: bool = False) -> Expr:
     """The index of the first largest element, of all or along an axis. It has no gradient."""
@@ -290,11 +303,26 @@ def cross(x: Operand, /, other: Operand, *, axis: SupportsIndex = -1) -> Expr:
     The other axes broadcast.
     """
 
-def cross_entropy(x: Operand, /, labels: Indices) -> Expr:
+def cross_entropy(
+    x: Operand,
+    /,
+    labels: Indices | Operand,
+    *,
+    weight: Operand | None = None,
+    ignore_index: SupportsIndex | None = None,
+    label_smoothing: float = 0.0,
+    reduction: Literal["none", "sum", "mean"] = "none",
+) -> Expr:
     """`-log_softmax(x)[label]` for each row of scores, without the last axis.
 
-    Scores of `[classes]` take one label and give a scalar. Scores of `[..., classes]` take a label
-    for each row, in row-major order.
+    Scores of `[classes]` take one label and give a scalar. Scores of `[..., classes]` take a label for each row, in
+    row-major order, or else probabilities of the same shape.
+
+    The keywords are PyTorch's. Rows whose label is `ignore_index` get no loss and no gradient, `weight` has a factor
+    for each class, and `label_smoothing` spreads that share of each target evenly over the classes.
+
+    `reduction="mean"` divides the sum of the losses by the weights of the labels that are not ignored, and gives 0 if
+    there are none. `mean()` of the result would instead count every row.
     """
 
 def cumsum(x: Operand, /, axis: SupportsIndex | None = None) -> Expr:
@@ -526,6 +554,26 @@ def sample(x: Operand, /) -> Expr:
 
 def scale_gradient(x: Operand, /, factor: float) -> Expr:
     """The same value, whose gradient is multiplied by `factor` on its way back. -1 reverses it."""
+
+def scatter(x: Operand, /, indices: Indices, count: SupportsIndex, reduce: Reduce = "sum") -> Expr:
+    """Reduces the rows that have the same index: `[n, ...]` and `n` indices below `count` give `[count, ...]`. The
+    indices may come in any order, and may be computed. A row of the result that gets none is 0, or 1 for a
+    product. Calls with any `n` and `count` batch together.
+    """
+
+def segment_max(x: Operand, /, indices: Indices, count: SupportsIndex) -> Expr:
+    """The largest elements of the rows that have the same index. NaN wins, the first of equals gets the gradient,
+    and an empty segment gives 0.
+    """
+
+def segment_mean(x: Operand, /, indices: Indices, count: SupportsIndex) -> Expr:
+    """The mean of the rows that have the same index. An empty segment gives 0."""
+
+def segment_min(x: Operand, /, indices: Indices, count: SupportsIndex) -> Expr:
+    """The smallest elements of the rows that have the same index. An empty segment gives 0."""
+
+def segment_sum(x: Operand, /, indices: Indices, count: SupportsIndex) -> Expr:
+    """Adds up the rows that have the same index, as `scatter` does. An empty segment gives 0."""
 
 def selu(x: Operand, /) -> Expr:
     """`1.0507 · elu(x, 1.6733)`, the self-normalising unit."""

@@ -216,11 +216,19 @@ operations! {
     /// Every `step`th window of `size` entries along an axis. A new axis after that one runs through each
     /// window, so `[n, d]` gives `[(n - size) / step + 1, size, d]` for axis 0. An empty axis has no windows.
     windows(x; size: Count, axis: isize, step: Count = 1) -> Expr => record(x.windows(axis, size.0, step.0));
-    /// `-log_softmax(x)[label]` for each row of scores, without the last axis.
-    ///
-    /// Scores of `[classes]` take one label and give a scalar. Scores of `[..., classes]` take a label
-    /// for each row, in row-major order.
-    cross_entropy(x; labels: Indices) -> Expr => record(x.cross_entropy(labels.strictly()?));
+    /// Reduces the rows that have the same index: `[n, ...]` and `n` indices below `count` give `[count, ...]`. The
+    /// indices may come in any order, and may be computed. A row of the result that gets none is 0, or 1 for a
+    /// product. Calls with any `n` and `count` batch together.
+    scatter(x; indices: Indices, count: Count, reduce: Reduce = "sum") -> Expr => record(x.scatter(indices.strictly()?, count.0, reduce.0));
+    /// Adds up the rows that have the same index, as `scatter` does. An empty segment gives 0.
+    segment_sum(x; indices: Indices, count: Count) -> Expr => record(x.segment_sum(indices.strictly()?, count.0));
+    /// The mean of the rows that have the same index. An empty segment gives 0.
+    segment_mean(x; indices: Indices, count: Count) -> Expr => record(x.segment_mean(indices.strictly()?, count.0));
+    /// The largest elements of the rows that have the same index. NaN wins, the first of equals gets the gradient,
+    /// and an empty segment gives 0.
+    segment_max(x; indices: Indices, count: Count) -> Expr => record(x.segment_max(indices.strictly()?, count.0));
+    /// The smallest elements of the rows that have the same index. An empty segment gives 0.
+    segment_min(x; indices: Indices, count: Count) -> Expr => record(x.segment_min(indices.strictly()?, count.0));
     /// The sums of products along the last axis, without that axis. The operands broadcast.
     vecdot(x, other) -> Expr => record(x.vecdot(other));
     /// One element from each row, without the last axis. There is a label for each row, in row-major order.
@@ -415,7 +423,11 @@ pub(crate) mod ops_module {
         flip,
         pad,
         windows,
-        cross_entropy,
+        scatter,
+        segment_sum,
+        segment_mean,
+        segment_max,
+        segment_min,
         vecdot,
         pick,
         track,
@@ -428,7 +440,9 @@ pub(crate) mod ops_module {
     use crate::ops::by_hand::{
         attention,
         choose,
+        cross_entropy,
         einsum,
+        arange,
         argmax,
         argmin,
         cumsum,

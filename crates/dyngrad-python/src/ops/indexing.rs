@@ -40,11 +40,7 @@ fn parse<'py>(key: &Bound<'py, PyAny>) -> PyResult<Option<SmallVec<[Item<'py>; 2
             Ok(slice) => Item::Slice(slice.clone()),
             Err(_) if part.is_none() => Item::NewAxis,
             Err(_) if part.is(py.Ellipsis()) => Item::Rest,
-            Err(_) if is_array_of_floats(&part)? => {
-                return Err(PyTypeError::new_err(
-                    "floats in brackets could mean positions or a mask; use take or masked, or convert them with astype",
-                ));
-            }
+            Err(_) if is_array_of_floats(&part)? => return Ok(None),
             Err(_) => match part.extract() {
                 Ok(indices) => Item::Indices(indices),
                 Err::<_, PyErr>(error) if error.is_instance_of::<PyTypeError>(py) => return Ok(None),

@@ -75,12 +75,14 @@ macro_rules! operations {
 mod attention;
 mod by_hand;
 mod choices;
+mod cross_entropy;
 mod einsum;
 #[rustfmt::skip]
 mod generated;
 mod indexing;
 mod operators;
 mod prelude;
+mod ranges;
 mod reductions;
 mod settings;
 mod shapes;

@@ -9,6 +9,7 @@ pub(super) use crate::conversions::Number;
 pub(super) use crate::counts::Count;
 pub(super) use crate::expr::Expr;
 pub(super) use crate::indices::Indices;
+pub(super) use crate::messages::Reduce;
 pub(super) use crate::model::parameter::Parameter;
 pub(super) use crate::operands::{Destination, Operand, Operands};
 pub(super) use crate::topology::Topology;

@@ -8,6 +8,7 @@ use crate::arrays::one_or_many;
 use crate::conversions::Number;
 use crate::counts::Count;
 use crate::hints::hint;
+use crate::messages::Reduce;
 
 /// A type whose default can be written as Python would.
 pub(super) trait FromLiteral {
@@ -40,6 +41,7 @@ settings! {
     bool: bool => bool::from;
     isize: isize => isize::from;
     Count: usize => Count;
+    Reduce: &'static str => |name| Reduce::named(name).expect("a default is valid");
     Pair: usize => |both| Pair([both; 2]);
     Padding: &'static str => |name| Padding::named(name).expect("a default is valid");
 }
@@ -135,6 +137,16 @@ impl FromPyObject<'_, '_> for Padding {
     type Error = PyErr;
 
     const INPUT_TYPE: PyStaticExpr = hint!("Padding");
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        Self::named(object.extract()?)
+    }
+}
+
+impl FromPyObject<'_, '_> for Reduce {
+    type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("Reduce");
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         Self::named(object.extract()?)

@@ -108,7 +108,13 @@ impl<'g> Expr<'g> {
     /// The elements as floats, in row-major order.
     #[track_caller]
     pub fn to_vec(self) -> Result<Vec<f32>> {
-        self.run("to_vec", |workspace| self.read(workspace, workspace.resolve(self.handle)?))
+        self.to_vec_as("to_vec")
+    }
+
+    /// [`to_vec`](Self::to_vec), as a part of another call.
+    #[track_caller]
+    pub(crate) fn to_vec_as(self, operation: &'static str) -> Result<Vec<f32>> {
+        self.run(operation, |workspace| self.read(workspace, workspace.resolve(self.handle)?))
     }
 
     /// The elements of an expression of integers.

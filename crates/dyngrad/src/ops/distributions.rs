@@ -128,7 +128,7 @@ impl Expr<'_> {
     pub fn hinge_loss(self, labels: impl Indices, margin: f32) -> Self {
         self.graph().compose("hinge_loss", || {
             let shape = self.symbolic_shape()?;
-            let classes = self.graph().positions(self.width()?);
+            let classes = self.graph().arange(0, self.width()? as i32, 1);
             let is_label = self.graph().checked_labels(labels, &shape).expand_dims(-1).equal(classes);
             let excess = self - self.masked(is_label).sums_along(-1) + margin;
             Ok(excess.relu().masked(1.0 - is_label).sum_axis(-1))

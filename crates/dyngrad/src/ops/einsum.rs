@@ -6,6 +6,7 @@ use super::subscripts::{LABEL_COUNT, Label, Labels, Subscripts, name_of};
 use crate::base::error::{Result, fail};
 use crate::base::shape::Shape;
 use crate::graph::{Expr, Graph};
+use crate::tape::Dtype;
 
 /// A pair of matrices with this few multiply-adds costs less by elements than as a node of its own.
 const TINY_PRODUCT: usize = 256;
@@ -73,7 +74,7 @@ impl<'g> Term<'g> {
 
     fn is_parameter(&self) -> bool {
         self.value.graph().with_recorder(|recorder| {
-            recorder.resolve(self.value).is_ok_and(|node| recorder.tape().parameter_under(node).is_some())
+            recorder.node(self.value).is_ok_and(|node| recorder.tape().parameter_under(node).is_some())
         })
     }
 }
@@ -238,7 +239,9 @@ impl Graph {
             let subscripts = Subscripts::parse(subscripts, &shapes)?;
             let contraction = Contraction::new(&subscripts, &shapes)?;
             let described = operands.iter().zip(&subscripts.inputs).zip(&shapes);
-            let terms = described.map(|((&value, labels), shape)| contraction.term(value, labels, shape));
+            let terms = described.map(|((&value, labels), shape)| {
+                contraction.term(value.astype(Dtype::Float32), labels, shape)
+            });
             Ok(contraction.run(terms.collect()))
         })
     }

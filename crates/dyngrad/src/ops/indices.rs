@@ -2,6 +2,7 @@
 
 use std::panic::Location;
 
+use dyngrad_kernels::integer_in;
 use dyngrad_topology::Id;
 use smallvec::{SmallVec, smallvec};
 
@@ -11,7 +12,7 @@ use crate::base::shape::{Shape, checked_len, split_rows};
 use crate::graph::{Expr, Graph, Recorder, index_in};
 use crate::primitives::indices::{Checked, check_indices};
 use crate::tape::operations::CheckIndices;
-use crate::tape::{Handle, Kind, Node};
+use crate::tape::{Handle, Kind, Node, NodeId, Tape};
 
 /// About what recording takes for each index, in all its copies.
 pub const INDEX_BYTES: usize = 32;
@@ -59,12 +60,8 @@ impl IndexList {
     fn within(recorder: &mut Recorder<'_, '_>, expr: Expr<'_>, from_end: bool) -> Result<Self> {
         let (node, is_tracing) = (recorder.node(expr)?, recorder.is_tracing());
         let tape = recorder.tape();
-        let (Node { view, rows, width, .. }, shape) = (tape[node], Shape::from_slice(tape.shape(node)));
-        // An input is checked at once, unless the next call of a cell may have another in its place.
-        if let (Kind::Input(first), false) = (tape[view.base].kind, is_tracing) {
-            check_fits((rows * width) as usize, INDEX_BYTES)?;
-            let offsets = (0..rows).flat_map(|row| (0..width).map(move |column| row * view.stride + column));
-            let words = offsets.map(|offset| tape.inputs[(first + view.offset + offset) as usize]);
+        let shape = Shape::from_slice(tape.shape(node));
+        if let Some(words) = data(tape, node, is_tracing)? {
             match words.map(|word| index_in(word, tape[node].dtype())).collect() {
                 Err(_) if from_end && tape[node].is_integer() => {}
                 values => return Ok(Self { values: values?, shape, computed: None }),
@@ -121,6 +118,25 @@ impl IndexList {
     }
 }
 
+/// The words of an input, which can be checked at once, unless the next call of a cell may have another in its place.
+fn data(tape: &Tape, node: NodeId, is_tracing: bool) -> Result<Option<impl Iterator<Item = f32>>> {
+    let Node { view, rows, width, .. } = tape[node];
+    let (Kind::Input(first), false) = (tape[view.base].kind, is_tracing) else { return Ok(None) };
+    check_fits((rows * width) as usize, INDEX_BYTES)?;
+    let offsets = (0..rows).flat_map(move |row| (0..width).map(move |column| row * view.stride + column));
+    Ok(Some(offsets.map(move |offset| tape.inputs[(first + view.offset + offset) as usize])))
+}
+
+impl Expr<'_> {
+    /// The elements of an expression of integers, if they need not be computed.
+    pub(super) fn known_integers(self) -> Result<Option<Vec<i32>>> {
+        self.graph().with_recorder(|recorder| {
+            let (node, is_tracing) = (recorder.node(self)?, recorder.is_tracing());
+            Ok(data(recorder.tape(), node, is_tracing)?.map(|words| words.map(integer_in).collect()))
+        })
+    }
+}
+
 fn address(graph: &Graph) -> usize {
     std::ptr::from_ref(graph).addr()
 }
@@ -170,11 +186,6 @@ impl Graph {
             let labels = labels.to_index_list(recorder)?.as_labels(recorder, call, shape)?;
             labels.to_node(recorder.tape(), split_rows(shape).0)
         })
-    }
-
-    /// The integers from 0 up to `count`.
-    pub(super) fn positions(&self, count: usize) -> Expr<'_> {
-        self.record("positions", |recorder| recorder.tape().push_integers(&[count], 0..count as i32))
     }
 
     /// A class for each row of an array of `shape`, for use within a composed operation. Computed labels are read.

@@ -30,6 +30,18 @@ pub enum Reduce {
     Product,
 }
 
+impl Reduce {
+    /// A mean starts as a sum.
+    pub(super) fn reducer(self) -> Reducer {
+        match self {
+            Self::Sum | Self::Mean => Reducer::Sum,
+            Self::Max => Reducer::Max,
+            Self::Min => Reducer::Min,
+            Self::Product => Reducer::Product,
+        }
+    }
+}
+
 /// A value for each edge of a [`Topology`], which is worked out on the way and never stored.
 ///
 /// Start from [`Expr::at_sources`], [`Expr::at_targets`] or [`Expr::at_edges`]. Two of these combine with
@@ -117,15 +129,9 @@ impl<'g, 't> Messages<'g, 't> {
     }
 
     fn reduced(self, reduce: Reduce, fill: Option<f32>) -> Result<Expr<'g>> {
-        let reducer = match reduce {
-            Reduce::Sum | Reduce::Mean => Reducer::Sum,
-            Reduce::Max => Reducer::Max,
-            Reduce::Min => Reducer::Min,
-            Reduce::Product => Reducer::Product,
-        };
         let degrees =
             |adjust: fn(f32) -> f32| self.graph().degree_column(&self.topology.in_degrees(), adjust);
-        self.passed(reducer, |totals| {
+        self.passed(reduce.reducer(), |totals| {
             let reduced =
                 if reduce == Reduce::Mean { totals / degrees(|degree| degree.max(1.0)) } else { totals };
             fill.map_or(reduced, |fill| degrees(|degree| degree).if_else(reduced, fill))

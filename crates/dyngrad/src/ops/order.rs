@@ -4,7 +4,7 @@ use dyngrad_kernels::AxisFunction::{self, Gather, Largest, Smallest};
 
 use super::IndexList;
 use crate::base::error::{Result, fail};
-use crate::base::shape::resolve_axis;
+use crate::base::shape::{broadcast, resolve_axis};
 use crate::graph::Expr;
 
 impl Expr<'_> {
@@ -96,7 +96,7 @@ impl Expr<'_> {
     pub fn hardmax(self) -> Self {
         self.graph().compose("hardmax", || {
             let best = self.graph().check(self.ranked(Largest, -1, Some(1)))?;
-            Ok(best.equal(self.graph().positions(self.width()?)))
+            Ok(best.equal(self.graph().arange(0, self.width()? as i32, 1)))
         })
     }
 
@@ -139,7 +139,7 @@ impl Expr<'_> {
     }
 
     /// For each element of `indices`, the element at that index along `axis` and at the same place along
-    /// the other axes, which must agree.
+    /// the other axes, which broadcast.
     ///
     /// A negative index counts from the end.
     ///
@@ -149,13 +149,21 @@ impl Expr<'_> {
         self.graph().compose("take_along_axis", || {
             let (own, listed) = (self.symbolic_shape()?, indices.symbolic_shape()?);
             let at = resolve_axis(axis, own.len(), &own)?;
-            if listed.len() != own.len() {
-                fail!(Shape, "shapes {own:?} and {listed:?} differ in more than axis {at}");
+            let with_length = |shape: &[usize], length| [&shape[..at], &[length], &shape[at + 1..]].concat();
+            let joint = (listed.len() == own.len())
+                .then(|| broadcast(&with_length(&own, 1), &with_length(&listed, 1)));
+            let Some(joint) = joint.flatten() else {
+                fail!(Shape, "shapes {own:?} and {listed:?} do not broadcast, apart from axis {at}");
+            };
+            let shape = with_length(&joint, listed[at]);
+            // Indices that all lines share take whole entries, which is much faster.
+            if shape[..] != listed[..] && with_length(&listed, 1).iter().all(|&extent| extent == 1) {
+                return Ok(self.take(axis, IndexList::of(indices.flatten(), true)?));
             }
             let checked = self.graph().checked_indices(IndexList::of(indices, true)?, own[at], |index| {
                 format!("index {index} is out of range for axis {axis} of {own:?}")
             });
-            Ok(self.gathered(axis, checked))
+            Ok(self.broadcast_to(&with_length(&joint, own[at])).gathered(axis, checked.broadcast_to(&shape)))
         })
     }
 }

@@ -32,7 +32,7 @@ impl Expr<'_> {
     fn products_along(mut self, axis: isize) -> Result<Self> {
         let (mut len, mut odd_ones) = (self.length(axis)?, SmallVec::<[Self; 8]>::new());
         if len == 0 {
-            return Ok(self.sums_along(axis) + 1.0);
+            return Ok(self.sums_along(axis) + 1);
         }
         while len > 1 {
             odd_ones.extend((len % 2 == 1).then(|| self.slice(axis, len - 1..)));
@@ -49,7 +49,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn cross(self, other: impl Operand, axis: isize) -> Self {
         self.graph().compose("cross", || {
-            let other = self.graph().operand(other);
+            let other = self.graph().record("operand", |recorder| other.to_own_node(recorder));
             let (a, b) = (self.moving_axis(axis, -1)?, other.moving_axis(axis, -1)?);
             let (own, theirs) = (a.symbolic_shape()?, b.symbolic_shape()?);
             if a.width()? != 3 || b.width()? != 3 || broadcast(&own, &theirs).is_none() {

@@ -42,7 +42,9 @@ impl Expr<'_> {
     /// `-log_softmax(x)[label]` for each row of scores, without the last axis.
     ///
     /// Scores of `[classes]` take one label and give a scalar. Scores of `[..., classes]` take a label
-    /// for each row, in row-major order.
+    /// for each row, in row-major order. [`cross_entropy_with`](Self::cross_entropy_with) has more options.
+    ///
+    /// Python: `x.cross_entropy(labels)`.
     #[track_caller]
     pub fn cross_entropy(self, labels: impl Indices) -> Self {
         let call = (name(Softmax::CrossEntropy), Location::caller());

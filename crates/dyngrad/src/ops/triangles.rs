@@ -14,7 +14,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn diagonal(self, offset: isize, axis1: isize, axis2: isize) -> Self {
         self.graph().record("diagonal", |recorder| {
-            let node = recorder.resolve(self)?;
+            let node = recorder.node(self)?;
             recorder.look_at_shape(node)?;
             let tape = recorder.tape();
             let old = Shape::from_slice(tape.shape(node));

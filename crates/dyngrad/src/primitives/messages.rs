@@ -7,7 +7,7 @@ use dyngrad_topology::{Topology, TopologyKind};
 
 use crate::base::error::{Result, fail};
 use crate::base::shape::{MAX_ELEMENTS, Shape, broadcast, checked_len};
-use crate::plan::{Backward, MessageInputs, Needs, Planner, Primitive, Region, Step, Target};
+use crate::plan::{Backward, MessageInputs, Needs, Planner, Primitive, Region, Span, Step, Target};
 use crate::tape::operations::Messages;
 use crate::tape::{Group, NodeId, Tape};
 
@@ -48,19 +48,17 @@ impl PassMessages {
         }
     }
 
-    fn step(
-        &self,
-        planner: &mut Planner<'_>,
-        batch: &[NodeId],
-        pass: Pass,
-        inputs: MessageInputs,
-        to: Target,
-    ) -> Step {
-        let (message, topologies) = (Arc::clone(&self.message), planner.topologies(batch));
-        Step::Messages { message, pass, topologies, inputs: Box::new(inputs), to }
+    fn step(&self, topologies: Span, pass: Pass, inputs: MessageInputs, to: Target) -> Step {
+        Step::Messages { message: Arc::clone(&self.message), pass, topologies, inputs: Box::new(inputs), to }
     }
 
-    fn emit_gradients(&self, backward: &mut Backward<'_>, batch: &[NodeId], inputs: MessageInputs) {
+    fn emit_gradients(
+        &self,
+        backward: &mut Backward<'_>,
+        batch: &[NodeId],
+        topologies: Span,
+        inputs: MessageInputs,
+    ) {
         for arg in 0..self.arity {
             let (regions, width, pass) =
                 (Region::arguments(backward.tape, batch, arg), self.width(arg), Pass::Gradient(arg));
@@ -68,10 +66,39 @@ impl PassMessages {
                 true => backward.target(&regions, width),
                 false => backward.detour(&regions, width, width),
             };
-            if let Some(step) = to.map(|to| self.step(&mut backward.planner, batch, pass, inputs, to)) {
-                backward.push(step);
+            if let Some(to) = to {
+                backward.push(self.step(topologies, pass, inputs, to));
             }
         }
+    }
+
+    /// The `topologies`, side by side, have the rows of the whole batch.
+    pub(super) fn forward_over(&self, planner: &mut Planner<'_>, batch: &[NodeId], topologies: Span) {
+        let inputs = self.operands(planner, batch);
+        let to = Target::set(planner.results(batch, self.result_width()));
+        planner.push(self.step(topologies, Pass::Forward, inputs, to));
+    }
+
+    pub(super) fn backward_over(&self, backward: &mut Backward<'_>, batch: &[NodeId], topologies: Span) {
+        let operands = if self.needs().args {
+            self.operands(&mut backward.planner, batch)
+        } else {
+            MessageInputs::default()
+        };
+        let gradient = backward.incoming(batch, self.result_width());
+        let inputs = MessageInputs { gradient: Some(gradient), ..operands };
+        let Some(width) = self.message.survey_width() else {
+            return self.emit_gradients(backward, batch, topologies, inputs);
+        };
+        backward.with_rows(gradient.count, width as u32, |backward, survey| {
+            backward.push(self.step(topologies, Pass::Survey, operands, Target::set(survey)));
+            self.emit_gradients(
+                backward,
+                batch,
+                topologies,
+                MessageInputs { survey: Some(survey), ..inputs },
+            );
+        });
     }
 }
 
@@ -81,33 +108,29 @@ impl Primitive for PassMessages {
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        let inputs = self.operands(planner, batch);
-        let to = Target::set(planner.results(batch, self.result_width()));
-        let step = self.step(planner, batch, Pass::Forward, inputs, to);
-        planner.push(step);
+        let topologies = planner.topologies(batch);
+        self.forward_over(planner, batch, topologies);
     }
 
     fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
-        let operands = if self.needs().args {
-            self.operands(&mut backward.planner, batch)
-        } else {
-            MessageInputs::default()
-        };
-        let gradient = backward.incoming(batch, self.result_width());
-        let inputs = MessageInputs { gradient: Some(gradient), ..operands };
-        let Some(width) = self.message.survey_width() else {
-            return self.emit_gradients(backward, batch, inputs);
-        };
-        backward.with_rows(gradient.count, width as u32, |backward, survey| {
-            let step = self.step(&mut backward.planner, batch, Pass::Survey, operands, Target::set(survey));
-            backward.push(step);
-            self.emit_gradients(backward, batch, MessageInputs { survey: Some(survey), ..inputs });
-        });
+        let topologies = backward.planner.topologies(batch);
+        self.backward_over(backward, batch, topologies);
     }
 
     fn needs(&self) -> Needs {
         Needs { args: self.message.needs_operands(), ..Needs::NOTHING }
     }
+}
+
+/// For a result of so many `rows` of `shape`.
+pub(super) fn check_product(reducer: Reducer, rows: usize, shape: &[usize]) -> Result<()> {
+    if reducer == Reducer::Product && rows * shape.iter().product::<usize>() > MOST_PRODUCTS {
+        fail!(
+            Shape,
+            "{rows} rows of {shape:?} are more than the limit of {MOST_PRODUCTS} elements for a product"
+        );
+    }
+    Ok(())
 }
 
 /// How two operands make a message.
@@ -172,12 +195,7 @@ pub(crate) fn pass_messages(
     };
     let rows = row_count(topology, if reducer == Reducer::None { Domain::Edge } else { Domain::Target });
     let size = tape.size(&[rows, checked_len(shape)?])?;
-    if reducer == Reducer::Product && rows * shape.iter().product::<usize>() > MOST_PRODUCTS {
-        fail!(
-            Shape,
-            "{rows} rows of {shape:?} are more than the limit of {MOST_PRODUCTS} elements for a product"
-        );
-    }
+    check_product(reducer, rows, shape)?;
     if checked_len(&joint)? > LARGEST_BROADCAST && a != b {
         fail!(
             Shape,

@@ -12,6 +12,7 @@ pub(crate) mod lookup;
 pub(crate) mod messages;
 pub(crate) mod product;
 pub(crate) mod random;
+pub(crate) mod segments;
 pub(crate) mod softmax;
 pub(crate) mod sum;
 pub(crate) mod track;
@@ -19,6 +20,7 @@ pub(crate) mod transpose;
 
 use elementwise::Elementwise;
 use messages::PassMessages;
+use segments::ReduceSegments;
 
 use crate::plan::Primitive;
 use crate::tape::Operation;
@@ -32,6 +34,7 @@ pub(crate) fn build(operation: &Operation) -> Box<dyn Primitive> {
         Operation::Fused(key) => Box::new(Elementwise::new("fused", key)),
         Operation::Product(key) => Box::new(Products::from(key)),
         Operation::Messages(key) => Box::new(PassMessages::new(&key)),
+        Operation::Segments(key) => Box::new(ReduceSegments::new(key)),
         Operation::Products(key) => Box::new(key),
         Operation::JoinColumns(key) => Box::new(key),
         Operation::GatherRows(key) => Box::new(key),

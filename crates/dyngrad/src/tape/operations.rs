@@ -51,7 +51,7 @@ macro_rules! operations {
 
 operations! {
     Unary, Binary, Fused, Product, Products, JoinColumns, GatherRows, SumRows, SumColumns, Softmax, Lookup, Random,
-    Transpose, AlongAxis, Attention, Messages, EdgeSoftmax, Track, Custom, CheckIndices,
+    Transpose, AlongAxis, Attention, Messages, Segments, EdgeSoftmax, Track, Custom, CheckIndices,
 }
 
 /// What drawings call an operation. It takes no part in comparisons.
@@ -254,6 +254,13 @@ pub(crate) struct Messages {
     pub domains: [Domain; 2],
     /// The shape of a row of the result, and then of each operand. All have one rank.
     pub extents: SmallVec<[usize; 6]>,
+}
+
+/// Reduces the rows of a matrix that have the same index. The indices are a node's attributes, or its second argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Segments {
+    pub reducer: Reducer,
+    pub width: u32,
 }
 
 /// Softmax over the edges into each node. A node's attribute is its topology's number.

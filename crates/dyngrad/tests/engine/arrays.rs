@@ -45,6 +45,9 @@ fn cases() -> Vec<Case> {
         [N, 5]: |x| x.sort(0) => x.lines(0, sorted);
         [N, 5]: |x| x.argsort(1) => x.lines(1, |line| order(line).iter().map(|&at| at as f64).collect());
         [N, 5], [N, 5]: |x, y| x.take_along_axis(1, y.argsort(1)) => x.zip(y, |x, y| order(y).iter().map(|&at| x[at]).collect());
+        [N, 5], [1, 5]: |x, y| x.take_along_axis(1, y.argsort(1)) => x.zip(y, |x, y| order(y).iter().map(|&at| x[at]).collect());
+        [1, 5], [N, 5]: |x, y| x.take_along_axis(1, y.argsort(1)) => y.zip(x, |y, x| order(y).iter().map(|&at| x[at]).collect());
+        [N, 5, 2], [N, 5, 1]: |x, y| x.take_along_axis(1, y.argmax(1).expand_dims(1)) => Plain::new(&[x.shape[0], 1, 2], |at| x.at(&[at[0], order(&y.data[5 * at[0]..][..5])[4], at[2]]));
         [N, 5]: |x| x.cumsum(0) => x.lines(0, running_sums);
         [N, 2, 5]: |x| x.cumsum(-1) => x.lines(2, running_sums);
         [N, 5]: |x| x.var() => x.whole(variance);
@@ -369,7 +372,10 @@ fn bad_calls_name_the_operation_and_the_cause() {
         (empty.max_axis(0), "max_axis: axis 0 has 0 entries; expected at least 1"),
         (empty.min(), "min: the expression is [0, 3]; expected at least one element"),
         (x.top_k(1, 4).1, "top_k: axis 1 has 3 entries; expected at least 4"),
-        (x.take_along_axis(1, empty), "take_along_axis: shapes [2, 3] and [0, 3] differ in more than axis 1"),
+        (
+            x.take_along_axis(1, empty),
+            "take_along_axis: shapes [2, 3] and [0, 3] do not broadcast, apart from axis 1",
+        ),
         (x.cumsum(2), "cumsum: axis 2 is out of range for [2, 3]"),
         (x.transpose(&[0, 0]), "transpose: [0, 0] does not list each axis of [2, 3] once"),
         (x.broadcast_to(&[3]), "broadcast_to: [2, 3] does not broadcast to [3]"),
@@ -431,6 +437,49 @@ fn bad_calls_name_the_operation_and_the_cause() {
         assert_eq!(x.diagonal(far, 0, 1).shape().unwrap(), [0]);
         assert_eq!(((x + 1.0).tril(far) + (x + 1.0).triu(far)).to_vec().unwrap(), [1.0; 6]);
     }
+}
+
+#[test]
+fn ranges_count_either_way_to_the_ends_of_the_integers() {
+    let graph = Graph::inference(&device());
+    let listed = |start, stop, step| graph.arange(start, stop, step).to_integers().unwrap();
+    assert_eq!(
+        [listed(1, 8, 3), listed(5, -4, -3), listed(3, 3, -1), listed(3, 0, 1)],
+        [&[1, 4, 7][..], &[5, 2, -1], &[], &[]]
+    );
+    assert_eq!(listed(i32::MIN, i32::MAX, i32::MAX), [i32::MIN, -1, i32::MAX - 1]);
+    assert_eq!(graph.arange_floats(1.0, 0.1, -0.25).to_vec().unwrap(), [1.0, 0.75, 0.5, 0.25]);
+    assert_eq!(crate::failure(graph.arange(0, 1, 0)), "arange: the step is 0");
+    assert!(crate::failure(graph.arange(i32::MIN, i32::MAX, 1)).contains("limit"));
+    assert!(crate::failure(graph.arange_floats(0.0, 1e300, 1e-300)).contains("limit"));
+    assert!(crate::failure(graph.arange_floats(0.0, f64::NAN, 1.0)).contains("finite"));
+}
+
+#[test]
+fn a_filter_keeps_entries_with_their_gradients_and_its_reads_batch_in_a_map() {
+    let device = device();
+    let graph = Graph::training(&device, 1);
+    let x = graph.input(&[1.0, -2.0, -3.0, 4.0], &[2, 2]);
+    x.filter(x.greater(0.0)).square().sum().backward().unwrap();
+    assert_eq!(x.gradient().unwrap(), [2.0, 0.0, 0.0, 8.0]);
+    let rows = x.filter(x.select(1, 0).less(0.0));
+    assert_eq!((rows.shape().unwrap(), rows.to_vec().unwrap()), (vec![1, 2], vec![-3.0, 4.0]));
+    assert_eq!(x.filter(graph.zeros(&[2])).shape().unwrap(), [0, 2]);
+    assert_eq!(
+        crate::failure(x.filter(graph.ones(&[3]))),
+        "filter: the mask is [3], which are not the first axes of [2, 2]"
+    );
+
+    let profiler = dyngrad::Profiler::start(&device).unwrap();
+    let graph = Graph::inference(&device);
+    let odd = |count| {
+        let numbers = graph.arange(0, count, 1).expand_dims(1);
+        numbers.filter(numbers % 2).shape()
+    };
+    assert_eq!(graph.map(0..20, odd).unwrap(), Vec::from_iter((0..20).map(|count| [count / 2])));
+    let profile = profiler.finish();
+    let [read] = profile.reads() else { panic!("{profile}") };
+    assert!(read.count == 1 && read.name.starts_with(&format!("filter at {}", file!())), "{profile}");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod attention;
 mod batching;
 mod cases;
 mod cells;
+mod cross_entropy;
 mod definitions;
 mod devices;
 mod eagerness;
@@ -28,6 +29,7 @@ mod profiles;
 mod random_graphs;
 mod ranks;
 mod reference;
+mod segments;
 mod training;
 
 use dyngrad::host;
