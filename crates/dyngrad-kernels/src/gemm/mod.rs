@@ -5,6 +5,7 @@
 
 mod outer;
 mod pack;
+mod thin;
 mod tile;
 
 use std::ops::Range;
@@ -13,12 +14,12 @@ use std::sync::atomic::Ordering;
 use smallvec::SmallVec;
 
 pub use pack::Packed;
-use tile::{Segment, Strip, Sums, TILE_ROWS};
+use tile::{Segment, Strip, Sums, TILE_ROWS, WEIGHTS_AHEAD};
 
-use crate::buffer::LINE_BYTES;
+use crate::buffer::LINE_FLOATS;
 use crate::cpu::{Cpu, Part, even_pieces};
 use crate::rows::{Rows, RowsMut};
-use crate::simd::{Vectors, with_isa};
+use crate::simd::{Vectors, enter, with_isa};
 
 /// The longest span of the inner axis in one pass: six rows of it stay in the first-level cache.
 const PASS_DEPTH: usize = 768;
@@ -112,6 +113,14 @@ fn multiply<I: Vectors>(isa: I, product: &SumOfProducts<'_>, part: Part) {
         Start::Output => Some(output),
         Start::Rows(rows) => Some(rows),
     };
+    if (1..=I::LANES).contains(&output.width()) {
+        for Term { input, weights } in product.terms {
+            // SAFETY: no other thread has these rows.
+            enter!(isa, unsafe { thin::multiply(isa, *input, &weights.data, start, output, rows.clone()) });
+            start = Some(output);
+        }
+        return;
+    }
     let mut pass: SmallVec<[(&Term<'_>, Range<usize>); 4]> = SmallVec::new();
     let mut depth = 0;
     for term in product.terms {
@@ -166,9 +175,10 @@ fn run_pass<I: Vectors>(
     };
     segments.iter_mut().zip(pass).for_each(|(segment, term)| segment.later_left = lefts(term, &first_tile));
     let mut later_sums = Sums::new(start, output, first_tile.clone());
-    // Each strip asks for an equal part of the next block's weights, with a request at every other step at most.
+    // Each strip asks for an equal part of the next block's weights. Tiles of narrow panels ask for their own too.
     let strips = rows.len().div_ceil(TILE_ROWS);
-    let bytes_ahead = (I::PANEL * size_of::<f32>()).div_ceil(strips).min(I::PANEL.min(LINE_BYTES / 2));
+    let bytes_ahead = (I::PANEL * size_of::<f32>()).div_ceil(strips);
+    let bytes_ahead = if I::PANEL > LINE_FLOATS { bytes_ahead } else { bytes_ahead.min(I::PANEL) };
     let mut later = next_block();
     while let Some(cached) = later {
         later = next_block();
@@ -182,8 +192,15 @@ fn run_pass<I: Vectors>(
             let sums = &later_sums.clone();
             for segment in &mut segments {
                 let weights = segment.right.wrapping_add(later_panel * segment.panel_stride);
-                segment.later_right =
-                    (weights.wrapping_byte_add(index * bytes_ahead * segment.depth), bytes_ahead);
+                segment.later_right = match strips {
+                    // A lone strip reads each weight once, so it asks for those that are just ahead of it.
+                    1 => (
+                        segment.right.wrapping_add(cached.start * segment.panel_stride + WEIGHTS_AHEAD),
+                        bytes_ahead,
+                    ),
+                    _ if later.is_none() => (weights, 0),
+                    _ => (weights.wrapping_byte_add(index * bytes_ahead * segment.depth), bytes_ahead),
+                };
                 segment.left = segment.later_left;
             }
             if strips > 1 {

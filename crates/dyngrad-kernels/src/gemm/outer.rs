@@ -4,10 +4,11 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use super::pack::{ROWS_AHEAD, pack_columns};
+use super::thin;
 use super::tile::{Segment, Strip, Sums, TILE_ROWS, WANTED_FLOATS};
 use crate::cpu::{Cpu, Part, even_pieces};
 use crate::rows::{Rows, RowsMut};
-use crate::simd::{Vectors, with_isa};
+use crate::simd::{Vectors, enter, with_isa};
 
 /// Pairs of rows packed at a time.
 const DEPTH: usize = 192;
@@ -46,6 +47,12 @@ fn add_part<I: Vectors>(
     part: Part,
     scratch: &mut [f32],
 ) {
+    if (1..=I::LANES).contains(&right.width()) {
+        // SAFETY: no other thread has these rows.
+        return enter!(isa, unsafe {
+            thin::add_outer_products(isa, left, right, output, part.of(left.width()))
+        });
+    }
     let (packed_right, packed_left) = scratch.split_at_mut(DEPTH * RIGHT_COLUMNS);
     let (tiles, panels) = (left.width().div_ceil(TILE_ROWS), right.width().div_ceil(I::PANEL));
     // Every thread packs all of the factor that is not shared out, so that should be the narrow one.
