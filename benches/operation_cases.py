@@ -29,6 +29,13 @@ class Fixed:
 
 
 @dataclass
+class Input:
+    """Integers, which cannot be parameters. They enter each graph before the clock starts."""
+
+    values: Any
+
+
+@dataclass
 class Case:
     name: str
     ours: Function
@@ -63,6 +70,16 @@ def mask(random: np.random.Generator, rows: int, width: int) -> Any:
     values = random.random((rows, width)) < 0.7
     values[:, 0] = True
     return dg.Parameter(values.astype(np.float32), frozen=True), torch.tensor(values)
+
+
+def integers(random: np.random.Generator, rows: int, width: int) -> Any:
+    values = random.integers(1, 1000, (rows, width), np.int32)
+    return Input(values), torch.tensor(values)
+
+
+def positions(axis: int, random: np.random.Generator, rows: int, width: int) -> Any:
+    values = random.integers(0, (rows, width)[axis], (rows, width))
+    return Input(values), torch.tensor(values)
 
 
 def table(random: np.random.Generator, rows: int, width: int) -> Any:
@@ -160,6 +177,11 @@ def elementwise() -> Iterator[Case]:
         yield case(name, getattr(operator, name), X, X, ours=getattr(operator, name))
     for variant, other in {"a row": ROW, "a column": COLUMN, "a number": given(partial(constant, 2.0))}.items():
         yield case("mul", operator.mul, X, other, ours=operator.mul, variant=f"by {variant}")
+    yield case("floor_divide", torch.floor_divide, X, POSITIVE, has_gradient=False)
+    yield case("remainder", torch.remainder, X, POSITIVE)
+    for name in ["add", "floordiv", "mod"]:
+        yield case(name, getattr(operator, name), integers, integers, ours=getattr(operator, name), variant="integers")
+    yield case("astype", lambda x: x.int(), ours=lambda x: x.astype("int32"))
     yield case("neg", operator.neg, ours=operator.neg)
     yield case("and", operator.and_, mask, mask, ours=operator.and_)
     yield case("or", operator.or_, mask, mask, ours=operator.or_)
@@ -254,7 +276,7 @@ def sources() -> Iterator[Case]:
     yield case("lookup", lambda table, ids: functional.embedding(ids, table), table, entries)
     yield case(
         "track",
-        lambda x, average: (average.lerp_(x.detach().flatten(), 0.1), x.flatten().clone())[1],
+        lambda x, average: (average.lerp_(x.detach().flatten(), 0.1), x.detach().flatten().clone())[1],
         X,
         average,
         ours=lambda x, average: x.flatten().track(average, 0.1),
@@ -310,7 +332,7 @@ def rearrangements() -> Iterator[Case]:
         listed = indices(axis, partial(lambda axis, *shape: (shape[axis],), axis))
         operands, variant = (X, listed, given(partial(constant, axis))), f"axis {axis}"
         yield case("take", lambda x, listed, axis: x.index_select(axis, listed), *operands, variant=variant)
-        operands = X, indices(axis, lambda *shape: shape), operands[2]
+        operands = X, partial(positions, axis), operands[2]
         yield case("take_along_axis", lambda x, listed, axis: x.gather(axis, listed), *operands, variant=variant)
     yield case("pick", lambda x, labels: x.gather(1, labels[:, None])[:, 0], X, LABELS)
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from operation_cases import CASES, Case, Fixed
+from operation_cases import CASES, Case, Fixed, Input
 
 import dyngrad as dg
 
@@ -47,13 +47,17 @@ class Sides:
             sides.theirs.append(pair[1])
         return sides
 
+    def in_graph(self) -> list[Any]:
+        return [dg.array(each.values, "int32") if isinstance(each, Input) else each for each in self.ours]
+
     def has_gradient(self) -> bool:
         return self.case.has_gradient and bool(self.case.theirs(*self.theirs).requires_grad)
 
     def time_ours(self, backward: bool) -> float:
         with dg.Graph(gradients=backward) as graph:
+            operands = self.in_graph()
             start = time.process_time()
-            result = self.case.ours(*self.ours)
+            result = self.case.ours(*operands)
             if backward:
                 result.sum().backward()
             else:

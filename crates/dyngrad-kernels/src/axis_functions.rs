@@ -1,8 +1,12 @@
 //! Functions of a whole line `a`, or of two, `a` and `b`. Indices are integers.
 
-use crate::integers::{self, integer_in, word_of};
+use crate::circular::Circular;
+use crate::folds::peak;
+use crate::integers::{self, integer_in};
 use crate::matrix::Matrix;
-use crate::ranking::{first, largest};
+use crate::norms::Norm;
+use crate::ranking::Order;
+use crate::small_products::Transposed;
 
 /// What [`Cpu::along_axis`](crate::Cpu::along_axis) computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +43,16 @@ pub enum AxisFunction {
     DeterminantSign,
     /// `b[0]` times the transpose of the inverse of `a`.
     LogDeterminantGradient,
+    /// `a`, normalised.
+    Normalize(Norm),
+    /// The gradient of `a`, given that of `a` normalised.
+    NormalizeGradient(Norm),
+    /// `√Σ a²`
+    Length,
+    /// The gradient of `a`, given that of its length.
+    LengthGradient,
+    /// The product of two matrices, whose shapes follow from the lengths of the three lines. None may be empty.
+    Product(Transposed),
     /// `Largest`, of integers.
     LargestInteger,
     /// `Smallest`, of integers.
@@ -56,94 +70,145 @@ impl AxisFunction {
         match self {
             Largest | Smallest | Peak | Cumsum | ReverseCumsum | SparsemaxSupport | Inverse
             | LogDeterminant | DeterminantSign | LargestInteger | SmallestInteger | IntegerSum
-            | IntegerCumsum => 1,
-            Gather | Scatter | Convolve | Correlate | AtBound | InverseGradient | LogDeterminantGradient => 2,
+            | IntegerCumsum | Normalize(_) | Length => 1,
+            Gather
+            | Scatter
+            | Convolve
+            | Correlate
+            | AtBound
+            | InverseGradient
+            | LogDeterminantGradient
+            | NormalizeGradient(_)
+            | LengthGradient
+            | Product(_) => 2,
         }
     }
 
-    pub(crate) fn apply(self, a: &[f32], b: &[f32], result: &mut [f32]) {
+    /// The order that it lists positions in, if it does that.
+    #[inline(always)]
+    pub(crate) fn order(self) -> Option<Order> {
         match self {
-            Self::Largest => rank(a, 1.0, result),
-            Self::Smallest => rank(a, -1.0, result),
-            Self::LargestInteger => integers::rank(a, true, result),
-            Self::SmallestInteger => integers::rank(a, false, result),
+            Self::Largest | Self::Smallest => Some(Order::new(self == Self::Largest, true)),
+            Self::LargestInteger | Self::SmallestInteger => {
+                Some(Order::new(self == Self::LargestInteger, false))
+            }
+            _ => None,
+        }
+    }
+
+    /// For the functions that have no loop of their own over the rows.
+    #[inline(always)]
+    pub(crate) fn apply(self, a: &[f32], b: &[f32], result: &mut [f32], scratch: &mut Scratch) {
+        let Scratch { keys, positions, pressures, shares, matrix, circular } = scratch;
+        match self {
+            Self::Largest | Self::Smallest | Self::LargestInteger | Self::SmallestInteger => {
+                self.order().expect("these have one").list(a, result, keys)
+            }
             Self::IntegerSum => result[0] = integers::running_sums(a).last().unwrap_or(0.0),
             Self::IntegerCumsum => {
                 result.iter_mut().zip(integers::running_sums(a)).for_each(|(to, sum)| *to = sum)
             }
-            Self::Peak => {
-                result[0] = a.iter().copied().reduce(f32::max).filter(|peak| peak.is_finite()).unwrap_or(0.0);
+            Self::Peak => result[0] = peak(a),
+            Self::Gather
+            | Self::Scatter
+            | Self::Cumsum
+            | Self::ReverseCumsum
+            | Self::Normalize(_)
+            | Self::NormalizeGradient(_)
+            | Self::Length
+            | Self::LengthGradient
+            | Self::Product(_) => unreachable!("{self:?} has a loop of its own"),
+            Self::Convolve | Self::Correlate => circular.combine(a, b, self == Self::Correlate, result),
+            Self::SparsemaxSupport => sparsemax_support(a, descending(a, positions, keys), result),
+            Self::AtBound => {
+                let pressure = |(score, &bound): (&f32, &f32)| {
+                    if bound > 0.0 { score - bound.ln() } else { f32::INFINITY }
+                };
+                pressures.clear();
+                pressures.extend(a.iter().zip(b).map(pressure));
+                at_bound(a, b, descending(pressures, positions, keys), shares, result);
             }
-            Self::Gather => {
-                for (to, &index) in result.iter_mut().zip(b) {
-                    *to = position(index, a.len()).map_or(f32::NAN, |index| a[index]);
-                }
-            }
-            Self::Scatter => {
-                result.fill(0.0);
-                for (&value, &index) in a.iter().zip(b) {
-                    position(index, result.len()).into_iter().for_each(|index| result[index] += value);
-                }
-            }
-            Self::Cumsum => running_sums(result.iter_mut().zip(a)),
-            Self::ReverseCumsum => running_sums(result.iter_mut().zip(a).rev()),
-            Self::Convolve => {
-                for (i, to) in result.iter_mut().enumerate() {
-                    *to = dot(a, b[..=i].iter().rev().chain(b[i + 1..].iter().rev()));
-                }
-            }
-            Self::Correlate => {
-                result.iter_mut().enumerate().for_each(|(i, to)| *to = dot(a, b[i..].iter().chain(&b[..i])));
-            }
-            Self::SparsemaxSupport => sparsemax_support(a, result),
-            Self::AtBound => at_bound(a, b, result),
-            Self::Inverse => Matrix::new(a).invert().0.store(1.0, result),
             // A singular matrix whose result is unused or masked must not spoil the gradient.
             Self::InverseGradient | Self::LogDeterminantGradient if b.iter().all(|&slope| slope == 0.0) => {
                 result.fill(0.0);
             }
             Self::InverseGradient => {
-                let transposed = Matrix::new(a).transposed();
-                transposed.times(&Matrix::new(b)).times(&transposed).store(-1.0, result);
+                matrix.load(b);
+                for is_transposed in [true, false] {
+                    matrix.turn_by(a, is_transposed);
+                }
+                matrix.store(-1.0, false, result);
             }
-            Self::LogDeterminant => result[0] = Matrix::new(a).invert().1.log_size as f32,
-            Self::DeterminantSign => {
-                result[0] = if Matrix::new(a).invert().1.is_negative { -1.0 } else { 1.0 }
+            Self::Inverse | Self::LogDeterminantGradient | Self::LogDeterminant | Self::DeterminantSign => {
+                let determinant =
+                    matrix.load(a).eliminate(matches!(self, Self::Inverse | Self::LogDeterminantGradient));
+                match self {
+                    Self::LogDeterminant => result[0] = determinant.log_size as f32,
+                    Self::DeterminantSign => result[0] = if determinant.is_negative { -1.0 } else { 1.0 },
+                    Self::Inverse => matrix.store(1.0, false, result),
+                    _ => matrix.store(b[0].into(), true, result),
+                }
             }
-            Self::LogDeterminantGradient => Matrix::new(a).transposed().invert().0.store(b[0].into(), result),
         }
     }
 }
 
-fn position(index: f32, len: usize) -> Option<usize> {
-    usize::try_from(integer_in(index)).ok().filter(|&index| index < len)
+/// Room that serves line after line.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    keys: Vec<i64>,
+    positions: Vec<f32>,
+    pressures: Vec<f32>,
+    shares: Vec<f64>,
+    matrix: Matrix,
+    circular: Circular,
 }
 
-fn dot<'a>(a: &[f32], b: impl Iterator<Item = &'a f32>) -> f32 {
-    a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum::<f64>() as f32
+#[inline(always)]
+pub(crate) fn position(index: f32, len: usize) -> Option<usize> {
+    Some(integer_in(index).cast_unsigned() as usize).filter(|&index| index < len)
 }
 
-fn running_sums<'a>(pairs: impl Iterator<Item = (&'a mut f32, &'a f32)>) {
+#[inline(always)]
+pub(crate) fn gather(values: &[f32], indices: &[f32], result: &mut [f32]) {
+    let indices = &indices[..result.len()];
+    for (to, &index) in result.iter_mut().zip(indices) {
+        *to = position(index, values.len()).map_or(f32::NAN, |index| values[index]);
+    }
+}
+
+#[inline(always)]
+pub(crate) fn scatter(values: &[f32], indices: &[f32], totals: &mut [f32]) {
+    for (&value, &index) in values.iter().zip(&indices[..values.len()]) {
+        if let Some(index) = position(index, totals.len()) {
+            totals[index] += value;
+        }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn running_sums(values: &[f32], backwards: bool, result: &mut [f32]) {
     let mut total = 0.0;
-    for (to, &value) in pairs {
+    let mut add = |(to, &value): (&mut f32, &f32)| {
         total += f64::from(value);
         *to = total as f32;
-    }
+    };
+    let pairs = result.iter_mut().zip(values);
+    if backwards { pairs.rev().for_each(&mut add) } else { pairs.for_each(&mut add) }
 }
 
-fn rank(line: &[f32], sign: f32, result: &mut [f32]) {
-    match result {
-        [only] => *only = word_of(first(line, sign) as i32),
-        _ => {
-            largest(line, sign, result.len()).zip(result).for_each(|(index, to)| *to = word_of(index as i32))
-        }
-    }
+/// The positions of all the values, largest first.
+#[inline(never)]
+fn descending<'a>(values: &[f32], positions: &'a mut Vec<f32>, keys: &mut Vec<i64>) -> &'a [u32] {
+    positions.resize(values.len(), 0.0);
+    Order::LARGEST.list(values, positions, keys);
+    bytemuck::cast_slice(positions)
 }
 
-fn sparsemax_support(scores: &[f32], result: &mut [f32]) {
+fn sparsemax_support(scores: &[f32], order: &[u32], result: &mut [f32]) {
     result.fill(0.0);
     let mut total = 0.0;
-    for (taken, index) in largest(scores, 1.0, scores.len()).enumerate() {
+    for (taken, index) in order.iter().map(|&index| index as usize).enumerate() {
         let score = f64::from(scores[index]);
         if taken > 0 && total - taken as f64 * score >= 1.0 {
             break;
@@ -152,23 +217,23 @@ fn sparsemax_support(scores: &[f32], result: &mut [f32]) {
     }
 }
 
-/// Elements reach their bounds in the order of `exp(score) / bound`.
-fn at_bound(scores: &[f32], bounds: &[f32], result: &mut [f32]) {
-    let pressure =
-        |index: usize| if bounds[index] > 0.0 { scores[index] - bounds[index].ln() } else { f32::INFINITY };
-    let order = Vec::from_iter(largest(&Vec::from_iter((0..scores.len()).map(pressure)), 1.0, scores.len()));
-    // For each place in that order, `ln Σ exp(score)` from there on.
-    let mut rest = vec![f64::NEG_INFINITY; order.len() + 1];
-    for (place, &index) in order.iter().enumerate().rev() {
-        let (score, after) = (f64::from(scores[index]), rest[place + 1]);
-        let high = score.max(after).max(f64::MIN);
-        rest[place] = high + ((score - high).exp() + (after - high).exp()).ln();
+/// Elements reach their bounds in the `order` of `exp(score) / bound`.
+fn at_bound(scores: &[f32], bounds: &[f32], order: &[u32], shares: &mut Vec<f64>, result: &mut [f32]) {
+    // For each place in that order, its share of `Σ exp(score)` from there on. That sum is `total · exp(peak)`.
+    let (mut peak, mut total) = (f64::MIN, 0.0);
+    shares.resize(order.len(), 0.0);
+    for (share, &index) in shares.iter_mut().zip(order).rev() {
+        let score = f64::from(scores[index as usize]);
+        let ratio = (-(score - peak).abs()).exp();
+        let (term, earlier) = if score > peak { (1.0, total * ratio) } else { (ratio, total) };
+        (peak, total) = (peak.max(score), earlier + term);
+        *share = term / total;
     }
     result.fill(0.0);
     let mut mass = 1.0;
-    for (&index, rest) in order.iter().zip(rest) {
-        let (share, bound) = (mass * (f64::from(scores[index]) - rest).exp(), f64::from(bounds[index]));
-        if bound > 0.0 && share <= bound {
+    for (index, share) in order.iter().map(|&index| index as usize).zip(shares) {
+        let bound = f64::from(bounds[index]);
+        if bound > 0.0 && mass * *share <= bound {
             break;
         }
         (mass, result[index]) = (mass - bound, 1.0);

@@ -119,8 +119,12 @@ pub enum Binary {
     Huber,
     /// 1 if `a > b`, else 0.
     Greater,
+    /// 1 if `a >= b`, else 0.
+    GreaterEqual,
     /// 1 if `a == b`, else 0.
     Equal,
+    /// 0 if `a == b`, else 1.
+    NotEqual,
     /// `a` if `b` is not zero, else 0.
     Keep,
     /// `a` if `b` is zero, else 0.
@@ -309,6 +313,8 @@ pub(crate) fn binary<I: Vectors>(isa: I, function: Binary, sweep: Sweep) {
         Binary::Max => sweep!(sweep, isa, |a, b| unless_nan(isa, ops.max(a, b), a, b)),
         Binary::Min => sweep!(sweep, isa, |a, b| unless_nan(isa, ops.min(a, b), a, b)),
         Binary::Greater => sweep!(sweep, isa, |a, b| ops.select(one, zero, ops.gt(a, b))),
+        Binary::GreaterEqual => sweep!(sweep, isa, |a, b| ops.select(one, zero, ops.ge(a, b))),
+        Binary::NotEqual => sweep!(sweep, isa, |a, b| ops.select(zero, one, ops.eq(a, b))),
         Binary::Equal => sweep!(sweep, isa, |a, b| ops.select(one, zero, ops.eq(a, b))),
         Binary::Keep => sweep!(sweep, isa, |a, b| ops.select(zero, a, ops.eq(b, zero))),
         Binary::Drop => sweep!(sweep, isa, |a, b| ops.select(a, zero, ops.eq(b, zero))),

@@ -73,18 +73,6 @@ pub(crate) fn apply(function: Integer, sweep: Sweep) {
     }
 }
 
-/// Writes the first positions of a stable sort of `line`.
-pub(crate) fn rank(line: &[f32], descending: bool, result: &mut [f32]) {
-    let flipped = if descending { -1 } else { 0 };
-    let keys = line.iter().zip(0..).map(|(&word, position)| (integer_in(word) ^ flipped, position));
-    if let [only] = result {
-        return *only = word_of(keys.min().map_or(0, |(_, position)| position));
-    }
-    let mut keys: Vec<_> = keys.collect();
-    keys.sort_unstable();
-    result.iter_mut().zip(keys).for_each(|(to, (_, position))| *to = word_of(position));
-}
-
 pub(crate) fn running_sums(line: &[f32]) -> impl Iterator<Item = f32> {
     line.iter().scan(0i32, |total, &word| {
         *total = total.wrapping_add(integer_in(word));

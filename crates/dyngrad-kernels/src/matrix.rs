@@ -1,9 +1,7 @@
 //! Square matrices in `f64`, for the inverse and the determinant.
 
-pub(crate) struct Matrix {
-    side: usize,
-    elements: Vec<f64>,
-}
+/// Columns that are eliminated, or rows that are added, in one pass over a matrix.
+const BLOCK: usize = 8;
 
 pub(crate) struct Determinant {
     /// `ln |det|`
@@ -11,70 +9,185 @@ pub(crate) struct Determinant {
     pub is_negative: bool,
 }
 
+/// A matrix, and room that serves one after another. Rows are padded with zeros to whole blocks.
+#[derive(Default)]
+pub(crate) struct Matrix {
+    side: usize,
+    stride: usize,
+    elements: Vec<f64>,
+    spare: Vec<f64>,
+    /// The rows that the current block of columns has its pivots in.
+    leads: Vec<f64>,
+    /// That block's columns, each as a row.
+    panel: Vec<f64>,
+    swaps: Vec<usize>,
+}
+
 impl Matrix {
-    pub(crate) fn new(elements: &[f32]) -> Self {
-        Self { side: elements.len().isqrt(), elements: elements.iter().copied().map(f64::from).collect() }
-    }
-
-    pub(crate) fn store(&self, scale: f64, to: &mut [f32]) {
-        to.iter_mut().zip(&self.elements).for_each(|(to, element)| *to = (scale * element) as f32);
-    }
-
-    pub(crate) fn transposed(&self) -> Self {
-        let side = self.side;
-        Self {
-            side,
-            elements: (0..side * side).map(|at| self.elements[at % side * side + at / side]).collect(),
+    #[inline(always)]
+    pub(crate) fn load(&mut self, elements: &[f32]) -> &mut Self {
+        if self.side * self.side != elements.len() {
+            self.side = elements.len().isqrt();
+            self.stride = self.side.next_multiple_of(BLOCK);
+            [self.elements, self.spare] = [(); 2].map(|()| vec![0.0; self.stride * self.stride]);
+            [self.leads, self.panel] = [(); 2].map(|()| vec![0.0; BLOCK * self.stride]);
         }
-    }
-
-    pub(crate) fn times(&self, other: &Self) -> Self {
-        let (side, mut elements) = (self.side, vec![0.0; self.elements.len()]);
-        for (at, &factor) in self.elements.iter().enumerate() {
-            add_multiple(
-                &mut elements[at / side * side..][..side],
-                factor,
-                &other.elements[at % side * side..],
-            );
+        for row in 0..self.side {
+            let (to, from) =
+                (&mut self.elements[row * self.stride..][..self.stride], &elements[row * self.side..]);
+            to[self.stride - BLOCK..].fill(0.0);
+            to[..self.side].iter_mut().zip(from).for_each(|(to, &from)| *to = from.into());
         }
-        Self { side, elements }
+        self
     }
 
-    /// The inverse and the determinant, by Gauss-Jordan elimination in place with partial pivoting.
-    pub(crate) fn invert(mut self) -> (Self, Determinant) {
-        let (side, mut determinant) = (self.side, Determinant { log_size: 0.0, is_negative: false });
-        let mut swaps = Vec::with_capacity(side);
-        for column in 0..side {
-            let size = |row: usize| self.elements[row * side + column].abs();
-            let best = (column..side).max_by(|&a, &b| size(a).total_cmp(&size(b))).unwrap_or(column);
-            (0..side).for_each(|at| self.elements.swap(column * side + at, best * side + at));
-            swaps.push(best);
-            let pivot = std::mem::replace(&mut self.elements[column * side + column], 1.0);
-            determinant.log_size += pivot.abs().ln();
-            determinant.is_negative ^= (pivot < 0.0) != (best != column);
-            if pivot == 0.0 {
-                self.elements.fill(f64::NAN);
-                return (self, Determinant { is_negative: false, ..determinant });
+    #[inline(always)]
+    pub(crate) fn store(&self, scale: f64, is_transposed: bool, to: &mut [f32]) {
+        for row in 0..self.side {
+            let to = to[row * self.side..][..self.side].iter_mut();
+            if is_transposed {
+                to.enumerate().for_each(|(column, to)| {
+                    *to = (scale * self.elements[column * self.stride + row]) as f32
+                });
+            } else {
+                to.zip(&self.elements[row * self.stride..])
+                    .for_each(|(to, from)| *to = (scale * from) as f32);
             }
-            let lead: Vec<f64> =
-                self.elements[column * side..][..side].iter().map(|value| value / pivot).collect();
-            for (index, row) in self.elements.chunks_exact_mut(side).enumerate() {
-                if index == column {
-                    row.copy_from_slice(&lead);
-                } else {
-                    let factor = std::mem::take(&mut row[column]);
-                    add_multiple(row, -factor, &lead);
+        }
+    }
+
+    /// Multiplies it from the left by `factor` or its transpose, and transposes the product.
+    #[inline(always)]
+    pub(crate) fn turn_by(&mut self, factor: &[f32], is_transposed: bool) -> &mut Self {
+        let Self { side, stride, .. } = *self;
+        let (across, down) = if is_transposed { (1, side) } else { (side, 1) };
+        self.spare[..side * stride].fill(0.0);
+        for first in (0..side).step_by(BLOCK) {
+            let (count, rows) = (BLOCK.min(side - first), &self.elements[first * stride..]);
+            for row in 0..side {
+                let mut factors = [0.0; BLOCK];
+                (0..count).for_each(|at| factors[at] = factor[row * across + (first + at) * down].into());
+                add_rows(&mut self.spare[row * stride..][..stride], &factors[..count], rows, stride);
+            }
+        }
+        for row in 0..side {
+            (0..side)
+                .for_each(|column| self.elements[row * stride + column] = self.spare[column * stride + row]);
+        }
+        self
+    }
+
+    /// Gauss-Jordan elimination in place with partial pivoting, which leaves the inverse if it `inverts`. Otherwise it
+    /// skips all that the determinant does not need.
+    #[inline(always)]
+    pub(crate) fn eliminate(&mut self, inverts: bool) -> Determinant {
+        let Self { side, stride, .. } = *self;
+        let (mut log_size, mut product) = (0.0, 1.0f64);
+        self.swaps.clear();
+        for first in (0..side).step_by(BLOCK) {
+            let (count, top) = (BLOCK.min(side - first), if inverts { 0 } else { first });
+            for row in top..side {
+                (0..count)
+                    .for_each(|at| self.panel[at * stride + row] = self.elements[row * stride + first + at]);
+            }
+            for at in 0..count {
+                let pivot = self.pivot(first + at, count, top);
+                if pivot == 0.0 {
+                    self.elements[..side * stride].fill(f64::NAN);
+                    return Determinant { log_size: (0.0 * product).abs().ln(), is_negative: false };
+                }
+                product *= if self.swaps[first + at] == first + at { pivot } else { -pivot };
+                if !(1e-100..1e100).contains(&product.abs()) {
+                    (log_size, product) = (log_size + product.abs().ln(), product.signum());
                 }
             }
+            self.apply_panel(first, count, inverts);
         }
         // Swapping the matrix's rows swapped the inverse's columns.
-        for (column, &other) in swaps.iter().enumerate().rev() {
-            self.elements.chunks_exact_mut(side).for_each(|row| row.swap(column, other));
+        for row in self.elements.chunks_exact_mut(stride.max(1)).take(if inverts { side } else { 0 }) {
+            self.swaps.iter().enumerate().rev().for_each(|(column, &other)| row.swap(column, other));
         }
-        (self, determinant)
+        let last = if inverts { 0.0 } else { product.abs().ln() };
+        Determinant { log_size: log_size + last, is_negative: product < 0.0 }
+    }
+
+    /// Eliminates one column within the panel of `count`, in the rows from `top` on. Returns its pivot.
+    #[inline(always)]
+    fn pivot(&mut self, column: usize, count: usize, top: usize) -> f64 {
+        let Self { side, stride, .. } = *self;
+        let own = column % BLOCK;
+        let sizes = || self.panel[own * stride..][column..side].iter().map(|value| value.abs().to_bits());
+        let largest = sizes().fold(0, u64::max);
+        let best = column + sizes().position(|size| size == largest).unwrap_or(0);
+        self.swaps.push(best);
+        if best != column {
+            (0..count).for_each(|at| self.panel.swap(at * stride + column, at * stride + best));
+            if side > BLOCK {
+                let (upper, lower) = self.elements.split_at_mut(best * stride);
+                upper[column * stride..][..stride].swap_with_slice(&mut lower[..stride]);
+            }
+        }
+        let (factors, pivot) = (&mut self.leads[top..stride], self.panel[own * stride + column]);
+        copy_blocks(factors, &self.panel[own * stride + top..]);
+        self.panel[own * stride..][top..stride]
+            .as_chunks_mut::<BLOCK>()
+            .0
+            .iter_mut()
+            .for_each(|block| *block = [0.0; BLOCK]);
+        for at in 0..count {
+            let line = &mut self.panel[at * stride..][..stride];
+            let lead = if at == own { 1.0 } else { line[column] } / pivot;
+            add_rows(&mut line[top..], &[-lead], factors, 0);
+            line[column] = lead;
+        }
+        pivot
+    }
+
+    /// Does to the other columns what the pivots did to the panel, which then takes the place of its own.
+    #[inline(always)]
+    fn apply_panel(&mut self, first: usize, count: usize, inverts: bool) {
+        let Self { side, stride, .. } = *self;
+        let start = if inverts { 0 } else { first + BLOCK };
+        if side > BLOCK {
+            let leads = &mut self.elements[first * stride..][..count * stride];
+            self.leads[..leads.len()].copy_from_slice(leads);
+            leads.fill(0.0);
+        }
+        for row in start..side {
+            let (to, mut factors) = (&mut self.elements[row * stride..][..stride], [0.0; BLOCK]);
+            (0..count).for_each(|at| factors[at] = self.panel[at * stride + row]);
+            if side > BLOCK {
+                add_rows(&mut to[start..], &factors[..count], &self.leads[start..], stride);
+            }
+            to[first..first + BLOCK].copy_from_slice(&factors);
+        }
     }
 }
 
-fn add_multiple(to: &mut [f64], factor: f64, from: &[f64]) {
-    to.iter_mut().zip(from).for_each(|(to, from)| *to += factor * from);
+#[inline(always)]
+fn copy_blocks(to: &mut [f64], from: &[f64]) {
+    to.as_chunks_mut::<BLOCK>().0.iter_mut().zip(from.as_chunks().0).for_each(|(to, from)| *to = *from);
+}
+
+/// Adds to `to` each of the `factors` times one of the `rows`, which start `stride` apart.
+#[inline(always)]
+fn add_rows(to: &mut [f64], factors: &[f64], rows: &[f64], stride: usize) {
+    let len = to.len();
+    if let Ok(factors) = <[f64; BLOCK]>::try_from(factors) {
+        let [a, b, c, d, e, f, g, h] = std::array::from_fn(|row| &rows[row * stride..][..len]);
+        for (at, to) in to.iter_mut().enumerate() {
+            let first = (factors[0] * a[at] + factors[1] * b[at]) + (factors[2] * c[at] + factors[3] * d[at]);
+            let second =
+                (factors[4] * e[at] + factors[5] * f[at]) + (factors[6] * g[at] + factors[7] * h[at]);
+            *to += first + second;
+        }
+        return;
+    }
+    for (row, factor) in factors.iter().enumerate() {
+        for (to, from) in
+            to.as_chunks_mut::<BLOCK>().0.iter_mut().zip(rows[row * stride..].as_chunks::<BLOCK>().0)
+        {
+            *to = std::array::from_fn(|at| to[at] + factor * from[at]);
+        }
+    }
 }

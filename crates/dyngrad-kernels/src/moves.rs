@@ -131,7 +131,7 @@ impl Cpu {
 /// # Safety
 /// `to` must be writable, and the caller must have it to itself.
 #[inline(always)]
-unsafe fn copy_rows<I: Vectors>(isa: I, from: Rows<'_>, to: Rows<'_>, write: Write) {
+pub(crate) unsafe fn copy_rows<I: Vectors>(isa: I, from: Rows<'_>, to: Rows<'_>, write: Write) {
     // Rows that lie end to end are one long row.
     let (from, to) = match (from.flattened(), to.flattened()) {
         (Some(whole), Some(target)) if from.width() == to.width() => (whole, target),

@@ -138,16 +138,16 @@ impl Cpu {
         {
             piece *= walk.len;
         }
-        let (mut first_tabled, mut entries) = (walks.len(), 1);
-        while first_tabled > 0 && entries * walks[first_tabled - 1].len * piece <= TABLED_FLOATS {
-            first_tabled -= 1;
-            entries *= walks[first_tabled].len;
+        let mut table = vec![[0, 0]];
+        while let Some(walk) = walks.pop_if(|walk| table.len() * walk.len * piece <= TABLED_FLOATS) {
+            let inner = std::mem::take(&mut table);
+            table.reserve(inner.len() * walk.len);
+            (0..walk.len)
+                .for_each(|index| table.extend(inner.iter().map(|&entry| plus(walk.offsets(index), entry))));
         }
-        let table = Vec::from_iter((0..entries).map(|choice| offsets_of(&walks[first_tabled..], choice)));
-        walks.truncate(first_tabled);
         let line = walks.pop().unwrap_or(Walk { len: 1, steps: [0, 0], listed: [None, None] });
         let items = line.len * walks.iter().map(|walk| walk.len).product::<usize>();
-        let cycles = if pattern.has_distinct_targets() { items * entries * (2 + piece / 3) } else { 0 };
+        let cycles = if pattern.has_distinct_targets() { items * table.len() * (2 + piece / 3) } else { 0 };
         self.share(to.shareable(cycles), |part| {
             let (mine, firsts) = (part.of(items), [0, 1].map(|side| sides[side].start(pattern.first[side])));
             for outer in mine.start / line.len..mine.end.div_ceil(line.len) {

@@ -211,10 +211,10 @@ class Expr:
         """Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`."""
 
     def circular_convolution(self, /, other: Operand) -> Expr:
-        """`y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps."""
+        """`y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis. The operands broadcast."""
 
     def circular_correlation(self, /, other: Operand) -> Expr:
-        """`y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps."""
+        """`y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis. The operands broadcast."""
 
     def clip(self, /, low: Operand, high: Operand) -> Expr:
         """`min(max(x, low), high)`"""

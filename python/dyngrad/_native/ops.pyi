@@ -265,10 +265,10 @@ def chunks(x: Operand, /, count: SupportsIndex, axis: SupportsIndex = -1) -> lis
     """Splits an axis into `count` equal parts: `i, f, o, u = gates.chunks(4)`."""
 
 def circular_convolution(x: Operand, /, other: Operand) -> Expr:
-    """`y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps."""
+    """`y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis. The operands broadcast."""
 
 def circular_correlation(x: Operand, /, other: Operand) -> Expr:
-    """`y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps."""
+    """`y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis. The operands broadcast."""
 
 def clip(x: Operand, /, low: Operand, high: Operand) -> Expr:
     """`min(max(x, low), high)`"""

@@ -1,6 +1,6 @@
 //! Functions of a whole line: a row, or a column of a segment of rows.
 
-use dyngrad_kernels::AxisFunction;
+use dyngrad_kernels::{AxisFunction, Transposed};
 
 use super::Kernel;
 use super::sums::longest;
@@ -38,7 +38,14 @@ impl Lines<'_> {
         let ([a, b, to], mut call) = (self.operands, gpu.call());
         let count = self.ends.map_or(to.count, |ends| ends[2].len() as u32 * to.width);
         let ends = self.ends.map_or([0; 3], |ends| ends.map(|ends| call.list(ends.iter().copied())));
-        let numbers = [ends, [a.width, b.width, to.width], [count, threads_each, 0]].concat();
+        let widths = [a.width, b.width, to.width];
+        let height = match kernel {
+            Kernel::AlongAxis(AxisFunction::Product(_)) => {
+                Transposed::extents(widths.map(|len| len as usize))[0]
+            }
+            _ => 0,
+        };
+        let numbers = [ends, widths, [count, threads_each, height as u32]].concat();
         call.launch(kernel, u64::from(count) * u64::from(threads_each), &numbers, &self.operands);
     }
 
@@ -64,7 +71,8 @@ impl Gpu {
             Peak => return lines.fold(self, Fold::Peak).map(|()| true),
             Largest if written == 1 => return lines.fold(self, Fold::Largest).map(|()| true),
             Smallest if written == 1 => return lines.fold(self, Fold::Smallest).map(|()| true),
-            Gather => written,
+            _ if ends.is_none() && self.measure_rows(function, lines.operands)? => return Ok(true),
+            Gather | Product(_) => written,
             _ if read > LONGEST_WALK => return Ok(false),
             Largest | Smallest => read,
             Scatter | Convolve | Correlate => written,
@@ -89,7 +97,7 @@ impl Gpu {
 pub(super) mod device {
     use cubecl::prelude::*;
 
-    use super::{AxisFunction, Fold};
+    use super::{AxisFunction, Fold, Transposed};
     use crate::kernels::functions::{SIGN, is_finite, is_nan, is_zero, minus_infinity, nan};
     use crate::kernels::memory::{Memory, Operand, thread};
     use crate::kernels::teams::device::Team;
@@ -224,6 +232,23 @@ pub(super) mod device {
             result = nan();
             if index < a.len {
                 result = a.get(memory, index);
+            }
+        } else if comptime!(matches!(function, AxisFunction::Product(_))) {
+            let height = memory.number(8);
+            let (depth, width) = (a.len / height, memory.number(5) / height);
+            let (row, column) = (at / width, at % width);
+            for inner in 0..depth {
+                let left = if comptime!(function == AxisFunction::Product(Transposed::First)) {
+                    inner * height + row
+                } else {
+                    row * depth + inner
+                };
+                let right = if comptime!(function == AxisFunction::Product(Transposed::Second)) {
+                    column * depth + inner
+                } else {
+                    inner * width + column
+                };
+                result += a.get(memory, left) * b.get(memory, right);
             }
         } else {
             for other in 0..a.len {

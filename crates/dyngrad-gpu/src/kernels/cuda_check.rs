@@ -8,13 +8,14 @@ use cubecl::server::Handle;
 use cubecl::stream_id::StreamId;
 use cubecl::{Compiler, ExecutionMode};
 use cudarc::nvrtc::{CompileOptions, compile_ptx_with_opts};
-use dyngrad_kernels::{AxisFunction, Binary, Operator, Reducer, Softmax, Unary};
+use dyngrad_kernels::{AxisFunction, Binary, Operator, Reducer, Softmax, Transposed, Unary};
 
 use super::along_axis::Fold;
 use super::entry::entry;
 use super::map::Operation;
 use super::memory::{Memory, MemoryLaunch};
 use super::messages::Function;
+use super::norms::Measure;
 use super::products::Tile;
 use super::update::Kind;
 use super::{GROUP, Kernel};
@@ -34,15 +35,17 @@ fn kernels() -> Vec<Kernel> {
             ExpM1 Ln1p Erf LnGamma Digamma Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Round Floor Ceil Sign
             Square Gelu),
         each!(|function| map(Operation::Binary(function, 0, 1)), Binary: Add Sub Mul Div Max Min Pow Atan2 LogAddExp Greater Equal Keep Drop
-            FirstScalingGradient FirstRedirectingGradient Chain ChainTanh ChainSigmoid LeakyRelu Huber),
+            FirstScalingGradient FirstRedirectingGradient Chain ChainTanh ChainSigmoid LeakyRelu Huber GreaterEqual NotEqual),
         each!(Kernel::Products, Tile: FLAT SQUARE LARGE),
         each!(Kernel::AlongAxis, AxisFunction: Largest Smallest Gather Scatter Cumsum ReverseCumsum Convolve Correlate),
         each!(|operator| Kernel::Combine(Function::Plain(operator)), Operator: First Add Sub Mul Div ChainMul ChainDiv),
+        each!(|which| Kernel::AlongAxis(AxisFunction::Product(which)), Transposed: Neither First Second),
         each!(Kernel::Combine, Function: ExpOfExcess Fraction NegatedProduct),
         each!(Kernel::Update, Kind: Sgd Momentum Adagrad RmsProp Adadelta Adam Amsgrad),
     ];
     for team in [1, GROUP] {
         all.push(each!(|fold| Kernel::Fold(fold, team), Fold: Sum IsFinite Peak Largest Smallest));
+        all.push(each!(|measure| Kernel::Measure(measure, team), Measure: Normalize NormalizeGradient Length LengthGradient));
         for kernel in [Kernel::Softmax, Kernel::SoftmaxGradient] {
             all.push(each!(|kind| kernel(kind, team), Softmax: Probabilities LogProbabilities LogSumExp CrossEntropy));
         }

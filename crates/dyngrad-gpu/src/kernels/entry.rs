@@ -6,8 +6,8 @@ use cubecl::prelude::*;
 
 use super::memory::{Memory, thread};
 use super::{
-    Kernel, adjustments, along_axis, attention, draws, map, messages, moves, products, selective, softmax,
-    sums, update,
+    Kernel, adjustments, along_axis, attention, draws, map, messages, moves, norms, products, selective,
+    softmax, sums, update,
 };
 
 #[cube(launch_unchecked)]
@@ -21,6 +21,7 @@ pub(crate) fn entry(memory: &mut Memory, #[comptime] kernel: Kernel) {
         Kernel::Softmax(kind, team) => softmax::device::softmax(memory, kind, team),
         Kernel::SoftmaxGradient(kind, team) => softmax::device::gradient(memory, kind, team),
         Kernel::Fold(fold, team) => along_axis::device::fold(memory, fold, team),
+        Kernel::Measure(measure, team) => norms::device::measure(memory, measure, team),
         Kernel::AlongAxis(function) => along_axis::device::along_axis(memory, function),
         Kernel::Mask => attention::device::mask(memory),
         Kernel::Adjust => adjustments::device::adjust(memory),

@@ -309,6 +309,8 @@ pub(super) fn binary(#[comptime] function: Binary, a: f32, b: f32) -> f32 {
             select(are_numbers, a.max(b) + ln_1p(exp(select(a == b, 0.0, -(a - b).abs()))), nan())
         }
         Binary::Greater => select(are_numbers && a > b, 1.0, 0.0),
+        Binary::GreaterEqual => select(are_numbers && a >= b, 1.0, 0.0),
+        Binary::NotEqual => select(are_numbers && a == b, 0.0, 1.0),
         Binary::Equal => select(are_numbers && a == b, 1.0, 0.0),
         Binary::Keep => select(is_zero(b), 0.0, a),
         Binary::Drop => select(is_zero(b), a, 0.0),

@@ -18,6 +18,7 @@ mod map;
 pub(crate) mod memory;
 mod messages;
 mod moves;
+mod norms;
 mod products;
 mod selective;
 mod softmax;
@@ -44,10 +45,11 @@ pub(crate) enum Kernel {
     Transpose,
     SumGroups,
     Products(products::Tile),
-    /// With the threads of a team, as are the next two.
+    /// With the threads of a team, as are the next three.
     Softmax(Softmax, u32),
     SoftmaxGradient(Softmax, u32),
     Fold(along_axis::Fold, u32),
+    Measure(norms::Measure, u32),
     AlongAxis(AxisFunction),
     Mask,
     Adjust,

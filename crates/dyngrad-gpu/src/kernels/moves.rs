@@ -1,6 +1,6 @@
 //! Kernels that put words in place.
 
-use dyngrad_kernels::Write;
+use dyngrad_kernels::{Pattern, Write};
 
 use super::Kernel;
 use crate::gpu::{Gpu, Result};
@@ -41,6 +41,22 @@ impl Gpu {
         }
         let to = GpuRows::listed(0, &targets, width).writing(write);
         self.transfer(GpuRows::listed(0, &sources, width), to, overlapping).map(|()| true)
+    }
+
+    /// As `Cpu::rearrange`.
+    pub fn rearrange(&self, pattern: &Pattern, from: GpuRows<'_>, to: GpuRows<'_>) -> Result {
+        self.check_lists(pattern.count())?;
+        let (sources, targets): (Vec<_>, Vec<_>) = pattern
+            .pairs()
+            .map(|[source, target]| (from.start(source as u32), to.start(target as u32)))
+            .unzip();
+        let [source, target] = [&sources, &targets].map(|starts| {
+            match starts.first().filter(|_| starts.windows(2).all(|pair| pair[0] + to.width == pair[1])) {
+                Some(&first) => GpuRows::strided(first, to.width, starts.len() as u32, to.width),
+                None => GpuRows::listed(0, starts, to.width),
+            }
+        });
+        self.transfer(source, target.writing(to.write), !pattern.has_distinct_targets())
     }
 
     /// Transposes a stack of matrices, each `to.width` rows of `from`.

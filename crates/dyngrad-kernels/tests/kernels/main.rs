@@ -1,6 +1,7 @@
 //! Each kernel against a plain f64 loop, at every SIMD level that the processor has.
 
 mod elementwise;
+mod lines;
 mod moves;
 mod products;
 mod random;

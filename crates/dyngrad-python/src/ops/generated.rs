@@ -27,9 +27,9 @@ operations! {
     max_pool(x; size: Count, axis: isize = -2, step: Option<Count> = None, padding: Padding = "valid") -> Expr => record(x.max_pool(axis, size.0, step.unwrap_or(size).0, padding.0));
     /// `max_pool` over the height and width of `[..., height, width, channels]`.
     max_pool2d(x; size: Pair, step: Option<Pair> = None, padding: Padding = "valid") -> Expr => record(x.max_pool2d(size.0, step.unwrap_or(size).0, padding.0));
-    /// `y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps.
+    /// `y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis. The operands broadcast.
     circular_convolution(x, other) -> Expr => record(x.circular_convolution(other));
-    /// `y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps.
+    /// `y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis. The operands broadcast.
     circular_correlation(x, other) -> Expr => record(x.circular_correlation(other));
     /// `exp(x) / Σ exp(x)` along an axis. Large scores and `-inf` are safe. Along an axis that is not the last, all
     /// lengths batch together.

@@ -70,9 +70,12 @@ fn divide<'py>(
     }
 }
 
-/// 1 where `x` is not zero, and otherwise 0.
-fn nonzero(x: dyngrad::Expr<'_>) -> dyngrad::Expr<'_> {
-    1.0 - x.equal(0.0)
+fn both<'g>(a: dyngrad::Expr<'g>, b: dyngrad::Expr<'g>) -> dyngrad::Expr<'g> {
+    a.masked(b).not_equal(0.0)
+}
+
+fn either<'g>(a: dyngrad::Expr<'g>, b: dyngrad::Expr<'g>) -> dyngrad::Expr<'g> {
+    a.if_else(1.0, b).not_equal(0.0)
 }
 
 fn power<'py>(
@@ -173,19 +176,19 @@ impl Expr {
     }
 
     fn __and__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
-        logical(slf.py(), "and", [slf.into(), other.0?], |a, b| nonzero(a) * nonzero(b))
+        logical(slf.py(), "and", [slf.into(), other.0?], both)
     }
 
     fn __rand__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
-        logical(slf.py(), "and", [other.0?, slf.into()], |a, b| nonzero(a) * nonzero(b))
+        logical(slf.py(), "and", [other.0?, slf.into()], both)
     }
 
     fn __or__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
-        logical(slf.py(), "or", [slf.into(), other.0?], |a, b| nonzero(a).maximum(nonzero(b)))
+        logical(slf.py(), "or", [slf.into(), other.0?], either)
     }
 
     fn __ror__<'py>(slf: &Bound<'py, Self>, other: OtherOperand<'py>) -> PyResult<Self> {
-        logical(slf.py(), "or", [other.0?, slf.into()], |a, b| nonzero(a).maximum(nonzero(b)))
+        logical(slf.py(), "or", [other.0?, slf.into()], either)
     }
 
     fn __invert__(slf: &Bound<'_, Self>) -> PyResult<Self> {
@@ -211,11 +214,11 @@ impl Expr {
     ) -> PyResult<Self> {
         let apply: Binary = match comparison {
             CompareOp::Lt => |a, b| a.less(b),
-            CompareOp::Le => |a, b| a.less(b) + a.equal(b),
+            CompareOp::Le => |a, b| a.less_equal(b),
             CompareOp::Eq => |a, b| a.equal(b),
-            CompareOp::Ne => |a, b| 1.0 - a.equal(b),
+            CompareOp::Ne => |a, b| a.not_equal(b),
             CompareOp::Gt => |a, b| a.greater(b),
-            CompareOp::Ge => |a, b| a.greater(b) + a.equal(b),
+            CompareOp::Ge => |a, b| a.greater_equal(b),
         };
         binary(slf.py(), "compare", [slf.into(), other.0?], apply)
     }

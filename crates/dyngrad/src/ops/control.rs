@@ -30,6 +30,41 @@ impl Expr<'_> {
         self.binary("equal", Binary::Equal, self, other)
     }
 
+    /// 1 where `self >= other`, and 0 elsewhere. It has no gradient.
+    ///
+    /// Python: `x >= other`.
+    #[track_caller]
+    pub fn greater_equal(self, other: impl Operand) -> Self {
+        match self.are_integers(other) {
+            true => self.graph().compose("greater_equal", || Ok(1.0 - self.less(other))),
+            false => self.binary("greater_equal", Binary::GreaterEqual, self, other),
+        }
+    }
+
+    /// 1 where `self <= other`, and 0 elsewhere. It has no gradient.
+    ///
+    /// Python: `x <= other`.
+    #[track_caller]
+    pub fn less_equal(self, other: impl Operand) -> Self {
+        self.graph().compose("less_equal", || {
+            Ok(match self.are_integers(other) {
+                true => 1.0 - self.greater(other),
+                false => self.binary("greater_equal", Binary::GreaterEqual, other, self),
+            })
+        })
+    }
+
+    /// 0 where `self == other`, and 1 elsewhere. It has no gradient.
+    ///
+    /// Python: `x != other`.
+    #[track_caller]
+    pub fn not_equal(self, other: impl Operand) -> Self {
+        match self.are_integers(other) {
+            true => self.graph().compose("not_equal", || Ok(1.0 - self.equal(other))),
+            false => self.binary("not_equal", Binary::NotEqual, self, other),
+        }
+    }
+
     /// `self` where `mask` is not zero, and 0 elsewhere. Unlike a product, it also hides NaN and
     /// infinity, from the value and from the gradient; so it suits the losses of padding.
     #[track_caller]

@@ -100,13 +100,13 @@ impl Expr<'_> {
         })
     }
 
-    /// `y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps.
+    /// `y[i] = Σⱼ x[j] other[(i - j) mod n]` over the last axis. The operands broadcast.
     #[track_caller]
     pub fn circular_convolution(self, other: impl Operand) -> Self {
         self.graph().compose("circular_convolution", || self.circular(AxisFunction::Convolve, other))
     }
 
-    /// `y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis. The operands broadcast. It takes `n²` steps.
+    /// `y[i] = Σⱼ x[j] other[(i + j) mod n]` over the last axis. The operands broadcast.
     #[track_caller]
     pub fn circular_correlation(self, other: impl Operand) -> Self {
         self.graph().compose("circular_correlation", || self.circular(AxisFunction::Correlate, other))

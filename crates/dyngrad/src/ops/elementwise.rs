@@ -18,6 +18,10 @@ fn of_integers(tape: &mut Tape, name: &'static str, function: Unary, a: NodeId) 
     match function {
         Unary::Identity | Unary::Round | Unary::Floor | Unary::Ceil => Ok(a),
         Unary::Neg => negative(tape),
+        Unary::Sign => {
+            let sign = convert(tape, a, Dtype::Float32).and_then(|a| unary(tape, name, function, a))?;
+            convert(tape, sign, Dtype::Int32)
+        }
         Unary::Abs => negative(tape).and_then(|b| binary(tape, name, Binary::Integer(Integer::Max), a, b)),
         _ => convert(tape, a, Dtype::Float32).and_then(|a| unary(tape, name, function, a)),
     }

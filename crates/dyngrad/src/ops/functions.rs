@@ -83,7 +83,7 @@ impl Expr<'_> {
     /// `x²`
     #[track_caller]
     pub fn square(self) -> Self {
-        self.unary("square", Unary::Square)
+        if self.is_integer() { self * self } else { self.unary("square", Unary::Square) }
     }
 
     /// `xʸ`. A negative `x` needs a whole exponent, and gives that no gradient.

@@ -35,7 +35,7 @@ impl Expr<'_> {
         })
     }
 
-    fn are_integers(self, other: impl Operand) -> bool {
+    pub(super) fn are_integers(self, other: impl Operand) -> bool {
         self.graph().with_recorder(|recorder| recorder.is_integer(self) && other.holds_integers(recorder))
     }
 

@@ -1,14 +1,19 @@
 //! Products beyond rows times a matrix, and functions of square matrices.
 
-use dyngrad_kernels::AxisFunction;
+use dyngrad_kernels::{AxisFunction, Transposed};
 
 use crate::base::error::{Result, fail};
 use crate::base::memory::{NODE_BYTES, check_fits};
 use crate::base::shape::{Shape, broadcast, broadcast_index, checked_len};
 use crate::graph::{Expr, Operand};
 
+/// In a stack of at least so many products of up to so many multiplications, a node for each would cost the most.
+const MANY_PRODUCTS: usize = 64;
+const SMALL_PRODUCT: usize = 2048;
+
 impl Expr<'_> {
-    /// `matmul` with a stack of matrices on the right. Each pair is a node, and all of them make one step.
+    /// `matmul` with a stack of matrices on the right. Each pair is a node, and all of them make one step, unless
+    /// they are many and small.
     pub(super) fn stacked_matmul(self, right: Self) -> Result<Self> {
         let (own, theirs) = (self.shape()?, right.symbolic_shape()?);
         let (right_stack, &[depth, width]) = theirs.split_last_chunk().expect("the caller saw a stack");
@@ -23,7 +28,17 @@ impl Expr<'_> {
         if checked_len(&shape)? == 0 {
             return Ok(self.graph().zeros(&shape));
         }
-        check_fits(stack.iter().product(), 3 * NODE_BYTES)?;
+        let (count, height) = (stack.iter().product(), matrix[..matrix.len() - 1].iter().product::<usize>());
+        if count >= MANY_PRODUCTS && (1..=SMALL_PRODUCT).contains(&(height * width).saturating_mul(depth)) {
+            let lines = |operand: Self, own_stack: &[usize], len: usize| {
+                operand.reshape(&[own_stack, &[len]].concat()).broadcast_to(&[&stack[..], &[len]].concat())
+            };
+            let (left, right) =
+                (lines(self, left_stack, height * depth), lines(right, right_stack, depth * width));
+            let product = AxisFunction::Product(Transposed::Neither);
+            return Ok(left.along_axis(product, Some(right), -1, |_| Ok(height * width)).reshape(&shape));
+        }
+        check_fits(count, 3 * NODE_BYTES)?;
         let matrices = |operand: Self, own_stack: &[usize], matrix: &[usize]| {
             let count = own_stack.iter().product();
             let flat = operand.reshape(&[&[count], matrix].concat());
@@ -31,7 +46,7 @@ impl Expr<'_> {
         };
         let (lefts, rights) =
             (matrices(self, left_stack, matrix), matrices(right, right_stack, &[depth, width]));
-        let products = (0..stack.iter().product()).map(|index| {
+        let products = (0..count).map(|index| {
             lefts[broadcast_index(index, &stack, left_stack)]
                 .matmul(rights[broadcast_index(index, &stack, right_stack)])
         });

@@ -6,6 +6,7 @@ use super::IndexList;
 use crate::base::error::{Result, fail};
 use crate::base::shape::{broadcast, resolve_axis};
 use crate::graph::Expr;
+use crate::primitives::sum::is_long_and_narrow;
 
 impl Expr<'_> {
     /// The indices of the first `count` elements in some order, or of all.
@@ -35,7 +36,12 @@ impl Expr<'_> {
             fail!(Shape, "the expression is {:?}; expected at least one element", self.symbolic_shape()?);
         }
         // As in a sum, a column keeps the lengths out of the signatures. Rows go first, to keep each search short.
-        let column = if self.symbolic_shape()?.len() > 1 { self.extremes_along(order, -1) } else { self };
+        let shape = self.symbolic_shape()?;
+        let column = if shape.len() > 1 && !is_long_and_narrow(&shape) {
+            self.extremes_along(order, -1)
+        } else {
+            self
+        };
         Ok(column
             .reshape(&[column.symbolic_shape()?.iter().product(), 1])
             .extremes_along(order, 0)

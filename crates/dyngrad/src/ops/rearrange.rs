@@ -1,8 +1,6 @@
 //! Rearranging elements: permuting axes, repeating, padding and cutting windows.
 
-use super::INDEX_BYTES;
 use crate::base::error::{Result, fail};
-use crate::base::memory::check_fits;
 use crate::base::shape::{Shape, broadcast, resolve_axis, split_rows};
 use crate::graph::Expr;
 use crate::primitives::transpose::transpose;
@@ -11,6 +9,11 @@ use crate::tape::{Dtype, row_strides};
 impl Expr<'_> {
     /// A copy of whole rows. `edit` turns the shape and its row strides into the result's.
     pub(super) fn restrided(self, edit: impl FnOnce(&mut Shape, &mut Shape)) -> Self {
+        self.restrided_from(0, edit)
+    }
+
+    /// The same, from row `first`. A stride may then have wrapped round to go backwards.
+    fn restrided_from(self, first: usize, edit: impl FnOnce(&mut Shape, &mut Shape)) -> Self {
         self.graph().record("rearrange", |recorder| {
             let node = recorder.node(self)?;
             let tape = recorder.tape();
@@ -18,7 +21,7 @@ impl Expr<'_> {
                 (Shape::from_slice(tape.shape(node)), row_strides(tape.shape(node)));
             edit(&mut shape, &mut strides);
             let size = tape.size(&shape)?;
-            tape.copy_strided(node, size, 0, &strides)
+            tape.copy_strided(node, size, first, &strides)
         })
     }
 
@@ -106,8 +109,19 @@ impl Expr<'_> {
         self.graph().compose("broadcast_to", || match self.symbolic_shape()? {
             own if own[..] == *shape => Ok(self),
             own if broadcast(&own, shape).is_some_and(|joint| joint[..] == *shape) => {
-                let ones = self.graph().ones(shape);
-                Ok(if self.is_integer() { self.masked(ones) } else { self * ones })
+                let ((leading, width), (own_leading, own_width)) = (split_rows(shape), split_rows(&own));
+                let mut padded: Shape = std::iter::repeat_n(1, leading.len() - own_leading.len()).collect();
+                padded.extend(own_leading.iter().copied().chain([own_width]));
+                let mut rows = self.reshape(&padded);
+                if padded[..leading.len()] != *leading {
+                    rows = rows.restrided(|shape, strides| {
+                        for ((extent, stride), &wanted) in shape.iter_mut().zip(strides).zip(leading) {
+                            (*stride, *extent) = (if *extent == wanted { *stride } else { 0 }, wanted);
+                        }
+                    });
+                }
+                // A mask keeps integers as they are.
+                Ok(if own_width == width { rows } else { rows.masked(self.graph().ones(&[width])) })
             }
             own => fail!(Shape, "{own:?} does not broadcast to {shape:?}"),
         })
@@ -127,10 +141,14 @@ impl Expr<'_> {
     pub fn flip(self, axis: isize) -> Self {
         self.graph().compose("flip", || {
             let shape = self.shape()?;
-            let len = shape[resolve_axis(axis, shape.len(), &shape)?];
-            check_fits(len, INDEX_BYTES)?;
-            let backwards: Vec<usize> = (0..len).rev().collect();
-            Ok(self.take(axis, &backwards))
+            let axis = resolve_axis(axis, shape.len(), &shape)?;
+            if shape.contains(&0) {
+                return Ok(self);
+            } else if axis + 1 == shape.len() {
+                return self.along_columns(|column| column.flip(1));
+            }
+            let last = (shape[axis] - 1) * row_strides(&shape)[axis];
+            Ok(self.restrided_from(last, |_, strides| strides[axis] = strides[axis].wrapping_neg()))
         })
     }
 
@@ -169,6 +187,9 @@ impl Expr<'_> {
                 return self.along_columns(|column| column.windows(1, size, step));
             }
             let count = window_count(shape[axis], size, step)?;
+            if step == size && count * size == shape[axis] {
+                return Ok(self.reshape(&[&shape[..axis], &[count, size], &shape[axis + 1..]].concat()));
+            }
             Ok(self.restrided(|shape, strides| {
                 shape[axis] = count;
                 shape.insert(axis + 1, size);

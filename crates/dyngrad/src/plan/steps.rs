@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use dyngrad_kernels::{Adjustments, AxisFunction, Draw, Message, Pass, Program, Softmax, Write};
+use dyngrad_kernels::{Adjustments, AxisFunction, Draw, Message, Pass, Pattern, Program, Softmax, Write};
 use dyngrad_topology::Topology;
 use smallvec::SmallVec;
 
@@ -102,6 +102,11 @@ impl Span {
         Self { start, end: list.len() }
     }
 
+    /// What `list` has gained since it had `start` items.
+    pub(crate) fn since<T>(start: usize, list: &[T]) -> Self {
+        Self { start, end: list.len() }
+    }
+
     pub(crate) fn range(self) -> Range<usize> {
         self.start..self.end
     }
@@ -147,6 +152,12 @@ pub(crate) enum Step {
         to: RowSet,
         write: Write,
         overlapping: bool,
+    },
+    /// Writes only the rows of `to` that the pattern names. Both operands are evenly spaced.
+    Rearrange {
+        pattern: Box<Pattern>,
+        from: RowSet,
+        to: Target,
     },
     Fill {
         to: RowSet,
@@ -293,6 +304,7 @@ impl Plan {
                 of("elementwise", self.inputs[inputs.range()].iter().flatten().copied(), listed(outputs))
             }
             Step::Copy { from, to, write, .. } => of("copy", [from], [Target { rows: to, write }]),
+            Step::Rearrange { from, to, .. } => of("copy", [from], [to]),
             Step::Fill { to, .. } => of("fill", [], set(to)),
             Step::Indices { to, .. } => of("indices", [], set(to)),
             Step::SumSegments { from, to, .. } => of("sum", [from], set(to)),

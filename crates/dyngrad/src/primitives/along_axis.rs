@@ -3,8 +3,10 @@
 //! Along the last axis they work on a row. Along any other they work on a column of a segment of rows, whose length
 //! stays out of the signature.
 
-use dyngrad_kernels::AxisFunction;
+use dyngrad_kernels::{AxisFunction, Transposed};
+use smallvec::{SmallVec, smallvec};
 
+use super::patterns::{is_better_merged, merged};
 use crate::base::error::{Result, fail};
 use crate::base::shape::{Shape, resolve_axis, rows_around};
 use crate::plan::{
@@ -20,20 +22,40 @@ enum Part {
     Gradient,
 }
 
+impl Part {
+    fn owner(self, tape: &FusedTape, node: NodeId) -> NodeId {
+        if let Self::Arg(arg) = self { tape.args(node)[arg] } else { node }
+    }
+}
+
 /// For each argument that has a gradient, the function that gives it and what that reads.
-fn gradient_rules(function: AxisFunction) -> &'static [(AxisFunction, [Part; 2])] {
+fn gradient_rules(function: AxisFunction) -> SmallVec<[(AxisFunction, [Part; 2]); 2]> {
     use AxisFunction::*;
     use Part::{Arg, Gradient};
     match function {
-        Gather => &[(Scatter, [Gradient, Arg(1)])],
-        Cumsum => &[(ReverseCumsum, [Gradient, Gradient])],
-        Convolve => &[(Correlate, [Arg(1), Gradient]), (Correlate, [Arg(0), Gradient])],
-        Correlate => &[(Correlate, [Gradient, Arg(1)]), (Convolve, [Arg(0), Gradient])],
-        Inverse => &[(InverseGradient, [Part::Result, Gradient])],
-        LogDeterminant => &[(LogDeterminantGradient, [Arg(0), Gradient])],
-        Largest | Smallest | Peak | SparsemaxSupport | AtBound | DeterminantSign => &[],
-        LargestInteger | SmallestInteger | IntegerSum | IntegerCumsum => &[],
-        Scatter | ReverseCumsum | InverseGradient | LogDeterminantGradient => {
+        Gather => smallvec![(Scatter, [Gradient, Arg(1)])],
+        Cumsum => smallvec![(ReverseCumsum, [Gradient, Gradient])],
+        Convolve => smallvec![(Correlate, [Arg(1), Gradient]), (Correlate, [Arg(0), Gradient])],
+        Correlate => smallvec![(Correlate, [Gradient, Arg(1)]), (Convolve, [Arg(0), Gradient])],
+        Inverse => smallvec![(InverseGradient, [Part::Result, Gradient])],
+        LogDeterminant => smallvec![(LogDeterminantGradient, [Arg(0), Gradient])],
+        Normalize(norm) => smallvec![(NormalizeGradient(norm), [Arg(0), Gradient])],
+        Length => smallvec![(LengthGradient, [Arg(0), Gradient])],
+        Product(Transposed::Neither) => {
+            smallvec![
+                (Product(Transposed::Second), [Gradient, Arg(1)]),
+                (Product(Transposed::First), [Arg(0), Gradient])
+            ]
+        }
+        Largest | Smallest | Peak | SparsemaxSupport | AtBound | DeterminantSign => smallvec![],
+        LargestInteger | SmallestInteger | IntegerSum | IntegerCumsum => smallvec![],
+        Scatter
+        | ReverseCumsum
+        | InverseGradient
+        | LogDeterminantGradient
+        | NormalizeGradient(_)
+        | LengthGradient
+        | Product(_) => {
             unreachable!("{function:?} is used only by gradients")
         }
     }
@@ -42,11 +64,11 @@ fn gradient_rules(function: AxisFunction) -> &'static [(AxisFunction, [Part; 2])
 impl AlongAxis {
     /// The rows of one part of every node, segment after segment, and their width.
     fn regions(&self, tape: &FusedTape, batch: &[NodeId], part: Part) -> (Regions, u32) {
-        let owner = |node: NodeId| if let Part::Arg(arg) = part { tape.args(node)[arg] } else { node };
+        let owner = |node: NodeId| part.owner(tape, node);
         let mut regions = Regions::new();
         for &node in batch.iter().filter(|&&node| tape[node].len() > 0) {
             let (axis, node) = (tape.attributes(node)[0] as usize, owner(node));
-            if self.is_last_axis {
+            if self.is_last_axis || rows_around(tape.shape(node), axis).1 == 1 {
                 regions.push(Region::whole(tape, node));
                 continue;
             }
@@ -61,23 +83,27 @@ impl AlongAxis {
         (regions, tape[owner(batch[0])].width)
     }
 
-    /// `regions` are those of the inputs and then of the output.
+    /// The `parts` are those of the inputs and then of the output.
     fn step(
         &self,
         planner: &mut Planner<'_>,
         function: AxisFunction,
         [first, second]: [RowSet; 2],
-        regions: [&Regions; 3],
+        (batch, parts): (&[NodeId], [Part; 3]),
         to: Target,
     ) -> Step {
-        let ends = regions.into_iter().filter(|_| !self.is_last_axis).flat_map(|regions| {
-            regions.iter().scan(0, |end, region| {
-                *end += region.count;
-                Some(*end)
-            })
-        });
-        let (second, ends) =
-            ((function.arity() > 1).then_some(second), Span::of(&mut planner.plan.indices, ends));
+        let (tape, indices) = (planner.tape, &mut planner.plan.indices);
+        let first_end = indices.len();
+        for part in parts.into_iter().filter(|_| !self.is_last_axis) {
+            let mut end = 0;
+            for &node in batch.iter().filter(|&&node| tape[node].len() > 0) {
+                let (axis, shape) = (tape.attributes(node)[0] as usize, tape.shape(part.owner(tape, node)));
+                let ((blocks, inner), len) = (rows_around(shape, axis), shape[axis] as u32);
+                Span::of(indices, (1..blocks * inner + 1).map(|count| end + count * len));
+                end += blocks * inner * len;
+            }
+        }
+        let (second, ends) = ((function.arity() > 1).then_some(second), Span::since(first_end, indices));
         Step::AlongAxis { function, first, second, ends, to }
     }
 }
@@ -97,37 +123,38 @@ impl Primitive for AlongAxis {
             AxisFunction::AtBound => "at_bound",
             AxisFunction::Inverse | AxisFunction::InverseGradient => "inverse",
             AxisFunction::LogDeterminant | AxisFunction::LogDeterminantGradient => "log_abs_det",
+            AxisFunction::Normalize(_) | AxisFunction::NormalizeGradient(_) => "normalize",
+            AxisFunction::Length | AxisFunction::LengthGradient => "l2_norm",
+            AxisFunction::Product(_) => "matmul",
             AxisFunction::DeterminantSign => "determinant_sign",
         }
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
         let last = planner.tape.args(batch[0]).len() - 1;
-        let parts =
-            [Part::Arg(0), Part::Arg(last), Part::Result].map(|part| self.regions(planner.tape, batch, part));
+        let kinds = [Part::Arg(0), Part::Arg(last), Part::Result];
+        let parts = kinds.map(|part| self.regions(planner.tape, batch, part));
         let [a, b, rows] = parts.each_ref().map(|(regions, width)| planner.read(regions, *width));
-        let regions = parts.each_ref().map(|part| &part.0);
-        let step = self.step(planner, self.function, [a, b], regions, Target::set(rows));
+        let step = self.step(planner, self.function, [a, b], (batch, kinds), Target::set(rows));
         planner.push(step);
     }
 
     fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
-        for (arg, &(function, reads)) in gradient_rules(self.function).iter().enumerate() {
-            let parts =
-                [reads[0], reads[1], Part::Arg(arg)].map(|part| self.regions(backward.tape, batch, part));
+        for (arg, (function, reads)) in gradient_rules(self.function).into_iter().enumerate() {
+            let kinds = [reads[0], reads[1], Part::Arg(arg)];
+            let parts = kinds.map(|part| self.regions(backward.tape, batch, part));
             let Some(to) = backward.target(&parts[2].0, parts[2].1) else { continue };
             let inputs = [0, 1].map(|at| match (reads[at], &parts[at]) {
                 (Part::Gradient, (regions, width)) => backward.incoming_regions(regions, *width),
                 (_, (regions, width)) => backward.planner.read(regions, *width),
             });
-            let step =
-                self.step(&mut backward.planner, function, inputs, parts.each_ref().map(|part| &part.0), to);
+            let step = self.step(&mut backward.planner, function, inputs, (batch, kinds), to);
             backward.push(step);
         }
     }
 
     fn needs(&self) -> Needs {
-        let reads = || gradient_rules(self.function).iter().flat_map(|(_, reads)| reads);
+        let reads = || gradient_rules(self.function).into_iter().flat_map(|(_, reads)| reads);
         let (args, result) = (
             reads().any(|part| matches!(part, Part::Arg(_))),
             reads().any(|part| matches!(part, Part::Result)),
@@ -156,11 +183,28 @@ pub(crate) fn along_axis(
         fail!(Shape, "shapes {shape:?} and {theirs:?} differ in more than axis {axis}");
     }
     shape[axis] = len(shape[axis])?;
+    if args.iter().any(|&arg| is_better_merged(tape, arg, axis)) {
+        let args = args.iter().map(|&arg| merged(tape, arg, axis)).collect::<Result<SmallVec<[_; 2]>>>()?;
+        let width = tape[args[0]].width as usize;
+        let result = record(tape, function, &args, axis, &[&shape[..=axis], &[width]].concat())?;
+        return tape.reshape(result, &shape);
+    }
+    record(tape, function, args, axis, &shape)
+}
+
+fn record(
+    tape: &mut Tape,
+    function: AxisFunction,
+    args: &[NodeId],
+    axis: usize,
+    shape: &[usize],
+) -> Result<NodeId> {
+    let (first, second) = (args[0], args[args.len() - 1]);
     let dtype = match function {
         AxisFunction::Largest | AxisFunction::Smallest => Dtype::Int32,
         _ => tape[first].dtype(),
     };
-    let (size, is_last_axis) = (tape.size(&shape)?.of_type(dtype), axis + 1 == shape.len());
+    let (size, is_last_axis) = (tape.size(shape)?.of_type(dtype), axis + 1 == shape.len());
     let widths = [tape[first].width, tape[second].width, shape[shape.len() - 1] as u32];
     tape.record(AlongAxis { function, is_last_axis, widths }, Group::Any, size, args, &[axis as u32])
 }

@@ -1,15 +1,18 @@
 //! Operations that only move rows: concatenation, stacking, selection, and the copies that some views need.
 
-use dyngrad_kernels::Write;
+use std::borrow::Cow;
+
+use dyngrad_kernels::{Axis, Pattern, Write};
 use smallvec::SmallVec;
 
 use super::elementwise::alike;
 use super::indices::Checked;
+use super::patterns::{self, MANY_ROWS};
 use crate::base::error::{Result, fail};
 use crate::base::shape::{Shape, resolve_axis, rows_around, split_rows};
 use crate::plan::{Backward, Planner, Primitive, Region, Regions, RowSet, Step};
 use crate::tape::operations::{GatherRows, JoinColumns};
-use crate::tape::{Group, NodeId, Nodes, Tape};
+use crate::tape::{Group, NodeId, Nodes, Tape, row_strides};
 
 impl JoinColumns {
     fn width(&self) -> u32 {
@@ -44,6 +47,71 @@ impl Primitive for JoinColumns {
 }
 
 impl GatherRows {
+    /// Whether the node moves by [`patterns`](Self::patterns), and not with the rest of its batch.
+    #[inline]
+    fn is_large(tape: &Tape, node: NodeId) -> bool {
+        tape[node].rows >= MANY_ROWS
+            && tape[node].width > 0
+            && match tape.attributes(node)[0] {
+                Self::INTERLEAVE => {
+                    tape[node].rows as usize >= tape.args(node).len() * MANY_ROWS as usize / 4
+                }
+                mode => mode != Self::PICK,
+            }
+    }
+
+    /// Each argument that has rows, and where they go.
+    fn patterns(planner: &Planner<'_>, node: NodeId) -> Vec<(NodeId, Pattern)> {
+        let tape = planner.tape;
+        let (args, shape, rows) = (tape.args(node), tape.shape(node), tape[node].rows as usize);
+        match *tape.attributes(node) {
+            [Self::STRIDED, first, ref strides @ ..] => {
+                let axis = |((&len, stride), own): ((&usize, &u32), usize)| Axis {
+                    steps: [stride.cast_signed() as isize, own.cast_signed()],
+                    ..Axis::strided(len, [0, 0])
+                };
+                let axes = shape.iter().zip(strides).zip(row_strides(shape)).map(axis).collect();
+                vec![(args[0], Pattern { first: [first as usize, 0], axes })]
+            }
+            [Self::TAKE, axis, ref listed @ ..] => {
+                let indices = planner.known_indices().of(tape, node, listed);
+                let (blocks, len) = rows_around(tape.shape(args[0]), axis as usize);
+                let axes = vec![
+                    Axis::strided(
+                        blocks as usize,
+                        [tape[args[0]].rows, tape[node].rows].map(|rows| (rows / blocks) as usize),
+                    ),
+                    Axis {
+                        listed: [Some(indices.to_vec()), None],
+                        ..Axis::strided(indices.len(), [len as usize; 2])
+                    },
+                    Axis::strided(len as usize, [1, 1]),
+                ];
+                vec![(args[0], Pattern { first: [0, 0], axes })]
+            }
+            ref interleave => {
+                let (blocks, mut end) = (shape[..interleave[1] as usize].iter().product::<usize>(), 0);
+                let pattern = |&arg: &NodeId| {
+                    let len = tape[arg].rows as usize / blocks;
+                    end += len;
+                    let axes = vec![Axis::strided(blocks, [len, rows / blocks]), Axis::strided(len, [1, 1])];
+                    (arg, Pattern { first: [0, end - len], axes })
+                };
+                args.iter().filter(|&&arg| tape[arg].rows > 0).map(pattern).collect()
+            }
+        }
+    }
+
+    /// The large nodes, and the others.
+    #[inline]
+    fn split<'a>(tape: &Tape, batch: &'a [NodeId]) -> (Vec<NodeId>, Cow<'a, [NodeId]>) {
+        if !batch.iter().any(|&node| Self::is_large(tape, node)) {
+            return (Vec::new(), batch.into());
+        }
+        let (large, small): (_, Vec<_>) = batch.iter().partition(|&&node| Self::is_large(tape, node));
+        (large, small.into())
+    }
+
     fn sources(planner: &Planner<'_>, batch: &[NodeId]) -> Regions {
         let (tape, mut regions) = (planner.tape, Regions::new());
         for &node in batch.iter().filter(|&&node| tape[node].len() > 0) {
@@ -51,12 +119,17 @@ impl GatherRows {
             let blocks = |axis: u32| shape[..axis as usize].iter().product::<usize>() as u32;
             match *tape.attributes(node) {
                 [Self::STRIDED, first, ref strides @ ..] => {
-                    let (outer, count) = split_rows(split_rows(shape).0);
-                    let step = strides.last().copied().unwrap_or(0);
+                    let (leading, step) = (split_rows(shape).0, strides.last().copied().unwrap_or(0));
+                    // A region cannot go backwards.
+                    let ((outer, count), step) =
+                        if step.cast_signed() < 0 { ((leading, 1), 1) } else { (split_rows(leading), step) };
                     regions.extend((0..tape[node].rows / count as u32).map(|mut line| {
                         let mut row = first;
                         for (&extent, stride) in outer.iter().zip(strides).rev() {
-                            (row, line) = (row + line % extent as u32 * stride, line / extent as u32);
+                            (row, line) = (
+                                row.wrapping_add(stride.wrapping_mul(line % extent as u32)),
+                                line / extent as u32,
+                            );
                         }
                         Region { step, ..Region::rows(args[0], row, count as u32) }
                     }));
@@ -93,12 +166,27 @@ impl Primitive for GatherRows {
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
+        let (large, batch) = &Self::split(planner.tape, batch);
+        for &node in large {
+            for (arg, pattern) in Self::patterns(planner, node) {
+                patterns::forward(planner, arg, node, pattern);
+            }
+        }
+        if batch.is_empty() {
+            return;
+        }
         let from = planner.read(&Self::sources(planner, batch), self.width);
         let to = planner.results(batch, self.width);
         planner.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
     }
 
     fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
+        let (large, batch) = &Self::split(backward.tape, batch);
+        for &node in large {
+            for (arg, pattern) in Self::patterns(&backward.planner, node) {
+                patterns::backward(backward, arg, node, pattern.reversed());
+            }
+        }
         let from = backward.incoming(batch, self.width);
         backward.accumulate(from, &Self::sources(&backward.planner, batch), self.width);
     }

@@ -10,6 +10,7 @@ pub(crate) mod indices;
 pub(crate) mod join;
 pub(crate) mod lookup;
 pub(crate) mod messages;
+pub(crate) mod patterns;
 pub(crate) mod product;
 pub(crate) mod random;
 pub(crate) mod segments;

@@ -1,11 +1,12 @@
 //! Sums: of many nodes, along an axis, or over everything.
 
-use dyngrad_kernels::Write;
+use dyngrad_kernels::{Axis, Pattern, Write};
 
 use super::join::common_shape;
+use super::patterns::{self, MANY_ROWS, is_better_merged, merged};
 use crate::base::error::Result;
 use crate::base::memory::List;
-use crate::base::shape::{Shape, resolve_axis, rows_around};
+use crate::base::shape::{Shape, resolve_axis, rows_around, split_rows};
 use crate::plan::{Backward, Planner, Primitive, Region, Regions, Span, Step};
 use crate::tape::operations::{SumColumns, SumRows};
 use crate::tape::{Group, NodeId, Size, Tape};
@@ -32,6 +33,12 @@ impl Primitive for SumRows {
         let (tape, mut terms, mut ends, mut end) = (planner.tape, Regions::new(), List::new(), 0);
         for &node in batch {
             let (args, axis) = (tape.args(node), Self::along_axis(tape, node));
+            if let Some((blocks, len, 1)) = axis {
+                terms.push(Region::whole(tape, args[0]));
+                ends.extend((1..=blocks).map(|block| end + block * len));
+                end += blocks * len;
+                continue;
+            }
             for row in 0..tape[node].rows {
                 match axis {
                     None => terms.extend(args.iter().map(|&arg| Region::rows(arg, row, 1))),
@@ -52,8 +59,17 @@ impl Primitive for SumRows {
     fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
         let (tape, mut totals, mut terms) = (backward.tape, Regions::new(), Regions::new());
         for &node in batch {
+            let axis = Self::along_axis(tape, node);
+            if let Some((blocks @ 2.., len, 1)) = axis.filter(|(blocks, len, _)| blocks * len >= MANY_ROWS) {
+                let axes = vec![
+                    Axis::strided(blocks as usize, [1, len as usize]),
+                    Axis::strided(len as usize, [0, 1]),
+                ];
+                patterns::backward(backward, tape.args(node)[0], node, Pattern { first: [0, 0], axes });
+                continue;
+            }
             terms.extend(tape.args(node).iter().map(|&arg| Region::whole(tape, arg)));
-            match Self::along_axis(tape, node) {
+            match axis {
                 None => totals.extend(tape.args(node).iter().map(|_| Region::whole(tape, node))),
                 Some((blocks, len, 1)) => {
                     totals.extend(
@@ -102,8 +118,19 @@ pub(crate) fn total_along(tape: &mut Tape, node: NodeId, axis: isize) -> Result<
     if axis == shape.len() {
         return sum_columns(tape, node, &shape);
     }
+    if is_better_merged(tape, node, axis) {
+        let node = merged(tape, node, axis)?;
+        let sums = total_along(tape, node, axis as isize)?;
+        return tape.reshape(sums, &shape);
+    }
     let size = tape.size(&shape)?;
     SumRows::record(tape, size, &[node], &[axis as u32])
+}
+
+/// Whether a reduction of all the elements would gain little by reducing each row first.
+pub(crate) fn is_long_and_narrow(shape: &[usize]) -> bool {
+    let (leading, width) = split_rows(shape);
+    width < 16 && leading.iter().product::<usize>() >= MANY_ROWS as usize
 }
 
 pub(crate) fn total_within(tape: &mut Tape, node: NodeId) -> Result<NodeId> {
@@ -111,7 +138,7 @@ pub(crate) fn total_within(tape: &mut Tape, node: NodeId) -> Result<NodeId> {
     // A column of partial sums keeps the number of rows, or a vector's length, out of the signatures.
     let column = match tape.shape(node).len() {
         0 => return Ok(node),
-        1 => tape.reshape(node, &[len, 1])?,
+        rank if rank == 1 || is_long_and_narrow(tape.shape(node)) => tape.reshape(node, &[len, 1])?,
         _ => sum_columns(tape, node, &[tape[node].rows as usize, 1])?,
     };
     let size = tape.size(&[])?;

@@ -18,7 +18,14 @@ impl Line {
         !matches!(
             self,
             Self::Unary(Identity | Round | Floor | Ceil | Sign | ToFloat | ToInteger, _)
-                | Self::Binary(Binary::Greater | Binary::Equal | Binary::Integer(_), ..)
+                | Self::Binary(
+                    Binary::Greater
+                        | Binary::GreaterEqual
+                        | Binary::Equal
+                        | Binary::NotEqual
+                        | Binary::Integer(_),
+                    ..
+                )
         )
     }
 

@@ -160,7 +160,7 @@ pub(crate) struct GatherRows {
 impl GatherRows {
     /// An axis. The arguments take turns, once for each entry of the axes before it.
     pub(crate) const INTERLEAVE: u32 = 0;
-    /// The first row, and then the distance in rows between the entries of each axis but the last.
+    /// The first row, and then the distance in rows between the entries of each axis but the last, as an `i32`.
     pub(crate) const STRIDED: u32 = 1;
     /// An axis, and then the entries of it to take, unless a second argument has those.
     pub(crate) const TAKE: u32 = 2;

@@ -94,6 +94,9 @@ fn cases() -> impl Iterator<Item = Case> {
         ANY, |x, y| x.greater(y) + x => f64::from(x > y) + x;
         ANY, |x, y| x.less(y) + x => f64::from(x < y) + x;
         ANY, |x, y| x.round().equal(y.round()) + x => f64::from(x.round() == y.round()) + x;
+        ANY, |x, y| x.round().greater_equal(y.round()) + x => f64::from(x.round() >= y.round()) + x;
+        ANY, |x, y| x.round().less_equal(y.round()) + x => f64::from(x.round() <= y.round()) + x;
+        ANY, |x, y| x.round().not_equal(y.round()) + x => f64::from(x.round() != y.round()) + x;
         ANY, |x, y| x.ln().masked(x.relu()) + y => if x > 0.0 { x.ln() + y } else { y };
         ANY, |x, y| x.greater(0.0).if_else(x.sqrt(), y) => if x > 0.0 { x.sqrt() } else { y };
         CHANCE, |p, t| p.binary_cross_entropy(t) => -t * p.ln() - (1.0 - t) * (1.0 - p).ln();

@@ -21,6 +21,7 @@ mod gpu;
 mod graph_layers;
 mod graphs;
 mod integers;
+mod large;
 mod layers;
 mod map;
 mod messages;

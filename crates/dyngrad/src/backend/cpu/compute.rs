@@ -1,6 +1,6 @@
 //! Calls the kernel for a step that only reads and writes a graph's rows.
 
-use dyngrad_kernels::{self as kernels, Cpu, Domain, Edges, RowsMut, Write};
+use dyngrad_kernels::{self as kernels, AxisFunction, Cpu, Domain, Edges, RowsMut, Write};
 use smallvec::SmallVec;
 
 use super::custom;
@@ -11,6 +11,8 @@ use crate::plan::{AttentionInputs, Plan, RowSet, Span, Step};
 
 /// The most that a kernel takes for each element along the axis that it works on.
 const AXIS_BYTES: usize = 40;
+/// The same for a circular convolution, whose transform may be four times as long as the axis.
+const TRANSFORM_BYTES: usize = 256;
 
 /// Memory on the host for a step's [operands](Plan::operands).
 pub(in crate::backend) trait Operands {
@@ -31,6 +33,9 @@ pub(in crate::backend) fn compute(cpu: &Cpu, plan: &Plan, step: &Step, memory: &
             &Vec::from_iter(indices(values).iter().map(|&index| f32::from_bits(index))),
             memory.write(to),
         ),
+        Step::Rearrange { ref pattern, from, to } => {
+            cpu.rearrange(pattern, memory.read(from), memory.write(to.rows), to.write)
+        }
         Step::SumSegments { from, ends, to } => {
             cpu.sum_segments(memory.read(from), indices(ends), memory.write(to))
         }
@@ -48,7 +53,8 @@ pub(in crate::backend) fn compute(cpu: &Cpu, plan: &Plan, step: &Step, memory: &
                 None => first.width.max(to.rows.width) as usize,
                 Some(ends) => ends.into_iter().map(longest_segment).max().unwrap_or(0),
             };
-            check_fits(longest, AXIS_BYTES)?;
+            let is_circular = matches!(function, AxisFunction::Convolve | AxisFunction::Correlate);
+            check_fits(longest, if is_circular { TRANSFORM_BYTES } else { AXIS_BYTES })?;
             let inputs = [first, second.unwrap_or(first)].map(|rows| memory.read(rows));
             cpu.along_axis(function, inputs, ends, memory.write(to.rows), to.write);
         }

@@ -148,6 +148,9 @@ impl Steps<'_> {
             Step::Copy { from, to, write, overlapping } => {
                 gpu.transfer(self.rows(from), self.rows(to).writing(write), overlapping)
             }
+            Step::Rearrange { ref pattern, from, to } => {
+                gpu.rearrange(pattern, self.rows(from), self.target(to))
+            }
             Step::Fill { to, value } => {
                 gpu.fill(self.rows(to), value);
                 Ok(())

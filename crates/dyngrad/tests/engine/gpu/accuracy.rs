@@ -68,7 +68,7 @@ fn pairs_of_special_numbers_agree() {
     macro_rules! check {
         ($($function:ident)+) => { $(compare(stringify!($function), 1e-30, [&a, &b], |a, b| a.$function(b));)+ };
     }
-    check!(pow atan2 logaddexp maximum minimum greater equal);
+    check!(pow atan2 logaddexp maximum minimum greater greater_equal equal not_equal);
     compare("division", 1e-30, [&a, &b], |a, b| a / b);
 }
 
