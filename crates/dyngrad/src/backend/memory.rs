@@ -27,7 +27,7 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    /// The address of the weights that `node` stands for.
+    /// The address of the weights that a lowered `node` stands for.
     pub(crate) fn bind(
         &mut self,
         number: u32,

@@ -12,6 +12,7 @@ use super::Workspace;
 use super::profile::Log;
 use crate::base::error::{Error, Result, fail};
 use crate::plan;
+use crate::rewrite::Freedom;
 use crate::store::Processor;
 
 const MAX_THREADS: usize = 1024;
@@ -74,8 +75,12 @@ impl Tuning {
 
     #[inline]
     pub(super) fn limits(&self) -> plan::Limits {
-        let Self { batching, release_above, deferred_gradients, .. } = *self;
-        plan::Limits { batching, release_above, deferred_gradients }
+        let Self { release_above, deferred_gradients, .. } = *self;
+        plan::Limits { release_above, deferred_gradients }
+    }
+
+    pub(super) fn freedom(&self) -> Freedom {
+        Freedom { batching: self.batching, fuse_from: self.fuse_from }
     }
 
     /// The CPU, with these switches.

@@ -157,7 +157,7 @@ impl<'g> Expr<'g> {
                 fail!(Usage, "the graph was made for inference, so it has no gradients");
             }
             workspace.evaluate(self.graph.device(), Some(loss))?;
-            workspace.evaluation.backward(self.graph.device(), &workspace.tape, loss)
+            workspace.evaluation.backward(self.graph.device(), &mut workspace.tape, loss)
         })
     }
 

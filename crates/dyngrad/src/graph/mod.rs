@@ -81,16 +81,16 @@ impl Graph {
     /// A graph that records a cell's trace, in this one's mode.
     fn tracer(&self) -> Self {
         let (mut workspace, training) = (Workspace::default(), self.is_training());
-        workspace.tape.recorded = Tape::trace();
+        workspace.tape = Tape::trace();
         (workspace.tape.training, workspace.tape.differentiable) = (training, training);
         Self { device: self.device.clone(), workspace: RefCell::new(workspace) }
     }
 
     /// What a [`tracer`](Self::tracer) has recorded. Its expressions are dropped.
     fn take_trace(&self) -> Tape {
-        let tape = &mut self.workspace().tape;
-        let trace = tape.recorded.take_trace();
-        tape.clear();
+        let workspace = &mut *self.workspace();
+        let trace = workspace.tape.take_trace();
+        workspace.clear();
         trace
     }
 

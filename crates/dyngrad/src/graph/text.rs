@@ -4,12 +4,11 @@ use std::fmt::Write;
 
 use dyngrad_kernels::integer_in;
 
-use super::Graph;
 use super::expr::as_floats;
+use super::{Graph, Workspace};
 use crate::base::error::Result;
-use crate::plan::FusedTape;
-use crate::primitives;
-use crate::tape::{Kind, NodeId};
+use crate::plan::Primitives;
+use crate::tape::{Kind, NodeId, Tape};
 
 /// The elements shown for each value in a dump.
 const SHOWN: usize = 16;
@@ -17,14 +16,17 @@ const SHOWN: usize = 16;
 impl Graph {
     /// The graph in Graphviz's DOT language. Computes nothing.
     pub fn to_dot(&self) -> String {
-        let tape = &mut self.observe().tape;
-        tape.build_primitives(primitives::build);
+        let Workspace { tape, evaluation, .. } = &mut *self.observe();
+        let primitives = evaluation.primitives(tape);
         let mut dot = String::from("digraph G {\n  rankdir=LR;\n  nodesep=.05;\n");
         for node in 0..tape.len() {
             // Graphviz reads backslashes and HTML entities inside quoted labels.
-            let label = equation(tape, node).replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;");
+            let label = equation(tape, primitives, node)
+                .replace('\\', r"\\")
+                .replace('"', "\\\"")
+                .replace('&', "&amp;");
             _ = writeln!(dot, "  N{node} [label=\"{label}\"];");
-            for arg in tape.recorded.args(node) {
+            for arg in tape.args(node) {
                 _ = writeln!(dot, "  N{arg} -> N{node};");
             }
         }
@@ -33,9 +35,9 @@ impl Graph {
 
     /// Each node's equation, and its arguments.
     pub(crate) fn outline(&self) -> Vec<(String, Vec<NodeId>)> {
-        let tape = &mut self.observe().tape;
-        tape.build_primitives(primitives::build);
-        (0..tape.len()).map(|node| (equation(tape, node), tape.recorded.args(node).to_vec())).collect()
+        let Workspace { tape, evaluation, .. } = &mut *self.observe();
+        let primitives = evaluation.primitives(tape);
+        (0..tape.len()).map(|node| (equation(tape, primitives, node), tape.args(node).to_vec())).collect()
     }
 
     /// Lists every node with the start of its value and, after a backward pass, of its gradient.
@@ -46,9 +48,9 @@ impl Graph {
     pub fn dump(&self) -> Result<String> {
         self.run("dump", |workspace| {
             let mut text = String::new();
-            workspace.tape.build_primitives(primitives::build);
             for node in 0..workspace.tape.len() {
-                _ = writeln!(text, "Node {node}: {}", equation(&workspace.tape, node));
+                let primitives = workspace.evaluation.primitives(&workspace.tape);
+                _ = writeln!(text, "Node {node}: {}", equation(&workspace.tape, primitives, node));
                 _ = writeln!(text, "  Shape: {:?}", workspace.tape.shape(node));
                 if matches!(workspace.tape[node].kind, Kind::Table(_)) {
                     continue;
@@ -79,8 +81,8 @@ fn summary(values: &[f32]) -> String {
 }
 
 /// For example, `v3 = tanh(v2)`.
-fn equation(tape: &FusedTape, node: NodeId) -> String {
-    let (kind, args) = (tape[node].kind, tape.recorded.args(node));
+fn equation(tape: &Tape, primitives: &Primitives, node: NodeId) -> String {
+    let (kind, args) = (tape[node].kind, tape.args(node));
     let args: Vec<_> = args.iter().map(|arg| format!("v{arg}")).collect();
     let (args, shape) = (args.join(", "), tape.shape(node));
     let name = |number: u32| tape.parameters[number as usize].name();
@@ -99,7 +101,7 @@ fn equation(tape: &FusedTape, node: NodeId) -> String {
         }
         Kind::Part(column) => format!("slice({args}, -1, {column}..{})", column + tape[node].width),
         Kind::Computed(signature) => {
-            format!("{}({args})", tape.primitive(signature).name(tape, node))
+            format!("{}({args})", primitives.get(signature).name(tape, node))
         }
     };
     format!("v{node} = {right}")

@@ -11,18 +11,14 @@ use super::{Device, Policy, Reads};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::memory::check_fits;
 use crate::base::source::Locate;
-use crate::plan::FusedTape;
-use crate::primitives;
-use crate::rewrite::Fusion;
 use crate::tape::{self, Handle, Kind, MAX_NODES, NodeId, Tape};
 
 /// All of a graph's memory. Its device passes it on to a later graph.
 #[derive(Default)]
 pub(crate) struct Workspace {
-    pub tape: FusedTape,
+    pub tape: Tape,
     pub(super) cells: Instances,
     pub(super) evaluation: Evaluation,
-    fusion: Fusion,
     policy: Policy,
     /// The errors of failed expressions, each with the generation that made it.
     failures: Vec<(Error, u32)>,
@@ -86,7 +82,6 @@ impl Workspace {
     fn roll_back(&mut self, Mark { tape, failures }: Mark) {
         if tape.nodes < self.evaluation.evaluated() {
             self.evaluation.truncate(tape.nodes);
-            self.tape.unfuse_from(tape.nodes);
         }
         self.tape.roll_back(tape);
         self.failures.truncate(failures);
@@ -155,14 +150,14 @@ impl Workspace {
         mark.tape.ordinal = self.tape.random.next_ordinal;
         self.roll_back(mark);
         self.tape.seal();
-        if self.tape.trim_signatures(signatures) {
+        if self.tape.signatures.trim(signatures) {
+            self.evaluation.trim_primitives(&self.tape);
             self.cells.clear();
         }
     }
 
     pub(super) fn invalidate(&mut self) {
         self.evaluation.clear();
-        self.tape.unfuse_from(0);
         self.tape.unbind();
         let random = &mut self.tape.random;
         random.shift = random.shift.wrapping_add(random.next_ordinal);
@@ -171,6 +166,7 @@ impl Workspace {
     pub(super) fn clear(&mut self) {
         self.evaluation.clear();
         self.tape.clear();
+        self.evaluation.trim_primitives(&self.tape);
         self.cells.clear();
         self.failures.clear();
         self.checkpoints.clear();
@@ -194,7 +190,7 @@ impl Workspace {
         let indices = self.evaluation.indices();
         let fault = match wanted {
             Some(node) => indices.fault_under(&self.tape, node),
-            None => indices.faults.get(known).map(|(_, error)| error.clone()),
+            None => indices.faults.get(known).map(|fault| fault.error.clone()),
         };
         fault.map_or(Ok(()), Err)
     }
@@ -211,6 +207,7 @@ impl Workspace {
         wanted.extend(
             self.awaited.extract_if(.., |&mut node| node < end || is_whole).filter(|&node| node < end),
         );
+        wanted.iter_mut().for_each(|node| *node = self.tape[*node].view.base);
         wanted.sort_unstable();
         self.seed(evaluated..end);
         check_fits((end - evaluated) as usize, PLANNING_BYTES)?;
@@ -221,36 +218,15 @@ impl Workspace {
         let ahead = self.checkpoints.partition_point(|checkpoint| checkpoint.mark.tape.nodes <= evaluated);
         let stops = self.checkpoints[ahead..].iter().map(|checkpoint| checkpoint.mark.tape.nodes);
         let stops: SmallVec<[_; 2]> = stops.take_while(|&stop| stop < end).chain([end]).collect();
-        let fused = self.fuse(device, evaluated, &stops, &wanted);
+        let computed = self.evaluation.forward(device, &mut self.tape, &stops, &wanted);
+        // Fusion may have added signatures.
         self.checkpoints[ahead..]
             .iter_mut()
             .for_each(|checkpoint| checkpoint.signatures = self.tape.signatures.len());
-        self.tape.build_primitives(primitives::build);
-        if let Err(error) = fused.and_then(|()| self.evaluation.forward(device, &self.tape, &stops, &wanted))
-        {
-            self.tape.unfuse_from(evaluated);
-            return Err(error);
-        }
+        computed?;
         if is_whole {
             self.tape.release_lookups();
             self.tape.has_effects = false;
-        }
-        Ok(())
-    }
-
-    fn fuse(
-        &mut self,
-        device: &Device,
-        mut start: NodeId,
-        stops: &[NodeId],
-        wanted: &[NodeId],
-    ) -> Result<()> {
-        let is_wanted = |tape: &Tape, node| {
-            wanted.binary_search(&node).is_ok() || self.evaluation.is_wanted_later(tape, node)
-        };
-        for &stop in stops {
-            self.fusion.fuse(&mut self.tape, start..stop, device.tuning().fuse_from, is_wanted)?;
-            start = stop;
         }
         Ok(())
     }
@@ -278,12 +254,14 @@ impl Workspace {
 
     /// Whether a backward pass from `node` would reach a parameter that is not frozen.
     pub(super) fn is_trained(&mut self, node: NodeId) -> bool {
-        self.tape.build_primitives(primitives::build);
-        let tape = &self.tape;
+        let (tape, primitives) = (&self.tape, self.evaluation.primitives(&self.tape));
         for next in self.is_trained.len() as NodeId..=node {
             self.is_trained.push(match tape[next].kind {
                 Kind::Parameter(number) | Kind::Table(number) => !tape.is_frozen[number as usize],
-                _ => tape.differentiable_args(next).iter().any(|&arg| self.is_trained[arg as usize]),
+                _ => primitives
+                    .differentiable_args(tape, next)
+                    .iter()
+                    .any(|&arg| self.is_trained[arg as usize]),
             });
         }
         self.is_trained[node as usize]

@@ -7,7 +7,7 @@ use super::forward::rows_of_width;
 use super::gradients::Claim;
 use super::rows::RowSetBuilder;
 use super::weight_gradients::Deferred;
-use super::{FusedTape, Gradients, Planner, Region, Regions, RowSet, Step, Target};
+use super::{Asked, Gradients, LoweredTape, Planner, Region, Regions, RowSet, Step, Target};
 use crate::base::memory::List;
 use crate::tape::{Kind, NodeId, View};
 
@@ -15,13 +15,13 @@ use crate::tape::{Kind, NodeId, View};
 pub(crate) enum Purpose {
     /// Add to the parameters' gradients, and keep nothing else.
     Train,
-    /// Keep the gradient of every node, and leave the parameters alone.
+    /// Keep the gradients of nodes, and leave the parameters alone.
     Inspect,
 }
 
 /// What a primitive needs to emit the steps of its gradient.
 pub(crate) struct Backward<'a> {
-    pub tape: &'a FusedTape,
+    pub tape: &'a LoweredTape,
     pub purpose: Purpose,
     pub planner: Planner<'a>,
     pub(super) gradients: &'a mut Gradients,
@@ -35,8 +35,10 @@ pub(crate) struct Backward<'a> {
 type Claims = List<Result<Claim, u32>>;
 
 impl<'a> Planner<'a> {
-    pub(crate) fn backward(self, gradients: &'a mut Gradients, loss: NodeId, purpose: Purpose) {
-        gradients.begin(self.tape, self.values, loss, purpose);
+    /// With `asked` the pass inspects, and otherwise it trains.
+    pub(crate) fn backward(self, gradients: &'a mut Gradients, loss: NodeId, asked: Option<&Asked>) {
+        gradients.begin(self.tape, self.values, loss, asked);
+        let purpose = if asked.is_some() { Purpose::Inspect } else { Purpose::Train };
         let (tape, deferred) = (self.tape, Deferred::default());
         let mut backward = Backward {
             tape,
@@ -60,7 +62,6 @@ impl Backward<'_> {
         while let Some(batch) = self.gradients.last_batch(self.tape, self.planner.values, left, &mut nodes) {
             left -= nodes.len();
             let primitive = self.tape.primitive_of(&nodes);
-            self.gradients.warm(self.tape, &nodes);
             self.flush_weights_of(batch);
             while let Some((_, view)) = views.pop_if(|(under, _)| *under == Some(batch)) {
                 self.pass_through(view);

@@ -5,20 +5,23 @@ use std::ops::Range;
 
 use super::indices::Pause;
 use super::rows::RowSetBuilder;
-use super::{Address, FusedTape, Plan, Region, RowSet, Scheduler, Span, Step, Values, Weights};
+use super::{Address, LoweredTape, Plan, Region, RowSet, Span, Step, Values, Weights};
 use crate::base::error::Result;
 use crate::base::memory::make_room;
 use crate::tape::NodeId;
 use crate::tape::operations::Columns;
 
-/// So few new nodes are run in the order they were made: scheduling would cost more than it saves.
-const FEW_NODES: usize = 4;
+/// Nodes that are ready to be planned. Those of one batch are independent, and have one signature.
+#[derive(Default)]
+pub(crate) struct Batches {
+    pub nodes: Vec<Range<NodeId>>,
+    /// Their [footprints](super::footprint), added up.
+    pub floats: u64,
+}
 
-/// How much the planner batches, and how much memory it spends to save work.
+/// How much memory the planner spends to save work.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
-    /// If false, every node is a batch of its own.
-    pub batching: bool,
     /// The floats that a graph may hold before it releases values after their last reader.
     pub release_above: usize,
     /// The floats of gradients that may wait for a shared weight's one product.
@@ -27,7 +30,7 @@ pub(crate) struct Limits {
 
 /// What a primitive needs to emit its steps.
 pub(crate) struct Planner<'a> {
-    pub tape: &'a FusedTape,
+    pub tape: &'a LoweredTape,
     pub plan: &'a mut Plan,
     pub(super) values: &'a mut Values,
     pub(super) limits: Limits,
@@ -35,7 +38,7 @@ pub(crate) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub(crate) fn new(
-        tape: &'a FusedTape,
+        tape: &'a LoweredTape,
         values: &'a mut Values,
         plan: &'a mut Plan,
         limits: Limits,
@@ -144,35 +147,21 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Plans `nodes`, which have been placed but not computed. The `wanted` ones are about to be read.
+    /// Plans `batches`, which have been placed but not computed. The `wanted` nodes are about to be read.
     pub(crate) fn forward(
         &mut self,
-        scheduler: &mut Scheduler,
-        nodes: Range<NodeId>,
+        batches: &Batches,
         wanted: &[NodeId],
         pause: &mut Pause<'_>,
     ) -> Result<()> {
         let tape = self.tape;
-        if self.values.any_released || (nodes.start > 0 && tape.is_fused()) {
-            self.restore(
-                tape.scheduled(nodes.clone()).flat_map(|(node, _)| tape.args(node)).copied(),
-                nodes.start,
-            );
-        }
+        let args = batches.nodes.iter().cloned().flatten().flat_map(|node| tape.args(node));
+        self.restore(args.chain(wanted).copied());
         let first = self.values.batches.len();
-        if self.limits.batching && tape.scheduled(nodes.clone()).nth(FEW_NODES).is_some() {
-            let measured = Values::may_outgrow_a_batch(tape, nodes.clone());
-            scheduler.schedule(tape, nodes.clone(), |batch| {
-                self.values.add_batch(tape, batch, nodes.start, measured)
-            });
-        } else {
-            tape.scheduled(nodes.clone())
-                .for_each(|(node, _)| self.values.add_batch(tape, &[node], nodes.start, false));
-        }
-        self.values.size_batches(tape, tape.scheduled(nodes.clone()).map(|(node, _)| node));
+        self.values.add_batches(tape, batches);
         let batches = first..self.values.batches.len();
         let needed: usize = self.values.batches[first..].iter().map(|batch| batch.len as usize).sum();
-        for &node in wanted.iter().filter(|&&node| node < nodes.end) {
+        for &node in wanted {
             self.values
                 .batch_under(tape, node)
                 .into_iter()
@@ -186,19 +175,19 @@ impl<'a> Planner<'a> {
             }
             if batches.contains(&next) {
                 self.learn_indices(next, pause)?;
-                self.compute(next);
+                self.compute(next, |_| true);
             }
         }
         Ok(())
     }
 
-    pub(super) fn compute(&mut self, batch: usize) {
+    /// Gives memory and steps to those nodes of a batch that are `lacking` a value.
+    #[inline]
+    pub(super) fn compute(&mut self, batch: usize, lacking: impl Fn(NodeId) -> bool) {
         let (tape, values) = (self.tape, &mut *self.values);
-        let mut nodes = std::mem::take(&mut values.distinct);
+        let mut nodes = std::mem::take(&mut values.listed);
         nodes.clear();
-        nodes.extend_from_slice(values.nodes(batch));
-        tape.warm(&nodes, &values.addresses);
-        values.separate_duplicates(tape, &mut nodes);
+        nodes.extend(values.batches[batch].nodes.clone().filter(|&node| lacking(node)));
         let memory = values.arena.allocate(nodes.iter().map(|&node| tape[node].len()).sum());
         values.batches[batch].memory = Some(memory);
         let mut next = memory.start;
@@ -206,21 +195,18 @@ impl<'a> Planner<'a> {
             values.addresses[node as usize] = next;
             next = next.plus(tape[node].len());
         }
-        for (later, first) in values.duplicates.drain(..) {
-            values.addresses[later as usize] = values.addresses[first as usize];
-        }
         if memory.len > 0 {
             let first = self.plan.steps.len();
             tape.primitive_of(&nodes).forward(self, &nodes);
             self.plan.note_origin(first, tape, &nodes);
         }
-        self.values.distinct = nodes;
+        self.values.listed = nodes;
     }
 }
 
 /// How many rows of `width` a node's elements make.
 #[inline]
-pub(super) fn rows_of_width(tape: &FusedTape, node: NodeId, width: u32) -> u32 {
+pub(super) fn rows_of_width(tape: &LoweredTape, node: NodeId, width: u32) -> u32 {
     let node = &tape[node];
     if node.width == width { node.rows } else { node.len().checked_div(width).unwrap_or(0) }
 }

@@ -9,20 +9,26 @@ use rustc_hash::FxHashMap;
 
 use super::arena::{Allocation, Arena};
 use super::reach::reached_parameters;
-use super::{Address, FusedTape, Purpose, RowSet, Values};
-use crate::tape::{Kind, NodeId, View};
+use super::{Address, LoweredTape, RowSet, Values};
+use crate::tape::{Kind, Node, NodeId, Operation, View};
 
 /// A node's gradient, laid out like its value.
 #[derive(Clone, Default)]
 struct Slot {
     address: Option<Address>,
-    /// The equal node that collects this gradient, and passes on the sum.
-    collector: Option<NodeId>,
     /// The columns that hold sums so far, in every row.
     written: Range<u32>,
     /// The step that last claimed columns here, and a range that covers all its claims.
     claimed_by: u32,
     claimed: Range<u32>,
+}
+
+/// The gradients that an inspecting pass keeps, besides those of all that is made from data.
+pub(crate) struct Asked {
+    /// By number.
+    pub parameters: Vec<bool>,
+    /// One that may be made of parameters and numbers alone, or `None` for all of those.
+    pub node: Option<NodeId>,
 }
 
 #[derive(Default)]
@@ -33,8 +39,8 @@ pub(crate) struct Gradients {
     slots: Vec<Slot>,
     /// The live nodes, in order. Only their entries are ever touched, so a pass costs what its loss reaches.
     pub(super) reached: Vec<NodeId>,
-    /// Where the computed ones are among the batches, in order.
-    positions: Vec<u32>,
+    /// The computed ones.
+    computed: Vec<NodeId>,
     /// By parameter: the node whose slot collects the gradients of all its nodes.
     pub(super) collectors: Vec<Option<NodeId>>,
     /// The slots of the parameters that the last pass reached whole.
@@ -57,46 +63,29 @@ pub(super) struct Claim {
 }
 
 impl Gradients {
-    pub(super) fn begin(&mut self, tape: &FusedTape, values: &mut Values, loss: NodeId, purpose: Purpose) {
+    pub(super) fn begin(
+        &mut self,
+        tape: &LoweredTape,
+        values: &mut Values,
+        loss: NodeId,
+        asked: Option<&Asked>,
+    ) {
         self.release(&mut values.arena);
-        self.inspecting = purpose == Purpose::Inspect;
+        self.inspecting = asked.is_some();
         if self.live.len() < tape.len() as usize {
             self.live.resize(tape.len() as usize, false);
             self.slots.resize(tape.len() as usize, Slot::default());
         }
         self.reach(tape, loss);
-        self.keep_useful(tape, loss);
-        if self.is_most_of(tape.len()) {
-            let live = (0..).zip(&values.order).filter(|&(_, &node)| self.live[node as usize]);
-            self.positions.extend(live.map(|(position, _)| position));
-        } else {
-            let computed = self.reached.iter().filter(|&&node| tape[node].is_computed());
-            self.positions.extend(computed.map(|&node| values.position(node)));
-            self.positions.sort_unstable();
-        }
-        if !self.inspecting {
-            self.merge_duplicates(values);
-        }
+        self.keep_useful(tape, asked);
+        self.computed.extend(self.reached.iter().filter(|&&node| tape[node].is_computed()));
         self.collectors.resize(tape.parameters.len(), None);
         self.step = 1;
     }
 
     /// The nodes that the next pass must first make room for.
-    pub(crate) fn missing_slots(&self, tape: &FusedTape) -> usize {
+    pub(crate) fn missing_slots(&self, tape: &LoweredTape) -> usize {
         (tape.len() as usize).saturating_sub(self.slots.capacity())
-    }
-
-    /// Leaves one live node of each set of equal ones to stand for all, since parameters get only the sum.
-    fn merge_duplicates(&mut self, values: &Values) {
-        let mut substitutes = FxHashMap::default();
-        self.positions.retain(|&position| {
-            let node = values.order[position as usize];
-            let Some(first) = values.original(node) else { return true };
-            let collector =
-                if self.live[first as usize] { first } else { *substitutes.entry(first).or_insert(node) };
-            self.slots[node as usize].collector = Some(collector);
-            collector == node
-        });
     }
 
     /// Whether so many of `count` nodes are reached that sweeping them all is quicker than sorting those.
@@ -105,7 +94,7 @@ impl Gradients {
     }
 
     /// Lists what `loss` depends on.
-    fn reach(&mut self, tape: &FusedTape, loss: NodeId) {
+    fn reach(&mut self, tape: &LoweredTape, loss: NodeId) {
         self.live[loss as usize] = true;
         self.reached.push(loss);
         let mut next = 0;
@@ -128,28 +117,24 @@ impl Gradients {
     }
 
     /// Drops the nodes whose gradient is of no use.
-    fn keep_useful(&mut self, tape: &FusedTape, loss: NodeId) {
-        // Nobody can ask for the gradient of a table that is only looked up.
-        let mut has_expression = vec![false; tape.parameters.len()];
-        for node in (0..=loss).take_while(|_| self.inspecting) {
-            if let Kind::Parameter(slot) = tape[node].kind {
-                has_expression[slot as usize] = true;
-            }
-        }
+    fn keep_useful(&mut self, tape: &LoweredTape, asked: Option<&Asked>) {
         // Otherwise an unused result of a cell would give its weights a gradient of zeros, and a step.
         let reached =
             (tape.has_independent_parts && !self.inspecting).then(|| reached_parameters(tape, &self.reached));
         self.parameters.clear();
-        let (live, inspecting) = (&mut self.live[..], self.inspecting);
+        let live = &mut self.live[..];
         for &node in &self.reached {
-            live[node as usize] = match tape[node].kind {
-                Kind::Table(slot) if inspecting => has_expression[slot as usize],
-                _ if inspecting => true,
-                Kind::Parameter(slot) | Kind::Table(slot) => {
+            let reads_live = || tape.differentiable_args(node).iter().any(|&arg| live[arg as usize]);
+            live[node as usize] = match (tape[node].kind, asked) {
+                (Kind::Parameter(slot) | Kind::Table(slot), Some(asked)) => asked.parameters[slot as usize],
+                (_, Some(asked)) => {
+                    asked.node.is_none_or(|own| own == node) || is_data(tape, node) || reads_live()
+                }
+                (Kind::Parameter(slot) | Kind::Table(slot), None) => {
                     !tape.is_frozen[slot as usize]
                         && reached.as_ref().is_none_or(|reached| reached[slot as usize])
                 }
-                _ => tape.differentiable_args(node).iter().any(|&arg| live[arg as usize]),
+                (_, None) => reads_live(),
             };
             if let (Kind::Parameter(slot), true) = (tape[node].kind, live[node as usize]) {
                 self.parameters.push(slot);
@@ -164,7 +149,7 @@ impl Gradients {
         for node in self.reached.drain(..) {
             (self.live[node as usize], self.slots[node as usize]) = (false, Slot::default());
         }
-        self.positions.clear();
+        self.computed.clear();
         self.to_zero.clear();
         self.collectors.clear();
     }
@@ -172,63 +157,55 @@ impl Gradients {
     /// The last batch among the first `before` live computed nodes. Those in it are put in `nodes`.
     pub(super) fn last_batch(
         &self,
-        tape: &FusedTape,
+        tape: &LoweredTape,
         values: &Values,
         before: usize,
         nodes: &mut Vec<NodeId>,
     ) -> Option<usize> {
-        let last = *self.positions[..before].last()?;
-        let batch = values.batch_under(tape, values.order[last as usize])?;
-        let first = values.batches[batch].nodes.start;
-        let count = self.positions[..before].iter().rev().take_while(|&&position| position >= first).count();
+        let computed = &self.computed[..before];
+        let batch = values.batch_under(tape, *computed.last()?)?;
+        let bounds = &values.batches[batch].nodes;
+        let candidates = &computed[before.saturating_sub(bounds.len())..];
         nodes.clear();
-        nodes.extend(
-            self.positions[before - count..before].iter().map(|&position| values.order[position as usize]),
-        );
+        nodes.extend_from_slice(&candidates[candidates.partition_point(|&node| node < bounds.start)..]);
         Some(batch)
     }
 
-    /// [`Tape::warm`](crate::tape::Tape::warm), and the same for the slots of those nodes.
-    pub(super) fn warm(&self, tape: &FusedTape, nodes: &[NodeId]) {
-        tape.warm(nodes, &self.slots);
-    }
-
     pub(super) fn computed_count(&self) -> usize {
-        self.positions.len()
+        self.computed.len()
     }
 
     #[inline]
-    pub(super) fn is_live(&self, node: NodeId) -> bool {
+    pub(crate) fn is_live(&self, node: NodeId) -> bool {
         self.live[node as usize]
     }
 
     /// Where a node's gradient lies. A view's is part of its base's, unless it is to be read by itself.
     #[inline]
-    pub(super) fn view(&self, tape: &FusedTape, node: NodeId) -> View {
+    pub(super) fn view(&self, tape: &LoweredTape, node: NodeId) -> View {
         match tape[node].kind {
             Kind::Reshape | Kind::Slice if self.inspecting => {
                 View { base: node, offset: 0, stride: tape[node].width }
             }
-            _ => {
-                let view = tape[node].view;
-                View { base: self.slots[view.base as usize].collector.unwrap_or(view.base), ..view }
-            }
+            _ => tape[node].view,
         }
     }
 
-    /// A node's gradient after an inspecting pass, unless the loss does not depend on it.
-    pub(crate) fn rows_of(&self, tape: &FusedTape, node: NodeId) -> Option<RowSet> {
-        let mut view = self.view(tape, node);
-        if let Kind::Parameter(slot) = tape[node].kind {
-            view.base = self.collectors[slot as usize]?;
-        }
-        let first = self.slots[view.base as usize].address?.plus(view.offset);
-        Some(RowSet::strided(first, view.stride, tape[node].rows, tape[node].width))
+    /// The gradient of a `recorded` node after an inspecting pass, unless the loss does not depend on it. Its `owner` is
+    /// the lowered node for it, or for the base of a part.
+    pub(crate) fn rows_of(&self, recorded: &Node, owner: Option<NodeId>) -> Option<RowSet> {
+        let (owner, offset, stride) = match recorded.kind {
+            Kind::Parameter(slot) => (self.collectors.get(slot as usize).copied()?, 0, recorded.width),
+            Kind::Part(_) => (owner, recorded.view.offset, recorded.view.stride),
+            _ => (owner, 0, recorded.width),
+        };
+        let first = self.slots[owner? as usize].address?.plus(offset);
+        Some(RowSet::strided(first, stride, recorded.rows, recorded.width))
     }
 
     /// The address of `at`. A batch gets its memory when any of its nodes first needs some.
     #[inline(always)]
-    pub(super) fn address(&mut self, tape: &FusedTape, values: &mut Values, at: View) -> Address {
+    pub(super) fn address(&mut self, tape: &LoweredTape, values: &mut Values, at: View) -> Address {
         match self.slots[at.base as usize].address {
             Some(address) => address.plus(at.offset),
             None => self.allocate(tape, values, at.base).plus(at.offset),
@@ -236,7 +213,7 @@ impl Gradients {
     }
 
     #[inline(never)]
-    fn allocate(&mut self, tape: &FusedTape, values: &mut Values, base: NodeId) -> Address {
+    fn allocate(&mut self, tape: &LoweredTape, values: &mut Values, base: NodeId) -> Address {
         let Some(batch) = values.batch_under(tape, base).filter(|_| !tape[base].is_view()) else {
             let memory = values.arena.allocate(tape[base].len());
             self.loose.push(memory);
@@ -244,8 +221,8 @@ impl Gradients {
         };
         let bounds = &values.batches[batch].nodes;
         let [start, end] =
-            [bounds.start, bounds.end].map(|bound| self.positions.partition_point(|&at| at < bound));
-        let nodes = self.positions[start..end].iter().map(|&position| values.order[position as usize]);
+            [bounds.start, bounds.end].map(|bound| self.computed.partition_point(|&node| node < bound));
+        let nodes = self.computed[start..end].iter().copied();
         let memory = values.arena.allocate(nodes.clone().map(|node| tape[node].len()).sum());
         self.memory.insert(batch, memory);
         let mut next = memory.start;
@@ -258,7 +235,7 @@ impl Gradients {
 
     /// Describes a write to `count` rows of `width` at `at`.
     #[inline]
-    pub(super) fn claim(&mut self, tape: &FusedTape, mut at: View, count: u32, width: u32) -> Claim {
+    pub(super) fn claim(&mut self, tape: &LoweredTape, mut at: View, count: u32, width: u32) -> Claim {
         let base = &tape[at.base];
         if let Kind::Parameter(slot) | Kind::Table(slot) = base.kind {
             at.base = *self.collectors[slot as usize].get_or_insert(at.base);
@@ -305,7 +282,7 @@ impl Gradients {
     #[inline(always)]
     pub(super) fn write(
         &mut self,
-        tape: &FusedTape,
+        tape: &LoweredTape,
         values: &mut Values,
         claim: &Claim,
         sets: bool,
@@ -338,9 +315,20 @@ impl Gradients {
 
     /// Zeroes whatever was never written of the gradient that `base` owns.
     #[inline]
-    pub(super) fn complete(&mut self, tape: &FusedTape, values: &mut Values, base: NodeId) -> Address {
+    pub(super) fn complete(&mut self, tape: &LoweredTape, values: &mut Values, base: NodeId) -> Address {
         let at = View { base, offset: 0, stride: tape[base].width };
         self.write(tape, values, &Claim { at, count: tape[base].rows, columns: None }, false)
+    }
+}
+
+/// Whether a node starts something that differs from example to example.
+fn is_data(tape: &LoweredTape, node: NodeId) -> bool {
+    match tape[node].kind {
+        Kind::Input(_) => tape[node].rank() > 0,
+        _ => {
+            tape.differentiable_args(node).is_empty()
+                || matches!(tape.operation(node), Some(Operation::Lookup(_)))
+        }
     }
 }
 

@@ -8,12 +8,12 @@ use dyngrad_kernels::{Write, integer_in};
 use rustc_hash::FxHashMap;
 
 use super::rows::RowSetBuilder;
-use super::{FusedTape, Plan, Planner, RowSet, Span, Step};
+use super::{LoweredTape, Plan, Planner, RowSet, Span, Step};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::memory::make_room;
 use crate::base::shape::as_index;
 use crate::tape::operations::CheckIndices;
-use crate::tape::{NodeId, Operation};
+use crate::tape::{NodeId, Operation, Tape};
 
 /// Runs the steps of a plan that have not run, in an arena of these chunks, and reads some rows.
 pub(crate) type Pause<'a> = dyn FnMut(&Plan, &[usize], RowSet) -> Result<Vec<f32>> + 'a;
@@ -25,7 +25,13 @@ pub(crate) struct KnownIndices {
     places: FxHashMap<NodeId, Range<usize>>,
     values: Vec<u32>,
     /// The nodes that had an index out of range. They hold 0 in its place, and nothing that is made from them can be read.
-    pub faults: Vec<(NodeId, Error)>,
+    pub faults: Vec<Fault>,
+}
+
+pub(crate) struct Fault {
+    lowered: NodeId,
+    recorded: NodeId,
+    pub error: Error,
 }
 
 impl KnownIndices {
@@ -35,32 +41,39 @@ impl KnownIndices {
         if !self.places.is_empty() {
             self.places.retain(|&node, _| node < len);
             self.values.truncate(self.places.values().map(|place| place.end).max().unwrap_or(0));
-            self.faults.retain(|&(node, _)| node < len);
+            self.faults.retain(|fault| fault.lowered < len);
         }
     }
 
-    /// The error of a bad index that `node` depends on.
-    pub(crate) fn fault_under(&self, tape: &FusedTape, node: NodeId) -> Option<Error> {
-        let first = self.faults.iter().map(|&(faulty, _)| faulty).min()?;
+    /// The error of a bad index that a recorded `node` depends on.
+    pub(crate) fn fault_under(&self, tape: &Tape, node: NodeId) -> Option<Error> {
+        let first = self.faults.iter().map(|fault| fault.recorded).min()?;
         let mut is_read = vec![false; node.checked_sub(first)? as usize + 1];
         is_read[(node - first) as usize] = true;
         for reader in (first..=node).rev() {
             if is_read[(reader - first) as usize] {
-                let args = tape.recorded.args(reader).iter().filter_map(|arg| arg.checked_sub(first));
+                let args = tape.args(reader).iter().filter_map(|arg| arg.checked_sub(first));
                 args.for_each(|at| is_read[at as usize] = true);
             }
         }
         let read =
-            self.faults.iter().filter(|(faulty, _)| is_read.get((faulty - first) as usize) == Some(&true));
-        read.min_by_key(|(faulty, _)| faulty).map(|(_, error)| error.clone())
+            self.faults.iter().filter(|fault| is_read.get((fault.recorded - first) as usize) == Some(&true));
+        read.min_by_key(|fault| fault.recorded).map(|fault| fault.error.clone())
     }
 
     /// The indices of a lookup, a selection or a loss: those of its second argument, or else the `listed` ones.
     #[inline]
-    pub(crate) fn of<'a>(&'a self, tape: &FusedTape, node: NodeId, listed: &'a [u32]) -> &'a [u32] {
+    pub(crate) fn of<'a>(&'a self, tape: &LoweredTape, node: NodeId, listed: &'a [u32]) -> &'a [u32] {
         match *tape.args(node) {
             [_, checked] => self.checked(checked),
             _ => listed,
+        }
+    }
+
+    /// Gives `node` the indices of its `twin`, if that has any.
+    pub(super) fn share(&mut self, node: NodeId, twin: NodeId) {
+        if let Some(place) = self.places.get(&twin).cloned() {
+            self.places.insert(node, place);
         }
     }
 
@@ -68,7 +81,7 @@ impl KnownIndices {
         &self.values[self.places[&node].clone()]
     }
 
-    fn learn(&mut self, tape: &FusedTape, node: NodeId, key: &CheckIndices, words: &[f32]) {
+    fn learn(&mut self, tape: &LoweredTape, node: NodeId, key: &CheckIndices, words: &[f32]) {
         let (bound, is_integer) =
             (i64::from(tape.attributes(node)[0]), tape[tape.args(node)[0]].is_integer());
         let check = |word: f32| {
@@ -87,7 +100,8 @@ impl KnownIndices {
             self.values.push(check(word).map_err(|cause| _ = fault.get_or_insert(cause)).unwrap_or(0));
         }
         self.places.insert(node, first..self.values.len());
-        self.faults.extend(fault.map(|cause| (node, key.site.error(ErrorKind::Index, &cause))));
+        let error = fault.map(|cause| key.site.error(ErrorKind::Index, &cause));
+        self.faults.extend(error.map(|error| Fault { lowered: node, recorded: tape.origin(node), error }));
     }
 }
 
@@ -113,7 +127,7 @@ impl Planner<'_> {
     /// Pauses, if the batch that is next checks indices.
     #[inline]
     pub(super) fn learn_indices(&mut self, batch: usize, pause: &mut Pause<'_>) -> Result<()> {
-        match self.tape.operation(self.values.nodes(batch)[0]) {
+        match self.tape.operation(self.values.batches[batch].nodes.start) {
             Some(Operation::CheckIndices(key)) => self.read_indices(batch, key, pause),
             _ => Ok(()),
         }
@@ -121,7 +135,7 @@ impl Planner<'_> {
 
     #[inline(never)]
     fn read_indices(&mut self, batch: usize, key: &CheckIndices, pause: &mut Pause<'_>) -> Result<()> {
-        let (tape, nodes) = (self.tape, self.values.nodes(batch).to_vec());
+        let (tape, nodes) = (self.tape, Vec::from_iter(self.values.batches[batch].nodes.clone()));
         let mut elements = RowSetBuilder::new(&mut self.plan.addresses, 1);
         for source in nodes.iter().map(|&node| &tape[tape.args(node)[0]]).filter(|source| source.len() > 0) {
             let first = self.values.address(source.view);

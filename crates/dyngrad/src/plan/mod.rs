@@ -2,11 +2,10 @@
 
 mod arena;
 mod backward;
-mod duplicates;
 mod forward;
-mod fused_tape;
 mod gradients;
 mod indices;
+mod lowered_tape;
 mod overlap;
 mod primitive;
 mod reach;
@@ -23,10 +22,10 @@ mod values;
 mod weight_gradients;
 
 pub(crate) use backward::{Backward, Purpose};
-pub(crate) use forward::{Limits, Planner};
-pub(crate) use fused_tape::FusedTape;
-pub(crate) use gradients::Gradients;
+pub(crate) use forward::{Batches, Limits, Planner};
+pub(crate) use gradients::{Asked, Gradients};
 pub(crate) use indices::KnownIndices;
+pub(crate) use lowered_tape::{LoweredTape, Primitives};
 pub(crate) use primitive::{Needs, Primitive};
 pub(crate) use rows::{Address, Buffer, Layout, Region, Regions, RowSet};
 pub(crate) use schedule::Scheduler;
@@ -35,4 +34,4 @@ pub(crate) use steps::{
     AttentionInputs, CustomCalls, MessageInputs, Span, Start, Step, SumOfProducts, Target, Term,
     WeightTarget, Weights,
 };
-pub(crate) use values::Values;
+pub(crate) use values::{Values, footprint};

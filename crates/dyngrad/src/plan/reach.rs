@@ -5,13 +5,13 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::FusedTape;
+use super::LoweredTape;
 use crate::tape::{Kind, NodeId};
 
 const ALL: Range<u32> = 0..u32::MAX;
 
 /// By slot. `nodes` are those that the last of them is made from, in order.
-pub(super) fn reached_parameters(tape: &FusedTape, nodes: &[NodeId]) -> Vec<bool> {
+pub(super) fn reached_parameters(tape: &LoweredTape, nodes: &[NodeId]) -> Vec<bool> {
     let mut reached = vec![false; tape.parameters.len()];
     let mut needed = FxHashMap::<NodeId, SmallVec<[Range<u32>; 2]>>::default();
     needed.extend(nodes.last().map(|&loss| (loss, [ALL].into_iter().collect())));

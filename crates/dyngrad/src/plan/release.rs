@@ -2,8 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::values::NO_BATCH;
-use super::{FusedTape, Values};
+use super::{LoweredTape, Values};
 use crate::tape::NodeId;
 
 /// Batches that are past their last reader, oldest first, with their lengths.
@@ -24,34 +23,23 @@ pub(super) struct Usage {
     has_reader: bool,
 }
 
-impl Usage {
-    /// For a node whose batch is never released.
-    pub(super) const IGNORED: Self = Self { batch: NO_BATCH, has_reader: true };
-}
-
 impl Values {
     /// Takes note of the nodes placed since the last call, and returns the batches that they leave
     /// without a use: pairs of the last reader and the batch, latest first.
     ///
     /// A batch stays if a gradient needs it, or while any of its nodes has no reader yet, since the
     /// user is likely to read those next.
-    pub(super) fn releases(&mut self, tape: &FusedTape) -> Vec<(usize, usize)> {
+    pub(super) fn releases(&mut self, tape: &LoweredTape) -> Vec<(usize, usize)> {
         let nodes = self.usage.len() as NodeId..self.placed();
         let (batches, mut read) = (&mut self.batches[..], Vec::new());
         for node in nodes {
             let (own, args) = (self.batch_of[tape[node].view.base as usize], tape.args(node));
-            // An absorbed node's batch is kept, until a revert drops it without the node.
-            let is_ignored = tape.is_absorbed(tape[node].view.base);
-            self.usage.push(if is_ignored {
-                Usage::IGNORED
-            } else {
-                Usage { batch: own, has_reader: false }
-            });
+            self.usage.push(Usage { batch: own, has_reader: false });
             let mut keeps_args = false;
             if let Some(batch) = batches.get_mut(own as usize) {
                 batch.unread += 1;
                 if let Some(signature) = tape.signature(node) {
-                    let needs = tape.needs(signature);
+                    let needs = tape.primitives.needs(signature);
                     batch.kept |= !needs.repeatable || (tape.differentiable && needs.result);
                     keeps_args = tape.differentiable && needs.args;
                 }
@@ -65,8 +53,7 @@ impl Values {
                     }
                 }
             }
-            // Fusion reads past slices, which have had their reader all the same.
-            for &arg in tape.recorded.args(node) {
+            for &arg in args {
                 let Usage { batch, has_reader } = &mut self.usage[arg as usize];
                 if !std::mem::replace(has_reader, true)
                     && let Some(source) = batches.get_mut(*batch as usize)

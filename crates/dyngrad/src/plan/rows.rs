@@ -1,6 +1,6 @@
 //! How plans and primitives name the rows that a step reads or writes.
 
-use super::FusedTape;
+use super::LoweredTape;
 use crate::base::memory::{List, make_room};
 use crate::base::shape::{broadcast_index, rows_around, split_rows};
 use crate::tape::operations::Columns;
@@ -170,18 +170,18 @@ impl Region {
         Self { node, first, count, step: 1, column: 0 }
     }
 
-    pub(crate) fn whole(tape: &FusedTape, node: NodeId) -> Self {
+    pub(crate) fn whole(tape: &LoweredTape, node: NodeId) -> Self {
         Self::rows(node, 0, tape[node].rows)
     }
 
     /// Argument number `arg` of every node in `batch`.
-    pub(crate) fn arguments(tape: &FusedTape, batch: &[NodeId], arg: usize) -> Regions {
+    pub(crate) fn arguments(tape: &LoweredTape, batch: &[NodeId], arg: usize) -> Regions {
         batch.iter().map(|&node| Self::whole(tape, tape.args(node)[arg])).collect()
     }
 
     /// Some columns of an argument of every node in `batch`, with a row for each row of the node.
     pub(crate) fn broadcast(
-        tape: &FusedTape,
+        tape: &LoweredTape,
         batch: &[NodeId],
         Columns { arg, first: column }: Columns,
     ) -> Regions {
@@ -198,7 +198,7 @@ impl Region {
     }
 
     /// The rows of its argument that a slice or reshape shows, and their width.
-    pub(super) fn behind(tape: &FusedTape, view: NodeId) -> (Self, u32) {
+    pub(super) fn behind(tape: &LoweredTape, view: NodeId) -> (Self, u32) {
         let source = tape.args(view)[0];
         let &[axis, start] = tape.attributes(view) else {
             return (Self::whole(tape, source), tape[source].width);
@@ -220,7 +220,7 @@ impl Region {
 }
 
 /// The rows of `source` that NumPy pairs with those of `node`: a run for each line of its last leading axis.
-fn broadcast_runs(tape: &FusedTape, source: NodeId, node: NodeId) -> impl Iterator<Item = Region> {
+fn broadcast_runs(tape: &LoweredTape, source: NodeId, node: NodeId) -> impl Iterator<Item = Region> {
     let (outer, count) = split_rows(split_rows(tape.shape(node)).0);
     let (source_outer, source_count) = split_rows(split_rows(tape.shape(source)).0);
     (0..outer.iter().product()).map(move |line| {

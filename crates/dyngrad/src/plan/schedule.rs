@@ -6,37 +6,55 @@
 //! are ready, and a product is held back until all nodes at its depth are.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
+use dyngrad_kernels::prefetch_near;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
-use super::FusedTape;
-use crate::tape::{NodeId, SignatureId};
+use super::Primitives;
+use crate::tape::SignatureId;
 
 /// The products that one recurrence holds back. Any more run as soon as they are ready.
 const MOST_HELD: usize = 16;
 const NONE: u32 = u32::MAX;
+/// A task is asked for when so many come before it.
+const AHEAD: usize = 8;
 
 /// Scratch space. Here a *task* is a computed node, and a *class* a signature, each numbered from zero.
 #[derive(Default)]
 pub(crate) struct Scheduler {
     tasks: Vec<Task>,
-    /// By node, from the first new one: the task that computes its rows.
-    task_under: Vec<u32>,
-    /// Each task's readers, as a linked list of (reader, next).
-    readers: Vec<(u32, u32)>,
+    /// The readers that do not fit in their tasks.
+    readers: Vec<Reader>,
+    /// The classes of each recurrence, with readers first, and the products that each holds back.
+    recurrences: Vec<Vec<NodeIndex>>,
+    products: Vec<Vec<usize>>,
     classes: Vec<Class>,
     class_of: Vec<u32>,
 }
 
+/// A link in a list of a task's readers.
+#[derive(Clone, Copy)]
+struct Reader {
+    task: u32,
+    next: u32,
+}
+
+impl Reader {
+    const NOBODY: Self = Self { task: NONE, next: NONE };
+
+    #[inline(always)]
+    fn next(self, readers: &[Self]) -> Self {
+        readers.get(self.next as usize).copied().unwrap_or(Self::NOBODY)
+    }
+}
+
 struct Task {
-    node: NodeId,
     class: u32,
     /// Arguments that have not been computed.
     waiting: u32,
-    first_reader: u32,
+    reader: Reader,
     /// For a held product, how many of its class lie on the longest path to it.
     depth: u32,
 }
@@ -60,19 +78,19 @@ struct Depths {
 }
 
 impl Scheduler {
-    /// Calls `emit` with batches of the computed `nodes`, in an order that respects their arguments.
-    pub(crate) fn schedule(
+    /// Takes tasks, each with its signature and the earlier tasks that it reads. Any other number there is ignored.
+    pub(crate) fn prepare<'a>(
         &mut self,
-        tape: &FusedTape,
-        nodes: Range<NodeId>,
-        mut emit: impl FnMut(&[NodeId]),
+        primitives: &Primitives,
+        tasks: impl Iterator<Item = (SignatureId, &'a [u32])>,
     ) {
-        let recurrences = kosaraju_scc(&self.link(tape, nodes));
+        self.class_of.resize(primitives.len(), NONE);
+        let recurrences = kosaraju_scc(&self.link(tasks));
         let mut products = vec![Vec::new(); recurrences.len()];
         for (recurrence, classes) in recurrences.iter().enumerate() {
             for class in classes.iter().map(|class| class.index()) {
                 self.classes[class].recurrence = recurrence;
-                let is_product = tape.is_product(self.classes[class].signature);
+                let is_product = primitives.is_product(self.classes[class].signature);
                 if is_product && classes.len() > 1 && products[recurrence].len() < MOST_HELD {
                     products[recurrence].push(class);
                     self.classes[class].held = Some(Depths::default());
@@ -80,13 +98,19 @@ impl Scheduler {
             }
         }
         self.measure_depths(&products);
+        (self.recurrences, self.products) = (recurrences, products);
+    }
+
+    /// Calls `emit` with batches of those tasks, in an order that respects their arguments.
+    pub(crate) fn schedule(&mut self, mut emit: impl FnMut(&[u32])) {
+        let (recurrences, products) =
+            (std::mem::take(&mut self.recurrences), std::mem::take(&mut self.products));
         for task in 0..self.tasks.len() as u32 {
             if self.tasks[task as usize].waiting == 0 {
                 self.make_ready(task);
             }
         }
         let mut batch = Vec::new();
-        // The components come with readers first.
         for (classes, products) in recurrences.iter().zip(&products).rev() {
             let cheap =
                 classes.iter().map(|class| class.index()).filter(|&class| self.classes[class].held.is_none());
@@ -106,22 +130,12 @@ impl Scheduler {
     }
 
     /// Lists the tasks and their readers, and returns which classes read which.
-    fn link(&mut self, tape: &FusedTape, nodes: Range<NodeId>) -> DiGraph<(), ()> {
+    fn link<'a>(&mut self, tasks: impl Iterator<Item = (SignatureId, &'a [u32])>) -> DiGraph<(), ()> {
         self.tasks.clear();
-        self.task_under.clear();
         self.readers.clear();
-        self.class_of.resize(tape.signatures.len(), NONE);
         let mut reads = DiGraph::new();
         let mut edges = FxHashMap::default();
-        for node in nodes.clone() {
-            let task_under = |tasks: &[u32], node: NodeId| {
-                node.checked_sub(nodes.start).map_or(NONE, |at| tasks[at as usize])
-            };
-            let Some(signature) = tape.scheduled_signature(node) else {
-                let base = tape[node].view.base;
-                self.task_under.push(if base == node { NONE } else { task_under(&self.task_under, base) });
-                continue;
-            };
+        for (signature, sources) in tasks {
             if self.class_of[signature as usize] == NONE {
                 self.class_of[signature as usize] = reads.add_node(()).index() as u32;
                 self.classes.push(Class {
@@ -134,15 +148,13 @@ impl Scheduler {
             }
             let (task, class) = (self.tasks.len() as u32, self.class_of[signature as usize]);
             let mut waiting = 0;
-            for source in tape
-                .args(node)
-                .iter()
-                .map(|&arg| task_under(&self.task_under, arg))
-                .filter(|&task| task != NONE)
-            {
-                let source = &mut self.tasks[source as usize];
-                self.readers.push((task, source.first_reader));
-                source.first_reader = self.readers.len() as u32 - 1;
+            for &source in sources {
+                let Some(source) = self.tasks.get_mut(source as usize) else { continue };
+                if source.reader.task != NONE {
+                    self.readers.push(source.reader);
+                    source.reader.next = self.readers.len() as u32 - 1;
+                }
+                source.reader.task = task;
                 waiting += 1;
                 let known = &mut self.classes[class as usize].sources;
                 if !known.contains(&source.class) {
@@ -151,8 +163,7 @@ impl Scheduler {
                     edges.entry((source.class, class)).or_insert_with(|| reads.add_edge(from, to, ()));
                 }
             }
-            self.tasks.push(Task { node, class, waiting, first_reader: NONE, depth: 0 });
-            self.task_under.push(task);
+            self.tasks.push(Task { class, waiting, reader: Reader::NOBODY, depth: 0 });
         }
         reads
     }
@@ -166,7 +177,7 @@ impl Scheduler {
         // For each task and each product of its recurrence, the most of that product on a path to it.
         let mut above = vec![0u32; self.tasks.len() * stride];
         for task in 0..self.tasks.len() {
-            let Task { class, mut first_reader, .. } = self.tasks[task];
+            let Task { class, reader: mut link, .. } = self.tasks[task];
             let recurrence = self.classes[class as usize].recurrence;
             if products[recurrence].len() < 2 {
                 continue;
@@ -180,17 +191,18 @@ impl Scheduler {
                 depths.add(mine[place] as usize);
                 mine[place] += 1;
             }
-            while first_reader != NONE {
-                let (reader, next) = self.readers[first_reader as usize];
+            while link.task != NONE {
+                let reader = link.task;
                 if self.classes[self.tasks[reader as usize].class as usize].recurrence == recurrence {
                     let theirs = &mut later[(reader as usize - task - 1) * stride..];
                     theirs.iter_mut().zip(&*mine).for_each(|(theirs, &mine)| *theirs = mine.max(*theirs));
                 }
-                first_reader = next;
+                link = link.next(&self.readers);
             }
         }
     }
 
+    #[inline(always)]
     fn make_ready(&mut self, task: u32) {
         let Task { class, depth, .. } = self.tasks[task as usize];
         let class = &mut self.classes[class as usize];
@@ -222,21 +234,28 @@ impl Scheduler {
     }
 
     /// Moves the ready tasks of `class` into `batch`, and queues the cheap classes that this wakes.
-    fn run(&mut self, class: usize, queue: &mut VecDeque<usize>, batch: &mut Vec<NodeId>) {
+    fn run(&mut self, class: usize, queue: &mut VecDeque<usize>, batch: &mut Vec<u32>) {
         let recurrence = self.classes[class].recurrence;
         batch.clear();
-        batch.append(&mut self.classes[class].ready);
-        for entry in batch.iter_mut() {
-            let Task { node, depth, mut first_reader, .. } = self.tasks[*entry as usize];
-            *entry = node;
+        std::mem::swap(batch, &mut self.classes[class].ready);
+        for (at, &task) in batch.iter().enumerate() {
+            if let Some(&later) = batch.get(at + 2 * AHEAD) {
+                prefetch_near(&raw const self.tasks[later as usize]);
+            }
+            if let Some(&later) = batch.get(at + AHEAD) {
+                prefetch_near(
+                    self.tasks.as_ptr().wrapping_add(self.tasks[later as usize].reader.task as usize),
+                );
+            }
+            let Task { depth, reader: mut link, .. } = self.tasks[task as usize];
             if let Some(count) =
                 self.classes[class].held.as_mut().and_then(|depths| depths.total.get_mut(depth as usize))
             {
                 *count -= 1;
             }
-            while first_reader != NONE {
-                let (reader, next) = self.readers[first_reader as usize];
-                first_reader = next;
+            while link.task != NONE {
+                let reader = link.task;
+                link = link.next(&self.readers);
                 let task = &mut self.tasks[reader as usize];
                 task.waiting -= 1;
                 if task.waiting == 0 {

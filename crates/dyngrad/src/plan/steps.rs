@@ -8,7 +8,7 @@ use dyngrad_kernels::{Adjustments, AxisFunction, Draw, Message, Pass, Pattern, P
 use dyngrad_topology::Topology;
 use smallvec::SmallVec;
 
-use super::{Address, FusedTape, RowSet};
+use super::{Address, LoweredTape, RowSet};
 use crate::tape::{CustomOperation, NodeId};
 
 /// The batched steps of a forward or backward pass, from [`Graph::last_plan`](crate::Graph::last_plan).
@@ -37,7 +37,7 @@ pub struct Plan {
 #[derive(Clone, Debug)]
 pub(crate) struct Origin {
     pub steps: Range<usize>,
-    /// Its nodes, each with its rows.
+    /// Its recorded nodes, each with its rows.
     pub nodes: Vec<(NodeId, u64)>,
 }
 
@@ -74,14 +74,14 @@ impl Plan {
 
     /// The steps from `first` on are those of `batch`.
     #[inline]
-    pub(crate) fn note_origin(&mut self, first: usize, tape: &FusedTape, batch: &[NodeId]) {
+    pub(crate) fn note_origin(&mut self, first: usize, tape: &LoweredTape, batch: &[NodeId]) {
         if let Some(origins) = &mut self.origins {
             // A reduction works on as many rows as its operand has.
             let rows_of = |&node: &NodeId| {
                 let operand = tape.args(node).first().filter(|&&arg| tape.parameter_under(arg).is_none());
                 u64::from(operand.map_or(0, |&arg| tape[arg].rows).max(tape[node].rows))
             };
-            let nodes = batch.iter().map(|node| (*node, rows_of(node))).collect();
+            let nodes = batch.iter().map(|node| (tape.origin(*node), rows_of(node))).collect();
             origins.push(Origin { steps: first..self.steps.len(), nodes });
         }
     }

@@ -1,12 +1,14 @@
 //! The planner alone: on tapes built by hand, with one made-up primitive, and with no back end.
 
+use std::ops::Range;
+
 use dyngrad_kernels::Write;
 use insta::assert_snapshot;
 
 use super::*;
 use crate::store::{Parameter, ParameterKind, Storage};
-use crate::tape::operations::{Lookup, Product, SumRows};
-use crate::tape::{Group, NodeId, Operation, Tape};
+use crate::tape::operations::{Product, SumRows};
+use crate::tape::{Group, Kind, NodeId, Operation, Tape};
 
 const WIDTH: u32 = 16;
 
@@ -43,12 +45,16 @@ impl Primitive for Add {
 
 #[derive(Default)]
 struct Bench {
-    tape: FusedTape,
+    tape: Tape,
+    lowered: LoweredTape,
+    /// By recorded node.
+    places: Vec<NodeId>,
+    batches: Batches,
     values: Values,
     plan: Plan,
 }
 
-const ROOMY: Limits = Limits { batching: true, release_above: usize::MAX, deferred_gradients: usize::MAX };
+const ROOMY: Limits = Limits { release_above: usize::MAX, deferred_gradients: usize::MAX };
 
 fn parameter() -> Parameter {
     let shape = [WIDTH as usize];
@@ -82,29 +88,67 @@ impl Bench {
         })
     }
 
-    /// Plans the new nodes.
-    fn forward(&mut self, limits: Limits, wanted: Option<NodeId>) -> String {
-        self.tape.build_primitives(|operation| {
+    /// Copies the nodes in the order of their schedule, with any views last.
+    fn lower(&mut self) {
+        let Self { tape, lowered, places, batches, .. } = self;
+        lowered.primitives.build(&tape.signatures, |operation| {
             Box::new(Add { is_product: matches!(operation, Operation::Product(_)) })
         });
-        let nodes = self.values.placed()..self.tape.len();
+        let computed = Vec::from_iter((0..tape.len()).filter(|&node| tape[node].is_computed()));
+        let task = |arg| computed.binary_search(arg).map_or(u32::MAX, |task| task as u32);
+        let sources =
+            Vec::from_iter(computed.iter().map(|&node| Vec::from_iter(tape.args(node).iter().map(task))));
+        let mut scheduler = Scheduler::default();
+        let tasks =
+            computed.iter().zip(&sources).map(|(&node, own)| (tape.signature(node).unwrap(), &own[..]));
+        scheduler.prepare(&lowered.primitives, tasks);
+        places.resize(tape.len() as usize, 0);
+        let mut copy = |nodes: &mut dyn Iterator<Item = NodeId>| {
+            let first = lowered.len();
+            for node in nodes {
+                let args = tape.args(node).iter().map(|&arg| places[arg as usize]);
+                places[node as usize] = lowered.push_lowered(tape, node, tape[node].kind, args);
+            }
+            first..lowered.len()
+        };
+        copy(
+            &mut (0..tape.len())
+                .filter(|&node| matches!(tape[node].kind, Kind::Input(_) | Kind::Parameter(_))),
+        );
+        scheduler.schedule(|batch| {
+            batches.nodes.push(copy(&mut batch.iter().map(|&task| computed[task as usize])))
+        });
+        copy(&mut (0..tape.len()).filter(|&node| tape[node].is_view()));
         // Every node that needs no computing is said to lie among the inputs, at its own number.
-        self.values.place(nodes.clone().map(|node| Address { buffer: Buffer::Inputs, offset: node * 100 }));
+        let address = |node| Address { buffer: Buffer::Inputs, offset: lowered.origin(node) * 100 };
+        self.values.place((0..lowered.len()).map(address));
+    }
+
+    /// The first call plans all nodes.
+    fn forward(&mut self, limits: Limits, wanted: Option<NodeId>) -> String {
+        self.batches.nodes.clear();
+        if self.places.is_empty() {
+            self.lower();
+        }
         self.plan.clear();
-        let mut planner = Planner::new(&self.tape, &mut self.values, &mut self.plan, limits);
-        planner
-            .forward(&mut Scheduler::default(), nodes.clone(), wanted.as_slice(), &mut |_, _, _| {
-                unreachable!("no index is computed")
-            })
-            .unwrap();
-        planner.restore(wanted, nodes.end);
+        let wanted = wanted.map(|node| self.places[node as usize]);
+        self.lowered.with_tables(&mut self.tape, |tape| {
+            let mut planner = Planner::new(tape, &mut self.values, &mut self.plan, limits);
+            planner
+                .forward(&self.batches, wanted.as_slice(), &mut |_, _, _| {
+                    unreachable!("no index is computed")
+                })
+                .unwrap();
+        });
         self.text()
     }
 
     fn backward(&mut self, loss: NodeId) -> String {
         self.plan.clear();
-        let planner = Planner::new(&self.tape, &mut self.values, &mut self.plan, ROOMY);
-        planner.backward(&mut Gradients::default(), loss, Purpose::Train);
+        self.lowered.with_tables(&mut self.tape, |tape| {
+            let planner = Planner::new(tape, &mut self.values, &mut self.plan, ROOMY);
+            planner.backward(&mut Gradients::default(), self.places[loss as usize], None);
+        });
         self.text()
     }
 
@@ -113,8 +157,9 @@ impl Bench {
         self.plan.to_string()
     }
 
-    fn batches(&self) -> Vec<&[NodeId]> {
-        (0..self.values.batches.len()).map(|batch| self.values.nodes(batch)).collect()
+    fn batches(&self) -> Vec<Vec<NodeId>> {
+        let origins = |nodes: &Range<NodeId>| nodes.clone().map(|node| self.lowered.origin(node)).collect();
+        self.batches.nodes.iter().map(origins).collect()
     }
 }
 
@@ -126,16 +171,6 @@ fn chains_of_different_lengths_advance_together() {
     }
     assert_snapshot!(bench.forward(ROOMY, None));
     assert_eq!(bench.batches(), [&[1, 5, 7][..], &[2, 8], &[3]]);
-}
-
-#[test]
-fn without_batching_nodes_run_in_the_order_they_were_made() {
-    let mut bench = Bench::default();
-    for len in [3, 2] {
-        bench.chain(len);
-    }
-    bench.forward(Limits { batching: false, ..ROOMY }, None);
-    assert_eq!(bench.batches(), [[1], [2], [3], [5], [6]]);
 }
 
 #[test]
@@ -151,20 +186,7 @@ fn what_lies_outside_a_recurrence_makes_one_batch() {
     }
     bench.forward(ROOMY, None);
     let batches = bench.batches();
-    assert_eq!((batches[0], batches.len(), batches[7]), (&before[..], 8, &after[..]));
-}
-
-#[test]
-fn a_repeated_lookup_and_what_follows_from_it_are_computed_once() {
-    let mut bench = Bench::default();
-    let table = bench.tape.parameter(&parameter(), true).unwrap();
-    for entry in [7, 3, 7] {
-        let size = bench.tape.size_of(table);
-        let word =
-            bench.tape.record(Lookup { entry_len: WIDTH }, Group::Any, size, &[table], &[entry]).unwrap();
-        bench.cheap(0, &[word]);
-    }
-    assert_snapshot!(bench.forward(ROOMY, None));
+    assert_eq!((&batches[0], batches.len(), &batches[7]), (&before, 8, &after));
 }
 
 #[test]
@@ -174,21 +196,6 @@ fn released_memory_is_used_again_and_its_values_come_back() {
     assert_snapshot!(bench.forward(tight, Some(chain[5])));
     assert_snapshot!(bench.forward(tight, Some(chain[2])));
     assert_eq!(bench.forward(tight, Some(chain[2])), "");
-}
-
-#[test]
-fn an_absorbed_node_is_computed_when_it_is_wanted_and_its_root_stays_fused() {
-    let mut bench = Bench::default();
-    let chain = bench.chain(3);
-    let signature = bench.tape.signature(chain[3]).unwrap();
-    bench.tape.fuse(chain[3], signature, &chain[..1], &chain[1..3]).unwrap();
-    assert_snapshot!(bench.forward(ROOMY, None));
-    assert_snapshot!(bench.forward(ROOMY, Some(chain[2])));
-    assert_eq!((bench.tape.args(chain[3]), bench.tape.recorded.args(chain[3])), (&chain[..1], &chain[2..3]));
-
-    bench.values.truncate(bench.tape.len());
-    assert_eq!(bench.batches(), [[chain[3]]]);
-    assert!(bench.values.is_missing(&bench.tape, chain[2]));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::patterns::{is_better_merged, merged};
 use crate::base::error::{Result, fail};
 use crate::base::shape::{Shape, resolve_axis, rows_around};
 use crate::plan::{
-    Backward, FusedTape, Needs, Planner, Primitive, Region, Regions, RowSet, Span, Step, Target,
+    Backward, LoweredTape, Needs, Planner, Primitive, Region, Regions, RowSet, Span, Step, Target,
 };
 use crate::tape::operations::AlongAxis;
 use crate::tape::{Dtype, Group, NodeId, Tape};
@@ -23,7 +23,7 @@ enum Part {
 }
 
 impl Part {
-    fn owner(self, tape: &FusedTape, node: NodeId) -> NodeId {
+    fn owner(self, tape: &LoweredTape, node: NodeId) -> NodeId {
         if let Self::Arg(arg) = self { tape.args(node)[arg] } else { node }
     }
 }
@@ -63,7 +63,7 @@ fn gradient_rules(function: AxisFunction) -> SmallVec<[(AxisFunction, [Part; 2])
 
 impl AlongAxis {
     /// The rows of one part of every node, segment after segment, and their width.
-    fn regions(&self, tape: &FusedTape, batch: &[NodeId], part: Part) -> (Regions, u32) {
+    fn regions(&self, tape: &LoweredTape, batch: &[NodeId], part: Part) -> (Regions, u32) {
         let owner = |node: NodeId| part.owner(tape, node);
         let mut regions = Regions::new();
         for &node in batch.iter().filter(|&&node| tape[node].len() > 0) {

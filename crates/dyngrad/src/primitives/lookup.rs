@@ -45,9 +45,8 @@ impl Primitive for Lookup {
         while let Some(&first) = batch.first() {
             let (source, alike);
             source = table(tape, first);
-            let is_alike = |other| other == source || planner.place_of(other) == planner.place_of(source);
             (alike, batch) =
-                batch.split_at(batch.iter().take_while(|&&node| is_alike(table(tape, node))).count());
+                batch.split_at(batch.iter().take_while(|&&node| table(tape, node) == source).count());
             let (entries, to) = (planner.indices(alike), planner.results(alike, self.entry_len));
             let (parameter, snapshot) = (number(tape, first), tape.attributes(source)[0]);
             planner.push(Step::Lookup { parameter, snapshot, entries, to });

@@ -11,7 +11,7 @@ use super::transpose::transpose;
 use crate::base::error::{Result, fail};
 use crate::base::shape::{Shape, broadcast};
 use crate::plan::{
-    Backward, FusedTape, Needs, Planner, Primitive, Region, RowSet, Span, Start, Step, SumOfProducts, Term,
+    Backward, LoweredTape, Needs, Planner, Primitive, Region, RowSet, Span, Start, Step, SumOfProducts, Term,
 };
 use crate::tape::operations::{Columns, Product, ProductSum, ProductTerm, Products};
 use crate::tape::{NodeId, Tape};
@@ -56,7 +56,7 @@ impl Products {
         })
     }
 
-    fn weights(&self, tape: &FusedTape, node: NodeId, term: &ProductTerm) -> Region {
+    fn weights(&self, tape: &LoweredTape, node: NodeId, term: &ProductTerm) -> Region {
         let weights = tape.args(node)[term.weights];
         if term.transposed {
             Region::whole(tape, weights)
@@ -68,7 +68,7 @@ impl Products {
     /// Orders the batch so that nodes with the same weights are adjacent. Most batches are one group.
     fn group<I: Ord>(
         &self,
-        tape: &FusedTape,
+        tape: &LoweredTape,
         batch: &[NodeId],
         identity: impl Fn(NodeId) -> I,
     ) -> (SmallVec<[NodeId; 16]>, SmallVec<[SameWeights; 1]>) {

@@ -26,7 +26,7 @@ impl Primitive for Random {
                 UNIFORM => Distribution::Uniform,
                 _ => Distribution::Normal,
             };
-            Draw { key: tape.random.key(node, attributes), len: tape[node].len(), distribution }
+            Draw { key: tape.random.key(tape.origin(node), attributes), len: tape[node].len(), distribution }
         });
         let draws = Span::of(&mut planner.plan.draws, draws);
         let len = batch.iter().map(|&node| tape[node].len()).sum();

@@ -15,12 +15,25 @@ pub(super) fn read_in_place<'a>(
     may_skip: impl Fn(NodeId) -> bool,
 ) {
     for source in sources {
-        let mut node = args[source.arg];
-        while let Some((behind, first)) = tape.columns_behind(node).filter(|_| may_skip(node)) {
-            (node, source.first) = (behind, source.first + first);
-        }
-        source.arg = position_in(new_args, node);
+        let (node, column) = columns_under(tape, args[source.arg], &may_skip);
+        *source = Columns { arg: position_in(new_args, node), first: source.first + column };
     }
+}
+
+/// The node that `node` is some columns of, past the slices that `may_skip`, and the first of those.
+#[inline(always)]
+pub(super) fn columns_under(
+    tape: &Tape,
+    mut node: NodeId,
+    may_skip: impl Fn(NodeId) -> bool,
+) -> (NodeId, u32) {
+    let mut column = 0;
+    while tape[node].view.base != node
+        && let Some((behind, first)) = tape.columns_behind(node).filter(|_| may_skip(node))
+    {
+        (node, column) = (behind, column + first);
+    }
+    (node, column)
 }
 
 pub(super) fn skip_slices(trace: &Trace) -> Result<Trace> {

@@ -1,17 +1,17 @@
 //! Rewrites that make a tape quicker to run and keep its meaning.
 //!
-//! A cell's trace is rewritten into a new tape, once. A graph's own tape stays as it is, and gets an overlay.
+//! A cell's trace is rewritten into a new tape, once. A graph's new nodes are lowered at each read.
 
 mod cell_fusion;
 mod formula;
-mod graph_fusion;
 mod in_place;
+mod lowering;
 mod products;
 #[cfg(test)]
 mod tests;
 mod trace;
 
-pub(crate) use graph_fusion::Fusion;
+pub(crate) use lowering::{Freedom, Lowering, Verbatim};
 pub(crate) use trace::Trace;
 
 use crate::base::error::Result;

@@ -7,8 +7,9 @@ use insta::assert_snapshot;
 
 use super::*;
 use crate::base::shape::ROWS;
-use crate::plan::FusedTape;
-use crate::primitives::{elementwise, join, product, sum};
+use crate::plan::{Batches, LoweredTape};
+use crate::primitives::indices::Checked;
+use crate::primitives::{elementwise, join, lookup, product, sum};
 use crate::store::{Parameter, ParameterKind, Storage};
 use crate::tape::operations::{Columns, Fused, Products};
 use crate::tape::{Kind, Line, NodeId, Operation, Tape};
@@ -155,40 +156,91 @@ fn results_are_independent_if_they_read_different_leaves() {
     );
 }
 
-/// `exp(tanh(x[..4]) * x[4..]) + y`, where something else reads `y` too. Node 3 is the `tanh`.
-fn overlay(least: usize, wanted: Option<NodeId>) -> String {
-    let (mut tape, mut text) = (FusedTape::default(), String::new());
-    let x = tape.push_filled(&[8], 1.0).unwrap();
-    let [a, b] = [0, 4].map(|start| tape.slice(x, 0, start, 4).unwrap());
-    let tanh = tape.unary(Unary::Tanh, a);
-    let (product, y) = (tape.binary(Binary::Mul, tanh, b), tape.unary(Unary::Sin, a));
-    let exp = tape.unary(Unary::Exp, product);
-    let root = tape.binary(Binary::Add, exp, y);
-    sum::total_within(&mut tape, y).unwrap();
-    let nodes = 0..tape.len();
-    Fusion::default().fuse(&mut tape, nodes, least, |_, node| Some(node) == wanted).unwrap();
-    assert_eq!(tape.recorded.args(root), [exp, y], "the tape stays as it was recorded");
-    for node in tanh..=root {
-        let operation = &tape.signatures[tape.signature(node).unwrap()].operation;
-        let right =
-            if tape.is_absorbed(node) { "absorbed".into() } else { describe(operation, tape.args(node)) };
-        writeln!(text, "v{node} = {right}").unwrap();
+#[derive(Default)]
+struct Graph {
+    tape: Tape,
+    lowered: LoweredTape,
+    lowering: Lowering,
+}
+
+impl Graph {
+    /// `exp(tanh(x[..4]) * x[4..]) + y`, where something else reads `y` too. Node 3 is the `tanh`.
+    fn with_formula() -> Self {
+        let mut tape = Tape::default();
+        let x = tape.push_filled(&[8], 1.0).unwrap();
+        let [a, b] = [0, 4].map(|start| tape.slice(x, 0, start, 4).unwrap());
+        let tanh = tape.unary(Unary::Tanh, a);
+        let (product, y) = (tape.binary(Binary::Mul, tanh, b), tape.unary(Unary::Sin, a));
+        let exp = tape.unary(Unary::Exp, product);
+        tape.binary(Binary::Add, exp, y);
+        tape.unary(Unary::Floor, y);
+        Self { tape, ..Self::default() }
     }
-    text
+
+    /// Lowers the new nodes. Gives a line for each batch, with the recorded nodes that it is for.
+    fn lower(&mut self, fuse_from: usize, wanted: &[NodeId]) -> Vec<String> {
+        let (mut batches, end, freedom) =
+            (Batches::default(), self.tape.len(), Freedom { batching: true, fuse_from });
+        self.lowering.lower((&mut self.tape, &mut self.lowered), end, wanted, freedom, &mut batches);
+        self.lowered.with_tables(&mut self.tape, |tape| {
+            let origins = |nodes: &[NodeId]| Vec::from_iter(nodes.iter().map(|&node| tape.origin(node)));
+            let line = |nodes: Vec<NodeId>| match tape.operation(nodes[0]).unwrap() {
+                fused @ Operation::Fused(_) => {
+                    format!("{:?} = {}", origins(&nodes), describe(fused, &origins(tape.args(nodes[0]))))
+                }
+                _ => format!("{:?}", origins(&nodes)),
+            };
+            batches.nodes.into_iter().map(Vec::from_iter).map(line).collect()
+        })
+    }
 }
 
 #[test]
 fn a_graph_fuses_trees_of_nodes_that_have_one_reader() {
-    assert_snapshot!(overlay(0, None));
+    assert_eq!(
+        Graph::with_formula().lower(0, &[]),
+        ["[5]", "[7] = Add(Exp(Mul(Tanh(v0), v0[4..])), v5)", "[8]"]
+    );
 }
 
 #[test]
 fn a_wanted_node_is_a_root() {
-    assert_snapshot!(overlay(0, Some(4)));
+    assert_eq!(
+        Graph::with_formula().lower(0, &[3]),
+        ["[3]", "[5]", "[7] = Add(Exp(Mul(v3, v0[4..])), v5)", "[8]"]
+    );
 }
 
 #[test]
 fn a_formula_over_few_floats_is_not_worth_fusing() {
-    assert!(overlay(4, None).contains("absorbed"));
-    assert!(!overlay(5, None).contains("absorbed"));
+    assert_eq!([4, 5].map(|least| Graph::with_formula().lower(least, &[]).len()), [3, 6]);
+}
+
+#[test]
+fn an_absorbed_node_is_lowered_when_it_is_wanted_until_that_is_taken_back() {
+    let mut graph = Graph::with_formula();
+    graph.lower(0, &[]);
+    assert_eq!(graph.lower(0, &[4]), ["[3]", "[4]"]);
+    assert!(graph.lower(0, &[3]).is_empty());
+    graph.lowering.keep_rounds(&mut graph.lowered, 1);
+    assert_eq!([3, 4, 7].map(|node| graph.lowering.place(node).is_some()), [false, false, true]);
+}
+
+#[test]
+fn repeated_lookups_and_what_follows_from_them_are_lowered_once() {
+    let (mut graph, storage) = (Graph::default(), Storage::new(&[9, 4], false, |_| Ok(())).unwrap());
+    let table = Parameter::new("table".into(), &[9, 4], ParameterKind::Dense, storage);
+    let sums = [[7, 3], [3, 7], [7, 3], [7, 1]].map(|pair| {
+        let words = pair.map(|word| {
+            lookup::lookup(&mut graph.tape, &table, &Checked::Listed([word][..].into()), &[]).unwrap()
+        });
+        let half = graph.tape.push_filled(&[], 0.5).unwrap();
+        let scaled = graph.tape.binary(Binary::Mul, words[0], half);
+        graph.tape.binary(Binary::Sub, scaled, words[1])
+    });
+    assert_eq!(
+        graph.lower(usize::MAX, &[]).iter().map(|line| line.split(',').count()).collect::<Vec<_>>(),
+        [3, 2, 3]
+    );
+    assert_eq!(graph.lowering.place(sums[0]), graph.lowering.place(sums[2]));
 }

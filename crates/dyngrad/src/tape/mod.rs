@@ -6,6 +6,7 @@ mod append;
 mod copy;
 mod custom;
 mod formula;
+mod lowered;
 mod node;
 pub(crate) mod operations;
 mod parameters;
@@ -37,8 +38,6 @@ use crate::store::{Parameter, Snapshot};
 
 /// Node numbers stay below this, which leaves the top bit to mark failed expressions.
 pub(crate) const MAX_NODES: u32 = 1 << 31;
-
-const FEWEST_WARMED: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Tape {
@@ -152,23 +151,11 @@ impl Tape {
         &self.inputs[first as usize..][..self[node].len() as usize]
     }
 
-    /// Brings scattered nodes and their arguments into the cache, with a planner's `entries` for them. In loops
-    /// this short the misses overlap, and in a planner's they come one after another.
-    #[inline]
-    pub(crate) fn warm<T>(&self, nodes: &[NodeId], entries: &[T]) {
-        if nodes.len() < FEWEST_WARMED {
-            return;
-        }
-        let ask = |&node: &NodeId| {
-            let record = self.nodes.as_ptr().wrapping_add(node as usize);
-            prefetch_near(record);
-            prefetch_near(record.wrapping_add(1).wrapping_byte_sub(1));
-            prefetch_near(entries.as_ptr().wrapping_add(node as usize));
-        };
-        nodes.iter().for_each(ask);
-        for &node in nodes {
-            prefetch_near(self.words.as_ptr().wrapping_add(self[node].first_word as usize));
-        }
-        nodes.iter().for_each(|&node| self.args(node).iter().for_each(ask));
+    /// Asks for a node that will be read soon.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, node: NodeId) {
+        let record = self.nodes.as_ptr().wrapping_add(node as usize);
+        prefetch_near(record);
+        prefetch_near(record.wrapping_add(1).wrapping_byte_sub(1));
     }
 }

@@ -52,6 +52,7 @@ pub(crate) struct Node {
     pub view: View,
     pub(super) shape: ShapeRef,
     /// The tape's clock when it was recorded. It tells this node from one that had its number before a rollback.
+    /// A lowered node has its [origin](super::Tape::origin) here.
     pub(super) generation: u32,
     /// The arguments start here in `Tape::words`, and the attributes follow them.
     pub(super) first_word: u32,

@@ -109,7 +109,7 @@ impl HostedGraph {
     /// even if the loss does not depend on it.
     pub fn backward(&self, loss: Handle) -> Result<()> {
         self.expr(loss).backward()?;
-        let tape = &self.workspace().tape.recorded;
+        let tape = &self.workspace().tape;
         let gradient = |number: u32| {
             (!tape.is_frozen[number as usize]).then(|| tape.parameters[number as usize].storage().gradient())
         };

@@ -1,0 +1,181 @@
+//! Common subexpressions: nodes that are bound to have the same value.
+//!
+//! Text repeats its words, so a graph looks up many entries more than once, and then does the same to each copy. Only
+//! the first, the *original*, is computed. That makes their readers equal in turn, so whole repeated subtrees and
+//! prefixes are computed once. So is what each example makes of the parameters alone.
+//!
+//! A node can have a duplicate only if all its arguments are *shared*: repeated, or there from the start. Most never are,
+//! so a node stays out of the hash table until then, and waits on one of its arguments.
+
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHasher};
+
+use super::{Entry, NONE};
+use crate::store::Snapshot;
+use crate::tape::{Kind, Node, NodeId, Operation, Tape};
+
+/// In place of a list of waiting nodes.
+const SHARED: u32 = NONE - 1;
+/// Shared, and made of parameters and numbers alone.
+const CONSTANT: u32 = NONE - 2;
+
+/// Scratch space.
+#[derive(Default)]
+pub(super) struct Duplicates {
+    first: NodeId,
+    /// By new node.
+    links: Vec<Link>,
+    originals: FxHashMap<u64, NodeId>,
+}
+
+#[derive(Clone, Copy)]
+struct Link {
+    /// The last node that waits for this one to be shared.
+    waiting: u32,
+    /// The one before this, in the list that it waits in.
+    previous: u32,
+}
+
+impl Duplicates {
+    /// Adds an entry for each of the new `nodes`.
+    pub(super) fn find(&mut self, tape: &Tape, nodes: Range<NodeId>, entries: &mut Vec<Entry>) {
+        // Emptying a table takes time in proportion to its capacity, which small reads must not pay.
+        if self.originals.capacity() > 64 * (nodes.len() + 16) {
+            self.originals = FxHashMap::default();
+        }
+        self.originals.clear();
+        self.links.clear();
+        self.links.resize(nodes.len(), Link { waiting: NONE, previous: NONE });
+        self.first = nodes.start;
+        entries.extend(nodes.clone().map(|original| Entry { original, place: NONE }));
+        for (node, (record, args, _)) in nodes.clone().zip(tape.since(nodes.start)) {
+            if self.waits(node, args, entries) {
+                continue;
+            }
+            let original = match record.kind {
+                Kind::Input(_) if record.rank() > 0 => {
+                    self.link(node).waiting = SHARED;
+                    continue;
+                }
+                // Each draw is different, and each check has a fault of its own.
+                Kind::Computed(_) if args.is_empty() || checks_indices(tape, node) => continue,
+                _ => self.original_of(tape, node, entries),
+            };
+            match original {
+                Some(original) => {
+                    entries[node as usize].original = original;
+                    self.share(tape, original, entries);
+                }
+                None => self.link(node).waiting = self.first_state(record, args, entries),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn link(&mut self, node: NodeId) -> &mut Link {
+        &mut self.links[(node - self.first) as usize]
+    }
+
+    /// Has `node` wait for one of its arguments, unless all are shared.
+    #[inline(always)]
+    fn waits(&mut self, node: NodeId, args: &[NodeId], entries: &[Entry]) -> bool {
+        for &arg in args {
+            let at = entries[arg as usize].original.wrapping_sub(self.first);
+            if let Some(link) = self.links.get_mut(at as usize)
+                && !matches!(link.waiting, SHARED | CONSTANT)
+            {
+                let previous = std::mem::replace(&mut link.waiting, node);
+                self.link(node).previous = previous;
+                return true;
+            }
+        }
+        false
+    }
+
+    /// For an original whose arguments are all shared.
+    #[inline]
+    fn first_state(&self, record: &Node, args: &[NodeId], entries: &[Entry]) -> u32 {
+        let is_constant = |&arg: &NodeId| {
+            let at = entries[arg as usize].original.wrapping_sub(self.first);
+            self.links.get(at as usize).is_some_and(|link| link.waiting == CONSTANT)
+        };
+        match record.kind {
+            Kind::Table(_) => SHARED,
+            _ if args.iter().all(is_constant) => CONSTANT,
+            Kind::Computed(_) => NONE,
+            _ => SHARED,
+        }
+    }
+
+    #[inline(always)]
+    fn share(&mut self, tape: &Tape, original: NodeId, entries: &[Entry]) {
+        let mut next = self.link(original).waiting;
+        if matches!(next, SHARED | CONSTANT) {
+            return;
+        }
+        self.link(original).waiting = SHARED;
+        while next != NONE {
+            let node = next;
+            next = self.link(node).previous;
+            if !self.waits(node, tape.args(node), entries) && !checks_indices(tape, node) {
+                self.originals.entry(hash(tape, node, entries)).or_insert(node);
+            }
+        }
+    }
+
+    /// An earlier node that equals `node`. If there is none, later ones will find this.
+    #[inline(always)]
+    fn original_of(&mut self, tape: &Tape, node: NodeId, entries: &[Entry]) -> Option<NodeId> {
+        let known = *self.originals.entry(hash(tape, node, entries)).or_insert(node);
+        (known != node && are_equal(tape, [known, node], entries)).then_some(known)
+    }
+}
+
+#[inline(always)]
+fn checks_indices(tape: &Tape, node: NodeId) -> bool {
+    tape[node].is_integer() && matches!(tape.operation(node), Some(Operation::CheckIndices(_)))
+}
+
+/// What a node is, apart from its shape, its arguments and the attributes of a computed one.
+#[inline(always)]
+fn identity(tape: &Tape, node: NodeId) -> (u64, usize) {
+    let weights = || match tape.snapshot(node) {
+        Snapshot::Latest => 0,
+        Snapshot::Whole(version) => Arc::as_ptr(version).addr(),
+        Snapshot::Entries(lookups) => Arc::as_ptr(lookups).addr(),
+    };
+    let (tag, number, address): (u8, _, _) = match tape[node].kind {
+        Kind::Computed(signature) => (0, signature, 0),
+        Kind::Part(column) => (1, column, 0),
+        Kind::Reshape => (2, 0, 0),
+        Kind::Slice => (3, 0, 0),
+        Kind::Input(first) => (4, tape.inputs[first as usize].to_bits(), tape[node].dtype() as usize),
+        Kind::Parameter(number) => (5, number, weights()),
+        Kind::Table(number) => (6, number, weights()),
+        Kind::Argument => (7, node, 0),
+    };
+    (u64::from(tag) << 32 | u64::from(number), address)
+}
+
+#[inline(always)]
+fn hash(tape: &Tape, node: NodeId, entries: &[Entry]) -> u64 {
+    let (mut hasher, args) = (FxHasher::default(), tape.args(node));
+    (identity(tape, node), tape[node].rows, tape[node].width).hash(&mut hasher);
+    if !args.is_empty() {
+        args.iter().for_each(|&arg| hasher.write_u32(entries[arg as usize].original));
+        tape.attributes(node).iter().for_each(|&word| hasher.write_u32(word));
+    }
+    hasher.finish()
+}
+
+#[inline(always)]
+fn are_equal(tape: &Tape, [a, b]: [NodeId; 2], entries: &[Entry]) -> bool {
+    let originals = |node| tape.args(node).iter().map(|&arg| entries[arg as usize].original);
+    identity(tape, a) == identity(tape, b)
+        && tape.same_shape(a, b)
+        && originals(a).eq(originals(b))
+        && (tape.args(a).is_empty() || tape.attributes(a).iter().eq(tape.attributes(b)))
+}
