@@ -252,6 +252,19 @@ def distributions() -> Iterator[Case]:
         yield from along(name, getattr(torch, name))
     each: dict[str, Any] = {"reduction": "none"}
     yield case("cross_entropy", partial(functional.cross_entropy, **each), X, LABELS)
+    smoothed = partial(dg.cross_entropy, label_smoothing=0.1, ignore_index=0)
+    theirs = partial(functional.cross_entropy, **smoothed.keywords, **each)
+    yield case("cross_entropy", theirs, X, LABELS, ours=smoothed, variant="smoothed")
+    yield case(
+        "cross_entropy",
+        lambda x, labels, weight: functional.cross_entropy(x, labels, weight, **each),
+        X,
+        LABELS,
+        fixed(ROW),
+        ours=lambda x, labels, weight: dg.cross_entropy(x, labels, weight=weight),
+        variant="weighted",
+    )
+    yield case("cross_entropy", partial(functional.cross_entropy, **each), X, fixed(UNIT), variant="soft targets")
     yield case("hinge_loss", lambda x, y: functional.multi_margin_loss(x, y, reduction="none") * x.shape[1], X, LABELS)
     yield case("masked_log_softmax", lambda x, kept: x.masked_fill(~kept, -math.inf).log_softmax(1), X, mask)
     yield case("sparsemax", sparsemax)
@@ -270,6 +283,7 @@ def sources() -> Iterator[Case]:
     yield case("ones", torch.ones, SHAPES)
     yield case("full", torch.full, SHAPES, given(partial(constant, 2.0)))
     yield case("array", torch.tensor, lambda random, *shape: (random.random(shape, np.float32),) * 2)
+    yield case("arange", torch.arange, given(operator.mul))
     width = given(lambda rows, width: width)
     yield case("one_hot", lambda y, width: torch.zeros(len(y), width).scatter_(1, y[:, None], 1), LABELS, width)
     entries = indices(0, lambda rows, width: (rows,))
@@ -325,6 +339,14 @@ def rearrangements() -> Iterator[Case]:
     )
     every_other = slice(None, None, 2)
     yield from along("getitem", lambda x, axis: x[at(axis, every_other)].clone(), lambda x, a: x[at(a, every_other)])
+    yield case(
+        "getitem",
+        operator.getitem,
+        X,
+        lambda random, *shape: random.random(shape[0]) < 0.5,
+        ours=operator.getitem,
+        variant="rows by a mask",
+    )
     for name, join in {"concat": torch.cat, "stack": torch.stack}.items():
         yield from along(name, partial(doubled, join), partial(doubled, getattr(dg, name)))
     yield case("stack", lambda x: torch.stack([x, x], 2), ours=lambda x: dg.stack([x, x], 2), variant="axis 2")
@@ -462,6 +484,10 @@ def messages() -> Iterator[Case]:
         X,
         ours=dg.Topology.readout,
     )
+    operands = X, indices(0, lambda rows, width: (rows,)), given(lambda rows, width: rows)
+    yield case("scatter", lambda x, targets, _: scattered(x, targets, "sum"), *operands)
+    for name, reduce in {"sum": "sum", "mean": "mean", "max": "amax", "min": "amin"}.items():
+        yield case(f"segment_{name}", partial(lambda how, x, at, _: scattered(x, at, how), reduce), *operands)
     yield case("SparseMatrix", torch.sparse.mm, sparse, X, ours=operator.matmul)
 
 

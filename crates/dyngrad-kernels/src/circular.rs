@@ -2,18 +2,23 @@
 
 use std::f64::consts::TAU;
 
+use crate::doubles::Doubles;
+use crate::simd::end_block;
+
 /// Butterflies that are computed together.
 const LANES: usize = 8;
 /// Lines of this length and more are transformed.
 const SHORTEST_TRANSFORMED: usize = 64;
 
 /// Real parts, and then imaginary ones.
-type Complexes = [Vec<f64>; 2];
+type Complexes = [Doubles; 2];
 type Lanes = [f64; LANES];
 
 /// Room that serves line after line.
 #[derive(Default)]
 pub(crate) struct Circular {
+    /// For direct sums: the second line twice over, and the totals.
+    direct: [Vec<f64>; 2],
     values: Complexes,
     spare: Complexes,
     /// The factors of the first stages. In later ones, neighbouring butterflies share one from the first.
@@ -33,7 +38,7 @@ impl Circular {
                 return self.by_transform([a, b], [a_size, b_size], correlates, result);
             }
         }
-        let [twice, totals] = &mut self.values;
+        let [twice, totals] = &mut self.direct;
         twice.resize(2 * len, 0.0);
         for (at, &value) in b.iter().enumerate() {
             (twice[at], twice[len + at]) = (value.into(), value.into());
@@ -67,7 +72,7 @@ impl Circular {
             self.stage::<false>(stage);
         }
         let [real, imaginary] = &mut self.values;
-        for (x, y) in real.iter_mut().zip(imaginary) {
+        for (x, y) in real.iter_mut().zip(imaginary.iter_mut()) {
             (*x, *y) = (*x * *x - *y * *y, 2.0 * *x * *y);
         }
         for stage in (0..padded.ilog2()).rev() {
@@ -80,13 +85,17 @@ impl Circular {
     }
 
     fn prepare(&mut self, len: usize) {
-        self.values.iter_mut().chain(&mut self.spare).for_each(|part| part.resize(len, 0.0));
-        if self.twiddles[0][0].len() != len / 2 {
-            let angles = (0..len / 2).map(|at| libm::sincos(-TAU * at as f64 / len as f64));
-            let (sines, cosines): (Vec<_>, Vec<_>) = angles.unzip();
-            for (stage, twiddles) in self.twiddles.iter_mut().enumerate() {
-                *twiddles = [&cosines, &sines]
-                    .map(|part| (0..len / 2).map(|at| part[at >> stage << stage]).collect());
+        if self.values[0].len() == len {
+            return;
+        }
+        self.values.iter_mut().chain(&mut self.spare).for_each(|part| *part = Doubles::zeros(len));
+        self.twiddles.as_flattened_mut().iter_mut().for_each(|part| *part = Doubles::zeros(len / 2));
+        for at in 0..len / 2 {
+            let (sine, cosine) = libm::sincos(-TAU * at as f64 / len as f64);
+            for (stage, [cosines, sines]) in self.twiddles.iter_mut().enumerate() {
+                let shared = at >> stage << stage;
+                (cosines[at], sines[at]) =
+                    if shared == at { (cosine, sine) } else { (cosines[shared], sines[shared]) };
             }
         }
     }
@@ -97,10 +106,16 @@ impl Circular {
     fn stage<const BACK: bool>(&mut self, stage: u32) {
         let half = self.values[0].len() / 2;
         let ([real, imaginary], [to_real, to_imaginary]) = (&self.values, &mut self.spare);
-        for at in (0..half).step_by(LANES) {
-            let [cosine, sine] = match self.twiddles.get(stage as usize) {
-                Some([cosines, sines]) => [lanes(cosines, at), lanes(sines, at)],
-                None => [0, 1].map(|part| [self.twiddles[0][part][at >> stage << stage]; LANES]),
+        let (real, imaginary, to_real, to_imaginary) =
+            (&real[..], &imaginary[..], &mut to_real[..], &mut to_imaginary[..]);
+        let is_shared = stage >= LANES.ilog2();
+        let [cosines, sines] = &self.twiddles[if is_shared { 0 } else { stage as usize }];
+        let (cosines, sines) = (&cosines[..], &sines[..]);
+        for block in 0..half / LANES {
+            let (at, shared) = (block * LANES, (block * LANES) >> stage << stage);
+            let (cosine, sine) = match is_shared {
+                true => ([cosines[shared]; LANES], [sines[shared]; LANES]),
+                false => (lanes(cosines, at), lanes(sines, at)),
             };
             let ([mut a, mut b], [mut c, mut d]) = match BACK {
                 false => (
@@ -120,17 +135,26 @@ impl Circular {
                     (b[l], d[l]) = (x * cosine[l] - y * sine[l], x * sine[l] + y * cosine[l]);
                 }
             }
-            for (to, first, second) in [(&mut to_real[..], a, b), (&mut to_imaginary[..], c, d)] {
-                if BACK {
-                    to[at..at + LANES].copy_from_slice(&first);
-                    to[half + at..half + at + LANES].copy_from_slice(&second);
-                } else {
-                    let to = &mut to[2 * at..2 * (at + LANES)];
-                    (0..LANES).for_each(|l| (to[2 * l], to[2 * l + 1]) = (first[l], second[l]));
-                }
-            }
+            put::<BACK>(to_real, at, a, b);
+            put::<BACK>(to_imaginary, at, c, d);
+            end_block();
         }
         std::mem::swap(&mut self.values, &mut self.spare);
+    }
+}
+
+/// Writes one block's butterflies to the two halves if the stage goes `BACK`, and otherwise interleaves them.
+#[inline(always)]
+fn put<const BACK: bool>(to: &mut [f64], at: usize, first: Lanes, second: Lanes) {
+    if BACK {
+        let half = to.len() / 2;
+        to[at..][..LANES].copy_from_slice(&first);
+        to[half + at..][..LANES].copy_from_slice(&second);
+    } else {
+        let to = &mut to[2 * at..][..2 * LANES];
+        for l in 0..LANES {
+            (to[2 * l], to[2 * l + 1]) = (first[l], second[l]);
+        }
     }
 }
 
@@ -143,7 +167,9 @@ fn lanes(values: &[f64], first: usize) -> Lanes {
 #[inline(always)]
 fn unzipped(values: &[f64], first: usize) -> [Lanes; 2] {
     let (values, mut pair) = (&values[first..first + 2 * LANES], [[0.0; LANES]; 2]);
-    (0..LANES).for_each(|l| (pair[0][l], pair[1][l]) = (values[2 * l], values[2 * l + 1]));
+    for l in 0..LANES {
+        (pair[0][l], pair[1][l]) = (values[2 * l], values[2 * l + 1]);
+    }
     pair
 }
 

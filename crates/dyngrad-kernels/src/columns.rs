@@ -1,5 +1,6 @@
 //! The functions of a line that can go down many columns side by side, reading the rows as they lie.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::slice::from_raw_parts_mut;
 
@@ -15,6 +16,8 @@ use crate::rows::{Rows, Write};
 pub(crate) const COLUMNS: usize = 1024;
 /// A single column of so many rows is better searched as one row.
 const LONG: usize = 64;
+/// Among so few rows, as in pooling, comparing an index with each is quicker than following it.
+const FEW: usize = 4;
 
 #[derive(Clone, Copy)]
 pub(crate) enum ColumnWise {
@@ -107,12 +110,32 @@ impl ColumnWise {
                 })
             }
             Self::Gather => each_segment!(|width, a, b, to, row_of| for row in 0..to.count() {
-                for (column, (to, &index)) in row_of(row).iter_mut().zip(&b.row(row)[..width]).enumerate() {
+                let (to, indices) = (row_of(row), &b.row(row)[..width]);
+                if (1..=FEW).contains(&a.count()) {
+                    for source in 0..a.count() {
+                        for ((to, &value), &index) in to.iter_mut().zip(&a.row(source)[..width]).zip(indices)
+                        {
+                            let old = if source == 0 { f32::NAN } else { *to };
+                            *to = select_unpredictable(index.to_bits() == source as u32, value, old);
+                        }
+                    }
+                    continue;
+                }
+                for (column, (to, &index)) in to.iter_mut().zip(indices).enumerate() {
                     *to = position(index, a.count()).map_or(f32::NAN, |index| a.row(index)[..width][column]);
                 }
             }),
             Self::Scatter => each_segment!(|width, a, b, to, row_of| for row in 0..a.count() {
-                for (column, (&value, &index)) in a.row(row)[..width].iter().zip(b.row(row)).enumerate() {
+                let (values, indices) = (&a.row(row)[..width], &b.row(row)[..width]);
+                if to.count() <= FEW {
+                    for target in 0..to.count() {
+                        for ((to, &value), &index) in row_of(target).iter_mut().zip(values).zip(indices) {
+                            *to += select_unpredictable(index.to_bits() == target as u32, value, 0.0);
+                        }
+                    }
+                    continue;
+                }
+                for (column, (&value, &index)) in values.iter().zip(indices).enumerate() {
                     if let Some(index) = position(index, to.count()) {
                         row_of(index)[column] += value;
                     }

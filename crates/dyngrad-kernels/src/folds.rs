@@ -3,25 +3,34 @@
 /// The sum of `term` of each pair of elements.
 #[inline(always)]
 pub(crate) fn sum_of_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f64) -> f64 {
-    let ((blocks, rest), (others, other_rest)) = (a.as_chunks::<16>(), b[..a.len()].as_chunks::<16>());
-    let mut total = 0.0;
-    for (&a, &b) in rest.iter().zip(other_rest) {
+    let (whole, mut total) = (a.len() / 16 * 16, 0.0);
+    for (&a, &b) in a[whole..].iter().zip(&b[whole..a.len()]) {
         total += term(a, b);
     }
-    if !blocks.is_empty() {
-        // Two sets of lanes take turns, so that an addition need not wait for the one before.
-        let (mut lanes, mut resting) = ([0.0; 16], [0.0; 16]);
-        for (a, b) in blocks.iter().zip(others) {
-            for lane in 0..16 {
-                (lanes[lane], resting[lane]) = (resting[lane], lanes[lane] + term(a[lane], b[lane]));
-            }
-        }
-        for lane in 0..16 {
-            lanes[lane] += resting[lane];
-        }
-        total += pairwise(lanes, |a, b| a + b);
+    if whole == 0 {
+        return total;
     }
-    total
+    // A long sum takes twice the lanes, so that an addition need not wait for the one before.
+    let doubled = if whole < 128 { 0 } else { whole / 32 * 32 };
+    let mut lanes = sums_in_lanes::<16>(&a[doubled..whole], &b[doubled..], &term);
+    if doubled > 0 {
+        let more = halved::<_, 32, 16>(sums_in_lanes(&a[..doubled], b, &term), |a, b| a + b);
+        for lane in 0..16 {
+            lanes[lane] += more[lane];
+        }
+    }
+    total + pairwise(lanes, |a, b| a + b)
+}
+
+#[inline(always)]
+fn sums_in_lanes<const N: usize>(a: &[f32], b: &[f32], term: &impl Fn(f32, f32) -> f64) -> [f64; N] {
+    let mut lanes = [0.0; N];
+    for (a, b) in a.as_chunks::<N>().0.iter().zip(b.as_chunks::<N>().0) {
+        for lane in 0..N {
+            lanes[lane] += term(a[lane], b[lane]);
+        }
+    }
+    lanes
 }
 
 #[inline(always)]
@@ -60,13 +69,22 @@ fn highest_in_lanes<const N: usize>(values: &[f32]) -> [f32; N] {
     lanes
 }
 
+/// Combines the first half of the lanes with the second.
+#[inline(always)]
+fn halved<T: Copy, const N: usize, const HALF: usize>(
+    lanes: [T; N],
+    combine: impl Fn(T, T) -> T,
+) -> [T; HALF] {
+    let mut half = [lanes[0]; HALF];
+    for lane in 0..HALF {
+        half[lane] = combine(lanes[lane], lanes[HALF + lane]);
+    }
+    half
+}
+
 /// Combines the lanes in four rounds, where a fold would be a chain of fifteen.
 #[inline(always)]
-pub(crate) fn pairwise<T: Copy>(mut lanes: [T; 16], combine: impl Fn(T, T) -> T) -> T {
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            lanes[lane] = combine(lanes[lane], lanes[half + lane]);
-        }
-    }
-    lanes[0]
+fn pairwise<T: Copy>(lanes: [T; 16], combine: impl Fn(T, T) -> T + Copy) -> T {
+    let [a, b] = halved::<_, 4, 2>(halved::<_, 8, 4>(halved::<_, 16, 8>(lanes, combine), combine), combine);
+    combine(a, b)
 }

@@ -11,7 +11,7 @@ use crate::elementary;
 use crate::gamma::{digamma, ln_gamma};
 use crate::integers::{self, Integer, integer_in, word_of};
 use crate::power::powers;
-use crate::simd::Vectors;
+use crate::simd::{Vectors, end_block};
 
 /// Floats in a register.
 pub(crate) const TILE: usize = 384;
@@ -171,8 +171,7 @@ impl Sweep {
                 let (a, b) = (*a.add(block), *b.add(block));
                 function(&a, &b, &mut *self.to.cast::<[f32; N]>().add(block));
             }
-            // Otherwise the compiler may vectorise across the blocks, with gathers.
-            std::hint::black_box(());
+            end_block();
         }
     }
 
@@ -275,7 +274,7 @@ pub(crate) fn unary<I: Vectors>(isa: I, function: Unary, sweep: Sweep) {
         Unary::Ceil => each!(sweep, |a, _| a.ceil()),
         Unary::Sign => each!(sweep, |a, _| if a.abs() > 0.0 { 1f32.copysign(a) } else { a.abs() }),
         Unary::ToFloat => each!(sweep, |a, _| integer_in(a) as f32),
-        Unary::ToInteger => each!(sweep, |a, _| word_of(a as i32)),
+        Unary::ToInteger => each!(sweep, |a, _| word_of(integers::truncated(a))),
         Unary::ExpM1 => each!(sweep, |a, _| elementary::exp_m1::<I>(a)),
         Unary::LnGamma => each!(sweep, |a, _| ln_gamma(a)),
         Unary::Digamma => each!(sweep, |a, _| digamma(a)),

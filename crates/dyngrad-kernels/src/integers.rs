@@ -1,5 +1,6 @@
 //! Arithmetic on 32-bit integers, which travel as the bits of floats. It wraps round, as NumPy's does.
 
+use crate::elementary::ROUNDER;
 use crate::functions::Sweep;
 
 /// A function of two integers, `a` and `b`.
@@ -41,14 +42,21 @@ pub fn word_of(integer: i32) -> f32 {
     f32::from_bits(integer.cast_unsigned())
 }
 
-/// The quotient, rounded down, and the remainder.
+/// `value as i32`, in a form that the compiler vectorises.
+#[inline(always)]
+pub(crate) fn truncated(value: f32) -> i32 {
+    const LIMIT: f32 = -(i32::MIN as f32);
+    // SAFETY: NaN and all that is out of range become zero first.
+    let whole = unsafe { (if value.abs() < LIMIT { value } else { 0.0 }).to_int_unchecked() };
+    let above_lowest = if value <= -LIMIT { i32::MIN } else { whole };
+    if value >= LIMIT { i32::MAX } else { above_lowest }
+}
+
+/// The quotient, rounded down, and the remainder. Doubles are exact enough, and can be divided in vectors.
 #[inline(always)]
 fn divide(a: i32, b: i32) -> [i32; 2] {
-    if b == 0 {
-        return [0, 0];
-    }
-    let (quotient, rest) = (a.wrapping_div(b), a.wrapping_rem(b));
-    if rest != 0 && (rest < 0) != (b < 0) { [quotient - 1, rest + b] } else { [quotient, rest] }
+    let quotient = ((f64::from(a) / f64::from(b)).floor() + ROUNDER).to_bits() as i32;
+    if b == 0 { [0, 0] } else { [quotient, a.wrapping_sub(quotient.wrapping_mul(b))] }
 }
 
 #[inline(always)]

@@ -18,6 +18,7 @@ mod circular;
 mod columns;
 mod cpu;
 mod denormals;
+mod doubles;
 mod elementary;
 mod folds;
 mod functions;

@@ -1,5 +1,8 @@
 //! Square matrices in `f64`, for the inverse and the determinant.
 
+use crate::doubles::Doubles;
+use crate::simd::end_block;
+
 /// Columns that are eliminated, or rows that are added, in one pass over a matrix.
 const BLOCK: usize = 8;
 
@@ -14,12 +17,12 @@ pub(crate) struct Determinant {
 pub(crate) struct Matrix {
     side: usize,
     stride: usize,
-    elements: Vec<f64>,
-    spare: Vec<f64>,
+    elements: Doubles,
+    spare: Doubles,
     /// The rows that the current block of columns has its pivots in.
-    leads: Vec<f64>,
+    leads: Doubles,
     /// That block's columns, each as a row.
-    panel: Vec<f64>,
+    panel: Doubles,
     swaps: Vec<usize>,
 }
 
@@ -28,14 +31,15 @@ impl Matrix {
     pub(crate) fn load(&mut self, elements: &[f32]) -> &mut Self {
         if self.side * self.side != elements.len() {
             self.side = elements.len().isqrt();
-            self.stride = self.side.next_multiple_of(BLOCK);
-            [self.elements, self.spare] = [(); 2].map(|()| vec![0.0; self.stride * self.stride]);
-            [self.leads, self.panel] = [(); 2].map(|()| vec![0.0; BLOCK * self.stride]);
+            // An odd number of cache lines keeps a column from competing for the same few sets.
+            self.stride = self.side.next_multiple_of(BLOCK) | if self.side < 64 { 0 } else { BLOCK };
+            [self.elements, self.spare] = [(); 2].map(|()| Doubles::zeros(self.stride * self.stride));
+            [self.leads, self.panel] = [(); 2].map(|()| Doubles::zeros(BLOCK * self.stride));
         }
         for row in 0..self.side {
             let (to, from) =
                 (&mut self.elements[row * self.stride..][..self.stride], &elements[row * self.side..]);
-            to[self.stride - BLOCK..].fill(0.0);
+            clear_blocks(&mut to[self.side / BLOCK * BLOCK..]);
             to[..self.side].iter_mut().zip(from).for_each(|(to, &from)| *to = from.into());
         }
         self
@@ -66,13 +70,16 @@ impl Matrix {
             let (count, rows) = (BLOCK.min(side - first), &self.elements[first * stride..]);
             for row in 0..side {
                 let mut factors = [0.0; BLOCK];
-                (0..count).for_each(|at| factors[at] = factor[row * across + (first + at) * down].into());
+                for at in 0..count {
+                    factors[at] = factor[row * across + (first + at) * down].into();
+                }
                 add_rows(&mut self.spare[row * stride..][..stride], &factors[..count], rows, stride);
             }
         }
         for row in 0..side {
-            (0..side)
-                .for_each(|column| self.elements[row * stride + column] = self.spare[column * stride + row]);
+            for column in 0..side {
+                self.elements[row * stride + column] = self.spare[column * stride + row];
+            }
         }
         self
     }
@@ -87,8 +94,9 @@ impl Matrix {
         for first in (0..side).step_by(BLOCK) {
             let (count, top) = (BLOCK.min(side - first), if inverts { 0 } else { first });
             for row in top..side {
-                (0..count)
-                    .for_each(|at| self.panel[at * stride + row] = self.elements[row * stride + first + at]);
+                for at in 0..count {
+                    self.panel[at * stride + row] = self.elements[row * stride + first + at];
+                }
             }
             for at in 0..count {
                 let pivot = self.pivot(first + at, count, top);
@@ -121,7 +129,9 @@ impl Matrix {
         let best = column + sizes().position(|size| size == largest).unwrap_or(0);
         self.swaps.push(best);
         if best != column {
-            (0..count).for_each(|at| self.panel.swap(at * stride + column, at * stride + best));
+            for at in 0..count {
+                self.panel.swap(at * stride + column, at * stride + best);
+            }
             if side > BLOCK {
                 let (upper, lower) = self.elements.split_at_mut(best * stride);
                 upper[column * stride..][..stride].swap_with_slice(&mut lower[..stride]);
@@ -129,11 +139,7 @@ impl Matrix {
         }
         let (factors, pivot) = (&mut self.leads[top..stride], self.panel[own * stride + column]);
         copy_blocks(factors, &self.panel[own * stride + top..]);
-        self.panel[own * stride..][top..stride]
-            .as_chunks_mut::<BLOCK>()
-            .0
-            .iter_mut()
-            .for_each(|block| *block = [0.0; BLOCK]);
+        clear_blocks(&mut self.panel[own * stride..][top..stride]);
         for at in 0..count {
             let line = &mut self.panel[at * stride..][..stride];
             let lead = if at == own { 1.0 } else { line[column] } / pivot;
@@ -155,7 +161,9 @@ impl Matrix {
         }
         for row in start..side {
             let (to, mut factors) = (&mut self.elements[row * stride..][..stride], [0.0; BLOCK]);
-            (0..count).for_each(|at| factors[at] = self.panel[at * stride + row]);
+            for at in 0..count {
+                factors[at] = self.panel[at * stride + row];
+            }
             if side > BLOCK {
                 add_rows(&mut to[start..], &factors[..count], &self.leads[start..], stride);
             }
@@ -165,29 +173,45 @@ impl Matrix {
 }
 
 #[inline(always)]
+fn clear_blocks(values: &mut [f64]) {
+    for block in values.as_chunks_mut::<BLOCK>().0 {
+        *block = [0.0; BLOCK];
+        end_block();
+    }
+}
+
+#[inline(always)]
 fn copy_blocks(to: &mut [f64], from: &[f64]) {
-    to.as_chunks_mut::<BLOCK>().0.iter_mut().zip(from.as_chunks().0).for_each(|(to, from)| *to = *from);
+    for (to, from) in to.as_chunks_mut::<BLOCK>().0.iter_mut().zip(from.as_chunks().0) {
+        *to = *from;
+        end_block();
+    }
 }
 
 /// Adds to `to` each of the `factors` times one of the `rows`, which start `stride` apart.
 #[inline(always)]
 fn add_rows(to: &mut [f64], factors: &[f64], rows: &[f64], stride: usize) {
-    let len = to.len();
     if let Ok(factors) = <[f64; BLOCK]>::try_from(factors) {
-        let [a, b, c, d, e, f, g, h] = std::array::from_fn(|row| &rows[row * stride..][..len]);
-        for (at, to) in to.iter_mut().enumerate() {
-            let first = (factors[0] * a[at] + factors[1] * b[at]) + (factors[2] * c[at] + factors[3] * d[at]);
-            let second =
-                (factors[4] * e[at] + factors[5] * f[at]) + (factors[6] * g[at] + factors[7] * h[at]);
-            *to += first + second;
-        }
-        return;
+        return add_together(to, factors, rows, stride);
     }
-    for (row, factor) in factors.iter().enumerate() {
-        for (to, from) in
-            to.as_chunks_mut::<BLOCK>().0.iter_mut().zip(rows[row * stride..].as_chunks::<BLOCK>().0)
-        {
-            *to = std::array::from_fn(|at| to[at] + factor * from[at]);
+    for (row, &factor) in factors.iter().enumerate() {
+        add_together(to, [factor], &rows[row * stride..], stride);
+    }
+}
+
+#[inline(always)]
+fn add_together<const N: usize>(to: &mut [f64], factors: [f64; N], rows: &[f64], stride: usize) {
+    assert!((N - 1) * stride + to.len() <= rows.len());
+    for (index, to) in to.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
+        let mut sums = *to;
+        for (row, factor) in factors.into_iter().enumerate() {
+            // SAFETY: the last row is as long as `to`.
+            let terms = unsafe { *rows.as_ptr().add(row * stride + index * BLOCK).cast::<[f64; BLOCK]>() };
+            for lane in 0..BLOCK {
+                sums[lane] += factor * terms[lane];
+            }
         }
+        *to = sums;
+        end_block();
     }
 }

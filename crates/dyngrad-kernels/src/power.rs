@@ -69,23 +69,24 @@ fn by_logarithm(a: f32, b: f32) -> f32 {
 #[inline(always)]
 pub(crate) fn powers(a: &[f32], b: &[f32], to: &mut [f32]) {
     let pairs = || a.iter().zip(b).map(|(&a, &b)| (a, b));
+    macro_rules! if_all_are {
+        ($function:ident: $($exponent:literal),*) => {$(
+            if b.first() == Some(&$exponent) && b.iter().fold(true, |all, &b| all & (b == $exponent)) {
+                for (to, &a) in to.iter_mut().zip(a) {
+                    *to = $function(a, $exponent);
+                }
+                return;
+            }
+        )*};
+    }
+    if_all_are!(multiplied: 2.0, 3.0);
+    if_all_are!(divided: 0.5, -0.5, -1.0, -2.0);
     if b.iter().fold(true, |all, &b| all & is_multiplied(b)) {
         for (to, (a, b)) in to.iter_mut().zip(pairs()) {
             *to = multiplied(a, b);
         }
         return;
     }
-    macro_rules! if_all_are {
-        ($($index:literal)*) => {$(
-            if b[0] == DIVIDED[$index] && b.iter().fold(true, |all, &b| all & (b == DIVIDED[$index])) {
-                for (to, &a) in to.iter_mut().zip(a) {
-                    *to = divided(a, DIVIDED[$index]);
-                }
-                return;
-            }
-        )*};
-    }
-    if_all_are!(0 1 2 3);
     let mut is_done = true;
     for (to, (a, b)) in to.iter_mut().zip(pairs()) {
         *to = if is_multiplied(b) { multiplied(a, b) } else { by_logarithm(a, b) };

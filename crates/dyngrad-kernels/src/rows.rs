@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rten_simd::ops::{BitOps, NumOps};
 
-use crate::buffer::LINE_FLOATS;
+use crate::buffer::{LINE_BYTES, LINE_FLOATS};
 use crate::narrow::write_piece;
 use crate::simd::{Vectors, prefetch};
 
@@ -71,16 +71,19 @@ impl<'a> Rows<'a> {
     }
 
     /// The number of rows.
+    #[inline(always)]
     pub fn count(&self) -> usize {
         self.count
     }
 
     /// The floats in each row.
+    #[inline(always)]
     pub fn width(&self) -> usize {
         self.width
     }
 
     /// The same rows, narrowed to `columns`.
+    #[inline]
     pub(crate) fn columns(self, columns: Range<usize>) -> Self {
         assert!(columns.start <= columns.end && columns.end <= self.width);
         let layout = match self.layout {
@@ -95,6 +98,7 @@ impl<'a> Rows<'a> {
     }
 
     /// Some of the rows.
+    #[inline(always)]
     pub(crate) fn slice(self, rows: Range<usize>) -> Self {
         assert!(rows.start <= rows.end && rows.end <= self.count);
         let layout = match self.layout {
@@ -124,8 +128,11 @@ impl<'a> Rows<'a> {
     pub(crate) fn prefetch(&self, row: usize, columns: &Range<usize>) {
         if row < self.count && columns.end <= self.width {
             let start = self.start(row).wrapping_add(columns.start);
-            for line in 0..=columns.len() / LINE_FLOATS {
-                prefetch(start.wrapping_add(line * LINE_FLOATS));
+            let (mut line, end) =
+                (start.map_addr(|address| address & !(LINE_BYTES - 1)), start.wrapping_add(columns.len()));
+            while line < end {
+                prefetch(line);
+                line = line.wrapping_add(LINE_FLOATS);
             }
         }
     }

@@ -145,6 +145,12 @@ pub fn prefetch_near<T>(address: *const T) {
     _ = address;
 }
 
+/// Ends a pass of a loop over blocks. Otherwise the compiler may vectorise across the blocks, with gathers.
+#[inline(always)]
+pub(crate) fn end_block() {
+    std::hint::black_box(());
+}
+
 /// Proof that the processor has an instruction set.
 #[derive(Clone, Copy)]
 pub(crate) enum Detected {

@@ -1,10 +1,9 @@
 //! Softmax along rows, its relatives, and their gradients.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
-use smallvec::{SmallVec, smallvec};
-
-use crate::buffer::LINE_FLOATS;
+use crate::buffer::{LINE_BYTES, LINE_FLOATS};
 use crate::cpu::Cpu;
 use crate::elementary::{exp, ln_1p};
 use crate::folds::{peak, sum_of, sum_of_pairs};
@@ -17,6 +16,12 @@ const GROUP_ROWS: usize = 16;
 const GROUP_FLOATS: usize = 512;
 /// Exponentials that are computed in step.
 const BLOCK: usize = 4 * LINE_FLOATS;
+/// A thread keeps no more room than this between calls.
+const KEPT_FLOATS: usize = 1 << 16;
+
+thread_local! {
+    static TERMS: RefCell<Vec<f32>> = const { RefCell::new(Vec::new()) };
+}
 
 /// A function of a row `x` that normalises by `Σ exp(x)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,32 +55,35 @@ impl Cpu {
     pub fn softmax(&self, kind: Softmax, scores: Rows<'_>, labels: &[u32], to: RowsMut<'_>) {
         assert_eq!((to.rows.count(), to.rows.width()), (scores.count(), kind.result_width(scores.width())));
         self.share(to.shareable(cycles(&scores)), |part| {
-            let mut group = Group::new(scores, part.of(scores.count()));
-            with_isa!(self.isa, |isa| with_width!(scores.width(), |width| while let Some(rows) =
-                group.next(isa, width, None)
-            {
-                let logs = if kind == Softmax::Probabilities { [0.0; GROUP_ROWS] } else { group.logs(isa) };
-                for (at, row) in rows.enumerate() {
-                    let (scores, shift, log_total) = (&scores.row(row)[..width], group.shifts[at], logs[at]);
-                    // SAFETY: threads take different rows, and only if they are distinct.
-                    let to = unsafe { to.row(row) };
-                    match kind {
-                        Softmax::Probabilities => {
-                            let (scale, terms) =
-                                ((group.totals[at] as f32).recip(), &group.terms[at * width..][..width]);
-                            to[..width].iter_mut().zip(terms).for_each(|(to, term)| *to = term * scale);
+            Group::with(scores, part.of(scores.count()), |group| {
+                with_isa!(self.isa, |isa| with_width!(scores.width(), |width| while let Some(rows) =
+                    group.next(isa, width, Some(to.rows).filter(|to| to.width() == width))
+                {
+                    let logs =
+                        if kind == Softmax::Probabilities { [0.0; GROUP_ROWS] } else { group.logs(isa) };
+                    for (at, row) in rows.enumerate() {
+                        let (scores, shift, log_total) =
+                            (&scores.row(row)[..width], group.shifts[at], logs[at]);
+                        // SAFETY: threads take different rows, and only if they are distinct.
+                        let to = unsafe { to.row(row) };
+                        match kind {
+                            Softmax::Probabilities => {
+                                let (scale, terms) =
+                                    ((group.totals[at] as f32).recip(), &group.terms[at * width..][..width]);
+                                to[..width].iter_mut().zip(terms).for_each(|(to, term)| *to = term * scale);
+                            }
+                            Softmax::LogProbabilities => {
+                                to[..width]
+                                    .iter_mut()
+                                    .zip(scores)
+                                    .for_each(|(to, score)| *to = score - shift - log_total);
+                            }
+                            Softmax::LogSumExp => to[0] = shift + log_total,
+                            Softmax::CrossEntropy => to[0] = shift - scores[labels[row] as usize] + log_total,
                         }
-                        Softmax::LogProbabilities => {
-                            to[..width]
-                                .iter_mut()
-                                .zip(scores)
-                                .for_each(|(to, score)| *to = score - shift - log_total);
-                        }
-                        Softmax::LogSumExp => to[0] = shift + log_total,
-                        Softmax::CrossEntropy => to[0] = shift - scores[labels[row] as usize] + log_total,
                     }
-                }
-            }));
+                }));
+            })
         });
     }
 
@@ -92,29 +100,30 @@ impl Cpu {
         assert_eq!((to.rows.count(), to.rows.width()), (scores.count(), scores.width()));
         assert_eq!((gradient.count(), gradient.width()), (scores.count(), kind.result_width(scores.width())));
         self.share(to.shareable(cycles(&scores)), |part| {
-            let mut group = Group::new(scores, part.of(scores.count()));
-            with_isa!(self.isa, |isa| with_width!(scores.width(), |width| while let Some(rows) =
-                group.next(isa, width, Some(to.rows))
-            {
-                for (at, row) in rows.clone().enumerate() {
-                    let (result, total) = (&mut group.terms[at * width..][..width], group.totals[at]);
-                    let gradient = gradient.row(row);
-                    // A row that is all -inf, or that the loss ignores, passes nothing back.
-                    match total == 0.0 || gradient.iter().all(|&value| value == 0.0) {
-                        true => result.fill(0.0),
-                        false => pull_back(kind, result, total, gradient, labels.get(row).copied()),
+            Group::with(scores, part.of(scores.count()), |group| {
+                with_isa!(self.isa, |isa| with_width!(scores.width(), |width| while let Some(rows) =
+                    group.next(isa, width, Some(to.rows))
+                {
+                    for (at, row) in rows.clone().enumerate() {
+                        let (result, total) = (&mut group.terms[at * width..][..width], group.totals[at]);
+                        let gradient = gradient.row(row);
+                        // A row that is all -inf, or that the loss ignores, passes nothing back.
+                        match total == 0.0 || gradient.iter().all(|&value| value == 0.0) {
+                            true => result.fill(0.0),
+                            false => pull_back(kind, result, total, gradient, labels.get(row).copied()),
+                        }
                     }
-                }
-                for (at, row) in rows.enumerate() {
-                    // SAFETY: threads take different rows, and only if they are distinct.
-                    write_row(
-                        isa,
-                        &mut unsafe { to.row(row) }[..width],
-                        &group.terms[at * width..][..width],
-                        write,
-                    );
-                }
-            }));
+                    for (at, row) in rows.enumerate() {
+                        // SAFETY: threads take different rows, and only if they are distinct.
+                        write_row(
+                            isa,
+                            &mut unsafe { to.row(row) }[..width],
+                            &group.terms[at * width..][..width],
+                            write,
+                        );
+                    }
+                }));
+            })
         });
     }
 }
@@ -151,17 +160,33 @@ struct Group<'a> {
     waiting: Range<usize>,
     len: usize,
     /// `exp(score - shift)`, row after row.
-    terms: SmallVec<[f32; GROUP_FLOATS]>,
+    terms: &'a mut [f32],
     /// Each row's shift, which prevents overflow, and the sum of its terms.
     shifts: [f32; GROUP_ROWS],
     totals: [f64; GROUP_ROWS],
 }
 
-impl<'a> Group<'a> {
-    fn new(scores: Rows<'a>, waiting: Range<usize>) -> Self {
-        let len = (GROUP_FLOATS / scores.width().max(1)).clamp(1, GROUP_ROWS).min(waiting.len());
-        let terms = smallvec![0.0; (len * scores.width()).next_multiple_of(BLOCK)];
-        Self { scores, waiting, len, terms, shifts: [0.0; GROUP_ROWS], totals: [1.0; GROUP_ROWS] }
+impl Group<'_> {
+    /// Lends `work` a group that stands before the `waiting` rows.
+    fn with(scores: Rows<'_>, waiting: Range<usize>, work: impl FnOnce(&mut Group<'_>)) {
+        let len = (GROUP_FLOATS / scores.width().max(1)).clamp(1, GROUP_ROWS);
+        let floats = (len * scores.width()).next_multiple_of(BLOCK) + LINE_FLOATS;
+        TERMS.with_borrow_mut(|room| {
+            room.resize(floats.max(room.len()), 0.0);
+            let aligned = room.as_ptr().align_offset(LINE_BYTES).min(LINE_FLOATS);
+            let terms = &mut room[aligned..];
+            work(&mut Group {
+                scores,
+                waiting,
+                len,
+                terms,
+                shifts: [0.0; GROUP_ROWS],
+                totals: [1.0; GROUP_ROWS],
+            });
+            if room.len() > KEPT_FLOATS {
+                *room = Vec::new();
+            }
+        });
     }
 
     /// Moves on, and returns the new rows. The scores after them, and the same rows of any `wanted`, are fetched

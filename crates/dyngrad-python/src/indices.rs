@@ -128,6 +128,11 @@ impl Indices {
         if let Some((graph, handle)) = &self.expr {
             return Python::attach(|py| IndexList::of(handle.within(&graph.get().reenter(py)), from_end));
         }
+        // An iterator that cannot fail is copied in vectors.
+        if self.values.spilled() && self.values.iter().fold(0, |bits, index| bits | index) >= 0 {
+            let positions = Vec::from_iter(self.values.iter().map(|&index| index as usize));
+            return Ok(IndexList::new(positions.into(), &self.shape));
+        }
         Ok(IndexList::new(
             self.values.iter().map(|&index| convert(index)).collect::<Result<_>>()?,
             &self.shape,

@@ -113,7 +113,9 @@ fn multiply<I: Vectors>(isa: I, product: &SumOfProducts<'_>, part: Part) {
         Start::Output => Some(output),
         Start::Rows(rows) => Some(rows),
     };
-    if (1..=I::LANES).contains(&output.width()) {
+    if output.width() == 0 {
+        return;
+    } else if output.width() <= I::LANES {
         for Term { input, weights } in product.terms {
             // SAFETY: no other thread has these rows.
             enter!(isa, unsafe { thin::multiply(isa, *input, &weights.data, start, output, rows.clone()) });

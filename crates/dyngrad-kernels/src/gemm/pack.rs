@@ -1,4 +1,5 @@
-//! Right factors rearranged into panels: a few vectors wide, as deep as the inner axis, padded with zeros.
+//! Right factors rearranged into panels: a few vectors wide, as deep as the inner axis, padded with zeros. One that fits
+//! a single vector is only made to lie end to end.
 
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
@@ -7,7 +8,7 @@ use rten_simd::ops::BitOps;
 
 use crate::buffer::{Buffer, OutOfMemory};
 use crate::cpu::{Cpu, even_pieces};
-use crate::rows::{Rows, RowsMut};
+use crate::rows::{Rows, RowsMut, Write};
 use crate::simd::{SimdLevel, Vectors, with_isa};
 use crate::transpose::transpose_into;
 
@@ -37,17 +38,27 @@ impl Cpu {
     /// The floats that `matrix`, or its transpose, takes when packed.
     pub fn packed_len(&self, matrix: Rows<'_>, transposed: bool) -> usize {
         let (depth, width) = extents(matrix, transposed);
-        depth * width.next_multiple_of(with_isa!(self.isa, |isa| panel_width(isa)))
+        let [lanes, panel] = with_isa!(self.isa, |isa| widths(isa));
+        if width <= lanes { depth * width + lanes } else { depth * width.next_multiple_of(panel) }
     }
 
     /// Packs `matrix`, or its transpose.
     pub fn pack(&self, matrix: Rows<'_>, transposed: bool, into: &mut Packed) -> Result<(), OutOfMemory> {
         let (depth, width) = extents(matrix, transposed);
-        let panel = with_isa!(self.isa, |isa| panel_width(isa));
+        let [lanes, panel] = with_isa!(self.isa, |isa| widths(isa));
         let panels = width.div_ceil(panel);
-        let len = panels * panel * depth;
+        let len = self.packed_len(matrix, transposed);
         into.data.make_room(len)?;
         (into.depth, into.width, into.level) = (depth, width, Some(self.level()));
+        if width <= lanes {
+            let to = RowsMut::new(&mut into.data[..depth * width], depth, width);
+            if transposed {
+                self.transpose(matrix, to, Write::Set)
+            } else {
+                self.copy(matrix, to, Write::Set)
+            }
+            return Ok(());
+        }
         let output = RowsMut::new(&mut into.data[..len], panels, panel * depth);
         self.share(len, |part| {
             for mine in even_pieces(part.of(panels), if transposed { 1 } else { COLUMNS_AT_ONCE / panel }) {
@@ -65,8 +76,9 @@ impl Cpu {
     }
 }
 
-fn panel_width<I: Vectors>(_: I) -> usize {
-    I::PANEL
+/// Of a vector, and of a panel.
+fn widths<I: Vectors>(_: I) -> [usize; 2] {
+    [I::LANES, I::PANEL]
 }
 
 /// Fills consecutive panels with `rows` of `matrix`.

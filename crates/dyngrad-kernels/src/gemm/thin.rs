@@ -52,7 +52,7 @@ fn row_of(rows: &Range<usize>, chain: usize) -> usize {
     (rows.start + chain).min(rows.end - 1)
 }
 
-/// `output = start + input · panel`, for some of the `rows`.
+/// `output = start + input · weights`, for some of the `rows`.
 ///
 /// # Safety
 /// Those rows of `output` must be writable, and the caller must have them to itself.
@@ -60,18 +60,18 @@ fn row_of(rows: &Range<usize>, chain: usize) -> usize {
 pub(super) unsafe fn multiply<I: Vectors>(
     isa: I,
     input: Rows<'_>,
-    panel: &[f32],
+    weights: &[f32],
     start: Option<Rows<'_>>,
     output: Rows<'_>,
     rows: Range<usize>,
 ) {
-    assert!(panel.len() >= input.width() * I::PANEL);
+    assert!(weights.len() >= input.width() * output.width() + I::LANES);
     for first in rows.clone().step_by(CHAINS) {
         let (rows, mut lefts) = (first..rows.end.min(first + CHAINS), [std::ptr::null_mut(); CHAINS]);
         for (chain, left) in lefts.iter_mut().enumerate() {
             *left = input.start(row_of(&rows, chain));
         }
-        // SAFETY: the steps are the input's columns and the panel's lines, and the rest is the caller's contract.
+        // SAFETY: the steps are the input's columns and the rows of the weights, and the rest is the caller's contract.
         unsafe {
             sum_chains(
                 isa,
@@ -80,7 +80,7 @@ pub(super) unsafe fn multiply<I: Vectors>(
                 #[inline(always)]
                 |step, chain| *lefts[chain].add(step),
                 #[inline(always)]
-                |step| isa.f32().load_ptr(panel.as_ptr().add(step * I::PANEL)),
+                |step| isa.f32().load_ptr(weights.as_ptr().add(step * output.width())),
             );
         }
     }

@@ -4,12 +4,14 @@ use smallvec::SmallVec;
 
 use super::subscripts::{LABEL_COUNT, Label, Labels, Subscripts, name_of};
 use crate::base::error::{Result, fail};
-use crate::base::shape::Shape;
+use crate::base::shape::{ROWS, Shape};
 use crate::graph::{Expr, Graph};
 use crate::tape::Dtype;
 
 /// A pair of matrices with this few multiply-adds costs less by elements than as a node of its own.
 const TINY_PRODUCT: usize = 256;
+/// But a stack of this many is one node of `matmul`.
+const LONG_STACK: usize = 256;
 /// A vector times a matrix this small goes by elements, which keeps the matrix's height out of the signatures.
 const SMALL_MATRIX: usize = 1 << 14;
 /// The next pair is sought among this many terms, so that the search stays short for any number.
@@ -173,7 +175,8 @@ impl<'a> Contraction<'a> {
         let work = self.size(rows | summed | columns);
         let ends_in_sum = right.labels.last().is_some_and(|label| summed >> label & 1 == 1);
         let is_light = rows == 0 && (stacked != 0 || ends_in_sum || work <= SMALL_MATRIX);
-        let is_tiny = stacked != 0 && work <= TINY_PRODUCT;
+        let is_tiny =
+            stacked != 0 && work <= TINY_PRODUCT && !(LONG_STACK..ROWS).contains(&self.size(stacked));
         if summed == 0 || columns == 0 || is_tiny || (is_light && !right.is_parameter()) {
             return self.by_elements(left, right).keeping(kept);
         }

@@ -128,6 +128,19 @@ fn data(tape: &Tape, node: NodeId, is_tracing: bool) -> Result<Option<impl Itera
 }
 
 impl Expr<'_> {
+    /// Whether it is an input of integers that are all positions below `bound`, and so can serve as indices where it lies.
+    pub(super) fn is_known_below(self, bound: usize) -> Result<bool> {
+        self.graph().with_recorder(|recorder| {
+            let (node, is_tracing) = (recorder.node(self)?, recorder.is_tracing());
+            let tape = recorder.tape();
+            let (Kind::Input(first), true) = (tape[node].kind, tape[node].is_integer() && !is_tracing) else {
+                return Ok(false);
+            };
+            let words = &tape.inputs[first as usize..][..tape[node].len() as usize];
+            Ok((words.iter().fold(0, |highest, word| word.to_bits().max(highest)) as usize) < bound)
+        })
+    }
+
     /// The elements of an expression of integers, if they need not be computed.
     pub(super) fn known_integers(self) -> Result<Option<Vec<i32>>> {
         self.graph().with_recorder(|recorder| {

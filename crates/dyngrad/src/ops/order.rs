@@ -166,9 +166,11 @@ impl Expr<'_> {
             if shape[..] != listed[..] && with_length(&listed, 1).iter().all(|&extent| extent == 1) {
                 return Ok(self.take(axis, IndexList::of(indices.flatten(), true)?));
             }
-            let checked = self.graph().checked_indices(IndexList::of(indices, true)?, own[at], |index| {
-                format!("index {index} is out of range for axis {axis} of {own:?}")
-            });
+            let describe = |index| format!("index {index} is out of range for axis {axis} of {own:?}");
+            let checked = match indices.is_known_below(own[at])? {
+                true => indices,
+                false => self.graph().checked_indices(IndexList::of(indices, true)?, own[at], describe),
+            };
             Ok(self.broadcast_to(&with_length(&joint, own[at])).gathered(axis, checked.broadcast_to(&shape)))
         })
     }

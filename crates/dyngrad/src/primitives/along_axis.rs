@@ -8,6 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::patterns::{is_better_merged, merged};
 use crate::base::error::{Result, fail};
+use crate::base::memory::make_room;
 use crate::base::shape::{Shape, resolve_axis, rows_around};
 use crate::plan::{
     Backward, LoweredTape, Needs, Planner, Primitive, Region, Regions, RowSet, Span, Step, Target,
@@ -99,7 +100,8 @@ impl AlongAxis {
             for &node in batch.iter().filter(|&&node| tape[node].len() > 0) {
                 let (axis, shape) = (tape.attributes(node)[0] as usize, tape.shape(part.owner(tape, node)));
                 let ((blocks, inner), len) = (rows_around(shape, axis), shape[axis] as u32);
-                Span::of(indices, (1..blocks * inner + 1).map(|count| end + count * len));
+                make_room(indices, (blocks * inner) as usize);
+                indices.extend((1..blocks * inner + 1).map(move |count| end + count * len));
                 end += blocks * inner * len;
             }
         }

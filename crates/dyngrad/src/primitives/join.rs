@@ -33,15 +33,19 @@ impl Primitive for JoinColumns {
     }
 
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
-        for (arg, to) in self.parts(planner.results(batch, self.width())).enumerate() {
-            let from = planner.read_arguments(batch, arg, to.width);
-            planner.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
+        for batch in patterns::apart(planner.tape, batch) {
+            for (arg, to) in self.parts(planner.results(batch, self.width())).enumerate() {
+                let from = planner.read_arguments(batch, arg, to.width);
+                planner.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
+            }
         }
     }
 
     fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
-        for (arg, from) in self.parts(backward.incoming(batch, self.width())).enumerate() {
-            backward.accumulate(from, &Region::arguments(backward.tape, batch, arg), from.width);
+        for batch in patterns::apart(backward.tape, batch) {
+            for (arg, from) in self.parts(backward.incoming(batch, self.width())).enumerate() {
+                backward.accumulate(from, &Region::arguments(backward.tape, batch, arg), from.width);
+            }
         }
     }
 }

@@ -10,6 +10,12 @@ use crate::tape::{NodeId, Tape};
 /// From this many rows, listing them costs more than a step of their own.
 pub(crate) const MANY_ROWS: u32 = 1024;
 
+/// Cuts a batch so that each large node is alone, and its rows stay evenly spaced.
+#[inline]
+pub(super) fn apart<'a>(tape: &'a Tape, batch: &'a [NodeId]) -> impl Iterator<Item = &'a [NodeId]> {
+    batch.chunk_by(|&a, &b| tape[a].rows.max(tape[b].rows) < MANY_ROWS)
+}
+
 /// Writes the rows of `node` that `pattern` pairs with those of `arg`.
 pub(super) fn forward(planner: &mut Planner<'_>, arg: NodeId, node: NodeId, pattern: Pattern) {
     let width = planner.tape[node].width;

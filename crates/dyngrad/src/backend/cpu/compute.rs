@@ -138,5 +138,9 @@ fn graphs(plan: &Plan, span: Span, by: Domain) -> Result<SmallVec<[Edges<'_>; 1]
 }
 
 fn longest_segment(ends: &[u32]) -> usize {
-    ends.iter().zip([&0].into_iter().chain(ends)).map(|(end, start)| end - start).max().unwrap_or(0) as usize
+    let mut longest = ends.first().copied().unwrap_or(0);
+    for pair in ends.windows(2) {
+        longest = longest.max(pair[1] - pair[0]);
+    }
+    longest as usize
 }
