@@ -113,7 +113,7 @@ def main() -> None:
             loss = model.by_node(batch) if options.by_node else model.by_fold(batch)
             loss.backward()
         trainer.step()
-        return loss.item()
+        return float(loss)
 
     print(json.dumps({"workload": "tree", **measure(step, examples)}))
 

@@ -113,11 +113,15 @@ impl Adjustments {
         let Some(pairs) = &self.bias_gradient else { return };
         let Some((to, write)) = &to[pairs.array] else { return };
         assert!(to.distinct && pairs.place(line, gradient.len() - 1)[1] < to.width());
-        for (key, &slope) in gradient.iter().enumerate() {
+        // With the heads last, the keys are in different rows.
+        let run = if pairs.steps[2] == [0, 1] { gradient.len() } else { 1 };
+        for (key, slopes) in gradient.chunks(run).enumerate() {
             let [row, column] = pairs.place(line, key);
-            // SAFETY: the element lies within the row, and belongs to this score alone.
-            let element = unsafe { &mut *to.rows.start(row).add(column) };
-            *element = if *write == Write::Add { *element + slope } else { slope };
+            // SAFETY: the elements lie within the row, and belong to these scores alone.
+            let elements = unsafe { std::slice::from_raw_parts_mut(to.rows.start(row).add(column), run) };
+            for (element, &slope) in elements.iter_mut().zip(slopes) {
+                *element = if *write == Write::Add { *element + slope } else { slope };
+            }
         }
     }
 }

@@ -28,11 +28,12 @@ macro_rules! operations {
                 ),
                 text_signature = None
             )]
+            #[allow(clippy::too_many_arguments, reason = "Python gives most by keyword")]
             pub(crate) fn $name<'py>(
                 py: Python<'py>,
                 $x: Operand<'py>
                 $(, $operand: Operand<'py>)*
-                $($(, $setting: super::settings::Setting<$type>)* $($(, $keyword: super::settings::Setting<$kind>)+)?)?
+                $($(, $setting: Setting<$type>)* $($(, $keyword: Setting<$kind>)+)?)?
             ) -> PyResult<$result> {
                 $(
                     $(let $setting = $setting.of_call(py, stringify!($name))?;)*
@@ -61,10 +62,11 @@ macro_rules! operations {
                 ),
                 text_signature = None
             )]
+            #[allow(clippy::too_many_arguments, reason = "Python gives most by keyword")]
             fn $name<'py>(
                 slf: &Bound<'py, Self>
                 $(, $operand: Operand<'py>)*
-                $($(, $setting: super::settings::Setting<$type>)* $($(, $keyword: super::settings::Setting<$kind>)+)?)?
+                $($(, $setting: Setting<$type>)* $($(, $keyword: Setting<$kind>)+)?)?
             ) -> PyResult<$result> {
                 $name(slf.py(), slf.into() $(, $operand)* $($(, $setting)* $($(, $keyword)+)?)?)
             }

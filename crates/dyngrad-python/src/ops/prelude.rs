@@ -3,7 +3,7 @@
 
 pub(super) use pyo3::prelude::*;
 
-pub(super) use super::settings::{False, FromLiteral, Padding, Pair, True};
+pub(super) use super::settings::{False, FromLiteral, Padding, Pair, Setting, True};
 pub(super) use crate::arrays::{Dtype, Lengths};
 pub(super) use crate::conversions::Number;
 pub(super) use crate::counts::Count;

@@ -3,7 +3,7 @@
 use dyngrad::{ErrorKind, Result, host};
 use pyo3::prelude::*;
 
-use super::settings::{Axes, False, FromLiteral};
+use super::settings::{Axes, False, FromLiteral, Setting};
 use crate::expr::Expr;
 use crate::operands::{Context, Destination, Operand, refuse};
 

@@ -4,7 +4,7 @@ use dyngrad::{ErrorKind, Result, host};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use super::settings::{Axes, FromLiteral};
+use super::settings::{Axes, FromLiteral, Setting};
 use crate::expr::Expr;
 use crate::indices::Indices;
 use crate::operands::{Destination, Operand, refuse};

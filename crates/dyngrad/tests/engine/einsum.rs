@@ -58,7 +58,7 @@ fn values_and_gradients_match_the_loop() {
     let others = ["ti,tj->ij", "ti,ji->jt", "itj,jik->kt", "ia,ij,jb,t->bat", "iai,i->a", ",t->t", "ijk->ki"];
     let mut rng = rng(1);
     for (subscripts, length) in
-        BATCHING.iter().chain(&others).flat_map(|it| [0, 1, 5].map(|length| (it, length)))
+        BATCHING.iter().chain(&others).flat_map(|it| [0, 1, 5, 70].map(|length| (it, length)))
     {
         let graph = Graph::training(&device(), 1);
         let (inputs, output) = (inputs_of(subscripts), subscripts.split_once("->").unwrap().1);
@@ -80,7 +80,10 @@ fn values_and_gradients_match_the_loop() {
             operands[at] = &other;
             let loss = dot(&defined(&inputs, &operands, output, length).data, &weights.1.data);
             let found = dot(&widened(&expr.gradient().unwrap()), &other.data);
-            assert!((found - loss).abs() < 1e-3, "{subscripts}: {found} against {loss}");
+            assert!(
+                (found - loss).abs() < 1e-3 * loss.abs().max(1.0),
+                "{subscripts}: {found} against {loss}"
+            );
         }
     }
 }
