@@ -167,17 +167,16 @@ unsafe fn set_rows<I: Vectors>(
 ) {
     use AxisFunction::*;
     let [from, second, to] = operands;
+    assert!(from.count() == to.count() && second.count() == to.count());
+    // SAFETY: the caller's contract, and each row is asked for once.
+    let target = |row: usize| unsafe { from_raw_parts_mut(to.start(row), to.width()) };
     macro_rules! each_row {
         ($width:ident = $value:expr, |$a:pat_param, $b:pat_param, $to:pat_param| $body:expr) => {
-            // SAFETY: the caller's contract.
             enter!(
                 isa,
-                with_width!($value, |$width| unsafe {
-                    each_row(
-                        operands,
-                        #[inline(always)]
-                        |$a, $b, $to| $body,
-                    )
+                with_width!($value, |$width| for row in 0..to.count() {
+                    let ($a, $b, $to) = (from.row(row), second.row(row), target(row));
+                    $body
                 })
             )
         };
@@ -226,21 +225,8 @@ unsafe fn set_rows<I: Vectors>(
         _ => enter!(
             isa,
             for row in 0..to.count() {
-                // SAFETY: the caller's contract.
-                let to = unsafe { from_raw_parts_mut(to.start(row), to.width()) };
-                function.apply(from.row(row), second.row(row), to, scratch);
+                function.apply::<I>(from.row(row), second.row(row), target(row), scratch);
             }
         ),
-    }
-}
-
-/// # Safety
-/// The last operand must be writable, and the caller must have it to itself.
-#[inline(always)]
-unsafe fn each_row([a, b, to]: [Rows<'_>; 3], mut apply: impl FnMut(&[f32], &[f32], &mut [f32])) {
-    assert!(a.count() == to.count() && b.count() == to.count());
-    for row in 0..to.count() {
-        // SAFETY: the caller's contract.
-        apply(a.row(row), b.row(row), unsafe { from_raw_parts_mut(to.start(row), to.width()) });
     }
 }

@@ -6,6 +6,7 @@ use crate::integers::{self, integer_in};
 use crate::matrix::Matrix;
 use crate::norms::Norm;
 use crate::ranking::Order;
+use crate::simd::Vectors;
 use crate::small_products::Transposed;
 
 /// What [`Cpu::along_axis`](crate::Cpu::along_axis) computes.
@@ -98,7 +99,7 @@ impl AxisFunction {
 
     /// For the functions that have no loop of their own over the rows.
     #[inline(always)]
-    pub(crate) fn apply(self, a: &[f32], b: &[f32], result: &mut [f32], scratch: &mut Scratch) {
+    pub(crate) fn apply<I: Vectors>(self, a: &[f32], b: &[f32], result: &mut [f32], scratch: &mut Scratch) {
         let Scratch { keys, positions, pressures, shares, matrix, circular } = scratch;
         match self {
             Self::Largest | Self::Smallest | Self::LargestInteger | Self::SmallestInteger => {
@@ -135,13 +136,14 @@ impl AxisFunction {
             Self::InverseGradient => {
                 matrix.load(b);
                 for is_transposed in [true, false] {
-                    matrix.turn_by(a, is_transposed);
+                    matrix.turn_by::<I>(a, is_transposed);
                 }
                 matrix.store(-1.0, false, result);
             }
             Self::Inverse | Self::LogDeterminantGradient | Self::LogDeterminant | Self::DeterminantSign => {
-                let determinant =
-                    matrix.load(a).eliminate(matches!(self, Self::Inverse | Self::LogDeterminantGradient));
+                let determinant = matrix
+                    .load(a)
+                    .eliminate::<I>(matches!(self, Self::Inverse | Self::LogDeterminantGradient));
                 match self {
                     Self::LogDeterminant => result[0] = determinant.log_size as f32,
                     Self::DeterminantSign => result[0] = if determinant.is_negative { -1.0 } else { 1.0 },

@@ -12,7 +12,6 @@ const SHORTEST_TRANSFORMED: usize = 64;
 
 /// Real parts, and then imaginary ones.
 type Complexes = [Doubles; 2];
-type Lanes = [f64; LANES];
 
 /// Room that serves line after line.
 #[derive(Default)]
@@ -21,6 +20,8 @@ pub(crate) struct Circular {
     direct: [Vec<f64>; 2],
     values: Complexes,
     spare: Complexes,
+    /// Where a transform leaves each frequency: at its number with the bits reversed.
+    places: Vec<u32>,
     /// The factors of the first stages. In later ones, neighbouring butterflies share one from the first.
     twiddles: [Complexes; LANES.ilog2() as usize],
 }
@@ -68,26 +69,32 @@ impl Circular {
         if correlates {
             self.values[0][1..len].reverse();
         }
-        for stage in 0..padded.ilog2() {
-            self.stage::<false>(stage);
+        self.transform();
+        let ([real, imaginary], [to_real, to_imaginary]) = (&self.values, &mut self.spare);
+        let (real, imaginary) = (&real[..], &imaginary[..]);
+        for ((to_real, to_imaginary), &place) in
+            to_real.iter_mut().zip(to_imaginary.iter_mut()).zip(&self.places)
+        {
+            let (x, y) = (real[place as usize], imaginary[place as usize]);
+            (*to_real, *to_imaginary) = (x * x - y * y, 2.0 * x * y);
+            end_block();
         }
-        let [real, imaginary] = &mut self.values;
-        for (x, y) in real.iter_mut().zip(imaginary.iter_mut()) {
-            (*x, *y) = (*x * *x - *y * *y, 2.0 * *x * *y);
+        std::mem::swap(&mut self.values, &mut self.spare);
+        // A second transform undoes the first, but for a factor and the direction.
+        self.transform();
+        let (scale, sums, places) =
+            (sizes[0] * sizes[1] / (2 * padded) as f64, &self.values[1][..], &self.places[..]);
+        let sum = |at: usize| sums[places[at.wrapping_neg() & (padded - 1)] as usize];
+        for (at, to) in result.iter_mut().enumerate() {
+            *to = (scale * if padded == len { sum(at) } else { sum(at) + sum(len + at) }) as f32;
         }
-        for stage in (0..padded.ilog2()).rev() {
-            self.stage::<true>(stage);
-        }
-        let (scale, (sums, wrapped)) =
-            (sizes[0] * sizes[1] / (2 * padded) as f64, self.values[1].split_at_mut(len));
-        sums.iter_mut().zip(wrapped).for_each(|(sum, wrapped)| *sum += *wrapped);
-        result.iter_mut().zip(sums).for_each(|(to, sum)| *to = (*sum * scale) as f32);
     }
 
     fn prepare(&mut self, len: usize) {
         if self.values[0].len() == len {
             return;
         }
+        self.places = (0..len).map(|at| (at.reverse_bits() >> (usize::BITS - len.ilog2())) as u32).collect();
         self.values.iter_mut().chain(&mut self.spare).for_each(|part| *part = Doubles::zeros(len));
         self.twiddles.as_flattened_mut().iter_mut().for_each(|part| *part = Doubles::zeros(len / 2));
         for at in 0..len / 2 {
@@ -100,77 +107,43 @@ impl Circular {
         }
     }
 
-    /// Pease's form, in which every stage pairs the two halves and interleaves the results. The spectrum is left in
-    /// bit-reversed order, which the stages that go `BACK` undo.
+    /// Pease's form, in which every stage pairs the two halves and interleaves the results.
     #[inline(always)]
-    fn stage<const BACK: bool>(&mut self, stage: u32) {
-        let half = self.values[0].len() / 2;
-        let ([real, imaginary], [to_real, to_imaginary]) = (&self.values, &mut self.spare);
-        let (real, imaginary, to_real, to_imaginary) =
-            (&real[..], &imaginary[..], &mut to_real[..], &mut to_imaginary[..]);
-        let is_shared = stage >= LANES.ilog2();
-        let [cosines, sines] = &self.twiddles[if is_shared { 0 } else { stage as usize }];
-        let (cosines, sines) = (&cosines[..], &sines[..]);
-        for block in 0..half / LANES {
-            let (at, shared) = (block * LANES, (block * LANES) >> stage << stage);
-            let (cosine, sine) = match is_shared {
-                true => ([cosines[shared]; LANES], [sines[shared]; LANES]),
-                false => (lanes(cosines, at), lanes(sines, at)),
-            };
-            let ([mut a, mut b], [mut c, mut d]) = match BACK {
-                false => (
-                    [lanes(real, at), lanes(real, half + at)],
-                    [lanes(imaginary, at), lanes(imaginary, half + at)],
-                ),
-                true => (unzipped(real, 2 * at), unzipped(imaginary, 2 * at)),
-            };
-            // The pair is a + ic and b + id.
-            for l in 0..LANES {
-                if BACK {
-                    let (x, y) = (b[l] * cosine[l] + d[l] * sine[l], d[l] * cosine[l] - b[l] * sine[l]);
-                    (a[l], b[l], c[l], d[l]) = (a[l] + x, a[l] - x, c[l] + y, c[l] - y);
-                } else {
-                    let (x, y) = (a[l] - b[l], c[l] - d[l]);
-                    (a[l], c[l]) = (a[l] + b[l], c[l] + d[l]);
-                    (b[l], d[l]) = (x * cosine[l] - y * sine[l], x * sine[l] + y * cosine[l]);
+    fn transform(&mut self) {
+        let half = self.places.len() / 2;
+        for stage in 0..=half.ilog2() {
+            let ([real, imaginary], [to_real, to_imaginary]) = (&self.values, &mut self.spare);
+            let is_shared = stage >= LANES.ilog2();
+            let [cosines, sines] = &self.twiddles[if is_shared { 0 } else { stage as usize }];
+            let [cosines, sines, a, b, c, d] =
+                [&cosines[..], sines, &real[..half], &real[half..], &imaginary[..half], &imaginary[half..]]
+                    .map(|part| &part.as_chunks::<LANES>().0[..half / LANES]);
+            let [to_real, to_imaginary] = [to_real, to_imaginary]
+                .map(|part| &mut part.as_chunks_mut::<{ 2 * LANES }>().0[..half / LANES]);
+            let shared_bits = !((1usize << stage) / LANES).saturating_sub(1);
+            for block in 0..half / LANES {
+                let (cosine, sine) = match is_shared {
+                    true => {
+                        ([cosines[block & shared_bits][0]; LANES], [sines[block & shared_bits][0]; LANES])
+                    }
+                    false => (cosines[block], sines[block]),
+                };
+                // The pair is a + ic and b + id.
+                let (a, b, c, d) = (a[block], b[block], c[block], d[block]);
+                let (to_real, to_imaginary) = (&mut to_real[block], &mut to_imaginary[block]);
+                for l in 0..LANES {
+                    (to_real[2 * l], to_real[2 * l + 1]) =
+                        (a[l] + b[l], (a[l] - b[l]) * cosine[l] - (c[l] - d[l]) * sine[l]);
                 }
+                for l in 0..LANES {
+                    (to_imaginary[2 * l], to_imaginary[2 * l + 1]) =
+                        (c[l] + d[l], (a[l] - b[l]) * sine[l] + (c[l] - d[l]) * cosine[l]);
+                }
+                end_block();
             }
-            put::<BACK>(to_real, at, a, b);
-            put::<BACK>(to_imaginary, at, c, d);
-            end_block();
-        }
-        std::mem::swap(&mut self.values, &mut self.spare);
-    }
-}
-
-/// Writes one block's butterflies to the two halves if the stage goes `BACK`, and otherwise interleaves them.
-#[inline(always)]
-fn put<const BACK: bool>(to: &mut [f64], at: usize, first: Lanes, second: Lanes) {
-    if BACK {
-        let half = to.len() / 2;
-        to[at..][..LANES].copy_from_slice(&first);
-        to[half + at..][..LANES].copy_from_slice(&second);
-    } else {
-        let to = &mut to[2 * at..][..2 * LANES];
-        for l in 0..LANES {
-            (to[2 * l], to[2 * l + 1]) = (first[l], second[l]);
+            std::mem::swap(&mut self.values, &mut self.spare);
         }
     }
-}
-
-#[inline(always)]
-fn lanes(values: &[f64], first: usize) -> Lanes {
-    *values[first..].first_chunk().expect("whole lanes")
-}
-
-/// The even and the odd ones.
-#[inline(always)]
-fn unzipped(values: &[f64], first: usize) -> [Lanes; 2] {
-    let (values, mut pair) = (&values[first..first + 2 * LANES], [[0.0; LANES]; 2]);
-    for l in 0..LANES {
-        (pair[0][l], pair[1][l]) = (values[2 * l], values[2 * l + 1]);
-    }
-    pair
 }
 
 /// NaN if there is one.

@@ -5,7 +5,7 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, FRAC_PI_2, FRAC_PI_4, LN_2, LOG2_E, PI};
 
-use crate::simd::{SimdLevel, Vectors};
+use crate::simd::Vectors;
 
 /// Adding it rounds a double to a whole number, which is then its low bits.
 pub(crate) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
@@ -21,7 +21,7 @@ const HUGE: f32 = 1e4;
 
 #[inline(always)]
 fn mul_add<I: Vectors>(a: f32, b: f32, c: f32) -> f32 {
-    if const { matches!(I::LEVEL, SimdLevel::Baseline) } { a * b + c } else { a.mul_add(b, c) }
+    if I::FUSES { a.mul_add(b, c) } else { a * b + c }
 }
 
 /// `Σ coefficients[n] xⁿ`

@@ -30,7 +30,7 @@ fn sums_in_lanes<const N: usize>(a: &[f32], b: &[f32], term: &impl Fn(f32, f32) 
             lanes[lane] += term(a[lane], b[lane]);
         }
     }
-    lanes
+    in_whole_vectors(lanes)
 }
 
 #[inline(always)]
@@ -66,7 +66,7 @@ fn highest_in_lanes<const N: usize>(values: &[f32]) -> [f32; N] {
             lanes[lane] = higher(lanes[lane], block[lane]);
         }
     }
-    lanes
+    in_whole_vectors(lanes)
 }
 
 /// Combines the first half of the lanes with the second.
@@ -87,4 +87,10 @@ fn halved<T: Copy, const N: usize, const HALF: usize>(
 fn pairwise<T: Copy>(lanes: [T; 16], combine: impl Fn(T, T) -> T + Copy) -> T {
     let [a, b] = halved::<_, 4, 2>(halved::<_, 8, 4>(halved::<_, 16, 8>(lanes, combine), combine), combine);
     combine(a, b)
+}
+
+/// Without this, the compiler makes the vectors of the loop before only as wide as the last round of [`pairwise`].
+#[inline(always)]
+fn in_whole_vectors<T>(lanes: T) -> T {
+    std::hint::black_box(lanes)
 }

@@ -1,7 +1,7 @@
 //! Square matrices in `f64`, for the inverse and the determinant.
 
 use crate::doubles::Doubles;
-use crate::simd::end_block;
+use crate::simd::{Vectors, end_block};
 
 /// Columns that are eliminated, or rows that are added, in one pass over a matrix.
 const BLOCK: usize = 8;
@@ -62,7 +62,7 @@ impl Matrix {
 
     /// Multiplies it from the left by `factor` or its transpose, and transposes the product.
     #[inline(always)]
-    pub(crate) fn turn_by(&mut self, factor: &[f32], is_transposed: bool) -> &mut Self {
+    pub(crate) fn turn_by<I: Vectors>(&mut self, factor: &[f32], is_transposed: bool) -> &mut Self {
         let Self { side, stride, .. } = *self;
         let (across, down) = if is_transposed { (1, side) } else { (side, 1) };
         self.spare[..side * stride].fill(0.0);
@@ -70,10 +70,10 @@ impl Matrix {
             let (count, rows) = (BLOCK.min(side - first), &self.elements[first * stride..]);
             for row in 0..side {
                 let mut factors = [0.0; BLOCK];
-                for at in 0..count {
-                    factors[at] = factor[row * across + (first + at) * down].into();
+                for (at, own) in factors[..count].iter_mut().enumerate() {
+                    *own = factor[row * across + (first + at) * down].into();
                 }
-                add_rows(&mut self.spare[row * stride..][..stride], &factors[..count], rows, stride);
+                add_rows::<I>(&mut self.spare[row * stride..][..stride], &factors[..count], rows, stride);
             }
         }
         for row in 0..side {
@@ -87,7 +87,7 @@ impl Matrix {
     /// Gauss-Jordan elimination in place with partial pivoting, which leaves the inverse if it `inverts`. Otherwise it
     /// skips all that the determinant does not need.
     #[inline(always)]
-    pub(crate) fn eliminate(&mut self, inverts: bool) -> Determinant {
+    pub(crate) fn eliminate<I: Vectors>(&mut self, inverts: bool) -> Determinant {
         let Self { side, stride, .. } = *self;
         let (mut log_size, mut product) = (0.0, 1.0f64);
         self.swaps.clear();
@@ -99,7 +99,7 @@ impl Matrix {
                 }
             }
             for at in 0..count {
-                let pivot = self.pivot(first + at, count, top);
+                let pivot = self.pivot::<I>(first + at, count, top);
                 if pivot == 0.0 {
                     self.elements[..side * stride].fill(f64::NAN);
                     return Determinant { log_size: (0.0 * product).abs().ln(), is_negative: false };
@@ -109,7 +109,7 @@ impl Matrix {
                     (log_size, product) = (log_size + product.abs().ln(), product.signum());
                 }
             }
-            self.apply_panel(first, count, inverts);
+            self.apply_panel::<I>(first, count, inverts);
         }
         // Swapping the matrix's rows swapped the inverse's columns.
         for row in self.elements.chunks_exact_mut(stride.max(1)).take(if inverts { side } else { 0 }) {
@@ -121,7 +121,7 @@ impl Matrix {
 
     /// Eliminates one column within the panel of `count`, in the rows from `top` on. Returns its pivot.
     #[inline(always)]
-    fn pivot(&mut self, column: usize, count: usize, top: usize) -> f64 {
+    fn pivot<I: Vectors>(&mut self, column: usize, count: usize, top: usize) -> f64 {
         let Self { side, stride, .. } = *self;
         let own = column % BLOCK;
         let sizes = || self.panel[own * stride..][column..side].iter().map(|value| value.abs().to_bits());
@@ -143,7 +143,7 @@ impl Matrix {
         for at in 0..count {
             let line = &mut self.panel[at * stride..][..stride];
             let lead = if at == own { 1.0 } else { line[column] } / pivot;
-            add_rows(&mut line[top..], &[-lead], factors, 0);
+            add_rows::<I>(&mut line[top..], &[-lead], factors, 0);
             line[column] = lead;
         }
         pivot
@@ -151,7 +151,7 @@ impl Matrix {
 
     /// Does to the other columns what the pivots did to the panel, which then takes the place of its own.
     #[inline(always)]
-    fn apply_panel(&mut self, first: usize, count: usize, inverts: bool) {
+    fn apply_panel<I: Vectors>(&mut self, first: usize, count: usize, inverts: bool) {
         let Self { side, stride, .. } = *self;
         let start = if inverts { 0 } else { first + BLOCK };
         if side > BLOCK {
@@ -161,11 +161,11 @@ impl Matrix {
         }
         for row in start..side {
             let (to, mut factors) = (&mut self.elements[row * stride..][..stride], [0.0; BLOCK]);
-            for at in 0..count {
-                factors[at] = self.panel[at * stride + row];
+            for (at, factor) in factors[..count].iter_mut().enumerate() {
+                *factor = self.panel[at * stride + row];
             }
             if side > BLOCK {
-                add_rows(&mut to[start..], &factors[..count], &self.leads[start..], stride);
+                add_rows::<I>(&mut to[start..], &factors[..count], &self.leads[start..], stride);
             }
             to[first..first + BLOCK].copy_from_slice(&factors);
         }
@@ -190,17 +190,17 @@ fn copy_blocks(to: &mut [f64], from: &[f64]) {
 
 /// Adds to `to` each of the `factors` times one of the `rows`, which start `stride` apart.
 #[inline(always)]
-fn add_rows(to: &mut [f64], factors: &[f64], rows: &[f64], stride: usize) {
+fn add_rows<I: Vectors>(to: &mut [f64], factors: &[f64], rows: &[f64], stride: usize) {
     if let Ok(factors) = <[f64; BLOCK]>::try_from(factors) {
-        return add_together(to, factors, rows, stride);
+        return add_together::<I, _>(to, factors, rows, stride);
     }
     for (row, &factor) in factors.iter().enumerate() {
-        add_together(to, [factor], &rows[row * stride..], stride);
+        add_together::<I, _>(to, [factor], &rows[row * stride..], stride);
     }
 }
 
 #[inline(always)]
-fn add_together<const N: usize>(to: &mut [f64], factors: [f64; N], rows: &[f64], stride: usize) {
+fn add_together<I: Vectors, const N: usize>(to: &mut [f64], factors: [f64; N], rows: &[f64], stride: usize) {
     assert!((N - 1) * stride + to.len() <= rows.len());
     for (index, to) in to.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
         let mut sums = *to;
@@ -208,7 +208,12 @@ fn add_together<const N: usize>(to: &mut [f64], factors: [f64; N], rows: &[f64],
             // SAFETY: the last row is as long as `to`.
             let terms = unsafe { *rows.as_ptr().add(row * stride + index * BLOCK).cast::<[f64; BLOCK]>() };
             for lane in 0..BLOCK {
-                sums[lane] += factor * terms[lane];
+                // A matrix of one block rounds each product, so that simple singular ones cancel exactly.
+                sums[lane] = if I::FUSES && N > 1 {
+                    factor.mul_add(terms[lane], sums[lane])
+                } else {
+                    sums[lane] + factor * terms[lane]
+                };
             }
         }
         *to = sums;

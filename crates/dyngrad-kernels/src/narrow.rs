@@ -100,9 +100,10 @@ pub(crate) unsafe fn copy_narrow(from: Rows<'_>, to: Rows<'_>, write: Write) {
                     to,
                     #[inline(always)]
                     |from, to| {
-                        // SAFETY: the rows have these widths, and the rest is the caller's contract.
-                        let ($from, $to) =
-                            unsafe { (from_raw_parts(from, $from_width), from_raw_parts_mut(to, $to_width)) };
+                        // SAFETY: the rows have these widths.
+                        let $from = unsafe { from_raw_parts(from, $from_width) };
+                        // SAFETY: the same, and the caller's contract.
+                        let $to = unsafe { from_raw_parts_mut(to, $to_width) };
                         $body
                     },
                 )

@@ -49,6 +49,8 @@ pub(crate) trait Vectors: Isa {
     /// Floats across a packed panel.
     const PANEL: usize = Self::LANES * Self::PANEL_VECTORS;
     const LEVEL: SimdLevel;
+    /// Whether a multiply-add is one instruction, and not a call.
+    const FUSES: bool = !matches!(Self::LEVEL, SimdLevel::Baseline);
 }
 
 macro_rules! vectors {
