@@ -146,8 +146,15 @@ impl Cpu {
                 .for_each(|index| table.extend(inner.iter().map(|&entry| plus(walk.offsets(index), entry))));
         }
         let line = walks.pop().unwrap_or(Walk { len: 1, steps: [0, 0], listed: [None, None] });
+        // The table goes on over several entries of the line, unless those are listed.
+        let entries = table.len();
+        let repeats =
+            if line.listed == [None, None] { (TABLED_FLOATS / (entries * piece)).min(line.len) } else { 1 };
+        for at in entries..repeats * entries {
+            table.push(plus(table[at - entries], line.steps));
+        }
         let items = line.len * walks.iter().map(|walk| walk.len).product::<usize>();
-        let cycles = if pattern.has_distinct_targets() { items * table.len() * (2 + piece / 3) } else { 0 };
+        let cycles = if pattern.has_distinct_targets() { items * entries * (2 + piece / 3) } else { 0 };
         self.share(to.shareable(cycles), |part| {
             let (mine, firsts) = (part.of(items), [0, 1].map(|side| sides[side].start(pattern.first[side])));
             for outer in mine.start / line.len..mine.end.div_ceil(line.len) {
@@ -155,13 +162,13 @@ impl Cpu {
                 let starts = [0, 1].map(|side| firsts[side].wrapping_offset(offsets[side]));
                 let indices = mine.start.max(first) - first..line.len.min(mine.end - first);
                 // SAFETY: every pair was checked to lie within the rows, and threads share only distinct targets.
-                unsafe { copy_line(starts, line, indices, &table, piece, write) };
+                unsafe { copy_line(starts, line, indices, (&table, entries), piece, write) };
             }
         });
     }
 }
 
-/// Writes a piece for each of the `indices` along `line`, and each entry of `table`.
+/// Writes so many `entries` for each of the `indices` along `line`. The `table` has the offsets for one index or more.
 ///
 /// # Safety
 /// The pieces must be readable from the first start, and the caller must have those from the second to itself.
@@ -169,7 +176,7 @@ unsafe fn copy_line(
     [from, to]: [*mut f32; 2],
     line: Walk<'_>,
     indices: Range<usize>,
-    table: &[[isize; 2]],
+    (table, entries): (&[[isize; 2]], usize),
     piece: usize,
     write: Write,
 ) {
@@ -187,9 +194,9 @@ unsafe fn copy_line(
                 copy!(plus(line.offsets(index), only));
             }
         } else {
-            for index in indices {
+            for index in indices.clone().step_by(table.len() / entries) {
                 let offsets = line.offsets(index);
-                for &entry in table {
+                for &entry in &table[..table.len().min((indices.end - index) * entries)] {
                     copy!(plus(offsets, entry));
                 }
             }

@@ -14,9 +14,9 @@ use std::sync::atomic::Ordering;
 use smallvec::SmallVec;
 
 pub use pack::Packed;
-use tile::{Segment, Strip, Sums, TILE_ROWS, WEIGHTS_AHEAD};
+use tile::{Segment, Strip, Sums, TILE_ROWS};
 
-use crate::buffer::LINE_FLOATS;
+use crate::buffer::LINE_BYTES;
 use crate::cpu::{Cpu, Part, even_pieces};
 use crate::rows::{Rows, RowsMut};
 use crate::simd::{Vectors, enter, with_isa};
@@ -177,10 +177,9 @@ fn run_pass<I: Vectors>(
     };
     segments.iter_mut().zip(pass).for_each(|(segment, term)| segment.later_left = lefts(term, &first_tile));
     let mut later_sums = Sums::new(start, output, first_tile.clone());
-    // Each strip asks for an equal part of the next block's weights. Tiles of narrow panels ask for their own too.
+    // Each strip asks for an equal part of the next block's weights, with a request at every other step at most.
     let strips = rows.len().div_ceil(TILE_ROWS);
-    let bytes_ahead = (I::PANEL * size_of::<f32>()).div_ceil(strips);
-    let bytes_ahead = if I::PANEL > LINE_FLOATS { bytes_ahead } else { bytes_ahead.min(I::PANEL) };
+    let bytes_ahead = (I::PANEL * size_of::<f32>()).div_ceil(strips).min(I::PANEL.min(LINE_BYTES / 2));
     let mut later = next_block();
     while let Some(cached) = later {
         later = next_block();
@@ -194,15 +193,8 @@ fn run_pass<I: Vectors>(
             let sums = &later_sums.clone();
             for segment in &mut segments {
                 let weights = segment.right.wrapping_add(later_panel * segment.panel_stride);
-                segment.later_right = match strips {
-                    // A lone strip reads each weight once, so it asks for those that are just ahead of it.
-                    1 => (
-                        segment.right.wrapping_add(cached.start * segment.panel_stride + WEIGHTS_AHEAD),
-                        bytes_ahead,
-                    ),
-                    _ if later.is_none() => (weights, 0),
-                    _ => (weights.wrapping_byte_add(index * bytes_ahead * segment.depth), bytes_ahead),
-                };
+                segment.later_right =
+                    (weights.wrapping_byte_add(index * bytes_ahead * segment.depth), bytes_ahead);
                 segment.left = segment.later_left;
             }
             if strips > 1 {

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use rten_simd::ops::{BitOps, NumOps};
 
-use crate::buffer::{LINE_BYTES, LINE_FLOATS};
+use crate::buffer::LINE_FLOATS;
 use crate::cpu::even_pieces;
 use crate::rows::Rows;
 use crate::simd::{Vectors, enter, prefetch};
 
 pub(super) const TILE_ROWS: usize = 6;
 /// How far ahead, in floats, a tile asks for its weights. The processor does not look past the end of a page.
-pub(super) const WEIGHTS_AHEAD: usize = 1024;
+const WEIGHTS_AHEAD: usize = 1024;
 /// Shorter tiles are limited by their loads already, so they ask for nothing ahead.
 const FEWEST_LOOKING_AHEAD: usize = 3;
 pub(super) const WANTED_FLOATS: usize = 8 * LINE_FLOATS;
@@ -205,14 +205,6 @@ impl Strip<'_> {
                         }
                         if let Some(row) = later_rows.next() {
                             self.ask_for_sums(row, column, VECTORS * I::LANES);
-                        }
-                    }
-                    // Few strips have more to ask for than the two requests below cover.
-                    if looks_ahead && STEP == 1 && I::PANEL > LINE_FLOATS && bytes_ahead > LINE_BYTES / 2 {
-                        let mut at = LINE_BYTES;
-                        while at < 4 * bytes_ahead {
-                            prefetch(later_right.wrapping_byte_add(at));
-                            at += LINE_BYTES;
                         }
                     }
                     step!(inner);
