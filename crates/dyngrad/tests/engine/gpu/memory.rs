@@ -29,7 +29,8 @@ impl Model {
     fn step(&mut self, devices: &[&Device]) {
         for (turn, device) in devices.iter().enumerate() {
             let (graph, first) = (Graph::training(device, 1), self.trainer.steps() as usize % 4 + turn);
-            let x = graph.lookup(&self.parameters.get("words").unwrap(), [first, 7, 0, 7]);
+            // Three different rows: the norm of two has almost no gradient, and Adam would magnify its rounding.
+            let x = graph.lookup(&self.parameters.get("words").unwrap(), [first, 7, 8, 7]);
             self.norm.apply(self.layer.apply(x)).cross_entropy([0, 1, 2, 0]).sum().backward().unwrap();
         }
         self.trainer.step().unwrap();
