@@ -6,8 +6,8 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::inspect::PyStaticExpr;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PySequence, PyString, PyTuple};
-use smallvec::SmallVec;
+use pyo3::types::{PyBytes, PyInt, PyList, PySequence, PyString, PyTuple};
+use smallvec::{SmallVec, smallvec};
 
 use crate::counts::Count;
 use crate::hints::hint;
@@ -176,12 +176,13 @@ impl FromPyObject<'_, '_> for Dtype {
 /// One `T`, or a sequence of them.
 pub(crate) fn one_or_many<'py, T: FromPyObjectOwned<'py, Error = PyErr>>(
     object: &Bound<'py, PyAny>,
-) -> PyResult<Vec<T>> {
+) -> PyResult<SmallVec<[T; 4]>> {
     // No list of axes is longer, and a longer one is refused by what takes it.
     const MOST: usize = 64;
-    match object.try_iter() {
-        Ok(items) => items.take(MOST).map(|item| item?.extract()).collect(),
-        Err(_) => Ok(vec![object.extract()?]),
+    // Failing to iterate over a number would take longer than the whole operation.
+    match (!object.is_exact_instance_of::<PyInt>()).then(|| object.try_iter()) {
+        Some(Ok(items)) => items.take(MOST).map(|item| item?.extract()).collect(),
+        _ => Ok(smallvec![object.extract()?]),
     }
 }
 

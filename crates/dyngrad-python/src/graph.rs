@@ -12,7 +12,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::{MutexExt, PyOnceLock};
-use pyo3::types::PyTuple;
+use pyo3::types::{IntoPyDict, PyTuple};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -203,13 +203,16 @@ impl Graph {
 /// A context variable that holds `None`, or the current graph and the value before it.
 fn stack(py: Python<'_>) -> PyResult<&Bound<'_, PyAny>> {
     static STACK: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let make =
-        || PyResult::Ok(py.import("contextvars")?.call_method1("ContextVar", ("dyngrad.graph",))?.unbind());
+    let make = || {
+        let default = [("default", py.None())].into_py_dict(py)?;
+        PyResult::Ok(py.import("contextvars")?.call_method("ContextVar", ("dyngrad.graph",), Some(&default))?.unbind())
+    };
     Ok(STACK.get_or_try_init(py, make)?.bind(py))
 }
 
 fn top(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-    stack(py)?.call_method1(intern!(py, "get"), (py.None(),))
+    static GET: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    GET.get_or_try_init(py, || stack(py)?.getattr("get").map(Bound::unbind))?.bind(py).call0()
 }
 
 pub(crate) fn current(py: Python<'_>) -> PyResult<Bound<'_, Graph>> {

@@ -19,6 +19,9 @@ use crate::expr::{Expr, Referent};
 use crate::graph::{self, Graph};
 use crate::hints::hint;
 
+/// For an operand, and for its place in the lists of handles that an operation makes.
+const OPERAND_BYTES: usize = size_of::<Operand>() + host::checks::NODE_BYTES / 4;
+
 pub(crate) enum Operand<'py> {
     Expr(Bound<'py, Expr>),
     Number(f32),
@@ -52,6 +55,12 @@ impl<'py> From<&Bound<'py, Expr>> for Operand<'py> {
 
 impl<'py> Operand<'py> {
     fn other(object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if let Ok(number) = object.cast_exact::<PyFloat>() {
+            return Ok(Self::Number(number.value() as f32));
+        }
+        if let Some(parts) = expressions(object)?.filter(|parts| !parts.is_empty()) {
+            return Ok(Self::Stack(parts));
+        }
         if let Some(integer) = object.cast::<PyInt>().ok().and_then(|integer| integer.extract().ok()) {
             return Ok(Self::Integer(integer));
         }
@@ -82,6 +91,22 @@ impl<'py> Operand<'py> {
             Self::Number(_) | Self::Integer(_) | Self::Array(_) => None,
         }
     }
+}
+
+/// The items of a list that holds nothing but expressions, as most do.
+#[inline]
+fn expressions<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Vec<Operand<'py>>>> {
+    let Ok(list) = object.cast_exact::<PyList>() else { return Ok(None) };
+    let mut parts = Vec::new();
+    for item in list {
+        let Ok(expr) = item.cast_into::<Expr>() else { return Ok(None) };
+        if parts.is_empty() {
+            host::checks::check_fits(list.len(), OPERAND_BYTES).or_raise()?;
+            parts.reserve_exact(list.len());
+        }
+        parts.push(Operand::Expr(expr));
+    }
+    Ok(Some(parts))
 }
 
 /// Whether it has items in an order, although NumPy would not read them.
@@ -126,11 +151,12 @@ impl<'py> FromPyObject<'_, 'py> for Operands<'py> {
     const INPUT_TYPE: PyStaticExpr = hint!("Iterable[Operand]");
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        if let Some(parts) = expressions(&object)? {
+            return Ok(Self(parts));
+        }
         let mut operands = Vec::new();
         for item in object.try_iter()? {
-            // For the operands, and for the lists of handles that an operation makes of them.
-            host::checks::check_growth(operands.len(), size_of::<Operand>() + host::checks::NODE_BYTES / 4)
-                .or_raise()?;
+            host::checks::check_growth(operands.len(), OPERAND_BYTES).or_raise()?;
             operands.push(item?.extract()?);
         }
         Ok(Self(operands))
@@ -153,8 +179,16 @@ impl Deref for Context<'_> {
 }
 
 impl<'g> Context<'g> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn expr(self, operand: &Operand<'_>) -> Result<dyngrad::Expr<'g>> {
+        match operand {
+            Operand::Expr(expr) => self.held(expr.get()),
+            _ => self.data(operand),
+        }
+    }
+
+    #[inline(never)]
+    fn data(self, operand: &Operand<'_>) -> Result<dyngrad::Expr<'g>> {
         Ok(match operand {
             Operand::Expr(expr) => self.held(expr.get())?,
             &Operand::Number(number) => self.graph.scalar(number),
@@ -166,13 +200,15 @@ impl<'g> Context<'g> {
 
     pub(crate) fn exprs(self, operands: &[Operand<'_>]) -> Result<SmallVec<[dyngrad::Expr<'g>; 8]>> {
         let has_data = operands.iter().any(|operand| !matches!(operand, Operand::Expr(_)));
-        match has_data && operands.iter().any(|operand| self.holds_integers(operand)) {
-            true => operands.iter().map(|operand| self.exactly(operand)).collect(),
-            false => operands.iter().map(|operand| self.expr(operand)).collect(),
+        let is_exact = has_data && operands.iter().any(|operand| self.holds_integers(operand));
+        let mut exprs = SmallVec::with_capacity(operands.len());
+        for operand in operands {
+            exprs.push(if is_exact { self.exactly(operand)? } else { self.expr(operand)? });
         }
+        Ok(exprs)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pair(self, [left, right]: [&Operand<'_>; 2]) -> Result<[dyngrad::Expr<'g>; 2]> {
         let left = match left {
             Operand::Integer(_) | Operand::Array(_) if self.holds_integers(right) => self.exactly(left)?,
@@ -182,7 +218,7 @@ impl<'g> Context<'g> {
     }
 
     /// The second operand of an operation.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn beside(self, first: dyngrad::Expr<'g>, operand: &Operand<'_>) -> Result<dyngrad::Expr<'g>> {
         match operand {
             Operand::Integer(_) | Operand::Array(_) if first.dtype()? == Dtype::Int32 => {
@@ -217,7 +253,7 @@ impl<'g> Context<'g> {
         operand.map(|operand| self.expr(operand)).transpose()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn held(self, expr: &Expr) -> Result<dyngrad::Expr<'g>> {
         match &expr.0 {
             Referent::Node(graph, handle) => self.check_owns(graph).map(|()| handle.within(self.graph)),
@@ -225,15 +261,18 @@ impl<'g> Context<'g> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_owns(self, graph: &Py<Graph>) -> Result<()> {
         match std::ptr::eq(graph.get(), self.host) {
             true => Ok(()),
-            false => {
-                Err(dyngrad::Error::new(ErrorKind::Stale, "the operands belong to different graphs".into()))
-            }
+            false => Err(different_graphs()),
         }
     }
+}
+
+#[cold]
+fn different_graphs() -> dyngrad::Error {
+    dyngrad::Error::new(ErrorKind::Stale, "the operands belong to different graphs".into())
 }
 
 /// The graph that an operation goes into.
@@ -269,11 +308,12 @@ impl<'py> Destination<'py> {
 
     /// Not generic, so that the many operations share one copy of it.
     pub(crate) fn record(
-        &self,
+        self,
         name: &'static str,
         build: &dyn for<'g> Fn(Context<'g>) -> Result<dyngrad::Expr<'g>>,
     ) -> PyResult<Expr> {
-        self.with(name, |cx| Handle::of(build(cx)?)).map(|handle| Expr::node(&self.0, handle))
+        let handle = self.with(name, |cx| Handle::of(build(cx)?))?;
+        Ok(Expr(Referent::Node(self.0.unbind(), handle)))
     }
 
     pub(crate) fn record_pair(
@@ -293,9 +333,14 @@ impl<'py> Destination<'py> {
         name: &'static str,
         build: &dyn for<'g> Fn(Context<'g>) -> Result<Vec<dyngrad::Expr<'g>>>,
     ) -> PyResult<Vec<Expr>> {
-        let handles =
-            self.with(name, |cx| build(cx)?.into_iter().map(Handle::of).collect::<Result<Vec<_>>>())?;
-        Ok(handles.into_iter().map(|handle| Expr::node(&self.0, handle)).collect())
+        self.with(name, |cx| {
+            let exprs = build(cx)?;
+            let mut results = Vec::with_capacity(exprs.len());
+            for expr in exprs {
+                results.push(Expr::node(&self.0, Handle::of(expr)?));
+            }
+            Ok(results)
+        })
     }
 
     /// For a call that reads the values of `x`, while other threads run.

@@ -52,7 +52,11 @@ fn ranked<'g>(
     keepdims: bool,
     along: fn(CoreExpr<'g>, isize) -> CoreExpr<'g>,
 ) -> Result<CoreExpr<'g>> {
-    reduce(x, axis.map(|axis| Axes(vec![axis])).as_ref(), keepdims, |x| along(x.flatten(), 0), along)
+    match axis {
+        Some(axis) if keepdims => Ok(along(x, axis).expand_dims(axis)),
+        Some(axis) => Ok(along(x, axis)),
+        None => reduce(x, None, keepdims, |x| along(x.flatten(), 0), along),
+    }
 }
 
 operations! {

@@ -3,6 +3,7 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
+use smallvec::SmallVec;
 
 use crate::arrays::one_or_many;
 use crate::conversions::Number;
@@ -88,7 +89,7 @@ impl<T: FromLiteral> FromLiteral for Setting<T> {
 }
 
 /// An axis, or a sequence of them.
-pub(crate) struct Axes(pub(super) Vec<isize>);
+pub(crate) struct Axes(pub(super) SmallVec<[isize; 4]>);
 
 impl FromPyObject<'_, '_> for Axes {
     type Error = PyErr;

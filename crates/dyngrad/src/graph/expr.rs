@@ -82,7 +82,7 @@ impl<'g> Expr<'g> {
     /// it; never count with it.
     pub fn symbolic_shape(self) -> Result<Shape> {
         let workspace = self.graph.workspace();
-        Ok(workspace.tape.shape(workspace.resolve(self.handle)?).into())
+        Ok(Shape::from_slice(workspace.tape.shape(workspace.resolve(self.handle)?)))
     }
 
     /// The type of the elements. Indices, such as those of [`argmax`](Self::argmax), are integers.
@@ -97,6 +97,13 @@ impl<'g> Expr<'g> {
     #[inline]
     pub(crate) fn is_integer(self) -> bool {
         self.graph.with_recorder(|recorder| recorder.is_integer(self))
+    }
+
+    /// The number of axes.
+    #[inline]
+    pub(crate) fn rank(self) -> Result<usize> {
+        let workspace = self.graph.workspace();
+        Ok(workspace.tape[workspace.resolve(self.handle)?].rank() as usize)
     }
 
     /// The length of the last axis, which must exist.

@@ -52,9 +52,9 @@ impl<'g> Recorder<'g, '_> {
 
     #[inline]
     pub(crate) fn nodes(&self, exprs: &[Expr<'_>]) -> Result<Nodes> {
-        let mut nodes = Nodes::with_capacity(exprs.len());
-        for &expr in exprs {
-            nodes.push(self.node(expr)?);
+        let mut nodes = Nodes::from_elem(0, exprs.len());
+        for (node, &expr) in nodes.iter_mut().zip(exprs) {
+            *node = self.node(expr)?;
         }
         Ok(nodes)
     }

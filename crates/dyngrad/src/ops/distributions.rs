@@ -13,6 +13,9 @@ use crate::primitives::indices::Checked;
 
 impl Expr<'_> {
     fn is_last(self, axis: isize) -> Result<bool> {
+        if axis == -1 && self.rank()? > 0 {
+            return Ok(true);
+        }
         let shape = self.symbolic_shape()?;
         Ok(resolve_axis(axis, shape.len(), &shape)? + 1 == shape.len())
     }

@@ -40,14 +40,14 @@ impl Expr<'_> {
     /// Python: `x.squeeze(axis)`.
     #[track_caller]
     pub fn squeeze(self, axis: isize) -> Self {
-        self.graph().compose("squeeze", || {
-            let mut shape = self.symbolic_shape()?;
-            let axis = resolve_axis(axis, shape.len(), &shape)?;
+        self.graph().record("squeeze", |recorder| {
+            let (node, tape) = (recorder.node(self)?, recorder.tape());
+            let shape = tape.shape(node);
+            let axis = resolve_axis(axis, shape.len(), shape)?;
             if shape[axis] != 1 {
                 fail!(Shape, "axis {axis} of {shape:?} does not have length 1");
             }
-            shape.remove(axis);
-            Ok(self.reshape(&shape))
+            tape.squeeze(node, axis)
         })
     }
 
@@ -90,14 +90,13 @@ impl Expr<'_> {
         self.graph().record("select", |recorder| {
             let node = recorder.node(self)?;
             let tape = recorder.tape();
-            let mut shape = Shape::from_slice(tape.shape(node));
-            let axis = resolve_axis(axis, shape.len(), &shape)?;
+            let shape = tape.shape(node);
+            let axis = resolve_axis(axis, shape.len(), shape)?;
             if index >= shape[axis] {
                 fail!(Index, "index {index} is out of range for axis {axis} of {shape:?}");
             }
-            shape.remove(axis);
             let entry = tape.slice(node, axis, index, 1)?;
-            tape.reshape(entry, &shape)
+            tape.squeeze(entry, axis)
         })
     }
 

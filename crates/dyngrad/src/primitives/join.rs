@@ -197,12 +197,13 @@ impl Primitive for GatherRows {
 }
 
 /// The shape of every one of `nodes`, which are called `noun`s.
-pub(crate) fn common_shape(tape: &Tape, nodes: &[NodeId], noun: &str) -> Result<Shape> {
+#[inline]
+pub(crate) fn common_shape<'t>(tape: &'t Tape, nodes: &[NodeId], noun: &str) -> Result<&'t [usize]> {
     let Some(&first) = nodes.first() else { fail!(Usage, "there are no {noun}s; expected at least one") };
     if let Some(odd) = nodes.iter().position(|&node| !tape.same_shape(node, first)) {
         fail!(Shape, "{noun} {odd} is {:?} but {noun} 0 is {:?}", tape.shape(nodes[odd]), tape.shape(first));
     }
-    Ok(tape.shape(first).into())
+    Ok(tape.shape(first))
 }
 
 pub(crate) fn concatenate(tape: &mut Tape, parts: &[NodeId], axis: isize) -> Result<NodeId> {
@@ -231,7 +232,7 @@ pub(crate) fn concatenate(tape: &mut Tape, parts: &[NodeId], axis: isize) -> Res
 }
 
 pub(crate) fn stack(tape: &mut Tape, parts: &[NodeId], axis: isize) -> Result<NodeId> {
-    let mut shape = common_shape(tape, parts, "part")?;
+    let mut shape = Shape::from_slice(common_shape(tape, parts, "part")?);
     let axis = resolve_axis(axis, shape.len() + 1, &shape)?;
     if axis < shape.len() || shape.is_empty() {
         shape.insert(axis, parts.len());

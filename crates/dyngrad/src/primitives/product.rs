@@ -269,6 +269,29 @@ pub(crate) fn product(
     weights: NodeId,
     bias: Option<NodeId>,
 ) -> Result<NodeId> {
+    let (left, right) = (&tape[input], &tape[weights]);
+    let is_plain = |bias: NodeId| (tape[bias].rank(), tape[bias].width) == (1, right.width);
+    if left.rank() > 0 && right.rank() == 2 && left.width == right.rows && !tape.is_trace() && bias.is_none_or(is_plain) {
+        return matrix_product(tape, input, weights, bias);
+    }
+    other_product(tape, input, weights, bias)
+}
+
+/// The shapes must fit, and any bias be as wide as the result.
+#[inline(always)]
+fn matrix_product(tape: &mut Tape, input: NodeId, weights: NodeId, bias: Option<NodeId>) -> Result<NodeId> {
+    let (depth, width) = (tape[input].width, tape[weights].width);
+    // Computed weights of one shape share a signature.
+    let (key, group) = (Product { depth, width, has_bias: bias.is_some(), transposed: false }, tape.group_of(weights));
+    let size = tape.size_with_width(input, width)?;
+    match bias {
+        Some(bias) => tape.record(key, group, size, &[input, weights, bias], &[]),
+        None => tape.record(key, group, size, &[input, weights], &[]),
+    }
+}
+
+#[inline(never)]
+fn other_product(tape: &mut Tape, input: NodeId, weights: NodeId, bias: Option<NodeId>) -> Result<NodeId> {
     let shape = product_shape(tape, input, weights)?;
     if let Some(bias) = bias
         && !tape.shape(bias).iter().eq(shape.last())
@@ -288,14 +311,8 @@ pub(crate) fn product(
         }
         return dot_rows(tape, input, weights, bias, &shape);
     }
-    let (depth, width) = (tape[input].width, tape[weights].width);
-    let fused = bias.filter(|&bias| tape[bias].width == width);
-
-    // Computed weights of one shape share a signature.
-    let (key, group) =
-        (Product { depth, width, has_bias: fused.is_some(), transposed: false }, tape.group_of(weights));
-    let (size, args) = (tape.size(&shape)?, [input, weights, fused.unwrap_or(0)]);
-    let node = tape.record(key, group, size, &args[..2 + usize::from(key.has_bias)], &[])?;
+    let fused = bias.filter(|&bias| tape[bias].width == tape[weights].width);
+    let node = matrix_product(tape, input, weights, fused)?;
     match bias {
         Some(bias) if fused.is_none() => binary(tape, "add", Binary::Add, node, bias),
         _ => Ok(node),

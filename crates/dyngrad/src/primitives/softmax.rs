@@ -4,7 +4,6 @@ use dyngrad_kernels::Softmax as Kind;
 
 use super::indices::Checked;
 use crate::base::error::{Result, fail};
-use crate::base::shape::Shape;
 use crate::plan::{Backward, Needs, Planner, Primitive, Region, Step};
 use crate::tape::operations::Softmax;
 use crate::tape::{Group, NodeId, Tape};
@@ -55,12 +54,12 @@ pub(crate) fn softmax(
     scores: NodeId,
     labels: Option<&Checked>,
 ) -> Result<NodeId> {
-    let Some((_, leading)) = tape.shape(scores).split_last() else {
+    let Some(last) = tape[scores].rank().checked_sub(1) else {
         fail!(Shape, "the scores are a scalar; expected an axis of classes");
     };
     let size = match kind {
         Kind::Probabilities | Kind::LogProbabilities => tape.size_of(scores),
-        Kind::LogSumExp | Kind::CrossEntropy => tape.size(&Shape::from_slice(leading))?,
+        Kind::LogSumExp | Kind::CrossEntropy => tape.size_without(scores, last as usize),
     };
     let key = Softmax { kind, width: tape[scores].width };
     match labels {

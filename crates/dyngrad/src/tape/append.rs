@@ -88,8 +88,8 @@ impl Tape {
     ) -> Result<NodeId> {
         let (node, first_word) = (self.len(), self.words.len());
         self.make_room(args.len() + attributes.len())?;
-        args.iter().for_each(|&word| self.words.push(word));
-        attributes.iter().for_each(|&word| self.words.push(word));
+        self.words.extend(args.iter().copied());
+        self.words.extend(attributes.iter().copied());
         self.nodes.push(Node {
             kind,
             rows: size.rows,

@@ -1,9 +1,11 @@
 //! The shapes of nodes.
 
+use std::ops::Range;
+
 use super::node::ShapeRef;
 use super::{Dtype, Node, NodeId, Size, Tape};
 use crate::base::error::{Error, Result, fail};
-use crate::base::shape::{ROWS, checked_len, counted, split_rows};
+use crate::base::shape::{MAX_ELEMENTS, ROWS, checked_len, counted};
 
 impl Tape {
     #[inline]
@@ -40,14 +42,19 @@ impl Tape {
     /// The size whose shape is the extents from `first` on.
     #[inline(always)]
     fn size_from(&self, first: usize) -> Size {
-        let (leading, width) = split_rows(&self.extents[first..]);
-        let shape =
-            ShapeRef { first: first as u32, rank: (self.extents.len() - first) as u8, dtype: Dtype::Float32 };
-        Size {
-            shape,
-            rows: leading.iter().copied().map(counted).product::<usize>() as u32,
-            width: counted(width) as u32,
-        }
+        self.size_at(first..self.extents.len())
+    }
+
+    #[inline(always)]
+    fn size_at(&self, extents: Range<usize>) -> Size {
+        let shape = ShapeRef { first: extents.start as u32, rank: extents.len() as u8, dtype: Dtype::Float32 };
+        let (rows, width) = match self.extents[extents] {
+            [] => (1, 1),
+            [width] => (1, width),
+            [rows, width] => (counted(rows), width),
+            [ref leading @ .., width] => (product_of(leading), width),
+        };
+        Size { shape, rows: rows as u32, width: counted(width) as u32 }
     }
 
     #[inline]
@@ -61,13 +68,37 @@ impl Tape {
     pub(crate) fn size_of_slice(&mut self, node: NodeId, axis: usize, len: usize) -> Size {
         let (old, first) = (self[node].shape, self.extents.len());
         for position in 0..old.rank as usize {
-            self.extents.push(if position == axis {
-                len
-            } else {
-                self.extents[old.first as usize + position]
-            });
+            self.extents.push(self.extents[old.first as usize + position]);
         }
+        self.extents[first + axis] = len;
         self.size_from(first).of_type(old.dtype)
+    }
+
+    /// The size of `node` without an axis. Without the first or the last, it shares the node's extents.
+    #[inline(always)]
+    pub(crate) fn size_without(&mut self, node: NodeId, axis: usize) -> Size {
+        let old = self[node].shape;
+        let (first, rank) = (old.first as usize, old.rank as usize);
+        let first = match axis {
+            _ if axis + 1 == rank => first,
+            0 => first + 1,
+            _ => {
+                self.extents.extend_from_within(first..first + axis);
+                self.extents.extend_from_within(first + axis + 1..first + rank);
+                self.extents.len() + 1 - rank
+            }
+        };
+        self.size_at(first..first + rank - 1).of_type(old.dtype)
+    }
+
+    /// The size of floats that have the rows of `node`, which must have an axis, and another `width`.
+    #[inline(always)]
+    pub(crate) fn size_with_width(&mut self, node: NodeId, width: u32) -> Result<Size> {
+        let size = self.size_of_slice(node, self[node].rank() as usize - 1, width as usize).of_type(Dtype::Float32);
+        if size.rows == 0 || u64::from(size.rows) * u64::from(width) > MAX_ELEMENTS as u64 {
+            self.check_shape(&self.extents[size.shape.first as usize..])?;
+        }
+        Ok(size)
     }
 
     #[inline(always)]
@@ -98,4 +129,10 @@ impl Tape {
     pub(crate) fn has_symbolic_rows(&self, node: NodeId) -> bool {
         self.is_trace && self.shape(node).first() == Some(&ROWS)
     }
+}
+
+/// Inlined, its vector loop would cost more to enter than short shapes take.
+#[inline(never)]
+fn product_of(extents: &[usize]) -> usize {
+    extents.iter().copied().map(counted).product()
 }

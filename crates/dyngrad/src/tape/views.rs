@@ -15,8 +15,20 @@ pub(crate) fn row_strides(shape: &[usize]) -> Shape {
 
 impl Tape {
     /// `node` with another shape of as many elements.
-    pub(crate) fn reshape(&mut self, mut node: NodeId, shape: &[usize]) -> Result<NodeId> {
-        let (size, old) = (self.size_like(node, shape)?, self[node]);
+    pub(crate) fn reshape(&mut self, node: NodeId, shape: &[usize]) -> Result<NodeId> {
+        let size = self.size_like(node, shape)?;
+        self.resize(node, size)
+    }
+
+    /// `node` without an axis, which must have length 1.
+    pub(crate) fn squeeze(&mut self, node: NodeId, axis: usize) -> Result<NodeId> {
+        let size = self.size_without(node, axis);
+        self.resize(node, size)
+    }
+
+    #[inline(always)]
+    fn resize(&mut self, mut node: NodeId, size: Size) -> Result<NodeId> {
+        let old = self[node];
         if old.width != size.width && old.rows > 1 && old.view.stride != old.width {
             node = self.gather_rows(self.size_of(node), &[node], &[GatherRows::INTERLEAVE, 0])?;
         }
@@ -41,7 +53,7 @@ impl Tape {
         if axis + 1 == self[node].rank() as usize {
             view.offset += start;
         } else {
-            let (blocks, rows_per_entry) = rows_around(self.shape(node), axis);
+            let (blocks, rows_per_entry) = if self[node].rank() == 2 { (1, 1) } else { rows_around(self.shape(node), axis) };
             if blocks > 1 {
                 let strides = row_strides(self.shape(node));
                 return self.copy_strided(node, size, start as usize * strides[axis], &strides);
