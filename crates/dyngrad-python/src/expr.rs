@@ -55,6 +55,7 @@ impl Expr {
     }
 
     /// The shape, without telling a cell that its function depends on it.
+    #[inline]
     pub(crate) fn symbolic_shape(&self, py: Python<'_>) -> PyResult<Shape> {
         match &self.0 {
             Referent::Node(graph, handle) => {

@@ -205,7 +205,9 @@ fn stack(py: Python<'_>) -> PyResult<&Bound<'_, PyAny>> {
     static STACK: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let make = || {
         let default = [("default", py.None())].into_py_dict(py)?;
-        PyResult::Ok(py.import("contextvars")?.call_method("ContextVar", ("dyngrad.graph",), Some(&default))?.unbind())
+        PyResult::Ok(
+            py.import("contextvars")?.call_method("ContextVar", ("dyngrad.graph",), Some(&default))?.unbind(),
+        )
     };
     Ok(STACK.get_or_try_init(py, make)?.bind(py))
 }

@@ -53,7 +53,7 @@ impl FromPyObject<'_, '_> for Indices {
     }
 }
 
-fn index(object: &Bound<'_, PyAny>) -> PyResult<i64> {
+pub(crate) fn index(object: &Bound<'_, PyAny>) -> PyResult<i64> {
     integer(object)?.ok_or_else(|| PyIndexError::new_err(format!("index {object} is out of range")))
 }
 
@@ -133,10 +133,11 @@ impl Indices {
             let positions = Vec::from_iter(self.values.iter().map(|&index| index as usize));
             return Ok(IndexList::new(positions.into(), &self.shape));
         }
-        Ok(IndexList::new(
-            self.values.iter().map(|&index| convert(index)).collect::<Result<_>>()?,
-            &self.shape,
-        ))
+        let mut values = SmallVec::from_elem(0, self.values.len());
+        for (value, &index) in values.iter_mut().zip(&self.values) {
+            *value = convert(index)?;
+        }
+        Ok(IndexList::new(values, &self.shape))
     }
 
     pub(crate) fn single(&self) -> Option<i64> {

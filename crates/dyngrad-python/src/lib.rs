@@ -26,6 +26,7 @@ mod ops;
 mod process;
 mod profiler;
 mod resources;
+mod scan;
 mod sparse;
 mod topology;
 mod versions;
@@ -60,6 +61,7 @@ mod core_module {
         model::parameter::Parameter,
         process::{device_name, seed, set_device, set_thread_count},
         profiler::{ProfileEntry, Profiler},
+        scan::scan,
         sparse::SparseMatrix,
     };
 }

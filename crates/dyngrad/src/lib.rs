@@ -56,8 +56,8 @@ pub use graph::profile::{Profile, ProfileEntry, Profiler};
 pub use graph::{Device, Expr, Exprs, Graph, Operand};
 pub use io::{Vocabulary, WordVectors};
 pub use ops::{
-    AttentionOptions, CrossEntropyOptions, Indices, Messages, Padding, Reduce, SparseExpr, SparseMatrix,
-    concat,
+    AttentionOptions, CrossEntropyOptions, Direction, Indices, Messages, Padding, Reduce, SparseExpr,
+    SparseMatrix, concat,
 };
 pub use parameters::Parameters;
 pub use plan::Plan;

@@ -60,6 +60,13 @@ class Rnn(Layer[native.Rnn]):
         """
         return self._native.step(x, state, auxiliary)
 
+    def scan(self, sequence: Operand, state: State | None = None, *, reverse: bool = False) -> tuple[Expr, State]:
+        """The outputs for a `sequence` of `[length, inputs]`, as `[length, units]`, and the state after it.
+
+        Each layer is one node, whatever the length. With `reverse` it starts from the last row.
+        """
+        return self._native.scan(sequence, state, reverse)
+
     def redraw_masks(self, state: State | None = None, rows: Shape = ()) -> State:
         """`state` with fresh dropout masks, for inputs of `[*rows, inputs]`. Sequences started from it share them."""
         return self._native.redraw_masks(state, rows)
@@ -90,6 +97,10 @@ class BiRnn(Layer[native.BiRnn]):
     def __call__(self, inputs: Iterable[Operand]) -> list[Expr]:
         """At each position, the top layer's forward output and then its backward output."""
         return self._native.run(inputs)
+
+    def scan(self, sequence: Operand) -> Expr:
+        """The outputs for a `sequence` of `[length, inputs]`, as one matrix. Each layer and direction is one node."""
+        return self._native.scan(sequence)
 
     def summarize(self, inputs: Iterable[Operand]) -> Expr:
         """The whole sequence as one vector: the last output of each direction. An empty sequence gives zeros."""

@@ -1,5 +1,6 @@
 //! Stacks of layers over sequences and trees. Python calls them otherwise than Rust does, so they are bound by hand.
 
+use dyngrad::host::graphs::Handle;
 use dyngrad::{Result, nn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -13,6 +14,7 @@ use crate::errors::OrRaise;
 use crate::expr::Expr;
 use crate::model::collection::Collection;
 use crate::operands::{Destination, Operand, Operands};
+use crate::scan::direction;
 
 fn network<N: Network>(collection: &Collection, settings: &Settings<'_>) -> PyResult<N> {
     network_of(collection, settings)?.ok_or_else(|| {
@@ -60,6 +62,24 @@ impl Rnn {
         })
     }
 
+    fn scan<'py>(
+        &self,
+        py: Python<'py>,
+        sequence: Operand<'py>,
+        state: Option<&State>,
+        reverse: bool,
+    ) -> PyResult<(Expr, State)> {
+        let destination = Destination::or_current(py, sequence.graph().or(state.map(|state| &state.graph)))?;
+        let (graph, mut outputs) = (destination.0.clone(), None);
+        let state = State::record(destination, "scan", |cx| {
+            let (all, state) =
+                self.0.scan(&State::within(state, cx)?, cx.expr(&sequence)?, direction(reverse));
+            outputs = Some(Handle::of(all)?);
+            Ok(state)
+        })?;
+        Ok((Expr::node(&graph, outputs.expect("the call has succeeded")), state))
+    }
+
     fn redraw_masks(&self, py: Python<'_>, state: Option<&State>, rows: Lengths) -> PyResult<State> {
         State::record(Destination::or_current(py, state.map(|state| &state.graph))?, "redraw_masks", |cx| {
             Ok(self.0.redraw_masks(&State::within(state, cx)?, &rows.0))
@@ -79,6 +99,10 @@ impl BiRnn {
 
     fn run<'py>(&self, py: Python<'py>, inputs: Operands<'py>) -> PyResult<Vec<Expr>> {
         Destination::of(py, &inputs.0)?.record_all("BiRnn", &|cx| Ok(self.0.run(cx.exprs(&inputs.0)?)))
+    }
+
+    fn scan<'py>(&self, py: Python<'py>, sequence: Operand<'py>) -> PyResult<Expr> {
+        Destination::of(py, [&sequence])?.record("scan", &|cx| Ok(self.0.scan(cx.expr(&sequence)?)))
     }
 
     fn summarize<'py>(&self, py: Python<'py>, inputs: Operands<'py>) -> PyResult<Expr> {

@@ -5,54 +5,66 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::slice::PySliceIndices;
-use pyo3::types::{PyIterator, PyList, PySlice, PyTuple};
-use smallvec::{SmallVec, smallvec};
+use pyo3::types::{PyInt, PyIterator, PyList, PySlice, PyTuple};
+use smallvec::SmallVec;
 
-use super::shapes::{length, taken};
+use super::shapes::taken;
 use crate::errors::OrRaise;
 use crate::expr::{Expr, Referent};
-use crate::indices::{Indices, position};
+use crate::indices::{Indices, index, position};
 use crate::operands::{Context, Destination, refuse};
+use dyngrad::host::graphs::length;
 
 enum Item<'py> {
     NewAxis,
     Rest,
     Slice(Bound<'py, PySlice>),
-    Indices(Indices),
+    Index(i64),
+    Indices(Box<Indices>),
 }
+
+type Items<'py> = SmallVec<[Item<'py>; 2]>;
 
 /// What is done to one axis, or before it.
 enum Action<'a> {
     Insert,
     Keep,
     Slice(PySliceIndices),
+    Select(i64),
     Take(&'a Indices),
 }
 
 /// `None` for a key that needs NumPy's rules in full.
-fn parse<'py>(key: &Bound<'py, PyAny>) -> PyResult<Option<SmallVec<[Item<'py>; 2]>>> {
+fn parse<'py>(key: &Bound<'py, PyAny>) -> PyResult<Option<Items<'py>>> {
     let py = key.py();
-    let parts: SmallVec<[_; 2]> =
-        key.cast::<PyTuple>().map_or_else(|_| smallvec![key.clone()], |all| all.iter().collect());
-    let mut items = SmallVec::<[_; 2]>::new();
-    for part in parts {
-        items.push(match part.cast::<PySlice>() {
-            Ok(slice) => Item::Slice(slice.clone()),
+    let (mut items, mut arrays, mut numbers, mut rests) = (Items::new(), 0, 0, 0);
+    let mut add = |part: Borrowed<'_, 'py, PyAny>| {
+        let item = match part.cast::<PySlice>() {
+            Ok(slice) => Item::Slice(slice.to_owned()),
+            Err(_) if part.is_exact_instance_of::<PyInt>() => Item::Index(index(&part)?),
             Err(_) if part.is_none() => Item::NewAxis,
             Err(_) if part.is(py.Ellipsis()) => Item::Rest,
-            Err(_) if is_array_of_floats(&part)? => return Ok(None),
-            Err(_) => match part.extract() {
-                Ok(indices) => Item::Indices(indices),
-                Err::<_, PyErr>(error) if error.is_instance_of::<PyTypeError>(py) => return Ok(None),
+            Err(_) if is_array_of_floats(&part)? => return Ok(false),
+            Err(_) => match part.extract::<Indices>() {
+                Ok(indices) => indices.single().map_or_else(|| Item::Indices(indices.into()), Item::Index),
+                Err(error) if error.is_instance_of::<PyTypeError>(py) => return Ok(false),
                 Err(error) => return Err(error),
             },
-        });
-    }
-    let ranks = items
-        .iter()
-        .filter_map(|item| if let Item::Indices(indices) = item { Some(indices.ndim()) } else { None });
-    let is_simple = ranks.clone().count() == 1 || ranks.into_iter().all(|rank| rank == 0);
-    Ok((is_simple && items.iter().filter(|item| matches!(item, Item::Rest)).count() < 2).then_some(items))
+        };
+        match &item {
+            Item::Indices(indices) if indices.ndim() > 0 => arrays += 1,
+            Item::Indices(_) | Item::Index(_) => numbers += 1,
+            Item::Rest => rests += 1,
+            _ => {}
+        }
+        items.push(item);
+        Ok(true)
+    };
+    let is_known = match key.cast::<PyTuple>() {
+        Ok(parts) => parts.iter_borrowed().try_fold(true, |all, part| PyResult::Ok(all && add(part)?))?,
+        Err(_) => add(key.as_borrowed())?,
+    };
+    Ok((is_known && (arrays == 0 || arrays + numbers == 1) && rests < 2).then_some(items))
 }
 
 fn is_array_of_floats(part: &Bound<'_, PyAny>) -> PyResult<bool> {
@@ -70,7 +82,10 @@ fn is_whole(slice: &Bound<'_, PySlice>) -> PyResult<bool> {
 /// `None` if there are more indices than axes.
 fn plan<'a>(py: Python<'_>, x: &Expr, items: &'a [Item<'_>]) -> PyResult<Option<SmallVec<[Action<'a>; 4]>>> {
     let shape = x.symbolic_shape(py)?;
-    let named = items.iter().filter(|item| matches!(item, Item::Slice(_) | Item::Indices(_))).count();
+    let named = items
+        .iter()
+        .filter(|item| matches!(item, Item::Slice(_) | Item::Index(_) | Item::Indices(_)))
+        .count();
     let Some(unnamed) = shape.len().checked_sub(named) else { return Ok(None) };
     let (mut actions, mut axis) = (SmallVec::new(), 0);
     for item in items {
@@ -81,12 +96,11 @@ fn plan<'a>(py: Python<'_>, x: &Expr, items: &'a [Item<'_>]) -> PyResult<Option<
                 axis += unnamed;
                 continue;
             }
-            Item::Slice(slice) if is_whole(slice)? => (Action::Keep, 1),
-            // A cell's trace does not know its number of rows.
-            Item::Slice(slice) if axis + 1 < shape.len() => {
-                (Action::Slice(slice.indices(x.exact_shape(py)?[axis] as isize)?), 1)
-            }
-            Item::Slice(slice) => (Action::Slice(slice.indices(shape[axis] as isize)?), 1),
+            Item::Slice(slice) => match slice.indices(shape[axis] as isize)? {
+                all if all.slicelength == shape[axis] && is_whole(slice)? => (Action::Keep, 1),
+                some => (Action::Slice(some), 1),
+            },
+            &Item::Index(index) => (Action::Select(index), 1),
             Item::Indices(indices) => (Action::Take(indices), 1),
         };
         actions.push(action);
@@ -112,6 +126,9 @@ fn apply<'g>(cx: Context<'g>, source: &Expr, actions: &[Action<'_>]) -> Result<d
         (Referent::Parameter(table), [Action::Take(indices), rest @ ..]) => {
             (cx.graph.lookup(table, indices.along(table.shape()[0])?), indices.ndim() as isize, rest)
         }
+        (Referent::Parameter(table), &[Action::Select(index), ref rest @ ..]) => {
+            (cx.graph.lookup(table, position(index, table.shape()[0])?), 0, rest)
+        }
         _ => (cx.held(source)?, 0, actions),
     };
     for action in actions {
@@ -119,12 +136,11 @@ fn apply<'g>(cx: Context<'g>, source: &Expr, actions: &[Action<'_>]) -> Result<d
         (x, made) = match action {
             Action::Insert => (x.expand_dims(axis), 1),
             Action::Keep => (x, 1),
-            Action::Slice(slice) => (sliced(x, axis, slice), 1),
-            Action::Take(indices) => match indices.single() {
-                Some(index @ 0..) => (x.select(axis, position(index, 0)?), 0),
-                Some(index) => (x.select(axis, position(index, length(x, axis)?)?), 0),
-                None => (taken(x, axis, indices)?, indices.ndim() as isize),
-            },
+            // A cell that has cut its rows depends on their number.
+            Action::Slice(slice) => (length(x, axis).map(|_| sliced(x, axis, slice))?, 1),
+            &Action::Select(index @ 0..) => (x.select(axis, index as usize), 0),
+            &Action::Select(index) => (x.select(axis, position(index, length(x, axis)?)?), 0),
+            Action::Take(indices) => (taken(x, axis, indices)?, indices.ndim() as isize),
         };
         axis += made;
     }

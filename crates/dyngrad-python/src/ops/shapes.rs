@@ -1,5 +1,6 @@
 //! Reshaping and selecting, with NumPy's negative indices and optional axes.
 
+use dyngrad::host::graphs::length;
 use dyngrad::{ErrorKind, Result, host};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -10,13 +11,6 @@ use crate::indices::Indices;
 use crate::operands::{Destination, Operand, refuse};
 
 type CoreExpr<'g> = dyngrad::Expr<'g>;
-
-/// The length of an axis. A cell's trace does not know that of its rows, which are the first of several axes.
-pub(crate) fn length(x: CoreExpr<'_>, axis: isize) -> Result<usize> {
-    let shape = host::graphs::shape(x)?;
-    let axis = host::checks::resolve_axis(axis, &shape)?;
-    Ok(if axis + 1 < shape.len() { x.shape()?[axis] } else { shape[axis] })
-}
 
 pub(crate) fn taken<'g>(x: CoreExpr<'g>, axis: isize, indices: &Indices) -> Result<CoreExpr<'g>> {
     let length = if indices.has_negative() { length(x, axis)? } else { 0 };

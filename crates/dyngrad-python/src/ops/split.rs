@@ -4,9 +4,9 @@ use dyngrad::{Result, host};
 use pyo3::inspect::PyStaticExpr;
 
 use super::prelude::*;
-use super::shapes::length;
 use crate::errors::OrRaise;
 use crate::hints::hint;
+use dyngrad::host::graphs::length;
 
 pub(crate) enum Sections {
     Count(Count),

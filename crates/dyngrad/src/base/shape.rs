@@ -24,9 +24,9 @@ pub(crate) fn checked_len(shape: &[usize]) -> Result<usize> {
         fail!(Shape, "{} axes are more than the limit of {MAX_RANK}", shape.len());
     }
     // An empty axis counts as one, so that no product of the other axes overflows either.
-    let (bound, is_empty) = shape
-        .iter()
-        .fold((1usize, false), |(len, is_empty), &extent| (len.saturating_mul(extent.max(1)), is_empty || extent == 0));
+    let (bound, is_empty) = shape.iter().fold((1usize, false), |(len, is_empty), &extent| {
+        (len.saturating_mul(extent.max(1)), is_empty || extent == 0)
+    });
     if bound > MAX_ELEMENTS {
         fail!(Shape, "{shape:?} is larger than the limit of {MAX_ELEMENTS} elements");
     }

@@ -165,7 +165,10 @@ impl<'g, const S: usize> States<'_, 'g, S> {
     #[track_caller]
     fn of_all_nodes(&self, fold: &Fold) -> [Expr<'g>; S] {
         // A cell that folds would fix the rows that it picks.
-        self.graph.with_recorder(|recorder| recorder.forbid_tracing());
+        self.graph.with_recorder(|recorder| {
+            recorder.forbid_tracing();
+            recorder.tape().has_levels = true;
+        });
         self.gather(fold.places.iter().copied())
     }
 

@@ -99,6 +99,12 @@ impl<'g> Expr<'g> {
         self.graph.with_recorder(|recorder| recorder.is_integer(self))
     }
 
+    /// Whether it is a parameter or a view of one, and so has the same shape in every example.
+    pub(crate) fn is_weights(self) -> bool {
+        let workspace = self.graph.workspace();
+        workspace.resolve(self.handle).is_ok_and(|node| workspace.tape.parameter_under(node).is_some())
+    }
+
     /// The number of axes.
     #[inline]
     pub(crate) fn rank(self) -> Result<usize> {

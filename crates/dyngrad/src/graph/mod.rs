@@ -100,6 +100,7 @@ impl Graph {
 
     /// Tells any profiler that a cell's function has been called as it is, and why.
     pub(crate) fn note_plain_cell(&self, describe: impl FnOnce() -> String) {
+        self.workspace().observed.plain_calls += 1;
         if let Some(probe) = &self.workspace().evaluation.probe {
             probe.plain_cell(describe());
         }
@@ -122,7 +123,8 @@ impl Graph {
 
     /// The number of nodes.
     pub fn node_count(&self) -> usize {
-        self.observe().tape.len() as usize
+        let workspace = &mut *self.observe();
+        workspace.tape.len() as usize - workspace.evaluation.replacements().added_count()
     }
 
     /// Computes every node recorded so far. Reading a new value does this too.

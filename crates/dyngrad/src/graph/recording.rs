@@ -82,6 +82,10 @@ impl<'g> Recorder<'g, '_> {
         self.workspace.tape.check_rows_known(node).inspect_err(|_| self.workspace.observed.failures += 1)
     }
 
+    pub(crate) fn drop_from(&mut self, first: NodeId) {
+        self.workspace.drop_from(first);
+    }
+
     /// For a node that refers to more than its arguments. A cell that records one is called each time.
     pub(crate) fn forbid_tracing(&mut self) {
         self.workspace.observed.values += 1;

@@ -17,9 +17,10 @@ impl Graph {
     /// The graph in Graphviz's DOT language. Computes nothing.
     pub fn to_dot(&self) -> String {
         let Workspace { tape, evaluation, .. } = &mut *self.observe();
+        let nodes = evaluation.replacements().recorded(tape);
         let primitives = evaluation.primitives(tape);
         let mut dot = String::from("digraph G {\n  rankdir=LR;\n  nodesep=.05;\n");
-        for node in 0..tape.len() {
+        for node in nodes {
             // Graphviz reads backslashes and HTML entities inside quoted labels.
             let label = equation(tape, primitives, node)
                 .replace('\\', r"\\")
@@ -33,11 +34,15 @@ impl Graph {
         dot + "}\n"
     }
 
-    /// Each node's equation, and its arguments.
+    /// Each node's equation, and the places of its arguments in this list.
     pub(crate) fn outline(&self) -> Vec<(String, Vec<NodeId>)> {
         let Workspace { tape, evaluation, .. } = &mut *self.observe();
+        let nodes = evaluation.replacements().recorded(tape);
         let primitives = evaluation.primitives(tape);
-        (0..tape.len()).map(|node| (equation(tape, primitives, node), tape.args(node).to_vec())).collect()
+        let places = |node| {
+            tape.args(node).iter().map(|arg| nodes.partition_point(|other| other < arg) as u32).collect()
+        };
+        nodes.iter().map(|&node| (equation(tape, primitives, node), places(node))).collect()
     }
 
     /// Lists every node with the start of its value and, after a backward pass, of its gradient.
@@ -48,7 +53,7 @@ impl Graph {
     pub fn dump(&self) -> Result<String> {
         self.run("dump", |workspace| {
             let mut text = String::new();
-            for node in 0..workspace.tape.len() {
+            for node in workspace.evaluation.replacements().recorded(&workspace.tape) {
                 let primitives = workspace.evaluation.primitives(&workspace.tape);
                 _ = writeln!(text, "Node {node}: {}", equation(&workspace.tape, primitives, node));
                 _ = writeln!(text, "  Shape: {:?}", workspace.tape.shape(node));

@@ -65,6 +65,8 @@ pub(crate) struct Observed {
     /// Reads of values, and everything else that is more than recording.
     pub values: u64,
     pub failures: u64,
+    /// Calls of cells that were not compiled.
+    pub plain_calls: u64,
 }
 
 impl Workspace {
@@ -83,6 +85,7 @@ impl Workspace {
         if tape.nodes < self.evaluation.evaluated() {
             self.evaluation.truncate(tape.nodes);
         }
+        self.evaluation.replacements().truncate(tape.nodes);
         self.tape.roll_back(tape);
         self.failures.truncate(failures);
         self.is_trained.truncate(tape.nodes as usize);
@@ -94,6 +97,11 @@ impl Workspace {
         self.roll_back(
             self.tape.seal_after(mark.tape).map_or(mark, |tape| Mark { tape, failures: self.failures.len() }),
         );
+    }
+
+    /// Drops the last nodes, which must be computed or views, and new.
+    pub(super) fn drop_from(&mut self, first: NodeId) {
+        self.roll_back(Mark { tape: self.tape.mark_before(first), failures: self.failures.len() });
     }
 
     pub(super) fn open_call(&mut self) -> OpenCall {
@@ -166,6 +174,7 @@ impl Workspace {
     pub(super) fn clear(&mut self) {
         self.evaluation.clear();
         self.tape.clear();
+        self.evaluation.replacements().truncate(0);
         self.evaluation.trim_primitives(&self.tape);
         self.cells.clear();
         self.failures.clear();
@@ -189,7 +198,7 @@ impl Workspace {
         self.compute(device, wanted)?;
         let indices = self.evaluation.indices();
         let fault = match wanted {
-            Some(node) => indices.fault_under(&self.tape, node),
+            Some(node) => self.evaluation.fault_under(&self.tape, node),
             None => indices.faults.get(known).map(|fault| fault.error.clone()),
         };
         fault.map_or(Ok(()), Err)
@@ -197,6 +206,9 @@ impl Workspace {
 
     fn compute(&mut self, device: &Device, wanted: Option<NodeId>) -> Result<()> {
         let evaluated = self.evaluation.evaluated();
+        if (self.tape.has_scans || self.tape.has_levels) && wanted.is_none_or(|node| node >= evaluated) {
+            self.evaluation.replacements().extend(&mut self.tape, evaluated)?;
+        }
         let end = match (self.policy.reads, wanted) {
             (Reads::UpToTheValue, Some(node)) => evaluated.max(node + 1),
             (Reads::Everything, Some(node)) if node < evaluated => evaluated,

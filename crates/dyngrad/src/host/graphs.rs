@@ -33,6 +33,12 @@ pub fn shape(expr: Expr<'_>) -> Result<SmallVec<[usize; 8]>> {
     expr.symbolic_shape()
 }
 
+/// The length of an axis. That of the first of several keeps a cell from being compiled.
+#[inline]
+pub fn length(expr: Expr<'_>, axis: isize) -> Result<usize> {
+    expr.length(axis)
+}
+
 /// [`Expr::reshape`], without a node if the shape is already right.
 #[inline]
 pub fn view<'g>(expr: Expr<'g>, shape: &[usize]) -> Expr<'g> {

@@ -2,7 +2,7 @@ use std::borrow::Borrow;
 
 use super::rnn::layer_sizes;
 use super::{Rnn, State, Unit};
-use crate::{Expr, Graph, Parameters, Result, concat};
+use crate::{Direction, Expr, Graph, Parameters, Result, concat};
 
 /// A stack of bidirectional layers. Each runs one [`Rnn`] forward and another backward over the layer below:
 /// `y[t] = concat(forward(x[..=t]), backward(x[t..] reversed))`.
@@ -77,6 +77,17 @@ impl BiRnn {
     #[track_caller]
     pub fn run<'g>(&self, inputs: impl IntoIterator<Item: Borrow<Expr<'g>>>) -> Vec<Expr<'g>> {
         run_layers(&self.layers, inputs)
+    }
+
+    /// [`run`](Self::run) for a `sequence` of `[length, inputs]`, with a [scan](Rnn::scan) for each layer and direction.
+    #[track_caller]
+    pub fn scan<'g>(&self, sequence: Expr<'g>) -> Expr<'g> {
+        let (start, mut outputs) = (State::new(sequence.graph()), sequence);
+        for [forward, backward] in &self.layers {
+            let ahead = forward.scan(&start, outputs, Direction::Forward).0;
+            outputs = concat([ahead, backward.scan(&start, outputs, Direction::Backward).0]);
+        }
+        outputs
     }
 
     /// The whole sequence as one vector: the top layer's last forward output, then its last backward output.

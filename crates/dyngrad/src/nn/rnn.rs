@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::state::Masks;
 use super::{Equations, OrZero, State, Step, Unit, check_width, leading_axes};
-use crate::{Expr, Graph, Parameters, Result, VariadicCell, fail};
+use crate::{Direction, Expr, Graph, Parameters, Result, VariadicCell, fail};
 
 /// A stack of recurrent layers. The lowest reads the input, and each other the new `h` of the one below.
 ///
@@ -157,6 +157,48 @@ impl Rnn {
         outputs
     }
 
+    /// The outputs for a whole `sequence` of `[length, inputs]`, as `[length, units]`, and the state after it.
+    ///
+    /// Each layer is one [scan](crate::Cell::scan), so this records and plans much less than [`run`](Self::run) does.
+    #[track_caller]
+    pub fn scan<'g>(
+        &self,
+        state: &State<'g>,
+        sequence: Expr<'g>,
+        direction: Direction,
+    ) -> (Expr<'g>, State<'g>) {
+        let graph = state.graph;
+        let outcome = graph.try_compose("rnn", || {
+            state.check("the state", self.layers.len(), self.has_cells)?;
+            let shape = graph.check(sequence)?.shape()?;
+            let [len, ref rows @ .., _] = shape[..] else {
+                fail!(Shape, "the sequence is {shape:?}; expected [length, {}]", self.layers[0].inputs);
+            };
+            let (mut next, mut outputs) = (State::new(graph), sequence);
+            next.masks = self.masks_after(state, rows)?;
+            let last = if direction == Direction::Forward { len.saturating_sub(1) } else { 0 };
+            let next = next.stacked(self.layers.len(), |index, _| {
+                let layer = &self.layers[index];
+                let [x_mask, h_mask, cell_mask] =
+                    next.masks.as_ref().map_or([None; 3], |masks| masks.layers[index]);
+                let [h, c] = state.layer(index);
+                let given = |part: OrZero<'g>| {
+                    part.0.unwrap_or_else(|| graph.zeros(&[rows, &[layer.units]].concat()))
+                };
+                let first = [Some(given(h)), self.has_cells.then(|| given(c))];
+                let all =
+                    layer.cell.scan(graph, &[outputs], &[None, x_mask, h_mask, cell_mask], &first, direction);
+                outputs = graph.check(all[0])?;
+                Ok(match len {
+                    0 => first.into_iter().flatten().collect(),
+                    _ => all.iter().map(|part| part.select(0, last)).collect(),
+                })
+            })?;
+            Ok((outputs, next))
+        });
+        outcome.unwrap_or_else(|failed| (failed, self.or_failed(Err(failed))))
+    }
+
     /// `state` with fresh dropout masks, for inputs whose axes before the last are `rows`. Sequences that
     /// start from the result share them.
     #[track_caller]
@@ -186,10 +228,7 @@ impl Rnn {
             }
             let mut next = State::new(graph);
             if self.dropout != [0.0; 3] {
-                next.masks = match &state.masks {
-                    Some(drawn) if self.owns(drawn) => Some(Rc::clone(drawn)),
-                    _ => self.masks(graph, leading_axes(&input.symbolic_shape()?))?,
-                };
+                next.masks = self.masks_after(state, leading_axes(&input.symbolic_shape()?))?;
             }
             let masks = next.masks.as_ref().map_or(&[][..], |masks| &masks.layers);
             self.masked_step(&next, state, input, auxiliary, masks)
@@ -238,6 +277,14 @@ impl Rnn {
 
     fn owns(&self, Masks { owner: (lowest, rates), .. }: &Masks<Expr<'_>>) -> bool {
         Arc::ptr_eq(lowest, &self.layers[0].equations) && *rates == self.dropout
+    }
+
+    /// Those of the sequence so far, or else new ones.
+    fn masks_after<'g>(&self, state: &State<'g>, rows: &[usize]) -> Result<Option<Rc<Masks<Expr<'g>>>>> {
+        match &state.masks {
+            Some(drawn) if self.owns(drawn) => Ok(Some(Rc::clone(drawn))),
+            _ => self.masks(state.graph, rows),
+        }
     }
 
     fn masks<'g>(&self, graph: &'g Graph, rows: &[usize]) -> Result<Option<Rc<Masks<Expr<'g>>>>> {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use crate::base::error::{Result, fail};
 use crate::base::memory::{NODE_BYTES, check_fits};
 use crate::base::shape::resolve_axis;
-use crate::graph::Expr;
+use crate::graph::{Expr, Exprs};
+use crate::tape::Nodes;
 
 impl Expr<'_> {
     /// Splits an axis into `count` equal parts. A bad call gives one failed expression.
@@ -42,13 +43,28 @@ impl Expr<'_> {
 
     fn parts(self, axis: isize, count: usize, range: impl Fn(usize) -> Range<usize>) -> Result<Vec<Self>> {
         check_fits(count, NODE_BYTES)?;
-        (0..count).map(|part| self.graph().check(self.slice(axis, range(part)))).collect()
+        let parts = self.graph().record_list("split", |recorder| {
+            let (node, tape) = (recorder.node(self)?, recorder.tape());
+            let axis = resolve_axis(axis, tape[node].rank() as usize, tape.shape(node))?;
+            let mut parts = Nodes::from_elem(node, count);
+            for (part, range) in parts.iter_mut().zip((0..count).map(range)) {
+                if range.len() != tape.shape(node)[axis] {
+                    *part = tape.slice(node, axis, range.start, range.len())?;
+                }
+            }
+            Ok(parts)
+        });
+        parts.map(Exprs::into_vec).or_else(|failed| self.graph().check(failed).map(|_| Vec::new()))
     }
 
     /// The length of an axis. Only that of the first of several keeps a cell from being compiled.
-    pub(super) fn length(self, axis: isize) -> Result<usize> {
-        let shape = self.symbolic_shape()?;
-        let axis = resolve_axis(axis, shape.len(), &shape)?;
-        Ok(if axis == 0 && shape.len() > 1 { self.shape()?[0] } else { shape[axis] })
+    pub(crate) fn length(self, axis: isize) -> Result<usize> {
+        self.graph().with_recorder(|recorder| {
+            let (node, tape) = (recorder.node(self)?, recorder.tape());
+            let shape = tape.shape(node);
+            let axis = resolve_axis(axis, shape.len(), shape)?;
+            let (length, is_rows) = (shape[axis], axis == 0 && shape.len() > 1);
+            if is_rows { recorder.look_at_shape(node).map(|()| length) } else { Ok(length) }
+        })
     }
 }

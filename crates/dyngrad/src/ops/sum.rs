@@ -142,7 +142,20 @@ impl Expr<'_> {
     /// The sums of products along the last axis, without that axis. The operands broadcast.
     #[track_caller]
     pub fn vecdot(self, other: impl Operand) -> Self {
-        self.graph().compose("vecdot", || Ok((self * other).sum_axis(-1)))
+        self.graph().compose("vecdot", || {
+            let other = self.graph().record("vecdot", |recorder| other.to_own_node(recorder));
+            let (shape, theirs) = (self.symbolic_shape()?, other.symbolic_shape()?);
+            // Weights for each head multiply as one long row, where they would be repeated row by row.
+            if theirs.len() > 1
+                && shape.len() > theirs.len()
+                && shape.ends_with(&theirs)
+                && other.is_weights()
+            {
+                let rows = [&shape[..shape.len() - theirs.len()], &[theirs.iter().product()]].concat();
+                return Ok((self.reshape(&rows) * other.flatten()).reshape(&shape).sum_axis(-1));
+            }
+            Ok((self * other).sum_axis(-1))
+        })
     }
 
     /// The sums along an axis, which stays with length 1.

@@ -7,7 +7,7 @@ use super::forward::rows_of_width;
 use super::gradients::Claim;
 use super::rows::RowSetBuilder;
 use super::weight_gradients::Deferred;
-use super::{Asked, Gradients, LoweredTape, Planner, Region, Regions, RowSet, Step, Target};
+use super::{Asked, Gradients, LoweredTape, Planner, Region, RowSet, Step, Target};
 use crate::base::memory::List;
 use crate::tape::{Kind, NodeId, View};
 
@@ -26,8 +26,8 @@ pub(crate) struct Backward<'a> {
     pub planner: Planner<'a>,
     pub(super) gradients: &'a mut Gradients,
     pub(super) deferred: Deferred,
-    /// Gradients that the next step writes to scratch rows, and the regions to add them to afterwards.
-    detours: Vec<(RowSet, Regions, u32)>,
+    /// Gradients that the next step writes to scratch rows, and where to add them afterwards.
+    detours: Vec<(RowSet, Claims, u32)>,
     scratch: Vec<Allocation>,
 }
 
@@ -166,7 +166,7 @@ impl Backward<'_> {
     pub(crate) fn target(&mut self, regions: &[Region], width: u32) -> Option<Target> {
         let claims = self.claims(regions, width)?;
         if self.collide(&claims) {
-            return self.detour(regions, width, width);
+            return Some(self.divert(claims, width, width));
         }
         let sets = self.are_first_writes(&claims);
         Some(self.write(&claims, width, sets))
@@ -174,25 +174,31 @@ impl Backward<'_> {
 
     /// Scratch rows of `written_width` for the next step, which are then added to `regions` of `width`.
     pub(crate) fn detour(&mut self, regions: &[Region], written_width: u32, width: u32) -> Option<Target> {
-        if !regions.iter().any(|region| self.wants(region.node)) {
-            return None;
-        }
-        let rows = self.scratch_rows(regions.iter().map(|region| region.count).sum(), written_width);
-        self.detours.push((rows, regions.iter().copied().collect(), width));
-        Some(Target { rows, write: Write::Set })
+        let claims = self.claims(regions, width)?;
+        Some(self.divert(claims, written_width, width))
+    }
+
+    fn divert(&mut self, claims: Claims, written_width: u32, width: u32) -> Target {
+        let count =
+            claims.iter().map(|claim| claim.as_ref().map_or_else(|&count| count, |claim| claim.count));
+        let rows = self.scratch_rows(count.sum(), written_width);
+        self.detours.push((rows, claims, width));
+        Target { rows, write: Write::Set }
     }
 
     /// Adds `from` to the gradient of `regions`, row by row in a fixed order.
     pub(crate) fn accumulate(&mut self, from: RowSet, regions: &[Region], width: u32) {
-        self.add_rows(from, regions, width);
+        if let Some(claims) = self.claims(regions, width) {
+            self.add_rows(from, &claims, width);
+        }
         self.free_scratch();
     }
 
     /// Emits a step, with the zeroing that its targets need before it and their detours after it.
     pub(crate) fn push(&mut self, step: Step) {
         self.emit(step);
-        while let Some((from, regions, width)) = self.detours.pop() {
-            self.add_rows(from, &regions, width);
+        while let Some((from, claims, width)) = self.detours.pop() {
+            self.add_rows(from, &claims, width);
         }
         self.free_scratch();
     }
@@ -204,11 +210,10 @@ impl Backward<'_> {
         self.planner.values.arena.free(memory);
     }
 
-    fn add_rows(&mut self, from: RowSet, regions: &[Region], width: u32) {
-        let Some(claims) = self.claims(regions, width) else { return };
-        let overlapping = self.collide(&claims);
-        let sets = !overlapping && self.are_first_writes(&claims);
-        let Target { rows: to, write } = self.write(&claims, width, sets);
+    fn add_rows(&mut self, from: RowSet, claims: &Claims, width: u32) {
+        let overlapping = self.collide(claims);
+        let sets = !overlapping && self.are_first_writes(claims);
+        let Target { rows: to, write } = self.write(claims, width, sets);
         self.emit(Step::Copy { from, to, write, overlapping });
     }
 
@@ -219,21 +224,20 @@ impl Backward<'_> {
     }
 
     fn claims(&mut self, regions: &[Region], width: u32) -> Option<Claims> {
-        let regions = regions.iter().filter(|region| region.count > 0);
-        if width == 0 || !regions.clone().any(|region| self.wants(region.node)) {
+        if width == 0 || !regions.iter().any(|region| region.count > 0 && self.wants(region.node)) {
             return None;
         }
-        let mut claims = Claims::with_capacity(regions.size_hint().1.unwrap_or(0));
-        for region in regions {
-            claims.push(match self.gradients.is_live(region.node) {
-                true => {
-                    let at = region.within(self.view(region.node));
-                    Ok(self.gradients.claim(self.tape, at, region.count, width))
-                }
-                false => Err(region.count),
-            });
-        }
-        Some(claims)
+        let (tape, gradients) = (self.tape, &mut *self.gradients);
+        let claim = |region: &Region| match region.count > 0 && gradients.is_live(region.node) {
+            true => Ok(gradients.claim(
+                tape,
+                region.within(gradients.view(tape, region.node)),
+                region.count,
+                width,
+            )),
+            false => Err(region.count),
+        };
+        Some(regions.iter().map(claim).collect())
     }
 
     fn are_first_writes(&self, claims: &Claims) -> bool {

@@ -181,7 +181,7 @@ impl Gradients {
     }
 
     /// Where a node's gradient lies. A view's is part of its base's, unless it is to be read by itself.
-    #[inline]
+    #[inline(always)]
     pub(super) fn view(&self, tape: &LoweredTape, node: NodeId) -> View {
         match tape[node].kind {
             Kind::Reshape | Kind::Slice if self.inspecting => {
@@ -234,7 +234,7 @@ impl Gradients {
     }
 
     /// Describes a write to `count` rows of `width` at `at`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn claim(&mut self, tape: &LoweredTape, mut at: View, count: u32, width: u32) -> Claim {
         let base = &tape[at.base];
         if let Kind::Parameter(slot) | Kind::Table(slot) = base.kind {
@@ -291,6 +291,9 @@ impl Gradients {
         let origin = self.address(tape, values, View { offset: 0, ..claim.at });
         let columns = claim.columns.clone().unwrap_or(0..base.width);
         let written = &mut self.slots[claim.at.base as usize].written;
+        if written.start <= columns.start && columns.end <= written.end {
+            return origin.plus(claim.at.offset);
+        }
         let grown = hull(written, &columns);
         let gaps = match (written.start == written.end, sets) {
             (true, true) => [0..0, 0..0],

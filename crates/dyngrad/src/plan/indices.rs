@@ -45,9 +45,14 @@ impl KnownIndices {
         }
     }
 
-    /// The error of a bad index that a recorded `node` depends on.
-    pub(crate) fn fault_under(&self, tape: &Tape, node: NodeId) -> Option<Error> {
-        let first = self.faults.iter().map(|fault| fault.recorded).min()?;
+    /// The error of a bad index that a recorded `node` depends on. `source` gives the node that another has replaced.
+    pub(crate) fn fault_under(
+        &self,
+        tape: &Tape,
+        node: NodeId,
+        source: impl Fn(NodeId) -> NodeId,
+    ) -> Option<Error> {
+        let first = self.faults.iter().map(|fault| source(fault.recorded)).min()?;
         let mut is_read = vec![false; node.checked_sub(first)? as usize + 1];
         is_read[(node - first) as usize] = true;
         for reader in (first..=node).rev() {
@@ -56,9 +61,11 @@ impl KnownIndices {
                 args.for_each(|at| is_read[at as usize] = true);
             }
         }
-        let read =
-            self.faults.iter().filter(|fault| is_read.get((fault.recorded - first) as usize) == Some(&true));
-        read.min_by_key(|fault| fault.recorded).map(|fault| fault.error.clone())
+        let read = self
+            .faults
+            .iter()
+            .filter(|fault| is_read.get((source(fault.recorded) - first) as usize) == Some(&true));
+        read.min_by_key(|fault| source(fault.recorded)).map(|fault| fault.error.clone())
     }
 
     /// The indices of a lookup, a selection or a loss: those of its second argument, or else the `listed` ones.

@@ -6,6 +6,7 @@
 //! are ready, and a product is held back until all nodes at its depth are.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use dyngrad_kernels::prefetch_near;
 use petgraph::algo::kosaraju_scc;
@@ -25,8 +26,8 @@ const AHEAD: usize = 8;
 #[derive(Default)]
 pub(crate) struct Scheduler {
     tasks: Vec<Task>,
-    /// The readers that do not fit in their tasks.
-    readers: Vec<Reader>,
+    /// Those of each task, side by side.
+    readers: Vec<u32>,
     /// The classes of each recurrence, with readers first, and the products that each holds back.
     recurrences: Vec<Vec<NodeIndex>>,
     products: Vec<Vec<usize>>,
@@ -34,27 +35,11 @@ pub(crate) struct Scheduler {
     class_of: Vec<u32>,
 }
 
-/// A link in a list of a task's readers.
-#[derive(Clone, Copy)]
-struct Reader {
-    task: u32,
-    next: u32,
-}
-
-impl Reader {
-    const NOBODY: Self = Self { task: NONE, next: NONE };
-
-    #[inline(always)]
-    fn next(self, readers: &[Self]) -> Self {
-        readers.get(self.next as usize).copied().unwrap_or(Self::NOBODY)
-    }
-}
-
 struct Task {
     class: u32,
     /// Arguments that have not been computed.
     waiting: u32,
-    reader: Reader,
+    readers: Range<u32>,
     /// For a held product, how many of its class lie on the longest path to it.
     depth: u32,
 }
@@ -82,10 +67,11 @@ impl Scheduler {
     pub(crate) fn prepare<'a>(
         &mut self,
         primitives: &Primitives,
-        tasks: impl Iterator<Item = (SignatureId, &'a [u32])>,
+        tasks: impl Iterator<Item = (SignatureId, &'a [u32])> + Clone,
     ) {
         self.class_of.resize(primitives.len(), NONE);
-        let recurrences = kosaraju_scc(&self.link(tasks));
+        let recurrences = kosaraju_scc(&self.link(tasks.clone()));
+        self.list_readers(tasks.map(|(_, sources)| sources));
         let mut products = vec![Vec::new(); recurrences.len()];
         for (recurrence, classes) in recurrences.iter().enumerate() {
             for class in classes.iter().map(|class| class.index()) {
@@ -129,10 +115,9 @@ impl Scheduler {
         self.classes.drain(..).for_each(|class| self.class_of[class.signature as usize] = NONE);
     }
 
-    /// Lists the tasks and their readers, and returns which classes read which.
+    /// Lists the tasks, counts their readers, and returns which classes read which.
     fn link<'a>(&mut self, tasks: impl Iterator<Item = (SignatureId, &'a [u32])>) -> DiGraph<(), ()> {
         self.tasks.clear();
-        self.readers.clear();
         let mut reads = DiGraph::new();
         let mut edges = FxHashMap::default();
         for (signature, sources) in tasks {
@@ -146,15 +131,11 @@ impl Scheduler {
                     held: None,
                 });
             }
-            let (task, class) = (self.tasks.len() as u32, self.class_of[signature as usize]);
+            let class = self.class_of[signature as usize];
             let mut waiting = 0;
             for &source in sources {
                 let Some(source) = self.tasks.get_mut(source as usize) else { continue };
-                if source.reader.task != NONE {
-                    self.readers.push(source.reader);
-                    source.reader.next = self.readers.len() as u32 - 1;
-                }
-                source.reader.task = task;
+                source.readers.end += 1;
                 waiting += 1;
                 let known = &mut self.classes[class as usize].sources;
                 if !known.contains(&source.class) {
@@ -163,9 +144,27 @@ impl Scheduler {
                     edges.entry((source.class, class)).or_insert_with(|| reads.add_edge(from, to, ()));
                 }
             }
-            self.tasks.push(Task { class, waiting, reader: Reader::NOBODY, depth: 0 });
+            self.tasks.push(Task { class, waiting, readers: 0..0, depth: 0 });
         }
         reads
+    }
+
+    /// Each task's range grows downwards from its end, so the last reader comes first.
+    fn list_readers<'a>(&mut self, tasks: impl Iterator<Item = &'a [u32]>) {
+        let mut end = 0;
+        for task in &mut self.tasks {
+            end += task.readers.end;
+            task.readers = end..end;
+        }
+        self.readers.resize(end as usize, 0);
+        for (task, sources) in (0..).zip(tasks) {
+            for &source in sources {
+                if let Some(source) = self.tasks.get_mut(source as usize) {
+                    source.readers.start -= 1;
+                    self.readers[source.readers.start as usize] = task;
+                }
+            }
+        }
     }
 
     /// Finds each held task's depth. A recurrence with one product has nothing to choose between.
@@ -177,7 +176,7 @@ impl Scheduler {
         // For each task and each product of its recurrence, the most of that product on a path to it.
         let mut above = vec![0u32; self.tasks.len() * stride];
         for task in 0..self.tasks.len() {
-            let Task { class, reader: mut link, .. } = self.tasks[task];
+            let Task { class, readers: Range { start, end }, .. } = self.tasks[task];
             let recurrence = self.classes[class as usize].recurrence;
             if products[recurrence].len() < 2 {
                 continue;
@@ -191,13 +190,11 @@ impl Scheduler {
                 depths.add(mine[place] as usize);
                 mine[place] += 1;
             }
-            while link.task != NONE {
-                let reader = link.task;
+            for &reader in &self.readers[start as usize..end as usize] {
                 if self.classes[self.tasks[reader as usize].class as usize].recurrence == recurrence {
                     let theirs = &mut later[(reader as usize - task - 1) * stride..];
                     theirs.iter_mut().zip(&*mine).for_each(|(theirs, &mine)| *theirs = mine.max(*theirs));
                 }
-                link = link.next(&self.readers);
             }
         }
     }
@@ -244,18 +241,17 @@ impl Scheduler {
             }
             if let Some(&later) = batch.get(at + AHEAD) {
                 prefetch_near(
-                    self.tasks.as_ptr().wrapping_add(self.tasks[later as usize].reader.task as usize),
+                    self.readers.as_ptr().wrapping_add(self.tasks[later as usize].readers.start as usize),
                 );
             }
-            let Task { depth, reader: mut link, .. } = self.tasks[task as usize];
+            let Task { depth, readers: Range { start, end }, .. } = self.tasks[task as usize];
             if let Some(count) =
                 self.classes[class].held.as_mut().and_then(|depths| depths.total.get_mut(depth as usize))
             {
                 *count -= 1;
             }
-            while link.task != NONE {
-                let reader = link.task;
-                link = link.next(&self.readers);
+            for at in start..end {
+                let reader = self.readers[at as usize];
                 let task = &mut self.tasks[reader as usize];
                 task.waiting -= 1;
                 if task.waiting == 0 {

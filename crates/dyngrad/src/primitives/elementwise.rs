@@ -9,9 +9,11 @@ use smallvec::SmallVec;
 
 use crate::base::error::{Result, fail};
 use crate::base::shape::broadcast;
-use crate::plan::{Backward, Needs, Planner, Primitive, Purpose, Region, RowSet, Span, Step, Target};
-use crate::tape::operations::{Binary, Columns, Fused, FusedInput, Name, Unary};
-use crate::tape::{Dtype, Formula, Group, Line, NodeId, Tape};
+use crate::plan::{
+    Backward, LoweredTape, Needs, Planner, Primitive, Purpose, Region, Regions, RowSet, Span, Step, Target,
+};
+use crate::tape::operations::{Binary, Columns, Fused, FusedInput, Name, Stacked, Unary};
+use crate::tape::{Dtype, Formula, Group, Line, NodeId, Operation, Tape};
 
 /// A formula over rows of `width`, with the kernel programs for it and for its gradient.
 pub(super) struct Elementwise {
@@ -24,6 +26,8 @@ pub(super) struct Elementwise {
     forward: Arc<Program>,
     backward: Arc<Program>,
     needs: Needs,
+    /// Whether a node has a group of arguments for each of its rows.
+    is_stacked: bool,
 }
 
 /// Adjacent operands in one argument, such as the gates of an LSTM. They are planned together.
@@ -62,7 +66,7 @@ impl Elementwise {
         let needs = Needs { args: loads(0..operands.len()), result: loads(results), repeatable: true };
         let (forward, backward) = (Arc::new(formula.program()), Arc::new(backward));
         let (reads, operands) = join_operands(&operands, width);
-        Self { name, width, reads, operands, formula, forward, backward, needs }
+        Self { name, width, reads, operands, formula, forward, backward, needs, is_stacked: false }
     }
 
     pub(super) fn unary(Unary { name, function, width }: Unary) -> Self {
@@ -71,6 +75,28 @@ impl Elementwise {
 
     pub(super) fn binary(Binary { name, function, widths }: Binary) -> Self {
         Self::single(name, &widths, Line::Binary(function, 0, 1))
+    }
+
+    pub(super) fn stacked(Stacked(parts): Stacked) -> Self {
+        let single = match *parts {
+            Operation::Unary(key) => Self::unary(key),
+            Operation::Binary(key) => Self::binary(key),
+            _ => unreachable!("the parts are single functions"),
+        };
+        Self { is_stacked: true, ..single }
+    }
+
+    /// What a batch reads of one source, with a row for each of its own.
+    fn regions(&self, tape: &LoweredTape, batch: &[NodeId], source: Columns) -> Regions {
+        if !self.is_stacked {
+            return Region::broadcast(tape, batch, source);
+        }
+        let mut regions = Regions::new();
+        for &node in batch {
+            let groups = tape.args(node).chunks_exact(self.operands.len());
+            regions.extend(groups.map(|args| Region::rows(args[source.arg], 0, 1)));
+        }
+        regions
     }
 
     /// One function of arguments that have these `widths`.
@@ -108,6 +134,9 @@ impl Primitive for Elementwise {
         is_needed: &dyn Fn(Range<u32>) -> bool,
         need: &mut dyn FnMut(usize, Range<u32>),
     ) -> bool {
+        if self.is_stacked {
+            return false;
+        }
         let Formula { lines, results } = &self.formula;
         let mut is_read = SmallVec::<[bool; 64]>::from_elem(false, lines.len());
         for (part, &line) in (0..).zip(results) {
@@ -131,7 +160,10 @@ impl Primitive for Elementwise {
     fn forward(&self, planner: &mut Planner<'_>, batch: &[NodeId]) {
         let mut reads = SmallVec::<[_; 4]>::new();
         for read in &self.reads {
-            reads.push(Some(planner.read_broadcast(batch, read.source, read.width)));
+            reads.push(Some(match self.is_stacked {
+                true => planner.read(&self.regions(planner.tape, batch, read.source), read.width),
+                false => planner.read_broadcast(batch, read.source, read.width),
+            }));
         }
         let results = self.split(planner.results(batch, self.node_width()));
         let inputs = Span::of(&mut planner.plan.inputs, self.operand_rows(&reads));
@@ -142,7 +174,7 @@ impl Primitive for Elementwise {
     fn backward(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
         let (mut reads, mut targets) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
         for read in &self.reads {
-            let regions = Region::broadcast(backward.tape, batch, read.source);
+            let regions = self.regions(backward.tape, batch, read.source);
             reads.push(self.needs.args.then(|| backward.planner.read(&regions, read.width)));
             targets.push(match read.repeated {
                 true => backward.detour(&regions, self.width, 1),

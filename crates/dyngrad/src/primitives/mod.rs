@@ -13,6 +13,7 @@ pub(crate) mod messages;
 pub(crate) mod patterns;
 pub(crate) mod product;
 pub(crate) mod random;
+pub(crate) mod scan;
 pub(crate) mod segments;
 pub(crate) mod softmax;
 pub(crate) mod sum;
@@ -33,6 +34,7 @@ pub(crate) fn build(operation: &Operation) -> Box<dyn Primitive> {
         Operation::Unary(key) => Box::new(Elementwise::unary(key)),
         Operation::Binary(key) => Box::new(Elementwise::binary(key)),
         Operation::Fused(key) => Box::new(Elementwise::new("fused", key)),
+        Operation::Stacked(key) => Box::new(Elementwise::stacked(key)),
         Operation::Product(key) => Box::new(Products::from(key)),
         Operation::Messages(key) => Box::new(PassMessages::new(&key)),
         Operation::Segments(key) => Box::new(ReduceSegments::new(key)),
@@ -50,6 +52,7 @@ pub(crate) fn build(operation: &Operation) -> Box<dyn Primitive> {
         Operation::EdgeSoftmax(key) => Box::new(key),
         Operation::Track(key) => Box::new(key),
         Operation::Custom(key) => Box::new(key),
+        Operation::Scan(key) => Box::new(key),
         Operation::CheckIndices(key) => Box::new(key),
     }
 }

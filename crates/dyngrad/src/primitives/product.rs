@@ -271,7 +271,12 @@ pub(crate) fn product(
 ) -> Result<NodeId> {
     let (left, right) = (&tape[input], &tape[weights]);
     let is_plain = |bias: NodeId| (tape[bias].rank(), tape[bias].width) == (1, right.width);
-    if left.rank() > 0 && right.rank() == 2 && left.width == right.rows && !tape.is_trace() && bias.is_none_or(is_plain) {
+    if left.rank() > 0
+        && right.rank() == 2
+        && left.width == right.rows
+        && !tape.is_trace()
+        && bias.is_none_or(is_plain)
+    {
         return matrix_product(tape, input, weights, bias);
     }
     other_product(tape, input, weights, bias)
@@ -282,7 +287,8 @@ pub(crate) fn product(
 fn matrix_product(tape: &mut Tape, input: NodeId, weights: NodeId, bias: Option<NodeId>) -> Result<NodeId> {
     let (depth, width) = (tape[input].width, tape[weights].width);
     // Computed weights of one shape share a signature.
-    let (key, group) = (Product { depth, width, has_bias: bias.is_some(), transposed: false }, tape.group_of(weights));
+    let (key, group) =
+        (Product { depth, width, has_bias: bias.is_some(), transposed: false }, tape.group_of(weights));
     let size = tape.size_with_width(input, width)?;
     match bias {
         Some(bias) => tape.record(key, group, size, &[input, weights, bias], &[]),

@@ -7,11 +7,15 @@ mod formula;
 mod in_place;
 mod lowering;
 mod products;
+mod replacements;
+mod rows;
+mod scans;
 #[cfg(test)]
 mod tests;
 mod trace;
 
 pub(crate) use lowering::{Freedom, Lowering, Verbatim};
+pub(crate) use replacements::Replacements;
 pub(crate) use trace::Trace;
 
 use crate::base::error::Result;

@@ -104,7 +104,7 @@ impl Tape {
         Ok(node)
     }
 
-    /// Records a node that differs from `like` only in its arguments. A view must be a part of its argument.
+    /// Records a node that differs from `like` only in its arguments. They must have the same layout.
     #[inline(always)]
     pub(crate) fn push_like(&mut self, like: NodeId, args: impl Iterator<Item = NodeId>) -> Result<NodeId> {
         let (node, first_word, old) = (self.len(), self.words.len(), self[like]);
@@ -114,7 +114,7 @@ impl Tape {
             let attributes = (old.first_word + old.arity) as usize;
             self.words.extend_from_within(attributes..attributes + old.attributes as usize);
         }
-        let base = if old.view.base == like { node } else { self.words[first_word] };
+        let base = if old.view.base == like { node } else { self[self.words[first_word]].view.base };
         let (view, generation) = (View { base, ..old.view }, self.generation());
         self.nodes.push(Node { view, generation, first_word: first_word as u32, ..old });
         Ok(node)

@@ -70,6 +70,10 @@ pub(crate) struct Tape {
     pub differentiable: bool,
     /// Whether a node that changes a parameter waits to be computed.
     pub has_effects: bool,
+    /// Whether some new nodes are scans.
+    pub has_scans: bool,
+    /// Whether some new nodes are the levels of a fold, whose rows are likely to repeat.
+    pub has_levels: bool,
     /// Whether some node holds results side by side that depend on different parameters.
     pub has_independent_parts: bool,
 

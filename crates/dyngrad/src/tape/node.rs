@@ -7,7 +7,7 @@ use super::SignatureId;
 pub(crate) type NodeId = u32;
 pub(crate) type Nodes = SmallVec<[NodeId; 8]>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     /// Data that starts at this offset among the tape's inputs.
     Input(u32),

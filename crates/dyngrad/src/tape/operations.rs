@@ -8,7 +8,7 @@ use std::hash::{Hash, Hasher};
 use dyngrad_kernels::{self as kernels, AxisFunction, Domain, Operator, Reducer};
 use smallvec::SmallVec;
 
-use super::{Formula, Line};
+use super::{Dtype, Formula, Kind, Line};
 use crate::base::source::CallSite;
 
 /// One of the structs below.
@@ -50,8 +50,8 @@ macro_rules! operations {
 }
 
 operations! {
-    Unary, Binary, Fused, Product, Products, JoinColumns, GatherRows, SumRows, SumColumns, Softmax, Lookup, Random,
-    Transpose, AlongAxis, Attention, Messages, Segments, EdgeSoftmax, Track, Custom, CheckIndices,
+    Unary, Binary, Fused, Stacked, Product, Products, JoinColumns, GatherRows, SumRows, SumColumns, Softmax, Lookup, Random,
+    Transpose, AlongAxis, Attention, Messages, Segments, EdgeSoftmax, Track, Custom, CheckIndices, Scan,
 }
 
 /// What drawings call an operation. It takes no part in comparisons.
@@ -108,6 +108,10 @@ pub(crate) struct FusedInput {
     /// Whether it is one column, repeated across the row.
     pub repeated: bool,
 }
+
+/// The rows that a [`Unary`] or [`Binary`] makes of each group of arguments in turn. Only fusion makes one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Stacked(pub Box<Operation>);
 
 /// Rows of `depth` times a matrix. The arguments are the rows, the matrix and any bias.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -277,6 +281,51 @@ pub(crate) struct Track {
     pub share_bits: u32,
 }
 
+/// One step, repeated along sequences. A node's attribute is a part of the state, and its value is that part after each
+/// step. The nodes for all parts follow one another. They are [unrolled](crate::rewrite) before they are planned.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Scan {
+    /// By argument. The first are the parts of the state.
+    pub args: Vec<ScanArg>,
+    pub step: Vec<ScanNode>,
+    /// By part: its next value, numbered as a node's arguments are.
+    pub results: Vec<u32>,
+    pub backwards: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ScanArg {
+    State,
+    /// A row for each step.
+    Sequence,
+    /// One row for all steps.
+    Row,
+    /// The same, which only operations that broadcast read.
+    Broadcast,
+    Weights,
+}
+
+/// A node of one row.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ScanNode {
+    /// A view is a [`Kind::Part`].
+    pub kind: Kind,
+    pub width: u32,
+    pub dtype: Dtype,
+    /// The scan's arguments come first in these numbers, and then the nodes of the step.
+    pub args: SmallVec<[u32; 4]>,
+}
+
+/// How an operation that makes each row by itself reads an argument.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reading {
+    /// The same row.
+    Row,
+    /// The same row, or the only one.
+    Broadcast,
+    Whole,
+}
+
 /// A user's operation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Custom {
@@ -287,6 +336,27 @@ pub(crate) struct Custom {
 }
 
 impl Operation {
+    /// How a node without attributes reads an argument, or `None` if it may mix rows.
+    pub(crate) fn reading(&self, arg: usize) -> Option<Reading> {
+        match self {
+            Self::Unary(_) | Self::Binary(_) | Self::Fused(_) => Some(Reading::Broadcast),
+            Self::JoinColumns(_) | Self::SumRows(_) | Self::SumColumns(_) => Some(Reading::Row),
+            Self::Softmax(_) => (arg == 0).then_some(Reading::Row),
+            Self::Product(_) => Some(if arg == 1 { Reading::Whole } else { Reading::Broadcast }),
+            Self::Products(Products { inputs, sums }) => {
+                let is_weights = sums.iter().flat_map(|sum| &sum.terms).any(|term| term.weights == arg);
+                let mut rows =
+                    inputs.iter().map(|(input, _)| input).chain(sums.iter().flat_map(|sum| &sum.addends));
+                match (is_weights, rows.any(|columns| columns.arg == arg)) {
+                    (true, true) => None,
+                    (true, false) => Some(Reading::Whole),
+                    (false, _) => Some(Reading::Broadcast),
+                }
+            }
+            _ => None,
+        }
+    }
+
     /// The function of a node's arguments, if it is one elementwise operation that has a gradient.
     #[inline]
     pub(crate) fn fusable(&self) -> Option<Line> {

@@ -46,6 +46,11 @@ impl Tape {
         }
     }
 
+    /// A mark that drops just the nodes from `first` on, which must be computed or views.
+    pub(crate) fn mark_before(&self, first: NodeId) -> Mark {
+        Mark { nodes: first, words: self[first].first_word as usize, ..self.mark() }
+    }
+
     /// Drops everything that was recorded since `mark`.
     #[inline]
     pub(crate) fn roll_back(&mut self, mark: Mark) {
@@ -113,6 +118,7 @@ impl Tape {
         self.seal();
         self.random.node_seeds.clear();
         (self.freezes_parameters, self.has_effects, self.has_independent_parts) = (false, false, false);
+        (self.has_scans, self.has_levels) = (false, false);
         self.signatures.clear();
     }
 }

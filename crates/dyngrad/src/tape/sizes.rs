@@ -47,7 +47,8 @@ impl Tape {
 
     #[inline(always)]
     fn size_at(&self, extents: Range<usize>) -> Size {
-        let shape = ShapeRef { first: extents.start as u32, rank: extents.len() as u8, dtype: Dtype::Float32 };
+        let shape =
+            ShapeRef { first: extents.start as u32, rank: extents.len() as u8, dtype: Dtype::Float32 };
         let (rows, width) = match self.extents[extents] {
             [] => (1, 1),
             [width] => (1, width),
@@ -67,10 +68,14 @@ impl Tape {
     #[inline(always)]
     pub(crate) fn size_of_slice(&mut self, node: NodeId, axis: usize, len: usize) -> Size {
         let (old, first) = (self[node].shape, self.extents.len());
-        for position in 0..old.rank as usize {
-            self.extents.push(self.extents[old.first as usize + position]);
+        match (old.rank, axis) {
+            (1, _) => self.extents.push(len),
+            (2, 0) => self.extents.extend([len, self[node].width as usize]),
+            (rank, _) => {
+                (0..rank as usize).for_each(|at| self.extents.push(self.extents[old.first as usize + at]));
+                self.extents[first + axis] = len;
+            }
         }
-        self.extents[first + axis] = len;
         self.size_from(first).of_type(old.dtype)
     }
 
@@ -94,7 +99,8 @@ impl Tape {
     /// The size of floats that have the rows of `node`, which must have an axis, and another `width`.
     #[inline(always)]
     pub(crate) fn size_with_width(&mut self, node: NodeId, width: u32) -> Result<Size> {
-        let size = self.size_of_slice(node, self[node].rank() as usize - 1, width as usize).of_type(Dtype::Float32);
+        let size =
+            self.size_of_slice(node, self[node].rank() as usize - 1, width as usize).of_type(Dtype::Float32);
         if size.rows == 0 || u64::from(size.rows) * u64::from(width) > MAX_ELEMENTS as u64 {
             self.check_shape(&self.extents[size.shape.first as usize..])?;
         }

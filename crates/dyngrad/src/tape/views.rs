@@ -53,7 +53,8 @@ impl Tape {
         if axis + 1 == self[node].rank() as usize {
             view.offset += start;
         } else {
-            let (blocks, rows_per_entry) = if self[node].rank() == 2 { (1, 1) } else { rows_around(self.shape(node), axis) };
+            let (blocks, rows_per_entry) =
+                if self[node].rank() == 2 { (1, 1) } else { rows_around(self.shape(node), axis) };
             if blocks > 1 {
                 let strides = row_strides(self.shape(node));
                 return self.copy_strided(node, size, start as usize * strides[axis], &strides);
@@ -65,8 +66,8 @@ impl Tape {
 
     /// The result in a fused node that starts at `column`.
     pub(crate) fn part(&mut self, node: NodeId, column: u32, shape: &[usize]) -> Result<NodeId> {
-        let size = self.size(shape)?;
-        self.push_at(View { offset: column, ..self[node].view }, Kind::Part(column), size, &[node], &[])
+        let (size, view) = (self.size_like(node, shape)?, self[node].view);
+        self.push_at(View { offset: view.offset + column, ..view }, Kind::Part(column), size, &[node], &[])
     }
 
     /// If `node` is a range of its argument's columns: that argument, and the first of them.

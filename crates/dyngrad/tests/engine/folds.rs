@@ -1,7 +1,7 @@
 //! Folds against plain recursion.
 
 use dyngrad::nn::Linear;
-use dyngrad::{Cell, Expr, Fold, Graph, Parameters, Reduce, Topology, concat};
+use dyngrad::{Cell, Expr, Fold, Graph, Init, Parameters, Profiler, Reduce, Topology, concat};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -157,4 +157,68 @@ fn bad_folds_are_named() {
         failure(fold.run(&graph, [2], |level| [level.node_rows(graph.zeros(&[3, 2]))])[0]),
         "node_rows: the features are [3, 2], with 3 rows, but the graph has 2 nodes"
     );
+}
+
+/// Many small trees over few words, so that subtrees repeat.
+fn forest(rng: &mut Rng) -> (Topology, Vec<usize>) {
+    let (mut edges, mut roots, mut count) = (Vec::new(), Vec::new(), 0);
+    while count < 150 {
+        let children = rng.random_range(0..4usize).saturating_sub(1).min(roots.len());
+        edges.extend(roots.drain(roots.len() - children..).map(|child| (child, count)));
+        roots.push(count);
+        count += 1;
+    }
+    (Topology::from_edges(count, edges).unwrap(), (0..count).map(|_| rng.random_range(0..3)).collect())
+}
+
+#[test]
+fn repeated_subtrees_are_computed_once() {
+    let parameters = parameters();
+    let table = parameters.add_table("table", &[3, 4], Init::Normal(1.0)).unwrap();
+    let [edge, node] = ["edge", "node"].map(|name| Linear::new(&parameters, name, 8, 4).unwrap());
+    let gate = Cell::new(move |[x, h]| [edge.apply(concat([x, h])).sigmoid() * h]);
+    for (seed, reduce) in (0..).zip([Reduce::Sum, Reduce::Mean, Reduce::Max, Reduce::Sum]) {
+        let ((topology, words), graph) = (forest(&mut rng(seed)), Graph::training(&device(), 1));
+        let x = graph.lookup(&table, &words);
+        let mut inner = Vec::new();
+        let [folded] = Fold::up(&topology).unwrap().run(&graph, [4], |level| {
+            let ids = Vec::from_iter(level.nodes().iter().map(|&node| words[node as usize]));
+            let (own, [h]) = (
+                if seed < 3 { level.node_rows(x) } else { graph.lookup(&table, &ids) },
+                level.child_states(),
+            );
+            let [gated] = gate.call([level.spread(own), h]);
+            inner.push(node.apply(concat([own, level.reduce(gated, reduce)])));
+            [inner[inner.len() - 1].tanh()]
+        });
+        let profiler = Profiler::start(graph.device()).unwrap();
+        let copy = Graph::inference(graph.device());
+        let _ = Fold::up(&topology).unwrap().run(&copy, [4], |level| {
+            let own = level.node_rows(copy.lookup(&table, &words));
+            [node.apply(concat([own, level.reduce(level.child_states()[0], reduce)]))]
+        })[0]
+            .to_vec()
+            .unwrap();
+        let profile = profiler.finish();
+        let rows = profile.activities().iter().find(|entry| entry.name == "forward product").unwrap().size;
+        assert!(rows < 90, "{rows} rows for 150 nodes");
+
+        let shared = outcome(&parameters, &[], folded);
+        let at_input = (seed < 3).then(|| x.gradient().unwrap());
+        let plain = recurse(&topology, |id, children| {
+            let own = x.select(0, id);
+            let gated = children.iter().map(|&(_, h)| gate.call([own, h])[0]);
+            let total = match reduce {
+                _ if children.is_empty() => graph.zeros(&[4]),
+                Reduce::Max => graph.stack(gated, 0).max_axis(0),
+                Reduce::Mean => graph.mean(gated),
+                _ => graph.sum(gated),
+            };
+            node.apply(concat([own, total])).tanh()
+        });
+        assert_close(&shared, &widened(&outcome(&parameters, &[], plain)));
+        at_input.into_iter().for_each(|gradient| assert_close(&gradient, &widened(&x.gradient().unwrap())));
+        let leaves = Vec::from_iter((0..150).filter(|&id| topology.in_degrees()[id] == 0));
+        assert_close(&inner[0].tanh().to_vec().unwrap(), &widened(&plain.take(0, &leaves).to_vec().unwrap()));
+    }
 }

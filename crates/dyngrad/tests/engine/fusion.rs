@@ -173,3 +173,31 @@ fn what_each_example_makes_of_the_parameters_alone_is_computed_once() {
     loss.backward().unwrap();
     assert_close(&weight.gradient().unwrap(), &[0.625, 0.625, -0.625, -0.625]);
 }
+
+#[test]
+fn a_stack_of_like_functions_is_one_step() {
+    let outcomes = [0, usize::MAX].map(|fuse_from| {
+        let device = crate::tuned(|tuning| tuning.fuse_from = fuse_from);
+        let parameters = dyngrad::Parameters::new(&device, 1);
+        let weights = parameters.add("weights", &[4, 3], dyngrad::Init::Normal(1.0)).unwrap();
+        let graph = Graph::training(&device, 1);
+        let rows = [0, 1, 2, 3].map(|row| graph.parameter(&weights).select(0, row));
+        let scalars = rows.map(|row| row.select(0, 1));
+        let parts = [0, 1, 2, 3].map(|at| rows[at] * scalars[3 - at]);
+        let stacks = [
+            graph.stack(parts, 0),
+            graph.stack([0, 1, 1].map(|at| scalars[at] - scalars[1]), 0),
+            graph.concat(rows.map(|row| row.expand_dims(0).tanh()), 0),
+        ];
+        let values = stacks.map(|stack| stack.to_vec().unwrap()).concat();
+        let steps = graph.last_plan().step_count();
+        graph.sum(stacks.map(|stack| stack.sin().sum())).backward().unwrap();
+        (
+            steps,
+            [values, weights.gradient().unwrap(), parts[2].to_vec().unwrap(), parts[1].gradient().unwrap()]
+                .concat(),
+        )
+    });
+    assert_eq!(outcomes[0].0, 3);
+    crate::assert_close(&outcomes[0].1, &crate::widened(&outcomes[1].1));
+}

@@ -14,7 +14,8 @@ fn arithmetic_is_that_of_numpy() {
     }
     let graph = Graph::inference(&device());
     let (a, b) = (graph.integers(&AWKWARD, &[10, 1]), graph.integers(&AWKWARD, &[10]));
-    let cases: [(Expr<'_>, fn(i32, i32) -> i32); 11] = [
+    type Formula = fn(i32, i32) -> i32;
+    let cases: [(Expr<'_>, Formula); 11] = [
         (a + b, i32::wrapping_add),
         (a - b, i32::wrapping_sub),
         (a * b, i32::wrapping_mul),

@@ -30,6 +30,7 @@ mod profiles;
 mod random_graphs;
 mod ranks;
 mod reference;
+mod scans;
 mod segments;
 mod training;
 

@@ -177,3 +177,16 @@ fn the_trace_has_each_threads_events_one_after_another() {
     let refusal = profile.save_trace(folder.path().join("missing/trace.json")).unwrap_err();
     assert!(refusal.message().starts_with("save_trace: ") && refusal.message().contains("missing"));
 }
+
+#[test]
+fn an_inputs_gradient_costs_no_gradient_of_weights() {
+    let parameters = crate::parameters();
+    let weight = parameters.add("weight", &[8, 8], dyngrad::Init::Constant(0.5)).unwrap();
+    let graph = Graph::training(parameters.device(), 1);
+    let (x, whole) = (graph.ones(&[8]), graph.parameter(&weight));
+    let scaled = whole * 2.0;
+    (x.matmul(whole) + x.matmul(scaled)).sum().backward().unwrap();
+    assert_eq!(x.gradient().unwrap(), [12.0; 8]);
+    assert!(!graph.last_plan().to_string().contains("outer"), "{}", graph.last_plan());
+    assert_eq!([scaled, whole, x].map(|expr| expr.gradient().unwrap()[0]), [1.0, 3.0, 12.0]);
+}

@@ -58,20 +58,18 @@ impl<'a> Buffers<'a> {
         }
     }
 
-    /// The start of `len` floats at `address`.
+    /// A buffer's length and start.
     #[inline]
-    fn pointer(&self, address: Address, len: usize, writable: bool) -> *mut f32 {
+    fn buffer(&self, buffer: Buffer, writable: bool) -> (usize, *mut f32) {
         let read_only = |data: &[f32]| {
             assert!(!writable, "plans write only to the arena");
             (data.len(), data.as_ptr().cast_mut())
         };
-        let (capacity, first) = match address.buffer {
+        match buffer {
             Buffer::Arena(chunk) => self.arena[chunk as usize],
             Buffer::Inputs => read_only(self.inputs),
             Buffer::Weights(binding) => read_only(self.bindings[binding as usize].version.values()),
-        };
-        assert!(address.offset as usize + len <= capacity, "a plan reaches past the end of a buffer");
-        first.wrapping_add(address.offset as usize)
+        }
     }
 
     #[inline(always)]
@@ -82,7 +80,11 @@ impl<'a> Buffers<'a> {
         }
         match rows.layout {
             Layout::Strided { first, stride } => {
-                let first = self.pointer(first, (count - 1) * stride as usize + width, writable);
+                let first = pointer(
+                    self.buffer(first.buffer, writable),
+                    first.offset,
+                    (count - 1) * stride as usize + width,
+                );
                 // SAFETY: the last row ends within a buffer that is borrowed for longer than `self`.
                 unsafe { kernels::Rows::strided(first, stride as usize, count, width) }
             }
@@ -97,7 +99,13 @@ impl<'a> Buffers<'a> {
         let mut table = spare.pop().unwrap_or_default();
         table.clear();
         crate::base::memory::make_room(&mut table, addresses.len());
-        table.extend(addresses.iter().map(|address| self.pointer(address.plus(column), width, writable)));
+        let mut last = (addresses[0].buffer, self.buffer(addresses[0].buffer, writable));
+        table.extend(addresses.iter().map(|address| {
+            if address.buffer != last.0 {
+                last = (address.buffer, self.buffer(address.buffer, writable));
+            }
+            pointer(last.1, address.offset + column, width)
+        }));
         let starts = table.as_ptr();
         used.push(table);
         self.tables.used.set(used);
@@ -112,6 +120,13 @@ impl<'a> Buffers<'a> {
         // SAFETY: the rows are in the arena, which is borrowed mutably; the rest is the planner's promise.
         unsafe { RowsMut::from_raw(self.resolve(rows, true), !overlapping) }
     }
+}
+
+/// The start of `len` floats at `offset` in a buffer.
+#[inline(always)]
+fn pointer((capacity, first): (usize, *mut f32), offset: u32, len: usize) -> *mut f32 {
+    assert!(offset as usize + len <= capacity, "a plan reaches past the end of a buffer");
+    first.wrapping_add(offset as usize)
 }
 
 impl Operands for Buffers<'_> {

@@ -1,6 +1,7 @@
 //! The templates that one graph has used, and the recording of their calls.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -9,7 +10,7 @@ use super::fragment::Description;
 use super::template::{Compiled, Template};
 use crate::base::error::Result;
 use crate::base::shape::{ROWS, Shape};
-use crate::graph::Recorder;
+use crate::graph::{Graph, Recorder, Workspace};
 use crate::tape::{Group, NodeId, Nodes, Replica, Reusable, SignatureId, Tape};
 
 #[derive(Default)]
@@ -23,6 +24,8 @@ pub(in crate::graph) struct Instances {
     /// The instance that each kind of call used last.
     latest: FxHashMap<Caller, usize>,
     pub(super) checks: Checks,
+    /// The instance that the last call without its function used.
+    pub(super) last_called: Option<usize>,
 }
 
 /// What one graph knows of cells whose function runs at every call.
@@ -71,6 +74,7 @@ impl Instances {
                 signatures: vec![None; len],
                 nodes: vec![0; len],
                 last: None,
+                shared: None,
             });
             index
         });
@@ -128,6 +132,8 @@ pub(super) struct Instance {
     nodes: Vec<NodeId>,
     /// The graph's last node after that call, and the template's revision before it.
     last: Option<(Reusable, u64)>,
+    /// The same after the shared nodes.
+    shared: Option<(Reusable, u64)>,
 }
 
 impl Instance {
@@ -135,16 +141,17 @@ impl Instance {
         self.template.results.len()
     }
 
-    /// Whether the last call's nodes are all still there, with the weights as they are now.
-    #[inline]
-    fn is_current(&self, tape: &Tape, revision: u64) -> bool {
-        self.last.is_some_and(|(node, then)| then == revision && tape.reuse(node).is_some())
+    /// The nodes that only the last call has recorded, if they end the tape.
+    pub(super) fn own_nodes(&self, tape: &Tape) -> Option<Range<NodeId>> {
+        let (&first, &last) = (self.template.per_call.first()?, self.template.per_call.last()?);
+        let nodes = self.nodes[first as usize]..self.nodes[last as usize] + 1;
+        (nodes.end == tape.len() && nodes.len() == self.template.per_call.len()).then_some(nodes)
     }
 
     #[inline]
     pub(super) fn can_repeat(&self, tape: &Tape, args: &[NodeId]) -> bool {
         self.template.is_repeatable
-            && self.is_current(tape, self.template.revision())
+            && is_current(self.last, tape, self.template.revision())
             && args
                 .iter()
                 .zip(&self.nodes)
@@ -155,11 +162,14 @@ impl Instance {
     #[inline]
     pub(super) fn call(&mut self, tape: &mut Tape, args: &[NodeId], rows: Option<usize>) -> Result<Nodes> {
         let revision = self.template.revision();
-        let shared = if self.is_current(tape, revision) { 0 } else { self.template.shared.len() };
         self.last = None;
         self.nodes[..args.len()].copy_from_slice(args);
-        for at in 0..shared {
-            self.copy(tape, self.template.shared[at], rows)?;
+        if !is_current(self.shared, tape, revision) {
+            self.shared = None;
+            for at in 0..self.template.shared.len() {
+                self.copy(tape, self.template.shared[at], rows)?;
+            }
+            self.shared = Some((tape.reusable(tape.len() - 1), revision));
         }
         for at in 0..self.template.per_call.len() {
             self.copy(tape, self.template.per_call[at], rows)?;
@@ -215,6 +225,30 @@ impl Instance {
             Replica { args: &args, shape, signature: *signature, ordinal_shift: tape.random.next_ordinal };
         self.nodes[node as usize] = tape.copy_node(from, node, replica)?;
         Ok(())
+    }
+}
+
+/// Whether the nodes up to some point are all still there, with the weights as they are now.
+#[inline]
+fn is_current(point: Option<(Reusable, u64)>, tape: &Tape, revision: u64) -> bool {
+    point.is_some_and(|(node, then)| then == revision && tape.reuse(node).is_some())
+}
+
+impl Graph {
+    /// Calls a cell, and gives the nodes that stand for its function if it was compiled. They are the last on the tape.
+    pub(crate) fn compiled_call<T>(&self, call: impl FnOnce() -> T) -> (T, Option<Range<NodeId>>) {
+        self.workspace().cells.last_called = None;
+        let before = self.workspace().observed;
+        let outcome = call();
+        let Workspace { tape, cells, observed, .. } = &*self.workspace();
+        let is_compiled = (observed.plain_calls, observed.failures) == (before.plain_calls, before.failures);
+        (
+            outcome,
+            cells
+                .last_called
+                .filter(|_| is_compiled)
+                .and_then(|called| cells.list.get(called)?.own_nodes(tape)),
+        )
     }
 }
 

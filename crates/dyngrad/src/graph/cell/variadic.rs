@@ -290,6 +290,7 @@ fn mode(tape: &Tape) -> u32 {
 
 #[inline(always)]
 fn results<'g>(graph: &'g Graph, instance: usize, recorded: Result<Exprs<'g>, Expr<'g>>) -> Exprs<'g> {
+    graph.workspace().cells.last_called = Some(instance);
     recorded.unwrap_or_else(|failed| {
         Exprs::from_elem(failed, graph.workspace().cells.list[instance].result_count())
     })

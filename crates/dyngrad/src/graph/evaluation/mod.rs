@@ -7,13 +7,13 @@ use smallvec::SmallVec;
 use super::Device;
 use super::profile::{Direction, Probe};
 use crate::backend::{Interrupt, Memory};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::memory::{check_fits, fallibly};
 use crate::plan::{
     Address, Asked, Batches, Gradients, KnownIndices, LoweredTape, Plan, Planner, Primitives, RowSet, Values,
 };
 use crate::primitives;
-use crate::rewrite::Lowering;
+use crate::rewrite::{Lowering, Replacements};
 use crate::store::Rollback;
 use crate::tape::{Kind, NodeId, Tape};
 
@@ -56,6 +56,16 @@ impl Evaluation {
 
     pub(super) fn indices(&self) -> &KnownIndices {
         &self.values.indices
+    }
+
+    #[inline]
+    pub(super) fn replacements(&mut self) -> &mut Replacements {
+        &mut self.lowering.replacements
+    }
+
+    /// The error of a bad index that `node` depends on.
+    pub(super) fn fault_under(&self, tape: &Tape, node: NodeId) -> Option<Error> {
+        self.indices().fault_under(tape, node, |node| self.lowering.replacements.source(node))
     }
 
     /// The primitives of all signatures.
@@ -216,6 +226,8 @@ impl Evaluation {
                 Some(*start)
             });
             probe.times.splice(..0, Vec::from_iter(early).into_iter().rev());
+            let nodes = self.plan.origins.iter_mut().flatten().flat_map(|batch| &mut batch.nodes);
+            nodes.for_each(|(node, _)| *node = self.lowering.replacements.source(*node));
             probe.ran(direction, &self.plan, node_count);
         }
         Ok(())

@@ -15,6 +15,8 @@ const DRAFT: u32 = 1 << 31;
 const FEW: usize = 4;
 /// A node is asked for when so many come before it.
 const AHEAD: usize = 8;
+/// Of a chain of views, one in so many is lowered, so that the next view need not go through them all again.
+const LONGEST_SKIP: usize = 8;
 
 /// Scratch space.
 #[derive(Default)]
@@ -54,6 +56,8 @@ pub(super) struct Writer<'a> {
     /// The originals before `first_new` that it lowers.
     pub late: &'a mut Vec<NodeId>,
     pub first_new: NodeId,
+    /// Whether a view of a view gets that as its argument, for the sake of its gradient.
+    pub keeps_chains: bool,
     pub own: &'a mut Drafts,
 }
 
@@ -184,8 +188,15 @@ impl Writer<'_> {
 
     fn write_view(&mut self, mut original: NodeId) -> NodeId {
         self.own.chain.clear();
+        let mut passed = 0;
         while self.entries[original as usize].place == NONE {
-            self.own.chain.push(original);
+            if self.keeps_chains
+                || passed % LONGEST_SKIP == 0
+                || matches!(self.tape[original].kind, Kind::Part(_))
+            {
+                self.own.chain.push(original);
+            }
+            passed += 1;
             original = self.entries[self.tape.args(original)[0] as usize].original;
         }
         let mut place = self.entries[original as usize].place;

@@ -40,8 +40,14 @@ struct Link {
 }
 
 impl Duplicates {
-    /// Adds an entry for each of the new `nodes`.
-    pub(super) fn find(&mut self, tape: &Tape, nodes: Range<NodeId>, entries: &mut Vec<Entry>) {
+    /// Adds an entry for each of the new `nodes`. Only those that are kept take part.
+    pub(super) fn find(
+        &mut self,
+        tape: &Tape,
+        nodes: Range<NodeId>,
+        entries: &mut Vec<Entry>,
+        is_kept: impl Fn(NodeId) -> bool,
+    ) {
         // Emptying a table takes time in proportion to its capacity, which small reads must not pay.
         if self.originals.capacity() > 64 * (nodes.len() + 16) {
             self.originals = FxHashMap::default();
@@ -51,7 +57,23 @@ impl Duplicates {
         self.links.resize(nodes.len(), Link { waiting: NONE, previous: NONE });
         self.first = nodes.start;
         entries.extend(nodes.clone().map(|original| Entry { original, place: NONE }));
+        let mut last_original = None;
         for (node, (record, args, _)) in nodes.clone().zip(tape.since(nodes.start)) {
+            if !is_kept(node) {
+                continue;
+            }
+            // A duplicate is mostly followed by the duplicate of what followed its original.
+            if let Some(next) = last_original.take().map(|last: NodeId| entries[last as usize + 1].original)
+                && (self.first..node).contains(&next)
+                && is_kept(next)
+                && !args.is_empty()
+                && are_equal(tape, [next, node], entries)
+                && !checks_indices(tape, node)
+            {
+                (entries[node as usize].original, last_original) = (next, Some(next));
+                self.share(tape, next, entries);
+                continue;
+            }
             if self.waits(node, args, entries) {
                 continue;
             }
@@ -66,7 +88,7 @@ impl Duplicates {
             };
             match original {
                 Some(original) => {
-                    entries[node as usize].original = original;
+                    (entries[node as usize].original, last_original) = (original, Some(original));
                     self.share(tape, original, entries);
                 }
                 None => self.link(node).waiting = self.first_state(record, args, entries),
@@ -173,9 +195,13 @@ fn hash(tape: &Tape, node: NodeId, entries: &[Entry]) -> u64 {
 
 #[inline(always)]
 fn are_equal(tape: &Tape, [a, b]: [NodeId; 2], entries: &[Entry]) -> bool {
-    let originals = |node| tape.args(node).iter().map(|&arg| entries[arg as usize].original);
-    identity(tape, a) == identity(tape, b)
+    let (own, other) = (tape.args(a), tape.args(b));
+    if own.is_empty() {
+        return identity(tape, a) == identity(tape, b) && tape.same_shape(a, b);
+    }
+    tape[a].kind == tape[b].kind
+        && own.len() == other.len()
+        && own.iter().zip(other).all(|(&a, &b)| entries[a as usize].original == entries[b as usize].original)
         && tape.same_shape(a, b)
-        && originals(a).eq(originals(b))
-        && (tape.args(a).is_empty() || tape.attributes(a).iter().eq(tape.attributes(b)))
+        && tape.attributes(a).iter().eq(tape.attributes(b))
 }

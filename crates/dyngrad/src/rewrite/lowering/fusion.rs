@@ -2,6 +2,7 @@
 //!
 //! A node whose only reader is elementwise and of its shape is *absorbed* into that reader, so each *root* computes a
 //! tree of operations in one pass. A product absorbs the transpose of its weights, which its kernel can read as they lie.
+//! A stack absorbs its parts if they are all one function, so a loop that fills a list costs one node.
 //! Readers are counted among the recorded nodes, so that a line of a program fuses alike whether or not it is repeated.
 
 use std::ops::Range;
@@ -12,7 +13,7 @@ use super::Entry;
 use crate::rewrite::formula::FormulaBuilder;
 use crate::rewrite::in_place::{columns_under, read_in_place};
 use crate::rewrite::trace::position_in;
-use crate::tape::operations::Product;
+use crate::tape::operations::{GatherRows, Product, Stacked};
 use crate::tape::{Group, Kind, NodeId, Operation, Signature, SignatureId, Tape};
 
 /// The most nodes in one tree.
@@ -53,6 +54,7 @@ enum Role {
     Elementwise,
     MatrixTranspose,
     Product,
+    Stack,
     View,
     Other,
 }
@@ -81,11 +83,16 @@ struct Form {
 
 /// What a cell has left unfused stays so.
 #[inline(always)]
-fn role(tape: &Tape, kind: Kind, rank: u32) -> Role {
+fn role(tape: &Tape, kind: Kind, rank: u32, attributes: &[u32]) -> Role {
     match kind {
         Kind::Computed(signature) => match &tape.signatures[signature] {
             Signature { operation: Operation::Transpose(_), .. } if rank == 2 => Role::MatrixTranspose,
             Signature { operation: Operation::Product(_), group: Group::Any } => Role::Product,
+            Signature { operation: Operation::GatherRows(_), .. }
+                if attributes == [GatherRows::INTERLEAVE, 0] =>
+            {
+                Role::Stack
+            }
             Signature { operation, group: Group::Any } if operation.fusable().is_some() => Role::Elementwise,
             _ => Role::Other,
         },
@@ -101,16 +108,17 @@ impl Fusion {
         tape: &mut Tape,
         nodes: Range<NodeId>,
         entries: &[Entry],
+        is_kept: impl Fn(NodeId) -> bool + Copy,
         least: usize,
         is_wanted: impl Fn(&Tape, NodeId) -> bool,
     ) {
         self.first = nodes.start;
-        let is_worth_it = self.count_readers(tape, nodes.clone(), is_wanted) >= least;
+        let is_worth_it = self.count_readers(tape, nodes.clone(), is_kept, is_wanted) >= least;
         self.trees.clear();
         self.args.clear();
         self.numbers.clear();
         self.forms.clear();
-        for node in nodes.rev() {
+        for node in nodes.rev().filter(|&node| is_kept(node)) {
             let Use { role, readers, size, .. } = *self.use_of(node);
             let original = entries[node as usize].original;
             // A view that nothing has read yet tells the planner to keep its rows.
@@ -118,8 +126,12 @@ impl Fusion {
                 if role == Role::View { readers == Readers::None } else { readers != Readers::Absorbing };
             let own = self.use_of(original);
             own.is_needed |= is_needed;
-            if size > 1 && original == node && own.is_needed && is_worth_it {
-                self.add_tree(tape, node, role);
+            if size > 1 && original == node && own.is_needed {
+                match role {
+                    Role::Stack => self.add_stack(tape, node),
+                    _ if is_worth_it => self.add_tree(tape, node, role),
+                    _ => {}
+                }
             }
         }
         for form in self.forms.iter_mut().filter(|form| form.floats >= least) {
@@ -149,24 +161,27 @@ impl Fusion {
         &mut self,
         tape: &Tape,
         nodes: Range<NodeId>,
+        is_kept: impl Fn(NodeId) -> bool,
         is_wanted: impl Fn(&Tape, NodeId) -> bool,
     ) -> usize {
         let (mut floats, uses) = (0, &mut self.uses);
         uses.clear();
         uses.reserve(nodes.len());
-        for (node, (record, args, _)) in nodes.clone().zip(tape.since(nodes.start)) {
-            let (role, mut size) = (role(tape, record.kind, record.rank()), 1);
-            for (position, &arg) in args.iter().enumerate() {
+        for (node, (record, args, attributes)) in nodes.clone().zip(tape.since(nodes.start)) {
+            let (role, mut size) = (role(tape, record.kind, record.rank(), attributes), 1);
+            for (position, &arg) in args.iter().enumerate().filter(|_| is_kept(node)) {
                 let Some(source) = uses.get_mut(arg.wrapping_sub(nodes.start) as usize) else { continue };
                 let joins = source.readers == Readers::None
-                    && size + source.size <= LARGEST_TREE
                     && match (role, source.role) {
-                        (Role::Elementwise, Role::Elementwise) => tape.same_shape(arg, node),
+                        (Role::Elementwise, Role::Elementwise) => {
+                            size + source.size <= LARGEST_TREE && tape.same_shape(arg, node)
+                        }
+                        (Role::Stack, Role::Elementwise) => true,
                         (Role::Product, Role::MatrixTranspose) => position == 1,
                         _ => false,
                     };
                 source.readers = if joins { Readers::Absorbing } else { Readers::Other };
-                size += if joins { source.size } else { 0 };
+                size = size.saturating_add(if joins { source.size } else { 0 });
             }
             let may_go = matches!(role, Role::Elementwise | Role::MatrixTranspose);
             floats += if may_go { record.len() as usize } else { 0 };
@@ -222,8 +237,37 @@ impl Fusion {
         if self.members.len() < 2 {
             return;
         }
+        self.push_tree(tape, root, tape[self.members[0]].len());
+    }
+
+    fn add_stack(&mut self, tape: &Tape, root: NodeId) {
+        let (parts, first) = (tape.args(root), &tape[tape.args(root)[0]]);
+        self.inputs.clear();
+        for &part in parts {
+            let (own, args) = (&tape[part], tape.args(part));
+            let is_alone = |size| size == 1 || !args.iter().any(|&arg| self.is_absorbed(arg));
+            if !(self.is_absorbed(part)
+                && (own.kind, own.rows) == (first.kind, 1)
+                && is_alone(self.uses[(part - self.first) as usize].size))
+            {
+                // They keep their values, and whatever they have absorbed.
+                let first = self.first;
+                return parts
+                    .iter()
+                    .filter(|&&part| part >= first)
+                    .for_each(|&part| self.use_of(part).readers = Readers::Other);
+            }
+            self.inputs.extend(args.iter().copied());
+        }
+        self.key.clear();
+        self.key.extend(tape.signature(parts[0]));
+        self.push_tree(tape, root, tape[root].len());
+    }
+
+    /// Its form is in `key`, and its arguments are the `inputs`.
+    fn push_tree(&mut self, tape: &Tape, root: NodeId, floats: u32) {
         let form = self.numbers.get(&self.key[..]).copied().unwrap_or_else(|| self.add_form(tape, root));
-        self.forms[form as usize].floats += tape[self.members[0]].len() as usize;
+        self.forms[form as usize].floats += floats as usize;
         self.trees.push(Tree { root, form, args: self.args.len()..self.args.len() + self.inputs.len() });
         self.args.extend_from_slice(&self.inputs);
     }
@@ -235,6 +279,9 @@ impl Fusion {
                 operation: Product { transposed: true, ..product }.into(),
                 group: tape.group_of(self.inputs[1]),
             }
+        } else if let Some(Operation::GatherRows(_)) = tape.operation(root) {
+            let parts = tape.operation(tape.args(root)[0]).expect("the parts are computed").clone();
+            Signature { operation: Stacked(Box::new(parts)).into(), group: Group::Any }
         } else {
             // Constants stay nodes, so that trees which differ only in them batch together.
             self.builder.build(tape, &self.members, &[root], |_| None);

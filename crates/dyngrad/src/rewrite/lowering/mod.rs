@@ -13,6 +13,7 @@ use duplicates::Duplicates;
 use fusion::Fusion;
 use rustc_hash::FxHashSet;
 
+use super::replacements::{Fate, Replacements};
 use crate::plan::{Batches, LoweredTape};
 use crate::primitives;
 use crate::tape::{NodeId, SignatureId, Tape};
@@ -22,6 +23,7 @@ const NONE: u32 = u32::MAX;
 /// Which lowered node stands for each recorded one.
 #[derive(Default)]
 pub(crate) struct Lowering {
+    pub replacements: Replacements,
     /// By recorded node.
     entries: Vec<Entry>,
     rounds: Vec<Round>,
@@ -66,9 +68,15 @@ pub(crate) struct Verbatim {
     pub nodes: Range<NodeId>,
 }
 
+#[inline]
+fn place(entries: &[Entry], node: NodeId) -> Option<NodeId> {
+    let original = entries.get(node as usize)?.original;
+    Some(entries.get(original as usize)?.place).filter(|&place| place != NONE)
+}
+
 impl Verbatim {
     pub(crate) fn place(&self, node: NodeId) -> Option<NodeId> {
-        self.entries.get(node as usize).map(|entry| entry.place).filter(|&place| place != NONE)
+        place(&self.entries, node)
     }
 }
 
@@ -82,8 +90,7 @@ impl Lowering {
     /// The lowered node that has the value of a recorded one, if there is any.
     #[inline]
     pub(crate) fn place(&self, node: NodeId) -> Option<NodeId> {
-        let original = self.entries.get(node as usize)?.original;
-        Some(self.entries[original as usize].place).filter(|&place| place != NONE)
+        place(&self.entries, node)
     }
 
     /// Lowers the nodes up to `end`, and any of the `wanted` ones before it, which are in order. Only within `fallibly`.
@@ -97,9 +104,15 @@ impl Lowering {
     ) {
         let (nodes, late) = (self.len()..end, self.late.len());
         self.begin(lowered, batches);
-        let Self { entries, wanted_later, fusion, .. } = self;
-        self.duplicates.find(tape, nodes.clone(), entries);
-        fusion.fuse(tape, nodes.clone(), entries, freedom.fuse_from, |tape, node| {
+        let Self { entries, wanted_later, fusion, replacements, .. } = self;
+        let is_kept = |node| replacements.fate(node) == Fate::Kept;
+        self.duplicates.find(tape, nodes.clone(), entries, is_kept);
+        for node in (nodes.start..end.min(replacements.len())).rev() {
+            if let Fate::Equal(later) | Fate::Same(later) = replacements.fate(node) {
+                entries[node as usize].original = entries[later as usize].original;
+            }
+        }
+        fusion.fuse(tape, nodes.clone(), entries, is_kept, freedom.fuse_from, |tape, node| {
             wanted.binary_search(&node).is_ok()
                 || (!wanted_later.is_empty()
                     && tape.signature(node).is_some_and(|own| wanted_later.contains(&own)))
@@ -111,6 +124,7 @@ impl Lowering {
             entries,
             late: &mut self.late,
             first_new: nodes.start,
+            keeps_chains: false,
             own: &mut self.drafts,
         };
         for node in nodes {
@@ -148,20 +162,23 @@ impl Lowering {
     ) -> Verbatim {
         let first = lowered.len();
         self.begin(lowered, batches);
+        let same = |node| if let Fate::Same(later) = self.replacements.fate(node) { later } else { node };
+        let loss = same(loss);
         let mut is_read = vec![false; loss as usize + 1];
         is_read[loss as usize] = true;
         for node in (0..=loss).rev() {
             if is_read[node as usize] {
-                tape.args(node).iter().for_each(|&arg| is_read[arg as usize] = true);
+                tape.args(node).iter().for_each(|&arg| is_read[same(arg) as usize] = true);
             }
         }
-        let mut entries = Vec::from_iter((0..=loss).map(|original| Entry { original, place: NONE }));
+        let mut entries = Vec::from_iter((0..=loss).map(|node| Entry { original: same(node), place: NONE }));
         let mut writer = Writer {
             tape,
             lowered,
             entries: &mut entries,
             late: &mut self.late,
             first_new: 0,
+            keeps_chains: true,
             own: &mut self.drafts,
         };
         (0..=loss).filter(|&node| is_read[node as usize]).for_each(|node| writer.add(node));

@@ -1,0 +1,111 @@
+//! A step that is repeated along sequences, as one node for each part of its state.
+
+use std::ops::Range;
+
+use crate::base::error::Result;
+use crate::plan::{Backward, Planner, Primitive};
+use crate::tape::operations::{Reading, Scan, ScanArg, ScanNode};
+use crate::tape::{Group, Kind, NodeId, Nodes, Tape};
+
+impl Primitive for Scan {
+    fn name(&self, _: &Tape, _: NodeId) -> &'static str {
+        "scan"
+    }
+
+    fn forward(&self, _: &mut Planner<'_>, _: &[NodeId]) {
+        unreachable!("a scan is unrolled first");
+    }
+
+    fn backward(&self, _: &mut Backward<'_>, _: &[NodeId]) {
+        unreachable!("a scan is unrolled first");
+    }
+}
+
+/// The first step of a scan, as it has been recorded.
+pub(crate) struct FirstStep<'a> {
+    pub nodes: Range<NodeId>,
+    /// The nodes that it has read as its state and as its row of each sequence. All differ.
+    pub state: &'a [NodeId],
+    pub rows: &'a [NodeId],
+    pub results: &'a [NodeId],
+}
+
+/// A scan and its arguments.
+pub(crate) struct Pattern(Scan, Nodes);
+
+impl FirstStep<'_> {
+    /// The scan that repeats it, if each of its nodes is one row that could as well be a row of a matrix.
+    pub(crate) fn repeated(&self, tape: &Tape, sequences: &[NodeId], backwards: bool) -> Option<Pattern> {
+        let is_vector = |&node: &NodeId| tape[node].rank() == 1;
+        if !self.state.iter().chain(self.rows).all(is_vector) {
+            return None;
+        }
+        let state = self.state.iter().map(|&part| (part, ScanArg::State));
+        let mut args = Vec::from_iter(state.chain(self.rows.iter().map(|&row| (row, ScanArg::Sequence))));
+        // Counted from the end, until the number of arguments is known.
+        let mut number = |node: NodeId, reading: Reading| {
+            let role = match reading {
+                Reading::Row => ScanArg::Row,
+                Reading::Broadcast => ScanArg::Broadcast,
+                Reading::Whole => ScanArg::Weights,
+            };
+            let changes =
+                self.nodes.contains(&node) || self.state.contains(&node) || self.rows.contains(&node);
+            if (role == ScanArg::Weights && changes) || (role != ScanArg::Weights && tape[node].rows != 1) {
+                return None;
+            }
+            if self.nodes.contains(&node) {
+                return Some(!(node - self.nodes.start));
+            }
+            let known = args.iter().position(|&(other, own)| other == node && (changes || own == role));
+            Some(known.unwrap_or_else(|| {
+                args.push((node, role));
+                args.len() - 1
+            }) as u32)
+        };
+        let mut step = Vec::new();
+        for node in self.nodes.clone() {
+            let own = &tape[node];
+            let kind = match own.kind {
+                Kind::Computed(_) if tape.attributes(node).is_empty() => own.kind,
+                Kind::Reshape if own.width == tape[tape.args(node)[0]].width => Kind::Part(0),
+                _ => Kind::Part(tape.columns_behind(node)?.1),
+            };
+            let reading =
+                |position| tape.operation(node).map_or(Some(Reading::Row), |own| own.reading(position));
+            let args =
+                tape.args(node).iter().enumerate().map(|(position, &arg)| number(arg, reading(position)?));
+            step.push(ScanNode {
+                kind,
+                width: own.width,
+                dtype: own.dtype(),
+                args: args.collect::<Option<_>>()?,
+            });
+        }
+        let mut results: Vec<_> =
+            self.results.iter().map(|&result| number(result, Reading::Row)).collect::<Option<_>>()?;
+        let numbers = step.iter_mut().flat_map(|node| &mut node.args).chain(&mut results);
+        numbers
+            .filter(|number| **number as usize >= args.len())
+            .for_each(|number| *number = args.len() as u32 + !*number);
+        let mut nodes: Nodes = args.iter().map(|&(node, _)| node).collect();
+        nodes[self.state.len()..][..sequences.len()].copy_from_slice(sequences);
+        let is_all_rows = self.nodes.clone().all(|node| tape[node].rows == 1);
+        is_all_rows.then(|| {
+            Pattern(
+                Scan { args: args.into_iter().map(|(_, role)| role).collect(), step, results, backwards },
+                nodes,
+            )
+        })
+    }
+}
+
+pub(crate) fn scan(tape: &mut Tape, Pattern(scan, args): Pattern, len: usize) -> Result<Nodes> {
+    let (parts, signature) = (scan.results.len(), tape.signatures.intern(scan, Group::Any));
+    tape.has_scans = true;
+    let part = |part: usize| {
+        let size = tape.size_like(args[part], &[len, tape[args[part]].width as usize])?;
+        tape.push(Kind::Computed(signature), size, &args, &[part as u32])
+    };
+    (0..parts).map(part).collect()
+}
