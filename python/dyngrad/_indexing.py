@@ -5,13 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ._native.core import Expr, read_mask
+from ._native.core import Expr, call_composed, read_mask
 from ._native.ops import array
 
 
 def select(x: Expr, key: object) -> Expr:
     """`x[key]`, as the elements whose positions NumPy picks."""
     parts = tuple(map(_plain, key if isinstance(key, tuple) else (key,)))
+    selected: Expr = call_composed("index", _select, (x, parts), {})
+    return selected
+
+
+def _select(x: Expr, parts: tuple[Any, ...]) -> Expr:
     shape = x.shape
     # Taking whole rows is much faster than taking their elements.
     if len(parts) == 1 and _is_mask(parts[0], shape):
@@ -46,14 +51,7 @@ def _plain(part: object) -> Any:
         return np.asarray(part) if hasattr(part, "__array__") else part
     if not part.ndim or part.dtype == np.int32:
         return part
-    values = read_mask(part)
-    mask = values.astype(bool)
-    if (values != mask).any():
-        raise IndexError(
-            f"index: floats in brackets are a mask of 0 and 1, but these of {list(mask.shape)} have "
-            f"{values[values != mask][0]}; for positions, convert them with astype"
-        )
-    return mask
+    return read_mask(part).astype(bool)
 
 
 def _is_boolean(part: Any) -> bool:

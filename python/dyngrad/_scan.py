@@ -24,6 +24,8 @@ def scan(
 
     If `step` is a `cell` over vectors, the whole scan is one node, whatever its length. Scans of any lengths batch.
     """
+    if isinstance(state, list) and any(hasattr(part, "shape") and part.shape for part in state):
+        raise TypeError("scan: the state is a list of arrays; give its parts as a tuple, or stack them")
     is_cell = isinstance(getattr(step, "__func__", step), core.CellBase)
     sequences, parts = (each if isinstance(each, tuple) else (each,) for each in (inputs, state))
     results = core.scan(step, sequences, parts, reverse, is_cell)

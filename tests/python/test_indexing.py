@@ -70,6 +70,7 @@ def test_a_scalar_expression_is_a_position(graph):
     [
         lambda x: x > 30,
         lambda x: x < 0,
+        lambda x: ((x <= 7) | (x >= 50)).T.T[:, ::-1],
         lambda x: x[:, 0, 0] != 20,
         lambda x: (x[..., 0] > 5) & ~(x[..., 1] > 40),
         lambda x: (slice(1, None), x[0] % 3 == 0),
@@ -88,8 +89,9 @@ def test_a_comparison_in_brackets_is_a_mask(graph, key):
 
 def test_bad_masks_are_explained(graph):
     x = dg.array(VALUES)
-    with pytest.raises(IndexError, match=r"a mask of 0 and 1, but these of \[3\] have 2.0; for positions"):
-        x[dg.array([0, 2, 1])]
+    for floats in dg.array([1, 0, 1]), dg.where(x[:, 0, 0] > 2, 1, 0), dg.concat([dg.ones(2) > 0, [1]]):
+        with pytest.raises(TypeError, match="floats in brackets could mean positions or a mask"):
+            x[floats]
     with pytest.raises(IndexError, match="boolean index did not match"):
         x[dg.ones(2) > 0]
 

@@ -50,6 +50,8 @@ def test_what_keeps_integers_and_what_makes_floats():
     kept = [
         dg.where(x > 0, x, -1),
         x.maximum(0),
+        x + (x > 0),
+        (x != 0) * x,
         x.clip(-1, 1),
         abs(x),
         x.sum(),

@@ -86,8 +86,12 @@ def test_reads_inside_and_several_sequences():
 
 def test_errors():
     with dg.Graph() as graph:
-        with pytest.raises(ValueError, match=r"scan: the step gives 2 results, but the state has 1 parts"):
+        with pytest.raises(ValueError, match=r"scan: the step's results number 2, but the state's parts 1"):
             dg.scan(lambda x, h: (x, h), np.ones((2, 3)), np.ones(3))
+        with pytest.raises(TypeError, match="scan: the step gave None"):
+            dg.scan(lambda x, h: None, np.ones((2, 3)), np.ones(3))
+        with pytest.raises(TypeError, match="as a tuple"):
+            dg.scan(lambda x, h, c: (h, c), np.ones((2, 3)), [np.ones(3), np.ones(3)])
         with pytest.raises(ZeroDivisionError):
             dg.scan(lambda x, h: 1 / 0, np.ones((2, 3)), np.ones(3))
         with pytest.raises(ValueError, match=r"scan: the sequence is \[3\]; expected \[length, 3\]"):

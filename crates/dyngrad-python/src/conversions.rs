@@ -2,6 +2,7 @@
 
 use dyngrad::host;
 use numpy::PyArrayDyn;
+use pyo3::exceptions::PyTypeError;
 use pyo3::exceptions::{PyBufferError, PyRuntimeError, PyValueError};
 use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
@@ -60,10 +61,16 @@ pub(crate) fn gradient_if_any<'py>(x: &Bound<'py, Expr>) -> PyResult<Option<Boun
     values.map(|values| x.get().shaped(py, values)).transpose()
 }
 
+const NO_MASK: &str = "index: floats in brackets could mean positions or a mask; convert them with astype(int), or compare them, as in `!= 0`";
+
 /// The value of an expression that stands in brackets as a mask.
 #[pyfunction]
 #[pyo3(signature = (x) -> "FloatArray")]
 pub(crate) fn read_mask<'py>(x: &Bound<'py, Expr>) -> PyResult<Bound<'py, PyAny>> {
+    let Referent::Node(graph, handle) = &x.get().0 else { return Err(PyTypeError::new_err(NO_MASK)) };
+    if !host::graphs::is_comparison(handle.within(&*graph.get().lock(x.py())?)).or_raise()? {
+        return Err(PyTypeError::new_err(NO_MASK));
+    }
     x.get().to_numpy(x.py(), "index by a mask")
 }
 

@@ -2,8 +2,9 @@
 
 use dyngrad::host::graphs::Handle;
 use dyngrad::{Direction, Error, ErrorKind, Exprs, Result, host};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyList, PyTuple};
 
 use crate::errors::OrRaise;
 use crate::expr::Expr;
@@ -34,9 +35,12 @@ pub(crate) fn scan<'py>(
         let args = args.iter().map(|&arg| Ok(Expr::node(graph, Handle::of(arg).or_raise()?)));
         let results =
             graph::within(graph, || step.call1(PyTuple::new(py, args.collect::<PyResult<Vec<_>>>()?)?))?;
-        match results.is_instance_of::<Expr>() {
-            true => handles(&[results.extract()?]),
-            false => handles(&results.extract::<Operands>()?.0),
+        if results.is_none() {
+            return Err(PyTypeError::new_err("scan: the step gave None; expected the new state"));
+        }
+        match results.is_instance_of::<PyTuple>() || results.is_instance_of::<PyList>() {
+            true => handles(&results.extract::<Operands>()?.0),
+            false => handles(&[results.extract()?]),
         }
     };
     host.compose(py, "scan", || {

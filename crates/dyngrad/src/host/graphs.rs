@@ -96,6 +96,11 @@ pub fn is_differentiable(graph: &Graph) -> bool {
     graph.workspace().tape.differentiable
 }
 
+/// Whether the elements are the results of comparisons.
+pub fn is_comparison(expr: Expr<'_>) -> Result<bool> {
+    expr.graph().with_recorder(|recorder| recorder.node(expr).map(|node| recorder.tape().is_comparison(node)))
+}
+
 /// Whether taking a value out of its graph would cut a gradient.
 pub fn is_trained(expr: Expr<'_>) -> Result<bool> {
     expr.is_trained()

@@ -158,6 +158,12 @@ fn attend<'g>(
     queries.graph().record(operation, |recorder| {
         let args = [recorder.resolve(queries)?, recorder.resolve(keys)?, recorder.resolve(values)?];
         let mask = mask.map(|mask| recorder.resolve(mask)).transpose()?;
+        if mask.is_some_and(|mask| recorder.tape().data(mask).contains(&f32::NEG_INFINITY)) {
+            fail!(
+                Usage,
+                "the mask holds -inf, which counts as true; give what is added to the scores as a bias"
+            );
+        }
         let bias = bias.map(|(bias, axis)| recorder.resolve(bias).map(|bias| (bias, axis))).transpose()?;
         check_probability("dropout rate", dropout)?;
         attention(

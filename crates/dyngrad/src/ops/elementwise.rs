@@ -5,7 +5,7 @@ use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, Sub, Su
 use dyngrad_kernels::{Binary, Integer, Unary};
 
 use crate::base::error::Result;
-use crate::graph::{Expr, Operand};
+use crate::graph::{Expr, Operand, Recorder};
 use crate::primitives::elementwise::{binary, convert, unary};
 use crate::tape::{Dtype, NodeId, Tape};
 
@@ -25,6 +25,29 @@ fn of_integers(tape: &mut Tape, name: &'static str, function: Unary, a: NodeId) 
         Unary::Abs => negative(tape).and_then(|b| binary(tape, name, Binary::Integer(Integer::Max), a, b)),
         _ => convert(tape, a, Dtype::Float32).and_then(|a| unary(tape, name, function, a)),
     }
+}
+
+/// As in NumPy, the results of comparisons count as integers beside those.
+#[cold]
+fn with_integers(
+    recorder: &mut Recorder<'_, '_>,
+    name: &'static str,
+    function: Binary,
+    a: impl Operand,
+    b: impl Operand,
+) -> Result<NodeId> {
+    let (own, tape) = ([a.to_own_node(recorder)?, b.to_own_node(recorder)?], recorder.tape());
+    let [is_whole, other_is_whole] = own.map(|node| tape[node].is_integer() || tape.is_comparison(node));
+    let (function, dtypes) = match for_integers(function) {
+        Some(masking @ (Integer::Keep | Integer::Drop)) if tape[own[0]].is_integer() => {
+            (Binary::Integer(masking), [Dtype::Int32, Dtype::Float32])
+        }
+        Some(Integer::Keep | Integer::Drop) | None => (function, [Dtype::Float32; 2]),
+        Some(exact) if is_whole && other_is_whole => (Binary::Integer(exact), [Dtype::Int32; 2]),
+        Some(_) => (function, [Dtype::Float32; 2]),
+    };
+    let (a, b) = (convert(tape, own[0], dtypes[0])?, convert(tape, own[1], dtypes[1])?);
+    binary(tape, name, function, a, b)
 }
 
 fn for_integers(function: Binary) -> Option<Integer> {
@@ -65,16 +88,10 @@ impl Expr<'_> {
         b: impl Operand,
     ) -> Self {
         self.graph().record(name, |recorder| {
-            let (function, a, b) = match a.holds_integers(recorder).then(|| for_integers(function)).flatten()
-            {
-                Some(masking @ (Integer::Keep | Integer::Drop)) => {
-                    (Binary::Integer(masking), a.to_own_node(recorder)?, b.to_node(recorder)?)
-                }
-                Some(function) if b.holds_integers(recorder) => {
-                    (Binary::Integer(function), a.to_own_node(recorder)?, b.to_own_node(recorder)?)
-                }
-                _ => (function, a.to_node(recorder)?, b.to_node(recorder)?),
-            };
+            if a.holds_integers(recorder) || b.holds_integers(recorder) {
+                return with_integers(recorder, name, function, a, b);
+            }
+            let (a, b) = (a.to_node(recorder)?, b.to_node(recorder)?);
             binary(recorder.tape(), name, function, a, b)
         })
     }

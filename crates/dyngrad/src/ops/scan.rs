@@ -104,10 +104,17 @@ impl Graph {
             let (next, nodes) = self.compiled_call(|| step(&args));
             let next = next?;
             self.check_state(&state, &next)?;
-            if let Some(nodes) = nodes.filter(|_| is_cell && time == 0)
+            if let Some(nodes) = nodes.clone().filter(|_| is_cell && time == 0)
                 && let Some(all) = self.repeat_step(nodes, [sequences, &args, &next], len, direction)?
             {
                 return Ok(all);
+            }
+            if time == 0 {
+                let reason = match nodes.filter(|_| is_cell) {
+                    Some(_) => "its step has matrices, indices or random draws",
+                    None => "its step is not a compiled cell",
+                };
+                self.note_plain_cell(|| format!("scan: {reason}, so each step has its own nodes"));
             }
             history.iter_mut().zip(&next).for_each(|(all, &part)| all.push(part));
             state = next;
@@ -146,7 +153,7 @@ impl Graph {
     fn check_state(&self, old: &[Expr<'_>], new: &[Expr<'_>]) -> Result<()> {
         let new = new.iter().map(|&part| self.check(part)).collect::<Result<Exprs<'_>>>()?;
         if new.len() != old.len() {
-            fail!(Shape, "the step gives {} results, but the state has {} parts", new.len(), old.len());
+            fail!(Shape, "the step's results number {}, but the state's parts {}", new.len(), old.len());
         }
         for (position, (old, new)) in old.iter().zip(new).enumerate() {
             let [old, new] = [old.symbolic_shape()?, new.symbolic_shape()?];

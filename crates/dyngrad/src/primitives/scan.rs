@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use crate::base::error::Result;
 use crate::plan::{Backward, Planner, Primitive};
-use crate::tape::operations::{Reading, Scan, ScanArg, ScanNode};
-use crate::tape::{Group, Kind, NodeId, Nodes, Tape};
+use crate::tape::operations::{Scan, ScanArg, ScanNode};
+use crate::tape::{Group, Kind, NodeId, Nodes, Reading, Tape};
 
 impl Primitive for Scan {
     fn name(&self, _: &Tape, _: NodeId) -> &'static str {
@@ -67,12 +67,12 @@ impl FirstStep<'_> {
         for node in self.nodes.clone() {
             let own = &tape[node];
             let kind = match own.kind {
-                Kind::Computed(_) if tape.attributes(node).is_empty() => own.kind,
+                Kind::Computed(_) if !tape.args(node).is_empty() => own.kind,
                 Kind::Reshape if own.width == tape[tape.args(node)[0]].width => Kind::Part(0),
                 _ => Kind::Part(tape.columns_behind(node)?.1),
             };
             let reading =
-                |position| tape.operation(node).map_or(Some(Reading::Row), |own| own.reading(position));
+                |position| if own.is_view() { Some(Reading::Row) } else { tape.reading(node, position) };
             let args =
                 tape.args(node).iter().enumerate().map(|(position, &arg)| number(arg, reading(position)?));
             step.push(ScanNode {

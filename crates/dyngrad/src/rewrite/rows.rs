@@ -16,8 +16,8 @@ use super::replacements::{Fate, Rewriter};
 use super::scans::pick;
 use crate::base::error::Result;
 use crate::base::memory::check_fits;
-use crate::tape::operations::{GatherRows, Messages, Reading};
-use crate::tape::{Group, Kind, NodeId, Nodes, Operation, Tape};
+use crate::tape::operations::{GatherRows, Messages};
+use crate::tape::{Group, Kind, NodeId, Nodes, Operation, Reading, Tape};
 
 /// About what a row takes while the classes are found.
 const ROW_BYTES: usize = 64;
@@ -104,10 +104,10 @@ impl Sharing<'_, '_> {
         let compact = match tape.operation(node) {
             _ if tape[node].rank() != 2 || tape[node].len() == 0 => None,
             Some(Operation::Lookup(_)) if args.len() == 1 => self.lookup(node)?,
+            Some(Operation::Messages(key)) => self.messages(node, key.clone())?,
             _ if args.iter().all(|&arg| self.compact(arg).is_none()) => None,
             None => self.columns(node)?,
             Some(Operation::GatherRows(_)) => self.gather(node, &args)?,
-            Some(Operation::Messages(key)) => self.messages(node, key.clone())?,
             Some(_) => self.each_row(node, &args)?,
         };
         let rows = self.tape()[node].rows;
@@ -222,11 +222,16 @@ impl Sharing<'_, '_> {
 
     /// What a level does: a reduction of each node's edges, and the reverse.
     fn messages(&mut self, node: NodeId, key: Messages) -> Result<Option<Compact>> {
+        let arg = self.tape().args(node)[0];
+        let source = match self.compact(arg) {
+            _ if key.operator != Operator::First => return Ok(None),
+            Some(source) => source,
+            // Leaves have no edges, and so are all alike.
+            None if self.tape()[arg].rows == 0 => Compact { node: self.full(arg)?, classes: Rc::default() },
+            None => return Ok(None),
+        };
         let tape = &*self.rewriter.tape;
         let topology = tape.topologies[tape.attributes(node)[0] as usize].clone();
-        let (Some(source), Operator::First) = (self.compact(tape.args(node)[0]), key.operator) else {
-            return Ok(None);
-        };
         let (incoming, width) = (topology.incoming(), tape[node].width as usize);
         let edges_of =
             |target: usize| incoming.offsets()[target] as usize..incoming.offsets()[target + 1] as usize;
@@ -266,8 +271,7 @@ impl Sharing<'_, '_> {
         let tape = &*self.rewriter.tape;
         let (own, mut by_row) = (tape[node], SmallVec::<[_; 8]>::new());
         for (position, &arg) in args.iter().enumerate() {
-            match tape.operation(node).and_then(|operation| operation.reading(position)) {
-                _ if !tape.attributes(node).is_empty() => return Ok(None),
+            match tape.reading(node, position) {
                 Some(Reading::Whole) => {}
                 Some(Reading::Broadcast) if tape[arg].rows == 1 && own.rows > 1 => {}
                 Some(_)
@@ -301,8 +305,9 @@ impl Sharing<'_, '_> {
                 take(self.tape(), *node, rows)?
             });
         }
+        let attributes = Nodes::from_slice(self.tape().attributes(node));
         let size = self.tape().size(&[firsts.len(), own.width as usize])?.of_type(own.dtype());
-        Ok(Some(Compact { node: self.tape().push(own.kind, size, &new_args, &[])?, classes }))
+        Ok(Some(Compact { node: self.tape().push(own.kind, size, &new_args, &attributes)?, classes }))
     }
 
     /// The rows of an input, such as zeros for leaves, are compared by their bits.

@@ -102,9 +102,11 @@ fn unroll_together(rewriter: &mut Rewriter<'_>, scans: &[NodeId]) -> Result<()> 
                 (node.args.iter().map(|&arg| values[arg as usize]).collect(), [count, node.width as usize]);
             values.push(match node.kind {
                 Kind::Part(column) => tape.slice(args[0], 1, column as usize, shape[1])?,
-                kind => tape
-                    .size(&shape)
-                    .and_then(|size| tape.push(kind, size.of_type(node.dtype), &args, &[]))?,
+                kind => {
+                    let size = tape.size(&shape)?.of_type(node.dtype);
+                    let has_axis = matches!(kind, Kind::Computed(own) if matches!(tape.signatures[own].operation, Operation::AlongAxis(_)));
+                    tape.push(kind, size, &args, if has_axis { &[1] } else { &[] })?
+                }
             });
         }
         let results: Nodes = scan.results.iter().map(|&result| values[result as usize]).collect();

@@ -316,16 +316,6 @@ pub(crate) struct ScanNode {
     pub args: SmallVec<[u32; 4]>,
 }
 
-/// How an operation that makes each row by itself reads an argument.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reading {
-    /// The same row.
-    Row,
-    /// The same row, or the only one.
-    Broadcast,
-    Whole,
-}
-
 /// A user's operation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Custom {
@@ -336,27 +326,6 @@ pub(crate) struct Custom {
 }
 
 impl Operation {
-    /// How a node without attributes reads an argument, or `None` if it may mix rows.
-    pub(crate) fn reading(&self, arg: usize) -> Option<Reading> {
-        match self {
-            Self::Unary(_) | Self::Binary(_) | Self::Fused(_) => Some(Reading::Broadcast),
-            Self::JoinColumns(_) | Self::SumRows(_) | Self::SumColumns(_) => Some(Reading::Row),
-            Self::Softmax(_) => (arg == 0).then_some(Reading::Row),
-            Self::Product(_) => Some(if arg == 1 { Reading::Whole } else { Reading::Broadcast }),
-            Self::Products(Products { inputs, sums }) => {
-                let is_weights = sums.iter().flat_map(|sum| &sum.terms).any(|term| term.weights == arg);
-                let mut rows =
-                    inputs.iter().map(|(input, _)| input).chain(sums.iter().flat_map(|sum| &sum.addends));
-                match (is_weights, rows.any(|columns| columns.arg == arg)) {
-                    (true, true) => None,
-                    (true, false) => Some(Reading::Whole),
-                    (false, _) => Some(Reading::Broadcast),
-                }
-            }
-            _ => None,
-        }
-    }
-
     /// The function of a node's arguments, if it is one elementwise operation that has a gradient.
     #[inline]
     pub(crate) fn fusable(&self) -> Option<Line> {

@@ -234,3 +234,13 @@ fn bad_options_name_the_cause() {
     let long = graph.zeros(&[100_000, 4]);
     assert!(failure(long.attention_with(long, long, plain.with_bias(graph.scalar(0.0)))).contains("limit"));
 }
+
+#[test]
+fn a_mask_that_is_meant_to_be_added_is_refused() {
+    let graph = Graph::inference(&crate::device());
+    let (x, mask) = (graph.ones(&[2, 2]), graph.input(&[0.0, f32::NEG_INFINITY, 0.0, 0.0], &[2, 2]));
+    assert!(
+        crate::failure(x.attention_with(x, x, AttentionOptions::new(1).with_mask(mask)))
+            .contains("as a bias")
+    );
+}

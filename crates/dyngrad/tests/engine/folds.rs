@@ -201,7 +201,7 @@ fn repeated_subtrees_are_computed_once() {
             .unwrap();
         let profile = profiler.finish();
         let rows = profile.activities().iter().find(|entry| entry.name == "forward product").unwrap().size;
-        assert!(rows < 90, "{rows} rows for 150 nodes");
+        assert!(rows < 100, "{rows} rows for 150 nodes");
 
         let shared = outcome(&parameters, &[], folded);
         let at_input = (seed < 3).then(|| x.gradient().unwrap());

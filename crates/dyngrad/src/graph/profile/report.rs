@@ -160,7 +160,7 @@ impl Display for Profile {
         for ProfileEntry { name, count, .. } in self.reads_for_map.iter().take(LISTED_CALLS) {
             writeln!(
                 f,
-                "\n{name} made {count} reads of a few rows each. Run the examples in `map` to batch them."
+                "\n{name} made {count} reads of a few rows each. Run the examples in `map`, on one graph, to batch them."
             )?;
         }
         if !self.plain_cells.is_empty() {
