@@ -212,7 +212,6 @@ impl Expr {
         other: OtherOperand<'py>,
         comparison: CompareOp,
     ) -> PyResult<Self> {
-        // Each ends in a comparison, which is how brackets know a mask.
         let apply: Binary = match comparison {
             CompareOp::Lt => |a, b| a.less(b),
             CompareOp::Le => |a, b| a.less_equal(b),

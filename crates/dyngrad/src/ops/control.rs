@@ -36,7 +36,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn greater_equal(self, other: impl Operand) -> Self {
         match self.are_integers(other) {
-            true => self.graph().compose("greater_equal", || Ok(1.0 - self.less(other))),
+            true => self.graph().compose("greater_equal", || Ok(self.less(other).equal(0.0))),
             false => self.binary("greater_equal", Binary::GreaterEqual, self, other),
         }
     }
@@ -48,7 +48,7 @@ impl Expr<'_> {
     pub fn less_equal(self, other: impl Operand) -> Self {
         self.graph().compose("less_equal", || {
             Ok(match self.are_integers(other) {
-                true => 1.0 - self.greater(other),
+                true => self.greater(other).equal(0.0),
                 false => self.binary("greater_equal", Binary::GreaterEqual, other, self),
             })
         })
@@ -60,7 +60,7 @@ impl Expr<'_> {
     #[track_caller]
     pub fn not_equal(self, other: impl Operand) -> Self {
         match self.are_integers(other) {
-            true => self.graph().compose("not_equal", || Ok(1.0 - self.equal(other))),
+            true => self.graph().compose("not_equal", || Ok(self.equal(other).equal(0.0))),
             false => self.binary("not_equal", Binary::NotEqual, self, other),
         }
     }

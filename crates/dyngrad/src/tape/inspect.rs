@@ -44,12 +44,17 @@ impl Tape {
 
     /// Whether all its elements are results of comparisons, which may have been moved since. NumPy's would be booleans.
     pub(crate) fn is_comparison(&self, node: NodeId) -> bool {
-        use kernels::Binary::{Equal, Greater};
+        use kernels::Binary::{Equal, Greater, GreaterEqual, NotEqual};
         let (mut unvisited, mut seen) = (vec![self[node].view.base], FxHashSet::default());
         while let Some(node) = unvisited.pop() {
             match self.operation(node) {
                 Some(Operation::Binary(Binary {
-                    function: Greater | Equal | kernels::Binary::Integer(Integer::Greater | Integer::Equal),
+                    function:
+                        Greater
+                        | GreaterEqual
+                        | Equal
+                        | NotEqual
+                        | kernels::Binary::Integer(Integer::Greater | Integer::Equal),
                     ..
                 })) => {}
                 Some(Operation::GatherRows(_) | Operation::JoinColumns(_) | Operation::Transpose(_)) => {
