@@ -31,16 +31,18 @@ impl Order {
         let bits = integer_in(word);
         let (size, sign) = (bits & i32::MAX & self.float, bits >> 31 & self.float);
         let signed = (bits ^ sign & i32::MAX).wrapping_sub(sign);
-        if size > integer_in(f32::INFINITY) { i32::MAX } else { signed ^ self.flip }
+        // With a choice here, an optimised build branches on each word instead of using vectors.
+        let is_nan = (integer_in(f32::INFINITY) - size) >> 31;
+        (signed ^ self.flip) & !is_nan | is_nan & i32::MAX
     }
 
     #[inline(always)]
     fn highest(self, words: &[f32]) -> i32 {
-        let mut highest = i32::MIN;
-        for &word in words {
-            highest = highest.max(self.rank(word));
+        let ((chunks, rest), mut lanes) = (words.as_chunks::<LANES>(), [i32::MIN; LANES]);
+        for chunk in chunks {
+            lanes.iter_mut().zip(chunk).for_each(|(lane, &word)| *lane = self.rank(word).max(*lane));
         }
-        highest
+        rest.iter().map(|&word| self.rank(word)).fold(lanes.into_iter().fold(i32::MIN, i32::max), i32::max)
     }
 
     /// A bit for each of up to 32 words, which says whether it reaches the `bar`.

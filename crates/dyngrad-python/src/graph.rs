@@ -102,7 +102,7 @@ impl Graph {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn lock(&self, py: Python<'_>) -> PyResult<ReentrantMutexGuard<'_, LockedGraph>> {
         let held = self.held.lock_py_attached(py);
         held.check_idle()?;

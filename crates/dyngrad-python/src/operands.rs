@@ -80,14 +80,19 @@ impl<'py> Operand<'py> {
         Ok(array.integers().map_or(Self::Number(array.values()[0]), |only| Self::Integer(only[0])))
     }
 
-    #[inline]
+    #[inline(never)]
+    fn graph_among(parts: &[Self]) -> Option<&Py<Graph>> {
+        parts.iter().find_map(Self::graph)
+    }
+
+    #[inline(always)]
     pub(crate) fn graph(&self) -> Option<&Py<Graph>> {
         match self {
             Self::Expr(expr) => match &expr.get().0 {
                 Referent::Node(graph, _) => Some(graph),
                 Referent::Parameter(_) => None,
             },
-            Self::Stack(parts) => parts.iter().find_map(Self::graph),
+            Self::Stack(parts) => Self::graph_among(parts),
             Self::Number(_) | Self::Integer(_) | Self::Array(_) => None,
         }
     }
@@ -280,7 +285,7 @@ pub(crate) struct Destination<'py>(pub(crate) Bound<'py, Graph>);
 
 impl<'py> Destination<'py> {
     /// That of the first operand that has one, or else the current graph.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of<'a>(
         py: Python<'py>,
         operands: impl IntoIterator<Item = &'a Operand<'py>>,
@@ -291,7 +296,7 @@ impl<'py> Destination<'py> {
         Self::or_current(py, operands.into_iter().find_map(Operand::graph))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn or_current(py: Python<'py>, graph: Option<&Py<Graph>>) -> PyResult<Self> {
         graph.map_or_else(|| graph::current(py), |graph| Ok(graph.bind(py).clone())).map(Self)
     }

@@ -16,8 +16,11 @@ struct OtherOperand<'py>(PyResult<Operand<'py>>);
 impl<'py> FromPyObject<'_, 'py> for OtherOperand<'py> {
     type Error = PyErr;
 
-    #[inline]
+    #[inline(always)]
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        if let Ok(expr) = object.cast_exact::<Expr>() {
+            return Ok(Self(Ok(Operand::Expr(expr.to_owned()))));
+        }
         match object.extract() {
             Err(error) if converter(&object)?.is_none() => Err(error),
             outcome => Ok(Self(outcome)),

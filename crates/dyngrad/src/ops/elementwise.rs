@@ -79,6 +79,7 @@ impl Expr<'_> {
         })
     }
 
+    #[inline]
     #[track_caller]
     pub(super) fn binary(
         self,

@@ -13,7 +13,7 @@ use crate::plan::{
     Backward, LoweredTape, Needs, Planner, Primitive, Purpose, Region, Regions, RowSet, Span, Step, Target,
 };
 use crate::tape::operations::{Binary, Columns, Fused, FusedInput, Name, Stacked, Unary};
-use crate::tape::{Dtype, Formula, Group, Line, NodeId, Operation, Tape};
+use crate::tape::{Dtype, Formula, Group, Line, NodeId, Operation, Size, Tape};
 
 /// A formula over rows of `width`, with the kernel programs for it and for its gradient.
 pub(super) struct Elementwise {
@@ -230,12 +230,19 @@ pub(crate) fn binary(
     a: NodeId,
     b: NodeId,
 ) -> Result<NodeId> {
-    let size = if tape.same_shape(a, b) || tape.shape(b).is_empty() {
+    #[inline(never)]
+    fn joint_size(tape: &mut Tape, a: NodeId, b: NodeId) -> Result<Size> {
+        let Some(shape) = broadcast(tape.shape(a), tape.shape(b)) else {
+            fail!(Shape, "shapes {:?} and {:?} do not broadcast", tape.shape(a), tape.shape(b));
+        };
+        tape.size(&shape)
+    }
+    let is_bias =
+        || (tape[b].rank(), tape[b].width) == (1, tape[a].width) && tape[a].rank() > 0 && !tape.is_trace();
+    let size = if tape.same_shape(a, b) || tape[b].rank() == 0 || is_bias() {
         tape.size_of(a)
-    } else if let Some(shape) = broadcast(tape.shape(a), tape.shape(b)) {
-        tape.size(&shape)?
     } else {
-        fail!(Shape, "shapes {:?} and {:?} do not broadcast", tape.shape(a), tape.shape(b));
+        joint_size(tape, a, b)?
     };
     let key = Binary { name: Name(name), function, widths: [tape[a].width, tape[b].width] };
     let dtype = match function {

@@ -15,6 +15,8 @@ const MAX_ARENA: usize = u32::MAX as usize - 64;
 const LARGE_INPUT: usize = 4096;
 const LINE_FLOATS: usize = 16;
 
+const NODES_AHEAD: NodeId = 6;
+
 /// Extents are added ahead of their node, and unchecked, so there is always room for this many.
 const SPARE_EXTENTS: usize = 64;
 
@@ -88,6 +90,8 @@ impl Tape {
     ) -> Result<NodeId> {
         let (node, first_word) = (self.len(), self.words.len());
         self.make_room(args.len() + attributes.len())?;
+        // A front end's lock waits for these writes, so their lines should be here by then.
+        self.prefetch(node + NODES_AHEAD);
         self.words.extend(args.iter().copied());
         self.words.extend(attributes.iter().copied());
         self.nodes.push(Node {

@@ -125,14 +125,18 @@ impl Tape {
         &self.words[(node.first_word + node.arity) as usize..][..node.attributes as usize]
     }
 
+    /// A node with its arguments and attributes.
+    #[inline(always)]
+    pub(crate) fn whole<'a>(&'a self, node: &'a Node) -> (&'a Node, &'a [NodeId], &'a [u32]) {
+        let words = &self.words[node.first_word as usize..][..(node.arity + node.attributes) as usize];
+        let (args, attributes) = words.split_at(node.arity as usize);
+        (node, args, attributes)
+    }
+
     /// The nodes from `first` on, each with its arguments and attributes.
     #[inline]
     pub(crate) fn since(&self, first: NodeId) -> impl Iterator<Item = (&Node, &[NodeId], &[u32])> {
-        self.nodes[first as usize..].iter().map(|node| {
-            let words = &self.words[node.first_word as usize..][..(node.arity + node.attributes) as usize];
-            let (args, attributes) = words.split_at(node.arity as usize);
-            (node, args, attributes)
-        })
+        self.nodes[first as usize..].iter().map(|node| self.whole(node))
     }
 
     #[inline]

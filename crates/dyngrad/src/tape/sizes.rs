@@ -17,10 +17,11 @@ impl Tape {
     #[inline(always)]
     pub(crate) fn same_shape(&self, a: NodeId, b: NodeId) -> bool {
         let (a_node, b_node) = (&self[a], &self[b]);
-        (a_node.shape.rank, a_node.width) == (b_node.shape.rank, b_node.width)
-            && (a_node.shape.rank <= 1 && !self.is_trace || self.same_extents(a, b))
+        (a_node.shape.rank, a_node.rows, a_node.width) == (b_node.shape.rank, b_node.rows, b_node.width)
+            && (a_node.shape.rank <= 2 && !self.is_trace || self.same_extents(a, b))
     }
 
+    #[inline(never)]
     fn same_extents(&self, a: NodeId, b: NodeId) -> bool {
         self.shape(a).iter().eq(self.shape(b))
     }

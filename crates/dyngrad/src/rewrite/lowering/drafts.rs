@@ -61,6 +61,11 @@ pub(super) struct Writer<'a> {
     pub own: &'a mut Drafts,
 }
 
+#[inline(always)]
+fn draft_in(place: u32) -> u32 {
+    if place & DRAFT == 0 { NONE } else { place & !DRAFT }
+}
+
 impl Drafts {
     pub(super) fn clear(&mut self) {
         self.drafts.clear();
@@ -95,8 +100,13 @@ impl Writer<'_> {
         make_room(&mut self.own.args, args.len());
         make_room(&mut self.own.sources, args.len());
         self.own.args.extend(args.iter().map(|&arg| self.entries[arg as usize].original));
-        self.own.sources.resize(first_arg + args.len(), NONE);
-        for at in first_arg..first_arg + args.len() {
+        let (entries, mut is_complete) = (&*self.entries, true);
+        self.own.sources.extend(self.own.args[first_arg..].iter().map(|&original| {
+            let place = entries[original as usize].place;
+            is_complete &= place != NONE;
+            draft_in(place)
+        }));
+        for at in (first_arg..first_arg + args.len()).take_while(|_| !is_complete) {
             self.own.sources[at] = self.draft_under(self.own.args[at]);
         }
         let is_product = self.lowered.primitives.is_product(signature);
@@ -129,7 +139,7 @@ impl Writer<'_> {
             }
             place = self.entries[base as usize].place;
         }
-        if place & DRAFT == 0 { NONE } else { place & !DRAFT }
+        draft_in(place)
     }
 
     /// The calls nest no deeper than a fused tree.

@@ -41,6 +41,7 @@ struct Link {
 
 impl Duplicates {
     /// Adds an entry for each of the new `nodes`. Only those that are kept take part.
+    #[inline(never)]
     pub(super) fn find(
         &mut self,
         tape: &Tape,
@@ -58,7 +59,7 @@ impl Duplicates {
         self.first = nodes.start;
         entries.extend(nodes.clone().map(|original| Entry { original, place: NONE }));
         let mut last_original = None;
-        for (node, (record, args, _)) in nodes.clone().zip(tape.since(nodes.start)) {
+        for (node, whole @ (record, args, _)) in nodes.clone().zip(tape.since(nodes.start)) {
             if !is_kept(node) {
                 continue;
             }
@@ -67,8 +68,8 @@ impl Duplicates {
                 && (self.first..node).contains(&next)
                 && is_kept(next)
                 && !args.is_empty()
-                && are_equal(tape, [next, node], entries)
-                && !checks_indices(tape, node)
+                && is_copy(tape, (node, whole), next, entries)
+                && !checks_indices(tape, record)
             {
                 (entries[node as usize].original, last_original) = (next, Some(next));
                 self.share(tape, next, entries);
@@ -83,8 +84,8 @@ impl Duplicates {
                     continue;
                 }
                 // Each draw is different, and each check has a fault of its own.
-                Kind::Computed(_) if args.is_empty() || checks_indices(tape, node) => continue,
-                _ => self.original_of(tape, node, entries),
+                Kind::Computed(_) if args.is_empty() || checks_indices(tape, record) => continue,
+                _ => self.original_of(tape, (node, whole), entries),
             };
             match original {
                 Some(original) => {
@@ -134,74 +135,84 @@ impl Duplicates {
 
     #[inline(always)]
     fn share(&mut self, tape: &Tape, original: NodeId, entries: &[Entry]) {
-        let mut next = self.link(original).waiting;
-        if matches!(next, SHARED | CONSTANT) {
-            return;
+        if !matches!(self.link(original).waiting, SHARED | CONSTANT) {
+            self.wake(tape, original, entries);
         }
-        self.link(original).waiting = SHARED;
+    }
+
+    /// Shares a node, and has those that waited for it go on.
+    #[inline(never)]
+    fn wake(&mut self, tape: &Tape, original: NodeId, entries: &[Entry]) {
+        let mut next = std::mem::replace(&mut self.link(original).waiting, SHARED);
         while next != NONE {
             let node = next;
             next = self.link(node).previous;
-            if !self.waits(node, tape.args(node), entries) && !checks_indices(tape, node) {
-                self.originals.entry(hash(tape, node, entries)).or_insert(node);
+            if !self.waits(node, tape.args(node), entries) && !checks_indices(tape, &tape[node]) {
+                self.originals.entry(hash(tape, (node, tape.whole(&tape[node])), entries)).or_insert(node);
             }
         }
     }
 
     /// An earlier node that equals `node`. If there is none, later ones will find this.
     #[inline(always)]
-    fn original_of(&mut self, tape: &Tape, node: NodeId, entries: &[Entry]) -> Option<NodeId> {
-        let known = *self.originals.entry(hash(tape, node, entries)).or_insert(node);
-        (known != node && are_equal(tape, [known, node], entries)).then_some(known)
+    fn original_of(&mut self, tape: &Tape, node: Listed<'_>, entries: &[Entry]) -> Option<NodeId> {
+        let known = *self.originals.entry(hash(tape, node, entries)).or_insert(node.0);
+        (known != node.0 && is_copy(tape, node, known, entries)).then_some(known)
     }
 }
 
+/// A node's number, and its record, arguments and attributes.
+type Listed<'a> = (NodeId, (&'a Node, &'a [NodeId], &'a [u32]));
+
 #[inline(always)]
-fn checks_indices(tape: &Tape, node: NodeId) -> bool {
-    tape[node].is_integer() && matches!(tape.operation(node), Some(Operation::CheckIndices(_)))
+fn checks_indices(tape: &Tape, node: &Node) -> bool {
+    let is_check = |own| matches!(tape.signatures[own].operation, Operation::CheckIndices(_));
+    node.is_integer() && matches!(node.kind, Kind::Computed(own) if is_check(own))
 }
 
-/// What a node is, apart from its shape, its arguments and the attributes of a computed one.
-#[inline(always)]
-fn identity(tape: &Tape, node: NodeId) -> (u64, usize) {
+/// What tells a number or a parameter from the others.
+fn identity(tape: &Tape, node: NodeId) -> (u8, u32, usize) {
     let weights = || match tape.snapshot(node) {
         Snapshot::Latest => 0,
         Snapshot::Whole(version) => Arc::as_ptr(version).addr(),
         Snapshot::Entries(lookups) => Arc::as_ptr(lookups).addr(),
     };
-    let (tag, number, address): (u8, _, _) = match tape[node].kind {
-        Kind::Computed(signature) => (0, signature, 0),
-        Kind::Part(column) => (1, column, 0),
-        Kind::Reshape => (2, 0, 0),
-        Kind::Slice => (3, 0, 0),
-        Kind::Input(first) => (4, tape.inputs[first as usize].to_bits(), tape[node].dtype() as usize),
-        Kind::Parameter(number) => (5, number, weights()),
-        Kind::Table(number) => (6, number, weights()),
-        Kind::Argument => (7, node, 0),
-    };
-    (u64::from(tag) << 32 | u64::from(number), address)
+    match tape[node].kind {
+        Kind::Input(first) => (0, tape.inputs[first as usize].to_bits(), tape[node].dtype() as usize),
+        Kind::Parameter(number) => (1, number, weights()),
+        Kind::Table(number) => (2, number, weights()),
+        _ => (3, node, 0),
+    }
 }
 
 #[inline(always)]
-fn hash(tape: &Tape, node: NodeId, entries: &[Entry]) -> u64 {
-    let (mut hasher, args) = (FxHasher::default(), tape.args(node));
-    (identity(tape, node), tape[node].rows, tape[node].width).hash(&mut hasher);
-    if !args.is_empty() {
+fn hash(tape: &Tape, (node, (record, args, attributes)): Listed<'_>, entries: &[Entry]) -> u64 {
+    let mut hasher = FxHasher::default();
+    if args.is_empty() {
+        identity(tape, node).hash(&mut hasher);
+    } else {
+        (record.kind, record.len()).hash(&mut hasher);
         args.iter().for_each(|&arg| hasher.write_u32(entries[arg as usize].original));
-        tape.attributes(node).iter().for_each(|&word| hasher.write_u32(word));
+        attributes.iter().for_each(|&word| hasher.write_u32(word));
     }
     hasher.finish()
 }
 
 #[inline(always)]
-fn are_equal(tape: &Tape, [a, b]: [NodeId; 2], entries: &[Entry]) -> bool {
-    let (own, other) = (tape.args(a), tape.args(b));
-    if own.is_empty() {
-        return identity(tape, a) == identity(tape, b) && tape.same_shape(a, b);
+fn is_copy(
+    tape: &Tape,
+    (node, (record, args, attributes)): Listed<'_>,
+    of: NodeId,
+    entries: &[Entry],
+) -> bool {
+    if args.is_empty() {
+        return identity(tape, node) == identity(tape, of);
     }
-    tape[a].kind == tape[b].kind
-        && own.len() == other.len()
-        && own.iter().zip(other).all(|(&a, &b)| entries[a as usize].original == entries[b as usize].original)
-        && tape.same_shape(a, b)
-        && tape.attributes(a).iter().eq(tape.attributes(b))
+    let (other, other_args, other_attributes) = tape.whole(&tape[of]);
+    let original = |node: &NodeId| entries[*node as usize].original;
+    record.kind == other.kind
+        && (args.len(), attributes.len()) == (other_args.len(), other_attributes.len())
+        && args.iter().zip(other_args).all(|(a, b)| a == b || original(a) == original(b))
+        && attributes.iter().zip(other_attributes).all(|(a, b)| a == b)
+        && tape.same_shape(node, of)
 }

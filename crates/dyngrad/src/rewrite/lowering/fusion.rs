@@ -26,6 +26,8 @@ pub(super) struct Fusion {
     first: NodeId,
     /// By new node.
     uses: Vec<Use>,
+    /// By signature, for those that have been met.
+    roles: Vec<Option<Role>>,
     /// The last comes first.
     trees: Vec<Tree>,
     /// Those of all trees.
@@ -81,22 +83,14 @@ struct Form {
     signature: Option<SignatureId>,
 }
 
-/// What a cell has left unfused stays so.
-#[inline(always)]
-fn role(tape: &Tape, kind: Kind, rank: u32, attributes: &[u32]) -> Role {
-    match kind {
-        Kind::Computed(signature) => match &tape.signatures[signature] {
-            Signature { operation: Operation::Transpose(_), .. } if rank == 2 => Role::MatrixTranspose,
-            Signature { operation: Operation::Product(_), group: Group::Any } => Role::Product,
-            Signature { operation: Operation::GatherRows(_), .. }
-                if attributes == [GatherRows::INTERLEAVE, 0] =>
-            {
-                Role::Stack
-            }
-            Signature { operation, group: Group::Any } if operation.fusable().is_some() => Role::Elementwise,
-            _ => Role::Other,
-        },
-        Kind::Reshape | Kind::Slice | Kind::Part(_) => Role::View,
+/// The role of a signature's nodes, if their shapes allow. What a cell has left unfused stays so.
+#[inline(never)]
+fn role_of(signature: &Signature) -> Role {
+    match signature {
+        Signature { operation: Operation::Transpose(_), .. } => Role::MatrixTranspose,
+        Signature { operation: Operation::Product(_), group: Group::Any } => Role::Product,
+        Signature { operation: Operation::GatherRows(_), .. } => Role::Stack,
+        Signature { operation, group: Group::Any } if operation.fusable().is_some() => Role::Elementwise,
         _ => Role::Other,
     }
 }
@@ -157,6 +151,7 @@ impl Fusion {
     }
 
     /// Returns the floats of the nodes that could take part.
+    #[inline(never)]
     fn count_readers(
         &mut self,
         tape: &Tape,
@@ -164,12 +159,27 @@ impl Fusion {
         is_kept: impl Fn(NodeId) -> bool,
         is_wanted: impl Fn(&Tape, NodeId) -> bool,
     ) -> usize {
-        let (mut floats, uses) = (0, &mut self.uses);
+        // Taken, so that their lengths can stay in registers.
+        let (mut floats, mut uses, mut roles) =
+            (0, std::mem::take(&mut self.uses), std::mem::take(&mut self.roles));
+        roles.clear();
+        roles.resize(tape.signatures.len(), None);
         uses.clear();
         uses.reserve(nodes.len());
         for (node, (record, args, attributes)) in nodes.clone().zip(tape.since(nodes.start)) {
-            let (role, mut size) = (role(tape, record.kind, record.rank(), attributes), 1);
-            for (position, &arg) in args.iter().enumerate().filter(|_| is_kept(node)) {
+            let role = match record.kind {
+                Kind::Computed(own) => {
+                    match *roles[own as usize].get_or_insert_with(|| role_of(&tape.signatures[own])) {
+                        Role::MatrixTranspose if record.rank() != 2 => Role::Other,
+                        Role::Stack if attributes != [GatherRows::INTERLEAVE, 0] => Role::Other,
+                        role => role,
+                    }
+                }
+                Kind::Reshape | Kind::Slice | Kind::Part(_) => Role::View,
+                _ => Role::Other,
+            };
+            let (mut size, args) = (1, if is_kept(node) { args } else { &[] });
+            for (position, &arg) in args.iter().enumerate() {
                 let Some(source) = uses.get_mut(arg.wrapping_sub(nodes.start) as usize) else { continue };
                 let joins = source.readers == Readers::None
                     && match (role, source.role) {
@@ -188,6 +198,7 @@ impl Fusion {
             let readers = if may_go && is_wanted(tape, node) { Readers::Other } else { Readers::None };
             uses.push(Use { role, readers, size, is_needed: false });
         }
+        (self.uses, self.roles) = (uses, roles);
         floats
     }
 
@@ -218,6 +229,7 @@ impl Fusion {
         self.members.push(node);
     }
 
+    #[inline(never)]
     fn add_tree(&mut self, tape: &Tape, root: NodeId, role: Role) {
         self.key.clear();
         self.members.clear();
@@ -240,6 +252,7 @@ impl Fusion {
         self.push_tree(tape, root, tape[self.members[0]].len());
     }
 
+    #[inline(never)]
     fn add_stack(&mut self, tape: &Tape, root: NodeId) {
         let (parts, first) = (tape.args(root), &tape[tape.args(root)[0]]);
         self.inputs.clear();
