@@ -29,6 +29,7 @@ class Operation:
         shape: Callable[..., Any]
         forward: Callable[..., Any]
         backward: Callable[..., Any]
+        derivative: Callable[..., Any]
     else:
 
         def shape(self, first: tuple[int, ...], *others: tuple[int, ...]) -> tuple[int, ...]:
@@ -42,6 +43,10 @@ class Operation:
         def backward(self, gradient: Any, result: Any, *args: Any) -> Any:
             """A tuple with each argument's gradient, or `None` where it has none. A single one needs no tuple."""
             raise NotImplementedError(f"{type(self).__name__} has no backward; use stop_gradient on its arguments")
+
+        def derivative(self, gradient: Any, result: Any, *args: Any) -> Any:
+            """What `backward` gives, from expressions and as expressions. Only `grad` needs it, and calls it at once."""
+            raise NotImplementedError(f"grad: {type(self).__name__} has no method `derivative` to give expressions")
 
     def __call__(self, *args: Operand) -> Expr:
         """Records the operation."""
@@ -96,6 +101,9 @@ class _Call:
         counters = reads_of(assigned).assigned_attributes if assigned else set()
         saved = {name: value for name, value in self._saved.items() if name not in counters}
         return self._run("backward", args, self._settings | saved)
+
+    def derivative(self, *args: object) -> Any:
+        return self._run("derivative", args, self._settings)
 
     def _run(self, method: str, args: tuple[object, ...], attributes: dict[str, object]) -> Any:
         current, attributes = vars(self._operation), attributes | self.edited()

@@ -1,6 +1,7 @@
 """A dyngrad function or model as a differentiable PyTorch module. `import dyngrad` alone does not load this."""
 
 import inspect
+import itertools
 import threading
 import weakref
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from ._module import Model, Module
 from ._native import ops
-from ._native.core import Expr, Graph, Parameter, gradient_if_any, trained_input
+from ._native.core import Expr, Graph, Parameter, choose_as_loss, gradient_if_any, trained_input
 from ._search import named_parameters
 
 __all__ = ["Wrapper"]
@@ -27,7 +28,7 @@ class Wrapper(torch.nn.Module):  # type: ignore[misc, unused-ignore]
 
     In the arguments, and in their lists, tuples and dicts, floating-point tensors become expressions and other tensors
     NumPy arrays. In the result, expressions become tensors, of the first floating-point argument's type and device.
-    The work is done on the CPU in `float32`, and has first derivatives only. `train()` and `eval()` switch dropout.
+    The work is done on the CPU in `float32`, and has derivatives of any order. `train()` and `eval()` switch dropout.
 
     The parameters of `model` are mirrored in this module, under their own names, so that PyTorch's optimisers and
     `state_dict` cover them. By default it is the module that `function` is, or is a method of. Any other parameter
@@ -94,7 +95,7 @@ class Wrapper(torch.nn.Module):  # type: ignore[misc, unused-ignore]
                 sources.append(twin.parameter)
         if not outputs:
             return result
-        values = iter(_Call(graph, sources, [tensor.device for tensor in tensors], outputs).attach(tensors))
+        values = iter(_Call(graph, sources, outputs).attach(tensors))
         return _replace(result, Expr, lambda _: next(values).to(tensors[0]) if tensors else next(values))
 
     def __getstate__(self) -> Any:
@@ -140,41 +141,52 @@ class _Twin:
 
 @dataclass(eq=False)
 class _Call:
-    """What a call recorded. Each of the `sources` stands for a tensor on one of the `devices`."""
+    """What a call recorded. Each of the `sources` stands for a tensor."""
 
     graph: Graph
     sources: list[Expr]
-    devices: list[torch.device]
     outputs: list[Expr]
 
     def attach(self, tensors: list[torch.Tensor]) -> Any:
         """The outputs, as tensors that depend on those of the sources."""
-        # Makes the outputs differentiable even when only a Trainer's parameters need that.
+        # Stands for a Trainer's parameters, which only a pass to all leaves reaches.
         anchor = torch.empty(0, requires_grad=True)
-        # Packed as a saved tensor, the graph is freed by `backward`, and not only with the last reference to a loss.
-        with torch.autograd.graph.saved_tensors_hooks(lambda _: self, lambda _: torch.empty(0)):
-            return _Bridge.apply(self, anchor, *tensors)  # type: ignore[no-untyped-call, unused-ignore]
 
-    def differentiate(self, gradients: tuple[torch.Tensor | None, ...], wanted: tuple[bool, ...]) -> list[Any]:
-        """The gradients of the wanted sources, from those of the outputs. One that was not used gets `None`."""
-        pairs = zip(self.outputs, gradients, strict=True)
-        given = [(output, gradient) for output, gradient in pairs if gradient is not None]
-        if not given:
-            return [None] * len(wanted)
+        # Packed with the saved tensors, the graph is freed by `backward`, and not only with the last reference to a loss.
+        # They come back without their values, but in their places in PyTorch's graph.
+        def pack(tensor: torch.Tensor) -> Any:
+            return self, tensor.new_empty(()).expand(tensor.shape)
+
+        # PyTorch tells whether a pass needs the gradient of a view, but not always that of a leaf.
+        views = [tensor.view_as(tensor) for tensor in (anchor, *tensors)]
+        with torch.autograd.graph.saved_tensors_hooks(pack, lambda packed: packed[1]):
+            return _Bridge.apply(self, *views)  # type: ignore[no-untyped-call, unused-ignore]
+
+    def differentiate(self, given: list[tuple[Expr, torch.Tensor]], wanted: list[Expr], trains: bool) -> list[Any]:
+        """The gradients of the `wanted` sources, from those `given` for outputs. One that was not used gets `None`."""
+        with self.graph:
+            # At a parameter's node, the gradient is that of this pass alone.
+            wanted = wanted if trains else [ops.array(source) for source in wanted]
+            loss = ops.sum([(output * _to_numpy(gradient)).sum() for output, gradient in given])
         with _GRADIENT_LOCK:
             self._clear_gradients()
             try:
-                ops.sum([(output * _to_numpy(gradient)).sum() for output, gradient in given]).backward()
-                found = (
-                    gradient_if_any(source) if is_wanted else None
-                    for source, is_wanted in zip(self.sources, wanted, strict=True)
-                )
-                return [
-                    None if values is None else torch.from_numpy(values).to(device)
-                    for values, device in zip(found, self.devices, strict=True)
-                ]
+                if trains:
+                    loss.backward()
+                else:
+                    choose_as_loss(loss)
+                found = [gradient_if_any(source) for source in wanted]
+                return [None if values is None else torch.from_numpy(values) for values in found]
             finally:
                 self._clear_gradients()
+
+    def derive(self, given: list[tuple[Expr, torch.Tensor]], wanted: list[Expr], tensors: list[torch.Tensor]) -> Any:
+        """The same as tensors that depend on the sources' `tensors`, and on the given gradients."""
+        with self.graph:
+            inputs = [trained_input(_to_numpy(gradient)) for _, gradient in given]
+            loss = ops.sum([(output * factor).sum() for (output, _), factor in zip(given, inputs, strict=True)])
+        call = _Call(self.graph, self.sources + inputs, ops.grad(loss, wanted))
+        return call.attach(tensors + [gradient for _, gradient in given])
 
     def _clear_gradients(self) -> None:
         for source in self.sources:
@@ -184,19 +196,35 @@ class _Call:
 
 class _Bridge(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     @staticmethod
-    def forward(context: Any, call: _Call, anchor: torch.Tensor, *tensors: torch.Tensor) -> Any:
+    def forward(context: Any, call: _Call, *tensors: torch.Tensor) -> Any:
         context.set_materialize_grads(False)
-        context.save_for_backward(anchor)
+        context.save_for_backward(*tensors)
         context.call = weakref.ref(call)
         return tuple(torch.from_numpy(output.numpy()) for output in call.outputs)
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor | None) -> Any:
-        # `once_differentiable` would let a penalty on these gradients count as a constant.
-        if torch.is_grad_enabled():
-            raise RuntimeError("a Wrapper has first derivatives only, so create_graph=True cannot pass through it")
-        _ = context.saved_tensors  # Raises PyTorch's usual error if an earlier pass has freed the graph.
-        return None, None, *context.call().differentiate(gradients, context.needs_input_grad[2:])
+        # Raises PyTorch's usual error if an earlier pass has freed the graph.
+        _, *tensors = context.saved_tensors
+        call: _Call = context.call()
+        trains, *is_wanted = (_is_reached(node) for node, _ in context.next_functions)
+        pairs = zip(call.outputs, gradients, strict=True)
+        given = [(output, gradient) for output, gradient in pairs if gradient is not None]
+        wanted = list(itertools.compress(call.sources, is_wanted))
+        found: list[Any] = [None] * len(wanted)
+        if given and (trains or not torch.is_grad_enabled()):
+            found = call.differentiate(given, wanted, trains)
+        if given and wanted and torch.is_grad_enabled():
+            found = list(call.derive(given, wanted, tensors))
+        results: list[torch.Tensor | None] = [None] * len(tensors)
+        for position, gradient in zip(itertools.compress(itertools.count(), is_wanted), found, strict=True):
+            results[position] = None if gradient is None else gradient.to(tensors[position])
+        return None, None, *results
+
+
+def _is_reached(node: Any) -> bool:
+    """Whether the running backward pass goes on to a node. `needs_input_grad` says only whether any pass could."""
+    return node is not None and bool(torch._C._will_engine_execute_node(node))  # type: ignore[attr-defined, unused-ignore]
 
 
 def _unwrapped(function: Callable[..., Any]) -> Any:

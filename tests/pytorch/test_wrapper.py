@@ -175,9 +175,33 @@ def test_backward_frees_the_graph_while_the_loss_lives(x):
     assert recording() is None
 
 
-def test_second_derivatives_are_refused(x):
-    with pytest.raises(RuntimeError, match="first derivatives only"):
-        torch.autograd.grad(Wrapper(Net())(x).sum(), x, create_graph=True)
+def test_a_penalty_on_gradients_trains_all_that_they_depend_on(x):
+    before, wrapper = torch.nn.Linear(3, 3), Wrapper(Net())
+    tensors = [x, *before.parameters(), *wrapper.parameters()]
+
+    def penalty(function):
+        energy = function(before(x)).sin().sum()
+        slopes = torch.autograd.grad(energy, [x, tensors[-1]], create_graph=True)
+        (curvature,) = torch.autograd.grad(slopes[0].square().sum(), x, create_graph=True)
+        return energy + slopes[0].square().sum() + slopes[1].cos().sum() + curvature.sum()
+
+    assert_same_gradients(penalty(wrapper), penalty(lambda x: in_torch(wrapper, x)), tensors)
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_only_a_pass_to_all_leaves_reaches_a_trainers_gradients(x, create_graph):
+    net = Net()
+    mirrored, wrapper = Wrapper(copy.deepcopy(net)), Wrapper(net, [])
+    found, expected = (
+        torch.autograd.grad(each.sum(), x, create_graph=create_graph)[0] for each in (wrapper(x), in_torch(mirrored, x))
+    )
+    wrapper(x).sum().backward(inputs=[x])
+    assert_close([found, x.grad], [expected, expected])
+    assert net.gradient_norm() == 0
+    if create_graph:
+        found.square().sum().backward()
+        expected = torch.autograd.grad(expected.square().sum(), list(mirrored.parameters()))
+        assert_close([torch.tensor(own.grad) for own in net.parameters().values()], list(expected))
 
 
 def test_threads_share_a_wrapper():

@@ -13,7 +13,7 @@ use crate::errors::OrRaise;
 use crate::expr::{Expr, Referent};
 use crate::graph;
 use crate::hints::hint;
-use crate::operands::Destination;
+use crate::operands::{Destination, Operand};
 use crate::weights;
 
 const CUT: &str = "the expression depends on a parameter that is being trained, and its gradient would be lost; \
@@ -43,6 +43,12 @@ pub(crate) fn trained_input(py: Python<'_>, values: Floats<'_>) -> PyResult<Expr
         let input = cx.graph.input(values.values(), values.shape());
         host::graphs::count_as_trained(input).map(|()| input)
     })
+}
+
+/// `backward`, for the sake of the `grad` of expressions alone.
+#[pyfunction]
+pub(crate) fn choose_as_loss(py: Python<'_>, loss: Operand<'_>) -> PyResult<()> {
+    Destination::of(py, [&loss])?.read("backward", &loss, host::graphs::choose_as_loss)
 }
 
 /// A copy of `grad`, or `None` if no loss has reached here.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use dyngrad::host::graphs::Handle;
 use dyngrad::{ArrayView, CustomError, CustomOperation};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn};
@@ -11,9 +12,10 @@ use pyo3::types::PyTuple;
 
 use crate::arrays::{Floats, Lengths};
 use crate::callbacks;
+use crate::errors::OrRaise;
 use crate::expr::Expr;
 use crate::names::interned;
-use crate::operands::{Destination, Operands};
+use crate::operands::{Destination, Operand, Operands};
 
 struct Operation {
     object: Py<PyAny>,
@@ -98,9 +100,31 @@ impl CustomOperation for Operation {
             Ok(())
         })
     }
+
+    fn derivative<'g>(
+        &self,
+        args: &[dyngrad::Expr<'g>],
+        result: dyngrad::Expr<'g>,
+        gradient: dyngrad::Expr<'g>,
+    ) -> Result<Vec<Option<dyngrad::Expr<'g>>>, CustomError> {
+        self.call(|object| {
+            // `grad` has made the graph current.
+            let (py, destination) = (object.py(), Destination::or_current(object.py(), None)?);
+            let wrapped =
+                |&expr| Handle::of(expr).map(|handle| Expr::node(&destination.0, handle)).or_raise();
+            let all = [gradient, result].iter().chain(args).map(wrapped).collect::<PyResult<Vec<_>>>()?;
+            let made = object.call_method1("derivative", PyTuple::new(py, all)?)?;
+            let made: Vec<Option<Operand>> =
+                if made.is_instance_of::<PyTuple>() { made.extract()? } else { vec![made.extract()?] };
+            destination.with(self.name, |cx| {
+                let own = |share: &Operand<'_>| Ok(Handle::of(cx.expr(share)?)?.within(result.graph()));
+                made.iter().map(|share| share.as_ref().map(own).transpose()).collect()
+            })
+        })
+    }
 }
 
-/// Records a call of an object with a `name`, `shape`, `forward` and `backward`.
+/// Records a call of an object with a `name`, `shape`, `forward`, `backward` and `derivative`.
 #[pyfunction]
 pub(crate) fn apply<'py>(object: &Bound<'py, PyAny>, args: Operands<'py>) -> PyResult<Expr> {
     let (destination, name) =

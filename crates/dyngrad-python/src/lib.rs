@@ -51,7 +51,7 @@ mod core_module {
     use crate::{
         cell::CellBase,
         compose::call_composed,
-        conversions::{gradient_if_any, is_trained, read_mask, trained_input},
+        conversions::{choose_as_loss, gradient_if_any, is_trained, read_mask, trained_input},
         custom::apply,
         expr::Expr,
         fold::Level,

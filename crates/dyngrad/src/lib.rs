@@ -53,7 +53,7 @@ pub use base::memory::check_fits;
 pub use fold::{Fold, Level};
 pub use graph::cell::{Cell, VariadicCell};
 pub use graph::profile::{Profile, ProfileEntry, Profiler};
-pub use graph::{Device, Expr, Exprs, Graph, Operand};
+pub use graph::{CustomOperation, Device, Expr, Exprs, Graph, Operand};
 pub use io::{Vocabulary, WordVectors};
 pub use ops::{
     AttentionOptions, CrossEntropyOptions, Direction, Indices, Messages, Padding, Reduce, SparseExpr,
@@ -63,7 +63,7 @@ pub use parameters::Parameters;
 pub use plan::Plan;
 pub use ranks::Ranks;
 pub use store::{Init, Parameter};
-pub use tape::{ArrayView, CustomError, CustomOperation, Dtype};
+pub use tape::{ArrayView, CustomError, Dtype};
 pub use topology::Topology;
 pub use train::{Optimizer, Schedule, Trainer};
 

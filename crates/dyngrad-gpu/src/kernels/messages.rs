@@ -57,7 +57,7 @@ impl Gpu {
         let other = if function == Operator::First { gradient } else { input(1 - operand) };
         self.combine(edges, Function::Plain(function), pairing, [gradient, other], output)?;
         if !message.can_add(pass) {
-            self.finish_gradient(to, (operator == Operator::Div).then(|| input(1).0));
+            self.finish_gradient(to, (operator.plain() == Operator::Div).then(|| input(1).0));
         }
         Ok(())
     }

@@ -96,13 +96,13 @@ impl Message {
 
     /// Whether the gradient reads the operands.
     pub fn needs_operands(&self) -> bool {
-        matches!(self.operator, Operator::Mul | Operator::Div) || self.survey_width().is_some()
+        matches!(self.operator.plain(), Operator::Mul | Operator::Div) || self.survey_width().is_some()
     }
 
     /// Whether `pass` may add to its output rather than set it.
     pub fn can_add(&self, pass: Pass) -> bool {
         matches!(
-            (pass, self.operator),
+            (pass, self.operator.plain()),
             (Pass::Gradient(0), _) | (Pass::Gradient(_), Operator::Add | Operator::Mul)
         )
     }
@@ -128,7 +128,7 @@ impl Message {
 
     /// What an operand's gradient sums, of the message's gradient and the other operand.
     pub fn gradient_operator(&self, operand: usize) -> Operator {
-        match (self.operator, operand) {
+        match (self.operator.plain(), operand) {
             (Operator::Div, 0) => Operator::ChainDiv,
             (Operator::Mul | Operator::Div, _) => Operator::ChainMul,
             _ => Operator::First,
@@ -267,7 +267,7 @@ impl Cpu {
             });
         }
         if pass == Pass::Gradient(1) && !message.can_add(pass) {
-            self.finish_gradient(&to, (message.operator == Operator::Div).then(|| input(1).rows));
+            self.finish_gradient(&to, (message.operator.plain() == Operator::Div).then(|| input(1).rows));
         }
     }
 

@@ -24,6 +24,15 @@ pub enum Operator {
 }
 
 impl Operator {
+    /// The operator that it is, but for how it treats zero.
+    pub fn plain(self) -> Self {
+        match self {
+            Self::ChainMul => Self::Mul,
+            Self::ChainDiv => Self::Div,
+            other => other,
+        }
+    }
+
     /// `total + function(a, b)`
     #[inline(always)]
     pub(super) fn add_vectors<I: Vectors>(self, isa: I, total: I::F32, a: I::F32, b: I::F32) -> I::F32 {

@@ -442,6 +442,7 @@ pub(crate) mod ops_module {
         choose,
         cross_entropy,
         einsum,
+        grad,
         arange,
         argmax,
         argmin,

@@ -81,6 +81,7 @@ mod cross_entropy;
 mod einsum;
 #[rustfmt::skip]
 mod generated;
+mod grad;
 mod indexing;
 mod operators;
 mod prelude;

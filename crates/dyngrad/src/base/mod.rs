@@ -3,6 +3,7 @@
 pub(crate) mod atomic;
 pub(crate) mod error;
 pub(crate) mod file;
+pub(crate) mod lists;
 pub(crate) mod memory;
 pub(crate) mod shape;
 pub(crate) mod source;

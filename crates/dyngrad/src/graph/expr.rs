@@ -174,6 +174,17 @@ impl<'g> Expr<'g> {
         })
     }
 
+    /// [`backward`](Self::backward), for the sake of [`gradient`](Self::gradient) alone.
+    #[track_caller]
+    pub(crate) fn choose_as_loss(self) -> Result<()> {
+        self.graph.run("backward", |workspace| {
+            let loss = self.single_element(workspace)?;
+            workspace.evaluate(self.graph.device(), Some(loss))?;
+            workspace.evaluation.choose_loss(loss);
+            Ok(())
+        })
+    }
+
     /// The gradient at this expression of the last [`backward`](Self::backward) pass's loss, in
     /// row-major order.
     ///

@@ -1,6 +1,7 @@
 //! Graphs and their expressions: recording on a tape, and having it planned and run when a value is read.
 
 pub(crate) mod cell;
+mod custom;
 mod device;
 mod evaluation;
 mod expr;
@@ -17,6 +18,7 @@ use std::cell::{RefCell, RefMut};
 use std::fmt;
 use std::panic::Location;
 
+pub use custom::CustomOperation;
 pub use device::{Device, Tuning, chosen_device, default_device_name, gpu_number};
 pub(crate) use expr::index_in;
 pub use expr::{Expr, Exprs};

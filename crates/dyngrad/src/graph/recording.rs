@@ -92,7 +92,7 @@ impl<'g> Recorder<'g, '_> {
     }
 
     #[inline(always)]
-    fn expr(&self, node: NodeId) -> Expr<'g> {
+    pub(crate) fn expr(&self, node: NodeId) -> Expr<'g> {
         self.workspace.tape.handle(node).within(self.graph)
     }
 }

@@ -139,3 +139,9 @@ pub fn sparse_values<'g>(sparse: &SparseExpr<'g>) -> Expr<'g> {
 pub fn sparse_with<'g>(matrix: &SparseMatrix, values: Expr<'g>) -> SparseExpr<'g> {
     matrix.holding(values)
 }
+
+/// Lets the gradients of `loss` be read at expressions, and adds to no parameter's.
+#[track_caller]
+pub fn choose_as_loss(loss: Expr<'_>) -> Result<()> {
+    loss.choose_as_loss()
+}

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::graph::{Expr, Graph};
+use crate::base::error::fail;
+use crate::graph::{CustomOperation, Expr, Graph};
 use crate::primitives::custom::custom;
-use crate::tape::CustomOperation;
 
 impl Graph {
     /// Records a call of your own operation. Calls batch together when they share the `Arc`.
@@ -22,7 +22,12 @@ impl Graph {
         self.record(operation.name(), |recorder| {
             let args = recorder.resolve_all(&args)?;
             args.iter().try_for_each(|&arg| recorder.look_at_shape(arg))?;
-            custom(recorder.tape(), operation, &args)
+            let tape = recorder.tape();
+            let shape = match operation.shape(&Vec::from_iter(args.iter().map(|&arg| tape.shape(arg)))) {
+                Ok(shape) => shape,
+                Err(cause) => fail!(Shape, "{cause}"),
+            };
+            custom(tape, &(Arc::new(Arc::clone(operation)) as _), &args, &shape)
         })
     }
 }

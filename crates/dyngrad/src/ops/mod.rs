@@ -11,6 +11,7 @@ mod einsum;
 mod elementwise;
 mod filter;
 mod functions;
+mod grad;
 mod indices;
 mod input;
 mod integers;

@@ -74,9 +74,10 @@ impl Primitives {
     #[inline]
     pub(crate) fn build(&mut self, signatures: &Signatures, build: fn(&Operation) -> Box<dyn Primitive>) {
         for signature in self.0.len()..signatures.len() {
-            let primitive = build(&signatures[signature as SignatureId].operation);
+            let operation = &signatures[signature as SignatureId].operation;
+            let primitive = build(operation);
             let (needs, passes_gradient, is_product) =
-                (primitive.needs(), primitive.passes_gradient(), primitive.is_product());
+                (primitive.needs(), operation.passes_gradient(), primitive.is_product());
             self.0.push(Built { primitive, needs, passes_gradient, is_product });
         }
     }

@@ -20,11 +20,6 @@ pub(crate) trait Primitive: Send + Sync {
         Needs::NOTHING
     }
 
-    /// If false, the result is a constant to the backward pass, which does not look behind it.
-    fn passes_gradient(&self) -> bool {
-        true
-    }
-
     /// If its nodes hold several results side by side: calls `need` with each argument, and the columns of it, that
     /// the results in the needed columns read.
     fn reads_by_part(

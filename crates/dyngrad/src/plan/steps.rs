@@ -9,7 +9,7 @@ use dyngrad_topology::Topology;
 use smallvec::SmallVec;
 
 use super::{Address, LoweredTape, RowSet};
-use crate::tape::{CustomOperation, NodeId};
+use crate::tape::{Callbacks, NodeId};
 
 /// The batched steps of a forward or backward pass, from [`Graph::last_plan`](crate::Graph::last_plan).
 ///
@@ -384,7 +384,7 @@ impl MessageInputs {
 /// The calls of a user's operation in one step.
 #[derive(Clone)]
 pub(crate) struct CustomCalls {
-    pub operation: Arc<dyn CustomOperation>,
+    pub operation: Arc<dyn Callbacks>,
     /// By argument: its rows in all the calls.
     pub args: Vec<RowSet>,
     /// For each call, the shapes of its arguments and then of its result.

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::base::error::{Result, fail};
+use crate::base::error::Result;
 use crate::base::shape::split_rows;
 use crate::plan::{Backward, CustomCalls, Needs, Planner, Primitive, Region, Span, Step};
 use crate::tape::operations::Custom;
-use crate::tape::{CustomOperation, Group, NodeId, Tape};
+use crate::tape::{Callbacks, Group, NodeId, Tape};
 
 impl Custom {
     fn calls(&self, planner: &mut Planner<'_>, batch: &[NodeId]) -> Box<CustomCalls> {
@@ -52,18 +52,15 @@ impl Primitive for Custom {
 
 pub(crate) fn custom(
     tape: &mut Tape,
-    operation: &Arc<dyn CustomOperation>,
+    operation: &Arc<dyn Callbacks>,
     args: &[NodeId],
+    shape: &[usize],
 ) -> Result<NodeId> {
-    let shape = match operation.shape(&args.iter().map(|&arg| tape.shape(arg)).collect::<Vec<_>>()) {
-        Ok(shape) => shape,
-        Err(cause) => fail!(Shape, "{cause}"),
-    };
-    let size = tape.size(&shape)?;
+    let size = tape.size(shape)?;
     let key = Custom {
         number: tape.signatures.custom_number(operation),
         arg_widths: args.iter().map(|&arg| tape[arg].width).collect(),
-        width: split_rows(&shape).1 as u32,
+        width: split_rows(shape).1 as u32,
     };
     tape.record(key, Group::Any, size, args, &[])
 }

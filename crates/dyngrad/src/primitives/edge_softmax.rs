@@ -1,9 +1,11 @@
 //! Softmax over the edges into each node.
 
-use dyngrad_kernels::Domain;
+use dyngrad_kernels::{Binary, Domain, Reducer};
 use dyngrad_topology::Topology;
 
 use super::messages::as_matrix;
+use super::pullback::Pullback;
+use super::reducers::Groups;
 use crate::base::error::Result;
 use crate::base::shape::Shape;
 use crate::plan::{Backward, Needs, Planner, Primitive, Region, Step};
@@ -34,6 +36,14 @@ impl Primitive for EdgeSoftmax {
     fn needs(&self) -> Needs {
         Needs { result: true, ..Needs::NOTHING }
     }
+}
+
+pub(super) fn derive(pullback: &mut Pullback<'_>, node: NodeId, gradient: NodeId) -> Result<()> {
+    let direct = pullback.binary(Binary::Chain, gradient, node)?;
+    let total = Groups::targets_of(pullback.tape, node).shared(pullback.tape, direct, Reducer::Sum)?;
+    let spread = pullback.binary(Binary::Chain, node, total)?;
+    let share = pullback.binary(Binary::Sub, direct, spread)?;
+    pullback.give(pullback.tape.args(node)[0], share)
 }
 
 pub(crate) fn edge_softmax(tape: &mut Tape, scores: NodeId, topology: &Topology) -> Result<NodeId> {

@@ -1,6 +1,7 @@
 //! Entries of a parameter, with a gradient that touches only those entries.
 
 use super::indices::Checked;
+use super::pullback::Pullback;
 use crate::base::error::Result;
 use crate::base::shape::Shape;
 use crate::plan::{Backward, Needs, Planner, Primitive, Purpose, Region, Regions, Step};
@@ -18,6 +19,11 @@ fn number(tape: &Tape, lookup: NodeId) -> u32 {
 }
 
 impl Lookup {
+    pub(super) fn derive(self, pullback: &mut Pullback<'_>, node: NodeId, gradient: NodeId) -> Result<()> {
+        let entries = Checked::of(pullback.tape, node, pullback.tape.attributes(node));
+        pullback.give_rows(table(pullback.tape, node), entries, self.entry_len, gradient)
+    }
+
     /// Someone holds the whole table as an expression, and may read its gradient.
     fn inspect(&self, backward: &mut Backward<'_>, batch: &[NodeId]) {
         let (tape, table) = (backward.tape, table(backward.tape, batch[0]));

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use super::pullback::Pullback;
 use crate::base::error::Result;
 use crate::plan::{Backward, Planner, Primitive};
 use crate::tape::operations::{Scan, ScanArg, ScanNode};
-use crate::tape::{Group, Kind, NodeId, Nodes, Reading, Tape};
+use crate::tape::{Group, Kind, NodeId, Nodes, Operation, Reading, Tape};
 
 impl Primitive for Scan {
     fn name(&self, _: &Tape, _: NodeId) -> &'static str {
@@ -18,6 +19,63 @@ impl Primitive for Scan {
 
     fn backward(&self, _: &mut Backward<'_>, _: &[NodeId]) {
         unreachable!("a scan is unrolled first");
+    }
+}
+
+impl Scan {
+    /// Records the step for `count` rows of the arguments in `values`, whose state it replaces. Gives the new state.
+    pub(crate) fn record_step(
+        &self,
+        tape: &mut Tape,
+        values: &mut Vec<NodeId>,
+        count: usize,
+    ) -> Result<Nodes> {
+        for node in &self.step {
+            let (args, shape): (Nodes, _) =
+                (node.args.iter().map(|&arg| values[arg as usize]).collect(), [count, node.width as usize]);
+            values.push(match node.kind {
+                Kind::Part(column) => tape.slice(args[0], 1, column as usize, shape[1])?,
+                kind => {
+                    let size = tape.size(&shape)?.of_type(node.dtype);
+                    let has_axis = matches!(kind, Kind::Computed(own) if matches!(tape.signatures[own].operation, Operation::AlongAxis(_)));
+                    tape.push(kind, size, &args, if has_axis { &[1] } else { &[] })?
+                }
+            });
+        }
+        let results: Nodes = self.results.iter().map(|&result| values[result as usize]).collect();
+        values[..results.len()].copy_from_slice(&results);
+        values.truncate(self.args.len());
+        Ok(results)
+    }
+
+    /// Records the steps one by one, to be differentiated in place of all the scan's nodes.
+    pub(super) fn derive(&self, pullback: &mut Pullback<'_>, node: NodeId, gradient: NodeId) -> Result<()> {
+        let (first, len) = (node - pullback.tape.attributes(node)[0], pullback.tape[node].rows as usize);
+        let gradient_of = |part| if part == node { Ok(Some(gradient)) } else { pullback.take_gradient(part) };
+        let gradients = (first..).take(self.results.len()).map(gradient_of).collect::<Result<Vec<_>>>()?;
+        let (args, mut values) = (pullback.args(node), Vec::new());
+        for (&role, &arg) in self.args.iter().zip(&args) {
+            let row = [1, pullback.tape[arg].width as usize];
+            values.push(if matches!(role, ScanArg::State | ScanArg::Row) {
+                pullback.reshape(arg, &row)?
+            } else {
+                arg
+            });
+        }
+        for row in (0..len).map(|time| if self.backwards { len - 1 - time } else { time }) {
+            for position in (0..args.len()).filter(|&position| self.args[position] == ScanArg::Sequence) {
+                values[position] = pullback.tape.slice(args[position], 0, row, 1)?;
+            }
+            for (part, gradient) in
+                self.record_step(pullback.tape, &mut values, 1)?.into_iter().zip(&gradients)
+            {
+                if let &Some(gradient) = gradient {
+                    let own = pullback.tape.slice(gradient, 0, row, 1)?;
+                    pullback.substitute(part, own)?;
+                }
+            }
+        }
+        Ok(())
     }
 }
 

@@ -6,6 +6,8 @@ use smallvec::smallvec;
 
 use super::indices::Checked;
 use super::messages::{PassMessages, check_product};
+use super::pullback::Pullback;
+use super::reducers::Groups;
 use crate::base::error::Result;
 use crate::base::memory::extend;
 use crate::base::shape::MAX_ELEMENTS;
@@ -57,6 +59,17 @@ impl Primitive for ReduceSegments {
 
     fn needs(&self) -> Needs {
         self.0.needs()
+    }
+}
+
+impl Segments {
+    pub(super) fn derive(self, pullback: &mut Pullback<'_>, node: NodeId, gradient: NodeId) -> Result<()> {
+        let (tape, matrix) = (&*pullback.tape, pullback.tape.args(node)[0]);
+        let [rows, count] = [matrix, node].map(|node| tape[node].rows as usize);
+        let groups =
+            Groups::Segments { indices: Checked::of(tape, node, tape.attributes(node)), rows, count };
+        let share = groups.pull_back(pullback, matrix, self.reducer, gradient)?;
+        pullback.give(matrix, share)
     }
 }
 

@@ -1,8 +1,11 @@
 //! Softmax over the last axis, and its relatives.
 
-use dyngrad_kernels::Softmax as Kind;
+use dyngrad_kernels::Binary::{Chain, Keep, NotEqual, Sub};
+use dyngrad_kernels::{AxisFunction, Softmax as Kind, Unary};
 
+use super::along_axis::along_axis;
 use super::indices::Checked;
+use super::pullback::Pullback;
 use crate::base::error::{Result, fail};
 use crate::plan::{Backward, Needs, Planner, Primitive, Region, Step};
 use crate::tape::operations::Softmax;
@@ -20,6 +23,42 @@ pub(crate) fn name(kind: Kind) -> &'static str {
 impl Softmax {
     fn result_width(&self) -> u32 {
         self.kind.result_width(self.width as usize) as u32
+    }
+
+    pub(super) fn derive(self, pullback: &mut Pullback<'_>, node: NodeId, gradient: NodeId) -> Result<()> {
+        let scores = pullback.tape.args(node)[0];
+        let column = pullback.shape_with_width(scores, 1);
+        let share = match self.kind {
+            Kind::Probabilities | Kind::LogProbabilities => {
+                let (direct, probabilities) = match self.kind {
+                    Kind::Probabilities => (pullback.binary(Chain, gradient, node)?, node),
+                    _ => (gradient, pullback.unary(Unary::Exp, node)?),
+                };
+                let total = pullback.sums(direct, column.len() - 1)?;
+                let spread = pullback.binary(Chain, probabilities, total)?;
+                pullback.binary(Sub, direct, spread)?
+            }
+            Kind::LogSumExp => {
+                // A row that is all -inf has no probabilities, and passes nothing back.
+                let is_possible = pullback.with_number(NotEqual, node, f32::NEG_INFINITY)?;
+                let (is_possible, gradient) =
+                    (pullback.reshape(is_possible, &column)?, pullback.reshape(gradient, &column)?);
+                let probabilities = softmax(pullback.tape, Kind::Probabilities, scores, None)?;
+                let probabilities = pullback.binary(Keep, probabilities, is_possible)?;
+                pullback.binary(Chain, probabilities, gradient)?
+            }
+            Kind::CrossEntropy => {
+                let (gradient, tape) = (pullback.reshape(gradient, &column)?, &mut *pullback.tape);
+                let labels = Checked::of(tape, node, tape.attributes(node)).to_node(tape, &column)?;
+                let direct = along_axis(tape, AxisFunction::Scatter, &[gradient, labels], -1, |_| {
+                    Ok(self.width as usize)
+                })?;
+                let probabilities = softmax(tape, Kind::Probabilities, scores, None)?;
+                let spread = pullback.binary(Chain, probabilities, gradient)?;
+                pullback.binary(Sub, spread, direct)?
+            }
+        };
+        pullback.give(scores, share)
     }
 }
 

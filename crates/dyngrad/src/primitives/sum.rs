@@ -4,6 +4,7 @@ use dyngrad_kernels::{Axis, Pattern, Write};
 
 use super::join::common_shape;
 use super::patterns::{self, MANY_ROWS, is_better_merged, merged};
+use super::pullback::Pullback;
 use crate::base::error::Result;
 use crate::base::memory::List;
 use crate::base::shape::{Shape, resolve_axis, rows_around, split_rows};
@@ -103,6 +104,22 @@ impl Primitive for SumColumns {
         let from = backward.incoming(batch, 1);
         backward.accumulate(from, &Region::arguments(backward.tape, batch, 0), self.width);
     }
+}
+
+pub(super) fn derive_rows(pullback: &mut Pullback<'_>, node: NodeId, gradient: NodeId) -> Result<()> {
+    let args = pullback.args(node);
+    let gradient = match *pullback.tape.attributes(node) {
+        [axis] => pullback.repeat(gradient, axis as usize, &pullback.shape(args[0]))?,
+        _ => gradient,
+    };
+    args.into_iter().try_for_each(|arg| pullback.give(arg, gradient))
+}
+
+pub(super) fn derive_columns(pullback: &mut Pullback<'_>, node: NodeId, gradient: NodeId) -> Result<()> {
+    let arg = pullback.tape.args(node)[0];
+    let shape = pullback.shape_with_width(arg, pullback.tape[arg].width);
+    let spread = pullback.repeat(gradient, shape.len() - 1, &shape)?;
+    pullback.give(arg, spread)
 }
 
 /// Sums the last axis into a node of `shape`.

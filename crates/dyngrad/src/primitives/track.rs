@@ -36,10 +36,6 @@ impl Primitive for Track {
     fn needs(&self) -> Needs {
         Needs { repeatable: false, ..Needs::NOTHING }
     }
-
-    fn passes_gradient(&self) -> bool {
-        false
-    }
 }
 
 pub(crate) fn track(tape: &mut Tape, vector: NodeId, average: &Parameter, share: f32) -> Result<NodeId> {

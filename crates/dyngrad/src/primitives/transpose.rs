@@ -1,5 +1,6 @@
 //! Swaps the last two axes.
 
+use super::pullback::Pullback;
 use crate::base::error::{Result, fail};
 use crate::base::shape::Shape;
 use crate::plan::{Backward, Planner, Primitive, Region, Step, Target};
@@ -24,6 +25,11 @@ impl Primitive for Transpose {
         let from = backward.incoming(batch, self.height);
         backward.push(Step::Transpose { from, to });
     }
+}
+
+pub(super) fn derive(pullback: &mut Pullback<'_>, node: NodeId, gradient: NodeId) -> Result<()> {
+    let turned = transpose(pullback.tape, gradient)?;
+    pullback.give(pullback.tape.args(node)[0], turned)
 }
 
 pub(crate) fn transpose(tape: &mut Tape, node: NodeId) -> Result<NodeId> {

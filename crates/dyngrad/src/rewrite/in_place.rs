@@ -1,8 +1,9 @@
 //! Lets formulas and products read columns where they lie. The slices between then need no node, and neighbours
 //! such as an LSTM's gates make one operand.
 
-use super::trace::{Replacement, Trace, position_in};
+use super::trace::{Replacement, Trace};
 use crate::base::error::Result;
+use crate::base::lists::position_in;
 use crate::tape::operations::Columns;
 use crate::tape::{Kind, NodeId, Operation, Tape};
 

@@ -1,8 +1,9 @@
-//! Rewrites that make a tape quicker to run and keep its meaning.
+//! Differentiation, and the rewrites that make a tape quicker to run and keep its meaning.
 //!
 //! A cell's trace is rewritten into a new tape, once. A graph's new nodes are lowered at each read.
 
 mod cell_fusion;
+mod differentiation;
 mod formula;
 mod in_place;
 mod lowering;
@@ -14,6 +15,7 @@ mod scans;
 mod tests;
 mod trace;
 
+pub(crate) use differentiation::Differentiation;
 pub(crate) use lowering::{Freedom, Lowering, Verbatim};
 pub(crate) use replacements::Replacements;
 pub(crate) use trace::Trace;

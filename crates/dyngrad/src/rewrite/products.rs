@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use dyngrad_kernels::Binary;
 
-use super::trace::{Dependence, Replacement, Trace, position_in};
+use super::trace::{Dependence, Replacement, Trace};
 use crate::base::error::Result;
+use crate::base::lists::position_in;
 use crate::tape::operations::{Columns, ProductSum, ProductTerm, Products};
 use crate::tape::{Line, NodeId, Nodes, Operation, Tape};
 

@@ -7,7 +7,7 @@ use super::replacements::{Fate, Rewriter};
 use crate::base::error::Result;
 use crate::base::memory::check_fits;
 use crate::tape::operations::{GatherRows, Scan, ScanArg};
-use crate::tape::{Kind, NodeId, Nodes, Operation, Tape};
+use crate::tape::{NodeId, Nodes, Operation, Tape};
 
 /// About what a row takes in the lists that pick it.
 const ROW_BYTES: usize = 64;
@@ -67,7 +67,6 @@ fn unroll_together(rewriter: &mut Rewriter<'_>, scans: &[NodeId]) -> Result<()> 
     let counts = Vec::from_iter((0..lens[0]).map(|time| lens.partition_point(|&len| len > time)));
     let row_at = |time: u32, len: u32| if scan.backwards { len - 1 - time } else { time };
 
-    // The arguments, and then the nodes of the step.
     let mut values = Vec::with_capacity(scan.args.len() + scan.step.len());
     let mut has_rows = Vec::new();
     for (position, &role) in scan.args.iter().enumerate() {
@@ -89,7 +88,6 @@ fn unroll_together(rewriter: &mut Rewriter<'_>, scans: &[NodeId]) -> Result<()> 
     let (packed, mut done) = (values.clone(), 0);
     let mut states = vec![Vec::with_capacity(counts.len()); scan.results.len()];
     for &count in &counts {
-        values.truncate(scan.args.len());
         for (position, value) in values.iter_mut().enumerate().filter(|&(position, _)| has_rows[position]) {
             if scan.args[position] == ScanArg::Sequence {
                 *value = tape.slice(packed[position], 0, done, count)?;
@@ -97,20 +95,7 @@ fn unroll_together(rewriter: &mut Rewriter<'_>, scans: &[NodeId]) -> Result<()> 
                 *value = tape.slice(*value, 0, 0, count)?;
             }
         }
-        for node in &scan.step {
-            let (args, shape): (Nodes, _) =
-                (node.args.iter().map(|&arg| values[arg as usize]).collect(), [count, node.width as usize]);
-            values.push(match node.kind {
-                Kind::Part(column) => tape.slice(args[0], 1, column as usize, shape[1])?,
-                kind => {
-                    let size = tape.size(&shape)?.of_type(node.dtype);
-                    let has_axis = matches!(kind, Kind::Computed(own) if matches!(tape.signatures[own].operation, Operation::AlongAxis(_)));
-                    tape.push(kind, size, &args, if has_axis { &[1] } else { &[] })?
-                }
-            });
-        }
-        let results: Nodes = scan.results.iter().map(|&result| values[result as usize]).collect();
-        values[..results.len()].copy_from_slice(&results);
+        let results = scan.record_step(tape, &mut values, count)?;
         states.iter_mut().zip(results).for_each(|(states, result)| states.push(result));
         done += count;
     }

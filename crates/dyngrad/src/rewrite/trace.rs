@@ -2,7 +2,6 @@
 
 use crate::base::error::Result;
 use crate::base::shape::{Shape, split_rows};
-use crate::primitives;
 use crate::tape::{Group, Kind, NodeId, Nodes, Operation, Signature, Tape};
 
 /// The tape's first nodes are the arguments. It holds for any number of rows, if it
@@ -65,15 +64,11 @@ impl Trace {
     /// Whether some result does not depend on an argument or a parameter that another one does.
     pub(crate) fn has_independent_results(&self) -> bool {
         let tape = &self.tape;
-        let passes_gradient: Vec<_> = (0..tape.signatures.len() as u32)
-            .map(|signature| primitives::build(&tape.signatures[signature].operation).passes_gradient())
-            .collect();
         let leaves_of = |&result: &NodeId| {
             let mut is_read = vec![false; tape.len() as usize];
             is_read[result as usize] = true;
             for node in (0..tape.len()).rev() {
-                let passes = tape.signature(node).is_none_or(|signature| passes_gradient[signature as usize]);
-                if is_read[node as usize] && passes {
+                if is_read[node as usize] && tape.passes_gradient(node) {
                     tape.args(node).iter().for_each(|&arg| is_read[arg as usize] = true);
                 }
                 is_read[node as usize] &=
@@ -151,13 +146,4 @@ impl Replacement {
         let signature = tape.signatures.intern_any(Signature { operation: self.operation.clone(), group });
         tape.push(Kind::Computed(signature), size, args, &[])
     }
-}
-
-/// The position of `entry` in `list`, to which it is added if need be.
-#[inline]
-pub(super) fn position_in<T: PartialEq>(list: &mut Vec<T>, entry: T) -> usize {
-    list.iter().position(|known| *known == entry).unwrap_or_else(|| {
-        list.push(entry);
-        list.len() - 1
-    })
 }

@@ -1,9 +1,11 @@
-//! Operations that users define.
+//! What a tape holds of an operation that a user defines.
 
-/// Why a [`CustomOperation`] failed.
+use std::any::Any;
+
+/// Why a [`CustomOperation`](crate::CustomOperation) failed.
 pub type CustomError = Box<dyn std::error::Error + Send + Sync>;
 
-/// An argument or result of a [`CustomOperation`].
+/// An argument or result of a [`CustomOperation`](crate::CustomOperation).
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct ArrayView<'a> {
@@ -13,71 +15,15 @@ pub struct ArrayView<'a> {
     pub shape: &'a [usize],
 }
 
-/// An operation of your own, with its gradient. [`Graph::apply`](crate::Graph::apply) records it.
-///
-/// Write it for one call. Independent calls make one step, in which they run one after another. The same
-/// arguments must always give the same result, because a value may be computed again, or once for two calls.
-///
-/// Where the built-in operations can express a function, a [`Cell`](crate::Cell) is faster and needs no gradient.
-///
-/// ```
-/// use std::sync::Arc;
-///
-/// use dyngrad::{ArrayView, CustomError, CustomOperation, Device, Graph};
-///
-/// struct Cube;
-///
-/// impl CustomOperation for Cube {
-///     fn name(&self) -> &'static str {
-///         "cube"
-///     }
-///
-///     fn shape(&self, args: &[&[usize]]) -> Result<Vec<usize>, CustomError> {
-///         match args {
-///             [only] => Ok(only.to_vec()),
-///             _ => Err("expected one argument".into()),
-///         }
-///     }
-///
-///     fn forward(&self, args: &[ArrayView<'_>], result: &mut [f32]) -> Result<(), CustomError> {
-///         result.iter_mut().zip(args[0].data).for_each(|(y, x)| *y = x * x * x);
-///         Ok(())
-///     }
-///
-///     fn backward(
-///         &self,
-///         args: &[ArrayView<'_>],
-///         _result: ArrayView<'_>,
-///         gradient: &[f32],
-///         arg_gradients: &mut [&mut [f32]],
-///     ) -> Result<(), CustomError> {
-///         for (at, x) in args[0].data.iter().enumerate() {
-///             arg_gradients[0][at] = 3.0 * x * x * gradient[at];
-///         }
-///         Ok(())
-///     }
-/// }
-///
-/// let cube: Arc<dyn CustomOperation> = Arc::new(Cube);
-/// let graph = Graph::training(&Device::cpu()?, 1);
-/// let x = graph.vector(&[1.0, 2.0]);
-/// graph.apply(&cube, [x]).sum().backward()?;
-/// assert_eq!(x.gradient()?, [3.0, 12.0]);
-/// # Ok::<(), dyngrad::Error>(())
-/// ```
-pub trait CustomOperation: Send + Sync {
-    /// What errors and drawings call it.
+/// The methods of a user's operation that work on arrays.
+pub(crate) trait Callbacks: Any + Send + Sync {
+    /// Tells it from all others that exist.
+    fn address(&self) -> usize;
+
     fn name(&self) -> &'static str;
 
-    /// The result's shape for arguments of these shapes. An error here fails just that call.
-    fn shape(&self, args: &[&[usize]]) -> Result<Vec<usize>, CustomError>;
-
-    /// Fills `result`, which starts as zeros. An error or a panic fails every read of a new value, until the
-    /// call is dropped by [`Graph::revert`](crate::Graph::revert) or [`Graph::clear`](crate::Graph::clear).
     fn forward(&self, args: &[ArrayView<'_>], result: &mut [f32]) -> Result<(), CustomError>;
 
-    /// Fills each argument's gradient, which starts as zeros, given the result's. An error or a panic ends
-    /// the backward pass, which may have added to some parameters' gradients by then.
     fn backward(
         &self,
         args: &[ArrayView<'_>],

@@ -29,6 +29,15 @@ impl Line {
         )
     }
 
+    /// The same function of other lines.
+    pub(crate) fn with_args(self, new: impl Fn(usize) -> usize) -> Self {
+        match self {
+            Self::Input(_) | Self::Constant(_) => self,
+            Self::Unary(function, a) => Self::Unary(function, new(a)),
+            Self::Binary(function, a, b) => Self::Binary(function, new(a), new(b)),
+        }
+    }
+
     pub(crate) fn args(self) -> impl Iterator<Item = usize> {
         match self {
             Self::Input(_) | Self::Constant(_) => [None, None],
@@ -53,7 +62,7 @@ impl Formula {
         self.lines.len() - 1
     }
 
-    fn binary(&mut self, function: Binary, a: usize, b: usize) -> usize {
+    pub(super) fn binary(&mut self, function: Binary, a: usize, b: usize) -> usize {
         self.push(Line::Binary(function, a, b))
     }
 
@@ -72,6 +81,7 @@ impl Formula {
         for (line, &operation) in self.lines.iter().enumerate().rev() {
             let Some(gradient) = gradients[line] else { continue };
             for (arg, share) in operation.args().zip(out.shares(operation, line, gradient)) {
+                let Some(share) = share else { continue };
                 gradients[arg] =
                     Some(gradients[arg].map_or(share, |so_far| out.binary(Binary::Add, so_far, share)));
             }
@@ -87,164 +97,35 @@ impl Formula {
         out
     }
 
-    fn unary(&mut self, function: Unary, a: usize) -> usize {
+    pub(super) fn unary(&mut self, function: Unary, a: usize) -> usize {
         self.push(Line::Unary(function, a))
     }
 
-    fn constant(&mut self, value: f32) -> usize {
+    pub(super) fn constant(&mut self, value: f32) -> usize {
         self.push(Line::Constant(value.to_bits()))
     }
 
-    /// What each argument of `operation`, which is line `y`, gets of its `gradient`. Lines that no
-    /// result needs are dropped in translation.
-    fn shares(&mut self, operation: Line, y: usize, gradient: usize) -> [usize; 2] {
-        use Binary::*;
-        let slopes = match operation {
-            _ if !operation.has_gradient() => return [self.constant(0.0); 2],
-            Line::Input(_) | Line::Constant(_) | Line::Binary(Add, ..) => {
-                return [gradient; 2];
-            }
-            Line::Binary(Sub, ..) => return [gradient, self.unary(Unary::Neg, gradient)],
-            Line::Binary(FirstRedirectingGradient, ..) => return [self.constant(0.0), gradient],
-            Line::Binary(function @ (Keep | Drop), _, b) => {
-                return [self.binary(function, gradient, b), self.constant(0.0)];
-            }
-            Line::Unary(Unary::Neg, _) => return [self.unary(Unary::Neg, gradient); 2],
-            Line::Unary(Unary::Tanh, _) => return [self.binary(ChainTanh, gradient, y); 2],
-            Line::Unary(Unary::Sigmoid, _) => return [self.binary(ChainSigmoid, gradient, y); 2],
-            Line::Unary(function, x) => [self.slope(function, x, y); 2],
-            Line::Binary(function, a, b) => self.slopes(function, a, b, y),
-        };
-        slopes.map(|slope| self.binary(Chain, gradient, slope))
-    }
-
-    /// The slope of `y = function(x)`.
-    fn slope(&mut self, function: Unary, x: usize, y: usize) -> usize {
-        use Binary::{Add, Div, Greater, Mul, Sub};
-        use Unary::*;
-        let [zero, half, one] = [0.0, 0.5, 1.0].map(|value| self.constant(value));
-        let (square, above, below) =
-            (self.binary(Mul, x, x), self.binary(Add, one, x), self.binary(Sub, one, x));
-        // 1 - x², which stays accurate near ±1 in this form.
-        let (complement, one_more) = (self.binary(Mul, above, below), self.binary(Add, one, square));
-        let over_root = |this: &mut Self, numerator: f32, radicand| {
-            let (numerator, root) = (this.constant(numerator), this.unary(Sqrt, radicand));
-            this.binary(Div, numerator, root)
-        };
-        match function {
-            Abs => self.compare(x, zero),
-            Square => self.binary(Add, x, x),
-            Sqrt => self.binary(Div, half, y),
-            Gelu => {
-                use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
-                let [scale, height] = [FRAC_1_SQRT_2, FRAC_2_SQRT_PI].map(|value| self.constant(value));
-                let z = self.binary(Mul, x, scale);
-                let (erf, z_square) = (self.unary(Erf, z), self.unary(Square, z));
-                let (exponent, reach) = (self.unary(Neg, z_square), self.binary(Mul, z, height));
-                let density = self.unary(Exp, exponent);
-                let (rise, level) = (self.binary(Binary::Chain, density, reach), self.binary(Add, one, erf));
-                let twice = self.binary(Add, level, rise);
-                self.binary(Mul, half, twice)
-            }
-            Exp => y,
-            ExpM1 => self.unary(Exp, x),
-            Ln => self.binary(Div, one, x),
-            Ln1p => self.binary(Div, one, above),
-            Relu => self.binary(Greater, y, zero),
-            Softplus => self.unary(Sigmoid, x),
-            LnGamma => self.unary(Digamma, x),
-            Sin => self.unary(Cos, x),
-            Sinh => self.unary(Cosh, x),
-            Cosh => self.unary(Sinh, x),
-            Asin => over_root(self, 1.0, complement),
-            Acos => over_root(self, -1.0, complement),
-            Asinh => over_root(self, 1.0, one_more),
-            Atan => self.binary(Div, one, one_more),
-            Atanh => self.binary(Div, one, complement),
-            Acosh => {
-                let excess = self.binary(Sub, zero, complement);
-                over_root(self, 1.0, excess)
-            }
-            Cos => {
-                let sine = self.unary(Sin, x);
-                self.unary(Neg, sine)
-            }
-            Tan => {
-                let square = self.binary(Mul, y, y);
-                self.binary(Add, one, square)
-            }
-            Erf => {
-                let (scale, growth) =
-                    (self.constant(std::f32::consts::FRAC_2_SQRT_PI), self.unary(Exp, square));
-                self.binary(Div, scale, growth)
-            }
-            Identity | Round | Floor | Ceil | Sign | ToFloat | ToInteger | Neg | Tanh | Sigmoid | Digamma => {
-                unreachable!("{function:?} needs no slope, or is used only by gradients")
+    /// A formula for just these lines, which differ, and the input of this one that each of its inputs is.
+    pub(crate) fn select(&self, results: &[usize]) -> (Self, Vec<usize>) {
+        let mut is_needed = vec![false; self.lines.len()];
+        results.iter().for_each(|&line| is_needed[line] = true);
+        for line in (0..self.lines.len()).rev() {
+            if is_needed[line] {
+                self.lines[line].args().for_each(|arg| is_needed[arg] = true);
             }
         }
-    }
-
-    /// The slopes of `y = function(a, b)`.
-    fn slopes(&mut self, function: Binary, a: usize, b: usize, y: usize) -> [usize; 2] {
-        use Binary::*;
-        let [zero, half, one] = [0.0, 0.5, 1.0].map(|value| self.constant(value));
-        match function {
-            Mul => [b, a],
-            FirstScalingGradient => [b, zero],
-            Div => {
-                let quotient = self.binary(Div, y, b);
-                [self.binary(Div, one, b), self.unary(Unary::Neg, quotient)]
-            }
-            Max | Min => {
-                // A tie shares the gradient evenly.
-                let sign = if function == Max { self.compare(a, b) } else { self.compare(b, a) };
-                let tilt = self.binary(Mul, sign, half);
-                [self.binary(Add, half, tilt), self.binary(Sub, half, tilt)]
-            }
-            LeakyRelu => {
-                // At zero it is the mean of the two sides.
-                let (sign, rest) = (self.unary(Unary::Sign, a), self.binary(Sub, one, b));
-                let steps = self.binary(Add, one, sign);
-                let share = self.binary(Mul, steps, half);
-                let excess = self.binary(Mul, share, rest);
-                [self.binary(Add, b, excess), self.binary(Min, a, zero)]
-            }
-            Huber => {
-                let (lowest, size) = (self.unary(Unary::Neg, b), self.unary(Unary::Abs, a));
-                let (raised, beyond) = (self.binary(Max, a, lowest), self.binary(Sub, size, b));
-                [self.binary(Min, raised, b), self.unary(Unary::Relu, beyond)]
-            }
-            Atan2 => {
-                // Scaling by the larger size keeps the squares in range.
-                let [a_size, b_size] = [a, b].map(|side| self.unary(Unary::Abs, side));
-                let size = self.binary(Max, a_size, b_size);
-                let scale = self.binary(Div, one, size);
-                let [a, b] = [a, b].map(|side| self.binary(Chain, side, scale));
-                let [a_square, b_square] = [a, b].map(|side| self.binary(Mul, side, side));
-                let squares = self.binary(Add, a_square, b_square);
-                let (factor, minus_a) = (self.binary(Div, scale, squares), self.unary(Unary::Neg, a));
-                [b, minus_a].map(|side| self.binary(Chain, side, factor))
-            }
-            LogAddExp => {
-                // Equal infinities differ by NaN.
-                let (difference, is_tie) = (self.binary(Sub, a, b), self.binary(Equal, a, b));
-                let lead = self.binary(Drop, difference, is_tie);
-                [lead, self.unary(Unary::Neg, lead)].map(|lead| self.unary(Unary::Sigmoid, lead))
-            }
-            Pow => {
-                let (lower, logarithm) = (self.binary(Sub, b, one), self.unary(Unary::Ln, a));
-                let (power, positive) = (self.binary(Pow, a, lower), self.binary(Greater, a, zero));
-                let growth = self.binary(Mul, y, logarithm);
-                [self.binary(Chain, b, power), self.binary(Keep, growth, positive)]
-            }
-            _ => unreachable!("{function:?} needs no slope, or is used only by gradients"),
+        let (mut out, mut inputs, mut new) = (Self::default(), Vec::new(), vec![0; self.lines.len()]);
+        for (line, &operation) in self.lines.iter().enumerate().filter(|&(line, _)| is_needed[line]) {
+            new[line] = out.push(match operation {
+                Line::Input(input) => {
+                    inputs.push(input);
+                    Line::Input(inputs.len() - 1)
+                }
+                _ => operation.with_args(|arg| new[arg]),
+            });
         }
-    }
-
-    /// 1, 0 or −1, as `a` is above, equal to or below `b`.
-    fn compare(&mut self, a: usize, b: usize) -> usize {
-        let (above, below) = (self.binary(Binary::Greater, a, b), self.binary(Binary::Greater, b, a));
-        self.binary(Binary::Sub, above, below)
+        out.results = results.iter().map(|&line| new[line]).collect();
+        (out, inputs)
     }
 
     /// Translates the lines that the results need. Each is computed just before its first use and

@@ -15,12 +15,14 @@ mod random;
 mod rollback;
 mod signatures;
 mod sizes;
+mod slopes;
 mod views;
 
 use std::ops::Index;
 
 pub(crate) use copy::Replica;
-pub use custom::{ArrayView, CustomError, CustomOperation};
+pub(crate) use custom::Callbacks;
+pub use custom::{ArrayView, CustomError};
 use dyngrad_kernels::prefetch_near;
 use dyngrad_topology::Topology;
 pub(crate) use formula::{Formula, Line};
@@ -147,6 +149,16 @@ impl Tape {
     #[inline]
     pub(crate) fn operation(&self, node: NodeId) -> Option<&Operation> {
         self.signature(node).map(|signature| &self.signatures[signature].operation)
+    }
+
+    #[inline]
+    pub(crate) fn passes_gradient(&self, node: NodeId) -> bool {
+        self.operation(node).is_none_or(Operation::passes_gradient)
+    }
+
+    /// The topology of a node that works along edges.
+    pub(crate) fn topology(&self, node: NodeId) -> &Topology {
+        &self.topologies[self.attributes(node)[0] as usize]
     }
 
     #[inline]

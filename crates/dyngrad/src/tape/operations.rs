@@ -119,7 +119,7 @@ pub(crate) struct Product {
     pub depth: u32,
     pub width: u32,
     pub has_bias: bool,
-    /// Whether the matrix is given as its transpose. Only fusion makes such a product.
+    /// Whether the matrix is given as its transpose. Only fusion and derivatives make such a product.
     pub transposed: bool,
 }
 
@@ -282,7 +282,7 @@ pub(crate) struct Track {
 }
 
 /// One step, repeated along sequences. A node's attribute is a part of the state, and its value is that part after each
-/// step. The nodes for all parts follow one another. They are [unrolled](crate::rewrite) before they are planned.
+/// step. The nodes for all parts follow one another. They are unrolled before they are planned.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Scan {
     /// By argument. The first are the parts of the state.
@@ -326,6 +326,32 @@ pub(crate) struct Custom {
 }
 
 impl Operation {
+    /// If false, its result is a constant to all differentiation, which does not look behind it.
+    #[inline]
+    pub(crate) fn passes_gradient(&self) -> bool {
+        use AxisFunction::*;
+        match self {
+            Self::Unary(_) | Self::Binary(_) => self.fusable().is_some(),
+            Self::Fused(fused) => fused.formula.lines.last().is_some_and(|line| line.has_gradient()),
+            Self::Stacked(Stacked(parts)) => parts.passes_gradient(),
+            Self::AlongAxis(AlongAxis { function, .. }) => !matches!(
+                function,
+                Largest
+                    | Smallest
+                    | Peak
+                    | SparsemaxSupport
+                    | AtBound
+                    | DeterminantSign
+                    | LargestInteger
+                    | SmallestInteger
+                    | IntegerSum
+                    | IntegerCumsum
+            ),
+            Self::Track(_) | Self::CheckIndices(_) => false,
+            _ => true,
+        }
+    }
+
     /// The function of a node's arguments, if it is one elementwise operation that has a gradient.
     #[inline]
     pub(crate) fn fusable(&self) -> Option<Line> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::operations::Key;
-use super::{CustomOperation, Operation};
+use super::{Callbacks, Operation};
 
 pub(crate) type SignatureId = u32;
 
@@ -42,7 +42,7 @@ pub(crate) struct Signatures {
     /// By hash: the last signature that had it. It may have been dropped since.
     recent: Vec<SignatureId>,
     /// Users' operations, in the order of their first signatures, and their numbers by address.
-    customs: Vec<Arc<dyn CustomOperation>>,
+    customs: Vec<Arc<dyn Callbacks>>,
     custom_numbers: FxHashMap<usize, u32>,
 }
 
@@ -80,13 +80,13 @@ impl Signatures {
         !self.customs.is_empty()
     }
 
-    pub(crate) fn custom(&self, number: u32) -> &Arc<dyn CustomOperation> {
+    pub(crate) fn custom(&self, number: u32) -> &Arc<dyn Callbacks> {
         &self.customs[number as usize]
     }
 
     /// The number for a user's operation. A signature that uses it must be interned next.
-    pub(crate) fn custom_number(&mut self, operation: &Arc<dyn CustomOperation>) -> u32 {
-        *self.custom_numbers.entry(Arc::as_ptr(operation).addr()).or_insert_with(|| {
+    pub(crate) fn custom_number(&mut self, operation: &Arc<dyn Callbacks>) -> u32 {
+        *self.custom_numbers.entry(operation.address()).or_insert_with(|| {
             self.customs.push(Arc::clone(operation));
             self.customs.len() as u32 - 1
         })

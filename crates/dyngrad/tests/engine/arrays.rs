@@ -8,6 +8,7 @@ use dyngrad::host::testing::SimdLevel;
 use dyngrad::{ArrayView, Cell, CustomError, CustomOperation, Dtype, Expr, Graph};
 
 use crate::definitions::*;
+use crate::derivatives::{assert_second, differences};
 use crate::{device, is_close, tuned};
 
 /// In a shape, a length that differs from call to call and must not stop calls from batching.
@@ -163,6 +164,18 @@ impl CustomOperation for ScaledBySum {
             .for_each(|(to, gradient)| *to = gradient * args[1].data.iter().sum::<f32>());
         Ok(())
     }
+
+    fn derivative<'g>(
+        &self,
+        args: &[Expr<'g>],
+        _: Expr<'g>,
+        gradient: Expr<'g>,
+    ) -> Result<Vec<Option<Expr<'g>>>, CustomError> {
+        Ok(vec![
+            Some(gradient * args[1].sum()),
+            Some((args[0] * gradient).sum().broadcast_to(&args[1].shape()?)),
+        ])
+    }
 }
 
 /// Distinct numbers from -2 to 2, which `f32` holds exactly.
@@ -239,6 +252,38 @@ fn batches_of_calls_match_the_definitions_inside_and_outside_cells() {
 }
 
 #[test]
+fn recorded_derivatives_match_the_definitions_inside_and_outside_cells() {
+    for case in cases() {
+        let args = arguments(&case, 3);
+        let weights = varied(&(case.definition)(&args).shape, 50);
+        let point = Vec::from_iter(args.iter().flat_map(|arg| arg.data.iter().copied()));
+        // The sine gives even a linear operation a second derivative.
+        let loss = |mut all: &[f64]| {
+            let own = |arg: &Plain| Plain {
+                data: all.split_off(..arg.data.len()).unwrap().into(),
+                shape: arg.shape.clone(),
+            };
+            let result = (case.definition)(&args.each_ref().map(own));
+            result.data.iter().zip(&weights.data).map(|(y, weight)| y.sin() * weight).sum()
+        };
+        let direction = crate::numbers(&mut crate::rng(1), point.len());
+        let ([first, second], call) = (differences(loss, &point, &direction), case.call);
+        for compile_cells in [false, true] {
+            let graph = Graph::training(&tuned(|tuning| tuning.compile_cells = compile_cells), 1);
+            let inputs = args.each_ref().map(|array| input(&graph, array));
+            let [result] = Cell::new(move |args| [call(args)]).call(inputs);
+            assert_second(
+                (result.sin() * input(&graph, &weights)).sum(),
+                &inputs,
+                &direction,
+                [&first, &second],
+                case.name,
+            );
+        }
+    }
+}
+
+#[test]
 fn calls_of_different_lengths_make_one_batch() {
     for case in cases() {
         let steps = |calls: usize| {
@@ -257,10 +302,12 @@ fn calls_of_different_lengths_make_one_batch() {
 fn short_and_empty_arguments_give_a_result_or_an_error() {
     for case in cases().into_iter().filter(|case| !case.name.contains("apply")) {
         let graph = Graph::training(&device(), 1);
-        let mut losses = Vec::new();
+        let (mut losses, mut inputs) = (Vec::new(), Vec::new());
         for length in [0, 1, 3, 0] {
             let args = arguments(&case, length);
-            let result = (case.call)(args.each_ref().map(|array| input(&graph, array)));
+            let own = args.each_ref().map(|array| input(&graph, array));
+            let result = (case.call)(own);
+            inputs.extend(own);
             match result.shape() {
                 Ok(_) if length == 1 => {
                     assert!(
@@ -273,7 +320,15 @@ fn short_and_empty_arguments_give_a_result_or_an_error() {
                 Err(error) => assert!(length < 2 && error.location().unwrap().file() == file!(), "{error}"),
             }
         }
-        graph.sum(losses.iter().copied()).backward().expect(case.name);
+        let loss = graph.sum(losses.iter().copied());
+        loss.backward().expect(case.name);
+        for (input, recorded) in inputs.iter().zip(loss.grads(inputs.clone())) {
+            assert!(
+                is_close(&recorded.to_vec().unwrap(), &crate::widened(&input.gradient().unwrap()), 2e-5),
+                "{}",
+                case.name
+            );
+        }
         assert_eq!(losses[0].gradient().unwrap(), [1.0]);
     }
 }

@@ -2,6 +2,7 @@
 
 use dyngrad::{AttentionOptions, Cell, Expr, Graph, Init, Topology};
 
+use crate::derivatives::assert_recorded;
 use crate::{Rng, device, failure, is_close, numbers, parameters, rng, tuned, widened};
 
 const HEADS: usize = 4;
@@ -27,7 +28,9 @@ fn formula<'g>([q, k, v]: [Expr<'g>; 3], mask: Expr<'g>, bias: Expr<'g>) -> Expr
 fn assert_agree(pairs: &[[Expr<'_>; 2]], leaves: &[Expr<'_>], name: &str) {
     let graph = leaves[0].graph();
     let [ours, plain] = [0, 1].map(|side| {
-        graph.sum(pairs.iter().map(|pair| pair[side].sin().sum())).backward().unwrap();
+        let loss = graph.sum(pairs.iter().map(|pair| pair[side].sin().sum()));
+        loss.backward().unwrap();
+        assert_recorded(loss, leaves);
         let values = pairs.iter().map(|pair| pair[side].to_vec().unwrap());
         Vec::from_iter(values.chain(leaves.iter().map(|leaf| leaf.gradient().unwrap())))
     });

@@ -4,6 +4,7 @@
 use dyngrad::host::testing::SimdLevel;
 use dyngrad::{Expr, Graph, Init, Parameter, Parameters};
 
+use crate::derivatives::assert_second;
 use crate::reference::{Array, Model, Op, Reference, assert_agrees};
 use crate::{device, tuned};
 
@@ -171,6 +172,46 @@ fn values_and_gradients_match_the_reference_at_every_simd_level() {
                 }
             }
         }
+    }
+}
+
+#[test]
+fn recorded_derivatives_match_the_reference() {
+    for (op, shapes) in cases() {
+        let calls: Vec<_> = (0..4).map(|call| inputs(&op, shapes, call)).collect();
+        // The direction is the point itself. The square gives even a linear operation a second derivative.
+        let [above, first, below] = [1e-6, 0.0, -1e-6].map(|distance| {
+            let reference = Reference::new(SEED, true);
+            let mut table = reference.array(&data(&op, 5, &TABLE), &TABLE);
+            table.stretch(distance);
+            reference.parameters.borrow_mut().push(table.clone());
+            let apply = |own: &Op, args: &[Array]| {
+                let mut result = reference.apply(own, args).unwrap();
+                result.stretch(if calls.iter().flatten().any(|input| std::ptr::eq(input, own)) {
+                    distance
+                } else {
+                    0.0
+                });
+                result
+            };
+            let (results, loss) = run(&op, &calls, apply, |array| array.shape.clone());
+            let gradient = reference.differentiate(&reference.apply(&Op::Square, &[loss]).unwrap());
+            let variables = results.iter().flat_map(|(args, _)| args).chain([&table]);
+            Vec::from_iter(variables.flat_map(gradient).map(|slope| slope.value))
+        });
+        let second = Vec::from_iter(above.iter().zip(below).map(|(above, below)| (above - below) / 2e-6));
+        let graph = Graph::training(&device(), SEED);
+        let (table, (results, loss)) = run_library(&op, &calls, &graph);
+        let variables =
+            Vec::from_iter(results.into_iter().flat_map(|(args, _)| args).chain([graph.parameter(&table)]));
+        let direction = Vec::from_iter(variables.iter().flat_map(|variable| variable.to_vec().unwrap()));
+        assert_second(
+            loss.square(),
+            &variables,
+            &direction,
+            [&first, &second],
+            &format!("{op:?} on {shapes:?}"),
+        );
     }
 }
 

@@ -3,6 +3,7 @@
 use dyngrad::{Cell, CrossEntropyOptions, Expr, Graph, Init};
 
 use crate::definitions::{softmax, total};
+use crate::derivatives::assert_recorded;
 use crate::{assert_close, device, failure, is_close, numbers, parameters, rng, widened};
 
 const LABELS: [i32; 4] = [2, -100, 0, 2];
@@ -48,7 +49,9 @@ fn labels_and_probabilities_match_the_formula() {
             scores.cross_entropy_with(*targets, if are_labels { options.ignoring(-100) } else { options });
         assert_eq!(losses.shape().unwrap(), if bits & 4 == 0 { &[2, 2][..] } else { &[] });
         assert_close(&losses.to_vec().unwrap(), &defined(&widened(&values), plain, are_labels, bits));
-        losses.sum().backward().unwrap();
+        let loss = losses.sum();
+        loss.backward().unwrap();
+        assert_recorded(loss, &[scores]);
         let slope = |at: usize| {
             let [above, below] = [1e-6, -1e-6].map(|step| {
                 let mut moved = widened(&values);

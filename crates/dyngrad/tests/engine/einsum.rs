@@ -3,6 +3,7 @@
 use dyngrad::{Expr, Graph, Init};
 
 use crate::definitions::{Plain, dot};
+use crate::derivatives::assert_recorded;
 use crate::reference::positions;
 use crate::{device, failure, is_close, numbers, parameters, rng, widened};
 
@@ -74,7 +75,9 @@ fn values_and_gradients_match_the_loop() {
         assert!(is_close(&result.to_vec().unwrap(), &expected.data, 1e-5), "{subscripts}");
 
         // The loss is linear in each operand, so a gradient times any array is the loss with that in its place.
-        (result * weights.0).sum().backward().unwrap();
+        let loss = (result * weights.0).sum();
+        loss.backward().unwrap();
+        assert_recorded(loss, &exprs);
         for (at, expr) in exprs.iter().enumerate() {
             let (other, mut operands) = (drawn(inputs[at]).1, Vec::from_iter(&arrays));
             operands[at] = &other;

@@ -5,6 +5,7 @@ use dyngrad::{Cell, Expr, Fold, Graph, Init, Parameters, Profiler, Reduce, Topol
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
+use crate::derivatives::assert_recorded;
 use crate::{Rng, assert_close, device, failure, numbers, parameters, rng, widened};
 
 /// A DAG with shuffled node and edge ids, in which a node has no children or else `arity(rng)`.
@@ -36,7 +37,10 @@ fn recurse<'g>(topology: &Topology, state: impl Fn(usize, &[(usize, Expr<'g>)]) 
 /// The states, and the gradients of the inputs and the parameters.
 fn outcome(parameters: &Parameters, inputs: &[Expr<'_>], states: Expr<'_>) -> Vec<f32> {
     parameters.clear_gradients();
-    states.sin().sum().backward().unwrap();
+    let weights = parameters.iter().map(|own| states.graph().parameter(&own));
+    let (variables, loss) = (Vec::from_iter(inputs.iter().copied().chain(weights)), states.sin().sum());
+    loss.backward().unwrap();
+    assert_recorded(loss, &variables);
     let gradients =
         inputs.iter().map(|input| input.gradient()).chain(parameters.iter().map(|own| own.gradient()));
     gradients.chain([states.to_vec()]).flat_map(Result::unwrap).collect()

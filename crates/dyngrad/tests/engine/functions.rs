@@ -4,6 +4,7 @@
 use dyngrad::host::testing::SimdLevel;
 use dyngrad::{Cell, Expr, Graph, Init};
 
+use crate::derivatives::{along, assert_second, differences};
 use crate::{assert_close, device, is_close, parameters, tuned};
 
 const WIDTH: usize = 11;
@@ -168,6 +169,29 @@ fn values_and_gradients_match_the_formulas_inside_and_outside_cells() {
             for (arg, slopes) in args.iter().zip(&slopes) {
                 assert!(is_close(&arg.gradient().unwrap(), slopes, 1e-5), "gradient of {name}");
             }
+        }
+    }
+}
+
+#[test]
+fn recorded_derivatives_match_the_formulas_inside_and_outside_cells() {
+    for case in cases() {
+        let (data, direction) =
+            ([0.123, 0.789].map(|salt| spread(case.domain, salt, WIDTH)), spread(UNIT, 0.3, 2 * WIDTH));
+        let loss = |all: &[f64]| expected(&case, &[all[..WIDTH].into(), all[WIDTH..].into()]).1;
+        let ([first, second], call) =
+            (differences(loss, &crate::widened(&data.concat()), &direction), case.call);
+        for compile_cells in [false, true] {
+            let graph = Graph::training(&tuned(|tuning| tuning.compile_cells = compile_cells), 1);
+            let args = data.each_ref().map(|data| graph.input(data, &[1, WIDTH]));
+            let result = Cell::new(move |[x, y]| [call(x, y)]).call(args);
+            assert_second(
+                along(&result, &spread(ANY, 0.5, WIDTH)),
+                &args,
+                &direction,
+                [&first, &second],
+                case.name,
+            );
         }
     }
 }

@@ -7,6 +7,7 @@ use dyngrad::nn::{
 use dyngrad::{Expr, Graph, Optimizer, Parameters, Reduce, SparseMatrix, Topology, Trainer, concat};
 use rand::RngExt;
 
+use crate::derivatives::assert_recorded;
 use crate::{assert_close, device, failure, is_close, multigraph, numbers, parameters, rng, widened};
 
 const INPUTS: usize = 4;
@@ -93,7 +94,10 @@ fn check<L>(
         let example = Example { topology, parameters: parameters.clone(), x, edges };
         let [actual, expected] = [apply(&layer, &example), formula(&example)].map(|y| {
             parameters.clear_gradients();
-            y.sin().sum().backward().unwrap();
+            let trained = parameters.iter().filter(|own| !own.is_frozen()).map(|own| graph.parameter(&own));
+            let (variables, loss) = (Vec::from_iter(trained.chain([x, edges])), y.sin().sum());
+            loss.backward().unwrap();
+            assert_recorded(loss, &variables);
             let read = [y.to_vec(), x.gradient(), edges.gradient()]
                 .into_iter()
                 .chain(parameters.iter().map(|own| own.gradient()));

@@ -4,6 +4,7 @@ use dyngrad::nn::*;
 use dyngrad::{Expr, Graph, Parameters, concat};
 
 use crate::definitions::{softmax, total};
+use crate::derivatives::assert_recorded;
 use crate::reference::positions;
 use crate::{assert_close, device, is_close, parameters, tuned};
 
@@ -82,7 +83,10 @@ fn compiled_layers_give_the_values_gradients_and_draws_of_their_equations() {
         for lstm in trees(&parameters) {
             outputs.extend([3, 0, 4].map(|depth| grow(&lstm, &graph, depth, depth).output()));
         }
-        graph.sum(outputs.iter().map(|output| output.sin().sum())).backward().unwrap();
+        let weights = Vec::from_iter(parameters.iter().map(|own| graph.parameter(&own)));
+        let loss = graph.sum(outputs.iter().map(|output| output.sin().sum()));
+        loss.backward().unwrap();
+        assert_recorded(loss, &weights);
         let values = outputs.iter().map(|output| output.to_vec().unwrap());
         values.chain(parameters.iter().map(|parameter| parameter.gradient().unwrap())).collect::<Vec<_>>()
     });

@@ -7,6 +7,7 @@ mod cases;
 mod cells;
 mod cross_entropy;
 mod definitions;
+mod derivatives;
 mod devices;
 mod eagerness;
 mod einsum;

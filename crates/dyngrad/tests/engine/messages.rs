@@ -3,6 +3,7 @@
 use dyngrad::{Cell, Device, Expr, Graph, Init, Messages, Reduce, SparseMatrix, Topology};
 use rand::RngExt;
 
+use crate::derivatives::assert_recorded;
 use crate::{
     assert_close, device, device_with, failure, is_close, kernel_variants, multigraph, numbers, parameters,
     rng, widened,
@@ -168,10 +169,10 @@ fn run(device: &Device, cases: &[Case]) -> Vec<[Vec<f32>; 4]> {
     let shapes = recorded.iter().map(|(_, result)| result.shape().unwrap());
     let weights: Vec<_> =
         shapes.map(|shape| graph.input(&numbers(&mut rng, shape.iter().product()), &shape)).collect();
-    graph
-        .sum(recorded.iter().zip(&weights).map(|((_, result), &weights)| (*result * weights).sum()))
-        .backward()
-        .unwrap();
+    let loss =
+        graph.sum(recorded.iter().zip(&weights).map(|((_, result), &weights)| (*result * weights).sum()));
+    loss.backward().unwrap();
+    assert_recorded(loss, &Vec::from_iter(recorded.iter().flat_map(|(operands, _)| *operands)));
     let read = |(([a, b], result), weights): (&([Expr<'_>; 2], Expr<'_>), Expr<'_>)| {
         [weights.to_vec(), result.to_vec(), a.gradient(), b.gradient()].map(Result::unwrap)
     };

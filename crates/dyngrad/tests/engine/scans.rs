@@ -3,6 +3,7 @@
 use dyngrad::nn::{BiRnn, Gru, Linear, Lstm, Rnn, State};
 use dyngrad::{Cell, Direction, Expr, Graph, Init, Parameters, concat};
 
+use crate::derivatives::assert_recorded;
 use crate::{assert_close, failure, numbers, parameters, rng, widened};
 
 const LENGTHS: [usize; 6] = [3, 7, 1, 0, 7, 4];
@@ -17,7 +18,11 @@ fn sequences(graph: &Graph, width: usize) -> Vec<Expr<'_>> {
 fn outcome<'g>(parameters: &Parameters, inputs: &[Expr<'g>], results: &[Expr<'g>]) -> Vec<f32> {
     parameters.clear_gradients();
     let graph = inputs[0].graph();
-    graph.sum(results.iter().map(|result| result.sin().sum())).backward().unwrap();
+    let variables =
+        Vec::from_iter(inputs.iter().copied().chain(parameters.iter().map(|own| graph.parameter(&own))));
+    let loss = graph.sum(results.iter().map(|result| result.sin().sum()));
+    loss.backward().unwrap();
+    assert_recorded(loss, &variables);
     let gradients =
         inputs.iter().map(|input| input.gradient()).chain(parameters.iter().map(|own| own.gradient()));
     gradients.chain(results.iter().map(|result| result.to_vec())).flat_map(Result::unwrap).collect()

@@ -4,6 +4,7 @@ use dyngrad::{Expr, Graph, Init, Reduce};
 use rand::RngExt;
 
 use crate::definitions::dot;
+use crate::derivatives::assert_recorded;
 use crate::{device, failure, is_close, numbers, parameters, rng, tuned, widened};
 
 const REDUCTIONS: [Reduce; 5] = [Reduce::Sum, Reduce::Mean, Reduce::Max, Reduce::Min, Reduce::Product];
@@ -47,7 +48,9 @@ fn listed_and_computed_indices_match_the_loop() {
             (x, result, loss, [values, weights].map(|it| widened(&it)), indices, count)
         });
         let calls: Vec<_> = calls.collect();
-        graph.sum(calls.iter().map(|call| call.2)).backward().unwrap();
+        let loss = graph.sum(calls.iter().map(|call| call.2));
+        loss.backward().unwrap();
+        assert_recorded(loss, &Vec::from_iter(calls.iter().map(|call| call.0)));
         for (x, result, _, [values, weights], indices, count) in calls {
             assert_eq!(result.shape().unwrap(), [count, 2, 3]);
             assert!(

@@ -1,7 +1,5 @@
 //! The nodes that one call of a function has recorded, described so that other calls can be compared with it.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashMap;
 
 use crate::base::error::Result;
@@ -133,7 +131,7 @@ impl Fragment<'_> {
         let mut operation = self.tape.operation(node)?.clone();
         if let Operation::Custom(custom) = &mut operation {
             let own = self.tape.signatures.custom(std::mem::take(&mut custom.number));
-            key.extend(address_words(Arc::as_ptr(own).addr()));
+            key.extend(address_words(own.address()));
         }
         Some(operation)
     }

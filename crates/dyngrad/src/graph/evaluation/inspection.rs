@@ -24,6 +24,11 @@ impl Evaluation {
         self.last_loss.is_some_and(|loss| node <= loss)
     }
 
+    /// Makes the gradients at expressions those of `loss`, which has been computed, without a pass that trains.
+    pub(in crate::graph) fn choose_loss(&mut self, loss: NodeId) {
+        self.last_loss = Some(loss);
+    }
+
     /// `None` if the loss does not depend on the node.
     pub(in crate::graph) fn gradient(
         &mut self,

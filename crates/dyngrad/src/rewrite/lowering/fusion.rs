@@ -10,9 +10,9 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::Entry;
+use crate::base::lists::position_in;
 use crate::rewrite::formula::FormulaBuilder;
 use crate::rewrite::in_place::{columns_under, read_in_place};
-use crate::rewrite::trace::position_in;
 use crate::tape::operations::{GatherRows, Product, Stacked};
 use crate::tape::{Group, Kind, NodeId, Operation, Signature, SignatureId, Tape};
 
@@ -289,7 +289,7 @@ impl Fusion {
     fn add_form(&mut self, tape: &Tape, root: NodeId) -> u32 {
         let operation = if let Some(&Operation::Product(product)) = tape.operation(root) {
             Signature {
-                operation: Product { transposed: true, ..product }.into(),
+                operation: Product { transposed: !product.transposed, ..product }.into(),
                 group: tape.group_of(self.inputs[1]),
             }
         } else if let Some(Operation::GatherRows(_)) = tape.operation(root) {

@@ -277,6 +277,20 @@ impl Program {
     }
 
     pub fn generate(seed: u64, training: bool) -> Self {
+        Self::stretched(seed, training, 0.0)
+    }
+
+    /// The Hessian of the loss times the first inputs, at those inputs and then at the parameters.
+    pub fn second_derivatives(seed: u64) -> Vec<f64> {
+        let [above, below] = [1e-8, -1e-8].map(|distance| {
+            let Self { gradients, parameter_gradients, .. } = Self::stretched(seed, true, distance);
+            [&gradients[..SHAPES.len()], &parameter_gradients].concat().concat()
+        });
+        above.iter().zip(below).map(|(above, below)| (above.value - below.value) / 2e-8).collect()
+    }
+
+    /// The reference's first inputs are larger than the program's by this share.
+    fn stretched(seed: u64, training: bool, distance: f64) -> Self {
         let mut this = Self {
             rng: Xoshiro256PlusPlus::seed_from_u64(seed),
             reference: Reference::new(seed, training),
@@ -297,7 +311,8 @@ impl Program {
         this.reference.effects.set(Effects::default());
         for shape in SHAPES {
             let data = this.data(shape);
-            this.apply(Op::Input(data, shape.to_vec()), vec![]);
+            let input = this.apply(Op::Input(data, shape.to_vec()), vec![]);
+            this.values[input].stretch(distance);
         }
         (0..120).for_each(|_| this.act(!seed.is_multiple_of(5)));
         let mut terms = Vec::new();

@@ -1,6 +1,6 @@
 //! Seeded random programs must agree with the reference however they are run: batched or not, with
 //! cells compiled or expanded, with memory kept or released, and at each SIMD level. The reference is eager, and the
-//! programs change and freeze their weights between recording and reading.
+//! programs change and freeze their weights between recording and reading. A third of them take gradients of gradients.
 
 mod coverage;
 mod generator;
@@ -33,8 +33,9 @@ fn check_seeds(seeds: Range<u64>, training: bool) {
     let devices: Vec<_> = tunings.iter().map(|&tuning| crate::device_with(tuning, 1)).collect();
     for seed in seeds {
         let program = Program::generate(seed, training);
+        let second = (training && seed % 3 == 0).then(|| Program::second_derivatives(seed));
         for (tuning, device) in tunings.iter().zip(&devices) {
-            run::check(&program, device, &format!("seed {seed}, {tuning:?}"));
+            run::check(&program, second.as_deref(), device, &format!("seed {seed}, {tuning:?}"));
         }
     }
 }
@@ -52,7 +53,7 @@ fn inference_graphs_agree_with_the_reference() {
 #[test]
 fn the_programs_reach_every_primitive() {
     let (device, seeds) = (crate::device(), training_seeds().take(40));
-    let check = |seed| run::check(&Program::generate(seed, true), &device, &format!("seed {seed}"));
+    let check = |seed| run::check(&Program::generate(seed, true), None, &device, &format!("seed {seed}"));
     let reached: Vec<_> = seeds.map(|seed| coverage::reached(&check(seed))).collect();
     for primitive in coverage::PRIMITIVES {
         let programs = reached.iter().filter(|reached| reached.contains(&primitive)).count();

@@ -3,7 +3,9 @@
 use dyngrad::{Cell, Device, Expr, Graph, Init, Optimizer, Parameters, Trainer};
 
 use super::generator::{Action, Body, DECAY, Line, Program, RATE, Way};
-use super::menu::PARAMETERS;
+use super::menu::{PARAMETERS, SHAPES};
+use crate::derivatives::along;
+use crate::is_close;
 use crate::reference::{Model, Op, assert_agrees};
 
 fn record<'g>((op, args): &Line, graph: &'g Graph, model: &Model, values: &[Expr<'g>]) -> Expr<'g> {
@@ -49,7 +51,8 @@ fn change(scope: &Parameters, way: Way, data: &[f32]) {
     .unwrap();
 }
 
-pub fn check(program: &Program, device: &Device, case: &str) -> Graph {
+/// With the program's `second` derivatives, it also takes a gradient of gradients.
+pub fn check(program: &Program, second: Option<&[f64]>, device: &Device, case: &str) -> Graph {
     let collection = Parameters::new(device, 0);
     let add = |(index, shape): (usize, &&[usize])| match index {
         0 | 1 => collection.add_table(&format!("{index}/weights"), shape, Init::Zeros).unwrap(),
@@ -102,6 +105,35 @@ pub fn check(program: &Program, device: &Device, case: &str) -> Graph {
         for (parameter, expected) in model.parameters.iter().zip(&program.parameter_gradients) {
             let actual = parameter.gradient().unwrap();
             assert_agrees(&actual, expected, format_args!("{case}: gradient of {parameter:?}"));
+        }
+    }
+    if let Some(expected) = second {
+        let (inputs, loss) = (&values[..SHAPES.len()], values[values.len() - 1]);
+        let unshared = Vec::from_iter((0..values.len()).filter(|&index| !shared[index] && index % 3 == 0));
+        for (&index, recorded) in unshared.iter().zip(loss.grads(unshared.iter().map(|&index| values[index])))
+        {
+            let expected = Vec::from_iter(program.gradients[index].iter().map(|slope| slope.value));
+            assert!(
+                is_close(&recorded.to_vec().unwrap(), &expected, 1e-3),
+                "{case}: recorded gradient of value {index}"
+            );
+        }
+        let direction = Vec::from_iter(inputs.iter().flat_map(|input| input.to_vec().unwrap()));
+        let slope = along(&loss.grads(inputs.iter().copied()), &direction);
+        let recorded =
+            Vec::from_iter(slope.grads(inputs.iter().copied()).iter().flat_map(|own| own.to_vec().unwrap()));
+        collection.clear_gradients();
+        slope.backward().unwrap();
+        let passed = inputs
+            .iter()
+            .map(|input| input.gradient())
+            .chain(model.parameters.iter().map(|own| own.gradient()));
+        let passed = Vec::from_iter(passed.flat_map(Result::unwrap));
+        for found in [recorded, passed] {
+            assert!(
+                is_close(&found, &expected[..found.len()], 2e-3),
+                "{case}: second derivatives {found:?} against {expected:?}"
+            );
         }
     }
     for (index, (value, expected)) in values.iter().zip(&program.values).enumerate().rev() {

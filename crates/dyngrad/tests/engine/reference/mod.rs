@@ -82,6 +82,11 @@ pub fn positions(shape: &[usize]) -> Vec<Vec<usize>> {
 }
 
 impl Array {
+    /// Moves each element of an input by `distance` times its own size, which is less than `f32` could.
+    pub fn stretch(&mut self, distance: f64) {
+        self.elements.iter_mut().for_each(|element| element.value *= 1.0 + distance);
+    }
+
     fn from_fn(shape: Vec<usize>, element: impl FnMut(Vec<usize>) -> Scalar) -> Self {
         Self { elements: positions(&shape).into_iter().map(element).collect(), shape }
     }

@@ -109,6 +109,16 @@ impl CustomOperation for ScaledSquare {
         }
         Ok(())
     }
+
+    fn derivative<'g>(
+        &self,
+        args: &[Expr<'g>],
+        _: Expr<'g>,
+        gradient: Expr<'g>,
+    ) -> Result<Vec<Option<Expr<'g>>>, CustomError> {
+        let along_y = (args[0].square() * gradient).sum().broadcast_to(&args[1].shape()?);
+        Ok(vec![Some(args[0] * args[1].sum() * gradient * 2.0), Some(along_y)])
+    }
 }
 
 /// What operations use beside their arguments.

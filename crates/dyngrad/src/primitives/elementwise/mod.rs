@@ -1,9 +1,12 @@
 //! Functions applied element by element, with broadcasting, one at a time or fused.
 
+mod derivative;
+
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(super) use derivative::{Gradients, derive, name_of};
 use dyngrad_kernels::{self as kernels, Instruction, Integer, Program};
 use smallvec::SmallVec;
 
@@ -55,6 +58,15 @@ fn join_operands(operands: &[FusedInput], width: u32) -> (Vec<Read>, Vec<(usize,
     (reads, places)
 }
 
+/// One function of arguments that have these `widths`.
+fn formula_of(widths: &[u32], line: Line) -> Fused {
+    let width = widths.iter().copied().find(|&width| width != 1).unwrap_or(1);
+    let input = |(arg, &own)| FusedInput { source: Columns { arg, first: 0 }, repeated: own != width };
+    let lines = (0..widths.len()).map(Line::Input).chain([line]).collect();
+    let formula = Formula { lines, results: vec![widths.len()] };
+    Fused { width, inputs: widths.iter().enumerate().map(input).collect(), formula }
+}
+
 impl Elementwise {
     pub(super) fn new(name: &'static str, Fused { width, inputs: operands, formula }: Fused) -> Self {
         let backward = formula.gradient(operands.len()).program();
@@ -99,13 +111,8 @@ impl Elementwise {
         regions
     }
 
-    /// One function of arguments that have these `widths`.
     fn single(Name(name): Name, widths: &[u32], line: Line) -> Self {
-        let width = widths.iter().copied().find(|&width| width != 1).unwrap_or(1);
-        let input = |(arg, &own)| FusedInput { source: Columns { arg, first: 0 }, repeated: own != width };
-        let lines = (0..widths.len()).map(Line::Input).chain([line]).collect();
-        let formula = Formula { lines, results: vec![widths.len()] };
-        Self::new(name, Fused { width, inputs: widths.iter().enumerate().map(input).collect(), formula })
+        Self::new(name, formula_of(widths, line))
     }
 
     /// Each operand's columns, given the rows of each read.
@@ -203,10 +210,6 @@ impl Primitive for Elementwise {
 
     fn needs(&self) -> Needs {
         self.needs
-    }
-
-    fn passes_gradient(&self) -> bool {
-        self.formula.lines.last().is_some_and(|operation| operation.has_gradient())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Attention. The lengths are not in its signature, so sentences of any lengths make one step.
 
+mod derivative;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 

@@ -1,5 +1,7 @@
 //! Rows times a matrix. A single product is planned as the simplest case of merged ones.
 
+mod derivative;
+
 use std::ops::Range;
 
 use dyngrad_kernels::{Binary, Write};

@@ -3,6 +3,8 @@
 //! Along the last axis they work on a row. Along any other they work on a column of a segment of rows, whose length
 //! stays out of the signature.
 
+mod derivative;
+
 use dyngrad_kernels::{AxisFunction, Transposed};
 use smallvec::{SmallVec, smallvec};
 
@@ -35,7 +37,9 @@ fn gradient_rules(function: AxisFunction) -> SmallVec<[(AxisFunction, [Part; 2])
     use Part::{Arg, Gradient};
     match function {
         Gather => smallvec![(Scatter, [Gradient, Arg(1)])],
+        Scatter => smallvec![(Gather, [Gradient, Arg(1)])],
         Cumsum => smallvec![(ReverseCumsum, [Gradient, Gradient])],
+        ReverseCumsum => smallvec![(Cumsum, [Gradient, Gradient])],
         Convolve => smallvec![(Correlate, [Arg(1), Gradient]), (Correlate, [Arg(0), Gradient])],
         Correlate => smallvec![(Correlate, [Gradient, Arg(1)]), (Convolve, [Arg(0), Gradient])],
         Inverse => smallvec![(InverseGradient, [Part::Result, Gradient])],
@@ -48,16 +52,22 @@ fn gradient_rules(function: AxisFunction) -> SmallVec<[(AxisFunction, [Part; 2])
                 (Product(Transposed::First), [Arg(0), Gradient])
             ]
         }
+        Product(Transposed::First) => {
+            smallvec![
+                (Product(Transposed::Second), [Arg(1), Gradient]),
+                (Product(Transposed::Neither), [Arg(0), Gradient])
+            ]
+        }
+        Product(Transposed::Second) => {
+            smallvec![
+                (Product(Transposed::Neither), [Gradient, Arg(1)]),
+                (Product(Transposed::First), [Gradient, Arg(0)])
+            ]
+        }
         Largest | Smallest | Peak | SparsemaxSupport | AtBound | DeterminantSign => smallvec![],
         LargestInteger | SmallestInteger | IntegerSum | IntegerCumsum => smallvec![],
-        Scatter
-        | ReverseCumsum
-        | InverseGradient
-        | LogDeterminantGradient
-        | NormalizeGradient(_)
-        | LengthGradient
-        | Product(_) => {
-            unreachable!("{function:?} is used only by gradients")
+        InverseGradient | LogDeterminantGradient | NormalizeGradient(_) | LengthGradient => {
+            unreachable!("{function:?} is used only by backward passes")
         }
     }
 }
@@ -162,10 +172,6 @@ impl Primitive for AlongAxis {
             reads().any(|part| matches!(part, Part::Result)),
         );
         Needs { args, result, ..Needs::NOTHING }
-    }
-
-    fn passes_gradient(&self) -> bool {
-        !gradient_rules(self.function).is_empty()
     }
 }
 

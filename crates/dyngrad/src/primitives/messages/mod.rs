@@ -1,5 +1,7 @@
 //! Message passing. Topologies are not in its signature, so any graphs make one step.
 
+mod derivative;
+
 use std::sync::Arc;
 
 use dyngrad_kernels::{Domain, Message, Operator, Pass, Reducer};

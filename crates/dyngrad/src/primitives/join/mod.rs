@@ -1,7 +1,10 @@
 //! Operations that only move rows: concatenation, stacking, selection, and the copies that some views need.
 
+mod derivative;
+
 use std::borrow::Cow;
 
+pub(super) use derivative::derive_columns;
 use dyngrad_kernels::{Axis, Pattern, Write};
 use smallvec::SmallVec;
 
