@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native.topology import Derived, Topology, TopologyBuilder
+from ._native.topology import Derived, Neighbors, Topology, TopologyBuilder
 
-__all__ = ["Adjacency", "Derived", "Sample", "Topology", "TopologyBuilder"]
+__all__ = ["Adjacency", "Derived", "Neighbors", "Sample", "Topology", "TopologyBuilder"]
 
 
 class Adjacency(NamedTuple):

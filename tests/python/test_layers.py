@@ -23,6 +23,11 @@ def tree(layer):
     return layer(None, (layer(x, [layer(X[3])]) for x in X[:2])).output
 
 
+def painn(layer):
+    scalars, vectors = layer(RING, X / 4, None, EDGES, np.full(8, 0.5), np.eye(3)[RING.sources % 3])
+    return (scalars[:, None] + vectors) / 2
+
+
 # The stored pickles are of these, in this order.
 LAYERS = [
     (lambda: nn.Linear(4, 2), lambda layer: layer(X), (4, 2)),
@@ -66,16 +71,19 @@ def graph_layer_case(kind):
         arguments = inspect.signature(function).parameters.values()
         return {each.name: values[each.name] for each in arguments if each.default is each.empty}
 
-    sizes = {"inputs": 4, "width": 4, "edge_inputs": 2, "outputs": 4, "relations": 2, "steps": 2}
+    sizes = {"inputs": 4, "width": 4, "edge_inputs": 2, "outputs": 4, "relations": 2, "steps": 2, "basis_count": 2}
     inputs = {"topology": RING, "relations": RELATIONS, "x": X, "edges": EDGES}
+    inputs |= {"basis": EDGES, "envelope": EDGES[:, 0]}
     return lambda: kind(**given(kind, sizes)), lambda layer: layer(**given(layer, inputs)), (4, 4)
 
 
 CLASSES = [getattr(nn, name) for name in nn.__all__]
+LAYERS += [(lambda: nn.Painn(4, 2), painn, (4, 3, 4))]
 LAYERS += [
     graph_layer_case(kind)
     for kind in CLASSES
-    if inspect.isfunction(kind.__call__)
+    if kind is not nn.Painn
+    and inspect.isfunction(kind.__call__)
     and {"topology", "relations"} & set(inspect.signature(kind.__call__).parameters)
 ]
 

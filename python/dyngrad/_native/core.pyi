@@ -41,6 +41,7 @@ __all__ = [
     "is_trained",
     "map_together",
     "read_mask",
+    "scan",
     "seed",
     "set_device",
     "set_thread_count",
@@ -184,6 +185,11 @@ class Expr:
     def backward(self, /) -> None:
         """Adds the gradient of this single element to every parameter that it depends on."""
 
+    def bessel_basis(self, /, count: SupportsIndex, cutoff: float) -> Expr:
+        """Expands distances into `count` spherical Bessel functions, along a new last axis (Gasteiger et al., 2020):
+        `√(2 / cutoff) sin(nπx / cutoff) / x` for `n` from 1. They are smooth at 0, and zero from `cutoff` on.
+        """
+
     def bilinear(self, /, weight: Operand, other: Operand) -> Expr:
         """`y[k] = Σᵢⱼ x[i] weight[i, j, k] other[j]`, for `[..., m]`, a weight of `[m, n, outputs]` and `[..., n]`.
         The leading axes broadcast.
@@ -240,6 +246,11 @@ class Expr:
 
     def cosh(self, /) -> Expr:
         """The hyperbolic cosine."""
+
+    def cosine_cutoff(self, /, cutoff: float) -> Expr:
+        """Falls smoothly from 1 at a distance of 0 to zero from `cutoff` on (Behler and Parrinello, 2007):
+        `(cos(πx / cutoff) + 1) / 2`.
+        """
 
     def cross(self, /, other: Operand, *, axis: SupportsIndex = -1) -> Expr:
         """The cross product of vectors of three elements, which lie along `axis` of both operands and of the result.
@@ -313,6 +324,11 @@ class Expr:
 
     def floor_divide(self, /, other: Operand) -> Expr:
         """The quotient rounded down, which is Python's `//`. As in NumPy, an integer over the integer 0 gives 0."""
+
+    def gaussian_basis(self, /, count: SupportsIndex, cutoff: float) -> Expr:
+        """Expands distances into `count` Gaussians, along a new last axis (Schütt et al., 2017): `exp(-(x - μₙ)² / 2σ²)`.
+        The centres `μₙ` go from 0 to `cutoff`, and are `σ` apart.
+        """
 
     def gelu(self, /) -> Expr:
         """`x · Φ(x)`, where `Φ` is the standard normal distribution function."""
@@ -452,6 +468,11 @@ class Expr:
 
     def poisson_loss(self, /, counts: Operand) -> Expr:
         """`eˣ - k x + ln k!`: the negative log-likelihood of counts `k` under a Poisson rate of `eˣ`."""
+
+    def polynomial_cutoff(self, /, cutoff: float, exponent: SupportsIndex = 6) -> Expr:
+        """As `cosine_cutoff`, but its second derivative also reaches zero (Gasteiger et al., 2020).
+        With `t = x / cutoff` and the `exponent` `p`, it is `1 - (p + 1)(p + 2) tᵖ / 2 + p (p + 2) tᵖ⁺¹ - p (p + 1) tᵖ⁺² / 2`.
+        """
 
     def pow(self, /, exponent: Operand) -> Expr:
         """`xʸ`. A negative `x` needs a whole exponent, and gives that no gradient."""
@@ -940,6 +961,11 @@ def map_together(graph: Graph, function: Any, calls: list[tuple[Any, ...]]) -> l
 
 def read_mask(x: Expr) -> FloatArray:
     """The value of an expression that stands in brackets as a mask."""
+
+def scan(
+    step: Callable[..., object], sequences: Iterable[Operand], state: Iterable[Operand], reverse: bool, is_cell: bool
+) -> list[Expr]:
+    """Each part of the state after each call of `step`."""
 
 def seed(seed: SupportsIndex | None) -> None:
     """Makes all that follows repeatable: initial weights, dropout and samples. `None` makes it unpredictable again.

@@ -26,9 +26,11 @@ __all__ = [
     "GraphSage",
     "LayerNorm",
     "MultiHeadAttention",
+    "Painn",
     "RelationalGcn",
     "Relations",
     "Rnn",
+    "SchNetInteraction",
     "State",
     "TreeLstm",
 ]
@@ -42,6 +44,7 @@ class BatchNorm:
 class BiRnn:
     def __new__(cls, /, collection: Collection, settings: Any) -> Self: ...
     def run(self, /, inputs: Iterable[Operand]) -> list[Expr]: ...
+    def scan(self, /, sequence: Operand) -> Expr: ...
     def summarize(self, /, inputs: Iterable[Operand]) -> Expr: ...
 
 @final
@@ -112,6 +115,20 @@ class MultiHeadAttention:
     def project(self, /, memory: Operand) -> tuple[Expr, Expr]: ...
 
 @final
+class Painn:
+    def __new__(cls, /, collection: Collection, settings: Any) -> Self: ...
+    def apply(
+        self,
+        /,
+        topology: Topology,
+        scalars: Operand,
+        vectors: Operand | None,
+        basis: Operand,
+        envelope: Operand,
+        directions: Operand,
+    ) -> tuple[Expr, Expr]: ...
+
+@final
 class RelationalGcn:
     def __new__(cls, /, collection: Collection, settings: Any) -> Self: ...
     def apply(self, /, relations: Relations, x: Operand) -> Expr: ...
@@ -140,7 +157,13 @@ class Rnn:
     def __new__(cls, /, collection: Collection, settings: Any) -> Self: ...
     def redraw_masks(self, /, state: State | None, rows: Shape) -> State: ...
     def run(self, /, inputs: Iterable[Operand], state: State | None) -> list[Expr]: ...
+    def scan(self, /, sequence: Operand, state: State | None, reverse: bool) -> tuple[Expr, State]: ...
     def step(self, /, x: Operand, state: State | None, auxiliary: Operand | None) -> State: ...
+
+@final
+class SchNetInteraction:
+    def __new__(cls, /, collection: Collection, settings: Any) -> Self: ...
+    def apply(self, /, topology: Topology, x: Operand, basis: Operand, envelope: Operand) -> Expr: ...
 
 @final
 class State:

@@ -28,6 +28,7 @@ __all__ = [
     "atan2",
     "atanh",
     "attention",
+    "bessel_basis",
     "bilinear",
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
@@ -43,6 +44,7 @@ __all__ = [
     "conv2d",
     "cos",
     "cosh",
+    "cosine_cutoff",
     "cross",
     "cross_entropy",
     "cumsum",
@@ -60,6 +62,7 @@ __all__ = [
     "floor",
     "floor_divide",
     "full",
+    "gaussian_basis",
     "gelu",
     "hardmax",
     "hinge_loss",
@@ -96,6 +99,7 @@ __all__ = [
     "pad",
     "pick",
     "poisson_loss",
+    "polynomial_cutoff",
     "pow",
     "prod",
     "random_bernoulli",
@@ -238,6 +242,11 @@ def attention(
     only its own graph. A `pair_bias` is then `[pairs, heads]`, with each graph's pairs in row-major order.
     """
 
+def bessel_basis(x: Operand, /, count: SupportsIndex, cutoff: float) -> Expr:
+    """Expands distances into `count` spherical Bessel functions, along a new last axis (Gasteiger et al., 2020):
+    `√(2 / cutoff) sin(nπx / cutoff) / x` for `n` from 1. They are smooth at 0, and zero from `cutoff` on.
+    """
+
 def bilinear(x: Operand, /, weight: Operand, other: Operand) -> Expr:
     """`y[k] = Σᵢⱼ x[i] weight[i, j, k] other[j]`, for `[..., m]`, a weight of `[m, n, outputs]` and `[..., n]`.
     The leading axes broadcast.
@@ -297,6 +306,11 @@ def cos(x: Operand, /) -> Expr:
 
 def cosh(x: Operand, /) -> Expr:
     """The hyperbolic cosine."""
+
+def cosine_cutoff(x: Operand, /, cutoff: float) -> Expr:
+    """Falls smoothly from 1 at a distance of 0 to zero from `cutoff` on (Behler and Parrinello, 2007):
+    `(cos(πx / cutoff) + 1) / 2`.
+    """
 
 def cross(x: Operand, /, other: Operand, *, axis: SupportsIndex = -1) -> Expr:
     """The cross product of vectors of three elements, which lie along `axis` of both operands and of the result.
@@ -385,6 +399,11 @@ def floor_divide(x: Operand, /, other: Operand) -> Expr:
 
 def full(shape: Shape, value: float) -> Expr:
     """An array with `value` everywhere."""
+
+def gaussian_basis(x: Operand, /, count: SupportsIndex, cutoff: float) -> Expr:
+    """Expands distances into `count` Gaussians, along a new last axis (Schütt et al., 2017): `exp(-(x - μₙ)² / 2σ²)`.
+    The centres `μₙ` go from 0 to `cutoff`, and are `σ` apart.
+    """
 
 def gelu(x: Operand, /) -> Expr:
     """`x · Φ(x)`, where `Φ` is the standard normal distribution function."""
@@ -515,6 +534,11 @@ def pick(x: Operand, /, labels: Indices) -> Expr:
 
 def poisson_loss(x: Operand, /, counts: Operand) -> Expr:
     """`eˣ - k x + ln k!`: the negative log-likelihood of counts `k` under a Poisson rate of `eˣ`."""
+
+def polynomial_cutoff(x: Operand, /, cutoff: float, exponent: SupportsIndex = 6) -> Expr:
+    """As `cosine_cutoff`, but its second derivative also reaches zero (Gasteiger et al., 2020).
+    With `t = x / cutoff` and the `exponent` `p`, it is `1 - (p + 1)(p + 2) tᵖ / 2 + p (p + 2) tᵖ⁺¹ - p (p + 1) tᵖ⁺² / 2`.
+    """
 
 def pow(x: Operand, /, exponent: Operand) -> Expr:
     """`xʸ`. A negative `x` needs a whole exponent, and gives that no gradient."""

@@ -20,7 +20,7 @@ from dyngrad.topology import Adjacency, Sample
 
 from .core import Expr, Messages
 
-__all__ = ["Derived", "Topology", "TopologyBuilder"]
+__all__ = ["Derived", "Neighbors", "Topology", "TopologyBuilder"]
 
 @final
 class Derived(Topology):
@@ -39,6 +39,25 @@ class Derived(Topology):
     @property
     def parent_nodes(self, /) -> IdArray:
         """The parent's id of each node. In a block these are the sources, which start with the targets."""
+
+@final
+class Neighbors(Topology):
+    """A topology from `radius_graph` or `knn_graph`, which knows the periodic image that each edge comes from.
+
+    The shifts play no part in equality, and a transform or `Topology.batch` gives a graph without them.
+    """
+
+    def edge_vectors(self, /, positions: Operand, cell: Operand | None = None) -> Expr:
+        """Each edge's vector, from its target to its source: `positions[sources] + shifts @ cell - positions[targets]`.
+
+        Periodic neighbours need the `cell`: a matrix, or a stack with one for each graph of a batch.
+        """
+
+    @property
+    def shifts(self, /) -> IdArray:
+        """`[edges, dimensions]`: how many of each of the cell's vectors move an edge's source to the image that is the
+        neighbour. They are 0 along axes that are not periodic.
+        """
 
 @final
 class Topology:
@@ -219,6 +238,21 @@ class Topology:
         sources, and `"bipartite"` if they are different nodes.
         """
 
+    @staticmethod
+    def knn_graph(
+        positions: Operand,
+        k: SupportsIndex,
+        *,
+        cell: Operand | None = None,
+        pbc: Operand | None = None,
+        node_counts: Ids | None = None,
+    ) -> Neighbors:
+        """Gives each point an edge from each of the `k` others that are nearest to it, or from all if there are fewer.
+
+        Edges are in order of target, and then nearest first. Of equal distances the lower id wins. The other arguments
+        are those of `radius_graph`, and every periodic image counts as another point.
+        """
+
     def line_graph(self, /, *, backtracking: bool = True) -> Topology:
         """The graph whose node `i` is edge `i`, with an edge from `i` to `j` wherever `j` starts at the end of `i`.
 
@@ -258,6 +292,25 @@ class Topology:
 
     def predecessors(self, /, node: SupportsIndex) -> IdArray:
         """The source of each edge into `node`, in order of edge id."""
+
+    @staticmethod
+    def radius_graph(
+        positions: Operand,
+        cutoff: SupportsFloat | SupportsIndex,
+        *,
+        cell: Operand | None = None,
+        pbc: Operand | None = None,
+        node_counts: Ids | None = None,
+    ) -> Neighbors:
+        """Joins, both ways, all points that are less than `cutoff` apart. `positions` is `[points, dimensions]`.
+
+        `cell` has the vectors of a unit cell as rows. The points repeat along those for which `pbc` is true, by default
+        all, and there is an edge for each image within the cutoff. With `node_counts` the points are a batch, in which
+        each graph has the next so many, and `cell` and `pbc` may have a first axis for the graphs.
+
+        Edges are in order of target, then source, then shift. It refuses more than 2²⁸ edges, and more periodic images
+        than 2²² plus 27 for each point.
+        """
 
     def random_walks(
         self,

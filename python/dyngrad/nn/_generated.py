@@ -23,8 +23,10 @@ __all__ = [
     "Gin",
     "Gine",
     "DirectedMpnn",
+    "Painn",
     "RelationalGcn",
     "GraphSage",
+    "SchNetInteraction",
     "LayerNorm",
     "FactoredSoftmax",
     "SimpleRnn",
@@ -353,6 +355,46 @@ class DirectedMpnn(Layer[layers.DirectedMpnn]):
         return self._native.apply(topology, x, edges)
 
 
+class Painn(Layer[layers.Painn]):
+    """PaiNN's equivariant message and update (Schütt, Unke and Gastegger, 2021). A node has scalars `s`, and vectors `v`
+    that turn with the molecule. For an edge from `j` to `i`, with a radial basis `eⱼᵢ`, an envelope `cⱼᵢ` and a
+    direction `r̂ⱼᵢ`:
+
+    ```text
+    [a, b, d]ⱼᵢ = MLP(sⱼ) ∘ cⱼᵢ (eⱼᵢ W + w)
+    sᵢ ← sᵢ + Σⱼ aⱼᵢ                 vᵢ ← vᵢ + Σⱼ (bⱼᵢ ∘ vⱼ + dⱼᵢ r̂ⱼᵢ)
+
+    [f, g, h]ᵢ = MLP([sᵢ, ‖vᵢ V‖])
+    sᵢ ← sᵢ + fᵢ + gᵢ ∘ ⟨vᵢ U, vᵢ V⟩    vᵢ ← vᵢ + hᵢ ∘ vᵢ U
+    ```
+
+    Each MLP is two `Linear` layers with SiLU between them.
+    """
+
+    _kind = "painn"
+    _native_type = layers.Painn
+    width: int
+    basis_count: int
+
+    def __init__(self, width: int, basis_count: int) -> None:
+        self._create(width=width, basis_count=basis_count)
+
+    def __call__(
+        self,
+        topology: Topology,
+        scalars: Operand,
+        vectors: Operand,
+        basis: Operand,
+        envelope: Operand,
+        directions: Operand,
+    ) -> tuple[Expr, Expr]:
+        """Gives the new `scalars`, which are `[nodes, width]`, and `vectors`, which are `[nodes, 3, width]`. A first layer
+        takes `None` for the vectors, which means zeros. The `basis` is `[edges, basis_count]`, the `envelope`
+        `[edges]`, and the `directions` are unit vectors of `[edges, 3]`.
+        """
+        return self._native.apply(topology, scalars, vectors, basis, envelope, directions)
+
+
 class RelationalGcn(Layer[layers.RelationalGcn]):
     """Relational graph convolution (Schlichtkrull et al., 2018): `yᵢ = xᵢ U + Σᵣ meanⱼ(xⱼ) Wᵣ + b`, over the edges
     of type `r` from `j` to `i`.
@@ -392,6 +434,33 @@ class GraphSage(Layer[layers.GraphSage]):
     def __call__(self, topology: Topology, x: Operand | SparseMatrix) -> Expr:
         """Maps `[sources, inputs]` to `[targets, outputs]`."""
         return self._native.apply(topology, x)
+
+
+class SchNetInteraction(Layer[layers.SchNetInteraction]):
+    """SchNet's interaction block (Schütt et al., 2017), a convolution whose filters are functions of distance. For an
+    edge from `j` to `i`, with a radial basis `eⱼᵢ` and an envelope `cⱼᵢ`:
+
+    ```text
+    Wⱼᵢ = cⱼᵢ MLP(eⱼᵢ)
+    Δxᵢ = MLP(Σⱼ xⱼ U ∘ Wⱼᵢ)
+    ```
+
+    Each MLP is two `Linear` layers with the shifted softplus, `ln(eˣ / 2 + 1 / 2)`, between them.
+    """
+
+    _kind = "schnet_interaction"
+    _native_type = layers.SchNetInteraction
+    width: int
+    basis_count: int
+
+    def __init__(self, width: int, basis_count: int) -> None:
+        self._create(width=width, basis_count=basis_count)
+
+    def __call__(self, topology: Topology, x: Operand, basis: Operand, envelope: Operand) -> Expr:
+        """Gives the change `Δx` that the caller adds to `x`, which is `[nodes, width]`. The `basis` is
+        `[edges, basis_count]`, and the `envelope` `[edges]`.
+        """
+        return self._native.apply(topology, x, basis, envelope)
 
 
 class LayerNorm(Layer[layers.LayerNorm]):

@@ -208,6 +208,23 @@ impl DirectedMpnn {
 }
 
 #[pyclass(frozen, module = "dyngrad._native.layers")]
+struct Painn(nn::Painn);
+
+#[pymethods]
+impl Painn {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::Painn::new(collection, &settings.name()?, settings.count("width")?, settings.count("basis_count")?).or_raise()?;
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, scalars: Operand<'py>, vectors: Option<Operand<'py>>, basis: Operand<'py>, envelope: Operand<'py>, directions: Operand<'py>) -> PyResult<(Expr, Expr)> {
+        Destination::or_current(py, scalars.graph().or(vectors.as_ref().and_then(Operand::graph)).or(basis.graph()).or(envelope.graph()).or(directions.graph()))?
+            .record_pair("Painn", &|cx| Ok(self.0.apply(&topology.0, cx.expr(&scalars)?, cx.optional(vectors.as_ref())?, cx.expr(&basis)?, cx.expr(&envelope)?, cx.expr(&directions)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
 struct RelationalGcn(nn::RelationalGcn);
 
 #[pymethods]
@@ -242,6 +259,23 @@ impl GraphSage {
     fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
         Destination::or_current(py, x.graph())?
             .record("GraphSage", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct SchNetInteraction(nn::SchNetInteraction);
+
+#[pymethods]
+impl SchNetInteraction {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::SchNetInteraction::new(collection, &settings.name()?, settings.count("width")?, settings.count("basis_count")?).or_raise()?;
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Operand<'py>, basis: Operand<'py>, envelope: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(basis.graph()).or(envelope.graph()))?
+            .record("SchNetInteraction", &|cx| Ok(self.0.apply(&topology.0, cx.expr(&x)?, cx.expr(&basis)?, cx.expr(&envelope)?)))
     }
 }
 
@@ -297,7 +331,7 @@ impl FactoredSoftmax {
 #[pymodule(name = "layers", submodule)]
 pub(crate) mod layers_module {
     #[pymodule_export]
-    use crate::layers::generated::{MultiHeadAttention, BatchNorm, Crf, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, DirectedMpnn, RelationalGcn, GraphSage, LayerNorm, FactoredSoftmax};
+    use crate::layers::generated::{MultiHeadAttention, BatchNorm, Crf, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, DirectedMpnn, Painn, RelationalGcn, GraphSage, SchNetInteraction, LayerNorm, FactoredSoftmax};
     #[pymodule_export]
     use crate::layers::by_hand::{BiRnn, Rnn, TreeLstm, Relations, State};
 }

@@ -196,6 +196,18 @@ operations! {
     matmul(x, other) -> Expr => record(x.matmul(other));
     /// `x.matmul(weight) + bias` in one pass, for a matrix or vector of weights. The bias must broadcast to the product's shape.
     affine(x, weight, bias) -> Expr => record(x.affine(weight, bias));
+    /// Expands distances into `count` Gaussians, along a new last axis (Schütt et al., 2017): `exp(-(x - μₙ)² / 2σ²)`.
+    /// The centres `μₙ` go from 0 to `cutoff`, and are `σ` apart.
+    gaussian_basis(x; count: Count, cutoff: Number) -> Expr => record(x.gaussian_basis(count.0, cutoff.0));
+    /// Expands distances into `count` spherical Bessel functions, along a new last axis (Gasteiger et al., 2020):
+    /// `√(2 / cutoff) sin(nπx / cutoff) / x` for `n` from 1. They are smooth at 0, and zero from `cutoff` on.
+    bessel_basis(x; count: Count, cutoff: Number) -> Expr => record(x.bessel_basis(count.0, cutoff.0));
+    /// Falls smoothly from 1 at a distance of 0 to zero from `cutoff` on (Behler and Parrinello, 2007):
+    /// `(cos(πx / cutoff) + 1) / 2`.
+    cosine_cutoff(x; cutoff: Number) -> Expr => record(x.cosine_cutoff(cutoff.0));
+    /// As `cosine_cutoff`, but its second derivative also reaches zero (Gasteiger et al., 2020).
+    /// With `t = x / cutoff` and the `exponent` `p`, it is `1 - (p + 1)(p + 2) tᵖ / 2 + p (p + 2) tᵖ⁺¹ - p (p + 1) tᵖ⁺² / 2`.
+    polynomial_cutoff(x; cutoff: Number, exponent: Count = 6) -> Expr => record(x.polynomial_cutoff(cutoff.0, exponent.0));
     /// In a training graph, zeroes each element with probability `rate` and divides the others by
     /// `1 - rate`. In an inference graph, does nothing.
     ///
@@ -410,6 +422,10 @@ pub(crate) mod ops_module {
         cross,
         matmul,
         affine,
+        gaussian_basis,
+        bessel_basis,
+        cosine_cutoff,
+        polynomial_cutoff,
         random_uniform,
         random_normal,
         random_bernoulli,

@@ -61,7 +61,7 @@ impl Topology {
         })
     }
 
-    // The class is open for `Derived` alone. Copies and pickles of any other subclass would lose its state.
+    // The class is open for `Derived` and `Neighbors` alone. Copies and pickles of any other subclass would lose its state.
     #[classmethod]
     fn __init_subclass__(_class: &Bound<'_, PyType>) -> PyResult<()> {
         Err(PyTypeError::new_err("Topology cannot be subclassed; keep one in an attribute instead"))

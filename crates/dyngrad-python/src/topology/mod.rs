@@ -6,6 +6,8 @@ mod class;
 mod construction;
 mod derived;
 mod exchange;
+mod geometry;
+mod neighbors;
 mod pickling;
 mod properties;
 mod queries;
@@ -21,5 +23,5 @@ pub(crate) use derived::Derived;
 #[pymodule(name = "topology", submodule)]
 pub(crate) mod topology_module {
     #[pymodule_export]
-    use crate::topology::{Derived, Topology, builder::TopologyBuilder};
+    use crate::topology::{Derived, Topology, builder::TopologyBuilder, neighbors::Neighbors};
 }

@@ -2,17 +2,19 @@
 //!
 //! A pickle calls `Topology._restore(version, state)`. In version 1 the state is the kind and three strings of
 //! little-endian 32-bit integers: each member's counts of sources, targets and edges; the sources; and the
-//! targets. Ids count from 0 in each member. A `Derived` stores its topology and its two maps in the same way.
+//! targets. Ids count from 0 in each member. A `Derived` stores its topology and its two maps in the same way,
+//! and `Neighbors` its topology, its number of dimensions, and its shifts or `None`.
 //!
 //! Version 2 is for a batch whose ids do not go member by member. Its state is the kind, the number of members,
 //! and four such strings: the member of each source and of each target; the sources; and the targets.
 
-use dyngrad::host::topologies::{mixed_members, with_members};
+use dyngrad::host::topologies::{mixed_members, neighbors_from_parts, with_members};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 
 use super::class::Topology;
 use super::derived::Derived;
+use super::neighbors::Neighbors;
 use crate::errors::OrRaise;
 use crate::resources::{check_graph_fits, released_if_long};
 use crate::versions::{check_version, damaged, reduced};
@@ -78,6 +80,24 @@ impl Derived {
             py,
             dyngrad::host::topologies::derived_from_parts(base.get().0.clone(), nodes, edges).or_raise()?,
         )
+    }
+}
+
+#[pymethods]
+impl Neighbors {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let bytes =
+            |shifts: &[i32]| PyBytes::new(py, &encoded(shifts.iter().map(|cells| cells.cast_unsigned())));
+        let state = (Topology(self.0.topology().clone()), self.0.dimensions(), self.0.shifts().map(bytes));
+        reduced::<Self>(py, VERSION, state)
+    }
+
+    #[staticmethod]
+    fn _restore<'py>(py: Python<'py>, version: u32, state: &Bound<'_, PyAny>) -> PyResult<Bound<'py, Self>> {
+        check_version("Neighbors", version, VERSION)?;
+        let (base, dimensions, shifts): (Bound<'_, Topology>, _, Option<Decoded>) = state.extract()?;
+        let shifts = shifts.map(|Decoded(shifts)| shifts.into_iter().map(u32::cast_signed).collect());
+        Self::object(py, neighbors_from_parts(base.get().0.clone(), dimensions, shifts).or_raise()?)
     }
 }
 

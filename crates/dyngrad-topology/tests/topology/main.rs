@@ -4,6 +4,7 @@ mod batches;
 mod buckets;
 mod builder;
 mod construction;
+mod geometry;
 mod negatives;
 mod queries;
 mod sampling;

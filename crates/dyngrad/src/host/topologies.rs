@@ -1,3 +1,5 @@
 //! A topology's parts, for a front end that pickles it.
 
-pub use dyngrad_topology::internal::{built_adjacencies, derived_from_parts, mixed_members, with_members};
+pub use dyngrad_topology::internal::{
+    built_adjacencies, derived_from_parts, mixed_members, neighbors_from_parts, with_members,
+};

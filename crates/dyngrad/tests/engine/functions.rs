@@ -1,6 +1,8 @@
 //! The case table for functions of elements or of rows. Each row is a call and its formula in f64; values,
 //! gradients by finite differences, batching and the call inside a cell are checked against that.
 
+use std::f64::consts::PI;
+
 use dyngrad::host::testing::SimdLevel;
 use dyngrad::{Cell, Expr, Graph, Init};
 
@@ -56,6 +58,16 @@ fn variance(row: &[f64]) -> f64 {
     mean(row, |x| (x - mean(row, |x| x)).powi(2))
 }
 
+fn polynomial_cutoff(t: f64, p: f64) -> f64 {
+    let terms = (p + 1.0) * (p + 2.0) / 2.0 - p * (p + 2.0) * t + p * (p + 1.0) / 2.0 * t * t;
+    if t < 1.0 { 1.0 - t.powf(p) * terms } else { 0.0 }
+}
+
+/// `count` functions of each element, numbered from 0.
+fn expanded(row: &[f64], count: u32, function: fn(f64, f64) -> f64) -> Vec<f64> {
+    row.iter().flat_map(|&x| (0..count).map(move |n| function(x, n.into()))).collect()
+}
+
 fn cases() -> impl Iterator<Item = Case> {
     let elements = elements! {
         ANY, |x, _| x.exp_m1() => x.exp_m1();
@@ -105,6 +117,9 @@ fn cases() -> impl Iterator<Item = Case> {
         ANY, |x, t| x.huber_loss(t, 1.5) => if (x - t).abs() < 1.5 { (x - t).powi(2) / 2.0 } else { 1.5 * ((x - t).abs() - 0.75) };
         ANY, |x, y| x.margin_ranking_loss(y, 1.0) => (1.0 - x + y).max(0.0);
         POSITIVE, |x, k| x.poisson_loss(k) => -(x.exp().powf(k) * (-x.exp()).exp() / libm::tgamma(k + 1.0)).ln();
+        POSITIVE, |x, _| x.cosine_cutoff(3.0) => if x < 3.0 { ((PI * x / 3.0).cos() + 1.0) / 2.0 } else { 0.0 };
+        CHANCE, |x, _| x.polynomial_cutoff(0.75, 6) => polynomial_cutoff(x / 0.75, 6.0);
+        CHANCE, |x, _| x.polynomial_cutoff(0.75, 1) => polynomial_cutoff(x / 0.75, 1.0);
     };
     let rows = rows! {
         |x, y| x.vecdot(y) => vec![x.iter().zip(y).map(|(x, y)| x * y).sum()];
@@ -113,6 +128,8 @@ fn cases() -> impl Iterator<Item = Case> {
         |x, _| x.layer_norm(0.5) => x.iter().map(|value| (value - mean(x, |x| x)) / (variance(x) + 0.5).sqrt()).collect();
         |x, _| x.rms_norm(0.5) => x.iter().map(|value| value / (mean(x, |x| x * x) + 0.5).sqrt()).collect();
         |x, _| x.l2_normalize(0.5) => x.iter().map(|value| value / (mean(x, |x| x * x) * WIDTH as f64 + 0.5).sqrt()).collect();
+        |x, _| x.gaussian_basis(5, 2.0) => expanded(x, 5, |x, n| (-2.0 * (x - n / 2.0).powi(2)).exp());
+        |x, _| x.abs().bessel_basis(3, 2.5) => expanded(x, 3, |x, n| if x.abs() < 2.5 { 0.8f64.sqrt() * ((n + 1.0) * PI * x / 2.5).sin() / x } else { 0.0 });
         |x, _| x.std_axis(-1) => vec![variance(x).sqrt()];
     };
     elements.into_iter().chain(rows)

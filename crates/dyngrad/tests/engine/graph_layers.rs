@@ -1,8 +1,8 @@
 //! The graph layers against their formulas, written out node by node, and batch norm.
 
 use dyngrad::nn::{
-    BatchNorm, DirectedMpnn, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, GraphSage, Gru, RelationalGcn,
-    Relations, Rnn, State,
+    BatchNorm, DirectedMpnn, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, GraphSage, Gru, Painn, RelationalGcn,
+    Relations, Rnn, SchNetInteraction, State,
 };
 use dyngrad::{Expr, Graph, Optimizer, Parameters, Reduce, SparseMatrix, Topology, Trainer, concat};
 use rand::RngExt;
@@ -58,6 +58,16 @@ impl<'g> Example<'g> {
         Relations::new(&self.topology, &types, RELATIONS).unwrap()
     }
 
+    /// An envelope and a direction for each edge. Any numbers will do.
+    fn geometry(&self) -> (Expr<'g>, Expr<'g>) {
+        (self.edges.select(1, 0).cos(), concat([self.edges, self.edges.slice(1, 1..).sin()]))
+    }
+
+    /// Three rows for each node.
+    fn vectors(&self) -> Expr<'g> {
+        self.x.graph().stack([self.x.sin(), self.x.cos(), -self.x], 1)
+    }
+
     fn gin_mlp(&self, total: Expr<'g>) -> Expr<'g> {
         let hidden = self.linear("layer/hidden", total);
         let normalised = (hidden - hidden.mean_axis(0)) / (hidden.var_axis(0) + 1e-5).sqrt();
@@ -105,6 +115,64 @@ fn check<L>(
         });
         assert_eq!(actual.0, expected.0);
         assert!(is_close(&actual.1, &widened(&expected.1), 1e-4), "got {actual:?}, expected {expected:?}");
+    }
+}
+
+#[test]
+fn schnet_interaction_matches_its_formula() {
+    check(
+        true,
+        |parameters| SchNetInteraction::new(parameters, "layer", INPUTS, EDGE_INPUTS),
+        |layer, it| layer.apply(&it.topology, it.x, it.edges, it.geometry().0),
+        |it| {
+            let mlp = |first, second, x| it.linear(second, (it.linear(first, x).exp() / 2.0 + 0.5).ln());
+            it.for_each_node(|node| {
+                let received = it.received(node, INPUTS, |edge, source| {
+                    let filter = mlp("layer/filter_hidden", "layer/filter", it.edges.select(0, edge));
+                    it.linear("layer/input", it.node(source)) * filter * it.geometry().0.select(0, edge)
+                });
+                mlp("layer/hidden", "layer/output", received)
+            })
+        },
+    );
+}
+
+#[test]
+fn painn_matches_its_formula() {
+    for has_vectors in [false, true] {
+        check(
+            false,
+            |parameters| Painn::new(parameters, "layer", INPUTS, EDGE_INPUTS),
+            |layer, it| {
+                let ((envelope, directions), vectors) = (it.geometry(), has_vectors.then(|| it.vectors()));
+                let (s, v) = layer.apply(&it.topology, it.x, vectors, it.edges, envelope, directions);
+                it.x.graph().concat([s.expand_dims(1), v], 1) * 0.1
+            },
+            |it| {
+                let ((envelope, directions), graph) = (it.geometry(), it.x.graph());
+                let vectors = it.vectors() * f32::from(has_vectors);
+                let mlp = |name: &str, x| it.linear(name, it.linear(&format!("{name}_hidden"), x).silu());
+                it.for_each_node(|node| {
+                    let (mut s, mut v) = (it.node(node), vectors.select(0, node));
+                    for (edge, source) in it.incoming(node) {
+                        let filter =
+                            it.linear("layer/filter", concat([it.edges.select(0, edge), graph.ones(&[1])]));
+                        let [a, b, d] =
+                            (mlp("layer/message", it.node(source)) * filter * envelope.select(0, edge))
+                                .chunks();
+                        (s, v) = (
+                            s + a,
+                            v + b * vectors.select(0, source) + d * directions.select(0, edge).expand_dims(1),
+                        );
+                    }
+                    let [by_u, by_v] = it.linear("layer/mix", v).chunks();
+                    let lengths = (by_v.square().sum_axis(0) + 1e-8).sqrt();
+                    let [f, g, h] = mlp("layer/update", concat([s, lengths])).chunks();
+                    graph.concat([(s + f + g * (by_u * by_v).sum_axis(0)).expand_dims(0), v + h * by_u], 0)
+                        * 0.1
+                })
+            },
+        );
     }
 }
 

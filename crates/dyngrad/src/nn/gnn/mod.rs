@@ -7,9 +7,11 @@ mod gated;
 mod gcn;
 mod gin;
 mod mpnn;
+mod painn;
 mod relational;
 mod relations;
 mod sage;
+mod schnet;
 
 pub use features::Features;
 pub use gat::Gat;
@@ -18,9 +20,11 @@ pub use gated::GatedGraph;
 pub use gcn::Gcn;
 pub use gin::{Gin, Gine};
 pub use mpnn::DirectedMpnn;
+pub use painn::Painn;
 pub use relational::RelationalGcn;
 pub use relations::Relations;
 pub use sage::GraphSage;
+pub use schnet::SchNetInteraction;
 
 use crate::topology::TopologyKind;
 use crate::{Expr, Result, Topology, fail};
@@ -52,6 +56,14 @@ fn check_one_sided(topology: &Topology) -> Result<()> {
         fail!(Usage, "{topology:?} is a block or bipartite; expected an ordinary graph");
     }
     Ok(())
+}
+
+/// For an input that would otherwise broadcast in silence.
+fn check_shape(value: Expr<'_>, name: &str, expected: &[usize]) -> Result<()> {
+    match value.symbolic_shape()? {
+        shape if shape[..] == *expected => Ok(()),
+        shape => fail!(Shape, "{name} is {shape:?}; expected {expected:?}"),
+    }
 }
 
 /// For a layer whose caller never sees the edges' order. By target, all passes but those to sources read in a stream.
