@@ -10,7 +10,7 @@ use crate::buffer::LINE_FLOATS;
 use crate::cpu::Cpu;
 use crate::functions::{BLOCK, Binary, Register, Sweep, TILE, Unary, binary, unary};
 use crate::narrow::{NARROW, copy_narrow};
-use crate::rows::{Rows, RowsMut, Write, write_row};
+use crate::rows::{Rows, RowsMut, Write, spread, write_row};
 use crate::simd::{Vectors, prefetch, with_isa};
 
 /// Rows are asked for this many tiles before they are needed.
@@ -225,12 +225,16 @@ impl Tile<'_> {
             // SAFETY: the register is borrowed exclusively.
             unsafe { copy_narrow(input.slice(self.rows.clone()), to.rows, Write::Set) };
         } else {
+            let is_scattered = input.stride() != Some(0) && input.width() > 1;
             for (to, row) in register.0.chunks_exact_mut(width).zip(self.rows.clone()) {
                 match input.row(row) {
+                    &[repeated] if width >= I::LANES => spread(isa, to, repeated, Write::Set),
                     &[repeated] => to.fill(repeated),
                     from => write_row(isa, to, &from[self.columns.clone()], Write::Set),
                 }
-                input.prefetch(row + TILES_AHEAD * self.rows.len(), &self.columns);
+                if is_scattered {
+                    input.prefetch(row + TILES_AHEAD * self.rows.len(), &self.columns);
+                }
             }
         }
         register.0.as_ptr()

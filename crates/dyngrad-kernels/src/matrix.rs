@@ -65,22 +65,22 @@ impl Matrix {
     pub(crate) fn turn_by<I: Vectors>(&mut self, factor: &[f32], is_transposed: bool) -> &mut Self {
         let Self { side, stride, .. } = *self;
         let (across, down) = if is_transposed { (1, side) } else { (side, 1) };
-        self.spare[..side * stride].fill(0.0);
         for first in (0..side).step_by(BLOCK) {
-            let (count, rows) = (BLOCK.min(side - first), &self.elements[first * stride..]);
-            for row in 0..side {
-                let mut factors = [0.0; BLOCK];
-                for (at, own) in factors[..count].iter_mut().enumerate() {
-                    *own = factor[row * across + (first + at) * down].into();
+            let factors = &mut self.leads.as_chunks_mut::<BLOCK>().0[..side];
+            for (step, line) in factors.iter_mut().enumerate() {
+                *line = [0.0; BLOCK];
+                for (lane, own) in line[..BLOCK.min(side - first)].iter_mut().enumerate() {
+                    *own = factor[(first + lane) * across + step * down].into();
                 }
-                add_rows::<I>(&mut self.spare[row * stride..][..stride], &factors[..count], rows, stride);
+            }
+            for top in (0..side).step_by(BLOCK) {
+                let square = square_of::<I>(&self.elements[top..], stride, factors);
+                for (row, sums) in (top..).zip(&square) {
+                    self.spare[row * stride + first..][..BLOCK].copy_from_slice(sums);
+                }
             }
         }
-        for row in 0..side {
-            for column in 0..side {
-                self.elements[row * stride + column] = self.spare[column * stride + row];
-            }
-        }
+        std::mem::swap(&mut self.elements, &mut self.spare);
         self
     }
 
@@ -170,6 +170,25 @@ impl Matrix {
             to[first..first + BLOCK].copy_from_slice(&factors);
         }
     }
+}
+
+/// The sum of the outer products of each block on the `left`, which start `stride` apart, and each on the `right`.
+#[inline(always)]
+fn square_of<I: Vectors>(left: &[f64], stride: usize, right: &[[f64; BLOCK]]) -> [[f64; BLOCK]; BLOCK] {
+    let mut square = [[0.0; BLOCK]; BLOCK];
+    for (step, right) in right.iter().enumerate() {
+        for (sums, &left) in square.iter_mut().zip(&left[step * stride..][..BLOCK]) {
+            for lane in 0..BLOCK {
+                sums[lane] = if I::FUSES {
+                    left.mul_add(right[lane], sums[lane])
+                } else {
+                    sums[lane] + left * right[lane]
+                };
+            }
+        }
+        end_block();
+    }
+    square
 }
 
 #[inline(always)]

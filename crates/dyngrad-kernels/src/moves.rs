@@ -9,8 +9,8 @@ use crate::buffer::LINE_FLOATS;
 use crate::cpu::Cpu;
 use crate::denormals::FlushDenormals;
 use crate::folds::sum_of;
-use crate::narrow::{NARROW, copy_narrow, with_width, write_piece};
-use crate::rows::{Rows, RowsMut, Write, write_row};
+use crate::narrow::{NARROW, copy_narrow, with_width, with_write, write_piece};
+use crate::rows::{Rows, RowsMut, Write, spread, write_row};
 use crate::simd::{Vectors, with_isa};
 
 /// Columns summed at a time.
@@ -142,24 +142,37 @@ pub(crate) unsafe fn copy_rows<I: Vectors>(isa: I, from: Rows<'_>, to: Rows<'_>,
         // SAFETY: the caller's contract.
         return unsafe { copy_narrow(from, to, write) };
     }
+    // The processor foresees rows that lie end to end, or that repeat.
+    let is_scattered = from.stride().is_none_or(|stride| stride > from.width());
     let (to, fetched) = (RowsMut { rows: to, distinct: false }, 0..from.width().min(FETCHED_WIDTH));
-    for row in 0..to.count() {
-        from.prefetch(row + ROWS_AHEAD, &fetched);
-        // SAFETY: the caller's contract.
-        match (from.row(row), unsafe { to.row(row) }, write) {
-            (&[repeated], to, Write::Set) => to.fill(repeated),
-            (&[repeated], to, Write::Add) => to.iter_mut().for_each(|to| *to += repeated),
-            (from, [total], Write::Set) => *total = sum_of(from, f64::from) as f32,
-            (from, [total], Write::Add) => *total += sum_of(from, f64::from) as f32,
-            (from, to, _) => write_row(isa, to, from, write),
-        }
+    macro_rules! each_row {
+        (|$from:ident, $to:ident| $body:expr) => {
+            for row in 0..to.count() {
+                if is_scattered {
+                    from.prefetch(row + ROWS_AHEAD, &fetched);
+                }
+                // SAFETY: the caller's contract.
+                let ($from, $to) = (from.row(row), unsafe { to.row(row) });
+                $body
+            }
+        };
     }
+    with_write!(write, |write| match (from.width(), to.width()) {
+        (1, _) => each_row!(|from, to| spread(isa, to, from[0], write)),
+        (_, 1) => each_row!(|from, to| write_piece(&mut to[..1], &[sum_of(from, f64::from) as f32], write)),
+        _ => each_row!(|from, to| write_row(isa, to, from, write)),
+    });
 }
 
 /// Adds each of the `rows` to the `totals`, as far as those reach from column `first`.
 #[inline(always)]
 fn add_up(from: Rows<'_>, rows: Range<usize>, first: usize, totals: &mut [f64]) {
+    // The processor does not foresee pieces of rows.
+    let is_piece = totals.len() < from.width();
     for row in rows {
+        if is_piece {
+            from.prefetch(row + ROWS_AHEAD, &(first..first + totals.len()));
+        }
         let from = &from.row(row)[first..][..totals.len()];
         for (total, &value) in totals.iter_mut().zip(from) {
             *total += f64::from(value);
@@ -171,15 +184,18 @@ fn add_up(from: Rows<'_>, rows: Range<usize>, first: usize, totals: &mut [f64]) 
 #[inline(always)]
 fn sum_narrow(from: Rows<'_>, to: &mut [f32], spare: &mut [f64; SUM_BLOCK]) {
     let (width, mut totals, mut done) = (to.len(), [0.0; NARROW], 0);
+    // A long sum takes more at a time, so that an addition need not wait for the one before.
+    let together =
+        if from.count() >= 4 * SUM_BLOCK { (SUM_BLOCK / width.max(1)).min(4 * NARROW) } else { NARROW };
     if from.count() >= 4 * NARROW
-        && let Some(wide) = from.regrouped(SUM_BLOCK / NARROW * width)
+        && let Some(wide) = from.regrouped(together * width)
     {
         let sums = &mut spare[..wide.width()];
         sums.fill(0.0);
         add_up(wide, 0..wide.count(), 0, sums);
         sums.chunks_exact(width)
             .for_each(|sums| totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum));
-        done = wide.count() * (SUM_BLOCK / NARROW);
+        done = wide.count() * together;
     }
     add_up(from, done..from.count(), 0, &mut totals[..width]);
     to.iter_mut().zip(totals).for_each(|(to, total)| *to = total as f32);

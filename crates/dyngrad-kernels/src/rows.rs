@@ -276,3 +276,16 @@ pub(crate) fn write_row<I: Vectors>(isa: I, to: &mut [f32], from: &[f32], write:
     }
     ops.store(tail, &mut to[last..]);
 }
+
+/// Sets all of `to`, which has a vector's floats at least, to `value`, or adds that. The compiler's own loop would be slow
+/// to enter and to leave.
+#[inline(always)]
+pub(crate) fn spread<I: Vectors>(isa: I, to: &mut [f32], value: f32, write: Write) {
+    let ops = isa.f32();
+    let (last, value) = (to.len() - I::LANES, ops.splat(value));
+    let tail = if write == Write::Set { value } else { ops.add(ops.load(&to[last..]), value) };
+    for to in to.chunks_exact_mut(I::LANES) {
+        ops.store(if write == Write::Set { value } else { ops.add(ops.load(to), value) }, to);
+    }
+    ops.store(tail, &mut to[last..]);
+}

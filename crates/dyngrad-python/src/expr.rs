@@ -54,6 +54,14 @@ impl Expr {
         Self(Referent::Node(graph.clone().unbind(), handle))
     }
 
+    #[inline(always)]
+    pub(crate) fn graph(&self) -> Option<&Py<Graph>> {
+        match &self.0 {
+            Referent::Node(graph, _) => Some(graph),
+            Referent::Parameter(_) => None,
+        }
+    }
+
     /// The shape, without telling a cell that its function depends on it.
     #[inline]
     pub(crate) fn symbolic_shape(&self, py: Python<'_>) -> PyResult<Shape> {

@@ -67,6 +67,7 @@ impl Deref for LockedGraph {
 }
 
 impl LockedGraph {
+    #[inline(always)]
     fn check_idle(&self) -> PyResult<()> {
         match self.is_busy.get() {
             true => {
@@ -76,7 +77,7 @@ impl LockedGraph {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn work<T>(&self, work: impl FnOnce(&dyngrad::Graph) -> T) -> T {
         struct Release<'a>(&'a Cell<bool>);
         impl Drop for Release<'_> {
@@ -104,7 +105,7 @@ impl Graph {
 
     #[inline(always)]
     pub(crate) fn lock(&self, py: Python<'_>) -> PyResult<ReentrantMutexGuard<'_, LockedGraph>> {
-        let held = self.held.lock_py_attached(py);
+        let held = self.held.try_lock().unwrap_or_else(|| self.reenter(py));
         held.check_idle()?;
         Ok(held)
     }
@@ -115,7 +116,7 @@ impl Graph {
     }
 
     /// Records what `build` does as one call, whole or not at all.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn record<T>(
         &self,
         py: Python<'_>,
@@ -123,15 +124,18 @@ impl Graph {
         build: impl FnOnce(&dyngrad::Graph) -> Result<T>,
     ) -> PyResult<T> {
         allocator::check()?;
-        let record = |graph: &_| {
-            (host::graphs::compose(graph, name, || build(graph)), host::graphs::has_effects(graph))
-        };
-        let (outcome, has_effects) = self.lock(py)?.work(record);
-        let recorded = outcome.map_err(|error| callbacks::exception(&error))?;
-        if has_effects {
-            self.forward(py)?;
+        // Apart from the outcome, it stays in registers. Within that it would be copied at each level.
+        let mut recorded = None;
+        let outcome = self.lock(py)?.work(|graph| {
+            host::graphs::compose(graph, name, || build(graph).map(|built| recorded = Some(built)))
+                .map(|()| host::graphs::has_effects(graph))
+        });
+        match outcome {
+            Ok(false) => {}
+            Ok(true) => self.forward(py)?,
+            Err(error) => return Err(callbacks::exception(&error)),
         }
-        Ok(recorded)
+        Ok(recorded.expect("it has succeeded"))
     }
 
     /// [`record`](Self::record) for Python code, which makes calls of its own on the graph.

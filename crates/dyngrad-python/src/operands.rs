@@ -88,10 +88,7 @@ impl<'py> Operand<'py> {
     #[inline(always)]
     pub(crate) fn graph(&self) -> Option<&Py<Graph>> {
         match self {
-            Self::Expr(expr) => match &expr.get().0 {
-                Referent::Node(graph, _) => Some(graph),
-                Referent::Parameter(_) => None,
-            },
+            Self::Expr(expr) => expr.get().graph(),
             Self::Stack(parts) => Self::graph_among(parts),
             Self::Number(_) | Self::Integer(_) | Self::Array(_) => None,
         }
@@ -301,7 +298,7 @@ impl<'py> Destination<'py> {
         graph.map_or_else(|| graph::current(py), |graph| Ok(graph.bind(py).clone())).map(Self)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn with<T>(
         &self,
         name: &'static str,

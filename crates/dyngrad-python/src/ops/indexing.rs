@@ -34,10 +34,10 @@ enum Action<'a> {
     Take(&'a Indices),
 }
 
-/// `None` for a key that needs NumPy's rules in full.
-fn parse<'py>(key: &Bound<'py, PyAny>) -> PyResult<Option<Items<'py>>> {
+/// Fills `items` in place, since moving them would take as long. False for a key that needs NumPy's rules in full.
+fn parse<'py>(key: &Bound<'py, PyAny>, items: &mut Items<'py>) -> PyResult<bool> {
     let py = key.py();
-    let (mut items, mut arrays, mut numbers, mut rests) = (Items::new(), 0, 0, 0);
+    let (mut arrays, mut numbers, mut rests) = (0, 0, 0);
     let mut add = |part: Borrowed<'_, 'py, PyAny>| {
         let item = match part.cast::<PySlice>() {
             Ok(slice) => Item::Slice(slice.to_owned()),
@@ -64,7 +64,7 @@ fn parse<'py>(key: &Bound<'py, PyAny>) -> PyResult<Option<Items<'py>>> {
         Ok(parts) => parts.iter_borrowed().try_fold(true, |all, part| PyResult::Ok(all && add(part)?))?,
         Err(_) => add(key.as_borrowed())?,
     };
-    Ok((is_known && (arrays == 0 || arrays + numbers == 1) && rests < 2).then_some(items))
+    Ok(is_known && (arrays == 0 || arrays + numbers == 1) && rests < 2)
 }
 
 fn is_array_of_floats(part: &Bound<'_, PyAny>) -> PyResult<bool> {
@@ -79,15 +79,18 @@ fn is_whole(slice: &Bound<'_, PySlice>) -> PyResult<bool> {
         .try_fold(true, |all, name| Ok(all && slice.getattr(name)?.is_none()))
 }
 
-/// `None` if there are more indices than axes.
-fn plan<'a>(py: Python<'_>, x: &Expr, items: &'a [Item<'_>]) -> PyResult<Option<SmallVec<[Action<'a>; 4]>>> {
-    let shape = x.symbolic_shape(py)?;
+/// Fills `actions`. False if there are more indices than axes.
+fn plan<'a>(
+    shape: &[usize],
+    items: &'a [Item<'_>],
+    actions: &mut SmallVec<[Action<'a>; 4]>,
+) -> PyResult<bool> {
     let named = items
         .iter()
         .filter(|item| matches!(item, Item::Slice(_) | Item::Index(_) | Item::Indices(_)))
         .count();
-    let Some(unnamed) = shape.len().checked_sub(named) else { return Ok(None) };
-    let (mut actions, mut axis) = (SmallVec::new(), 0);
+    let Some(unnamed) = shape.len().checked_sub(named) else { return Ok(false) };
+    let mut axis = 0;
     for item in items {
         let (action, axes) = match item {
             Item::NewAxis => (Action::Insert, 0),
@@ -106,7 +109,7 @@ fn plan<'a>(py: Python<'_>, x: &Expr, items: &'a [Item<'_>]) -> PyResult<Option<
         actions.push(action);
         axis += axes;
     }
-    Ok(Some(actions))
+    Ok(true)
 }
 
 fn sliced<'g>(x: dyngrad::Expr<'g>, axis: isize, slice: &PySliceIndices) -> dyngrad::Expr<'g> {
@@ -151,13 +154,15 @@ fn apply<'g>(cx: Context<'g>, source: &Expr, actions: &[Action<'_>]) -> Result<d
 impl Expr {
     fn __getitem__<'py>(slf: &Bound<'py, Self>, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (py, x) = (slf.py(), slf.get());
-        let Some(items) = parse(key)? else {
+        let mut items = Items::new();
+        if !parse(key, &mut items)? {
             return py.import("dyngrad._indexing")?.call_method1("select", (slf, key));
-        };
-        let actions = plan(py, x, &items)?;
-        let result = Destination::of(py, [&slf.into()])?.record("index", &|cx| match &actions {
-            Some(actions) => apply(cx, x, actions),
-            None => {
+        }
+        let mut actions = SmallVec::new();
+        let fits = plan(&x.symbolic_shape(py)?, &items, &mut actions)?;
+        let result = Destination::or_current(py, x.graph())?.record("index", &|cx| match fits {
+            true => apply(cx, x, &actions),
+            false => {
                 refuse(ErrorKind::Index, format!("there are too many indices for {:?}", cx.held(x)?.shape()?))
             }
         })?;

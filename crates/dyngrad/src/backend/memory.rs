@@ -10,7 +10,7 @@ use super::cpu::{Buffers, Operands, Runner, copy_out};
 use super::gpu;
 use super::interrupt::{Interrupt, Watch};
 use crate::base::error::{Error, Result};
-use crate::plan::{Address, Buffer, Layout, Plan, RowSet, Weights};
+use crate::plan::{Address, Buffer, Layout, Plan, RowSet, RowTable, Weights};
 use crate::store::{Packs, Parameter, Processor, Snapshot, download};
 use crate::tape::{NodeId, Tape};
 
@@ -90,12 +90,7 @@ impl Memory {
             .iter()
             .try_for_each(|binding| binding.version.values.host().map(drop))?;
         self.fetched = self.bindings.len();
-        self.arena.resize_with(chunks.len(), Default::default);
-        for (chunk, &len) in self.arena.iter_mut().zip(chunks).filter(|(chunk, len)| chunk.len() != **len) {
-            // Freed first, so that the old and the new never add up.
-            *chunk = Default::default();
-            *chunk = kernels::Buffer::zeroed(len).map_err(Error::out_of_memory)?;
-        }
+        self.fit_arena(chunks)?;
         let bindings = &self.bindings[..];
         let buffers = Buffers::new(inputs, &mut self.arena, bindings, &plan.addresses);
         let runner = Runner {
@@ -110,12 +105,27 @@ impl Memory {
         runner.run(Watch::new(interrupt), times)
     }
 
+    /// Keeps the buffers that still have the length of a chunk, in their order.
+    fn fit_arena(&mut self, chunks: &[usize]) -> Result<()> {
+        for (index, &len) in chunks.iter().enumerate() {
+            // Freed first, so that the old and the new never add up.
+            while self.arena.get(index).is_some_and(|old| !chunks[index..].contains(&old.len())) {
+                self.arena.remove(index);
+            }
+            if self.arena.get(index).is_none_or(|old| old.len() != len) {
+                self.arena.insert(index, kernels::Buffer::zeroed(len).map_err(Error::out_of_memory)?);
+            }
+        }
+        self.arena.truncate(chunks.len());
+        Ok(())
+    }
+
     /// Copies strided rows out to the caller.
     pub(crate) fn read(&mut self, processor: &Processor, rows: RowSet, inputs: &[f32]) -> Result<Vec<f32>> {
         let is_input = matches!(rows.layout, Layout::Strided { first, .. } if first.buffer == Buffer::Inputs);
         if let Some(gpu) = processor.gpu.as_ref().filter(|_| !is_input) {
             return download(gpu, self.on_gpu.resolve(rows, &[]));
         }
-        copy_out(Buffers::new(inputs, &mut self.arena, &self.bindings, &[]).read(rows))
+        copy_out(Buffers::new(inputs, &mut self.arena, &self.bindings, &RowTable::default()).read(rows))
     }
 }

@@ -72,8 +72,12 @@ impl<'g> CrossEntropyOptions<'g> {
         let weights = self.weights.map(|weights| weights.expand_dims(1).take(0, labels).reshape(&column));
         losses = weights.map_or(losses, |weights| losses * weights);
         if self.smoothing > 0.0 {
-            let spread = self.weighted(scores.graph().scalar(self.smoothing / classes as f32));
-            losses = losses * (1.0 - self.smoothing) + surprise(scores, spread);
+            let share = self.smoothing / classes as f32;
+            let spread = match self.weights {
+                Some(weights) => surprise(scores, weights * share),
+                None => scores.log_softmax().sums_along(-1) * -share,
+            };
+            losses = losses * (1.0 - self.smoothing) + spread;
         }
         Ok(match is_kept.map(|is_kept| is_kept.reshape(&column)) {
             Some(is_kept) => (losses.masked(is_kept), Some(weights.map_or(is_kept, |it| it.masked(is_kept)))),

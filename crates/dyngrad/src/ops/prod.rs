@@ -6,6 +6,9 @@ use crate::base::error::{Result, fail};
 use crate::base::shape::{broadcast, resolve_axis};
 use crate::graph::{Expr, Operand};
 
+/// They make one formula. With only two, the partial products would take as much memory again.
+const PARTS: usize = 4;
+
 impl Expr<'_> {
     /// The product of all elements, as a scalar. That of none is 1, and the gradient is right with zeros too.
     ///
@@ -28,16 +31,18 @@ impl Expr<'_> {
         self.graph().compose("prod_axis", || Ok(self.products_along(axis)?.squeeze(axis)))
     }
 
-    /// Multiplies one half by the other until the axis has length 1. So the gradient divides by nothing.
+    /// Multiplies the [`PARTS`] of the axis together until it has length 1. So the gradient divides by nothing.
     fn products_along(mut self, axis: isize) -> Result<Self> {
         let (mut len, mut odd_ones) = (self.length(axis)?, SmallVec::<[Self; 8]>::new());
         if len == 0 {
             return Ok(self.sums_along(axis) + 1);
         }
         while len > 1 {
-            odd_ones.extend((len % 2 == 1).then(|| self.slice(axis, len - 1..)));
-            len /= 2;
-            self = self.slice(axis, ..len) * self.slice(axis, len..2 * len);
+            let parts = PARTS.min(len);
+            odd_ones.extend((len - len % parts..len).map(|at| self.slice(axis, at..=at)));
+            len /= parts;
+            let part = |index: usize| self.slice(axis, index * len..(index + 1) * len);
+            self = (1..parts).fold(part(0), |product, index| product * part(index));
         }
         Ok(odd_ones.into_iter().reduce(|product, odd| product * odd).map_or(self, |odd| self * odd))
     }

@@ -1,7 +1,5 @@
 //! Diagonals and triangles of matrices.
 
-use std::ops::Range;
-
 use crate::base::error::{Result, fail};
 use crate::base::shape::{Shape, resolve_axis};
 use crate::graph::Expr;
@@ -45,7 +43,9 @@ impl Expr<'_> {
     /// Python: `tril(x, k=0)`.
     #[track_caller]
     pub fn tril(self, k: isize) -> Self {
-        self.graph().compose("tril", || self.keeping_columns(|row| 0..(row + 1).saturating_add_signed(k)))
+        self.graph().compose("tril", || {
+            self.places(k.saturating_add(1)).map(|[ends, columns]| self.masked(ends.greater(columns)))
+        })
     }
 
     /// The upper triangle: zeros below that diagonal.
@@ -53,24 +53,22 @@ impl Expr<'_> {
     /// Python: `triu(x, k=0)`.
     #[track_caller]
     pub fn triu(self, k: isize) -> Self {
-        self.graph().compose("triu", || self.keeping_columns(|row| row.saturating_add_signed(k)..usize::MAX))
+        self.graph().compose("triu", || {
+            self.places(k.saturating_sub(1)).map(|[gaps, columns]| self.masked(columns.greater(gaps)))
+        })
     }
 
-    fn keeping_columns(self, columns: impl Fn(usize) -> Range<usize>) -> Result<Self> {
+    /// Where diagonal `k` meets each row, as a column, and the number of each column.
+    fn places(self, k: isize) -> Result<[Self; 2]> {
         let (height, width) = match self.shape()?[..] {
             [] => fail!(Shape, "the expression is a scalar; expected matrices"),
             // As in NumPy, a vector stands for every row of a square.
             [width] => (width, width),
             [.., height, width] => (height, width),
         };
-        let fill = |inputs: &mut Vec<f32>, len: usize| {
-            let first = inputs.len();
-            inputs.resize(first + len, 0.0);
-            for (row, mask) in inputs[first..].chunks_exact_mut(width.max(1)).enumerate() {
-                let Range { start, end } = columns(row);
-                mask[start.min(width)..end.min(width)].fill(1.0);
-            }
-        };
-        Ok(self.masked(self.graph().record("input", |it| it.tape().push_input(&[height, width], fill))))
+        let (k, graph) = (k.clamp(-1 - height as isize, width as isize), self.graph());
+        let meetings = (0..height as isize).map(|row| (row + k).min(width as isize) as i32);
+        let meetings = graph.record("input", |it| it.tape().push_integers(&[height, 1], meetings));
+        Ok([meetings, graph.arange(0, width as i32, 1)])
     }
 }

@@ -11,6 +11,8 @@ const LARGEST_CHUNK: usize = 1 << 31;
 const ALIGNMENT: u32 = 16;
 /// Memory above this many floats is given up after a graph that used little of it.
 const ALWAYS_KEPT: usize = 32 << 20;
+/// New pages for this many floats cost less than crossing the ends of small chunks in every graph.
+const ALWAYS_JOINED: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Allocation {
@@ -21,7 +23,8 @@ pub(crate) struct Allocation {
 #[derive(Default)]
 pub(crate) struct Arena {
     chunks: Vec<usize>,
-    /// Where the last chunk's untouched part starts.
+    /// The chunk that is being filled, and where its unused part starts. The chunks after it are free.
+    current: usize,
     top: u32,
     gaps: BTreeMap<Address, u32>,
     gaps_by_len: BTreeSet<(u32, Address)>,
@@ -53,13 +56,15 @@ impl Arena {
             self.add_gap(start.plus(len), room - len);
             return Allocation { start, len };
         }
-        if self.chunks.last().is_none_or(|&chunk| chunk - (self.top as usize) < len as usize) {
-            if let Some(&chunk) = self.chunks.last() {
-                self.add_gap(self.end(), chunk as u32 - self.top);
-            }
+        while let Some(&chunk) = self.chunks.get(self.current)
+            && chunk - (self.top as usize) < len as usize
+        {
+            self.add_gap(self.end(), chunk as u32 - self.top);
+            (self.current, self.top) = (self.current + 1, 0);
+        }
+        if self.current == self.chunks.len() {
             let doubled = self.chunks.iter().sum::<usize>().clamp(FIRST_CHUNK, LARGEST_CHUNK);
             self.chunks.push(doubled.max(len as usize));
-            self.top = 0;
         }
         let start = self.end();
         self.top += len;
@@ -84,15 +89,22 @@ impl Arena {
         if start.plus(len) == self.end() { self.top = start.offset } else { self.add_gap(start, len) }
     }
 
-    /// Frees everything, and joins the chunks so that a graph of the same size needs only one.
+    /// Frees everything. Joining chunks loses the pages that they have touched, so it is done only for the smallest, or
+    /// where the room wasted at their ends would matter.
     pub(crate) fn clear(&mut self) {
-        let total = self.chunks.drain(..).sum::<usize>().min(LARGEST_CHUNK);
-        if total > 0 && (total <= ALWAYS_KEPT || self.peak >= total / 16) {
-            self.chunks.push(total);
+        let total = self.chunks.iter().sum::<usize>().min(LARGEST_CHUNK);
+        if total > ALWAYS_KEPT {
+            self.chunks.clear();
+            self.chunks.extend((self.peak >= total / 16).then_some(total));
+        }
+        while let [first, second, ..] = self.chunks[..]
+            && first + second <= ALWAYS_JOINED
+        {
+            self.chunks.splice(..2, [first + second]);
         }
         self.gaps.clear();
         self.gaps_by_len.clear();
-        (self.top, self.live, self.peak) = (0, 0, 0);
+        (self.current, self.top, self.live, self.peak) = (0, 0, 0, 0);
     }
 
     /// Gives up all but the first `count` chunks, which hold all that is still in use. If nothing is, it gives up all.
@@ -101,7 +113,7 @@ impl Arena {
             *self = Self::default();
         } else if count < self.chunks.len() {
             self.chunks.truncate(count);
-            self.top = self.chunks[count - 1] as u32;
+            (self.current, self.top) = (count - 1, self.chunks[count - 1] as u32);
             let is_kept = |start: &Address| start.buffer < Buffer::Arena(count as u32);
             self.gaps.retain(|start, _| is_kept(start));
             self.gaps_by_len.retain(|(_, start)| is_kept(start));
@@ -109,7 +121,7 @@ impl Arena {
     }
 
     fn end(&self) -> Address {
-        Address { buffer: Buffer::Arena(self.chunks.len() as u32 - 1), offset: self.top }
+        Address { buffer: Buffer::Arena(self.current as u32), offset: self.top }
     }
 
     fn add_gap(&mut self, start: Address, len: u32) {
@@ -153,5 +165,15 @@ mod tests {
         assert!(arena.chunks().iter().sum::<usize>() <= 4 * arena.peak);
         held.into_iter().for_each(|allocation| arena.free(allocation));
         assert_eq!((arena.live(), arena.top), (0, 0));
+    }
+
+    #[test]
+    fn the_next_graph_fills_the_same_large_chunks() {
+        let mut arena = Arena::default();
+        let fill = |arena: &mut Arena| (0..400).for_each(|_| _ = arena.allocate(1 << 13));
+        fill(&mut arena);
+        arena.clear();
+        fill(&mut arena);
+        assert_eq!(arena.chunks(), [1 << 20, 1 << 20, 2 << 20]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Address, Buffer, Layout, Plan, RowSet, Step};
+use super::{Address, Buffer, Layout, Plan, RowSet, Run, Step};
 use crate::base::memory::extend;
 
 struct Touched {
@@ -51,8 +51,8 @@ impl Plan {
                 extend(ranges, (0..count).map(|row| touched(first.plus(row * stride), width)))
             }
             Layout::Indexed { first, column } => {
-                let starts = &self.addresses[first..][..count as usize];
-                extend(ranges, starts.iter().map(|start| touched(start.plus(column), width)));
+                let starts = self.addresses.runs(first, count).flat_map(Run::starts);
+                extend(ranges, starts.map(|start| touched(start.plus(column), width)));
             }
         }
     }

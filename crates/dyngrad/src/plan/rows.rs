@@ -1,7 +1,7 @@
 //! How plans and primitives name the rows that a step reads or writes.
 
-use super::LoweredTape;
-use crate::base::memory::{List, make_room};
+use super::{Cursor, LoweredTape, RowTable, Run};
+use crate::base::memory::List;
 use crate::base::shape::{broadcast_index, rows_around, split_rows};
 use crate::tape::operations::Columns;
 use crate::tape::{NodeId, View};
@@ -38,7 +38,7 @@ pub(crate) enum Layout {
     /// A stride of zero repeats one row.
     Strided { first: Address, stride: u32 },
     /// Rows start `column` floats after the addresses listed in the plan from `first` on.
-    Indexed { first: usize, column: u32 },
+    Indexed { first: Cursor, column: u32 },
 }
 
 /// An operand of a step.
@@ -74,7 +74,7 @@ impl RowSet {
             Layout::Strided { first, stride } => {
                 Layout::Strided { first: first.plus(start * stride), stride }
             }
-            Layout::Indexed { first, column } => Layout::Indexed { first: first + start as usize, column },
+            Layout::Indexed { first, column } => Layout::Indexed { first: first.plus(start), column },
         };
         Self { layout, count, ..self }
     }
@@ -82,23 +82,21 @@ impl RowSet {
 
 /// Joins runs of rows into one operand, which stays strided for as long as the runs line up.
 pub(super) struct RowSetBuilder<'a> {
-    table: &'a mut Vec<Address>,
+    table: &'a mut RowTable,
     rows: RowSet,
 }
 
 impl<'a> RowSetBuilder<'a> {
-    pub(super) fn new(table: &'a mut Vec<Address>, width: u32) -> Self {
+    pub(super) fn new(table: &'a mut RowTable, width: u32) -> Self {
         Self { table, rows: RowSet::contiguous(Address::NOWHERE, 0, width) }
     }
 
     #[inline(always)]
     pub(super) fn push(&mut self, start: Address, stride: u32, count: u32) {
-        // Nearly every run is one row, which joins a table or continues a stride.
+        // Nearly every run joins a table, or is one row that continues a stride.
         let RowSet { layout, count: so_far, .. } = self.rows;
         match layout {
-            Layout::Indexed { .. } if count == 1 && self.table.len() < self.table.capacity() => {
-                self.table.push(start)
-            }
+            Layout::Indexed { .. } if count > 0 => self.table.push(Run { start, stride, count }),
             Layout::Strided { first, stride }
                 if count == 1
                     && so_far > 1
@@ -107,7 +105,7 @@ impl<'a> RowSetBuilder<'a> {
                         == u64::from(start.offset) => {}
             _ => return self.push_run(start, stride, count),
         }
-        self.rows.count += 1;
+        self.rows.count += count;
     }
 
     fn push_run(&mut self, start: Address, stride: u32, count: u32) {
@@ -128,20 +126,20 @@ impl<'a> RowSetBuilder<'a> {
             if let Some(joint) = joint.filter(|&joint| count == 1 || joint == stride) {
                 return self.rows.layout = Layout::Strided { first, stride: joint };
             }
-            self.rows.layout = Layout::Indexed { first: self.table.len(), column: 0 };
-            make_room(self.table, so_far as usize);
-            self.table.extend((0..so_far).map(|row| first.plus(row * old_stride)));
+            self.rows.layout = Layout::Indexed { first: self.table.end(), column: 0 };
+            self.table.push(Run { start: first, stride: old_stride, count: so_far });
         }
-        make_room(self.table, count as usize);
-        self.table.extend((0..count).map(|row| start.plus(row * stride)));
+        self.table.push(Run { start, stride, count });
     }
 
     pub(super) fn append(&mut self, rows: RowSet) {
         match rows.layout {
             Layout::Strided { first, stride } => self.push(first, stride, rows.count),
             Layout::Indexed { first, column } => {
-                (first..first + rows.count as usize)
-                    .for_each(|row| self.push(self.table[row].plus(column), 0, 1));
+                let mut cursor = self.table.settled(first);
+                while let Some(run) = self.table.next_run(&mut cursor, first.row + rows.count) {
+                    self.push(run.start.plus(column), run.stride, run.count);
+                }
             }
         }
     }

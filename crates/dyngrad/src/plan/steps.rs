@@ -8,7 +8,7 @@ use dyngrad_kernels::{Adjustments, AxisFunction, Draw, Message, Pass, Pattern, P
 use dyngrad_topology::Topology;
 use smallvec::SmallVec;
 
-use super::{Address, LoweredTape, RowSet};
+use super::{Address, LoweredTape, RowSet, RowTable};
 use crate::tape::{Callbacks, NodeId};
 
 /// The batched steps of a forward or backward pass, from [`Graph::last_plan`](crate::Graph::last_plan).
@@ -21,7 +21,7 @@ pub struct Plan {
     pub(crate) done: usize,
     /// Steps that change a parameter. They are put last, so that a plan that fails has made no change.
     pub(crate) effects: Vec<Step>,
-    pub(crate) addresses: Vec<Address>,
+    pub(crate) addresses: RowTable,
     pub(crate) blocks: Vec<SumOfProducts>,
     pub(crate) terms: Vec<Term>,
     pub(crate) inputs: Vec<Option<RowSet>>,

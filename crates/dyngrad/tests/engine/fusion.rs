@@ -131,6 +131,17 @@ fn state_that_was_absorbed_once_is_not_absorbed_again() {
 }
 
 #[test]
+fn wanting_an_absorbed_value_leaves_its_operation_fused_with_other_readers() {
+    let graph = Graph::inference(&tuned(|_| {}));
+    let x = graph.full(&[4096], 0.5);
+    let inner = x.tanh();
+    inner.exp().to_vec().unwrap();
+    inner.to_vec().unwrap();
+    x.tanh().sin().to_vec().unwrap();
+    assert_eq!(graph.last_plan().step_count(), 1);
+}
+
+#[test]
 fn a_transpose_for_each_word_costs_no_step_and_no_memory() {
     let parameters = crate::parameters();
     let table = parameters.add_table("table", &[40, 6], Init::Normal(1.0)).unwrap();

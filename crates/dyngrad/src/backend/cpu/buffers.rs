@@ -13,14 +13,14 @@ use smallvec::SmallVec;
 
 use super::Operands;
 use crate::backend::bindings::Binding;
-use crate::plan::{Address, Buffer, Layout, RowSet};
+use crate::plan::{Buffer, Cursor, Layout, RowSet, RowTable, Run};
 
 /// The buffers that a plan refers to, borrowed while it runs.
 pub(in crate::backend) struct Buffers<'a> {
     inputs: &'a [f32],
     arena: SmallVec<[(usize, *mut f32); 4]>,
     bindings: &'a [Binding],
-    addresses: &'a [Address],
+    addresses: &'a RowTable,
     /// The pointers of the current step's indexed operands.
     tables: Tables,
     arena_borrow: PhantomData<&'a mut [f32]>,
@@ -38,7 +38,7 @@ impl<'a> Buffers<'a> {
         inputs: &'a [f32],
         arena: &'a mut [kernels::Buffer],
         bindings: &'a [Binding],
-        addresses: &'a [Address],
+        addresses: &'a RowTable,
     ) -> Self {
         let arena = arena.iter_mut().map(|chunk| (chunk.len(), chunk.as_mut_ptr()));
         Self {
@@ -59,7 +59,7 @@ impl<'a> Buffers<'a> {
     }
 
     /// A buffer's length and start.
-    #[inline]
+    #[inline(always)]
     fn buffer(&self, buffer: Buffer, writable: bool) -> (usize, *mut f32) {
         let read_only = |data: &[f32]| {
             assert!(!writable, "plans write only to the arena");
@@ -88,31 +88,35 @@ impl<'a> Buffers<'a> {
                 // SAFETY: the last row ends within a buffer that is borrowed for longer than `self`.
                 unsafe { kernels::Rows::strided(first, stride as usize, count, width) }
             }
-            Layout::Indexed { first, column } => {
-                self.gather(&self.addresses[first..first + count], column, width, writable)
-            }
+            Layout::Indexed { first, column } => self.gather(first, column, rows, writable),
         }
     }
 
-    fn gather(&self, addresses: &[Address], column: u32, width: usize, writable: bool) -> kernels::Rows<'_> {
+    fn gather(&self, first: Cursor, column: u32, rows: RowSet, writable: bool) -> kernels::Rows<'_> {
+        let width = rows.width as usize;
         let (mut used, mut spare) = (self.tables.used.take(), self.tables.spare.take());
         let mut table = spare.pop().unwrap_or_default();
         table.clear();
-        crate::base::memory::make_room(&mut table, addresses.len());
-        let mut last = (addresses[0].buffer, self.buffer(addresses[0].buffer, writable));
-        table.extend(addresses.iter().map(|address| {
-            if address.buffer != last.0 {
-                last = (address.buffer, self.buffer(address.buffer, writable));
+        crate::base::memory::make_room(&mut table, rows.count as usize);
+        for Run { start, stride, count } in self.addresses.runs(first, rows.count) {
+            let (stride, count) = (stride as usize, count as usize);
+            let first = pointer(
+                self.buffer(start.buffer, writable),
+                start.offset + column,
+                (count - 1) * stride + width,
+            );
+            match count {
+                1 => table.push(first),
+                _ => table.extend((0..count).map(|row| first.wrapping_add(row * stride))),
             }
-            pointer(last.1, address.offset + column, width)
-        }));
-        let starts = table.as_ptr();
+        }
+        let (starts, count) = (table.as_ptr(), table.len());
         used.push(table);
         self.tables.used.set(used);
         self.tables.spare.set(spare);
         // SAFETY: each row lies within a borrowed buffer. The table's heap block stays as it is until
         // `finish_step`, which cannot be called while the result borrows `self`.
-        unsafe { kernels::Rows::gathered(std::slice::from_raw_parts(starts, addresses.len()), width) }
+        unsafe { kernels::Rows::gathered(std::slice::from_raw_parts(starts, count), width) }
     }
 
     #[inline]

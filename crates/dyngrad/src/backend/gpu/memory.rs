@@ -81,7 +81,7 @@ impl Memory {
                 device::GpuRows::strided(first, stride, count, width)
             }
             Layout::Indexed { first, column } => {
-                device::GpuRows::listed(column, &starts[first..][..count as usize], width)
+                device::GpuRows::listed(column, &starts[first.row as usize..][..count as usize], width)
             }
         }
     }

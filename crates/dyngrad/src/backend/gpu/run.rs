@@ -10,7 +10,7 @@ use super::{Memory, round_trip};
 use crate::backend::interrupt::Watch;
 use crate::base::error::{Error, Result};
 use crate::plan::{
-    self, AttentionInputs, Plan, RowSet, Span, Start, Step, SumOfProducts, Target, WeightTarget,
+    self, AttentionInputs, Cursor, Plan, RowSet, Run, Span, Start, Step, SumOfProducts, Target, WeightTarget,
 };
 use crate::store::{Parameter, Snapshot, Storage, offsets};
 
@@ -43,8 +43,9 @@ impl Runner<'_> {
     ) -> Result<()> {
         let Self { gpu, plan, memory, .. } = self;
         times.iter_mut().for_each(|times| **times = vec![Instant::now()]);
-        gpu.check_lists(plan.addresses.len() + plan.indices.len()).map_err(Error::of_gpu)?;
-        let starts = plan.addresses.iter().map(|&address| memory.start(address, 0)).collect();
+        gpu.check_lists(plan.addresses.row_count() as usize + plan.indices.len()).map_err(Error::of_gpu)?;
+        let runs = plan.addresses.runs(Cursor::default(), plan.addresses.row_count());
+        let starts = runs.flat_map(Run::starts).map(|address| memory.start(address, 0)).collect();
         let steps = Steps { runner: self, starts };
         // Done first, so that a lack of room for one gradient leaves the others as they were.
         for parameter in plan.pending().iter().filter_map(differentiated) {

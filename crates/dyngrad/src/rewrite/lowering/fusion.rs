@@ -96,7 +96,8 @@ fn role_of(signature: &Signature) -> Role {
 }
 
 impl Fusion {
-    /// Fuses the new `nodes`, where a formula covers at least `least` floats. One that `is_wanted` keeps its value.
+    /// Fuses the new `nodes`, where a formula covers at least `least` floats. One that `is_wanted`, given its
+    /// reader, keeps its value.
     pub(super) fn fuse(
         &mut self,
         tape: &mut Tape,
@@ -104,7 +105,7 @@ impl Fusion {
         entries: &[Entry],
         is_kept: impl Fn(NodeId) -> bool + Copy,
         least: usize,
-        is_wanted: impl Fn(&Tape, NodeId) -> bool,
+        is_wanted: impl Fn(&Tape, NodeId, NodeId) -> bool,
     ) {
         self.first = nodes.start;
         let is_worth_it = self.count_readers(tape, nodes.clone(), is_kept, is_wanted) >= least;
@@ -157,7 +158,7 @@ impl Fusion {
         tape: &Tape,
         nodes: Range<NodeId>,
         is_kept: impl Fn(NodeId) -> bool,
-        is_wanted: impl Fn(&Tape, NodeId) -> bool,
+        is_wanted: impl Fn(&Tape, NodeId, NodeId) -> bool,
     ) -> usize {
         // Taken, so that their lengths can stay in registers.
         let (mut floats, mut uses, mut roles) =
@@ -189,14 +190,14 @@ impl Fusion {
                         (Role::Stack, Role::Elementwise) => true,
                         (Role::Product, Role::MatrixTranspose) => position == 1,
                         _ => false,
-                    };
+                    }
+                    && !is_wanted(tape, arg, node);
                 source.readers = if joins { Readers::Absorbing } else { Readers::Other };
                 size = size.saturating_add(if joins { source.size } else { 0 });
             }
             let may_go = matches!(role, Role::Elementwise | Role::MatrixTranspose);
             floats += if may_go { record.len() as usize } else { 0 };
-            let readers = if may_go && is_wanted(tape, node) { Readers::Other } else { Readers::None };
-            uses.push(Use { role, readers, size, is_needed: false });
+            uses.push(Use { role, readers: Readers::None, size, is_needed: false });
         }
         (self.uses, self.roles) = (uses, roles);
         floats

@@ -19,6 +19,8 @@ use crate::primitives;
 use crate::tape::{NodeId, SignatureId, Tape};
 
 const NONE: u32 = u32::MAX;
+/// How far after an absorbed node its reader is looked for.
+const NEAR: NodeId = 64;
 
 /// Which lowered node stands for each recorded one.
 #[derive(Default)]
@@ -29,8 +31,9 @@ pub(crate) struct Lowering {
     rounds: Vec<Round>,
     /// The originals that were lowered in a later round than their own.
     late: Vec<NodeId>,
-    /// The signatures of absorbed nodes that were wanted after all. Their like probably will be too.
-    wanted_later: FxHashSet<SignatureId>,
+    /// The signatures of absorbed nodes that were wanted after all, each with that of its reader if that was found. Their
+    /// like probably will be too.
+    wanted_later: FxHashSet<(SignatureId, Option<SignatureId>)>,
     duplicates: Duplicates,
     fusion: Fusion,
     drafts: Drafts,
@@ -112,10 +115,11 @@ impl Lowering {
                 entries[node as usize].original = entries[later as usize].original;
             }
         }
-        fusion.fuse(tape, nodes.clone(), entries, is_kept, freedom.fuse_from, |tape, node| {
+        fusion.fuse(tape, nodes.clone(), entries, is_kept, freedom.fuse_from, |tape, node, reader| {
+            let is_like =
+                |own| [tape.signature(reader), None].iter().any(|&by| wanted_later.contains(&(own, by)));
             wanted.binary_search(&node).is_ok()
-                || (!wanted_later.is_empty()
-                    && tape.signature(node).is_some_and(|own| wanted_later.contains(&own)))
+                || (!wanted_later.is_empty() && tape.signature(node).is_some_and(is_like))
         });
         lowered.primitives.build(&tape.signatures, primitives::build);
         let mut writer = Writer {
@@ -146,9 +150,11 @@ impl Lowering {
             // Those that others among them read were only needed for those.
             let computed = || late.iter().copied().filter(|&node| tape[node].is_computed());
             let inner: FxHashSet<_> = computed().flat_map(|node| tape.args(node)).collect();
-            wanted_later.extend(
-                computed().filter(|node| !inner.contains(node)).filter_map(|node| tape.signature(node)),
-            );
+            for node in computed().filter(|node| !inner.contains(node)) {
+                let reader = (node + 1..end.min(node + NEAR)).find(|&next| tape.args(next).contains(&node));
+                let reader = reader.and_then(|reader| tape.signature(reader));
+                wanted_later.extend(tape.signature(node).map(|own| (own, reader)));
+            }
         }
     }
 

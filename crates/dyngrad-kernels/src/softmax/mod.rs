@@ -1,5 +1,7 @@
 //! Softmax along rows, its relatives, and their gradients.
 
+mod short;
+
 use std::cell::RefCell;
 use std::ops::Range;
 
@@ -7,11 +9,10 @@ use crate::buffer::{LINE_BYTES, LINE_FLOATS};
 use crate::cpu::Cpu;
 use crate::elementary::{exp, ln_1p};
 use crate::folds::{peak, sum_of, sum_of_pairs};
-use crate::narrow::with_width;
 use crate::rows::{Rows, RowsMut, Write, write_row};
 use crate::simd::{Vectors, prefetch, with_isa};
 
-/// Short rows are taken several at a time, so that their exponentials and logarithms fill whole vectors.
+/// Rows are taken several at a time, so that their exponentials and logarithms fill whole vectors.
 const GROUP_ROWS: usize = 16;
 const GROUP_FLOATS: usize = 512;
 /// Exponentials that are computed in step.
@@ -55,12 +56,22 @@ impl Cpu {
     pub fn softmax(&self, kind: Softmax, scores: Rows<'_>, labels: &[u32], to: RowsMut<'_>) {
         assert_eq!((to.rows.count(), to.rows.width()), (scores.count(), kind.result_width(scores.width())));
         self.share(to.shareable(cycles(&scores)), |part| {
-            Group::with(scores, part.of(scores.count()), |group| {
-                with_isa!(self.isa, |isa| with_width!(scores.width(), |width| while let Some(rows) =
+            let (mine, width) = (part.of(scores.count()), scores.width());
+            if short::WIDTHS.contains(&width) {
+                // SAFETY: threads take different rows, and only if they are distinct.
+                return with_isa!(self.isa, |isa| unsafe {
+                    short::apply(isa, kind, scores, labels, to.rows, mine)
+                });
+            }
+            Group::with(scores, mine, |group| {
+                with_isa!(self.isa, |isa| while let Some(rows) =
                     group.next(isa, width, Some(to.rows).filter(|to| to.width() == width))
                 {
-                    let logs =
-                        if kind == Softmax::Probabilities { [0.0; GROUP_ROWS] } else { group.logs(isa) };
+                    let logs = if kind == Softmax::Probabilities {
+                        [0.0; GROUP_ROWS]
+                    } else {
+                        logs(isa, &group.totals)
+                    };
                     for (at, row) in rows.enumerate() {
                         let (scores, shift, log_total) =
                             (&scores.row(row)[..width], group.shifts[at], logs[at]);
@@ -82,7 +93,7 @@ impl Cpu {
                             Softmax::CrossEntropy => to[0] = shift - scores[labels[row] as usize] + log_total,
                         }
                     }
-                }));
+                });
             })
         });
     }
@@ -100,10 +111,15 @@ impl Cpu {
         assert_eq!((to.rows.count(), to.rows.width()), (scores.count(), scores.width()));
         assert_eq!((gradient.count(), gradient.width()), (scores.count(), kind.result_width(scores.width())));
         self.share(to.shareable(cycles(&scores)), |part| {
-            Group::with(scores, part.of(scores.count()), |group| {
-                with_isa!(self.isa, |isa| with_width!(scores.width(), |width| while let Some(rows) =
-                    group.next(isa, width, Some(to.rows))
-                {
+            let (mine, width) = (part.of(scores.count()), scores.width());
+            if short::WIDTHS.contains(&width) {
+                // SAFETY: threads take different rows, and only if they are distinct.
+                return with_isa!(self.isa, |isa| unsafe {
+                    short::pull_back(isa, kind, [scores, gradient], labels, (to.rows, write), mine)
+                });
+            }
+            Group::with(scores, mine, |group| {
+                with_isa!(self.isa, |isa| while let Some(rows) = group.next(isa, width, Some(to.rows)) {
                     for (at, row) in rows.clone().enumerate() {
                         let (result, total) = (&mut group.terms[at * width..][..width], group.totals[at]);
                         let gradient = gradient.row(row);
@@ -122,7 +138,7 @@ impl Cpu {
                             write,
                         );
                     }
-                }));
+                });
             })
         });
     }
@@ -224,14 +240,14 @@ impl Group<'_> {
         }
         Some(rows)
     }
+}
 
-    /// The logarithms of the totals, which stay accurate where one term is nearly all.
-    #[inline(always)]
-    fn logs<I: Vectors>(&self, _: I) -> [f32; GROUP_ROWS] {
-        let mut logs = [0.0; GROUP_ROWS];
-        for (log, total) in logs.iter_mut().zip(&self.totals) {
-            *log = ln_1p::<I>((total - 1.0) as f32);
-        }
-        logs
+/// The logarithms of the totals, which stay accurate where one term is nearly all.
+#[inline(always)]
+fn logs<I: Vectors>(_: I, totals: &[f64; GROUP_ROWS]) -> [f32; GROUP_ROWS] {
+    let mut logs = [0.0; GROUP_ROWS];
+    for (log, total) in logs.iter_mut().zip(totals) {
+        *log = ln_1p::<I>((total - 1.0) as f32);
     }
+    logs
 }
