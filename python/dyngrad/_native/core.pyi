@@ -36,6 +36,7 @@ __all__ = [
     "SparseMatrix",
     "apply",
     "call_composed",
+    "choose_as_loss",
     "device_name",
     "gradient_if_any",
     "is_trained",
@@ -942,10 +943,13 @@ class SparseMatrix:
     def __rmatmul__(self, other: Never, /) -> Never: ...
 
 def apply(object: Any, args: Iterable[Operand]) -> Expr:
-    """Records a call of an object with a `name`, `shape`, `forward` and `backward`."""
+    """Records a call of an object with a `name`, `shape`, `forward`, `backward` and `derivative`."""
 
 def call_composed(name: str, function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Calls `function` as one operation on the graph of its first expression, or else on any current graph."""
+
+def choose_as_loss(loss: Operand) -> None:
+    """`backward`, for the sake of the `grad` of expressions alone."""
 
 def device_name() -> str:
     """Where graphs run unless they are told otherwise, such as `cpu (avx2, 8 threads)`."""

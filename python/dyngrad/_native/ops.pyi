@@ -2,7 +2,7 @@
 # mypy: disable-error-code="assignment, misc, override"
 # ruff: noqa: E501
 from collections.abc import Iterable
-from typing import Literal, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 from numpy.typing import DTypeLike
 
@@ -64,6 +64,7 @@ __all__ = [
     "full",
     "gaussian_basis",
     "gelu",
+    "grad",
     "hardmax",
     "hinge_loss",
     "huber_loss",
@@ -407,6 +408,13 @@ def gaussian_basis(x: Operand, /, count: SupportsIndex, cutoff: float) -> Expr:
 
 def gelu(x: Operand, /) -> Expr:
     """`x · Φ(x)`, where `Φ` is the standard normal distribution function."""
+
+def grad(y: Operand, x: Any) -> Any:
+    """The gradient of the single element `y` at `x`, as an expression: a loss can depend on it, and it can be differentiated again.
+
+    `x` is an expression or a parameter. A list, tuple or dict of them gives the same of gradients, which share their work. A
+    gradient is zero where `y` does not depend on `x`. The parameters' `grad` stays as it is.
+    """
 
 def hardmax(x: Operand, /) -> Expr:
     """1 at each row's `argmax`, and 0 elsewhere. It has no gradient."""

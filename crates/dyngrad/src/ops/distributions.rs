@@ -104,10 +104,13 @@ impl Expr<'_> {
     #[track_caller]
     pub fn sparsemax_loss(self, targets: impl Operand) -> Self {
         self.graph().compose("sparsemax_loss", || {
-            let (p, q) = (self.sparsemax().stop_gradient(), self.targets(targets)?);
+            let moving = self.sparsemax();
+            let (p, q) = (moving.stop_gradient(), self.targets(targets)?);
+            // It is zero, as its slope is, but it has the second derivative that `p` has lost.
+            let curvature = (moving - p).square() * 0.5;
             // A class that neither gives any weight may have a score of -inf.
             let scores = self.masked(p + q + self.greater(f32::NEG_INFINITY));
-            Ok(((p - q) * (scores - (p + q) * 0.5)).sum_axis(-1))
+            Ok(((p - q) * (scores - (p + q) * 0.5) + curvature).sum_axis(-1))
         })
     }
 

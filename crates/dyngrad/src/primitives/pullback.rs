@@ -17,6 +17,8 @@ pub(crate) struct Ledger {
     /// For each node that has been looked at: its place in `shares`, if its gradient is wanted.
     pub places: FxHashMap<NodeId, Option<u32>>,
     pub shares: Vec<Shares>,
+    /// The variables have the first places. These are their gradients, once the shares have been added up.
+    pub totals: Vec<Option<NodeId>>,
     /// Nodes that a derivative has recorded in place of its own, with their gradients. They are differentiated next.
     pub substitutes: Vec<(NodeId, NodeId)>,
     pub(super) formulas: Gradients,
@@ -60,9 +62,12 @@ impl Pullback<'_> {
 
     /// Adds up the shares of `node`, if it has any.
     pub(crate) fn take_gradient(&mut self, node: NodeId) -> Result<Option<NodeId>> {
-        let shares = self.ledger.place(node).map(|place| std::mem::take(&mut self.ledger.shares[place]));
-        let shape = self.shape(node);
-        shares.filter(|shares| !shares.is_empty()).map(|shares| total(self.tape, &shape, shares)).transpose()
+        let place = self.ledger.place(node).filter(|&place| !self.ledger.shares[place].is_empty());
+        let Some(place) = place else { return Ok(None) };
+        let (shape, shares) = (self.shape(node), std::mem::take(&mut self.ledger.shares[place]));
+        let gradient = Some(total(self.tape, &shape, shares)?);
+        self.ledger.totals.get_mut(place).into_iter().for_each(|total| *total = gradient);
+        Ok(gradient)
     }
 
     /// `gradient` has the elements of `node`, in any shape.

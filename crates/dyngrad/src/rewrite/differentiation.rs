@@ -58,6 +58,7 @@ impl Differentiation {
             this.variables.entry(variable).or_insert(place);
         }
         this.ledger.shares.resize_with(this.variables.len(), Shares::new);
+        this.ledger.totals.resize(this.variables.len(), None);
         let one = tape.push_filled(&Vec::from(tape.shape(result)), 1.0)?;
         this.ledger.substitutes.push((result, one));
         Ok(this)
@@ -71,15 +72,11 @@ impl Differentiation {
             }
             let Some(node) = self.waiting.pop() else { return Ok(None) };
             let place = self.ledger.place(node).expect("its gradient is wanted");
-            let is_variable = place < self.variables.len();
-            if !is_variable {
+            if place >= self.variables.len() {
                 self.pass_through(tape, node, place);
             }
             let mut pullback = Pullback { tape, ledger: &mut self.ledger };
             let Some(gradient) = pullback.take_gradient(node)? else { continue };
-            if is_variable {
-                pullback.ledger.shares[place].push(Share::Whole(gradient));
-            }
             if let Some(Operation::Custom(_)) = pullback.tape.operation(node) {
                 return Ok(Some((node, gradient)));
             }
@@ -95,9 +92,14 @@ impl Differentiation {
     /// The gradient at each of the variables that it began with.
     pub(crate) fn finish(mut self, tape: &mut Tape, variables: &[NodeId]) -> Result<Nodes> {
         let gradient = |&node: &NodeId| {
-            let shares = &mut self.ledger.shares[self.variables[&Variable::of(tape, node)] as usize];
-            let gradient = total(tape, &Vec::from(tape.shape(node)), std::mem::take(shares))?;
-            shares.push(Share::Whole(gradient));
+            let place = self.variables[&Variable::of(tape, node)] as usize;
+            let gradient = match self.ledger.totals[place] {
+                Some(gradient) => gradient,
+                None => {
+                    total(tape, &Vec::from(tape.shape(node)), std::mem::take(&mut self.ledger.shares[place]))?
+                }
+            };
+            self.ledger.totals[place] = Some(gradient);
             // Equal gradients may be one node, but each must be a variable of its own.
             tape.alias(gradient)
         };

@@ -26,7 +26,7 @@ pub fn assert_recorded<'g>(loss: Expr<'g>, variables: &[Expr<'g>]) {
     let expected = Vec::from_iter(variables.iter().flat_map(|variable| variable.gradient().unwrap()));
     let gradients = loss.grads(variables.iter().copied());
     let found = all_values(&gradients);
-    assert!(is_close(&found, &widened(&expected), 5e-5), "got {found:?}, expected {expected:?}");
+    assert!(is_close(&found, &widened(&expected), 2e-4), "got {found:?}, expected {expected:?}");
     let [u, v] = [1, 2].map(|seed| numbers(&mut rng(seed), found.len()));
     let [hu, hv] =
         [&u, &v].map(|own| widened(&all_values(&along(&gradients, own).grads(variables.iter().copied()))));

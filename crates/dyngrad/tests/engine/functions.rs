@@ -203,7 +203,7 @@ fn recorded_derivatives_match_the_formulas_inside_and_outside_cells() {
             let args = data.each_ref().map(|data| graph.input(data, &[1, WIDTH]));
             let result = Cell::new(move |[x, y]| [call(x, y)]).call(args);
             assert_second(
-                along(&result, &spread(ANY, 0.5, WIDTH)),
+                along(&result, &spread(ANY, 0.5, result[0].shape().unwrap().iter().product())),
                 &args,
                 &direction,
                 [&first, &second],
