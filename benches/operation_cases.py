@@ -154,6 +154,16 @@ def constant(value: Any, *_: Any) -> Any:
     return value
 
 
+def with_settings(function: Function, settings: list[float], x: Any) -> Any:
+    return function(x, *settings)
+
+
+def slope(x: Tensor) -> Tensor:
+    is_recorded = torch.is_grad_enabled()
+    with torch.enable_grad():
+        return torch.autograd.grad(x.tanh().square().sum(), x, create_graph=is_recorded)[0]
+
+
 def elementwise() -> Iterator[Case]:
     for name in "abs asinh atan cos cosh erf exp expm1 sigmoid sin sinh square tan tanh".split():
         yield case(name, getattr(torch, name))
@@ -191,6 +201,16 @@ def elementwise() -> Iterator[Case]:
     yield case("stop_gradient", lambda x: x.detach().clone())
     yield case("scale_gradient", lambda x: x.detach().lerp(x, 0.5), ours=lambda x: x.scale_gradient(0.5))
     yield case("with_gradient_of", lambda x, other: other + (x - other).detach(), fixed(X), X)
+    yield case("grad", slope, ours=lambda x: dg.grad(x.tanh().square().sum(), x))
+    centres, frequencies = torch.linspace(0, 12, 4), torch.arange(1, 5) * math.pi / 12
+    radial: dict[str, tuple[Function, *tuple[float, ...]]] = {
+        "gaussian_basis": (lambda x: ((x[..., None] - centres).square() / -32).exp(), 4, 12),
+        "bessel_basis": (lambda x: (x[..., None] * frequencies).sin() * ((x < 12) / 6**0.5 / x)[..., None], 4, 12),
+        "cosine_cutoff": (lambda x: ((x * (math.pi / 5)).cos() + 1) / 2 * (x < 5), 5),
+        "polynomial_cutoff": (lambda x: (1 - (x / 5) ** 6 * (28 - x * (48 / 5 - x * 21 / 25))) * (x < 5), 5),
+    }
+    for name, (theirs, *settings) in radial.items():
+        yield case(name, theirs, POSITIVE, ours=partial(with_settings, getattr(dg, name), settings))
 
 
 def reductions() -> Iterator[Case]:

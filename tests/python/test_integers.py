@@ -71,6 +71,8 @@ def test_bad_input():
         dg.array(float("nan"), dtype="int32")
     with pytest.raises(TypeError, match="float32 or int32, not float16"):
         dg.ones(1).astype("float16")
+    with pytest.raises(TypeError, match="not None"):
+        dg.ones(1).astype(None)
     with pytest.raises(ZeroDivisionError):
         computed(B) // 0
     with pytest.raises(ValueError, match="no operations on bits"):

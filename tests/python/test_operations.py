@@ -307,8 +307,8 @@ def test_integers_stay_so_where_numpy_keeps_them(graph):
 
 
 def test_every_operation_has_a_case():
-    below = """arange top_k chunks one_hot lookup stop_gradient scale_gradient with_gradient_of dropout dropout_mask
-        noise sample random_uniform random_normal random_bernoulli random_gumbel"""
+    below = """arange top_k chunks one_hot lookup grad stop_gradient scale_gradient with_gradient_of dropout
+        dropout_mask noise sample random_uniform random_normal random_bernoulli random_gumbel"""
     here = {each.values[0] for each in CASES} | set(" ".join([*FORMULAS, below]).split())
     # A binding that is generated needs no case of its own, beside that of its definition.
     crates = Path(__file__).parents[2] / "crates"

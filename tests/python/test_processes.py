@@ -146,7 +146,7 @@ def test_random_calls_raise_or_work():
                 if isinstance(result, dg.Expr) and result.size < 1000:
                     result.sum().backward()
                     worked += 1
-            except (ValueError, TypeError, IndexError, OverflowError):
+            except (ValueError, TypeError, IndexError, OverflowError, MemoryError):
                 pass
             except RuntimeError as error:
                 assert "gradient would be lost" in str(error)

@@ -164,6 +164,10 @@ impl FromPyObject<'_, '_> for Dtype {
     const INPUT_TYPE: PyStaticExpr = hint!("DTypeLike");
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        // For `None` the converter neither gives a type nor raises.
+        if object.is_none() {
+            return Err(PyTypeError::new_err("an expression holds float32 or int32, not None"));
+        }
         let dtype = PyArrayDescr::new(object.py(), object)?;
         match (dtype.kind(), dtype.itemsize()) {
             (b'f', 4..) => Ok(Self(dyngrad::Dtype::Float32)),

@@ -69,6 +69,10 @@ impl Evaluation {
             self.inspection.as_mut().expect("it has begun").asked = Some(asked);
         }
         let rows = self.gradients.rows_of(&record, owner);
+        if let (None, Kind::Parameter(number)) = (rows, record.kind) {
+            // One that has met only empty arrays is reached all the same.
+            return Ok(self.gradients.parameters.contains(&number).then(|| vec![0.0; record.len() as usize]));
+        }
         rows.map(|rows| self.memory.read(device.processor(), rows, &tape.inputs)).transpose()
     }
 
