@@ -14,7 +14,10 @@ pub struct ArgumentType {
 const ARGUMENTS: &[(&[&str], [&str; 3])] = &[
     (&["Expr", "Self", "implOperand"], ["Operand<'py>", "cx.expr(&$)?", "Operand"]),
     (&["implInto<Features>"], ["Features<'py>", "$.within(cx)?", "Operand | SparseMatrix"]),
-    (&["Option<Expr>", "Option<Self>"], ["Option<Operand<'py>>", "cx.optional($.as_ref())?", "Operand"]),
+    (
+        &["Option<Expr>", "Option<Self>"],
+        ["Option<Operand<'py>>", "cx.optional($.as_ref())?", "Operand | None"],
+    ),
     (&["implIntoIterator<Item=Expr>"], ["Operands<'py>", "cx.exprs(&$.0)?", "Iterable[Operand]"]),
     (&["&Parameter"], ["PyRef<'py, Parameter>", "&$.0", "Parameter"]),
     (&["implIndices"], ["Indices", "$.strictly()?", "Indices"]),

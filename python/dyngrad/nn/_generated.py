@@ -383,7 +383,7 @@ class Painn(Layer[layers.Painn]):
         self,
         topology: Topology,
         scalars: Operand,
-        vectors: Operand,
+        vectors: Operand | None,
         basis: Operand,
         envelope: Operand,
         directions: Operand,

@@ -138,7 +138,7 @@ fn declaration(arg: &Argument, kind: &str) -> String {
 }
 
 fn hint(arg: &Argument, kind: &str) -> String {
-    format!("{kind}{}", if arg.is_optional() { " | None" } else { "" })
+    format!("{kind}{}", if arg.is_optional() && !kind.ends_with(" | None") { " | None" } else { "" })
 }
 
 /// `start(items)end`, with a line for each item if that is long.
