@@ -17,8 +17,8 @@ INTRODUCTION = """\
 
 <!-- Written by tools/generate.py from the docstrings. Do not edit. -->
 
-[The guide](python.md) says how these fit together, and [a page of its own](pytorch.md) covers `dyngrad.torch`. The
-package has type stubs, so an editor shows the types."""
+[The guide](python.md) says how these fit together, and pages of their own cover [`dyngrad.torch`](pytorch.md) and
+[`dyngrad.ase`](molecules.md). The package has type stubs, so an editor shows the types."""
 
 
 def signature(function: Any, *, is_method: bool = False) -> str:
