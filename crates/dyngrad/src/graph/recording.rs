@@ -244,6 +244,17 @@ impl Graph {
         })
     }
 
+    /// Lets the nodes that `build` records share steps with those of other layers of the same shapes. Otherwise each
+    /// parameter's products get steps of their own, which suits layers that feed one another. Only the speed changes.
+    pub fn side_by_side<T>(&self, build: impl FnOnce() -> T) -> T {
+        self.workspace().tape.side_by_side += 1;
+        let built = build();
+        let tape = &mut self.workspace().tape;
+        // `build` may have cleared the graph.
+        tape.side_by_side = tape.side_by_side.saturating_sub(1);
+        built
+    }
+
     /// Whether what `build` records is sound. Nothing of it is kept.
     pub(crate) fn rehearse<'g>(
         &'g self,

@@ -65,6 +65,8 @@ pub(crate) struct Tape {
     pub weights_as_of: WeightsAsOf,
     /// Whether the parameters that are used now count as frozen.
     pub freezes_parameters: bool,
+    /// While this is above 0, new nodes are not kept apart by their parameters or cells.
+    pub side_by_side: u32,
 
     /// Whether it is a function of its first nodes, whose number of rows is a symbol.
     is_trace: bool,

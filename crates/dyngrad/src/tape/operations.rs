@@ -326,6 +326,11 @@ pub(crate) struct Custom {
 }
 
 impl Operation {
+    /// Whether all the nodes of a step must have the same table.
+    pub(crate) fn reads_one_table(&self) -> bool {
+        matches!(self, Self::Lookup(_) | Self::Track(_))
+    }
+
     /// If false, its result is a constant to all differentiation, which does not look behind it.
     #[inline]
     pub(crate) fn passes_gradient(&self) -> bool {

@@ -216,6 +216,9 @@ impl Instance {
         if let (None, Some(site)) = (*signature, from.signature(node)) {
             // Equal products in different templates, such as those of a first and a later step, batch together.
             let group = match self.template.parameter_of_product(node) {
+                _ if tape.side_by_side > 0 && !from.signatures[site].operation.reads_one_table() => {
+                    Group::Any
+                }
                 Some(weights) => tape.group_of(args[weights]),
                 None => Group::Cell { cell: self.number, site },
             };

@@ -16,7 +16,7 @@ use crate::plan::{
     Backward, LoweredTape, Needs, Planner, Primitive, Region, RowSet, Span, Start, Step, SumOfProducts, Term,
 };
 use crate::tape::operations::{Columns, Product, ProductSum, ProductTerm, Products};
-use crate::tape::{NodeId, Tape};
+use crate::tape::{Group, NodeId, Tape};
 
 /// A narrower matrix would leave most of a packed panel empty.
 const FEWEST_OUTPUTS: u32 = 8;
@@ -289,8 +289,8 @@ pub(crate) fn product(
 fn matrix_product(tape: &mut Tape, input: NodeId, weights: NodeId, bias: Option<NodeId>) -> Result<NodeId> {
     let (depth, width) = (tape[input].width, tape[weights].width);
     // Computed weights of one shape share a signature.
-    let (key, group) =
-        (Product { depth, width, has_bias: bias.is_some(), transposed: false }, tape.group_of(weights));
+    let key = Product { depth, width, has_bias: bias.is_some(), transposed: false };
+    let group = if tape.side_by_side > 0 { Group::Any } else { tape.group_of(weights) };
     let size = tape.size_with_width(input, width)?;
     match bias {
         Some(bias) => tape.record(key, group, size, &[input, weights, bias], &[]),
