@@ -3,7 +3,7 @@
 # mypy: ignore-errors
 # ruff: noqa: F401, F811
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal, Never, Self, SupportsIndex, final, overload
 
 from numpy import ufunc
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from dyngrad._native.core import Level, Parameter, SparseMatrix
 from dyngrad._types import (
+    Features,
     FloatArray,
     IdArray,
     Ids,
@@ -18,14 +19,16 @@ from dyngrad._types import (
     Key,
     Operand,
     Padding,
+    Pairs,
     Reduce,
+    RelationKey,
     Shape,
     SupportsArray,
     SupportsDLPack,
 )
 from dyngrad.data import _File
 from dyngrad.optim import Optimizer, Schedule
-from dyngrad.topology import Adjacency, Sample
+from dyngrad.topology import Adjacency, Flat, Relation, Sample
 
 class Expr:
     def __array_function__(self, function: Any, _types: Any, args: Any, keywords: Any, /) -> Any: ...
@@ -60,6 +63,11 @@ class SparseMatrix:
 
 class CellBase:
     def __new__(cls, function: Callable[..., object], state: Sequence[bool], binds: bool) -> Self: ...
+
+@final
+class TypedTopology:
+    def __copy__(self) -> Self: ...
+    def __deepcopy__(self, memo: object, /) -> Self: ...
 
 @final
 class Topology:

@@ -59,7 +59,7 @@ def section(module: ModuleType) -> Iterator[str]:
     if module is dyngrad:
         public = {name: value for name, value in public.items() if name not in ops.__all__}
     elif module is dyngrad.topology:
-        del public["Topology"]
+        public = {name: value for name, value in public.items() if name not in dyngrad.__all__}
     yield "\n".join(item(name + signature(value), value) for name, value in public.items() if inspect.isroutine(value))
     for name, kind in public.items():
         if inspect.isclass(kind):

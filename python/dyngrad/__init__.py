@@ -25,12 +25,12 @@ from ._native.ops import *  # noqa: F403
 from ._operation import Operation
 from ._scan import scan
 from ._trainer import Trainer
-from .topology import Topology
+from .topology import Topology, TypedTopology
 
 __all__ = [
     "Expr", "Graph", "Level", "Messages", "Module", "Operation", "Parameter", "ProfileEntry", "Profiler",
-    "SparseMatrix", "Topology", "Trainer", "__version__", "cell", "compose", "data", "device_name", "init", "map", "nn",
-    "optim", "scan", "seed", "set_device", "set_thread_count", "topology",
+    "SparseMatrix", "Topology", "Trainer", "TypedTopology", "__version__", "cell", "compose", "data", "device_name",
+    "init", "map", "nn", "optim", "scan", "seed", "set_device", "set_thread_count", "topology",
 ]  # fmt: skip
 __all__ += _ops.__all__
 

@@ -20,6 +20,7 @@ MOST_BENDS = 4000
 
 _FONT = {"fontname": "Courier", "fontsize": 10}
 _NODE = {"shape": "box", "style": "rounded,filled", "color": "#3b6ea8", "fillcolor": "#eaf1fb"}
+_FILLS = ["#eaf1fb", "#fdebd3", "#dff3e1", "#f6e1f3", "#fbf6cf", "#d9f2f4", "#fbe0df", "#e8e6e1"]
 _NODE_SIZE = {"width": 0.25, "height": 0.25, "margin": "0.07,0.03"}
 _EDGE = {"color": "#667085", "arrowsize": 0.6}
 _NOT_IN_XML = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
@@ -38,11 +39,20 @@ def summary(node_count: int, edge_count: int) -> str:
     return _drawn(_canvas(label=text))
 
 
-def svg(node_count: int, sources: ArrayLike, targets: ArrayLike, labels: Sequence[str] | None = None) -> str:
+def svg(
+    node_count: int,
+    sources: ArrayLike,
+    targets: ArrayLike,
+    labels: Sequence[str] | None = None,
+    *,
+    node_types: Sequence[int] | None = None,
+    edge_labels: Sequence[str] | None = None,
+) -> str:
     """Draws a graph with an edge from each of `sources` to the same entry of `targets`.
 
     Nodes show their `labels`, or their ids. A graph without cycles is drawn in layers, and any other by springs.
-    Parallel edges share an arrow that gives their number. Above `MOST_NODES` or `MOST_EDGES` it is a summary.
+    Parallel edges with one label share an arrow that gives their number. The `node_types` choose colours. Above
+    `MOST_NODES` or `MOST_EDGES` it is a summary.
     """
     starts, ends = np.asarray(sources), np.asarray(targets)
     if node_count == 0 or not is_drawn(node_count, len(starts)):
@@ -50,22 +60,29 @@ def svg(node_count: int, sources: ArrayLike, targets: ArrayLike, labels: Sequenc
     texts = [str(node) for node in range(node_count)] if labels is None else labels
     if len(texts) != node_count:
         raise ValueError(f"svg: there are {len(texts)} labels for {node_count} nodes")
-    counts = Counter(zip(starts.tolist(), ends.tolist(), strict=True))
-    if not all(0 <= node < node_count for edge in counts for node in edge):
+    names = [""] * len(starts) if edge_labels is None else edge_labels
+    counts = Counter(zip(starts.tolist(), ends.tolist(), names, strict=True))
+    if not all(0 <= node < node_count for edge in counts for node in edge[:2]):
         raise IndexError(f"svg: an edge's end is out of range; the node count is {node_count}")
 
-    graph = _canvas(**_layout([(source, target) for source, target in counts if source != target]))
+    graph = _canvas(**_layout({(source, target): None for source, target, _ in counts if source != target}))
     for node, text in enumerate(texts):
-        whole = _NOT_IN_XML.sub(lambda sign: ascii(sign[0])[1:-1], text)
-        if len(whole) <= LONGEST_LABEL:
-            graph.add_node(node, label=_literal(whole))
-        else:
-            # Graphviz reads the backslashes of a tooltip twice.
-            tooltip = _literal(whole.replace("\\", "\\\\"))
-            graph.add_node(node, label=_literal(whole[: LONGEST_LABEL - 1] + "…"), tooltip=tooltip)
-    for (source, target), count in counts.items():
-        graph.add_edge(source, target, xlabel=f"×{count}" if count > 1 else "")
+        colour = {} if node_types is None else {"fillcolor": _FILLS[node_types[node] % len(_FILLS)]}
+        graph.add_node(node, **_labelled("label", text), **colour)
+    # Graphviz makes room for a label, and only fits an xlabel in.
+    place = "xlabel" if edge_labels is None else "label"
+    for (source, target, name), count in counts.items():
+        graph.add_edge(source, target, **_labelled(place, f"{name} ×{count}".lstrip() if count > 1 else name))
     return _drawn(graph)
+
+
+def _labelled(attribute: str, text: str) -> dict[str, str]:
+    """The attributes that show `text` as it is. If it is long, only a tooltip has all of it."""
+    whole = _NOT_IN_XML.sub(lambda sign: ascii(sign[0])[1:-1], text)
+    if len(whole) <= LONGEST_LABEL:
+        return {attribute: _literal(whole)}
+    # Graphviz reads the backslashes of a tooltip twice.
+    return {attribute: _literal(whole[: LONGEST_LABEL - 1] + "…"), "tooltip": _literal(whole.replace("\\", "\\\\"))}
 
 
 def _layout(edges: Collection[tuple[int, int]]) -> dict[str, str]:

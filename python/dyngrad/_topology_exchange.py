@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Iterable
 from importlib import import_module
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._drawing import is_drawn, summary, svg
-from ._native.topology import Topology
+from ._native.topology import Topology, TypedTopology
 
 
 def entries_of(matrix: Any) -> tuple[Any, Any, Any]:
@@ -77,6 +78,32 @@ def to_svg(topology: Topology) -> str:
     labels = [f"s{node}" for node in range(topology.source_count)]
     labels += [f"t{node}" for node in range(topology.target_count)]
     return svg(node_count, topology.sources, topology.targets + first_target, labels)
+
+
+def typed_to_svg(topology: TypedTopology) -> str:
+    """Each node and edge, or else each type and relation with its count. A block's targets are drawn as its sources."""
+    node_counts, edge_counts = topology.node_counts, topology.edge_counts
+    numbers = {name: number for number, name in enumerate(node_counts)}
+    relations = topology.relations
+    if not any(node_counts.values()) or not is_drawn(sum(node_counts.values()), sum(edge_counts.values())):
+        return svg(
+            len(numbers),
+            [numbers[relation.source] for relation in relations],
+            [numbers[relation.target] for relation in relations],
+            [f"{count:,} × {name}" for name, count in node_counts.items()],
+            node_types=range(len(numbers)),
+            edge_labels=[f"{edge_counts[relation]:,} × {relation.name}" for relation in relations],
+        )
+    nodes = [(name, node) for name, count in node_counts.items() for node in range(count)]
+    firsts = dict(zip(node_counts, accumulate(node_counts.values(), initial=0), strict=False))
+    sources, targets, names = [], [], []
+    for relation in relations:
+        edges, as_sources = topology[relation], topology.nodes(relation.target).targets_as_sources()
+        sources += (edges.sources + firsts[relation.source]).tolist()
+        targets += (as_sources[edges.targets] + firsts[relation.target]).tolist()
+        names += [relation.name] * edges.edge_count
+    labels, types = [f"{name} {node}" for name, node in nodes], [numbers[name] for name, _ in nodes]
+    return svg(len(nodes), sources, targets, labels, node_types=types, edge_labels=names)
 
 
 def _first_target(topology: Topology) -> int:

@@ -7,6 +7,9 @@ from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ._native.core import SparseMatrix
+from ._native.topology import Topology
+
 
 class SupportsArray(Protocol):
     def __array__(self) -> NDArray[Any]: ...
@@ -20,6 +23,9 @@ class SupportsDLPack(Protocol):
 Operand: TypeAlias = float | SupportsArray | SupportsDLPack | Iterable["Operand"]
 Indices: TypeAlias = SupportsIndex | SupportsArray | SupportsDLPack | Sequence["Indices"]
 Ids: TypeAlias = Sequence[SupportsIndex] | SupportsArray | SupportsDLPack
+Features: TypeAlias = Operand | SparseMatrix | tuple[Operand | SparseMatrix, Operand | SparseMatrix]
+Pairs: TypeAlias = Sequence[Ids] | SupportsArray | Topology
+RelationKey: TypeAlias = str | tuple[str, str, str]
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Key: TypeAlias = Indices | slice | EllipsisType | None
 Padding: TypeAlias = Literal["valid", "same"]

@@ -5,9 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native.topology import Derived, Neighbors, Topology, TopologyBuilder
+from ._native.topology import Derived, Neighbors, Topology, TopologyBuilder, TypedDerived, TypedTopology
+from ._relations import Relation
 
-__all__ = ["Adjacency", "Derived", "Neighbors", "Sample", "Topology", "TopologyBuilder"]
+__all__ = [
+    "Adjacency", "Derived", "Flat", "Neighbors", "Relation", "Sample", "Topology", "TopologyBuilder", "TypedDerived",
+    "TypedTopology",
+]  # fmt: skip
+
+# Pickles then hold the public names, and the files here can change.
+Relation.__module__ = __name__
 
 
 class Adjacency(NamedTuple):
@@ -20,6 +27,19 @@ class Adjacency(NamedTuple):
     offsets: NDArray[np.int64]
     neighbors: NDArray[np.int64]
     edges: NDArray[np.int64]
+
+
+class Flat(NamedTuple):
+    """A typed graph as a plain `topology`, as `TypedTopology.to_flat` gives it and `from_flat` takes it.
+
+    Node `i` has the type `type_names[node_types[i]]`, and edge `i` is of `relations[edge_types[i]]`.
+    """
+
+    topology: Topology
+    node_types: NDArray[np.int64]
+    edge_types: NDArray[np.int64]
+    type_names: list[str]
+    relations: list[Relation]
 
 
 class Sample(NamedTuple):

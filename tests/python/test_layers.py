@@ -16,6 +16,7 @@ from dyngrad import nn
 X = np.random.default_rng(0).normal(size=(4, 4))
 RING = dg.Topology([0, 1, 2, 3], [1, 2, 3, 0]).bidirected()
 EDGES = np.random.default_rng(1).normal(size=(8, 2))
+TYPED = dg.TypedTopology.from_plain(RING)
 RELATIONS = nn.Relations(RING, [0, 1] * 4, 2)
 
 
@@ -80,9 +81,12 @@ def graph_layer_case(kind):
 CLASSES = [getattr(nn, name) for name in nn.__all__]
 LAYERS += [(lambda: nn.Painn(4, 2), painn, (4, 3, 4))]
 LAYERS += [
+    (lambda: nn.PerRelation(TYPED, lambda _: nn.Gcn(4, 2)), lambda layer: layer(TYPED, {"node": X})["node"], (4, 2))
+]
+LAYERS += [
     graph_layer_case(kind)
     for kind in CLASSES
-    if kind is not nn.Painn
+    if kind not in (nn.Painn, nn.PerRelation)
     and inspect.isfunction(kind.__call__)
     and {"topology", "relations"} & set(inspect.signature(kind.__call__).parameters)
 ]

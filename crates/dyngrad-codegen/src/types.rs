@@ -13,7 +13,7 @@ pub struct ArgumentType {
 
 const ARGUMENTS: &[(&[&str], [&str; 3])] = &[
     (&["Expr", "Self", "implOperand"], ["Operand<'py>", "cx.expr(&$)?", "Operand"]),
-    (&["implInto<Features>"], ["Features<'py>", "$.within(cx)?", "Operand | SparseMatrix"]),
+    (&["implInto<Features>"], ["Features<'py>", "$.within(cx)?", "Features"]),
     (
         &["Option<Expr>", "Option<Self>"],
         ["Option<Operand<'py>>", "cx.optional($.as_ref())?", "Operand | None"],

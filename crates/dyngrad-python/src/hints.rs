@@ -46,5 +46,10 @@ results! {
     ShapeTuple = "tuple[int, ...]";
     AdjacencyTuple = "Adjacency";
     KindName = "Literal['ordinary', 'block', 'bipartite']";
+    RelationList = "list[Relation]";
+    CountsByType = "dict[str, int]";
+    CountsByRelation = "dict[RelationKey, int]";
+    IdsByType = "dict[str, IdArray]";
+    IdsByRelation = "dict[RelationKey, IdArray]";
     SplitDict = "dict[Literal['train', 'dev', 'test'], IdArray]";
 }

@@ -58,6 +58,12 @@ impl Deref for Ids {
     }
 }
 
+impl AsRef<[u32]> for Ids {
+    fn as_ref(&self) -> &[u32] {
+        &self.0
+    }
+}
+
 impl FromPyObject<'_, '_> for Ids {
     type Error = PyErr;
 

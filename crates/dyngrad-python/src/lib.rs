@@ -29,6 +29,7 @@ mod resources;
 mod scan;
 mod sparse;
 mod topology;
+mod typed;
 mod versions;
 mod weights;
 
@@ -50,7 +51,7 @@ mod core_module {
     #[pymodule_export]
     use crate::{
         cell::CellBase,
-        compose::call_composed,
+        compose::{call_composed, call_side_by_side},
         conversions::{choose_as_loss, gradient_if_any, is_trained, read_mask, trained_input},
         custom::apply,
         expr::Expr,
@@ -66,6 +67,14 @@ mod core_module {
     };
 }
 
+#[pymodule(name = "topology", submodule)]
+mod topology_module {
+    #[pymodule_export]
+    use crate::topology::{Derived, Neighbors, Topology, TopologyBuilder};
+    #[pymodule_export]
+    use crate::typed::{TypedDerived, TypedTopology};
+}
+
 // Locks are taken under the interpreter's, and forks and cells count on it.
 #[pymodule(gil_used = true)]
 mod _native {
@@ -74,7 +83,7 @@ mod _native {
     #[pymodule_export]
     use crate::{core_module, data::data_module, layers::layers_module, model::model_module};
     #[pymodule_export]
-    use crate::{ops::ops_module, topology::topology_module};
+    use crate::{ops::ops_module, topology_module};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

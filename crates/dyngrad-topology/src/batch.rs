@@ -74,7 +74,13 @@ impl Topology {
         child.with_owners(self.graph_count(), sources, targets)
     }
 
-    fn with_owners(&self, count: usize, sources: Vec<u32>, targets: Vec<u32>) -> Self {
+    /// The sources or the targets alone, as an ordinary graph without edges. A batch stays a batch.
+    pub(crate) fn side(&self, of: usize) -> Self {
+        let count = [self.source_count(), self.target_count()][of];
+        self.passing_members(Self::from_valid([count; 2], Vec::new(), Vec::new()), of, 0..count as u32)
+    }
+
+    pub(crate) fn with_owners(&self, count: usize, sources: Vec<u32>, targets: Vec<u32>) -> Self {
         let edges = self.targets().iter().map(|&target| targets[target as usize]).collect();
         self.with_parts(Parts::of_owners(count, [sources, targets, edges]))
     }

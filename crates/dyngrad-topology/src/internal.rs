@@ -11,3 +11,6 @@ pub use crate::transforms::orders::{
     bidirected_by_pair, bidirected_by_target, edges_by_ends, node_subgraph_by_source,
 };
 pub use crate::traversal::depth_first_reports;
+pub use crate::typed::derived::typed_derived_from_parts;
+pub use crate::typed::reverses::reversed_relation;
+pub use crate::typed::topology::typed_from_nodes;

@@ -24,6 +24,7 @@ mod sampling;
 mod topology;
 mod transforms;
 mod traversal;
+mod typed;
 
 pub use adjacency::Adjacency;
 pub use buckets::DegreeBucket;
@@ -37,3 +38,4 @@ pub use queries::Queries;
 pub use sampling::{Restarts, Sample, Walks};
 pub use topology::Topology;
 pub use traversal::{DepthFirstEvent, Frontiers};
+pub use typed::{Flat, NodeTypeKey, Relation, RelationKey, Schema, TypedDerived, TypedTopology};

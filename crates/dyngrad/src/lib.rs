@@ -64,7 +64,7 @@ pub use plan::Plan;
 pub use ranks::Ranks;
 pub use store::{Init, Parameter};
 pub use tape::{ArrayView, CustomError, Dtype};
-pub use topology::Topology;
+pub use topology::{Topology, TypedTopology};
 pub use train::{Optimizer, Schedule, Trainer};
 
 #[doc(hidden)]

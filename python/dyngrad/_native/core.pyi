@@ -36,6 +36,7 @@ __all__ = [
     "SparseMatrix",
     "apply",
     "call_composed",
+    "call_side_by_side",
     "choose_as_loss",
     "device_name",
     "gradient_if_any",
@@ -947,6 +948,9 @@ def apply(object: Any, args: Iterable[Operand]) -> Expr:
 
 def call_composed(name: str, function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Calls `function` as one operation on the graph of its first expression, or else on any current graph."""
+
+def call_side_by_side(name: str, function: Any, features: list[Any]) -> Any:
+    """As `call_composed`, on the graph of the `features`. The layers that `function` calls share their steps."""
 
 def choose_as_loss(loss: Operand) -> None:
     """`backward`, for the sake of the `grad` of expressions alone."""

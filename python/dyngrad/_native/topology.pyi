@@ -1,7 +1,7 @@
 # Written by tools/generate.py from the extension. Do not edit.
 # mypy: disable-error-code="assignment, misc, override"
 # ruff: noqa: E501
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Self, SupportsFloat, SupportsIndex, final, overload
 
 from numpy.typing import ArrayLike
@@ -11,16 +11,18 @@ from dyngrad._types import (
     IdArray,
     Ids,
     Operand,
+    Pairs,
     Reduce,
+    RelationKey,
     Shape,
     SupportsArray,
     SupportsDLPack,
 )
-from dyngrad.topology import Adjacency, Sample
+from dyngrad.topology import Adjacency, Flat, Relation, Sample
 
 from .core import Expr, Messages
 
-__all__ = ["Derived", "Neighbors", "Topology", "TopologyBuilder"]
+__all__ = ["Derived", "Neighbors", "Topology", "TopologyBuilder", "TypedDerived", "TypedTopology"]
 
 @final
 class Derived(Topology):
@@ -532,3 +534,147 @@ class TopologyBuilder:
 
     def successors(self, /, node: SupportsIndex) -> IdArray:
         """The target of each edge out of `node`, in order of edge id."""
+
+@final
+class TypedDerived(TypedTopology):
+    """A typed topology that was made from another, its parent, and knows the parent's id of each node and edge.
+
+    Those ids are the rows to take from the parent's features. They play no part in equality.
+    """
+
+    @property
+    def parent_edges(self, /) -> dict[RelationKey, IdArray]:
+        """For each relation, the parent's id of each edge."""
+
+    @property
+    def parent_nodes(self, /) -> dict[str, IdArray]:
+        """For each type, the parent's id of each node. In a block these are the sources, which start with the targets."""
+
+@final
+class TypedTopology:
+    """A directed graph with named types of node, and named relations between those. It never changes.
+
+    `edges` maps each `(source type, name, target type)` to `(sources, targets)`, an array of `[2, edges]` or a
+    `Topology`. The nodes of each type are numbered from 0. `node_counts` names all the types, with their numbers of
+    nodes. Without it, a type has one more node than its largest id.
+
+    `graph[relation]` is that relation's `Topology`: an ordinary one within a type, and a bipartite one between two.
+    Wherever a relation is asked for, its name alone will do if no other has it.
+    """
+
+    def __contains__(self, key: RelationKey, /) -> bool: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __getitem__(self, key: RelationKey, /) -> Topology: ...
+    def __hash__(self, /) -> int: ...
+    def __new__(cls, /, edges: Mapping[Any, Pairs], node_counts: Mapping[str, SupportsIndex] | None = None) -> Self: ...
+    def _repr_svg_(self, /) -> str:
+        """A picture for notebooks. Above 200 nodes or 600 edges it shows the types and relations, with their counts."""
+
+    @staticmethod
+    def batch(members: Iterable[TypedTopology]) -> TypedTopology:
+        """The graphs side by side. Within each type and relation, the ids of a member follow those of the one before.
+
+        All must have the same types and relations, though some may be empty.
+        """
+
+    @property
+    def edge_counts(self, /) -> dict[RelationKey, int]:
+        """The number of edges of each relation."""
+
+    def edge_subgraph(self, /, edges: Mapping[Any, Ids]) -> TypedDerived:
+        """As `spanning_subgraph`, with only the nodes at the ends of those edges."""
+
+    @staticmethod
+    def from_flat(
+        topology: Topology,
+        node_types: Ids,
+        edge_types: Ids,
+        type_names: Sequence[str],
+        relations: Sequence[tuple[str, str, str]],
+    ) -> TypedDerived:
+        """Sorts a plain graph's nodes and edges by type. It takes the fields of a `Flat`.
+
+        Node `i` has the type `type_names[node_types[i]]`, and edge `i` is of `relations[edge_types[i]]`. Both keep their
+        order, and the result knows their ids in `topology`.
+        """
+
+    @staticmethod
+    def from_plain(topology: Topology) -> TypedTopology:
+        """A plain graph as a typed one. Nothing is copied.
+
+        An ordinary graph or a block has the type `"node"` and the relation `"edge"`. A bipartite graph has the types
+        `"source"` and `"target"`, with `"edge"` between them.
+        """
+
+    @property
+    def graph_count(self, /) -> int:
+        """The number of members in a batch, or 1 for any other graph."""
+
+    @property
+    def kind(self, /) -> Literal["ordinary", "block", "bipartite"]:
+        """`"block"` if the targets of each type are the first of its sources, as in a sample, and otherwise `"ordinary"`."""
+
+    @property
+    def node_counts(self, /) -> dict[str, int]:
+        """The number of nodes of each type. In a block these are the sources."""
+
+    def node_subgraph(self, /, nodes: Mapping[str, Ids]) -> TypedDerived:
+        """The graph of the `nodes` that are listed for each type, and all edges among them.
+
+        A type that is not named keeps all its nodes. Like any subgraph of a batch, it is a batch of as many graphs.
+        """
+
+    @property
+    def node_types(self, /) -> list[str]:
+        """The names of the node types."""
+
+    def nodes(self, /, node_type: str) -> Topology:
+        """The nodes of one type, as a `Topology` without edges. In a batch it has their `readout` and `node_membership`."""
+
+    def relation(self, /, key: RelationKey) -> Relation:
+        """The `Relation` that a name or a tuple of three stands for."""
+
+    def relation_subgraph(self, /, relations: Sequence[RelationKey]) -> TypedTopology:
+        """The graph of all nodes and only these `relations`. Ids stay as they are, and nothing is copied."""
+
+    @property
+    def relations(self, /) -> list[Relation]:
+        """A `Relation` for each: its `source`, `name` and `target`."""
+
+    def spanning_subgraph(self, /, edges: Mapping[Any, Ids]) -> TypedDerived:
+        """The graph of all nodes, and the `edges` that are listed for each relation.
+
+        A relation that is not named keeps all its edges, unless it is the reverse of a named one, edge for edge. Then
+        it keeps the same ones.
+        """
+
+    @property
+    def target_counts(self, /) -> dict[str, int]:
+        """The number of nodes of each type that an edge may end at. Only in a block are these fewer than all."""
+
+    def to_flat(self, /) -> Flat:
+        """The same graph with all its nodes in one space of ids, as a `Flat`. A batch stays a batch.
+
+        The nodes go type by type, and the edges relation by relation. So concatenate features in that order.
+        """
+
+    def unbatch(self, /) -> list[TypedTopology]:
+        """The members of a batch, each with its ids from 0 again. Any other graph is its own only member."""
+
+    def with_reverses(self, /, names: Mapping[Any, str] | None = None) -> TypedTopology:
+        """Adds the reverse of each relation as `rev_` and its name, so that messages pass both ways. Nothing is copied.
+
+        With `names`, such as `{"rates": "rated_by"}`, only those relations get a reverse. Edge `i` of a reverse is edge
+        `i` turned round, so the two share features.
+        """
+
+    def without_edges(self, /, edges: Mapping[Any, Ids]) -> TypedDerived:
+        """Removes the `edges` that are listed for each relation, and the same ones from its reverse unless that is named."""
+
+    def without_links(self, /, relation: RelationKey, links: Pairs) -> TypedDerived:
+        """Holds out `links`, given as `(sources, targets)`: removes every edge between the two nodes of a link, in either
+        direction and in any relation. `relation` says which types those nodes have.
+        """
+
+    def __copy__(self) -> Self: ...
+    def __deepcopy__(self, memo: object, /) -> Self: ...

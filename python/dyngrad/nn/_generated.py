@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._native import layers
-from .._native.core import Expr, Parameter, SparseMatrix
+from .._native.core import Expr, Parameter
 from .._native.layers import Relations
 from .._native.topology import Derived, Topology
-from .._types import Ids, Indices, Operand
+from .._types import Features, Ids, Indices, Operand
 from ._layer import Layer
 from ._recurrent import Rnn
 
@@ -177,7 +177,7 @@ class Gat(Layer[layers.Gat]):
     ) -> None:
         self._create(inputs=inputs, outputs=outputs, heads=heads, dropout=dropout, slope=slope)
 
-    def __call__(self, topology: Topology, x: Operand | SparseMatrix) -> Expr:
+    def __call__(self, topology: Topology, x: Features) -> Expr:
         """Maps `[sources, inputs]` to `[targets, heads · outputs]`."""
         return self._native.apply(topology, x)
 
@@ -221,7 +221,7 @@ class GatV2(Layer[layers.GatV2]):
     ) -> None:
         self._create(inputs=inputs, outputs=outputs, heads=heads, dropout=dropout, slope=slope)
 
-    def __call__(self, topology: Topology, x: Operand | SparseMatrix) -> Expr:
+    def __call__(self, topology: Topology, x: Features) -> Expr:
         """Maps `[sources, inputs]` to `[targets, heads · outputs]`."""
         return self._native.apply(topology, x)
 
@@ -263,7 +263,7 @@ class Gcn(Layer[layers.Gcn]):
     def __init__(self, inputs: int, outputs: int) -> None:
         self._create(inputs=inputs, outputs=outputs)
 
-    def __call__(self, topology: Topology, x: Operand | SparseMatrix, *, weights: Operand | None = None) -> Expr:
+    def __call__(self, topology: Topology, x: Features, *, weights: Operand | None = None) -> Expr:
         """Maps `[sources, inputs]` to `[targets, outputs]`.
 
         With `weights` of `[edges]`: `yᵢ = Σⱼ wⱼᵢ xⱼ W / √(dⱼ dᵢ) + b`.
@@ -275,7 +275,7 @@ class Gcn(Layer[layers.Gcn]):
             return self._native.apply(topology, x)
         return self._native.apply_weighted(topology, x, weights)
 
-    def sampled(self, whole: Topology, block: Derived, x: Operand | SparseMatrix) -> Expr:
+    def sampled(self, whole: Topology, block: Derived, x: Features) -> Expr:
         """The layer on a `block` that was sampled from `whole`, with the degrees that the nodes have
         there. The result is then an unbiased estimate of that for the whole graph.
         """
@@ -421,18 +421,23 @@ class RelationalGcn(Layer[layers.RelationalGcn]):
 class GraphSage(Layer[layers.GraphSage]):
     """GraphSAGE with the mean aggregator (Hamilton, Ying and Leskovec, 2017): `yᵢ = xᵢ U + meanⱼ(xⱼ) W + b`, over
     the edges from `j` to `i`.
+
+    `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
     """
 
     _kind = "graph_sage"
     _native_type = layers.GraphSage
     inputs: int
     outputs: int
+    target_inputs: int | None
 
-    def __init__(self, inputs: int, outputs: int) -> None:
-        self._create(inputs=inputs, outputs=outputs)
+    def __init__(self, inputs: int, outputs: int, *, target_inputs: int | None = None) -> None:
+        self._create(inputs=inputs, outputs=outputs, target_inputs=target_inputs)
 
-    def __call__(self, topology: Topology, x: Operand | SparseMatrix) -> Expr:
-        """Maps `[sources, inputs]` to `[targets, outputs]`."""
+    def __call__(self, topology: Topology, x: Features) -> Expr:
+        """Maps `[sources, inputs]` to `[targets, outputs]`. A bipartite graph takes a pair: its sources' rows and its
+        targets'.
+        """
         return self._native.apply(topology, x)
 
 

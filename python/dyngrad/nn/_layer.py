@@ -45,5 +45,9 @@ class Layer(Module, Generic[Native]):
 
     def __setstate__(self, state: tuple[int, dict[str, object]]) -> None:
         check_version(self, state[0], _PICKLE_FORMAT)
+        # A setting that is newer than the pickle has its default.
+        own_class = next(kind for kind in type(self).__mro__ if "_native_type" in vars(kind))
+        hints, defaults = own_class.__annotations__, vars(own_class)["__init__"].__kwdefaults__ or {}
+        vars(self).update({name: defaults[name] for name in defaults if hints.get(name, Parameter) is not Parameter})
         vars(self).update(state[1])
         self._rebuild()

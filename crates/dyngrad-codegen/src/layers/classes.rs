@@ -10,10 +10,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._native import layers
-from .._native.core import Expr, Parameter, SparseMatrix
+from .._native.core import Expr, Parameter
 from .._native.layers import Relations
 from .._native.topology import Derived, Topology
-from .._types import Ids, Indices, Operand
+from .._types import Features, Ids, Indices, Operand
 from ._layer import Layer
 from ._recurrent import Rnn
 ";

@@ -252,7 +252,11 @@ struct GraphSage(nn::GraphSage);
 impl GraphSage {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = nn::GraphSage::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?).or_raise()?;
+        let layer = if settings.is_given("target_inputs")? {
+            nn::GraphSage::from_target_inputs(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("target_inputs")?).or_raise()?
+        } else {
+            nn::GraphSage::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?).or_raise()?
+        };
         Ok(Self(layer))
     }
 

@@ -17,7 +17,7 @@ use crate::resources::check_graph_fits;
 /// New nodes and edges take the next ids, and a change that fails leaves it as it was. It answers questions
 /// about single nodes and edges between changes, without being rebuilt. For anything else, `freeze` it.
 #[pyclass(module = "dyngrad.topology")]
-pub(super) struct TopologyBuilder(pub(super) topology::TopologyBuilder);
+pub(crate) struct TopologyBuilder(pub(super) topology::TopologyBuilder);
 
 impl TopologyBuilder {
     /// Its lists double now and then.

@@ -29,7 +29,7 @@ impl Topology {
     }
 
     /// Does work whose time follows the size of the graph.
-    pub(super) fn ask<'a, T: Send>(
+    pub(crate) fn ask<'a, T: Send>(
         &'a self,
         py: Python<'_>,
         work: impl FnOnce(&'a dyngrad::Topology) -> Result<T, TopologyError> + Send,
@@ -50,6 +50,6 @@ impl Topology {
 }
 
 /// One of the named tuples that results come in, which are written in Python.
-pub(super) fn tuple_class<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+pub(crate) fn tuple_class<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
     py.import(intern!(py, "dyngrad.topology"))?.getattr(name)
 }

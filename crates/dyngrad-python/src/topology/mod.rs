@@ -1,4 +1,4 @@
-//! `dyngrad._native.topology`: graphs as data.
+//! Plain graphs, in `dyngrad._native.topology`.
 
 mod batches;
 mod builder;
@@ -15,13 +15,8 @@ mod sampling;
 mod transforms;
 mod traversals;
 
-use pyo3::prelude::*;
-
-pub(crate) use class::Topology;
+pub(crate) use builder::TopologyBuilder;
+pub(crate) use class::{Topology, tuple_class};
 pub(crate) use derived::Derived;
-
-#[pymodule(name = "topology", submodule)]
-pub(crate) mod topology_module {
-    #[pymodule_export]
-    use crate::topology::{Derived, Topology, builder::TopologyBuilder, neighbors::Neighbors};
-}
+pub(crate) use neighbors::Neighbors;
+pub(crate) use pickling::{Decoded, encoded};

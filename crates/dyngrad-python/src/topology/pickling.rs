@@ -148,11 +148,11 @@ fn of_kind(kind: &str, counts: [usize; 2], sources: &[u32], targets: &[u32]) -> 
     }
 }
 
-fn encoded(numbers: impl Iterator<Item = u32>) -> Vec<u8> {
+pub(crate) fn encoded(numbers: impl Iterator<Item = u32>) -> Vec<u8> {
     numbers.flat_map(u32::to_le_bytes).collect()
 }
 
-struct Decoded(Vec<u32>);
+pub(crate) struct Decoded(pub(crate) Vec<u32>);
 
 impl FromPyObject<'_, '_> for Decoded {
     type Error = PyErr;

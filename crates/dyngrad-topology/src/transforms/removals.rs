@@ -37,8 +37,12 @@ impl Topology {
     }
 
     fn removing(&self, edges: impl IntoIterator<Item = u32>) -> Derived {
+        self.spanning(self.other_edges(edges))
+    }
+
+    pub(crate) fn other_edges(&self, edges: impl IntoIterator<Item = u32>) -> Vec<u32> {
         let mut is_kept = vec![true; self.edge_count()];
         edges.into_iter().for_each(|edge| is_kept[edge as usize] = false);
-        self.spanning((0..self.edge_count() as u32).filter(|&edge| is_kept[edge as usize]).collect())
+        (0..self.edge_count() as u32).filter(|&edge| is_kept[edge as usize]).collect()
     }
 }

@@ -19,16 +19,23 @@ impl Topology {
                 fail!(Usage, "node_subgraph: node {node} is given twice");
             }
         }
+        let (topology, parent_edges) = self.edges_among(&numbering, &numbering);
+        Ok(self.subgraph(topology, numbering.into_nodes(), parent_edges))
+    }
+
+    /// The edges from some `sources` to some `targets` in their numbers, and the id of each here, which ascends.
+    pub(crate) fn edges_among(&self, sources: &Numbering, targets: &Numbering) -> (Self, Vec<u32>) {
         let (outgoing, mut inside) = (self.outgoing(), Vec::new());
-        for (source, &node) in (0..).zip(numbering.nodes()) {
+        for (source, &node) in (0..).zip(sources.nodes()) {
             inside.extend(outgoing.row(node).filter_map(|place| {
-                let target = numbering.find(outgoing.neighbors[place])?;
+                let target = targets.find(outgoing.neighbors[place])?;
                 Some((outgoing.edges[place], (source, target)))
             }));
         }
         inside.sort_unstable_by_key(|&(edge, _)| edge);
+        let counts = [sources, targets].map(|side| side.nodes().len());
         let (parent_edges, (sources, targets)) = inside.into_iter().unzip();
-        Ok(self.subgraph(numbering.into_nodes(), parent_edges, sources, targets))
+        (Self::from_valid(counts, sources, targets), parent_edges)
     }
 
     /// The graph of `edges` and their ends. Edge `i` is `edges[i]`, and nodes are numbered as the edges
@@ -40,18 +47,11 @@ impl Topology {
         let mut ends: Vec<[u32; 2]> = parent_edges.iter().map(ends_of).collect();
         numbering.renumber(ends.as_flattened_mut());
         let (sources, targets) = ends.into_iter().map(|[source, target]| (source, target)).unzip();
-        Ok(self.subgraph(numbering.into_nodes(), parent_edges, sources, targets))
+        let topology = Self::from_valid([numbering.nodes().len(); 2], sources, targets);
+        Ok(self.subgraph(topology, numbering.into_nodes(), parent_edges))
     }
 
-    /// For `sources` and `targets` that are positions in `parent_nodes`.
-    fn subgraph(
-        &self,
-        parent_nodes: Vec<u32>,
-        parent_edges: Vec<u32>,
-        sources: Vec<u32>,
-        targets: Vec<u32>,
-    ) -> Derived {
-        let topology = Self::from_valid([parent_nodes.len(); 2], sources, targets);
+    fn subgraph(&self, topology: Self, parent_nodes: Vec<u32>, parent_edges: Vec<u32>) -> Derived {
         let topology = self.passing_members(topology, TARGETS, parent_nodes.iter().copied());
         Derived { topology, parent_nodes, parent_edges }
     }
@@ -67,8 +67,12 @@ impl Topology {
     }
 
     pub(super) fn spanning(&self, edges: Vec<u32>) -> Derived {
+        Derived::with_same_nodes(self.with_only(&edges), edges)
+    }
+
+    pub(crate) fn with_only(&self, edges: &[u32]) -> Self {
         let [sources, targets] = [self.sources(), self.targets()]
             .map(|ends| edges.iter().map(|&edge| ends[edge as usize]).collect());
-        Derived::with_same_nodes(self.with_edges(sources, targets), edges)
+        self.with_edges(sources, targets)
     }
 }

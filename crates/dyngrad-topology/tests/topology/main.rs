@@ -11,4 +11,5 @@ mod sampling;
 mod support;
 mod transforms;
 mod traversal;
+mod typed;
 mod walks;

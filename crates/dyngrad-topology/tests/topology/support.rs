@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 
-use dyngrad_topology::{Derived, Topology, TopologyError, TopologyErrorKind};
+use dyngrad_topology::{Derived, Topology, TopologyError, TopologyErrorKind, TypedDerived, TypedTopology};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -90,4 +90,53 @@ pub fn assert_uniform<T: Ord>(outcome_count: usize, outcomes: impl IntoIterator<
         statistic < freedom + 5.0 * (2.0 * freedom).sqrt(),
         "{statistic} at {freedom} degrees of freedom"
     );
+}
+
+pub const TYPES: [&str; 3] = ["a", "b", "c"];
+/// No relation leads to `c`, and two share a name.
+pub const RELATIONS: [(&str, &str, &str); 5] =
+    [("a", "ab", "b"), ("b", "to", "a"), ("a", "aa", "a"), ("c", "to", "b"), ("a", "also", "b")];
+
+/// Some of its types and relations may be empty.
+pub fn random_typed(random: &mut Random) -> TypedTopology {
+    let most_nodes = if random.random_ratio(1, 6) { 100 } else { 6 };
+    let counts = TYPES.map(|name| (name, random.random_range(0..=most_nodes)));
+    RELATIONS.into_iter().fold(TypedTopology::new(counts).unwrap(), |typed, names| {
+        let [from, to] = [names.0, names.2].map(|name| typed.nodes(name).unwrap().node_count());
+        let sources = some_ids(random, from, if to == 0 { 0 } else { 4 * most_nodes });
+        let targets: Vec<_> = sources.iter().map(|_| random.random_range(0..to)).collect();
+        typed.with_relation(names, &sources, &targets).unwrap()
+    })
+}
+
+/// A third of them are batches.
+pub fn for_random_typed(mut check: impl FnMut(&TypedTopology, &mut Random)) {
+    for seed in 0..150 {
+        let mut random = Random::seed_from_u64(seed);
+        let members: Vec<_> =
+            (0..if seed % 3 == 0 { 3 } else { 1 }).map(|_| random_typed(&mut random)).collect();
+        check(&TypedTopology::batch(&members).unwrap(), &mut random);
+    }
+}
+
+/// Each edge joins the parents of its ends, and everything is in its parent's member.
+#[track_caller]
+pub fn assert_typed_maps_agree(parent: &TypedTopology, derived: &TypedDerived) {
+    let (own, nodes) = (derived.topology(), derived.all_parent_nodes());
+    assert_eq!(own.node_counts(), nodes.iter().map(Vec::len).collect::<Vec<_>>());
+    let at =
+        |all: &Topology, ids: &[u32]| ids.iter().map(|&id| all.targets()[id as usize]).collect::<Vec<_>>();
+    for (number, ids) in nodes.iter().enumerate() {
+        let [whole, part] = [parent, own].map(|typed| typed.nodes(number).unwrap().node_membership());
+        assert_eq!(part.targets(), at(whole, &ids[..own.target_counts()[number]]));
+    }
+    for (((relation, part), (_, whole)), ids) in
+        own.relations().zip(parent.relations()).zip(derived.all_parent_edges())
+    {
+        let (from, to, all) = (relation.source_type(), relation.target_type(), edges_of(whole));
+        assert_eq!((part.source_count(), part.target_count()), (nodes[from].len(), own.target_counts()[to]));
+        let ends = edges_of(part).into_iter().map(|(a, b)| (nodes[from][a as usize], nodes[to][b as usize]));
+        assert_eq!(ends.collect::<Vec<_>>(), ids.iter().map(|&edge| all[edge as usize]).collect::<Vec<_>>());
+        assert_eq!(part.edge_membership().targets(), at(whole.edge_membership(), ids));
+    }
 }

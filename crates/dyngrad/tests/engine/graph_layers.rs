@@ -478,7 +478,8 @@ fn a_batch_of_blocks_gives_what_each_does_alone() {
     );
     assert_eq!(
         failure(sage.apply(&Topology::bipartite(4, 4, &[0], &[1]).unwrap(), x)),
-        "graph_sage: the graph is bipartite and no block, so its targets have no features of their own"
+        "graph_sage: the graph is bipartite and no block, so its targets have no features of their own; \
+         give a pair, for the sources and the targets"
     );
 }
 

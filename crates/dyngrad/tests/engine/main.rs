@@ -27,6 +27,7 @@ mod layers;
 mod map;
 mod messages;
 mod outputs;
+mod per_relation;
 mod profiles;
 mod random_graphs;
 mod ranks;

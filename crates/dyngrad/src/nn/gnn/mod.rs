@@ -8,6 +8,7 @@ mod gcn;
 mod gin;
 mod mpnn;
 mod painn;
+mod per_relation;
 mod relational;
 mod relations;
 mod sage;
@@ -21,6 +22,7 @@ pub use gcn::Gcn;
 pub use gin::{Gin, Gine};
 pub use mpnn::DirectedMpnn;
 pub use painn::Painn;
+pub use per_relation::{PerRelation, RelationInput};
 pub use relational::RelationalGcn;
 pub use relations::Relations;
 pub use sage::GraphSage;
@@ -45,7 +47,10 @@ pub fn target_rows<'g>(topology: &Topology, x: Expr<'g>) -> Result<Expr<'g>> {
         TopologyKind::Block if topology.graph_count() == 1 => x.slice(0, ..topology.target_count()),
         TopologyKind::Block => x.take(0, &topology.targets_as_sources()?),
         _ => {
-            fail!(Usage, "the graph is bipartite and no block, so its targets have no features of their own")
+            fail!(
+                Usage,
+                "the graph is bipartite and no block, so its targets have no features of their own; give a pair, for the sources and the targets"
+            )
         }
     })
 }
