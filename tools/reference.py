@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 import dyngrad
+import dyngrad.ase
 from dyngrad._native import ops
 
 DISALLOW_INSTANTIATION = 1 << 7
@@ -17,8 +18,8 @@ INTRODUCTION = """\
 
 <!-- Written by tools/generate.py from the docstrings. Do not edit. -->
 
-[The guide](python.md) says how these fit together, and pages of their own cover [`dyngrad.torch`](pytorch.md) and
-[`dyngrad.ase`](molecules.md). The package has type stubs, so an editor shows the types."""
+[The guide](python.md) says how these fit together, and [`dyngrad.torch`](pytorch.md) has a page of its own.
+The package has type stubs, so an editor shows the types."""
 
 
 def signature(function: Any, *, is_method: bool = False) -> str:
@@ -64,8 +65,9 @@ def section(module: ModuleType) -> Iterator[str]:
     for name, kind in public.items():
         if inspect.isclass(kind):
             bases = [base.__name__ for base in kind.__bases__ if public.get(base.__name__) is base]
-            # Only the extension makes instances of such a class.
-            arguments = "" if kind.__flags__ & DISALLOW_INSTANTIATION else signature(kind)
+            # Only the package makes instances of such a class.
+            is_result = kind.__flags__ & DISALLOW_INSTANTIATION or kind is dyngrad.ase.Prediction
+            arguments = "" if is_result else signature(kind)
             yield f"### `{name}{'' if arguments == '()' else arguments}`"
             yield "".join(f"Extends `{base}`. " for base in bases) + (inspect.getdoc(kind) or "")
             yield "\n".join(members(kind))
@@ -77,7 +79,7 @@ def page() -> Iterator[str]:
     yield "## Operations"
     yield "These are functions of `dyngrad`. Each whose first argument is `x` or `queries` is also a method of `Expr`."
     yield "\n".join(item(name + signature(getattr(ops, name)), getattr(ops, name)) for name in sorted(ops.__all__))
-    for module in (dyngrad.nn, dyngrad.optim, dyngrad.init, dyngrad.topology, dyngrad.data):
+    for module in (dyngrad.nn, dyngrad.optim, dyngrad.init, dyngrad.topology, dyngrad.data, dyngrad.ase):
         yield from section(module)
 
 

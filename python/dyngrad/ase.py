@@ -5,7 +5,8 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from os import PathLike
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,7 @@ _Model: TypeAlias = Callable[[NDArray[np.int64], Neighbors, Expr], Expr]
 _SAME_PLACE = 1e-4
 # A cell whose volume is less than this share of a box with its edges is flat, up to rounding.
 _FLATTEST = 1e-6
+_LARGEST = float(np.finfo(np.float32).max)
 # The rows and columns of xx, yy, zz, yz, xz and xy.
 _VOIGT = [0, 1, 2, 1, 0, 0], [0, 1, 2, 2, 2, 1]
 
@@ -69,20 +71,26 @@ class Prediction:
     """Expressions for one structure, any of which a loss can use.
 
     Attributes:
-        energies: `[atoms]`, without the reference energies.
-        energy: Their sum.
+        energy: The whole energy, without the reference energies.
         forces: `[atoms, 3]`.
     """
 
-    energies: Expr
     energy: Expr
     forces: Expr
+    _energies: Expr | None
     _structure: Structure
     _slopes: Expr
 
     @property
+    def energies(self) -> Expr:
+        """`[atoms]`: each atom's part of `energy`, if the model gives those."""
+        if self._energies is None:
+            raise ValueError("the model gives one energy for the whole, so there is none for each atom")
+        return self._energies
+
+    @property
     def stress(self) -> Expr:
-        """The energy's derivative by strain, over the cell's volume. As in ASE, it is xx, yy, zz, yz, xz and xy."""
+        """`[6]`: the energy's derivative by strain, over the cell's volume. As in ASE, it is xx, yy, zz, yz, xz, xy."""
         if self._structure.volume is None:
             raise ValueError("stress is per volume, but the cell has none; give it three independent vectors")
         virial = ops.array(self._structure.vectors.T) @ self._slopes
@@ -93,23 +101,35 @@ class ForceField(Module):
     """Derives forces and stress from `model(numbers, neighbors, vectors)`, which gives the energy of each atom.
 
     The model gets those attributes of a `Structure`, with the vectors as an expression. It may also give one energy for
-    the whole, which the atoms then share equally.
+    the whole.
 
     A total energy is too large for `float32`, so the model gives only what is left after a reference energy for each
     element. These are `references` by symbol, or come from `fit_references`; without either they are zero. They have
-    the accuracy of `float64`, and `save` and `load` cover them.
+    the accuracy of `float64`, and `save` and `load` cover them and the cutoff.
     """
 
     def __init__(self, model: _Model, cutoff: float, references: Mapping[str, float] | None = None) -> None:
-        self.model, self.cutoff = model, cutoff
+        if not 0 < cutoff <= _LARGEST:
+            raise ValueError(f"the cutoff is {cutoff}; expected a positive, finite distance")
+        self.model, self._cutoff = model, float(cutoff)
+        self._cutoff_of_weights = Parameter(np.array([cutoff]), statistic=True)
         # Weights are float32, and three of those add up to any float64 of a sensible size. Files hold these names.
         self._references = [Parameter(np.zeros(len(chemical_symbols)), statistic=True) for _ in range(3)]
         self._has_reference = Parameter(np.ones(len(chemical_symbols)), statistic=True)
         if references is not None:
             self._set_references(references)
 
+    @property
+    def cutoff(self) -> float:
+        """The distance within which atoms are neighbours."""
+        return self._cutoff
+
     def __call__(self, structure: Structure) -> Prediction:
         """Records the prediction for one structure in the current graph. Calls for many structures batch."""
+        if not isinstance(structure, Structure):
+            raise TypeError(f"expected one Structure(atoms, cutoff), but found {type(structure).__name__}")
+        # Weights also come from a trainer's checkpoint, or through a module that holds this one.
+        self._check_cutoff("the weights are")
         if structure.cutoff != self.cutoff:
             raise ValueError(f"the structure has the cutoff {structure.cutoff}, but the force field has {self.cutoff}")
         count, vectors = len(structure.numbers), ops.array(structure.vectors)
@@ -119,17 +139,29 @@ class ForceField(Module):
         if energies.shape not in [(count,), (count, 1), (), (1,)]:
             raise ValueError(f"the model's energies are {list(energies.shape)}; expected [{count}], or one number")
         energy = energies.sum()
-        energies = energies.reshape(-1) if energies.size == count else energy * np.ones(count) / count
+        by_atom = energies.reshape(-1) if energies.shape[:1] == (count,) else None
 
         slopes = ops.grad(energy, vectors)
         # An edge's vector grows with its source's position, and shrinks with its target's.
         at_targets = structure.neighbors.at_edges(slopes).reduce("sum")
         at_sources = structure._reversed.at_edges(slopes).reduce("sum")
-        return Prediction(energies, energy, at_targets - at_sources, structure, slopes)
+        return Prediction(energy, at_targets - at_sources, by_atom, structure, slopes)
 
-    def fit_references(self, frames: Iterable[Atoms]) -> None:
+    def load(self, path: str | PathLike[str]) -> Self:
+        """Reads weights and reference energies. Unless names, shapes and the cutoff all match, nothing changes."""
+        before = [(parameter, parameter.numpy()) for parameter in self.parameters().values()]
+        super().load(path)
+        try:
+            self._check_cutoff(f"{path} is")
+        except ValueError:
+            for parameter, values in before:
+                parameter.set(values)
+            raise
+        return self
+
+    def fit_references(self, frames: Atoms | Iterable[Atoms]) -> None:
         """Sets the reference energies that best explain the frames' energies, by least squares."""
-        frames = list(frames)
+        frames = [frames] if isinstance(frames, Atoms) else list(frames)
         if not frames:
             raise ValueError("there are no frames to fit reference energies to")
         energies = [_energy_of(atoms, index) for index, atoms in enumerate(frames)]
@@ -147,12 +179,16 @@ class ForceField(Module):
         parts = [part.numpy()[atoms.numbers] for part in self._references]
         return np.asarray(np.sum(parts, axis=0, dtype=np.float64))
 
+    def _check_cutoff(self, subject: str) -> None:
+        if (stored := self._cutoff_of_weights.numpy()[0]) != np.float32(self.cutoff):
+            raise ValueError(f"{subject} for the cutoff {stored!s}, but the force field has {self.cutoff}")
+
     def _set_references(self, references: Mapping[str, float]) -> None:
         rest, known = np.zeros((2, len(chemical_symbols)))
         for symbol, energy in references.items():
             if symbol not in atomic_numbers:
                 raise ValueError(f"the references have the key {symbol!r}; expected an element's symbol, such as 'H'")
-            if not abs(energy) <= float(np.finfo(np.float32).max):
+            if not abs(energy) <= _LARGEST:
                 raise ValueError(f"the reference energy of {symbol} is {energy}; expected a finite number")
             rest[atomic_numbers[symbol]], known[atomic_numbers[symbol]] = energy, 1
         self._has_reference.set(known)
@@ -162,7 +198,7 @@ class ForceField(Module):
 
 
 class Calculator(calculator.Calculator):
-    """Gives ASE a force field's total energy, each atom's energy, forces, and stress if the cell has a volume.
+    """Gives ASE a force field's total energy and forces, and each atom's energy and the stress where there are any.
 
     ASE keeps results until the atoms change, so call `reset` after the weights do.
     """
@@ -188,22 +224,24 @@ class Calculator(calculator.Calculator):
             raise ValueError("there are no atoms to calculate")
         references = self.force_field.reference_energies(self.atoms)
         structure = Structure(self.atoms, self.force_field.cutoff)
-        with Graph(training=False, gradients=True):
+        with Graph(training=False):
             prediction = self.force_field(structure)
-            wanted = {"energies": prediction.energies, "forces": prediction.forces}
-            try:
-                wanted["stress"] = prediction.stress
-            except ValueError as error:
-                # ASE's writers and optimisers take this error to mean that there is no stress.
-                if "stress" in properties:
-                    raise calculator.PropertyNotImplementedError(str(error)) from None
+            wanted = {}
+            for name in "energy", "energies", "forces", "stress":
+                try:
+                    wanted[name] = getattr(prediction, name)
+                except ValueError as error:
+                    # ASE's writers and optimisers take this error to mean that there is no such property.
+                    if name in properties:
+                        raise calculator.PropertyNotImplementedError(str(error)) from None
             results = {name: each.numpy().astype(np.float64) for name, each in wanted.items()}
         for name, values in results.items():
             if not np.isfinite(values).all():
                 raise calculator.CalculationFailed(f"the model gave NaN or infinity in the {name}")
-        results["energies"] += references
-        energy = float(results["energies"].sum())
-        self.results = {"energy": energy, "free_energy": energy, **results}
+        energy = float(results.get("energies", results["energy"]).sum() + references.sum())
+        if "energies" in results:
+            results["energies"] += references
+        self.results = {**results, "energy": energy, "free_energy": energy}
 
 
 def _energy_of(atoms: Atoms, index: int) -> float:

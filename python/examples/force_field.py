@@ -121,7 +121,7 @@ def train(field: ForceField, examples: list[Example], epochs: int, seed: int) ->
 def evaluate(field: ForceField, examples: list[Example], plot: Path) -> None:
     energies, forces = [], []
     for start in range(0, len(examples), BATCH_SIZE):
-        with dg.Graph(training=False, gradients=True):
+        with dg.Graph(training=False):
             batch = [field(example.structure) for example in examples[start : start + BATCH_SIZE]]
             energies += [predicted.energy.item() for predicted in batch]
             forces += [predicted.forces.numpy() for predicted in batch]

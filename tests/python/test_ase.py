@@ -179,6 +179,24 @@ def test_stored_references_still_load():
     assert field.reference_energies(Atoms("HO")).tolist() == [-13.587222780835477, -2041.8396277138045]
 
 
+def test_one_frame_is_enough_for_references():
+    field = ForceField(lennard_jones, CUTOFF)
+    field.fit_references(labelled("H2", -3.0))
+    assert_allclose(field.reference_energies(Atoms("H")), [-1.5])
+
+
+def test_weights_for_another_cutoff_are_refused(tmp_path):
+    path = tmp_path / "field.safetensors"
+    ForceField(lennard_jones, 4.1, {"H": 1.0}).save(path)
+    field = ForceField(lennard_jones, 3.0, {"H": 2.0})
+    with pytest.raises(ValueError, match=r"field.safetensors is for the cutoff 4.1, but the force field has 3.0"):
+        field.load(path)
+    assert attached(Atoms("H"), field).get_potential_energy() == 2
+    field.copy_from(ForceField(lennard_jones, 4.1).load(path))
+    with pytest.raises(ValueError, match=r"the weights are for the cutoff 4.1, but the force field has 3.0"):
+        attached(Atoms("H"), field).get_potential_energy()
+
+
 def test_training_leaves_the_references_alone(field):
     field = ForceField(field.model, CUTOFF, {"H": -13.6, "O": -2041.8}).freeze(False)
     trainer = dg.Trainer(field, dg.optim.AdamW(0.1), weight_decay=0.1)
@@ -191,8 +209,10 @@ def test_training_leaves_the_references_alone(field):
 def test_a_model_may_give_one_energy_for_the_whole():
     each = attached(CRYSTALS["skewed"], ForceField(lennard_jones, CUTOFF))
     whole = attached(each, ForceField(lambda *inputs: lennard_jones(*inputs).sum(), CUTOFF))
-    assert_allclose(whole.get_potential_energies(), [each.get_potential_energy() / 2] * 2, rtol=1e-6)
+    assert whole.get_potential_energy() == pytest.approx(each.get_potential_energy(), rel=1e-6)
     assert_allclose(whole.get_forces(), each.get_forces(), rtol=1e-6)
+    with pytest.raises(PropertyNotImplementedError, match="one energy for the whole"):
+        whole.get_potential_energies()
 
 
 def loss_of(field, structures):
@@ -278,7 +298,7 @@ def forces_from(model):
     [
         (lambda: forces_from(lambda z, n, v: v), ValueError, r"energies are \[6, 3\]; expected \[3\], or one number"),
         (lambda: forces_from(lambda z, n, v: v.sum().item()), TypeError, "the model gave float"),
-        (lambda: forces_from(lambda z, n, v: v.log().sum()), CalculationFailed, "NaN or infinity in the energies"),
+        (lambda: forces_from(lambda z, n, v: v.log().sum()), CalculationFailed, "NaN or infinity in the energy"),
         (
             lambda: forces_from(lambda z, n, v: (v - v.numpy()).sqrt().sum()),
             CalculationFailed,
@@ -286,6 +306,9 @@ def forces_from(model):
         ),
         (lambda: Calculator(lennard_jones), TypeError, r"expected a ForceField\(model, cutoff\), but found function"),
         (lambda: ForceField(lennard_jones, 4)(Structure(Atoms(), 5)), ValueError, "the structure has the cutoff 5"),
+        (lambda: ForceField(lennard_jones, 4)(Atoms()), TypeError, r"Structure\(atoms, cutoff\), but found Atoms"),
+        (lambda: ForceField(lennard_jones, -1), ValueError, "the cutoff is -1; expected a positive"),
+        (lambda: ForceField(lennard_jones, np.nan), ValueError, "the cutoff is nan"),
         (lambda: ForceField(lennard_jones, 4, {1: 0.0}), ValueError, "the key 1; expected an element's symbol"),
         (lambda: ForceField(lennard_jones, 4, {"H": np.nan}), ValueError, "the reference energy of H is nan"),
         (lambda: ForceField(lennard_jones, 4).fit_references([]), ValueError, "there are no frames"),
