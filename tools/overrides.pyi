@@ -27,7 +27,7 @@ from dyngrad._types import (
     SupportsDLPack,
 )
 from dyngrad.data import _File
-from dyngrad.optim import Optimizer, Schedule
+from dyngrad.optim import EarlyStopping, Optimizer, Plateau, Schedule
 from dyngrad.topology import Adjacency, Flat, Relation, Sample
 
 class Expr:

@@ -79,7 +79,15 @@ def page() -> Iterator[str]:
     yield "## Operations"
     yield "These are functions of `dyngrad`. Each whose first argument is `x` or `queries` is also a method of `Expr`."
     yield "\n".join(item(name + signature(getattr(ops, name)), getattr(ops, name)) for name in sorted(ops.__all__))
-    for module in (dyngrad.nn, dyngrad.optim, dyngrad.init, dyngrad.topology, dyngrad.data, dyngrad.ase):
+    for module in (
+        dyngrad.nn,
+        dyngrad.optim,
+        dyngrad.metrics,
+        dyngrad.init,
+        dyngrad.topology,
+        dyngrad.data,
+        dyngrad.ase,
+    ):
         yield from section(module)
 
 

@@ -1,6 +1,6 @@
 """Neural networks whose shape follows the data: write the model for one example, and it is batched for you."""
 
-from . import data, init, nn, optim, topology
+from . import data, init, metrics, nn, optim, topology
 from ._cell import cell
 from ._compose import compose
 from ._map import map
@@ -30,7 +30,7 @@ from .topology import Topology, TypedTopology
 __all__ = [
     "Expr", "Graph", "Level", "Messages", "Module", "Operation", "Parameter", "ProfileEntry", "Profiler",
     "SparseMatrix", "Topology", "Trainer", "TypedTopology", "__version__", "cell", "compose", "data", "device_name",
-    "init", "map", "nn", "optim", "scan", "seed", "set_device", "set_thread_count", "topology",
+    "init", "map", "metrics", "nn", "optim", "scan", "seed", "set_device", "set_thread_count", "topology",
 ]  # fmt: skip
 __all__ += _ops.__all__
 

@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Mapping
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, SupportsFloat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 from ._checkpoints import load_bytes, saved_bytes
 from ._module import Model, Module
 from ._native import model as _native
-from ._native.core import Graph, Parameter
+from ._native.core import Expr, Graph, Parameter
 from ._ranks import Communicator, end_job_on_failure
 from ._search import named_parameters
 from ._versions import check_version
-from .optim import Constant, Optimizer, Schedule
+from .optim import Constant, EarlyStopping, Optimizer, Plateau, Report, Schedule
 
-_PICKLE_FORMAT = 2
+_PICKLE_FORMAT = 3
 # Assigning to one would have no effect.
 _SETTINGS = "lr optimizer schedule clip weight_decay sparse_updates overrides seed pinned device".split()
+_SETTINGS += ["early_stopping", "plateau"]
 
 
 class Trainer:
@@ -30,6 +31,8 @@ class Trainer:
         model: A module, a parameter, or a list or dict of them.
         optimizer: A rule from `dyngrad.optim`.
         schedule: How the rate changes.
+        plateau: Lowers the rate when the values given to `report` stop improving.
+        early_stopping: Sets `should_stop` when they do, and keeps a copy of the weights for `restore_best`.
         clip: The joint norm that larger gradients are scaled down to.
         weight_decay: Multiplies the parameters that a step covers by `1 - weight_decay` after it, whatever the rate.
         sparse_updates: Whether a step covers only those entries of a table that were looked up.
@@ -52,6 +55,8 @@ class Trainer:
         optimizer: Optimizer,
         *,
         schedule: Schedule | None = None,
+        plateau: Plateau | None = None,
+        early_stopping: EarlyStopping | None = None,
         clip: float | None = None,
         weight_decay: float = 0.0,
         sparse_updates: bool = True,
@@ -64,6 +69,8 @@ class Trainer:
         parameters = named_parameters(model)
         if not parameters:
             raise ValueError("the model has no parameters; they are found in attributes, lists, tuples and dicts")
+        if isinstance(schedule, Plateau):
+            raise TypeError("a Plateau follows reports and not steps; pass it as plateau=, with or without a schedule")
         rules = {each: rule for part, rule in (overrides or {}).items() for each in named_parameters(part).values()}
         settings = (optimizer, list(rules.items()), schedule or Constant(), clip, weight_decay, sparse_updates)
         if communicator is not None:
@@ -72,7 +79,7 @@ class Trainer:
         # An array's text is rounded, and abridged.
         arrays = {name: np.asarray(value) for name, value in (pinned or {}).items() if hasattr(value, "__array__")}
         pins += [(f"{name} (checksum)", _checksum(array)) for name, array in arrays.items() if array.ndim]
-        self._build(parameters, (*settings, pins), seed, communicator, device)
+        self._build(parameters, (*settings, pins, early_stopping, plateau), seed, communicator, device)
 
     def _build(
         self,
@@ -104,7 +111,7 @@ class Trainer:
 
     @property
     def rate(self) -> float:
-        """The next step's rate: the optimiser's own, times the schedule's factor, times the rate scale."""
+        """The next step's rate: the optimiser's own, times the rate scale and the schedule's and plateau's factors."""
         return self._native.progress()[0]
 
     @property
@@ -116,6 +123,37 @@ class Trainer:
     def clipped_steps(self) -> int:
         """The number of steps whose gradients were clipped."""
         return self._native.progress()[2]
+
+    def report(self, *, loss: SupportsFloat | None = None, score: SupportsFloat | None = None) -> bool:
+        """Takes a result of validation, and returns whether it is the best so far. Of equal ones, the first is.
+
+        A lower `loss` is better, and a higher `score`. One that is not finite raises `FloatingPointError`, and nothing
+        changes. Several ranks must all call this, and all act on the mean of their values.
+        """
+        value = loss if score is None else score
+        if value is None or (loss is not None and score is not None):
+            raise TypeError("report takes either loss=, for which lower is better, or score=, for which higher is")
+        return self._native.report(value.item() if isinstance(value, Expr) else float(value), score is not None)
+
+    @property
+    def reports(self) -> int:
+        """The number of reports so far."""
+        return self._native.validation()[0]
+
+    @property
+    def best(self) -> Report | None:
+        """The best report so far."""
+        best = self._native.best()
+        return None if best is None else Report(*best)
+
+    @property
+    def should_stop(self) -> bool:
+        """Whether early stopping has run out of patience."""
+        return self._native.validation()[1]
+
+    def restore_best(self) -> None:
+        """Gives the parameters, running statistics included, their values at the best report. Needs early stopping."""
+        self._native.restore_best()
 
     def set_rate(self, rate: float) -> None:
         """Replaces the main optimiser's own rate."""
@@ -130,13 +168,13 @@ class Trainer:
         self._native.restart()
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Writes a checkpoint, atomically: weights, pending gradients, progress, settings, notes and pinned values."""
+        """Writes a checkpoint, atomically: weights, gradients, progress, reports, settings, notes and pinned values."""
         self._native.save(path, json.dumps(self.notes))
 
     def load(self, path: str | PathLike[str], *, new_settings: bool = False) -> Self:
         """Resumes from a checkpoint of the same model, settings and pinned values. Otherwise nothing changes.
 
-        With `new_settings`, it goes on with this trainer's optimisers, schedule, clipping and decay where they differ.
+        With `new_settings`, it goes on with this trainer's optimisers, schedules and other settings where they differ.
         The main optimiser's rate comes from the file unless its rule has changed; `set_rate` replaces it afterwards.
         """
         self.notes = json.loads(self._native.load(path, new_settings) or "{}")
@@ -153,8 +191,9 @@ class Trainer:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         check_version(self, state[0], _PICKLE_FORMAT)
         version, parameters, settings, checkpoint = state
-        # Format 1 has no pinned values.
-        self._build(parameters, settings if version > 1 else (*settings, []), seed=0)
+        # Format 2 added the pinned values, and format 3 early stopping and the plateau.
+        added: dict[int, tuple[Any, ...]] = {1: ([], None, None), 2: (None, None)}
+        self._build(parameters, (*settings, *added.get(version, ())), seed=0)
         load_bytes(self.load, checkpoint)
 
     def __repr__(self) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
-from ._native.model import check_optimizer, schedule_factor
+from ._native.model import check_early_stopping, check_optimizer, check_plateau, schedule_factor
 
 __all__ = [
     "Adadelta",
@@ -14,11 +14,14 @@ __all__ = [
     "Constant",
     "Cosine",
     "Cyclical",
+    "EarlyStopping",
     "Exponential",
     "InverseSqrt",
     "Linear",
     "Momentum",
     "Optimizer",
+    "Plateau",
+    "Report",
     "RmsProp",
     "Schedule",
     "Sgd",
@@ -179,3 +182,46 @@ class Cyclical(Schedule):
     steps: float
     low: float
     gamma: float = 1.0
+
+
+@dataclass(frozen=True)
+class EarlyStopping:
+    """Sets a trainer's `should_stop` when `patience` reports in a row bring no improvement, and keeps the best weights.
+
+    Only a gain of more than `min_delta` renews the patience. The weights that are kept are still the very best.
+    """
+
+    patience: int
+    _: KW_ONLY
+    min_delta: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_early_stopping(self)
+
+
+@dataclass(frozen=True)
+class Plateau:
+    """Multiplies the rate by `factor` when more than `patience` reports in a row bring no improvement.
+
+    It is PyTorch's `ReduceLROnPlateau`. An improvement is a gain of more than the share `threshold` of the last one's
+    value. After each drop, `cooldown` reports do not count. The drops' product never falls below `min_scale`.
+    """
+
+    patience: int = 10
+    factor: float = 0.1
+    _: KW_ONLY
+    threshold: float = 1e-4
+    cooldown: int = 0
+    min_scale: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_plateau(self)
+
+
+@dataclass(frozen=True)
+class Report:
+    """One result of validation: its `value`, the number of reports before it, and the number of steps taken by then."""
+
+    value: float
+    index: int
+    steps: int

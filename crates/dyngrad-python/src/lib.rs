@@ -19,6 +19,7 @@ mod indices;
 mod layers;
 mod map;
 mod messages;
+mod metrics;
 mod model;
 mod names;
 mod operands;
@@ -83,14 +84,14 @@ mod _native {
     #[pymodule_export]
     use crate::{core_module, data::data_module, layers::layers_module, model::model_module};
     #[pymodule_export]
-    use crate::{ops::ops_module, topology_module};
+    use crate::{metrics::metrics_module, ops::ops_module, topology_module};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         let dynet = PyModule::new(module.py(), "dyngrad._native.dynet")?;
         dynet_python::register(&dynet)?;
         module.setattr("dynet", dynet)?;
-        for part in ["core", "data", "dynet", "layers", "model", "ops", "topology"] {
+        for part in ["core", "data", "dynet", "layers", "metrics", "model", "ops", "topology"] {
             super::make_importable(module, part)?;
         }
         crate::process::watch_forks(module.py())?;

@@ -36,6 +36,7 @@ mod base;
 mod fold;
 mod graph;
 mod io;
+pub mod metrics;
 pub mod nn;
 mod ops;
 mod parameters;
@@ -65,7 +66,7 @@ pub use ranks::Ranks;
 pub use store::{Init, Parameter};
 pub use tape::{ArrayView, CustomError, Dtype};
 pub use topology::{Topology, TypedTopology};
-pub use train::{Optimizer, Schedule, Trainer};
+pub use train::{EarlyStopping, Optimizer, Plateau, Report, Schedule, Trainer};
 
 #[doc(hidden)]
 pub mod host;

@@ -6,11 +6,19 @@ from os import PathLike
 from typing import Any, Self, SupportsFloat, SupportsIndex, final
 
 from dyngrad._types import FloatArray, Shape
-from dyngrad.optim import Optimizer, Schedule
+from dyngrad.optim import EarlyStopping, Optimizer, Plateau, Schedule
 
 from .core import Graph, Parameter
 
-__all__ = ["Collection", "Trainer", "check_optimizer", "draw", "schedule_factor"]
+__all__ = [
+    "Collection",
+    "Trainer",
+    "check_early_stopping",
+    "check_optimizer",
+    "check_plateau",
+    "draw",
+    "schedule_factor",
+]
 
 @final
 class Collection:
@@ -50,8 +58,11 @@ class Trainer:
         weight_decay: SupportsFloat | SupportsIndex,
         sparse_updates: bool,
         pinned: Sequence[tuple[str, str]],
+        early_stopping: EarlyStopping | None,
+        plateau: Plateau | None,
         communicator: Any | None,
     ) -> Self: ...
+    def best(self, /) -> tuple[float, int, int] | None: ...
     def graph(self, /) -> Graph: ...
     def load(self, /, path: str | PathLike[str], new_settings: bool) -> str | None:
         """Returns the notes, if Python saved the checkpoint."""
@@ -59,12 +70,18 @@ class Trainer:
     def progress(self, /) -> tuple[float, int, int]:
         """The next step's rate, and the numbers of steps and of clipped steps."""
 
+    def report(self, /, value: SupportsFloat | SupportsIndex, is_score: bool) -> bool: ...
     def restart(self, /) -> None: ...
+    def restore_best(self, /) -> None: ...
     def save(self, /, path: str | PathLike[str], notes: str) -> None: ...
     def set_rate(self, /, rate: SupportsFloat | SupportsIndex) -> None: ...
     def set_rate_scale(self, /, scale: SupportsFloat | SupportsIndex) -> None: ...
     def step(self, /) -> None: ...
+    def validation(self, /) -> tuple[int, bool]:
+        """The number of reports, and whether to stop."""
 
+def check_early_stopping(rule: EarlyStopping) -> None: ...
 def check_optimizer(optimizer: Optimizer) -> None: ...
+def check_plateau(rule: Plateau) -> None: ...
 def draw(kind: str, shape: Shape, scale: SupportsFloat | SupportsIndex) -> FloatArray: ...
 def schedule_factor(schedule: Schedule, steps: SupportsIndex) -> float: ...

@@ -5,6 +5,7 @@ mod communicator;
 mod init;
 mod optimizer;
 pub(crate) mod parameter;
+mod patience;
 mod trainer;
 
 use pyo3::prelude::*;
@@ -16,6 +17,7 @@ pub(crate) mod model_module {
         collection::Collection,
         init::draw,
         optimizer::{check_optimizer, schedule_factor},
+        patience::{check_early_stopping, check_plateau},
         trainer::Trainer,
     };
 }

@@ -11,14 +11,19 @@ use crate::hints::hint;
 
 pub(super) struct Optimizer(pub(super) dyngrad::Optimizer);
 
-/// Which of its kind a class is, or a class that it derives from.
-fn kind(object: &Bound<'_, PyAny>, expected: &str) -> PyResult<String> {
+pub(super) fn check_class(object: &Bound<'_, PyAny>, expected: &str) -> PyResult<()> {
     if !object.is_instance(&object.py().import("dyngrad.optim")?.getattr(expected)?)? {
         return Err(PyTypeError::new_err(format!(
             "expected a dyngrad.optim.{expected}, but found {}",
             object.repr()?
         )));
     }
+    Ok(())
+}
+
+/// Which of its kind a class is, or a class that it derives from.
+fn kind(object: &Bound<'_, PyAny>, expected: &str) -> PyResult<String> {
+    check_class(object, expected)?;
     object.getattr("_kind")?.extract()
 }
 

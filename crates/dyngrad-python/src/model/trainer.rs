@@ -10,6 +10,7 @@ use super::collection::Collection;
 use super::communicator::ranks_of;
 use super::optimizer::{Optimizer, Schedule};
 use super::parameter::Parameter;
+use super::patience::{EarlyStopping, Plateau};
 use crate::errors::OrRaise;
 use crate::graph::Graph;
 use crate::process;
@@ -49,6 +50,8 @@ impl Trainer {
         weight_decay: f32,
         sparse_updates: bool,
         pinned: Vec<(String, String)>,
+        early_stopping: Option<EarlyStopping>,
+        plateau: Option<Plateau>,
         communicator: Option<Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         let mut trainer = dyngrad::Trainer::new(collection, optimizer.0)
@@ -61,6 +64,12 @@ impl Trainer {
         }
         for (name, value) in pinned {
             trainer = trainer.with_pinned(&name, value);
+        }
+        if let Some(rule) = early_stopping {
+            trainer = trainer.with_early_stopping(rule.0);
+        }
+        if let Some(rule) = plateau {
+            trainer = trainer.with_plateau(rule.0);
         }
         host::checks::check_trainer(&trainer).or_raise()?;
         if let Some(communicator) = communicator {
@@ -96,6 +105,26 @@ impl Trainer {
             host::checks::check_not_negative("the rate scale", scale)
                 .map(|scale| trainer.set_rate_scale(scale))
         })
+    }
+
+    fn report(&self, py: Python<'_>, value: f64, is_score: bool) -> PyResult<bool> {
+        self.with(
+            py,
+            |trainer| if is_score { trainer.report_score(value) } else { trainer.report_loss(value) },
+        )
+    }
+
+    /// The number of reports, and whether to stop.
+    fn validation(&self, py: Python<'_>) -> PyResult<(u64, bool)> {
+        self.with(py, |trainer| Ok((trainer.reports(), trainer.should_stop())))
+    }
+
+    fn best(&self, py: Python<'_>) -> PyResult<Option<(f64, u64, u64)>> {
+        self.with(py, |trainer| Ok(trainer.best().map(|best| (best.value, best.index, best.steps))))
+    }
+
+    fn restore_best(&self, py: Python<'_>) -> PyResult<()> {
+        self.with(py, |trainer| trainer.restore_best())
     }
 
     fn restart(&self, py: Python<'_>) {

@@ -35,6 +35,16 @@ pub fn check_schedule(schedule: &crate::Schedule) -> Result<()> {
 }
 
 /// Refuses the settings that a step would refuse.
+pub fn check_early_stopping(rule: &crate::EarlyStopping) -> Result<()> {
+    rule.check()
+}
+
+/// Refuses the settings that a step would refuse.
+pub fn check_plateau(rule: &crate::Plateau) -> Result<()> {
+    rule.check()
+}
+
+/// Refuses the settings that a step would refuse.
 pub fn check_trainer(trainer: &Trainer) -> Result<()> {
     trainer.check()
 }

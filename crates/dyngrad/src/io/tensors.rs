@@ -43,6 +43,10 @@ impl TensorWriter {
         self.0.push((name.to_owned(), Dtype::U64, Vec::new(), value.to_le_bytes().to_vec()));
     }
 
+    pub(crate) fn add_double(&mut self, name: &str, value: f64) {
+        self.0.push((name.to_owned(), Dtype::F64, Vec::new(), value.to_le_bytes().to_vec()));
+    }
+
     pub(crate) fn add_indices(&mut self, name: &str, indices: &[u32]) {
         let bytes = indices.iter().flat_map(|index| index.to_le_bytes()).collect();
         self.0.push((name.to_owned(), Dtype::U32, vec![indices.len()], bytes));
@@ -187,6 +191,10 @@ impl<'a> TensorReader<'a> {
 
     pub(crate) fn integer(&self, name: &str) -> Attempt<u64> {
         Ok(u64::from_le_bytes(self.data(name, Dtype::U64, &[])?.try_into()?))
+    }
+
+    pub(crate) fn double(&self, name: &str) -> Attempt<f64> {
+        Ok(f64::from_le_bytes(self.data(name, Dtype::F64, &[])?.try_into()?))
     }
 
     pub(crate) fn indices(&self, name: &str) -> Attempt<Vec<u32>> {

@@ -39,8 +39,10 @@ impl Trainer {
     }
 
     /// Writes a checkpoint: the weights, the optimisers' running values, the counts of steps, the rate, the
-    /// rate scale, the state of the random draws, the settings, the notes, the pinned values, and any gradients
-    /// since the last step. An existing file is replaced whole or not at all.
+    /// rate scale, the state of the random draws, the settings, the notes, the pinned values, the reports with
+    /// the best weights, and any gradients since the last step.
+    ///
+    /// An existing file is replaced whole or not at all.
     ///
     /// [`Parameters::load`](crate::Parameters::load) reads the weights alone.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -76,8 +78,10 @@ impl Trainer {
         self.resume(path.as_ref(), Self::check_settings)
     }
 
-    /// [`load`](Self::load), but goes on with this trainer's optimisers, schedule, clipping and decay where they
-    /// differ from the file's. A parameter whose rule has changed starts its running values afresh. The main
+    /// [`load`](Self::load), but goes on with this trainer's optimisers, schedules, early stopping, clipping and
+    /// decay where they differ from the file's.
+    ///
+    /// A parameter whose rule has changed starts its running values afresh. The main
     /// optimiser's rate still comes from the file, unless its rule has changed.
     pub fn load_with_new_settings(&mut self, path: impl AsRef<Path>) -> Result<()> {
         self.resume(path.as_ref(), |_, _| Ok(()))
@@ -104,6 +108,7 @@ impl Trainer {
         self.pinned.iter().for_each(|(name, value)| file.add_text(&key(&format!("{PINNED}{name}")), value));
         file.add_text(&key("rule"), self.optimizer.name());
         self.write_settings(&mut file)?;
+        self.write_validation(&mut file)?;
         self.parameters.iter().try_for_each(|parameter| self.write_state(&parameter, &mut file))?;
         file.save(path, Format::Checkpoint)
     }
@@ -149,6 +154,7 @@ impl Trainer {
             steps: file.integer(&key("steps"))?,
             clipped_steps: file.integer(&key("clipped_steps"))?,
             graphs_since_step: file.integer(&key("graphs_since_step"))?.into(),
+            validation: self.read_validation(file)?,
             ..Progress::default()
         };
         let prefix = key(NOTE);

@@ -3,11 +3,15 @@
 mod checkpoint;
 mod exchange;
 mod optimizer;
+mod patience;
 mod pending;
 mod schedule;
 mod settings;
 mod trainer;
+mod validation;
 
 pub use optimizer::Optimizer;
+pub use patience::{EarlyStopping, Plateau};
 pub use schedule::Schedule;
 pub use trainer::Trainer;
+pub use validation::Report;

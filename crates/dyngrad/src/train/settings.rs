@@ -9,6 +9,8 @@ use crate::io::{TensorReader, TensorWriter};
 
 const OF_TRAINER: &str = "settings";
 const OF_OPTIMIZER: &str = "optimizer";
+/// A file leaves such a setting out.
+const NOT_SET: &str = "not set";
 /// The most changes that an error lists.
 const MOST_LISTED: usize = 6;
 
@@ -27,6 +29,8 @@ impl Trainer {
     fn own_settings(&self) -> Settings {
         collected([
             ("schedule", self.schedule.description()),
+            ("early stopping", self.early_stopping.map_or(NOT_SET.into(), |rule| rule.description())),
+            ("plateau", self.plateau.map_or(NOT_SET.into(), |rule| rule.description())),
             ("clipping", if self.max_norm == f32::INFINITY { "off".into() } else { shown(self.max_norm) }),
             ("weight decay", shown(self.weight_decay)),
             ("sparse updates", if self.sparse_updates { "on" } else { "off" }.into()),
@@ -40,7 +44,8 @@ impl Trainer {
     }
 
     pub(super) fn write_settings(&self, file: &mut TensorWriter) -> Attempt {
-        let mut write = |key: String, settings: Settings| {
+        let mut write = |key: String, mut settings: Settings| {
+            settings.retain(|_, value| value != NOT_SET);
             serde_json::to_string(&settings).map(|text| file.add_text(&key, &text))
         };
         write(key(OF_TRAINER), self.own_settings())?;
@@ -86,7 +91,7 @@ impl Trainer {
             let saved: Settings =
                 serde_json::from_str(file.text(key)?).map_err(|cause| format!("{key:?}: {cause}"))?;
             let change = |(name, now): (&String, &String)| {
-                let was = saved.get(name).map_or("not set", String::as_str);
+                let was = saved.get(name).map_or(NOT_SET, String::as_str);
                 (was != now).then(|| format!("{name}{owner} has changed: it was {was}, and is now {now}"))
             };
             Ok(own.iter().filter_map(change).collect())

@@ -8,7 +8,8 @@ use dyngrad_kernels::Update;
 use rustc_hash::FxHashMap;
 
 use super::optimizer::check_fraction;
-use super::{Optimizer, Schedule};
+use super::validation::Validation;
+use super::{EarlyStopping, Optimizer, Plateau, Schedule};
 use crate::base::error::{Error, Result, fail};
 use crate::graph::Graph;
 use crate::parameters::Parameters;
@@ -42,6 +43,8 @@ pub struct Trainer {
     pub(super) optimizer: Optimizer,
     exceptions: Vec<(Parameter, Optimizer)>,
     pub(super) schedule: Schedule,
+    pub(super) early_stopping: Option<EarlyStopping>,
+    pub(super) plateau: Option<Plateau>,
     pub(super) max_norm: f32,
     pub(super) weight_decay: f32,
     pub(super) sparse_updates: bool,
@@ -63,6 +66,7 @@ pub(super) struct Progress {
     pub moments: FxHashMap<usize, Moments>,
     /// The number of steps that have covered each parameter, by its id.
     pub own_steps: FxHashMap<usize, u64>,
+    pub validation: Validation,
     pub notes: BTreeMap<String, String>,
 }
 
@@ -89,6 +93,8 @@ impl Trainer {
             optimizer,
             exceptions: Vec::new(),
             schedule: Schedule::constant(),
+            early_stopping: None,
+            plateau: None,
             max_norm: f32::INFINITY,
             weight_decay: 0.0,
             sparse_updates: true,
@@ -139,7 +145,7 @@ impl Trainer {
     }
 
     /// The learning rate of the next step: the main optimiser's own rate, times the rate scale, times the
-    /// schedule's factor.
+    /// schedule's factor and the [plateau's](Self::with_plateau).
     pub fn rate(&self) -> f32 {
         self.optimizer.rate * self.rate_factor()
     }
@@ -155,7 +161,7 @@ impl Trainer {
     }
 
     fn rate_factor(&self) -> f32 {
-        self.progress.rate_scale * self.schedule.factor(self.steps())
+        self.progress.rate_scale * self.progress.validation.plateau.scale * self.schedule.factor(self.steps())
     }
 
     /// Zeroes the optimisers' running values. The counts of steps stay, and with them the place in the
@@ -233,6 +239,7 @@ impl Trainer {
             fail!(Usage, "the clipping norm is {max_norm}; expected a positive number");
         }
         self.schedule.check()?;
+        self.check_patience()?;
         let kept = 1.0 - check_fraction("the weight decay", decay)?;
         let rate_factor = self.rate_factor();
         let update = |optimizer: &Optimizer, steps: u64| -> Result<Update> {

@@ -26,6 +26,7 @@ mod large;
 mod layers;
 mod map;
 mod messages;
+mod metrics;
 mod outputs;
 mod per_relation;
 mod profiles;

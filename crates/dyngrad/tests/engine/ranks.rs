@@ -5,7 +5,7 @@ use std::sync::{Arc, Barrier, Mutex};
 
 use dyngrad::host::devices::{Transport, ranks_over};
 use dyngrad::nn::Linear;
-use dyngrad::{ErrorKind, Init, Optimizer, Parameters, Ranks, Result, Trainer};
+use dyngrad::{EarlyStopping, ErrorKind, Init, Optimizer, Parameters, Plateau, Ranks, Result, Trainer};
 
 use crate::{assert_close, device, widened};
 
@@ -89,6 +89,20 @@ fn train(ranks: &Ranks, seed: u64) -> Vec<f32> {
         trainer.step().unwrap();
     }
     weights(&parameters)
+}
+
+#[test]
+fn ranks_act_on_the_mean_of_their_reports() {
+    let outcomes = on_ranks(2, |ranks, _| {
+        let parameters = Parameters::new(&device(), 1);
+        parameters.add("weight", &[2], Init::Glorot).unwrap();
+        let trainer = Trainer::new(&parameters, Optimizer::sgd(1.0)).with_plateau(Plateau::new(0, 0.5));
+        let mut trainer = trainer.with_early_stopping(EarlyStopping::new(1)).with_ranks(&ranks).unwrap();
+        let is_best =
+            [[2.0, 4.0], [f64::NAN, 1.0], [1.0, 6.0]].map(|all| trainer.report_loss(all[ranks.rank()]).ok());
+        (is_best, trainer.best().unwrap().value, trainer.should_stop(), trainer.rate())
+    });
+    assert_eq!(outcomes, [([Some(true), None, Some(false)], 3.0, true, 0.5); 2]);
 }
 
 #[test]
