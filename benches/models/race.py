@@ -3,7 +3,8 @@
 Each *_dyngrad.py is the natural program for one example, and stands for the models that users write: make the engine
 fast, and leave the program alone. Each *_torch.py is batched by hand. The peers need torch and torch-geometric.
 
-The folder of data sets holds esol/graphs.json, sst/train.txt and ud_english_ewt/en_ewt-ud-dev.conllu.
+The folder of data sets holds esol/graphs.json, ethanol/train.xyz, sst/train.txt and
+ud_english_ewt/en_ewt-ud-dev.conllu.
 """
 
 import argparse
@@ -23,6 +24,7 @@ class Race(NamedTuple):
     mode: str | None = None
     # How far the last losses may differ. Where a model makes choices, rounding can tip one, and the two runs then part.
     drift: float = 1e-3
+    peer_mode: str | None = None
 
 
 RACES = {
@@ -35,6 +37,9 @@ RACES = {
     "syntax-fold": Race("syntax", "fold"),
     "chart": Race("chart", "widths"),
     "chart-loops": Race("chart", "spans"),
+    "forces": Race("schnet", "batches", drift=0.02),
+    "forces-singly": Race("schnet", "molecules", drift=0.02),
+    "dynamics": Race("schnet", "dynamics", peer_mode="dynamics"),
 }
 
 
@@ -57,11 +62,11 @@ def check(race: Race, ours: dict[str, float], theirs: dict[str, float]) -> None:
 
 def measure(race: Race, data: str, peers: str, rounds: int) -> tuple[str, float, float]:
     """The unit, our best rate and the peer's."""
-    mode = ["--mode", race.mode] if race.mode else []
+    mode, peer_mode = (["--mode", own] if own else [] for own in (race.mode, race.peer_mode))
     own = other = 0.0
     for _ in range(rounds):
         ours = run(sys.executable, f"{race.pair}_dyngrad.py", "--data", data, *mode)
-        theirs = run(peers, f"{race.pair}_torch.py", "--data", data)
+        theirs = run(peers, f"{race.pair}_torch.py", "--data", data, *peer_mode)
         check(race, ours["checks"], theirs["checks"])
         own, other = max(own, ours["per_second"]), max(other, theirs["per_second"])
     return ours["unit"], own, other

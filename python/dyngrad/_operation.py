@@ -45,7 +45,7 @@ class Operation:
             raise NotImplementedError(f"{type(self).__name__} has no backward; use stop_gradient on its arguments")
 
         def derivative(self, gradient: Any, result: Any, *args: Any) -> Any:
-            """What `backward` gives, from expressions and as expressions. Only `grad` needs it, and calls it at once."""
+            """What `backward` gives, from expressions and as expressions. Only `grad` calls it, and at once."""
             raise NotImplementedError(f"grad: {type(self).__name__} has no method `derivative` to give expressions")
 
     def __call__(self, *args: Operand) -> Expr:

@@ -152,7 +152,7 @@ class _Call:
         # Stands for a Trainer's parameters, which only a pass to all leaves reaches.
         anchor = torch.empty(0, requires_grad=True)
 
-        # Packed with the saved tensors, the graph is freed by `backward`, and not only with the last reference to a loss.
+        # Packed with the saved tensors, the graph is freed by `backward`, even if its loss is kept.
         # They come back without their values, but in their places in PyTorch's graph.
         def pack(tensor: torch.Tensor) -> Any:
             return self, tensor.new_empty(()).expand(tensor.shape)

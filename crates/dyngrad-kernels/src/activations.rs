@@ -1,4 +1,4 @@
-//! Sigmoid and tanh on several vectors at once.
+//! Sigmoid, tanh and softplus on several vectors at once.
 //!
 //! Each is one long chain of dependent operations, so a library function that takes one vector leaves
 //! the processor waiting. These advance four chains in step. Their relative error is below 5 · 10⁻⁷.
@@ -74,4 +74,21 @@ pub(crate) fn tanh<I: Vectors>(isa: I, x: Group<I>) -> Group<I> {
     let (s, q) = exponential(isa, x, 2.0, 10.0);
     let e = each!(i => ops.mul_add(s[i], q[i], ops.sub(s[i], ops.one())));
     each!(i => ops.div(e[i], ops.add(e[i], ops.splat(2.0))))
+}
+
+/// `max(a, b) + ln(1 + t)` with `t = exp(-|a - b|)`. The logarithm is `2 atanh(t / (2 + t))`, whose series is short.
+#[inline(always)]
+pub(crate) fn log_add_exp<I: Vectors>(isa: I, a: Group<I>, b: Group<I>) -> Group<I> {
+    let ops = isa.f32();
+    // Equal infinities differ by NaN.
+    let gap = each!(i => ops.select(ops.zero(), ops.abs(ops.sub(a[i], b[i])), ops.eq(a[i], b[i])));
+    let (s, q) = exponential(isa, gap, -1.0, 87.9);
+    let t = each!(i => ops.mul_add(s[i], q[i], s[i]));
+    let twice = each!(i => ops.div(t[i], ops.mul_add(t[i], ops.splat(0.5), ops.one())));
+    let square = each!(i => ops.mul(twice[i], twice[i]));
+    let mut series = [ops.splat(1.0 / (13.0 * 4096.0)); INTERLEAVED];
+    for divisor in [11.0 * 1024.0, 9.0 * 256.0, 7.0 * 64.0, 5.0 * 16.0, 3.0 * 4.0, 1.0] {
+        series = each!(i => ops.mul_add(series[i], square[i], ops.splat(1.0 / divisor)));
+    }
+    each!(i => ops.mul_add(series[i], twice[i], ops.max(a[i], b[i])))
 }

@@ -6,7 +6,7 @@ use rten_simd::SimdUnaryOp;
 use rten_simd::ops::{BitOps, FloatOps, MaskOps, NumOps};
 use rten_vecmath::{Cos, Erf, Exp, Ln, Ln1p, Sin};
 
-use crate::activations::{Group, INTERLEAVED, sigmoid, tanh};
+use crate::activations::{Group, INTERLEAVED, log_add_exp, sigmoid, tanh};
 use crate::elementary;
 use crate::gamma::{digamma, ln_gamma};
 use crate::integers::{self, Integer, integer_in, word_of};
@@ -200,13 +200,13 @@ impl Sweep {
     }
 
     #[inline(always)]
-    fn apply_to_groups<I: Vectors>(self, isa: I, function: impl Fn(Group<I>) -> Group<I>) {
+    fn apply_to_groups<I: Vectors>(self, isa: I, function: impl Fn(Group<I>, Group<I>) -> Group<I>) {
         let (ops, len) = (isa.f32(), INTERLEAVED * I::LANES);
         for first in (0..self.len.div_ceil(len)).map(|group| group * len) {
             // SAFETY: the contract of `new`, and a block is whole groups.
             unsafe {
-                let results =
-                    function(ops.load_many(std::slice::from_raw_parts(self.from[0].add(first), len)));
+                let [a, b] = self.from.map(|from| std::slice::from_raw_parts(from.add(first), len));
+                let results = function(ops.load_many(a), ops.load_many(b));
                 for (index, result) in results.into_iter().enumerate() {
                     ops.store_ptr(result, self.to.add(first + index * I::LANES));
                 }
@@ -252,12 +252,12 @@ pub(crate) fn unary<I: Vectors>(isa: I, function: Unary, sweep: Sweep) {
         Unary::Tanh => sweep.apply_to_groups(
             isa,
             #[inline(always)]
-            |a| tanh(isa, a),
+            |a, _| tanh(isa, a),
         ),
         Unary::Sigmoid => sweep.apply_to_groups(
             isa,
             #[inline(always)]
-            |a| sigmoid(isa, a),
+            |a, _| sigmoid(isa, a),
         ),
         Unary::Relu => sweep!(sweep, isa, |a, _| ops.select(zero, a, ops.le(a, zero))),
         Unary::Identity => sweep!(sweep, isa, |a, _| a),
@@ -265,9 +265,11 @@ pub(crate) fn unary<I: Vectors>(isa: I, function: Unary, sweep: Sweep) {
         Unary::Erf => sweep!(sweep, isa, |a, _| Erf::apply(isa, a)),
         Unary::Sin => sweep!(sweep, isa, |a, _| Sin::apply(isa, a)),
         Unary::Cos => sweep!(sweep, isa, |a, _| Cos::apply(isa, a)),
-        Unary::Softplus => {
-            sweep!(sweep, isa, |a, _| ops.add(ops.select(zero, a, ops.le(a, zero)), softplus_excess(isa, a)))
-        }
+        Unary::Softplus => sweep.apply_to_groups(
+            isa,
+            #[inline(always)]
+            |a, _| log_add_exp(isa, a, [zero; INTERLEAVED]),
+        ),
         Unary::Sqrt => each!(sweep, |a, _| a.sqrt()),
         Unary::Round => each!(sweep, |a, _| a.round_ties_even()),
         Unary::Floor => each!(sweep, |a, _| a.floor()),
@@ -291,13 +293,6 @@ pub(crate) fn unary<I: Vectors>(isa: I, function: Unary, sweep: Sweep) {
         Unary::Acosh => each!(sweep, |a, _| elementary::acosh::<I>(a)),
         Unary::Atanh => each!(sweep, |a, _| elementary::atanh::<I>(a)),
     }
-}
-
-/// `ln(1 + exp(-|x|))`
-#[inline(always)]
-fn softplus_excess<I: Vectors>(isa: I, x: I::F32) -> I::F32 {
-    let ops = isa.f32();
-    Ln1p::apply(isa, Exp::apply(isa, ops.neg(ops.abs(x))))
 }
 
 #[inline(always)]
@@ -329,11 +324,11 @@ pub(crate) fn binary<I: Vectors>(isa: I, function: Binary, sweep: Sweep) {
         }),
         Binary::Integer(function) => integers::apply(function, sweep),
         Binary::Atan2 => each!(sweep, |a, b| elementary::atan2::<I>(a, b)),
-        Binary::LogAddExp => sweep!(sweep, isa, |a, b| {
-            // Equal infinities differ by NaN.
-            let gap = ops.select(zero, ops.sub(a, b), ops.eq(a, b));
-            ops.add(ops.max(a, b), softplus_excess(isa, gap))
-        }),
+        Binary::LogAddExp => sweep.apply_to_groups(
+            isa,
+            #[inline(always)]
+            |a, b| log_add_exp(isa, a, b),
+        ),
         Binary::Chain => sweep!(sweep, isa, |a, b| chain(isa, a, b)),
         Binary::ChainTanh => sweep!(sweep, isa, |a, b| chain(isa, a, ops.mul_sub_from(b, b, one))),
         Binary::ChainSigmoid => sweep!(sweep, isa, |a, b| chain(isa, a, ops.mul(b, ops.sub(one, b)))),

@@ -63,7 +63,8 @@ class Rnn(Layer[native.Rnn]):
     def scan(self, sequence: Operand, state: State | None = None, *, reverse: bool = False) -> tuple[Expr, State]:
         """The outputs for a `sequence` of `[length, inputs]`, as `[length, units]`, and the state after it.
 
-        Each layer is one node, whatever the length, unless it has weight noise. With `reverse` it starts from the last row.
+        Each layer is one node, whatever the length, unless it has weight noise.
+        With `reverse` it starts from the last row.
         """
         return self._native.scan(sequence, state, reverse)
 

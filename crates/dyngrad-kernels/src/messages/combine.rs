@@ -14,6 +14,8 @@ use crate::simd::{Vectors, enter, prefetch};
 
 /// Shorter runs are not worth a masked vector.
 const SHORTEST_VECTOR: usize = 4;
+/// Short runs, such as the heads of attention, are taken so many at a time.
+const TOGETHER: usize = 4;
 
 /// Where the results go.
 #[derive(Clone, Copy)]
@@ -101,89 +103,110 @@ unsafe fn sweep_runs<I: Vectors>(
     results: Results<'_>,
     write: Write,
 ) {
-    let tail = isa.f32().first_n_mask(len % I::LANES);
-    let work = |&Run { starts, is_first }: &Run| {
-        let adds = write == Write::Add || !is_first;
-        Work { isa, operator, operands: operands.map(<[_]>::as_ptr), starts, advances, len, tail, adds }
+    let work = Work {
+        isa,
+        operator,
+        operands: operands.map(<[_]>::as_ptr),
+        advances,
+        len,
+        tail: isa.f32().first_n_mask(len % I::LANES),
+        adds: write == Write::Add,
     };
+    let is_short = matches!(operator, Operator::Mul | Operator::ChainMul)
+        && len >= SHORTEST_VECTOR
+        && (len < TOGETHER * I::LANES || !advances[0]);
+    let groups = if is_short { runs.as_chunks::<TOGETHER>() } else { (&[][..], runs) };
     // SAFETY: the caller's contract, and a run lies within the pairing's widths.
     unsafe {
         match results {
             Results::Sums(sums) => {
                 for (to, pairs) in sums {
-                    for run in runs {
-                        work(run).run(*to, pairs.clone());
-                    }
+                    work.row(groups, *to, pairs.clone());
                 }
             }
             Results::Each(rows, count) => {
                 for (pair, (&to, &ahead)) in rows[..count].iter().zip(&rows[AHEAD..]).enumerate() {
                     prefetch(ahead);
-                    for run in runs {
-                        work(run).run(to, pair..pair + 1);
-                    }
+                    work.row(groups, to, pair..pair + 1);
                 }
             }
         }
     }
 }
 
-/// One run of the pairing. Its methods have the contract of [`combine`].
+/// What all the runs of a pairing share. Its methods have the contract of [`combine`].
 struct Work<I: Vectors> {
     isa: I,
     operator: Operator,
     operands: [*const *mut f32; 2],
-    starts: [usize; 3],
     advances: [bool; 3],
     len: usize,
-    /// The lanes after the run's last whole vector.
+    /// The lanes after a run's last whole vector.
     tail: I::M32,
     adds: bool,
 }
 
 impl<I: Vectors> Work<I> {
     #[inline(always)]
-    unsafe fn run(&self, row: *mut f32, pairs: Range<usize>) {
-        let to = row.wrapping_add(self.starts[0]);
+    unsafe fn row(&self, (groups, rest): (&[[Run; TOGETHER]], &[Run]), row: *mut f32, pairs: Range<usize>) {
         // SAFETY: the caller's contract.
         unsafe {
-            match self.advances[0] {
-                _ if self.len < SHORTEST_VECTOR => self.scalars(to, pairs),
-                true => self.across(to, pairs),
-                false => self.along(to, pairs),
+            for runs in groups {
+                self.runs(runs, row, pairs.clone());
+            }
+            for run in rest {
+                match self.len < SHORTEST_VECTOR {
+                    true => self.scalars(run, row, pairs.clone()),
+                    false => self.runs(std::array::from_ref(run), row, pairs.clone()),
+                }
             }
         }
     }
 
     #[inline(always)]
-    unsafe fn scalars(&self, to: *mut f32, pairs: Range<usize>) {
+    unsafe fn runs<const R: usize>(&self, runs: &[Run; R], row: *mut f32, pairs: Range<usize>) {
+        // SAFETY: the caller's contract.
+        unsafe { if self.advances[0] { self.across(runs, row, pairs) } else { self.along(runs, row, pairs) } }
+    }
+
+    #[inline(always)]
+    fn adds(&self, run: &Run) -> bool {
+        self.adds || !run.is_first
+    }
+
+    #[inline(always)]
+    unsafe fn scalars(&self, run: &Run, row: *mut f32, pairs: Range<usize>) {
+        let (to, adds) = (row.wrapping_add(run.starts[0]), self.adds(run));
         // SAFETY: the caller's contract.
         unsafe {
-            if self.len == 0 && !self.adds && !self.advances[0] {
+            if self.len == 0 && !adds && !self.advances[0] {
                 *to = 0.0;
             }
             for column in 0..self.len {
                 let mut total = 0.0;
                 for pair in pairs.clone() {
-                    let a = *self.element(0, pair, column, 1);
-                    let b =
-                        if self.operator == Operator::First { a } else { *self.element(1, pair, column, 1) };
+                    let a = *self.element(run, 0, pair, column, 1);
+                    let b = match self.operator {
+                        Operator::First => a,
+                        _ => *self.element(run, 1, pair, column, 1),
+                    };
                     total += self.operator.apply(a, b);
                 }
                 let (to, is_new) = if self.advances[0] { (to.add(column), true) } else { (to, column == 0) };
-                *to = if is_new && !self.adds { total } else { *to + total };
+                *to = if is_new && !adds { total } else { *to + total };
             }
         }
     }
 
-    /// Each column of the run has a sum of its own.
+    /// Each column of a run has a sum of its own.
     #[inline(always)]
-    unsafe fn across(&self, to: *mut f32, pairs: Range<usize>) {
+    unsafe fn across<const R: usize>(&self, runs: &[Run; R], row: *mut f32, pairs: Range<usize>) {
         let mut column = 0;
         macro_rules! blocks {
             ($($vectors:literal)*) => {$(
                 while column + $vectors * I::LANES <= self.len {
-                    self.put(to.add(column), None, self.totals::<$vectors>(pairs.clone(), column, None));
+                    let totals = self.totals::<R, $vectors>(runs, pairs.clone(), column, None);
+                    self.put(runs, row.add(column), None, totals);
                     column += $vectors * I::LANES;
                 }
             )*};
@@ -191,53 +214,68 @@ impl<I: Vectors> Work<I> {
         // SAFETY: the caller's contract, and the mask covers what is left.
         unsafe {
             // Each block walks the pairs again, so narrow vectors go in longer ones.
-            if I::LANES < LINE_FLOATS {
+            if R == 1 && I::LANES < LINE_FLOATS {
                 blocks!(8);
             }
-            blocks!(4 2 1);
+            if R == 1 {
+                blocks!(4);
+            }
+            blocks!(2 1);
             if column < self.len {
-                self.put(to.add(column), Some(self.tail), self.totals::<1>(pairs, column, Some(self.tail)));
+                let totals = self.totals::<R, 1>(runs, pairs, column, Some(self.tail));
+                self.put(runs, row.add(column), Some(self.tail), totals);
             }
         }
     }
 
-    /// The whole run has one sum.
+    /// A whole run has one sum.
     #[inline(always)]
-    unsafe fn along(&self, to: *mut f32, pairs: Range<usize>) {
+    unsafe fn along<const R: usize>(&self, runs: &[Run; R], row: *mut f32, pairs: Range<usize>) {
         let (ops, mut column) = (self.isa.f32(), 0);
-        let mut total = ops.zero();
+        let mut totals = [ops.zero(); R];
         // SAFETY: the caller's contract, and the mask covers what is left.
         unsafe {
             while column + I::LANES <= self.len {
-                total = ops.add(total, self.totals::<1>(pairs.clone(), column, None)[0]);
+                let more = self.totals::<R, 1>(runs, pairs.clone(), column, None);
+                for at in 0..R {
+                    totals[at] = ops.add(totals[at], more[at][0]);
+                }
                 column += I::LANES;
             }
             if column < self.len {
-                let [rest] = self.totals::<1>(pairs, column, Some(self.tail));
-                total = ops.add(total, ops.select(rest, ops.zero(), self.tail));
+                let rest = self.totals::<R, 1>(runs, pairs, column, Some(self.tail));
+                for at in 0..R {
+                    totals[at] = ops.add(totals[at], ops.select(rest[at][0], ops.zero(), self.tail));
+                }
             }
-            *to = if self.adds { *to + ops.sum(total) } else { ops.sum(total) };
+            for (run, total) in runs.iter().zip(totals) {
+                let (to, total) = (row.add(run.starts[0]), ops.sum(total));
+                *to = if self.adds(run) { *to + total } else { total };
+            }
         }
     }
 
     #[inline(always)]
-    unsafe fn totals<const N: usize>(
+    unsafe fn totals<const R: usize, const N: usize>(
         &self,
+        runs: &[Run; R],
         pairs: Range<usize>,
         column: usize,
         mask: Option<I::M32>,
-    ) -> [I::F32; N] {
-        let mut totals = [self.isa.f32().zero(); N];
+    ) -> [[I::F32; N]; R] {
+        let mut totals = [[self.isa.f32().zero(); N]; R];
         for pair in pairs {
-            // SAFETY: the caller's contract.
-            let a = unsafe { self.vectors::<N>(0, pair, column, mask) };
-            let b = match self.operator {
-                Operator::First => a,
-                // SAFETY: the same.
-                _ => unsafe { self.vectors(1, pair, column, mask) },
-            };
-            for vector in 0..N {
-                totals[vector] = self.operator.add_vectors(self.isa, totals[vector], a[vector], b[vector]);
+            for (run, totals) in runs.iter().zip(&mut totals) {
+                // SAFETY: the caller's contract.
+                let a = unsafe { self.vectors::<N>(run, 0, pair, column, mask) };
+                let b = match self.operator {
+                    Operator::First => a,
+                    // SAFETY: the same.
+                    _ => unsafe { self.vectors(run, 1, pair, column, mask) },
+                };
+                for vector in 0..N {
+                    totals[vector] = self.operator.add_vectors(self.isa, totals[vector], a[vector], b[vector]);
+                }
             }
         }
         totals
@@ -246,6 +284,7 @@ impl<I: Vectors> Work<I> {
     #[inline(always)]
     unsafe fn vectors<const N: usize>(
         &self,
+        run: &Run,
         operand: usize,
         pair: usize,
         column: usize,
@@ -254,10 +293,10 @@ impl<I: Vectors> Work<I> {
         // SAFETY: the caller's contract.
         unsafe {
             if !self.advances[1 + operand] {
-                return [self.isa.f32().splat(*self.element(operand, pair, 0, 1)); N];
+                return [self.isa.f32().splat(*self.element(run, operand, pair, 0, 1)); N];
             }
             let (start, mut vectors) =
-                (self.element(operand, pair, column, N * I::LANES), [self.isa.f32().zero(); N]);
+                (self.element(run, operand, pair, column, N * I::LANES), [self.isa.f32().zero(); N]);
             for (index, vector) in vectors.iter_mut().enumerate() {
                 *vector = load(self.isa, start.add(index * I::LANES), mask);
             }
@@ -267,8 +306,8 @@ impl<I: Vectors> Work<I> {
 
     /// Where a column of a pair's run is. Asks for `len` floats from the same place of a later pair.
     #[inline(always)]
-    unsafe fn element(&self, operand: usize, pair: usize, column: usize, len: usize) -> *const f32 {
-        let offset = self.starts[1 + operand] + if self.advances[1 + operand] { column } else { 0 };
+    unsafe fn element(&self, run: &Run, operand: usize, pair: usize, column: usize, len: usize) -> *const f32 {
+        let offset = run.starts[1 + operand] + if self.advances[1 + operand] { column } else { 0 };
         // SAFETY: the caller's contract.
         let [row, ahead] =
             unsafe { [*self.operands[operand].add(pair), *self.operands[operand].add(pair + AHEAD)] };
@@ -279,10 +318,18 @@ impl<I: Vectors> Work<I> {
     }
 
     #[inline(always)]
-    unsafe fn put<const N: usize>(&self, to: *mut f32, mask: Option<I::M32>, totals: [I::F32; N]) {
-        for (index, total) in totals.into_iter().enumerate() {
-            // SAFETY: the caller's contract.
-            unsafe { store(self.isa, total, to.add(index * I::LANES), mask, self.adds) };
+    unsafe fn put<const R: usize, const N: usize>(
+        &self,
+        runs: &[Run; R],
+        to: *mut f32,
+        mask: Option<I::M32>,
+        totals: [[I::F32; N]; R],
+    ) {
+        for (run, totals) in runs.iter().zip(totals) {
+            for (index, total) in totals.into_iter().enumerate() {
+                // SAFETY: the caller's contract.
+                unsafe { store(self.isa, total, to.add(run.starts[0] + index * I::LANES), mask, self.adds(run)) };
+            }
         }
     }
 }
