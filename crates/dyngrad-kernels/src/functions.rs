@@ -20,15 +20,50 @@ pub(crate) const BLOCK: usize = 64;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub(crate) struct Register(pub [f32; TILE]);
+pub(crate) struct Register {
+    pub values: [f32; TILE],
+    /// Apart from the values, since an instruction may write those while it reads this.
+    constant: [f32; BLOCK],
+}
 
 impl Register {
-    /// Sets at least the first `len` floats.
+    pub(crate) const ZERO: Self = Self { values: [0.0; TILE], constant: [0.0; BLOCK] };
+
     #[inline(always)]
-    pub(crate) fn fill(&mut self, value: f32, len: usize) {
-        for block in &mut self.0.as_chunks_mut::<BLOCK>().0[..len.div_ceil(BLOCK)] {
-            *block = [value; BLOCK];
-        }
+    pub(crate) fn repeat(&mut self, value: f32) -> Source {
+        self.constant = [value; BLOCK];
+        Source { start: self.constant.as_ptr(), step: 0 }
+    }
+
+    /// For a function of constants, which is one too.
+    #[inline(always)]
+    pub(crate) fn constant_place(&mut self) -> (*mut f32, Source) {
+        let start = self.constant.as_mut_ptr();
+        (start, Source { start, step: 0 })
+    }
+}
+
+/// Where the values of a register are. Those of a constant are one block, which is read again and again.
+#[derive(Clone, Copy)]
+pub(crate) struct Source {
+    pub start: *const f32,
+    step: usize,
+}
+
+impl Source {
+    #[inline(always)]
+    pub(crate) fn at(start: *const f32) -> Self {
+        Self { start, step: 1 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_constant(self) -> bool {
+        self.step == 0
+    }
+
+    #[inline(always)]
+    fn after(self, floats: usize) -> *const f32 {
+        self.start.wrapping_add(floats * self.step)
     }
 }
 
@@ -147,16 +182,16 @@ pub enum Binary {
 #[derive(Clone, Copy)]
 pub(crate) struct Sweep {
     to: *mut f32,
-    from: [*const f32; 2],
+    from: [Source; 2],
     len: usize,
 }
 
 impl Sweep {
     /// # Safety
-    /// For as long as it is used, each place must have `len` floats, rounded up to a multiple of [`BLOCK`]. The caller
-    /// must have `to` to itself.
+    /// For as long as it is used, each place but a constant's must have `len` floats, rounded up to a multiple of
+    /// [`BLOCK`]. The caller must have `to` to itself.
     #[inline(always)]
-    pub(crate) unsafe fn new(to: *mut f32, from: [*const f32; 2], len: usize) -> Self {
+    pub(crate) unsafe fn new(to: *mut f32, from: [Source; 2], len: usize) -> Self {
         Self { to, from, len }
     }
 
@@ -164,11 +199,11 @@ impl Sweep {
     #[inline(always)]
     fn apply_to_blocks<const N: usize>(self, function: impl Fn(&[f32; N], &[f32; N], &mut [f32; N])) {
         const { assert!(BLOCK.is_multiple_of(N)) };
-        let [a, b] = self.from.map(<*const f32>::cast::<[f32; N]>);
+        let [a, b] = self.from;
         for block in 0..self.len.div_ceil(N) {
             // SAFETY: the contract of `new`.
             unsafe {
-                let (a, b) = (*a.add(block), *b.add(block));
+                let (a, b) = (*a.after(block * N).cast(), *b.after(block * N).cast());
                 function(&a, &b, &mut *self.to.cast::<[f32; N]>().add(block));
             }
             end_block();
@@ -194,7 +229,7 @@ impl Sweep {
             let at = vector * I::LANES;
             // SAFETY: the contract of `new`, and a block is whole vectors.
             unsafe {
-                ops.store_ptr(function(ops.load_ptr(a.add(at)), ops.load_ptr(b.add(at))), self.to.add(at))
+                ops.store_ptr(function(ops.load_ptr(a.after(at)), ops.load_ptr(b.after(at))), self.to.add(at))
             };
         }
     }
@@ -205,7 +240,7 @@ impl Sweep {
         for first in (0..self.len.div_ceil(len)).map(|group| group * len) {
             // SAFETY: the contract of `new`, and a block is whole groups.
             unsafe {
-                let [a, b] = self.from.map(|from| std::slice::from_raw_parts(from.add(first), len));
+                let [a, b] = self.from.map(|from| std::slice::from_raw_parts(from.after(first), len));
                 let results = function(ops.load_many(a), ops.load_many(b));
                 for (index, result) in results.into_iter().enumerate() {
                     ops.store_ptr(result, self.to.add(first + index * I::LANES));
@@ -225,6 +260,23 @@ macro_rules! sweep {
     };
 }
 
+/// The same for a function that costs no more than a turn of the loop.
+macro_rules! unrolled {
+    ($sweep:ident, $isa:ident, |$a:pat_param, $b:pat_param| $body:expr) => {
+        $sweep.apply_to_groups(
+            $isa,
+            #[inline(always)]
+            |mut firsts, seconds| {
+                for at in 0..INTERLEAVED {
+                    let ($a, $b) = (firsts[at], seconds[at]);
+                    firsts[at] = $body;
+                }
+                firsts
+            },
+        )
+    };
+}
+
 /// The same for a function of single floats, which the compiler vectorises.
 macro_rules! each {
     ($sweep:ident, |$a:pat_param, $b:pat_param| $body:expr) => {
@@ -240,9 +292,9 @@ pub(crate) fn unary<I: Vectors>(isa: I, function: Unary, sweep: Sweep) {
     let ops = isa.f32();
     let zero = ops.zero();
     match function {
-        Unary::Neg => sweep!(sweep, isa, |a, _| ops.neg(a)),
-        Unary::Abs => sweep!(sweep, isa, |a, _| ops.abs(a)),
-        Unary::Square => sweep!(sweep, isa, |a, _| ops.mul(a, a)),
+        Unary::Neg => unrolled!(sweep, isa, |a, _| ops.neg(a)),
+        Unary::Abs => unrolled!(sweep, isa, |a, _| ops.abs(a)),
+        Unary::Square => unrolled!(sweep, isa, |a, _| ops.mul(a, a)),
         Unary::Gelu => sweep!(sweep, isa, |a, _| {
             let (erf, half) = (Erf::apply(isa, ops.mul(a, ops.splat(FRAC_1_SQRT_2))), ops.splat(0.5));
             ops.mul(a, ops.mul_add(erf, half, half))
@@ -259,8 +311,8 @@ pub(crate) fn unary<I: Vectors>(isa: I, function: Unary, sweep: Sweep) {
             #[inline(always)]
             |a, _| sigmoid(isa, a),
         ),
-        Unary::Relu => sweep!(sweep, isa, |a, _| ops.select(zero, a, ops.le(a, zero))),
-        Unary::Identity => sweep!(sweep, isa, |a, _| a),
+        Unary::Relu => unrolled!(sweep, isa, |a, _| ops.select(zero, a, ops.le(a, zero))),
+        Unary::Identity => unrolled!(sweep, isa, |a, _| a),
         Unary::Ln1p => sweep!(sweep, isa, |a, _| Ln1p::apply(isa, a)),
         Unary::Erf => sweep!(sweep, isa, |a, _| Erf::apply(isa, a)),
         Unary::Sin => sweep!(sweep, isa, |a, _| Sin::apply(isa, a)),
@@ -300,24 +352,24 @@ pub(crate) fn binary<I: Vectors>(isa: I, function: Binary, sweep: Sweep) {
     let ops = isa.f32();
     let (zero, one) = (ops.zero(), ops.one());
     match function {
-        Binary::Add => sweep!(sweep, isa, |a, b| ops.add(a, b)),
-        Binary::Sub => sweep!(sweep, isa, |a, b| ops.sub(a, b)),
-        Binary::Mul => sweep!(sweep, isa, |a, b| ops.mul(a, b)),
+        Binary::Add => unrolled!(sweep, isa, |a, b| ops.add(a, b)),
+        Binary::Sub => unrolled!(sweep, isa, |a, b| ops.sub(a, b)),
+        Binary::Mul => unrolled!(sweep, isa, |a, b| ops.mul(a, b)),
         Binary::Div => sweep!(sweep, isa, |a, b| ops.div(a, b)),
-        Binary::Max => sweep!(sweep, isa, |a, b| unless_nan(isa, ops.max(a, b), a, b)),
-        Binary::Min => sweep!(sweep, isa, |a, b| unless_nan(isa, ops.min(a, b), a, b)),
-        Binary::Greater => sweep!(sweep, isa, |a, b| ops.select(one, zero, ops.gt(a, b))),
-        Binary::GreaterEqual => sweep!(sweep, isa, |a, b| ops.select(one, zero, ops.ge(a, b))),
-        Binary::NotEqual => sweep!(sweep, isa, |a, b| ops.select(zero, one, ops.eq(a, b))),
-        Binary::Equal => sweep!(sweep, isa, |a, b| ops.select(one, zero, ops.eq(a, b))),
-        Binary::Keep => sweep!(sweep, isa, |a, b| ops.select(zero, a, ops.eq(b, zero))),
-        Binary::Drop => sweep!(sweep, isa, |a, b| ops.select(a, zero, ops.eq(b, zero))),
-        Binary::FirstScalingGradient | Binary::FirstRedirectingGradient => sweep!(sweep, isa, |a, _| a),
+        Binary::Max => unrolled!(sweep, isa, |a, b| unless_nan(isa, ops.max(a, b), a, b)),
+        Binary::Min => unrolled!(sweep, isa, |a, b| unless_nan(isa, ops.min(a, b), a, b)),
+        Binary::Greater => unrolled!(sweep, isa, |a, b| ops.select(one, zero, ops.gt(a, b))),
+        Binary::GreaterEqual => unrolled!(sweep, isa, |a, b| ops.select(one, zero, ops.ge(a, b))),
+        Binary::NotEqual => unrolled!(sweep, isa, |a, b| ops.select(zero, one, ops.eq(a, b))),
+        Binary::Equal => unrolled!(sweep, isa, |a, b| ops.select(one, zero, ops.eq(a, b))),
+        Binary::Keep => unrolled!(sweep, isa, |a, b| ops.select(zero, a, ops.eq(b, zero))),
+        Binary::Drop => unrolled!(sweep, isa, |a, b| ops.select(a, zero, ops.eq(b, zero))),
+        Binary::FirstScalingGradient | Binary::FirstRedirectingGradient => unrolled!(sweep, isa, |a, _| a),
         Binary::Pow => sweep.apply_to_blocks::<BLOCK>(
             #[inline(always)]
             |a, b, to| powers(a, b, to),
         ),
-        Binary::LeakyRelu => sweep!(sweep, isa, |a, b| ops.select(a, ops.mul(a, b), ops.gt(a, zero))),
+        Binary::LeakyRelu => unrolled!(sweep, isa, |a, b| ops.select(a, ops.mul(a, b), ops.gt(a, zero))),
         Binary::Huber => sweep!(sweep, isa, |a, b| {
             let (distance, near) = (ops.abs(a), ops.min(ops.abs(a), b));
             ops.mul(near, ops.mul_sub_from(near, ops.splat(0.5), distance))
@@ -329,9 +381,9 @@ pub(crate) fn binary<I: Vectors>(isa: I, function: Binary, sweep: Sweep) {
             #[inline(always)]
             |a, b| log_add_exp(isa, a, b),
         ),
-        Binary::Chain => sweep!(sweep, isa, |a, b| chain(isa, a, b)),
-        Binary::ChainTanh => sweep!(sweep, isa, |a, b| chain(isa, a, ops.mul_sub_from(b, b, one))),
-        Binary::ChainSigmoid => sweep!(sweep, isa, |a, b| chain(isa, a, ops.mul(b, ops.sub(one, b)))),
+        Binary::Chain => unrolled!(sweep, isa, |a, b| chain(isa, a, b)),
+        Binary::ChainTanh => unrolled!(sweep, isa, |a, b| chain(isa, a, ops.mul_sub_from(b, b, one))),
+        Binary::ChainSigmoid => unrolled!(sweep, isa, |a, b| chain(isa, a, ops.mul(b, ops.sub(one, b)))),
     }
 }
 

@@ -8,7 +8,7 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use crate::buffer::LINE_FLOATS;
 use crate::cpu::Cpu;
-use crate::functions::{BLOCK, Binary, Register, Sweep, TILE, Unary, binary, unary};
+use crate::functions::{BLOCK, Binary, Register, Source, Sweep, TILE, Unary, binary, unary};
 use crate::narrow::{NARROW, copy_narrow};
 use crate::rows::{Rows, RowsMut, Write, spread, write_row};
 use crate::simd::{Vectors, prefetch, with_isa};
@@ -19,7 +19,7 @@ const TILES_AHEAD: usize = 2;
 const LEAST_LENT: usize = 4 * TILE;
 
 thread_local! {
-    static REGISTERS: RefCell<(Vec<Register>, Vec<*const f32>)> = const { RefCell::new((Vec::new(), Vec::new())) };
+    static REGISTERS: RefCell<(Vec<Register>, Vec<Source>)> = const { RefCell::new((Vec::new(), Vec::new())) };
 }
 
 /// One step of a [`Program`]. `to`, `from`, `a` and `b` are registers.
@@ -147,21 +147,20 @@ impl Cpu {
         self.share(cycles, |part| {
             REGISTERS.with_borrow_mut(|(registers, places)| {
                 if registers.len() < program.registers {
-                    registers.resize(program.registers, Register([0.0; TILE]));
-                    places.resize(program.registers, std::ptr::null());
+                    registers.resize(program.registers, Register::ZERO);
+                    places.resize(program.registers, Source::at(std::ptr::null()));
                 }
                 let mine = part.of(count.div_ceil(rows_in_tile) * tiles_in_row);
                 let (mut row, mut column) = match mine.start {
                     0 => (0, 0),
                     tile => (tile / tiles_in_row * rows_in_tile, tile % tiles_in_row * TILE),
                 };
-                for _ in mine {
+                with_isa!(self.isa, |isa| for _ in mine {
                     let (rows, columns) =
                         (row..count.min(row + rows_in_tile), column..width.min(column + TILE));
                     (row, column) = if columns.end == width { (rows.end, 0) } else { (row, columns.end) };
-                    let tile = Tile { operands: &operands, rows, columns };
-                    with_isa!(self.isa, |isa| tile.run(isa, program, registers, places));
-                }
+                    Tile { operands: &operands, rows, columns }.run(isa, program, registers, places);
+                });
             });
         });
     }
@@ -210,23 +209,24 @@ impl Tile<'_> {
 
     /// Returns where the values are: in `register`, unless they can be `lent`.
     #[inline(always)]
-    fn load<I: Vectors>(&self, isa: I, input: &Rows<'_>, register: &mut Register, lent: bool) -> *const f32 {
+    fn load<I: Vectors>(&self, isa: I, input: &Rows<'_>, register: &mut Register, lent: bool) -> Source {
         let (width, len) = (self.columns.len(), self.len());
         if let Some(value) = input.as_constant() {
-            register.fill(value, len);
-        } else if let Some(start) = self.start_in(input) {
+            return register.repeat(value);
+        }
+        if let Some(start) = self.start_in(input) {
             if lent {
-                return start;
+                return Source::at(start);
             }
             // SAFETY: the floats are those of the tile.
-            write_row(isa, &mut register.0[..len], unsafe { from_raw_parts(start, len) }, Write::Set);
+            write_row(isa, &mut register.values[..len], unsafe { from_raw_parts(start, len) }, Write::Set);
         } else if self.operands.width < NARROW {
-            let to = RowsMut::new(&mut register.0[..len], self.rows.len(), width);
+            let to = RowsMut::new(&mut register.values[..len], self.rows.len(), width);
             // SAFETY: the register is borrowed exclusively.
             unsafe { copy_narrow(input.slice(self.rows.clone()), to.rows, Write::Set) };
         } else {
             let is_scattered = input.stride() != Some(0) && input.width() > 1;
-            for (to, row) in register.0.chunks_exact_mut(width).zip(self.rows.clone()) {
+            for (to, row) in register.values.chunks_exact_mut(width).zip(self.rows.clone()) {
                 match input.row(row) {
                     &[repeated] if width >= I::LANES => spread(isa, to, repeated, Write::Set),
                     &[repeated] => to.fill(repeated),
@@ -237,7 +237,7 @@ impl Tile<'_> {
                 }
             }
         }
-        register.0.as_ptr()
+        Source::at(register.values.as_ptr())
     }
 
     #[inline(always)]
@@ -260,13 +260,7 @@ impl Tile<'_> {
 
     /// `places` says where each register's values are: in it, or in an operand.
     #[inline(always)]
-    fn run<I: Vectors>(
-        &self,
-        isa: I,
-        program: &Program,
-        registers: &mut [Register],
-        places: &mut [*const f32],
-    ) {
+    fn run<I: Vectors>(&self, isa: I, program: &Program, registers: &mut [Register], places: &mut [Source]) {
         let (Operands { inputs, outputs, wanted, may_lend, .. }, len) = (self.operands, self.len());
         let lends = *may_lend && len.is_multiple_of(BLOCK);
         for (instruction, uses) in program.instructions.iter().zip(&program.uses) {
@@ -278,30 +272,43 @@ impl Tile<'_> {
                     continue;
                 }
                 Instruction::Constant { to, value } => {
-                    registers[to].fill(value, len);
-                    places[to] = registers[to].0.as_ptr();
+                    places[to] = registers[to].repeat(value);
                     continue;
                 }
                 Instruction::Store { output, from } => {
                     let Some((output, write)) = &outputs[output] else { continue };
+                    if places[from].is_constant() {
+                        // SAFETY: a constant's place has a block.
+                        registers[from].values[..len].fill(unsafe { *places[from].start });
+                        places[from] = Source::at(registers[from].values.as_ptr());
+                    }
                     let is_there = |start: *mut [f32]| {
-                        start.cast::<f32>().wrapping_add(self.columns.start).cast_const() == places[from]
+                        start.cast::<f32>().wrapping_add(self.columns.start).cast_const()
+                            == places[from].start
                     };
                     if !(lends && output.rows.joined(&self.rows).is_some_and(is_there)) {
                         // SAFETY: a place has the floats of a tile, and it is not this output's.
-                        self.store(isa, unsafe { from_raw_parts(places[from], len) }, output, *write);
+                        self.store(isa, unsafe { from_raw_parts(places[from].start, len) }, output, *write);
                     }
                     continue;
                 }
                 Instruction::Unary { to, a, .. } => (to, [places[a]; 2]),
                 Instruction::Binary { to, a, b, .. } => (to, [places[a], places[b]]),
             };
-            let place = match uses.stored_in.filter(|_| lends).and_then(|output| outputs[output].as_ref()) {
-                Some((output, Write::Set)) => self.start_in(&output.rows),
-                _ => None,
+            let (place, len) = if from[0].is_constant() && from[1].is_constant() {
+                let place;
+                (place, places[to]) = registers[to].constant_place();
+                (place, len.min(BLOCK))
+            } else {
+                let output = uses.stored_in.filter(|_| lends).and_then(|output| outputs[output].as_ref());
+                let place = match output {
+                    Some((output, Write::Set)) => self.start_in(&output.rows),
+                    _ => None,
+                };
+                let place = place.unwrap_or(registers[to].values.as_mut_ptr());
+                places[to] = Source::at(place);
+                (place, len)
             };
-            let place = place.unwrap_or(registers[to].0.as_mut_ptr());
-            places[to] = place;
             // SAFETY: `Program::new` saw that both registers are set. Registers are whole blocks, and so are the
             // tiles that are lent. Threads take different tiles.
             let sweep = unsafe { Sweep::new(place, from, len) };

@@ -69,9 +69,11 @@ fn by_logarithm(a: f32, b: f32) -> f32 {
 #[inline(always)]
 pub(crate) fn powers(a: &[f32], b: &[f32], to: &mut [f32]) {
     let pairs = || a.iter().zip(b).map(|(&a, &b)| (a, b));
+    let first = b.first().map_or(0, |first| first.to_bits());
+    let is_uniform = b.iter().fold(0, |differences, b| differences | b.to_bits() ^ first) == 0;
     macro_rules! if_all_are {
         ($function:ident: $($exponent:literal),*) => {$(
-            if b.first() == Some(&$exponent) && b.iter().fold(true, |all, &b| all & (b == $exponent)) {
+            if is_uniform && first == f32::to_bits($exponent) {
                 for (to, &a) in to.iter_mut().zip(a) {
                     *to = $function(a, $exponent);
                 }

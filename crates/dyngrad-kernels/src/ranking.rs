@@ -5,7 +5,7 @@ use crate::integers::{integer_in, word_of};
 /// Elements that are compared together, in a loop that the compiler vectorises.
 const LANES: usize = 32;
 /// The search for the first notes which block of this many has it.
-const BLOCK: usize = 8 * LANES;
+const BLOCK: usize = 16 * LANES;
 /// So few candidates are ordered by counting those before each, which takes no branch.
 const MOST_COUNTED: usize = 48;
 
@@ -36,13 +36,16 @@ impl Order {
         (signed ^ self.flip) & !is_nan | is_nan & i32::MAX
     }
 
+    /// The best word is an extreme of the bits, with or without a sign. Those are cheaper to find than each word's rank.
     #[inline(always)]
     fn highest(self, words: &[f32]) -> i32 {
-        let ((chunks, rest), mut lanes) = (words.as_chunks::<LANES>(), [i32::MIN; LANES]);
-        for chunk in chunks {
-            lanes.iter_mut().zip(chunk).for_each(|(lane, &word)| *lane = self.rank(word).max(*lane));
+        let Some(first) = words.first().map(|&word| integer_in(word)) else { return i32::MIN };
+        let (mut most, mut least, mut most_unsigned) = (first, first, first as u32);
+        for bits in words.iter().map(|&word| integer_in(word)) {
+            (most, least, most_unsigned) = (most.max(bits), least.min(bits), most_unsigned.max(bits as u32));
         }
-        rest.iter().map(|&word| self.rank(word)).fold(lanes.into_iter().fold(i32::MIN, i32::max), i32::max)
+        let ranks = [most, least, most_unsigned as i32].map(|bits| self.rank(word_of(bits)));
+        ranks[0].max(ranks[1]).max(ranks[2])
     }
 
     /// A bit for each of up to 32 words, which says whether it reaches the `bar`.

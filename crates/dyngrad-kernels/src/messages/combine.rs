@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+#[cfg(target_arch = "x86_64")]
+use rten_simd::isa::Avx2Isa;
 use rten_simd::isa::GenericIsa;
 use rten_simd::ops::{BitOps, NumOps};
 
@@ -42,6 +44,12 @@ pub(super) unsafe fn combine<I: Vectors>(
     // A masked vector waits for all the cache lines under it, and a short run's row is not on all of them.
     // SAFETY: the caller's contract.
     unsafe {
+        #[cfg(target_arch = "x86_64")]
+        if (Avx2Isa::LANES..I::LANES).contains(&function.1.len)
+            && let Some(narrower) = Avx2Isa::new()
+        {
+            return dispatch(narrower, function, operands, results, write);
+        }
         match function.1.len < I::LANES {
             true => dispatch(GenericIsa::new(), function, operands, results, write),
             false => dispatch(isa, function, operands, results, write),
@@ -274,7 +282,8 @@ impl<I: Vectors> Work<I> {
                     _ => unsafe { self.vectors(run, 1, pair, column, mask) },
                 };
                 for vector in 0..N {
-                    totals[vector] = self.operator.add_vectors(self.isa, totals[vector], a[vector], b[vector]);
+                    totals[vector] =
+                        self.operator.add_vectors(self.isa, totals[vector], a[vector], b[vector]);
                 }
             }
         }
@@ -306,7 +315,14 @@ impl<I: Vectors> Work<I> {
 
     /// Where a column of a pair's run is. Asks for `len` floats from the same place of a later pair.
     #[inline(always)]
-    unsafe fn element(&self, run: &Run, operand: usize, pair: usize, column: usize, len: usize) -> *const f32 {
+    unsafe fn element(
+        &self,
+        run: &Run,
+        operand: usize,
+        pair: usize,
+        column: usize,
+        len: usize,
+    ) -> *const f32 {
         let offset = run.starts[1 + operand] + if self.advances[1 + operand] { column } else { 0 };
         // SAFETY: the caller's contract.
         let [row, ahead] =
@@ -328,7 +344,9 @@ impl<I: Vectors> Work<I> {
         for (run, totals) in runs.iter().zip(totals) {
             for (index, total) in totals.into_iter().enumerate() {
                 // SAFETY: the caller's contract.
-                unsafe { store(self.isa, total, to.add(run.starts[0] + index * I::LANES), mask, self.adds(run)) };
+                unsafe {
+                    store(self.isa, total, to.add(run.starts[0] + index * I::LANES), mask, self.adds(run))
+                };
             }
         }
     }
