@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._native import ops
-from ._native.core import Expr, Graph, Parameter, is_trained
+from ._native.core import Expr, Graph, Parameter, is_trained, note_conversion
 
 
 def _on_expressions(operation: Callable[..., Any]) -> Callable[..., Any]:
@@ -169,8 +169,11 @@ def apply(function: Any, method: str | None, args: tuple[Any, ...], keywords: di
         raise refusal
     values = {key: _replaced(value, Expr.numpy) for key, value in keywords.items()}
     result = (getattr(function, method) if method else function)(*_replaced(args, Expr.numpy), **values)
-    if is_cut and _has_floats(result):
-        raise refusal
+    if writes or _has_floats(result):
+        if is_cut:
+            raise refusal
+        for expression in expressions:
+            note_conversion(expression)
     return result
 
 

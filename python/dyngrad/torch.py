@@ -67,6 +67,8 @@ class Wrapper(torch.nn.Module):  # type: ignore[misc, unused-ignore]
 
     def forward(self, *args: Any, **keywords: Any) -> Any:
         """Calls the function."""
+        if torch._C._are_functorch_transforms_active():  # type: ignore[attr-defined, unused-ignore]
+            raise RuntimeError("Wrapper: torch.func's grad, vmap and the like cannot see into it; use torch.autograd")
         self.synchronize()
         tensors: list[torch.Tensor] = []
         sources: list[Expr] = []

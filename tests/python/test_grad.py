@@ -1,5 +1,7 @@
 """`dg.grad`: gradients as expressions."""
 
+import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -105,3 +107,85 @@ def test_bad_calls_name_the_cause_and_record_nothing():
         with pytest.raises(TypeError, match="ndarray is not an expression or a parameter"):
             dg.grad(plain, np.ones(2))
         assert graph.node_count == count
+
+
+@pytest.mark.parametrize("convert", [np.sinc, np.asarray, np.from_dlpack, lambda x: np.interp(x, [0, 1], [0, 2])])
+def test_a_value_that_went_through_numpy_is_refused_by_its_line(convert):
+    with dg.Graph(training=False):
+        x, other = dg.array([0.5]), dg.array([0.25])
+        earlier = (x * convert(other) + (x * x).numpy()).sum()
+        y = (x * convert(x * 2)).sum()
+        assert dg.grad(earlier, x).tolist() == pytest.approx(convert(other).tolist())
+        with pytest.raises(ValueError, match=r"left the graph at .*test_grad.py:\d+.*would be lost"):
+            dg.grad(y, x)
+        assert dg.grad((fresh := dg.array(3.0)) * y, fresh).item() == y.item()
+
+
+def test_the_deviation_of_equal_elements_has_no_curvature():
+    with dg.Graph():
+        x = dg.ones((2, 3))
+        for y in x.std(), x.std(1).sum():
+            assert not dg.grad((dg.grad(y, x) - np.eye(2, 3)).square().sum(), x).numpy().any()
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_slice_is_a_variable_of_its_own_whatever_it_covers(count):
+    with dg.Graph():
+        x = dg.array([2.0, 3.0])
+        part = x[:count]
+        assert dg.grad(x.sum() * part.sum(), part).tolist() == [5] * count
+
+
+class Reader(dg.Module):
+    def __init__(self):
+        self.words, self.lstm, self.mix = dg.nn.Embedding(5, 3), dg.nn.Lstm(3, 4), dg.nn.Linear(4, 4)
+
+    @dg.cell
+    def step(self, h):
+        return self.mix(h).tanh()
+
+    def __call__(self, ids):
+        outputs, _ = self.lstm.scan(self.words(ids))
+        return self.step(outputs).square().sum() + self.lstm([self.words(ids[0])])[0].sum()
+
+
+def test_each_example_of_a_map_adapts_any_layers_in_its_own_way():
+    model, tasks = Reader(), [[1, 2, 3], [4, 0], [2, 2, 1, 0]]
+    weights = model.parameters()
+
+    def adapted(ids):
+        return {name: weights[name] - 0.3 * slope for name, slope in dg.grad(model(ids), weights).items()}
+
+    def after_a_step(ids):
+        with dg.substitute(model, adapted(ids)):
+            (dg.ones(1) + 1).item()
+            return model(ids[::-1])
+
+    def by_setting(ids):
+        with dg.Graph():
+            twin = copy.deepcopy(model)
+            for name, values in adapted(ids).items():
+                twin.parameters()[name].set(values.numpy())
+            return twin(ids[::-1]).item()
+
+    with dg.Graph():
+        before, losses = model(tasks[0]).item(), dg.map(after_a_step, tasks)
+        assert [loss.item() for loss in losses] == pytest.approx(list(map(by_setting, tasks)), rel=1e-5)
+        assert model(tasks[0]).item() == before
+        dg.sum(losses).backward()
+    for parameter in weights.values():
+        start, totals = parameter.numpy(), []
+        direction = np.random.default_rng(1).normal(size=start.shape)
+        for distance in 3e-3, -3e-3, 0:
+            parameter.set(start + distance * direction)
+            totals.append(sum(map(by_setting, tasks)))
+        assert (parameter.grad * direction).sum() == pytest.approx((totals[0] - totals[1]) / 6e-3, rel=0.01, abs=2e-3)
+
+
+def test_a_bad_substitute_is_named_and_changes_nothing():
+    layer = dg.nn.Linear(2, 1)
+    with dg.Graph():
+        for weights, cause in [({"wait": 0}, "no parameter 'wait'"), ({"bias": [1], "weight": [1]}, r"\[2, 1\]")]:
+            with pytest.raises(ValueError, match=cause), dg.substitute(layer, weights):
+                pass
+        assert layer([0, 0]).item() == 0

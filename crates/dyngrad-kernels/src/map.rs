@@ -295,10 +295,11 @@ impl Tile<'_> {
                 Instruction::Unary { to, a, .. } => (to, [places[a]; 2]),
                 Instruction::Binary { to, a, b, .. } => (to, [places[a], places[b]]),
             };
-            let (place, len) = if from[0].is_constant() && from[1].is_constant() {
+            let (place, from, len) = if from[0].is_constant() && from[1].is_constant() {
                 let place;
                 (place, places[to]) = registers[to].constant_place();
-                (place, len.min(BLOCK))
+                // The block may be written as it is read, so no part of it is read twice.
+                (place, from.map(|constant| Source::at(constant.start)), len.min(BLOCK))
             } else {
                 let output = uses.stored_in.filter(|_| lends).and_then(|output| outputs[output].as_ref());
                 let place = match output {
@@ -307,7 +308,7 @@ impl Tile<'_> {
                 };
                 let place = place.unwrap_or(registers[to].values.as_mut_ptr());
                 places[to] = Source::at(place);
-                (place, len)
+                (place, from, len)
             };
             // SAFETY: `Program::new` saw that both registers are set. Registers are whole blocks, and so are the
             // tiles that are lent. Threads take different tiles.

@@ -36,6 +36,13 @@ pub(crate) fn is_trained(x: &Bound<'_, Expr>) -> PyResult<bool> {
     }
 }
 
+/// Says that another library takes this value to compute with.
+#[pyfunction]
+pub(crate) fn note_conversion(x: &Bound<'_, Expr>) -> PyResult<()> {
+    let Referent::Node(graph, handle) = &x.get().0 else { return Ok(()) };
+    host::graphs::note_conversion(handle.within(&*graph.get().lock(x.py())?)).or_raise()
+}
+
 /// An input whose gradient another library waits for.
 #[pyfunction]
 pub(crate) fn trained_input(py: Python<'_>, values: Floats<'_>) -> PyResult<Expr> {
@@ -96,7 +103,7 @@ impl FromPyObject<'_, '_> for Number {
                 Ok(x) if is_trained(&x)? => {
                     return Err(PyRuntimeError::new_err(format!("a setting is a number, but {CUT}")));
                 }
-                Ok(_) => {}
+                Ok(expr) => note_conversion(&expr)?,
                 Err(_) => check_nothing_is_lost(&object)?,
             }
         }
@@ -157,6 +164,7 @@ impl Expr {
         if is_trained(slf)? {
             return Err(PyRuntimeError::new_err(CUT));
         }
+        note_conversion(slf)?;
         let is_lent = match source {
             Referent::Parameter(own) => weights::access(py, || Ok(host::modules::shared(own).is_some()))?,
             Referent::Node(..) => false,
@@ -185,6 +193,7 @@ impl Expr {
         if is_trained(slf)? {
             return Err(PyBufferError::new_err(CUT));
         }
+        note_conversion(slf)?;
         let copy = options.map(|options| options.get_item("copy")).transpose()?.flatten();
         if copy.map(|copy| copy.extract::<Option<bool>>()).transpose()?.flatten() == Some(false) {
             return Err(PyBufferError::new_err(ONLY_A_COPY));

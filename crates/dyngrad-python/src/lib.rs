@@ -29,6 +29,7 @@ mod profiler;
 mod resources;
 mod scan;
 mod sparse;
+mod substitution;
 mod topology;
 mod typed;
 mod versions;
@@ -53,7 +54,9 @@ mod core_module {
     use crate::{
         cell::CellBase,
         compose::{call_composed, call_side_by_side},
-        conversions::{choose_as_loss, gradient_if_any, is_trained, read_mask, trained_input},
+        conversions::{
+            choose_as_loss, gradient_if_any, is_trained, note_conversion, read_mask, trained_input,
+        },
         custom::apply,
         expr::Expr,
         fold::Level,
@@ -65,6 +68,7 @@ mod core_module {
         profiler::{ProfileEntry, Profiler},
         scan::scan,
         sparse::SparseMatrix,
+        substitution::Substitution,
     };
 }
 

@@ -34,6 +34,7 @@ __all__ = [
     "ProfileEntry",
     "Profiler",
     "SparseMatrix",
+    "Substitution",
     "apply",
     "call_composed",
     "call_side_by_side",
@@ -42,6 +43,7 @@ __all__ = [
     "gradient_if_any",
     "is_trained",
     "map_together",
+    "note_conversion",
     "read_mask",
     "scan",
     "seed",
@@ -943,6 +945,14 @@ class SparseMatrix:
 
     def __rmatmul__(self, other: Never, /) -> Never: ...
 
+@final
+class Substitution:
+    """Puts each of the `values` in place of its parameter, until `end` is called."""
+
+    def __new__(cls, /, parameters: list[Parameter], values: list[Operand]) -> Self: ...
+    def end(self, /) -> None:
+        """Goes back to what was in force before."""
+
 def apply(object: Any, args: Iterable[Operand]) -> Expr:
     """Records a call of an object with a `name`, `shape`, `forward`, `backward` and `derivative`."""
 
@@ -966,6 +976,9 @@ def is_trained(x: Expr) -> bool:
 
 def map_together(graph: Graph, function: Any, calls: list[tuple[Any, ...]]) -> list[Any]:
     """The results of `function` for each tuple of arguments, with the reads of `graph` batched."""
+
+def note_conversion(x: Expr) -> None:
+    """Says that another library takes this value to compute with."""
 
 def read_mask(x: Expr) -> FloatArray:
     """The value of an expression that stands in brackets as a mask."""

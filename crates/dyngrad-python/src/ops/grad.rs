@@ -11,7 +11,8 @@ fn variable<'py>(object: Bound<'py, PyAny>) -> PyResult<Bound<'py, Expr>> {
     object.cast_into().or_else(|error| {
         let found = error.into_inner().get_type().name()?;
         Err(PyTypeError::new_err(format!(
-            "grad: {found} is not an expression or a parameter; make one with dg.array, and compute y from that"
+            "grad: {found} is not an expression or a parameter, or a flat list, tuple or dict of them; \
+             give a model's parameters(), or make a variable with dg.array and compute y from that"
         )))
     })
 }

@@ -134,6 +134,7 @@ fn apply<'g>(cx: Context<'g>, source: &Expr, actions: &[Action<'_>]) -> Result<d
         }
         _ => (cx.held(source)?, 0, actions),
     };
+    let whole = x;
     for action in actions {
         let made;
         (x, made) = match action {
@@ -147,7 +148,8 @@ fn apply<'g>(cx: Context<'g>, source: &Expr, actions: &[Action<'_>]) -> Result<d
         };
         axis += made;
     }
-    Ok(x)
+    // A slice has a gradient of its own, even if it happens to cover everything.
+    Ok(if actions.is_empty() { x } else { dyngrad::host::graphs::apart_from(x, whole) })
 }
 
 #[pymethods]

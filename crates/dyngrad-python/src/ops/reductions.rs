@@ -148,8 +148,9 @@ pub(crate) fn deviation<'py>(
     axis: Option<Axes>,
     keepdims: bool,
 ) -> PyResult<Expr> {
-    Destination::of(py, [&x])?
-        .record("std", &|cx| Ok(variance(cx.expr(&x)?, axis.as_ref(), keepdims)?.sqrt()))
+    Destination::of(py, [&x])?.record("std", &|cx| {
+        variance(cx.expr(&x)?, axis.as_ref(), keepdims).map(dyngrad::host::graphs::deviation)
+    })
 }
 
 #[pymethods]

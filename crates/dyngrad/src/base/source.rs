@@ -19,6 +19,14 @@ pub(crate) struct CallSite {
 }
 
 impl CallSite {
+    /// As `file:line`, in the user's own language.
+    pub(crate) fn line(&self) -> String {
+        match &self.foreign {
+            Some((file, line)) => format!("{file}:{line}"),
+            None => format!("{}:{}", self.location.file(), self.location.line()),
+        }
+    }
+
     /// A front end shows only an error's message, so its own line goes in there.
     #[cold]
     pub(crate) fn error(&self, kind: ErrorKind, cause: &str) -> Error {

@@ -10,6 +10,7 @@ mod operand;
 mod policy;
 pub(crate) mod profile;
 mod recording;
+pub(crate) mod substitution;
 pub(crate) mod tasks;
 mod text;
 mod workspace;

@@ -51,7 +51,10 @@ pub(super) mod sealed {
 
     impl ToNode for &Parameter {
         fn to_node(self, recorder: &mut Recorder<'_, '_>) -> Result<NodeId> {
-            recorder.tape().parameter(self, false)
+            match recorder.substitute(self) {
+                Some(substitute) => recorder.node(substitute),
+                None => recorder.tape().parameter(self, false),
+            }
         }
     }
 

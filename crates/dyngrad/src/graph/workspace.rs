@@ -7,10 +7,11 @@ use smallvec::SmallVec;
 
 use super::cell::Instances;
 use super::evaluation::{Evaluation, PLANNING_BYTES};
+use super::substitution::{Substitution, Substitutions};
 use super::{Device, Policy, Reads};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::memory::check_fits;
-use crate::base::source::Locate;
+use crate::base::source::{CallSite, Locate};
 use crate::tape::{self, Handle, Kind, MAX_NODES, NodeId, Tape};
 
 /// All of a graph's memory. Its device passes it on to a later graph.
@@ -28,12 +29,24 @@ pub(crate) struct Workspace {
     /// The nodes that suspended tasks are about to read.
     awaited: Vec<NodeId>,
     pub observed: Observed,
+    pub(super) substitutions: Substitutions,
+    /// In the order they were made.
+    pub(super) conversions: Vec<Conversion>,
     /// For a front end in another language.
     pub locate: Option<Locate>,
     /// The user's call, while it is being recorded as several others.
     pub(super) composing: Option<(&'static str, &'static Location<'static>)>,
     /// The user's name for the read that is under way, if it is not ours.
     pub(super) reading: Option<&'static str>,
+}
+
+/// A value that another library has taken to compute with. A gradient cannot follow it there.
+#[derive(Clone)]
+pub(crate) struct Conversion {
+    pub node: NodeId,
+    /// No node before this one can have been made from it.
+    pub next: NodeId,
+    pub site: CallSite,
 }
 
 /// How far a graph had got at some moment.
@@ -48,6 +61,7 @@ pub(crate) struct Mark {
 pub(super) struct OpenCall {
     composing: Option<(&'static str, &'static Location<'static>)>,
     is_in_cell: bool,
+    substitution: Substitution,
     /// Of its last backward pass.
     loss: Option<Handle>,
 }
@@ -89,6 +103,7 @@ impl Workspace {
         self.tape.roll_back(tape);
         self.failures.truncate(failures);
         self.is_trained.truncate(tape.nodes as usize);
+        while self.conversions.pop_if(|last| last.next > tape.nodes).is_some() {}
     }
 
     /// Undoes a call that began at `mark`. If it has read the graph, the nodes from before that stay.
@@ -106,12 +121,18 @@ impl Workspace {
 
     pub(super) fn open_call(&mut self) -> OpenCall {
         let loss = self.evaluation.last_loss().map(|loss| self.tape.handle(loss));
-        OpenCall { composing: self.composing, is_in_cell: *self.cells.is_recording(), loss }
+        OpenCall {
+            composing: self.composing,
+            is_in_cell: *self.cells.is_recording(),
+            substitution: self.substitutions.current,
+            loss,
+        }
     }
 
     pub(super) fn swap_call(&mut self, other: OpenCall) -> OpenCall {
         let own = self.open_call();
         (self.composing, *self.cells.is_recording()) = (other.composing, other.is_in_cell);
+        self.substitutions.current = other.substitution;
         own
     }
 
@@ -181,6 +202,8 @@ impl Workspace {
         self.checkpoints.clear();
         self.is_trained.clear();
         self.awaited.clear();
+        self.conversions.clear();
+        self.substitutions = Substitutions::default();
     }
 
     /// Tells any profiler whose call the next nodes come from.

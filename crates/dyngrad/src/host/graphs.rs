@@ -2,9 +2,11 @@
 
 use smallvec::SmallVec;
 
+use crate::Parameter;
 pub use crate::backend::Interrupt;
 use crate::base::source::Locate;
 pub use crate::fold::hosted::HostedFold;
+pub use crate::graph::substitution::Substitution;
 use crate::nn::State;
 use crate::nn::state::Detached;
 pub use crate::ops::IndexList;
@@ -144,4 +146,40 @@ pub fn sparse_with<'g>(matrix: &SparseMatrix, values: Expr<'g>) -> SparseExpr<'g
 #[track_caller]
 pub fn choose_as_loss(loss: Expr<'_>) -> Result<()> {
     loss.choose_as_loss()
+}
+
+/// Says that another library takes this value to compute with, so that [`Expr::grad`] refuses to go without it.
+#[track_caller]
+pub fn note_conversion(expr: Expr<'_>) -> Result<()> {
+    let call = ("conversion", std::panic::Location::caller());
+    expr.graph()
+        .with_recorder(|recorder| recorder.node(expr).map(|node| recorder.note_conversion(node, call)))
+}
+
+/// The start of [`Graph::substitute`]. It gives what [`end_substitution`] goes back to.
+#[track_caller]
+pub fn begin_substitution<'a, 'g>(
+    graph: &'g Graph,
+    weights: impl IntoIterator<Item = (&'a Parameter, Expr<'g>)>,
+) -> Result<Substitution> {
+    graph.begin_substitution(weights)
+}
+
+/// The end of [`Graph::substitute`].
+pub fn end_substitution(graph: &Graph, earlier: Substitution) {
+    graph.end_substitution(earlier);
+}
+
+/// `result`, or another node for the same values if it is `source` itself.
+pub fn apart_from<'g>(result: Expr<'g>, source: Expr<'g>) -> Expr<'g> {
+    let graph = result.graph();
+    match graph.nodes_of([result, source]) {
+        Some([node, other]) if node == other => graph.record("alias", |recorder| recorder.tape().alias(node)),
+        _ => result,
+    }
+}
+
+/// The root of a `variance`, as [`Expr::std`] takes it.
+pub fn deviation(variance: Expr<'_>) -> Expr<'_> {
+    variance.deviation()
 }

@@ -22,6 +22,9 @@ impl Graph {
     #[track_caller]
     pub fn lookup(&self, table: &Parameter, indices: impl Indices) -> Expr<'_> {
         let call = ("lookup", Location::caller());
+        if let Some(substitute) = self.with_recorder(|recorder| recorder.substitute(table)) {
+            return self.compose(call.0, || Ok(substitute.take(0, indices)));
+        }
         self.record(call.0, |recorder| {
             let indices = indices.to_index_list(recorder)?;
             if let (&[index], [], &[count, ..]) = (&indices.values[..], &indices.shape[..], table.shape())

@@ -80,7 +80,7 @@ impl Expr<'_> {
     /// Python: `x.std()`.
     #[track_caller]
     pub fn std(self) -> Self {
-        self.graph().compose("std", || Ok(self.var().sqrt()))
+        self.graph().compose("std", || Ok(self.var().deviation()))
     }
 
     /// The running sums along one axis.
@@ -125,7 +125,7 @@ impl Expr<'_> {
     /// Python: `x.std(axis)`.
     #[track_caller]
     pub fn std_axis(self, axis: isize) -> Self {
-        self.reduce_with("std_axis", axis, || Ok(self.variances_along(axis)?.sqrt()))
+        self.reduce_with("std_axis", axis, || Ok(self.variances_along(axis)?.deviation()))
     }
 
     /// Drops `axis` only at the end: a column of results batches whatever its length, and a vector does not.
@@ -171,5 +171,10 @@ impl Expr<'_> {
 
     fn variances_along(self, axis: isize) -> Result<Self> {
         (self - self.means_along(axis)?).square().means_along(axis)
+    }
+
+    /// The root of a variance. Where that is zero, so is every derivative.
+    pub(crate) fn deviation(self) -> Self {
+        (self + self.equal(0.0)).sqrt().masked(self)
     }
 }

@@ -255,3 +255,24 @@ fn bad_calls_name_the_cause_and_record_nothing() {
     // The operation is in the way of neither.
     assert_eq!(all_values(&[y.grad(other), later.sum().grad(other)]), [1.0, 2.0, 0.0, 0.0]);
 }
+
+#[test]
+fn substitutes_stand_in_for_parameters_in_cells_and_lookups_until_the_body_ends() {
+    let (parameters, graph) = (parameters(), Graph::training(&device(), 1));
+    let [table, scale] = [("table", 2.0), ("scale", 3.0)]
+        .map(|(name, value)| parameters.add_table(name, &[2], Init::Constant(value)).unwrap());
+    let (first, second) = (scale.clone(), scale.clone());
+    for cell in [Cell::new(move |[x]| [x * &first]), Cell::pure(move |[x]| [x * &second])] {
+        let model = || cell.call([graph.lookup(&table, [1, 1])])[0];
+        let (before, x) = (model(), graph.vector(&[5.0, 7.0]));
+        let nested = || [graph.substitute([(&table, x)], model).unwrap(), model()];
+        let [inner, outer] = graph.substitute([(&scale, x)], nested).unwrap();
+        assert_eq!(
+            all_values(&[before, inner, outer, model()]),
+            [6.0, 6.0, 35.0, 49.0, 10.0, 14.0, 6.0, 6.0]
+        );
+        assert_eq!(inner.sum().grad(x).to_vec().unwrap(), [7.0, 19.0]);
+    }
+    let error = graph.substitute([(&scale, graph.ones(&[3]))], || ()).unwrap_err().to_string();
+    assert!(error.starts_with("substitute: the expression for \"scale\" is [3]; expected [2]"), "{error}");
+}

@@ -129,8 +129,11 @@ impl Compiler {
                 }
             }
             let (tape, cells) = (&recorder.workspace.tape, &recorder.workspace.cells);
-            // An inner cell is traced as part of the outer one.
-            if nodes.is_empty() || cells.is_tracing(tape) {
+            // An inner cell is traced as part of the outer one. A trace would use the parameters themselves.
+            if nodes.is_empty()
+                || cells.is_tracing(tape)
+                || recorder.workspace.substitutions.in_force().is_some()
+            {
                 return None;
             }
             let kind = (kind << 6 | args.len() as u64) << 2 | u64::from(mode(tape));
