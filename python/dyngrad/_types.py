@@ -30,6 +30,10 @@ Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Key: TypeAlias = Indices | slice | EllipsisType | None
 Padding: TypeAlias = Literal["valid", "same"]
 Reduce: TypeAlias = Literal["sum", "mean", "max", "min", "product"]
+Activation: TypeAlias = Literal["relu", "leaky_relu", "elu", "gelu", "silu", "tanh"]
+Norm: TypeAlias = Literal["batch", "layer"]
+Aggregator: TypeAlias = Literal["sum", "mean", "min", "max", "var", "std"]
+Scaler: TypeAlias = Literal["identity", "amplification", "attenuation"]
 
 FloatArray: TypeAlias = NDArray[np.float32]
 IdArray: TypeAlias = NDArray[np.int64]

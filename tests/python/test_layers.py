@@ -74,19 +74,26 @@ def graph_layer_case(kind):
 
     sizes = {"inputs": 4, "width": 4, "edge_inputs": 2, "outputs": 4, "relations": 2, "steps": 2, "basis_count": 2}
     inputs = {"topology": RING, "relations": RELATIONS, "x": X, "edges": EDGES}
-    inputs |= {"basis": EDGES, "envelope": EDGES[:, 0]}
+    inputs |= {"basis": EDGES, "envelope": EDGES[:, 0], "local": X}
+    sizes |= {"mean_log_degree": 1.0}
     return lambda: kind(**given(kind, sizes)), lambda layer: layer(**given(layer, inputs)), (4, 4)
 
 
 CLASSES = [getattr(nn, name) for name in nn.__all__]
-LAYERS += [(lambda: nn.Painn(4, 2), painn, (4, 3, 4))]
+LAYERS += [
+    (lambda: nn.Painn(4, 2), painn, (4, 3, 4)),
+    (lambda: nn.Mlp([4, 3, 2], norm="layer", dropout=0.1), lambda layer: layer(X), (4, 2)),
+    (lambda: nn.TopKPooling(4), lambda layer: layer(RING, X)[1], (2, 4)),
+    (lambda: nn.AttentionPooling(4), lambda layer: layer(RING, X), (1, 4)),
+    (lambda: nn.DistMult(4, 2), lambda layer: layer(RING, X, [0, 1] * 4), (8,)),
+]
 LAYERS += [
     (lambda: nn.PerRelation(TYPED, lambda _: nn.Gcn(4, 2)), lambda layer: layer(TYPED, {"node": X})["node"], (4, 2))
 ]
 LAYERS += [
     graph_layer_case(kind)
     for kind in CLASSES
-    if kind not in (nn.Painn, nn.PerRelation)
+    if kind not in (nn.Painn, nn.PerRelation, nn.TopKPooling, nn.AttentionPooling, nn.DistMult, nn.DotProduct)
     and inspect.isfunction(kind.__call__)
     and {"topology", "relations"} & set(inspect.signature(kind.__call__).parameters)
 ]
@@ -119,7 +126,8 @@ def test_a_layer_trains_saves_and_copies(tmp_path, make, call, shape):
 
 
 def test_every_layer_has_a_case():
-    assert {type(make()).__name__ for make, _, _ in LAYERS} == set(nn.__all__) - {"Relations", "Rnn", "State"}
+    without_parameters = {"DotProduct", "Relations", "Rnn", "State"}
+    assert {type(make()).__name__ for make, _, _ in LAYERS} == set(nn.__all__) - without_parameters
 
 
 @pytest.mark.parametrize("make", [make for make, _, _ in LAYERS])

@@ -15,6 +15,10 @@ const ARGUMENTS: &[(&[&str], [&str; 3])] = &[
     (&["Expr", "Self", "implOperand"], ["Operand<'py>", "cx.expr(&$)?", "Operand"]),
     (&["implInto<Features>"], ["Features<'py>", "$.within(cx)?", "Features"]),
     (
+        &["Option<Features>"],
+        ["Option<Features<'py>>", "$.as_ref().map(|it| it.within(cx)).transpose()?", "Features | None"],
+    ),
+    (
         &["Option<Expr>", "Option<Self>"],
         ["Option<Operand<'py>>", "cx.optional($.as_ref())?", "Operand | None"],
     ),
@@ -55,6 +59,7 @@ impl ArgumentType {
     pub fn graph_among<'a>(args: impl Iterator<Item = (&'a str, &'a Self)>) -> String {
         let graphs = args.filter(|(_, kind)| kind.has_graph()).map(|(name, kind)| match kind.binding {
             "Option<Operand<'py>>" => format!("{name}.as_ref().and_then(Operand::graph)"),
+            "Option<Features<'py>>" => format!("{name}.as_ref().and_then(Features::graph)"),
             _ => format!("{name}.graph()"),
         });
         graphs.reduce(|first, next| format!("{first}.or({next})")).unwrap_or("None".into())
@@ -101,16 +106,30 @@ impl SettingType {
             ("usize", None) => ("count", "int"),
             ("bool", None) => ("flag", "bool"),
             ("&[usize]", None) => ("ids", "Ids"),
+            ("&[usize]", Some("Sizes")) => ("counts", "Sequence[int]"),
+            ("Reduce", None) => ("reduce", "Reduce"),
+            ("Activation", None) => ("choice", "Activation"),
+            ("Norm", None) => ("choice", "Norm"),
+            ("Option<Norm>", None) => ("optional_choice", "Norm | None"),
+            ("&[Aggregator]", None) => ("choices", "Sequence[Aggregator]"),
+            ("&[Scaler]", None) => ("choices", "Sequence[Scaler]"),
             ("f32", None) => ("number", "float"),
             ("f32", Some("Rate")) => ("rate", "float"),
             ("f32", Some("Share")) => ("share", "float"),
             ("f32", Some("NonNegative")) => ("not_negative", "float"),
             (_, None) => anyhow::bail!(unknown("a setting", rust)),
             (_, Some(range)) => {
-                anyhow::bail!("`{range}` is no range of `{rust}`; an f32 has Rate, Share and NonNegative")
+                anyhow::bail!(
+                    "`{range}` is no range of `{rust}`; an f32 has Rate, Share and NonNegative, and a slice Sizes"
+                )
             }
         };
         Ok(Self { reader, python })
+    }
+
+    /// Whether the library takes it as a slice.
+    pub fn is_list(&self) -> bool {
+        matches!(self.reader, "ids" | "counts" | "choices")
     }
 }
 

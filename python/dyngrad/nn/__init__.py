@@ -5,9 +5,10 @@ from . import _generated
 from ._dense import Embedding, Linear
 from ._generated import *  # noqa: F403
 from ._per_relation import PerRelation
+from ._pooling import TopKPooling
 from ._recurrent import BiRnn, Rnn, TreeLstm
 
-__all__ = ["BiRnn", "Embedding", "Linear", "PerRelation", "Relations", "Rnn", "State", "TreeLstm"]
+__all__ = ["BiRnn", "Embedding", "Linear", "PerRelation", "Relations", "Rnn", "State", "TopKPooling", "TreeLstm"]
 __all__ += _generated.__all__
 
 # Pickles then hold the public names, and the files here can change.

@@ -1,6 +1,6 @@
 """Written by tools/generate.py from the layers in Rust. Do not edit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -8,25 +8,33 @@ from .._native import layers
 from .._native.core import Expr, Parameter
 from .._native.layers import Relations
 from .._native.topology import Derived, Topology
-from .._types import Features, Ids, Indices, Operand
-from ._layer import Layer
+from .._types import Activation, Aggregator, Features, Ids, Indices, Norm, Operand, Reduce, Scaler
+from ._layer import Layer, as_tuple
 from ._recurrent import Rnn
 
 __all__ = [
     "MultiHeadAttention",
     "BatchNorm",
     "Crf",
+    "AttentionPooling",
+    "DotProduct",
+    "DistMult",
+    "EdgeConv",
     "Gat",
     "GatV2",
     "GatedGraph",
     "Gcn",
     "Gin",
     "Gine",
+    "Gps",
     "DirectedMpnn",
     "Painn",
+    "Pna",
     "RelationalGcn",
     "GraphSage",
     "SchNetInteraction",
+    "GraphTransformer",
+    "Mlp",
     "LayerNorm",
     "FactoredSoftmax",
     "SimpleRnn",
@@ -69,6 +77,12 @@ class MultiHeadAttention(Layer[layers.MultiHeadAttention]):
     def attend(self, x: Operand, keys: Operand, values: Operand) -> Expr:
         """Lets each row of `x` attend to a memory that has been projected."""
         return self._native.attend(x, keys, values)
+
+    def weights(self, x: Operand, memory: Operand | None = None) -> Expr:
+        """The weights with which the rows of `x`, of `[m, width]`, attend to those of `memory`, of `[n, width]`. They are
+        `[heads, m, n]`, which the layer itself never stores.
+        """
+        return self._native.weights(x, x if memory is None else memory)
 
 
 class BatchNorm(Layer[layers.BatchNorm]):
@@ -137,21 +151,149 @@ class Crf(Layer[layers.Crf]):
         return self._native.decode(scores)
 
 
+class AttentionPooling(Layer[layers.AttentionPooling]):
+    """Attention pooling (Li et al., 2019), which gives each graph one row: `y = Σᵢ softmaxᵢ(MLP(xᵢ)) vᵢ`, over its nodes.
+
+    The MLP has `hidden` layers of the given sizes, and gives one score. A graph without nodes gets zeros.
+
+    `activation`: Sets the MLP's activation, which is otherwise ReLU.
+    """
+
+    _kind = "attention_pooling"
+    _native_type = layers.AttentionPooling
+    inputs: int
+    hidden: Sequence[int]
+    activation: Activation
+
+    def __init__(self, inputs: int, *, hidden: Sequence[int] = (), activation: Activation = "relu") -> None:
+        self._create(inputs=inputs, hidden=as_tuple(hidden), activation=activation)
+
+    def __call__(self, topology: Topology, x: Features, values: Operand | None = None) -> Expr:
+        """Maps `[nodes, inputs]` to `[graphs, inputs]`, with `x` as the values `v`. A graph that was not batched gives one
+        row. Of a bipartite graph or a block, it pools the targets.
+
+        Other `values` have a row for each node that is pooled, of any width.
+        """
+        if values is None:
+            return self._native.apply(topology, x)
+        return self._native.apply_to(topology, x, values)
+
+    def attend(self, topology: Topology, x: Features, values: Operand | None = None) -> tuple[Expr, Expr]:
+        """The layer's result, and the nodes' weights, of `[nodes]`."""
+        return self._native.attend(topology, x, values)
+
+
+class DotProduct(Layer[layers.DotProduct]):
+    """The dot-product decoder (Kipf and Welling, 2016): a link from `j` to `i` has the score `xⱼ · xᵢ`, which is a logit."""
+
+    _kind = "dot_product"
+    _native_type = layers.DotProduct
+
+    def __init__(self) -> None:
+        self._create()
+
+    def __call__(self, topology: Topology, x: Features) -> Expr:
+        """Maps `[nodes, width]` to a score for each edge of `topology`, which lists the pairs. No row is stored for a pair."""
+        return self._native.apply(topology, x)
+
+
+class DistMult(Layer[layers.DistMult]):
+    """The DistMult decoder (Yang et al., 2015): a link of type `r` from `j` to `i` has the score `Σ xⱼ ∘ wᵣ ∘ xᵢ`, which is a
+    logit. It is the same in both directions.
+    """
+
+    _kind = "dist_mult"
+    _native_type = layers.DistMult
+    vectors: Parameter
+    width: int
+    relations: int
+
+    def __init__(self, width: int, relations: int) -> None:
+        self._create(width=width, relations=relations)
+
+    def __call__(self, topology: Topology, x: Features, types: Indices) -> Expr:
+        """Maps `[nodes, width]` to a score for each edge of `topology`, which lists the pairs. `types` has the relation of
+        each, or one for all.
+        """
+        return self._native.apply(topology, x, types)
+
+    def score_all(self, x: Operand, types: Indices, candidates: Operand) -> Expr:
+        """For ranking: the score of each row of `x`, with its one of `types`, for each of the `candidates`. `[n, width]` and
+        `[m, width]` give `[n, m]`.
+        """
+        return self._native.score_all(x, types, candidates)
+
+
+class EdgeConv(Layer[layers.EdgeConv]):
+    """Edge convolution (Wang et al., 2019): `yᵢ = maxⱼ MLP([xᵢ, xⱼ - xᵢ])`, over the edges from `j` to `i`.
+
+    The MLP has `hidden` layers of the given sizes, and ends with a linear one. For the paper's dynamic graphs, give each
+    layer the `Topology.knn_graph` of its input. A node that no edge enters gets zeros.
+
+    `activation`: Sets the MLP's activation, which is otherwise ReLU.
+
+    `norm`: Normalises the MLP's hidden layers, by `"batch"` or `"layer"` norm.
+
+    `reduce`: Sets what takes the place of the maximum.
+    """
+
+    _kind = "edge_conv"
+    _native_type = layers.EdgeConv
+    inputs: int
+    outputs: int
+    hidden: Sequence[int]
+    activation: Activation
+    norm: Norm | None
+    reduce: Reduce
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        *,
+        hidden: Sequence[int] = (),
+        activation: Activation = "relu",
+        norm: Norm | None = None,
+        reduce: Reduce = "max",
+    ) -> None:
+        self._create(
+            inputs=inputs,
+            outputs=outputs,
+            hidden=as_tuple(hidden),
+            activation=activation,
+            norm=norm,
+            reduce=reduce,
+        )
+
+    def __call__(self, topology: Topology, x: Features, *, weights: Operand | None = None) -> Expr:
+        """Maps `[sources, inputs]` to `[targets, outputs]`.
+
+        With `weights` of `[edges]`, each edge's result of the MLP is multiplied by its weight.
+        """
+        if weights is None:
+            return self._native.apply(topology, x)
+        return self._native.apply_weighted(topology, x, weights)
+
+
 class Gat(Layer[layers.Gat]):
     """Graph attention (Veličković et al., 2018). For each head, over the edges from `j` to `i`:
 
     ```text
     zⱼ = xⱼ W
-    αᵢⱼ = softmaxⱼ(leaky_relu(s · zⱼ + t · zᵢ))
+    αᵢⱼ = softmaxⱼ(leaky_relu(s · zⱼ + t · zᵢ + a · eⱼᵢ We))
     yᵢ = Σⱼ αᵢⱼ zⱼ + b
     ```
 
     The heads' results, each of `outputs`, lie side by side. `s` and `t` are the parameters `source` and `target`.
-    The layer adds no self-loops, and a node that no edge enters gets `b`.
+    Edge features `e` are optional. The layer adds no self-loops, and a node that no edge enters gets `b`.
 
     `dropout`: In training, drops this share of the weights `α`, and of the `z` that they weigh.
 
     `slope`: Sets the slope of `leaky_relu` below zero, which is otherwise 0.2.
+
+    `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and a matrix of their own for `zᵢ`.
+
+    `edge_inputs`: Makes the layer take so many features for each edge.
     """
 
     _kind = "gat"
@@ -165,6 +307,8 @@ class Gat(Layer[layers.Gat]):
     heads: int
     dropout: float
     slope: float
+    target_inputs: int | None
+    edge_inputs: int | None
 
     def __init__(
         self,
@@ -174,12 +318,31 @@ class Gat(Layer[layers.Gat]):
         *,
         dropout: float = 0.0,
         slope: float = 0.2,
+        target_inputs: int | None = None,
+        edge_inputs: int | None = None,
     ) -> None:
-        self._create(inputs=inputs, outputs=outputs, heads=heads, dropout=dropout, slope=slope)
+        self._create(
+            inputs=inputs,
+            outputs=outputs,
+            heads=heads,
+            dropout=dropout,
+            slope=slope,
+            target_inputs=target_inputs,
+            edge_inputs=edge_inputs,
+        )
 
-    def __call__(self, topology: Topology, x: Features) -> Expr:
-        """Maps `[sources, inputs]` to `[targets, heads · outputs]`."""
-        return self._native.apply(topology, x)
+    def __call__(self, topology: Topology, x: Features, edges: Operand | None = None) -> Expr:
+        """Maps `[sources, inputs]` to `[targets, heads · outputs]`.
+
+        A layer with `edge_inputs` also takes `edges` of `[edges, edge_inputs]`.
+        """
+        if edges is None:
+            return self._native.apply(topology, x)
+        return self._native.apply_with_edges(topology, x, edges)
+
+    def attend(self, topology: Topology, x: Features, edges: Operand | None = None) -> tuple[Expr, Expr]:
+        """The layer's result, and the weights `α` that it used, of `[edges, heads]`."""
+        return self._native.attend(topology, x, edges)
 
 
 class GatV2(Layer[layers.GatV2]):
@@ -188,16 +351,20 @@ class GatV2(Layer[layers.GatV2]):
 
     ```text
     zⱼ = xⱼ Ws + bs
-    αᵢⱼ = softmaxⱼ(a · leaky_relu(zⱼ + xᵢ Wt + bt))
+    αᵢⱼ = softmaxⱼ(a · leaky_relu(zⱼ + xᵢ Wt + bt + eⱼᵢ We))
     yᵢ = Σⱼ αᵢⱼ zⱼ + b
     ```
 
-    The heads' results, each of `outputs`, lie side by side. The layer adds no self-loops, and a node that no edge
-    enters gets `b`. It stores a row of `heads · outputs` for each edge, which a `Gat` does not.
+    The heads' results, each of `outputs`, lie side by side. Edge features `e` are optional. The layer adds no self-loops,
+    and a node that no edge enters gets `b`. It stores a row of `heads · outputs` for each edge, which a `Gat` does not.
 
     `dropout`: In training, drops this share of the weights `α`.
 
     `slope`: Sets the slope of `leaky_relu` below zero, which is otherwise 0.2.
+
+    `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
+
+    `edge_inputs`: Makes the layer take so many features for each edge.
     """
 
     _kind = "gat_v2"
@@ -209,6 +376,8 @@ class GatV2(Layer[layers.GatV2]):
     heads: int
     dropout: float
     slope: float
+    target_inputs: int | None
+    edge_inputs: int | None
 
     def __init__(
         self,
@@ -218,17 +387,43 @@ class GatV2(Layer[layers.GatV2]):
         *,
         dropout: float = 0.0,
         slope: float = 0.2,
+        target_inputs: int | None = None,
+        edge_inputs: int | None = None,
     ) -> None:
-        self._create(inputs=inputs, outputs=outputs, heads=heads, dropout=dropout, slope=slope)
+        self._create(
+            inputs=inputs,
+            outputs=outputs,
+            heads=heads,
+            dropout=dropout,
+            slope=slope,
+            target_inputs=target_inputs,
+            edge_inputs=edge_inputs,
+        )
 
-    def __call__(self, topology: Topology, x: Features) -> Expr:
-        """Maps `[sources, inputs]` to `[targets, heads · outputs]`."""
-        return self._native.apply(topology, x)
+    def __call__(self, topology: Topology, x: Features, edges: Operand | None = None) -> Expr:
+        """Maps `[sources, inputs]` to `[targets, heads · outputs]`.
+
+        A layer with `edge_inputs` also takes `edges` of `[edges, edge_inputs]`.
+        """
+        if edges is None:
+            return self._native.apply(topology, x)
+        return self._native.apply_with_edges(topology, x, edges)
+
+    def attend(self, topology: Topology, x: Features, edges: Operand | None = None) -> tuple[Expr, Expr]:
+        """The layer's result, and the weights `α` that it used, of `[edges, heads]`."""
+        return self._native.attend(topology, x, edges)
 
 
 class GatedGraph(Layer[layers.GatedGraph]):
     """The gated graph network (Li et al., 2016). Each step is `hᵢ ← GRU(Σᵣ Σⱼ hⱼ Wᵣ, hᵢ)`, over the edges of type `r`
     from `j` to `i`. For messages both ways, give the reversed edges types of their own.
+
+    With both `untied` and `reset_after`, and one type, it is PyG's `GatedGraphConv`.
+
+    `untied`: Gives each step matrices of its own. `weights` is then `[steps · relations, width, width]`, step after step.
+
+    `reset_after`: Uses PyTorch's form of the GRU, whose reset gate acts after the product: `tanh(m W + b + r ∘ (h U + c))`. Its
+    layers `gru/input/` and `gru/hidden/` hold the reset, update and candidate gates side by side.
     """
 
     _kind = "gated_graph"
@@ -237,20 +432,37 @@ class GatedGraph(Layer[layers.GatedGraph]):
     width: int
     relations: int
     steps: int
+    untied: bool
+    reset_after: bool
 
-    def __init__(self, width: int, relations: int, *, steps: int) -> None:
-        self._create(width=width, relations=relations, steps=steps)
+    def __init__(
+        self,
+        width: int,
+        relations: int,
+        *,
+        steps: int,
+        untied: bool = False,
+        reset_after: bool = False,
+    ) -> None:
+        self._create(width=width, relations=relations, steps=steps, untied=untied, reset_after=reset_after)
 
-    def __call__(self, relations: Relations, x: Operand) -> Expr:
-        """Maps the first states, of `[nodes, width]`, to the last."""
-        return self._native.apply(relations, x)
+    def __call__(self, relations: Relations, x: Features, *, weights: Operand | None = None) -> Expr:
+        """Maps the first states, of `[nodes, width]`, to the last. Of a pair for a bipartite graph, only the targets' change.
+
+        With `weights` of `[edges]`, each `hⱼ` is multiplied by its edge's.
+        """
+        if weights is None:
+            return self._native.apply(relations, x)
+        return self._native.apply_weighted(relations, x, weights)
 
 
 class Gcn(Layer[layers.Gcn]):
     """Graph convolution (Kipf and Welling, 2017): `yᵢ = Σⱼ xⱼ W / √(dⱼ dᵢ) + b`, over the edges from `j` to `i`.
 
     `dⱼ` counts the edges out of `j`, and `dᵢ` those into `i`. A node that no edge enters gets `b`. The layer
-    adds no self-loops: for the paper's model, give the graph one at every node.
+    adds no self-loops: for the paper's model, give the graph one at every node. Of a pair of features, it uses the sources'.
+
+    `in_degrees`: Makes `dⱼ` count the edges into `j`, as in PyG's `GCNConv`. A node that no edge enters then sends nothing.
     """
 
     _kind = "gcn"
@@ -259,9 +471,10 @@ class Gcn(Layer[layers.Gcn]):
     bias: Parameter
     inputs: int
     outputs: int
+    in_degrees: bool
 
-    def __init__(self, inputs: int, outputs: int) -> None:
-        self._create(inputs=inputs, outputs=outputs)
+    def __init__(self, inputs: int, outputs: int, *, in_degrees: bool = False) -> None:
+        self._create(inputs=inputs, outputs=outputs, in_degrees=in_degrees)
 
     def __call__(self, topology: Topology, x: Features, *, weights: Operand | None = None) -> Expr:
         """Maps `[sources, inputs]` to `[targets, outputs]`.
@@ -285,10 +498,18 @@ class Gcn(Layer[layers.Gcn]):
 class Gin(Layer[layers.Gin]):
     """The graph isomorphism network (Xu et al., 2019): `yᵢ = MLP((1 + ε) xᵢ + Σⱼ xⱼ)`, over the edges from `j` to `i`.
 
-    The MLP is `Linear`, `BatchNorm`, ReLU and `Linear` again, so train it on a `Topology.batch`. For the paper's
-    model, follow the layer with another batch norm and ReLU.
+    Unless `hidden` is given, the MLP is `Linear` without a bias, `BatchNorm`, ReLU and `Linear`
+    again, so train it on a `Topology.batch`. For the paper's model, follow the layer with another batch norm and ReLU.
 
     `epsilon`: Sets `ε`, which is otherwise 0.
+
+    `trainable_epsilon`: Adds to `ε` the parameter `learned_epsilon`, which starts at 0.
+
+    `hidden`: Makes the MLP an `Mlp` with hidden layers of these sizes, which has no norm until it is given one.
+
+    `activation`: Sets the MLP's activation, which is otherwise ReLU.
+
+    `norm`: Normalises the `hidden` layers, by `"batch"` or `"layer"` norm.
     """
 
     _kind = "gin"
@@ -296,19 +517,54 @@ class Gin(Layer[layers.Gin]):
     inputs: int
     outputs: int
     epsilon: float
+    trainable_epsilon: bool
+    hidden: Sequence[int] | None
+    activation: Activation
+    norm: Norm | None
 
-    def __init__(self, inputs: int, outputs: int, *, epsilon: float = 0.0) -> None:
-        self._create(inputs=inputs, outputs=outputs, epsilon=epsilon)
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        *,
+        epsilon: float = 0.0,
+        trainable_epsilon: bool = False,
+        hidden: Sequence[int] | None = None,
+        activation: Activation = "relu",
+        norm: Norm | None = None,
+    ) -> None:
+        self._create(
+            inputs=inputs,
+            outputs=outputs,
+            epsilon=epsilon,
+            trainable_epsilon=trainable_epsilon,
+            hidden=as_tuple(hidden),
+            activation=activation,
+            norm=norm,
+        )
 
-    def __call__(self, topology: Topology, x: Operand) -> Expr:
-        """Maps `[sources, inputs]` to `[targets, outputs]`."""
-        return self._native.apply(topology, x)
+    def __call__(self, topology: Topology, x: Features, *, weights: Operand | None = None) -> Expr:
+        """Maps `[sources, inputs]` to `[targets, outputs]`.
+
+        With `weights` of `[edges]`, each term of the sum is multiplied by its edge's.
+        """
+        if weights is None:
+            return self._native.apply(topology, x)
+        return self._native.apply_weighted(topology, x, weights)
 
 
 class Gine(Layer[layers.Gine]):
     """`Gin` with edge features (Hu et al., 2020): `yᵢ = MLP((1 + ε) xᵢ + Σⱼ relu(xⱼ + eⱼᵢ W + b))`.
 
     `epsilon`: Sets `ε`, which is otherwise 0.
+
+    `trainable_epsilon`: Adds to `ε` the parameter `learned_epsilon`, which starts at 0.
+
+    `hidden`: Makes the MLP an `Mlp` with hidden layers of these sizes, which has no norm until it is given one.
+
+    `activation`: Sets the MLP's activation, which is otherwise ReLU.
+
+    `norm`: Normalises the `hidden` layers, by `"batch"` or `"layer"` norm.
     """
 
     _kind = "gine"
@@ -317,13 +573,103 @@ class Gine(Layer[layers.Gine]):
     edge_inputs: int
     outputs: int
     epsilon: float
+    trainable_epsilon: bool
+    hidden: Sequence[int] | None
+    activation: Activation
+    norm: Norm | None
 
-    def __init__(self, inputs: int, edge_inputs: int, outputs: int, *, epsilon: float = 0.0) -> None:
-        self._create(inputs=inputs, edge_inputs=edge_inputs, outputs=outputs, epsilon=epsilon)
+    def __init__(
+        self,
+        inputs: int,
+        edge_inputs: int,
+        outputs: int,
+        *,
+        epsilon: float = 0.0,
+        trainable_epsilon: bool = False,
+        hidden: Sequence[int] | None = None,
+        activation: Activation = "relu",
+        norm: Norm | None = None,
+    ) -> None:
+        self._create(
+            inputs=inputs,
+            edge_inputs=edge_inputs,
+            outputs=outputs,
+            epsilon=epsilon,
+            trainable_epsilon=trainable_epsilon,
+            hidden=as_tuple(hidden),
+            activation=activation,
+            norm=norm,
+        )
 
-    def __call__(self, topology: Topology, x: Operand, edges: Operand) -> Expr:
-        """Maps `[sources, inputs]` and `[edges, edge_inputs]` to `[targets, outputs]`."""
-        return self._native.apply(topology, x, edges)
+    def __call__(self, topology: Topology, x: Features, edges: Operand, *, weights: Operand | None = None) -> Expr:
+        """Maps `[sources, inputs]` and `[edges, edge_inputs]` to `[targets, outputs]`.
+
+        With `weights` of `[edges]`, each term of the sum is multiplied by its edge's.
+        """
+        if weights is None:
+            return self._native.apply(topology, x, edges)
+        return self._native.apply_weighted(topology, x, edges, weights)
+
+
+class Gps(Layer[layers.Gps]):
+    """The general, powerful, scalable graph transformer, or GPS (Rampášek et al., 2022). It joins the result `m` of any
+    message-passing layer with attention among all the nodes of a graph:
+
+    ```text
+    h = norm(x + m) + norm(x + attention(x))
+    y = norm(h + MLP(h))
+    ```
+
+    Call it as `gps(topology, x, convolution(topology, x))`. In a batch, no node sees another graph's. In a bipartite
+    graph or a block, the targets attend to one another. The paper's `norm` is `"batch"`, which in training needs all the
+    graphs in one batch or one `map`; `"layer"` and `None` do not.
+
+    `activation`: Sets the MLP's activation, which is otherwise ReLU.
+
+    `dropout`: In training, drops this share of the MLP's hidden units, and of each term that is added to `x` or `h`.
+
+    `attention_dropout`: In training, drops this share of the attention's weights.
+    """
+
+    _kind = "gps"
+    _native_type = layers.Gps
+    width: int
+    heads: int
+    norm: Norm | None
+    activation: Activation
+    dropout: float
+    attention_dropout: float
+
+    def __init__(
+        self,
+        width: int,
+        heads: int = 1,
+        *,
+        norm: Norm | None = "layer",
+        activation: Activation = "relu",
+        dropout: float = 0.0,
+        attention_dropout: float = 0.0,
+    ) -> None:
+        self._create(
+            width=width,
+            heads=heads,
+            norm=norm,
+            activation=activation,
+            dropout=dropout,
+            attention_dropout=attention_dropout,
+        )
+
+    def __call__(self, topology: Topology, x: Features, local: Operand | None) -> Expr:
+        """Maps `x` and the `local` result `m`, both of `[nodes, width]`, to `[nodes, width]`. If `local` is `None`, `h` has
+        only its second term.
+        """
+        return self._native.apply(topology, x, local)
+
+    def attend(self, topology: Topology, x: Features, local: Operand | None) -> tuple[Expr, Expr]:
+        """The layer's result, and the attention's weights before dropout, of `[pairs, heads]`. A graph of `n` nodes has
+        `n²` rows, with the weight that node `i` gives node `j` in row `n i + j`. The graphs of a batch follow one another.
+        """
+        return self._native.attend(topology, x, local)
 
 
 class DirectedMpnn(Layer[layers.DirectedMpnn]):
@@ -336,7 +682,11 @@ class DirectedMpnn(Layer[layers.DirectedMpnn]):
     yᵢ = relu([xᵢ, Σⱼ hⱼᵢ] V + b)
     ```
 
+    With a pair of features for a bipartite graph, no edge follows another, so there are no steps.
+
     `dropout`: In training, drops this share of the states after each step.
+
+    `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
     """
 
     _kind = "directed_mpnn"
@@ -346,11 +696,28 @@ class DirectedMpnn(Layer[layers.DirectedMpnn]):
     outputs: int
     steps: int
     dropout: float
+    target_inputs: int | None
 
-    def __init__(self, inputs: int, edge_inputs: int, outputs: int, *, steps: int, dropout: float = 0.0) -> None:
-        self._create(inputs=inputs, edge_inputs=edge_inputs, outputs=outputs, steps=steps, dropout=dropout)
+    def __init__(
+        self,
+        inputs: int,
+        edge_inputs: int,
+        outputs: int,
+        *,
+        steps: int,
+        dropout: float = 0.0,
+        target_inputs: int | None = None,
+    ) -> None:
+        self._create(
+            inputs=inputs,
+            edge_inputs=edge_inputs,
+            outputs=outputs,
+            steps=steps,
+            dropout=dropout,
+            target_inputs=target_inputs,
+        )
 
-    def __call__(self, topology: Topology, x: Operand, edges: Operand) -> Expr:
+    def __call__(self, topology: Topology, x: Features, edges: Operand) -> Expr:
         """Maps `[nodes, inputs]` and `[edges, edge_inputs]` to `[nodes, outputs]`."""
         return self._native.apply(topology, x, edges)
 
@@ -382,8 +749,8 @@ class Painn(Layer[layers.Painn]):
     def __call__(
         self,
         topology: Topology,
-        scalars: Operand,
-        vectors: Operand | None,
+        scalars: Features,
+        vectors: Features | None,
         basis: Operand,
         envelope: Operand,
         directions: Operand,
@@ -391,8 +758,93 @@ class Painn(Layer[layers.Painn]):
         """Gives the new `scalars`, which are `[nodes, width]`, and `vectors`, which are `[nodes, 3, width]`. A first layer
         takes `None` for the vectors, which means zeros. The `basis` is `[edges, basis_count]`, the `envelope`
         `[edges]`, and the `directions` are unit vectors of `[edges, 3]`.
+
+        A bipartite graph takes a pair of scalars and a pair of vectors, and gives the targets' new ones.
         """
         return self._native.apply(topology, scalars, vectors, basis, envelope, directions)
+
+
+class Pna(Layer[layers.Pna]):
+    """Principal neighbourhood aggregation, or PNA (Corso et al., 2020). Over the edges from `j` to `i`:
+
+    ```text
+    mⱼᵢ = M([xᵢ, xⱼ, eⱼᵢ We + be])
+    aᵢ = [mean, min, max, std]ⱼ mⱼᵢ
+    yᵢ = U([xᵢ, aᵢ, sᵢ aᵢ, aᵢ / sᵢ]) W + b,    where sᵢ = ln(dᵢ + 1) / δ
+    ```
+
+    `M` and `U` are MLPs, `dᵢ` is the in-degree, and edge features `e` are optional. `δ` is saved with the weights. It
+    starts as `mean_log_degree`, the mean of `ln(d + 1)` over the nodes of the training graphs.
+
+    `aggregators`: Some of `"sum"`, `"mean"`, `"min"`, `"max"`, `"var"` and `"std"`. Otherwise they are mean, min, max and std.
+
+    `scalers`: Some of `"identity"`, `"amplification"` and `"attenuation"`. Otherwise they are all three.
+
+    `towers`: Runs so many copies of `M` and `U`, each of which gives an equal share of the outputs.
+
+    `split_inputs`: Gives each tower an equal share of the inputs, and not all of them.
+
+    `message_layers`: Sets the number of linear layers in `M`, with ReLU between them.
+
+    `update_layers`: Sets the number of linear layers in `U`, with ReLU between them.
+
+    `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
+
+    `edge_inputs`: Makes the layer take so many features for each edge.
+    """
+
+    _kind = "pna"
+    _native_type = layers.Pna
+    delta: Parameter
+    inputs: int
+    outputs: int
+    mean_log_degree: float
+    aggregators: Sequence[Aggregator] | None
+    scalers: Sequence[Scaler] | None
+    towers: int
+    split_inputs: bool
+    message_layers: int
+    update_layers: int
+    target_inputs: int | None
+    edge_inputs: int | None
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        mean_log_degree: float,
+        *,
+        aggregators: Sequence[Aggregator] | None = None,
+        scalers: Sequence[Scaler] | None = None,
+        towers: int = 1,
+        split_inputs: bool = False,
+        message_layers: int = 1,
+        update_layers: int = 1,
+        target_inputs: int | None = None,
+        edge_inputs: int | None = None,
+    ) -> None:
+        self._create(
+            inputs=inputs,
+            outputs=outputs,
+            mean_log_degree=mean_log_degree,
+            aggregators=as_tuple(aggregators),
+            scalers=as_tuple(scalers),
+            towers=towers,
+            split_inputs=split_inputs,
+            message_layers=message_layers,
+            update_layers=update_layers,
+            target_inputs=target_inputs,
+            edge_inputs=edge_inputs,
+        )
+
+    def __call__(self, topology: Topology, x: Features, edges: Operand | None = None) -> Expr:
+        """Maps `[sources, inputs]` to `[targets, outputs]`.
+
+        A layer with `edge_inputs` also takes `edges` of `[edges, edge_inputs]`.
+        """
+        if edges is None:
+            return self._native.apply(topology, x)
+        return self._native.apply_with_edges(topology, x, edges)
 
 
 class RelationalGcn(Layer[layers.RelationalGcn]):
@@ -400,6 +852,8 @@ class RelationalGcn(Layer[layers.RelationalGcn]):
     of type `r` from `j` to `i`.
 
     `bases`: For many relations: each `Wᵣ` is a mixture of shared `bases`.
+
+    `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
     """
 
     _kind = "relational_gcn"
@@ -409,20 +863,36 @@ class RelationalGcn(Layer[layers.RelationalGcn]):
     outputs: int
     relations: int
     bases: int | None
+    target_inputs: int | None
 
-    def __init__(self, inputs: int, outputs: int, relations: int, *, bases: int | None = None) -> None:
-        self._create(inputs=inputs, outputs=outputs, relations=relations, bases=bases)
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        relations: int,
+        *,
+        bases: int | None = None,
+        target_inputs: int | None = None,
+    ) -> None:
+        self._create(inputs=inputs, outputs=outputs, relations=relations, bases=bases, target_inputs=target_inputs)
 
-    def __call__(self, relations: Relations, x: Operand) -> Expr:
-        """Maps `[sources, inputs]` to `[targets, outputs]`."""
-        return self._native.apply(relations, x)
+    def __call__(self, relations: Relations, x: Features, *, weights: Operand | None = None) -> Expr:
+        """Maps `[sources, inputs]` to `[targets, outputs]`.
+
+        With `weights` of `[edges]`, each `xⱼ` is multiplied by its edge's. The mean still divides by the number of edges.
+        """
+        if weights is None:
+            return self._native.apply(relations, x)
+        return self._native.apply_weighted(relations, x, weights)
 
 
 class GraphSage(Layer[layers.GraphSage]):
-    """GraphSAGE with the mean aggregator (Hamilton, Ying and Leskovec, 2017): `yᵢ = xᵢ U + meanⱼ(xⱼ) W + b`, over
+    """GraphSAGE (Hamilton, Ying and Leskovec, 2017): `yᵢ = xᵢ U + meanⱼ(xⱼ) W + b`, over
     the edges from `j` to `i`.
 
     `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
+
+    `reduce`: Sets what takes the place of the mean. Only the sum and the mean take sparse features.
     """
 
     _kind = "graph_sage"
@@ -430,15 +900,27 @@ class GraphSage(Layer[layers.GraphSage]):
     inputs: int
     outputs: int
     target_inputs: int | None
+    reduce: Reduce
 
-    def __init__(self, inputs: int, outputs: int, *, target_inputs: int | None = None) -> None:
-        self._create(inputs=inputs, outputs=outputs, target_inputs=target_inputs)
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        *,
+        target_inputs: int | None = None,
+        reduce: Reduce = "mean",
+    ) -> None:
+        self._create(inputs=inputs, outputs=outputs, target_inputs=target_inputs, reduce=reduce)
 
-    def __call__(self, topology: Topology, x: Features) -> Expr:
+    def __call__(self, topology: Topology, x: Features, *, weights: Operand | None = None) -> Expr:
         """Maps `[sources, inputs]` to `[targets, outputs]`. A bipartite graph takes a pair: its sources' rows and its
         targets'.
+
+        With `weights` of `[edges]`, each `xⱼ` is multiplied by its edge's. The mean still divides by the number of edges.
         """
-        return self._native.apply(topology, x)
+        if weights is None:
+            return self._native.apply(topology, x)
+        return self._native.apply_weighted(topology, x, weights)
 
 
 class SchNetInteraction(Layer[layers.SchNetInteraction]):
@@ -461,11 +943,110 @@ class SchNetInteraction(Layer[layers.SchNetInteraction]):
     def __init__(self, width: int, basis_count: int) -> None:
         self._create(width=width, basis_count=basis_count)
 
-    def __call__(self, topology: Topology, x: Operand, basis: Operand, envelope: Operand) -> Expr:
+    def __call__(self, topology: Topology, x: Features, basis: Operand, envelope: Operand) -> Expr:
         """Gives the change `Δx` that the caller adds to `x`, which is `[nodes, width]`. The `basis` is
-        `[edges, basis_count]`, and the `envelope` `[edges]`.
+        `[edges, basis_count]`, and the `envelope` `[edges]`. For a bipartite graph or a block, it is the targets' change.
         """
         return self._native.apply(topology, x, basis, envelope)
+
+
+class GraphTransformer(Layer[layers.GraphTransformer]):
+    """The graph transformer (Shi et al., 2021), in which a node attends to its neighbours. For each head, over the edges
+    from `j` to `i`:
+
+    ```text
+    qᵢ = xᵢ Wq + bq    kⱼᵢ = xⱼ Wk + bk + eⱼᵢ We    vⱼᵢ = xⱼ Wv + bv + eⱼᵢ We
+    αᵢⱼ = softmaxⱼ(qᵢ · kⱼᵢ / √outputs)
+    mᵢ = Σⱼ αᵢⱼ vⱼᵢ
+    ```
+
+    The heads' results lie side by side, and then `yᵢ = mᵢ + rᵢ`, where `rᵢ = xᵢ U + b`. Edge features `e` are optional.
+
+    `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
+
+    `edge_inputs`: Makes the layer take so many features for each edge.
+
+    `gated`: Makes it `yᵢ = (1 - βᵢ) mᵢ + βᵢ rᵢ`, with the gate `βᵢ = σ([mᵢ, rᵢ, mᵢ - rᵢ] · g)`.
+
+    `dropout`: In training, drops this share of the weights `α`.
+    """
+
+    _kind = "graph_transformer"
+    _native_type = layers.GraphTransformer
+    inputs: int
+    outputs: int
+    heads: int
+    target_inputs: int | None
+    edge_inputs: int | None
+    gated: bool
+    dropout: float
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        heads: int = 1,
+        *,
+        target_inputs: int | None = None,
+        edge_inputs: int | None = None,
+        gated: bool = False,
+        dropout: float = 0.0,
+    ) -> None:
+        self._create(
+            inputs=inputs,
+            outputs=outputs,
+            heads=heads,
+            target_inputs=target_inputs,
+            edge_inputs=edge_inputs,
+            gated=gated,
+            dropout=dropout,
+        )
+
+    def __call__(self, topology: Topology, x: Features, edges: Operand | None = None) -> Expr:
+        """Maps `[sources, inputs]` to `[targets, heads · outputs]`.
+
+        A layer with `edge_inputs` also takes `edges` of `[edges, edge_inputs]`.
+        """
+        if edges is None:
+            return self._native.apply(topology, x)
+        return self._native.apply_with_edges(topology, x, edges)
+
+    def attend(self, topology: Topology, x: Features, edges: Operand | None = None) -> tuple[Expr, Expr]:
+        """The layer's result, and the weights `α` that it used, of `[edges, heads]`."""
+        return self._native.attend(topology, x, edges)
+
+
+class Mlp(Layer[layers.Mlp]):
+    """A multilayer perceptron: a `Linear` layer from each of the `sizes` to the next. Each but the last is followed by
+    the norm, if there is one, then the activation, and then dropout.
+
+    `activation`: Sets the activation, which is otherwise ReLU.
+
+    `norm`: Normalises each hidden layer, by `"batch"` or `"layer"` norm.
+
+    `dropout`: In training, drops this share of each hidden layer's units.
+    """
+
+    _kind = "mlp"
+    _native_type = layers.Mlp
+    sizes: Sequence[int]
+    activation: Activation
+    norm: Norm | None
+    dropout: float
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        *,
+        activation: Activation = "relu",
+        norm: Norm | None = None,
+        dropout: float = 0.0,
+    ) -> None:
+        self._create(sizes=as_tuple(sizes), activation=activation, norm=norm, dropout=dropout)
+
+    def __call__(self, x: Operand) -> Expr:
+        """Maps `[..., first size]` to `[..., last size]`."""
+        return self._native.apply(x)
 
 
 class LayerNorm(Layer[layers.LayerNorm]):

@@ -1,5 +1,6 @@
 """The base of the layers that the Rust library computes."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar, Generic, TypeVar
 
 from .._module import Module
@@ -10,6 +11,11 @@ from .._versions import check_version
 Native = TypeVar("Native")
 
 _PICKLE_FORMAT = 1
+
+
+def as_tuple(setting: object) -> object:
+    """A copy of a list that the caller cannot change. Anything else stays, for the extension to check."""
+    return tuple(setting) if isinstance(setting, Iterable) and not isinstance(setting, str) else setting
 
 
 class Layer(Module, Generic[Native]):

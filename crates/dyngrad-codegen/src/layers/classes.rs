@@ -5,7 +5,7 @@ use crate::doc::{NOTICE, prefixed};
 use crate::signature::Argument;
 
 const IMPORTS: &str = "\
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from .._native import layers
 from .._native.core import Expr, Parameter
 from .._native.layers import Relations
 from .._native.topology import Derived, Topology
-from .._types import Features, Ids, Indices, Operand
-from ._layer import Layer
+from .._types import Activation, Aggregator, Features, Ids, Indices, Norm, Operand, Reduce, Scaler
+from ._layer import Layer, as_tuple
 from ._recurrent import Rnn
 ";
 
@@ -65,6 +65,7 @@ fn constructor(layer: &Layer<'_>) -> String {
     let stored = |setting: &Setting<'_>| match (setting.attribute(), &setting.arg.name) {
         // A copy, which the caller cannot change.
         (attribute, name) if setting.kind.reader == "ids" => (attribute, format!("np.array({name})")),
+        (attribute, name) if setting.kind.is_list() => (attribute, format!("as_tuple({name})")),
         (attribute, name) => (attribute, name.clone()),
     };
     let (args, stored) =

@@ -1,6 +1,6 @@
 //! The layers' classes in the extension.
 
-use super::model::{Call, Layer, Role, Setting, sizes};
+use super::model::{Call, Layer, OPTIONS, Role, Setting, sizes};
 use crate::doc::{NOTICE, prefixed};
 use crate::source::Method;
 use crate::types::ArgumentType;
@@ -48,7 +48,7 @@ pub(super) fn network_of<N: Network>(collection: &Collection, settings: &Setting
 
 fn class(layer: &Layer<'_>) -> String {
     let name = layer.name;
-    let mut made = construction(layer, layer.new);
+    let mut made = construction(layer, layer.constructor);
     for setting in
         layer.settings.iter().filter(|setting| matches!(setting.role, Role::Alternative | Role::Part))
     {
@@ -56,8 +56,13 @@ fn class(layer: &Layer<'_>) -> String {
             (condition(setting).unwrap_or_default(), construction(layer, setting.method));
         made = format!("if {condition} {{\n    {other}\n}} else {{\n{}}}", prefixed("    ", &made));
     }
-    let body =
-        prefixed("        ", &format!("let layer = {made};\n{}Ok(Self(layer))", options(layer, "layer")));
+    let before = match options(layer, Role::Structure, OPTIONS) {
+        calls if calls.is_empty() => calls,
+        calls => format!("let {OPTIONS} = nn::{name}Options::default();\n{calls}"),
+    };
+    let after = options(layer, Role::Option, "layer");
+    let body = prefixed("        ", &format!("{before}let layer = {made};\n{after}Ok(Self(layer))"));
+    let unused = if layer.constructor.args.is_empty() { "_" } else { "" };
     let methods: String = layer.calls.iter().map(|call| method(layer, call)).collect();
     format!(
         "
@@ -67,7 +72,7 @@ struct {name}(nn::{name});
 #[pymethods]
 impl {name} {{
     #[new]
-    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {{
+    fn new({unused}collection: &Collection, {unused}settings: Settings<'_>) -> PyResult<Self> {{
 {body}    }}
 {methods}}}
 "
@@ -75,7 +80,7 @@ impl {name} {{
 }
 
 fn arm(unit: &Layer<'_>) -> String {
-    let (kind, name, options) = (&unit.kind, unit.name, options(unit, "unit"));
+    let (kind, name, options) = (&unit.kind, unit.name, options(unit, Role::Option, "unit"));
     let body =
         format!("let unit = nn::{name}::new();\n{options}N::new(collection, settings, unit).map(Some)");
     format!("{kind:?} => {{\n{}}}\n", prefixed("    ", &body))
@@ -86,14 +91,19 @@ fn construction(layer: &Layer<'_>, constructor: &Method) -> String {
     let args =
         sizes(constructor).iter().filter_map(|(name, _)| setting(name)).map(|it| format!(", {}", value(it)));
     let (owner, name) = (layer.name, &constructor.name);
-    format!("nn::{owner}::{name}(collection, &settings.name()?{}).or_raise()?", args.collect::<String>())
+    if constructor.args.is_empty() {
+        return format!("nn::{owner}::{name}()");
+    }
+    let args: String = args.chain(constructor.type_of(OPTIONS).map(|_| format!(", {OPTIONS}"))).collect();
+    format!("nn::{owner}::{name}(collection, &settings.name()?{args}).or_raise()?")
 }
 
 /// Statements that call the `with_` methods on `variable`.
-fn options(layer: &Layer<'_>, variable: &str) -> String {
+fn options(layer: &Layer<'_>, role: Role, variable: &str) -> String {
     let statement = |setting: &Setting<'_>| {
         let argument = if setting.method.args.is_empty() { String::new() } else { value(setting) };
-        let call = format!("{variable}.{}({argument})", setting.method.name);
+        let raise = if setting.method.result.starts_with("Result") { ".or_raise()?" } else { "" };
+        let call = format!("{variable}.{}({argument}){raise}", setting.method.name);
         match condition(setting) {
             Some(condition) => {
                 format!("let {variable} = if {condition} {{ {call} }} else {{ {variable} }};\n")
@@ -101,11 +111,11 @@ fn options(layer: &Layer<'_>, variable: &str) -> String {
             None => format!("let {variable} = {call};\n"),
         }
     };
-    layer.settings.iter().filter(|setting| setting.role == Role::Option).map(statement).collect()
+    layer.settings.iter().filter(|setting| setting.role == role).map(statement).collect()
 }
 
 fn value(setting: &Setting<'_>) -> String {
-    let borrow = if setting.kind.reader == "ids" { "&" } else { "" };
+    let borrow = if setting.kind.is_list() { "&" } else { "" };
     format!("{borrow}settings.{}({:?})?", setting.kind.reader, setting.attribute())
 }
 
@@ -113,8 +123,8 @@ fn value(setting: &Setting<'_>) -> String {
 fn condition(setting: &Setting<'_>) -> Option<String> {
     match setting.role {
         Role::Part => Some(format!("!{}", value(setting))),
-        Role::Option if setting.method.args.is_empty() => Some(value(setting)),
-        Role::Option if !setting.arg.is_optional() => None,
+        Role::Option | Role::Structure if setting.method.args.is_empty() => Some(value(setting)),
+        Role::Option | Role::Structure if !setting.arg.is_optional() => None,
         _ => Some(format!("settings.is_given({:?})?", setting.attribute())),
     }
 }

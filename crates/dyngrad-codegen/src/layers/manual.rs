@@ -12,9 +12,9 @@ pub fn table(layers: &[Layer<'_>]) -> String {
             .map(|(name, kind)| match (*name, kind.binding) {
                 (_, "&Topology") => "A topology",
                 (_, "&Relations") => "`Relations`",
-                (_, "Features<'py>") => "dense or sparse features",
                 ("x", _) => "features",
                 ("edges", _) => "edge features",
+                ("local", _) => "another layer's result",
                 (name, _) => name,
             })
             .collect();

@@ -8,6 +8,9 @@ use crate::signature::{Argument, Signature};
 use crate::source::{Method, Source, Struct};
 use crate::types::{ArgumentType, ResultType, SettingType};
 
+/// The name of a constructor's last argument, if that holds further settings.
+pub const OPTIONS: &str = "options";
+
 pub struct Layer<'s> {
     pub name: &'s str,
     /// What the names of its parameters start with in errors and drawings. A pickle knows a unit by it.
@@ -15,6 +18,8 @@ pub struct Layer<'s> {
     pub doc: &'s Doc,
     pub is_unit: bool,
     pub new: &'s Method,
+    /// The one that takes `options`, or else `new`.
+    pub constructor: &'s Method,
     pub settings: Vec<Setting<'s>>,
     pub calls: Vec<Call<'s>>,
 }
@@ -33,6 +38,8 @@ pub enum Role {
     Size,
     /// The argument of a `with_` method, or a flag that calls one.
     Option,
+    /// The same for a method of the layer's `Options`, which its constructor takes.
+    Structure,
     /// The same for a method of `Rnn`, which reads the setting itself.
     NetworkOption,
     /// An argument of another constructor, which is called if it is not `None`.
@@ -64,12 +71,15 @@ impl<'s> Layer<'s> {
         let new = *methods.iter().find(|method| method.name == "new").context("it has no `new`")?;
         let is_unit = source.implementations.contains(&("Unit".into(), item.name.clone()));
         let of_network = if is_unit { source.methods_of("Rnn") } else { Vec::new() };
-        let settings = signature.args.iter().map(|arg| Setting::of(arg, new, &methods, &of_network));
+        let of_options = source.methods_of(&format!("{}Options", item.name));
+        let constructor = methods.iter().copied().find(|it| it.type_of(OPTIONS).is_some()).unwrap_or(new);
+        let settings =
+            signature.args.iter().map(|arg| Setting::of(arg, new, &methods, &of_options, &of_network));
         let settings: Vec<_> = settings.collect::<Result<_>>()?;
-        for constructor in
-            settings.iter().map(|setting| setting.method).chain([new]).filter(|it| !it.has_self)
+        for method in
+            settings.iter().map(|setting| setting.method).chain([constructor]).filter(|it| !it.has_self)
         {
-            signature.check_covers(constructor, sizes(constructor))?;
+            signature.check_covers(method, sizes(method))?;
         }
         let takes_expression = |method: &&Method| {
             method.has_self
@@ -81,6 +91,7 @@ impl<'s> Layer<'s> {
             doc: &item.doc,
             is_unit,
             new,
+            constructor,
             settings,
             calls: methods.into_iter().filter(takes_expression).map(Call::of).collect::<Result<_>>()?,
         })
@@ -97,9 +108,10 @@ impl<'s> Layer<'s> {
     }
 }
 
-/// A constructor's arguments after the collection and the name, which that of a unit does not take.
+/// A constructor's arguments between the collection and the name, and the options. Any of those may be absent.
 pub fn sizes(constructor: &Method) -> &[(String, String)] {
-    &constructor.args[if constructor.type_of("parameters").is_some() { 2 } else { 0 }..]
+    let has = |name| usize::from(constructor.type_of(name).is_some());
+    &constructor.args[2 * has("parameters")..constructor.args.len() - has(OPTIONS)]
 }
 
 impl<'s> Setting<'s> {
@@ -107,6 +119,7 @@ impl<'s> Setting<'s> {
         arg: &Argument,
         new: &'s Method,
         methods: &[&'s Method],
+        of_options: &[&'s Method],
         of_network: &[&'s Method],
     ) -> Result<Self> {
         let name = &arg.name;
@@ -119,6 +132,8 @@ impl<'s> Setting<'s> {
             (Role::Size, new)
         } else if let Some(&method) = methods.iter().find(sets_it) {
             (Role::Option, method)
+        } else if let Some(&method) = of_options.iter().find(sets_it) {
+            (Role::Structure, method)
         } else if let Some(&method) = of_network.iter().find(sets_it) {
             (Role::NetworkOption, method)
         } else if let Some(&method) = methods.iter().find(|it| !it.has_self && it.type_of(name).is_some()) {

@@ -28,6 +28,11 @@ impl MultiHeadAttention {
         Destination::or_current(py, x.graph().or(keys.graph()).or(values.graph()))?
             .record("attend", &|cx| Ok(self.0.attend(cx.expr(&x)?, cx.expr(&keys)?, cx.expr(&values)?)))
     }
+
+    fn weights<'py>(&self, py: Python<'py>, x: Operand<'py>, memory: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(memory.graph()))?
+            .record("weights", &|cx| Ok(self.0.weights(cx.expr(&x)?, cx.expr(&memory)?)))
+    }
 }
 
 #[pyclass(frozen, module = "dyngrad._native.layers")]
@@ -72,21 +77,128 @@ impl Crf {
 }
 
 #[pyclass(frozen, module = "dyngrad._native.layers")]
+struct AttentionPooling(nn::AttentionPooling);
+
+#[pymethods]
+impl AttentionPooling {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::AttentionPooling::new(collection, &settings.name()?, settings.count("inputs")?, &settings.counts("hidden")?).or_raise()?;
+        let layer = layer.with_activation(settings.choice("activation")?);
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph())?
+            .record("AttentionPooling", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
+    }
+
+    fn apply_to<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, values: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(values.graph()))?
+            .record("AttentionPooling", &|cx| Ok(self.0.apply_to(&topology.0, x.within(cx)?, cx.expr(&values)?)))
+    }
+
+    fn attend<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, values: Option<Operand<'py>>) -> PyResult<(Expr, Expr)> {
+        Destination::or_current(py, x.graph().or(values.as_ref().and_then(Operand::graph)))?
+            .record_pair("attend", &|cx| Ok(self.0.attend(&topology.0, x.within(cx)?, cx.optional(values.as_ref())?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct DotProduct(nn::DotProduct);
+
+#[pymethods]
+impl DotProduct {
+    #[new]
+    fn new(_collection: &Collection, _settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::DotProduct::new();
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph())?
+            .record("DotProduct", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct DistMult(nn::DistMult);
+
+#[pymethods]
+impl DistMult {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::DistMult::new(collection, &settings.name()?, settings.count("width")?, settings.count("relations")?).or_raise()?;
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, types: Indices) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph())?
+            .record("DistMult", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?, types.strictly()?)))
+    }
+
+    fn score_all<'py>(&self, py: Python<'py>, x: Operand<'py>, types: Indices, candidates: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(candidates.graph()))?
+            .record("score_all", &|cx| Ok(self.0.score_all(cx.expr(&x)?, types.strictly()?, cx.expr(&candidates)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct EdgeConv(nn::EdgeConv);
+
+#[pymethods]
+impl EdgeConv {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::EdgeConv::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, &settings.counts("hidden")?).or_raise()?;
+        let layer = layer.with_activation(settings.choice("activation")?);
+        let layer = if settings.is_given("norm")? { layer.with_norm(settings.choice("norm")?).or_raise()? } else { layer };
+        let layer = layer.with_reduce(settings.reduce("reduce")?);
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph())?
+            .record("EdgeConv", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
+    }
+
+    fn apply_weighted<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, weights: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(weights.graph()))?
+            .record("EdgeConv", &|cx| Ok(self.0.apply_weighted(&topology.0, x.within(cx)?, cx.expr(&weights)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
 struct Gat(nn::Gat);
 
 #[pymethods]
 impl Gat {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = nn::Gat::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?).or_raise()?;
+        let layer = if settings.is_given("target_inputs")? {
+            nn::Gat::from_target_inputs(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?, settings.count("target_inputs")?).or_raise()?
+        } else {
+            nn::Gat::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?).or_raise()?
+        };
         let layer = layer.with_dropout(settings.rate("dropout")?);
         let layer = layer.with_slope(settings.number("slope")?);
+        let layer = if settings.is_given("edge_inputs")? { layer.with_edge_inputs(settings.count("edge_inputs")?).or_raise()? } else { layer };
         Ok(Self(layer))
     }
 
     fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
         Destination::or_current(py, x.graph())?
             .record("Gat", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
+    }
+
+    fn apply_with_edges<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, edges: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(edges.graph()))?
+            .record("Gat", &|cx| Ok(self.0.apply_with_edges(&topology.0, x.within(cx)?, cx.expr(&edges)?)))
+    }
+
+    fn attend<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, edges: Option<Operand<'py>>) -> PyResult<(Expr, Expr)> {
+        Destination::or_current(py, x.graph().or(edges.as_ref().and_then(Operand::graph)))?
+            .record_pair("attend", &|cx| Ok(self.0.attend(&topology.0, x.within(cx)?, cx.optional(edges.as_ref())?)))
     }
 }
 
@@ -97,15 +209,30 @@ struct GatV2(nn::GatV2);
 impl GatV2 {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = nn::GatV2::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?).or_raise()?;
+        let layer = if settings.is_given("target_inputs")? {
+            nn::GatV2::from_target_inputs(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?, settings.count("target_inputs")?).or_raise()?
+        } else {
+            nn::GatV2::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?).or_raise()?
+        };
         let layer = layer.with_dropout(settings.rate("dropout")?);
         let layer = layer.with_slope(settings.number("slope")?);
+        let layer = if settings.is_given("edge_inputs")? { layer.with_edge_inputs(settings.count("edge_inputs")?).or_raise()? } else { layer };
         Ok(Self(layer))
     }
 
     fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
         Destination::or_current(py, x.graph())?
             .record("GatV2", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
+    }
+
+    fn apply_with_edges<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, edges: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(edges.graph()))?
+            .record("GatV2", &|cx| Ok(self.0.apply_with_edges(&topology.0, x.within(cx)?, cx.expr(&edges)?)))
+    }
+
+    fn attend<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, edges: Option<Operand<'py>>) -> PyResult<(Expr, Expr)> {
+        Destination::or_current(py, x.graph().or(edges.as_ref().and_then(Operand::graph)))?
+            .record_pair("attend", &|cx| Ok(self.0.attend(&topology.0, x.within(cx)?, cx.optional(edges.as_ref())?)))
     }
 }
 
@@ -116,13 +243,21 @@ struct GatedGraph(nn::GatedGraph);
 impl GatedGraph {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = nn::GatedGraph::new(collection, &settings.name()?, settings.count("width")?, settings.count("relations")?, settings.count("steps")?).or_raise()?;
+        let options = nn::GatedGraphOptions::default();
+        let options = if settings.flag("untied")? { options.with_untied_steps() } else { options };
+        let options = if settings.flag("reset_after")? { options.with_reset_after() } else { options };
+        let layer = nn::GatedGraph::from_options(collection, &settings.name()?, settings.count("width")?, settings.count("relations")?, settings.count("steps")?, options).or_raise()?;
         Ok(Self(layer))
     }
 
-    fn apply<'py>(&self, py: Python<'py>, relations: &Relations, x: Operand<'py>) -> PyResult<Expr> {
+    fn apply<'py>(&self, py: Python<'py>, relations: &Relations, x: Features<'py>) -> PyResult<Expr> {
         Destination::or_current(py, x.graph())?
-            .record("GatedGraph", &|cx| Ok(self.0.apply(&relations.0, cx.expr(&x)?)))
+            .record("GatedGraph", &|cx| Ok(self.0.apply(&relations.0, x.within(cx)?)))
+    }
+
+    fn apply_weighted<'py>(&self, py: Python<'py>, relations: &Relations, x: Features<'py>, weights: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(weights.graph()))?
+            .record("GatedGraph", &|cx| Ok(self.0.apply_weighted(&relations.0, x.within(cx)?, cx.expr(&weights)?)))
     }
 }
 
@@ -134,6 +269,7 @@ impl Gcn {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
         let layer = nn::Gcn::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?).or_raise()?;
+        let layer = if settings.flag("in_degrees")? { layer.with_in_degrees() } else { layer };
         Ok(Self(layer))
     }
 
@@ -160,14 +296,26 @@ struct Gin(nn::Gin);
 impl Gin {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = nn::Gin::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?).or_raise()?;
+        let layer = if settings.is_given("hidden")? {
+            nn::Gin::from_hidden(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, &settings.counts("hidden")?).or_raise()?
+        } else {
+            nn::Gin::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?).or_raise()?
+        };
         let layer = layer.with_epsilon(settings.number("epsilon")?);
+        let layer = if settings.flag("trainable_epsilon")? { layer.with_trainable_epsilon().or_raise()? } else { layer };
+        let layer = layer.with_activation(settings.choice("activation")?);
+        let layer = if settings.is_given("norm")? { layer.with_norm(settings.choice("norm")?).or_raise()? } else { layer };
         Ok(Self(layer))
     }
 
-    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Operand<'py>) -> PyResult<Expr> {
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
         Destination::or_current(py, x.graph())?
-            .record("Gin", &|cx| Ok(self.0.apply(&topology.0, cx.expr(&x)?)))
+            .record("Gin", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
+    }
+
+    fn apply_weighted<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, weights: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(weights.graph()))?
+            .record("Gin", &|cx| Ok(self.0.apply_weighted(&topology.0, x.within(cx)?, cx.expr(&weights)?)))
     }
 }
 
@@ -178,14 +326,51 @@ struct Gine(nn::Gine);
 impl Gine {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = nn::Gine::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("edge_inputs")?, settings.count("outputs")?).or_raise()?;
+        let layer = if settings.is_given("hidden")? {
+            nn::Gine::from_hidden(collection, &settings.name()?, settings.count("inputs")?, settings.count("edge_inputs")?, settings.count("outputs")?, &settings.counts("hidden")?).or_raise()?
+        } else {
+            nn::Gine::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("edge_inputs")?, settings.count("outputs")?).or_raise()?
+        };
         let layer = layer.with_epsilon(settings.number("epsilon")?);
+        let layer = if settings.flag("trainable_epsilon")? { layer.with_trainable_epsilon().or_raise()? } else { layer };
+        let layer = layer.with_activation(settings.choice("activation")?);
+        let layer = if settings.is_given("norm")? { layer.with_norm(settings.choice("norm")?).or_raise()? } else { layer };
         Ok(Self(layer))
     }
 
-    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Operand<'py>, edges: Operand<'py>) -> PyResult<Expr> {
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, edges: Operand<'py>) -> PyResult<Expr> {
         Destination::or_current(py, x.graph().or(edges.graph()))?
-            .record("Gine", &|cx| Ok(self.0.apply(&topology.0, cx.expr(&x)?, cx.expr(&edges)?)))
+            .record("Gine", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?, cx.expr(&edges)?)))
+    }
+
+    fn apply_weighted<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, edges: Operand<'py>, weights: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(edges.graph()).or(weights.graph()))?
+            .record("Gine", &|cx| Ok(self.0.apply_weighted(&topology.0, x.within(cx)?, cx.expr(&edges)?, cx.expr(&weights)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct Gps(nn::Gps);
+
+#[pymethods]
+impl Gps {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::Gps::new(collection, &settings.name()?, settings.count("width")?, settings.count("heads")?, settings.optional_choice("norm")?).or_raise()?;
+        let layer = layer.with_activation(settings.choice("activation")?);
+        let layer = layer.with_dropout(settings.rate("dropout")?);
+        let layer = layer.with_attention_dropout(settings.rate("attention_dropout")?);
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, local: Option<Operand<'py>>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(local.as_ref().and_then(Operand::graph)))?
+            .record("Gps", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?, cx.optional(local.as_ref())?)))
+    }
+
+    fn attend<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, local: Option<Operand<'py>>) -> PyResult<(Expr, Expr)> {
+        Destination::or_current(py, x.graph().or(local.as_ref().and_then(Operand::graph)))?
+            .record_pair("attend", &|cx| Ok(self.0.attend(&topology.0, x.within(cx)?, cx.optional(local.as_ref())?)))
     }
 }
 
@@ -196,14 +381,18 @@ struct DirectedMpnn(nn::DirectedMpnn);
 impl DirectedMpnn {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = nn::DirectedMpnn::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("edge_inputs")?, settings.count("outputs")?, settings.count("steps")?).or_raise()?;
+        let layer = if settings.is_given("target_inputs")? {
+            nn::DirectedMpnn::from_target_inputs(collection, &settings.name()?, settings.count("inputs")?, settings.count("edge_inputs")?, settings.count("outputs")?, settings.count("steps")?, settings.count("target_inputs")?).or_raise()?
+        } else {
+            nn::DirectedMpnn::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("edge_inputs")?, settings.count("outputs")?, settings.count("steps")?).or_raise()?
+        };
         let layer = layer.with_dropout(settings.rate("dropout")?);
         Ok(Self(layer))
     }
 
-    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Operand<'py>, edges: Operand<'py>) -> PyResult<Expr> {
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, edges: Operand<'py>) -> PyResult<Expr> {
         Destination::or_current(py, x.graph().or(edges.graph()))?
-            .record("DirectedMpnn", &|cx| Ok(self.0.apply(&topology.0, cx.expr(&x)?, cx.expr(&edges)?)))
+            .record("DirectedMpnn", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?, cx.expr(&edges)?)))
     }
 }
 
@@ -218,9 +407,40 @@ impl Painn {
         Ok(Self(layer))
     }
 
-    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, scalars: Operand<'py>, vectors: Option<Operand<'py>>, basis: Operand<'py>, envelope: Operand<'py>, directions: Operand<'py>) -> PyResult<(Expr, Expr)> {
-        Destination::or_current(py, scalars.graph().or(vectors.as_ref().and_then(Operand::graph)).or(basis.graph()).or(envelope.graph()).or(directions.graph()))?
-            .record_pair("Painn", &|cx| Ok(self.0.apply(&topology.0, cx.expr(&scalars)?, cx.optional(vectors.as_ref())?, cx.expr(&basis)?, cx.expr(&envelope)?, cx.expr(&directions)?)))
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, scalars: Features<'py>, vectors: Option<Features<'py>>, basis: Operand<'py>, envelope: Operand<'py>, directions: Operand<'py>) -> PyResult<(Expr, Expr)> {
+        Destination::or_current(py, scalars.graph().or(vectors.as_ref().and_then(Features::graph)).or(basis.graph()).or(envelope.graph()).or(directions.graph()))?
+            .record_pair("Painn", &|cx| Ok(self.0.apply(&topology.0, scalars.within(cx)?, vectors.as_ref().map(|it| it.within(cx)).transpose()?, cx.expr(&basis)?, cx.expr(&envelope)?, cx.expr(&directions)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct Pna(nn::Pna);
+
+#[pymethods]
+impl Pna {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let options = nn::PnaOptions::default();
+        let options = if settings.is_given("aggregators")? { options.with_aggregators(&settings.choices("aggregators")?) } else { options };
+        let options = if settings.is_given("scalers")? { options.with_scalers(&settings.choices("scalers")?) } else { options };
+        let options = options.with_towers(settings.count("towers")?);
+        let options = if settings.flag("split_inputs")? { options.with_split_inputs() } else { options };
+        let options = options.with_message_layers(settings.count("message_layers")?);
+        let options = options.with_update_layers(settings.count("update_layers")?);
+        let options = if settings.is_given("target_inputs")? { options.with_target_inputs(settings.count("target_inputs")?) } else { options };
+        let options = if settings.is_given("edge_inputs")? { options.with_edge_inputs(settings.count("edge_inputs")?) } else { options };
+        let layer = nn::Pna::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.number("mean_log_degree")?, options).or_raise()?;
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph())?
+            .record("Pna", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
+    }
+
+    fn apply_with_edges<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, edges: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(edges.graph()))?
+            .record("Pna", &|cx| Ok(self.0.apply_with_edges(&topology.0, x.within(cx)?, cx.expr(&edges)?)))
     }
 }
 
@@ -231,17 +451,21 @@ struct RelationalGcn(nn::RelationalGcn);
 impl RelationalGcn {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = if settings.is_given("bases")? {
-            nn::RelationalGcn::from_bases(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("relations")?, settings.count("bases")?).or_raise()?
-        } else {
-            nn::RelationalGcn::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("relations")?).or_raise()?
-        };
+        let options = nn::RelationalGcnOptions::default();
+        let options = if settings.is_given("bases")? { options.with_bases(settings.count("bases")?) } else { options };
+        let options = if settings.is_given("target_inputs")? { options.with_target_inputs(settings.count("target_inputs")?) } else { options };
+        let layer = nn::RelationalGcn::from_options(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("relations")?, options).or_raise()?;
         Ok(Self(layer))
     }
 
-    fn apply<'py>(&self, py: Python<'py>, relations: &Relations, x: Operand<'py>) -> PyResult<Expr> {
+    fn apply<'py>(&self, py: Python<'py>, relations: &Relations, x: Features<'py>) -> PyResult<Expr> {
         Destination::or_current(py, x.graph())?
-            .record("RelationalGcn", &|cx| Ok(self.0.apply(&relations.0, cx.expr(&x)?)))
+            .record("RelationalGcn", &|cx| Ok(self.0.apply(&relations.0, x.within(cx)?)))
+    }
+
+    fn apply_weighted<'py>(&self, py: Python<'py>, relations: &Relations, x: Features<'py>, weights: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(weights.graph()))?
+            .record("RelationalGcn", &|cx| Ok(self.0.apply_weighted(&relations.0, x.within(cx)?, cx.expr(&weights)?)))
     }
 }
 
@@ -257,12 +481,18 @@ impl GraphSage {
         } else {
             nn::GraphSage::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?).or_raise()?
         };
+        let layer = layer.with_reduce(settings.reduce("reduce")?);
         Ok(Self(layer))
     }
 
     fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
         Destination::or_current(py, x.graph())?
             .record("GraphSage", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
+    }
+
+    fn apply_weighted<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, weights: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(weights.graph()))?
+            .record("GraphSage", &|cx| Ok(self.0.apply_weighted(&topology.0, x.within(cx)?, cx.expr(&weights)?)))
     }
 }
 
@@ -277,9 +507,63 @@ impl SchNetInteraction {
         Ok(Self(layer))
     }
 
-    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Operand<'py>, basis: Operand<'py>, envelope: Operand<'py>) -> PyResult<Expr> {
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, basis: Operand<'py>, envelope: Operand<'py>) -> PyResult<Expr> {
         Destination::or_current(py, x.graph().or(basis.graph()).or(envelope.graph()))?
-            .record("SchNetInteraction", &|cx| Ok(self.0.apply(&topology.0, cx.expr(&x)?, cx.expr(&basis)?, cx.expr(&envelope)?)))
+            .record("SchNetInteraction", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?, cx.expr(&basis)?, cx.expr(&envelope)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct GraphTransformer(nn::GraphTransformer);
+
+#[pymethods]
+impl GraphTransformer {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = if settings.is_given("target_inputs")? {
+            nn::GraphTransformer::from_target_inputs(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?, settings.count("target_inputs")?).or_raise()?
+        } else {
+            nn::GraphTransformer::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?).or_raise()?
+        };
+        let layer = if settings.is_given("edge_inputs")? { layer.with_edge_inputs(settings.count("edge_inputs")?).or_raise()? } else { layer };
+        let layer = if settings.flag("gated")? { layer.with_gated_residual().or_raise()? } else { layer };
+        let layer = layer.with_dropout(settings.rate("dropout")?);
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph())?
+            .record("GraphTransformer", &|cx| Ok(self.0.apply(&topology.0, x.within(cx)?)))
+    }
+
+    fn apply_with_edges<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, edges: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph().or(edges.graph()))?
+            .record("GraphTransformer", &|cx| Ok(self.0.apply_with_edges(&topology.0, x.within(cx)?, cx.expr(&edges)?)))
+    }
+
+    fn attend<'py>(&self, py: Python<'py>, topology: &Topology, x: Features<'py>, edges: Option<Operand<'py>>) -> PyResult<(Expr, Expr)> {
+        Destination::or_current(py, x.graph().or(edges.as_ref().and_then(Operand::graph)))?
+            .record_pair("attend", &|cx| Ok(self.0.attend(&topology.0, x.within(cx)?, cx.optional(edges.as_ref())?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
+struct Mlp(nn::Mlp);
+
+#[pymethods]
+impl Mlp {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::Mlp::new(collection, &settings.name()?, &settings.counts("sizes")?).or_raise()?;
+        let layer = layer.with_activation(settings.choice("activation")?);
+        let layer = if settings.is_given("norm")? { layer.with_norm(settings.choice("norm")?).or_raise()? } else { layer };
+        let layer = layer.with_dropout(settings.rate("dropout")?);
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph())?
+            .record("Mlp", &|cx| Ok(self.0.apply(cx.expr(&x)?)))
     }
 }
 
@@ -335,7 +619,7 @@ impl FactoredSoftmax {
 #[pymodule(name = "layers", submodule)]
 pub(crate) mod layers_module {
     #[pymodule_export]
-    use crate::layers::generated::{MultiHeadAttention, BatchNorm, Crf, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, DirectedMpnn, Painn, RelationalGcn, GraphSage, SchNetInteraction, LayerNorm, FactoredSoftmax};
+    use crate::layers::generated::{MultiHeadAttention, BatchNorm, Crf, AttentionPooling, DotProduct, DistMult, EdgeConv, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, Gps, DirectedMpnn, Painn, Pna, RelationalGcn, GraphSage, SchNetInteraction, GraphTransformer, Mlp, LayerNorm, FactoredSoftmax};
     #[pymodule_export]
-    use crate::layers::by_hand::{BiRnn, Rnn, TreeLstm, Relations, State};
+    use crate::layers::by_hand::{TopKPooling, BiRnn, Rnn, TreeLstm, Relations, State};
 }

@@ -3,10 +3,12 @@
 mod by_hand;
 mod features;
 #[rustfmt::skip]
+#[expect(clippy::too_many_arguments, reason = "a method has the arguments of its layer's, and Python's token")]
 mod generated;
 #[rustfmt::skip]
 mod generated_units;
 mod network;
+mod pooling;
 mod prelude;
 mod recurrent;
 mod relations;

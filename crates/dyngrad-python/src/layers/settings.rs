@@ -1,5 +1,7 @@
 //! Reads and checks a layer's settings.
 
+use std::str::FromStr;
+
 use dyngrad::host;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -8,6 +10,7 @@ use crate::conversions::Number;
 use crate::counts::Count;
 use crate::errors::OrRaise;
 use crate::ids::Ids;
+use crate::messages::Reduce;
 
 /// A layer's Python object, whose attributes are its settings.
 #[derive(FromPyObject)]
@@ -36,6 +39,29 @@ impl<'py> Settings<'py> {
 
     pub(super) fn ids(&self, name: &str) -> PyResult<Vec<usize>> {
         Ok(self.get::<Ids>(name)?.iter().map(|&id| id as usize).collect())
+    }
+
+    pub(super) fn counts(&self, name: &str) -> PyResult<Vec<usize>> {
+        Ok(self.get::<Vec<Count>>(name)?.into_iter().map(|count| count.0).collect())
+    }
+
+    pub(super) fn reduce(&self, name: &str) -> PyResult<dyngrad::Reduce> {
+        self.get(name).map(|Reduce(reduce)| reduce)
+    }
+
+    pub(super) fn choice<T: FromStr<Err = dyngrad::Error>>(&self, name: &str) -> PyResult<T> {
+        parsed(name, &self.get::<String>(name)?)
+    }
+
+    pub(super) fn optional_choice<T: FromStr<Err = dyngrad::Error>>(
+        &self,
+        name: &str,
+    ) -> PyResult<Option<T>> {
+        self.is_given(name)?.then(|| self.choice(name)).transpose()
+    }
+
+    pub(super) fn choices<T: FromStr<Err = dyngrad::Error>>(&self, name: &str) -> PyResult<Vec<T>> {
+        self.get::<Vec<String>>(name)?.iter().map(|text| parsed(name, text)).collect()
     }
 
     pub(super) fn number(&self, name: &str) -> PyResult<f32> {
@@ -75,7 +101,12 @@ impl<'py> Settings<'py> {
 
     /// The width of a stack's input, and then each layer's number of units.
     pub(super) fn sizes(&self) -> PyResult<Vec<usize>> {
-        let units = self.get::<Vec<Count>>("units")?.into_iter().map(|units| units.0);
+        let units = self.counts("units")?;
         Ok([self.count("inputs")?].into_iter().chain(units).collect())
     }
+}
+
+fn parsed<T: FromStr<Err = dyngrad::Error>>(name: &str, text: &str) -> PyResult<T> {
+    text.parse()
+        .map_err(|error: dyngrad::Error| PyValueError::new_err(format!("{name}: {}", error.message())))
 }

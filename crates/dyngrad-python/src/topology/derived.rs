@@ -37,7 +37,7 @@ impl Derived {
 }
 
 impl Derived {
-    pub(super) fn object(py: Python<'_>, derived: topology::Derived) -> PyResult<Bound<'_, Self>> {
+    pub(crate) fn object(py: Python<'_>, derived: topology::Derived) -> PyResult<Bound<'_, Self>> {
         let base = Topology::fitting(derived.topology().clone())?;
         Bound::new(py, PyClassInitializer::from(base).add_subclass(Self(derived)))
     }

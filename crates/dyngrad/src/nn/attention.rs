@@ -1,5 +1,5 @@
 use super::Linear;
-use crate::{Expr, Parameters, Result, fail};
+use crate::{AttentionOptions, Expr, Parameters, Result, Topology, fail};
 
 /// Multi-head attention (Vaswani et al., 2017), with [`Expr::attention`] between four [`Linear`] layers.
 ///
@@ -79,5 +79,52 @@ impl MultiHeadAttention {
             true => queries.causal_attention(keys, values, self.heads),
             false => queries.attention(keys, values, self.heads),
         })
+    }
+
+    /// The weights with which the rows of `x`, of `[m, width]`, attend to those of `memory`, of `[n, width]`. They are
+    /// `[heads, m, n]`, which the layer itself never stores.
+    ///
+    /// Python: `weights(x, memory=x)`.
+    #[track_caller]
+    pub fn weights<'g>(&self, x: Expr<'g>, memory: Expr<'g>) -> Expr<'g> {
+        let graph = x.graph();
+        graph.compose("attention", || {
+            let (&[m, _], &[n, _]) = (&x.shape()?[..], &memory.shape()?[..]) else {
+                fail!(
+                    Shape,
+                    "the inputs are {:?} and {:?}; expected two matrices",
+                    x.shape()?,
+                    memory.shape()?
+                );
+            };
+            let [queries, keys] = self.split(x, memory)?;
+            let scores = queries.transpose(&[1, 0, 2]).matmul(keys.transpose(&[1, 2, 0]));
+            if !self.causal {
+                return Ok(scores.softmax());
+            }
+            let visible = graph.ones(&[m, n]).tril(n as isize - m as isize);
+            Ok(visible.if_else(scores, f32::MIN).softmax() * visible)
+        })
+    }
+
+    /// Self-attention among the nodes of each graph of a batch.
+    pub(super) fn within<'g>(&self, graphs: &Topology, x: Expr<'g>, dropout: f32) -> Expr<'g> {
+        let (keys, values) = self.project(x);
+        let options = AttentionOptions::new(self.heads).within(graphs).with_dropout(dropout);
+        self.output.apply(self.query.apply(x).attention_with(keys, values, options))
+    }
+
+    /// The weights of self-attention in which a node sees its predecessors in `pairs`, as `[edges, heads]`.
+    pub(super) fn weights_along<'g>(&self, pairs: &Topology, x: Expr<'g>) -> Result<Expr<'g>> {
+        let [queries, keys] = self.split(x, x)?;
+        Ok(queries.at_targets(pairs).dot(keys.at_sources(pairs)).to_edges().edge_softmax(pairs))
+    }
+
+    /// The scaled queries and the keys of two matrices, as `[rows, heads, width / heads]`.
+    fn split<'g>(&self, x: Expr<'g>, memory: Expr<'g>) -> Result<[Expr<'g>; 2]> {
+        let width = self.query.weight().shape()[1] / self.heads;
+        let split =
+            |rows: Expr<'g>| rows.symbolic_shape().map(|shape| rows.reshape(&[shape[0], self.heads, width]));
+        Ok([split(self.query.apply(x) / (width as f32).sqrt())?, split(self.key.apply(memory))?])
     }
 }

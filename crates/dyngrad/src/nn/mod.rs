@@ -6,12 +6,16 @@
 //! They are written with [`Parameters::add_layer`](crate::Parameters::add_layer) and
 //! [`Graph::compose`](crate::Graph::compose), as yours can be.
 
+mod activation;
+mod any_norm;
 mod attention;
 mod batch_norm;
 mod bidirectional;
+mod choices;
 mod crf;
 mod gnn;
 mod linear;
+mod mlp;
 mod norm;
 mod or_zero;
 mod rnn;
@@ -21,12 +25,15 @@ mod tree;
 mod tree_units;
 mod units;
 
+pub use activation::Activation;
+pub use any_norm::Norm;
 pub use attention::MultiHeadAttention;
 pub use batch_norm::BatchNorm;
 pub use bidirectional::BiRnn;
 pub use crf::Crf;
 pub use gnn::*;
 pub use linear::Linear;
+pub use mlp::Mlp;
 pub use norm::LayerNorm;
 pub use or_zero::OrZero;
 pub use rnn::Rnn;

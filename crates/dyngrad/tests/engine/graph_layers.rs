@@ -1,8 +1,9 @@
 //! The graph layers against their formulas, written out node by node, and batch norm.
 
 use dyngrad::nn::{
-    BatchNorm, DirectedMpnn, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, GraphSage, Gru, Painn, RelationalGcn,
-    Relations, Rnn, SchNetInteraction, State,
+    Aggregator, BatchNorm, DirectedMpnn, EdgeConv, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, GraphSage,
+    GraphTransformer, Gru, Painn, Pna, PnaOptions, RelationalGcn, Relations, Rnn, Scaler, SchNetInteraction,
+    State, TopKPooling,
 };
 use dyngrad::{Expr, Graph, Optimizer, Parameters, Reduce, SparseMatrix, Topology, Trainer, concat};
 use rand::RngExt;
@@ -144,7 +145,8 @@ fn painn_matches_its_formula() {
             false,
             |parameters| Painn::new(parameters, "layer", INPUTS, EDGE_INPUTS),
             |layer, it| {
-                let ((envelope, directions), vectors) = (it.geometry(), has_vectors.then(|| it.vectors()));
+                let ((envelope, directions), vectors) =
+                    (it.geometry(), has_vectors.then(|| it.vectors().into()));
                 let (s, v) = layer.apply(&it.topology, it.x, vectors, it.edges, envelope, directions);
                 it.x.graph().concat([s.expand_dims(1), v], 1) * 0.1
             },
@@ -293,6 +295,82 @@ fn gat_v2_matches_its_formula() {
             })
         },
     );
+}
+
+#[test]
+fn graph_transformer_matches_its_formula() {
+    check(
+        true,
+        |scope| GraphTransformer::new(scope, "layer", INPUTS, 3, 2)?.with_edge_inputs(EDGE_INPUTS),
+        |layer, it| layer.apply_with_edges(&it.topology, it.x, it.edges),
+        |it| {
+            let sent = |name, edge, j| {
+                (it.linear(name, it.node(j)) + it.linear("layer/edges", it.edges.select(0, edge)))
+                    .reshape(&[2, 3])
+            };
+            it.for_each_node(|i| {
+                let query = it.linear("layer/query", it.node(i)).reshape(&[2, 3]) / 3f32.sqrt();
+                let score = |edge, j| query.vecdot(sent("layer/key", edge, j)).exp();
+                let share = |edge, j| (score(edge, j) / it.received(i, 2, score)).expand_dims(1);
+                it.received(i, 6, |edge, j| (share(edge, j) * sent("layer/value", edge, j)).flatten())
+                    + it.linear("layer/own", it.node(i))
+            })
+        },
+    );
+}
+
+#[test]
+fn edge_conv_matches_its_formula() {
+    check(
+        true,
+        |scope| Ok(EdgeConv::new(scope, "layer", INPUTS, 3, &[5])?.with_reduce(Reduce::Sum)),
+        |layer, it| layer.apply_weighted(&it.topology, it.x, it.edges.select(1, 0)),
+        |it| {
+            it.for_each_node(|i| {
+                it.received(i, 3, |edge, j| {
+                    let hidden = it.linear("layer/mlp/0", concat([it.node(i), it.node(j) - it.node(i)]));
+                    it.linear("layer/mlp/1", hidden.relu()) * it.edges.select(0, edge).select(0, 0)
+                })
+            })
+        },
+    );
+}
+
+#[test]
+fn pna_matches_its_formula() {
+    let options = PnaOptions::default().with_aggregators(&[Aggregator::Mean, Aggregator::Var]);
+    check(
+        true,
+        |scope| {
+            Pna::new(scope, "layer", INPUTS, 3, 1.5, options.clone().with_scalers(&[Scaler::Amplification]))
+        },
+        |layer, it| layer.apply(&it.topology, it.x),
+        |it| {
+            it.for_each_node(|i| {
+                let degree = it.incoming(i).len() as f32;
+                let message = |j| it.linear("layer/messages/0/0", concat([it.node(i), it.node(j)]));
+                let mean = it.received(i, INPUTS, |_, j| message(j) / degree);
+                let variance = it.received(i, INPUTS, |_, j| (message(j) - mean).square() / degree);
+                let scaled = concat([mean, variance]) * (degree.ln_1p() / 1.5);
+                it.linear("layer/output", it.linear("layer/updates/0/0", concat([it.node(i), scaled])))
+            })
+        },
+    );
+}
+
+#[test]
+fn top_k_pooling_keeps_the_best_of_each_graph_and_batches_in_a_map() {
+    let (parameters, graph) = (parameters(), Graph::inference(&device()));
+    let layer = TopKPooling::new(&parameters, "pool", 1, 0.5).unwrap();
+    parameters.get("pool/projection").unwrap().set(&[-2.0]).unwrap();
+    let path = Topology::from_edges(3, [(0, 1), (1, 2)]).unwrap();
+    let x = graph.input(&[3.0, 2.0, 1.0, -1.0, 5.0, 0.0], &[6, 1]);
+    let (kept, features) = layer.apply(&Topology::batch([&path; 2]).unwrap(), x).unwrap();
+    assert_eq!((kept.parent_nodes(), kept.parent_edges()), (&[2, 1, 3, 5][..], &[1][..]));
+    let expected = [1.0, 2.0, -1.0, 0.0].map(|x: f64| x * (-x).tanh());
+    assert_close(&features.to_vec().unwrap(), &expected);
+    let each = graph.map([0..3, 3..6], |rows| layer.apply(&path, x.slice(0, rows)).map(|(_, x)| x)).unwrap();
+    assert_close(&graph.concat(each, 0).to_vec().unwrap(), &expected);
 }
 
 #[test]

@@ -1,5 +1,5 @@
-use super::target_rows;
-use crate::nn::Linear;
+use super::{check_source_rows, target_rows};
+use crate::nn::{Linear, check_width};
 use crate::{Expr, Graph, Parameter, Result, SparseExpr, Topology, fail};
 
 /// A layer's input of `[nodes, inputs]`: an [`Expr`] or a [`SparseExpr`], which convert to it.
@@ -54,7 +54,72 @@ fn plus_bias<'g>(x: Expr<'g>, layer: &Linear) -> Expr<'g> {
     layer.bias().map_or(x, |bias| x + bias)
 }
 
+impl<'g> Form<'g> {
+    fn shape(&self) -> Result<[usize; 2]> {
+        match self {
+            Self::Dense(x) => matrix(*x)?.symbolic_shape().map(|shape| [shape[0], shape[1]]),
+            Self::Sparse(x) => Ok(x.shape()),
+        }
+    }
+
+    fn dense(&self) -> Result<Expr<'g>> {
+        match *self {
+            Self::Dense(x) => Ok(x),
+            Self::Sparse(_) => fail!(
+                Usage,
+                "the features are sparse, but dense ones are needed; multiply them by a matrix first"
+            ),
+        }
+    }
+}
+
 impl<'g> Features<'g> {
+    /// Whether the targets have features apart from the sources'.
+    pub fn is_pair(&self) -> bool {
+        self.targets.is_some()
+    }
+
+    /// Checks that there is a matrix with a row for each source, and in a pair one with a row for each target.
+    pub fn check(&self, topology: &Topology) -> Result<()> {
+        check_source_rows(topology, &self.sources.shape()?)?;
+        match (self.targets.as_ref().map(Form::shape).transpose()?, topology.target_count()) {
+            (Some([rows, _]), count) if rows != count => {
+                fail!(Shape, "the targets' features have {rows} rows, but the graph has {count} target nodes")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The sources' rows, which must be dense.
+    pub fn sources(&self, topology: &Topology) -> Result<Expr<'g>> {
+        self.check(topology)?;
+        self.sources.dense()
+    }
+
+    /// The second of a pair, or else the [targets' own rows](target_rows). They must be dense.
+    pub fn targets(&self, topology: &Topology) -> Result<Expr<'g>> {
+        self.check(topology)?;
+        self.targets.as_ref().map_or_else(|| target_rows(topology, self.sources.dense()?), Form::dense)
+    }
+
+    pub(super) fn sources_of_width(&self, topology: &Topology, width: usize) -> Result<Expr<'g>> {
+        self.graph().check(check_width(self.sources(topology)?, "the input", width))
+    }
+
+    pub(super) fn targets_of_width(&self, topology: &Topology, width: usize) -> Result<Expr<'g>> {
+        let name = if self.is_pair() { "the targets' input" } else { "the input" };
+        self.graph().check(check_width(self.targets(topology)?, name, width))
+    }
+
+    pub(super) fn both_of_width(&self, topology: &Topology, width: usize) -> Result<[Expr<'g>; 2]> {
+        Ok([self.sources_of_width(topology, width)?, self.targets_of_width(topology, width)?])
+    }
+
+    /// The two of a pair, or the only one twice. They must be dense, but may have any shape.
+    pub(super) fn sides(&self) -> Result<[Expr<'g>; 2]> {
+        Ok([self.sources.dense()?, self.targets.as_ref().unwrap_or(&self.sources).dense()?])
+    }
+
     /// The graph that the features belong to.
     pub fn graph(&self) -> &'g Graph {
         match &self.sources {
@@ -90,15 +155,8 @@ impl<'g> Features<'g> {
     /// `x W + b`, for the second of a pair, or else for the [targets' own rows](target_rows).
     pub fn project_targets(&self, topology: &Topology, layer: &Linear) -> Result<Expr<'g>> {
         if let Some(targets) = &self.targets {
-            let projected = Self { sources: targets.clone(), targets: None }.project(layer)?;
-            let (rows, count) = (projected.symbolic_shape()?[0], topology.target_count());
-            if rows != count {
-                fail!(
-                    Shape,
-                    "the targets' features have {rows} rows, but the graph has {count} target nodes"
-                );
-            }
-            return Ok(projected);
+            self.check(topology)?;
+            return Self { sources: targets.clone(), targets: None }.project(layer);
         }
         Ok(match self.sources {
             Form::Dense(x) => layer.apply(target_rows(topology, matrix(x)?)?),

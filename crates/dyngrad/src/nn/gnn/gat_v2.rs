@@ -1,28 +1,31 @@
-use super::{Features, in_fastest_order};
+use super::edges::project_edges;
+use super::heads::Heads;
+use super::{Features, compose_pair, in_fastest_order};
 use crate::nn::Linear;
-use crate::{Expr, Init, Parameter, Parameters, Reduce, Result, Topology, fail};
+use crate::{Expr, Init, Parameter, Parameters, Result, Topology};
 
 /// Dynamic graph attention, or GATv2 (Brody, Alon and Yahav, 2022). Unlike in a [`Gat`](super::Gat), each node can
 /// rank its neighbours in its own way. For each head, over the edges from `j` to `i`:
 ///
 /// ```text
 /// zⱼ = xⱼ Ws + bs
-/// αᵢⱼ = softmaxⱼ(a · leaky_relu(zⱼ + xᵢ Wt + bt))
+/// αᵢⱼ = softmaxⱼ(a · leaky_relu(zⱼ + xᵢ Wt + bt + eⱼᵢ We))
 /// yᵢ = Σⱼ αᵢⱼ zⱼ + b
 /// ```
 ///
-/// The heads' results, each of `outputs`, lie side by side. The layer adds no self-loops, and a node that no edge
-/// enters gets `b`. It stores a row of `heads · outputs` for each edge, which a `Gat` does not.
+/// The heads' results, each of `outputs`, lie side by side. Edge features `e` are optional. The layer adds no self-loops,
+/// and a node that no edge enters gets `b`. It stores a row of `heads · outputs` for each edge, which a `Gat` does not.
 ///
-/// Python: `GatV2(inputs, outputs, heads=1, *, dropout: Rate = 0.0, slope=0.2)`.
+/// Python: `GatV2(inputs, outputs, heads=1, *, dropout: Rate = 0.0, slope=0.2, target_inputs=None, edge_inputs=None)`.
 #[derive(Clone, Debug)]
 pub struct GatV2 {
+    scope: Parameters,
     source: Linear,
     target: Linear,
+    edges: Option<Linear>,
     attention: Parameter,
     bias: Parameter,
-    heads: usize,
-    outputs: usize,
+    heads: Heads,
     slope: f32,
     dropout: f32,
 }
@@ -36,22 +39,40 @@ impl GatV2 {
         outputs: usize,
         heads: usize,
     ) -> Result<Self> {
-        if heads == 0 {
-            fail!(Usage, "layer {name:?} has no heads; expected at least one");
-        }
-        let width = outputs.saturating_mul(heads);
+        Self::from_target_inputs(parameters, name, inputs, outputs, heads, inputs)
+    }
+
+    /// For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
+    pub fn from_target_inputs(
+        parameters: &Parameters,
+        name: &str,
+        inputs: usize,
+        outputs: usize,
+        heads: usize,
+        target_inputs: usize,
+    ) -> Result<Self> {
+        let heads = Heads::new(name, heads, outputs)?;
         parameters.add_layer(name, |scope| {
             Ok(Self {
-                source: Linear::new(scope, "source", inputs, width)?,
-                target: Linear::new(scope, "target", inputs, width)?,
-                attention: scope.add("attention", &[heads, outputs], Init::Glorot)?,
-                bias: scope.add("bias", &[width], Init::Zeros)?,
+                scope: scope.clone(),
+                source: Linear::new(scope, "source", inputs, heads.total_width())?,
+                target: Linear::new(scope, "target", target_inputs, heads.total_width())?,
+                edges: None,
+                attention: scope.add("attention", &[heads.count, outputs], Init::Glorot)?,
+                bias: scope.add("bias", &[heads.total_width()], Init::Zeros)?,
                 heads,
-                outputs,
                 slope: 0.2,
                 dropout: 0.0,
             })
         })
+    }
+
+    /// Makes the layer take so many features for each edge.
+    ///
+    /// Adds `We` as `name/edges/`.
+    pub fn with_edge_inputs(self, edge_inputs: usize) -> Result<Self> {
+        let edges = Linear::without_bias(&self.scope, "edges", edge_inputs, self.heads.total_width())?;
+        Ok(Self { edges: Some(edges), ..self })
     }
 
     /// In training, drops this share of the weights `α`.
@@ -69,18 +90,55 @@ impl GatV2 {
     /// Maps `[sources, inputs]` to `[targets, heads · outputs]`.
     #[track_caller]
     pub fn apply<'g>(&self, topology: &Topology, x: impl Into<Features<'g>>) -> Expr<'g> {
-        let (x, heads, outputs) = (x.into(), self.heads, self.outputs);
-        x.graph().compose("gat_v2", || {
+        self.convolve(topology, in_fastest_order(topology), &x.into(), None).0
+    }
+
+    /// A layer with `edge_inputs` also takes `edges` of `[edges, edge_inputs]`.
+    ///
+    /// Python: `self(topology, x, edges=None)`.
+    #[track_caller]
+    pub fn apply_with_edges<'g>(
+        &self,
+        topology: &Topology,
+        x: impl Into<Features<'g>>,
+        edges: Expr<'g>,
+    ) -> Expr<'g> {
+        self.attend(topology, x, Some(edges)).0
+    }
+
+    /// The layer's result, and the weights `α` that it used, of `[edges, heads]`.
+    ///
+    /// Python: `attend(topology, x, edges=None)`.
+    #[track_caller]
+    pub fn attend<'g>(
+        &self,
+        topology: &Topology,
+        x: impl Into<Features<'g>>,
+        edges: Option<Expr<'g>>,
+    ) -> (Expr<'g>, Expr<'g>) {
+        self.convolve(topology, topology, &x.into(), edges)
+    }
+
+    /// `along` has the same edges, in the order of the `edges` and the weights.
+    #[track_caller]
+    fn convolve<'g>(
+        &self,
+        topology: &Topology,
+        along: &Topology,
+        x: &Features<'g>,
+        edges: Option<Expr<'g>>,
+    ) -> (Expr<'g>, Expr<'g>) {
+        let heads = self.heads;
+        compose_pair(x.graph(), "gat_v2", || {
+            x.check(topology)?;
             let (z, as_target) = (x.project(&self.source)?, x.project_targets(topology, &self.target)?);
-            let topology = in_fastest_order(topology);
-            let hidden = (z.at_sources(topology) + as_target.at_targets(topology)).to_edges();
-            // As one row for all heads, `a` repeats over the edges without a copy.
-            let terms = hidden.leaky_relu(self.slope) * x.graph().parameter(&self.attention).flatten();
-            let scores = terms.reshape(&[topology.edge_count(), heads, outputs]).sum_axis(-1);
-            let weights = scores.edge_softmax(topology).dropout(self.dropout).expand_dims(-1);
-            let z = z.reshape(&[topology.source_count(), heads, outputs]);
-            let y = (z.at_sources(topology) * weights.at_edges(topology)).reduce(Reduce::Sum);
-            Ok(y.reshape(&[topology.target_count(), heads * outputs]) + &self.bias)
+            let mut hidden = (z.at_sources(along) + as_target.at_targets(along)).to_edges();
+            if let Some(edges) = project_edges(x.graph(), topology, self.edges.as_ref(), edges)? {
+                hidden += edges;
+            }
+            let scores = heads.dot(hidden.leaky_relu(self.slope), &self.attention)?;
+            let weights = scores.edge_softmax(along).dropout(self.dropout);
+            Ok((heads.mix(along, heads.split(z)?.at_sources(along), weights) + &self.bias, weights))
         })
     }
 }

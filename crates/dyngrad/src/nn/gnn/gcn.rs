@@ -1,23 +1,43 @@
-use super::Features;
+use super::edges::weight_column;
+use super::{Features, check_one_sided, degree_column};
 use crate::nn::Linear;
 use crate::topology::{Derived, Queries};
-use crate::{Expr, Graph, Parameters, Reduce, Result, Topology, fail};
+use crate::{Expr, Parameters, Reduce, Result, Topology};
 
 /// Graph convolution (Kipf and Welling, 2017): `yᵢ = Σⱼ xⱼ W / √(dⱼ dᵢ) + b`, over the edges from `j` to `i`.
 ///
 /// `dⱼ` counts the edges out of `j`, and `dᵢ` those into `i`. A node that no edge enters gets `b`. The layer
-/// adds no self-loops: for the paper's model, give the graph one at every node.
+/// adds no self-loops: for the paper's model, give the graph one at every node. Of a pair of features, it uses the sources'.
 ///
-/// Python: `Gcn(inputs, outputs)`.
+/// Python: `Gcn(inputs, outputs, *, in_degrees=False)`.
 #[derive(Clone, Debug)]
 pub struct Gcn {
     linear: Linear,
+    in_degrees: bool,
 }
 
 impl Gcn {
     /// Adds `name/weight` and `name/bias`, as a [`Linear`] does.
     pub fn new(parameters: &Parameters, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
-        Ok(Self { linear: Linear::new(parameters, name, inputs, outputs)? })
+        Ok(Self { linear: Linear::new(parameters, name, inputs, outputs)?, in_degrees: false })
+    }
+
+    /// Makes `dⱼ` count the edges into `j`, as in PyG's `GCNConv`. A node that no edge enters then sends nothing.
+    ///
+    /// This matters only in a directed graph. The sources of a bipartite graph or a block have no such degrees, except in
+    /// [`apply_sampled`](Self::apply_sampled).
+    #[must_use]
+    pub fn with_in_degrees(self) -> Self {
+        Self { in_degrees: true, ..self }
+    }
+
+    /// The graph whose in-degrees are the `dⱼ`.
+    fn counted_at_sources(&self, topology: &Topology) -> Result<Topology> {
+        if self.in_degrees {
+            check_one_sided(topology).map(|()| topology.clone())
+        } else {
+            Ok(topology.reversed())
+        }
     }
 
     /// Maps `[sources, inputs]` to `[targets, outputs]`.
@@ -25,8 +45,13 @@ impl Gcn {
     pub fn apply<'g>(&self, topology: &Topology, x: impl Into<Features<'g>>) -> Expr<'g> {
         let x = x.into();
         x.graph().compose("gcn", || {
-            let [leaving, entering] = [topology.out_degrees(), topology.in_degrees()]
-                .map(|degrees| degree_column(x.graph(), &degrees, |degree| degree.max(1.0).sqrt().recip()));
+            x.check(topology)?;
+            let of_sources = match self.in_degrees {
+                true => check_one_sided(topology).map(|()| topology.in_degrees())?,
+                false => topology.out_degrees(),
+            };
+            let [leaving, entering] = [of_sources, topology.in_degrees()]
+                .map(|degrees| degree_column(x.graph(), &degrees, inverse_root));
             x.propagate(&self.linear, |h| {
                 (h.at_sources(topology) * leaving.at_sources(topology)).reduce(Reduce::Sum) * entering
             })
@@ -48,15 +73,13 @@ impl Gcn {
     ) -> Expr<'g> {
         let x = x.into();
         x.graph().compose("gcn", || {
-            let (shape, count) = (weights.symbolic_shape()?, topology.edge_count());
-            if shape[..] != [count] {
-                fail!(Shape, "the weights are {shape:?}; expected [{count}], one for each edge");
-            }
-            let weights = weights.expand_dims(-1);
-            let [leaving, entering] = [&topology.reversed(), topology].map(|direction| {
+            x.check(topology)?;
+            let weights = weight_column(topology, weights)?;
+            let [leaving, entering] = [&self.counted_at_sources(topology)?, topology].map(|direction| {
                 let degrees = weights.at_edges(direction).reduce(Reduce::Sum);
                 // A degree of 0 counts as 1, which keeps values and gradients finite.
-                1.0 / (degrees + degrees.equal(0.0)).sqrt()
+                let factors = 1.0 / (degrees + degrees.equal(0.0)).sqrt();
+                if self.in_degrees { factors * degrees.not_equal(0.0) } else { factors }
             });
             let shares = (weights.at_edges(topology) * leaving.at_sources(topology)).to_edges();
             x.propagate(&self.linear, |h| {
@@ -80,10 +103,12 @@ impl Gcn {
         x.graph().compose("gcn", || {
             let (mut leaving, mut entering) = (Vec::new(), Vec::new());
             for (own, &node) in nodes.iter().enumerate() {
-                leaving.push(whole.out_degree(node)? as u32);
+                leaving.push(
+                    if self.in_degrees { whole.in_degree(node) } else { whole.out_degree(node) }? as u32
+                );
                 entering.extend((own < topology.target_count()).then_some(whole.in_degree(node)? as u32));
             }
-            let leaving = degree_column(x.graph(), &leaving, |degree| degree.max(1.0).sqrt().recip());
+            let leaving = degree_column(x.graph(), &leaving, inverse_root);
             let entering = degree_column(x.graph(), &entering, f32::sqrt);
             x.propagate(&self.linear, |h| {
                 (h.at_sources(topology) * leaving.at_sources(topology)).reduce(Reduce::Mean) * entering
@@ -92,8 +117,6 @@ impl Gcn {
     }
 }
 
-/// A function of each degree, as `[nodes, 1]`.
-fn degree_column<'g>(graph: &'g Graph, degrees: &[u32], function: impl Fn(f32) -> f32) -> Expr<'g> {
-    let values: Vec<_> = degrees.iter().map(|&degree| function(degree as f32)).collect();
-    graph.input(&values, &[values.len(), 1])
+fn inverse_root(degree: f32) -> f32 {
+    if degree == 0.0 { 0.0 } else { degree.sqrt().recip() }
 }

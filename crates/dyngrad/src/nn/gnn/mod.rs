@@ -1,47 +1,59 @@
 //! Layers over a [`Topology`]. Each maps a row for each source node to a row for each target node.
 
+mod attention_pooling;
+mod decoders;
+mod edge_conv;
+mod edges;
 mod features;
 mod gat;
 mod gat_v2;
 mod gated;
 mod gcn;
 mod gin;
+mod gine;
+mod gps;
+mod heads;
 mod mpnn;
 mod painn;
 mod per_relation;
+mod pna;
+mod pna_options;
 mod relational;
 mod relations;
 mod sage;
 mod schnet;
+mod top_k_pooling;
+mod transformer;
 
+pub use attention_pooling::AttentionPooling;
+pub use decoders::{DistMult, DotProduct};
+pub use edge_conv::EdgeConv;
 pub use features::Features;
 pub use gat::Gat;
 pub use gat_v2::GatV2;
-pub use gated::GatedGraph;
+pub use gated::{GatedGraph, GatedGraphOptions};
 pub use gcn::Gcn;
-pub use gin::{Gin, Gine};
+pub use gin::Gin;
+pub use gine::Gine;
+pub use gps::Gps;
 pub use mpnn::DirectedMpnn;
 pub use painn::Painn;
 pub use per_relation::{PerRelation, RelationInput};
-pub use relational::RelationalGcn;
+pub use pna::Pna;
+pub use pna_options::{Aggregator, PnaOptions, Scaler};
+pub use relational::{RelationalGcn, RelationalGcnOptions};
 pub use relations::Relations;
 pub use sage::GraphSage;
 pub use schnet::SchNetInteraction;
+pub use top_k_pooling::TopKPooling;
+pub use transformer::GraphTransformer;
 
 use crate::topology::TopologyKind;
-use crate::{Expr, Result, Topology, fail};
+use crate::{Expr, Graph, Result, Topology, fail};
 
 /// The targets' own rows of `x`, which has one for each source. In an ordinary graph that is all of them.
 pub fn target_rows<'g>(topology: &Topology, x: Expr<'g>) -> Result<Expr<'g>> {
-    let (shape, count) = (x.symbolic_shape()?, topology.source_count());
-    let noun = if topology.kind() == TopologyKind::Ordinary { "nodes" } else { "source nodes" };
-    match shape.first() {
-        Some(&rows) if rows == count => {}
-        Some(rows) => {
-            fail!(Shape, "the features are {shape:?}, with {rows} rows, but the graph has {count} {noun}")
-        }
-        None => fail!(Shape, "the features are a scalar; expected {count} rows"),
-    }
+    check_source_rows(topology, &x.symbolic_shape()?)?;
     Ok(match topology.kind() {
         TopologyKind::Ordinary => x,
         TopologyKind::Block if topology.graph_count() == 1 => x.slice(0, ..topology.target_count()),
@@ -53,6 +65,32 @@ pub fn target_rows<'g>(topology: &Topology, x: Expr<'g>) -> Result<Expr<'g>> {
             )
         }
     })
+}
+
+fn check_source_rows(topology: &Topology, shape: &[usize]) -> Result<()> {
+    let count = topology.source_count();
+    let noun = if topology.kind() == TopologyKind::Ordinary { "nodes" } else { "source nodes" };
+    match shape.first() {
+        Some(&rows) if rows == count => Ok(()),
+        Some(rows) => {
+            fail!(Shape, "the features are {shape:?}, with {rows} rows, but the graph has {count} {noun}")
+        }
+        None => fail!(Shape, "the features are a scalar; expected {count} rows"),
+    }
+}
+
+/// [`Graph::compose`] for two results.
+#[track_caller]
+fn compose_pair<'g>(
+    graph: &'g Graph,
+    name: &'static str,
+    build: impl FnOnce() -> Result<(Expr<'g>, Expr<'g>)>,
+) -> (Expr<'g>, Expr<'g>) {
+    let pair = graph.try_compose(name, || {
+        let (first, second) = build()?;
+        Ok((graph.check(first)?, graph.check(second)?))
+    });
+    pair.unwrap_or_else(|failed| (failed, failed))
 }
 
 /// For a layer that sends messages on from the nodes that they reach.
@@ -76,4 +114,10 @@ fn in_fastest_order(topology: &Topology) -> &Topology {
     /// From this many edges on, their rows outgrow the cache.
     const MANY_EDGES: usize = 1 << 15;
     if topology.edge_count() < MANY_EDGES { topology } else { topology.renumbered_by_target() }
+}
+
+/// A function of each degree, as `[nodes, 1]`.
+fn degree_column<'g>(graph: &'g Graph, degrees: &[u32], function: impl Fn(f32) -> f32) -> Expr<'g> {
+    let values: Vec<_> = degrees.iter().map(|&degree| function(degree as f32)).collect();
+    graph.input(&values, &[values.len(), 1])
 }

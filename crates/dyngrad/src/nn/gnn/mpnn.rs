@@ -1,5 +1,5 @@
-use super::check_one_sided;
 use super::features::matrix;
+use super::{Features, check_one_sided};
 use crate::nn::Linear;
 use crate::{Expr, Parameters, Reduce, Result, Topology, concat};
 
@@ -12,7 +12,9 @@ use crate::{Expr, Parameters, Reduce, Result, Topology, concat};
 /// yᵢ = relu([xᵢ, Σⱼ hⱼᵢ] V + b)
 /// ```
 ///
-/// Python: `DirectedMpnn(inputs, edge_inputs, outputs, *, steps, dropout: Rate = 0.0)`.
+/// With a pair of features for a bipartite graph, no edge follows another, so there are no steps.
+///
+/// Python: `DirectedMpnn(inputs, edge_inputs, outputs, *, steps, dropout: Rate = 0.0, target_inputs=None)`.
 #[derive(Clone, Debug)]
 pub struct DirectedMpnn {
     nodes: Linear,
@@ -33,12 +35,25 @@ impl DirectedMpnn {
         outputs: usize,
         steps: usize,
     ) -> Result<Self> {
+        Self::from_target_inputs(parameters, name, inputs, edge_inputs, outputs, steps, inputs)
+    }
+
+    /// For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
+    pub fn from_target_inputs(
+        parameters: &Parameters,
+        name: &str,
+        inputs: usize,
+        edge_inputs: usize,
+        outputs: usize,
+        steps: usize,
+        target_inputs: usize,
+    ) -> Result<Self> {
         parameters.add_layer(name, |scope| {
             Ok(Self {
                 nodes: Linear::without_bias(scope, "nodes", inputs, outputs)?,
                 edges: Linear::without_bias(scope, "edges", edge_inputs, outputs)?,
                 message: Linear::without_bias(scope, "message", outputs, outputs)?,
-                output: Linear::new(scope, "output", inputs.saturating_add(outputs), outputs)?,
+                output: Linear::new(scope, "output", target_inputs.saturating_add(outputs), outputs)?,
                 steps,
                 dropout: 0.0,
             })
@@ -53,19 +68,29 @@ impl DirectedMpnn {
 
     /// Maps `[nodes, inputs]` and `[edges, edge_inputs]` to `[nodes, outputs]`.
     #[track_caller]
-    pub fn apply<'g>(&self, topology: &Topology, x: Expr<'g>, edges: Expr<'g>) -> Expr<'g> {
+    pub fn apply<'g>(&self, topology: &Topology, x: impl Into<Features<'g>>, edges: Expr<'g>) -> Expr<'g> {
+        let x = x.into();
         x.graph().compose("directed_mpnn", || {
-            check_one_sided(topology)?;
-            let (from_node, from_edge) = (self.nodes.apply(matrix(x)?), self.edges.apply(matrix(edges)?));
+            let (from_node, from_edge) =
+                (self.nodes.apply(x.sources(topology)?), self.edges.apply(matrix(edges)?));
             let first = (from_node.at_sources(topology) + from_edge.at_edges(topology)).to_edges().relu();
             let received = |h: Expr<'g>| h.at_edges(topology).reduce(Reduce::Sum);
+            let output = |h| {
+                let shape = self.output.weight().shape();
+                let own = x.targets_of_width(topology, shape[0] - shape[1])?;
+                Ok(self.output.apply(concat([own, received(h)])).relu())
+            };
+            if x.is_pair() {
+                return output(first);
+            }
+            check_one_sided(topology)?;
             let (reversal, mut h) = (reversal(topology)?, first);
             for _ in 0..self.steps {
                 let back = h.aggregate(&reversal, Reduce::Sum);
                 let message = (received(h).at_sources(topology) - back.at_edges(topology)).to_edges();
                 h = (first + self.message.apply(message)).relu().dropout(self.dropout);
             }
-            Ok(self.output.apply(concat([x, received(h)])).relu())
+            output(h)
         })
     }
 }

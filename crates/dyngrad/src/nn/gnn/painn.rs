@@ -1,6 +1,6 @@
-use super::{check_one_sided, check_shape};
+use super::{Features, check_one_sided, check_shape, compose_pair};
 use crate::nn::Linear;
-use crate::{Expr, Parameters, Reduce, Result, Topology, concat};
+use crate::{Expr, Parameters, Reduce, Result, Topology, concat, fail};
 
 /// Keeps the length of a zero vector smooth.
 const EPSILON: f32 = 1e-8;
@@ -50,41 +50,48 @@ impl Painn {
     /// Gives the new `scalars`, which are `[nodes, width]`, and `vectors`, which are `[nodes, 3, width]`. A first layer
     /// takes `None` for the vectors, which means zeros. The `basis` is `[edges, basis_count]`, the `envelope`
     /// `[edges]`, and the `directions` are unit vectors of `[edges, 3]`.
+    ///
+    /// A bipartite graph takes a pair of scalars and a pair of vectors, and gives the targets' new ones.
     #[track_caller]
     pub fn apply<'g>(
         &self,
         topology: &Topology,
-        scalars: Expr<'g>,
-        vectors: Option<Expr<'g>>,
+        scalars: impl Into<Features<'g>>,
+        vectors: Option<Features<'g>>,
         basis: Expr<'g>,
         envelope: Expr<'g>,
         directions: Expr<'g>,
     ) -> (Expr<'g>, Expr<'g>) {
-        let (graph, nodes, edges) = (scalars.graph(), topology.node_count(), topology.edge_count());
+        let (scalars, edges) = (scalars.into(), topology.edge_count());
         let (width, basis_count) = (self.mix.weight().shape()[0], self.filter.weight().shape()[0] - 1);
-        let pair = graph.try_compose("painn", || {
-            check_one_sided(topology)?;
-            check_shape(scalars, "the array of scalars", &[nodes, width])?;
-            vectors
-                .map_or(Ok(()), |vectors| check_shape(vectors, "the array of vectors", &[nodes, 3, width]))?;
+        compose_pair(scalars.graph(), "painn", || {
+            if !scalars.is_pair() {
+                check_one_sided(topology)?;
+            }
+            if vectors.as_ref().is_some_and(|vectors| vectors.is_pair() != scalars.is_pair()) {
+                fail!(Usage, "either both the scalars and the vectors are pairs, or neither");
+            }
+            let (s, v) = (scalars.sides()?, vectors.as_ref().map(Features::sides).transpose()?);
+            for (side, nodes) in [topology.source_count(), topology.target_count()].into_iter().enumerate() {
+                check_shape(s[side], "the array of scalars", &[nodes, width])?;
+                v.map_or(Ok(()), |v| check_shape(v[side], "the array of vectors", &[nodes, 3, width]))?;
+            }
             check_shape(basis, "the basis", &[edges, basis_count])?;
             check_shape(envelope, "the envelope", &[edges])?;
             check_shape(directions, "the array of directions", &[edges, 3])?;
             // The envelope goes on the basis, which is much narrower than the filters.
             let envelope = envelope.expand_dims(-1);
             let filters = self.filter.apply(concat([basis * envelope, envelope]));
-            let (s, v) = self.message(topology, scalars, vectors, filters, directions);
-            let (s, v) = self.update(s, v);
-            Ok((graph.check(s)?, graph.check(v)?))
-        });
-        pair.unwrap_or_else(|failed| (failed, failed))
+            let (s, v) = self.message(topology, s, v, filters, directions);
+            Ok(self.update(s, v))
+        })
     }
 
     fn message<'g>(
         &self,
         topology: &Topology,
-        s: Expr<'g>,
-        v: Option<Expr<'g>>,
+        [s, own_s]: [Expr<'g>; 2],
+        v: Option<[Expr<'g>; 2]>,
         filters: Expr<'g>,
         directions: Expr<'g>,
     ) -> (Expr<'g>, Expr<'g>) {
@@ -96,7 +103,10 @@ impl Painn {
             (lengths.at_edges(topology) * directions.expand_dims(-1).at_edges(topology)).reduce(Reduce::Sum);
         let passed =
             |v: Expr<'g>| filtered(v * b.expand_dims(1), filter_b.expand_dims(1)).reduce(Reduce::Sum);
-        (s + filtered(a, filter_a).reduce(Reduce::Sum), v.map_or(along, |v| v + passed(v) + along))
+        (
+            own_s + filtered(a, filter_a).reduce(Reduce::Sum),
+            v.map_or(along, |[v, own_v]| own_v + passed(v) + along),
+        )
     }
 
     fn update<'g>(&self, s: Expr<'g>, v: Expr<'g>) -> (Expr<'g>, Expr<'g>) {

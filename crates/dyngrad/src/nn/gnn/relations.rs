@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use super::edges::weighted;
 use super::features::matrix;
 use crate::topology::Id;
 use crate::{Expr, Reduce, Result, Topology, fail};
@@ -77,6 +78,17 @@ impl Relations {
 
     /// `Σᵣ reduceⱼ(xⱼ) Wᵣ` for each target, over its edges of type `r`. `weights` is `[types, inputs, outputs]`.
     pub fn transform<'g>(&self, x: Expr<'g>, reduce: Reduce, weights: Expr<'g>) -> Result<Expr<'g>> {
+        self.transform_weighted(x, None, reduce, weights)
+    }
+
+    /// [`transform`](Self::transform), in which each `xⱼ` is first multiplied by its edge's one of any `edge_weights`.
+    pub fn transform_weighted<'g>(
+        &self,
+        x: Expr<'g>,
+        edge_weights: Option<Expr<'g>>,
+        reduce: Reduce,
+        weights: Expr<'g>,
+    ) -> Result<Expr<'g>> {
         let (graph, shape) = (x.graph(), weights.symbolic_shape()?);
         if shape.len() != 3 {
             fail!(Shape, "the weights are {shape:?}; expected [types, inputs, outputs]");
@@ -84,7 +96,8 @@ impl Relations {
         if shape[0] != self.count {
             fail!(Shape, "the layer has {} types of edge, but the graph has {}", shape[0], self.count);
         }
-        let received = matrix(x)?.aggregate(&self.posting, reduce);
+        let received =
+            weighted(matrix(x)?.at_sources(&self.posting), &self.posting, edge_weights)?.reduce(reduce);
         let typed = |(relation, rows): &(usize, Range<usize>)| {
             received.slice(0, rows.clone()).matmul(weights.select(0, *relation))
         };

@@ -1,15 +1,17 @@
 use super::Features;
+use super::edges::weighted;
 use crate::nn::Linear;
 use crate::{Expr, Parameters, Reduce, Result, Topology};
 
-/// GraphSAGE with the mean aggregator (Hamilton, Ying and Leskovec, 2017): `yᵢ = xᵢ U + meanⱼ(xⱼ) W + b`, over
+/// GraphSAGE (Hamilton, Ying and Leskovec, 2017): `yᵢ = xᵢ U + meanⱼ(xⱼ) W + b`, over
 /// the edges from `j` to `i`.
 ///
-/// Python: `GraphSage(inputs, outputs, *, target_inputs=None)`.
+/// Python: `GraphSage(inputs, outputs, *, target_inputs=None, reduce="mean")`.
 #[derive(Clone, Debug)]
 pub struct GraphSage {
     own: Linear,
     neighbors: Linear,
+    reduce: Reduce,
 }
 
 impl GraphSage {
@@ -28,18 +30,54 @@ impl GraphSage {
     ) -> Result<Self> {
         parameters.add_layer(name, |scope| {
             let own = Linear::new(scope, "own", target_inputs, outputs)?;
-            Ok(Self { own, neighbors: Linear::without_bias(scope, "neighbors", inputs, outputs)? })
+            Ok(Self {
+                own,
+                neighbors: Linear::without_bias(scope, "neighbors", inputs, outputs)?,
+                reduce: Reduce::Mean,
+            })
         })
+    }
+
+    /// Sets what takes the place of the mean. Only the sum and the mean take sparse features.
+    #[must_use]
+    pub fn with_reduce(self, reduce: Reduce) -> Self {
+        Self { reduce, ..self }
     }
 
     /// Maps `[sources, inputs]` to `[targets, outputs]`. A bipartite graph takes a pair: its sources' rows and its
     /// targets'.
     #[track_caller]
     pub fn apply<'g>(&self, topology: &Topology, x: impl Into<Features<'g>>) -> Expr<'g> {
-        let x = x.into();
+        self.convolve(topology, &x.into(), None)
+    }
+
+    /// With `weights` of `[edges]`, each `xⱼ` is multiplied by its edge's. The mean still divides by the number of edges.
+    ///
+    /// Python: `self(topology, x, *, weights=None)`.
+    #[track_caller]
+    pub fn apply_weighted<'g>(
+        &self,
+        topology: &Topology,
+        x: impl Into<Features<'g>>,
+        weights: Expr<'g>,
+    ) -> Expr<'g> {
+        self.convolve(topology, &x.into(), Some(weights))
+    }
+
+    #[track_caller]
+    fn convolve<'g>(&self, topology: &Topology, x: &Features<'g>, weights: Option<Expr<'g>>) -> Expr<'g> {
         x.graph().compose("graph_sage", || {
-            Ok(x.project_targets(topology, &self.own)?
-                + x.propagate(&self.neighbors, |h| h.aggregate(topology, Reduce::Mean))?)
+            let own = x.project_targets(topology, &self.own)?;
+            let mix = |h: Expr<'g>| {
+                h.graph().compose("graph_sage", || {
+                    Ok(weighted(h.at_sources(topology), topology, weights)?.reduce(self.reduce))
+                })
+            };
+            Ok(own
+                + match self.reduce {
+                    Reduce::Sum | Reduce::Mean => x.propagate(&self.neighbors, mix)?,
+                    _ => self.neighbors.apply(mix(x.sources(topology)?)),
+                })
         })
     }
 }

@@ -1,7 +1,6 @@
 use std::f32::consts::LN_2;
 
-use super::check_shape;
-use super::features::matrix;
+use super::{Features, check_shape};
 use crate::nn::Linear;
 use crate::{Expr, Parameters, Reduce, Result, Topology};
 
@@ -41,22 +40,24 @@ impl SchNetInteraction {
     }
 
     /// Gives the change `Δx` that the caller adds to `x`, which is `[nodes, width]`. The `basis` is
-    /// `[edges, basis_count]`, and the `envelope` `[edges]`.
+    /// `[edges, basis_count]`, and the `envelope` `[edges]`. For a bipartite graph or a block, it is the targets' change.
     #[track_caller]
     pub fn apply<'g>(
         &self,
         topology: &Topology,
-        x: Expr<'g>,
+        x: impl Into<Features<'g>>,
         basis: Expr<'g>,
         envelope: Expr<'g>,
     ) -> Expr<'g> {
+        let x = x.into();
         x.graph().compose("schnet_interaction", || {
+            x.check(topology)?;
             let (edges, basis_count) = (topology.edge_count(), self.filter_hidden.weight().shape()[0]);
             check_shape(basis, "the basis", &[edges, basis_count])?;
             check_shape(envelope, "the envelope", &[edges])?;
             let filters = self.filter.apply(shifted_softplus(self.filter_hidden.apply(basis)));
             let filters = filters * envelope.expand_dims(-1);
-            let messages = self.input.apply(matrix(x)?).at_sources(topology) * filters.at_edges(topology);
+            let messages = x.project(&self.input)?.at_sources(topology) * filters.at_edges(topology);
             Ok(self.output.apply(shifted_softplus(self.hidden.apply(messages.reduce(Reduce::Sum)))))
         })
     }
