@@ -124,7 +124,12 @@ fn the_steps_do_not_grow_with_the_relations() {
             step_counts(&within, gat, |layer, input| layer.apply(input.topology, input.features()))[0],
         )
     });
-    assert_eq!(counts, [counts[0]; 3]);
+    // More is fused in a larger graph.
+    let ([forward, backward], gat) = counts[0];
+    assert!(
+        counts.iter().all(|own| own.0[0] <= forward && own.0[1] <= backward && own.1 <= gat),
+        "{counts:?}"
+    );
 }
 
 #[test]

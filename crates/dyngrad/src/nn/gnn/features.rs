@@ -144,6 +144,35 @@ impl<'g> Features<'g> {
         })
     }
 
+    /// As [`propagate`](Self::propagate), for a `mix` along the edges of `topology`. It also counts the rows on each side,
+    /// which differ in a block or a bipartite graph.
+    pub fn propagate_along(
+        &self,
+        topology: &Topology,
+        layer: &Linear,
+        mix: impl FnOnce(Expr<'g>) -> Expr<'g>,
+    ) -> Result<Expr<'g>> {
+        /// Passing one float along an edge takes about as long as this many multiply-adds of a product.
+        const EDGE_COST: u128 = 8;
+        let (&Form::Dense(x), &[inputs, outputs]) = (&self.sources, layer.weight().shape()) else {
+            return self.propagate(layer, mix);
+        };
+        let cost = |rows: usize, width: usize| {
+            rows as u128 * (inputs * outputs) as u128
+                + EDGE_COST * topology.edge_count() as u128 * width as u128
+        };
+        let mixes_first = match topology.source_count() == topology.target_count() {
+            // Then the sizes play no part, so that all small graphs batch together.
+            true => inputs <= outputs,
+            false => cost(topology.target_count(), inputs) <= cost(topology.source_count(), outputs),
+        };
+        Ok(if mixes_first {
+            layer.apply(mix(matrix(x)?))
+        } else {
+            plus_bias(mix(self.matmul(layer.weight())?), layer)
+        })
+    }
+
     /// `x W + b`
     pub fn project(&self, layer: &Linear) -> Result<Expr<'g>> {
         Ok(match self.sources {

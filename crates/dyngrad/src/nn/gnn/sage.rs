@@ -75,7 +75,7 @@ impl GraphSage {
             };
             Ok(own
                 + match self.reduce {
-                    Reduce::Sum | Reduce::Mean => x.propagate(&self.neighbors, mix)?,
+                    Reduce::Sum | Reduce::Mean => x.propagate_along(topology, &self.neighbors, mix)?,
                     _ => self.neighbors.apply(mix(x.sources(topology)?)),
                 })
         })
