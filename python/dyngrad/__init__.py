@@ -26,12 +26,13 @@ from ._operation import Operation
 from ._scan import scan
 from ._substitute import substitute
 from ._trainer import Trainer
-from .topology import Topology, TypedTopology
+from .topology import NeighborSampler, Topology, TypedTopology
 
 __all__ = [
-    "Expr", "Graph", "Level", "Messages", "Module", "Operation", "Parameter", "ProfileEntry", "Profiler",
-    "SparseMatrix", "Topology", "Trainer", "TypedTopology", "__version__", "cell", "compose", "data", "device_name",
-    "init", "map", "metrics", "nn", "optim", "scan", "seed", "set_device", "set_thread_count", "substitute", "topology",
+    "Expr", "Graph", "Level", "Messages", "Module", "NeighborSampler", "Operation", "Parameter", "ProfileEntry",
+    "Profiler", "SparseMatrix", "Topology", "Trainer", "TypedTopology", "__version__", "cell", "compose", "data",
+    "device_name", "init", "map", "metrics", "nn", "optim", "scan", "seed", "set_device", "set_thread_count",
+    "substitute", "topology",
 ]  # fmt: skip
 __all__ += _ops.__all__
 

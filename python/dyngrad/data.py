@@ -1,4 +1,4 @@
-"""Readers for trees, sentences, graphs and word vectors, and the vocabularies that number their words.
+"""Readers for trees, sentences, graphs and word vectors, vocabularies that number words, and loaders of minibatches.
 
 Text is UTF-8, or UTF-16 with a byte-order mark, with any line ends. A file that cannot be opened raises `OSError`,
 and trees, sentences or graphs that cannot be understood raise `ValueError`, which names the file and the line.
@@ -14,12 +14,22 @@ from typing import Literal, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ._graph_loader import GraphBatch, GraphLoader
+from ._loader import Loader
 from ._native import data as _readers
 from ._native.data import Table, Vocabulary
+from ._sampled_loaders import LinkBatch, LinkLoader, NodeBatch, NodeLoader
 from .topology import Derived, Topology
 
 __all__ = [
+    "GraphBatch",
+    "GraphLoader",
     "GraphSet",
+    "LinkBatch",
+    "LinkLoader",
+    "Loader",
+    "NodeBatch",
+    "NodeLoader",
     "Sentence",
     "Table",
     "Tree",
@@ -32,6 +42,10 @@ __all__ = [
     "read_word_vectors",
     "spans",
 ]
+
+# Pickles then hold the public names, and the files here can change.
+for _class in (GraphBatch, GraphLoader, LinkBatch, LinkLoader, Loader, NodeBatch, NodeLoader):
+    _class.__module__ = __name__
 
 
 class _Readable(Protocol):

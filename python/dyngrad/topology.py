@@ -7,14 +7,15 @@ from numpy.typing import NDArray
 
 from ._native.topology import Derived, Neighbors, Topology, TopologyBuilder, TypedDerived, TypedTopology
 from ._relations import Relation
+from ._sampler import LinkSample, NeighborSample, NeighborSampler
 
 __all__ = [
-    "Adjacency", "Derived", "Flat", "Neighbors", "Relation", "Sample", "Topology", "TopologyBuilder", "TypedDerived",
-    "TypedTopology",
+    "Adjacency", "Derived", "Flat", "LinkSample", "NeighborSample", "NeighborSampler", "Neighbors", "Relation",
+    "Sample", "Topology", "TopologyBuilder", "TypedDerived", "TypedTopology",
 ]  # fmt: skip
 
 # Pickles then hold the public names, and the files here can change.
-Relation.__module__ = __name__
+Relation.__module__ = LinkSample.__module__ = NeighborSample.__module__ = NeighborSampler.__module__ = __name__
 
 
 class Adjacency(NamedTuple):

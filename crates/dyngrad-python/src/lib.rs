@@ -17,6 +17,7 @@ mod hints;
 mod ids;
 mod indices;
 mod layers;
+mod loading;
 mod map;
 mod messages;
 mod metrics;
@@ -74,6 +75,8 @@ mod core_module {
 
 #[pymodule(name = "topology", submodule)]
 mod topology_module {
+    #[pymodule_export]
+    use crate::loading::{Batching, GraphItems, LinkItems, NodeItems, Sampler};
     #[pymodule_export]
     use crate::topology::{Derived, Neighbors, Topology, TopologyBuilder};
     #[pymodule_export]

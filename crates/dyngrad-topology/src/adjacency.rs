@@ -42,6 +42,23 @@ impl Adjacency {
         &self.edges
     }
 
+    /// Each node's places.
+    pub(crate) fn rows_of(&self, nodes: &[u32]) -> Vec<Range<u32>> {
+        nodes.iter().map(|&node| self.offsets[node as usize]..self.offsets[node as usize + 1]).collect()
+    }
+
+    /// Replaces each place by its edge, and returns their neighbours.
+    pub(crate) fn replace_by_edges(&self, places: &mut [u32]) -> Vec<u32> {
+        // A loop that does nothing but look up keeps many cache misses in flight.
+        let (neighbors, edges) = (self.neighbors(), self.edges());
+        let replace = |entry: &mut u32| {
+            let place = *entry as usize;
+            *entry = edges[place];
+            neighbors[place]
+        };
+        places.iter_mut().map(replace).collect()
+    }
+
     #[inline]
     pub(crate) fn row(&self, node: u32) -> Range<usize> {
         self.offsets[node as usize] as usize..self.offsets[node as usize + 1] as usize

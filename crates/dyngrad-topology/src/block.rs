@@ -1,7 +1,5 @@
 //! Blocks: the edges into some nodes, as a bipartite graph of their own.
 
-use std::ops::Range;
-
 use crate::error::Result;
 use crate::id::{all_checked, room_for, within_limit};
 use crate::numbering::Numbering;
@@ -18,7 +16,7 @@ impl Topology {
     /// stays a batch.
     pub fn block(&self, targets: &[impl Id]) -> Result<Derived> {
         let mut numbering = self.numbered_targets("block", targets)?;
-        let rows = self.incoming_rows(numbering.nodes());
+        let rows = self.incoming().rows_of(numbering.nodes());
         let (offsets, mut places) = room_for_rows("block", rows.iter().map(|row| row.len()))?;
         rows.into_iter().for_each(|row| places.extend(row));
         self.block_at("block", &mut numbering, offsets, places)
@@ -30,12 +28,6 @@ impl Topology {
         Ok(Numbering::starting_with(count, all_checked(operation, "node", targets, count)?))
     }
 
-    /// Each node's places in the incoming adjacency.
-    pub(crate) fn incoming_rows(&self, nodes: &[u32]) -> Vec<Range<u32>> {
-        let offsets = self.incoming().offsets();
-        nodes.iter().map(|&node| offsets[node as usize]..offsets[node as usize + 1]).collect()
-    }
-
     /// The block whose targets are the nodes numbered so far. `offsets` cuts `places`, which are in the
     /// incoming adjacency, into a row for each. Its new sources are numbered too.
     pub(crate) fn block_at(
@@ -45,14 +37,7 @@ impl Topology {
         offsets: Vec<u32>,
         mut places: Vec<u32>,
     ) -> Result<Derived> {
-        // A loop that does nothing but look up keeps many cache misses in flight.
-        let (neighbors, edges) = (self.incoming().neighbors(), self.incoming().edges());
-        let replace_by_edge = |entry: &mut u32| {
-            let place = *entry as usize;
-            *entry = edges[place];
-            neighbors[place]
-        };
-        let mut sources: Vec<u32> = places.iter_mut().map(replace_by_edge).collect();
+        let mut sources = self.incoming().replace_by_edges(&mut places);
         numbering.renumber(&mut sources);
         let source_count = within_limit(operation, "node", numbering.nodes().len())?;
         let topology =

@@ -1,4 +1,4 @@
-//! Graphs as data: nodes and edges, with queries, transforms, traversals and samplers.
+//! Graphs as data: nodes and edges, with queries, transforms, traversals, samplers and loaders.
 //!
 //! **Internal:** depend on `dyngrad`, whose `topology` module holds the stable part of this crate.
 
@@ -16,6 +16,7 @@ mod geometry;
 mod id;
 pub mod internal;
 mod kind;
+mod loading;
 mod numbering;
 mod parts;
 mod queries;
@@ -34,8 +35,12 @@ pub use error::{TopologyError, TopologyErrorKind};
 pub use geometry::{Neighbors, Points};
 pub use id::Id;
 pub use kind::TopologyKind;
+pub use loading::{
+    Batching, Corrupt, GraphBatch, GraphItems, Items, LinkBatch, LinkItems, Loader, Negatives, NodeBatch,
+    NodeItems, Pairs, Prefetch, Selection,
+};
 pub use queries::Queries;
-pub use sampling::{Restarts, Sample, Walks};
+pub use sampling::{LinkSample, Links, NeighborSampler, Restarts, Sample, Seeds, TypedSample, Walks};
 pub use topology::Topology;
 pub use traversal::{DepthFirstEvent, Frontiers};
 pub use typed::{Flat, NodeTypeKey, Relation, RelationKey, Schema, TypedDerived, TypedTopology};

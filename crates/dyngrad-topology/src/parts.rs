@@ -123,13 +123,15 @@ impl Parts {
     }
 
     pub(crate) fn members(&self) -> impl Iterator<Item = Member<'_>> {
-        self.bounds.windows(2).map(|pair| {
-            let [sources, targets, edges] = [SOURCES, TARGETS, EDGES].map(|of| Ids {
-                places: pair[0][of]..pair[1][of],
-                listed: self.mixed[of].as_ref().map(|mixed| &mixed.ids[..]),
-            });
-            Member { sources, targets, edges }
-        })
+        (0..self.count()).map(|number| self.member(number))
+    }
+
+    pub(crate) fn member(&self, number: usize) -> Member<'_> {
+        let [sources, targets, edges] = [SOURCES, TARGETS, EDGES].map(|of| Ids {
+            places: self.bounds[number][of]..self.bounds[number + 1][of],
+            listed: self.mixed[of].as_ref().map(|mixed| &mixed.ids[..]),
+        });
+        Member { sources, targets, edges }
     }
 
     /// The member of each of these sources, targets or edges.

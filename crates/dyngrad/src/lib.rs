@@ -106,3 +106,11 @@ struct Profiling;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/topology.md")]
 struct Topologies;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/typed-graphs.md")]
+struct TypedGraphs;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/sampling.md")]
+struct Sampling;

@@ -1,9 +1,11 @@
-//! Graphs as data: nodes and edges, with queries, transforms, traversals and samplers.
+//! Graphs as data: nodes and edges, with queries, transforms, traversals, samplers and loaders.
 //!
 //! A [`Topology`] holds no features. Those are ordinary expressions, with a row for each node or edge.
 
 pub use dyngrad_topology::{
-    Adjacency, DegreeBucket, DepthFirstEvent, Derived, Flat, Frontiers, Id, Neighbors, NodeTypeKey, Points,
-    Queries, Relation, RelationKey, Restarts, Sample, Schema, Topology, TopologyBuilder, TopologyError,
-    TopologyErrorKind, TopologyKind, TypedDerived, TypedTopology, Walks,
+    Adjacency, Batching, Corrupt, DegreeBucket, DepthFirstEvent, Derived, Flat, Frontiers, GraphBatch,
+    GraphItems, Id, Items, LinkBatch, LinkItems, LinkSample, Links, Loader, Negatives, NeighborSampler,
+    Neighbors, NodeBatch, NodeItems, NodeTypeKey, Pairs, Points, Prefetch, Queries, Relation, RelationKey,
+    Restarts, Sample, Schema, Seeds, Selection, Topology, TopologyBuilder, TopologyError, TopologyErrorKind,
+    TopologyKind, TypedDerived, TypedSample, TypedTopology, Walks,
 };

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from dyngrad._native.core import Level
 from dyngrad._types import (
+    FloatArray,
     IdArray,
     Ids,
     Operand,
@@ -22,7 +23,39 @@ from dyngrad.topology import Adjacency, Flat, Relation, Sample
 
 from .core import Expr, Messages
 
-__all__ = ["Derived", "Neighbors", "Topology", "TopologyBuilder", "TypedDerived", "TypedTopology"]
+__all__ = [
+    "Batching",
+    "Derived",
+    "GraphItems",
+    "LinkItems",
+    "Neighbors",
+    "NodeItems",
+    "Sampler",
+    "Topology",
+    "TopologyBuilder",
+    "TypedDerived",
+    "TypedTopology",
+]
+
+@final
+class Batching:
+    """How a loader cuts its items into batches, and which share of each it takes."""
+
+    def __new__(
+        cls,
+        /,
+        size: SupportsIndex,
+        seed: SupportsIndex,
+        shuffle: bool,
+        drop_last: bool,
+        rank: tuple[SupportsIndex, SupportsIndex],
+    ) -> Self: ...
+    def batch_count(self, /, item_count: SupportsIndex) -> int:
+        """The number of batches in an epoch."""
+
+    @staticmethod
+    def seed_or_next(seed: SupportsIndex | None) -> int:
+        """The low 64 bits of `seed`, or else the next seed that follows from `dyngrad.seed`."""
 
 @final
 class Derived(Topology):
@@ -43,6 +76,26 @@ class Derived(Topology):
         """The parent's id of each node. In a block these are the sources, which start with the targets."""
 
 @final
+class GraphItems:
+    """The graphs of a `GraphLoader`."""
+
+    def __len__(self, /) -> int: ...
+    def __new__(cls, /, graphs: list[Any]) -> Self: ...
+    def load(self, /, batching: Batching, step: SupportsIndex) -> Any:
+        """The topology, its members' positions and the total."""
+
+@final
+class LinkItems:
+    """The links of a `LinkLoader`."""
+
+    def __len__(self, /) -> int: ...
+    def __new__(
+        cls, /, sampler: Sampler, links: list[Any], negatives: SupportsIndex, corrupt: str, avoided: list[Any]
+    ) -> Self: ...
+    def load(self, /, batching: Batching, step: SupportsIndex) -> Any:
+        """The sample, then for each list its pairs, labels and positions, and then the total."""
+
+@final
 class Neighbors(Topology):
     """A topology from `radius_graph` or `knn_graph`, which knows the periodic image that each edge comes from.
 
@@ -60,6 +113,38 @@ class Neighbors(Topology):
         """`[edges, dimensions]`: how many of each of the cell's vectors move an edge's source to the image that is the
         neighbour. They are 0 along axes that are not periodic.
         """
+
+@final
+class NodeItems:
+    """The nodes of a `NodeLoader`."""
+
+    def __len__(self, /) -> int: ...
+    def __new__(cls, /, sampler: Sampler, seeds: Any) -> Self: ...
+    def load(self, /, batching: Batching, step: SupportsIndex) -> Any:
+        """The sample, the nodes, their positions and the total."""
+
+@final
+class Sampler:
+    """The work of `NeighborSampler`. A sample comes as its blocks, its input nodes and their times."""
+
+    def __new__(cls, /, topology: Topology | TypedTopology, fanouts: Iterable[SupportsIndex | None]) -> Self: ...
+    def sample(self, /, seeds: list[Any], seed: SupportsIndex | None) -> Any:
+        """The sample around some nodes."""
+
+    def sample_links(self, /, links: list[Any], seed: SupportsIndex | None) -> tuple[Any, list[Topology]]:
+        """The sample around some links, and the pairs of each list."""
+
+    def timed(self, /, times: Mapping[Any, IdArray | None], allows_others: bool, latest: bool) -> Sampler:
+        """With `times` by relation. Unless `allows_others`, all relations need an entry."""
+
+    @property
+    def typed(self, /) -> TypedTopology:
+        """The graph, with types even if it was plain."""
+
+    def with_rules(
+        self, /, fanouts: Mapping[Any, Any], weights: Mapping[Any, FloatArray], keep: Sequence[RelationKey]
+    ) -> Sampler:
+        """With `fanouts` and `weights` by relation, and the relations to `keep`."""
 
 @final
 class Topology:
@@ -382,7 +467,8 @@ class Topology:
         """Samples the edges that lead to `targets`, with one hop for each of the `fanouts`, as in GraphSAGE.
 
         In hop `i`, each node reached so far keeps `fanouts[i]` of its incoming edges, chosen uniformly without
-        replacement. So `fanouts[0]` is for `targets` themselves, and `None` keeps every edge.
+        replacement. So `fanouts[0]` is for `targets` themselves, and `None` keeps every edge. A `NeighborSampler`
+        also takes weights, times, links and bipartite graphs.
 
         Like every sampler, it depends only on its input and `seed`, which by default follows `dyngrad.seed`.
         """

@@ -20,3 +20,4 @@ pub(crate) use class::{Topology, tuple_class};
 pub(crate) use derived::Derived;
 pub(crate) use neighbors::Neighbors;
 pub(crate) use pickling::{Decoded, encoded};
+pub(crate) use sampling::Fanouts;

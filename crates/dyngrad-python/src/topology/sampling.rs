@@ -6,13 +6,14 @@ use dyngrad::topology::{Restarts, Sample};
 use numpy::PyArray1;
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
+use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
 
 use super::class::{Topology, tuple_class};
 use super::derived::Derived;
 use crate::counts::{Count, integer};
 use crate::errors::OrRaise;
-use crate::hints::IdArray;
+use crate::hints::{IdArray, hint};
 use crate::ids::{Ids, NO_ID, id_array};
 use crate::process::Seed;
 use crate::resources::{check_arrays_fit, check_graph_fits};
@@ -25,18 +26,19 @@ impl Topology {
     /// Samples the edges that lead to `targets`, with one hop for each of the `fanouts`, as in GraphSAGE.
     ///
     /// In hop `i`, each node reached so far keeps `fanouts[i]` of its incoming edges, chosen uniformly without
-    /// replacement. So `fanouts[0]` is for `targets` themselves, and `None` keeps every edge.
+    /// replacement. So `fanouts[0]` is for `targets` themselves, and `None` keeps every edge. A `NeighborSampler`
+    /// also takes weights, times, links and bipartite graphs.
     ///
     /// Like every sampler, it depends only on its input and `seed`, which by default follows `dyngrad.seed`.
-    #[pyo3(signature = (targets, fanouts: "Iterable[SupportsIndex | None]", *, seed=None) -> "Sample")]
+    #[pyo3(signature = (targets, fanouts, *, seed=None) -> "Sample")]
     fn sample_neighbors<'py>(
         &self,
         py: Python<'py>,
         targets: Ids,
-        fanouts: &Bound<'_, PyAny>,
+        fanouts: Fanouts,
         seed: Option<Seed>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (fanouts, seed) = (budgets(fanouts)?, Seed::or_next(seed));
+        let (fanouts, seed) = (fanouts.0, Seed::or_next(seed));
         sample_tuple(
             py,
             self.ask_for_each(py, targets.len(), |own| own.sample_neighbors(&targets, &fanouts, seed))?,
@@ -47,15 +49,15 @@ impl Topology {
     ///
     /// Hop `i` chooses `sizes[i]` of the predecessors of all nodes reached so far, or all of them for `None`.
     /// Its block has every edge from a chosen node to a reached one.
-    #[pyo3(signature = (targets, sizes: "Iterable[SupportsIndex | None]", *, seed=None) -> "Sample")]
+    #[pyo3(signature = (targets, sizes, *, seed=None) -> "Sample")]
     fn sample_layers<'py>(
         &self,
         py: Python<'py>,
         targets: Ids,
-        sizes: &Bound<'_, PyAny>,
+        sizes: Fanouts,
         seed: Option<Seed>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (sizes, seed) = (budgets(sizes)?, Seed::or_next(seed));
+        let (sizes, seed) = (sizes.0, Seed::or_next(seed));
         sample_tuple(
             py,
             self.ask_for_each(py, targets.len(), |own| own.sample_layers(&targets, &sizes, seed))?,
@@ -135,19 +137,27 @@ impl Topology {
 }
 
 /// A count for each hop, where `None` is no limit.
-fn budgets(counts: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
-    let budget = |count: Bound<'_, PyAny>| match count.is_none() {
-        true => Ok(usize::MAX),
-        false => integer(&count)?.ok_or_else(|| {
-            PyValueError::new_err(format!("a hop cannot keep {count}; expected a count, or None for all"))
-        }),
-    };
-    let budgets: Vec<_> =
-        counts.try_iter()?.take(MOST_HOPS + 1).map(|count| budget(count?)).collect::<PyResult<_>>()?;
-    if budgets.len() > MOST_HOPS {
-        return Err(PyValueError::new_err(format!("there are more hops than the limit of {MOST_HOPS}")));
+pub(crate) struct Fanouts(pub(crate) Vec<usize>);
+
+impl FromPyObject<'_, '_> for Fanouts {
+    type Error = PyErr;
+
+    const INPUT_TYPE: PyStaticExpr = hint!("Iterable[SupportsIndex | None]");
+
+    fn extract(counts: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let budget = |count: Bound<'_, PyAny>| match count.is_none() {
+            true => Ok(usize::MAX),
+            false => integer(&count)?.ok_or_else(|| {
+                PyValueError::new_err(format!("a hop cannot keep {count}; expected a count, or None for all"))
+            }),
+        };
+        let budgets: Vec<_> =
+            counts.try_iter()?.take(MOST_HOPS + 1).map(|count| budget(count?)).collect::<PyResult<_>>()?;
+        if budgets.len() > MOST_HOPS {
+            return Err(PyValueError::new_err(format!("there are more hops than the limit of {MOST_HOPS}")));
+        }
+        Ok(Self(budgets))
     }
-    Ok(budgets)
 }
 
 fn sample_tuple(py: Python<'_>, sample: Sample) -> PyResult<Bound<'_, PyAny>> {

@@ -51,7 +51,7 @@ impl FromPyObject<'_, '_> for RelationKey {
 }
 
 impl RelationKey {
-    pub(super) fn number(&self, operation: &str, schema: &Schema) -> PyResult<usize> {
+    pub(crate) fn number(&self, operation: &str, schema: &Schema) -> PyResult<usize> {
         match self {
             Self::Name(name) => schema.find_relation(operation, name.as_str()),
             Self::Names([source, name, target]) => {
@@ -86,7 +86,7 @@ where
 }
 
 /// [`entries`], with the number of each relation.
-pub(super) fn relation_entries<'py, Value: FromPyObjectOwned<'py>>(
+pub(crate) fn relation_entries<'py, Value: FromPyObjectOwned<'py>>(
     operation: &str,
     schema: &Schema,
     mapping: &Bound<'py, PyAny>,
@@ -107,7 +107,7 @@ pub(super) fn relation_tuples<'py>(
     relations.iter().map(|relation| tuple.call1(relation.names())).collect()
 }
 
-pub(super) fn by_type<'py>(
+pub(crate) fn by_type<'py>(
     py: Python<'py>,
     schema: &Schema,
     values: impl IntoIterator<Item = impl IntoPyObject<'py>>,

@@ -8,4 +8,6 @@ mod pickling;
 mod transforms;
 
 pub(crate) use class::TypedTopology;
+pub(crate) use construction::Pairs;
 pub(crate) use derived::TypedDerived;
+pub(crate) use keys::{RelationKey, by_type, relation_entries};

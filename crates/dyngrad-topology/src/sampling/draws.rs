@@ -4,15 +4,24 @@ use dyngrad_kernels::RandomKey;
 
 /// Keeps the samplers' numbers apart when they are given the same seed.
 #[derive(Clone, Copy)]
-pub(super) enum Purpose {
+pub(crate) enum Purpose {
     Neighbors,
     Layers,
     Walks,
     Restarts,
     Negatives,
+    Shuffle,
+    Batch,
 }
 
-pub(super) struct Draws {
+impl Purpose {
+    /// Trainers count their streams up from 0, so these count down from the top.
+    fn stream(self, part: usize) -> u64 {
+        !((self as u64) << 32 | part as u64)
+    }
+}
+
+pub(crate) struct Draws {
     seed: u64,
     stream: u64,
     key: RandomKey,
@@ -21,10 +30,20 @@ pub(super) struct Draws {
 
 impl Draws {
     /// The numbers for one `part` of a sample, such as a hop or a walk.
-    pub(super) fn new(seed: u64, purpose: Purpose, part: usize) -> Self {
-        // Trainers count their streams up from 0, so these count down from the top.
-        let stream = !((purpose as u64) << 32 | part as u64);
+    pub(crate) fn new(seed: u64, purpose: Purpose, part: usize) -> Self {
+        let stream = purpose.stream(part);
         Self { seed, stream, key: RandomKey::new(seed, stream, 0), drawn: 0 }
+    }
+
+    /// A key for one of any number of uses, such as epochs.
+    pub(crate) fn key(seed: u64, purpose: Purpose, ordinal: u64) -> RandomKey {
+        RandomKey::new(seed, purpose.stream(0), ordinal)
+    }
+
+    /// The same as a seed.
+    pub(crate) fn seed(seed: u64, purpose: Purpose, ordinal: u64) -> u64 {
+        let [low, high] = Self::key(seed, purpose, ordinal).words();
+        u64::from(high) << 32 | u64::from(low)
     }
 
     #[inline(always)]
@@ -48,7 +67,7 @@ impl Draws {
 
     /// Uniform below a positive `bound`, by Lemire's method: the products that would bias it are redrawn.
     #[inline(always)]
-    pub(super) fn below(&mut self, bound: u32) -> u32 {
+    pub(crate) fn below(&mut self, bound: u32) -> u32 {
         loop {
             let product = u64::from(self.bits()) * u64::from(bound);
             if product as u32 >= bound || product as u32 >= bound.wrapping_neg() % bound {
@@ -58,7 +77,7 @@ impl Draws {
     }
 
     /// As [`below`](Self::below), in 64 bits.
-    pub(super) fn below_wide(&mut self, bound: u64) -> u64 {
+    pub(crate) fn below_wide(&mut self, bound: u64) -> u64 {
         loop {
             let product = u128::from(self.wide_bits()) * u128::from(bound);
             if product as u64 >= bound || product as u64 >= bound.wrapping_neg() % bound {
@@ -67,7 +86,12 @@ impl Draws {
         }
     }
 
-    pub(super) fn happens(&mut self, chance: f64) -> bool {
+    /// Above 0, with a mean of 1.
+    pub(crate) fn exponential(&mut self) -> f64 {
+        -((f64::from(self.bits()) + 0.5) / (1u64 << 32) as f64).ln()
+    }
+
+    pub(crate) fn happens(&mut self, chance: f64) -> bool {
         ((self.wide_bits() >> 11) as f64) < chance * (1u64 << 53) as f64
     }
 }

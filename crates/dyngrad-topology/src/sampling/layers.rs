@@ -22,7 +22,7 @@ impl Topology {
         let mut numbering = self.numbered_targets(OPERATION, targets)?;
         let mut hops = Vec::new();
         for (hop, &size) in sizes.iter().enumerate() {
-            let rows = self.incoming_rows(numbering.nodes());
+            let rows = self.incoming().rows_of(numbering.nodes());
             let is_kept = self.kept_edges(&rows, size, Draws::new(seed, Purpose::Layers, hop))?;
             let (mut offsets, mut places, mut is_kept) = (vec![0], Vec::new(), is_kept.into_iter());
             for row in rows {

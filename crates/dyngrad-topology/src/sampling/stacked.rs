@@ -49,7 +49,7 @@ pub fn stack_neighbors(
     let mut last = Numbering::new(count);
     last.renumber(&mut all_checked(OPERATION, "node", targets, count)?);
     stack(OPERATION, last.into_nodes(), hop_count, |hop, nodes| {
-        let rows = parent.incoming_rows(nodes);
+        let rows = parent.incoming().rows_of(nodes);
         let lengths = rows.iter().map(|row| row.len().min(fanout) + usize::from(self_loops));
         let (_, mut sources) = room_for_rows(OPERATION, lengths)?;
         let mut parent_edges = room_for(OPERATION, "edge", sources.capacity())?;

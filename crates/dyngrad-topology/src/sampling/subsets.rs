@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
 use super::draws::Draws;
 
 const WORD: u32 = u64::BITS;
@@ -39,6 +41,43 @@ impl Subsets {
             self.choose_among_many(len, &mut chosen[first..]);
             chosen[first..].iter_mut().for_each(|member| *member += range.start);
         }
+    }
+
+    /// As [`choose`](Self::choose), among the numbers that are allowed. It looks at few others than it takes.
+    pub(super) fn choose_allowed(
+        &mut self,
+        range: Range<u32>,
+        count: usize,
+        is_allowed: impl Fn(u32) -> bool,
+        chosen: &mut Vec<u32>,
+    ) {
+        if range.len() <= count {
+            return chosen.extend(range.filter(|&member| is_allowed(member)));
+        }
+        let first = chosen.len();
+        self.choose(range.clone(), count, chosen);
+        if chosen[first..].iter().all(|&member| is_allowed(member)) {
+            return;
+        }
+        // No allowed number is favoured by going on with those that have not been drawn.
+        let drawn = chosen.split_off(first);
+        chosen.extend(drawn.iter().filter(|&&member| is_allowed(member)));
+        let mut seen = FxHashSet::from_iter(drawn);
+        while chosen.len() - first < count && 2 * seen.len() < range.len() {
+            let member = range.start + self.draws.below(range.len() as u32);
+            chosen.extend((seen.insert(member) && is_allowed(member)).then_some(member));
+        }
+        if chosen.len() - first < count {
+            let rest: Vec<_> = range.filter(|member| !seen.contains(member) && is_allowed(*member)).collect();
+            let missing = chosen.len();
+            self.choose(0..rest.len() as u32, first + count - missing, chosen);
+            chosen[missing..].iter_mut().for_each(|member| *member = rest[*member as usize]);
+        }
+        chosen[first..].sort_unstable();
+    }
+
+    pub(super) fn draws(&mut self) -> &mut Draws {
+        &mut self.draws
     }
 
     fn choose_among_many(&mut self, len: u32, members: &mut [u32]) {

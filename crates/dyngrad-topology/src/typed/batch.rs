@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::TypedTopology;
+use super::topology::kind_between;
 use crate::Topology;
 use crate::error::{Result, fail};
 
@@ -15,20 +16,28 @@ impl TypedTopology {
         let Some(first) = members.first() else {
             fail!(Usage, "batch: there are no graphs to take the types and relations from");
         };
-        let mut nodes = vec![Vec::new(); first.nodes.len()];
-        let mut edges = vec![Vec::new(); first.edges.len()];
+        first.batch_like(&members)
+    }
+
+    /// A batch of any number of `members`, with this graph's types and relations.
+    pub(crate) fn batch_like(&self, members: &[&Self]) -> Result<Self> {
+        let mut nodes = vec![Vec::new(); self.nodes.len()];
+        let mut edges = vec![Vec::new(); self.edges.len()];
         for (position, member) in members.iter().enumerate() {
-            let [types, relations] = first.numbers_in(member, position)?;
+            let [types, relations] = self.numbers_in(member, position)?;
             nodes.iter_mut().zip(types).for_each(|(all, own)| all.push(&member.nodes[own]));
             edges.iter_mut().zip(relations).for_each(|(all, own)| all.push(&member.edges[own]));
         }
-        let [nodes, edges] =
-            [nodes, edges].map(|lists| lists.into_iter().map(Topology::batch).collect::<Result<_>>());
-        Ok(Self { schema: Arc::clone(&first.schema), nodes: nodes?, edges: edges? })
+        let nodes: Vec<_> = nodes.into_iter().map(Topology::batch).collect::<Result<_>>()?;
+        let edges = self.schema.relations().iter().zip(edges);
+        let edges = edges.map(|(relation, own)| {
+            Ok(Topology::batch(own)?.with_kind(kind_between(&nodes, relation.ends())))
+        });
+        Ok(Self { schema: Arc::clone(&self.schema), edges: edges.collect::<Result<_>>()?, nodes })
     }
 
     /// The numbers that this graph's types and relations have in a `member` of its batch.
-    fn numbers_in(&self, member: &Self, position: usize) -> Result<[Vec<usize>; 2]> {
+    pub(crate) fn numbers_in(&self, member: &Self, position: usize) -> Result<[Vec<usize>; 2]> {
         if self.schema == member.schema {
             return Ok([self.nodes.len(), self.edges.len()].map(|count| (0..count).collect()));
         }

@@ -6,7 +6,7 @@ use super::topology::between;
 use super::{NodeTypeKey, RelationKey, TypedTopology};
 use crate::error::{Result, fail};
 use crate::parts::TARGETS;
-use crate::{Topology, TopologyKind};
+use crate::{Derived, Topology, TopologyKind};
 
 /// A typed graph made from another, its *parent*, with the parent's id of each node and edge.
 ///
@@ -60,6 +60,12 @@ impl TypedDerived {
     /// [`parent_edges`](Self::parent_edges) for each relation.
     pub fn all_parent_edges(&self) -> &[Vec<u32>] {
         &self.parent_edges
+    }
+
+    /// For a graph with one type and one relation.
+    pub(crate) fn into_only_relation(mut self) -> Derived {
+        let (parent_nodes, parent_edges) = (self.parent_nodes.remove(0), self.parent_edges.remove(0));
+        Derived { topology: self.topology.edges.remove(0), parent_nodes, parent_edges }
     }
 }
 

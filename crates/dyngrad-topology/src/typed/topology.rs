@@ -154,9 +154,13 @@ impl TypedTopology {
     }
 }
 
+pub(super) fn kind_between(nodes: &[Topology], [from, to]: [usize; 2]) -> TopologyKind {
+    if from == to { nodes[from].kind() } else { TopologyKind::Bipartite }
+}
+
 /// `plain` as a relation between two of these types of `nodes`, with their kind and their members.
 pub(super) fn between(nodes: &[Topology], [from, to]: [usize; 2], plain: Topology) -> Topology {
-    let plain = plain.with_kind(if from == to { nodes[from].kind() } else { TopologyKind::Bipartite });
+    let plain = plain.with_kind(kind_between(nodes, [from, to]));
     match nodes[from].graph_count() {
         1 => plain,
         count => plain.with_owners(
