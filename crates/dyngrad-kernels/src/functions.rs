@@ -10,7 +10,7 @@ use crate::activations::{Group, INTERLEAVED, log_add_exp, sigmoid, tanh};
 use crate::elementary;
 use crate::gamma::{digamma, ln_gamma};
 use crate::integers::{self, Integer, integer_in, word_of};
-use crate::power::powers;
+use crate::power;
 use crate::simd::{Vectors, end_block};
 
 /// Floats in a register.
@@ -195,9 +195,19 @@ impl Sweep {
         Self { to, from, len }
     }
 
+    /// The second operand, if it is one number.
+    #[inline(always)]
+    pub(crate) fn constant_second(self) -> Option<f32> {
+        // SAFETY: the contract of `new`.
+        self.from[1].is_constant().then(|| unsafe { *self.from[1].start })
+    }
+
     /// Copies of both operands' blocks, which tell the compiler that the result overlaps neither.
     #[inline(always)]
-    fn apply_to_blocks<const N: usize>(self, function: impl Fn(&[f32; N], &[f32; N], &mut [f32; N])) {
+    pub(crate) fn apply_to_blocks<const N: usize>(
+        self,
+        function: impl Fn(&[f32; N], &[f32; N], &mut [f32; N]),
+    ) {
         const { assert!(BLOCK.is_multiple_of(N)) };
         let [a, b] = self.from;
         for block in 0..self.len.div_ceil(N) {
@@ -365,10 +375,7 @@ pub(crate) fn binary<I: Vectors>(isa: I, function: Binary, sweep: Sweep) {
         Binary::Keep => unrolled!(sweep, isa, |a, b| ops.select(zero, a, ops.eq(b, zero))),
         Binary::Drop => unrolled!(sweep, isa, |a, b| ops.select(a, zero, ops.eq(b, zero))),
         Binary::FirstScalingGradient | Binary::FirstRedirectingGradient => unrolled!(sweep, isa, |a, _| a),
-        Binary::Pow => sweep.apply_to_blocks::<BLOCK>(
-            #[inline(always)]
-            |a, b, to| powers(a, b, to),
-        ),
+        Binary::Pow => power::apply(sweep),
         Binary::LeakyRelu => unrolled!(sweep, isa, |a, b| ops.select(a, ops.mul(a, b), ops.gt(a, zero))),
         Binary::Huber => sweep!(sweep, isa, |a, b| {
             let (distance, near) = (ops.abs(a), ops.min(ops.abs(a), b));

@@ -3,6 +3,7 @@
 use std::f64::consts::{LN_2, LOG2_E};
 
 use crate::elementary::{ROUNDER, wide_ln};
+use crate::functions::{BLOCK, Sweep};
 
 /// Whole exponents up to this are multiplied out.
 const LARGEST_MULTIPLIED: f32 = 4.0;
@@ -66,23 +67,27 @@ fn by_logarithm(a: f32, b: f32) -> f32 {
     if (a < 0.0) & is_odd { -size } else { size }
 }
 
+/// The usual exponents, if they are constant, have loops of their own.
 #[inline(always)]
-pub(crate) fn powers(a: &[f32], b: &[f32], to: &mut [f32]) {
-    let pairs = || a.iter().zip(b).map(|(&a, &b)| (a, b));
-    let first = b.first().map_or(0, |first| first.to_bits());
-    let is_uniform = b.iter().fold(0, |differences, b| differences | b.to_bits() ^ first) == 0;
-    macro_rules! if_all_are {
+pub(crate) fn apply(sweep: Sweep) {
+    macro_rules! if_it_is {
         ($function:ident: $($exponent:literal),*) => {$(
-            if is_uniform && first == f32::to_bits($exponent) {
-                for (to, &a) in to.iter_mut().zip(a) {
-                    *to = $function(a, $exponent);
-                }
-                return;
+            if sweep.constant_second() == Some($exponent) {
+                return sweep.apply_to_each(#[inline(always)] |a, _| $function(a, $exponent));
             }
         )*};
     }
-    if_all_are!(multiplied: 2.0, 3.0);
-    if_all_are!(divided: 0.5, -0.5, -1.0, -2.0);
+    if_it_is!(multiplied: 2.0, 3.0);
+    if_it_is!(divided: 0.5, -0.5, -1.0, -2.0);
+    sweep.apply_to_blocks::<BLOCK>(
+        #[inline(always)]
+        |a, b, to| powers(a, b, to),
+    );
+}
+
+#[inline(always)]
+fn powers(a: &[f32], b: &[f32], to: &mut [f32]) {
+    let pairs = || a.iter().zip(b).map(|(&a, &b)| (a, b));
     if b.iter().fold(true, |all, &b| all & is_multiplied(b)) {
         for (to, (a, b)) in to.iter_mut().zip(pairs()) {
             *to = multiplied(a, b);

@@ -1,7 +1,5 @@
 //! Short rows, a group at a time. Each has a lane of its own, so that nothing is done once a row.
 
-#![expect(clippy::needless_range_loop, reason = "plain loops over lanes become single instructions")]
-
 use std::ops::Range;
 
 use super::{GROUP_ROWS, Softmax, logs};

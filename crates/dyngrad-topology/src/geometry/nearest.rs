@@ -26,7 +26,7 @@ impl Topology {
 fn search(cloud: &Cloud<'_>, k: usize, rows: &mut Rows) -> Result<()> {
     let k = if cloud.lattice.is_some() { k } else { k.min(cloud.len() - 1) };
     let (mut found, edge_count) = (Vec::new(), k.saturating_mul(cloud.len()));
-    rows.reserve(edge_count)?;
+    rows.allot(std::iter::repeat_n(k, cloud.len()))?;
     reserve(OPERATION, &mut found, edge_count)?;
     found.resize(edge_count, (0, [0; 3]));
 
@@ -47,7 +47,7 @@ fn search(cloud: &Cloud<'_>, k: usize, rows: &mut Rows) -> Result<()> {
         let images = Images::new(OPERATION, cloud, 0.0)?.all;
         fill(&mut found, k, &KdTree::new(cloud.positions, cloud.dimensions), &images);
     }
-    (0..cloud.len()).for_each(|node| rows.push(found[node * k..][..k].iter().copied()));
+    (0..cloud.len()).for_each(|node| rows.fill(node as u32, found[node * k..][..k].iter().copied()));
     Ok(())
 }
 

@@ -102,20 +102,33 @@ impl Rows {
         Ok(())
     }
 
-    /// Makes room for so many more edges.
-    pub(super) fn reserve(&mut self, edges: usize) -> Result<()> {
+    /// Makes room for the current graph, whose nodes have these numbers of edges.
+    pub(super) fn allot(&mut self, degrees: impl Iterator<Item = usize> + Clone) -> Result<()> {
+        let edges = degrees.clone().fold(0, usize::saturating_add);
         self.check_room(edges)?;
         reserve(self.operation, &mut self.sources, edges)?;
-        self.shifts.as_mut().map_or(Ok(()), |shifts| reserve(self.operation, shifts, edges * self.dimensions))
+        if let Some(shifts) = &mut self.shifts {
+            reserve(self.operation, shifts, edges * self.dimensions)?;
+            shifts.resize(shifts.len() + edges * self.dimensions, 0);
+        }
+        let mut end = self.sources.len();
+        self.offsets.extend(degrees.map(|degree| {
+            end += degree;
+            end as u32
+        }));
+        self.sources.resize(end, 0);
+        Ok(())
     }
 
-    /// Adds the next node's edges, whose sources count from 0 in its own graph.
-    pub(super) fn push(&mut self, row: impl Iterator<Item = (u32, Shift)> + Clone) {
-        self.sources.extend(row.clone().map(|(source, _)| self.first + source));
-        if let Some(shifts) = &mut self.shifts {
-            row.for_each(|(_, shift)| shift[..self.dimensions].iter().for_each(|&cells| shifts.push(cells)));
+    /// Sets a node's edges. It and their sources count from 0 in the current graph.
+    pub(super) fn fill(&mut self, node: u32, row: impl Iterator<Item = (u32, Shift)>) {
+        for (edge, (source, shift)) in (self.offsets[(self.first + node) as usize] as usize..).zip(row) {
+            self.sources[edge] = self.first + source;
+            if let Some(shifts) = &mut self.shifts {
+                let own = &mut shifts[edge * self.dimensions..][..self.dimensions];
+                own.iter_mut().zip(shift).for_each(|(own, cells)| *own = cells);
+            }
         }
-        self.offsets.push(self.sources.len() as u32);
     }
 }
 

@@ -56,7 +56,8 @@ fn search(cloud: &Cloud<'_>, cutoff: f64, rows: &mut Rows) -> Result<()> {
         })?;
     }
 
-    let (mut found, mut spans, mut row) = (Vec::new(), vec![(0, 0..0); cloud.len()], Vec::new());
+    let (mut found, mut row, mut targets, mut degrees) =
+        (Vec::new(), Vec::new(), Vec::new(), vec![0; cloud.len()]);
     bins.for_each(|target, around| {
         row.resize(row.len().max(around.iter().map(|bin| bin.len()).sum()), 0);
         let mut len = 0;
@@ -68,19 +69,17 @@ fn search(cloud: &Cloud<'_>, cutoff: f64, rows: &mut Rows) -> Result<()> {
         }
         row[..len].sort_unstable();
         reserve(OPERATION, &mut found, len)?;
-        spans[all[target.image as usize].node as usize] = (target.image, found.len()..found.len() + len);
+        targets.push(&all[target.image as usize]);
+        degrees[all[target.image as usize].node as usize] = len;
         found.extend_from_slice(&row[..len]);
         Ok(())
     })?;
-    rows.reserve(found.len())?;
-    for (target, span) in spans {
-        let (target, sources) = (&all[target as usize], found[span].iter());
-        match cloud.lattice {
-            None => rows.push(sources.map(|&source| (source, [0; 3]))),
-            Some(_) => rows.push(
-                sources.map(|&source| &all[source as usize]).map(|it| (it.node, it.shift_from(target))),
-            ),
-        }
+    rows.allot(degrees.iter().copied())?;
+    // Still in order of place, so that most of a node's sources are in the cache from the node before.
+    let mut sources = found.into_iter().map(|source| &all[source as usize]);
+    for target in targets {
+        let own = sources.by_ref().take(degrees[target.node as usize]);
+        rows.fill(target.node, own.map(|source| (source.node, source.shift_from(target))));
     }
     Ok(())
 }
