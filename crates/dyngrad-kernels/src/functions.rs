@@ -336,7 +336,10 @@ pub(crate) fn unary<I: Vectors>(isa: I, function: Unary, sweep: Sweep) {
         Unary::Round => each!(sweep, |a, _| a.round_ties_even()),
         Unary::Floor => each!(sweep, |a, _| a.floor()),
         Unary::Ceil => each!(sweep, |a, _| a.ceil()),
-        Unary::Sign => each!(sweep, |a, _| if a.abs() > 0.0 { 1f32.copysign(a) } else { a.abs() }),
+        Unary::Sign => unrolled!(sweep, isa, |a, _| {
+            let unless_positive = ops.select(ops.splat(-1.0), ops.abs(a), ops.lt(a, zero));
+            ops.select(ops.one(), unless_positive, ops.gt(a, zero))
+        }),
         Unary::ToFloat => each!(sweep, |a, _| integer_in(a) as f32),
         Unary::ToInteger => each!(sweep, |a, _| word_of(integers::truncated(a))),
         Unary::ExpM1 => each!(sweep, |a, _| elementary::exp_m1::<I>(a)),
