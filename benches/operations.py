@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from operation_cases import CASES, Case, Fixed, Input
+from operation_pairs import CASES, Case, Fixed, Input
 
 import dyngrad as dg
 

@@ -11,7 +11,7 @@ import dyngrad as dg
 
 torch = pytest.importorskip("torch")
 sys.path.insert(0, str(Path(__file__).parents[2] / "benches"))
-from operation_cases import CASES, sparsemax  # noqa: E402
+from operation_pairs import CASES, sparsemax  # noqa: E402
 from operations import Sides  # noqa: E402
 
 SHAPE = (16, 16)
