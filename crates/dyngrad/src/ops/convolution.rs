@@ -7,6 +7,9 @@ use crate::base::error::{Result, fail};
 use crate::base::shape::{Shape, resolve_axis};
 use crate::graph::{Expr, Operand};
 
+/// Windows up to this size keep it on any axis, so that short sequences batch with long ones.
+const KEPT_WINDOW: usize = 256;
+
 /// What a window does at the ends of an axis of `n` entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -84,6 +87,10 @@ impl Expr<'_> {
     #[track_caller]
     pub fn max_pool(self, axis: isize, size: usize, step: usize, padding: Padding) -> Self {
         self.graph().compose("max_pool", || {
+            // At twice the length every window covers the whole axis, and more would only be padding.
+            let shape = self.symbolic_shape()?;
+            let enough = shape[resolve_axis(axis, shape.len(), &shape)?].saturating_mul(2).max(KEPT_WINDOW);
+            let size = if padding == Padding::Same { size.min(enough) } else { size };
             let windows =
                 self.padded(axis, size, step, padding, f32::NEG_INFINITY)?.windows(axis, size, step);
             Ok(windows.max_axis(if axis < 0 { axis } else { axis + 1 }))

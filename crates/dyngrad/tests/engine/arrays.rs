@@ -481,9 +481,12 @@ fn bad_calls_name_the_operation_and_the_cause() {
     }
     assert_eq!(graph.node_count(), nodes);
     let huge = usize::MAX;
-    for failed in
-        [x.pad(0, huge, huge, 0.0), x.windows(0, huge, 1), x.max_pool(0, huge, 1, Same), x.attention(x, x, 0)]
-    {
+    for failed in [
+        x.pad(0, huge, huge, 0.0),
+        x.windows(0, huge, 1),
+        x.max_pool(0, huge, 1, Valid),
+        x.attention(x, x, 0),
+    ] {
         assert!(failed.shape().is_err());
     }
     assert_eq!(x.step_by(0, huge).shape().unwrap(), [1, 3]);
@@ -567,5 +570,15 @@ fn a_custom_operation_that_fails_gives_an_error_until_it_is_dropped() {
         }
         graph.revert();
         assert_eq!(x.to_vec().unwrap(), [2.0; 2]);
+    }
+}
+
+#[test]
+fn a_pooling_window_far_longer_than_its_axis_takes_the_largest_of_all() {
+    let graph = Graph::inference(&device());
+    for (len, step, peak) in [(3, 1, 0), (300, 1, 0), (300, 1, 299), (300, 7, 0), (300, 7, 299)] {
+        let values = Vec::from_iter((0..len).map(|at| f32::from(at == peak)));
+        let pooled = graph.input(&values, &[len, 1]).max_pool(0, usize::MAX, step, Same);
+        assert_eq!(pooled.to_vec().unwrap(), vec![1.0; len.div_ceil(step)]);
     }
 }
