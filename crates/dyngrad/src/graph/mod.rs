@@ -1,6 +1,7 @@
 //! Graphs and their expressions: recording on a tape, and having it planned and run when a value is read.
 
 pub(crate) mod cell;
+mod conversions;
 mod custom;
 mod device;
 mod evaluation;

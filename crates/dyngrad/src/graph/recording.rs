@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 
-use super::workspace::{Conversion, stale};
+use super::workspace::stale;
 use super::{Expr, Exprs, Graph, Mark, Workspace};
 use crate::base::error::{Error, Result};
 use crate::base::source::CallSite;
@@ -80,27 +80,6 @@ impl<'g> Recorder<'g, '_> {
     pub(crate) fn look_at_shape(&mut self, node: NodeId) -> Result<()> {
         self.workspace.observed.shapes += 1;
         self.workspace.tape.check_rows_known(node).inspect_err(|_| self.workspace.observed.failures += 1)
-    }
-
-    /// Says that another library takes the value of `node` to compute with.
-    pub(crate) fn note_conversion(&mut self, node: NodeId, call: (&'static str, &'static Location<'static>)) {
-        let conversion = Conversion { node, next: self.workspace.tape.len(), site: self.call_site(call) };
-        // A value that is read again and again must not fill the list.
-        if self
-            .workspace
-            .conversions
-            .last()
-            .is_none_or(|last| (last.node, last.next) != (node, conversion.next))
-        {
-            self.workspace.conversions.push(conversion);
-        }
-    }
-
-    /// Those that were made after the node `first`, and before `last`.
-    pub(crate) fn conversions(&self, first: NodeId, last: NodeId) -> &[Conversion] {
-        let all = &self.workspace.conversions;
-        let [start, end] = [first, last].map(|node| all.partition_point(|own| own.next <= node));
-        &all[start.min(end)..end]
     }
 
     pub(crate) fn drop_from(&mut self, first: NodeId) {

@@ -6,12 +6,13 @@ use std::panic::Location;
 use smallvec::SmallVec;
 
 use super::cell::Instances;
+use super::conversions::Conversion;
 use super::evaluation::{Evaluation, PLANNING_BYTES};
 use super::substitution::{Substitution, Substitutions};
 use super::{Device, Policy, Reads};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::memory::check_fits;
-use crate::base::source::{CallSite, Locate};
+use crate::base::source::Locate;
 use crate::tape::{self, Handle, Kind, MAX_NODES, NodeId, Tape};
 
 /// All of a graph's memory. Its device passes it on to a later graph.
@@ -38,15 +39,6 @@ pub(crate) struct Workspace {
     pub(super) composing: Option<(&'static str, &'static Location<'static>)>,
     /// The user's name for the read that is under way, if it is not ours.
     pub(super) reading: Option<&'static str>,
-}
-
-/// A value that another library has taken to compute with. A gradient cannot follow it there.
-#[derive(Clone)]
-pub(crate) struct Conversion {
-    pub node: NodeId,
-    /// No node before this one can have been made from it.
-    pub next: NodeId,
-    pub site: CallSite,
 }
 
 /// How far a graph had got at some moment.

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use crate::base::error::{Result, fail};
-use crate::graph::{CustomOperation, Expr, Graph, Operand, Recorder};
+use crate::graph::{CustomOperation, Expr, Graph, Operand};
 use crate::rewrite::Differentiation;
 use crate::tape::operations::Custom;
 use crate::tape::{Kind, NodeId, Operation, Tape};
@@ -42,8 +42,8 @@ impl Expr<'_> {
                 let result = recorder.resolve(self)?;
                 let nodes = variables.iter().map(|x| x.to_own_node(recorder)).collect::<Result<Vec<_>>>()?;
                 check(recorder.tape(), result, &nodes)?;
-                let mut begun = Differentiation::begin(recorder.tape(), result, &nodes)?;
-                check_conversions(recorder, &mut begun, result).map(|()| (begun, nodes))
+                recorder.check_conversions(result, &nodes)?;
+                Differentiation::begin(recorder.tape(), result, &nodes).map(|begun| (begun, nodes))
             })?;
             while let Some((node, gradient)) =
                 graph.with_recorder(|recorder| differentiation.advance(recorder.tape()))?
@@ -81,25 +81,6 @@ fn check(tape: &Tape, result: NodeId, variables: &[NodeId]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// What another library has made of a value may have come back as a constant, and its share would silently be missing.
-fn check_conversions(
-    recorder: &mut Recorder<'_, '_>,
-    begun: &mut Differentiation,
-    result: NodeId,
-) -> Result<()> {
-    let conversions = recorder.conversions(begun.first(), result).to_vec();
-    let nodes = Vec::from_iter(conversions.iter().map(|conversion| conversion.node));
-    match begun.first_dependent(recorder.tape(), &nodes)? {
-        Some(at) => fail!(
-            Usage,
-            "a value that depends on the variable left the graph at {}, and its gradient would be lost; \
-             use dyngrad's operations there, or numpy() or item() for just the value",
-            conversions[at].site.line()
-        ),
-        None => Ok(()),
-    }
 }
 
 /// Asks a user's operation for its arguments' shares.

@@ -16,14 +16,19 @@ const NODE_BYTES: usize = 128;
 
 /// What a gradient is taken at.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Variable {
+pub(crate) enum Variable {
     Node(NodeId),
     /// Every use of the parameter with this id.
     Parameter(usize),
 }
 
 impl Variable {
-    fn of(tape: &Tape, node: NodeId) -> Self {
+    /// No earlier node depends on it.
+    pub(crate) fn first(self) -> NodeId {
+        if let Self::Node(node) = self { node } else { 0 }
+    }
+
+    pub(crate) fn of(tape: &Tape, node: NodeId) -> Self {
         match tape[node].kind {
             Kind::Parameter(number) | Kind::Table(number) => {
                 Self::Parameter(tape.parameters[number as usize].id())
@@ -37,6 +42,7 @@ pub(crate) struct Differentiation {
     ledger: Ledger,
     /// The place of each one's shares. These come before all others.
     variables: FxHashMap<Variable, u32>,
+    /// No earlier node depends on a variable.
     first: NodeId,
     /// The nodes that have yet to pass their gradients on, in order.
     waiting: Vec<NodeId>,
@@ -52,7 +58,7 @@ impl Differentiation {
             waiting: Vec::new(),
         };
         for variable in variables.iter().map(|&node| Variable::of(tape, node)) {
-            this.first = if let Variable::Node(node) = variable { this.first.min(node) } else { 0 };
+            this.first = this.first.min(variable.first());
             let place = this.variables.len() as u32;
             this.variables.entry(variable).or_insert(place);
         }
@@ -63,22 +69,11 @@ impl Differentiation {
         Ok(this)
     }
 
-    /// No earlier node depends on a variable.
-    pub(crate) fn first(&self) -> NodeId {
-        self.first
-    }
-
-    /// Which of the `others`, if any, depends on a variable. It must come before [`advance`](Self::advance).
-    pub(crate) fn first_dependent(&mut self, tape: &Tape, others: &[NodeId]) -> Result<Option<usize>> {
-        self.discover(tape, others)?;
-        Ok(others.iter().position(|&node| self.ledger.place(node).is_some()))
-    }
-
     /// Goes on until it is done, or has come to a user's operation. Then it gives that node and its gradient.
     pub(crate) fn advance(&mut self, tape: &mut Tape) -> Result<Option<(NodeId, NodeId)>> {
         loop {
             if !self.ledger.substitutes.is_empty() {
-                self.discover(tape, &[])?;
+                self.discover(tape)?;
             }
             let Some(node) = self.waiting.pop() else { return Ok(None) };
             let place = self.ledger.place(node).expect("its gradient is wanted");
@@ -116,11 +111,11 @@ impl Differentiation {
         variables.iter().map(gradient).collect()
     }
 
-    /// Finds the nodes behind the substitutes and the `others` that depend on a variable.
-    fn discover(&mut self, tape: &Tape, others: &[NodeId]) -> Result<()> {
+    /// Finds the nodes behind the substitutes that depend on a variable.
+    fn discover(&mut self, tape: &Tape) -> Result<()> {
         let substitutes = std::mem::take(&mut self.ledger.substitutes);
         let (mut unvisited, mut found) =
-            (Vec::from_iter(substitutes.iter().map(|(node, _)| node).chain(others).copied()), Vec::new());
+            (Vec::from_iter(substitutes.iter().map(|&(node, _)| node)), Vec::new());
         while let Some(node) = unvisited.pop() {
             if node < self.first || self.ledger.places.contains_key(&node) {
                 continue;

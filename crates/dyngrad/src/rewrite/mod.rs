@@ -15,7 +15,7 @@ mod scans;
 mod tests;
 mod trace;
 
-pub(crate) use differentiation::Differentiation;
+pub(crate) use differentiation::{Differentiation, Variable};
 pub(crate) use lowering::{Freedom, Lowering, Verbatim};
 pub(crate) use replacements::Replacements;
 pub(crate) use trace::Trace;
