@@ -189,3 +189,14 @@ def test_a_bad_substitute_is_named_and_changes_nothing():
             with pytest.raises(ValueError, match=cause), dg.substitute(layer, weights):
                 pass
         assert layer([0, 0]).item() == 0
+
+
+def test_the_grad_of_an_input_that_went_through_numpy_is_refused_and_others_are_not():
+    with dg.Graph():
+        x, other = dg.array([0.5]), dg.array([2.0])
+        loss = (other * np.sinc(x * 1) + other * other.numpy()).sum()
+        np.asarray(other)
+        loss.backward()
+        assert other.grad.tolist() == pytest.approx([2 / np.pi + 2])
+        with pytest.raises(ValueError, match=r"left the graph at .*test_grad.py:\d+"):
+            x.grad  # noqa: B018

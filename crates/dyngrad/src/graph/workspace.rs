@@ -276,6 +276,7 @@ impl Workspace {
     }
 
     pub(super) fn gradient_if_any(&mut self, device: &Device, node: NodeId) -> Result<Option<Vec<f32>>> {
+        self.evaluation.last_loss().map_or(Ok(()), |loss| self.check_conversions(loss, &[node]))?;
         self.evaluation.gradient(device, &mut self.tape, node)
     }
 

@@ -148,7 +148,7 @@ pub fn choose_as_loss(loss: Expr<'_>) -> Result<()> {
     loss.choose_as_loss()
 }
 
-/// Says that another library takes this value to compute with, so that [`Expr::grad`] refuses to go without it.
+/// Says that another library takes this value to compute with, so that no gradient silently goes without it.
 #[track_caller]
 pub fn note_conversion(expr: Expr<'_>) -> Result<()> {
     let call = ("conversion", std::panic::Location::caller());
