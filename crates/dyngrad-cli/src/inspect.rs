@@ -29,14 +29,14 @@ pub fn describe(device: &Device, path: &Path, reading: ReadOptions) -> Result<Re
         return Ok(loading::load(device, path)?.describe());
     }
     if path.is_dir() {
-        let set = graphs::read(path, reading);
+        let set = graphs::read_any(path, reading);
         let remark =
             |error| if GraphSet::is_in(path) { error } else { anyhow!("{error}; nor is there a model.json") };
         return Ok(graphs::describe_data(&set.map_err(remark)?));
     }
     if let Some(folder) = GraphSet::folder_of_part(path).filter(|_| reading.format.is_none()) {
         note(&format!("{} is a part of a data set; describing its folder", path.display()));
-        return Ok(graphs::describe_data(&graphs::read(folder, reading)?));
+        return Ok(graphs::describe_data(&graphs::read_any(folder, reading)?));
     }
     let source = reading.open(path)?;
     match reading.format.map_or_else(|| recognise(&source, reading), |asked| Some(asked.family())) {

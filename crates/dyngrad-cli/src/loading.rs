@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::input::WordForms;
 use crate::saved::{BuildContext, SavedModel};
-use crate::{graphs, lm, model_dir, tagger, tree};
+use crate::{graphs, links, lm, model_dir, tagger, tree};
 
 /// A [`Tagged`](crate::saved::Tagged) description of any task.
 #[derive(Deserialize)]
@@ -20,6 +20,7 @@ enum Description {
     Lm(lm::Description),
     Node(graphs::Description),
     Graph(graphs::Description),
+    Link(links::Description),
 }
 
 pub fn load(device: &Device, folder: &Path) -> Result<Box<dyn SavedModel>> {
@@ -52,6 +53,7 @@ fn build(context: BuildContext, description: Description) -> Result<Box<dyn Save
         Description::Tree(own) => Box::new(tree::Model::from_description(context, own)?),
         Description::Tagger(own) => Box::new(tagger::Model::from_description(context, own)?),
         Description::Lm(own) => Box::new(lm::Model::from_description(context, own)?),
+        Description::Link(own) => Box::new(links::Model::new(context, own)?),
         Description::Node(own) | Description::Graph(own) => Box::new(graphs::Model::new(context, own)?),
     })
 }

@@ -5,6 +5,7 @@ mod graphs;
 mod input;
 mod inspect;
 mod job;
+mod links;
 mod lm;
 mod loading;
 mod metrics;
@@ -24,7 +25,7 @@ use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use arguments::{Arguments, Command, TableFlags, Task, flag_for};
+use arguments::{Arguments, Command, LinkQuery, TableFlags, Task, flag_for};
 use clap::Parser;
 use dyngrad::{Device, Profiler, Ranks, host};
 use input::{ReadOptions, WordForms};
@@ -59,9 +60,13 @@ fn perform(device: &Device, ranks: &Ranks, arguments: &Arguments) -> Result<Repo
             let reading = ReadOptions { tables, part: *part, spelling: loading::spelling(model), ..reading };
             loading::load(device, model)?.eval(path, reading)
         }
-        Command::Predict { model, path, extras, sampling, tables } => {
+        Command::Predict { model, path, extras, sampling, links, tables } => {
             let reading = ReadOptions { tables, spelling: loading::spelling(model), ..reading };
-            loading::load(device, model)?.predict(path, reading, *extras, sampling)
+            let model = loading::load(device, model)?;
+            match *links == LinkQuery::default() {
+                true => model.predict(path, reading, *extras, sampling),
+                false => model.predict_links(path, reading, *extras, links),
+            }
         }
         Command::Inspect { path, tables } => {
             inspect::describe(device, path, ReadOptions { tables, ..reading })
@@ -82,6 +87,7 @@ fn train(device: &Device, ranks: &Ranks, task: &Task, mut reading: ReadOptions) 
         Task::Lm(options) => lm::train(device, ranks, options, reading),
         Task::Node(options) => graphs::train_nodes(device, ranks, options, reading),
         Task::Graph(options) => graphs::train_graphs(device, ranks, options, reading),
+        Task::Link(options) => links::train(device, ranks, options, reading),
     }
 }
 

@@ -17,6 +17,11 @@ pub enum Metrics {
     Perplexity(f64),
     /// The held-out nodes or graphs are often so few that only the loss tells epochs apart.
     WithLoss(f64, TargetMetrics),
+    Links {
+        auc: f64,
+        mrr: f64,
+        hits_at_10: f64,
+    },
 }
 
 /// The figures for each kind of target that a node or graph can have.
@@ -42,6 +47,9 @@ impl Metrics {
                 ("recall", spans.recall()),
                 ("f1", spans.f1()),
             ],
+            Self::Links { auc, mrr, hits_at_10 } => {
+                vec![("mrr", mrr), ("hits_at_10", hits_at_10), ("auc", auc)]
+            }
             Self::Perplexity(perplexity) => vec![("perplexity", perplexity)],
             Self::WithLoss(loss, TargetMetrics::Accuracy(accuracy)) => {
                 vec![("accuracy", accuracy), ("loss", loss)]

@@ -15,9 +15,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::weights_file::WeightsFile;
 
-const VERSION: u64 = 2;
-/// The keys of a description that format 1 lacks. A model without them keeps that format, for earlier releases.
-const KEYS_OF_2: [&str; 4] = ["edge_weight", "blanks", "word_column", "sentence_column"];
+const VERSION: u64 = 3;
+/// The keys of a description that each format added. A model has the first format that holds it, for earlier releases.
+const ADDED_KEYS: [(u64, &[&str]); 2] =
+    [(2, &["edge_weight", "blanks", "word_column", "sentence_column"]), (3, &["types"])];
 const MANIFEST: &str = "model.json";
 pub const CURVE: &str = "learning-curve.svg";
 /// The note in which a checkpoint holds the progress of its run.
@@ -54,7 +55,10 @@ impl ModelDir {
         let replaced = read::<serde::de::IgnoredAny>(&self.0).ok().map(|manifest| manifest.weights);
         let fingerprint = rustc_hash::FxBuildHasher.hash_one(serde_json::to_string(model)?);
         let keys = serde_json::to_value(model)?;
-        let format = if KEYS_OF_2.iter().any(|key| keys.get(key).is_some()) { VERSION } else { 1 };
+        let format = ADDED_KEYS
+            .iter()
+            .rfind(|own| own.1.iter().any(|key| keys.get(key).is_some()))
+            .map_or(1, |own| own.0);
         let manifest = Manifest { format, weights: format!("weights-{fingerprint:016x}.safetensors"), model };
         parameters.save(self.0.join(&manifest.weights))?;
         self.write(MANIFEST, &(serde_json::to_string_pretty(&manifest)? + "\n"))?;

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use dyngrad::{Device, Parameters};
 use serde::Serialize;
 
-use crate::arguments::{DEEPEST, ExtraOutputs, Sampling, WIDEST};
+use crate::arguments::{DEEPEST, ExtraOutputs, LinkQuery, Sampling, WIDEST};
 use crate::input::ReadOptions;
 use crate::report::Report;
 
@@ -58,6 +58,10 @@ pub trait SavedModel: HasParameters {
         extras: ExtraOutputs,
         sampling: &Sampling,
     ) -> Result<Report>;
+
+    fn predict_links(&self, _: &Path, _: ReadOptions, _: ExtraOutputs, _: &LinkQuery) -> Result<Report> {
+        bail!("--pairs, --top, --sources, --relation and --all-edges are for a model from `train link`")
+    }
 
     fn describe(&self) -> Report;
 

@@ -29,6 +29,12 @@ pub enum Setting {
     GraphColumn,
     /// The column or folder that gives the split.
     SplitColumn,
+    /// The column that gives each node's type.
+    TypeColumn,
+    /// The column that gives each edge's relation.
+    RelationColumn,
+    /// The types of an edge's two ends.
+    EndTypes,
     /// The column of words.
     WordColumn,
     /// The column of tags.
@@ -84,6 +90,12 @@ impl Error {
         Self { ending: Some((setting, rest.into())), ..self }
     }
 
+    /// Whether it asks for a setting that decides the types or relations.
+    pub(crate) fn is_about_types(&self) -> bool {
+        use Setting::{EndTypes, Format, RelationColumn, TypeColumn};
+        matches!(self.ending, Some((Format | TypeColumn | RelationColumn | EndTypes, _)))
+    }
+
     /// The file or folder at fault.
     pub fn name(&self) -> &str {
         &self.name
@@ -119,7 +131,7 @@ pub fn quoted(text: &str) -> String {
 }
 
 /// The first few names, for a message.
-pub(crate) fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
+pub fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
     let mut names: Vec<_> = names.take(13).map(quoted).collect();
     names.iter_mut().skip(12).for_each(|name| *name = "...".into());
     if names.is_empty() { "none".into() } else { names.join(", ") }

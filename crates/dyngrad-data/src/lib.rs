@@ -16,7 +16,7 @@ mod tree;
 
 pub use counting::count;
 pub use dyngrad::Vocabulary;
-pub use error::{Error, Setting, quoted};
+pub use error::{Error, Setting, listed, quoted};
 pub use source::{Layout, Source, normal_form};
 pub use table::{Separator, as_text};
 pub use text::{ColumnName, Sentence, TagColumn, Text, TextColumns, TextFormat, Token, plain_sentences};

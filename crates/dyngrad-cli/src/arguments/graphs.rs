@@ -16,12 +16,13 @@ pub enum Architecture {
     Gcn,
     Gat,
     Sage,
+    Rgcn,
     Gin,
     Gine,
     Mpnn,
 }
 
-fn one_of(names: [&'static str; 3]) -> impl TypedValueParser<Value = Architecture> {
+pub(super) fn one_of(names: &'static [&'static str]) -> impl TypedValueParser<Value = Architecture> {
     PossibleValuesParser::new(names).try_map(|name| Architecture::from_str(&name, true))
 }
 
@@ -69,11 +70,23 @@ pub struct KeyColumns {
     /// The column that says train, dev or test [default: split]
     #[arg(long, value_name = "COLUMN")]
     pub split_column: Option<String>,
+    /// The column that gives each node's type [default: node_type or type]
+    #[arg(long, value_name = "COLUMN")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub type_column: Option<String>,
+    /// The column that gives each edge's relation [default: relation, edge_type, type or the like]
+    #[arg(long, value_name = "COLUMN")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relation_column: Option<String>,
+    /// The types of an edge's two nodes, such as user,item [default: as the headings or the nodes' tables say]
+    #[arg(long, value_name = "FROM,TO", value_parser = pair)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end_types: Option<[String; 2]>,
 }
 
 fn pair(text: &str) -> Result<[String; 2], &'static str> {
     let names: Vec<_> = text.split(',').map(|name| name.trim().to_owned()).collect();
-    names.try_into().map_err(|_| "expected the names of two columns, with a comma between them")
+    names.try_into().map_err(|_| "expected two names, with a comma between them")
 }
 
 #[derive(Args, Default)]
@@ -121,6 +134,26 @@ pub struct DataOptions {
     /// What the targets are [default: recognised from their values]
     #[arg(long, value_name = "KIND", ignore_case = true)]
     pub target_kind: Option<TargetKind>,
+    /// Pass messages only from an edge's source to its target
+    #[arg(long)]
+    pub directed: bool,
+    #[command(flatten)]
+    pub features: FeatureOptions,
+    #[command(flatten)]
+    pub tables: TableFlags,
+}
+
+impl DataOptions {
+    /// The columns that flags give a job, so that they hold no types.
+    pub fn named_columns(&self) -> Vec<String> {
+        [&self.target[..], &self.features.ignore, &self.features.categorical].concat()
+    }
+}
+
+/// How columns become features.
+#[derive(Args)]
+#[command(next_help_heading = "Graph data")]
+pub struct FeatureOptions {
     /// Columns that are neither features nor weights
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub ignore: Vec<String>,
@@ -130,21 +163,16 @@ pub struct DataOptions {
     /// Columns in which names that differ only in letter case are one
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub ignore_case: Vec<String>,
-    /// How to scale the nodes' features [default: rows in `train node` on a bag of words, or else columns]
+    /// How to scale the nodes' features [default: rows on a bag of words, except in `train graph`, or else columns]
     #[arg(long, ignore_case = true)]
     pub scaling: Option<Scaling>,
-    /// Pass messages only from an edge's source to its target
-    #[arg(long)]
-    pub directed: bool,
-    #[command(flatten)]
-    pub tables: TableFlags,
 }
 
 #[derive(Args)]
 pub struct NodeOptions {
-    /// The kind of layer
-    #[arg(long, default_value = "gcn", ignore_case = true, value_parser = one_of(["gcn", "gat", "sage"]))]
-    pub model: Architecture,
+    /// The kind of layer. Only rgcn tells relations apart [default: gcn, or rgcn for a graph with types]
+    #[arg(long, ignore_case = true, value_parser = one_of(&["gcn", "gat", "sage", "rgcn"]))]
+    pub model: Option<Architecture>,
     /// Layers of message passing [default: 2, or one for each --fanout]
     #[arg(long, value_name = "N", value_parser = depth())]
     pub layers: Option<u16>,
@@ -170,7 +198,7 @@ pub struct NodeOptions {
 #[derive(Args)]
 pub struct GraphOptions {
     /// The kind of layer. Only gine and mpnn use the features of edges
-    #[arg(long, default_value = "gin", ignore_case = true, value_parser = one_of(["gin", "gine", "mpnn"]))]
+    #[arg(long, default_value = "gin", ignore_case = true, value_parser = one_of(&["gin", "gine", "mpnn"]))]
     pub model: Architecture,
     /// Layers or steps of message passing
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = depth())]

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod graphs;
+mod links;
 mod reading;
 mod tasks;
 mod train;
@@ -10,9 +11,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 pub use graphs::{
-    Architecture, Blanks, DataOptions, GraphOptions, KeyColumns, NodeOptions, PartName, Scaling, TableFlags,
-    TargetKind,
+    Architecture, Blanks, DataOptions, FeatureOptions, GraphOptions, KeyColumns, NodeOptions, PartName,
+    Scaling, TableFlags, TargetKind,
 };
+pub use links::{LinkOptions, LinkQuery};
 pub use reading::{LayoutFlags, flag_for};
 pub use tasks::Task;
 pub use train::{LmOptions, TaggerOptions, TextOptions, TrainOptions, TreeOptions};
@@ -64,13 +66,13 @@ pub enum Command {
         model: PathBuf,
         /// The examples to score: a file, a folder of graph data, or - for standard input
         path: PathBuf,
-        /// The nodes or graphs to score [default: test if the data has a split, and otherwise all]
+        /// The nodes, edges or graphs to score [default: test if the data has a split, and otherwise all]
         #[arg(long, ignore_case = true)]
         part: Option<PartName>,
         #[command(flatten)]
         tables: TableFlags,
     },
-    /// Label trees, nodes or graphs, tag sentences, or continue prompts with a saved model
+    /// Label trees, nodes or graphs, tag sentences, predict links, or continue prompts with a saved model
     Predict {
         /// The folder that `train --out` wrote
         #[arg(value_name = "MODEL_DIR")]
@@ -82,6 +84,8 @@ pub enum Command {
         extras: ExtraOutputs,
         #[command(flatten)]
         sampling: Sampling,
+        #[command(flatten)]
+        links: LinkQuery,
         #[command(flatten)]
         tables: TableFlags,
     },

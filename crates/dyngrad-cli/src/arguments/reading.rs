@@ -28,7 +28,7 @@ pub struct LayoutFlags {
     pub sentence_column: Option<ColumnName>,
 }
 
-fn yes_or_no() -> impl TypedValueParser<Value = bool> {
+pub(super) fn yes_or_no() -> impl TypedValueParser<Value = bool> {
     PossibleValuesParser::new(["yes", "no"]).map(|answer| answer.eq_ignore_ascii_case("yes"))
 }
 
@@ -52,6 +52,9 @@ pub fn flag_for(setting: Setting) -> &'static str {
         Setting::EdgeColumns => "--edge-columns",
         Setting::GraphColumn => "--graph-column",
         Setting::SplitColumn => "--split-column",
+        Setting::TypeColumn => "--type-column",
+        Setting::RelationColumn => "--relation-column",
+        Setting::EndTypes => "--end-types",
         Setting::WordColumn => "--word-column and --sentence-column",
         Setting::TagColumn => "--tag-column",
     }

@@ -3,15 +3,26 @@
 use clap::{Arg, Subcommand};
 
 use super::graphs::{GraphOptions, NodeOptions};
+use super::links::LinkOptions;
 use super::train::{LmOptions, TaggerOptions, TrainOptions, TreeOptions};
 
-/// Each task's defaults, for the help: trees, the tagger, the language model, nodes, graphs.
-const DEFAULTS: [(&str, [&str; 5]); 8] = [
-    ("epochs", ["6, 10", "10", "5", "200, or 600 with gat", "100"]),
-    ("embedding_size", ["300, 128", "64", "96", "", ""]),
-    ("hidden_size", ["150, 128", "100", "200", "16, or 8 with gat", "32"]),
-    ("batch_size", ["25, 64", "32", "16", "512, and only with --fanout", "32"]),
-    ("optimizer", ["adagrad, adam", "adam", "adam", "adam", "adam"]),
+/// Each task's defaults, for the help: trees, the tagger, the language model, nodes, graphs, links.
+const DEFAULTS: [(&str, [&str; 6]); 8] = [
+    ("epochs", ["6, 10", "10", "5", "200, or 600 with gat", "100", "100"]),
+    ("embedding_size", ["300, 128", "64", "96", "", "", ""]),
+    ("hidden_size", ["150, 128", "100", "200", "16, or 8 with gat", "32", "64"]),
+    (
+        "batch_size",
+        [
+            "25, 64",
+            "32",
+            "16",
+            "512, and only with --fanout",
+            "32",
+            "a quarter of the edges, or 1024 with --fanout",
+        ],
+    ),
+    ("optimizer", ["adagrad, adam", "adam", "adam", "adam", "adam", "adam"]),
     (
         "rate",
         [
@@ -20,10 +31,11 @@ const DEFAULTS: [(&str, [&str; 5]); 8] = [
             "0.004, or 0.05 without adam",
             "0.01, or 0.005 with gat, or 0.05 without adam",
             "0.01, or 0.05 without adam",
+            "0.01, or 0.05 without adam",
         ],
     ),
-    ("l2", ["0.0001, 0", "0", "0", "0.0005", "0"]),
-    ("dropout", ["0.5, 0", "0.4", "0.4", "0.5, or 0.6 with gat; 0 for numbers", "0.5; 0 for numbers"]),
+    ("l2", ["0.0001, 0", "0", "0", "0.0005", "0", "0"]),
+    ("dropout", ["0.5, 0", "0.4", "0.4", "0.5, or 0.6 with gat; 0 for numbers", "0.5; 0 for numbers", "0.4"]),
 ];
 
 fn with_default(task: usize) -> impl FnMut(Arg) -> Arg {
@@ -53,6 +65,9 @@ pub enum Task {
     /// A graph network that predicts classes, numbers or labels for whole graphs
     #[command(mut_args(with_default(4)))]
     Graph(GraphOptions),
+    /// A graph network that predicts edges, in a plain graph, between types of node or in a knowledge graph
+    #[command(mut_args(with_default(5)))]
+    Link(LinkOptions),
 }
 
 impl Task {
@@ -63,6 +78,7 @@ impl Task {
             Self::Lm(options) => &options.common,
             Self::Node(options) => &options.common,
             Self::Graph(options) => &options.common,
+            Self::Link(options) => &options.common,
         }
     }
 

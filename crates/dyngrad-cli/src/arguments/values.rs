@@ -37,6 +37,8 @@ pub enum Format {
     Mtx,
     /// The raw files of a set of the Open Graph Benchmark
     Ogb,
+    /// A head, a relation and a tail on each line, in one file or in train.txt, valid.txt and test.txt
+    Triples,
 }
 
 /// A format, as the reader of its kind of data knows it.
@@ -61,6 +63,7 @@ impl Format {
             Self::Cites => DataFormat::Graphs(GraphFormat::Cites),
             Self::Tu => DataFormat::Graphs(GraphFormat::Tu),
             Self::Mtx => DataFormat::Graphs(GraphFormat::MatrixMarket),
+            Self::Triples => DataFormat::Graphs(GraphFormat::Triples),
             Self::Ogb => DataFormat::Graphs(GraphFormat::Ogb),
         }
     }

@@ -2,18 +2,28 @@
 
 use std::path::Path;
 
-use anyhow::Result;
-use dyngrad_data::Source;
-use dyngrad_data::graphs::{CellRules, GraphSet, Hints, Part};
+use anyhow::{Context, Result};
+use dyngrad_data::graphs::{CellRules, GraphFormat, GraphSet, Hints, Part, Typing};
+use dyngrad_data::{Source, cell};
 
+use super::features::Features;
 use super::schema::Schema;
+use super::types::{self, TypeSchema};
 use crate::arguments::{Blanks, KeyColumns};
 use crate::input::ReadOptions;
 use crate::progress::note;
 use crate::report::Report;
 
-fn hints(reading: ReadOptions) -> Result<Hints> {
-    let KeyColumns { id_column, edge_columns, graph_column, split_column } = reading.tables.keys.clone();
+pub fn hints(reading: ReadOptions) -> Result<Hints> {
+    let KeyColumns {
+        id_column,
+        edge_columns,
+        graph_column,
+        split_column,
+        type_column,
+        relation_column,
+        end_types,
+    } = reading.tables.keys.clone();
     let Blanks { blank, not_blank } = reading.tables.blanks.clone();
     Ok(Hints {
         format: reading.graph_format()?,
@@ -21,6 +31,9 @@ fn hints(reading: ReadOptions) -> Result<Hints> {
         edge_columns,
         graph_column,
         split_column,
+        type_column,
+        relation_column,
+        end_types,
         layout: reading.layout(),
         cells: CellRules { decimal_comma: reading.tables.decimal_comma, blank, not_blank },
         feature_rows: reading.tables.feature_rows,
@@ -28,35 +41,91 @@ fn hints(reading: ReadOptions) -> Result<Hints> {
     })
 }
 
-/// Reads a folder, or a file of edges.
-pub fn read(path: &Path, reading: ReadOptions) -> Result<GraphSet> {
-    open(path, reading, &hints(reading)?)
+/// For `inspect`, which reads what only `train link` does if nothing else is there.
+pub fn read_any(path: &Path, reading: ReadOptions) -> Result<GraphSet> {
+    let typing = if GraphSet::is_in(path) { Typing::Evident } else { Typing::ForLinks };
+    let with =
+        |typing| GraphSet::open(path, &Hints { typing, ..hints(reading)? }).map_err(anyhow::Error::from);
+    let set = with(typing)?;
+    Ok(noted(if set.edges.split.is_some() && typing != Typing::ForLinks {
+        with(Typing::ForLinks)?
+    } else {
+        set
+    }))
 }
 
 pub fn read_edge_list(source: &Source, reading: ReadOptions) -> Result<GraphSet> {
-    edge_list(source, &hints(reading)?)
+    edge_list(source, &Hints { typing: Typing::Evident, ..hints(reading)? })
 }
 
-/// As [`read`]. The columns that a model remembers fill in for flags that are not given.
-pub fn read_for(schema: &Schema, path: &Path, reading: ReadOptions) -> Result<GraphSet> {
-    let (mut given, remembered) = (hints(reading)?, schema.key_columns.clone());
-    if reading.tables.blanks.is_empty() {
-        Blanks { blank: given.cells.blank, not_blank: given.cells.not_blank } = schema.blanks.clone();
+/// What a model knows about how its data was read.
+pub struct Remembered<'a> {
+    pub key_columns: &'a KeyColumns,
+    pub blanks: &'a Blanks,
+    pub content_features: Option<usize>,
+    pub node_features: &'a Features,
+    pub types: Option<&'a TypeSchema>,
+}
+
+impl Remembered<'_> {
+    /// It fills in for flags that are not given.
+    pub fn hints(&self, reading: ReadOptions) -> Result<Hints> {
+        let (mut given, remembered) = (hints(reading)?, self.key_columns.clone());
+        if reading.tables.blanks.is_empty() {
+            Blanks { blank: given.cells.blank, not_blank: given.cells.not_blank } = self.blanks.clone();
+        }
+        let are_remembered = reading.tables.keys == KeyColumns::default();
+        // The model settles what a lone column `type` is.
+        let has_types = are_remembered && self.types.is_some_and(|own| own.nodes.len() > 1);
+        let ordinary_columns = self.types.map(|own| own.ordinary_columns.clone()).unwrap_or_default();
+        let usual = (has_types && ordinary_columns.iter().all(|own| cell::heading(own) != "type"))
+            .then(|| "node_type".into());
+        Ok(Hints {
+            id_column: given.id_column.or(remembered.id_column),
+            edge_columns: given.edge_columns.or(remembered.edge_columns),
+            graph_column: given.graph_column.or(remembered.graph_column),
+            split_column: given.split_column.or(remembered.split_column),
+            type_column: given.type_column.or(remembered.type_column).or(usual),
+            relation_column: given.relation_column.or(remembered.relation_column),
+            end_types: given.end_types.or(remembered.end_types),
+            typing: if self.types.is_some() { Typing::Evident } else { Typing::Never },
+            ordinary_columns,
+            content_features: self.content_features,
+            model_features: Some(self.node_features.names().map(String::from).collect()),
+            are_remembered,
+            ..given
+        })
     }
-    let hints = Hints {
-        id_column: given.id_column.or(remembered.id_column),
-        edge_columns: given.edge_columns.or(remembered.edge_columns),
-        graph_column: given.graph_column.or(remembered.graph_column),
-        split_column: given.split_column.or(remembered.split_column),
-        content_features: schema.content_features,
-        model_features: Some(schema.node_features.names().map(String::from).collect()),
-        are_remembered: reading.tables.keys == KeyColumns::default(),
-        ..given
-    };
-    open(path, reading, &hints)
 }
 
-fn open(path: &Path, reading: ReadOptions, hints: &Hints) -> Result<GraphSet> {
+/// Reads data for a model of nodes or graphs.
+pub fn read_for(schema: &Schema, path: &Path, reading: ReadOptions) -> Result<GraphSet> {
+    let Schema { key_columns, blanks, content_features, node_features, types, .. } = schema;
+    let remembered = Remembered {
+        key_columns,
+        blanks,
+        content_features: *content_features,
+        node_features,
+        types: types.as_ref(),
+    };
+    open(path, reading, &remembered.hints(reading)?)
+}
+
+/// The number of features in the `.content` file, if the data has one.
+pub fn content_features(set: &GraphSet) -> Option<usize> {
+    (set.format == GraphFormat::Cites).then(|| set.nodes.columns().count() - 1)
+}
+
+/// Names the data in an error, unless a reader has named the file.
+pub fn blaming<T>(path: &Path, outcome: Result<T>) -> Result<T> {
+    match outcome {
+        Err(error) if error.is::<dyngrad_data::Error>() => Err(error),
+        other => other.with_context(|| path.display().to_string()),
+    }
+}
+
+/// Reads a folder, or a file of edges.
+pub fn open(path: &Path, reading: ReadOptions, hints: &Hints) -> Result<GraphSet> {
     if path == "-" { edge_list(&reading.open(path)?, hints) } else { Ok(noted(GraphSet::open(path, hints)?)) }
 }
 
@@ -76,6 +145,14 @@ pub fn describe_data(set: &GraphSet) -> Report {
         .with("nodes", set.nodes.count)
         .with("edges", set.edges.count)
         .with("self_loops", set.ends.iter().filter(|[source, target]| source == target).count());
+    for (name, counts) in
+        ["node_types", "relations"].into_iter().zip(set.types.iter().flat_map(types::counts))
+    {
+        report = report.with(
+            name,
+            counts.into_iter().map(|(own, count)| (own, count.into())).collect::<serde_json::Map<_, _>>(),
+        );
+    }
     for (noun, records) in [("node", &set.nodes), ("edge", &set.edges), ("graph", &set.graphs)] {
         let names: Vec<_> = records.columns().map(|column| column.name()).collect();
         if !names.is_empty() {

@@ -42,7 +42,7 @@ fn listed(set: &GraphSet, column: Column) -> Result<Vec<f64>> {
 /// The name of the column that a new model weighs the edges by. Equal weights are as good as none.
 pub fn choose(set: &GraphSet, options: &NodeOptions) -> Result<Option<String>> {
     let is_ignored = |own: &Column| {
-        options.data.ignore.iter().any(|name| cell::heading(name) == cell::heading(own.name()))
+        options.data.features.ignore.iter().any(|name| cell::heading(name) == cell::heading(own.name()))
     };
     let column = match &options.edge_weight {
         Some(name) => {

@@ -3,13 +3,14 @@
 use anyhow::{Result, bail, ensure};
 use dyngrad::SparseMatrix;
 use dyngrad_data::cell;
-use dyngrad_data::graphs::{Column, Records};
+use dyngrad_data::graphs::{Column, GraphSet, Records};
 use dyngrad_data::quoted;
 use serde::{Deserialize, Serialize};
 
 use super::categories::{Categories, Spellings};
-use crate::arguments::Scaling;
+use crate::arguments::{FeatureOptions, Scaling};
 use crate::progress::note;
+use crate::report::abridged;
 
 const MOST_INPUTS: usize = 1_000_000;
 /// Fewer columns than this are a table of measurements, and no vocabulary.
@@ -49,6 +50,50 @@ pub struct FeatureFitter<'a> {
     pub spellings: Spellings<'a>,
     /// `None` picks rows for a bag of words, and columns for anything else.
     pub scaling: Option<Scaling>,
+}
+
+/// The headings of the columns that flags name.
+pub struct ColumnChoices {
+    ignored: Vec<String>,
+    apart: Vec<String>,
+    together: Vec<String>,
+}
+
+impl ColumnChoices {
+    pub fn new(set: &GraphSet, options: &FeatureOptions) -> Result<Self> {
+        Ok(Self {
+            ignored: headings(set, "--ignore", &options.ignore)?,
+            apart: headings(set, "--categorical", &options.categorical)?,
+            together: headings(set, "--ignore-case", &options.ignore_case)?,
+        })
+    }
+
+    pub fn ignores(&self, column: Column) -> bool {
+        self.ignored.contains(&cell::heading(column.name()))
+    }
+
+    pub fn spellings(&self) -> Spellings<'_> {
+        Spellings { apart: &self.apart, together: &self.together }
+    }
+
+    pub fn fitter<'a>(&'a self, is_seen: &'a [bool], scaling: Option<Scaling>) -> FeatureFitter<'a> {
+        FeatureFitter { is_seen, spellings: self.spellings(), scaling }
+    }
+}
+
+/// The headings of the columns that a flag names. Each name must be in some table, and may be in several.
+fn headings(set: &GraphSet, flag: &str, names: &[String]) -> Result<Vec<String>> {
+    let mut headings = Vec::new();
+    for name in names {
+        let before = headings.len();
+        let columns = [&set.nodes, &set.edges, &set.graphs].into_iter().flat_map(Records::columns);
+        headings.extend(columns.filter(|own| own.is_called(name)).map(|own| cell::heading(own.name())));
+        ensure!(
+            headings.len() > before,
+            "no table has a column {name:?} for {flag}; `dyngrad inspect` lists the columns"
+        );
+    }
+    Ok(headings)
 }
 
 /// Whether most of the cells that `is_seen` allows were meant as numbers.
@@ -159,6 +204,14 @@ impl Features {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.columns.iter().map(Feature::column)
+    }
+
+    /// Tells the user which columns describe each `noun`.
+    pub fn announce(&self, noun: &str) {
+        if self.count() > 0 {
+            let remark = if self.normalise_rows { ", divided by their sum" } else { "" };
+            note(&format!("{noun} features: {}{remark}", abridged(&self.names().collect::<Vec<_>>())));
+        }
     }
 
     /// The matrix's number of columns. Without features, it has one of zeros.

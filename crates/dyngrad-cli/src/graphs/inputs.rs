@@ -9,6 +9,7 @@ use super::edge_weights;
 use super::level::Level;
 use super::schema::{FallbackFeature, Schema};
 use super::topology::whole_topology;
+use super::typed_network::TypedInputs;
 use crate::arguments::Architecture;
 use crate::progress::note;
 use crate::training::Checksum;
@@ -21,6 +22,8 @@ pub struct Inputs {
     pub members: Vec<InputGraph>,
     /// For a task on nodes whose edges have weights, the share of each in what its target receives.
     pub shares: Vec<f32>,
+    /// For a graph with types, what takes the place of `members`.
+    pub typed: Option<TypedInputs>,
 }
 
 pub struct InputGraph {
@@ -36,6 +39,7 @@ impl Inputs {
         let stand_in = schema.stand_in.map(|stand_in| stand_in.records(set, &whole));
         let members = match level {
             Level::Graph => separate(set, &whole, &origins)?,
+            Level::Node if schema.types.is_some() => Vec::new(),
             Level::Node => {
                 let simple = whole.without_parallel_edges().into_topology();
                 // GraphSAGE has weights of its own for the node itself.
@@ -51,10 +55,15 @@ impl Inputs {
         if matches!(schema.stand_in, Some(FallbackFeature::Id)) {
             warn_of_unseen_ids(set, &nodes);
         }
-        let weight = schema.edge_weight.as_ref().filter(|_| level == Level::Node);
+        let weight = schema.edge_weight.as_ref().filter(|_| level == Level::Node && schema.types.is_none());
+        let typed = schema
+            .types
+            .as_ref()
+            .map(|own| TypedInputs::new(set, own, nodes.clone(), schema.directed, model));
         let shares = weight.map(|name| edge_weights::shares(set, name, &members[0].topology, model));
         Ok(Self {
             shares: shares.transpose()?.unwrap_or_default(),
+            typed: typed.transpose()?,
             nodes,
             edges: schema.edge_features.encode(&set.edges, "edges")?,
             graphs: schema.graph_features.encode(&set.graphs, "graphs")?,
@@ -64,20 +73,17 @@ impl Inputs {
 
     pub fn checksum(&self) -> Checksum {
         let mut checksum = Checksum::default();
-        for features in [&self.nodes, &self.edges, &self.graphs] {
-            checksum.number(features.entries().len());
-            for (row, column, value) in features.entries() {
-                checksum.number(row);
-                checksum.number(column);
-                checksum.float(value);
-            }
-        }
+        [&self.nodes, &self.edges, &self.graphs].into_iter().for_each(|own| checksum.matrix(own));
         for InputGraph { topology, nodes, edges } in &self.members {
             [topology.sources(), topology.targets(), nodes, edges]
                 .into_iter()
                 .for_each(|ids| checksum.numbers(ids));
         }
         self.shares.iter().for_each(|&share| checksum.float(share));
+        if let Some(TypedInputs { nodes, messages }) = &self.typed {
+            nodes.add_to(&mut checksum);
+            messages.add_to(&mut checksum);
+        }
         checksum
     }
 }

@@ -1,30 +1,34 @@
 //! The commands on graphs: models that predict something of each node, or of each whole graph.
 
 mod categories;
-mod data;
+pub mod data;
 mod edge_weights;
-mod features;
+pub mod encoder;
+pub mod features;
 mod graph_network;
 mod ground_truth;
 mod inputs;
 mod level;
+pub mod messages;
 mod model;
 mod network;
 mod node_network;
 mod predictions;
 mod schema;
-mod settings;
-mod split;
+pub mod settings;
+pub mod split;
 mod target_columns;
 mod targets;
 mod topology;
 mod training;
+mod typed_network;
+pub mod types;
 mod weighted;
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-pub use data::{describe_data, read, read_edge_list};
+pub use data::{describe_data, read_any, read_edge_list};
 use dyngrad::Parameters;
 use ground_truth::GroundTruth;
 pub use model::{Description, Model};
@@ -69,16 +73,23 @@ impl SavedModel for Model {
         // The predictions of labels are probabilities already.
         extras.probabilities &= kind == TargetKind::Classes;
         let set = data::read_for(&self.schema, path, reading)?;
-        let rows: Vec<_> = (0..self.level().records(&set).count).collect();
         let (inputs, classes) = (self.inputs(&set, path)?, targets.outputs());
+        let type_of = |row: usize| inputs.typed.as_ref().map(|own| own.nodes.types[row]);
+        let has_targets =
+            |&row: &usize| type_of(row).is_none_or(|own| self.schema.target_types.contains(&own));
+        let rows: Vec<_> = (0..self.level().records(&set).count).filter(has_targets).collect();
+        let known = self.schema.types.as_ref().filter(|own| own.nodes.len() > 1);
+        let types = rows.iter().map(|&row| Some(known?.nodes[type_of(row)? as usize].name.as_str()));
+        let types: Option<Vec<_>> = known.and_then(|_| types.collect());
         let (outputs, mut vectors) = (self.infer(&inputs, &rows)?, Vectors::new(extras, &classes));
         vectors.add(rows.len(), || Ok(outputs.clone()), || self.embed(&inputs, &rows))?;
-        predictions::report(&set, self.level(), targets, &outputs, &vectors)
+        predictions::report(&set, self.level(), (&rows, types), targets, &outputs, &vectors)
     }
 
     fn describe(&self) -> Report {
         let schema = &self.schema;
         let report = Report::default().with("task", self.level().name());
+        let report = schema.types.iter().fold(report, |report, types| types.add_to(report));
         (schema.targets.add_to(report))
             .with("node_features", schema.node_features.count())
             .with("edge_features", schema.edge_features.count())

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use dyngrad::{Expr, Graph, Parameters};
 use dyngrad_data::graphs::GraphSet;
 use serde::{Deserialize, Serialize};
 
+use super::data::blaming;
 use super::graph_network::GraphNetwork;
 use super::inputs::Inputs;
 use super::level::Level;
@@ -15,11 +16,12 @@ use super::node_network::NodeNetwork;
 use super::schema::Schema;
 use super::settings::Settings;
 use super::targets::MOST_OUTPUTS;
+use super::typed_network::TypedNetwork;
 use crate::saved::{BuildContext, Tagged, check_sizes};
 
 /// Inference stops adding graphs to a batch at this many nodes and edges.
 const SIZE_AT_ONCE: usize = 50_000;
-const MOST_INPUT_WEIGHTS: usize = 1 << 28;
+pub const MOST_INPUT_WEIGHTS: usize = 1 << 28;
 
 /// What is saved beside the weights.
 #[derive(Serialize, Deserialize)]
@@ -56,9 +58,12 @@ impl Model {
             "{inputs} inputs times {units} units is more weights than the limit of {MOST_INPUT_WEIGHTS}"
         );
         let parameters = context.parameters(settings.hyperparameters.seed);
-        let network: Box<dyn Network> = match settings.level() {
-            Level::Node => Box::new(NodeNetwork::new(&parameters, &settings, &schema)?),
-            Level::Graph => Box::new(GraphNetwork::new(&parameters, &settings, &schema)?),
+        let network: Box<dyn Network> = match (settings.level(), &schema.types) {
+            (Level::Node, Some(types)) => {
+                Box::new(TypedNetwork::new(&parameters, &settings, &schema, types)?)
+            }
+            (Level::Node, None) => Box::new(NodeNetwork::new(&parameters, &settings, &schema)?),
+            (Level::Graph, _) => Box::new(GraphNetwork::new(&parameters, &settings, &schema)?),
         };
         Ok(Self { settings, schema, parameters, network })
     }
@@ -73,11 +78,7 @@ impl Model {
     }
 
     pub fn inputs(&self, set: &GraphSet, path: &Path) -> Result<Inputs> {
-        let inputs = Inputs::new(set, &self.schema, self.level(), self.settings.model);
-        match inputs {
-            Err(error) if error.is::<dyngrad_data::Error>() => Err(error),
-            other => other.with_context(|| path.display().to_string()),
-        }
+        blaming(path, Inputs::new(set, &self.schema, self.level(), self.settings.model))
     }
 
     /// The outputs of `rows`, end to end.

@@ -73,7 +73,7 @@ impl NodeNetwork {
             input_dropout,
             dropout,
             has_elu: settings.model == Architecture::Gat,
-            fanout: settings.fanout.iter().map(|&own| own as usize).collect(),
+            fanout: settings.fanouts(),
         })
     }
 

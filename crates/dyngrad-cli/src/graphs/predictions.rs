@@ -10,17 +10,24 @@ use crate::metrics::best_class;
 use crate::predictions::Vectors;
 use crate::report::Report;
 
+/// `rows` are those that `outputs` are for, each with its type if there are several.
 pub fn report(
     set: &GraphSet,
     level: Level,
+    (rows, types): (&[usize], Option<Vec<&str>>),
     targets: &Targets,
     outputs: &[f32],
     vectors: &Vectors,
 ) -> Result<Report> {
-    let (ids, names) = (&level.records(set).ids, targets.outputs());
-    let graphs: Option<Vec<_>> = (0..ids.len()).map(|row| level.graph_of(set, row)).collect();
+    let ids: Vec<_> = rows.iter().map(|&row| level.records(set).ids[row].as_str()).collect();
+    let graphs: Option<Vec<_>> = rows.iter().map(|&row| level.graph_of(set, row)).collect();
+    let (graphs, names) = (graphs.filter(|_| types.is_none()), targets.outputs());
     let columns = if matches!(targets, Targets::Classes { .. }) { targets.columns() } else { names.clone() };
-    let keys = graphs.iter().map(|_| "graph").chain([if level == Level::Node { "id" } else { "graph" }]);
+    let keys = graphs
+        .iter()
+        .map(|_| "graph")
+        .chain(types.iter().map(|_| "type"))
+        .chain([if level == Level::Node { "id" } else { "graph" }]);
     let headings: Vec<_> = keys.chain(columns.iter().map(String::as_str)).collect();
 
     let (mut rows, mut predictions) = (Vec::new(), Vec::new());
@@ -38,10 +45,10 @@ pub fn report(
             Some(number) => (number as f32).to_string(),
             None => value.as_str().unwrap_or_default().into(),
         };
-        let keys = level.graph_of(set, row).into_iter().chain([ids[row].as_str()]).map(String::from);
+        let keys = graphs.iter().chain(&types).map(|own| own[row]).chain([ids[row]]).map(String::from);
         rows.push(keys.chain(values.iter().map(text)).collect());
         predictions.push(if values.len() == 1 { values.remove(0) } else { values.into() });
     }
-    let table = vectors.table(&headings, rows)?.with("graphs", graphs).with("ids", ids);
+    let table = vectors.table(&headings, rows)?.with("graphs", graphs).with("types", types).with("ids", ids);
     Ok(vectors.add_to(table.with("columns", columns).with("predictions", predictions), None))
 }

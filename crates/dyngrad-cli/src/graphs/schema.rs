@@ -1,18 +1,19 @@
 //! All that a model knows about its data, so that it reads new data as it read the old.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use dyngrad::Topology;
-use dyngrad_data::cell;
-use dyngrad_data::graphs::{Column, GraphFormat, GraphSet, Records};
+use dyngrad_data::graphs::{Column, GraphFormat, GraphSet, Records, Types};
 use serde::{Deserialize, Serialize};
 
 use super::categories::Spellings;
-use super::features::{FeatureFitter, Features};
+use super::data::content_features;
+use super::features::{ColumnChoices, FeatureFitter, Features};
 use super::level::Level;
 use super::split::{RandomSplit, marked};
 use super::target_columns::TargetColumns;
 use super::targets::Targets;
 use super::topology::whole_topology;
+use super::types::{TypeSchema, have_features};
 use crate::arguments::{Blanks, DataOptions, KeyColumns, Scaling};
 use crate::progress::note;
 use crate::report::abridged;
@@ -57,6 +58,12 @@ pub struct Schema {
     pub edge_weight: Option<String>,
     #[serde(default, skip_serializing_if = "Blanks::is_empty")]
     pub blanks: Blanks,
+    /// For a task on the nodes of a graph with types.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub types: Option<TypeSchema>,
+    /// The places of the types whose nodes have targets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub target_types: Vec<u32>,
 }
 
 impl Schema {
@@ -65,15 +72,11 @@ impl Schema {
         chosen: &TargetColumns,
         training: &[usize],
         uses_edges: bool,
+        types: Option<&Types>,
         options: &DataOptions,
     ) -> Result<Self> {
         let (set, is_of_nodes) = (chosen.set, chosen.level == Level::Node);
-        let (ignored, categorical) = (
-            headings(set, "--ignore", &options.ignore)?,
-            headings(set, "--categorical", &options.categorical)?,
-        );
-        let together = headings(set, "--ignore-case", &options.ignore_case)?;
-        let spellings = Spellings { apart: &categorical, together: &together };
+        let choices = ColumnChoices::new(set, &options.features)?;
         let seen_graphs =
             if is_of_nodes { vec![true; set.graphs.count] } else { marked(training, set.graphs.count) };
         let seen_nodes: Vec<_> = set.graph_of_node.iter().map(|&graph| seen_graphs[graph as usize]).collect();
@@ -83,15 +86,19 @@ impl Schema {
         let fit = |records: &Records, is_used: bool, is_seen: &[bool], scaling| {
             let is_answer =
                 |own: &Column| std::ptr::eq(records, chosen.records()) && answers.contains(&own.name());
-            let is_feature =
-                |own: &Column| is_used && !is_answer(own) && !ignored.contains(&cell::heading(own.name()));
-            FeatureFitter { is_seen, spellings, scaling }
+            let is_feature = |own: &Column| is_used && !is_answer(own) && !choices.ignores(*own);
+            choices
+                .fitter(is_seen, scaling)
                 .features(&records.columns().filter(is_feature).collect::<Vec<_>>())
         };
         let by_column = Some(Scaling::Columns);
-        let mut node_features =
-            fit(&set.nodes, true, &seen_nodes, options.scaling.or(by_column.filter(|_| !is_of_nodes)))?;
-        let stand_in = (node_features.count() == 0).then_some(if is_of_nodes {
+        let mut node_features = fit(
+            &set.nodes,
+            true,
+            &seen_nodes,
+            options.features.scaling.or(by_column.filter(|_| !is_of_nodes)),
+        )?;
+        let stand_in = (node_features.count() == 0 && types.is_none()).then_some(if is_of_nodes {
             FallbackFeature::Id
         } else {
             FallbackFeature::Degree
@@ -106,20 +113,31 @@ impl Schema {
             };
             node_features = fitting.features(&columns)?;
         }
+        let mut target_types: Vec<_> =
+            types.iter().flat_map(|own| training.iter().map(|&row| own.of_node[row])).collect();
+        target_types.sort_unstable();
+        target_types.dedup();
+        let known = types.map(|types| {
+            let have = have_features(types, &node_features.encode(&set.nodes, "nodes")?);
+            let learns_ids: Vec<_> = have.iter().map(|own| !own).collect();
+            anyhow::Ok(TypeSchema::new(set, types, &learns_ids, options.named_columns()))
+        });
         // The attributes of a TU set's graphs are all answers.
         let uses_graphs = !is_of_nodes && set.format != GraphFormat::Tu;
         Ok(Self {
             key_columns: options.tables.keys.clone(),
-            content_features: (set.format == GraphFormat::Cites).then(|| set.nodes.columns().count() - 1),
+            content_features: content_features(set),
             directed: options.directed,
             drawn_split: None,
-            targets: Targets::fit(chosen, training, spellings)?,
+            targets: Targets::fit(chosen, training, choices.spellings())?,
             stand_in,
             node_features,
             edge_features: fit(&set.edges, uses_edges, &seen_edges, by_column)?,
             graph_features: fit(&set.graphs, uses_graphs, &seen_graphs, by_column)?,
             edge_weight: None,
             blanks: options.tables.blanks.clone(),
+            types: known.transpose()?,
+            target_types,
         })
     }
 
@@ -130,14 +148,9 @@ impl Schema {
         for (noun, features) in
             [("node", &self.node_features), ("edge", &self.edge_features), ("graph", &self.graph_features)]
         {
-            if features.count() > 0 {
-                let remark = if features.normalise_rows { ", divided by their sum" } else { "" };
-                note(&format!(
-                    "{noun} features: {}{remark}",
-                    abridged(&features.names().collect::<Vec<_>>())
-                ));
-            }
+            features.announce(noun);
         }
+        self.types.iter().for_each(|own| own.announce(&Types::of(set)));
         if set.ends.is_empty() {
             note("warning: there are no edges");
         }
@@ -153,14 +166,4 @@ impl Schema {
             note(&format!("unused columns of the edges: {}; {advice}", abridged(&names)));
         }
     }
-}
-
-/// The headings of the columns that a flag names, each of which must be in some table.
-fn headings(set: &GraphSet, flag: &str, names: &[String]) -> Result<Vec<String>> {
-    for name in names {
-        let is_there =
-            [&set.nodes, &set.edges, &set.graphs].iter().any(|records| records.column(name).is_some());
-        ensure!(is_there, "no table has a column {name:?} for {flag}; `dyngrad inspect` lists the columns");
-    }
-    Ok(names.iter().map(|name| cell::heading(name)).collect())
 }

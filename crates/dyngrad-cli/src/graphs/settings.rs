@@ -43,10 +43,18 @@ const ATTENTION: Hyperparameters = Hyperparameters { rate: 0.005, epochs: 600, .
 const GRAPHS: Hyperparameters =
     Hyperparameters { cooldown: 1.0, l2: 0.0, batch_size: 32, epochs: 100, ..NODES };
 
+/// The number of layers, and the neighbours to draw for each, from the flags of those names.
+pub fn layers_and_fanout(layers: Option<u16>, fanout: &[u32]) -> Result<(u16, Vec<u32>)> {
+    let hops = fanout.len();
+    let layers = layers.unwrap_or(hops.clamp(2, u16::MAX.into()) as u16);
+    ensure!(hops < 2 || hops == usize::from(layers), "--fanout has {hops} numbers, but --layers is {layers}");
+    Ok((layers, fanout.iter().copied().cycle().take(layers.into()).collect()))
+}
+
 impl Settings {
     fn new(model: Architecture, layers: u16, kind: TargetKind, options: &TrainOptions) -> Self {
         let (hidden_size, dropout, hyperparameters) = match model {
-            Architecture::Gcn | Architecture::Sage => (16, 0.5, NODES),
+            Architecture::Gcn | Architecture::Sage | Architecture::Rgcn => (16, 0.5, NODES),
             Architecture::Gat => (8, 0.6, ATTENTION),
             Architecture::Gin | Architecture::Gine | Architecture::Mpnn => (32, 0.5, GRAPHS),
         };
@@ -62,20 +70,15 @@ impl Settings {
         }
     }
 
-    pub fn for_nodes(options: &NodeOptions, kind: TargetKind) -> Result<Self> {
-        let hops = options.fanout.len();
-        let layers = options.layers.unwrap_or(hops.clamp(2, u16::MAX.into()) as u16);
+    pub fn for_nodes(options: &NodeOptions, model: Architecture, kind: TargetKind) -> Result<Self> {
+        let (layers, fanout) = layers_and_fanout(options.layers, &options.fanout)?;
         ensure!(
-            hops < 2 || hops == usize::from(layers),
-            "--fanout has {hops} numbers, but --layers is {layers}"
-        );
-        ensure!(
-            hops > 0 || options.common.batch_size.is_none(),
+            !fanout.is_empty() || options.common.batch_size.is_none(),
             "--batch-size needs --fanout: without it, a step takes all nodes"
         );
-        let mut this = Self::new(options.model, layers, kind, &options.common);
-        this.heads = if options.model == Architecture::Gat { options.heads } else { 1 };
-        this.fanout = options.fanout.iter().copied().cycle().take(layers.into()).collect();
+        let mut this = Self::new(model, layers, kind, &options.common);
+        this.heads = if model == Architecture::Gat { options.heads } else { 1 };
+        this.fanout = fanout;
         this.hyperparameters.patience = Some(options.patience);
         Ok(this)
     }
@@ -86,9 +89,18 @@ impl Settings {
 
     pub fn level(&self) -> Level {
         match self.model {
-            Architecture::Gcn | Architecture::Gat | Architecture::Sage => Level::Node,
+            Architecture::Gcn | Architecture::Gat | Architecture::Sage | Architecture::Rgcn => Level::Node,
             Architecture::Gin | Architecture::Gine | Architecture::Mpnn => Level::Graph,
         }
+    }
+
+    /// The units of a layer, over all its heads.
+    pub fn width(&self) -> usize {
+        usize::from(self.hidden_size) * usize::from(self.heads)
+    }
+
+    pub fn fanouts(&self) -> Vec<usize> {
+        self.fanout.iter().map(|&own| own as usize).collect()
     }
 
     pub fn uses_edge_features(&self) -> bool {

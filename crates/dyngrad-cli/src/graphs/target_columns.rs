@@ -93,7 +93,11 @@ impl<'a> TargetColumns<'a> {
         this.kind = match options.target_kind {
             Some(kind) => kind,
             None if this.columns.iter().all(|own| {
-                options.categorical.iter().any(|name| cell::heading(name) == cell::heading(own.name()))
+                options
+                    .features
+                    .categorical
+                    .iter()
+                    .any(|name| cell::heading(name) == cell::heading(own.name()))
             }) =>
             {
                 TargetKind::Classes

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use dyngrad::{Device, Graph, Parameter, Parameters, Ranks};
+use dyngrad_data::graphs::{GraphSet, Hints, Types, Typing};
 use rand::RngExt;
 
 use super::data;
@@ -17,9 +18,10 @@ use super::schema::Schema;
 use super::settings::Settings;
 use super::split::{RandomSplit, Split};
 use super::target_columns::TargetColumns;
-use crate::arguments::{Architecture, DataOptions, GraphOptions, NodeOptions};
+use crate::arguments::{Architecture, DataOptions, GraphOptions, NodeOptions, TrainOptions};
 use crate::input::{ReadOptions, note_rows};
 use crate::metrics::Metrics;
+use crate::model_dir;
 use crate::progress::note;
 use crate::report::Report;
 use crate::saved::{BuildContext, HasParameters, Tagged};
@@ -33,11 +35,35 @@ pub fn train_nodes(
     options: &NodeOptions,
     reading: ReadOptions,
 ) -> Result<Report> {
-    let set = data::read(&options.data.data, ReadOptions { tables: &options.data.tables, ..reading })?;
+    let reading = ReadOptions { tables: &options.data.tables, ..reading };
+    let typing = if resumes_without_types(&options.common) { Typing::Never } else { Typing::Evident };
+    let hints = Hints { typing, ordinary_columns: options.data.named_columns(), ..data::hints(reading)? };
+    let mut set = data::open(&options.data.data, reading, &hints)?;
+    // One type and one relation make a plain graph, if the files can be read as one.
+    if set.types.as_ref().is_some_and(Types::is_plain) {
+        let plain = GraphSet::open(&options.data.data, &Hints { typing: Typing::Never, ..hints }).ok();
+        set = plain
+            .filter(|own| (own.nodes.count, own.ends.len()) == (set.nodes.count, set.ends.len()))
+            .unwrap_or(set);
+    }
+    let is_typed = set.types.is_some();
+    let model = options.model.unwrap_or(if is_typed { Architecture::Rgcn } else { Architecture::Gcn });
+    let types = (is_typed || model == Architecture::Rgcn).then(|| Types::of(&set));
+    ensure!(
+        types.is_none() || options.edge_weight.is_none(),
+        "--edge-weight is for a graph without types, and not for rgcn; to read it so, name the columns of types and relations in --ignore"
+    );
     let chosen = TargetColumns::for_training(&set, Level::Node, &options.data)?;
-    let settings = Settings::for_nodes(options, chosen.kind)?;
-    let (edge_weight, run) = (edge_weights::choose(&set, options)?, Run::new(ranks, &options.common));
-    Task { device, chosen, settings, edge_weight, options: &options.data, run }.train_once()
+    let settings = Settings::for_nodes(options, model, chosen.kind)?;
+    let edge_weight = if types.is_none() { edge_weights::choose(&set, options)? } else { None };
+    let run = Run::new(ranks, &options.common);
+    Task { device, chosen, settings, edge_weight, types, options: &options.data, run }.train_once()
+}
+
+/// A run that began without types goes on without them, whatever its columns are called.
+fn resumes_without_types(options: &TrainOptions) -> bool {
+    let saved = options.out.as_deref().filter(|_| options.resume).map(model_dir::open::<Description>);
+    saved.is_some_and(|own| own.is_ok_and(|(description, _)| description.schema.types.is_none()))
 }
 
 pub fn train_graphs(
@@ -46,10 +72,11 @@ pub fn train_graphs(
     options: &GraphOptions,
     reading: ReadOptions,
 ) -> Result<Report> {
-    let set = data::read(&options.data.data, ReadOptions { tables: &options.data.tables, ..reading })?;
+    let reading = ReadOptions { tables: &options.data.tables, ..reading };
+    let set = data::open(&options.data.data, reading, &data::hints(reading)?)?;
     let chosen = TargetColumns::for_training(&set, Level::Graph, &options.data)?;
     let (settings, run) = (Settings::for_graphs(options, chosen.kind), Run::new(ranks, &options.common));
-    let task = Task { device, settings, chosen, edge_weight: None, options: &options.data, run };
+    let task = Task { device, settings, chosen, edge_weight: None, types: None, options: &options.data, run };
     match options.folds {
         Some(folds) => task.cross_validate(folds),
         None => task.train_once(),
@@ -61,6 +88,7 @@ struct Task<'a> {
     chosen: TargetColumns<'a>,
     settings: Settings,
     edge_weight: Option<String>,
+    types: Option<Types>,
     options: &'a DataOptions,
     run: Run<'a>,
 }
@@ -135,7 +163,7 @@ impl Task<'_> {
         let schema = Schema {
             drawn_split,
             edge_weight,
-            ..Schema::fit(chosen, &split.train, uses_edges, self.options)?
+            ..Schema::fit(chosen, &split.train, uses_edges, self.types.as_ref(), self.options)?
         };
         if fold.is_none_or(|fold| fold.index == 0) {
             schema.announce(chosen.set, uses_edges);
@@ -189,7 +217,7 @@ impl Learner for ModelWithData<'_> {
 
     /// As in its paper, a GCN has a penalty on its first layer only.
     fn unpenalised(&self) -> Vec<Parameter> {
-        let is_gcn = self.model.settings.model == Architecture::Gcn;
+        let is_gcn = self.model.settings.model == Architecture::Gcn && self.model.schema.types.is_none();
         self.parameters().iter().filter(|own| is_gcn && !own.name().starts_with("layer1/")).collect()
     }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use dyngrad::SparseMatrix;
+
 #[derive(Clone, Default)]
 pub struct Checksum(crc32fast::Hasher);
 
@@ -17,6 +19,15 @@ impl Checksum {
 
     pub fn float(&mut self, value: impl Into<f64>) {
         self.0.update(&value.into().to_le_bytes());
+    }
+
+    pub fn matrix(&mut self, matrix: &SparseMatrix) {
+        self.number(matrix.entries().len());
+        for (row, column, value) in matrix.entries() {
+            self.number(row);
+            self.number(column);
+            self.float(value);
+        }
     }
 
     pub fn text(&mut self, text: Option<&str>) {

@@ -3,6 +3,7 @@
 mod devices;
 mod embeddings;
 mod graphs;
+mod links;
 mod lm;
 mod nodes;
 mod out_folder;
@@ -13,6 +14,7 @@ mod readings;
 mod resume;
 mod tagger;
 mod trees;
+mod types;
 mod weights;
 
 use std::fs;
@@ -102,7 +104,7 @@ impl Folder {
     fn train_and_repeat(&self, task: &str, data: &str, flags: &str) -> Value {
         let report = self.json(&format!("train {task} --data {data} --out model --overwrite {flags}"));
         let repeated = self.json(&format!("eval model {data}"));
-        for name in ["loss", "accuracy", "rmse", "mae", "auc"] {
+        for name in ["loss", "accuracy", "rmse", "mae", "auc", "mrr"] {
             assert_eq!(repeated[name], report[format!("test_{name}")], "{flags}: {name}");
         }
         report

@@ -4,7 +4,7 @@ use std::process::{Command, Output};
 
 use serde_json::Value;
 
-use crate::{Folder, SMALL, graphs, nodes};
+use crate::{Folder, SMALL, graphs, links, nodes};
 
 /// Starts a rank for each line.
 fn launch(folder: &Folder, lines: &[&str]) -> Output {
@@ -34,6 +34,7 @@ fn ranks_give_the_losses_of_one_process() {
         (Folder::new(), 2, format!("tagger --train names.txt --dev names.txt {SMALL} --batch-size 6")),
         (Folder::new(), 3, format!("lm --train rhyme.txt {SMALL} --batch-size 6")),
         (nodes::clubs(), 2, "node --data clubs".into()),
+        (links::groups(), 2, "link --data facts --hidden-size 8".into()),
         // Batch norm sees only a rank's share, so one rank gets each whole batch.
         (graphs::shapes(), 2, "graph --data shapes --model mpnn --batch-size 1".into()),
     ];

@@ -8,12 +8,12 @@ use std::time::Duration;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::{Folder, STORED, graphs, nodes};
+use crate::{Folder, STORED, graphs, links, nodes};
 
 const TEXT: &str = "--embedding-size 8 --hidden-size 8 --batch-size 3 --epochs 8";
 
 /// Every task, with dropout and with whatever else it draws.
-fn runs() -> [(Folder, String); 7] {
+fn runs() -> [(Folder, String); 9] {
     [
         (
             Folder::new(),
@@ -28,6 +28,8 @@ fn runs() -> [(Folder, String); 7] {
         ),
         (graphs::shapes(), "graph --data shapes --layers 2 --batch-size 4 --epochs 12".into()),
         (graphs::shapes(), "graph --data shapes --layers 2 --batch-size 4 --epochs 4 --folds 3".into()),
+        (links::groups(), "link --data facts --hidden-size 8 --epochs 10".into()),
+        (links::groups(), "link --data shop --hidden-size 8 --fanout 2 --batch-size 200 --epochs 10".into()),
     ]
 }
 

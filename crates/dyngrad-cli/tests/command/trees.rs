@@ -146,8 +146,8 @@ fn a_damaged_or_newer_model_is_refused() {
     let manifest = fs::read_to_string(format!("{STORED}/tree-model-v1/model.json")).unwrap();
     let cases = [
         (
-            manifest.replace("\"format\": 1", "\"format\": 3"),
-            "the model has format 3, but this release reads up to 2",
+            manifest.replace("\"format\": 1", "\"format\": 4"),
+            "the model has format 4, but this release reads up to 3",
         ),
         (manifest.replace("weights-", "../weights-"), "is not the name of a safetensors file"),
         (manifest.replace("\"hidden_size\": 8", "\"hidden_size\": 60000"), "more than 4096 units"),

@@ -9,7 +9,7 @@ use super::{GraphFormat, GraphSet, Records};
 use crate::Vocabulary;
 use crate::error::{Error, Setting, quoted};
 
-const BYTES_PER_NODE: usize = 200;
+pub(super) const BYTES_PER_NODE: usize = 200;
 
 #[derive(Default)]
 pub(super) struct Assembly {
@@ -77,7 +77,7 @@ impl Assembly {
         (nodes.count, graphs.count) = (nodes.ids.len(), graphs.ids.len());
         let mut edges = Records { count: ends.len(), ..Records::default() };
         edges.add(sheet)?;
-        Ok(GraphSet { format, nodes, edges, graphs, ends, graph_of_node, notes: Vec::new() })
+        Ok(GraphSet { format, nodes, edges, graphs, ends, graph_of_node, types: None, notes: Vec::new() })
     }
 
     /// The nodes that each row names in `columns`.
@@ -154,7 +154,7 @@ impl Assembly {
 }
 
 /// Gives each row of a sheet to one of `owners`, which must all differ.
-fn owned(sheet: Sheet, owners: Vec<u32>, noun: &str, ids: &Cells) -> Result<Sheet, Error> {
+pub(super) fn owned(sheet: Sheet, owners: Vec<u32>, noun: &str, ids: &Cells) -> Result<Sheet, Error> {
     let mut rows = FxHashMap::default();
     for (row, (owner, id)) in owners.iter().zip(ids.texts()).enumerate() {
         if let Some(earlier) = rows.insert(owner, row) {

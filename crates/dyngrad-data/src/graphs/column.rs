@@ -60,6 +60,11 @@ impl<'a> Column<'a> {
         self.sheet.has_header
     }
 
+    /// Whether a user's `name` refers to it, in any letter case and spacing.
+    pub fn is_called(self, name: &str) -> bool {
+        self.alias().into_iter().chain([self.name()]).any(|own| cell::heading(own) == cell::heading(name))
+    }
+
     pub(super) fn alias(self) -> Option<&'a str> {
         self.cells.alias.as_deref()
     }

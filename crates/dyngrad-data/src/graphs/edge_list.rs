@@ -9,7 +9,8 @@ use super::folder::{CITES, EDGES, is_named};
 use super::header::Keys;
 use super::sheet::{Cells, Sheet};
 use super::tables::{GRAPH_HEADINGS, ID_HEADINGS};
-use super::{GraphFormat, GraphSet, Reader, matrix_market};
+use super::typed::{TRIPLES, names_typed_ids};
+use super::{GraphFormat, GraphSet, Reader, Typing, matrix_market};
 use crate::cell::{self, looks_like_tag};
 use crate::counting::most;
 use crate::error::{Error, Setting, quoted};
@@ -17,11 +18,11 @@ use crate::source::Source;
 use crate::table::{Dialect, Preamble, Row, Table};
 use crate::text;
 
-/// The headings of sources and of targets. Each may also end in `id` or `node`. The last two of each
+/// The headings of sources and of targets. Each may also end in `id` or `node`. The last three of each
 /// name an end only beside their partner.
 const END_HEADINGS: [&[&str]; 2] = [
-    &["source", "src", "from", "node1", "nodea", "id1", "start", "head"],
-    &["target", "dst", "dest", "destination", "tgt", "to", "node2", "nodeb", "id2", "end", "tail"],
+    &["source", "src", "from", "node1", "nodea", "id1", "start", "head", "subject"],
+    &["target", "dst", "dest", "destination", "tgt", "to", "node2", "nodeb", "id2", "end", "tail", "object"],
 ];
 
 pub(super) struct EdgeList {
@@ -42,14 +43,14 @@ pub(super) fn names_an_end(heading: &str) -> bool {
 }
 
 /// The headings of the source and the target, if `names` has both.
-fn end_headings<'a>(names: impl Iterator<Item = &'a str>) -> Option<[String; 2]> {
+pub(super) fn end_headings<'a>(names: impl Iterator<Item = &'a str>) -> Option<[String; 2]> {
     let own: Vec<_> = names.map(cell::heading).collect();
     let shortest = |stem| own.iter().filter(|name| has_stem(name, stem)).min_by_key(|name| name.len());
     let [source, target] = END_HEADINGS.map(|stems| stems.iter().copied().find_map(shortest).cloned());
     Some([source?, target?])
 }
 
-fn has_usual_headings(row: &Row) -> bool {
+pub(super) fn has_usual_headings(row: &Row) -> bool {
     let is_id = |place| ID_HEADINGS.contains(&&*cell::heading(row.field(place)));
     end_headings(row.filled()).is_some() || (is_id(0) && is_id(1))
 }
@@ -71,7 +72,7 @@ pub(super) fn suits(source: &Source) -> bool {
     let joins_names = (width == 2 || (width == 3 && has_weights)) && data.len() > 1 && !has_gaps && !has_tags;
     let is_text = data.first().is_some_and(text::is_usual_header);
     matrix_market::suits(source)
-        || [EDGES, CITES].iter().any(|kind| is_named(Path::new(source.name()), kind))
+        || [EDGES, CITES, TRIPLES].iter().any(|kind| is_named(Path::new(source.name()), kind))
         || (is_even && data.first().is_some_and(has_usual_headings))
         || ((2..=4).contains(&width)
             && is_even
@@ -103,7 +104,10 @@ impl Reader<'_> {
             let is_declared = self.is_one_file
                 && table.source.layout.header == Some(true)
                 && table.sample.iter().any(|own| own.line == row.line);
+            let names_types = self.hints.typing != Typing::Never
+                && row.filled().filter(|own| names_typed_ids(own)).count() > 1;
             is_declared
+                || names_types
                 || self.hints.edge_columns.as_ref().is_some_and(|names| names.iter().all(has))
                 || (has_usual_headings(row) && !row.filled().any(is_id))
         };
@@ -116,7 +120,15 @@ impl Reader<'_> {
     }
 
     pub(super) fn edge_list(&self, table: &Table, is_node: IsNode) -> Result<EdgeList, Error> {
-        let mut sheet = self.with_edge_keys(table, is_node, |keys| self.sheet(table, keys))?;
+        self.edges_in(table, self.edge_sheet(table, is_node)?)
+    }
+
+    pub(super) fn edge_sheet(&self, table: &Table, is_node: IsNode) -> Result<Sheet, Error> {
+        self.with_edge_keys(table, is_node, |keys| self.sheet(table, keys))
+    }
+
+    /// Takes the two ends out of the `sheet` of a `table`.
+    pub(super) fn edges_in(&self, table: &Table, mut sheet: Sheet) -> Result<EdgeList, Error> {
         let (graphs, asked) =
             (self.graph_column(&mut sheet, GRAPH_HEADINGS), self.hints.edge_columns.as_ref());
         let usual = end_headings(sheet.columns.iter().map(|column| column.name.as_str()));
@@ -170,7 +182,7 @@ fn unnamed_ends(sheet: &mut Sheet) -> Result<[Cells; 2], Error> {
         sheet.take_first();
     }
     let is_end = |column: &&Cells| {
-        END_HEADINGS.iter().any(|own| own[..own.len() - 2].contains(&&*cell::heading(&column.name)))
+        END_HEADINGS.iter().any(|own| own[..own.len() - 3].contains(&&*cell::heading(&column.name)))
     };
     if let Some(lone) = sheet.columns.iter().find(is_end) {
         let cause = format!("column {:?} has no partner; name the columns of the two ends with", lone.name);

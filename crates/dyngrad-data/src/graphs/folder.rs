@@ -19,6 +19,7 @@ pub(super) const ADJACENCY: &[&str] = &["a"];
 pub(super) const INDICATOR: &[&str] = &["graph_indicator"];
 pub(super) const MATRIX: &[&str] = &["mtx"];
 pub(super) const NODE_COUNTS: &[&str] = &["num_node_list"];
+const SUFFIXES: [&str; 5] = [".csv", ".tsv", ".txt", ".tab", ".dat"];
 
 pub(super) struct Folder {
     pub path: PathBuf,
@@ -28,12 +29,29 @@ pub(super) struct Folder {
 
 /// Whether the last words of a file's name, less a suffix such as `.csv` or `.csv.gz`, are one of `endings`.
 pub(super) fn is_named(file: &Path, endings: &[&str]) -> bool {
+    let words = format!("_{}", stem(file));
+    !is_hidden(file) && endings.iter().any(|ending| words.ends_with(&format!("_{ending}")))
+}
+
+/// A file's name in lower case, without `.gz`.
+fn plain_name(file: &Path) -> String {
     let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let name = name.strip_suffix(".gz").unwrap_or(&name);
-    let stem = [".csv", ".tsv", ".txt", ".tab", ".dat"].iter().find_map(|suffix| name.strip_suffix(suffix));
-    let words = format!("_{}", stem.unwrap_or(name).replace(['-', '.', ' '], "_"));
-    // Editors and file managers leave hidden copies of files.
-    !name.starts_with(['.', '~']) && endings.iter().any(|ending| words.ends_with(&format!("_{ending}")))
+    name.strip_suffix(".gz").unwrap_or(&name).into()
+}
+
+/// The words of a file's name without its suffix, in lower case and joined by `_`.
+pub(super) fn stem(file: &Path) -> String {
+    let name = plain_name(file);
+    SUFFIXES
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix))
+        .unwrap_or(&name)
+        .replace(['-', '.', ' '], "_")
+}
+
+/// Editors and file managers leave hidden copies of files.
+fn is_hidden(file: &Path) -> bool {
+    plain_name(file).starts_with(['.', '~'])
 }
 
 impl Folder {
@@ -58,6 +76,24 @@ impl Folder {
 
     pub fn has(&self, endings: &[&str]) -> bool {
         self.files.iter().any(|file| is_named(file, endings))
+    }
+
+    /// The files whose names could be those of tables.
+    pub fn tables(&self) -> impl Iterator<Item = &PathBuf> {
+        let has_suffix = |name: String| !name.contains('.') || SUFFIXES.iter().any(|own| name.ends_with(own));
+        let is_known = |file: &Path| is_named(file, &[EDGES, NODES, FEATURES, LABELS].concat());
+        self.files
+            .iter()
+            .filter(move |file| !is_hidden(file) && (has_suffix(plain_name(file)) || is_known(file)))
+    }
+
+    pub fn subfolder(&self, name: &str) -> Result<Option<Self>, Error> {
+        let path = self.path.join(name);
+        path.is_dir().then(|| Self::list(&path, self.layout)).transpose()
+    }
+
+    pub fn open(&self, file: &Path) -> Result<Source, Error> {
+        Ok(Source::open(file)?.with_layout(self.layout))
     }
 
     /// The files whose names have none of `endings`.
@@ -92,7 +128,7 @@ impl Folder {
     pub fn find(&self, endings: &[&str]) -> Result<Option<Source>, Error> {
         match self.files.iter().filter(|file| is_named(file, endings)).collect::<Vec<_>>()[..] {
             [] => Ok(None),
-            [file] => Ok(Some(Source::open(file)?.with_layout(self.layout))),
+            [file] => self.open(file).map(Some),
             [first, second, ..] => Err(self.error(format!(
                 "{} and {} are named for the same job; move one of them away",
                 first.display(),

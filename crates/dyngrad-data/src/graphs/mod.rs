@@ -15,6 +15,8 @@ mod sheet;
 mod split;
 mod tables;
 mod tu;
+mod typed;
+mod types;
 
 use std::cell::RefCell;
 use std::path::Path;
@@ -25,6 +27,8 @@ use folder::Folder;
 pub use records::Records;
 use rustc_hash::FxHashMap;
 pub use split::Part;
+pub use typed::Pair;
+pub use types::{Relation, Types, Typing};
 
 use crate::cell;
 use crate::error::{Error, Setting, quoted};
@@ -48,6 +52,8 @@ pub enum GraphFormat {
     MatrixMarket,
     /// The raw files of a set of the Open Graph Benchmark.
     Ogb,
+    /// Rows of a head, a relation and a tail, in one file or in one for each part of a split.
+    Triples,
 }
 
 /// What follows the id in each row of features without a header.
@@ -81,6 +87,7 @@ impl GraphFormat {
             Self::Edges => "edges",
             Self::MatrixMarket => "mtx",
             Self::Ogb => "ogb",
+            Self::Triples => "triples",
         }
     }
 }
@@ -98,6 +105,16 @@ pub struct Hints {
     pub graph_column: Option<String>,
     /// The column that says `train`, `dev` or `test`.
     pub split_column: Option<String>,
+    /// How readily columns and files are taken for types and relations.
+    pub typing: Typing,
+    /// The column that gives each node's type.
+    pub type_column: Option<String>,
+    /// The column that gives each edge's relation.
+    pub relation_column: Option<String>,
+    /// The types of the sources and of the targets, where a table of edges does not give them.
+    pub end_types: Option<[String; 2]>,
+    /// Columns that hold neither types nor relations, whatever their headings.
+    pub ordinary_columns: Vec<String>,
     /// How the files of a folder are laid out.
     pub layout: Layout,
     /// What cells mean.
@@ -126,6 +143,8 @@ pub struct GraphSet {
     pub ends: Vec<[u32; 2]>,
     /// The graph of each node.
     pub graph_of_node: Vec<u32>,
+    /// The types of the nodes and the relations of the edges, if the files give either.
+    pub types: Option<Types>,
     /// What the reader skipped or assumed, for the user.
     pub notes: Vec<String>,
 }
@@ -141,16 +160,24 @@ impl GraphSet {
             return Self::from_edge_list(&Source::open(path)?.with_layout(hints.layout), hints);
         }
         let folder = Folder::of_data(path, hints.layout)?;
+        let reader = Reader { hints, is_one_file: false, notes: RefCell::default() };
+        if let Some(mut set) = reader.typed_folder(&folder)? {
+            reader.split(&folder, &mut set)?;
+            return reader.close(set, path.display());
+        }
         let format = hints.format.or(folder.format()).ok_or_else(|| {
             folder.error(
                 "there is no graph data here: expected edges.csv or edges.txt, NAME.mtx, NAME.cites, NAME_A.txt or num-node-list.csv",
             )
         })?;
-        let reader = Reader { hints, is_one_file: false, notes: RefCell::default() };
         let mut set = match format {
             GraphFormat::Tu => reader.tu(&folder)?,
             GraphFormat::Cites => reader.cites(&folder)?,
             GraphFormat::Ogb => reader.ogb(&folder)?,
+            GraphFormat::Triples => {
+                return Err(folder
+                    .error("there are no triples here for this task: expected train.txt or triples.txt"));
+            }
             GraphFormat::Tables | GraphFormat::Edges | GraphFormat::MatrixMarket => reader.tables(&folder)?,
         };
         reader.split(&folder, &mut set)?;
@@ -164,14 +191,15 @@ impl GraphSet {
 
     /// Reads a sparse matrix, or a list of edges whose nodes are the distinct ids.
     pub fn from_edge_list(source: &Source, hints: &Hints) -> Result<Self, Error> {
-        if let Some(format) =
-            hints.format.filter(|format| ![GraphFormat::Edges, GraphFormat::MatrixMarket].contains(format))
-        {
+        if let Some(format) = hints.format.filter(|format| {
+            ![GraphFormat::Edges, GraphFormat::MatrixMarket, GraphFormat::Triples].contains(format)
+        }) {
             let rest = format!(" {} is for a folder", format.name());
             return Err(source.error("this is a file, but").naming_before(Setting::Format, rest));
         }
         let reader = Reader { hints, is_one_file: true, notes: RefCell::default() };
-        let set = reader.bare_edges(source)?;
+        let mut set = reader.typed_file(source)?.map_or_else(|| reader.bare_edges(source), Ok)?;
+        reader.split_edges(&mut set)?;
         reader.close(set, source.name())
     }
 
@@ -208,18 +236,37 @@ impl Reader<'_> {
             return Err(Error::new(place, None, format!("no table has a column {name:?} for"))
                 .naming(Setting::GraphColumn));
         }
-        let mut spellings = FxHashMap::default();
-        let mut names = set.nodes.ids.iter().filter(|id| !id.bytes().all(|byte| byte.is_ascii_digit()));
-        let alike = names
-            .find_map(|id| spellings.insert(cell::folded(id), id).filter(|other| *other != id).zip(Some(id)));
-        self.note(alike.map(|(first, second)| {
-            format!(
-                "warning: {} and {} are spelt alike, but count as two nodes",
-                quoted(first),
-                quoted(second)
-            )
-        }));
+        let typed = [
+            (&self.hints.type_column, Setting::TypeColumn),
+            (&self.hints.relation_column, Setting::RelationColumn),
+        ];
+        if let Some((_, setting)) =
+            typed.into_iter().find(|own| own.0.is_some() && set.types.is_none() && !self.hints.are_remembered)
+        {
+            let error = Error::new(
+                place,
+                None,
+                "only the tables of one graph have types, and only for nodes and links; leave out",
+            );
+            return Err(error.naming(setting));
+        }
+        self.note(warning_of_spellings(set.nodes.ids.iter(), "nodes"));
+        let relations = set.types.iter().flat_map(|own| &own.relations);
+        self.note(warning_of_spellings(relations.map(|own| &own.name), "relations"));
         set.notes.extend(self.notes.into_inner());
         Ok(set)
     }
+}
+
+fn warning_of_spellings<'a>(names: impl Iterator<Item = &'a String>, plural: &str) -> Option<String> {
+    let (mut spellings, mut names) =
+        (FxHashMap::default(), names.filter(|own| !own.bytes().all(|byte| byte.is_ascii_digit())));
+    let (first, second) = names.find_map(|own| {
+        spellings.insert(cell::folded(own), own).filter(|other| *other != own).zip(Some(own))
+    })?;
+    Some(format!(
+        "warning: {} and {} are spelt alike, but count as two {plural}",
+        quoted(first),
+        quoted(second)
+    ))
 }

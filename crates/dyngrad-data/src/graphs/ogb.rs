@@ -87,7 +87,16 @@ impl Reader<'_> {
         graphs.add_in_order(self.ogb_sheets(folder, "graph", node_counts.len())?, &node_list.file)?;
         let unread = |name| format!("{name} is not read, since not every set of the layout has it");
         let notes = folder.others(FILES).map(|file| unread(file.display())).collect();
-        Ok(GraphSet { format: GraphFormat::Ogb, nodes, edges, graphs, ends, graph_of_node, notes })
+        Ok(GraphSet {
+            format: GraphFormat::Ogb,
+            nodes,
+            edges,
+            graphs,
+            ends,
+            graph_of_node,
+            types: None,
+            notes,
+        })
     }
 
     /// The features and the labels of each of `count` nodes, edges or graphs, where the folder has them.

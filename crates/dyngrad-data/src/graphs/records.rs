@@ -50,6 +50,22 @@ impl Records {
         Ok(())
     }
 
+    /// Adds the columns of named files. Where several have one heading, each gets its file's name, as in `user.age`.
+    pub(super) fn add_named(&mut self, mut sheets: Vec<(String, Sheet)>) {
+        let mut counts = FxHashMap::<_, usize>::default();
+        for (_, sheet) in &mut sheets {
+            sheet.settle_unnamed();
+            sheet.columns.iter().for_each(|own| *counts.entry(cell::heading(&own.name)).or_default() += 1);
+        }
+        for (name, mut sheet) in sheets {
+            for column in sheet.columns.iter_mut().filter(|own| counts[&cell::heading(&own.name)] > 1) {
+                let qualified = format!("{name}.{}", column.name);
+                column.alias = Some(std::mem::replace(&mut column.name, qualified));
+            }
+            self.sheets.push(sheet);
+        }
+    }
+
     /// Records with one column that no file holds.
     pub fn of_column(name: &str, texts: impl ExactSizeIterator<Item = impl AsRef<str>>) -> Self {
         let (mut cells, count) = (Cells::named(name), texts.len());

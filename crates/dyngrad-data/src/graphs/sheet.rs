@@ -13,7 +13,7 @@ use crate::table::{MOST_COLUMNS, Row, Table};
 #[derive(Default)]
 pub(super) struct Cells {
     pub name: String,
-    /// The name that it would have if its header, which is written as a comment, were one.
+    /// The name that it would have if its header, which is written as a comment, were one; or if no other file had it.
     pub alias: Option<String>,
     /// The cells that are not `0`, end to end.
     text: String,

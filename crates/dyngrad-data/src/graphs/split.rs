@@ -4,14 +4,14 @@ use rustc_hash::FxHashMap;
 
 use super::folder::Folder;
 use super::header::Keys;
-use super::{Column, GraphFormat, GraphSet, Reader, Records};
+use super::{Column, GraphFormat, GraphSet, Reader, Records, Typing};
 use crate::cell;
 use crate::error::{Error, Setting, listed, quoted};
 use crate::source::Source;
 use crate::table::{Dialect, Row, Table};
 
 /// A part of a split.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
     /// What a model learns from.
     Train,
@@ -30,7 +30,7 @@ impl Part {
         self.spellings()[0]
     }
 
-    fn spellings(self) -> &'static [&'static str] {
+    pub(super) fn spellings(self) -> &'static [&'static str] {
         match self {
             Self::Train => &["train", "training"],
             Self::Dev => &["dev", "val", "valid", "validation"],
@@ -59,6 +59,11 @@ fn assign(split: &mut Split, owner: usize, part: Part) -> Result<(), String> {
 
 impl Reader<'_> {
     pub(super) fn split(&self, folder: &Folder, set: &mut GraphSet) -> Result<(), Error> {
+        if self.hints.typing == Typing::ForLinks {
+            // Without it, the columns of a split of the nodes would be features.
+            set.nodes.split = from_columns(&mut set.nodes, "split")?;
+            return self.split_edges(set);
+        }
         let is_ogb = set.format == GraphFormat::Ogb;
         let own_folder = is_ogb.then(|| self.ogb_split(folder)).transpose()?.flatten();
         let folder = own_folder.as_ref().unwrap_or(folder);
@@ -73,6 +78,10 @@ impl Reader<'_> {
             records.split = from_columns(records, &heading)?;
         }
 
+        // Files like `train.txt` have then been read as edges.
+        if set.edges.split.is_some() {
+            return Ok(());
+        }
         let (records, noun) =
             if set.graphs.count > 1 { (&mut set.graphs, "graph") } else { (&mut set.nodes, "node") };
         let had_column = records.split.is_some();
@@ -86,6 +95,28 @@ impl Reader<'_> {
                 return Err(error.naming(Setting::SplitColumn));
             }
             self.add_part(records, noun, &source, part)?;
+        }
+        Ok(())
+    }
+
+    /// Adds what columns say to any split that the edges' files have given.
+    pub(super) fn split_edges(&self, set: &mut GraphSet) -> Result<(), Error> {
+        if self.hints.typing != Typing::ForLinks {
+            return Ok(());
+        }
+        let asked = self.hints.split_column.as_deref();
+        let found = asked.filter(|name| set.edges.column(name).is_some());
+        if let Some(name) = asked.filter(|_| found.is_none() && !self.hints.are_remembered) {
+            let file = set.edges.sheets.first().map_or("", |own| &own.file);
+            let cause = format!("the edges have no column {} for", quoted(name));
+            return Err(Error::new(file, None, cause).naming(Setting::SplitColumn));
+        }
+        if let Some(mut split) = from_columns(&mut set.edges, &cell::heading(found.unwrap_or("split")))? {
+            split
+                .iter_mut()
+                .zip(set.edges.split.iter().flatten())
+                .for_each(|(own, of_file)| *own = own.or(*of_file));
+            set.edges.split = Some(split);
         }
         Ok(())
     }
@@ -111,7 +142,13 @@ impl Reader<'_> {
     }
 
     fn add_part(&self, records: &mut Records, noun: &str, source: &Source, part: Part) -> Result<(), Error> {
-        let numbers: FxHashMap<_, _> = records.ids.iter().map(String::as_str).zip(0..).collect();
+        // Nodes of several types may share an id, which then stands for them all.
+        let mut numbers = FxHashMap::<_, Vec<_>>::default();
+        records
+            .ids
+            .iter()
+            .zip(0..)
+            .for_each(|(id, owner)| numbers.entry(id.as_str()).or_default().push(owner));
         let has_spaces = records.ids.iter().any(|id| id.contains(' '));
         let table = Table::of(source, if has_spaces { Dialect::Names } else { Dialect::Records });
         let is_node = |id: &str| Some(numbers.contains_key(cell::name(id)));
@@ -130,7 +167,8 @@ impl Reader<'_> {
         let split = records.split.get_or_insert_with(|| vec![None; count]);
         for (row, id) in sheet.ids(&ids)?.into_iter().enumerate() {
             let owner = numbers.get(id).ok_or_else(|| format!("not among the {count} {noun}s"));
-            let outcome = owner.and_then(|&owner| assign(split, owner, part));
+            let outcome =
+                owner.and_then(|owners| owners.iter().try_for_each(|&owner| assign(split, owner, part)));
             outcome.map_err(|fault| sheet.error_at(row, format!("{noun} {} is {fault}", quoted(id))))?;
         }
         Ok(())
@@ -143,9 +181,12 @@ fn from_columns(records: &mut Records, heading: &str) -> Result<Option<Split>, E
     let (mut split, count) = (None, records.count);
     for (masked, headings) in masks.into_iter().chain([(None, vec![heading.to_owned()])]) {
         for sheet in records.sheets.iter_mut().filter(|sheet| sheet.has_header) {
-            let Some(cells) = sheet.take(&headings.iter().map(String::as_str).collect::<Vec<_>>()) else {
-                continue;
-            };
+            let has_heading = |name: &String| headings.contains(&cell::heading(name));
+            let place = sheet
+                .columns
+                .iter()
+                .position(|own| has_heading(&own.name) || own.alias.iter().any(has_heading));
+            let Some(cells) = place.map(|place| sheet.columns.remove(place)) else { continue };
             let (column, split) =
                 (Column::new(sheet, &cells), split.get_or_insert_with(|| vec![None; count]));
             for (owner, text) in column.filled() {

@@ -49,7 +49,16 @@ impl Reader<'_> {
         graphs.add_in_order(described, &graph_file)?;
         nodes.add_in_order(self.tu_sheets(folder, "node")?, &indicator.file)?;
         edges.add_in_order(self.tu_sheets(folder, "edge")?, &adjacency.file)?;
-        Ok(GraphSet { format: GraphFormat::Tu, nodes, edges, graphs, ends, graph_of_node, notes: Vec::new() })
+        Ok(GraphSet {
+            format: GraphFormat::Tu,
+            nodes,
+            edges,
+            graphs,
+            ends,
+            graph_of_node,
+            types: None,
+            notes: Vec::new(),
+        })
     }
 
     /// A file without ids, whose rows are known by their places.

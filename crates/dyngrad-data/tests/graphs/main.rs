@@ -2,6 +2,7 @@
 
 mod collections;
 mod doubts;
+mod types;
 
 use dyngrad_data::Source;
 use dyngrad_data::graphs::{GraphSet, Hints, Part, Records};

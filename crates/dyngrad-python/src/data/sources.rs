@@ -23,6 +23,9 @@ fn keyword_for(setting: Setting) -> &'static str {
         Setting::EdgeColumns => "`edge_columns`",
         Setting::GraphColumn => "`graph_column`",
         Setting::SplitColumn => "`split_column`",
+        Setting::TypeColumn => "`type_column`",
+        Setting::RelationColumn => "`relation_column`",
+        Setting::EndTypes => "`end_types`",
         Setting::WordColumn => "`word_column` and `sentence_column`",
         Setting::TagColumn => "`tag_column`",
     }

@@ -1,0 +1,94 @@
+//! The network of `train node` on a graph with types: an encoder, and a linear layer for the outputs.
+
+use anyhow::{Context, Result};
+use dyngrad::nn::Linear;
+use dyngrad::{Expr, Graph, Parameters, SparseMatrix};
+use dyngrad_data::graphs::GraphSet;
+
+use super::encoder::{Encoder, NodeInputs};
+use super::inputs::Inputs;
+use super::messages::{Messages, direction};
+use super::network::Network;
+use super::schema::Schema;
+use super::settings::Settings;
+use super::types::TypeSchema;
+use crate::arguments::Architecture;
+
+pub struct TypedInputs {
+    pub nodes: NodeInputs,
+    pub messages: Messages,
+}
+
+impl TypedInputs {
+    pub fn new(
+        set: &GraphSet,
+        known: &TypeSchema,
+        features: SparseMatrix,
+        directed: bool,
+        model: Architecture,
+    ) -> Result<Self> {
+        let (types, mut edges) = (known.number(set)?, Vec::new());
+        for (&[source, target], &relation) in set.ends.iter().zip(&types.of_edge) {
+            edges.push(([source, target], direction(relation, 0)));
+            edges.extend((!directed).then_some(([target, source], direction(relation, 1))));
+        }
+        Ok(Self {
+            messages: Messages::new(set.nodes.count, edges, model)?,
+            nodes: NodeInputs { features, id_rows: known.id_rows(set, &types), types: types.of_node },
+        })
+    }
+}
+
+pub struct TypedNetwork {
+    encoder: Encoder,
+    output: Linear,
+    dropout: f32,
+    fanout: Vec<usize>,
+}
+
+impl TypedNetwork {
+    pub fn new(
+        parameters: &Parameters,
+        settings: &Settings,
+        schema: &Schema,
+        types: &TypeSchema,
+    ) -> Result<Self> {
+        Ok(Self {
+            encoder: Encoder::new(parameters, settings, types, &schema.node_features)?,
+            output: Linear::new(parameters, "output", settings.width(), schema.targets.outputs().len())?,
+            dropout: settings.dropout,
+            fanout: settings.fanouts(),
+        })
+    }
+
+    fn encode<'g>(
+        &self,
+        graph: &'g Graph,
+        inputs: &Inputs,
+        rows: &[usize],
+        seed: Option<u64>,
+    ) -> Result<Expr<'g>> {
+        let TypedInputs { nodes, messages } = inputs.typed.as_ref().context("the data has no types")?;
+        let seed = seed.filter(|_| !self.fanout.is_empty());
+        let sample =
+            seed.map(|seed| messages.topology.sample_neighbors(rows, &self.fanout, seed)).transpose()?;
+        let h = self.encoder.apply(graph, nodes, messages, sample.as_ref())?;
+        Ok(if sample.is_some() { h } else { h.take(0, rows) }.elu(1.0))
+    }
+}
+
+impl Network for TypedNetwork {
+    fn outputs<'g>(
+        &self,
+        graph: &'g Graph,
+        inputs: &Inputs,
+        rows: &[usize],
+        seed: Option<u64>,
+    ) -> Result<Expr<'g>> {
+        Ok(self.output.apply(self.encode(graph, inputs, rows, seed)?.dropout(self.dropout)))
+    }
+
+    fn embeddings<'g>(&self, graph: &'g Graph, inputs: &Inputs, rows: &[usize]) -> Result<Expr<'g>> {
+        self.encode(graph, inputs, rows, None)
+    }
+}
