@@ -7,7 +7,7 @@ use super::forward::rows_of_width;
 use super::gradients::Claim;
 use super::rows::RowSetBuilder;
 use super::weight_gradients::Deferred;
-use super::{Asked, Gradients, LoweredTape, Planner, Region, RowSet, Step, Target};
+use super::{Asked, Gradients, LoweredTape, ParameterRows, Planner, Region, RowSet, Span, Step, Target};
 use crate::base::memory::List;
 use crate::tape::{Kind, NodeId, View};
 
@@ -87,13 +87,18 @@ impl Backward<'_> {
 
     /// Completes the gradients of the nodes that no batch computes, and hands the parameters theirs.
     fn finish(&mut self) {
+        let mut sums = List::new();
         for parameter in 0..self.gradients.collectors.len() {
             let Some(node) = self.gradients.collectors[parameter] else { continue };
             let first = self.gradients.complete(self.tape, self.planner.values, node);
             if self.purpose == Purpose::Train {
                 let from = RowSet::contiguous(first, 1, self.tape[node].len());
-                self.push(Step::AddToParameter { from, parameter: parameter as u32 });
+                sums.push(ParameterRows { from, parameter: parameter as u32 });
             }
+        }
+        if !sums.is_empty() {
+            let parameter_rows = Span::of(&mut self.planner.plan.parameter_rows, sums.iter().copied());
+            self.push(Step::AddToParameters { parameter_rows });
         }
         if self.purpose == Purpose::Train {
             return self.gradients.release(&mut self.planner.values.arena);

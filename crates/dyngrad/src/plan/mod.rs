@@ -33,7 +33,7 @@ pub(crate) use rows::{Address, Buffer, Layout, Region, Regions, RowSet};
 pub(crate) use schedule::Scheduler;
 pub use steps::Plan;
 pub(crate) use steps::{
-    AttentionInputs, CustomCalls, MessageInputs, Span, Start, Step, SumOfProducts, Target, Term,
-    WeightTarget, Weights,
+    AttentionInputs, CustomCalls, MessageInputs, OuterProduct, ParameterRows, Span, Start, Step,
+    SumOfProducts, Target, Term, WeightTarget, Weights,
 };
 pub(crate) use values::{Values, footprint};

@@ -27,7 +27,10 @@ impl Plan {
                 .filter(|&&rows| !is_in_place(rows))
                 .for_each(|&rows| self.list(rows, false, &mut ranges));
             operands.writes.iter().for_each(|to| self.list(to.rows, true, &mut ranges));
-            overlap(&mut ranges, matches!(step, Step::Copy { overlapping: true, .. }))
+            overlap(
+                &mut ranges,
+                matches!(step, Step::Copy { overlapping: true, .. } | Step::OuterProducts { .. }),
+            )
         })
     }
 

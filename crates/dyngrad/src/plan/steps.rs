@@ -24,6 +24,8 @@ pub struct Plan {
     pub(crate) addresses: RowTable,
     pub(crate) blocks: Vec<SumOfProducts>,
     pub(crate) terms: Vec<Term>,
+    pub(crate) outer_products: Vec<OuterProduct>,
+    pub(crate) parameter_rows: Vec<ParameterRows>,
     pub(crate) inputs: Vec<Option<RowSet>>,
     pub(crate) outputs: Vec<Option<Target>>,
     pub(crate) indices: Vec<u32>,
@@ -58,6 +60,8 @@ impl Plan {
         self.addresses.clear();
         self.blocks.clear();
         self.terms.clear();
+        self.outer_products.clear();
+        self.parameter_rows.clear();
         self.inputs.clear();
         self.outputs.clear();
         self.indices.clear();
@@ -134,11 +138,9 @@ pub(crate) enum Step {
     Products {
         blocks: Span,
     },
-    /// `to += leftᵀ · right`
+    /// They are added in order, so their targets may overlap.
     OuterProducts {
-        left: RowSet,
-        right: RowSet,
-        to: WeightTarget,
+        outer_products: Span,
     },
     Map {
         program: Arc<Program>,
@@ -253,14 +255,13 @@ pub(crate) enum Step {
         parameter: u32,
         entries: Span,
     },
-    AddToParameter {
-        from: RowSet,
-        parameter: u32,
+    /// Adds one row to the gradient of each parameter.
+    AddToParameters {
+        parameter_rows: Span,
     },
-    /// Moves the parameter a `share` of the way to each row in turn.
+    /// Moves each parameter a `share` of the way to each of its rows in turn.
     Track {
-        from: RowSet,
-        parameter: u32,
+        parameter_rows: Span,
         share: f32,
     },
 }
@@ -283,6 +284,7 @@ impl Plan {
             Operands { kind, reads: reads.into_iter().collect(), writes: writes.into_iter().collect() }
         }
         let listed = |outputs: Span| self.outputs[outputs.range()].iter().flatten().copied();
+        let sources = |span: Span| self.parameter_rows[span.range()].iter().map(|own| own.from);
         let set = |rows| [Target::set(rows)];
         match *step {
             Step::Products { blocks } => {
@@ -296,9 +298,14 @@ impl Plan {
                 }
                 operands
             }
-            Step::OuterProducts { left, right, to } => {
-                let rows = if let WeightTarget::Rows(rows) = to { Some(rows) } else { None };
-                of("weight gradient", [left, right], rows.map(|rows| Target { rows, write: Write::Add }))
+            Step::OuterProducts { outer_products } => {
+                let products = self.outer_products[outer_products.range()].iter();
+                let written = |product: &OuterProduct| match product.to {
+                    WeightTarget::Rows(rows) => Some(Target { rows, write: Write::Add }),
+                    WeightTarget::Parameter { .. } => None,
+                };
+                let factors = products.clone().flat_map(|product| [product.left, product.right]);
+                of("weight gradient", factors, products.filter_map(written))
             }
             Step::Map { inputs, outputs, .. } => {
                 of("elementwise", self.inputs[inputs.range()].iter().flatten().copied(), listed(outputs))
@@ -332,8 +339,8 @@ impl Plan {
             Step::Draw { to, .. } => of("random draw", [], set(to)),
             Step::Lookup { to, .. } => of("lookup", [], set(to)),
             Step::AddToEntries { from, .. } => of("lookup", [from], []),
-            Step::AddToParameter { from, .. } => of("sum", [from], []),
-            Step::Track { from, .. } => of("running average", [from], []),
+            Step::AddToParameters { parameter_rows } => of("sum", sources(parameter_rows), []),
+            Step::Track { parameter_rows, .. } => of("running average", sources(parameter_rows), []),
         }
     }
 }
@@ -434,6 +441,21 @@ impl Weights {
     pub(crate) fn rows(&self) -> RowSet {
         RowSet::strided(self.first, self.stride, self.count, self.width)
     }
+}
+
+/// `to += leftᵀ · right`
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OuterProduct {
+    pub left: RowSet,
+    pub right: RowSet,
+    pub to: WeightTarget,
+}
+
+/// Rows that go to a parameter, or to its gradient.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ParameterRows {
+    pub from: RowSet,
+    pub parameter: u32,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -15,8 +15,16 @@ impl Plan {
                     (rows + u64::from(block.output.count), flops + 2 * inputs * u64::from(block.output.width))
                 })
             }
-            Step::OuterProducts { left, right, .. } => {
-                (left.count.into(), 2 * floats(left) * u64::from(right.width))
+            Step::OuterProducts { outer_products } => {
+                self.outer_products[outer_products.range()].iter().fold((0, 0), |(rows, flops), own| {
+                    (
+                        rows + u64::from(own.left.count),
+                        flops + 2 * floats(own.left) * u64::from(own.right.width),
+                    )
+                })
+            }
+            Step::AddToParameters { .. } | Step::Track { .. } => {
+                (operands.reads.iter().map(|rows| u64::from(rows.count)).sum(), 0)
             }
             Step::Messages { topologies, .. }
             | Step::EdgeSoftmax { topologies, .. }

@@ -4,7 +4,10 @@ use std::fmt::{self, Display, Formatter};
 
 use dyngrad_kernels::Write;
 
-use super::{Address, Buffer, Layout, Plan, RowSet, Start, Step, SumOfProducts, Target, WeightTarget};
+use super::{
+    Address, Buffer, Layout, OuterProduct, ParameterRows, Plan, RowSet, Span, Start, Step, SumOfProducts,
+    Target, WeightTarget,
+};
 
 impl Display for Plan {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -14,6 +17,9 @@ impl Display for Plan {
 
 impl Plan {
     fn line(&self, step: &Step) -> String {
+        let each = |span: &Span, part: fn(&ParameterRows) -> String| {
+            joined(self.parameter_rows[span.range()].iter().map(part), "; ")
+        };
         match step {
             Step::Products { blocks } => {
                 format!(
@@ -21,14 +27,23 @@ impl Plan {
                     joined(self.blocks[blocks.range()].iter().map(|block| self.block(block)), "; ")
                 )
             }
-            Step::OuterProducts { left, right, to } => format!("outer {to} += {left}' @ {right}"),
+            Step::OuterProducts { outer_products } => {
+                let part = |OuterProduct { left, right, to }: &_| format!("{to} += {left}' @ {right}");
+                format!(
+                    "outer {}",
+                    joined(self.outer_products[outer_products.range()].iter().map(part), "; ")
+                )
+            }
             Step::Map { program, .. } => {
                 format!("map {} in {} instructions", self.flow(step), program.instructions().len())
             }
             Step::Messages { pass, topologies, .. } => {
                 format!("messages {pass:?} {} in {} graphs", self.flow(step), topologies.range().len())
             }
-            Step::Track { from, parameter, .. } => format!("track parameter{parameter} towards {from}"),
+            Step::Track { parameter_rows, .. } => {
+                let part = |own: &ParameterRows| format!("parameter{} towards {}", own.parameter, own.from);
+                format!("track {}", each(parameter_rows, part))
+            }
             Step::Custom { calls, .. } | Step::CustomGradient { calls, .. } => {
                 format!("custom {calls:?} {}", self.flow(step))
             }
@@ -45,7 +60,10 @@ impl Plan {
             Step::Draw { draws, to } => format!("random {to} = {} draws", draws.range().len()),
             Step::Lookup { parameter, to, .. } => format!("lookup {to} = entries of table{parameter}"),
             Step::AddToEntries { from, parameter, .. } => format!("scatter gradient{parameter} += {from}"),
-            Step::AddToParameter { from, parameter } => format!("add gradient{parameter} += {from}"),
+            Step::AddToParameters { parameter_rows } => {
+                let part = |own: &ParameterRows| format!("gradient{} += {}", own.parameter, own.from);
+                format!("add {}", each(parameter_rows, part))
+            }
             _ => format!("{} {}", self.operands(step).kind, self.flow(step)),
         }
     }

@@ -1,10 +1,12 @@
-//! Defers the gradient of a shared weight, so that all its uses make one large product.
+//! Defers the gradient of a shared weight, so that all its uses make one large product. The products that are due
+//! together make one step.
 
 use std::collections::BTreeMap;
 
 use super::arena::Allocation;
 use super::rows::RowSetBuilder;
-use super::{Backward, Purpose, Region, RowSet, Step, WeightTarget};
+use super::{Backward, OuterProduct, Purpose, Region, RowSet, Span, Step, WeightTarget};
+use crate::base::memory::extend;
 use crate::tape::{Kind, View};
 
 #[derive(Default)]
@@ -64,23 +66,33 @@ impl Backward<'_> {
 
     /// Emits the products for the weights that `batch` computes.
     pub(super) fn flush_weights_of(&mut self, batch: usize) {
-        while let Some(entry) =
-            self.deferred.waiting.last_entry().filter(|entry| entry.key().due == Some(batch))
-        {
-            let (key, uses) = entry.remove_entry();
-            self.emit_product(key, &uses);
-        }
+        self.emit_products(|key| key.due == Some(batch));
     }
 
     pub(super) fn flush_weights(&mut self) {
-        while let Some((key, uses)) = self.deferred.waiting.pop_last() {
-            self.emit_product(key, &uses);
-        }
+        self.emit_products(|_| true);
         self.deferred.held.drain(..).for_each(|memory| self.planner.values.arena.free(memory));
         self.deferred.held_floats = 0;
     }
 
-    fn emit_product(&mut self, Key { parameter, at, count, width, .. }: Key, uses: &[(RowSet, RowSet)]) {
+    fn emit_products(&mut self, is_due: impl Fn(&Key) -> bool) {
+        let start = self.planner.plan.outer_products.len();
+        while let Some(entry) = self.deferred.waiting.last_entry().filter(|entry| is_due(entry.key())) {
+            let (key, uses) = entry.remove_entry();
+            let product = self.product(key, &uses);
+            extend(&mut self.planner.plan.outer_products, [product]);
+        }
+        let outer_products = Span::since(start, &self.planner.plan.outer_products);
+        if !outer_products.range().is_empty() {
+            self.push(Step::OuterProducts { outer_products });
+        }
+    }
+
+    fn product(
+        &mut self,
+        Key { parameter, at, count, width, .. }: Key,
+        uses: &[(RowSet, RowSet)],
+    ) -> OuterProduct {
         let mut joined = |width, pick: fn(&(RowSet, RowSet)) -> RowSet| {
             if let [only] = uses {
                 return pick(only);
@@ -98,6 +110,6 @@ impl Backward<'_> {
                 WeightTarget::Rows(RowSet::strided(first, at.stride, count, width))
             }
         };
-        self.push(Step::OuterProducts { left, right, to });
+        OuterProduct { left, right, to }
     }
 }

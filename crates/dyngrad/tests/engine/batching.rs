@@ -13,6 +13,11 @@ fn steps(graph: &Graph, kind: &str) -> usize {
     graph.last_plan().to_string().lines().filter(|line| line.starts_with(kind)).count()
 }
 
+/// The products for weights' gradients in the last plan.
+fn outer_products(graph: &Graph) -> usize {
+    graph.last_plan().to_string().matches("' @ ").count()
+}
+
 fn lstm(parameters: &Parameters, name: &str, inputs: usize, width: usize) -> Cell<3, 2> {
     let from_input = Linear::new(parameters, name, inputs, 4 * width).unwrap();
     let from_state = parameters.scope(name).add("recurrent", &[width, 4 * width], Init::Glorot).unwrap();
@@ -78,7 +83,7 @@ fn stacked_bilstms_take_the_fewest_products_with_or_without_cells() {
             assert_eq!(steps(&graph, "map"), 2 * layers * 11 + 1);
         }
         loss.backward().unwrap();
-        assert_eq!(steps(&graph, "outer"), 2 * layers * 2 + 1, "one product for each weight's gradient");
+        assert_eq!(outer_products(&graph), 2 * layers * 2 + 1, "one product for each weight's gradient");
     }
 }
 
@@ -164,7 +169,7 @@ fn a_read_plans_only_the_new_nodes() {
         assert_eq!(graph.last_plan().step_count(), 3);
     }
     h.sum().backward().unwrap();
-    assert_eq!(steps(&graph, "outer"), 2);
+    assert_eq!((steps(&graph, "outer"), outer_products(&graph)), (1, 2));
 }
 
 #[test]

@@ -103,7 +103,7 @@ pub(in crate::backend) fn compute(cpu: &Cpu, plan: &Plan, step: &Step, memory: &
         | Step::Copy { .. }
         | Step::Lookup { .. }
         | Step::AddToEntries { .. }
-        | Step::AddToParameter { .. }
+        | Step::AddToParameters { .. }
         | Step::Track { .. } => unreachable!("each back end runs these itself"),
     }
     Ok(())

@@ -10,7 +10,9 @@ use super::{Buffers, Operands, compute};
 use crate::backend::bindings::Binding;
 use crate::backend::interrupt::Watch;
 use crate::base::error::Error;
-use crate::plan::{Buffer, Plan, Span, Start, Step, SumOfProducts, WeightTarget, Weights};
+use crate::plan::{
+    Buffer, OuterProduct, ParameterRows, Plan, Span, Start, Step, SumOfProducts, WeightTarget, Weights,
+};
 use crate::store::{Packs, Parameter, Snapshot, Storage, Submatrix};
 
 /// The floats of computed weights that stay packed from one step to the next.
@@ -59,18 +61,10 @@ impl Runner<'_> {
                     .try_for_each(|blocks| self.products(blocks))
                     .map_err(Error::out_of_memory)?;
             }
-            Step::OuterProducts { left, right, to } => {
-                let (left, right) = (buffers.read(left), buffers.read(right));
-                match to {
-                    WeightTarget::Rows(to) => cpu.add_outer_products(left, right, buffers.write(to)),
-                    WeightTarget::Parameter { parameter, offset, stride } => {
-                        let mut gradient = self.storage(parameter).host_gradient()?;
-                        let data = &mut gradient.dense_mut()[offset as usize..];
-                        let to =
-                            kernels::RowsMut::strided(data, stride as usize, left.width(), right.width());
-                        cpu.add_outer_products(left, right, to);
-                    }
-                }
+            Step::OuterProducts { outer_products } => {
+                plan.outer_products[outer_products.range()]
+                    .iter()
+                    .try_for_each(|own| self.outer_product(own))?;
             }
             Step::Map { ref program, width, inputs, outputs } => {
                 // Filled in place: moving these lists would take as long as a small step does.
@@ -86,8 +80,10 @@ impl Runner<'_> {
             Step::Copy { from, to, write, overlapping } => {
                 cpu.copy(buffers.read(from), buffers.write_overlapping(to, overlapping), write);
             }
-            Step::Track { from, parameter, share } => {
-                self.storage(parameter).track(buffers.read(from), share)?;
+            Step::Track { parameter_rows, share } => {
+                for &ParameterRows { from, parameter } in &plan.parameter_rows[parameter_rows.range()] {
+                    self.storage(parameter).track(buffers.read(from), share)?;
+                }
             }
             Step::Lookup { parameter, snapshot, entries, to } => {
                 let snapshot = &self.snapshots[snapshot as usize];
@@ -100,14 +96,28 @@ impl Runner<'_> {
                     buffers.read(from),
                 );
             }
-            Step::AddToParameter { from, parameter } => {
-                cpu.scatter_add(
-                    buffers.read(from),
-                    &[0],
-                    self.storage(parameter).host_gradient()?.dense_mut(),
-                );
+            Step::AddToParameters { parameter_rows } => {
+                for &ParameterRows { from, parameter } in &plan.parameter_rows[parameter_rows.range()] {
+                    let mut gradient = self.storage(parameter).host_gradient()?;
+                    cpu.scatter_add(buffers.read(from), &[0], gradient.dense_mut());
+                }
             }
             _ => compute(cpu, plan, step, buffers)?,
+        }
+        Ok(())
+    }
+
+    fn outer_product(&self, &OuterProduct { left, right, to }: &OuterProduct) -> crate::Result<()> {
+        let Self { cpu, buffers, .. } = self;
+        let (left, right) = (buffers.read(left), buffers.read(right));
+        match to {
+            WeightTarget::Rows(to) => cpu.add_outer_products(left, right, buffers.write(to)),
+            WeightTarget::Parameter { parameter, offset, stride } => {
+                let mut gradient = self.storage(parameter).host_gradient()?;
+                let data = &mut gradient.dense_mut()[offset as usize..];
+                let to = kernels::RowsMut::strided(data, stride as usize, left.width(), right.width());
+                cpu.add_outer_products(left, right, to);
+            }
         }
         Ok(())
     }

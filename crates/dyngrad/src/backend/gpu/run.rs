@@ -10,7 +10,8 @@ use super::{Memory, round_trip};
 use crate::backend::interrupt::Watch;
 use crate::base::error::{Error, Result};
 use crate::plan::{
-    self, AttentionInputs, Cursor, Plan, RowSet, Run, Span, Start, Step, SumOfProducts, Target, WeightTarget,
+    self, AttentionInputs, Cursor, OuterProduct, ParameterRows, Plan, RowSet, Run, Span, Start, Step,
+    SumOfProducts, Target, WeightTarget,
 };
 use crate::store::{Parameter, Snapshot, Storage, offsets};
 
@@ -48,7 +49,7 @@ impl Runner<'_> {
         let starts = runs.flat_map(Run::starts).map(|address| memory.start(address, 0)).collect();
         let steps = Steps { runner: self, starts };
         // Done first, so that a lack of room for one gradient leaves the others as they were.
-        for parameter in plan.pending().iter().filter_map(differentiated) {
+        for parameter in plan.pending().iter().flat_map(|step| differentiated(plan, step)) {
             steps.storage(parameter).gradient().on(gpu)?;
         }
         let alike =
@@ -67,13 +68,21 @@ impl Runner<'_> {
     }
 }
 
-/// The parameter whose gradient a step adds to.
-fn differentiated(step: &Step) -> Option<u32> {
+/// The parameters whose gradients a step adds to.
+fn differentiated(plan: &Plan, step: &Step) -> Vec<u32> {
+    let parameter_of = |product: &OuterProduct| match product.to {
+        WeightTarget::Parameter { parameter, .. } => Some(parameter),
+        WeightTarget::Rows(_) => None,
+    };
     match *step {
-        Step::OuterProducts { to: WeightTarget::Parameter { parameter, .. }, .. }
-        | Step::AddToEntries { parameter, .. }
-        | Step::AddToParameter { parameter, .. } => Some(parameter),
-        _ => None,
+        Step::OuterProducts { outer_products } => {
+            plan.outer_products[outer_products.range()].iter().filter_map(parameter_of).collect()
+        }
+        Step::AddToParameters { parameter_rows } => {
+            plan.parameter_rows[parameter_rows.range()].iter().map(|own| own.parameter).collect()
+        }
+        Step::AddToEntries { parameter, .. } => vec![parameter],
+        _ => Vec::new(),
     }
 }
 
@@ -125,22 +134,10 @@ impl Steps<'_> {
             Step::Products { blocks } => gpu.products(
                 &plan.blocks[blocks.range()].iter().map(|block| self.block(block)).collect::<Vec<_>>(),
             ),
-            Step::OuterProducts { left, right, to: WeightTarget::Rows(to) } => {
-                gpu.add_outer_products(self.rows(left), self.rows(right), self.rows(to))
-            }
-            Step::OuterProducts {
-                left,
-                right,
-                to: WeightTarget::Parameter { parameter, offset, stride },
-            } => {
-                let mut gradient = self.storage(parameter).gradient();
-                let to = GpuRows::strided(
-                    gradient.dense_on(gpu)?.start() + offset,
-                    stride,
-                    left.width,
-                    right.width,
-                );
-                gpu.add_outer_products(self.rows(left), self.rows(right), to)
+            Step::OuterProducts { outer_products } => {
+                return plan.outer_products[outer_products.range()]
+                    .iter()
+                    .try_for_each(|own| self.outer_product(own));
             }
             Step::Map { ref program, width, inputs, outputs } => {
                 gpu.map(program, width, &self.inputs(inputs), &self.outputs(outputs));
@@ -216,16 +213,41 @@ impl Steps<'_> {
                     true,
                 )
             }
-            Step::AddToParameter { from, parameter } => {
-                let mut gradient = self.storage(parameter).gradient();
-                gpu.transfer(self.rows(from), gradient.dense_on(gpu)?.whole().writing(Write::Add), false)
+            Step::AddToParameters { parameter_rows } => {
+                for &ParameterRows { from, parameter } in &plan.parameter_rows[parameter_rows.range()] {
+                    let mut gradient = self.storage(parameter).gradient();
+                    let to = gradient.dense_on(gpu)?.whole().writing(Write::Add);
+                    gpu.transfer(self.rows(from), to, false).map_err(Error::of_gpu)?;
+                }
+                Ok(())
             }
-            Step::Track { from, parameter, share } => {
-                return self.storage(parameter).track_on(gpu, self.rows(from), share);
+            Step::Track { parameter_rows, share } => {
+                for &ParameterRows { from, parameter } in &plan.parameter_rows[parameter_rows.range()] {
+                    self.storage(parameter).track_on(gpu, self.rows(from), share)?;
+                }
+                Ok(())
             }
             _ => return on_host(),
         }
         .map_err(Error::of_gpu)
+    }
+
+    fn outer_product(&self, &OuterProduct { left, right, to }: &OuterProduct) -> Result<()> {
+        let gpu = self.runner.gpu;
+        let add_to =
+            |to| gpu.add_outer_products(self.rows(left), self.rows(right), to).map_err(Error::of_gpu);
+        match to {
+            WeightTarget::Rows(to) => add_to(self.rows(to)),
+            WeightTarget::Parameter { parameter, offset, stride } => {
+                let mut gradient = self.storage(parameter).gradient();
+                add_to(GpuRows::strided(
+                    gradient.dense_on(gpu)?.start() + offset,
+                    stride,
+                    left.width,
+                    right.width,
+                ))
+            }
+        }
     }
 
     fn block(&self, &SumOfProducts { terms, start, output }: &SumOfProducts) -> device::SumOfProducts<'_> {

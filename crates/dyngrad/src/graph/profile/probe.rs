@@ -154,9 +154,9 @@ impl Probe {
         }
         // A weight's gradient is one product over all its uses, after their batches.
         for (at, step) in plan.steps.iter().enumerate().filter(|&(at, _)| !has_origin[at]) {
-            if let Step::OuterProducts { left, .. } = step {
+            if let Step::OuterProducts { .. } = step {
                 let tally = contents.operations.entry(Site::nowhere("gradients of weights")).or_default();
-                tally.add(self.times[at + 1] - self.times[at], left.count.into(), flops[at]);
+                tally.add(self.times[at + 1] - self.times[at], plan.summary(step).1, flops[at]);
             }
         }
         (batch_count, row_count)
