@@ -2,6 +2,7 @@
 
 mod arrays;
 mod attention;
+mod batch_norm;
 mod batching;
 mod cases;
 mod cells;
