@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack
 
 from ._loader import Loader, Options
 from ._native.topology import Batching, GraphItems, Topology, TypedTopology
 from ._relations import ByRelation
 from ._rows import Gather, MemberRows
 from ._types import IdArray
+
+_Gathers: TypeAlias = Gather | tuple[Gather, Gather] | dict[Any, Gather] | None
 
 _NAME = "GraphLoader"
 
@@ -39,7 +41,7 @@ class GraphLoader(Loader[GraphBatch]):
         graphs: Topologies, plain or typed. Or one that is a batch of them, such as that of a `GraphSet`.
         features: A list with an array for each graph. Or one array or `SparseMatrix` with the nodes of all, of which
             only a batch's rows are read: so it may be memory-mapped and larger than memory. For typed graphs, a dict of
-            those by type.
+            those by type, and for bipartite ones a pair, for the sources and the targets.
         edge_features: The same for the edges, with a dict by relation.
     """
 
@@ -63,36 +65,45 @@ class GraphLoader(Loader[GraphBatch]):
         return GraphBatch(topology, positions, _rows(self._nodes, positions), _rows(self._edges, positions), total)
 
 
-def _rows(gathers: Gather | dict[Any, Gather] | None, graphs: IdArray) -> Any:
+def _rows(gathers: _Gathers, graphs: IdArray) -> Any:
     if isinstance(gathers, dict):
         return type(gathers)({key: gather(graphs) for key, gather in gathers.items()})
+    if isinstance(gathers, tuple):
+        return tuple(gather(graphs) for gather in gathers)
     return None if gathers is None else gathers(graphs)
 
 
-def _gathers(members: list[Any], whole: Any, features: Any, *, of_edges: bool) -> Gather | dict[Any, Gather] | None:
-    """What takes the rows of some graphs, or for typed ones a dict of those."""
+def _gathers(members: list[Any], whole: Any, features: Any, *, of_edges: bool) -> _Gathers:
+    """What takes the rows of some graphs, in the form of the features."""
     what = f"{_NAME}: the {'edge features' if of_edges else 'features'}"
     if features is None:
         return None
     if not (members and isinstance(members[0], TypedTopology)):
-        return _member_rows(members, whole, of_edges).gather_from(features, what)
+        if of_edges or all(member.kind == "ordinary" for member in members):
+            return _member_rows(members, whole, of_edges).gather_from(features, what)
+        if not (isinstance(features, tuple) and len(features) == 2):
+            raise ValueError(f"{what} must be a pair, since a graph has sources and targets")
+        sources = _member_rows([member.reversed() for member in members], whole and whole.reversed(), False)
+        return (
+            sources.gather_from(features[0], f"{what} of the sources"),
+            _member_rows(members, whole, False).gather_from(features[1], f"{what} of the targets"),
+        )
     if not isinstance(features, Mapping):
         raise TypeError(f"{what} must be a dict by {'relation' if of_edges else 'type'}")
     part: Any = TypedTopology.__getitem__ if of_edges else TypedTopology.nodes
     gathers: dict[Any, Gather] = ByRelation() if of_edges else {}
     for given, own in features.items():
         key = members[0].relation(given) if of_edges else given
-        rows = _member_rows([part(member, key) for member in members], whole and part(whole, key), of_edges)
+        # In a typed block the rows are those of the sources.
+        parts = [part(member, key).reversed() for member in members]
+        rows = _member_rows(parts, whole and part(whole, key).reversed(), of_edges)
         gathers[key] = rows.gather_from(own, f"{what} of {key!r}")
     return gathers
 
 
 def _member_rows(members: list[Topology], whole: Topology | None, of_edges: bool) -> MemberRows:
-    if not of_edges and any(member.kind != "ordinary" for member in members):
-        raise ValueError(
-            f"{_NAME}: a graph has sources and targets, so one array cannot hold its features; give it types"
-        )
-    counts = [member.edge_count if of_edges else member.node_count for member in members]
+    """Those of the edges or of the targets."""
+    counts = [member.edge_count if of_edges else member.target_count for member in members]
     if whole is None:
         return MemberRows(counts)
     return MemberRows(counts, (whole.edge_membership if of_edges else whole.node_membership).targets)

@@ -57,7 +57,7 @@ class NeighborSampler:
 
     Args:
         topology: A `TypedTopology` or a `Topology`. A bipartite one has the types `"source"` and `"target"`, and the
-            relations `"edge"` and `"rev_edge"`.
+            relations `"edge"` and `"rev_edge"`. Its seeds are targets, unless their type is given.
         fanouts: For each hop from the seeds outwards, how many of a node's incoming edges to keep in each relation, or
             `None` for all. Or a dict of such lists by relation.
         weights: Edges are drawn in proportion to these, without replacement, and never at weight 0. For a typed graph,
@@ -158,9 +158,9 @@ class NeighborSampler:
 
     def _node_type(self, given: str | None, remedy: str) -> str:
         names = self.topology.node_types
-        if given is None and len(names) > 1:
+        if given is None and self._is_typed and len(names) > 1:
             raise ValueError(f"the graph has the node types {names}; give {remedy}")
-        return names[0] if given is None else given
+        return names[-1] if given is None else given
 
     def _relation(self, given: RelationKey | None) -> Relation:
         relations = self.topology.relations

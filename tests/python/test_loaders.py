@@ -133,6 +133,16 @@ def test_ranks_share_each_batch_with_the_seed_of_the_first(make):
         make(communicator=World(1, 2, first.sent), batch_size=6)
 
 
+def test_a_bipartite_graph_has_its_targets_as_seeds_and_a_pair_of_features():
+    graphs = [Topology.bipartite([0], [1], 2, 3), Topology.bipartite([3], [0], 4, 1)]
+    [batch] = NodeLoader(NeighborSampler(graphs[0], [2]), [1], batch_size=1)
+    assert {name: ids.tolist() for name, ids in batch.input_nodes.items()} == {"source": [0], "target": [1]}
+    for given in graphs, Topology.batch(graphs):
+        loader = GraphLoader(given, features=(X[:6], [X[10:13], X[13:14]]), batch_size=1)
+        sources, targets = loader.batch(1).features
+        assert np.array_equal(sources, X[2:6]) and np.array_equal(targets, X[13:14])
+
+
 def test_nodes_by_a_mask_with_dense_and_sparse_features(graph):
     mask = np.arange(30) % 3 == 0
     for features in [X, dg.SparseMatrix.from_scipy(csr_array(X))]:

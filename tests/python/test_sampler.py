@@ -145,7 +145,6 @@ def test_each_seed_sees_only_its_own_past_in_both_directions():
         ),
         (lambda: NeighborSampler(SHOP, [1]).sample_links(BUYS), ValueError, "say which the links are of"),
         (lambda: NeighborSampler(SHOP, [1]).sample_links({"buys": ([0], [15])}), IndexError, "item 15 is out of"),
-        (lambda: SHOP["buys"].sample_neighbors([0], [1]), ValueError, "use a NeighborSampler"),
     ],
 )
 def test_bad_input_is_named(call, error, message):

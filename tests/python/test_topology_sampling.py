@@ -1,6 +1,7 @@
 """Samplers of neighbours, layers, absent edges and walks."""
 
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -94,3 +95,45 @@ def test_the_seed_decides_and_defaults_to_the_process_stream(draw):
 def test_errors(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+RATED = Topology.bipartite(*np.random.default_rng(2).integers([[9], [30]], size=(2, 80)), 9, 31)
+
+
+@pytest.mark.parametrize("topology", [RATED, Topology.batch([RATED, RATED])], ids=["one", "batch"])
+def test_hops_go_back_and_forth_in_a_bipartite_graph(topology):
+    reached, fanouts = [29, 4, 30, 4, topology.target_count - 2], [2, 3, 80]
+    input_nodes, blocks = topology.sample_neighbors(reached, fanouts, seed=1)
+    for block, fanout, way in zip(blocks[::-1], fanouts, [topology, topology.reversed(), topology], strict=True):
+        assert (block.kind, block.graph_count) == ("bipartite", topology.graph_count)
+        assert (block.parent_nodes[block.sources] == way.sources[block.parent_edges]).all()
+        assert (np.array(reached)[block.targets] == way.targets[block.parent_edges]).all()
+        assert (block.in_degrees == np.minimum(way.in_degrees[reached], fanout)).all()
+        reached = block.parent_nodes.tolist()
+        assert len(set(reached)) == len(reached) == block.source_count
+        assert pickle.loads(pickle.dumps(block)).parent_nodes.tolist() == reached
+    assert input_nodes.tolist() == reached
+    with pytest.raises(IndexError, match="sample_neighbors: target 99 is out of range"):
+        topology.sample_neighbors([99], [1])
+
+
+def test_a_block_of_a_bipartite_graph_gives_the_rows_of_the_whole(graph):
+    users, films = np.random.default_rng(3).normal(size=(9, 3)), np.random.default_rng(4).normal(size=(31, 2))
+    layer, chosen = dyngrad.nn.GraphSage(3, 4, target_inputs=2), [30, 7, 12]
+    block = RATED.block(chosen)
+    assert [block] == RATED.sample_neighbors(chosen, [None]).blocks
+    found = layer(block, (users[block.parent_nodes], films[chosen]))
+    np.testing.assert_allclose(found.numpy(), layer(RATED, (users, films)).numpy()[chosen], atol=1e-5)
+
+
+def test_walks_go_back_and_forth_in_a_bipartite_graph():
+    edges = set(zip(RATED.sources, RATED.targets, strict=True))
+    for walk in RATED.random_walks([0, 8], 4, walk_count=5, seed=1):
+        assert {(walk[0], walk[1]), (walk[2], walk[1]), (walk[2], walk[3]), (walk[4], walk[3])} <= edges
+    shared = Topology.bipartite([0, 1, 2], [3, 3, 0])
+    near_first, near_last = shared.restarting_walks([0, 2], 50, restart_chance=0.5, two_hops=True, seed=1)
+    assert (set(np.concatenate(near_first)), set(np.concatenate(near_last))) == ({0, 1}, {2})
+    with pytest.raises(ValueError, match="a step must be two hops"):
+        shared.restarting_walks([0], 5, restart_chance=0.5)
+    with pytest.raises(IndexError, match="3 is out of range"):
+        shared.random_walks([3], 2)

@@ -14,7 +14,12 @@ impl Topology {
     /// edges meet them. The edges go target by target, each one's in the parent's order. A node that is
     /// given twice is two targets, so row `i` of a layer's result always belongs to `targets[i]`. A batch
     /// stays a batch.
+    ///
+    /// The result for a bipartite graph is bipartite too: its sources are just those that the edges meet.
     pub fn block(&self, targets: &[impl Id]) -> Result<Derived> {
+        if self.kind() == TopologyKind::Bipartite {
+            return self.bipartite_block("block", targets, usize::MAX, 0);
+        }
         let mut numbering = self.numbered_targets("block", targets)?;
         let rows = self.incoming().rows_of(numbering.nodes());
         let (offsets, mut places) = room_for_rows("block", rows.iter().map(|row| row.len()))?;

@@ -22,7 +22,8 @@ pub fn derived_from_parts(
     parent_edges: Vec<u32>,
 ) -> Result<Derived> {
     let (nodes, edges) = (parent_nodes.len(), parent_edges.len());
-    if (nodes, edges) != (topology.node_count(), topology.edge_count()) {
+    // A sample of a bipartite graph lists only its sources.
+    if ![topology.node_count(), topology.source_count()].contains(&nodes) || edges != topology.edge_count() {
         fail!(Size, "the parents of {nodes} nodes and {edges} edges do not fit {topology:?}");
     }
     Ok(Derived { topology, parent_nodes, parent_edges })
@@ -46,7 +47,8 @@ impl Derived {
         self.topology
     }
 
-    /// The parent's id of each node. In a block these are the sources, which start with the targets.
+    /// The parent's id of each node. In a block these are the sources, which start with the targets unless the parent is
+    /// bipartite.
     pub fn parent_nodes(&self) -> &[u32] {
         &self.parent_nodes
     }

@@ -70,7 +70,8 @@ impl Topology {
             ),
             TopologyKind::Bipartite => fail!(
                 Usage,
-                "{operation}: the graph is bipartite, with {sources} sources and {targets} targets"
+                "{operation}: the graph is bipartite, with {sources} sources and {targets} targets; as a TypedTopology it \
+                 has subgraphs, reverses and a flat form"
             ),
         }
     }

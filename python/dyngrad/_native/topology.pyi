@@ -73,7 +73,9 @@ class Derived(Topology):
 
     @property
     def parent_nodes(self, /) -> IdArray:
-        """The parent's id of each node. In a block these are the sources, which start with the targets."""
+        """The parent's id of each node. In a block these are the sources, which start with the targets unless the parent is
+        bipartite.
+        """
 
 @final
 class GraphItems:
@@ -209,7 +211,8 @@ class Topology:
     def block(self, /, targets: Ids) -> Derived:
         """The block of all edges into `targets`: what one layer of message passing needs to compute them.
 
-        Target `i` is `targets[i]`, and so is source `i`. The other sources follow as the edges meet them.
+        Target `i` is `targets[i]`, and so is source `i`. The other sources follow as the edges meet them. The
+        result for a bipartite graph is bipartite too: its sources are just those that the edges meet.
         """
 
     def breadth_first_edges(self, /, starts: Ids) -> list[IdArray]:
@@ -411,7 +414,8 @@ class Topology:
         """Makes `walk_count` walks of `hop_count` hops from each of the `starts`, along edges chosen uniformly.
 
         Each walk is a row of `hop_count + 1` nodes that begins with its start, and the rows go start by start.
-        After a dead end, the rest of the row is -1.
+        After a dead end, the rest of the row is -1. In a bipartite graph a walk starts at a source, and every other hop
+        goes against an edge.
         """
 
     def readout(self, /, x: Operand, reduce: Reduce = "sum") -> Expr:
@@ -433,7 +437,7 @@ class Topology:
         A walk ends after each step with `restart_chance`. No new one begins once those from its start have taken
         `step_count` steps or, with `until_frequent=(node_count, visit_count)`, once they have visited so many
         nodes so often. With `two_hops` a step is two hops, so that on a graph of users and items, a walk from an
-        item lists only items.
+        item lists only items. A bipartite graph needs that, and its walks list sources.
         """
 
     def reverse_edges(self, /) -> IdArray:
@@ -468,7 +472,10 @@ class Topology:
 
         In hop `i`, each node reached so far keeps `fanouts[i]` of its incoming edges, chosen uniformly without
         replacement. So `fanouts[0]` is for `targets` themselves, and `None` keeps every edge. A `NeighborSampler`
-        also takes weights, times, links and bipartite graphs.
+        also takes weights, times and links.
+
+        In a bipartite graph the hops go back and forth, starting from its targets. Each block is then bipartite too, and
+        its `parent_nodes` are its sources.
 
         Like every sampler, it depends only on its input and `seed`, which by default follows `dyngrad.seed`.
         """

@@ -16,7 +16,8 @@ pub(crate) struct Derived(pub(crate) topology::Derived);
 
 #[pymethods]
 impl Derived {
-    /// The parent's id of each node. In a block these are the sources, which start with the targets.
+    /// The parent's id of each node. In a block these are the sources, which start with the targets unless the parent is
+    /// bipartite.
     #[getter]
     fn parent_nodes<'py>(&self, py: Python<'py>) -> IdArray<'py> {
         id_array(py, self.0.parent_nodes())

@@ -27,7 +27,10 @@ impl Topology {
     ///
     /// In hop `i`, each node reached so far keeps `fanouts[i]` of its incoming edges, chosen uniformly without
     /// replacement. So `fanouts[0]` is for `targets` themselves, and `None` keeps every edge. A `NeighborSampler`
-    /// also takes weights, times, links and bipartite graphs.
+    /// also takes weights, times and links.
+    ///
+    /// In a bipartite graph the hops go back and forth, starting from its targets. Each block is then bipartite too, and
+    /// its `parent_nodes` are its sources.
     ///
     /// Like every sampler, it depends only on its input and `seed`, which by default follows `dyngrad.seed`.
     #[pyo3(signature = (targets, fanouts, *, seed=None) -> "Sample")]
@@ -78,7 +81,8 @@ impl Topology {
     /// Makes `walk_count` walks of `hop_count` hops from each of the `starts`, along edges chosen uniformly.
     ///
     /// Each walk is a row of `hop_count + 1` nodes that begins with its start, and the rows go start by start.
-    /// After a dead end, the rest of the row is -1.
+    /// After a dead end, the rest of the row is -1. In a bipartite graph a walk starts at a source, and every other hop
+    /// goes against an edge.
     #[pyo3(
         signature = (starts, hop_count, *, walk_count=Count(1), seed=None),
         text_signature = "($self, starts, hop_count, *, walk_count=1, seed=None)"
@@ -111,7 +115,7 @@ impl Topology {
     /// A walk ends after each step with `restart_chance`. No new one begins once those from its start have taken
     /// `step_count` steps or, with `until_frequent=(node_count, visit_count)`, once they have visited so many
     /// nodes so often. With `two_hops` a step is two hops, so that on a graph of users and items, a walk from an
-    /// item lists only items.
+    /// item lists only items. A bipartite graph needs that, and its walks list sources.
     #[pyo3(signature = (starts, step_count, *, restart_chance, two_hops=false, until_frequent=None, seed=None))]
     #[expect(clippy::too_many_arguments, reason = "most are Python's keywords")]
     fn restarting_walks<'py>(

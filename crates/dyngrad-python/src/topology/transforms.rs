@@ -74,7 +74,8 @@ impl Topology {
 
     /// The block of all edges into `targets`: what one layer of message passing needs to compute them.
     ///
-    /// Target `i` is `targets[i]`, and so is source `i`. The other sources follow as the edges meet them.
+    /// Target `i` is `targets[i]`, and so is source `i`. The other sources follow as the edges meet them. The
+    /// result for a bipartite graph is bipartite too: its sources are just those that the edges meet.
     fn block<'py>(&self, py: Python<'py>, targets: Ids) -> DerivedResult<'py> {
         Derived::object(py, self.ask_for_each(py, targets.len(), |own| own.block(&targets))?)
     }

@@ -1,5 +1,6 @@
 //! Random parts of a graph. Each depends on its seed and its input alone.
 
+mod bipartite;
 pub(crate) mod draws;
 mod layers;
 mod negatives;

@@ -28,13 +28,13 @@ impl Topology {
     ///
     /// In hop `i`, each node reached so far keeps `fanouts[i]` of its incoming edges, chosen uniformly
     /// without replacement, or all if it has no more. So `fanouts[0]` is for `targets` themselves, and
-    /// `usize::MAX` keeps every edge. A [`NeighborSampler`] also takes weights, times, links and bipartite graphs.
+    /// `usize::MAX` keeps every edge. A [`NeighborSampler`] also takes weights, times and links.
+    ///
+    /// In a bipartite graph the hops go back and forth, starting from its targets. Each block is then bipartite too, and
+    /// has only the edges into the nodes of the hop before.
     pub fn sample_neighbors(&self, targets: &[impl Id], fanouts: &[usize], seed: u64) -> Result<Sample> {
         if self.kind() == TopologyKind::Bipartite {
-            fail!(
-                Usage,
-                "{OPERATION}: the graph is bipartite, so its samples have two types; use a NeighborSampler"
-            );
+            return self.sample_alternately(OPERATION, targets, fanouts, seed);
         }
         self.one_sided(OPERATION)?;
         let sampler = NeighborSampler::from_plain(self, fanouts)?;

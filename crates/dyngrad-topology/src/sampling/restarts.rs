@@ -7,7 +7,7 @@ use super::draws::{Draws, Purpose};
 use super::walks::hop;
 use crate::error::{Result, fail};
 use crate::id::{all_checked, push_within_limit, within_limit};
-use crate::{Adjacency, Frontiers, Id, Topology};
+use crate::{Adjacency, Frontiers, Id, Topology, TopologyKind};
 
 const OPERATION: &str = "restarting_walks";
 
@@ -55,7 +55,7 @@ impl Restarts {
     }
 
     /// Appends the walks from one start.
-    fn walk(&self, outgoing: &Adjacency, start: u32, mut draws: Draws, walks: &mut Frontiers) -> Result<()> {
+    fn walk(&self, ways: [&Adjacency; 2], start: u32, mut draws: Draws, walks: &mut Frontiers) -> Result<()> {
         let counts_visits = self.frequent_nodes > 0 && self.frequent_visits > 0;
         let (mut visits, mut frequent, mut steps) = (FxHashMap::<u32, usize>::default(), 0, 0);
         loop {
@@ -64,7 +64,7 @@ impl Restarts {
             loop {
                 // A step into a dead end counts too, or the walks might never use up their steps.
                 steps += 1;
-                let step = (0..self.hops_per_step).try_fold(node, |node, _| hop(outgoing, node, &mut draws));
+                let step = (0..self.hops_per_step).try_fold(node, |node, at| hop(ways[at], node, &mut draws));
                 let Some(next) = step else { break };
                 node = next;
                 push_within_limit(OPERATION, "visit", &mut walks.ids, node)?;
@@ -79,7 +79,7 @@ impl Restarts {
             }
             push_within_limit(OPERATION, "walk", &mut walks.ends, walks.ids.len())?;
             let has_enough = steps >= self.step_count || counts_visits && frequent >= self.frequent_nodes;
-            if has_enough || outgoing.row(start).is_empty() {
+            if has_enough || ways[0].row(start).is_empty() {
                 return Ok(());
             }
         }
@@ -91,19 +91,22 @@ impl Topology {
     ///
     /// Hops are those of [`random_walks`](Self::random_walks). Each start has at least one walk, and only
     /// a restart or a dead end ends it, so the steps may pass their count. A start that is itself a dead
-    /// end has one walk, of that node alone.
+    /// end has one walk, of that node alone. In a bipartite graph a step must be [two hops](Restarts::with_two_hops), so
+    /// the walks list only sources.
     pub fn restarting_walks(&self, starts: &[impl Id], restarts: Restarts, seed: u64) -> Result<Walks> {
-        let starts = all_checked(OPERATION, "node", starts, self.one_sided(OPERATION)?)?;
+        let (starts, ways) =
+            (all_checked(OPERATION, "node", starts, self.source_count())?, self.ways(OPERATION)?);
+        if self.kind() == TopologyKind::Bipartite && restarts.hops_per_step != 2 {
+            fail!(
+                Usage,
+                "{OPERATION}: the graph is bipartite, so a step must be two hops, from a source to a source"
+            );
+        }
         restarts.check(starts.len())?;
         let (mut nodes, mut counts) = (Frontiers::default(), Vec::with_capacity(starts.len()));
         for (position, start) in starts.into_iter().enumerate() {
             let before = nodes.ends.len();
-            restarts.walk(
-                self.outgoing(),
-                start,
-                Draws::new(seed, Purpose::Restarts, position),
-                &mut nodes,
-            )?;
+            restarts.walk(ways, start, Draws::new(seed, Purpose::Restarts, position), &mut nodes)?;
             counts.push(nodes.ends.len() - before);
         }
         Ok(Walks { nodes, counts })

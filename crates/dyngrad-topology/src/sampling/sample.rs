@@ -24,7 +24,8 @@ impl Sample {
         &self.blocks
     }
 
-    /// The nodes whose features the first layer reads. They start with the nodes that were asked for.
+    /// The nodes whose features the first layer reads. Unless the graph is bipartite, they start with the
+    /// nodes that were asked for.
     pub fn input_nodes(&self) -> &[u32] {
         &self.input_nodes
     }

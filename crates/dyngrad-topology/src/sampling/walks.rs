@@ -5,7 +5,7 @@ use std::iter::{repeat_n, successors};
 use super::draws::{Draws, Purpose};
 use crate::error::Result;
 use crate::id::{all_checked, room_for};
-use crate::{Adjacency, Frontiers, Id, Topology};
+use crate::{Adjacency, Frontiers, Id, Topology, TopologyKind};
 
 const OPERATION: &str = "random_walks";
 
@@ -37,7 +37,7 @@ impl Topology {
     /// Makes `walk_count` walks of `hop_count` hops from each of the `starts`.
     ///
     /// A hop follows an outgoing edge chosen uniformly, so parallel edges add weight. A walk stops early
-    /// at a node that has none.
+    /// at a node that has none. In a bipartite graph it starts at a source, and every other hop goes against an edge.
     pub fn random_walks(
         &self,
         starts: &[impl Id],
@@ -45,16 +45,25 @@ impl Topology {
         walk_count: usize,
         seed: u64,
     ) -> Result<Walks> {
-        let starts = all_checked(OPERATION, "node", starts, self.one_sided(OPERATION)?)?;
+        let (starts, ways) =
+            (all_checked(OPERATION, "node", starts, self.source_count())?, self.ways(OPERATION)?);
         let (total, longest) = (starts.len().saturating_mul(walk_count), hop_count.saturating_add(1));
         let mut ids = room_for(OPERATION, "visit", total.saturating_mul(longest))?;
-        let (outgoing, mut ends) = (self.outgoing(), room_for(OPERATION, "walk", total)?);
+        let mut ends = room_for(OPERATION, "walk", total)?;
         for (walk, start) in starts.iter().flat_map(|&start| repeat_n(start, walk_count)).enumerate() {
-            let mut draws = Draws::new(seed, Purpose::Walks, walk);
-            ids.extend(successors(Some(start), |&node| hop(outgoing, node, &mut draws)).take(longest));
+            let (mut draws, mut ways) = (Draws::new(seed, Purpose::Walks, walk), ways.iter().cycle());
+            ids.extend(successors(Some(start), |&node| hop(ways.next()?, node, &mut draws)).take(longest));
             ends.push(ids.len());
         }
         Ok(Walks { nodes: Frontiers { ids, ends }, counts: vec![walk_count; starts.len()] })
+    }
+
+    /// The edges for a walk's first hop and for its second, which then take turns.
+    pub(super) fn ways(&self, operation: &str) -> Result<[&Adjacency; 2]> {
+        match self.kind() {
+            TopologyKind::Bipartite => Ok([self.outgoing(), self.incoming()]),
+            _ => self.one_sided(operation).map(|_| [self.outgoing(); 2]),
+        }
     }
 }
 

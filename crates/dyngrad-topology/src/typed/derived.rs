@@ -62,7 +62,7 @@ impl TypedDerived {
         &self.parent_edges
     }
 
-    /// For a graph with one type and one relation.
+    /// For a graph with one relation, which starts from its first type.
     pub(crate) fn into_only_relation(mut self) -> Derived {
         let (parent_nodes, parent_edges) = (self.parent_nodes.remove(0), self.parent_edges.remove(0));
         Derived { topology: self.topology.edges.remove(0), parent_nodes, parent_edges }

@@ -70,6 +70,7 @@ fn isolated_nodes_cost_a_builder_nothing() {
 
 #[test]
 fn a_bipartite_graph_cannot_be_grown() {
-    let message = "TopologyBuilder::try_from: the graph is bipartite, with 2 sources and 1 targets";
+    let message = "TopologyBuilder::try_from: the graph is bipartite, with 2 sources and 1 targets; as a \
+                   TypedTopology it has subgraphs, reverses and a flat form";
     assert_fails(TopologyBuilder::try_from(&Topology::bipartite(2, 1, &[1], &[0]).unwrap()), Usage, message);
 }
