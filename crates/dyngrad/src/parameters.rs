@@ -45,6 +45,21 @@ struct Root {
 struct Members {
     in_order: Vec<Parameter>,
     by_name: FxHashMap<String, usize>,
+    /// Only in a gathered collection.
+    requests: Vec<Request>,
+}
+
+/// A parameter that a layer has tried to add to a gathered collection.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// Its whole name.
+    pub name: String,
+    /// Its shape.
+    pub shape: Vec<usize>,
+    /// How it would have started.
+    pub init: Init,
+    /// Whether it would never have been trained.
+    pub is_statistic: bool,
 }
 
 impl Parameters {
@@ -106,6 +121,10 @@ impl Parameters {
         self.root.direct_count
     }
 
+    pub(crate) fn requests(&self) -> Vec<Request> {
+        self.root.members.read().requests.clone()
+    }
+
     pub(crate) fn seed(&self) -> u64 {
         self.root.seed
     }
@@ -143,6 +162,8 @@ impl Parameters {
         init.check(shape).map_err(about)?;
         let members = &mut *self.root.members.write();
         if self.root.aliases.is_some() {
+            let is_statistic = kind == ParameterKind::Statistic;
+            members.requests.push(Request { name: name.clone(), shape: shape.into(), init, is_statistic });
             return match members.by_name.get(&name).map(|&index| &members.in_order[index]) {
                 Some(member) if member.shape() == shape => Ok(member.clone()),
                 Some(member) => {
@@ -178,7 +199,7 @@ impl Parameters {
     pub fn add_layer<L>(&self, name: &str, build: impl FnOnce(&Self) -> Result<L>) -> Result<L> {
         let (scope, before) = (self.scope(name), self.root.members.read().in_order.len());
         build(&scope).inspect_err(|_| {
-            let Members { in_order, by_name } = &mut *self.root.members.write();
+            let Members { in_order, by_name, .. } = &mut *self.root.members.write();
             for member in in_order.split_off(before.min(in_order.len())) {
                 if member.name().starts_with(&scope.prefix) {
                     by_name.remove(member.name());

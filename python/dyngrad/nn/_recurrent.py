@@ -155,8 +155,6 @@ class TreeLstm(Layer[native.TreeLstm]):
         dropout: float = 0.0,
         hidden_dropout: float = 0.0,
     ) -> None:
-        if (kind == "nary") != (arity is not None):
-            raise ValueError(f'TreeLstm: the kind is {kind!r} and the arity {arity}; "nary" alone takes an arity')
         self._create(
             inputs=inputs,
             units=_each_layer(units),

@@ -119,7 +119,14 @@ impl TreeLstm {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
         let (name, sizes) = (settings.name()?, settings.sizes()?);
-        let network = match settings.get::<String>("kind")?.as_str() {
+        let kind = settings.get::<String>("kind")?;
+        if (kind == "nary") != settings.is_given("arity")? {
+            let arity = settings.get::<Bound<'_, PyAny>>("arity")?;
+            return Err(PyValueError::new_err(format!(
+                r#"TreeLstm: the kind is {kind:?} and the arity {arity}; "nary" alone takes an arity"#
+            )));
+        }
+        let network = match kind.as_str() {
             "child_sum" => nn::TreeLstm::child_sum(collection, &name, &sizes),
             "nary" => nn::TreeLstm::nary(collection, &name, settings.count("arity")?, &sizes),
             "unidirectional" => nn::TreeLstm::unidirectional(collection, &name, &sizes),

@@ -48,6 +48,12 @@ impl Collection {
             .collect()
     }
 
+    /// The name and shape of each member that layers have looked for, and a text for how they would have started it.
+    fn requests(&self) -> Vec<(String, Vec<usize>, String)> {
+        let requests = host::modules::requests(&self.0).into_iter();
+        requests.map(|own| (own.name, own.shape, format!("{:?}", (own.init, own.is_statistic)))).collect()
+    }
+
     /// Adds a table whose entries are from Glorot's distribution.
     fn add_table<'py>(&self, py: Python<'py>, name: &str, shape: Lengths) -> PyResult<Bound<'py, Parameter>> {
         let table = weights::access(py, || self.0.add_table(name, &shape.0, Init::Glorot))?;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+pub use crate::parameters::Request;
 use crate::{Device, Parameter, Parameters, Result};
 
 /// Whether a parameter has had a gradient since the last step.
@@ -18,6 +19,11 @@ pub fn gather(
     direct_count: Option<usize>,
 ) -> Result<Parameters> {
     Parameters::gathered(device, seed, named, direct_count)
+}
+
+/// What layers have asked of a [gathered](gather) collection, whether or not it had that.
+pub fn requests(parameters: &Parameters) -> Vec<Request> {
+    parameters.requests()
 }
 
 /// A collection that refuses to grow beyond any `most_weights`, for a model whose sizes come from a file.
