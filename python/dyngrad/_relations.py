@@ -1,4 +1,4 @@
-"""The names of a typed graph's relations, and dicts that have them as keys."""
+"""The names of a typed graph's relations, and dicts by relation or by type."""
 
 from typing import Any, NamedTuple, TypeVar
 
@@ -19,7 +19,19 @@ class Relation(NamedTuple):
         return repr(tuple(self))
 
 
-class ByRelation(dict[Any, Value]):
+class _Named(dict[Any, Value]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+class ByType(_Named[Value]):
+    """A dict by node type, whose error for an unknown one gives the others. A copy is a plain dict."""
+
+    def __missing__(self, key: object) -> Value:
+        raise KeyError(f"there is no node type {key!r}; the types are {list(self)}")
+
+
+class ByRelation(_Named[Value]):
     """A dict by `Relation`, in which `[name]` finds the only relation of that name. A copy is a plain dict."""
 
     def __missing__(self, key: object) -> Value:
@@ -29,6 +41,3 @@ class ByRelation(dict[Any, Value]):
         if not found:
             raise KeyError(f"there is no relation {key!r}; the relations are {list(self)}")
         return self[found[0]]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)

@@ -31,9 +31,9 @@ Key: TypeAlias = Indices | slice | EllipsisType | None
 Padding: TypeAlias = Literal["valid", "same"]
 Reduce: TypeAlias = Literal["sum", "mean", "max", "min", "product"]
 Activation: TypeAlias = Literal["relu", "leaky_relu", "elu", "gelu", "silu", "tanh"]
-Norm: TypeAlias = Literal["batch", "layer"]
+Norm: TypeAlias = Literal["batch", "layer", "graph_layer"]
 Aggregator: TypeAlias = Literal["sum", "mean", "min", "max", "var", "std"]
-Scaler: TypeAlias = Literal["identity", "amplification", "attenuation"]
+Scaler: TypeAlias = Literal["identity", "amplification", "attenuation", "linear", "inverse_linear"]
 
 FloatArray: TypeAlias = NDArray[np.float32]
 IdArray: TypeAlias = NDArray[np.int64]

@@ -71,7 +71,10 @@ LOCAL = {
 LAYERS = LOCAL | {
     "GatedGraph's steps": (lambda: nn.GatedGraph(4, 2, steps=3, untied=True), typed),
     "Gps": (lambda: nn.Gps(4, 2, activation="gelu"), gps),
-    "Gps's weights": (lambda: nn.Gps(4, 2), lambda layer, t, x, edges: layer.attend(t, x, None)[1]),
+    "Gps with a norm over each graph": (lambda: nn.Gps(4, 2, norm="graph_layer", activation="gelu"), gps),
+    "Gat's mean": (lambda: nn.Gat(4, 3, 2, concat=False, residual=True), plain),
+    "RelationalGcn's blocks": (lambda: nn.RelationalGcn(4, 2, 2, blocks=2, root_weight=False), typed),
+    "Gps's weights": (lambda: nn.Gps(4, 2), lambda layer, t, x, edges: layer.attend(t, x)[1]),
     "Gat's weights": (lambda: nn.Gat(4, 3, 2), weights_of),
     "AttentionPooling": (lambda: nn.AttentionPooling(4, hidden=[3], activation="tanh"), plain),
     "AttentionPooling's weights": (lambda: nn.AttentionPooling(4), weights_of),

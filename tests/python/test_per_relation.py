@@ -62,6 +62,15 @@ def test_a_dict_of_layers_with_arguments_for_their_edges(graph):
     assert list(layer(MOVIES.relation_subgraph(["knows"]), {"user": X["user"]})) == ["user"]
 
 
+def test_a_type_that_no_edge_reaches_needs_no_edge_features(graph):
+    topology = dg.TypedTopology({("user", "rates", "movie"): ([0, 1], [0, 0])})
+    layer = nn.PerRelation(topology, lambda _: nn.Gine(2, 3, 4, hidden=[]))
+    y = layer(topology, {"user": np.ones((2, 2)), "movie": np.ones((1, 2))}, {"rates": np.ones((2, 3))})
+    assert (y["user"].numpy().shape, y["movie"].shape) == ((2, 4), (1, 4))
+    with pytest.raises(KeyError, match="no node type 'film'; the types are .'user', 'movie'"):
+        topology.node_counts["film"]
+
+
 def test_sparse_features_give_the_same(graph):
     from scipy.sparse import csr_array
 

@@ -88,7 +88,6 @@ def check(ours, theirs, names, inputs, call_ours, call_theirs, training=True):
             low = 0.5 if "running_var" in name else -0.7
             tensor.data = torch.tensor(random.uniform(low, 0.7, tuple(tensor.shape)))
     shared = [(own, *counterpart(name, names)) for name, own in ours.parameters().items()]
-    assert {name for name, _ in theirs.named_parameters()} <= {name for _, name, _ in shared}
     for own, name, layout in shared:
         own.set(layout(state[name].detach().numpy()).reshape(own.shape))
 
@@ -96,6 +95,8 @@ def check(ours, theirs, names, inputs, call_ours, call_theirs, training=True):
     expected = leaves([call_theirs(**tensors)])
     factors = [random.normal(size=tuple(each.shape)) for each in expected]
     sum((each * torch.tensor(factor)).sum() for each, factor in zip(expected, factors, strict=True)).backward()
+    used = {name for name, tensor in theirs.named_parameters() if tensor.grad is not None}
+    assert used <= {name for _, name, _ in shared}
 
     def assert_same(found, expected, name):
         found = np.zeros(expected.shape) if found is None else found
@@ -141,9 +142,15 @@ def check_attention(ours, theirs, names, topology, inputs):
     check(ours, theirs, names, inputs, lambda **given: ours.attend(topology, **given), call_theirs)
 
 
+def norm_settings(norm):
+    return {
+        "norm": norm and f"{norm.removeprefix('graph_')}_norm",
+        "norm_kwargs": {"mode": "node"} if norm == "layer" else None,
+    }
+
+
 def mlp(sizes, activation="relu", norm=None):
-    norm_settings = {"mode": "node"} if norm == "layer" else None
-    return pyg.MLP(sizes, act=activation, norm=norm and f"{norm}_norm", norm_kwargs=norm_settings)
+    return pyg.MLP(sizes, act=activation, **norm_settings(norm))
 
 
 def mlp_names(ours, theirs, norm=None):
@@ -165,10 +172,18 @@ def mlp_for(inputs, outputs, hidden, **settings):
 
 
 @pytest.mark.parametrize("activation", ["relu", "leaky_relu", "elu", "gelu", "silu", "tanh"])
-@pytest.mark.parametrize(("norm", "training"), [(None, True), ("layer", True), ("batch", True), ("batch", False)])
+@pytest.mark.parametrize(
+    ("norm", "training"), [(None, True), ("layer", True), ("graph_layer", True), ("batch", True), ("batch", False)]
+)
 def test_mlp(activation, norm, training):
     ours, theirs = nn.Mlp([WIDTH, 5, 7, 2], activation=activation, norm=norm), mlp([WIDTH, 5, 7, 2], activation, norm)
     check(ours, theirs, mlp_names("", "", norm), inputs_for(DIRECTED), ours, theirs, training)
+
+
+@pytest.mark.parametrize("settings", [{"plain_last": False}, {"bias": False}])
+def test_the_options_of_mlp(settings):
+    ours, theirs = nn.Mlp([WIDTH, 5, 3], norm="batch", **settings), pyg.MLP([WIDTH, 5, 3], **settings)
+    check(ours, theirs, mlp_names("", "", "batch"), inputs_for(DIRECTED), ours, theirs)
 
 
 @weighted_or_not
@@ -205,32 +220,74 @@ def test_graph_sage(topology, target_inputs, weighted, reduce):
 
 
 @three_kinds
-@with_edges_or_not
-def test_gat(topology, target_inputs, edge_inputs):
-    ours = nn.Gat(WIDTH, OUTPUTS, HEADS, slope=0.3, target_inputs=target_inputs, edge_inputs=edge_inputs)
-    settings = {"negative_slope": 0.3, "add_self_loops": False, "edge_dim": edge_inputs}
-    theirs = pyg.GATConv(widths(target_inputs), OUTPUTS, HEADS, **settings)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"normalize": True, "bias": False},
+        {"project": True},
+        {"root_weight": False},
+        {"root_weight": False, "bias": False},
+    ],
+)
+def test_the_options_of_graph_sage(topology, target_inputs, settings):
+    ours = nn.GraphSage(WIDTH, OUTPUTS, target_inputs=target_inputs, **settings)
+    theirs = pyg.SAGEConv(widths(target_inputs), OUTPUTS, **settings)
+    names = {"own": "lin_r", "neighbors": "lin_l", "own/bias": "lin_l.bias", "projection": "lin"}
+    check_convolution(ours, theirs, names, topology, inputs_for(topology, target_inputs))
+
+
+def gat_pair(target_inputs=None, edge_inputs=None, add_self_loops=False, **settings):
+    ours = nn.Gat(WIDTH, OUTPUTS, HEADS, slope=0.3, target_inputs=target_inputs, edge_inputs=edge_inputs, **settings)
+    settings |= {"negative_slope": 0.3, "add_self_loops": add_self_loops, "edge_dim": edge_inputs}
     names = {"": "lin_src" if target_inputs else "lin", "targets": "lin_dst", "edges": "lin_edge", "bias": "bias"}
-    names |= {"source": "att_src", "target": "att_dst", "edges/attention": "att_edge"}
-    check_attention(ours, theirs, names, topology, inputs_for(topology, target_inputs, edge_inputs))
+    names |= {"source": "att_src", "target": "att_dst", "edges/attention": "att_edge", "residual": "res"}
+    return ours, pyg.GATConv(widths(target_inputs), OUTPUTS, HEADS, **settings), names
 
 
-@three_kinds
-@with_edges_or_not
-def test_gat_v2(topology, target_inputs, edge_inputs):
-    ours = nn.GatV2(WIDTH, OUTPUTS, HEADS, slope=0.3, target_inputs=target_inputs, edge_inputs=edge_inputs)
-    settings = {"negative_slope": 0.3, "add_self_loops": False, "edge_dim": edge_inputs}
-    theirs = pyg.GATv2Conv(widths(target_inputs), OUTPUTS, HEADS, **settings)
+def gat_v2_pair(target_inputs=None, edge_inputs=None, add_self_loops=False, **settings):
+    ours = nn.GatV2(WIDTH, OUTPUTS, HEADS, slope=0.3, target_inputs=target_inputs, edge_inputs=edge_inputs, **settings)
+    settings |= {"negative_slope": 0.3, "add_self_loops": add_self_loops, "edge_dim": edge_inputs}
     names = {"source": "lin_l", "target": "lin_r", "edges": "lin_edge", "attention": "att", "bias": "bias"}
-    check_attention(ours, theirs, names, topology, inputs_for(topology, target_inputs, edge_inputs))
+    return ours, pyg.GATv2Conv(widths(target_inputs), OUTPUTS, HEADS, **settings), names | {"residual": "res"}
 
 
 @three_kinds
 @with_edges_or_not
-@pytest.mark.parametrize("gated", [False, True])
-def test_graph_transformer(topology, target_inputs, edge_inputs, gated):
-    ours = nn.GraphTransformer(WIDTH, OUTPUTS, HEADS, target_inputs=target_inputs, edge_inputs=edge_inputs, gated=gated)
-    theirs = pyg.TransformerConv(widths(target_inputs), OUTPUTS, HEADS, edge_dim=edge_inputs, beta=gated)
+@pytest.mark.parametrize("pair", [gat_pair, gat_v2_pair])
+@pytest.mark.parametrize("settings", [{}, {"concat": False, "residual": True}, {"bias": False}])
+def test_gat(pair, topology, target_inputs, edge_inputs, settings):
+    layers = pair(target_inputs, edge_inputs, **settings)
+    check_attention(*layers, topology, inputs_for(topology, target_inputs, edge_inputs))
+
+
+@both_kinds
+def test_gat_v2_with_shared_weights(topology):
+    check_attention(*gat_v2_pair(share_weights=True, residual=True), topology, inputs_for(topology))
+
+
+@pytest.mark.parametrize("pair", [gat_pair, gat_v2_pair])
+def test_gat_with_the_self_loops_that_pyg_adds(pair):
+    ours, theirs, names = pair(edge_inputs=EDGE_WIDTH, add_self_loops=True)
+    bare = DIRECTED.without_self_loops()
+
+    def call_ours(x, edges):
+        edges = edges[bare.parent_edges]
+        return ours(bare.with_self_loops(), x, dg.concat([edges, bare.at_edges(edges).reduce("mean")]))
+
+    inputs = inputs_for(DIRECTED, edge_inputs=EDGE_WIDTH)
+    check(ours, theirs, names, inputs, call_ours, lambda x, edges: theirs(x, edge_index(DIRECTED), edges))
+
+
+@three_kinds
+@with_edges_or_not
+@pytest.mark.parametrize(
+    ("gated", "settings"),
+    [(False, {}), (True, {}), (True, {"concat": False, "bias": False}), (False, {"root_weight": False})],
+)
+def test_graph_transformer(topology, target_inputs, edge_inputs, gated, settings):
+    sizes = {"target_inputs": target_inputs, "edge_inputs": edge_inputs}
+    ours = nn.GraphTransformer(WIDTH, OUTPUTS, HEADS, gated=gated, **sizes, **settings)
+    theirs = pyg.TransformerConv(widths(target_inputs), OUTPUTS, HEADS, edge_dim=edge_inputs, beta=gated, **settings)
     names = {part: f"lin_{part}" for part in ("query", "key", "value")}
     names |= {"own": "lin_skip", "edges": "lin_edge", "gate": "lin_beta"}
     check_attention(ours, theirs, names, topology, inputs_for(topology, target_inputs, edge_inputs))
@@ -260,11 +317,15 @@ def test_gin(topology, edge_inputs, settings, epsilon):
 
 
 @three_kinds
-@pytest.mark.parametrize("bases", [None, 2])
-def test_relational_gcn(topology, target_inputs, bases):
+@pytest.mark.parametrize(
+    "settings", [{}, {"bases": 2}, {"blocks": 2, "root_weight": False}, {"reduce": "sum", "bias": False}]
+)
+def test_relational_gcn(topology, target_inputs, settings):
     types = np.arange(topology.edge_count) % TYPES
-    ours = nn.RelationalGcn(WIDTH, OUTPUTS, TYPES, bases=bases, target_inputs=target_inputs)
-    theirs = pyg.RGCNConv(widths(target_inputs), OUTPUTS, TYPES, num_bases=bases)
+    ours = nn.RelationalGcn(WIDTH, OUTPUTS, TYPES, target_inputs=target_inputs, **settings)
+    renamed = {"bases": "num_bases", "blocks": "num_blocks", "reduce": "aggr"}
+    settings = {renamed.get(name, name): value for name, value in settings.items()}
+    theirs = pyg.RGCNConv(widths(target_inputs), OUTPUTS, TYPES, **settings)
     check(
         ours,
         theirs,
@@ -276,9 +337,10 @@ def test_relational_gcn(topology, target_inputs, bases):
 
 
 @weighted_or_not
-@pytest.mark.parametrize(("topology", "steps"), [(DIRECTED, 3), (BIPARTITE, 1)])
-def test_gated_graph(topology, steps, weighted):
-    ours, theirs = nn.GatedGraph(WIDTH, 1, steps=steps, untied=True, reset_after=True), pyg.GatedGraphConv(WIDTH, steps)
+@pytest.mark.parametrize(("topology", "steps", "reduce"), [(DIRECTED, 3, "sum"), (BIPARTITE, 1, "mean")])
+def test_gated_graph(topology, steps, reduce, weighted):
+    ours = nn.GatedGraph(WIDTH, 1, steps=steps, untied=True, reset_after=True, reduce=reduce)
+    theirs = pyg.GatedGraphConv(WIDTH, steps, reduce)
     names = {"weights": "weight"}
     for part, suffix in ("input", "ih"), ("hidden", "hh"):
         names |= {f"gru/{part}/{leaf}": (f"rnn.{leaf}_{suffix}", np.transpose) for leaf in ("weight", "bias")}
@@ -309,11 +371,14 @@ def test_edge_conv(topology, settings, reduce):
         {},
         {"aggregators": ["var", "sum"], "scalers": ["attenuation", "identity"]},
         {"towers": 2},
+        {"scalers": ["linear", "amplification", "inverse_linear"], "trainable_deltas": True},
+        {"scalers": ["inverse_linear"], "activation": "tanh", "message_layers": 2, "update_layers": 2},
         {"towers": 2, "split_inputs": True, "message_layers": 2, "update_layers": 3},
     ],
 )
 def test_pna(topology, edge_inputs, settings):
-    ours = nn.Pna(WIDTH, OUTPUTS, np.log1p(topology.in_degrees).mean(), edge_inputs=edge_inputs, **settings)
+    mean, log_mean = topology.in_degrees.mean(), np.log1p(topology.in_degrees).mean()
+    ours = nn.Pna(WIDTH, OUTPUTS, log_mean, mean_degree=mean, edge_inputs=edge_inputs, **settings)
     theirs = pyg.PNAConv(
         WIDTH,
         OUTPUTS,
@@ -325,9 +390,12 @@ def test_pna(topology, edge_inputs, settings):
         ours.message_layers,
         ours.update_layers,
         ours.split_inputs,
+        ours.activation,
+        train_norm=ours.trainable_deltas,
     )
     assert ours.delta.numpy() == pytest.approx(theirs.aggr_module.avg_deg_log.item())
     names = {"delta": "aggr_module.avg_deg_log", "edges": "edge_encoder", "output": "lin"}
+    names["linear_delta"] = "aggr_module.avg_deg_lin"
     for own, other in ("messages", "pre_nns"), ("updates", "post_nns"):
         names |= {f"{own}/{tower}/{at}": f"{other}.{tower}.{2 * at}" for tower in range(2) for at in range(3)}
     check(
@@ -350,12 +418,14 @@ def attention_names(ours, theirs):
 
 @pytest.mark.parametrize("topology", [DIRECTED, BATCH], ids=["one", "batch"])
 @pytest.mark.parametrize("is_local", [False, True])
-@pytest.mark.parametrize(("norm", "activation"), [("batch", "relu"), ("layer", "gelu"), (None, "relu")])
+@pytest.mark.parametrize(
+    ("norm", "activation"), [("batch", "relu"), ("layer", "gelu"), ("graph_layer", "relu"), (None, "relu")]
+)
 def test_gps(topology, is_local, norm, activation):
     ours = dg.Module()
     ours.gps = nn.Gps(WIDTH, HEADS, norm=norm, activation=activation)
     ours.local = nn.GraphSage(WIDTH, WIDTH) if is_local else None
-    settings = {"norm": norm and f"{norm}_norm", "norm_kwargs": {"mode": "node"} if norm == "layer" else None}
+    settings = norm_settings(norm)
     theirs = pyg.GPSConv(WIDTH, pyg.SAGEConv(WIDTH, WIDTH) if is_local else None, HEADS, act=activation, **settings)
     names = attention_names("gps/attention/", "attn.") | {"gps/mlp/0": "mlp.0", "gps/mlp/1": "mlp.3"}
     for at, part in enumerate(["local", "attention", "output"], 1):

@@ -232,7 +232,7 @@ class EdgeConv(Layer[layers.EdgeConv]):
 
     `activation`: Sets the MLP's activation, which is otherwise ReLU.
 
-    `norm`: Normalises the MLP's hidden layers, by `"batch"` or `"layer"` norm.
+    `norm`: Normalises the MLP's hidden layers, by `"batch"`, `"layer"` or `"graph_layer"` norm.
 
     `reduce`: Sets what takes the place of the maximum.
     """
@@ -291,7 +291,13 @@ class Gat(Layer[layers.Gat]):
 
     `slope`: Sets the slope of `leaky_relu` below zero, which is otherwise 0.2.
 
-    `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and a matrix of their own for `zᵢ`.
+    `concat=False`: Takes the mean of the heads' results, so that the layer's width is `outputs`.
+
+    `bias=False`: Leaves out all the biases.
+
+    `residual`: Adds `xᵢ U` to the result, where `U` is `residual/weight`.
+
+    `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and weights of their own.
 
     `edge_inputs`: Makes the layer take so many features for each edge.
     """
@@ -307,6 +313,9 @@ class Gat(Layer[layers.Gat]):
     heads: int
     dropout: float
     slope: float
+    concat: bool
+    has_bias: bool
+    residual: bool
     target_inputs: int | None
     edge_inputs: int | None
 
@@ -318,6 +327,9 @@ class Gat(Layer[layers.Gat]):
         *,
         dropout: float = 0.0,
         slope: float = 0.2,
+        concat: bool = True,
+        bias: bool = True,
+        residual: bool = False,
         target_inputs: int | None = None,
         edge_inputs: int | None = None,
     ) -> None:
@@ -327,12 +339,15 @@ class Gat(Layer[layers.Gat]):
             heads=heads,
             dropout=dropout,
             slope=slope,
+            concat=concat,
+            has_bias=bias,
+            residual=residual,
             target_inputs=target_inputs,
             edge_inputs=edge_inputs,
         )
 
     def __call__(self, topology: Topology, x: Features, edges: Operand | None = None) -> Expr:
-        """Maps `[sources, inputs]` to `[targets, heads · outputs]`.
+        """Maps `[sources, inputs]` to `[targets, heads · outputs]`, or without `concat` to `[targets, outputs]`.
 
         A layer with `edge_inputs` also takes `edges` of `[edges, edge_inputs]`.
         """
@@ -362,7 +377,15 @@ class GatV2(Layer[layers.GatV2]):
 
     `slope`: Sets the slope of `leaky_relu` below zero, which is otherwise 0.2.
 
-    `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
+    `concat=False`: Takes the mean of the heads' results, so that the layer's width is `outputs`.
+
+    `bias=False`: Leaves out all the biases.
+
+    `residual`: Adds `xᵢ U` to the result, where `U` is `residual/weight`.
+
+    `share_weights`: Uses the sources' weights for the targets too, as a `Gat` does anyway.
+
+    `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and weights of their own.
 
     `edge_inputs`: Makes the layer take so many features for each edge.
     """
@@ -376,6 +399,10 @@ class GatV2(Layer[layers.GatV2]):
     heads: int
     dropout: float
     slope: float
+    concat: bool
+    has_bias: bool
+    residual: bool
+    share_weights: bool
     target_inputs: int | None
     edge_inputs: int | None
 
@@ -387,6 +414,10 @@ class GatV2(Layer[layers.GatV2]):
         *,
         dropout: float = 0.0,
         slope: float = 0.2,
+        concat: bool = True,
+        bias: bool = True,
+        residual: bool = False,
+        share_weights: bool = False,
         target_inputs: int | None = None,
         edge_inputs: int | None = None,
     ) -> None:
@@ -396,12 +427,16 @@ class GatV2(Layer[layers.GatV2]):
             heads=heads,
             dropout=dropout,
             slope=slope,
+            concat=concat,
+            has_bias=bias,
+            residual=residual,
+            share_weights=share_weights,
             target_inputs=target_inputs,
             edge_inputs=edge_inputs,
         )
 
     def __call__(self, topology: Topology, x: Features, edges: Operand | None = None) -> Expr:
-        """Maps `[sources, inputs]` to `[targets, heads · outputs]`.
+        """Maps `[sources, inputs]` to `[targets, heads · outputs]`, or without `concat` to `[targets, outputs]`.
 
         A layer with `edge_inputs` also takes `edges` of `[edges, edge_inputs]`.
         """
@@ -424,6 +459,8 @@ class GatedGraph(Layer[layers.GatedGraph]):
 
     `reset_after`: Uses PyTorch's form of the GRU, whose reset gate acts after the product: `tanh(m W + b + r ∘ (h U + c))`. Its
     layers `gru/input/` and `gru/hidden/` hold the reset, update and candidate gates side by side.
+
+    `reduce`: Sets what takes the place of the sum over `j`.
     """
 
     _kind = "gated_graph"
@@ -434,6 +471,7 @@ class GatedGraph(Layer[layers.GatedGraph]):
     steps: int
     untied: bool
     reset_after: bool
+    reduce: Reduce
 
     def __init__(
         self,
@@ -443,8 +481,16 @@ class GatedGraph(Layer[layers.GatedGraph]):
         steps: int,
         untied: bool = False,
         reset_after: bool = False,
+        reduce: Reduce = "sum",
     ) -> None:
-        self._create(width=width, relations=relations, steps=steps, untied=untied, reset_after=reset_after)
+        self._create(
+            width=width,
+            relations=relations,
+            steps=steps,
+            untied=untied,
+            reset_after=reset_after,
+            reduce=reduce,
+        )
 
     def __call__(self, relations: Relations, x: Features, *, weights: Operand | None = None) -> Expr:
         """Maps the first states, of `[nodes, width]`, to the last. Of a pair for a bipartite graph, only the targets' change.
@@ -509,7 +555,7 @@ class Gin(Layer[layers.Gin]):
 
     `activation`: Sets the MLP's activation, which is otherwise ReLU.
 
-    `norm`: Normalises the `hidden` layers, by `"batch"` or `"layer"` norm.
+    `norm`: Normalises the `hidden` layers, by `"batch"`, `"layer"` or `"graph_layer"` norm.
     """
 
     _kind = "gin"
@@ -564,7 +610,7 @@ class Gine(Layer[layers.Gine]):
 
     `activation`: Sets the MLP's activation, which is otherwise ReLU.
 
-    `norm`: Normalises the `hidden` layers, by `"batch"` or `"layer"` norm.
+    `norm`: Normalises the `hidden` layers, by `"batch"`, `"layer"` or `"graph_layer"` norm.
     """
 
     _kind = "gine"
@@ -622,7 +668,7 @@ class Gps(Layer[layers.Gps]):
 
     Call it as `gps(topology, x, convolution(topology, x))`. In a batch, no node sees another graph's. In a bipartite
     graph or a block, the targets attend to one another. The paper's `norm` is `"batch"`, which in training needs all the
-    graphs in one batch or one `map`; `"layer"` and `None` do not.
+    graphs in one batch or one `map`; `"layer"`, `None` and `"graph_layer"`, a layer norm over each whole graph, do not.
 
     `activation`: Sets the MLP's activation, which is otherwise ReLU.
 
@@ -659,13 +705,13 @@ class Gps(Layer[layers.Gps]):
             attention_dropout=attention_dropout,
         )
 
-    def __call__(self, topology: Topology, x: Features, local: Operand | None) -> Expr:
+    def __call__(self, topology: Topology, x: Features, local: Operand | None = None) -> Expr:
         """Maps `x` and the `local` result `m`, both of `[nodes, width]`, to `[nodes, width]`. If `local` is `None`, `h` has
         only its second term.
         """
         return self._native.apply(topology, x, local)
 
-    def attend(self, topology: Topology, x: Features, local: Operand | None) -> tuple[Expr, Expr]:
+    def attend(self, topology: Topology, x: Features, local: Operand | None = None) -> tuple[Expr, Expr]:
         """The layer's result, and the attention's weights before dropout, of `[pairs, heads]`. A graph of `n` nodes has
         `n²` rows, with the weight that node `i` gives node `j` in row `n i + j`. The graphs of a batch follow one another.
         """
@@ -778,15 +824,22 @@ class Pna(Layer[layers.Pna]):
 
     `aggregators`: Some of `"sum"`, `"mean"`, `"min"`, `"max"`, `"var"` and `"std"`. Otherwise they are mean, min, max and std.
 
-    `scalers`: Some of `"identity"`, `"amplification"` and `"attenuation"`. Otherwise they are all three.
+    `scalers`: Some of `"identity"`, `"amplification"`, `"attenuation"`, `"linear"` and `"inverse_linear"`. Otherwise they are the
+    first three.
+
+    `mean_degree`: The mean in-degree of the training graphs, which the two linear scalers need. It is saved as `linear_delta`.
+
+    `trainable_deltas`: Trains `δ` and any `linear_delta` with the weights.
 
     `towers`: Runs so many copies of `M` and `U`, each of which gives an equal share of the outputs.
 
     `split_inputs`: Gives each tower an equal share of the inputs, and not all of them.
 
-    `message_layers`: Sets the number of linear layers in `M`, with ReLU between them.
+    `message_layers`: Sets the number of linear layers in `M`.
 
-    `update_layers`: Sets the number of linear layers in `U`, with ReLU between them.
+    `update_layers`: Sets the number of linear layers in `U`.
+
+    `activation`: Sets the activation between the layers of `M` and of `U`, which is otherwise ReLU.
 
     `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
 
@@ -801,10 +854,13 @@ class Pna(Layer[layers.Pna]):
     mean_log_degree: float
     aggregators: Sequence[Aggregator] | None
     scalers: Sequence[Scaler] | None
+    mean_degree: float | None
+    trainable_deltas: bool
     towers: int
     split_inputs: bool
     message_layers: int
     update_layers: int
+    activation: Activation
     target_inputs: int | None
     edge_inputs: int | None
 
@@ -816,10 +872,13 @@ class Pna(Layer[layers.Pna]):
         *,
         aggregators: Sequence[Aggregator] | None = None,
         scalers: Sequence[Scaler] | None = None,
+        mean_degree: float | None = None,
+        trainable_deltas: bool = False,
         towers: int = 1,
         split_inputs: bool = False,
         message_layers: int = 1,
         update_layers: int = 1,
+        activation: Activation = "relu",
         target_inputs: int | None = None,
         edge_inputs: int | None = None,
     ) -> None:
@@ -829,10 +888,13 @@ class Pna(Layer[layers.Pna]):
             mean_log_degree=mean_log_degree,
             aggregators=as_tuple(aggregators),
             scalers=as_tuple(scalers),
+            mean_degree=mean_degree,
+            trainable_deltas=trainable_deltas,
             towers=towers,
             split_inputs=split_inputs,
             message_layers=message_layers,
             update_layers=update_layers,
+            activation=activation,
             target_inputs=target_inputs,
             edge_inputs=edge_inputs,
         )
@@ -853,6 +915,14 @@ class RelationalGcn(Layer[layers.RelationalGcn]):
 
     `bases`: For many relations: each `Wᵣ` is a mixture of shared `bases`.
 
+    `blocks`: Makes each `Wᵣ` block-diagonal, with so many equal `blocks`. In `weights` they lie one below the other.
+
+    `reduce`: Sets what takes the place of the mean.
+
+    `root_weight=False`: Leaves out `xᵢ U`.
+
+    `bias=False`: Leaves out `b`.
+
     `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
     """
 
@@ -863,6 +933,10 @@ class RelationalGcn(Layer[layers.RelationalGcn]):
     outputs: int
     relations: int
     bases: int | None
+    blocks: int | None
+    reduce: Reduce
+    root_weight: bool
+    has_bias: bool
     target_inputs: int | None
 
     def __init__(
@@ -872,9 +946,23 @@ class RelationalGcn(Layer[layers.RelationalGcn]):
         relations: int,
         *,
         bases: int | None = None,
+        blocks: int | None = None,
+        reduce: Reduce = "mean",
+        root_weight: bool = True,
+        bias: bool = True,
         target_inputs: int | None = None,
     ) -> None:
-        self._create(inputs=inputs, outputs=outputs, relations=relations, bases=bases, target_inputs=target_inputs)
+        self._create(
+            inputs=inputs,
+            outputs=outputs,
+            relations=relations,
+            bases=bases,
+            blocks=blocks,
+            reduce=reduce,
+            root_weight=root_weight,
+            has_bias=bias,
+            target_inputs=target_inputs,
+        )
 
     def __call__(self, relations: Relations, x: Features, *, weights: Operand | None = None) -> Expr:
         """Maps `[sources, inputs]` to `[targets, outputs]`.
@@ -893,6 +981,14 @@ class GraphSage(Layer[layers.GraphSage]):
     `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
 
     `reduce`: Sets what takes the place of the mean. Only the sum and the mean take sparse features.
+
+    `normalize`: Scales each row of the result to a length of 1.
+
+    `project`: Sends `relu(xⱼ P + c)` in place of `xⱼ`, as the paper's pooling does. `P` and `c` are `projection/`.
+
+    `root_weight=False`: Leaves out `xᵢ U`.
+
+    `bias=False`: Leaves out `b`.
     """
 
     _kind = "graph_sage"
@@ -901,6 +997,10 @@ class GraphSage(Layer[layers.GraphSage]):
     outputs: int
     target_inputs: int | None
     reduce: Reduce
+    normalize: bool
+    project: bool
+    root_weight: bool
+    has_bias: bool
 
     def __init__(
         self,
@@ -909,8 +1009,21 @@ class GraphSage(Layer[layers.GraphSage]):
         *,
         target_inputs: int | None = None,
         reduce: Reduce = "mean",
+        normalize: bool = False,
+        project: bool = False,
+        root_weight: bool = True,
+        bias: bool = True,
     ) -> None:
-        self._create(inputs=inputs, outputs=outputs, target_inputs=target_inputs, reduce=reduce)
+        self._create(
+            inputs=inputs,
+            outputs=outputs,
+            target_inputs=target_inputs,
+            reduce=reduce,
+            normalize=normalize,
+            project=project,
+            root_weight=root_weight,
+            has_bias=bias,
+        )
 
     def __call__(self, topology: Topology, x: Features, *, weights: Operand | None = None) -> Expr:
         """Maps `[sources, inputs]` to `[targets, outputs]`. A bipartite graph takes a pair: its sources' rows and its
@@ -962,6 +1075,12 @@ class GraphTransformer(Layer[layers.GraphTransformer]):
 
     The heads' results lie side by side, and then `yᵢ = mᵢ + rᵢ`, where `rᵢ = xᵢ U + b`. Edge features `e` are optional.
 
+    `concat=False`: Takes the mean of the heads' results, so that the layer's width is `outputs`.
+
+    `bias=False`: Leaves out all the biases.
+
+    `root_weight=False`: Leaves out `rᵢ`.
+
     `target_inputs`: For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
 
     `edge_inputs`: Makes the layer take so many features for each edge.
@@ -976,6 +1095,9 @@ class GraphTransformer(Layer[layers.GraphTransformer]):
     inputs: int
     outputs: int
     heads: int
+    concat: bool
+    has_bias: bool
+    root_weight: bool
     target_inputs: int | None
     edge_inputs: int | None
     gated: bool
@@ -987,6 +1109,9 @@ class GraphTransformer(Layer[layers.GraphTransformer]):
         outputs: int,
         heads: int = 1,
         *,
+        concat: bool = True,
+        bias: bool = True,
+        root_weight: bool = True,
         target_inputs: int | None = None,
         edge_inputs: int | None = None,
         gated: bool = False,
@@ -996,6 +1121,9 @@ class GraphTransformer(Layer[layers.GraphTransformer]):
             inputs=inputs,
             outputs=outputs,
             heads=heads,
+            concat=concat,
+            has_bias=bias,
+            root_weight=root_weight,
             target_inputs=target_inputs,
             edge_inputs=edge_inputs,
             gated=gated,
@@ -1003,7 +1131,7 @@ class GraphTransformer(Layer[layers.GraphTransformer]):
         )
 
     def __call__(self, topology: Topology, x: Features, edges: Operand | None = None) -> Expr:
-        """Maps `[sources, inputs]` to `[targets, heads · outputs]`.
+        """Maps `[sources, inputs]` to `[targets, heads · outputs]`, or without `concat` to `[targets, outputs]`.
 
         A layer with `edge_inputs` also takes `edges` of `[edges, edge_inputs]`.
         """
@@ -1022,9 +1150,13 @@ class Mlp(Layer[layers.Mlp]):
 
     `activation`: Sets the activation, which is otherwise ReLU.
 
-    `norm`: Normalises each hidden layer, by `"batch"` or `"layer"` norm.
+    `norm`: Normalises each hidden layer, by `"batch"`, `"layer"` or `"graph_layer"` norm.
 
     `dropout`: In training, drops this share of each hidden layer's units.
+
+    `plain_last=False`: Treats the last layer as a hidden one, with its norm, activation and dropout.
+
+    `bias=False`: Leaves out the linear layers' biases.
     """
 
     _kind = "mlp"
@@ -1033,6 +1165,8 @@ class Mlp(Layer[layers.Mlp]):
     activation: Activation
     norm: Norm | None
     dropout: float
+    plain_last: bool
+    has_bias: bool
 
     def __init__(
         self,
@@ -1041,8 +1175,17 @@ class Mlp(Layer[layers.Mlp]):
         activation: Activation = "relu",
         norm: Norm | None = None,
         dropout: float = 0.0,
+        plain_last: bool = True,
+        bias: bool = True,
     ) -> None:
-        self._create(sizes=as_tuple(sizes), activation=activation, norm=norm, dropout=dropout)
+        self._create(
+            sizes=as_tuple(sizes),
+            activation=activation,
+            norm=norm,
+            dropout=dropout,
+            plain_last=plain_last,
+            has_bias=bias,
+        )
 
     def __call__(self, x: Operand) -> Expr:
         """Maps `[..., first size]` to `[..., last size]`."""
@@ -1069,6 +1212,12 @@ class LayerNorm(Layer[layers.LayerNorm]):
         """Normalises each row of `[..., width]`."""
         return self._native.apply(x)
 
+    def per_graph(self, topology: Topology, x: Operand) -> Expr:
+        """Normalises `[nodes, width]` by the mean and variance of all the elements of each graph, as PyG's `LayerNorm` does
+        by default.
+        """
+        return self._native.per_graph(topology, x)
+
 
 class FactoredSoftmax(Layer[layers.FactoredSoftmax]):
     """A softmax over a large vocabulary in two stages: first a cluster, and then a word within it (Goodman, 2001).
@@ -1080,7 +1229,7 @@ class FactoredSoftmax(Layer[layers.FactoredSoftmax]):
     A loss costs the clusters plus the words of one of them, not the whole vocabulary. `clusters` gives each
     word's cluster. They are numbered from 0, and none may be empty.
 
-    `bias`: The layer can do without `b` and `bₖ`.
+    `bias=False`: The layer can do without `b` and `bₖ`.
     """
 
     _kind = "factored_softmax"

@@ -41,8 +41,6 @@ class PerRelation(Module):
         combine: Reduce = "sum",
     ) -> None:
         _check_typed(topology)
-        if combine not in get_args(Reduce):
-            raise ValueError(f"PerRelation: combine is {combine!r}; expected one of {get_args(Reduce)}")
         if isinstance(layers, Module) or not (isinstance(layers, Mapping) or callable(layers)):
             found = type(layers).__name__
             raise TypeError(f"PerRelation: expected a dict of layers, or `lambda relation: ...`, but found {found}")
@@ -57,6 +55,11 @@ class PerRelation(Module):
             if (layer := layers(relation)) is not None:
                 self.layers.setdefault(relation.source, {}).setdefault(relation.name, {})[relation.target] = layer
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if name == "combine" and value not in get_args(Reduce):
+            raise ValueError(f"PerRelation: combine is {value!r}; expected one of {get_args(Reduce)}")
+        super().__setattr__(name, value)
+
     def __call__(
         self,
         topology: TypedTopology,
@@ -68,7 +71,7 @@ class PerRelation(Module):
 
         A layer is called as `layer(edges, x[type])` within a type, and as `layer(edges, (x[source], targets' rows))`
         between two. Other arguments, such as features for the edges, are dicts by relation: a layer gets its entry, if
-        it has one. A relation that `topology` lacks is skipped.
+        it has one. Without edges it needs none for its `edge_inputs`. A relation that `topology` lacks is skipped.
         """
         _check_typed(topology)
         if not isinstance(x, Mapping):
@@ -104,6 +107,8 @@ class PerRelation(Module):
                 raise ValueError(f"PerRelation: {relation} needs features for {missing[0]!r}; there are {list(x)}")
             rows = sources[source] if source == target else (sources[source], targets[target])
             own_args = [values[relation] for values in lists if relation in values]
+            if lists and not own_args and edges.edge_count == 0 and (width := getattr(layer, "edge_inputs", None)):
+                own_args = [ops.zeros((0, width))]
             own_keywords = {keyword: values[relation] for keyword, values in named.items() if relation in values}
             try:
                 received[target].append(layer(edges, rows, *own_args, **own_keywords))

@@ -57,7 +57,14 @@ fn class(layer: &Layer<'_>) -> String {
 /// The struct's doc comment, and a line for each setting that has a method of its own.
 fn description(layer: &Layer<'_>) -> String {
     let options = layer.settings.iter().filter(|setting| setting.role != Role::Size);
-    let line = |it: &Setting<'_>| format!("\n\n`{}`: {}", it.arg.name, it.method.doc.summary());
+    let line = |it: &Setting<'_>| {
+        format!(
+            "\n\n`{}{}`: {}",
+            it.arg.name,
+            if it.is_negated() { "=False" } else { "" },
+            it.method.doc.summary()
+        )
+    };
     layer.doc.text.clone() + &options.map(line).collect::<String>()
 }
 

@@ -58,7 +58,10 @@ fn class(layer: &Layer<'_>) -> String {
     }
     let before = match options(layer, Role::Structure, OPTIONS) {
         calls if calls.is_empty() => calls,
-        calls => format!("let {OPTIONS} = nn::{name}Options::default();\n{calls}"),
+        calls => format!(
+            "let {OPTIONS} = nn::{}::default();\n{calls}",
+            layer.constructor.type_of(OPTIONS).unwrap_or_default()
+        ),
     };
     let after = options(layer, Role::Option, "layer");
     let body = prefixed("        ", &format!("{before}let layer = {made};\n{after}Ok(Self(layer))"));
@@ -122,7 +125,7 @@ fn value(setting: &Setting<'_>) -> String {
 /// When the setting's method is called, unless it always is.
 fn condition(setting: &Setting<'_>) -> Option<String> {
     match setting.role {
-        Role::Part => Some(format!("!{}", value(setting))),
+        _ if setting.is_negated() => Some(format!("!{}", value(setting))),
         Role::Option | Role::Structure if setting.method.args.is_empty() => Some(value(setting)),
         Role::Option | Role::Structure if !setting.arg.is_optional() => None,
         _ => Some(format!("settings.is_given({:?})?", setting.attribute())),

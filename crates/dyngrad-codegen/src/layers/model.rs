@@ -36,7 +36,7 @@ pub struct Setting<'s> {
 pub enum Role {
     /// An argument of `new`.
     Size,
-    /// The argument of a `with_` method, or a flag that calls one.
+    /// The argument of a `with_` method, or a flag that calls one. A false flag calls a `without_` method.
     Option,
     /// The same for a method of the layer's `Options`, which its constructor takes.
     Structure,
@@ -71,8 +71,8 @@ impl<'s> Layer<'s> {
         let new = *methods.iter().find(|method| method.name == "new").context("it has no `new`")?;
         let is_unit = source.implementations.contains(&("Unit".into(), item.name.clone()));
         let of_network = if is_unit { source.methods_of("Rnn") } else { Vec::new() };
-        let of_options = source.methods_of(&format!("{}Options", item.name));
         let constructor = methods.iter().copied().find(|it| it.type_of(OPTIONS).is_some()).unwrap_or(new);
+        let of_options = constructor.type_of(OPTIONS).map(|name| source.methods_of(name)).unwrap_or_default();
         let settings =
             signature.args.iter().map(|arg| Setting::of(arg, new, &methods, &of_options, &of_network));
         let settings: Vec<_> = settings.collect::<Result<_>>()?;
@@ -124,7 +124,9 @@ impl<'s> Setting<'s> {
     ) -> Result<Self> {
         let name = &arg.name;
         let sets_it = |method: &&&Method| match &method.args[..] {
-            [] => method.name.starts_with(&format!("with_{name}")),
+            [] => {
+                method.name.starts_with(&format!("with_{name}")) || method.name == format!("without_{name}")
+            }
             [(only, _)] => method.name.starts_with("with_") && only == name,
             _ => false,
         };
@@ -147,9 +149,14 @@ impl<'s> Setting<'s> {
         Ok(Self { arg: arg.clone(), kind, role, method })
     }
 
-    /// A flag for a part would otherwise have the name of that part's parameter.
+    /// Whether its method is called if the flag is false.
+    pub fn is_negated(&self) -> bool {
+        self.method.name.starts_with("without_")
+    }
+
+    /// The flag for a bias would otherwise have the name of that parameter.
     pub fn attribute(&self) -> String {
-        format!("{}{}", if self.role == Role::Part { "has_" } else { "" }, self.arg.name)
+        format!("{}{}", if self.arg.name == "bias" { "has_" } else { "" }, self.arg.name)
     }
 }
 

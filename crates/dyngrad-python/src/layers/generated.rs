@@ -175,11 +175,12 @@ struct Gat(nn::Gat);
 impl Gat {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = if settings.is_given("target_inputs")? {
-            nn::Gat::from_target_inputs(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?, settings.count("target_inputs")?).or_raise()?
-        } else {
-            nn::Gat::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?).or_raise()?
-        };
+        let options = nn::GatOptions::default();
+        let options = if !settings.flag("concat")? { options.without_concat() } else { options };
+        let options = if !settings.flag("has_bias")? { options.without_bias() } else { options };
+        let options = if settings.flag("residual")? { options.with_residual() } else { options };
+        let options = if settings.is_given("target_inputs")? { options.with_target_inputs(settings.count("target_inputs")?) } else { options };
+        let layer = nn::Gat::from_options(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?, options).or_raise()?;
         let layer = layer.with_dropout(settings.rate("dropout")?);
         let layer = layer.with_slope(settings.number("slope")?);
         let layer = if settings.is_given("edge_inputs")? { layer.with_edge_inputs(settings.count("edge_inputs")?).or_raise()? } else { layer };
@@ -209,11 +210,13 @@ struct GatV2(nn::GatV2);
 impl GatV2 {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = if settings.is_given("target_inputs")? {
-            nn::GatV2::from_target_inputs(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?, settings.count("target_inputs")?).or_raise()?
-        } else {
-            nn::GatV2::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?).or_raise()?
-        };
+        let options = nn::GatOptions::default();
+        let options = if !settings.flag("concat")? { options.without_concat() } else { options };
+        let options = if !settings.flag("has_bias")? { options.without_bias() } else { options };
+        let options = if settings.flag("residual")? { options.with_residual() } else { options };
+        let options = if settings.flag("share_weights")? { options.with_share_weights() } else { options };
+        let options = if settings.is_given("target_inputs")? { options.with_target_inputs(settings.count("target_inputs")?) } else { options };
+        let layer = nn::GatV2::from_options(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?, options).or_raise()?;
         let layer = layer.with_dropout(settings.rate("dropout")?);
         let layer = layer.with_slope(settings.number("slope")?);
         let layer = if settings.is_given("edge_inputs")? { layer.with_edge_inputs(settings.count("edge_inputs")?).or_raise()? } else { layer };
@@ -247,6 +250,7 @@ impl GatedGraph {
         let options = if settings.flag("untied")? { options.with_untied_steps() } else { options };
         let options = if settings.flag("reset_after")? { options.with_reset_after() } else { options };
         let layer = nn::GatedGraph::from_options(collection, &settings.name()?, settings.count("width")?, settings.count("relations")?, settings.count("steps")?, options).or_raise()?;
+        let layer = layer.with_reduce(settings.reduce("reduce")?);
         Ok(Self(layer))
     }
 
@@ -423,6 +427,8 @@ impl Pna {
         let options = nn::PnaOptions::default();
         let options = if settings.is_given("aggregators")? { options.with_aggregators(&settings.choices("aggregators")?) } else { options };
         let options = if settings.is_given("scalers")? { options.with_scalers(&settings.choices("scalers")?) } else { options };
+        let options = if settings.is_given("mean_degree")? { options.with_mean_degree(settings.number("mean_degree")?) } else { options };
+        let options = if settings.flag("trainable_deltas")? { options.with_trainable_deltas() } else { options };
         let options = options.with_towers(settings.count("towers")?);
         let options = if settings.flag("split_inputs")? { options.with_split_inputs() } else { options };
         let options = options.with_message_layers(settings.count("message_layers")?);
@@ -430,6 +436,7 @@ impl Pna {
         let options = if settings.is_given("target_inputs")? { options.with_target_inputs(settings.count("target_inputs")?) } else { options };
         let options = if settings.is_given("edge_inputs")? { options.with_edge_inputs(settings.count("edge_inputs")?) } else { options };
         let layer = nn::Pna::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.number("mean_log_degree")?, options).or_raise()?;
+        let layer = layer.with_activation(settings.choice("activation")?);
         Ok(Self(layer))
     }
 
@@ -453,8 +460,12 @@ impl RelationalGcn {
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
         let options = nn::RelationalGcnOptions::default();
         let options = if settings.is_given("bases")? { options.with_bases(settings.count("bases")?) } else { options };
+        let options = if settings.is_given("blocks")? { options.with_blocks(settings.count("blocks")?) } else { options };
+        let options = if !settings.flag("root_weight")? { options.without_root_weight() } else { options };
+        let options = if !settings.flag("has_bias")? { options.without_bias() } else { options };
         let options = if settings.is_given("target_inputs")? { options.with_target_inputs(settings.count("target_inputs")?) } else { options };
         let layer = nn::RelationalGcn::from_options(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("relations")?, options).or_raise()?;
+        let layer = layer.with_reduce(settings.reduce("reduce")?);
         Ok(Self(layer))
     }
 
@@ -476,12 +487,14 @@ struct GraphSage(nn::GraphSage);
 impl GraphSage {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = if settings.is_given("target_inputs")? {
-            nn::GraphSage::from_target_inputs(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("target_inputs")?).or_raise()?
-        } else {
-            nn::GraphSage::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?).or_raise()?
-        };
+        let options = nn::GraphSageOptions::default();
+        let options = if settings.is_given("target_inputs")? { options.with_target_inputs(settings.count("target_inputs")?) } else { options };
+        let options = if settings.flag("project")? { options.with_projection() } else { options };
+        let options = if !settings.flag("root_weight")? { options.without_root_weight() } else { options };
+        let options = if !settings.flag("has_bias")? { options.without_bias() } else { options };
+        let layer = nn::GraphSage::from_options(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, options).or_raise()?;
         let layer = layer.with_reduce(settings.reduce("reduce")?);
+        let layer = if settings.flag("normalize")? { layer.with_normalized_rows() } else { layer };
         Ok(Self(layer))
     }
 
@@ -520,11 +533,12 @@ struct GraphTransformer(nn::GraphTransformer);
 impl GraphTransformer {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = if settings.is_given("target_inputs")? {
-            nn::GraphTransformer::from_target_inputs(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?, settings.count("target_inputs")?).or_raise()?
-        } else {
-            nn::GraphTransformer::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?).or_raise()?
-        };
+        let options = nn::GraphTransformerOptions::default();
+        let options = if !settings.flag("concat")? { options.without_concat() } else { options };
+        let options = if !settings.flag("has_bias")? { options.without_bias() } else { options };
+        let options = if !settings.flag("root_weight")? { options.without_root_weight() } else { options };
+        let options = if settings.is_given("target_inputs")? { options.with_target_inputs(settings.count("target_inputs")?) } else { options };
+        let layer = nn::GraphTransformer::from_options(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?, settings.count("heads")?, options).or_raise()?;
         let layer = if settings.is_given("edge_inputs")? { layer.with_edge_inputs(settings.count("edge_inputs")?).or_raise()? } else { layer };
         let layer = if settings.flag("gated")? { layer.with_gated_residual().or_raise()? } else { layer };
         let layer = layer.with_dropout(settings.rate("dropout")?);
@@ -554,7 +568,10 @@ struct Mlp(nn::Mlp);
 impl Mlp {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = nn::Mlp::new(collection, &settings.name()?, &settings.counts("sizes")?).or_raise()?;
+        let options = nn::MlpOptions::default();
+        let options = if !settings.flag("plain_last")? { options.without_plain_last() } else { options };
+        let options = if !settings.flag("has_bias")? { options.without_bias() } else { options };
+        let layer = nn::Mlp::from_options(collection, &settings.name()?, &settings.counts("sizes")?, options).or_raise()?;
         let layer = layer.with_activation(settings.choice("activation")?);
         let layer = if settings.is_given("norm")? { layer.with_norm(settings.choice("norm")?).or_raise()? } else { layer };
         let layer = layer.with_dropout(settings.rate("dropout")?);
@@ -582,6 +599,11 @@ impl LayerNorm {
     fn apply<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Expr> {
         Destination::or_current(py, x.graph())?
             .record("LayerNorm", &|cx| Ok(self.0.apply(cx.expr(&x)?)))
+    }
+
+    fn per_graph<'py>(&self, py: Python<'py>, topology: &Topology, x: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph())?
+            .record("per_graph", &|cx| Ok(self.0.per_graph(&topology.0, cx.expr(&x)?)))
     }
 }
 

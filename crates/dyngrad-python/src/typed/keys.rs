@@ -112,7 +112,7 @@ pub(crate) fn by_type<'py>(
     schema: &Schema,
     values: impl IntoIterator<Item = impl IntoPyObject<'py>>,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let dict = PyDict::new(py);
+    let dict = class(py, "ByType")?.call0()?.cast_into::<PyDict>()?;
     schema.node_types().iter().zip(values).try_for_each(|(name, value)| dict.set_item(name, value))?;
     Ok(dict)
 }

@@ -24,6 +24,16 @@ impl Linear {
         })
     }
 
+    pub(super) fn with_bias_if(
+        has_bias: bool,
+        parameters: &Parameters,
+        name: &str,
+        inputs: usize,
+        outputs: usize,
+    ) -> Result<Self> {
+        (if has_bias { Self::new } else { Self::without_bias })(parameters, name, inputs, outputs)
+    }
+
     /// A layer over parameters that exist, such as another layer's.
     pub fn from_parameters(weight: Parameter, bias: Option<Parameter>) -> Self {
         Self { weight, bias }

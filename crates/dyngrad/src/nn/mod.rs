@@ -33,7 +33,7 @@ pub use bidirectional::BiRnn;
 pub use crf::Crf;
 pub use gnn::*;
 pub use linear::Linear;
-pub use mlp::Mlp;
+pub use mlp::{Mlp, MlpOptions};
 pub use norm::LayerNorm;
 pub use or_zero::OrZero;
 pub use rnn::Rnn;

@@ -1,6 +1,9 @@
 //! A layer for each relation of a typed graph, against the same layers called one by one.
 
-use dyngrad::nn::{Gat, GraphSage, PerRelation};
+use dyngrad::nn::{
+    EdgeConv, Gat, GatV2, Gcn, Gin, GraphSage, GraphSageOptions, GraphTransformer, PerRelation, Pna,
+    PnaOptions,
+};
 use dyngrad::{Expr, Graph, Parameters, Reduce, Topology, TypedTopology};
 
 use crate::{assert_close, failure, multigraph, numbers, parameters, rng, widened};
@@ -31,7 +34,8 @@ fn movies() -> TypedTopology {
 
 fn sage(parameters: &Parameters, typed: &TypedTopology) -> PerRelation<GraphSage> {
     PerRelation::new(parameters, "layer", typed, |parameters, name, (source, _, target)| {
-        GraphSage::from_target_inputs(parameters, name, width(source), 3, width(target))
+        let options = GraphSageOptions::default().with_target_inputs(width(target));
+        GraphSage::from_options(parameters, name, width(source), 3, options)
     })
     .unwrap()
 }
@@ -86,7 +90,7 @@ fn values_and_gradients_are_those_of_the_formula() {
     }
 }
 
-/// The steps of the forward pass of two layers, and those of the backward pass beyond one for each parameter.
+/// The steps of the forward pass of two layers, and those of the backward pass.
 fn step_counts<Layer>(
     typed: &TypedTopology,
     build: impl Fn(&Parameters, &str) -> dyngrad::Result<Layer>,
@@ -94,42 +98,54 @@ fn step_counts<Layer>(
 ) -> [usize; 2] {
     let parameters = parameters();
     let graph = Graph::training(parameters.device(), 1);
-    let mut x = features(&graph, typed, |_| 8);
+    let (mut x, mut forward) = (features(&graph, typed, |_| 8), 0);
     for name in ["first", "second"] {
         let layer = PerRelation::new(&parameters, name, typed, |parameters, name, _| build(parameters, name))
             .unwrap();
         x = layer.apply(typed, &x, &call).unwrap().into_iter().map(Expr::relu).collect();
+        // A layer with batch norm has been computed already.
+        forward += graph.last_plan().step_count();
     }
     let loss = graph.concat(x, 0).sum();
     loss.to_scalar().unwrap();
-    let forward = graph.last_plan().step_count();
+    forward += graph.last_plan().step_count();
     loss.backward().unwrap();
-    [forward, graph.last_plan().step_count() - parameters.iter().count()]
+    [forward, graph.last_plan().step_count()]
+}
+
+/// So many relations from the type `a` to the type `target`.
+fn with_relations(count: usize, target: &str) -> TypedTopology {
+    (0..count).fold(TypedTopology::new([("a", 6), ("b", 9)]).unwrap(), |typed, number| {
+        with_random_edges(typed, ("a", &number.to_string(), target), 12 + number % 3)
+    })
 }
 
 #[test]
 fn the_steps_do_not_grow_with_the_relations() {
-    let counts = [8, 16, 40].map(|count| {
-        let [between, within] = [[0, 1], [0, 0]].map(|shifts| {
-            (0..count).fold(TypedTopology::new([("a", 6), ("b", 9)]).unwrap(), |typed, number| {
-                let [from, to] = shifts.map(|shift| ["a", "b"][(number + shift) % 2]);
-                with_random_edges(typed, (from, &number.to_string(), to), 5 + number)
-            })
-        });
-        let sage = |parameters: &Parameters, name: &str| GraphSage::new(parameters, name, 8, 8);
-        let gat = |parameters: &Parameters, name: &str| Gat::new(parameters, name, 8, 4, 2);
-        // `Gat` computes a matrix from its parameters, which takes more steps for its gradient.
-        (
-            step_counts(&between, sage, |layer, input| layer.apply(input.topology, input.features())),
-            step_counts(&within, gat, |layer, input| layer.apply(input.topology, input.features()))[0],
-        )
-    });
-    // More is fused in a larger graph.
-    let ([forward, backward], gat) = counts[0];
-    assert!(
-        counts.iter().all(|own| own.0[0] <= forward && own.0[1] <= backward && own.1 <= gat),
-        "{counts:?}"
-    );
+    macro_rules! check {
+        ($layer:ident($($size:expr),*)) => {
+            for target in ["a", "b"] {
+                let [two, twenty] = [2, 20].map(|count| {
+                    step_counts(
+                        &with_relations(count, target),
+                        |parameters, name| $layer::new(parameters, name, $($size),*),
+                        |layer, input| layer.apply(input.topology, input.features()),
+                    )
+                });
+                // More is fused in a larger graph, so it may even take fewer.
+                let name = stringify!($layer);
+                assert!(twenty[0] <= two[0] && twenty[1] <= two[1], "{name} into {target}: {two:?}, {twenty:?}");
+            }
+        };
+    }
+    check!(GraphSage(8, 8));
+    check!(Gcn(8, 8));
+    check!(Gat(8, 4, 2));
+    check!(GatV2(8, 4, 2));
+    check!(GraphTransformer(8, 4, 2));
+    check!(Gin(8, 8));
+    check!(EdgeConv(8, 8, &[8]));
+    check!(Pna(8, 8, 1.0, PnaOptions::default()));
 }
 
 #[test]

@@ -34,7 +34,7 @@ impl EdgeConv {
         Self { mlp: self.mlp.with_activation(activation), ..self }
     }
 
-    /// Normalises the MLP's hidden layers, by `"batch"` or `"layer"` norm.
+    /// Normalises the MLP's hidden layers, by `"batch"`, `"layer"` or `"graph_layer"` norm.
     pub fn with_norm(self, norm: Norm) -> Result<Self> {
         Ok(Self { mlp: self.mlp.with_norm(norm)?, ..self })
     }

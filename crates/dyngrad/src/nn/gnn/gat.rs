@@ -1,6 +1,7 @@
 use super::edges::project_edges;
 use super::heads::Heads;
-use super::{Features, compose_pair, in_fastest_order, target_rows};
+use super::root::Root;
+use super::{Features, GatOptions, compose_pair, in_fastest_order, target_rows};
 use crate::nn::Linear;
 use crate::{Cell, Expr, Init, Parameter, Parameters, Result, Topology, concat};
 
@@ -15,7 +16,8 @@ use crate::{Cell, Expr, Init, Parameter, Parameters, Result, Topology, concat};
 /// The heads' results, each of `outputs`, lie side by side. `s` and `t` are the parameters `source` and `target`.
 /// Edge features `e` are optional. The layer adds no self-loops, and a node that no edge enters gets `b`.
 ///
-/// Python: `Gat(inputs, outputs, heads=1, *, dropout: Rate = 0.0, slope=0.2, target_inputs=None, edge_inputs=None)`.
+/// Python: `Gat(inputs, outputs, heads=1, *, dropout: Rate = 0.0, slope=0.2, concat=True, bias=True,
+/// residual=False, target_inputs=None, edge_inputs=None)`.
 #[derive(Clone, Debug)]
 pub struct Gat {
     scope: Parameters,
@@ -26,7 +28,7 @@ pub struct Gat {
     /// `We` and `a`.
     edges: Option<(Linear, Parameter)>,
     heads: Heads,
-    bias: Parameter,
+    root: Root,
     slope: f32,
     dropout: f32,
 }
@@ -40,40 +42,35 @@ impl Gat {
         outputs: usize,
         heads: usize,
     ) -> Result<Self> {
-        let heads = Heads::new(name, heads, outputs)?;
-        parameters.add_layer(name, |scope| {
-            Ok(Self {
-                scope: scope.clone(),
-                weight: scope.add("weight", &[inputs, heads.total_width()], Init::Glorot)?,
-                targets: None,
-                scores: scores(
-                    [add_vectors(scope, "source", heads)?, add_vectors(scope, "target", heads)?],
-                    heads,
-                ),
-                edges: None,
-                heads,
-                bias: scope.add("bias", &[heads.total_width()], Init::Zeros)?,
-                slope: 0.2,
-                dropout: 0.0,
-            })
-        })
+        Self::from_options(parameters, name, inputs, outputs, heads, GatOptions::default())
     }
 
-    /// For a bipartite graph whose targets have `target_inputs` features, and a matrix of their own for `zᵢ`.
-    ///
-    /// Adds that as `name/targets/`.
-    pub fn from_target_inputs(
+    /// The layer with any of the options. With `target_inputs`, the matrix for `zᵢ` is `name/targets/`.
+    pub fn from_options(
         parameters: &Parameters,
         name: &str,
         inputs: usize,
         outputs: usize,
         heads: usize,
-        target_inputs: usize,
+        options: GatOptions,
     ) -> Result<Self> {
+        let heads = options.heads(name, heads, outputs)?;
         parameters.add_layer(name, |scope| {
-            let layer = Self::new(parameters, name, inputs, outputs, heads)?;
-            let targets = Linear::without_bias(scope, "targets", target_inputs, layer.heads.total_width())?;
-            Ok(Self { targets: Some(targets), ..layer })
+            let targets = |inputs| Linear::without_bias(scope, "targets", inputs, heads.total_width());
+            Ok(Self {
+                scope: scope.clone(),
+                weight: scope.add("weight", &[inputs, heads.total_width()], Init::Glorot)?,
+                scores: scores(
+                    [add_vectors(scope, "source", heads)?, add_vectors(scope, "target", heads)?],
+                    heads,
+                ),
+                root: options.add_root(scope, inputs, heads)?,
+                targets: options.target_inputs.map(targets).transpose()?,
+                edges: None,
+                heads,
+                slope: 0.2,
+                dropout: 0.0,
+            })
         })
     }
 
@@ -100,7 +97,7 @@ impl Gat {
         Self { slope, ..self }
     }
 
-    /// Maps `[sources, inputs]` to `[targets, heads · outputs]`.
+    /// Maps `[sources, inputs]` to `[targets, heads · outputs]`, or without `concat` to `[targets, outputs]`.
     #[track_caller]
     pub fn apply<'g>(&self, topology: &Topology, x: impl Into<Features<'g>>) -> Expr<'g> {
         self.convolve(topology, in_fastest_order(topology), &x.into(), None).0
@@ -159,7 +156,7 @@ impl Gat {
             }
             let weights = scores.leaky_relu(self.slope).edge_softmax(along).dropout(self.dropout);
             let z = heads.split(z.dropout(self.dropout))?;
-            Ok((heads.mix(along, z.at_sources(along), weights) + &self.bias, weights))
+            Ok((self.root.plus(topology, x, || Ok(heads.mix(along, z.at_sources(along), weights)))?, weights))
         })
     }
 }

@@ -1,6 +1,7 @@
 use super::edges::project_edges;
 use super::heads::Heads;
-use super::{Features, compose_pair, in_fastest_order};
+use super::root::Root;
+use super::{Features, GatOptions, compose_pair, in_fastest_order};
 use crate::nn::Linear;
 use crate::{Expr, Init, Parameter, Parameters, Result, Topology};
 
@@ -16,7 +17,8 @@ use crate::{Expr, Init, Parameter, Parameters, Result, Topology};
 /// The heads' results, each of `outputs`, lie side by side. Edge features `e` are optional. The layer adds no self-loops,
 /// and a node that no edge enters gets `b`. It stores a row of `heads · outputs` for each edge, which a `Gat` does not.
 ///
-/// Python: `GatV2(inputs, outputs, heads=1, *, dropout: Rate = 0.0, slope=0.2, target_inputs=None, edge_inputs=None)`.
+/// Python: `GatV2(inputs, outputs, heads=1, *, dropout: Rate = 0.0, slope=0.2, concat=True, bias=True,
+/// residual=False, share_weights=False, target_inputs=None, edge_inputs=None)`.
 #[derive(Clone, Debug)]
 pub struct GatV2 {
     scope: Parameters,
@@ -24,7 +26,7 @@ pub struct GatV2 {
     target: Linear,
     edges: Option<Linear>,
     attention: Parameter,
-    bias: Parameter,
+    root: Root,
     heads: Heads,
     slope: f32,
     dropout: f32,
@@ -39,27 +41,34 @@ impl GatV2 {
         outputs: usize,
         heads: usize,
     ) -> Result<Self> {
-        Self::from_target_inputs(parameters, name, inputs, outputs, heads, inputs)
+        Self::from_options(parameters, name, inputs, outputs, heads, GatOptions::default())
     }
 
-    /// For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
-    pub fn from_target_inputs(
+    /// The layer with any of the options.
+    pub fn from_options(
         parameters: &Parameters,
         name: &str,
         inputs: usize,
         outputs: usize,
         heads: usize,
-        target_inputs: usize,
+        options: GatOptions,
     ) -> Result<Self> {
-        let heads = Heads::new(name, heads, outputs)?;
+        let heads = options.heads(name, heads, outputs)?;
         parameters.add_layer(name, |scope| {
+            let layer =
+                |part, inputs| Linear::with_bias_if(options.bias, scope, part, inputs, heads.total_width());
+            let source = layer("source", inputs)?;
+            let target = match options.share_weights {
+                true => source.clone(),
+                false => layer("target", options.target_inputs.unwrap_or(inputs))?,
+            };
             Ok(Self {
                 scope: scope.clone(),
-                source: Linear::new(scope, "source", inputs, heads.total_width())?,
-                target: Linear::new(scope, "target", target_inputs, heads.total_width())?,
+                source,
+                target,
                 edges: None,
                 attention: scope.add("attention", &[heads.count, outputs], Init::Glorot)?,
-                bias: scope.add("bias", &[heads.total_width()], Init::Zeros)?,
+                root: options.add_root(scope, inputs, heads)?,
                 heads,
                 slope: 0.2,
                 dropout: 0.0,
@@ -87,7 +96,7 @@ impl GatV2 {
         Self { slope, ..self }
     }
 
-    /// Maps `[sources, inputs]` to `[targets, heads · outputs]`.
+    /// Maps `[sources, inputs]` to `[targets, heads · outputs]`, or without `concat` to `[targets, outputs]`.
     #[track_caller]
     pub fn apply<'g>(&self, topology: &Topology, x: impl Into<Features<'g>>) -> Expr<'g> {
         self.convolve(topology, in_fastest_order(topology), &x.into(), None).0
@@ -138,7 +147,8 @@ impl GatV2 {
             }
             let scores = heads.dot(hidden.leaky_relu(self.slope), &self.attention)?;
             let weights = scores.edge_softmax(along).dropout(self.dropout);
-            Ok((heads.mix(along, heads.split(z)?.at_sources(along), weights) + &self.bias, weights))
+            let received = || Ok(heads.mix(along, heads.split(z)?.at_sources(along), weights));
+            Ok((self.root.plus(topology, x, received)?, weights))
         })
     }
 }

@@ -8,7 +8,7 @@ use crate::{Expr, Parameter, Parameters, Reduce, Result};
 ///
 /// With both `untied` and `reset_after`, and one type, it is PyG's `GatedGraphConv`.
 ///
-/// Python: `GatedGraph(width, relations, *, steps, untied=False, reset_after=False)`.
+/// Python: `GatedGraph(width, relations, *, steps, untied=False, reset_after=False, reduce="sum")`.
 #[derive(Clone, Debug)]
 pub struct GatedGraph {
     /// For each step, or one for all.
@@ -17,6 +17,7 @@ pub struct GatedGraph {
     relations: usize,
     steps: usize,
     untied: bool,
+    reduce: Reduce,
 }
 
 /// The settings of a [`GatedGraph`] that shape its parameters.
@@ -76,8 +77,14 @@ impl GatedGraph {
                 true => Update::ResetAfter { input: gates("gru/input")?, hidden: gates("gru/hidden")? },
                 false => Update::ResetBefore(Rnn::new(scope, "gru", Gru::new(), &[width, width])?),
             };
-            Ok(Self { weights, update, relations, steps, untied })
+            Ok(Self { weights, update, relations, steps, untied, reduce: Reduce::Sum })
         })
+    }
+
+    /// Sets what takes the place of the sum over `j`.
+    #[must_use]
+    pub fn with_reduce(self, reduce: Reduce) -> Self {
+        Self { reduce, ..self }
     }
 
     /// Maps the first states, of `[nodes, width]`, to the last. Of a pair for a bipartite graph, only the targets' change.
@@ -113,7 +120,7 @@ impl GatedGraph {
                     matrices = matrices.slice(0, step * self.relations..(step + 1) * self.relations);
                 }
                 let sent = if x.is_pair() { sources } else { h };
-                h = self.update.apply(relations.transform_weighted(sent, weights, Reduce::Sum, matrices)?, h);
+                h = self.update.apply(relations.transform_weighted(sent, weights, self.reduce, matrices)?, h);
             }
             Ok(h)
         })

@@ -26,7 +26,7 @@ impl Gin {
             let hidden = Linear::without_bias(scope, "hidden", inputs, outputs)?;
             let norm = AnyNorm::new(scope, "norm", outputs, Some(Norm::Batch))?;
             let output = Linear::new(scope, "output", outputs, outputs)?;
-            Ok(Self::around(scope, Mlp::of(scope, vec![(hidden, norm)], output)))
+            Ok(Self::around(scope, Mlp::of(scope, inputs, vec![(hidden, norm)], Some(output))))
         })
     }
 
@@ -66,7 +66,7 @@ impl Gin {
         Self { mlp: self.mlp.with_activation(activation), ..self }
     }
 
-    /// Normalises the `hidden` layers, by `"batch"` or `"layer"` norm.
+    /// Normalises the `hidden` layers, by `"batch"`, `"layer"` or `"graph_layer"` norm.
     pub fn with_norm(self, norm: Norm) -> Result<Self> {
         Ok(Self { mlp: self.mlp.with_norm(norm)?, ..self })
     }

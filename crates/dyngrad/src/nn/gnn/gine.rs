@@ -60,7 +60,7 @@ impl Gine {
         Self { gin: self.gin.with_activation(activation), ..self }
     }
 
-    /// Normalises the `hidden` layers, by `"batch"` or `"layer"` norm.
+    /// Normalises the `hidden` layers, by `"batch"`, `"layer"` or `"graph_layer"` norm.
     pub fn with_norm(self, norm: Norm) -> Result<Self> {
         Ok(Self { gin: self.gin.with_norm(norm)?, ..self })
     }

@@ -13,7 +13,7 @@ use crate::{Expr, Parameters, Result, Topology, check_fits};
 ///
 /// Call it as `gps(topology, x, convolution(topology, x))`. In a batch, no node sees another graph's. In a bipartite
 /// graph or a block, the targets attend to one another. The paper's `norm` is `"batch"`, which in training needs all the
-/// graphs in one batch or one `map`; `"layer"` and `None` do not.
+/// graphs in one batch or one `map`; `"layer"`, `None` and `"graph_layer"`, a layer norm over each whole graph, do not.
 ///
 /// Python: `Gps(width, heads=1, *, norm="layer", activation="relu", dropout: Rate = 0.0,
 /// attention_dropout: Rate = 0.0)`.
@@ -71,6 +71,8 @@ impl Gps {
 
     /// Maps `x` and the `local` result `m`, both of `[nodes, width]`, to `[nodes, width]`. If `local` is `None`, `h` has
     /// only its second term.
+    ///
+    /// Python: `self(topology, x, local=None)`.
     #[track_caller]
     pub fn apply<'g>(
         &self,
@@ -82,17 +84,19 @@ impl Gps {
         x.graph().compose("gps", || {
             let x = x.targets_of_width(topology, self.mlp.inputs())?;
             let global = self.attention.within(topology, x, self.attention_dropout);
-            let mut h = self.attention_norm.apply(x + global.dropout(self.dropout));
+            let mut h = self.attention_norm.apply_on(topology, x + global.dropout(self.dropout));
             if let Some(local) = local {
                 check_shape(local, "the local result", &[topology.target_count(), self.mlp.inputs()])?;
-                h += self.local_norm.apply(x + local.dropout(self.dropout));
+                h += self.local_norm.apply_on(topology, x + local.dropout(self.dropout));
             }
-            Ok(self.output_norm.apply(h + self.mlp.apply(h).dropout(self.dropout)))
+            Ok(self.output_norm.apply_on(topology, h + self.mlp.apply(h).dropout(self.dropout)))
         })
     }
 
     /// The layer's result, and the attention's weights before dropout, of `[pairs, heads]`. A graph of `n` nodes has
     /// `n²` rows, with the weight that node `i` gives node `j` in row `n i + j`. The graphs of a batch follow one another.
+    ///
+    /// Python: `attend(topology, x, local=None)`.
     #[track_caller]
     pub fn attend<'g>(
         &self,

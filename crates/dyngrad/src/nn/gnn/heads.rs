@@ -7,18 +7,24 @@ pub(super) struct Heads {
     pub count: usize,
     /// Of one head.
     pub width: usize,
+    /// Whether their results lie side by side, or else are averaged.
+    concat: bool,
 }
 
 impl Heads {
-    pub(super) fn new(layer: &str, count: usize, width: usize) -> Result<Self> {
+    pub(super) fn new(layer: &str, count: usize, width: usize, concat: bool) -> Result<Self> {
         if count == 0 {
             fail!(Usage, "layer {layer:?} has no heads; expected at least one");
         }
-        Ok(Self { count, width })
+        Ok(Self { count, width, concat })
     }
 
     pub(super) fn total_width(self) -> usize {
         self.width.saturating_mul(self.count)
+    }
+
+    pub(super) fn output_width(self) -> usize {
+        if self.concat { self.total_width() } else { self.width }
     }
 
     /// `[rows, heads · width]` as `[rows, heads, width]`.
@@ -32,7 +38,7 @@ impl Heads {
         Ok(self.split(x * x.graph().parameter(vectors).flatten())?.sum_axis(-1))
     }
 
-    /// `Σⱼ αᵢⱼ vᵢⱼ` with the heads side by side, for [split](Self::split) `values` and `weights` of `[edges, heads]`.
+    /// `Σⱼ αᵢⱼ vᵢⱼ` with the heads joined, for [split](Self::split) `values` and `weights` of `[edges, heads]`.
     pub(super) fn mix<'g, 't>(
         self,
         topology: &'t Topology,
@@ -40,6 +46,10 @@ impl Heads {
         weights: Expr<'g>,
     ) -> Expr<'g> {
         let sums = (values * weights.expand_dims(-1).at_edges(topology)).reduce(Reduce::Sum);
-        sums.reshape(&[topology.target_count(), self.total_width()])
+        if self.concat {
+            sums.reshape(&[topology.target_count(), self.total_width()])
+        } else {
+            sums.mean_axis(1)
+        }
     }
 }

@@ -1,6 +1,6 @@
 use super::edges::project_edges;
 use super::{Features, PnaOptions, degree_column};
-use crate::nn::{Linear, Mlp};
+use crate::nn::{Activation, Linear, Mlp};
 use crate::{Expr, Init, Parameter, Parameters, Result, Topology, check_fits, fail};
 
 /// Principal neighbourhood aggregation, or PNA (Corso et al., 2020). Over the edges from `j` to `i`:
@@ -14,11 +14,13 @@ use crate::{Expr, Init, Parameter, Parameters, Result, Topology, check_fits, fai
 /// `M` and `U` are MLPs, `dᵢ` is the in-degree, and edge features `e` are optional. `δ` is saved with the weights. It
 /// starts as `mean_log_degree`, the mean of `ln(d + 1)` over the nodes of the training graphs.
 ///
-/// Python: `Pna(inputs, outputs, mean_log_degree, *, aggregators=None, scalers=None, towers=1, split_inputs=False,
-/// message_layers=1, update_layers=1, target_inputs=None, edge_inputs=None)`.
+/// Python: `Pna(inputs, outputs, mean_log_degree, *, aggregators=None, scalers=None, mean_degree=None,
+/// trainable_deltas=False, towers=1, split_inputs=False, message_layers=1, update_layers=1, activation="relu",
+/// target_inputs=None, edge_inputs=None)`.
 #[derive(Clone, Debug)]
 pub struct Pna {
     delta: Parameter,
+    linear_delta: Option<Parameter>,
     edges: Option<Linear>,
     /// `M` and `U`.
     towers: Vec<[Mlp; 2]>,
@@ -54,12 +56,25 @@ impl Pna {
                 "layer {name:?} needs at least one aggregator, scaler, message layer and update layer"
             );
         }
-        if !(mean_log_degree > 0.0 && mean_log_degree.is_finite()) {
-            fail!(Usage, "layer {name:?}: mean_log_degree is {mean_log_degree}; expected a positive number");
+        for (setting, mean) in
+            [("mean_log_degree", Some(mean_log_degree)), ("mean_degree", options.mean_degree)]
+        {
+            if let Some(mean) = mean.filter(|&mean| !(mean > 0.0 && mean.is_finite())) {
+                fail!(Usage, "layer {name:?}: {setting} is {mean}; expected a positive number");
+            }
+        }
+        if options.mean_degree.is_none() && options.scalers.iter().any(|scaler| scaler.is_linear()) {
+            fail!(
+                Usage,
+                "layer {name:?}: a linear scaler needs mean_degree, the mean in-degree of the training graphs"
+            );
         }
         check_fits(towers.saturating_mul(message_layers.max(update_layers)), size_of::<Mlp>())?;
         parameters.add_layer(name, |scope| {
-            let delta = scope.add_statistic("delta", &[], Init::Constant(mean_log_degree))?;
+            let add = if options.trainable_deltas { Parameters::add } else { Parameters::add_statistic };
+            let add_mean = |name, mean| add(scope, name, &[], Init::Constant(mean));
+            let delta = add_mean("delta", mean_log_degree)?;
+            let linear_delta = options.mean_degree.map(|mean| add_mean("linear_delta", mean)).transpose()?;
             let edges =
                 options.edge_inputs.map(|width| Linear::new(scope, "edges", width, from)).transpose()?;
             let after_own = |parts: usize| from.saturating_mul(parts).saturating_add(to);
@@ -80,6 +95,7 @@ impl Pna {
             let towers = (0..towers).map(tower).collect::<Result<_>>()?;
             Ok(Self {
                 delta,
+                linear_delta,
                 edges,
                 towers,
                 output: Linear::new(scope, "output", outputs, outputs)?,
@@ -87,6 +103,13 @@ impl Pna {
                 options,
             })
         })
+    }
+
+    /// Sets the activation between the layers of `M` and of `U`, which is otherwise ReLU.
+    #[must_use]
+    pub fn with_activation(self, activation: Activation) -> Self {
+        let towers = self.towers.into_iter().map(|mlps| mlps.map(|mlp| mlp.with_activation(activation)));
+        Self { towers: towers.collect(), ..self }
     }
 
     /// Maps `[sources, inputs]` to `[targets, outputs]`.
@@ -119,8 +142,12 @@ impl Pna {
             ];
             let edges = project_edges(graph, topology, self.edges.as_ref(), edges)?;
             // Without edges all statistics are zero, so any finite factor will do.
-            let ratio =
-                degree_column(graph, &topology.in_degrees(), |degree| degree.max(1.0).ln_1p()) / &self.delta;
+            let degrees = topology.in_degrees();
+            let ratio = degree_column(graph, &degrees, |degree| degree.max(1.0).ln_1p()) / &self.delta;
+            let linear_ratio = self
+                .linear_delta
+                .as_ref()
+                .map(|mean| degree_column(graph, &degrees, |degree| degree.max(1.0)) / mean);
             let results = self.towers.iter().enumerate().map(|(at, [message, update])| {
                 let [sources, own] = [0, 1].map(|side| match self.inputs[side] / towers {
                     width if *split_inputs => sides[side].slice(1, at * width..(at + 1) * width),
@@ -129,7 +156,9 @@ impl Pna {
                 let ends = [own.at_targets(topology).to_edges(), sources.at_sources(topology).to_edges()];
                 let messages = message.apply(graph.concat(ends.into_iter().chain(edges), -1));
                 let statistics = graph.concat(aggregators.iter().map(|it| it.apply(topology, messages)), -1);
-                let scaled = scalers.iter().map(|it| it.apply(statistics, ratio));
+                let scaled = scalers
+                    .iter()
+                    .map(|it| it.apply(statistics, linear_ratio.filter(|_| it.is_linear()).unwrap_or(ratio)));
                 update.apply(graph.concat([own].into_iter().chain(scaled), -1))
             });
             Ok(self.output.apply(graph.concat(results, -1)))

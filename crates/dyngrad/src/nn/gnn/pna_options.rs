@@ -26,7 +26,8 @@ pub enum Aggregator {
     Std,
 }
 
-/// A factor for a node of in-degree `d`. It parses from `identity`, `amplification` or `attenuation`.
+/// A factor for a node of in-degree `d`. It parses from `identity`, `amplification`, `attenuation`, `linear` or
+/// `inverse_linear`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Scaler {
@@ -36,6 +37,10 @@ pub enum Scaler {
     Amplification,
     /// `δ / ln(d + 1)`
     Attenuation,
+    /// `d` over the [mean degree](PnaOptions::with_mean_degree).
+    Linear,
+    /// The mean degree over `d`.
+    InverseLinear,
 }
 
 /// The settings of a [`Pna`](super::Pna) that shape its parameters.
@@ -44,6 +49,8 @@ pub enum Scaler {
 pub struct PnaOptions {
     pub(super) aggregators: Vec<Aggregator>,
     pub(super) scalers: Vec<Scaler>,
+    pub(super) mean_degree: Option<f32>,
+    pub(super) trainable_deltas: bool,
     pub(super) towers: usize,
     pub(super) split_inputs: bool,
     pub(super) message_layers: usize,
@@ -57,6 +64,8 @@ impl Default for PnaOptions {
         Self {
             aggregators: vec![Aggregator::Mean, Aggregator::Min, Aggregator::Max, Aggregator::Std],
             scalers: vec![Scaler::Identity, Scaler::Amplification, Scaler::Attenuation],
+            mean_degree: None,
+            trainable_deltas: false,
             towers: 1,
             split_inputs: false,
             message_layers: 1,
@@ -73,9 +82,20 @@ impl PnaOptions {
         Self { aggregators: aggregators.into(), ..self }
     }
 
-    /// Some of `"identity"`, `"amplification"` and `"attenuation"`. Otherwise they are all three.
+    /// Some of `"identity"`, `"amplification"`, `"attenuation"`, `"linear"` and `"inverse_linear"`. Otherwise they are the
+    /// first three.
     pub fn with_scalers(self, scalers: &[Scaler]) -> Self {
         Self { scalers: scalers.into(), ..self }
+    }
+
+    /// The mean in-degree of the training graphs, which the two linear scalers need. It is saved as `linear_delta`.
+    pub fn with_mean_degree(self, mean_degree: f32) -> Self {
+        Self { mean_degree: Some(mean_degree), ..self }
+    }
+
+    /// Trains `δ` and any `linear_delta` with the weights.
+    pub fn with_trainable_deltas(self) -> Self {
+        Self { trainable_deltas: true, ..self }
     }
 
     /// Runs so many copies of `M` and `U`, each of which gives an equal share of the outputs.
@@ -88,12 +108,12 @@ impl PnaOptions {
         Self { split_inputs: true, ..self }
     }
 
-    /// Sets the number of linear layers in `M`, with ReLU between them.
+    /// Sets the number of linear layers in `M`.
     pub fn with_message_layers(self, message_layers: usize) -> Self {
         Self { message_layers, ..self }
     }
 
-    /// Sets the number of linear layers in `U`, with ReLU between them.
+    /// Sets the number of linear layers in `U`.
     pub fn with_update_layers(self, update_layers: usize) -> Self {
         Self { update_layers, ..self }
     }
@@ -132,12 +152,16 @@ impl Aggregator {
 }
 
 impl Scaler {
-    /// `ratio` is `ln(d + 1) / δ`.
+    pub(super) fn is_linear(self) -> bool {
+        matches!(self, Self::Linear | Self::InverseLinear)
+    }
+
+    /// `ratio` is `ln(d + 1) / δ`, or for a linear scaler `d` over its mean.
     pub(super) fn apply<'g>(self, x: Expr<'g>, ratio: Expr<'g>) -> Expr<'g> {
         match self {
             Self::Identity => x,
-            Self::Amplification => x * ratio,
-            Self::Attenuation => x / ratio,
+            Self::Amplification | Self::Linear => x * ratio,
+            Self::Attenuation | Self::InverseLinear => x / ratio,
         }
     }
 }
@@ -155,7 +179,16 @@ impl FromStr for Scaler {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        use Scaler::{Amplification, Attenuation, Identity};
-        named(name, &[("identity", Identity), ("amplification", Amplification), ("attenuation", Attenuation)])
+        use Scaler::{Amplification, Attenuation, Identity, InverseLinear, Linear};
+        named(
+            name,
+            &[
+                ("identity", Identity),
+                ("amplification", Amplification),
+                ("attenuation", Attenuation),
+                ("linear", Linear),
+                ("inverse_linear", InverseLinear),
+            ],
+        )
     }
 }

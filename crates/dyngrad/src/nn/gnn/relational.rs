@@ -1,32 +1,59 @@
+use super::root::Root;
 use super::{Features, Relations};
-use crate::nn::Linear;
-use crate::{Expr, Init, Parameter, Parameters, Reduce, Result};
+use crate::{Expr, Init, Parameter, Parameters, Reduce, Result, fail};
 
 /// Relational graph convolution (Schlichtkrull et al., 2018): `yᵢ = xᵢ U + Σᵣ meanⱼ(xⱼ) Wᵣ + b`, over the edges
 /// of type `r` from `j` to `i`.
 ///
-/// Python: `RelationalGcn(inputs, outputs, relations, *, bases=None, target_inputs=None)`.
+/// Python: `RelationalGcn(inputs, outputs, relations, *, bases=None, blocks=None, reduce="mean", root_weight=True,
+/// bias=True, target_inputs=None)`.
 #[derive(Clone, Debug)]
 pub struct RelationalGcn {
-    own: Linear,
-    /// `[relations or bases, inputs, outputs]`
+    own: Root,
+    /// `[relations or bases, inputs, outputs / blocks]`
     weights: Parameter,
     /// `[relations, bases]`
     coefficients: Option<Parameter>,
+    blocks: usize,
+    reduce: Reduce,
 }
 
 /// The settings of a [`RelationalGcn`] that shape its parameters.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct RelationalGcnOptions {
     bases: Option<usize>,
+    blocks: usize,
+    root_weight: bool,
+    bias: bool,
     target_inputs: Option<usize>,
+}
+
+impl Default for RelationalGcnOptions {
+    fn default() -> Self {
+        Self { bases: None, blocks: 1, root_weight: true, bias: true, target_inputs: None }
+    }
 }
 
 impl RelationalGcnOptions {
     /// For many relations: each `Wᵣ` is a mixture of shared `bases`.
     pub fn with_bases(self, bases: usize) -> Self {
         Self { bases: Some(bases), ..self }
+    }
+
+    /// Makes each `Wᵣ` block-diagonal, with so many equal `blocks`. In `weights` they lie one below the other.
+    pub fn with_blocks(self, blocks: usize) -> Self {
+        Self { blocks, ..self }
+    }
+
+    /// Leaves out `xᵢ U`.
+    pub fn without_root_weight(self) -> Self {
+        Self { root_weight: false, ..self }
+    }
+
+    /// Leaves out `b`.
+    pub fn without_bias(self) -> Self {
+        Self { bias: false, ..self }
     }
 
     /// For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
@@ -88,16 +115,30 @@ impl RelationalGcn {
         relations: usize,
         options: RelationalGcnOptions,
     ) -> Result<Self> {
-        let RelationalGcnOptions { bases, target_inputs } = options;
+        let RelationalGcnOptions { bases, blocks, root_weight, bias, target_inputs } = options;
+        if [inputs, outputs].iter().any(|width| width.checked_rem(blocks) != Some(0)) {
+            fail!(
+                Shape,
+                "layer {name:?}: {inputs} inputs and {outputs} outputs do not split into {blocks} blocks"
+            );
+        }
         parameters.add_layer(name, |scope| {
             Ok(Self {
-                own: Linear::new(scope, "own", target_inputs.unwrap_or(inputs), outputs)?,
-                weights: add_matrices(scope, bases.unwrap_or(relations), inputs, outputs)?,
+                own: Root::own(scope, root_weight, bias, target_inputs.unwrap_or(inputs), outputs)?,
+                weights: add_matrices(scope, bases.unwrap_or(relations), inputs, outputs / blocks)?,
                 coefficients: bases
                     .map(|bases| scope.add("coefficients", &[relations, bases], Init::Glorot))
                     .transpose()?,
+                blocks,
+                reduce: Reduce::Mean,
             })
         })
+    }
+
+    /// Sets what takes the place of the mean.
+    #[must_use]
+    pub fn with_reduce(self, reduce: Reduce) -> Self {
+        Self { reduce, ..self }
     }
 
     /// Maps `[sources, inputs]` to `[targets, outputs]`.
@@ -134,8 +175,15 @@ impl RelationalGcn {
                     graph.parameter(coefficients).matmul(weights.reshape(&[shape[0], shape[1] * shape[2]]));
                 weights = mixed.reshape(&[coefficients.shape()[0], shape[1], shape[2]]);
             }
-            Ok(x.project_targets(topology, &self.own)?
-                + relations.transform_weighted(x.sources(topology)?, edge_weights, Reduce::Mean, weights)?)
+            if self.blocks > 1 {
+                let block_of_row = Vec::from_iter((0..shape[1]).map(|row| row * self.blocks / shape[1]));
+                let spread =
+                    weights.expand_dims(2) * graph.one_hot(&block_of_row, self.blocks).expand_dims(-1);
+                weights = spread.reshape(&[weights.symbolic_shape()?[0], shape[1], shape[2] * self.blocks]);
+            }
+            self.own.plus(topology, x, || {
+                relations.transform_weighted(x.sources(topology)?, edge_weights, self.reduce, weights)
+            })
         })
     }
 }

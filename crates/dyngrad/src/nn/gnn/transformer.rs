@@ -2,7 +2,7 @@ use super::edges::project_edges;
 use super::heads::Heads;
 use super::{Features, compose_pair, in_fastest_order};
 use crate::nn::Linear;
-use crate::{Expr, Parameters, Result, Topology, concat};
+use crate::{Expr, Parameters, Result, Topology, concat, fail};
 
 /// The graph transformer (Shi et al., 2021), in which a node attends to its neighbours. For each head, over the edges
 /// from `j` to `i`:
@@ -15,19 +15,57 @@ use crate::{Expr, Parameters, Result, Topology, concat};
 ///
 /// The heads' results lie side by side, and then `yᵢ = mᵢ + rᵢ`, where `rᵢ = xᵢ U + b`. Edge features `e` are optional.
 ///
-/// Python: `GraphTransformer(inputs, outputs, heads=1, *, target_inputs=None, edge_inputs=None, gated=False,
-/// dropout: Rate = 0.0)`.
+/// Python: `GraphTransformer(inputs, outputs, heads=1, *, concat=True, bias=True, root_weight=True,
+/// target_inputs=None, edge_inputs=None, gated=False, dropout: Rate = 0.0)`.
 #[derive(Clone, Debug)]
 pub struct GraphTransformer {
     scope: Parameters,
     query: Linear,
     key: Linear,
     value: Linear,
-    own: Linear,
+    own: Option<Linear>,
     edges: Option<Linear>,
     gate: Option<Linear>,
     heads: Heads,
     dropout: f32,
+}
+
+/// The settings of a [`GraphTransformer`] that shape its parameters.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct GraphTransformerOptions {
+    concat: bool,
+    bias: bool,
+    root_weight: bool,
+    target_inputs: Option<usize>,
+}
+
+impl Default for GraphTransformerOptions {
+    fn default() -> Self {
+        Self { concat: true, bias: true, root_weight: true, target_inputs: None }
+    }
+}
+
+impl GraphTransformerOptions {
+    /// Takes the mean of the heads' results, so that the layer's width is `outputs`.
+    pub fn without_concat(self) -> Self {
+        Self { concat: false, ..self }
+    }
+
+    /// Leaves out all the biases.
+    pub fn without_bias(self) -> Self {
+        Self { bias: false, ..self }
+    }
+
+    /// Leaves out `rᵢ`.
+    pub fn without_root_weight(self) -> Self {
+        Self { root_weight: false, ..self }
+    }
+
+    /// For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
+    pub fn with_target_inputs(self, target_inputs: usize) -> Self {
+        Self { target_inputs: Some(target_inputs), ..self }
+    }
 }
 
 impl GraphTransformer {
@@ -39,27 +77,32 @@ impl GraphTransformer {
         outputs: usize,
         heads: usize,
     ) -> Result<Self> {
-        Self::from_target_inputs(parameters, name, inputs, outputs, heads, inputs)
+        Self::from_options(parameters, name, inputs, outputs, heads, GraphTransformerOptions::default())
     }
 
-    /// For a bipartite graph whose targets have `target_inputs` features, and its sources `inputs`.
-    pub fn from_target_inputs(
+    /// The layer with any of the options.
+    pub fn from_options(
         parameters: &Parameters,
         name: &str,
         inputs: usize,
         outputs: usize,
         heads: usize,
-        target_inputs: usize,
+        options: GraphTransformerOptions,
     ) -> Result<Self> {
-        let heads = Heads::new(name, heads, outputs)?;
+        let heads = Heads::new(name, heads, outputs, options.concat)?;
+        let target_inputs = options.target_inputs.unwrap_or(inputs);
         parameters.add_layer(name, |scope| {
-            let layer = |part, inputs| Linear::new(scope, part, inputs, heads.total_width());
+            let layer =
+                |part, inputs, outputs| Linear::with_bias_if(options.bias, scope, part, inputs, outputs);
             Ok(Self {
                 scope: scope.clone(),
-                query: layer("query", target_inputs)?,
-                key: layer("key", inputs)?,
-                value: layer("value", inputs)?,
-                own: layer("own", target_inputs)?,
+                query: layer("query", target_inputs, heads.total_width())?,
+                key: layer("key", inputs, heads.total_width())?,
+                value: layer("value", inputs, heads.total_width())?,
+                own: options
+                    .root_weight
+                    .then(|| layer("own", target_inputs, heads.output_width()))
+                    .transpose()?,
                 edges: None,
                 gate: None,
                 heads,
@@ -80,7 +123,10 @@ impl GraphTransformer {
     ///
     /// Adds `g` as `name/gate/`.
     pub fn with_gated_residual(self) -> Result<Self> {
-        let gate = Linear::without_bias(&self.scope, "gate", self.heads.total_width().saturating_mul(3), 1)?;
+        if self.own.is_none() {
+            fail!(Usage, "the layer has no root weight, so there is no residual to gate");
+        }
+        let gate = Linear::without_bias(&self.scope, "gate", self.heads.output_width().saturating_mul(3), 1)?;
         Ok(Self { gate: Some(gate), ..self })
     }
 
@@ -90,7 +136,7 @@ impl GraphTransformer {
         Self { dropout, ..self }
     }
 
-    /// Maps `[sources, inputs]` to `[targets, heads · outputs]`.
+    /// Maps `[sources, inputs]` to `[targets, heads · outputs]`, or without `concat` to `[targets, outputs]`.
     #[track_caller]
     pub fn apply<'g>(&self, topology: &Topology, x: impl Into<Features<'g>>) -> Expr<'g> {
         self.convolve(topology, in_fastest_order(topology), &x.into(), None).0
@@ -144,8 +190,9 @@ impl GraphTransformer {
             let scores = queries.at_targets(along).dot(sent(&self.key)?).to_edges();
             let weights =
                 (scores / (heads.width.max(1) as f32).sqrt()).edge_softmax(along).dropout(self.dropout);
-            let (m, r) =
-                (heads.mix(along, sent(&self.value)?, weights), x.project_targets(topology, &self.own)?);
+            let m = heads.mix(along, sent(&self.value)?, weights);
+            let Some(own) = &self.own else { return Ok((m, weights)) };
+            let r = x.project_targets(topology, own)?;
             let y = match &self.gate {
                 Some(gate) => m + gate.apply(concat([m, r, m - r])).sigmoid() * (r - m),
                 None => m + r,
