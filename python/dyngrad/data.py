@@ -19,7 +19,7 @@ from ._loader import Loader
 from ._native import data as _readers
 from ._native.data import Table, Vocabulary
 from ._sampled_loaders import LinkBatch, LinkLoader, NodeBatch, NodeLoader
-from .topology import Derived, Topology
+from .topology import Derived, Topology, TypedTopology
 
 __all__ = [
     "GraphBatch",
@@ -33,12 +33,14 @@ __all__ = [
     "Sentence",
     "Table",
     "Tree",
+    "TypedGraph",
     "Vocabulary",
     "generate_listops",
     "read_graphs",
     "read_tagged",
     "read_text",
     "read_trees",
+    "read_typed_graph",
     "read_word_vectors",
     "spans",
 ]
@@ -135,6 +137,21 @@ class GraphSet:
         return self.topology.split(self.topology.node_membership.in_degrees)
 
 
+@dataclass(frozen=True)
+class TypedGraph:
+    """A graph with types of node and relations, and what its files say about it.
+
+    Attributes:
+        topology: Edges are as listed, so no reverses are added and none are held out.
+        nodes: For each type, a row for each of its nodes.
+        edges: For the three names of each relation, a row for each of its edges.
+    """
+
+    topology: TypedTopology
+    nodes: dict[str, Table]
+    edges: dict[tuple[str, str, str], Table]
+
+
 def read_trees(file: _File, *, format: Literal["brackets", "listops"] | None = None) -> list[Tree]:
     """Reads trees like `(3 (2 a) (3 b))`, or ListOps, from a path or an open file.
 
@@ -217,9 +234,44 @@ def read_graphs(
     keys, layout = (id_column, edge_columns, graph_column, split_column), (separator, header, comments)
     cells = (decimal_comma, blank, not_blank)
     topology, nodes, edges, graphs, notes = _readers.read_graphs(path, format, keys, layout, cells, feature_rows)
-    for note in notes:
-        warnings.warn(note.removeprefix("warning: "), stacklevel=2)
+    _warn(notes)
     return GraphSet(topology, nodes, edges, graphs)
+
+
+def read_typed_graph(
+    path: _File,
+    *,
+    format: Literal["tables", "edges", "triples"] | None = None,
+    id_column: str | None = None,
+    edge_columns: tuple[str, str] | None = None,
+    split_column: str | None = None,
+    type_column: str | None = None,
+    relation_column: str | None = None,
+    end_types: tuple[str, str] | None = None,
+    decimal_comma: bool = False,
+    separator: _Separator | None = None,
+    header: bool | None = None,
+    comments: bool | None = None,
+    blank: Sequence[str] = (),
+    not_blank: Sequence[str] = (),
+) -> TypedGraph:
+    """Reads tables with types and relations, a table of ratings, or triples, from a folder or a single file.
+
+    `type_column` and `relation_column` name the columns of a node's type and an edge's relation, and `end_types` gives
+    the types of an edge's two ends where the files do not. `split_column` is a column of the edges. The other arguments
+    are those of `read_graphs`. Without types in the files, there is one type `"node"` and one relation `"edge"`.
+    """
+    keys = (id_column, edge_columns, split_column, type_column, relation_column)
+    layout, cells = (separator, header, comments), (decimal_comma, blank, not_blank)
+    topology, nodes, edges, notes = _readers.read_typed_graph(path, format, keys, end_types, layout, cells)
+    _warn(notes)
+    by_type = dict(zip(topology.node_types, nodes, strict=True))
+    return TypedGraph(topology, by_type, dict(zip(topology.relations, edges, strict=True)))
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note.removeprefix("warning: "), stacklevel=3)
 
 
 def read_word_vectors(

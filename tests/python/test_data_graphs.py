@@ -5,7 +5,7 @@ from io import StringIO
 import numpy as np
 import pytest
 
-from dyngrad import Topology, data
+from dyngrad import Topology, TypedTopology, data
 
 
 @pytest.fixture
@@ -139,3 +139,28 @@ def test_matrix_market():
     found = data.read_graphs(StringIO("%%MatrixMarket matrix coordinate real symmetric\n3 3 1\n2 1 0.5\n"))
     assert found.topology == Topology([1, 0], [0, 1], node_count=3)
     assert found.edges.numbers("weight").tolist() == [0.5, 0.5]
+
+
+def test_a_typed_graph_has_a_table_for_each_type_and_relation(tmp_path):
+    (tmp_path / "users.csv").write_text("userId,age\n1,30\n2,40\n")
+    (tmp_path / "movies.csv").write_text("movieId,age,genre\n2,5,drama\n1,7,comedy\n3,9,drama\n")
+    (tmp_path / "train.csv").write_text("userId,movieId,rating\n1,1,4\n2,3,5\n")
+    (tmp_path / "test.csv").write_text("userId,movieId,rating\n1,2,3\n")
+    found, relation = data.read_typed_graph(tmp_path), ("user", "edge", "movie")
+    assert found.topology == TypedTopology({relation: ([0, 1, 0], [1, 2, 0])}, node_counts={"movie": 3, "user": 2})
+    users, movies, ratings = found.nodes["user"], found.nodes["movie"], found.edges[relation]
+    assert (users.columns, users.numbers("age").tolist()) == (["age"], [30, 40])
+    assert (movies.names, movies.texts("genre")) == (["2", "1", "3"], ["drama", "comedy", "drama"])
+    assert (ratings.columns, ratings.numbers("rating").tolist()) == (["rating"], [4, 5, 3])
+    assert split_of(ratings) == {"train": [0, 1], "dev": [], "test": [2]}
+    with pytest.raises(KeyError, match='no column "genre"; the columns are "age"'):
+        users.texts("genre")
+
+
+def test_a_typed_graph_comes_from_an_open_file():
+    found = data.read_typed_graph(StringIO("head,relation,tail\na,likes,b\nb,knows,c\nc,likes,a\n"))
+    assert found.topology.edge_counts["likes"] == 2
+    text = "pupil,club\n1,2\n2,1\n"
+    with pytest.raises(ValueError, match="`end_types`"):
+        data.read_typed_graph(StringIO(text))
+    assert len(data.read_typed_graph(StringIO(text), end_types=("pupil", "club")).nodes["club"]) == 2

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self, SupportsFloat, SupportsIndex, f
 from dyngrad._types import FloatArray, IdArray, Ids
 from dyngrad.data import _File
 
-from .topology import Topology
+from .topology import Topology, TypedTopology
 
 __all__ = [
     "Table",
@@ -18,6 +18,7 @@ __all__ = [
     "read_tagged",
     "read_text",
     "read_trees",
+    "read_typed_graph",
     "read_word_vectors",
     "spans",
 ]
@@ -119,5 +120,15 @@ def read_tagged(
 ) -> list[tuple[list[str], list[str | None], int]]: ...
 def read_text(file: _File) -> list[list[str]]: ...
 def read_trees(file: _File, format: str | None) -> list[tuple[Topology, list[str | None], list[str | None], int]]: ...
+def read_typed_graph(
+    path: _File,
+    format: str | None,
+    keys: tuple[str | None, Sequence[str] | None, str | None, str | None, str | None],
+    end_types: Sequence[str] | None,
+    layout: tuple[str | None, bool | None, bool | None],
+    cells: tuple[bool, Sequence[str], Sequence[str]],
+) -> tuple[TypedTopology, list[Table], list[Table], list[str]]:
+    """The parts of a graph with types."""
+
 def read_word_vectors(path: str | PathLike[str], only: Iterable[str] | None) -> tuple[Vocabulary, FloatArray]: ...
 def spans(tags: Sequence[str | None]) -> list[tuple[int, int, str]]: ...

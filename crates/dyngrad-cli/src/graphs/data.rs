@@ -41,16 +41,19 @@ pub fn hints(reading: ReadOptions) -> Result<Hints> {
     })
 }
 
-/// For `inspect`, which reads what only `train link` does if nothing else is there.
+/// For `inspect`, which reads as `train node` does, unless the data is only for `train link`.
 pub fn read_any(path: &Path, reading: ReadOptions) -> Result<GraphSet> {
-    let typing = if GraphSet::is_in(path) { Typing::Evident } else { Typing::ForLinks };
-    let with =
-        |typing| GraphSet::open(path, &Hints { typing, ..hints(reading)? }).map_err(anyhow::Error::from);
-    let set = with(typing)?;
-    Ok(noted(if set.edges.split.is_some() && typing != Typing::ForLinks {
-        with(Typing::ForLinks)?
-    } else {
-        set
+    let hints = hints(reading)?;
+    let with = |typing| GraphSet::open(path, &Hints { typing, ..hints.clone() });
+    Ok(noted(match with(Typing::Evident) {
+        Ok(set) if set.edges.split.is_none() => set,
+        Ok(set) => with(Typing::ForLinks).unwrap_or(set),
+        // Reading for links skips the nodes' split, and so would hide a fault in it.
+        Err(error) => match with(Typing::ForLinks) {
+            Ok(set) if set.types.is_some() => set,
+            Err(other) if !GraphSet::is_in(path) => return Err(other.into()),
+            _ => return Err(error.into()),
+        },
     }))
 }
 

@@ -180,6 +180,12 @@ fn announce(set: &GraphSet, description: &Description, data: &Data) {
     if !unused.is_empty() {
         note(&format!("unused columns of the edges: {}; every row counts as a link", abridged(&unused)));
     }
+    if data.types.is_plain()
+        && set.edges.columns().any(|own| !own.is_headed())
+        && description.key_columns.end_types.is_none()
+    {
+        note("both ends of an edge are one type of node; for users and items, give --end-types user,item");
+    }
     let origin =
         Pairs::new(set, &data.types, &marked(&description.predicted, data.types.relations.len())).origin();
     let [train, dev, test] = Part::ALL.map(|part| data.part(part).len());

@@ -55,6 +55,11 @@ impl<'a> Column<'a> {
         &self.sheet.file
     }
 
+    /// The nodes, edges or graphs that its file has a row for.
+    pub fn owners(self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.sheet.lines.len()).map(|row| self.sheet.owner(row))
+    }
+
     /// Whether its file has a header.
     pub fn is_headed(self) -> bool {
         self.sheet.has_header
@@ -65,7 +70,8 @@ impl<'a> Column<'a> {
         self.alias().into_iter().chain([self.name()]).any(|own| cell::heading(own) == cell::heading(name))
     }
 
-    pub(super) fn alias(self) -> Option<&'a str> {
+    /// Its other name, such as `age` for `user.age`.
+    pub fn alias(self) -> Option<&'a str> {
         self.cells.alias.as_deref()
     }
 
@@ -98,7 +104,7 @@ impl<'a> Column<'a> {
 
     /// The cells that are not blank, in the order of the file.
     pub fn filled(self) -> impl Iterator<Item = (usize, &'a str)> + Clone {
-        let cells = (0..self.sheet.lines.len()).map(|row| self.sheet.owner(row)).zip(self.cells.texts());
+        let cells = self.owners().zip(self.cells.texts());
         cells.filter(move |(_, text)| !self.is_blank(text))
     }
 

@@ -28,7 +28,7 @@ pub use records::Records;
 use rustc_hash::FxHashMap;
 pub use split::Part;
 pub use typed::Pair;
-pub use types::{Relation, Types, Typing};
+pub use types::{Relation, TypedGraph, Types, Typing};
 
 use crate::cell;
 use crate::error::{Error, Setting, quoted};
@@ -166,9 +166,11 @@ impl GraphSet {
             return reader.close(set, path.display());
         }
         let format = hints.format.or(folder.format()).ok_or_else(|| {
-            folder.error(
-                "there is no graph data here: expected edges.csv or edges.txt, NAME.mtx, NAME.cites, NAME_A.txt or num-node-list.csv",
-            )
+            let expected = match hints.typing {
+                Typing::ForLinks => "edges.csv, train.txt, NAME.mtx, NAME.cites or a table headed like userId,itemId; or give the file of edges itself",
+                _ => "edges.csv or edges.txt, NAME.mtx, NAME.cites, NAME_A.txt or num-node-list.csv",
+            };
+            folder.error(format!("there is no graph data here: expected {expected}"))
         })?;
         let mut set = match format {
             GraphFormat::Tu => reader.tu(&folder)?,

@@ -1,5 +1,8 @@
 //! The types of a data set's nodes, and the relations of its edges.
 
+use dyngrad::TypedTopology;
+use dyngrad::topology::TopologyError;
+
 use super::{GraphSet, matrix_market};
 
 /// The type of nodes that have none, and the relation of such edges.
@@ -40,6 +43,26 @@ pub struct Types {
     pub of_edge: Vec<u32>,
 }
 
+/// A set as a typed topology, which numbers the nodes of each type and the edges of each relation from 0.
+pub struct TypedGraph {
+    /// It has the edges as listed.
+    pub topology: TypedTopology,
+    /// The id of each of the set's nodes within its type.
+    pub node_ids: Vec<u32>,
+    /// The id of each of the set's edges within its relation.
+    pub edge_ids: Vec<u32>,
+}
+
+/// The place of each thing among those of its group, and the size of each of `count` groups.
+fn places(groups: &[u32], count: usize) -> (Vec<u32>, Vec<usize>) {
+    let (mut places, mut sizes) = (Vec::with_capacity(groups.len()), vec![0; count]);
+    for &group in groups {
+        places.push(sizes[group as usize] as u32);
+        sizes[group as usize] += 1;
+    }
+    (places, sizes)
+}
+
 impl Types {
     /// The types of any set. A plain one has `node` and `edge`, or the two sides of a matrix that is not square.
     pub fn of(set: &GraphSet) -> Self {
@@ -57,6 +80,20 @@ impl Types {
         };
         let relations = vec![Relation { name: EDGE.into(), ends }];
         Self { node_types, relations, of_node, of_edge: vec![0; set.ends.len()] }
+    }
+
+    /// For the set that these are the types of.
+    pub fn graph(&self, set: &GraphSet) -> Result<TypedGraph, TopologyError> {
+        let (node_ids, counts) = places(&self.of_node, self.node_types.len());
+        let mut lists = vec![(Vec::new(), Vec::new()); self.relations.len()];
+        for (ends, &relation) in set.ends.iter().zip(&self.of_edge) {
+            lists[relation as usize].extend([<(u32, u32)>::from(ends.map(|node| node_ids[node as usize]))]);
+        }
+        let mut topology = TypedTopology::new(self.node_types.iter().zip(counts))?;
+        for (relation, (sources, targets)) in lists.iter().enumerate() {
+            topology = topology.with_relation(self.names(relation).into(), sources, targets)?;
+        }
+        Ok(TypedGraph { topology, node_ids, edge_ids: places(&self.of_edge, self.relations.len()).0 })
     }
 
     /// Whether there is only one type, and no more than one relation.

@@ -63,6 +63,12 @@ fn a_table_of_ratings_keeps_users_and_items_apart() {
         read(&[("ratings.csv", "userId,movieId,rating\n1,2,4\n2,1,3\n"), movies, ("README.txt", "Ratings")]);
     assert_eq!(edges(&set), ["user 1 ratings movie 2", "user 2 ratings movie 1"]);
     assert_eq!(set.nodes.count, 5);
+    let more = [
+        ("ratings.csv", "userId,movieId\n1,2\n"),
+        ("tags.csv", "userId,movieId,tag\n1,3,fun\n"),
+        ("links.csv", "movieId,imdbId,tmdbId\n1,8,9\n"),
+    ];
+    assert_eq!(edges(&read(&more)), ["user 1 ratings movie 2", "user 1 tags movie 3"]);
     let shuffled = [
         ("ratings.csv", "ratingId,rating,movieId,userId\n1,4,2,1\n2,3,1,2\n"),
         ("movies.csv", "genre,movieId\na,1\nb,2\n"),

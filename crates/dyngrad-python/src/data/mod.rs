@@ -15,7 +15,7 @@ use pyo3::prelude::*;
 pub(crate) mod data_module {
     #[pymodule_export]
     use crate::data::{
-        graphs::read_graphs,
+        graphs::{read_graphs, read_typed_graph},
         table::Table,
         text::{read_tagged, read_text, spans},
         trees::{generate_listops, read_trees},

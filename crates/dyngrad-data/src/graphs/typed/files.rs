@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::names::{are_alike, is_kind, names_typed_ids, noun};
+use super::names::{are_alike, is_kind, names_typed_ids, noun, words};
 use crate::cell;
 use crate::error::Error;
 use crate::graphs::Part;
@@ -71,7 +71,10 @@ fn content(folder: &Folder, path: &Path, stem: &str) -> Result<Content, Error> {
         let nouns: Vec<_> = row.filled().filter(is_ids).filter_map(noun).collect();
         let has_id = row.filled().any(|own| ID_HEADINGS.contains(&&*cell::heading(own)));
         // A row of `ratings.csv` may have an id of its own, and one of `books.csv` that of its author.
-        let joins_kinds = !is_kind(stem) && nouns.iter().filter(|own| is_kind(own)).count() > 1;
+        let is_own_id =
+            |own: &str| words(own).len() > 1 && noun(own).is_some_and(|own| are_alike(&own, stem));
+        let others = nouns.iter().filter(|own| is_kind(own) && !are_alike(own, stem));
+        let joins_kinds = others.count() > 1 && !(is_kind(stem) && (has_id || row.filled().any(is_own_id)));
         match (nouns.iter().find(|own| are_alike(own, stem)), &nouns[..]) {
             _ if joins_kinds => return Ok(Content::Edges),
             (Some(own), _) => return Ok(Content::Nodes(own.clone())),
@@ -141,11 +144,10 @@ impl Files {
     /// Where names say which files hold the nodes or the edges, no other file does.
     fn add_by_content(&mut self, folder: &Folder, paths: &[&PathBuf]) -> Result<(), Error> {
         let has_nodes = !self.nodes.is_empty();
-        // MovieLens has a `links.csv` beside its ratings.
-        let is_all = |own: &File| {
-            own.part.is_none_or(|part| part == Part::Train)
-                && (has_nodes || folder::stem(&own.path) != "links")
-        };
+        // Beside its ratings, MovieLens has a `links.csv` with each film's ids on other sites.
+        let is_links = |own: &File| folder::stem(&own.path) == "links";
+        let is_all =
+            |own: &File| own.part.is_none_or(|part| part == Part::Train) && (has_nodes || !is_links(own));
         let (has_edges, mut unknown) = (self.edges.iter().any(is_all), Vec::new());
         for &path in paths {
             let stem = folder::stem(path);
@@ -157,6 +159,14 @@ impl Files {
                 }
                 Some(Content::Unknown) => unknown.push(path.clone()),
                 _ => self.unread.push(path.clone()),
+            }
+        }
+        if let Some(at) = self.edges.iter().position(is_links).filter(|_| !has_edges && self.edges.len() > 1)
+        {
+            let source = folder.open(&self.edges[at].path)?;
+            let first = Table::of(&source, Dialect::Records).sample.into_iter().next();
+            if first.is_some_and(|row| row.filled().all(names_typed_ids) && row.filled().count() > 2) {
+                self.unread.push(self.edges.remove(at).path);
             }
         }
         match &unknown[..] {
