@@ -197,7 +197,7 @@ impl Tile<'_> {
             return None;
         }
         let start = operand.joined(&self.rows)?.cast::<f32>().wrapping_add(self.columns.start);
-        if self.operands.is_flat || operand.stride() == Some(operand.width()) {
+        if self.operands.is_flat || self.rows.len() > 1 || operand.stride() == Some(operand.width()) {
             for at in (TILES_AHEAD * self.len()..(TILES_AHEAD + 1) * self.len()).step_by(LINE_FLOATS) {
                 prefetch(start.wrapping_add(at));
             }

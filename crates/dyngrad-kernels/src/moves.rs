@@ -10,14 +10,12 @@ use crate::cpu::Cpu;
 use crate::denormals::FlushDenormals;
 use crate::folds::sum_of;
 use crate::narrow::{NARROW, copy_narrow, with_width, with_write, write_piece};
-use crate::rows::{Rows, RowsMut, Write, spread, write_row};
+use crate::rows::{FETCHED_WIDTH, Rows, RowsMut, Write, spread, write_row};
 use crate::simd::{Vectors, with_isa};
 
 /// Columns summed at a time.
 const SUM_BLOCK: usize = 256;
 const SHARED_WIDTH: usize = 8 * LINE_FLOATS;
-/// A copy asks for this much of a later row. The processor foresees the rest.
-const FETCHED_WIDTH: usize = 256;
 const ROWS_AHEAD: usize = 4;
 /// Squares are summed in blocks of this many, so that threads do not change the rounding.
 const SQUARES_BLOCK: usize = 1 << 14;
@@ -65,6 +63,7 @@ impl Cpu {
         assert_eq!((listed.len(), table.width()), (to.rows.count(), to.rows.width()));
         self.share(to.shareable(traffic(&to.rows)), |part| {
             with_width!(table.width(), |width| for row in part.of(listed.len()) {
+                table.prefetch_listed(listed, row);
                 // SAFETY: threads take different rows, and only if they are distinct.
                 write_piece(
                     &mut unsafe { to.row(row) }[..width],

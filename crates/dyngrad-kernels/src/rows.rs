@@ -9,6 +9,11 @@ use crate::buffer::{LINE_BYTES, LINE_FLOATS};
 use crate::narrow::write_piece;
 use crate::simd::{Vectors, prefetch};
 
+/// A kernel asks for this much of a later row. The processor foresees the rest.
+pub(crate) const FETCHED_WIDTH: usize = 256;
+/// A table's rows are asked for this many entries before they are needed.
+const ENTRIES_AHEAD: usize = 8;
+
 /// What a kernel does with the old contents of its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Write {
@@ -137,6 +142,14 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// For a loop that has come to entry `at` of the `listed` rows: asks for a later one.
+    #[inline(always)]
+    pub(crate) fn prefetch_listed(&self, listed: &[u32], at: usize) {
+        if let Some(&row) = listed.get(at + ENTRIES_AHEAD) {
+            self.prefetch(row as usize, &(0..self.width.min(FETCHED_WIDTH)));
+        }
+    }
+
     /// Sets `starts` to where the `listed` rows start.
     #[inline(always)]
     pub(crate) fn list_starts(&self, listed: &[u32], starts: &mut [*mut f32]) {
@@ -159,16 +172,22 @@ impl<'a> Rows<'a> {
     /// The floats of some rows, if those lie end to end.
     #[inline(always)]
     pub(crate) fn joined(&self, rows: &Range<usize>) -> Option<*mut [f32]> {
-        let is_joined = (rows.len() == 1 || self.stride() == Some(self.width))
-            && rows.start < rows.end
-            && rows.end <= self.count;
+        let is_joined = rows.start < rows.end
+            && rows.end <= self.count
+            && match self.layout {
+                Layout::Strided { stride, .. } => rows.len() == 1 || stride == self.width,
+                // A batch of large nodes lists its rows, though most follow one another.
+                Layout::Gathered { .. } => (rows.start + 1..rows.end)
+                    .all(|row| self.start(row) == self.start(row - 1).wrapping_add(self.width)),
+            };
         is_joined.then(|| std::ptr::slice_from_raw_parts_mut(self.start(rows.start), rows.len() * self.width))
     }
 
-    /// All the floats as rows of another `width`, if they lie end to end. Those left over are dropped.
+    /// All the floats as rows of another `width`, if they are evenly spaced and lie end to end. Those left over are dropped.
     #[inline(always)]
     pub(crate) fn regrouped(self, width: usize) -> Option<Self> {
-        let floats = self.joined(&(0..self.count))?;
+        let floats =
+            (self.count == 1 || self.stride().is_some()).then(|| self.joined(&(0..self.count)))??;
         let layout = Layout::Strided { first: floats.cast(), stride: width };
         Some(Self { layout, count: floats.len().checked_div(width)?, width, ..self })
     }

@@ -2,7 +2,7 @@
 //! A table's weight decay is a factor that waits until its rows are read.
 
 use crate::cpu::Cpu;
-use crate::rows::{Rows, RowsMut};
+use crate::rows::{Rows, RowsMut, Write, write_row};
 use crate::simd::with_isa;
 
 /// Floats that a thread takes at a time.
@@ -99,15 +99,17 @@ impl Cpu {
     ) {
         let Some(width) = gradient.len().checked_div(rows.len()).filter(|&width| width > 0) else { return };
         let (count, kept) = (weights.len() / width, update.rule.moments());
-        let mut sorted = rows.to_vec();
-        sorted.sort_unstable();
-        assert!(sorted.is_sorted_by(|a, b| a < b), "a row is listed once");
+        assert!(are_distinct(rows, count), "a row is listed once");
         let (weights, gradient) =
             (RowsMut::new(weights, count, width), RowsMut::new(gradient, rows.len(), width));
         let moments = RowsMut::new(moments, kept * count, width);
         self.share(2 * rows.len() * width, |part| {
             let mut old = vec![0.0; width];
-            for listed in part.of(rows.len()) {
+            with_isa!(self.isa, |isa| for listed in part.of(rows.len()) {
+                weights.rows.prefetch_listed(rows, listed);
+                for index in 0..kept {
+                    moments.rows.slice(index * count..(index + 1) * count).prefetch_listed(rows, listed);
+                }
                 let row = rows[listed] as usize;
                 // SAFETY: the listed rows differ, and threads take different ones.
                 let (new, gradient, own) = unsafe {
@@ -115,9 +117,9 @@ impl Cpu {
                         |index| if index < kept { moments.row(index * count + row) } else { &mut [] };
                     (weights.row(row), gradient.row(listed), [0, 1, 2].map(moment))
                 };
-                old.copy_from_slice(new);
-                with_isa!(self.isa, |isa| step(update, &old, new, gradient, own));
-            }
+                write_row(isa, &mut old, new, Write::Set);
+                step(update, &old, new, gradient, own);
+            });
         });
     }
 
@@ -126,6 +128,7 @@ impl Cpu {
         assert_eq!((listed.len(), table.width()), (to.rows.count(), to.rows.width()));
         self.share(to.shareable(listed.len() * table.width() / 2), |part| {
             with_isa!(self.isa, |isa| for row in part.of(listed.len()) {
+                table.prefetch_listed(listed, row);
                 // SAFETY: threads take different rows, and only if they are distinct.
                 let weights = unsafe { to.row(row) }.iter_mut();
                 weights
@@ -134,6 +137,20 @@ impl Cpu {
             });
         });
     }
+}
+
+/// Whether no two of the `rows`, which are below `count`, are the same. Its time follows their number.
+fn are_distinct(rows: &[u32], count: usize) -> bool {
+    if count / 1024 > rows.len() {
+        let mut sorted = rows.to_vec();
+        sorted.sort_unstable();
+        return sorted.is_sorted_by(|a, b| a < b);
+    }
+    let mut seen = vec![0u64; count.div_ceil(64)];
+    rows.iter().all(|&row| {
+        let (word, bit) = (&mut seen[row as usize / 64], 1 << (row % 64));
+        std::mem::replace(word, *word | bit) & bit == 0
+    })
 }
 
 #[inline(always)]

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use dyngrad_kernels::{ask_for_huge_pages, prefetch_near};
+
 /// The edges at each node, in compressed sparse rows. Within a row they are in order of id.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Adjacency {
@@ -19,6 +21,8 @@ impl Adjacency {
         (2..offsets.len()).for_each(|node| offsets[node] += offsets[node - 1]);
         offsets.pop();
         let (mut neighbors, mut edges) = (vec![0; own.len()], vec![0; own.len()]);
+        ask_for_huge_pages(&neighbors);
+        ask_for_huge_pages(&edges);
         for (edge, (&node, &neighbor)) in (0..).zip(own.iter().zip(other)) {
             let next = &mut offsets[node as usize + 1];
             (neighbors[*next as usize], edges[*next as usize]) = (neighbor, edge);
@@ -47,8 +51,20 @@ impl Adjacency {
         nodes.iter().map(|&node| self.offsets[node as usize]..self.offsets[node as usize + 1]).collect()
     }
 
-    /// Replaces each place by its edge, and returns their neighbours.
-    pub(crate) fn replace_by_edges(&self, places: &mut [u32]) -> Vec<u32> {
+    /// Starts to bring the entries at these `places`, which are in order, into the cache.
+    #[inline]
+    pub(crate) fn prefetch(&self, places: &[u32]) {
+        // Most rows are short, so these three are on all of their lines.
+        for at in [0, places.len() / 2, places.len().wrapping_sub(1)] {
+            if let Some(&place) = places.get(at) {
+                prefetch_near(self.neighbors.as_ptr().wrapping_add(place as usize));
+                prefetch_near(self.edges.as_ptr().wrapping_add(place as usize));
+            }
+        }
+    }
+
+    /// Replaces each place by its edge, and adds their neighbours to `found`.
+    pub(crate) fn replace_by_edges(&self, places: &mut [u32], found: &mut Vec<u32>) {
         // A loop that does nothing but look up keeps many cache misses in flight.
         let (neighbors, edges) = (self.neighbors(), self.edges());
         let replace = |entry: &mut u32| {
@@ -56,7 +72,7 @@ impl Adjacency {
             *entry = edges[place];
             neighbors[place]
         };
-        places.iter_mut().map(replace).collect()
+        found.extend(places.iter_mut().map(replace));
     }
 
     #[inline]

@@ -42,7 +42,8 @@ impl Topology {
         offsets: Vec<u32>,
         mut places: Vec<u32>,
     ) -> Result<Derived> {
-        let mut sources = self.incoming().replace_by_edges(&mut places);
+        let mut sources = Vec::new();
+        self.incoming().replace_by_edges(&mut places, &mut sources);
         numbering.renumber(&mut sources);
         let source_count = within_limit(operation, "node", numbering.nodes().len())?;
         let topology =

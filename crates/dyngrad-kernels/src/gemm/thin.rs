@@ -1,12 +1,14 @@
 //! Products whose result is at most one vector wide. A strip would spend longer on looking ahead than on so few sums.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use rten_simd::ops::{BitOps, NumOps};
 
+use crate::buffer::LINE_FLOATS;
 use crate::cpu::even_pieces;
 use crate::rows::Rows;
-use crate::simd::Vectors;
+use crate::simd::{Vectors, prefetch};
 
 /// Rows of the result that are summed in step.
 const CHAINS: usize = 8;
@@ -23,7 +25,7 @@ unsafe fn sum_chains<I: Vectors>(
     (start, output, rows): (Option<Rows<'_>>, Rows<'_>, Range<usize>),
     steps: Range<usize>,
     left: impl Fn(usize, usize) -> f32,
-    right: impl Fn(usize) -> I::F32,
+    mut right: impl FnMut(usize) -> I::F32,
 ) {
     assert!(output.width() <= I::LANES && start.is_none_or(|start| start.width() == output.width()));
     let ops = isa.f32();
@@ -71,6 +73,8 @@ pub(super) unsafe fn multiply<I: Vectors>(
         for (chain, left) in lefts.iter_mut().enumerate() {
             *left = input.start(row_of(&rows, chain));
         }
+        let later: [_; CHAINS] =
+            from_fn(|chain| input.start((first + 2 * CHAINS + chain).min(input.count() - 1)));
         // SAFETY: the steps are the input's columns and the rows of the weights, and the rest is the caller's contract.
         unsafe {
             sum_chains(
@@ -80,7 +84,11 @@ pub(super) unsafe fn multiply<I: Vectors>(
                 #[inline(always)]
                 |step, chain| *lefts[chain].add(step),
                 #[inline(always)]
-                |step| isa.f32().load_ptr(weights.as_ptr().add(step * output.width())),
+                |step| {
+                    // The next rows' lines are asked for in turn, one at every other step.
+                    prefetch(later[step / 2 % CHAINS].wrapping_add(step / LINE_FLOATS * LINE_FLOATS));
+                    isa.f32().load_ptr(weights.as_ptr().add(step * output.width()))
+                },
             );
         }
     }
@@ -113,7 +121,10 @@ pub(super) unsafe fn add_outer_products<I: Vectors>(
                     #[inline(always)]
                     |pair, chain| *left.start(pair).add(row_of(&own, chain)),
                     #[inline(always)]
-                    |pair| isa.f32().load_ptr_mask(right.start(pair), mask),
+                    |pair| {
+                        prefetch(left.start((pair + CACHED_PAIRS).min(left.count() - 1)).wrapping_add(first));
+                        isa.f32().load_ptr_mask(right.start(pair), mask)
+                    },
                 );
             }
         }

@@ -8,8 +8,10 @@ pub(super) struct Absent {
     /// The nodes of the type that stays, and of the one that is drawn.
     nodes: [Topology; 2],
     is_one_type: bool,
-    /// The known links, each as the node that stays and then the other, in one ascending number.
-    known: Vec<u64>,
+    /// Where each node that stays has its row of `known`, and then where the last one ends.
+    offsets: Vec<usize>,
+    /// The nodes that it has links with, in ascending order.
+    known: Vec<u32>,
 }
 
 impl Absent {
@@ -29,31 +31,29 @@ impl Absent {
         }
         known.sort_unstable();
         known.dedup();
-        known.shrink_to_fit();
-        Self { nodes: nodes.map(Topology::clone), is_one_type, known }
+        let mut offsets = vec![0; nodes[0].node_count() + 1];
+        known.iter().for_each(|&link| offsets[(link >> 32) as usize + 1] += 1);
+        (1..offsets.len()).for_each(|node| offsets[node] += offsets[node - 1]);
+        let known = known.iter().map(|&link| link as u32).collect();
+        Self { nodes: nodes.map(Topology::clone), is_one_type, offsets, known }
     }
 
     /// Uniform among the nodes that `kept` has no link with, other than itself and within its member of a batch.
     pub(super) fn draw(&self, kept: u32, draws: &mut Draws) -> Option<u32> {
         let candidates = self.nodes[1].parts().member(member(&self.nodes[0], kept)).targets;
-        let key = u64::from(kept) << 32;
-        // A first guess usually succeeds, for one search in place of three.
+        let row = &self.known[self.offsets[kept as usize]..self.offsets[kept as usize + 1]];
+        // A first guess usually succeeds, for one search in place of two.
         let guess = candidates.get((candidates.len() > 0).then(|| draws.below(candidates.len() as u32))?);
-        if !(self.is_one_type && guess == kept)
-            && self.known.binary_search(&(key | u64::from(guess))).is_err()
-        {
+        if !(self.is_one_type && guess == kept) && row.binary_search(&guess).is_err() {
             return Some(guess);
         }
-        let rest = &self.known[self.known.partition_point(|&link| link < key)..];
-        let row = &rest[..rest.len().min(candidates.len())];
-        let row = &row[..row.partition_point(|&link| link >> 32 == u64::from(kept))];
-        let skips_itself = self.is_one_type && row.binary_search(&(key | u64::from(kept))).is_err();
+        let skips_itself = self.is_one_type && row.binary_search(&kept).is_err();
         let free = candidates.len() - row.len() - usize::from(skips_itself);
         let absent = |rank: u32| {
             let (mut low, mut high) = (0, row.len() as u32);
             while low < high {
                 let middle = low.midpoint(high);
-                let absent_before = candidates.position_of(row[middle as usize] as u32) - middle;
+                let absent_before = candidates.position_of(row[middle as usize]) - middle;
                 (low, high) = if absent_before <= rank { (middle + 1, high) } else { (low, middle) };
             }
             candidates.get(rank + low)

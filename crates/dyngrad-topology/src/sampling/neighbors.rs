@@ -15,6 +15,7 @@ use crate::id::{checked, within_limit};
 use crate::{Id, Topology, TopologyKind};
 
 const OPERATION: &str = "sample_neighbors";
+const TARGETS_BEHIND: usize = 16;
 
 /// The edges that a sample must lack, by the types of their source and target. Each is its target's number in the sample
 /// and its source's id in the graph.
@@ -188,7 +189,7 @@ impl NeighborSampler {
         let open = earlier.as_ref().unwrap_or(&rows);
         let (mut offsets, mut places) =
             room_for_rows(OPERATION, open.iter().map(|row| row.len().min(fanout)))?;
-        let mut clocks = Clocks::new();
+        let (mut clocks, mut sources) = (Clocks::new(), Vec::with_capacity(places.capacity()));
         for (target, open) in open.iter().cloned().enumerate() {
             let left_out = targets.left_out.filter(|_| target < targets.seed_count);
             let is_allowed = |place: u32| {
@@ -208,8 +209,15 @@ impl NeighborSampler {
                 subsets.choose(open, fanout, &mut places);
             }
             offsets[target + 1] = places.len() as u32;
+            // A target's edges are looked up later, so that drawing for others hides the wait for them.
+            incoming.prefetch(&places[offsets[target] as usize..]);
+            if target.is_multiple_of(TARGETS_BEHIND) && target > 0 {
+                let arrived = sources.len()..offsets[target - TARGETS_BEHIND] as usize;
+                incoming.replace_by_edges(&mut places[arrived], &mut sources);
+            }
         }
-        Ok([offsets, incoming.replace_by_edges(&mut places), places])
+        incoming.replace_by_edges(&mut places[sources.len()..], &mut sources);
+        Ok([offsets, sources, places])
     }
 }
 

@@ -125,8 +125,7 @@ impl Gradient {
         if !self.is_sparse() {
             return cpu.scatter_add(from, entries, self.dense_mut());
         }
-        self.reach(entries);
-        let positions: Vec<u32> = entries.iter().map(|entry| self.positions[entry]).collect();
+        let positions = self.positions_of(entries);
         cpu.scatter_add(from, &positions, &mut self.sparse);
     }
 
@@ -135,15 +134,22 @@ impl Gradient {
         if !self.is_sparse() {
             return self.make_dense();
         }
-        for &entry in entries {
-            self.positions.entry(entry).or_insert_with(|| {
+        self.positions_of(entries);
+    }
+
+    /// Those in `sparse`, which gains a row of zeros for each entry that is new.
+    fn positions_of(&mut self, entries: &[u32]) -> Vec<u32> {
+        let position = |&entry: &u32| {
+            *self.positions.entry(entry).or_insert_with(|| {
                 self.entries.push(entry);
                 self.entries.len() as u32 - 1
-            });
-        }
+            })
+        };
+        let positions = entries.iter().map(position).collect();
         if self.away.is_none() {
             self.sparse.resize(self.entries.len() * self.entry_len, 0.0);
         }
+        positions
     }
 
     pub(crate) fn to_vec(&self) -> Result<Vec<f32>> {
