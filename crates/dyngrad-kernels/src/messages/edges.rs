@@ -28,6 +28,14 @@ pub(super) struct Operand<'a> {
     pub domain: Domain,
 }
 
+impl<'a> Operand<'a> {
+    pub(super) fn checked(graphs: &[Edges<'_>], rows: Rows<'a>, domain: Domain, width: usize) -> Self {
+        check_rows(graphs, domain, &rows);
+        assert_eq!(rows.width(), width);
+        Self { rows, domain }
+    }
+}
+
 /// One graph. The rows of several lie one after another in each operand.
 #[derive(Clone, Copy)]
 pub struct Edges<'a> {

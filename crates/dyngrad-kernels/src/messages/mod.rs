@@ -117,6 +117,14 @@ impl Message {
         }
     }
 
+    /// Whether one walk should make both gradients. Those of a weighted sum of wide rows both read the result's gradient at
+    /// random, which takes most of their time.
+    pub fn has_joint_gradients(&self) -> bool {
+        (self.operator.plain(), self.reducer) == (Operator::Mul, Reducer::Sum)
+            && matches!(self.domains, [Domain::Source, Domain::Edge] | [Domain::Edge, Domain::Source])
+            && self.widths()[0] >= WIDE
+    }
+
     /// What the output of `pass` has a row for.
     pub fn output(&self, pass: Pass) -> Domain {
         match (pass, self.reducer) {
@@ -136,7 +144,8 @@ impl Message {
     }
 }
 
-/// One call of the kernel.
+/// One output of the kernel.
+#[derive(Clone, Copy)]
 struct Job<'a> {
     message: &'a Message,
     graphs: &'a [Edges<'a>],
@@ -152,27 +161,41 @@ struct Lists {
     sums: Vec<(*mut f32, Range<usize>)>,
 }
 
-impl Job<'_> {
-    /// Writes to each row of the output the sum of a function over its edges.
-    #[inline(always)]
-    fn sum<I: Vectors>(
-        &self,
-        isa: I,
-        part: Part,
-        function: (Operator, &Pairing),
-        operands: [Operand<'_>; 2],
-    ) {
-        let mut lists = Lists::default();
-        for share in shares(self.graphs, part) {
-            for window in share.windows(WINDOW, WINDOW) {
-                share.list(&window, &operands[0], &mut lists.operands[0]);
-                if function.0 != Operator::First {
-                    share.list(&window, &operands[1], &mut lists.operands[1]);
-                }
-                // SAFETY: `pass_messages` matched the operands to the pairing.
-                unsafe { self.write_window(isa, function, &share, &window, &mut lists) };
-            }
-        }
+impl<'a> Job<'a> {
+    fn new(
+        message: &'a Message,
+        pass: Pass,
+        graphs: &'a [Edges<'a>],
+        to: &RowsMut<'a>,
+        write: Write,
+    ) -> Self {
+        let width = match pass {
+            Pass::Forward => message.widths()[0],
+            Pass::Survey => message.survey_width().expect("only a selective reducer has a survey"),
+            Pass::Gradient(operand) => message.widths()[1 + operand],
+        };
+        assert!(to.distinct && (write == Write::Set || message.can_add(pass)));
+        Self { message, graphs, to: Operand::checked(graphs, to.rows, message.output(pass), width), write }
+    }
+
+    fn input(&self, inputs: &[Option<Rows<'a>>; 4], index: usize) -> Operand<'a> {
+        let (message, [width, a_width, b_width]) = (self.message, self.message.widths());
+        let domains = [message.domains[0], message.domains[1], message.output(Pass::Forward), Domain::Target];
+        let widths = [a_width, b_width, width, message.survey_width().unwrap_or(0)];
+        let rows = inputs[index].expect("what a pass reads is given");
+        Operand::checked(self.graphs, rows, domains[index], widths[index])
+    }
+
+    /// What `pass` sums, if the reducer is not selective.
+    fn terms(&self, pass: Pass, inputs: &[Option<Rows<'a>>; 4]) -> Terms<'a> {
+        let (operator, read) = match pass {
+            Pass::Gradient(operand) => match self.message.gradient_operator(operand) {
+                Operator::First => (Operator::First, [2, 2]),
+                operator => (operator, [2, 1 - operand]),
+            },
+            _ => (self.message.operator, [0, 1]),
+        };
+        ((operator, self.message.pairing(pass)), read.map(|index| self.input(inputs, index)))
     }
 
     /// # Safety
@@ -199,6 +222,28 @@ impl Job<'_> {
     }
 }
 
+/// A function of two operands, which a [`Job`] sums.
+type Terms<'a> = ((Operator, &'a Pairing), [Operand<'a>; 2]);
+
+/// Writes to each row of each job's output the sum of its terms over its edges. The jobs have the same graphs, and take
+/// turns at each window of them.
+#[inline(always)]
+fn sum<I: Vectors>(isa: I, part: Part, jobs: &[(Job<'_>, Terms<'_>)]) {
+    let mut lists = Lists::default();
+    for share in shares(jobs[0].0.graphs, part) {
+        for window in share.windows(WINDOW, WINDOW) {
+            for (job, (function, operands)) in jobs {
+                share.list(&window, &operands[0], &mut lists.operands[0]);
+                if function.0 != Operator::First {
+                    share.list(&window, &operands[1], &mut lists.operands[1]);
+                }
+                // SAFETY: `Job::terms` matched the operands to the pairing.
+                unsafe { job.write_window(isa, *function, &share, &window, &mut lists) };
+            }
+        }
+    }
+}
+
 impl Cpu {
     /// Runs one pass over `graphs`, whose edges are in the message's [`order`](Message::order).
     ///
@@ -213,62 +258,48 @@ impl Cpu {
         to: RowsMut<'_>,
         write: Write,
     ) {
-        let ([width, a_width, b_width], survey_width) =
-            (message.widths(), message.survey_width().unwrap_or(0));
-        let domains = [message.domains[0], message.domains[1], message.output(Pass::Forward), Domain::Target];
-        let checked = |rows: Rows<'_>, domain, width| {
-            check_rows(graphs, domain, &rows);
-            assert_eq!(rows.width(), width);
-        };
-        let input = |index: usize| {
-            let rows = inputs[index].expect("what a pass reads is given");
-            checked(rows, domains[index], [a_width, b_width, width, survey_width][index]);
-            Operand { rows, domain: domains[index] }
-        };
-        assert!(pass != Pass::Survey || message.survey_width().is_some());
-        let (to_width, pairing) = match pass {
-            Pass::Forward => (width, &message.forward),
-            Pass::Survey => (survey_width, &message.forward),
-            Pass::Gradient(operand) => (message.widths()[1 + operand], &message.backward[operand]),
-        };
-        checked(to.rows, message.output(pass), to_width);
-        assert!(to.distinct && (write == Write::Set || message.can_add(pass)));
         assert!(graphs.iter().all(|graph| graph.group() == message.order(pass)));
-        let job = Job { message, graphs, to: Operand { rows: to.rows, domain: message.output(pass) }, write };
-        let cycles = total_work(graphs).saturating_mul(pairing.cycles());
-        if message.survey_width().is_some() {
-            let operands = [input(0), input(1)];
-            match pass {
-                Pass::Gradient(operand) => {
-                    let (gradient, survey) = (input(2), input(3));
-                    self.share(cycles, |part| {
-                        with_isa!(self.isa, |isa| job.select_gradient(
-                            isa,
-                            part,
-                            operand,
-                            operands,
-                            [gradient, survey]
-                        ));
-                    });
-                }
-                _ => self
-                    .share(cycles, |part| with_isa!(self.isa, |isa| job.select(isa, part, pass, operands))),
+        let job = Job::new(message, pass, graphs, &to, write);
+        let cycles = total_work(graphs).saturating_mul(message.pairing(pass).cycles());
+        let input = |index| job.input(&inputs, index);
+        match (pass, message.survey_width()) {
+            (_, None) => {
+                let jobs = [(job, job.terms(pass, &inputs))];
+                self.share(cycles, |part| with_isa!(self.isa, |isa| sum(isa, part, &jobs)));
             }
-        } else {
-            let (operator, operands) = match pass {
-                Pass::Gradient(operand) => match message.gradient_operator(operand) {
-                    Operator::First => (Operator::First, [input(2); 2]),
-                    operator => (operator, [input(2), input(1 - operand)]),
-                },
-                _ => (message.operator, [input(0), input(1)]),
-            };
-            self.share(cycles, |part| {
-                with_isa!(self.isa, |isa| job.sum(isa, part, (operator, pairing), operands))
-            });
+            (Pass::Gradient(operand), _) => {
+                let (operands, notes) = ([input(0), input(1)], [input(2), input(3)]);
+                self.share(cycles, |part| {
+                    with_isa!(self.isa, |isa| job.select_gradient(isa, part, operand, operands, notes));
+                });
+            }
+            _ => {
+                let operands = [input(0), input(1)];
+                self.share(cycles, |part| with_isa!(self.isa, |isa| job.select(isa, part, pass, operands)));
+            }
         }
         if pass == Pass::Gradient(1) && !message.can_add(pass) {
             self.finish_gradient(&to, (message.operator.plain() == Operator::Div).then(|| input(1).rows));
         }
+    }
+
+    /// Both gradients of a message that [has joint gradients](Message::has_joint_gradients), over `graphs` that are
+    /// grouped by source. The results are those of a pass for each.
+    pub fn pass_gradients(
+        &self,
+        message: &Message,
+        graphs: &[Edges<'_>],
+        inputs: [Option<Rows<'_>>; 4],
+        to: [(RowsMut<'_>, Write); 2],
+    ) {
+        assert!(message.has_joint_gradients() && graphs.iter().all(|graph| graph.group() == Domain::Source));
+        let jobs = [0, 1].map(|operand| {
+            let (pass, (to, write)) = (Pass::Gradient(operand), &to[operand]);
+            let job = Job::new(message, pass, graphs, to, *write);
+            (job, job.terms(pass, &inputs))
+        });
+        let cycles = total_work(graphs).saturating_mul(message.backward.iter().map(Pairing::cycles).sum());
+        self.share(cycles, |part| with_isa!(self.isa, |isa| sum(isa, part, &jobs)));
     }
 
     /// Applies the factor that all edges of a row share: -1 for what is subtracted, and `-1 / b²` for a divisor.

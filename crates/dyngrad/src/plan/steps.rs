@@ -217,6 +217,13 @@ pub(crate) enum Step {
         inputs: Box<MessageInputs>,
         to: Target,
     },
+    /// Both operands' gradients, where one walk along the edges makes them.
+    MessageGradients {
+        message: Arc<Message>,
+        topologies: Span,
+        inputs: Box<MessageInputs>,
+        to: [Target; 2],
+    },
     EdgeSoftmax {
         topologies: Span,
         scores: RowSet,
@@ -327,6 +334,9 @@ impl Plan {
             }
             Step::Messages { ref inputs, to, .. } => {
                 of("messages", inputs.rows().into_iter().flatten(), [to])
+            }
+            Step::MessageGradients { ref inputs, to, .. } => {
+                of("messages", inputs.rows().into_iter().flatten(), to)
             }
             Step::EdgeSoftmax { scores, to, .. } => of("edge softmax", [scores], set(to)),
             Step::EdgeSoftmaxGradient { result, gradient, to, .. } => {

@@ -27,6 +27,7 @@ impl Plan {
                 (operands.reads.iter().map(|rows| u64::from(rows.count)).sum(), 0)
             }
             Step::Messages { topologies, .. }
+            | Step::MessageGradients { topologies, .. }
             | Step::EdgeSoftmax { topologies, .. }
             | Step::EdgeSoftmaxGradient { topologies, .. } => {
                 (self.topologies[topologies.range()].iter().map(|own| own.edge_count() as u64).sum(), 0)

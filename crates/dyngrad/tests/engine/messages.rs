@@ -191,6 +191,38 @@ fn rows_of_exactly_one_vector_match_the_reference() {
     check_against_the_reference(&[[&[4], &[4]], [&[8], &[]], [&[16], &[16]], [&[1], &[16]]]);
 }
 
+#[test]
+fn both_gradients_of_a_wide_weighted_sum_come_from_one_step() {
+    let (mut rng, devices) = (rng(2), [1, 3].map(|threads| device_with(kernel_variants()[0], threads)));
+    for (places, shapes) in
+        [([0, 2], [&[4, 10][..], &[4, 1]]), ([2, 0], [&[], &[33]]), ([0, 2], [&[40], &[40]])]
+    {
+        let cases = [0, 30, 900].map(|edges| {
+            let topology = multigraph(&mut rng, [5, 7, edges]);
+            let len = |at: usize| counts(&topology)[places[at]] * shapes[at].iter().product::<usize>();
+            let data = [0, 1].map(|at| numbers(&mut rng, len(at)));
+            Case { topology, operator: Operator::Mul, reduce: Some(Reduce::Sum), places, shapes, data }
+        });
+        let outcomes = run(&devices[0], &cases);
+        assert_eq!(outcomes, run(&devices[1], &cases), "threads changed the bits");
+        for (case, [weights, actual @ ..]) in cases.iter().zip(outcomes) {
+            for (actual, expected) in actual.iter().zip(case.reference(&weights)) {
+                assert!(
+                    is_close(actual, &expected, 1e-4),
+                    "{shapes:?}: got {actual:?}, expected {expected:?}"
+                );
+            }
+        }
+    }
+    let (topology, parameters) = (vee(), dyngrad::Parameters::new(&devices[0], 1));
+    let [x, weights] = [("x", [3, 32]), ("weights", [2, 1])]
+        .map(|(name, shape)| parameters.add(name, &shape, dyngrad::Init::Glorot).unwrap());
+    let graph = Graph::training(&devices[0], 1);
+    let weighted = graph.parameter(&x).at_sources(&topology) * graph.parameter(&weights).at_edges(&topology);
+    weighted.reduce(Reduce::Sum).sum().backward().unwrap();
+    assert_eq!(graph.last_plan().to_string().matches("messages").count(), 1, "{}", graph.last_plan());
+}
+
 fn check_against_the_reference(row_shapes: &[[&'static [usize]; 2]]) {
     use Operator::*;
     let devices: Vec<_> = kernel_variants()

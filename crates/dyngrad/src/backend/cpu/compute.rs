@@ -73,6 +73,11 @@ pub(in crate::backend) fn compute(cpu: &Cpu, plan: &Plan, step: &Step, memory: &
             let inputs = inputs.rows().map(|rows| rows.map(|rows| memory.read(rows)));
             cpu.pass_messages(message, pass, &graphs, inputs, memory.write(to.rows), to.write);
         }
+        Step::MessageGradients { ref message, topologies, ref inputs, to } => {
+            let inputs = inputs.rows().map(|rows| rows.map(|rows| memory.read(rows)));
+            let to = to.map(|to| (memory.write(to.rows), to.write));
+            cpu.pass_gradients(message, &graphs(plan, topologies, Domain::Source)?, inputs, to);
+        }
         Step::EdgeSoftmax { topologies, scores, to } => {
             cpu.edge_softmax(
                 &graphs(plan, topologies, Domain::Target)?,

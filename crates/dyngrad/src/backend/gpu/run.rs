@@ -3,15 +3,15 @@
 use std::time::Instant;
 
 use dyngrad_gpu::{self as device, Gpu, GpuRows};
-use dyngrad_kernels::{Cpu, Domain, Write};
+use dyngrad_kernels::{Cpu, Domain, Message, Pass, Write};
 
 use super::edges::edges_on;
 use super::{Memory, round_trip};
 use crate::backend::interrupt::Watch;
 use crate::base::error::{Error, Result};
 use crate::plan::{
-    self, AttentionInputs, Cursor, OuterProduct, ParameterRows, Plan, RowSet, Run, Span, Start, Step,
-    SumOfProducts, Target, WeightTarget,
+    self, AttentionInputs, Cursor, MessageInputs, OuterProduct, ParameterRows, Plan, RowSet, Run, Span,
+    Start, Step, SumOfProducts, Target, WeightTarget,
 };
 use crate::store::{Parameter, Snapshot, Storage, offsets};
 
@@ -129,6 +129,11 @@ impl Steps<'_> {
         let Runner { gpu, cpu, plan, .. } = self.runner;
         let indices = |span: Span| &plan.indices[span.range()];
         let edges = |span: Span, by| edges_on(gpu, &plan.topologies[span.range()], by);
+        let pass_messages = |message: &Message, pass, topologies, inputs: &MessageInputs, to| {
+            let inputs = inputs.rows().map(|rows| rows.map(|rows| self.rows(rows)));
+            edges(topologies, message.order(pass))
+                .and_then(|edges| gpu.pass_messages(message, pass, &edges, inputs, self.target(to)))
+        };
         let on_host = || round_trip::compute(gpu, cpu, plan, step, |rows| self.rows(rows));
         match *step {
             Step::Products { blocks } => gpu.products(
@@ -184,9 +189,12 @@ impl Steps<'_> {
                 self.attend(inputs, |it| gpu.attend_gradient(it, self.rows(gradient), to, biases))
             }
             Step::Messages { ref message, pass, topologies, ref inputs, to } => {
-                let inputs = inputs.rows().map(|rows| rows.map(|rows| self.rows(rows)));
-                edges(topologies, message.order(pass))
-                    .and_then(|edges| gpu.pass_messages(message, pass, &edges, inputs, self.target(to)))
+                pass_messages(message, pass, topologies, inputs, to)
+            }
+            Step::MessageGradients { ref message, topologies, ref inputs, to } => {
+                (0..2).try_for_each(|operand| {
+                    pass_messages(message, Pass::Gradient(operand), topologies, inputs, to[operand])
+                })
             }
             Step::EdgeSoftmax { topologies, scores, to } => edges(topologies, Domain::Target)
                 .and_then(|edges| gpu.edge_softmax(&edges, self.rows(scores), self.rows(to))),

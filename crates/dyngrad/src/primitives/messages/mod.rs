@@ -61,17 +61,30 @@ impl PassMessages {
         topologies: Span,
         inputs: MessageInputs,
     ) {
-        for arg in 0..self.arity {
-            let (regions, width, pass) =
-                (Region::arguments(backward.tape, batch, arg), self.width(arg), Pass::Gradient(arg));
-            let to = match self.message.can_add(pass) {
+        let target = |backward: &mut Backward<'_>, arg: usize| {
+            let (regions, width) = (Region::arguments(backward.tape, batch, arg), self.width(arg));
+            match self.message.can_add(Pass::Gradient(arg)) {
                 true => backward.target(&regions, width),
                 false => backward.detour(&regions, width, width),
-            };
-            if let Some(to) = to {
-                backward.push(self.step(topologies, pass, inputs, to));
             }
+        };
+        let push = |backward: &mut Backward<'_>, targets: [Option<Target>; 2]| {
+            backward.push(match targets {
+                [Some(first), Some(second)] => {
+                    let (message, inputs) = (Arc::clone(&self.message), Box::new(inputs));
+                    Step::MessageGradients { message, topologies, inputs, to: [first, second] }
+                }
+                [Some(to), None] => self.step(topologies, Pass::Gradient(0), inputs, to),
+                [None, Some(to)] => self.step(topologies, Pass::Gradient(1), inputs, to),
+                [None, None] => return,
+            });
+        };
+        let mut targets = [target(backward, 0), None];
+        if !self.message.has_joint_gradients() {
+            push(backward, std::mem::take(&mut targets));
         }
+        targets[1] = (self.arity == 2).then(|| target(backward, 1)).flatten();
+        push(backward, targets);
     }
 
     /// The `topologies`, side by side, have the rows of the whole batch.
