@@ -23,6 +23,7 @@ from ._native.core import (
 )
 from ._native.ops import *  # noqa: F403
 from ._operation import Operation
+from ._quantize import quantize
 from ._scan import scan
 from ._substitute import substitute
 from ._trainer import Trainer
@@ -31,11 +32,12 @@ from .topology import NeighborSampler, Topology, TypedTopology
 __all__ = [
     "Expr", "Graph", "Level", "Messages", "Module", "NeighborSampler", "Operation", "Parameter", "ProfileEntry",
     "Profiler", "SparseMatrix", "Topology", "Trainer", "TypedTopology", "__version__", "cell", "compose", "data",
-    "device_name", "init", "map", "metrics", "nn", "optim", "scan", "seed", "set_device", "set_thread_count",
-    "substitute", "topology",
+    "device_name", "init", "map", "metrics", "nn", "optim", "quantize", "scan", "seed", "set_device",
+    "set_thread_count", "substitute", "topology",
 ]  # fmt: skip
 __all__ += _ops.__all__
 
 # Pickles then hold the public names, and the files here can change.
 Module.__module__ = Operation.__module__ = Trainer.__module__ = __name__
-cell.__module__ = compose.__module__ = map.__module__ = scan.__module__ = substitute.__module__ = __name__
+cell.__module__ = compose.__module__ = map.__module__ = scan.__module__ = __name__
+quantize.__module__ = substitute.__module__ = __name__

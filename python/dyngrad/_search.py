@@ -47,8 +47,13 @@ def named_parameters(model: object) -> dict[str, Parameter]:
 
     Those in attributes, lists and dicts come first, so that a closure or a cell over one never changes its name.
     """
+    return search(model)[0]
+
+
+def search(model: object) -> tuple[dict[str, Parameter], list[object]]:
+    """The named parameters, and all the objects that were looked into for them."""
     if isinstance(model, Parameter):
-        return {"parameter": model}
+        return {"parameter": model}, []
     if _direct_parts(model) is None and not isinstance(model, CellBase | Mapping):
         raise TypeError(f"expected a Module, a Parameter, or a list or dict of them, but found {type(model).__name__}")
     found = _Found()
@@ -71,7 +76,7 @@ def named_parameters(model: object) -> dict[str, Parameter]:
                         seen[id(other)] = other
                         pending.append((_joined(name, key), other, way))
         vars(found).setdefault("direct_count", len(found))
-    return found
+    return found, list(seen.values())
 
 
 def _joined(path: str, key: object) -> str:

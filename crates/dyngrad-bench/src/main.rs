@@ -14,7 +14,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::{Args, Parser, ValueEnum};
-use dyngrad::{Device, Profiler};
+use dyngrad::{Device, Profiler, WeightType};
 
 use crate::graph::RandomGraph;
 
@@ -31,6 +31,9 @@ struct Arguments {
     scale: u16,
     #[command(flatten)]
     sizes: Sizes,
+    /// How `serve` stores its weights: float32, bfloat16 or int8
+    #[arg(long, value_name = "TYPE", default_value = "float32")]
+    weights: WeightType,
     /// Print where the time went, to standard error
     #[arg(long)]
     profile: bool,
@@ -82,13 +85,18 @@ fn run(arguments: Arguments) -> anyhow::Result<()> {
         (device, Some(threads)) if !device.is_gpu() => Device::cpu_with_threads(threads)?,
         (device, _) => device,
     };
+    anyhow::ensure!(
+        arguments.weights == WeightType::Float32 || matches!(arguments.workload, Workload::Serve),
+        "only serve takes --weights {}, since they cannot be trained",
+        arguments.weights
+    );
     let data = || arguments.data.as_deref().context("this workload needs --data DIR");
     let graph = || RandomGraph::draw(arguments.scale.into());
     let profiler = arguments.profile.then(|| Profiler::start(&device)).transpose()?;
     let report = match arguments.workload {
         Workload::Tree => tree::run(&device, data()?, arguments.sizes),
         Workload::Tagger => tagger::train(&device, data()?, arguments.sizes),
-        Workload::Serve => tagger::serve(&device, data()?, arguments.sizes),
+        Workload::Serve => tagger::serve(&device, data()?, arguments.sizes, arguments.weights),
         Workload::Lm => lm::run(&device, data()?),
         Workload::Gcn => gnn::gcn(&device, &graph()?),
         Workload::Gat => gnn::gat(&device, &graph()?),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use dyngrad::nn::{BiRnn, Linear, Lstm};
-use dyngrad::{Device, Expr, Graph, Init, Optimizer, Parameter, Parameters, Trainer, concat};
+use dyngrad::{Device, Expr, Graph, Init, Optimizer, Parameter, Parameters, Trainer, WeightType, concat};
 use dyngrad_data::{Source, TagColumn, TextFormat, Vocabulary};
 
 use crate::Sizes;
@@ -74,8 +74,9 @@ pub fn train(device: &Device, data: &Path, sizes: Sizes) -> Result<Report> {
 }
 
 /// In place of a loss it reports the sum of the predicted tags, as the peers do.
-pub fn serve(device: &Device, data: &Path, sizes: Sizes) -> Result<Report> {
+pub fn serve(device: &Device, data: &Path, sizes: Sizes, weights: WeightType) -> Result<Report> {
     let (sentences, model) = prepare(device, data, SERVED_SENTENCES, sizes)?;
+    model.parameters.quantize(weights)?;
     measure("serve", sentences.iter(), sentences.len(), |sentence| {
         let graph = Graph::inference(device);
         Ok(model.scores(&graph, sentence).argmax(-1).to_indices()?.iter().sum::<usize>() as f32)

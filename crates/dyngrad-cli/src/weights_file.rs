@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use dyngrad::host::files::TRAINER_PREFIX;
+use dyngrad::host::files::{SCALES_PREFIX, TRAINER_PREFIX};
 use safetensors::tensor::Metadata;
 
 use crate::report::Report;
@@ -51,7 +51,8 @@ impl WeightsFile {
     }
 
     pub fn describe(&self) -> Report {
-        let tensors = self.0.tensors();
+        let mut tensors = self.0.tensors();
+        tensors.retain(|name, _| !name.starts_with(SCALES_PREFIX));
         let weights = tensors.iter().filter(|(name, _)| !name.starts_with(TRAINER_PREFIX));
         let shapes: BTreeMap<_, _> = weights.map(|(name, tensor)| (name, &tensor.shape)).collect();
         Report::default()

@@ -63,7 +63,7 @@ pub use ops::{
 pub use parameters::Parameters;
 pub use plan::Plan;
 pub use ranks::Ranks;
-pub use store::{Init, Parameter};
+pub use store::{Init, Parameter, WeightType};
 pub use tape::{ArrayView, CustomError, Dtype};
 pub use topology::{Topology, TypedTopology};
 pub use train::{EarlyStopping, Optimizer, Plateau, Report, Schedule, Trainer};
@@ -98,6 +98,10 @@ struct Operations;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/layers.md")]
 struct Layers;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/quantization.md")]
+struct Quantization;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/profiling.md")]

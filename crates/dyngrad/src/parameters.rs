@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::base::error::{Error, Result, fail};
 use crate::base::shape::checked_len;
 use crate::graph::Device;
-use crate::store::{Init, Parameter, ParameterKind, SquareSums, Storage};
+use crate::store::{Init, Parameter, ParameterKind, SquareSums, Storage, WeightType};
 
 /// The parameters of a model, by name. Clones are cheap and refer to the same collection.
 ///
@@ -284,6 +284,20 @@ impl Parameters {
             staged.push((memory, member));
         }
         staged.into_iter().for_each(|(memory, member)| member.storage().replace(memory, |_| ()));
+        Ok(())
+    }
+
+    /// Stores the scope's matrices and tables as `weight_type`, for inference in less time and memory. If that fails,
+    /// nothing changes.
+    ///
+    /// Vectors and running averages stay floats. So does a matrix with masks that 8 bits cannot hold, such as `-inf`.
+    /// A trainer refuses quantised weights unless they are frozen.
+    pub fn quantize(&self, weight_type: WeightType) -> Result<()> {
+        let mut staged = Vec::new();
+        for member in self.iter() {
+            staged.extend(member.converted(weight_type)?.map(|values| (member, values)));
+        }
+        staged.into_iter().for_each(|(member, values)| member.storage().convert(values));
         Ok(())
     }
 

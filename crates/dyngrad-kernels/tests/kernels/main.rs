@@ -4,6 +4,7 @@ mod elementwise;
 mod lines;
 mod moves;
 mod products;
+mod quantized;
 mod random;
 
 use dyngrad_kernels::{Cpu, SimdLevel};

@@ -1,6 +1,6 @@
 //! `Parameter`: weights, which are an expression in any graph.
 
-use dyngrad::{Init, Parameters, host};
+use dyngrad::{Init, Parameters, WeightType, host};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyTuple};
@@ -17,6 +17,7 @@ use crate::weights;
 ///
 /// A trainer updates only those entries of a `table` that were looked up. A `frozen` parameter gets no gradient, and a
 /// `statistic` is a layer's running average, which is always frozen. The `name` appears in errors and drawings.
+/// A matrix or table is stored as `weight_type`; see `quantize`.
 #[pyclass(frozen, extends = Expr, module = "dyngrad")]
 pub(crate) struct Parameter(pub(crate) dyngrad::Parameter);
 
@@ -36,13 +37,14 @@ impl Parameter {
 #[pymethods]
 impl Parameter {
     #[new]
-    #[pyo3(signature = (values: "Operand", *, table=false, frozen=false, statistic=false, name="parameter"))]
+    #[pyo3(signature = (values: "Operand", *, table=false, frozen=false, statistic=false, name="parameter", weight_type="float32"))]
     fn new(
         values: &Bound<'_, PyAny>,
         table: bool,
         frozen: bool,
         statistic: bool,
         name: &str,
+        weight_type: &str,
     ) -> PyResult<PyClassInitializer<Self>> {
         if values.is_instance_of::<PyTuple>() {
             return Err(PyTypeError::new_err(
@@ -60,8 +62,21 @@ impl Parameter {
         }
         .or_raise()?;
         parameter.set(values.values()).or_raise()?;
+        parameter.quantize(weight_type.parse::<WeightType>().or_raise()?).or_raise()?;
         parameter.set_frozen(frozen);
         Ok(Self::initializer(parameter))
+    }
+
+    /// The name that it has in errors and drawings.
+    #[getter]
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    /// How the weights are stored: `"float32"`, `"bfloat16"` or `"int8"`.
+    #[getter]
+    fn weight_type(&self, py: Python<'_>) -> PyResult<String> {
+        weights::access(py, || Ok(self.0.weight_type().to_string()))
     }
 
     /// Whether it was made as a table.
@@ -151,6 +166,10 @@ impl Parameter {
         let options = [("table", own.table()), ("frozen", own.frozen()), ("statistic", own.statistic())]
             .into_py_dict(py)?;
         options.set_item("name", own.0.name())?;
+        let weight_type = own.weight_type(py)?;
+        if weight_type != WeightType::Float32.to_string() {
+            options.set_item("weight_type", weight_type)?;
+        }
         let construct = py.import("copyreg")?.getattr("__newobj_ex__")?;
         (construct, (slf.get_type(), (weights::view(py, &own.0)?,), options)).into_pyobject(py)
     }
@@ -158,6 +177,10 @@ impl Parameter {
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         let kind = if self.table() { ", a table" } else { "" };
         let state = if self.frozen() { ", frozen" } else { "" };
-        Ok(format!("<Parameter of shape {}{kind}{state}>", PyTuple::new(py, self.0.shape())?))
+        let stored = match weights::access(py, || Ok(self.0.weight_type()))? {
+            WeightType::Float32 => String::new(),
+            other => format!(", {other}"),
+        };
+        Ok(format!("<Parameter of shape {}{kind}{stored}{state}>", PyTuple::new(py, self.0.shape())?))
     }
 }

@@ -1,6 +1,6 @@
 //! The memory of one graph: its arena, and the versions of the parameters that it has read.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use dyngrad_kernels as kernels;
@@ -10,6 +10,7 @@ use super::cpu::{Buffers, Operands, Runner, copy_out};
 use super::gpu;
 use super::interrupt::{Interrupt, Watch};
 use crate::base::error::{Error, Result};
+use crate::base::memory::fallibly;
 use crate::plan::{Address, Buffer, Layout, Plan, RowSet, RowTable, Weights};
 use crate::store::{Packs, Parameter, Processor, Snapshot, download};
 use crate::tape::{NodeId, Tape};
@@ -50,7 +51,12 @@ impl Memory {
         let is_same = |binding: &Binding| binding.number == number && Arc::ptr_eq(&binding.version, version);
         if !self.bindings.get(self.latest[slot]).is_some_and(is_same) {
             self.latest[slot] = self.bindings.len();
-            self.bindings.push(Binding { version: Arc::clone(version), number, first_node: node });
+            self.bindings.push(Binding {
+                version: Arc::clone(version),
+                number,
+                first_node: node,
+                expanded: OnceLock::new(),
+            });
         }
         Address { buffer: Buffer::Weights(self.latest[slot] as u32), offset: 0 }
     }
@@ -88,6 +94,7 @@ impl Memory {
         }
         self.bindings[self.fetched..]
             .iter()
+            .filter(|binding| binding.version.values.quantized().is_none())
             .try_for_each(|binding| binding.version.values.host().map(drop))?;
         self.fetched = self.bindings.len();
         self.fit_arena(chunks)?;
@@ -126,6 +133,8 @@ impl Memory {
         if let Some(gpu) = processor.gpu.as_ref().filter(|_| !is_input) {
             return download(gpu, self.on_gpu.resolve(rows, &[]));
         }
-        copy_out(Buffers::new(inputs, &mut self.arena, &self.bindings, &RowTable::default()).read(rows))
+        fallibly(|| {
+            copy_out(Buffers::new(inputs, &mut self.arena, &self.bindings, &RowTable::default()).read(rows))
+        })
     }
 }

@@ -75,8 +75,9 @@ pub(crate) fn fallibly<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
+/// Only within [`fallibly`].
 #[cold]
-fn give_up(refusal: OutOfMemory) -> ! {
+pub(crate) fn give_up(refusal: OutOfMemory) -> ! {
     resume_unwind(Box::new(refusal))
 }
 

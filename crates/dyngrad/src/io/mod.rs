@@ -12,6 +12,6 @@ use gzip::unpacked;
 pub use lines::{decoded, for_each_line};
 pub(crate) use tensors::{Floats, Format, TensorReader, TensorWriter};
 pub use vocabulary::Vocabulary;
-pub(crate) use weights::Staged;
-pub use weights::TRAINER_PREFIX;
+pub use weights::{SCALES_PREFIX, TRAINER_PREFIX};
+pub(crate) use weights::{Staged, Values};
 pub use word_vectors::WordVectors;

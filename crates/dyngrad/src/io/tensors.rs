@@ -5,23 +5,31 @@ use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
+use dyngrad_kernels::{Encoding, Quantized, QuantizedLayout};
 use safetensors::tensor::{TensorInfo, TensorView};
 use safetensors::{Dtype, SafeTensors};
 
-use super::TRAINER_PREFIX;
+use super::{SCALES_PREFIX, TRAINER_PREFIX};
 use crate::base::atomic::replace_file;
+use crate::base::error::Error;
 use crate::base::file::Attempt;
 
 const VERSION_KEY: &str = "dyngrad.format";
 const CHECKSUM_KEY: &str = "dyngrad.checksum";
 /// The format keeps its metadata under this name, among the tensors.
 const RESERVED_NAME: &str = "__metadata__";
+const ENCODINGS: [Encoding; 2] = [Encoding::Bfloat16, Encoding::Int8];
 
-/// What a file holds, with the version that is written. Versions 1 and 2 are the same two without a checksum.
+/// What a file holds, with the version that is written. Versions 1 and 2 are the same two without a checksum, and 5 and 6
+/// are those with quantised weights.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Format {
     Weights = 3,
     Checkpoint = 4,
+}
+
+fn dtype_of(encoding: Encoding) -> Dtype {
+    if encoding == Encoding::Int8 { Dtype::I8 } else { Dtype::BF16 }
 }
 
 #[derive(Default)]
@@ -37,6 +45,19 @@ impl TensorWriter {
         bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
         self.0.push((name.to_owned(), Dtype::F32, shape.to_vec(), bytes));
         Ok(())
+    }
+
+    pub(crate) fn add_quantized(&mut self, name: &str, shape: &[usize], values: &Quantized) -> Attempt {
+        let (encoding, mut codes) = (values.layout().encoding, Vec::new());
+        codes.try_reserve_exact(shape.iter().product::<usize>() * encoding.bytes())?;
+        values.codes(&mut codes);
+        self.add_floats(name, shape, &[])?;
+        let last = self.0.len() - 1;
+        (self.0[last].1, self.0[last].3) = (dtype_of(encoding), codes);
+        match values.scales() {
+            [] => Ok(()),
+            scales => self.add_floats(&format!("{SCALES_PREFIX}{name}"), &[scales.len()], scales),
+        }
     }
 
     pub(crate) fn add_integer(&mut self, name: &str, value: u64) {
@@ -62,9 +83,10 @@ impl TensorWriter {
         for (name, kind, shape, bytes) in &self.0 {
             tensors.push((name.as_str(), TensorView::new(*kind, shape.clone(), bytes)?));
         }
+        let is_quantized = self.0.iter().any(|(_, kind, ..)| ENCODINGS.map(dtype_of).contains(kind));
         let metadata = BTreeMap::from([
             (CHECKSUM_KEY, checksum(tensors.iter().cloned())),
-            (VERSION_KEY, (format as u32).to_string()),
+            (VERSION_KEY, (format as u32 + 2 * u32::from(is_quantized)).to_string()),
         ]);
         // The widest types come first, which aligns them all.
         tensors.sort_by_key(|(name, tensor)| (Reverse(tensor.dtype()), *name));
@@ -153,10 +175,10 @@ impl<'a> TensorReader<'a> {
         let format = match metadata(VERSION_KEY) {
             // Other programs write no version, and drop it from a file that they edit.
             None if file.tensor(&format!("{TRAINER_PREFIX}steps")).is_ok() => Format::Checkpoint,
-            None | Some("1" | "3") => Format::Weights,
-            Some("2" | "4") => Format::Checkpoint,
+            None | Some("1" | "3" | "5") => Format::Weights,
+            Some("2" | "4" | "6") => Format::Checkpoint,
             Some(later) => {
-                return Err(format!("the file has format {later:?}, but this release reads up to 4").into());
+                return Err(format!("the file has format {later:?}, but this release reads up to 6").into());
             }
         };
         if metadata(CHECKSUM_KEY).is_some_and(|saved| saved != checksum(file.iter())) {
@@ -183,6 +205,29 @@ impl<'a> TensorReader<'a> {
 
     pub(crate) fn floats(&self, name: &str, shape: &[usize]) -> Attempt<Floats<'a>> {
         Ok(Floats(self.data(name, Dtype::F32, shape)?.as_chunks().0))
+    }
+
+    /// That of a tensor whose type is a quantised one.
+    pub(crate) fn encoding(&self, name: &str) -> Option<Encoding> {
+        let kind = self.file.tensor(name).ok()?.dtype();
+        ENCODINGS.into_iter().find(|&encoding| dtype_of(encoding) == kind)
+    }
+
+    pub(crate) fn quantized(
+        &self,
+        name: &str,
+        shape: &[usize],
+        layout: QuantizedLayout,
+    ) -> Attempt<Quantized> {
+        let codes = self.data(name, dtype_of(layout.encoding), shape)?;
+        let scales = match layout.scale_count() {
+            0 => Vec::new(),
+            count => self.floats(&format!("{SCALES_PREFIX}{name}"), &[count])?.to_vec()?,
+        };
+        if let Some(scale) = scales.iter().find(|scale| !scale.is_finite()) {
+            return Err(format!("{name:?} has a scale of {scale}; expected finite ones").into());
+        }
+        Ok(Quantized::from_codes(layout, codes, &scales).map_err(Error::out_of_memory)?)
     }
 
     pub(crate) fn float(&self, name: &str) -> Attempt<f32> {

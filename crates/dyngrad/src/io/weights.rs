@@ -6,26 +6,38 @@ use super::{Floats, Format, TensorReader, TensorWriter};
 use crate::base::error::{Error, Result};
 use crate::base::file::{Attempt, with_file};
 use crate::parameters::Parameters;
-use crate::store::Parameter;
-use crate::store::Reserved;
+use crate::store::{Converted, Parameter, Reserved, WeightType};
 
 /// In a checkpoint, this starts the names of the tensors that are not weights.
 pub const TRAINER_PREFIX: &str = "__trainer__/";
+/// This and a parameter's name is that of the scales of its 8-bit weights.
+pub const SCALES_PREFIX: &str = "__scales__/";
 
 /// New values for a parameter, which can no longer fail to be set.
 pub(crate) struct Staged<'a> {
     pub parameter: Parameter,
-    /// The weights are `scale` times these.
-    pub values: Floats<'a>,
-    pub scale: f32,
-    memory: Reserved,
+    pub values: Values<'a>,
+}
+
+pub(crate) enum Values<'a> {
+    /// The weights are `scale` times the `floats`.
+    Floats {
+        floats: Floats<'a>,
+        scale: f32,
+        memory: Reserved,
+    },
+    Quantized(Converted),
 }
 
 impl Staged<'_> {
     pub(crate) fn commit(self) {
-        self.parameter
-            .storage()
-            .replace_unscaled(self.memory, self.scale, |values| self.values.copy_to(values));
+        let storage = self.parameter.storage();
+        match self.values {
+            Values::Floats { floats, scale, memory } => {
+                storage.replace_unscaled(memory, scale, |to| floats.copy_to(to))
+            }
+            Values::Quantized(values) => storage.convert(values),
+        }
     }
 }
 
@@ -36,9 +48,9 @@ impl Parameters {
         with_file("save", path.as_ref(), |path| self.tensors()?.save(path, Format::Weights))
     }
 
-    /// Sets the parameters from a safetensors file, which must hold exactly their names and shapes, as
-    /// `F32`. If it does not, if its checksum fails, or if PyTorch marked it as its own, nothing changes. Of a
-    /// [checkpoint](crate::Trainer::save), it takes the weights.
+    /// Sets the parameters from a safetensors file, which must hold exactly their names and shapes.
+    /// If it does not, if its checksum fails, or if PyTorch marked it as its own, nothing changes. Of a
+    /// [checkpoint](crate::Trainer::save), it takes the weights. Those that were saved [quantised](Self::quantize) stay so.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<()> {
         with_file("load", path.as_ref(), |path| {
             self.stage(&TensorReader::new(&std::fs::read(path)?)?)?.into_iter().for_each(Staged::commit);
@@ -49,7 +61,20 @@ impl Parameters {
     pub(crate) fn tensors(&self) -> Attempt<TensorWriter> {
         let mut tensors = TensorWriter::default();
         for member in self.iter() {
-            tensors.add_floats(self.local_name(&member), member.shape(), &member.to_vec()?)?;
+            let (name, shape) = (self.local_name(&member), member.shape());
+            if name
+                .strip_prefix(SCALES_PREFIX)
+                .and_then(|other| self.get(other))
+                .is_some_and(|other| other.weight_type() == WeightType::Int8)
+            {
+                return Err(
+                    format!("parameter {name:?}: the file needs that name for another's scales").into()
+                );
+            }
+            match member.storage().with_quantized(|values| tensors.add_quantized(name, shape, values)) {
+                Some(added) => added?,
+                None => tensors.add_floats(name, shape, &member.to_vec()?)?,
+            }
         }
         Ok(tensors)
     }
@@ -66,12 +91,25 @@ impl Parameters {
     pub(crate) fn stage<'a>(&self, file: &TensorReader<'a>) -> Attempt<Vec<Staged<'a>>> {
         let mut staged = Vec::new();
         for parameter in self.expected_in(file) {
-            let values = file.floats(self.local_name(&parameter), parameter.shape());
-            let values = values.map_err(|cause| format!("parameter {cause}"))?;
-            let memory = parameter.storage().reserve().map_err(Error::out_of_memory)?;
-            staged.push(Staged { parameter, values, scale: 1.0, memory });
+            let (name, shape, about) =
+                (self.local_name(&parameter), parameter.shape(), |cause| format!("parameter {cause}"));
+            let values = match file.encoding(name).and_then(|encoding| parameter.layout_for(encoding)) {
+                Some(layout) => Values::Quantized(file.quantized(name, shape, layout).map_err(about)?.into()),
+                None => {
+                    let floats = file.floats(name, shape).map_err(about)?;
+                    Values::Floats {
+                        floats,
+                        scale: 1.0,
+                        memory: parameter.storage().reserve().map_err(Error::out_of_memory)?,
+                    }
+                }
+            };
+            staged.push(Staged { parameter, values });
         }
-        let is_weight = |name: &str| file.format == Format::Weights || !name.starts_with(TRAINER_PREFIX);
+        let is_weight = |name: &str| {
+            (file.format == Format::Weights || !name.starts_with(TRAINER_PREFIX))
+                && name.strip_prefix(SCALES_PREFIX).and_then(|owner| file.encoding(owner)).is_none()
+        };
         match file.names().into_iter().filter(|name| is_weight(name) && self.get(name).is_none()).min() {
             Some(extra) => Err(format!("the file has a parameter {extra:?}, which the model lacks").into()),
             None => Ok(staged),

@@ -7,12 +7,13 @@ use rustc_hash::FxHashMap;
 use super::Processor;
 use super::gpu;
 use crate::base::error::{Error, Result};
-use crate::base::memory::host_copy;
+use crate::base::memory::{give_up, host_copy, host_zeros};
 
 pub(crate) struct Gradient {
     is_table: bool,
+    len: usize,
     entry_len: usize,
-    /// All zeros, and so mostly out of memory, unless `dense_in_use`.
+    /// All zeros, and so mostly out of memory, unless `dense_in_use`. It is empty once it has been released.
     dense: Buffer,
     dense_in_use: bool,
     /// The entries that have a gradient in `sparse`, in order, and the position of each.
@@ -40,16 +41,33 @@ impl Gradient {
     pub(super) fn new(len: usize, entry_len: usize, is_table: bool) -> Result<Self, OutOfMemory> {
         let (dense, entries, positions, sparse) =
             (Buffer::zeroed(len)?, Vec::new(), FxHashMap::default(), Vec::new());
-        Ok(Self { is_table, entry_len, dense, dense_in_use: false, entries, positions, sparse, away: None })
+        Ok(Self {
+            is_table,
+            len,
+            entry_len,
+            dense,
+            dense_in_use: false,
+            entries,
+            positions,
+            sparse,
+            away: None,
+        })
     }
 
     fn is_sparse(&self) -> bool {
         self.is_table && !self.dense_in_use
     }
 
+    /// Discards it and frees its memory, for weights that are unlikely to get another.
+    pub(super) fn release(&mut self) {
+        self.forget();
+        (self.dense, self.sparse, self.away) = Default::default();
+    }
+
     /// Makes the next update cover every entry.
     pub(crate) fn make_dense(&mut self) {
         if !self.dense_in_use {
+            self.dense.make_room(self.len).unwrap_or_else(|refusal| give_up(refusal));
             spread(&self.entries, &self.sparse, &mut self.dense);
             self.forget();
             self.dense_in_use = true;
@@ -73,7 +91,7 @@ impl Gradient {
             return Ok(array.clone());
         }
         self.bring_home()?;
-        let array = gpu.zeroed(self.dense.len()).map_err(Error::of_gpu)?;
+        let array = gpu.zeroed(self.len).map_err(Error::of_gpu)?;
         let values: &[f32] = if self.dense_in_use { &self.dense } else { &self.sparse };
         self.with_rows(&array, |rows| gpu.write(values, rows)).map_err(Error::of_gpu)?;
         if self.dense_in_use {
@@ -156,7 +174,10 @@ impl Gradient {
         if let Some(array) = &self.away {
             return gpu::download(array.gpu(), array.whole());
         }
-        let mut whole = host_copy(&self.dense).map_err(Error::out_of_memory)?;
+        let mut whole = host_zeros(self.len)?;
+        if self.dense_in_use {
+            whole.copy_from_slice(&self.dense);
+        }
         spread(&self.entries, &self.sparse, &mut whole);
         Ok(whole)
     }
@@ -220,6 +241,7 @@ impl Gradient {
         if self.is_sparse() {
             Pending::Entries(&self.entries, &mut self.sparse)
         } else {
+            self.make_dense();
             Pending::All(&mut self.dense)
         }
     }

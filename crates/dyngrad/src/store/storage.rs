@@ -4,17 +4,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use dyngrad_gpu::{Array, Gpu};
-use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Rows, RowsMut, Update, Write};
+use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Quantized, QuantizedLayout, Rows, RowsMut, Update, Write};
 use parking_lot::{Mutex, MutexGuard, RwLock, RwLockWriteGuard};
 
 use super::Processor;
 use super::gpu;
 use super::gradient::{Gradient, Pending};
 use super::mirrored::Mirrored;
+use super::quantization::Converted;
 use super::snapshots::{Snapshot, Waiting};
 use super::versions::{Version, Versions};
 use crate::base::error::{Error, Result};
-use crate::base::memory::{host_copy, host_vector};
+use crate::base::memory::{host_copy, host_vector, host_zeros};
 
 pub(crate) struct Storage {
     entries: usize,
@@ -77,6 +78,24 @@ impl Storage {
         self.entries * self.entry_len
     }
 
+    pub(crate) fn quantized_layout(&self) -> Option<QuantizedLayout> {
+        self.versions.read().quantized_layout()
+    }
+
+    /// Calls `visit` with the weights, if they are quantised.
+    pub(crate) fn with_quantized<T>(&self, visit: impl FnOnce(&Quantized) -> T) -> Option<T> {
+        self.versions.read().current.values.quantized().map(visit)
+    }
+
+    /// Replaces the values with some that may be of another type.
+    pub(crate) fn convert(&self, Converted(values): Converted) {
+        let is_quantized = values.quantized().is_some();
+        self.change().restart(values);
+        if is_quantized {
+            self.gradient().release();
+        }
+    }
+
     pub(crate) fn current(&self) -> Arc<Version> {
         let versions = self.versions.read();
         if versions.scale == 1.0 {
@@ -125,16 +144,18 @@ impl Storage {
         Ok(values)
     }
 
-    /// The current values without a copy, unless a decay is pending. No update changes them.
+    /// The current values without a copy, unless a decay is pending or they are quantised. No update changes them.
     pub(crate) fn shared(&self) -> Option<Arc<dyn AsRef<[f32]> + Send + Sync>> {
         let versions = self.versions.read();
-        (versions.scale == 1.0 && versions.current.values.host().is_ok())
-            .then(|| Arc::clone(&versions.current) as _)
+        (versions.scale == 1.0
+            && versions.quantized_layout().is_none()
+            && versions.current.values.host().is_ok())
+        .then(|| Arc::clone(&versions.current) as _)
     }
 
     pub(crate) fn read(&self, Reserved(to): &mut Reserved) -> Result<()> {
         let versions = self.versions.read();
-        to.copy_from_slice(versions.current.values.host()?);
+        versions.current.values.read(to)?;
         multiply(to, versions.scale);
         Ok(())
     }
@@ -147,7 +168,13 @@ impl Storage {
         let len = self.entry_len;
         let (stored, total) = (&versions.current.values, entries.len().saturating_mul(len));
         let mut values;
-        if let Some(table) = stored.only_away().filter(|_| total < stored.len()) {
+        if let Some(table) = stored.quantized() {
+            values = host_zeros(total)?;
+            let rows_in_entry = table.layout().extents[0] / self.entries;
+            for (entry, to) in entries.iter().zip(values.chunks_exact_mut(len)) {
+                table.expand(entry * rows_in_entry, to);
+            }
+        } else if let Some(table) = stored.only_away().filter(|_| total < stored.len()) {
             let offsets: Vec<_> = entries.iter().map(|entry| (entry * len) as u32).collect();
             table.gpu().check_lists(offsets.len()).map_err(Error::of_gpu)?;
             values = gpu::download(
@@ -166,7 +193,7 @@ impl Storage {
     /// The values as stored, and the scale that makes weights of them.
     pub(crate) fn to_unscaled(&self) -> Result<(Vec<f32>, f32)> {
         let versions = self.versions.read();
-        Ok((host_copy(versions.current.values.host()?).map_err(Error::out_of_memory)?, versions.scale))
+        Ok((versions.current.values.to_vec()?, versions.scale))
     }
 
     /// The values of `entries` in a snapshot, if the table has changed since.
@@ -192,6 +219,10 @@ impl Storage {
             cpu.copy(Rows::new(&saved, entries.len(), self.entry_len), to, Write::Set);
             return Ok(());
         }
+        if let Some(table) = versions.current.values.quantized() {
+            cpu.gather_quantized(table, entries, to);
+            return Ok(());
+        }
         let table = Rows::new(versions.current.values.host()?, self.entries, self.entry_len);
         match versions.scale {
             1.0 => cpu.gather(table, entries, to),
@@ -208,7 +239,7 @@ impl Storage {
             .map(Reserved)
     }
 
-    /// Replaces every value with what `fill` writes.
+    /// Replaces every value with what `fill` writes. Quantised weights keep their type.
     pub(crate) fn replace(&self, memory: Reserved, fill: impl FnOnce(&mut [f32])) {
         self.replace_unscaled(memory, 1.0, fill);
     }
@@ -222,18 +253,22 @@ impl Storage {
     ) {
         fill(&mut values);
         let mut versions = self.change();
+        let layout = versions.quantized_layout();
         versions.advance(values.into());
         versions.scale = scale;
         // Loading a model should not double its memory.
         versions.previous = None;
+        versions.requantize(layout);
     }
 
     pub(crate) fn set_entries(&self, entries: &[usize], values: &[f32]) -> Result<()> {
         let versions = &mut *self.change();
+        let layout = versions.quantized_layout();
         let (stored, len) = (versions.editable()?, self.entry_len);
         for (position, entry) in entries.iter().enumerate() {
             stored[entry * len..][..len].copy_from_slice(&values[position * len..][..len]);
         }
+        versions.requantize(layout);
         Ok(())
     }
 

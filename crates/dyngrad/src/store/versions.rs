@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Packed, Rows, Update};
+use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Packed, QuantizedLayout, Rows, Update};
 
 use super::mirrored::Mirrored;
 use super::packs::Packs;
+use super::quantization::quantized;
 use crate::base::error::{Error, Result};
 
 /// A scale below this is multiplied into the values, long before they could overflow.
@@ -96,7 +97,7 @@ impl Versions {
     pub(super) fn editable(&mut self) -> Result<&mut [f32]> {
         if self.is_held() {
             let mut copy = Buffer::zeroed(self.current.values.len()).map_err(Error::out_of_memory)?;
-            copy.copy_from_slice(self.current.values.host()?);
+            self.current.values.read(&mut copy)?;
             self.advance(copy.into());
         }
         self.apply_scale();
@@ -108,6 +109,28 @@ impl Versions {
         let current = Arc::get_mut(&mut self.current).expect("no graph holds the version");
         current.packs.expire();
         &mut current.values
+    }
+
+    /// Starts afresh with `values`, and keeps none of the old memory.
+    pub(super) fn restart(&mut self, values: Mirrored) {
+        *self = Self {
+            current: Arc::new(Version { values, packs: Packs::default() }),
+            scale: 1.0,
+            previous: None,
+        };
+    }
+
+    pub(super) fn quantized_layout(&self) -> Option<QuantizedLayout> {
+        self.current.values.quantized().map(|values| values.layout())
+    }
+
+    /// Gives floats that were just set on the host any `layout` that the old weights had, if they can have it.
+    pub(super) fn requantize(&mut self, layout: Option<QuantizedLayout>) {
+        let Some(layout) = layout else { return };
+        self.apply_scale();
+        if let Ok(Some(values)) = quantized(layout, self.current.values()) {
+            self.restart(values.into());
+        }
     }
 
     pub(super) fn advance(&mut self, values: Mirrored) {

@@ -8,7 +8,7 @@ use super::Trainer;
 use super::trainer::Progress;
 use crate::base::error::{Error, Result, check_not_negative};
 use crate::base::file::{Attempt, with_file};
-use crate::io::{Format, Staged, TRAINER_PREFIX, TensorReader, TensorWriter};
+use crate::io::{Format, Staged, TRAINER_PREFIX, TensorReader, TensorWriter, Values};
 use crate::store::Moments;
 use crate::store::Parameter;
 
@@ -164,12 +164,14 @@ impl Trainer {
             progress.notes.insert(name.into(), file.text(tensor)?.into());
         }
         let mut gradients = Vec::new();
-        for Staged { parameter, values, scale, .. } in &mut weights {
+        for Staged { parameter, values } in &mut weights {
             self.read_running_values(parameter, file, &mut progress)?;
             gradients.extend(self.read_gradient(parameter, file)?);
             let scale_key = self.key_for("scale", parameter);
-            if file.has(&scale_key) {
-                *values = file.floats(&self.key_for("unscaled", parameter), parameter.shape())?;
+            if let Values::Floats { floats, scale, .. } = values
+                && file.has(&scale_key)
+            {
+                *floats = file.floats(&self.key_for("unscaled", parameter), parameter.shape())?;
                 *scale = file.float(&scale_key)?;
                 if !(f32::MIN_POSITIVE..=1.0).contains(scale) {
                     return Err(

@@ -15,7 +15,7 @@ use crate::graph::Graph;
 use crate::parameters::Parameters;
 use crate::ranks::Ranks;
 use crate::store::Parameter;
-use crate::store::{Moments, SquareSums};
+use crate::store::{Moments, SquareSums, WeightType};
 
 /// Spreads the ranks' seeds far apart: 2⁶⁴ over the golden ratio.
 const SEED_PER_RANK: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -290,6 +290,15 @@ impl Trainer {
     ) -> Result<()> {
         let device = self.parameters.device();
         let profiled = device.profiler().map(|log| (log, Instant::now()));
+        if let Some(at) = trained.iter().position(|parameter| parameter.weight_type() != WeightType::Float32)
+        {
+            fail!(
+                Usage,
+                "the weights of {:?} are {}, which cannot be trained; freeze them, or quantize the model to float32",
+                name(at),
+                trained[at].weight_type()
+            );
+        }
         let updates = self.updates(trained, coverage, max_norm, decay)?;
 
         // Held to the end, so that backward passes on other threads cannot add to a gradient once it is measured.

@@ -108,7 +108,7 @@ fn damaged_missing_and_newer_files_are_refused() {
     let version = bytes.windows(3).position(|window| window == b"\"1\"").unwrap();
     bytes[version + 1] = b'5';
     fs::write(&path, bytes).unwrap();
-    assert_refused(&model, &path, "the file has format \"5\", but this release reads up to 4");
+    assert_refused(&model, &path, "the file has format \"7\", but this release reads up to 6");
     model.save_dynet(&path).unwrap();
     assert_refused(&model, &path, "read it with load_dynet");
     assert!(model.save(folder.path()).unwrap_err().message().ends_with("not a regular file"));

@@ -31,6 +31,7 @@ mod metrics;
 mod outputs;
 mod per_relation;
 mod profiles;
+mod quantization;
 mod random_graphs;
 mod ranks;
 mod reference;

@@ -68,7 +68,7 @@ impl<'a> Buffers<'a> {
         match buffer {
             Buffer::Arena(chunk) => self.arena[chunk as usize],
             Buffer::Inputs => read_only(self.inputs),
-            Buffer::Weights(binding) => read_only(self.bindings[binding as usize].version.values()),
+            Buffer::Weights(binding) => read_only(self.bindings[binding as usize].floats()),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use dyngrad_kernels::{self as kernels, Cpu, OutOfMemory, Packed};
+use dyngrad_kernels::{self as kernels, Cpu, OutOfMemory, Packed, QuantizedFactor};
 use smallvec::SmallVec;
 
 use super::{Buffers, Operands, compute};
@@ -124,6 +124,9 @@ impl Runner<'_> {
 
     fn products(&self, blocks: &[SumOfProducts]) -> Result<(), OutOfMemory> {
         let planned = || blocks.iter().flat_map(|block| &self.plan.terms[block.terms.range()]);
+        if planned().any(|term| self.quantized(term.weights).is_some()) {
+            return blocks.iter().try_for_each(|block| self.term_by_term(block));
+        }
         let mut packed = SmallVec::<[_; 8]>::new();
         for term in planned() {
             packed.push(self.packed(term.weights)?);
@@ -136,21 +139,56 @@ impl Runner<'_> {
         for block in blocks {
             let terms;
             (terms, rest) = rest.split_at(block.terms.range().len());
-            let start = match block.start {
-                Start::Zero => kernels::Start::Zero,
-                Start::Output => kernels::Start::Output,
-                Start::Rows(rows) => kernels::Start::Rows(self.buffers.read(rows)),
-            };
+            let start = self.start(block);
             resolved.push(kernels::SumOfProducts { terms, start, output: self.buffers.write(block.output) });
         }
         self.cpu.products(&mut resolved);
         Ok(())
     }
 
+    fn start(&self, block: &SumOfProducts) -> kernels::Start<'_> {
+        match block.start {
+            Start::Zero => kernels::Start::Zero,
+            Start::Output => kernels::Start::Output,
+            Start::Rows(rows) => kernels::Start::Rows(self.buffers.read(rows)),
+        }
+    }
+
+    /// For a sum whose weights may be of several types.
+    fn term_by_term(&self, block: &SumOfProducts) -> Result<(), OutOfMemory> {
+        let mut start = self.start(block);
+        for term in &self.plan.terms[block.terms.range()] {
+            let (input, output) = (self.buffers.read(term.input), self.buffers.write(block.output));
+            match self.quantized(term.weights) {
+                Some(factor) => self.cpu.quantized_product(input, &factor, start, output),
+                None => {
+                    let terms = &[kernels::Term { input, weights: &*self.packed(term.weights)? }];
+                    self.cpu.products(&mut [kernels::SumOfProducts { terms, start, output }]);
+                }
+            }
+            start = kernels::Start::Output;
+        }
+        Ok(())
+    }
+
+    /// The `weights`, if they are quantised and a product can read them so.
+    #[inline]
+    fn quantized(&self, weights: Weights) -> Option<QuantizedFactor<'_>> {
+        let Buffer::Weights(binding) = weights.first.buffer else { return None };
+        let matrix = self.bindings[binding as usize].version.values.quantized()?;
+        let [offset, stride, count, width] =
+            [weights.first.offset, weights.stride, weights.count, weights.width].map(|own| own as usize);
+        let columns = Some(matrix.layout().extents[1]).filter(|&columns| columns == stride || count == 1)?;
+        let (row, column) = (offset / columns, offset % columns);
+        matrix.factor(row..row + count, column..column + width, weights.transposed)
+    }
+
     fn packed(&self, weights: Weights) -> Result<Arc<Packed>, OutOfMemory> {
         let matrix = self.buffers.read(weights.rows());
         match weights.first.buffer {
-            Buffer::Weights(binding) => {
+            Buffer::Weights(binding)
+                if self.bindings[binding as usize].version.values.quantized().is_none() =>
+            {
                 // A version's cache serves all graphs, whatever they call it.
                 let Weights { first, stride, count, width, transposed, .. } = weights;
                 let place = Submatrix { offset: first.offset, stride, count, width };
