@@ -106,7 +106,7 @@ fn damaged_missing_and_newer_files_are_refused() {
         assert_refused(&model, &path, "not a whole safetensors file");
     }
     let version = bytes.windows(3).position(|window| window == b"\"1\"").unwrap();
-    bytes[version + 1] = b'5';
+    bytes[version + 1] = b'7';
     fs::write(&path, bytes).unwrap();
     assert_refused(&model, &path, "the file has format \"7\", but this release reads up to 6");
     model.save_dynet(&path).unwrap();
