@@ -215,6 +215,15 @@ def test_a_sampled_gcn_can_use_in_degrees(graph):
     assert_same(layer.sampled(topology, block, x[block.parent_nodes]), layer(topology, x)[[1, 4, 7]])
 
 
+def test_a_sampled_gcn_has_the_degrees_of_a_bipartite_graph(graph):
+    rng, layer = np.random.default_rng(0), nn.Gcn(4, 3, bias=False)
+    topology = dg.Topology.bipartite(rng.integers(5, size=20), rng.integers(8, size=20), 5, 9)
+    x, targets = rng.normal(size=(5, 4)), [7, 8, 0, 3]
+    block = topology.block(targets)
+    assert_same(layer.sampled(topology, block, x[block.parent_nodes]), layer(topology, x)[targets])
+    assert list(layer.parameters()) == ["weight"]
+
+
 def test_top_k_pooling_keeps_the_lowest_ids_of_equal_scores(graph):
     kept, _ = nn.TopKPooling(4)(example(1, 5)[0], np.zeros((5, 4)))
     assert kept.parent_nodes.tolist() == [0, 1, 2]

@@ -509,6 +509,8 @@ class Gcn(Layer[layers.Gcn]):
     adds no self-loops: for the paper's model, give the graph one at every node. Of a pair of features, it uses the sources'.
 
     `in_degrees`: Makes `dⱼ` count the edges into `j`, as in PyG's `GCNConv`. A node that no edge enters then sends nothing.
+
+    `bias=False`: The layer without `b`.
     """
 
     _kind = "gcn"
@@ -518,9 +520,10 @@ class Gcn(Layer[layers.Gcn]):
     inputs: int
     outputs: int
     in_degrees: bool
+    has_bias: bool
 
-    def __init__(self, inputs: int, outputs: int, *, in_degrees: bool = False) -> None:
-        self._create(inputs=inputs, outputs=outputs, in_degrees=in_degrees)
+    def __init__(self, inputs: int, outputs: int, *, in_degrees: bool = False, bias: bool = True) -> None:
+        self._create(inputs=inputs, outputs=outputs, in_degrees=in_degrees, has_bias=bias)
 
     def __call__(self, topology: Topology, x: Features, *, weights: Operand | None = None) -> Expr:
         """Maps `[sources, inputs]` to `[targets, outputs]`.

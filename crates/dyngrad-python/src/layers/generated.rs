@@ -272,7 +272,11 @@ struct Gcn(nn::Gcn);
 impl Gcn {
     #[new]
     fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
-        let layer = nn::Gcn::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?).or_raise()?;
+        let layer = if !settings.flag("has_bias")? {
+            nn::Gcn::without_bias(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?).or_raise()?
+        } else {
+            nn::Gcn::new(collection, &settings.name()?, settings.count("inputs")?, settings.count("outputs")?).or_raise()?
+        };
         let layer = if settings.flag("in_degrees")? { layer.with_in_degrees() } else { layer };
         Ok(Self(layer))
     }

@@ -9,7 +9,7 @@ use crate::{Expr, Parameters, Reduce, Result, Topology};
 /// `dⱼ` counts the edges out of `j`, and `dᵢ` those into `i`. A node that no edge enters gets `b`. The layer
 /// adds no self-loops: for the paper's model, give the graph one at every node. Of a pair of features, it uses the sources'.
 ///
-/// Python: `Gcn(inputs, outputs, *, in_degrees=False)`.
+/// Python: `Gcn(inputs, outputs, *, in_degrees=False, bias=True)`.
 #[derive(Clone, Debug)]
 pub struct Gcn {
     linear: Linear,
@@ -20,6 +20,11 @@ impl Gcn {
     /// Adds `name/weight` and `name/bias`, as a [`Linear`] does.
     pub fn new(parameters: &Parameters, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
         Ok(Self { linear: Linear::new(parameters, name, inputs, outputs)?, in_degrees: false })
+    }
+
+    /// The layer without `b`.
+    pub fn without_bias(parameters: &Parameters, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
+        Ok(Self { linear: Linear::without_bias(parameters, name, inputs, outputs)?, in_degrees: false })
     }
 
     /// Makes `dⱼ` count the edges into `j`, as in PyG's `GCNConv`. A node that no edge enters then sends nothing.
@@ -101,12 +106,13 @@ impl Gcn {
     ) -> Expr<'g> {
         let (x, topology, nodes) = (x.into(), block.topology(), block.parent_nodes());
         x.graph().compose("gcn", || {
-            let (mut leaving, mut entering) = (Vec::new(), Vec::new());
-            for (own, &node) in nodes.iter().enumerate() {
-                leaving.push(
-                    if self.in_degrees { whole.in_degree(node) } else { whole.out_degree(node) }? as u32
-                );
-                entering.extend((own < topology.target_count()).then_some(whole.in_degree(node)? as u32));
+            let counted = self.counted_at_sources(whole)?;
+            let leaving = nodes.iter().map(|&node| Ok(counted.in_degree(node)? as u32));
+            let leaving: Vec<_> = leaving.collect::<Result<_>>()?;
+            // In a bipartite block, only the edges say which nodes the targets are.
+            let mut entering = vec![0; topology.target_count()];
+            for (&target, &edge) in topology.targets().iter().zip(block.parent_edges()) {
+                entering[target as usize] = whole.in_degree(whole.edge_ends(edge)?.1)? as u32;
             }
             let leaving = degree_column(x.graph(), &leaving, inverse_root);
             let entering = degree_column(x.graph(), &entering, f32::sqrt);
