@@ -806,6 +806,7 @@ class Parameter(Expr):
 
     A trainer updates only those entries of a `table` that were looked up. A `frozen` parameter gets no gradient, and a
     `statistic` is a layer's running average, which is always frozen. The `name` appears in errors and drawings.
+    A matrix or table is stored as `weight_type`; see `quantize`.
     """
 
     def __new__(
@@ -817,6 +818,7 @@ class Parameter(Expr):
         frozen: bool = False,
         statistic: bool = False,
         name: str = "parameter",
+        weight_type: str = "float32",
     ) -> Self: ...
     @property
     def frozen(self, /) -> bool:
@@ -830,6 +832,10 @@ class Parameter(Expr):
 
     @grad.setter
     def grad(self, /, gradient: Operand | None) -> None: ...
+    @property
+    def name(self, /) -> str:
+        """The name that it has in errors and drawings."""
+
     def set(self, /, values: Operand, *, entries: Ids | None = None) -> None:
         """Replaces the values, or just some `entries` of the first axis. Expressions from before keep the old ones."""
 
@@ -840,6 +846,10 @@ class Parameter(Expr):
     @property
     def table(self, /) -> bool:
         """Whether it was made as a table."""
+
+    @property
+    def weight_type(self, /) -> str:
+        """How the weights are stored: `"float32"`, `"bfloat16"` or `"int8"`."""
 
     def __iadd__(self, other: Never, /) -> Never: ...
     def __isub__(self, other: Never, /) -> Never: ...
