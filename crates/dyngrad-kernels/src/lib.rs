@@ -59,7 +59,7 @@ pub use quantized::{Encoding, Quantized, QuantizedFactor, QuantizedLayout};
 pub use random::{Distribution, Draw, RandomKey};
 pub use rearrange::{Axis, Pattern};
 pub use rows::{Rows, RowsMut, Write};
-pub use simd::{SimdLevel, prefetch_near};
+pub use simd::{SimdLevel, prefetch, prefetch_near};
 pub use small_products::Transposed;
 pub use softmax::Softmax;
 pub use update::{Rule, Update};

@@ -117,7 +117,7 @@ pub(crate) use enter;
 
 /// Starts to bring a line into the second-level cache, which can wait for more lines at once than the first.
 #[inline(always)]
-pub(crate) fn prefetch(address: *const f32) {
+pub fn prefetch<T>(address: *const T) {
     // SAFETY: a prefetch reads nothing, whatever the address.
     #[cfg(target_arch = "x86_64")]
     unsafe {
@@ -126,7 +126,7 @@ pub(crate) fn prefetch(address: *const f32) {
     // SAFETY: the same.
     #[cfg(target_arch = "aarch64")]
     unsafe {
-        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address.addr(), options(nostack, readonly, preserves_flags))
     };
     _ = address;
 }

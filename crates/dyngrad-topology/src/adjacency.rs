@@ -1,15 +1,16 @@
 //! Edges grouped by one of their ends.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use dyngrad_kernels::{ask_for_huge_pages, prefetch_near};
+use dyngrad_kernels::{ask_for_huge_pages, prefetch};
 
 /// The edges at each node, in compressed sparse rows. Within a row they are in order of id.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Adjacency {
     pub(crate) offsets: Vec<u32>,
     pub(crate) neighbors: Vec<u32>,
-    pub(crate) edges: Vec<u32>,
+    pub(crate) edges: Arc<Vec<u32>>,
 }
 
 impl Adjacency {
@@ -28,7 +29,7 @@ impl Adjacency {
             (neighbors[*next as usize], edges[*next as usize]) = (neighbor, edge);
             *next += 1;
         }
-        Self { offsets, neighbors, edges }
+        Self { offsets, neighbors, edges: edges.into() }
     }
 
     /// Where each node's row starts, and then where the last one ends.
@@ -51,28 +52,22 @@ impl Adjacency {
         nodes.iter().map(|&node| self.offsets[node as usize]..self.offsets[node as usize + 1]).collect()
     }
 
-    /// Starts to bring the entries at these `places`, which are in order, into the cache.
+    /// Starts to bring the neighbours at these `places`, which are in order, into the cache.
     #[inline]
     pub(crate) fn prefetch(&self, places: &[u32]) {
         // Most rows are short, so these three are on all of their lines.
         for at in [0, places.len() / 2, places.len().wrapping_sub(1)] {
             if let Some(&place) = places.get(at) {
-                prefetch_near(self.neighbors.as_ptr().wrapping_add(place as usize));
-                prefetch_near(self.edges.as_ptr().wrapping_add(place as usize));
+                prefetch(self.neighbors.as_ptr().wrapping_add(place as usize));
             }
         }
     }
 
-    /// Replaces each place by its edge, and adds their neighbours to `found`.
-    pub(crate) fn replace_by_edges(&self, places: &mut [u32], found: &mut Vec<u32>) {
+    /// Adds the neighbours at these `places` to `found`.
+    pub(crate) fn find_neighbors(&self, places: &[u32], found: &mut Vec<u32>) {
         // A loop that does nothing but look up keeps many cache misses in flight.
-        let (neighbors, edges) = (self.neighbors(), self.edges());
-        let replace = |entry: &mut u32| {
-            let place = *entry as usize;
-            *entry = edges[place];
-            neighbors[place]
-        };
-        found.extend(places.iter_mut().map(replace));
+        let neighbors = self.neighbors();
+        found.extend(places.iter().map(|&place| neighbors[place as usize]));
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 use crate::error::Result;
 use crate::id::{all_checked, room_for, within_limit};
 use crate::numbering::Numbering;
+use crate::parent_edges::ParentEdges;
 use crate::parts::TARGETS;
 use crate::{Derived, Id, Topology, TopologyKind};
 
@@ -40,16 +41,20 @@ impl Topology {
         operation: &str,
         numbering: &mut Numbering,
         offsets: Vec<u32>,
-        mut places: Vec<u32>,
+        places: Vec<u32>,
     ) -> Result<Derived> {
         let mut sources = Vec::new();
-        self.incoming().replace_by_edges(&mut places, &mut sources);
+        self.incoming().find_neighbors(&places, &mut sources);
         numbering.renumber(&mut sources);
         let source_count = within_limit(operation, "node", numbering.nodes().len())?;
         let topology =
             Self::from_incoming_rows(source_count, offsets, sources).with_kind(TopologyKind::Block);
         let topology = self.passing_members(topology, TARGETS, numbering.nodes().iter().copied());
-        Ok(Derived { topology, parent_nodes: numbering.nodes().to_vec(), parent_edges: places })
+        Ok(Derived {
+            topology,
+            parent_nodes: numbering.nodes().to_vec(),
+            parent_edges: ParentEdges::at(self.incoming(), places),
+        })
     }
 }
 

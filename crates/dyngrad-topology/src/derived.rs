@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::error::{Result, fail};
+use crate::parent_edges::ParentEdges;
 use crate::{Id, Topology};
 
 /// A graph made from another, its *parent*, with the parent's id of each node and edge.
@@ -12,7 +13,7 @@ use crate::{Id, Topology};
 pub struct Derived {
     pub(crate) topology: Topology,
     pub(crate) parent_nodes: Vec<u32>,
-    pub(crate) parent_edges: Vec<u32>,
+    pub(crate) parent_edges: ParentEdges,
 }
 
 /// For front ends that store one and read it back.
@@ -26,7 +27,7 @@ pub fn derived_from_parts(
     if ![topology.node_count(), topology.source_count()].contains(&nodes) || edges != topology.edge_count() {
         fail!(Size, "the parents of {nodes} nodes and {edges} edges do not fit {topology:?}");
     }
-    Ok(Derived { topology, parent_nodes, parent_edges })
+    Ok(Derived { topology, parent_nodes, parent_edges: parent_edges.into() })
 }
 
 impl Derived {
@@ -34,7 +35,11 @@ impl Derived {
     pub const NO_PARENT: u32 = u32::MAX;
 
     pub(crate) fn with_same_nodes(topology: Topology, parent_edges: Vec<u32>) -> Self {
-        Self { parent_nodes: (0..topology.node_count() as u32).collect(), topology, parent_edges }
+        Self {
+            parent_nodes: (0..topology.node_count() as u32).collect(),
+            topology,
+            parent_edges: parent_edges.into(),
+        }
     }
 
     /// The new graph.

@@ -18,6 +18,7 @@ pub mod internal;
 mod kind;
 mod loading;
 mod numbering;
+mod parent_edges;
 mod parts;
 mod queries;
 mod reversal;

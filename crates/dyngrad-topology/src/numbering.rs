@@ -1,9 +1,12 @@
 //! Numbers some of a graph's nodes in the order they are met.
 
+use dyngrad_kernels::prefetch_near;
 use rustc_hash::FxHashMap;
 
 /// Clearing this many entries of a table costs about as much as one look-up in a hash map.
 const ENTRIES_PER_LOOKUP: usize = 16;
+/// The table's entries are asked for so far ahead.
+const NODES_AHEAD: usize = 32;
 
 /// Its time and memory follow the nodes met and not the graph: it hashes until a table pays for itself.
 pub(crate) struct Numbering {
@@ -77,7 +80,10 @@ impl Numbering {
                 // Whether a node is new cannot be predicted, so each is written and only a new one kept.
                 self.nodes.resize(count + nodes.len().min(self.node_count) + 1, 0);
                 let (table, met) = (table.as_mut_slice(), self.nodes.as_mut_slice());
-                for node in nodes {
+                for at in 0..nodes.len() {
+                    let later = nodes[(at + NODES_AHEAD).min(nodes.len() - 1)];
+                    prefetch_near(table.as_ptr().wrapping_add(later as usize));
+                    let node = &mut nodes[at];
                     let entry = &mut table[*node as usize];
                     met[count] = *node;
                     count += usize::from(*entry == 0);

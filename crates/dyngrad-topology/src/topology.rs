@@ -106,7 +106,7 @@ impl Topology {
     pub(crate) fn from_incoming_rows(source_count: usize, offsets: Vec<u32>, sources: Vec<u32>) -> Self {
         let mut targets = Vec::with_capacity(sources.len());
         (0..).zip(&offsets[1..]).for_each(|(target, &end)| targets.resize(end as usize, target));
-        let (neighbors, edges) = (sources.clone(), (0..sources.len() as u32).collect());
+        let (neighbors, edges) = (sources.clone(), Arc::new((0..sources.len() as u32).collect()));
         let topology = Self::from_valid([source_count, offsets.len() - 1], sources, targets);
         topology.0.targets.adjacency.get_or_init(|| Adjacency { offsets, neighbors, edges });
         topology

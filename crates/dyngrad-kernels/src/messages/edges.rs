@@ -6,9 +6,9 @@ use crate::cpu::Part;
 use crate::rows::Rows;
 
 /// The edges whose rows are listed at a time.
-pub(super) const WINDOW: usize = 128;
+pub(super) const WINDOW: usize = 256;
 /// Rows lie anywhere, so they are asked for this many edges ahead.
-pub(super) const AHEAD: usize = 24;
+pub(super) const AHEAD: usize = 32;
 
 /// What an operand has a row for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -6,7 +6,7 @@ use rten_simd::Isa;
 use rten_simd::isa::GenericIsa;
 use rten_simd::ops::{BitOps, IntOps, NumOps, ToFloat};
 
-use super::product::{Kernel, Pass, Tile};
+use super::product::{Kernel, Pass, Tile, each_row};
 use super::{LARGEST_CODE, OFFSET, QuantizedFactor, code_of};
 use crate::buffer::LINE_FLOATS;
 use crate::rows::Rows;
@@ -91,6 +91,7 @@ unsafe fn multiply<K: Dot, const ROWS: usize, const VECTORS: usize>(kernel: K, t
     for row in 0..if K::TAKES_OFFSET { ROWS } else { 0 } {
         sums[row] = [ops.splat(-i32::from(OFFSET) * rows[row].1); VECTORS];
     }
+    each_row!(ROWS, |row| tile.ask_for_sums::<K::Isa, VECTORS>(row));
     for line in 0..inputs.end.div_ceil(4) - inputs.start / 4 {
         if ROWS > 1 {
             tile.look_ahead(line);
@@ -110,14 +111,16 @@ unsafe fn multiply<K: Dot, const ROWS: usize, const VECTORS: usize>(kernel: K, t
             }
         }
     }
-    for row in 0..ROWS {
+    let scales = tile.scales::<_, VECTORS>(isa);
+    // SAFETY: the caller's contract.
+    each_row!(ROWS, |row| unsafe {
+        let (mut results, scale) = (tile.start::<_, VECTORS>(isa, row), floats.splat(rows[row].0));
         for vector in 0..VECTORS {
-            let scaled = floats.mul(ops.to_float(sums[row][vector]), tile.scales(isa, vector));
-            let result = floats.mul_add(scaled, floats.splat(rows[row].0), tile.start(isa, row, vector));
-            // SAFETY: the caller's contract.
-            unsafe { tile.store(isa, row, vector, result) };
+            let scaled = floats.mul(ops.to_float(sums[row][vector]), scales[vector]);
+            results[vector] = floats.mul_add(scaled, scale, results[vector]);
         }
-    }
+        tile.store(isa, row, results);
+    });
 }
 
 /// Defines a [`Dot`]. A value of its type may be made only where the processor has the `features`.

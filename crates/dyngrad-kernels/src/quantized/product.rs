@@ -3,6 +3,7 @@
 use std::array::from_fn;
 use std::cell::RefCell;
 use std::ops::Range;
+use std::ptr::null_mut;
 
 use rten_simd::ops::BitOps;
 
@@ -13,7 +14,7 @@ use crate::buffer::LINE_FLOATS;
 use crate::cpu::{Cpu, Part, even_pieces};
 use crate::gemm::Start;
 use crate::rows::{Rows, RowsMut};
-use crate::simd::{Vectors, prefetch, with_isa};
+use crate::simd::{Vectors, prefetch, prefetch_near, with_isa};
 
 pub(super) const MOST_ROWS: usize = 6;
 /// The inputs in one pass over the weights. Those of a row share a scale, and their sums fit 32 bits.
@@ -48,6 +49,9 @@ pub(super) struct Tile<'a> {
     pub rows: Range<usize>,
     /// Within the factor.
     pub columns: Range<usize>,
+    /// Where the rows start in what the products are added to, or null, and in the output.
+    starts: [*mut f32; MOST_ROWS],
+    outputs: [*mut f32; MOST_ROWS],
     /// Weights that later tiles need. A tile asks for two lines of them at each of its own.
     later: *const f32,
 }
@@ -74,10 +78,8 @@ impl Tile<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn scales<I: Vectors>(&self, isa: I, vector: usize) -> I::F32 {
-        isa.f32().load(
-            &self.factor.matrix.scales[self.factor.outputs.start + self.columns.start + vector * I::LANES..],
-        )
+    pub(super) fn scales<I: Vectors, const VECTORS: usize>(&self, isa: I) -> [I::F32; VECTORS] {
+        isa.f32().load_many(&self.factor.matrix.scales[self.factor.outputs.start + self.columns.start..])
     }
 
     #[inline(always)]
@@ -86,29 +88,85 @@ impl Tile<'_> {
         prefetch(self.later.wrapping_add((2 * line + 1) * LINE_FLOATS));
     }
 
-    /// What the products are added to.
+    /// The lanes of the last vector, unless it is whole.
     #[inline(always)]
-    pub(super) fn start<I: Vectors>(&self, isa: I, row: usize, vector: usize) -> I::F32 {
-        let Some(start) = &self.pass.start else { return isa.f32().zero() };
-        let from = &start.row(self.rows.start + row)[self.columns.start + vector * I::LANES..];
-        if from.len() >= I::LANES { isa.f32().load(from) } else { isa.f32().load_pad(from).0 }
+    fn ragged_end<I: Vectors>(&self, isa: I) -> Option<I::M32> {
+        let lanes = self.columns.len() % I::LANES;
+        if lanes == 0 { None } else { Some(isa.f32().first_n_mask(lanes)) }
+    }
+
+    /// What a row's products are added to.
+    ///
+    /// # Safety
+    /// The tile must have that row, and end in its last vector.
+    #[inline(always)]
+    pub(super) unsafe fn start<I: Vectors, const VECTORS: usize>(
+        &self,
+        isa: I,
+        row: usize,
+    ) -> [I::F32; VECTORS] {
+        let (ops, from) = (isa.f32(), self.starts[row]);
+        let mut sums = [ops.zero(); VECTORS];
+        if !from.is_null() {
+            for (vector, sum) in sums.iter_mut().enumerate() {
+                // SAFETY: the caller's contract, and the mask ends with the tile.
+                *sum = unsafe {
+                    let from = from.add(self.columns.start + vector * I::LANES);
+                    match self.ragged_end(isa) {
+                        Some(mask) if vector + 1 == VECTORS => ops.load_ptr_mask(from, mask),
+                        _ => ops.load_ptr(from),
+                    }
+                };
+            }
+        }
+        sums
     }
 
     /// # Safety
-    /// The caller must have the tile's results to itself.
+    /// The same, and the caller must have the tile's results to itself.
     #[inline(always)]
-    pub(super) unsafe fn store<I: Vectors>(&self, isa: I, row: usize, vector: usize, sums: I::F32) {
-        let (ops, column) = (isa.f32(), self.columns.start + vector * I::LANES);
-        let to = self.pass.output.start(self.rows.start + row).wrapping_add(column);
-        // SAFETY: the mask ends with the tile, and the rest is the caller's contract.
-        unsafe {
-            match self.columns.end - column {
-                left if left < I::LANES => ops.store_ptr_mask(sums, to, ops.first_n_mask(left)),
-                _ => ops.store_ptr(sums, to),
+    pub(super) unsafe fn store<I: Vectors, const VECTORS: usize>(
+        &self,
+        isa: I,
+        row: usize,
+        sums: [I::F32; VECTORS],
+    ) {
+        let (to, ragged_end) = (self.outputs[row].wrapping_add(self.columns.start), self.ragged_end(isa));
+        for (vector, sum) in sums.into_iter().enumerate() {
+            // SAFETY: the caller's contract, and the mask ends with the tile.
+            unsafe {
+                match ragged_end {
+                    Some(mask) if vector + 1 == VECTORS => {
+                        isa.f32().store_ptr_mask(sum, to.add(vector * I::LANES), mask)
+                    }
+                    _ => isa.f32().store_ptr(sum, to.add(vector * I::LANES)),
+                }
             }
         }
     }
+
+    /// Asks for where a row's results will go.
+    #[inline(always)]
+    pub(super) fn ask_for_sums<I: Vectors, const VECTORS: usize>(&self, row: usize) {
+        for column in (0..VECTORS * I::LANES).step_by(LINE_FLOATS) {
+            prefetch_near(self.outputs[row].wrapping_add(self.columns.start + column));
+        }
+    }
 }
+
+/// Evaluates `$body` for each row below `$rows`. In a loop that the compiler did not unroll, the sums would leave the registers.
+macro_rules! each_row {
+    ($rows:expr, |$row:ident| $body:expr) => {
+        each_row!($rows, $row, $body, 0 1 2 3 4 5)
+    };
+    ($rows:expr, $row:ident, $body:expr, $($at:literal)*) => {$(
+        if $rows > $at {
+            let $row = $at % $rows;
+            $body;
+        }
+    )*};
+}
+pub(super) use each_row;
 
 impl Pass<'_> {
     /// # Safety
@@ -126,16 +184,23 @@ impl Pass<'_> {
             let next = matrix.place([0, (factor.outputs.start + end).next_multiple_of(LINE_FLOATS)]).0;
             let mut asked = 0;
             for rows in even_pieces(0..self.input.count(), K::TILE[0]) {
+                let starts_in =
+                    |all: &Rows<'_>| from_fn(|row| all.start((rows.start + row).min(rows.end - 1)));
+                let (starts, outputs) =
+                    (self.start.as_ref().map_or([null_mut(); MOST_ROWS], starts_in), starts_in(&self.output));
                 // A single row takes more vectors, to keep the multipliers busy.
                 let (widest, mut column) = (K::TILE[1] << usize::from(rows.len() == 1), first);
                 while column < end {
                     let vectors = 1 << (end - column).div_ceil(lanes).min(widest).ilog2();
                     let columns = column..end.min(column + vectors * lanes);
                     let later = matrix.words.as_ptr().wrapping_add(next + asked);
-                    asked =
-                        (asked + 2 * lines * LINE_FLOATS) % (CACHED_OUTPUTS / LINE_FLOATS * matrix.panel_len);
+                    // Once all of the next block has been asked for, the same lines are asked for again.
+                    let end_of_next =
+                        CACHED_OUTPUTS / LINE_FLOATS * matrix.panel_len - 2 * lines * LINE_FLOATS;
+                    asked = end_of_next.min(asked + 2 * lines * LINE_FLOATS);
                     column = columns.end;
-                    let tile = Tile { factor, pass: self, rows: rows.clone(), columns, later };
+                    let tile =
+                        Tile { factor, pass: self, rows: rows.clone(), columns, starts, outputs, later };
                     // SAFETY: the caller's contract, and these are the tile's sizes.
                     unsafe { multiply(kernel, &tile, vectors) };
                 }

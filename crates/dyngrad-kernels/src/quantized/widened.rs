@@ -4,7 +4,7 @@ use rten_simd::Simd;
 use rten_simd::ops::{BitOps, IntOps, NumOps, ToFloat};
 
 use super::OFFSET;
-use super::product::{Kernel, MOST_ROWS, Tile};
+use super::product::{Kernel, MOST_ROWS, Tile, each_row};
 use crate::buffer::LINE_FLOATS;
 use crate::simd::{Vectors, enter};
 
@@ -38,17 +38,14 @@ impl<I: Vectors, const PER_WORD: usize> Widened<I, PER_WORD> {
         let (isa, ops, weights) = (self.0, self.0.f32(), tile.weights::<I, VECTORS>());
         let skipped = tile.factor.inputs.start % PER_WORD;
         let end = skipped + tile.factor.inputs.len();
-        let (mut sums, mut scales) = ([[ops.zero(); VECTORS]; ROWS], [ops.zero(); VECTORS]);
-        let mut left = [std::ptr::null_mut(); ROWS];
-        for row in 0..ROWS {
+        let (mut sums, mut left) = ([[ops.zero(); VECTORS]; ROWS], [std::ptr::null_mut(); ROWS]);
+        each_row!(ROWS, |row| {
             left[row] = tile.pass.input.start(tile.rows.start + row).wrapping_sub(skipped);
-            for vector in 0..VECTORS {
-                sums[row][vector] = tile.start(isa, row, vector);
-            }
-        }
-        for vector in 0..if PER_WORD == 4 { VECTORS } else { 0 } {
-            scales[vector] = tile.scales(isa, vector);
-        }
+            // SAFETY: the caller's contract.
+            sums[row] = unsafe { tile.start(isa, row) };
+            tile.ask_for_sums::<I, VECTORS>(row)
+        });
+        let scales = if PER_WORD == 4 { tile.scales(isa) } else { [ops.zero(); VECTORS] };
         macro_rules! step {
             ($line:expr, $at:expr) => {
                 let mut right = [ops.zero(); VECTORS];
@@ -83,12 +80,8 @@ impl<I: Vectors, const PER_WORD: usize> Widened<I, PER_WORD> {
         for inner in head.end.max(whole.end * PER_WORD)..end {
             step!(whole.end, inner % PER_WORD);
         }
-        for row in 0..ROWS {
-            for vector in 0..VECTORS {
-                // SAFETY: the caller's contract.
-                unsafe { tile.store(isa, row, vector, sums[row][vector]) };
-            }
-        }
+        // SAFETY: the caller's contract.
+        each_row!(ROWS, |row| unsafe { tile.store(isa, row, sums[row]) });
     }
 }
 

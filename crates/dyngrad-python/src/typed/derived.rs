@@ -19,14 +19,14 @@ impl TypedDerived {
     /// For each type, the parent's id of each node. In a block these are the sources, which start with the targets.
     #[getter]
     fn parent_nodes<'py>(&self, py: Python<'py>) -> PyResult<IdsByType<'py>> {
-        let arrays = self.0.all_parent_nodes().iter().map(|ids| id_array(py, ids));
+        let arrays = self.0.all_parent_nodes().into_iter().map(|ids| id_array(py, ids));
         by_type(py, self.0.topology().schema(), arrays).map(Into::into)
     }
 
     /// For each relation, the parent's id of each edge.
     #[getter]
     fn parent_edges<'py>(&self, py: Python<'py>) -> PyResult<IdsByRelation<'py>> {
-        let arrays = self.0.all_parent_edges().iter().map(|ids| id_array(py, ids));
+        let arrays = self.0.all_parent_edges().into_iter().map(|ids| id_array(py, ids));
         by_relation(py, self.0.topology().schema(), arrays).map(Into::into)
     }
 }

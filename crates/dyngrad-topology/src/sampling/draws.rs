@@ -76,6 +76,23 @@ impl Draws {
         }
     }
 
+    /// Uniform below each of the positive `bounds`, whose product must fit 32 bits. They are the digits of one such draw.
+    #[inline(always)]
+    pub(crate) fn below_each<const N: usize>(&mut self, bounds: [u32; N]) -> [u32; N] {
+        let bound: u32 = bounds.iter().product();
+        loop {
+            let mut rest = self.bits();
+            let digits = bounds.map(|own| {
+                let product = u64::from(rest) * u64::from(own);
+                rest = product as u32;
+                (product >> 32) as u32
+            });
+            if rest >= bound || rest >= bound.wrapping_neg() % bound {
+                return digits;
+            }
+        }
+    }
+
     /// As [`below`](Self::below), in 64 bits.
     pub(crate) fn below_wide(&mut self, bound: u64) -> u64 {
         loop {

@@ -12,6 +12,7 @@ use super::{LinkSample, Links, NeighborSampler, Sample, Seeds, TypedSample};
 use crate::block::room_for_rows;
 use crate::error::{Result, fail};
 use crate::id::{checked, within_limit};
+use crate::parent_edges::ParentEdges;
 use crate::{Id, Topology, TopologyKind};
 
 const OPERATION: &str = "sample_neighbors";
@@ -22,7 +23,7 @@ const TARGETS_BEHIND: usize = 16;
 type LeftOut = FxHashMap<[usize; 2], FxHashSet<(u32, u32)>>;
 
 /// One relation's edges in one hop: where each target's start, their sources' numbers, and their ids in the graph.
-type Drawn = [Vec<u32>; 3];
+type Drawn = (Vec<u32>, Vec<u32>, ParentEdges);
 
 impl Topology {
     /// Samples the edges that lead to `targets`, with one hop for each of the `fanouts`.
@@ -149,15 +150,15 @@ impl NeighborSampler {
                     seed_count: seed_counts[to],
                     left_out: left_out.get(&[from, to]).filter(|_| !self.rules[number].is_kept),
                 };
-                let [offsets, mut sources, edges] = self.draw(number, hop, &targets, &mut subsets)?;
+                let (offsets, mut sources, edges) = self.draw(number, hop, &targets, &mut subsets)?;
                 let rows = targets.times.iter().zip(offsets.windows(2));
                 let times: Vec<_> =
                     rows.flat_map(|(&time, row)| repeat_n(time, (row[1] - row[0]) as usize)).collect();
                 reached[from].renumber(&mut sources, &times);
-                drawn.push([offsets, sources, edges]);
+                drawn.push((offsets, sources, edges));
             }
             let source_counts = counts(&reached)?;
-            let edges = relations.iter().zip(drawn).map(|(relation, [offsets, sources, edges])| {
+            let edges = relations.iter().zip(drawn).map(|(relation, (offsets, sources, edges))| {
                 (Topology::from_incoming_rows(source_counts[relation.source_type()], offsets, sources), edges)
             });
             let nodes = reached.iter().map(|own| own.nodes().to_vec()).collect();
@@ -180,7 +181,7 @@ impl NeighborSampler {
         let (rule, edges) = (&self.rules[relation], self.topology.edges(relation)?);
         let fanout = rule.fanouts[hop];
         if fanout == 0 || edges.edge_count() == 0 || targets.nodes.is_empty() {
-            return Ok([vec![0; targets.nodes.len() + 1], Vec::new(), Vec::new()]);
+            return Ok((vec![0; targets.nodes.len() + 1], Vec::new(), Vec::new().into()));
         }
         let (incoming, timeline) = (rule.incoming(edges), rule.timeline.as_deref());
         let rows = incoming.rows_of(targets.nodes);
@@ -209,15 +210,15 @@ impl NeighborSampler {
                 subsets.choose(open, fanout, &mut places);
             }
             offsets[target + 1] = places.len() as u32;
-            // A target's edges are looked up later, so that drawing for others hides the wait for them.
+            // A target's neighbours are looked up later, so that drawing for others hides the wait for them.
             incoming.prefetch(&places[offsets[target] as usize..]);
             if target.is_multiple_of(TARGETS_BEHIND) && target > 0 {
                 let arrived = sources.len()..offsets[target - TARGETS_BEHIND] as usize;
-                incoming.replace_by_edges(&mut places[arrived], &mut sources);
+                incoming.find_neighbors(&places[arrived], &mut sources);
             }
         }
-        incoming.replace_by_edges(&mut places[sources.len()..], &mut sources);
-        Ok([offsets, sources, places])
+        incoming.find_neighbors(&places[sources.len()..], &mut sources);
+        Ok((offsets, sources, ParentEdges::at(incoming, places)))
     }
 }
 

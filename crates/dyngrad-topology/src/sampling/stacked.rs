@@ -155,5 +155,9 @@ fn stack(
     parent_nodes.extend(last);
     layer_offsets.push(node_count as u32);
     let topology = Topology::from_incoming_rows(node_count, offsets, sources);
-    Ok(Stack { graph: Derived { topology, parent_nodes, parent_edges }, layer_offsets, block_offsets })
+    Ok(Stack {
+        graph: Derived { topology, parent_nodes, parent_edges: parent_edges.into() },
+        layer_offsets,
+        block_offsets,
+    })
 }

@@ -30,10 +30,16 @@ impl Subsets {
             chosen.extend(range);
         } else if len <= WORD {
             let mut marks = 0u64;
-            for last in len - count as u32..len {
-                let drawn = 1 << self.draws.below(last + 1);
-                marks |= std::hint::select_unpredictable(marks & drawn == 0, drawn, 1 << last);
+            let mut take = |drawn: u32, last: u32| {
+                marks |= 1 << std::hint::select_unpredictable(marks >> drawn & 1 == 0, drawn, last);
+            };
+            let mut last = len - count as u32;
+            while last + 4 <= len {
+                let drawn = self.draws.below_each([1, 2, 3, 4].map(|more| last + more));
+                (0..4).for_each(|at| take(drawn[at], last + at as u32));
+                last += 4;
             }
+            (last..len).for_each(|last| take(self.draws.below(last + 1), last));
             chosen.extend((0..count).map(|_| range.start + take_lowest(&mut marks)));
         } else {
             let first = chosen.len();

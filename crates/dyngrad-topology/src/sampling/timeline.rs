@@ -1,6 +1,8 @@
 //! The edges into each node, in order of time.
 
+use std::mem::take;
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::{Adjacency, Topology};
 
@@ -15,19 +17,19 @@ impl Timeline {
     pub(super) fn new(topology: &Topology, times_by_edge: &[i64]) -> Self {
         let mut incoming = Adjacency::new(topology.target_count(), topology.targets(), topology.sources());
         let mut times: Vec<_> = incoming.edges.iter().map(|&edge| times_by_edge[edge as usize]).collect();
-        let mut sorted = Vec::new();
+        let (mut sorted, mut edges) = (Vec::new(), Arc::unwrap_or_clone(take(&mut incoming.edges)));
         for node in 0..topology.target_count() as u32 {
             let row = incoming.row(node);
             if times[row.clone()].is_sorted() {
                 continue;
             }
-            sorted.extend(row.clone().map(|at| (times[at], incoming.edges[at], incoming.neighbors[at])));
+            sorted.extend(row.clone().map(|at| (times[at], edges[at], incoming.neighbors[at])));
             sorted.sort_unstable();
             for (at, entry) in row.zip(sorted.drain(..)) {
-                (times[at], incoming.edges[at], incoming.neighbors[at]) = entry;
+                (times[at], edges[at], incoming.neighbors[at]) = entry;
             }
         }
-        Self { incoming, times }
+        Self { incoming: Adjacency { edges: edges.into(), ..incoming }, times }
     }
 
     /// The start of a `row`, up to its last edge that is no later than `time`.

@@ -8,7 +8,7 @@ use crate::{Derived, Id, Topology};
 /// The edges in order of source, target and id.
 pub fn edges_by_ends(topology: &Topology) -> Vec<u32> {
     let outgoing = topology.outgoing();
-    let mut edges = outgoing.edges.clone();
+    let mut edges = outgoing.edges.to_vec();
     for node in 0..topology.source_count() as u32 {
         edges[outgoing.row(node)].sort_by_key(|&edge| topology.targets()[edge as usize]);
     }
@@ -32,8 +32,12 @@ pub fn node_subgraph_by_source(parent: &Topology, nodes: &[impl Id]) -> Result<D
             }
         }
     }
-    let (parent_edges, (sources, targets)) = inside.into_iter().unzip();
-    Ok(Derived { topology: Topology::from_valid([kept; 2], sources, targets), parent_nodes, parent_edges })
+    let (parent_edges, (sources, targets)): (Vec<_>, _) = inside.into_iter().unzip();
+    Ok(Derived {
+        topology: Topology::from_valid([kept; 2], sources, targets),
+        parent_nodes,
+        parent_edges: parent_edges.into(),
+    })
 }
 
 /// [`Topology::bidirected`] in order of the lower end and the higher, with the edges upwards first.

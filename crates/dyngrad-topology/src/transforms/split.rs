@@ -34,7 +34,7 @@ impl Topology {
             let [sources, targets] = [self.sources(), self.targets()]
                 .map(|ends| parent_edges.iter().map(|&edge| ends[edge as usize] - first).collect());
             let topology = Self::from_valid([count; 2], sources, targets);
-            Derived { topology, parent_nodes: (first..end).collect(), parent_edges }
+            Derived { topology, parent_nodes: (first..end).collect(), parent_edges: parent_edges.into() }
         });
         Ok(pieces.collect())
     }

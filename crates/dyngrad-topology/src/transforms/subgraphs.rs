@@ -53,7 +53,7 @@ impl Topology {
 
     fn subgraph(&self, topology: Self, parent_nodes: Vec<u32>, parent_edges: Vec<u32>) -> Derived {
         let topology = self.passing_members(topology, TARGETS, parent_nodes.iter().copied());
-        Derived { topology, parent_nodes, parent_edges }
+        Derived { topology, parent_nodes, parent_edges: parent_edges.into() }
     }
 
     /// The graph of `edges` and all nodes, which keep their ids. Edge `i` is `edges[i]`. A batch stays a batch.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::topology::between;
 use super::{NodeTypeKey, RelationKey, TypedTopology};
 use crate::error::{Result, fail};
+use crate::parent_edges::ParentEdges;
 use crate::parts::TARGETS;
 use crate::{Derived, Topology, TopologyKind};
 
@@ -15,7 +16,7 @@ use crate::{Derived, Topology, TopologyKind};
 pub struct TypedDerived {
     pub(super) topology: TypedTopology,
     pub(super) parent_nodes: Vec<Vec<u32>>,
-    pub(super) parent_edges: Vec<Vec<u32>>,
+    pub(super) parent_edges: Vec<ParentEdges>,
 }
 
 /// For front ends that store one and read it back.
@@ -28,7 +29,11 @@ pub fn typed_derived_from_parts(
     if !fits(&parent_nodes, topology.node_counts()) || !fits(&parent_edges, topology.edge_counts()) {
         fail!(Size, "the parents of the nodes and edges do not fit {topology:?}");
     }
-    Ok(TypedDerived { topology, parent_nodes, parent_edges })
+    Ok(TypedDerived {
+        topology,
+        parent_nodes,
+        parent_edges: parent_edges.into_iter().map(Into::into).collect(),
+    })
 }
 
 impl TypedDerived {
@@ -53,13 +58,13 @@ impl TypedDerived {
     }
 
     /// [`parent_nodes`](Self::parent_nodes) for each type.
-    pub fn all_parent_nodes(&self) -> &[Vec<u32>] {
-        &self.parent_nodes
+    pub fn all_parent_nodes(&self) -> Vec<&[u32]> {
+        self.parent_nodes.iter().map(Vec::as_slice).collect()
     }
 
     /// [`parent_edges`](Self::parent_edges) for each relation.
-    pub fn all_parent_edges(&self) -> &[Vec<u32>] {
-        &self.parent_edges
+    pub fn all_parent_edges(&self) -> Vec<&[u32]> {
+        self.parent_edges.iter().map(|ids| &**ids).collect()
     }
 
     /// For a graph with one relation, which starts from its first type.
@@ -76,7 +81,7 @@ impl TypedTopology {
         &self,
         parent_nodes: Vec<Vec<u32>>,
         target_counts: Option<&[usize]>,
-        relations: Vec<(Topology, Vec<u32>)>,
+        relations: Vec<(Topology, impl Into<ParentEdges>)>,
     ) -> TypedDerived {
         let of_type = |(number, ids): (usize, &Vec<u32>)| {
             let (targets, kind) = target_counts
@@ -86,7 +91,7 @@ impl TypedTopology {
         };
         let nodes: Vec<_> = parent_nodes.iter().enumerate().map(of_type).collect();
         let (edges, parent_edges) = (self.schema.relations().iter().zip(relations))
-            .map(|(relation, (plain, ids))| (between(&nodes, relation.ends(), plain), ids))
+            .map(|(relation, (plain, ids))| (between(&nodes, relation.ends(), plain), ids.into()))
             .unzip();
         TypedDerived {
             topology: Self { schema: Arc::clone(&self.schema), nodes, edges },

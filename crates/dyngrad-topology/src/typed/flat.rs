@@ -96,7 +96,11 @@ impl TypedTopology {
             let plain = Topology::from_valid(ends.map(|end| parent_nodes[end].len()), sources, targets);
             typed.edges.push(between(&typed.nodes, ends, plain));
         }
-        Ok(TypedDerived { topology: typed, parent_nodes, parent_edges })
+        Ok(TypedDerived {
+            topology: typed,
+            parent_nodes,
+            parent_edges: parent_edges.into_iter().map(Into::into).collect(),
+        })
     }
 }
 

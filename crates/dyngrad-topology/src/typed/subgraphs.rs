@@ -8,6 +8,7 @@ use super::{NodeTypeKey, RelationKey, TypedDerived, TypedTopology};
 use crate::error::{Result, fail};
 use crate::id::{all_checked, checked_ends, within_limit};
 use crate::numbering::Numbering;
+use crate::parent_edges::ParentEdges;
 use crate::{Id, Topology};
 
 impl TypedTopology {
@@ -168,8 +169,8 @@ impl TypedTopology {
     /// `None` keeps all of a relation's edges.
     fn spanning(&self, kept: Vec<Option<Vec<u32>>>) -> TypedDerived {
         let relations = self.edges.iter().zip(kept).map(|(all, ids)| match ids {
-            Some(ids) => (all.with_only(&ids), ids),
-            None => (all.clone(), all_below(all.edge_count())),
+            Some(ids) => (all.with_only(&ids), ParentEdges::from(ids)),
+            None => (all.clone(), all_below(all.edge_count()).into()),
         });
         let (edges, parent_edges) = relations.unzip();
         let topology = Self { schema: Arc::clone(&self.schema), nodes: self.nodes.clone(), edges };

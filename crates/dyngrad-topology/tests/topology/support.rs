@@ -123,7 +123,7 @@ pub fn for_random_typed(mut check: impl FnMut(&TypedTopology, &mut Random)) {
 #[track_caller]
 pub fn assert_typed_maps_agree(parent: &TypedTopology, derived: &TypedDerived) {
     let (own, nodes) = (derived.topology(), derived.all_parent_nodes());
-    assert_eq!(own.node_counts(), nodes.iter().map(Vec::len).collect::<Vec<_>>());
+    assert_eq!(own.node_counts(), nodes.iter().map(|ids| ids.len()).collect::<Vec<_>>());
     let at =
         |all: &Topology, ids: &[u32]| ids.iter().map(|&id| all.targets()[id as usize]).collect::<Vec<_>>();
     for (number, ids) in nodes.iter().enumerate() {

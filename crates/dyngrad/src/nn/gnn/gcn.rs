@@ -2,7 +2,7 @@ use super::edges::weight_column;
 use super::{Features, check_one_sided, degree_column};
 use crate::nn::Linear;
 use crate::topology::{Derived, Queries};
-use crate::{Expr, Parameters, Reduce, Result, Topology};
+use crate::{Expr, Messages, Parameters, Reduce, Result, Topology};
 
 /// Graph convolution (Kipf and Welling, 2017): `yᵢ = Σⱼ xⱼ W / √(dⱼ dᵢ) + b`, over the edges from `j` to `i`.
 ///
@@ -57,9 +57,7 @@ impl Gcn {
             };
             let [leaving, entering] = [of_sources, topology.in_degrees()]
                 .map(|degrees| degree_column(x.graph(), &degrees, inverse_root));
-            x.propagate(&self.linear, |h| {
-                (h.at_sources(topology) * leaving.at_sources(topology)).reduce(Reduce::Sum) * entering
-            })
+            x.propagate(&self.linear, |h| scaled(h, leaving, topology).reduce(Reduce::Sum) * entering)
         })
     }
 
@@ -116,10 +114,18 @@ impl Gcn {
             }
             let leaving = degree_column(x.graph(), &leaving, inverse_root);
             let entering = degree_column(x.graph(), &entering, f32::sqrt);
-            x.propagate(&self.linear, |h| {
-                (h.at_sources(topology) * leaving.at_sources(topology)).reduce(Reduce::Mean) * entering
-            })
+            x.propagate(&self.linear, |h| scaled(h, leaving, topology).reduce(Reduce::Mean) * entering)
         })
+    }
+}
+
+/// The sources' rows, times their `factors`.
+fn scaled<'g, 't>(rows: Expr<'g>, factors: Expr<'g>, topology: &'t Topology) -> Messages<'g, 't> {
+    /// Up to this width, a pass over the nodes costs less than a second operand at each edge.
+    const NARROW: usize = 32;
+    match rows.width() {
+        Ok(..=NARROW) => (rows * factors).at_sources(topology),
+        _ => rows.at_sources(topology) * factors.at_sources(topology),
     }
 }
 
