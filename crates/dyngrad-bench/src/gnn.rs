@@ -30,20 +30,15 @@ fn train(
     data: &RandomGraph,
     scores: impl Fn(Expr<'_>) -> Expr<'_>,
 ) -> Result<Report> {
-    let (features, labels) = (data.features(), data.labels());
-    let shape = [labels.len(), FEATURES];
-    // An input would be sent to a GPU again in every epoch. A frozen parameter stays there, as a peer's tensor does.
-    let kept =
-        parameters.device().is_gpu().then(|| parameters.add("features", &shape, Init::Zeros)).transpose()?;
-    if let Some(kept) = &kept {
-        kept.set(&features)?;
-        kept.set_frozen(true);
-    }
+    // An input would be copied in every epoch. A frozen parameter stays where it is, as a peer's tensor does.
+    let labels = data.labels();
+    let features = parameters.add("features", &[labels.len(), FEATURES], Init::Zeros)?;
+    features.set(&data.features())?;
+    features.set_frozen(true);
     let mut trainer = Trainer::new(parameters, Optimizer::adagrad(0.05));
     measure(workload, std::iter::once(()), 1, |()| {
         let graph = trainer.graph();
-        let x = kept.as_ref().map_or_else(|| graph.input(&features, &shape), |kept| graph.parameter(kept));
-        let loss = scores(x).cross_entropy(&labels).mean();
+        let loss = scores(graph.parameter(&features)).cross_entropy(&labels).mean();
         loss.backward()?;
         trainer.step()?;
         Ok(loss.to_scalar()?)

@@ -220,6 +220,11 @@ pub struct RowsMut<'a> {
 }
 
 impl<'a> RowsMut<'a> {
+    /// The same rows, for one of several kernels that write them in turn.
+    pub fn reborrow(&mut self) -> RowsMut<'_> {
+        RowsMut { rows: self.rows, distinct: self.distinct }
+    }
+
     /// Views `data` as `count` consecutive rows.
     pub fn new(data: &'a mut [f32], count: usize, width: usize) -> Self {
         assert_eq!(Some(data.len()), count.checked_mul(width));

@@ -11,13 +11,14 @@ use super::Operator;
 use super::edges::AHEAD;
 use super::pairing::{Pairing, Run};
 use crate::buffer::LINE_FLOATS;
-use crate::rows::Write;
+use crate::rows::{FETCHED_WIDTH, Write};
 use crate::simd::{Vectors, enter, prefetch};
 
 /// Shorter runs are not worth a masked vector.
 const SHORTEST_VECTOR: usize = 4;
 /// Short runs, such as the heads of attention, are taken so many at a time.
 const TOGETHER: usize = 4;
+const RESULTS_AHEAD: usize = 8;
 
 /// Where the results go.
 #[derive(Clone, Copy)]
@@ -128,7 +129,12 @@ unsafe fn sweep_runs<I: Vectors>(
     unsafe {
         match results {
             Results::Sums(sums) => {
+                // Results usually lie end to end, and gathering leaves the processor no time to foresee them.
+                let width = (runs.len() * len).min(FETCHED_WIDTH);
                 for (to, pairs) in sums {
+                    for column in (0..width / LINE_FLOATS).map(|line| line * LINE_FLOATS) {
+                        prefetch(to.wrapping_add(RESULTS_AHEAD * width + column));
+                    }
                     work.row(groups, *to, pairs.clone());
                 }
             }
@@ -221,12 +227,9 @@ impl<I: Vectors> Work<I> {
         }
         // SAFETY: the caller's contract, and the mask covers what is left.
         unsafe {
-            // Each block walks the pairs again, so narrow vectors go in longer ones.
-            if R == 1 && I::LANES < LINE_FLOATS {
-                blocks!(8);
-            }
+            // Each block walks the pairs again, so they are as long as the registers allow.
             if R == 1 {
-                blocks!(4);
+                blocks!(8 4);
             }
             blocks!(2 1);
             if column < self.len {

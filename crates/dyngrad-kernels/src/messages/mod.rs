@@ -1,6 +1,6 @@
 //! Message passing: rows of nodes and edges combined along edges, and reduced at their targets.
 //!
-//! No kernel stores more than a few messages at a time. A node's messages are taken in order of edge id.
+//! No kernel stores more than a few messages at a time. A node's messages are taken in the order that they are listed in.
 
 mod combine;
 mod edges;
@@ -117,6 +117,21 @@ impl Message {
         }
     }
 
+    /// The floats that `pass` gathers for each edge, if it sums rows of nodes and may add to its output. Such a sum can be
+    /// made from parts of the graph.
+    pub fn gathered_width(&self, pass: Pass) -> Option<usize> {
+        let is_sum = self.reducer == Reducer::Sum && !self.domains.contains(&Domain::Edge);
+        match pass {
+            Pass::Forward if is_sum => {
+                (0..2).filter(|&at| self.domains[at] == Domain::Source).map(|at| self.widths()[1 + at]).max()
+            }
+            Pass::Gradient(at) if is_sum && self.can_add(pass) && self.domains[at] == Domain::Source => {
+                Some(self.widths()[0])
+            }
+            _ => None,
+        }
+    }
+
     /// Whether one walk should make both gradients. Those of a weighted sum of wide rows both read the result's gradient at
     /// random, which takes most of their time.
     pub fn has_joint_gradients(&self) -> bool {
@@ -174,7 +189,10 @@ impl<'a> Job<'a> {
             Pass::Survey => message.survey_width().expect("only a selective reducer has a survey"),
             Pass::Gradient(operand) => message.widths()[1 + operand],
         };
-        assert!(to.distinct && (write == Write::Set || message.can_add(pass)));
+        assert!(
+            to.distinct
+                && (write == Write::Set || message.can_add(pass) || message.gathered_width(pass).is_some())
+        );
         Self { message, graphs, to: Operand::checked(graphs, to.rows, message.output(pass), width), write }
     }
 

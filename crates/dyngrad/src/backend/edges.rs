@@ -35,3 +35,20 @@ pub fn edges(topology: &Topology, by: Domain) -> Edges<'_> {
     // SAFETY: a topology's lists and compressed rows each hold every edge once.
     unsafe { Edges::new([topology.source_count(), topology.target_count(), topology.edge_count()], order) }
 }
+
+/// Some of a topology's edges, grouped `by` one end. They have no ids, so nothing can have a row for each.
+pub(super) fn some_edges<'a>(
+    topology: &Topology,
+    by: Domain,
+    offsets: &'a [u32],
+    neighbors: &'a [u32],
+) -> Edges<'a> {
+    assert!(
+        offsets.first() == Some(&0)
+            && offsets.is_sorted()
+            && offsets.last() == Some(&(neighbors.len() as u32))
+    );
+    let counts = [topology.source_count(), topology.target_count(), neighbors.len()];
+    // SAFETY: the offsets were just checked, and no edge is listed twice, since none is.
+    unsafe { Edges::new(counts, Order::Grouped { by, offsets, neighbors, edges: &[] }) }
+}

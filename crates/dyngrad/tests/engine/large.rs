@@ -2,7 +2,8 @@
 
 use dyngrad::Padding::{Same, Valid};
 use dyngrad::host::testing::Tuning;
-use dyngrad::{Expr, Graph};
+use dyngrad::{Expr, Graph, Reduce, Topology};
+use rand::RngExt;
 
 use crate::{device_with, is_close, numbers, rng};
 
@@ -71,4 +72,27 @@ fn a_call_on_a_large_stack_equals_the_calls_on_its_members() {
             );
         }
     }
+}
+
+#[test]
+fn a_sum_over_a_graph_whose_features_outgrow_the_cache_equals_those_of_its_columns() {
+    let ([sources, targets, edges], width) = ([1100, 1050, 20_000], 8000);
+    let mut random = rng(3);
+    let ends =
+        [sources, targets].map(|count| Vec::from_iter((0..edges).map(|_| random.random_range(0..count))));
+    let topology = Topology::bipartite(sources, targets, &ends[0], &ends[1]).unwrap();
+    let (column, weights) = (numbers(&mut random, sources), numbers(&mut random, targets));
+    let run = |width: usize, threads| {
+        let graph = Graph::training(&device_with(Tuning::default(), threads), 1);
+        let x = graph.input(&column, &[sources, 1]) * graph.ones(&[width]);
+        let sums =
+            (x.at_sources(&topology) * graph.vector(&weights).at_targets(&topology)).reduce(Reduce::Sum);
+        // The second reader makes the sum's gradient add to another.
+        (sums.sum() + x.sum()).backward().unwrap();
+        let gradient = x.gradient().unwrap().into_iter().skip(width - 1).step_by(width);
+        Vec::from_iter(sums.select(1, width - 1).to_vec().unwrap().into_iter().chain(gradient))
+    };
+    let (wide, narrow) = (run(width, 1), run(1, 1));
+    assert!(is_close(&wide, &Vec::from_iter(narrow.into_iter().map(f64::from)), 1e-4));
+    assert_eq!(run(width, 3), wide, "threads changed the bits");
 }

@@ -3,7 +3,7 @@
 use dyngrad_kernels::{self as kernels, AxisFunction, Cpu, Domain, Edges, RowsMut, Write};
 use smallvec::SmallVec;
 
-use super::custom;
+use super::{blocking, custom};
 use crate::backend::edges::{check_room, edges};
 use crate::base::error::{Error, Result};
 use crate::base::memory::check_fits;
@@ -69,9 +69,15 @@ pub(in crate::backend) fn compute(cpu: &Cpu, plan: &Plan, step: &Step, memory: &
             attend(plan, inputs, memory, |it| cpu.attend_gradient(it, memory.read(gradient), to, &biases))?;
         }
         Step::Messages { ref message, pass, topologies, ref inputs, to } => {
-            let graphs = graphs(plan, topologies, message.order(pass))?;
             let inputs = inputs.rows().map(|rows| rows.map(|rows| memory.read(rows)));
-            cpu.pass_messages(message, pass, &graphs, inputs, memory.write(to.rows), to.write);
+            blocking::pass_messages(
+                cpu,
+                (message, pass),
+                &plan.topologies[topologies.range()],
+                inputs,
+                memory,
+                to,
+            )?;
         }
         Step::MessageGradients { ref message, topologies, ref inputs, to } => {
             let inputs = inputs.rows().map(|rows| rows.map(|rows| memory.read(rows)));

@@ -1,5 +1,6 @@
 //! Runs plans on the CPU kernels.
 
+mod blocking;
 mod buffers;
 mod compute;
 mod custom;
