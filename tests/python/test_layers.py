@@ -98,6 +98,11 @@ LAYERS += [
     and {"topology", "relations"} & set(inspect.signature(kind.__call__).parameters)
 ]
 
+LAYERS += [
+    (lambda: nn.TransformerEncoderLayer(4, 2, 6, dropout=0.1, attention_dropout=0.1), lambda layer: layer(X), (4, 4)),
+    (lambda: nn.BiRnn(nn.Gru, 4, 3, reset_after=True), lambda layer: layer.scan(X), (4, 6)),
+]
+
 
 def value(call, layer):
     with dg.Graph(seed=1):

@@ -40,6 +40,7 @@ __all__ = [
     "SchNetInteraction",
     "State",
     "TopKPooling",
+    "TransformerEncoderLayer",
     "TreeLstm",
 ]
 
@@ -262,6 +263,11 @@ class State:
 class TopKPooling:
     def __new__(cls, /, collection: Collection, settings: Any) -> Self: ...
     def apply(self, /, topology: Topology, x: Operand) -> tuple[Derived, Expr]: ...
+
+@final
+class TransformerEncoderLayer:
+    def __new__(cls, /, collection: Collection, settings: Any) -> Self: ...
+    def apply(self, /, x: Operand) -> Expr: ...
 
 @final
 class TreeLstm:

@@ -16,6 +16,7 @@ __all__ = [
     "MultiHeadAttention",
     "BatchNorm",
     "Crf",
+    "TransformerEncoderLayer",
     "AttentionPooling",
     "DotProduct",
     "DistMult",
@@ -149,6 +150,72 @@ class Crf(Layer[layers.Crf]):
         the weights is an error, and so are scores under which every sequence is forbidden.
         """
         return self._native.decode(scores)
+
+
+class TransformerEncoderLayer(Layer[layers.TransformerEncoderLayer]):
+    """A layer of a transformer's encoder (Vaswani et al., 2017), as in BERT and PyTorch's `TransformerEncoderLayer`.
+
+    ```text
+    h = norm(x + attention(x))
+    y = norm(h + MLP(h))
+    ```
+
+    The MLP has one layer of `hidden` units. Write it for one sentence: those of different lengths batch together,
+    without padding or masks.
+
+    `norm_first`: Normalises before each part (Xiong et al., 2020): `h = x + attention(norm(x))` and `y = h + MLP(norm(h))`.
+
+    `activation`: Sets the MLP's activation, which is otherwise ReLU.
+
+    `epsilon`: Sets the norms' `ε`, which is otherwise 10⁻⁵.
+
+    `causal`: Lets no position see a later one.
+
+    `dropout`: In training, drops this share of the MLP's hidden units, and of each term that is added to `x` or `h`.
+
+    `attention_dropout`: In training, drops this share of the attention's weights.
+    """
+
+    _kind = "transformer_encoder_layer"
+    _native_type = layers.TransformerEncoderLayer
+    width: int
+    heads: int
+    hidden: int
+    norm_first: bool
+    activation: Activation
+    epsilon: float
+    causal: bool
+    dropout: float
+    attention_dropout: float
+
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        hidden: int,
+        *,
+        norm_first: bool = False,
+        activation: Activation = "relu",
+        epsilon: float = 1e-5,
+        causal: bool = False,
+        dropout: float = 0.0,
+        attention_dropout: float = 0.0,
+    ) -> None:
+        self._create(
+            width=width,
+            heads=heads,
+            hidden=hidden,
+            norm_first=norm_first,
+            activation=activation,
+            epsilon=epsilon,
+            causal=causal,
+            dropout=dropout,
+            attention_dropout=attention_dropout,
+        )
+
+    def __call__(self, x: Operand) -> Expr:
+        """Maps `[length, width]` to `[length, width]`."""
+        return self._native.apply(x)
 
 
 class AttentionPooling(Layer[layers.AttentionPooling]):
@@ -1291,9 +1358,26 @@ class Gru(Rnn):
     r  = σ(x Wr + h Ur + br)
     h' = (1 - z) h + z tanh(x W + (r h) U + b)
     ```
+
+    `reset_after`: Uses PyTorch's form, whose reset gate acts after the product: `tanh(x W + b + r (h U + c))`. `c` is the parameter
+    `candidate/hidden_bias`.
     """
 
     _unit = "gru"
+    reset_after: bool
+
+    def __init__(
+        self,
+        inputs: int,
+        units: int | Iterable[int],
+        *,
+        reset_after: bool = False,
+        dropout: float = 0.0,
+        hidden_dropout: float = 0.0,
+        weight_noise: float = 0.0,
+    ) -> None:
+        self.reset_after = reset_after
+        super().__init__(inputs, units, dropout=dropout, hidden_dropout=hidden_dropout, weight_noise=weight_noise)
 
 
 class Lstm(Rnn):

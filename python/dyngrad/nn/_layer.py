@@ -88,6 +88,10 @@ class Layer(Module, Generic[Native]):
     def __getstate__(self) -> tuple[int, dict[str, object]]:
         return _PICKLE_FORMAT, {name: value for name, value in vars(self).items() if name != "_native"}
 
+    def _other_defaults(self, stored: dict[str, object]) -> dict[str, object]:
+        """The defaults of settings that its own class does not declare, such as a recurrent unit's."""
+        return {}
+
     def __setstate__(self, state: tuple[int, dict[str, object]]) -> None:
         check_version(self, state[0], _PICKLE_FORMAT)
         # A setting that is newer than the pickle has its default.
@@ -95,5 +99,5 @@ class Layer(Module, Generic[Native]):
         hints, defaults = own_class.__annotations__, vars(own_class)["__init__"].__kwdefaults__ or {}
         defaults = {f"has_{name}" if f"has_{name}" in hints else name: value for name, value in defaults.items()}
         vars(self).update({name: defaults[name] for name in defaults if hints.get(name, Parameter) is not Parameter})
-        vars(self).update(state[1])
+        vars(self).update(self._other_defaults(state[1]) | state[1])
         self._rebuild()

@@ -18,6 +18,10 @@ def _settings(network: Layer[Any]) -> dict[str, Any]:
     return {name: value for name, value in vars(network).items() if name != "_native" and "/" not in name}
 
 
+def _unit_class(unit: str) -> "type[Rnn]":
+    return next((kind for kind in Rnn.__subclasses__() if kind._unit == unit), Rnn)
+
+
 class Rnn(Layer[native.Rnn]):
     """The base of the recurrent layers. `units` is a number, or one for each layer of a stack, lowest first.
 
@@ -72,6 +76,9 @@ class Rnn(Layer[native.Rnn]):
         """`state` with fresh dropout masks, for inputs of `[*rows, inputs]`. Sequences started from it share them."""
         return self._native.redraw_masks(state, rows)
 
+    def _other_defaults(self, stored: dict[str, object]) -> dict[str, object]:
+        return _unit_class(self._unit).__init__.__kwdefaults__ or {}
+
 
 class BiRnn(Layer[native.BiRnn]):
     """A stack of bidirectional layers, as in `BiRnn(Lstm, 100, [64, 64], dropout=0.2)`.
@@ -119,10 +126,12 @@ class BiRnn(Layer[native.BiRnn]):
             for index, sizes in enumerate(zip(widths, self.units, strict=True))
         ]
 
+    def _other_defaults(self, stored: dict[str, object]) -> dict[str, object]:
+        return _unit_class(str(stored["_unit"])).__init__.__kwdefaults__ or {}
+
     def _direction(self, prefix: str, inputs: int, units: int) -> Rnn:
-        kind = next(kind for kind in Rnn.__subclasses__() if kind._unit == self._unit)
         # Its constructor would draw weights, and so change the random numbers that follow.
-        network: Rnn = object.__new__(kind)
+        network: Rnn = object.__new__(_unit_class(self._unit))
         own = {name.removeprefix(prefix): value for name, value in vars(self).items() if name.startswith(prefix)}
         vars(network).update(_settings(self) | own | {"inputs": inputs, "units": (units,)})
         network._rebuild()

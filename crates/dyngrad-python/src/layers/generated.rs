@@ -77,6 +77,29 @@ impl Crf {
 }
 
 #[pyclass(frozen, module = "dyngrad._native.layers")]
+struct TransformerEncoderLayer(nn::TransformerEncoderLayer);
+
+#[pymethods]
+impl TransformerEncoderLayer {
+    #[new]
+    fn new(collection: &Collection, settings: Settings<'_>) -> PyResult<Self> {
+        let layer = nn::TransformerEncoderLayer::new(collection, &settings.name()?, settings.count("width")?, settings.count("heads")?, settings.count("hidden")?).or_raise()?;
+        let layer = if settings.flag("norm_first")? { layer.with_norm_first() } else { layer };
+        let layer = layer.with_activation(settings.choice("activation")?);
+        let layer = layer.with_epsilon(settings.not_negative("epsilon")?);
+        let layer = if settings.flag("causal")? { layer.with_causal_mask() } else { layer };
+        let layer = layer.with_dropout(settings.rate("dropout")?);
+        let layer = layer.with_attention_dropout(settings.rate("attention_dropout")?);
+        Ok(Self(layer))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, x: Operand<'py>) -> PyResult<Expr> {
+        Destination::or_current(py, x.graph())?
+            .record("TransformerEncoderLayer", &|cx| Ok(self.0.apply(cx.expr(&x)?)))
+    }
+}
+
+#[pyclass(frozen, module = "dyngrad._native.layers")]
 struct AttentionPooling(nn::AttentionPooling);
 
 #[pymethods]
@@ -645,7 +668,7 @@ impl FactoredSoftmax {
 #[pymodule(name = "layers", submodule)]
 pub(crate) mod layers_module {
     #[pymodule_export]
-    use crate::layers::generated::{MultiHeadAttention, BatchNorm, Crf, AttentionPooling, DotProduct, DistMult, EdgeConv, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, Gps, DirectedMpnn, Painn, Pna, RelationalGcn, GraphSage, SchNetInteraction, GraphTransformer, Mlp, LayerNorm, FactoredSoftmax};
+    use crate::layers::generated::{MultiHeadAttention, BatchNorm, Crf, TransformerEncoderLayer, AttentionPooling, DotProduct, DistMult, EdgeConv, Gat, GatV2, GatedGraph, Gcn, Gin, Gine, Gps, DirectedMpnn, Painn, Pna, RelationalGcn, GraphSage, SchNetInteraction, GraphTransformer, Mlp, LayerNorm, FactoredSoftmax};
     #[pymodule_export]
     use crate::layers::by_hand::{TopKPooling, BiRnn, Rnn, TreeLstm, Relations, State};
 }

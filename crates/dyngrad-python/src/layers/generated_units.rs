@@ -12,6 +12,7 @@ pub(super) fn network_of<N: Network>(collection: &Collection, settings: &Setting
         }
         "gru" => {
             let unit = nn::Gru::new();
+            let unit = if settings.flag("reset_after")? { unit.with_reset_after() } else { unit };
             N::new(collection, settings, unit).map(Some)
         }
         "lstm" => {

@@ -107,6 +107,14 @@ impl MultiHeadAttention {
         })
     }
 
+    /// Self-attention among the rows of `x`, which drops a share of its weights in training.
+    pub(super) fn among<'g>(&self, x: Expr<'g>, dropout: f32) -> Expr<'g> {
+        let (keys, values) = self.project(x);
+        let options = AttentionOptions::new(self.heads).with_dropout(dropout);
+        let options = if self.causal { options.with_causal_mask() } else { options };
+        self.output.apply(self.query.apply(x).attention_with(keys, values, options))
+    }
+
     /// Self-attention among the nodes of each graph of a batch.
     pub(super) fn within<'g>(&self, graphs: &Topology, x: Expr<'g>, dropout: f32) -> Expr<'g> {
         let (keys, values) = self.project(x);

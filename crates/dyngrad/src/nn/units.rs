@@ -153,15 +153,23 @@ impl Equations for SimpleLayer {
 /// h' = (1 - z) h + z tanh(x W + (r h) U + b)
 /// ```
 ///
-/// Python: `Gru()`.
+/// Python: `Gru(reset_after=False)`.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct Gru;
+pub struct Gru {
+    reset_after: bool,
+}
 
 impl Gru {
     /// The unit.
     pub fn new() -> Self {
-        Self
+        Self::default()
+    }
+
+    /// Uses PyTorch's form, whose reset gate acts after the product: `tanh(x W + b + r (h U + c))`. `c` is the parameter
+    /// `candidate/hidden_bias`.
+    #[must_use]
+    pub fn with_reset_after(self) -> Self {
+        Self { reset_after: true }
     }
 }
 
@@ -169,6 +177,8 @@ struct GruLayer {
     update: Gate,
     reset: Gate,
     candidate: Gate,
+    /// Only if the reset gate acts after the product.
+    hidden_bias: Option<Parameter>,
 }
 
 impl Unit for Gru {
@@ -180,6 +190,10 @@ impl Unit for Gru {
             update: gate("update")?,
             reset: gate("reset")?,
             candidate: gate("candidate")?,
+            hidden_bias: self
+                .reset_after
+                .then(|| scope.scope("candidate").add("hidden_bias", &[units], Init::Zeros))
+                .transpose()?,
         }))
     }
 }
@@ -188,8 +202,14 @@ impl Equations for GruLayer {
     fn apply<'g>(&self, step: &Step<'g>) -> Exprs<'g> {
         let z = step.gate(&self.update).sigmoid();
         let r = step.gate(&self.reset).sigmoid();
-        let candidate = step.gate_reading(r * step.h_for_gates, &self.candidate).tanh();
-        smallvec![z * candidate + (1.0 - z) * step.h]
+        let candidate = match &self.hidden_bias {
+            Some(bias) => {
+                let hidden = step.h_for_gates.affine(step.weight(&self.candidate.hidden), step.weight(bias));
+                step.gate_reading(OrZero(None), &self.candidate) + r * hidden
+            }
+            None => step.gate_reading(r * step.h_for_gates, &self.candidate),
+        };
+        smallvec![z * candidate.tanh() + (1.0 - z) * step.h]
     }
 }
 
