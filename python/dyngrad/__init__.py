@@ -3,6 +3,7 @@
 from . import data, init, metrics, nn, optim, topology
 from ._cell import cell
 from ._compose import compose
+from ._from_pytorch import LoadReport, load_pytorch
 from ._map import map
 from ._module import Module
 from ._native import __version__
@@ -30,14 +31,14 @@ from ._trainer import Trainer
 from .topology import NeighborSampler, Topology, TypedTopology
 
 __all__ = [
-    "Expr", "Graph", "Level", "Messages", "Module", "NeighborSampler", "Operation", "Parameter", "ProfileEntry",
-    "Profiler", "SparseMatrix", "Topology", "Trainer", "TypedTopology", "__version__", "cell", "compose", "data",
-    "device_name", "init", "map", "metrics", "nn", "optim", "quantize", "scan", "seed", "set_device",
-    "set_thread_count", "substitute", "topology",
+    "Expr", "Graph", "Level", "LoadReport", "Messages", "Module", "NeighborSampler", "Operation", "Parameter",
+    "ProfileEntry", "Profiler", "SparseMatrix", "Topology", "Trainer", "TypedTopology", "__version__", "cell",
+    "compose", "data", "device_name", "init", "load_pytorch", "map", "metrics", "nn", "optim", "quantize", "scan",
+    "seed", "set_device", "set_thread_count", "substitute", "topology",
 ]  # fmt: skip
 __all__ += _ops.__all__
 
 # Pickles then hold the public names, and the files here can change.
 Module.__module__ = Operation.__module__ = Trainer.__module__ = __name__
 cell.__module__ = compose.__module__ = map.__module__ = scan.__module__ = __name__
-quantize.__module__ = substitute.__module__ = __name__
+LoadReport.__module__ = load_pytorch.__module__ = quantize.__module__ = substitute.__module__ = __name__

@@ -1,5 +1,7 @@
 """Each graph layer against its namesake in PyG, with the same weights: values, and gradients at inputs and weights."""
 
+import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -63,15 +65,6 @@ def as_one_graph(layer, topology, x, *others):
     return layer(torch.cat(x), edge_index(topology) + torch.tensor([[0], [first]]), *others)[first:]
 
 
-def counterpart(name, names):
-    """PyG's name for a parameter, and a function that gives its array our layout."""
-    if name in names:
-        return names[name] if isinstance(names[name], tuple) else (names[name], np.asarray)
-    part, _, leaf = name.rpartition("/")
-    own = {"gain": "weight", "running_variance": "running_var"}.get(leaf, leaf)
-    return f"{names[part]}.{own}", np.transpose
-
-
 def leaves(values):
     return [leaf for value in values for leaf in (value if isinstance(value, tuple) else [value])]
 
@@ -80,23 +73,19 @@ def converted(inputs, convert):
     return {key: tuple(map(convert, x)) if isinstance(x, tuple) else convert(x) for key, x in inputs.items()}
 
 
-def check(ours, theirs, names, inputs, call_ours, call_theirs, training=True):
+def check(ours, theirs, inputs, call_ours, call_theirs, training=True, rename=None):
     random = np.random.default_rng(3)
     state = theirs.double().train(training).state_dict(keep_vars=True)
     for name, tensor in state.items():
         if tensor.requires_grad or "running" in name:
             low = 0.5 if "running_var" in name else -0.7
             tensor.data = torch.tensor(random.uniform(low, 0.7, tuple(tensor.shape)))
-    shared = [(own, *counterpart(name, names)) for name, own in ours.parameters().items()]
-    for own, name, layout in shared:
-        own.set(layout(state[name].detach().numpy()).reshape(own.shape))
+    dg.load_pytorch(ours, theirs, rename=rename)
 
     tensors = converted(inputs, lambda x: torch.tensor(x, requires_grad=True))
     expected = leaves([call_theirs(**tensors)])
     factors = [random.normal(size=tuple(each.shape)) for each in expected]
     sum((each * torch.tensor(factor)).sum() for each, factor in zip(expected, factors, strict=True)).backward()
-    used = {name for name, tensor in theirs.named_parameters() if tensor.grad is not None}
-    assert used <= {name for _, name, _ in shared}
 
     def assert_same(found, expected, name):
         found = np.zeros(expected.shape) if found is None else found
@@ -117,29 +106,30 @@ def check(ours, theirs, names, inputs, call_ours, call_theirs, training=True):
         for own, again, other in zip(leaves(arrays.values()), recorded, leaves(tensors.values()), strict=True):
             assert_same(own.grad, gradient(other), "an input's gradient")
             assert_same(again.numpy(), gradient(other), "dg.grad")
-    for own, name, layout in shared:
-        if state[name].requires_grad:
-            assert_same(own.grad, layout(gradient(state[name])).reshape(own.shape), name)
-        else:
-            assert_same(own.numpy(), state[name].numpy().reshape(own.shape), name)
+    # Gradients are laid out as their weights are, so they load too. So do the statistics, which have now moved.
+    other = copy.deepcopy(ours)
+    learned = {name: gradient(each) if each.requires_grad else each for name, each in state.items()}
+    dg.load_pytorch(other, learned, rename=rename)
+    for (name, own), expected in zip(ours.parameters().items(), other.parameters().values(), strict=True):
+        assert_same(own.numpy() if own.statistic or own.frozen else own.grad, expected.numpy(), name)
 
 
-def check_convolution(ours, theirs, names, topology, inputs, **settings):
+def check_convolution(ours, theirs, topology, inputs, **settings):
     def call_theirs(x, **others):
         return theirs(x, edge_index(topology), *others.values())
 
-    check(ours, theirs, names, inputs, lambda **given: ours(topology, **given), call_theirs, **settings)
+    check(ours, theirs, inputs, lambda **given: ours(topology, **given), call_theirs, **settings)
 
 
-def check_attention(ours, theirs, names, topology, inputs):
+def check_attention(ours, theirs, topology, inputs):
     def call_theirs(x, edges=None):
         result, (_, weights) = theirs(x, edge_index(topology), edges, return_attention_weights=True)
         return result, weights
 
-    check_convolution(ours, theirs, names, topology, inputs)
+    check_convolution(ours, theirs, topology, inputs)
     ours.clear_gradients()
     theirs.zero_grad()
-    check(ours, theirs, names, inputs, lambda **given: ours.attend(topology, **given), call_theirs)
+    check(ours, theirs, inputs, lambda **given: ours.attend(topology, **given), call_theirs)
 
 
 def norm_settings(norm):
@@ -151,12 +141,6 @@ def norm_settings(norm):
 
 def mlp(sizes, activation="relu", norm=None):
     return pyg.MLP(sizes, act=activation, **norm_settings(norm))
-
-
-def mlp_names(ours, theirs, norm=None):
-    inner = ".module" * (norm == "batch")
-    names = {f"{ours}{at}": f"{theirs}lins.{at}" for at in range(3)}
-    return names | {f"{ours}norms/{at}": f"{theirs}norms.{at}{inner}" for at in range(3)}
 
 
 MLPS = [
@@ -177,13 +161,13 @@ def mlp_for(inputs, outputs, hidden, **settings):
 )
 def test_mlp(activation, norm, training):
     ours, theirs = nn.Mlp([WIDTH, 5, 7, 2], activation=activation, norm=norm), mlp([WIDTH, 5, 7, 2], activation, norm)
-    check(ours, theirs, mlp_names("", "", norm), inputs_for(DIRECTED), ours, theirs, training)
+    check(ours, theirs, inputs_for(DIRECTED), ours, theirs, training)
 
 
 @pytest.mark.parametrize("settings", [{"plain_last": False}, {"bias": False}])
 def test_the_options_of_mlp(settings):
     ours, theirs = nn.Mlp([WIDTH, 5, 3], norm="batch", **settings), pyg.MLP([WIDTH, 5, 3], **settings)
-    check(ours, theirs, mlp_names("", "", "batch"), inputs_for(DIRECTED), ours, theirs)
+    check(ours, theirs, inputs_for(DIRECTED), ours, theirs)
 
 
 @weighted_or_not
@@ -192,16 +176,14 @@ def test_gcn(in_degrees, weighted):
     topology = DIRECTED if in_degrees else DIRECTED.bidirected().with_self_loops()
     inputs = inputs_for(topology, weighted=weighted)
     ours, theirs = nn.Gcn(WIDTH, OUTPUTS, in_degrees=in_degrees), pyg.GCNConv(WIDTH, OUTPUTS, add_self_loops=False)
-    names = {"": "lin", "bias": "bias"}
     if in_degrees or not weighted:
-        check_convolution(ours, theirs, names, topology, inputs)
+        check_convolution(ours, theirs, topology, inputs)
         return
     # Degrees in and out are equal while an edge and its reverse share their weight.
     pairs = np.minimum(topology.sources, topology.targets) * 8 + np.maximum(topology.sources, topology.targets)
     check(
         ours,
         theirs,
-        names,
         inputs | {"weights": np.linspace(0.5, 2, 64)},
         lambda x, weights: ours(topology, x, weights=weights[pairs]),
         lambda x, weights: theirs(x, edge_index(topology), weights[pairs]),
@@ -214,9 +196,7 @@ def test_gcn(in_degrees, weighted):
 def test_graph_sage(topology, target_inputs, weighted, reduce):
     ours = nn.GraphSage(WIDTH, OUTPUTS, target_inputs=target_inputs, reduce=reduce)
     theirs = (pyg.GraphConv if weighted else pyg.SAGEConv)(widths(target_inputs), OUTPUTS, aggr=reduce)
-    own, neighbors = ("lin_root", "lin_rel") if weighted else ("lin_r", "lin_l")
-    names = {"own": own, "neighbors": neighbors, "own/bias": f"{neighbors}.bias"}
-    check_convolution(ours, theirs, names, topology, inputs_for(topology, target_inputs, weighted=weighted))
+    check_convolution(ours, theirs, topology, inputs_for(topology, target_inputs, weighted=weighted))
 
 
 @three_kinds
@@ -232,23 +212,19 @@ def test_graph_sage(topology, target_inputs, weighted, reduce):
 def test_the_options_of_graph_sage(topology, target_inputs, settings):
     ours = nn.GraphSage(WIDTH, OUTPUTS, target_inputs=target_inputs, **settings)
     theirs = pyg.SAGEConv(widths(target_inputs), OUTPUTS, **settings)
-    names = {"own": "lin_r", "neighbors": "lin_l", "own/bias": "lin_l.bias", "projection": "lin"}
-    check_convolution(ours, theirs, names, topology, inputs_for(topology, target_inputs))
+    check_convolution(ours, theirs, topology, inputs_for(topology, target_inputs))
 
 
 def gat_pair(target_inputs=None, edge_inputs=None, add_self_loops=False, **settings):
     ours = nn.Gat(WIDTH, OUTPUTS, HEADS, slope=0.3, target_inputs=target_inputs, edge_inputs=edge_inputs, **settings)
     settings |= {"negative_slope": 0.3, "add_self_loops": add_self_loops, "edge_dim": edge_inputs}
-    names = {"": "lin_src" if target_inputs else "lin", "targets": "lin_dst", "edges": "lin_edge", "bias": "bias"}
-    names |= {"source": "att_src", "target": "att_dst", "edges/attention": "att_edge", "residual": "res"}
-    return ours, pyg.GATConv(widths(target_inputs), OUTPUTS, HEADS, **settings), names
+    return ours, pyg.GATConv(widths(target_inputs), OUTPUTS, HEADS, **settings)
 
 
 def gat_v2_pair(target_inputs=None, edge_inputs=None, add_self_loops=False, **settings):
     ours = nn.GatV2(WIDTH, OUTPUTS, HEADS, slope=0.3, target_inputs=target_inputs, edge_inputs=edge_inputs, **settings)
     settings |= {"negative_slope": 0.3, "add_self_loops": add_self_loops, "edge_dim": edge_inputs}
-    names = {"source": "lin_l", "target": "lin_r", "edges": "lin_edge", "attention": "att", "bias": "bias"}
-    return ours, pyg.GATv2Conv(widths(target_inputs), OUTPUTS, HEADS, **settings), names | {"residual": "res"}
+    return ours, pyg.GATv2Conv(widths(target_inputs), OUTPUTS, HEADS, **settings)
 
 
 @three_kinds
@@ -267,7 +243,7 @@ def test_gat_v2_with_shared_weights(topology):
 
 @pytest.mark.parametrize("pair", [gat_pair, gat_v2_pair])
 def test_gat_with_the_self_loops_that_pyg_adds(pair):
-    ours, theirs, names = pair(edge_inputs=EDGE_WIDTH, add_self_loops=True)
+    ours, theirs = pair(edge_inputs=EDGE_WIDTH, add_self_loops=True)
     bare = DIRECTED.without_self_loops()
 
     def call_ours(x, edges):
@@ -275,7 +251,7 @@ def test_gat_with_the_self_loops_that_pyg_adds(pair):
         return ours(bare.with_self_loops(), x, dg.concat([edges, bare.at_edges(edges).reduce("mean")]))
 
     inputs = inputs_for(DIRECTED, edge_inputs=EDGE_WIDTH)
-    check(ours, theirs, names, inputs, call_ours, lambda x, edges: theirs(x, edge_index(DIRECTED), edges))
+    check(ours, theirs, inputs, call_ours, lambda x, edges: theirs(x, edge_index(DIRECTED), edges))
 
 
 @three_kinds
@@ -288,9 +264,7 @@ def test_graph_transformer(topology, target_inputs, edge_inputs, gated, settings
     sizes = {"target_inputs": target_inputs, "edge_inputs": edge_inputs}
     ours = nn.GraphTransformer(WIDTH, OUTPUTS, HEADS, gated=gated, **sizes, **settings)
     theirs = pyg.TransformerConv(widths(target_inputs), OUTPUTS, HEADS, edge_dim=edge_inputs, beta=gated, **settings)
-    names = {part: f"lin_{part}" for part in ("query", "key", "value")}
-    names |= {"own": "lin_skip", "edges": "lin_edge", "gate": "lin_beta"}
-    check_attention(ours, theirs, names, topology, inputs_for(topology, target_inputs, edge_inputs))
+    check_attention(ours, theirs, topology, inputs_for(topology, target_inputs, edge_inputs))
 
 
 @both_kinds
@@ -299,11 +273,10 @@ def test_graph_transformer(topology, target_inputs, edge_inputs, gated, settings
 @pytest.mark.parametrize("epsilon", [{"epsilon": 0.3}, {"trainable_epsilon": True}])
 def test_gin(topology, edge_inputs, settings, epsilon):
     if settings:
-        network, names = mlp_for(WIDTH, OUTPUTS, **settings), mlp_names("mlp/", "nn.", settings.get("norm"))
+        network = mlp_for(WIDTH, OUTPUTS, **settings)
     else:
         hidden, output = torch.nn.Linear(WIDTH, OUTPUTS, bias=False), torch.nn.Linear(OUTPUTS, OUTPUTS)
         network = torch.nn.Sequential(hidden, torch.nn.BatchNorm1d(OUTPUTS), torch.nn.ReLU(), output)
-        names = {"hidden": "nn.0", "norm": "nn.1", "output": "nn.3"}
     arguments = network, epsilon.get("epsilon", 0), "trainable_epsilon" in epsilon
     if edge_inputs:
         ours, theirs = (
@@ -312,8 +285,7 @@ def test_gin(topology, edge_inputs, settings, epsilon):
         )
     else:
         ours, theirs = nn.Gin(WIDTH, OUTPUTS, **settings, **epsilon), pyg.GINConv(*arguments)
-    names |= {"learned_epsilon": "eps", "edges": "lin"}
-    check_convolution(ours, theirs, names, topology, inputs_for(topology, edge_inputs=edge_inputs))
+    check_convolution(ours, theirs, topology, inputs_for(topology, edge_inputs=edge_inputs))
 
 
 @three_kinds
@@ -329,7 +301,6 @@ def test_relational_gcn(topology, target_inputs, settings):
     check(
         ours,
         theirs,
-        {"own/weight": "root", "own/bias": "bias", "weights": "weight", "coefficients": "comp"},
         inputs_for(topology, target_inputs),
         lambda x: ours(nn.Relations(topology, types, TYPES), x),
         lambda x: theirs(x, edge_index(topology), torch.tensor(types)),
@@ -341,13 +312,9 @@ def test_relational_gcn(topology, target_inputs, settings):
 def test_gated_graph(topology, steps, reduce, weighted):
     ours = nn.GatedGraph(WIDTH, 1, steps=steps, untied=True, reset_after=True, reduce=reduce)
     theirs = pyg.GatedGraphConv(WIDTH, steps, reduce)
-    names = {"weights": "weight"}
-    for part, suffix in ("input", "ih"), ("hidden", "hh"):
-        names |= {f"gru/{part}/{leaf}": (f"rnn.{leaf}_{suffix}", np.transpose) for leaf in ("weight", "bias")}
     check(
         ours,
         theirs,
-        names,
         inputs_for(topology, weighted=weighted),
         lambda **given: ours(nn.Relations(topology, [0] * topology.edge_count, 1), **given),
         lambda x, weights=None: as_one_graph(theirs, topology, x, weights),
@@ -360,7 +327,7 @@ def test_gated_graph(topology, steps, reduce, weighted):
 def test_edge_conv(topology, settings, reduce):
     ours = nn.EdgeConv(WIDTH, OUTPUTS, reduce=reduce, **settings)
     theirs = pyg.EdgeConv(mlp_for(2 * WIDTH, OUTPUTS, **settings), reduce)
-    check_convolution(ours, theirs, mlp_names("mlp/", "nn.", settings.get("norm")), topology, inputs_for(topology))
+    check_convolution(ours, theirs, topology, inputs_for(topology))
 
 
 @both_kinds
@@ -394,26 +361,13 @@ def test_pna(topology, edge_inputs, settings):
         train_norm=ours.trainable_deltas,
     )
     assert ours.delta.numpy() == pytest.approx(theirs.aggr_module.avg_deg_log.item())
-    names = {"delta": "aggr_module.avg_deg_log", "edges": "edge_encoder", "output": "lin"}
-    names["linear_delta"] = "aggr_module.avg_deg_lin"
-    for own, other in ("messages", "pre_nns"), ("updates", "post_nns"):
-        names |= {f"{own}/{tower}/{at}": f"{other}.{tower}.{2 * at}" for tower in range(2) for at in range(3)}
     check(
         ours,
         theirs,
-        names,
         inputs_for(topology, edge_inputs=edge_inputs),
         lambda **given: ours(topology, **given),
         lambda x, edges=None: as_one_graph(theirs, topology, x, edges),
     )
-
-
-def attention_names(ours, theirs):
-    names = {f"{ours}output": f"{theirs}out_proj"}
-    for at, part in enumerate(["query", "key", "value"]):
-        for leaf in "weight", "bias":
-            names[f"{ours}{part}/{leaf}"] = f"{theirs}in_proj_{leaf}", lambda all, at=at: np.split(all, 3)[at].T
-    return names
 
 
 @pytest.mark.parametrize("topology", [DIRECTED, BATCH], ids=["one", "batch"])
@@ -427,17 +381,13 @@ def test_gps(topology, is_local, norm, activation):
     ours.local = nn.GraphSage(WIDTH, WIDTH) if is_local else None
     settings = norm_settings(norm)
     theirs = pyg.GPSConv(WIDTH, pyg.SAGEConv(WIDTH, WIDTH) if is_local else None, HEADS, act=activation, **settings)
-    names = attention_names("gps/attention/", "attn.") | {"gps/mlp/0": "mlp.0", "gps/mlp/1": "mlp.3"}
-    for at, part in enumerate(["local", "attention", "output"], 1):
-        names[f"gps/{part}_norm"] = f"norm{at}" + ".module" * (norm == "batch")
-    names |= {"local/own": "conv.lin_r", "local/neighbors": "conv.lin_l", "local/own/bias": "conv.lin_l.bias"}
     check(
         ours,
         theirs,
-        names,
         inputs_for(topology),
         lambda x: ours.gps(topology, x, ours.local(topology, x) if is_local else None),
         lambda x: theirs(x, edge_index(topology), owners(topology)),
+        rename=lambda name: name.replace("conv.", "local.") if name.startswith("conv.") else f"gps.{name}",
     )
 
 
@@ -448,7 +398,6 @@ def test_the_weights_of_multi_head_attention(causal):
     check(
         ours,
         theirs,
-        attention_names("", ""),
         inputs_for(BIPARTITE),
         lambda x: (ours(x[1], x[0]), ours.weights(x[1], x[0])),
         lambda x: theirs(x[1], x[0], x[0], attn_mask=hidden, average_attn_weights=False),
@@ -470,7 +419,7 @@ def test_top_k_pooling(topology, ratio):
         graphs.append([each.tolist() for each in (edges, batch, nodes)])
         return x
 
-    check(ours, theirs, {"projection": "select.weight"}, inputs_for(topology), call_ours, call_theirs)
+    check(ours, theirs, inputs_for(topology), call_ours, call_theirs)
     assert graphs[0] == graphs[1]
 
 
@@ -484,7 +433,6 @@ def test_attention_pooling(topology, settings, has_values):
     check(
         ours,
         theirs,
-        mlp_names("gate/", "gate_nn.0."),
         inputs_for(topology),
         lambda x: ours(topology, x, x.tanh() if has_values else None),
         lambda x: theirs(x, owners(topology)),
@@ -498,7 +446,6 @@ def test_dot_product(topology):
     check(
         ours,
         theirs,
-        {},
         inputs_for(topology),
         lambda x: ours(topology, x),
         lambda x: theirs(torch.cat(leaves([x])), edge_index(topology) + shift, sigmoid=False),
@@ -520,4 +467,4 @@ def test_dist_mult(topology):
         sources, targets = edge_index(topology)
         return (theirs(sources, torch.tensor(types), targets + shift),) * 2
 
-    check(model, theirs, {"nodes": "node_emb.weight", "own/vectors": "rel_emb.weight"}, {}, call_ours, call_theirs)
+    check(model, theirs, {}, call_ours, call_theirs, rename={"node_emb.weight": "nodes", "rel_emb": "own.rel_emb"})

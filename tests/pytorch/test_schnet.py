@@ -15,12 +15,9 @@ WIDTH, BASES, CUTOFF = 8, 6, 2.5
 def test_the_interaction_equals_pygs_given_the_same_weights():
     random = np.random.default_rng(1)
     ours, theirs = dg.nn.SchNetInteraction(WIDTH, BASES), schnet.InteractionBlock(WIDTH, BASES, WIDTH, CUTOFF)
-    parts = {"filter_hidden": "mlp.0", "filter": "mlp.2", "input": "conv.lin1", "hidden": "conv.lin2", "output": "lin"}
-    assert len(ours.parameters()) == len(list(theirs.parameters()))
-    for name, parameter in ours.parameters().items():
-        part, kind = name.split("/")
-        parameter.set(random.normal(0, 0.5, parameter.shape))
-        theirs.get_parameter(f"{parts[part]}.{kind}").data = torch.tensor(parameter.numpy().T)
+    for parameter in theirs.parameters():
+        parameter.data = torch.tensor(random.normal(0, 0.5, tuple(parameter.shape)), dtype=torch.float32)
+    dg.load_pytorch(ours, theirs)
 
     positions, x = random.normal(size=(12, 3)).astype("f"), random.normal(size=(12, WIDTH)).astype("f")
     neighbors = dg.Topology.radius_graph(positions, CUTOFF)

@@ -166,8 +166,8 @@ impl<'a> TensorReader<'a> {
         if metadata("format") == Some("pt") {
             return Err(
                 "the file is marked as PyTorch's, whose linear layers hold [outputs, inputs] where ours \
-                hold [inputs, outputs]; read it with the safetensors library, transpose those weights, and \
-                either set the parameters or save the arrays without the metadata format=pt"
+                hold [inputs, outputs]; read it with load_pytorch in Python and save the model, or transpose \
+                those weights yourself and set the parameters"
                     .into(),
             );
         }
