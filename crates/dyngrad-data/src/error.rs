@@ -96,6 +96,10 @@ impl Error {
         matches!(self.ending, Some((Format | TypeColumn | RelationColumn | EndTypes, _)))
     }
 
+    pub(crate) fn asks_for(&self, setting: Setting) -> bool {
+        self.ending.as_ref().is_some_and(|own| own.0 == setting)
+    }
+
     /// The file or folder at fault.
     pub fn name(&self) -> &str {
         &self.name

@@ -79,6 +79,11 @@ impl Source {
         Self { layout, ..self }
     }
 
+    /// Another text under the same name and layout.
+    pub(crate) fn with_text(&self, text: String) -> Self {
+        Self { name: self.name.clone(), text, layout: self.layout, titles: RefCell::default() }
+    }
+
     /// What messages call the source.
     pub fn name(&self) -> &str {
         &self.name

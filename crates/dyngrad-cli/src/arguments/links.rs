@@ -60,7 +60,7 @@ pub struct LinkQuery {
     /// How many new edges to give for each node [default: 10]
     #[arg(long, value_name = "K", conflicts_with = "embeddings", value_parser = value_parser!(u32).range(1..))]
     pub top: Option<u32>,
-    /// The nodes to give new edges for [default: all]
+    /// The nodes to give new edges for, each like 1 or user:1 [default: all]
     #[arg(long, value_name = "IDS", value_delimiter = ',', conflicts_with = "embeddings")]
     pub sources: Vec<String>,
     /// The relations to predict [default: all that the model learnt]

@@ -159,6 +159,14 @@ impl TypeSchema {
             let counts: Vec<_> = counts.iter().map(|(name, count)| format!("{name} {count}")).collect();
             note(&format!("{noun}: {}", abridged(&counts)));
         }
+        let mut is_reached = vec![false; types.node_types.len()];
+        let ends = types.of_edge.iter().flat_map(|&own| types.relations[own as usize].ends);
+        ends.for_each(|own| is_reached[own as usize] = true);
+        let apart: Vec<_> =
+            types.node_types.iter().zip(is_reached).filter(|own| !own.1).map(|own| own.0).collect();
+        if !apart.is_empty() {
+            note(&format!("no edge reaches the nodes of: {}", abridged(&apart)));
+        }
         let learnt: Vec<_> =
             self.nodes.iter().filter(|own| !own.ids.is_empty()).map(|own| &own.name).collect();
         if !learnt.is_empty() {

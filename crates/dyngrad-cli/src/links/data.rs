@@ -5,7 +5,7 @@ use dyngrad_data::graphs::{GraphSet, Pair, Part, Types};
 
 use super::known::{Candidates, KnownLinks};
 use super::model::Description;
-use super::split::{Pairs, given_part, unordered};
+use super::split::{Pairs, given_part, node_hash, pair_hash, unordered};
 use crate::graphs::encoder::NodeInputs;
 use crate::graphs::messages::Messages;
 use crate::graphs::split::marked;
@@ -22,6 +22,11 @@ pub struct Data {
     pub known: KnownLinks,
     /// How many rows were left out because another part has an edge between the same nodes.
     pub withheld: usize,
+    /// For each part, how many of its pairs count as training pairs instead, because the model has learnt them.
+    pub learnt: [usize; 3],
+    /// A hash of each node's id, and the candidates in the order of those. Figures draw by them, and not by the rows.
+    pub hashes: Vec<u64>,
+    pub by_hash: Candidates,
 }
 
 impl Data {
@@ -37,7 +42,19 @@ impl Data {
             Candidates::new(&types, description.directed),
             marked(&description.predicted, types.relations.len()),
         );
-        let held_out = Pairs::new(set, &types, &is_predicted).held_out(description.drawn_split);
+        let draw = description.drawn_split;
+        let hashes: Vec<_> =
+            (0..set.nodes.count as u32).map(|node| node_hash(set, &types, draw.seed, node)).collect();
+        let mut held_out = Pairs::new(set, &types, &is_predicted).held_out(draw);
+        let (learnt_pairs, mut learnt) = (description.learnt_pairs.hashes()?, [0; 3]);
+        held_out.retain(|ends, part| {
+            let is_learnt =
+                learnt_pairs.binary_search(&pair_hash(ends.map(|node| hashes[node as usize]))).is_ok();
+            learnt[*part as usize] += usize::from(is_learnt);
+            !is_learnt
+        });
+        let mut by_hash = candidates.clone();
+        by_hash.by_type.iter_mut().for_each(|nodes| nodes.sort_by_key(|&node| hashes[node as usize]));
         let is_given = Part::ALL.map(|part| (0..set.ends.len()).any(|edge| given_part(set, edge) == part));
         let edges = || set.ends.iter().zip(&types.of_edge).map(|(&ends, &relation)| Pair { relation, ends });
         let (mut links, mut messages, mut withheld) = (Vec::new(), Vec::new(), 0);
@@ -72,6 +89,9 @@ impl Data {
             candidates,
             links,
             withheld,
+            learnt,
+            hashes,
+            by_hash,
         })
     }
 

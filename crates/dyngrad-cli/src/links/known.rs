@@ -26,6 +26,7 @@ impl Query {
 }
 
 /// The nodes of each type, and the types that each relation joins.
+#[derive(Clone)]
 pub struct Candidates {
     pub by_type: Vec<Vec<u32>>,
     ends: Vec<[u32; 2]>,

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::data::Data;
 use super::decoder::Decoder;
+use super::learnt::LearntPairs;
 use super::split::Draw;
 use crate::arguments::{Blanks, KeyColumns};
 use crate::graphs::data::{self, Remembered};
@@ -42,6 +43,7 @@ pub struct Description {
     pub predicted: Vec<usize>,
     pub node_features: Features,
     pub types: TypeSchema,
+    pub learnt_pairs: LearntPairs,
 }
 
 pub struct Model {

@@ -56,20 +56,31 @@ pub fn report(
     table(&set, &data.types, &links, extras.probabilities)
 }
 
-/// The nodes that `relations` start at, or those of them that have one of `ids`.
+/// The nodes that `relations` start at, or those of them that have one of `ids`, which may be like `user:1`.
 fn sources(set: &GraphSet, types: &Types, relations: &[usize], ids: &[String]) -> Result<Vec<u32>> {
     let starts: FxHashSet<_> = relations.iter().map(|&own| types.relations[own].ends[0]).collect();
     let all = (0..set.nodes.count as u32).filter(|&node| starts.contains(&types.of_node[node as usize]));
     let id = |node: u32| set.nodes.ids[node as usize].as_str();
+    let names = (0..).zip(&types.node_types).filter(|own| starts.contains(&own.0)).map(|own| own.1.as_str());
+    let of_types =
+        if types.node_types.len() > 1 { format!(", of the types {}", listed(names)) } else { String::new() };
     let mut chosen = if ids.is_empty() { all.clone().collect() } else { Vec::new() };
     for wanted in ids.iter().map(|own| normal_form(own.trim())) {
         let before = chosen.len();
         chosen.extend(all.clone().filter(|&node| id(node) == cell::name(&wanted)));
+        // An id may have a colon of its own, so that reading comes first.
+        if let Some(at) = wanted.find(':').filter(|_| chosen.len() == before) {
+            let (name, own_id) = (cell::folded(&wanted[..at]), cell::name(&wanted[at + 1..]));
+            let has_type =
+                |node: u32| cell::folded(&types.node_types[types.of_node[node as usize] as usize]) == name;
+            chosen.extend(all.clone().filter(|&node| id(node) == own_id && has_type(node)));
+        }
         ensure!(
             chosen.len() > before,
-            "--sources: no link starts at a node {}; the sources are {}",
+            "--sources: no link starts at a node {}; the sources are {}{}",
             quoted(&wanted),
-            listed(all.map(id))
+            listed(all.map(id)),
+            of_types
         );
     }
     Ok(chosen)

@@ -2,12 +2,13 @@
 
 use anyhow::{Result, ensure};
 use dyngrad::{Expr, Graph, metrics};
-use dyngrad_data::graphs::Part;
+use dyngrad_data::graphs::{Pair, Part};
 use rand::{RngExt, SeedableRng};
 
 use super::data::Data;
 use super::known::Query;
 use super::model::Model;
+use super::split::pair_hash;
 use crate::metrics::Metrics;
 use crate::training::Rng;
 
@@ -60,16 +61,31 @@ impl<'a> Scorer<'a> {
 
     /// For at least one of the data's links.
     pub fn metrics(&self, links: &[usize]) -> Result<Metrics> {
-        let (auc, ranks) = (self.auc(links)?, self.ranks(links)?);
+        let part = self.data.links[links[0]].1;
+        let mut links: Vec<_> = links.iter().map(|&link| self.by_ids(self.data.links[link].0)).collect();
+        links.sort_unstable_by_key(|own| own.0);
+        let (auc, ranks) = (self.auc(&links)?, self.ranks(&links, part)?);
         Ok(Metrics::Links { auc, mrr: metrics::mrr(&ranks)?, hits_at_10: metrics::hits_at(&ranks, 10)? })
     }
 
+    /// A link with its hash, and with its ends in an order that only their ids decide.
+    fn by_ids(&self, mut link: Pair) -> (u64, Pair) {
+        let hashes = link.ends.map(|node| self.data.hashes[node as usize]);
+        let mut is_reversed = hashes[0] > hashes[1];
+        if is_reversed && self.data.candidates.is_symmetric(link.relation) {
+            link.ends.reverse();
+            is_reversed = false;
+        }
+        // The pair's own hash is small in a drawn part, which does no harm to a seed or to an order.
+        (pair_hash(hashes) ^ (u64::from(link.relation) << 1 | u64::from(is_reversed)), link)
+    }
+
     /// Against one non-edge for each link, which keeps one of its ends. They are the same in every epoch.
-    fn auc(&self, links: &[usize]) -> Result<f64> {
-        let Data { candidates, known, .. } = self.data;
-        let mut rng = Rng::seed_from_u64(!self.model.description.settings.common.hyperparameters.seed);
+    fn auc(&self, links: &[(u64, Pair)]) -> Result<f64> {
+        let Data { by_hash: candidates, known, .. } = self.data;
         let (mut pairs, mut labels) = (Vec::new(), Vec::new());
-        for link in links.iter().map(|&link| self.data.links[link].0) {
+        for &(hash, link) in links {
+            let mut rng = Rng::seed_from_u64(hash);
             let end = rng.random_range(0..candidates.kept_ends(link.relation) as u32);
             let (query, answer) = Query::of(link, end as usize);
             pairs.push((query, answer));
@@ -85,12 +101,11 @@ impl<'a> Scorer<'a> {
     }
 
     /// The place of each link among the non-edges that share one of its ends.
-    fn ranks(&self, links: &[usize]) -> Result<Vec<f64>> {
-        let (all, candidates) = (&self.data.links, &self.data.candidates);
-        let limit = usize::from(all[links[0]].1 != Part::Dev);
+    fn ranks(&self, links: &[(u64, Pair)], part: Part) -> Result<Vec<f64>> {
+        let (candidates, limit) = (&self.data.candidates, usize::from(part != Part::Dev));
         let count =
             links.len().min((MOST_SCORES[limit] / self.data.nodes.types.len()).max(FEWEST_RANKED[limit]));
-        let spread = (0..count).map(|at| all[links[at * links.len() / count]].0);
+        let spread = (0..count).map(|at| links[at * links.len() / count].1);
         let ends = spread
             .flat_map(|link| (0..candidates.kept_ends(link.relation)).map(move |end| Query::of(link, end)));
         let (queries, answers): (Vec<_>, Vec<_>) = ends.unzip();

@@ -7,6 +7,8 @@ use dyngrad_data::graphs::{GraphSet, Part, Types};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::learnt::LearntPairs;
+
 /// One pair in this many is drawn for the test part, and for the dev part.
 const ONE_IN: [usize; 2] = [10, 20];
 
@@ -17,7 +19,7 @@ pub fn unordered([first, second]: [u32; 2]) -> [u32; 2] {
 /// Draws pairs by a hash of their ids. So a pair keeps its part if rows are reordered, added or removed.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Draw {
-    seed: u64,
+    pub seed: u64,
     /// Hashes below the first are in the test part, and others below the second in the dev part.
     bounds: [u64; 2],
 }
@@ -28,6 +30,18 @@ fn mix(value: u64) -> u64 {
     let value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     value ^ (value >> 31)
+}
+
+/// A hash of a node's type and id, which no order of the rows changes.
+pub fn node_hash(set: &GraphSet, types: &Types, seed: u64, node: u32) -> u64 {
+    let (own_type, id) = (types.of_node[node as usize], &set.nodes.ids[node as usize]);
+    id.bytes().fold(mix(mix(seed) ^ u64::from(own_type)), |hash, byte| mix(hash ^ u64::from(byte)))
+}
+
+/// From the hashes of its two nodes, in either order.
+pub fn pair_hash([first, second]: [u64; 2]) -> u64 {
+    // JSON readers keep 53 bits of a number.
+    mix(mix(first.min(second)) ^ first.max(second)) >> 11
 }
 
 /// The pairs that edges to be predicted join.
@@ -52,12 +66,7 @@ impl<'a> Pairs<'a> {
     }
 
     fn hash(&self, seed: u64, ends: [u32; 2]) -> u64 {
-        let [first, second] = ends.map(|node| {
-            let (own_type, id) = (self.types.of_node[node as usize], &self.set.nodes.ids[node as usize]);
-            id.bytes().fold(mix(mix(seed) ^ u64::from(own_type)), |hash, byte| mix(hash ^ u64::from(byte)))
-        });
-        // JSON readers keep 53 bits of a number.
-        mix(mix(first.min(second)) ^ first.max(second)) >> 11
+        pair_hash(ends.map(|node| node_hash(self.set, self.types, seed, node)))
     }
 
     fn gives(&self, part: Part) -> bool {
@@ -92,6 +101,17 @@ impl<'a> Pairs<'a> {
             [false, false] => None,
         };
         self.given.iter().filter_map(part).collect()
+    }
+
+    /// The pairs that training sees, as links or as messages.
+    pub fn learnt(&self, draw: Draw) -> LearntPairs {
+        let held_out = self.held_out(draw);
+        let seen = self
+            .set
+            .ends
+            .iter()
+            .filter(|&&ends| ends[0] != ends[1] && !held_out.contains_key(&unordered(ends)));
+        LearntPairs::new(seen.map(|&ends| self.hash(draw.seed, ends)).collect())
     }
 
     /// How each part comes about, for the user.

@@ -98,6 +98,8 @@ fn describe(set: &GraphSet, options: &LinkOptions, ordinary_columns: Vec<String>
     };
     let learns_ids: Vec<_> = (0..nodes.len()).map(learns_ids).collect();
     let are_named = types.relations.iter().any(|own| own.name != types.relations[0].name);
+    let pairs = Pairs::new(set, &types, &marked(&predicted, types.relations.len()));
+    let draw = pairs.draw(options.common.seed);
     Ok(Description {
         settings: settings(options, types.relations.len(), set.ends.len())?,
         key_columns: options.tables.keys.clone(),
@@ -105,8 +107,8 @@ fn describe(set: &GraphSet, options: &LinkOptions, ordinary_columns: Vec<String>
         content_features: data::content_features(set),
         directed: options.directed
             || (!options.undirected && (are_named || set.format == GraphFormat::Triples)),
-        drawn_split: Pairs::new(set, &types, &marked(&predicted, types.relations.len()))
-            .draw(options.common.seed),
+        drawn_split: draw,
+        learnt_pairs: pairs.learnt(draw),
         predicted,
         node_features,
         types: TypeSchema::new(set, &types, &learns_ids, ordinary_columns),

@@ -229,3 +229,53 @@ fn stored_models_of_format_3_open() {
     );
     assert_eq!(folder.json("eval @typed-node-model-v3 shop --part all")["accuracy"], 1.0);
 }
+
+#[test]
+fn another_split_never_has_learnt_pairs_scored() {
+    let (folder, pairs) = (Folder::new(), pairs(60, 1, 300));
+    let row = |a, b| format!("{a},{b}");
+    folder.write("all.csv", &rows(&pairs, row));
+    for (name, cut) in [("first", 100), ("second", 40)] {
+        folder.write(&format!("{name}/test.csv"), &rows(&pairs[..cut], row));
+        folder.write(&format!("{name}/valid.csv"), &rows(&pairs[cut..cut + 10], row));
+        folder.write(&format!("{name}/train.csv"), &rows(&pairs[cut + 10..], row));
+    }
+    folder.write("last/train.csv", &rows(&pairs[..200], row));
+    folder.write("last/test.csv", &rows(&pairs[200..], row));
+    folder.json("train link --data second --epochs 1 --out given");
+    let report = folder.json("eval given first");
+    assert_eq!([&report["edges"], &report["learnt_pairs"]], [50, 50]);
+    folder.assert_all_fail(&[
+        ("eval given last", 1, "trained on 100 pairs of nodes that this data has in its test part"),
+        ("eval given all.csv", 1, "no edge is held out"),
+        ("eval given second/test.csv", 1, "give its folder, second"),
+    ]);
+    folder.json("train link --data all.csv --epochs 1 --out drawn");
+    let report = folder.json("eval drawn first");
+    assert!(figure(&report, "edges") <= 45.0, "{report}");
+    assert_eq!(figure(&report, "edges") + figure(&report, "learnt_pairs"), 100.0);
+}
+
+#[test]
+fn figures_do_not_depend_on_the_order_of_rows_or_ends() {
+    let (folder, mut pairs) = (groups(), pairs(90, 6, 400));
+    let trained = folder.json("train link --data plain --epochs 2 --out model");
+    pairs.reverse();
+    folder.write("backwards.txt", &rows(&pairs, |a, b| format!("{b} {a}")));
+    let auc = figure(&folder.json("eval model backwards.txt"), "auc");
+    assert!((auc - figure(&trained, "test_auc")).abs() < 1e-3, "{auc}, {trained}");
+}
+
+#[test]
+fn a_source_may_name_its_type() {
+    let folder = crate::types::shop();
+    folder.write("shop/sold.csv", "item_id,town_id\n0,0\n");
+    folder.write("shop/brands.csv", "id\n0\n");
+    let [_, notes] = folder.printed("train link --data shop --epochs 1 --out model", "");
+    assert!(notes.contains("no edge reaches the nodes of: brands"), "{notes}");
+    let types = |source: &str| {
+        folder.json(&format!("predict model shop --top 1 --sources {source}"))["source_types"].take()
+    };
+    assert_eq!([types("1").as_array().unwrap().len(), types("item:1").as_array().unwrap().len()], [2, 1]);
+    assert_eq!(types("user:1"), json!(["user"]));
+}

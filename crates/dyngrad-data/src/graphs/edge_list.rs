@@ -9,8 +9,8 @@ use super::folder::{CITES, EDGES, is_named};
 use super::header::Keys;
 use super::sheet::{Cells, Sheet};
 use super::tables::{GRAPH_HEADINGS, ID_HEADINGS};
-use super::typed::{TRIPLES, names_typed_ids};
-use super::{GraphFormat, GraphSet, Reader, Typing, matrix_market};
+use super::typed::{TRIPLES, names_typed_ids, put_typed_ids_first};
+use super::{GraphFormat, GraphSet, Reader, Typing, ends, exports, matrix_market};
 use crate::cell::{self, looks_like_tag};
 use crate::counting::most;
 use crate::error::{Error, Setting, quoted};
@@ -56,6 +56,8 @@ pub(super) fn has_usual_headings(row: &Row) -> bool {
 }
 
 pub(super) fn suits(source: &Source) -> bool {
+    let exported = exports::as_table(source);
+    let source = exported.as_ref().unwrap_or(source);
     let table = Table::of(source, Dialect::Records);
     let (rows, width) = (&table.sample[..], table.width);
     let data = &rows[rows.iter().position(|row| row.fits(width) && row.reach() > 1).unwrap_or(0)..];
@@ -89,7 +91,9 @@ impl Reader<'_> {
             let edges = self.matrix_market(source, &mut assembly)?;
             return assembly.finish(GraphFormat::MatrixMarket, edges);
         }
-        assembly.finish(GraphFormat::Edges, self.edge_list(&Table::of(source, Dialect::Records), &|_| None)?)
+        let exported = self.exported_edges(source);
+        let table = Table::of(exported.as_ref().unwrap_or(source), Dialect::Records);
+        assembly.finish(GraphFormat::Edges, self.edge_list(&table, &|_| None)?)
     }
 
     fn with_edge_keys<T>(&self, table: &Table, is_node: IsNode, work: impl FnOnce(&Keys) -> T) -> T {
@@ -138,7 +142,7 @@ impl Reader<'_> {
         };
         let mut ends = match (end(0)?, end(1)?) {
             (Some(sources), Some(targets)) => [sources, targets],
-            _ => unnamed_ends(&mut sheet)?,
+            _ => unnamed_ends(self, &mut sheet)?,
         };
         // In `0 1 0,5` a decimal comma has been taken for the separator.
         let is_split = |id: &&str| {
@@ -162,9 +166,10 @@ impl Reader<'_> {
     }
 }
 
-/// The first two columns, unless the header names only one end or puts an edge's own id first.
-fn unnamed_ends(sheet: &mut Sheet) -> Result<[Cells; 2], Error> {
+/// The first two columns, unless the header names only one end, or they hold an edge's own id or attributes.
+fn unnamed_ends(reader: &Reader, sheet: &mut Sheet) -> Result<[Cells; 2], Error> {
     sheet.settle_unnamed();
+    ends::check_upright(sheet)?;
     let names: Vec<_> = sheet.columns.iter().take(3).map(|column| cell::heading(&column.name)).collect();
     if let [first, second, third] = &names[..]
         && ["edgeid", "edge", "id", "index"].contains(&first.as_str())
@@ -188,9 +193,15 @@ fn unnamed_ends(sheet: &mut Sheet) -> Result<[Cells; 2], Error> {
         let cause = format!("column {:?} has no partner; name the columns of the two ends with", lone.name);
         return Err(sheet.error(cause).naming(Setting::EdgeColumns));
     }
+    // Ends of one type come here too, and must be the columns that the reader of types chose.
+    let typing = reader.hints.typing;
+    let are_typed = typing == Typing::ForLinks && sheet.has_header && put_typed_ids_first(sheet, typing)?;
+    if !are_typed && !reader.put_ends_first(sheet)? {
+        reader.check_first_column(sheet)?;
+    }
     match (sheet.take_first(), sheet.take_first()) {
         (Some(sources), Some(targets)) => Ok([sources, targets]),
         _ if sheet.lines.is_empty() => Ok(Default::default()),
-        _ => Err(sheet.error_at(0, "expected the ids of an edge's two nodes, but the row has one field")),
+        _ => Err(sheet.error_at(0, "expected the ids of an edge's two nodes, but the row has one field; put tabs, spaces, commas or semicolons between them")),
     }
 }

@@ -5,6 +5,8 @@ mod batch;
 mod cites;
 mod column;
 mod edge_list;
+mod ends;
+mod exports;
 mod feature_lists;
 mod folder;
 mod header;

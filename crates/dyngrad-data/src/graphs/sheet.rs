@@ -144,11 +144,14 @@ impl Sheet {
             let may_be_named = self.has_header && number == 0 && count == width + 1;
             let advice = if may_be_named {
                 "; if the rows start with their names, as R writes them, add a heading for those"
+            } else if number == 0 && count == 1 && row.field(0).parse::<u64>().is_ok() {
+                "; if it only counts the rows, remove it"
             } else {
                 ""
             };
+            let fields = if count == 1 { "field" } else { "fields" };
             return Err(
-                self.error_at(number, format!("this row has {count} fields, but {others} {width}{advice}"))
+                self.error_at(number, format!("this row has {count} {fields}, but {others} {width}{advice}"))
             );
         }
         self.columns
@@ -171,6 +174,17 @@ impl Sheet {
         let own: Vec<_> = self.columns.iter().map(|column| cell::heading(&column.name)).collect();
         let place = headings.iter().find_map(|heading| own.iter().position(|own| own == heading))?;
         Some(self.columns.remove(place))
+    }
+
+    /// Moves two columns to the front.
+    pub fn put_first(&mut self, [first, second]: [usize; 2]) {
+        self.columns[..=second].rotate_right(1);
+        self.columns[..=first + usize::from(first < second)].rotate_right(1);
+    }
+
+    /// The different ids in a column.
+    pub fn distinct<'c>(&self, column: &'c Cells) -> FxHashSet<&'c str> {
+        column.texts().take(self.lines.len()).map(cell::name).collect()
     }
 
     pub fn take_first(&mut self) -> Option<Cells> {

@@ -34,6 +34,7 @@ impl Reader<'_> {
         let is_matrix = self.hints.format == Some(GraphFormat::MatrixMarket) || !folder.has(EDGES);
         let edges =
             folder.require(if is_matrix && folder.has(MATRIX) { MATRIX } else { EDGES }, "edges.csv")?;
+        let edges = self.exported_edges(&edges).unwrap_or(edges);
         let (edge_table, mut assembly) = (Table::of(&edges, Dialect::Records), Assembly::default());
         let is_matrix = matrix_market::suits(&edges);
         let first_edge = (!is_matrix)

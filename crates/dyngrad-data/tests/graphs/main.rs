@@ -198,7 +198,7 @@ fn a_fault_is_named_with_its_file_and_line() {
         (CITES, "web.content", "1 0 A\n2 0 A\n3 A\n", ":3: this row has 2 fields, but most have 3"),
         (CITES, "test.txt", "1033\n35\n", ":2: node \"35\" is in both the train and the test part"),
         (LISTS, "features.txt", "0 1 2\n1\n2 x\n", ":3: expected a column's number"),
-        (LISTS, "edges.txt", "3\n0 1\n1 2\n", ":1: this row has 1 fields, but most have 2"),
+        (LISTS, "edges.txt", "3\n0 1\n1 2\n", ":1: this row has 1 field, but most have 2"),
         (
             TABLES,
             "nodes.csv",

@@ -168,3 +168,69 @@ fn pairs_find_their_relation() {
             .ends_with(r#"no relation "sells" to predict; the relations are "buys", "follows""#)
     );
 }
+
+fn read_file(text: &str) -> Result<Vec<String>, String> {
+    GraphSet::from_edge_list(&source(text), &for_links())
+        .map(|set| edges(&set))
+        .map_err(|own| own.to_string())
+}
+
+/// Thirty edges round a ring, each written by `row` from its two ends.
+fn ring(header: &str, row: impl Fn(usize, usize) -> String) -> String {
+    (0..30).fold(header.to_owned(), |text, at| text + &row(at, (at + 1) % 30) + "\n")
+}
+
+#[test]
+fn the_ends_are_the_obvious_columns_or_are_asked_for() {
+    let dated = |a, b| format!("2024-01-{:02},p{a},p{b}", a % 28 + 1);
+    let clean = read_file(&ring("source,target\n", |a, b| format!("p{a},p{b}"))).unwrap();
+    for header in ["date,sender,receiver\n", "date,player1,player2\n", "when,u,v\n", ""] {
+        assert_eq!(read_file(&ring(header, dated)).unwrap(), clean, "{header}");
+    }
+    for header in ["venue,home_team,away_team\n", "game,winner,loser\n", "match_id,player1_id,player2_id\n"] {
+        assert_eq!(
+            read_file(&ring(header, |a, b| format!("{},p{a},p{b}", a % 3))).unwrap(),
+            clean,
+            "{header}"
+        );
+    }
+    assert_eq!(read_file(&ring("u,v,x1,x2\n", |a, b| format!("p{a},p{b},{a},{b}"))).unwrap(), clean);
+    for unclear in [
+        ring("date,first,second,third\n", |a, b| format!("{},p{a}", dated(a, b))),
+        ring("", |a, b| format!("{} {a} {b}", 1_600_000_000 + a)),
+        ring("user_id,session_id,item_id\n", |a, b| format!("{},{},{}", a % 5, a % 7, b % 9)),
+    ] {
+        let error = read_file(&unclear).unwrap_err();
+        assert!(error.ends_with("name them with the setting EdgeColumns"), "{error}");
+    }
+}
+
+#[test]
+fn the_lists_of_other_programs_equal_clean_ones() {
+    let clean = read_file(&ring("", |a, b| format!("{a} {b}"))).unwrap();
+    for rest in [" {}", " {'weight': 2}", " {'colour': 'red', 'weight': np.float64(2.0)}"] {
+        let text = ring("", |a, b| format!("{a} {b}{rest}"));
+        assert_eq!(read_file(&text).unwrap(), clean, "{rest}");
+        let plain = read_with(&[("edges.txt", &text)], &[], &Hints::default()).unwrap();
+        let weights: Vec<_> =
+            plain.edges.columns().flat_map(|own| own.filled()).map(|own| own.1.parse::<f32>()).collect();
+        assert_eq!(weights, vec![Ok(2.0); if rest == " {}" { 0 } else { 30 }]);
+    }
+    assert_eq!(read_file(&ring("", |a, b| format!("{a}::{b}::5::978300760"))).unwrap(), clean);
+    assert_eq!(read_file("a::x1 a::x2\na::x2 a::x3\n").unwrap()[0], "node a::x1 edge node a::x2");
+    let openke = read(&[("train2id.txt", "2\n0 1 0\n1 2 1\n"), ("test2id.txt", "1\n2 0 1\n")]);
+    assert_eq!(edges(&openke), ["node 0 0 node 1", "node 1 1 node 2", "node 2 1 node 0"]);
+    let error = read_file("0,1,2,3,4,5,6,7,8,9\n1,2,3,4,5,6,7,8,9,0\n").unwrap_err();
+    assert!(error.contains("an edge in each column"), "{error}");
+}
+
+#[test]
+fn a_type_without_a_table_is_a_slip_or_is_noted() {
+    for slip in ["itm", "itme", "iten"] {
+        let name = format!("user__sees__{slip}.csv");
+        let error = read_with(NAMED, &[(&name, "source,target\n1,1\n")], &for_links()).err().unwrap();
+        assert!(error.contains(r#"the types with tables are "item", "user""#), "{error}");
+    }
+    let set = read_with(NAMED, &[("item__has__tag.csv", "source,target\n1,1\n")], &for_links()).unwrap();
+    assert!(set.notes.iter().any(|own| own.contains(r#"only the edges name: "tag""#)), "{:?}", set.notes);
+}

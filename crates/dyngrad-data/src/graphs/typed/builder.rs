@@ -91,7 +91,10 @@ impl Reader<'_> {
         let ids: Cells = ids.unwrap_or_default();
         let of_heading = names::noun(&ids.name).filter(|own| !is_list && nodes.type_like(own).is_some());
         let name = name.or(of_heading.as_deref()).or((is_list && types.is_none()).then_some(NODE));
-        let fixed = name.map(|own| nodes.find_type(own)).transpose().map_err(|cause| sheet.error(cause))?;
+        let fixed = name
+            .map(|own| if is_list { nodes.listed_type(own) } else { nodes.find_type(own) })
+            .transpose()
+            .map_err(|cause| sheet.error(cause))?;
         let (type_names, mut owners) = (types.as_ref().map(|own| sheet.ids(own)).transpose()?, Vec::new());
         builder.is_evident |= types.as_ref().is_some_and(|own| cell::heading(&own.name) != "type")
             || (types.is_some() && !ids.is_distinct(sheet.lines.len()));
@@ -123,7 +126,9 @@ impl Reader<'_> {
             Some(known) if part.is_some() => Ok(known),
             _ => self.place_of_relations(sheet, is_triples).inspect(|own| *known_place = Some(*own)),
         };
-        let edges = self.typed_edges(&Table::of(source, Dialect::Records), &|id| nodes.is_node(id), place)?;
+        let exported = self.exported_edges(source);
+        let table = Table::of(exported.as_ref().unwrap_or(source), Dialect::Records);
+        let edges = self.typed_edges(&table, &|id| nodes.is_node(id), place)?;
         builder.has_graphs |= edges.list.graphs.is_some();
         builder.is_evident |= edges.relations.is_some() || edges.end_types.iter().any(Option::is_some);
         let fixed = match edges.end_types.iter().all(Option::is_some) {

@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::names::{are_alike, is_consumer, is_kind, is_role, names_typed_ids, noun};
+use super::names::{are_alike, is_consumer, is_kind, is_role, names_typed_ids, noun, words};
 use super::nodes::TypedNodes;
 use crate::cell;
 use crate::counting::most;
 use crate::error::{Error, Setting, quoted};
 use crate::graphs::edge_list::{EdgeList, end_headings};
+use crate::graphs::ends::{are_partners, doubt};
 use crate::graphs::sheet::{Cells, Sheet};
 use crate::graphs::{GraphFormat, Reader, Typing};
 use crate::table::Table;
@@ -37,24 +38,40 @@ pub(super) struct TypedEdges {
     pub guessed: Option<usize>,
 }
 
-fn distinct<'a>(sheet: &Sheet, column: &'a Cells) -> FxHashSet<&'a str> {
-    column.texts().take(sheet.lines.len()).map(cell::name).collect()
-}
-
-/// Finds two columns like `userId` and `movieId` wherever they stand. A user is always the source.
-fn put_typed_ids_first(sheet: &mut Sheet) -> bool {
+/// Finds two columns like `userId` and `movieId` wherever they stand. A user is the source of another type.
+pub(in crate::graphs) fn put_typed_ids_first(sheet: &mut Sheet, typing: Typing) -> Result<bool, Error> {
     let typed = sheet.columns.iter().enumerate().filter(|(_, own)| names_typed_ids(&own.name));
     let mut nouns: Vec<_> = typed.filter_map(|(at, own)| Some((at, noun(&own.name)?))).collect();
-    if nouns.len() > 2 && nouns.iter().filter(|own| is_kind(&own.1)).count() > 1 {
-        nouns.retain(|own| is_kind(&own.1));
+    let (names, columns) = (|at: usize| sheet.columns[at].name.as_str(), &sheet.columns);
+    let places: Vec<_> = nouns.iter().map(|own| own.0).take(64).collect();
+    let has_partner = |at: usize| {
+        places
+            .iter()
+            .any(|&other| are_partners(names(at), names(other)) || are_partners(names(other), names(at)))
+    };
+    // Each sign narrows the choice, as long as two columns are left. Ids that all differ are the rows' own.
+    type Sign<'a> = &'a dyn Fn(usize, &str) -> bool;
+    let signs: [Sign; 4] = [
+        &|_, noun| is_kind(noun),
+        &|at, _| has_partner(at),
+        &|at, _| cell::heading(names(at)).ends_with("id"),
+        &|at, _| !columns[at].is_distinct(sheet.lines.len()),
+    ];
+    for sign in signs {
+        if nouns.len() > 2 && nouns.iter().filter(|own| sign(own.0, &own.1)).count() > 1 {
+            nouns.retain(|own| sign(own.0, &own.1));
+        }
     }
-    let [(first, source), (second, target), ..] = &nouns[..] else { return false };
-    let mut ends = [*second, *first].map(|at| sheet.columns.remove(at));
-    if !is_consumer(target) || is_consumer(source) {
-        ends.reverse();
+    if nouns.len() > 2 && typing == Typing::ForLinks {
+        return Err(doubt(sheet, nouns.iter().map(|own| own.0)));
     }
-    sheet.columns.splice(..0, ends);
-    true
+    let [(first, source), (second, target), ..] = &nouns[..] else { return Ok(false) };
+    sheet.put_first(if is_consumer(target) && !is_consumer(source) && !is_role(source) {
+        [*second, *first]
+    } else {
+        [*first, *second]
+    });
+    Ok(true)
 }
 
 impl Reader<'_> {
@@ -71,7 +88,9 @@ impl Reader<'_> {
         let mut relations = self.key_column(&mut sheet, asked, &self.unclaimed(RELATION_HEADINGS))?;
         let has_ends = self.hints.edge_columns.is_some()
             || end_headings(sheet.columns.iter().map(|own| own.name.as_str())).is_some();
-        let has_ends = has_ends || (sheet.has_header && put_typed_ids_first(&mut sheet));
+        let has_ends = has_ends
+            || (sheet.has_header && put_typed_ids_first(&mut sheet, self.hints.typing)?)
+            || (self.hints.format != Some(GraphFormat::Triples) && self.put_ends_first(&mut sheet)?);
         let has_width = sheet.columns.len() == 3 || (sheet.columns.len() == 4 && !sheet.has_header);
         let may_be_triples = relations.is_none() && !has_ends && has_width;
         let guessed = may_be_triples.then(|| place(&sheet)).transpose()?.flatten();
@@ -90,7 +109,7 @@ impl Reader<'_> {
         sheet: &Sheet,
         is_named_so: bool,
     ) -> Result<Option<usize>, Error> {
-        let [first, middle, last] = [0, 1, 2].map(|at| distinct(sheet, &sheet.columns[at]));
+        let [first, middle, last] = [0, 1, 2].map(|at| sheet.distinct(&sheet.columns[at]));
         let are_numbers = |own: &FxHashSet<&str>| most(own, |text| cell::looks_numeric(text));
         let are_nodes = |own: &FxHashSet<&str>| most(own, |text| first.contains(text));
         let are_names = |own: &FxHashSet<&str>| !are_numbers(own) && own.is_disjoint(&first);
@@ -145,11 +164,20 @@ impl Reader<'_> {
             let own = own.find(|own| is_known(own) || (nodes.is_open() && is_kind(own)));
             return Ok([own.cloned(), own.cloned()]);
         }
+        // As in `home_team,away_team` and `player1_id,player2_id`.
+        let [own_words, other_words] =
+            [source, target].map(|own| words(own.trim_end_matches(char::is_numeric)));
+        if let Some(shared) = own_words.into_iter().find(|own| other_words.contains(own))
+            && are_partners(&ends[0].name, &ends[1].name)
+        {
+            let own = Some(shared).filter(|own| is_known(own) || (nodes.is_open() && is_kind(own)));
+            return Ok([own.clone(), own]);
+        }
         if !nodes.is_open() {
             return Ok(nouns.map(|own| own.filter(is_known)));
         }
         let is_type = |own: &String| is_known(own) || is_kind(own);
-        let are_apart = || distinct(sheet, &ends[0]).is_disjoint(&distinct(sheet, &ends[1]));
+        let are_apart = || sheet.distinct(&ends[0]).is_disjoint(&sheet.distinct(&ends[1]));
         match self.hints.typing {
             _ if is_type(source) && is_type(target) => Ok(nouns),
             _ if (is_known(source) || is_known(target))

@@ -45,6 +45,9 @@ fn file(path: &Path, name: &str, part: Option<Part>) -> File {
 
 /// What is left of a name without the words for edges and for a part, and which of those it had.
 fn edge_name(stem: &str) -> (&str, bool, Option<Part>) {
+    // OpenKE has `train2id`.
+    let is_part = |own: &&str| Part::ALL.iter().any(|part| part.spellings().contains(own));
+    let stem = stem.strip_suffix("2id").filter(is_part).unwrap_or(stem);
     let unmarked = |stem| without(stem, &["edges", "triples"], &[EDGES, TRIPLES].concat());
     let first = unmarked(stem);
     let rest = first.unwrap_or(stem);

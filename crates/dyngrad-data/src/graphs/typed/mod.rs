@@ -11,15 +11,16 @@ use std::borrow::Borrow;
 use std::path::Path;
 
 use builder::Builder;
+pub(super) use edges::put_typed_ids_first;
 pub(super) use files::TRIPLES;
 use files::{File, Files};
-pub(super) use names::names_typed_ids;
+pub(super) use names::{names_typed_ids, words};
 pub use pairs::Pair;
 
 use super::folder::{self, EDGES, FEATURES, Folder, GRAPHS, MATRIX};
 use super::{GraphFormat, GraphSet, Reader, Typing, matrix_market};
 use crate::cell;
-use crate::error::Error;
+use crate::error::{Error, Setting};
 use crate::source::Source;
 
 impl Reader<'_> {
@@ -121,11 +122,16 @@ impl Reader<'_> {
             }
             Ok(true)
         };
+        let for_links = self.hints.typing == Typing::ForLinks;
         match read() {
-            Ok(true) => builder.finish(&files.edges[0].path).map(Some),
+            Ok(true) => {
+                self.note(builder.nodes.note_of_unlisted());
+                builder.finish(&files.edges[0].path).map(Some)
+            }
             // Without a sign of types, the plain reader knows better what is wrong.
             Err(error)
                 if !may_be_plain
+                    || (for_links && error.asks_for(Setting::EdgeColumns))
                     || (!builder.has_graphs && (builder.is_evident || error.is_about_types())) =>
             {
                 Err(error)

@@ -8,11 +8,12 @@ const KINDS: &str = "user customer reviewer visitor student patient author actor
     product book isbn asin song track artist playlist game anime business restaurant recipe video article paper course \
     tag drug gene disease";
 /// Nouns for what one node is to another of its own type.
-const ROLES: &str = "friend follower followee followed neighbor neighbour parent child sender receiver recipient citing cited origin";
+const ROLES: &str = "friend follower followee followed neighbor neighbour parent child sender receiver recipient citing cited origin \
+    winner loser caller callee";
 const END_WORDS: [&str; 8] = ["source", "target", "src", "dst", "from", "to", "a", "b"];
 
 /// The words of a heading or of a file's name in lower case. `userId` has two.
-pub(super) fn words(text: &str) -> Vec<String> {
+pub(in crate::graphs) fn words(text: &str) -> Vec<String> {
     let (mut spaced, mut follows_small) = (String::new(), false);
     for letter in text.chars() {
         spaced.extend((follows_small && letter.is_uppercase()).then_some(' ').into_iter().chain([letter]));
@@ -29,6 +30,27 @@ pub(super) fn are_alike(first: &str, second: &str) -> bool {
             || plural.strip_suffix("ies").is_some_and(|stem| one.strip_suffix('y') == Some(stem))
     };
     first == second || is_plural(&first, &second) || is_plural(&second, &first)
+}
+
+/// Whether one letter more, less, changed or swapped with the next makes one name of the other, or of its singular.
+pub(super) fn is_slip(name: &str, known: &str) -> bool {
+    let (name, known) = (cell::heading(name), cell::heading(known));
+    let is_near = |known: &str| {
+        let [first, second] = [&name, known].map(|own| own.chars().collect::<Vec<_>>());
+        let start = first.iter().zip(&second).take_while(|(a, b)| a == b).count();
+        let (first, second) = (&first[start..], &second[start..]);
+        let end = first.iter().rev().zip(second.iter().rev()).take_while(|(a, b)| a == b).count();
+        match (&first[..first.len() - end], &second[..second.len() - end]) {
+            ([own], []) | ([], [own]) => own.is_alphabetic(),
+            ([a], [b]) => a.is_alphabetic() || b.is_alphabetic(),
+            ([a, b], [c, d]) => (a, b) == (d, c),
+            _ => false,
+        }
+    };
+    // Short names are near each other by chance.
+    known.chars().count() > 3
+        && !is_kind(&name)
+        && (is_near(&known) || known.strip_suffix('s').is_some_and(is_near))
 }
 
 /// The noun in a heading such as `userId`, `from_user` or `user2`, unless it only names a place in an edge.

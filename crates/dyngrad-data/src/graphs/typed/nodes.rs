@@ -3,7 +3,7 @@
 use dyngrad::host::checks::check_growth;
 use rustc_hash::FxHashMap;
 
-use super::names::are_alike;
+use super::names::{are_alike, is_slip};
 use crate::cell;
 use crate::error::{Error, listed, quoted};
 use crate::graphs::assembly::BYTES_PER_NODE;
@@ -79,6 +79,11 @@ impl TypedNodes {
     pub fn find_type(&mut self, name: &str) -> Result<u32, String> {
         match self.type_like(name) {
             Some(known) => Ok(*self.spellings.entry(name.into()).or_insert(known)),
+            None if self.is_open() && self.listed_types().any(|own| is_slip(name, own)) => Err(format!(
+                "there is no node type {}; the types with tables are {}. Correct the name, or give the new type a table of its ids",
+                quoted(name),
+                listed(self.listed_types())
+            )),
             None if self.is_open() => self.declare_type(name),
             None => Err(format!(
                 "there is no node type {}; the types are {}",
@@ -86,6 +91,28 @@ impl TypedNodes {
                 listed(self.names.iter().map(String::as_str))
             )),
         }
+    }
+
+    /// The type that a table lists. Its name is no slip, however near to another it is.
+    pub fn listed_type(&mut self, name: &str) -> Result<u32, String> {
+        if self.is_open() && self.type_like(name).is_none() {
+            self.declare_type(name)
+        } else {
+            self.find_type(name)
+        }
+    }
+
+    fn listed_types(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().zip(&self.lists).filter(|own| own.1.is_some()).map(|own| own.0.as_str())
+    }
+
+    /// Names the types that only edges speak of, where others have tables.
+    pub fn note_of_unlisted(&self) -> Option<String> {
+        let unlisted =
+            self.names.iter().zip(&self.lists).filter(|own| own.1.is_none()).map(|own| own.0.as_str());
+        unlisted.clone().next().and(self.listed_types().next())?;
+        let (unlisted, others) = (listed(unlisted), listed(self.listed_types()));
+        Some(format!("node types that only the edges name: {unlisted}; those with tables are {others}"))
     }
 
     /// Takes the nodes so far for all that their types have.

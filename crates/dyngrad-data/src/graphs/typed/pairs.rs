@@ -52,7 +52,8 @@ impl GraphSet {
                 (middle, last) => Some(if middle >= last { 1 } else { 2 }),
             })
         };
-        let table = Table::of(source, Dialect::Records);
+        let exported = reader.exported_edges(source);
+        let table = Table::of(exported.as_ref().unwrap_or(source), Dialect::Records);
         let TypedEdges { list, relations: named, end_types, .. } =
             reader.typed_edges(&table, &|id| nodes.is_node(id), place)?;
         let (sheet, mut ends) = (&list.sheet, list.ends.each_ref());
