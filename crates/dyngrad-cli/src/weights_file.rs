@@ -54,10 +54,16 @@ impl WeightsFile {
         let mut tensors = self.0.tensors();
         tensors.retain(|name, _| !name.starts_with(SCALES_PREFIX));
         let weights = tensors.iter().filter(|(name, _)| !name.starts_with(TRAINER_PREFIX));
+        let mut stored_as = BTreeMap::<_, usize>::new();
+        for (_, tensor) in weights.clone() {
+            *stored_as.entry(format!("{:?}", tensor.dtype)).or_default() +=
+                tensor.shape.iter().product::<usize>();
+        }
         let shapes: BTreeMap<_, _> = weights.map(|(name, tensor)| (name, &tensor.shape)).collect();
         Report::default()
             .with("format", if shapes.len() < tensors.len() { "checkpoint" } else { "weights" })
             .with("weights", shapes.values().map(|shape| shape.iter().product::<usize>()).sum::<usize>())
+            .with("stored_as", stored_as.keys().any(|own| own != "F32").then_some(&stored_as))
             .with("parameters", shapes)
     }
 }
