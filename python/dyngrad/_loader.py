@@ -71,12 +71,12 @@ class Loader(ABC, Generic[Batch]):
             for rank, (_, settings) in enumerate(everyone):
                 if settings != first:
                     raise ValueError(f"{type(self).__name__}: rank 0 has {first}, but rank {rank} has {settings}")
-        self._go_to(own_seed, 0)
+        self._go_to(own_seed, 0, in_loop=False)
         self._batch_count = self._batching.batch_count(len(items))
 
-    def _go_to(self, seed: int, step: int) -> None:
+    def _go_to(self, seed: int, step: int, in_loop: bool) -> None:
         self._batching = Batching(self._size, seed, self._shuffle, self._drop_last, self._rank)
-        self._seed, self._step, self._is_resumed = seed, step, True
+        self._seed, self._step, self._in_loop, self._is_resumed = seed, step, in_loop, True
 
     @abstractmethod
     def _load(self, batching: Batching, step: int) -> Batch:
@@ -90,16 +90,18 @@ class Loader(ABC, Generic[Batch]):
         if not self._is_resumed:
             # A loop that was left early has used up its epoch.
             self._step += -self._step % length
+            self._in_loop = False
         steps, self._is_resumed = range(self._step, self.epoch * length + len(self)), False
-        if not steps:
+        if not len(self):
             self._step += 1
         return self._batches(self._batching, steps)
 
     def _batches(self, batching: Batching, steps: range) -> Iterator[Batch]:
         made = self._prefetched(batching, steps) if self._threads else (self._load(batching, step) for step in steps)
         for step, batch in zip(steps, made, strict=True):
-            self._step = step + 1
+            self._step, self._in_loop = step + 1, True
             yield batch
+        self._in_loop = False
 
     def _prefetched(self, batching: Batching, steps: range) -> Iterator[Batch]:
         from concurrent.futures import ThreadPoolExecutor  # It would slow down `import dyngrad`.
@@ -124,12 +126,13 @@ class Loader(ABC, Generic[Batch]):
     @property
     def epoch(self) -> int:
         """The number of epochs that have ended."""
-        return self._step // max(len(self), 1)
+        return (self._step - self._in_loop) // max(len(self), 1)
 
     @property
     def state(self) -> dict[str, int]:
         """The place after the last batch that a loop was given, for `resume`. It fits in a trainer's `notes`."""
-        return {"format": _STATE_FORMAT, "seed": self._seed, "step": self._step, **self._settings}
+        place = {"seed": self._seed, "step": self._step, "in_loop": self._in_loop}
+        return {"format": _STATE_FORMAT, **place, **self._settings}
 
     def resume(self, state: Mapping[str, Any]) -> Self:
         """Takes the place and the seed in a `state`, so that the next loop has the rest of that epoch.
@@ -147,7 +150,7 @@ class Loader(ABC, Generic[Batch]):
         for key, own in self._settings.items():
             if state[key] != own:
                 raise ValueError(f"{name}: the state has {key} = {state[key]}, but this loader has {own}")
-        self._go_to(state["seed"], state["step"])
+        self._go_to(state["seed"], state["step"], bool(state["in_loop"] and state["step"]))
         return self
 
     def __repr__(self) -> str:

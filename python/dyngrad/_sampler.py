@@ -64,7 +64,7 @@ class NeighborSampler:
             a dict for some of the relations.
         times: For each edge an integer, a float or a `datetime64`. Seeds then need times too, and no edge in a seed's
             sample is later than the seed. For a typed graph, a dict for all relations, with `None` where the edges have
-            always been there. A relation that reverses a named one, edge for edge, has the same times.
+            always been there. A relation that reverses a named one, in any order, has the same times.
         latest: Where edges have times, take the latest ones in place of a draw.
         keep: Relations whose edges stay in a link's sample though they join its two nodes, such as views where
             purchases are predicted.

@@ -74,8 +74,21 @@ def test_a_resumed_loader_goes_on_with_the_same_batches(make, steps):
     assert before + contents(until_the_third_epoch(resumed)) == contents(until_the_third_epoch(make()))
 
 
+def test_what_follows_an_epochs_loop_runs_once_wherever_it_was_resumed(make):
+    def events(loader):
+        for epoch in range(loader.epoch, 2):
+            for _ in loader:
+                yield "batch", loader.state
+            yield f"end of {epoch}", loader.state
+
+    unbroken = list(events(make()))
+    for place, (_, state) in enumerate(unbroken):
+        assert list(events(make().resume(state))) == unbroken[place + 1 :]
+
+
 def test_a_state_of_format_1_resumes_and_others_are_refused(make):
     state = {"format": 1, "seed": 3, "step": 7, "items": 23, "batch_size": 5, "shuffle": True, "drop_last": False}
+    state["in_loop"] = True
     loader = LOADERS["graphs"](batch_size=5, shuffle=True).resume(state)
     assert [items(batch) for batch in loader] == [[22, 5, 1, 3, 20], [7, 2, 18, 16, 14], [4, 13, 19]]
     loader = make()

@@ -119,3 +119,12 @@ def test_mistakes_are_named():
         thawed(np.ones(4)).sum().backward()
     with pytest.raises(ValueError, match="are int8, which cannot be trained"):
         trainer.step()
+
+
+def test_a_node_has_the_same_result_in_any_block():
+    rng = np.random.default_rng(0)
+    topology, x = dg.Topology(*rng.integers(300, size=(2, 1500)), 300), rng.normal(size=(300, 24))
+    layer = dg.quantize(nn.GraphSage(24, 8), "int8")
+    blocks = [topology.block(range(count)) for count in (1, 100, 300)]
+    first, *others = run(lambda block: layer(block, x[block.parent_nodes])[0], blocks)
+    np.testing.assert_array_equal(others, [first, first])

@@ -33,7 +33,6 @@ impl<I: Vectors, const PER_WORD: usize> Widened<I, PER_WORD> {
     }
 
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
     unsafe fn tile<const ROWS: usize, const VECTORS: usize>(self, tile: &Tile<'_>) {
         let (isa, ops, weights) = (self.0, self.0.f32(), tile.weights::<I, VECTORS>());
         let skipped = tile.factor.inputs.start % PER_WORD;

@@ -38,7 +38,7 @@ impl TypedTopology {
 
     /// The graph of all nodes, and the `edges` that are listed for each relation.
     ///
-    /// A relation that is not named keeps all its edges, unless it is the reverse of a named one, edge for edge. Then
+    /// A relation that is not named keeps all its edges, unless it is the reverse of a named one, in any order. Then
     /// it keeps the same ones.
     #[pyo3(signature = (edges: "Mapping[Any, Ids]"))]
     fn spanning_subgraph<'py>(&self, edges: &Bound<'py, PyAny>) -> DerivedResult<'py> {

@@ -1,5 +1,6 @@
 //! The settings of neighbour sampling.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -33,6 +34,8 @@ pub(super) struct Rule {
     pub(super) fanouts: Vec<usize>,
     pub(super) timeline: Option<Arc<Timeline>>,
     pub(super) weights: Option<Arc<SumTrees>>,
+    /// Otherwise any weights are those of the relation that it reverses.
+    has_own_weights: bool,
     /// Whether its edges between the two nodes of a link stay in that link's sample.
     pub(super) is_kept: bool,
 }
@@ -83,19 +86,26 @@ impl NeighborSampler {
     }
 
     /// Draws the edges of one relation in proportion to their `weights`, one after another. An edge of weight 0 is never
-    /// drawn. The index takes 8 bytes for each edge.
+    /// drawn. Its reverse has the same weights, unless it is given its own. The index takes 8 bytes for each edge.
     pub fn with_weights(mut self, relation: impl RelationKey, weights: &[f32]) -> Result<Self> {
         let (relation, context) = self.find(relation)?;
         let edges = self.checked_edges(relation, "weights", weights.len())?;
         let trees = SumTrees::new(&context, self.rules[relation].incoming(edges), weights)?;
-        self.rules[relation].weights = Some(trees.into());
+        (self.rules[relation].weights, self.rules[relation].has_own_weights) = (Some(trees.into()), true);
+        for (reverse, mirror) in self.topology.declared_reverses(relation) {
+            let (rule, edges) = (&mut self.rules[reverse], self.topology.edges(reverse)?);
+            if !rule.has_own_weights {
+                rule.weights =
+                    Some(SumTrees::new(&context, rule.incoming(edges), &mirror.reordered(weights))?.into());
+            }
+        }
         self.with_one_way_to_choose()
     }
 
     /// Gives each edge a time. Seeds then need times too, and no edge in a seed's sample is later than the seed.
     ///
     /// So that none is forgotten, every relation must be named, with `None` if its edges have always been there. Only
-    /// one that reverses a named one, edge for edge, may be left out: it has the same times. The index takes 16 bytes
+    /// one that reverses a named one, in any order, may be left out: it has the same times. The index takes 16 bytes
     /// for each edge.
     pub fn with_times<'a>(
         self,
@@ -115,14 +125,23 @@ impl NeighborSampler {
     }
 
     fn timed(mut self, given: &[Option<Option<&[i64]>>], allows_others: bool) -> Result<Self> {
+        for (relation, times) in given.iter().enumerate() {
+            times.flatten().map(|times| self.checked_edges(relation, "times", times.len())).transpose()?;
+        }
         let mut all = Vec::new();
         for (relation, own) in given.iter().enumerate() {
-            let mirrored = |test: fn(Option<Option<&[i64]>>) -> bool| {
-                given[self.topology.mirrored(relation, |other| test(given[other]))?]
+            let mirrored = |test: fn(Option<Option<&[i64]>>) -> bool| -> Result<_> {
+                let mirror = self.topology.mirror(OPERATION, relation, |other| test(given[other]))?;
+                Ok(mirror.map(|mirror| given[mirror.relation].flatten().map(|times| mirror.reordered(times))))
             };
-            let times = own
-                .or_else(|| mirrored(|other| other.flatten().is_some()))
-                .or_else(|| mirrored(|other| other.is_some()));
+            let times = match own {
+                Some(own) => Some(own.map(Cow::Borrowed)),
+                None => match mirrored(|other| other.flatten().is_some())? {
+                    // Whatever its edges, the reverse of what was always there was too.
+                    None => mirrored(|other| other.is_some()).unwrap_or(Some(None)),
+                    found => found,
+                },
+            };
             if times.is_none() && !allows_others && self.topology.edges(relation)?.edge_count() > 0 {
                 let context = self.find(relation)?.1;
                 fail!(
@@ -130,15 +149,12 @@ impl NeighborSampler {
                     "{context}: the edges have no times; give them some, or None if they were always there"
                 );
             }
-            if let Some(Some(times)) = times {
-                self.checked_edges(relation, "times", times.len())?;
-            }
             all.push(times.flatten());
         }
         for ((rule, (_, edges)), times) in self.rules.iter_mut().zip(self.topology.relations()).zip(all) {
             // The trees follow the order of the edges.
             let weights = rule.weights.take().map(|trees| trees.weights_by_edge(rule.incoming(edges)));
-            rule.timeline = times.map(|times| Timeline::new(edges, times).into());
+            rule.timeline = times.map(|times| Timeline::new(edges, &times).into());
             if let Some(weights) = weights {
                 rule.weights = Some(SumTrees::new(OPERATION, rule.incoming(edges), &weights)?.into());
             }
@@ -154,11 +170,12 @@ impl NeighborSampler {
         Self { takes_latest: true, ..self }.with_one_way_to_choose()
     }
 
-    /// Lets the edges of one relation stay in a sample though they join the two nodes of a link. That suits one which is
+    /// Lets the edges of one relation and its reverse stay in a sample though they join the two nodes of a link. That suits one which is
     /// known when links are predicted, such as views where purchases are.
     pub fn keeping(mut self, relation: impl RelationKey) -> Result<Self> {
         let relation = self.find(relation)?.0;
-        self.rules[relation].is_kept = true;
+        let reverses = self.topology.declared_reverses(relation).into_iter().map(|(reverse, _)| reverse);
+        reverses.chain([relation]).for_each(|relation| self.rules[relation].is_kept = true);
         Ok(self)
     }
 

@@ -78,7 +78,7 @@ impl TypedTopology {
 
     /// Removes the `edges` that are listed for each relation. The others keep their order.
     ///
-    /// A relation that is the reverse of a named one, edge for edge, loses the same edges unless it is named itself.
+    /// A relation that is the reverse of a named one, in any order, loses the same edges unless it is named itself.
     pub fn without_edges<I: Id>(
         &self,
         edges: impl IntoIterator<Item = (impl RelationKey, impl AsRef<[I]>)>,
@@ -148,22 +148,22 @@ impl TypedTopology {
     ) -> Result<Vec<Option<Vec<u32>>>> {
         self.check_ordinary(operation)?;
         let given = self.schema.by_relation(operation, edges)?;
-        let chosen = (0..given.len()).map(|own| {
-            let named = match given[own] {
-                Some(_) => own,
-                None => self.mirrored(own, |other| given[other].is_some())?,
+        let checked = |named: usize| {
+            let context = format!("{operation}: {:?}", self.schema.relations()[named]);
+            let ids = given[named].as_ref().map_or(&[][..], AsRef::as_ref);
+            within_limit(&context, "edge", ids.len())?;
+            all_checked(&context, "edge", ids, self.edges[named].edge_count())
+        };
+        let chosen = |own: usize| {
+            if given[own].is_some() {
+                return checked(own).map(Some);
+            }
+            let Some(mirror) = self.mirror(operation, own, |other| given[other].is_some())? else {
+                return Ok(None);
             };
-            let (ids, context) = (
-                given[named].as_ref()?.as_ref(),
-                format!("{operation}: {:?}", self.schema.relations()[named]),
-            );
-            let count = self.edges[named].edge_count();
-            Some(
-                within_limit(&context, "edge", ids.len())
-                    .and_then(|_| all_checked(&context, "edge", ids, count)),
-            )
-        });
-        chosen.map(Option::transpose).collect()
+            Ok(Some(checked(mirror.relation)?.into_iter().map(|edge| mirror.id_of(edge)).collect()))
+        };
+        (0..given.len()).map(chosen).collect()
     }
 
     /// `None` keeps all of a relation's edges.

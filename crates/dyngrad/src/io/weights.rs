@@ -50,7 +50,7 @@ impl Parameters {
 
     /// Sets the parameters from a safetensors file, which must hold exactly their names and shapes.
     /// If it does not, if its checksum fails, or if PyTorch marked it as its own, nothing changes. Of a
-    /// [checkpoint](crate::Trainer::save), it takes the weights. Those that were saved [quantised](Self::quantize) stay so.
+    /// [checkpoint](crate::Trainer::save), it takes the weights. Each gets the [type](Self::quantize) that it was saved with.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<()> {
         with_file("load", path.as_ref(), |path| {
             self.stage(&TensorReader::new(&std::fs::read(path)?)?)?.into_iter().for_each(Staged::commit);

@@ -9,8 +9,10 @@ use super::Parameter;
 use super::mirrored::Mirrored;
 use crate::base::error::{Error, Result, fail};
 
-/// Up to this size, a matrix that 8 bits would spoil is not worth them.
-const SMALL_MATRIX: usize = 1 << 14;
+/// Up to this size, a matrix that 8 bits may spoil is not worth them.
+const SMALL_MATRIX: usize = 1 << 18;
+/// Training seldom gives so large a weight. It is likelier to be a mask, beside which the others would round to nothing.
+const LEAST_MASK: f32 = 50.0;
 
 /// How a parameter's weights are stored. Expressions are floats all the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,16 +118,7 @@ impl Parameter {
 
 /// `None` if 8 bits cannot hold the `values`, as when some are masks of `-inf` or `-1e4`.
 pub(super) fn quantized(layout: QuantizedLayout, values: &[f32]) -> Result<Option<Quantized>, OutOfMemory> {
-    let is_int8 = layout.encoding == Encoding::Int8;
-    if is_int8 && !values.iter().all(|value| value.is_finite()) {
-        return Ok(None);
-    }
-    let matrix = Quantized::new(layout, values)?;
-    if is_int8 && values.len() <= SMALL_MATRIX {
-        let mut rounded = vec![0.0; values.len()];
-        matrix.expand(0, &mut rounded);
-        let lost = values.iter().zip(&rounded).filter(|&(&old, &new)| old != 0.0 && new == 0.0).count();
-        return Ok((lost <= values.len() / 10 + 1).then_some(matrix));
-    }
-    Ok(Some(matrix))
+    let largest = if values.len() <= SMALL_MATRIX { LEAST_MASK } else { f32::INFINITY };
+    let fits = layout.encoding != Encoding::Int8 || values.iter().all(|value| value.abs() < largest);
+    fits.then(|| Quantized::new(layout, values)).transpose()
 }

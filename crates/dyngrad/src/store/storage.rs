@@ -241,7 +241,11 @@ impl Storage {
 
     /// Replaces every value with what `fill` writes. Quantised weights keep their type.
     pub(crate) fn replace(&self, memory: Reserved, fill: impl FnOnce(&mut [f32])) {
+        let layout = self.quantized_layout();
         self.replace_unscaled(memory, 1.0, fill);
+        if layout.is_some() {
+            self.change().requantize(layout);
+        }
     }
 
     /// The reverse of [`to_unscaled`](Self::to_unscaled).
@@ -253,12 +257,10 @@ impl Storage {
     ) {
         fill(&mut values);
         let mut versions = self.change();
-        let layout = versions.quantized_layout();
         versions.advance(values.into());
         versions.scale = scale;
         // Loading a model should not double its memory.
         versions.previous = None;
-        versions.requantize(layout);
     }
 
     pub(crate) fn set_entries(&self, entries: &[usize], values: &[f32]) -> Result<()> {

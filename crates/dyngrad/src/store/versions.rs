@@ -124,11 +124,12 @@ impl Versions {
         self.current.values.quantized().map(|values| values.layout())
     }
 
-    /// Gives floats that were just set on the host any `layout` that the old weights had, if they can have it.
+    /// Gives floats that were just set any `layout` that the old weights had, if they can have it.
     pub(super) fn requantize(&mut self, layout: Option<QuantizedLayout>) {
         let Some(layout) = layout else { return };
         self.apply_scale();
-        if let Ok(Some(values)) = quantized(layout, self.current.values()) {
+        if let Some(Ok(Some(values))) = self.current.values.at_host().map(|floats| quantized(layout, floats))
+        {
             self.restart(values.into());
         }
     }

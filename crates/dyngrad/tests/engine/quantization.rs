@@ -123,14 +123,16 @@ fn files_keep_the_type_and_the_bits() {
         // Floats that are put in are rounded.
         let third = Tagger::new(3);
         third.parameters.quantize(weight_type).unwrap();
-        size(&Tagger::new(1));
-        third.parameters.load(&path).unwrap();
+        third.parameters.copy_from(&Tagger::new(1).parameters).unwrap();
         assert_eq!(third.run(&[sentence]), model.run(&[sentence]));
-        third.words.set_entries(&[2], &[127.0; 18]).unwrap();
+        third.words.set_entries(&[2], &[31.75; 18]).unwrap();
         assert_eq!(
             (third.words.weight_type(), third.words.entries(&[2]).unwrap()),
-            (weight_type, vec![127.0; 18])
+            (weight_type, vec![31.75; 18])
         );
+        size(&Tagger::new(4));
+        third.parameters.load(&path).unwrap();
+        assert_eq!(third.run(&[sentence]), Tagger::new(4).run(&[sentence]), "a file of floats gives floats");
     }
 }
 
@@ -161,7 +163,7 @@ fn only_floats_are_trained() {
     let mut trainer = Trainer::new(&model.parameters, Optimizer::sgd(0.01));
     let mut step = || {
         let graph = trainer.graph();
-        let loss = model.scores(&graph, &[1, 2]).cross_entropy(&[3, 4]).sum();
+        let loss = model.scores(&graph, &[1, 2]).cross_entropy([3, 4]).sum();
         loss.backward()?;
         trainer.step().and_then(|_| loss.to_scalar())
     };
@@ -180,10 +182,10 @@ fn only_floats_are_trained() {
 
 #[test]
 fn a_matrix_with_masks_is_not_spoilt() {
-    for mask in [f32::NEG_INFINITY, -1e4] {
+    for mask in [f32::NEG_INFINITY, -1e4, -100.0] {
         let parameters = Parameters::new(&device(), 1);
         let transitions = parameters.add("transitions", &[9, 9], Init::Normal(1.0)).unwrap();
-        transitions.set_entries(&[0], &[mask; 9]).unwrap();
+        transitions.set_entries(&[0], &[mask, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 3.0]).unwrap();
         let before = transitions.to_vec().unwrap();
         parameters.quantize(WeightType::Int8).unwrap();
         assert_eq!((transitions.weight_type(), transitions.to_vec().unwrap()), (WeightType::Float32, before));

@@ -161,8 +161,9 @@ impl<'g> Features<'g> {
             rows as u128 * (inputs * outputs) as u128
                 + EDGE_COST * topology.edge_count() as u128 * width as u128
         };
-        let mixes_first = match topology.source_count() == topology.target_count() {
-            // Then the sizes play no part, so that all small graphs batch together.
+        let rounds_inputs = layer.weight().weight_type() == crate::WeightType::Int8;
+        let mixes_first = match topology.source_count() == topology.target_count() || rounds_inputs {
+            // Then the sizes play no part, so that all small graphs batch together, and round alike in any batch.
             true => inputs <= outputs,
             false => cost(topology.target_count(), inputs) <= cost(topology.source_count(), outputs),
         };

@@ -123,8 +123,8 @@ impl Gcn {
 fn scaled<'g, 't>(rows: Expr<'g>, factors: Expr<'g>, topology: &'t Topology) -> Messages<'g, 't> {
     /// Up to this width, a pass over the nodes costs less than a second operand at each edge.
     const NARROW: usize = 32;
-    match rows.width() {
-        Ok(..=NARROW) => (rows * factors).at_sources(topology),
+    match rows.symbolic_shape().as_deref() {
+        Ok(&[_, ..=NARROW]) => (rows * factors).at_sources(topology),
         _ => rows.at_sources(topology) * factors.at_sources(topology),
     }
 }
