@@ -737,7 +737,7 @@ class TypedTopology:
     def spanning_subgraph(self, /, edges: Mapping[Any, Ids]) -> TypedDerived:
         """The graph of all nodes, and the `edges` that are listed for each relation.
 
-        A relation that is not named keeps all its edges, unless it is the reverse of a named one, edge for edge. Then
+        A relation that is not named keeps all its edges, unless it is the reverse of a named one, in any order. Then
         it keeps the same ones.
         """
 
