@@ -124,7 +124,7 @@ fn scaled<'g, 't>(rows: Expr<'g>, factors: Expr<'g>, topology: &'t Topology) -> 
     /// Up to this width, a pass over the nodes costs less than a second operand at each edge.
     const NARROW: usize = 32;
     match rows.symbolic_shape().as_deref() {
-        Ok(&[_, ..=NARROW]) => (rows * factors).at_sources(topology),
+        Ok(&[_, width]) if width <= NARROW => (rows * factors).at_sources(topology),
         _ => rows.at_sources(topology) * factors.at_sources(topology),
     }
 }
