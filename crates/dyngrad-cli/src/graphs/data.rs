@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use dyngrad_data::graphs::{CellRules, GraphFormat, GraphSet, Hints, Part, Typing};
+use dyngrad_data::graphs::{CellRules, GraphSet, Hints, Part, Typing};
 use dyngrad_data::{Source, cell};
 
 use super::features::Features;
@@ -112,11 +112,6 @@ pub fn read_for(schema: &Schema, path: &Path, reading: ReadOptions) -> Result<Gr
         types: types.as_ref(),
     };
     open(path, reading, &remembered.hints(reading)?)
-}
-
-/// The number of features in the `.content` file, if the data has one.
-pub fn content_features(set: &GraphSet) -> Option<usize> {
-    (set.format == GraphFormat::Cites).then(|| set.nodes.columns().count() - 1)
 }
 
 /// Names the data in an error, unless a reader has named the file.

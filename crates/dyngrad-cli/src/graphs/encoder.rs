@@ -5,9 +5,8 @@ use dyngrad::nn::{Gat, Gcn, GraphSage, RelationalGcn};
 use dyngrad::topology::{Derived, Sample};
 use dyngrad::{Expr, Graph, Init, Parameter, Parameters, Reduce, SparseMatrix, Topology};
 
-use super::features::Features;
+use super::features::{Features, MOST_INPUT_WEIGHTS};
 use super::messages::Messages;
-use super::model::MOST_INPUT_WEIGHTS;
 use super::settings::Settings;
 use super::types::TypeSchema;
 use crate::arguments::Architecture;

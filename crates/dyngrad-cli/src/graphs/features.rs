@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use dyngrad::SparseMatrix;
 use dyngrad_data::cell;
-use dyngrad_data::graphs::{Column, GraphSet, Records};
+use dyngrad_data::graphs::{Column, GraphFormat, GraphSet, Records};
 use dyngrad_data::quoted;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,7 @@ use crate::progress::note;
 use crate::report::abridged;
 
 const MOST_INPUTS: usize = 1_000_000;
+pub const MOST_INPUT_WEIGHTS: usize = 1 << 28;
 /// Fewer columns than this are a table of measurements, and no vocabulary.
 const FEWEST_WORDS: usize = 100;
 /// In columns with these headings, whole numbers that repeat are codes.
@@ -273,4 +274,9 @@ impl Features {
         }
         Ok(SparseMatrix::new(records.count, self.width(), entries)?)
     }
+}
+
+/// The number of features in the `.content` file, if the data has one.
+pub fn content_features(set: &GraphSet) -> Option<usize> {
+    (set.format == GraphFormat::Cites).then(|| set.nodes.columns().count() - 1)
 }

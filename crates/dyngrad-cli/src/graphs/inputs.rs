@@ -9,7 +9,7 @@ use super::edge_weights;
 use super::level::Level;
 use super::schema::{FallbackFeature, Schema};
 use super::topology::whole_topology;
-use super::typed_network::TypedInputs;
+use super::typed_inputs::TypedInputs;
 use crate::arguments::Architecture;
 use crate::progress::note;
 use crate::training::Checksum;

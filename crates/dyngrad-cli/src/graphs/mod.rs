@@ -21,6 +21,7 @@ mod target_columns;
 mod targets;
 mod topology;
 mod training;
+mod typed_inputs;
 mod typed_network;
 pub mod types;
 mod weighted;

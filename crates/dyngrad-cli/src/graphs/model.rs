@@ -8,6 +8,7 @@ use dyngrad_data::graphs::GraphSet;
 use serde::{Deserialize, Serialize};
 
 use super::data::blaming;
+use super::features::MOST_INPUT_WEIGHTS;
 use super::graph_network::GraphNetwork;
 use super::inputs::Inputs;
 use super::level::Level;
@@ -21,7 +22,6 @@ use crate::saved::{BuildContext, Tagged, check_sizes};
 
 /// Inference stops adding graphs to a batch at this many nodes and edges.
 const SIZE_AT_ONCE: usize = 50_000;
-pub const MOST_INPUT_WEIGHTS: usize = 1 << 28;
 
 /// What is saved beside the weights.
 #[derive(Serialize, Deserialize)]

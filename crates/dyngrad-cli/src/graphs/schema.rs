@@ -6,8 +6,7 @@ use dyngrad_data::graphs::{Column, GraphFormat, GraphSet, Records, Types};
 use serde::{Deserialize, Serialize};
 
 use super::categories::Spellings;
-use super::data::content_features;
-use super::features::{ColumnChoices, FeatureFitter, Features};
+use super::features::{ColumnChoices, FeatureFitter, Features, content_features};
 use super::level::Level;
 use super::split::{RandomSplit, marked};
 use super::target_columns::TargetColumns;

@@ -2,42 +2,15 @@
 
 use anyhow::{Context, Result};
 use dyngrad::nn::Linear;
-use dyngrad::{Expr, Graph, Parameters, SparseMatrix};
-use dyngrad_data::graphs::GraphSet;
+use dyngrad::{Expr, Graph, Parameters};
 
-use super::encoder::{Encoder, NodeInputs};
+use super::encoder::Encoder;
 use super::inputs::Inputs;
-use super::messages::{Messages, direction};
 use super::network::Network;
 use super::schema::Schema;
 use super::settings::Settings;
+use super::typed_inputs::TypedInputs;
 use super::types::TypeSchema;
-use crate::arguments::Architecture;
-
-pub struct TypedInputs {
-    pub nodes: NodeInputs,
-    pub messages: Messages,
-}
-
-impl TypedInputs {
-    pub fn new(
-        set: &GraphSet,
-        known: &TypeSchema,
-        features: SparseMatrix,
-        directed: bool,
-        model: Architecture,
-    ) -> Result<Self> {
-        let (types, mut edges) = (known.number(set)?, Vec::new());
-        for (&[source, target], &relation) in set.ends.iter().zip(&types.of_edge) {
-            edges.push(([source, target], direction(relation, 0)));
-            edges.extend((!directed).then_some(([target, source], direction(relation, 1))));
-        }
-        Ok(Self {
-            messages: Messages::new(set.nodes.count, edges, model)?,
-            nodes: NodeInputs { features, id_rows: known.id_rows(set, &types), types: types.of_node },
-        })
-    }
-}
 
 pub struct TypedNetwork {
     encoder: Encoder,

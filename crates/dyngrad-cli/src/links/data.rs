@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use dyngrad_data::graphs::{GraphSet, Pair, Part, Types};
 
+use super::description::Description;
 use super::known::{Candidates, KnownLinks};
-use super::model::Description;
 use super::split::{Pairs, given_part, node_hash, pair_hash, unordered};
 use crate::graphs::encoder::NodeInputs;
 use crate::graphs::messages::Messages;

@@ -6,8 +6,8 @@
 use anyhow::Result;
 use dyngrad::{Expr, Init, Parameter, Parameters};
 
+use super::description::Description;
 use super::known::Query;
-use super::model::Description;
 
 const RANDOM: Init = Init::Normal(0.3);
 

@@ -11,8 +11,9 @@ use rand::RngExt;
 use rustc_hash::FxHashSet;
 
 use super::data::Data;
+use super::description::LinkSettings;
 use super::known::{KnownLinks, Query};
-use super::model::{LinkSettings, Model};
+use super::model::Model;
 use super::scoring::Scorer;
 use super::split::unordered;
 use crate::metrics::Metrics;

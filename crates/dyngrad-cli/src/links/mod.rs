@@ -2,6 +2,7 @@
 
 mod data;
 mod decoder;
+mod description;
 mod known;
 mod learner;
 mod learnt;
@@ -15,9 +16,10 @@ mod training;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+pub use description::Description;
 use dyngrad::Parameters;
 use dyngrad_data::graphs::Part;
-pub use model::{Description, Model};
+pub use model::Model;
 use scoring::Scorer;
 pub use training::train;
 

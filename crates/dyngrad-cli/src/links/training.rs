@@ -6,12 +6,13 @@ use dyngrad_data::graphs::{Column, GraphFormat, GraphSet, Hints, Part, Types, Ty
 use dyngrad_data::{cell, listed, quoted};
 
 use super::data::Data;
+use super::description::{Description, LinkSettings};
 use super::learner::LinkLearner;
-use super::model::{Description, LinkSettings, Model};
+use super::model::Model;
 use super::split::Pairs;
 use crate::arguments::{Architecture, FeatureOptions, LinkOptions, OptimizerName};
 use crate::graphs::data;
-use crate::graphs::features::{ColumnChoices, Features};
+use crate::graphs::features::{ColumnChoices, Features, content_features};
 use crate::graphs::settings::{Settings, layers_and_fanout};
 use crate::graphs::split::marked;
 use crate::graphs::types::{TypeSchema, have_features};
@@ -104,7 +105,7 @@ fn describe(set: &GraphSet, options: &LinkOptions, ordinary_columns: Vec<String>
         settings: settings(options, types.relations.len(), set.ends.len())?,
         key_columns: options.tables.keys.clone(),
         blanks: options.tables.blanks.clone(),
-        content_features: data::content_features(set),
+        content_features: content_features(set),
         directed: options.directed
             || (!options.undirected && (are_named || set.format == GraphFormat::Triples)),
         drawn_split: draw,
