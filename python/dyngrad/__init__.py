@@ -3,6 +3,7 @@
 from . import data, init, metrics, nn, optim, topology
 from ._cell import cell
 from ._compose import compose
+from ._export import ExportedModel, ExportError, export, load_exported
 from ._from_pytorch import LoadReport, load_pytorch
 from ._map import map
 from ._module import Module
@@ -31,14 +32,15 @@ from ._trainer import Trainer
 from .topology import NeighborSampler, Topology, TypedTopology
 
 __all__ = [
-    "Expr", "Graph", "Level", "LoadReport", "Messages", "Module", "NeighborSampler", "Operation", "Parameter",
-    "ProfileEntry", "Profiler", "SparseMatrix", "Topology", "Trainer", "TypedTopology", "__version__", "cell",
-    "compose", "data", "device_name", "init", "load_pytorch", "map", "metrics", "nn", "optim", "quantize", "scan",
-    "seed", "set_device", "set_thread_count", "substitute", "topology",
+    "ExportError", "ExportedModel", "Expr", "Graph", "Level", "LoadReport", "Messages", "Module", "NeighborSampler",
+    "Operation", "Parameter", "ProfileEntry", "Profiler", "SparseMatrix", "Topology", "Trainer", "TypedTopology",
+    "__version__", "cell", "compose", "data", "device_name", "export", "init", "load_exported", "load_pytorch", "map",
+    "metrics", "nn", "optim", "quantize", "scan", "seed", "set_device", "set_thread_count", "substitute", "topology",
 ]  # fmt: skip
 __all__ += _ops.__all__
 
 # Pickles then hold the public names, and the files here can change.
 Module.__module__ = Operation.__module__ = Trainer.__module__ = __name__
 cell.__module__ = compose.__module__ = map.__module__ = scan.__module__ = __name__
+ExportError.__module__ = ExportedModel.__module__ = export.__module__ = load_exported.__module__ = __name__
 LoadReport.__module__ = load_pytorch.__module__ = quantize.__module__ = substitute.__module__ = __name__

@@ -1,4 +1,5 @@
-//! Reads the library's operations and layers, and writes their Python bindings and the manual's tables of them.
+//! Reads the library's operations and layers, and writes their Python bindings, their calls in exported models, and the
+//! manual's tables of them.
 //!
 //! `tools/generate.py` runs it, and `CONTRIBUTING.md` says how a definition shapes its binding.
 
@@ -33,6 +34,9 @@ fn files() -> Result<Vec<(&'static str, String)>> {
         ("crates/dyngrad-python/src/layers/generated.rs", layers::extension(&layers, &classes_by_hand)),
         ("crates/dyngrad-python/src/layers/generated_units.rs", layers::units(&layers)),
         ("python/dyngrad/nn/_generated.py", layers::classes(&layers)),
+        ("crates/dyngrad-runtime/src/calls/generated_operations.rs", operations::runtime(&ops)?),
+        ("crates/dyngrad-runtime/src/calls/generated_layers.rs", layers::runtime(&layers)),
+        ("crates/dyngrad-runtime/src/calls/generated_units.rs", layers::runtime_units(&layers)),
         with_table("docs/graphs.md", &layers::table(&layers))?,
     ])
 }

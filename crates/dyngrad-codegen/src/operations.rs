@@ -1,4 +1,4 @@
-//! The operations' functions and methods in the extension.
+//! The operations' functions and methods in the extension, and their calls in exported models.
 //!
 //! Every public method of `Expr` or `Graph` in `ops/` has one, unless its doc comment gives Python's way as something
 //! other than a signature, such as `x > other` or `x.sum(axis)`.
@@ -22,11 +22,31 @@ fn methods(source: &Source) -> impl Iterator<Item = &Method> {
     source.methods.iter().filter(|method| method.has_self && matches!(&*method.owner, "Expr" | "Graph"))
 }
 
+fn operations(source: &Source) -> Result<Vec<Operation<'_>>> {
+    let bind = |method| Operation::of(method).with_context(|| format!("in the operation {}", method.name));
+    methods(source).filter_map(|method| bind(method).transpose()).collect()
+}
+
+/// The table in `dyngrad-runtime`.
+pub fn runtime(source: &Source) -> Result<String> {
+    let arms = prefixed("        ", &operations(source)?.iter().map(Operation::arm).collect::<String>());
+    Ok(format!(
+        "//! {NOTICE} the library's `ops/`. Do not edit.
+
+use super::prelude::*;
+
+pub(super) fn find(name: &str) -> Option<Function> {{
+    Some(match name {{
+{arms}        _ => return None,
+    }})
+}}
+"
+    ))
+}
+
 /// `by_hand` names the other functions of the Python module.
 pub fn extension(source: &Source, by_hand: &[String]) -> Result<String> {
-    let bind = |method| Operation::of(method).with_context(|| format!("in the operation {}", method.name));
-    let operations: Vec<_> =
-        methods(source).filter_map(|method| bind(method).transpose()).collect::<Result<_>>()?;
+    let operations = operations(source)?;
     let (of_expr, of_graph): (Vec<_>, Vec<_>) = operations.iter().partition(|it| it.method.owner == "Expr");
     let rows =
         prefixed("    ", &of_expr.iter().map(|it| it.doc(&operations) + &it.row()).collect::<String>());
@@ -119,6 +139,31 @@ impl<'s> Operation<'s> {
             "{name}({list}) -> {binding} => {recorder}({});\n",
             self.call(&operands[0].0.name, operands.len())
         )
+    }
+
+    /// An arm of the table in `dyngrad-runtime`.
+    fn arm(&self) -> String {
+        let (is_of_expr, is_operand) =
+            (self.method.owner == "Expr", |kind: &ArgumentType| kind.python == "Operand");
+        let value = |(name, _): &(String, String)| {
+            let (arg, kind) = self.args.iter().find(|(arg, _)| arg.name == *name)?;
+            Some(match arg.fallback() {
+                _ if is_of_expr && is_operand(kind) => format!("call.beside(x, {name:?})?"),
+                Some(other) => kind.read(&format!("call.or({name:?}, {other:?})")),
+                None => kind.read(&format!("{name:?}")),
+            })
+        };
+        let values = Vec::from_iter(self.method.args.iter().filter_map(value)).join(", ");
+        let (name, method) = (&self.name, &self.method.name);
+        match self.args.first().filter(|_| is_of_expr) {
+            Some((own, _)) => {
+                format!(
+                    "{name:?} => |call| {{ let x = call.expr({:?})?; Ok(x.{method}({values}).into()) }},\n",
+                    own.name
+                )
+            }
+            None => format!("{name:?} => |call| Ok(call.graph.{method}({values}).into()),\n"),
+        }
     }
 
     /// A function for a method of `Graph`.

@@ -1,4 +1,4 @@
-//! How each Rust type crosses to Python. A new type of argument or result needs a row here.
+//! How each Rust type crosses to Python, and to exported models. A new type of argument or result needs a row here.
 
 use anyhow::{Context, Result};
 
@@ -9,41 +9,58 @@ pub struct ArgumentType {
     /// From that to the library's type, while `cx` records.
     conversion: &'static str,
     pub python: &'static str,
+    /// From a call in an exported model to the library's type.
+    reader: &'static str,
 }
 
-const ARGUMENTS: &[(&[&str], [&str; 3])] = &[
-    (&["Expr", "Self", "implOperand"], ["Operand<'py>", "cx.expr(&$)?", "Operand"]),
-    (&["implInto<Features>"], ["Features<'py>", "$.within(cx)?", "Features"]),
+/// Rust's spellings; then the binding, its conversion and Python's type; and then how an exported model reads it.
+const ARGUMENTS: &[(&[&str], [&str; 3], &str)] = &[
+    (&["Expr", "Self", "implOperand"], ["Operand<'py>", "cx.expr(&$)?", "Operand"], "call.expr($)?"),
+    (&["implInto<Features>"], ["Features<'py>", "$.within(cx)?", "Features"], "call.features($)?"),
     (
         &["Option<Features>"],
         ["Option<Features<'py>>", "$.as_ref().map(|it| it.within(cx)).transpose()?", "Features | None"],
+        "call.is_given($).then(|| call.features($)).transpose()?",
     ),
     (
         &["Option<Expr>", "Option<Self>"],
         ["Option<Operand<'py>>", "cx.optional($.as_ref())?", "Operand | None"],
+        "call.optional($)?",
     ),
-    (&["implIntoIterator<Item=Expr>"], ["Operands<'py>", "cx.exprs(&$.0)?", "Iterable[Operand]"]),
-    (&["&Parameter"], ["PyRef<'py, Parameter>", "&$.0", "Parameter"]),
-    (&["implIndices"], ["Indices", "$.strictly()?", "Indices"]),
-    (&["&Topology"], ["&Topology", "&$.0", "Topology"]),
-    (&["&Derived"], ["&Derived", "&$.0", "Derived"]),
-    (&["&Relations"], ["&Relations", "&$.0", "Relations"]),
-    (&["f32"], ["Number", "$.0", "float"]),
-    (&["usize"], ["Count", "$.0", "int"]),
-    (&["isize"], ["isize", "$", "int"]),
-    (&["&[usize]"], ["Lengths", "&$.0", "Shape"]),
-    (&["[usize;2]"], ["Pair", "$.0", "Shape"]),
-    (&["Padding"], ["Padding", "$.0", "Padding"]),
-    (&["Dtype"], ["Dtype", "$.0", "DTypeLike"]),
-    (&["Reduce"], ["Reduce", "$.0", "Reduce"]),
-    (&["bool"], ["bool", "$", "bool"]),
+    (
+        &["implIntoIterator<Item=Expr>"],
+        ["Operands<'py>", "cx.exprs(&$.0)?", "Iterable[Operand]"],
+        "call.exprs($)?",
+    ),
+    (&["&Parameter"], ["PyRef<'py, Parameter>", "&$.0", "Parameter"], PLAIN),
+    (&["implIndices"], ["Indices", "$.strictly()?", "Indices"], "call.indices($)?"),
+    (&["&Topology"], ["&Topology", "&$.0", "Topology"], "&call.get::<Topology>($)?"),
+    (&["&Derived"], ["&Derived", "&$.0", "Derived"], "&*call.get::<Rc<Derived>>($)?"),
+    (&["&Relations"], ["&Relations", "&$.0", "Relations"], "&*call.get::<Rc<nn::Relations>>($)?"),
+    (&["f32"], ["Number", "$.0", "float"], PLAIN),
+    (&["usize"], ["Count", "$.0", "int"], PLAIN),
+    (&["isize"], ["isize", "$", "int"], PLAIN),
+    (&["&[usize]"], ["Lengths", "&$.0", "Shape"], "&call.get::<Vec<usize>>($)?"),
+    (&["[usize;2]"], ["Pair", "$.0", "Shape"], PLAIN),
+    (&["Padding"], ["Padding", "$.0", "Padding"], PLAIN),
+    (&["Dtype"], ["Dtype", "$.0", "DTypeLike"], PLAIN),
+    (&["Reduce"], ["Reduce", "$.0", "Reduce"], PLAIN),
+    (&["bool"], ["bool", "$", "bool"], PLAIN),
 ];
+
+const PLAIN: &str = "call.get($)?";
 
 impl ArgumentType {
     pub fn of(rust: &str) -> Result<Self> {
-        let row = ARGUMENTS.iter().find(|(spellings, _)| spellings.contains(&rust));
-        let [binding, conversion, python] = row.with_context(|| unknown("an argument", rust))?.1;
-        Ok(Self { binding, conversion, python })
+        let row = ARGUMENTS.iter().find(|(spellings, ..)| spellings.contains(&rust));
+        let &(_, [binding, conversion, python], reader) =
+            row.with_context(|| unknown("an argument", rust))?;
+        Ok(Self { binding, conversion, python, reader })
+    }
+
+    /// `name` is Rust for the argument's name.
+    pub fn read(&self, name: &str) -> String {
+        self.reader.replace('$', name)
     }
 
     pub fn convert(&self, name: &str) -> String {

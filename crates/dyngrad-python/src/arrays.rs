@@ -133,7 +133,12 @@ impl Floats<'_> {
 
     /// The values as they were given, if they were integers that fit 32 bits.
     pub(crate) fn integers(&self) -> Option<Vec<i32>> {
-        b"iu".contains(&self.1.dtype().kind()).then(|| self.truncated())?
+        self.is_integer().then(|| self.truncated())?
+    }
+
+    /// Whether they were given as integers.
+    pub(crate) fn is_integer(&self) -> bool {
+        b"iu".contains(&self.1.dtype().kind())
     }
 
     /// The values as they were given, rounded towards zero, if they all fit 32 bits then.

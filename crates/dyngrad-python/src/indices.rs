@@ -2,6 +2,7 @@
 
 use dyngrad::host;
 use dyngrad::host::graphs::{Handle, IndexList};
+use dyngrad::host::numpy::position;
 use dyngrad::{ErrorKind, Result};
 use numpy::prelude::*;
 use pyo3::exceptions::{PyIndexError, PyTypeError};
@@ -143,12 +144,4 @@ impl Indices {
     pub(crate) fn single(&self) -> Option<i64> {
         self.values.first().copied().filter(|_| self.shape.is_empty())
     }
-}
-
-/// The library checks the upper end.
-pub(crate) fn position(index: i64, length: usize) -> Result<usize> {
-    let from_start = if index < 0 { index + length as i64 } else { index };
-    from_start.try_into().or_else(|_| {
-        refuse(ErrorKind::Index, format!("index {index} is out of range for a length of {length}"))
-    })
 }

@@ -10,12 +10,14 @@ mod counts;
 mod custom;
 mod data;
 mod errors;
+mod exported;
 mod expr;
 mod fold;
 mod graph;
 mod hints;
 mod ids;
 mod indices;
+mod interception;
 mod layers;
 mod loading;
 mod map;
@@ -59,9 +61,11 @@ mod core_module {
             choose_as_loss, gradient_if_any, is_trained, note_conversion, read_mask, trained_input,
         },
         custom::apply,
+        exported::LoadedModel,
         expr::Expr,
         fold::Level,
         graph::Graph,
+        interception::intercept_functions,
         map::map_together,
         messages::Messages,
         model::parameter::Parameter,
@@ -100,6 +104,9 @@ mod _native {
         module.setattr("dynet", dynet)?;
         for part in ["core", "data", "dynet", "layers", "metrics", "model", "ops", "topology"] {
             super::make_importable(module, part)?;
+        }
+        for part in ["core", "ops"] {
+            crate::interception::prepare(module.getattr(part)?.cast()?)?;
         }
         crate::process::watch_forks(module.py())?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))

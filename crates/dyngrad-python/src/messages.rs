@@ -196,17 +196,10 @@ impl Topology {
         let reduce = Reduce::named(reduce)?;
         Destination::of(py, [&x].into_iter().chain(&weights))?.record("aggregate", &|cx| {
             let x = cx.expr(&x)?;
-            let Some(mut weights) = cx.optional(weights.as_ref())? else {
+            let Some(weights) = cx.optional(weights.as_ref())? else {
                 return Ok(reduce.of(x.at_sources(&self.0), fill));
             };
-            let (shape, count) = (host::graphs::shape(weights)?, self.0.edge_count());
-            if shape.first() != Some(&count) {
-                let cause = format!("the weights are {shape:?}, but the graph has {count} edges");
-                return refuse(ErrorKind::Shape, cause);
-            }
-            for _ in shape.len()..host::graphs::shape(x)?.len() {
-                weights = weights.expand_dims(-1);
-            }
+            let weights = host::numpy::edge_weights(weights, x, self.0.edge_count())?;
             Ok(reduce.of(x.at_sources(&self.0) * weights.at_edges(&self.0), fill))
         })
     }

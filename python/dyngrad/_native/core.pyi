@@ -29,6 +29,7 @@ __all__ = [
     "Expr",
     "Graph",
     "Level",
+    "LoadedModel",
     "Messages",
     "Parameter",
     "ProfileEntry",
@@ -41,6 +42,7 @@ __all__ = [
     "choose_as_loss",
     "device_name",
     "gradient_if_any",
+    "intercept_functions",
     "is_trained",
     "map_together",
     "note_conversion",
@@ -772,6 +774,38 @@ class Level:
         """The level as a bipartite graph, with a source for each edge and a target for each node."""
 
 @final
+class LoadedModel:
+    """An exported function with its weights."""
+
+    def __new__(
+        cls, /, program: str, weights: Sequence[Parameter], integers: Sequence[Sequence[SupportsIndex]]
+    ) -> Self: ...
+    @staticmethod
+    def can_call(name: str) -> bool:
+        """Whether a program may make the call with this name."""
+
+    @staticmethod
+    def load(path: str | PathLike[str], device: str | None) -> LoadedModel: ...
+    def ports(self, /) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+        """The name and the description of each argument, and then of each output."""
+
+    @property
+    def program(self, /) -> str:
+        """The program's JSON."""
+
+    def run(self, /, requests: list[dict[str, Any]]) -> list[list[NDArray[Any]] | Exception]:
+        """For each request, a list of its outputs or else an exception."""
+
+    @staticmethod
+    def save(
+        path: str | PathLike[str],
+        program: str,
+        weights: Sequence[Parameter],
+        integers: Sequence[Sequence[SupportsIndex]],
+    ) -> None:
+        """Writes the file of a model with these parts."""
+
+@final
 class Messages:
     """A value for each edge, which is worked out on the way and never stored.
 
@@ -980,6 +1014,9 @@ def device_name() -> str:
 
 def gradient_if_any(x: Expr) -> FloatArray | None:
     """A copy of `grad`, or `None` if no loss has reached here."""
+
+def intercept_functions(hook: Callable[..., object] | None) -> None:
+    """Has `hook(function, args, keywords)` called in place of each function of `core` and `ops`, or with `None` no longer."""
 
 def is_trained(x: Expr) -> bool:
     """Whether a gradient could flow from here to a parameter. For a parameter itself, that takes a current graph."""

@@ -11,9 +11,10 @@ use smallvec::SmallVec;
 use super::shapes::taken;
 use crate::errors::OrRaise;
 use crate::expr::{Expr, Referent};
-use crate::indices::{Indices, index, position};
+use crate::indices::{Indices, index};
 use crate::operands::{Context, Destination, refuse};
 use dyngrad::host::graphs::length;
+use dyngrad::host::numpy::{self, position};
 
 enum Item<'py> {
     NewAxis,
@@ -112,17 +113,6 @@ fn plan<'a>(
     Ok(true)
 }
 
-fn sliced<'g>(x: dyngrad::Expr<'g>, axis: isize, slice: &PySliceIndices) -> dyngrad::Expr<'g> {
-    let Some(gaps) = slice.slicelength.checked_sub(1) else { return x.slice(axis, 0..0) };
-    let (first, stride) = (slice.start as usize, if gaps == 0 { 1 } else { slice.step.unsigned_abs() });
-    let span = if slice.step > 0 {
-        x.slice(axis, first..=first + gaps * stride)
-    } else {
-        x.slice(axis, first - gaps * stride..=first).flip(axis)
-    };
-    if stride == 1 { span } else { span.step_by(axis, stride) }
-}
-
 fn apply<'g>(cx: Context<'g>, source: &Expr, actions: &[Action<'_>]) -> Result<dyngrad::Expr<'g>> {
     let (mut x, mut axis, actions) = match (&source.0, actions) {
         // A lookup touches only these entries, and so does the update.
@@ -141,7 +131,9 @@ fn apply<'g>(cx: Context<'g>, source: &Expr, actions: &[Action<'_>]) -> Result<d
             Action::Insert => (x.expand_dims(axis), 1),
             Action::Keep => (x, 1),
             // A cell that has cut its rows depends on their number.
-            Action::Slice(slice) => (length(x, axis).map(|_| sliced(x, axis, slice))?, 1),
+            &Action::Slice(PySliceIndices { start, step, slicelength, .. }) => {
+                (length(x, axis).map(|_| numpy::slice(x, axis, start, step, slicelength))?, 1)
+            }
             &Action::Select(index @ 0..) => (x.select(axis, index as usize), 0),
             &Action::Select(index) => (x.select(axis, position(index, length(x, axis)?)?), 0),
             Action::Take(indices) => (taken(x, axis, indices)?, indices.ndim() as isize),

@@ -1,5 +1,6 @@
 //! Python's operators on expressions.
 
+use dyngrad::host::numpy::{both, either};
 use dyngrad::{Dtype, ErrorKind, Result};
 use pyo3::basic::CompareOp;
 use pyo3::exceptions::{PyTypeError, PyZeroDivisionError};
@@ -92,14 +93,6 @@ fn divide(
         }
         _ => binary(own, name, divisor, apply),
     }
-}
-
-fn both<'g>(a: dyngrad::Expr<'g>, b: dyngrad::Expr<'g>) -> dyngrad::Expr<'g> {
-    a.masked(b).not_equal(0.0)
-}
-
-fn either<'g>(a: dyngrad::Expr<'g>, b: dyngrad::Expr<'g>) -> dyngrad::Expr<'g> {
-    a.if_else(1.0, b).not_equal(0.0)
 }
 
 fn refuse_modulus(modulus: Option<Bound<'_, PyAny>>) -> PyResult<()> {

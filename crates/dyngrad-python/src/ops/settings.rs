@@ -1,5 +1,7 @@
 //! The arguments of operations that are not arrays.
 
+use std::ops::Deref;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::inspect::PyStaticExpr;
 use pyo3::prelude::*;
@@ -89,7 +91,15 @@ impl<T: FromLiteral> FromLiteral for Setting<T> {
 }
 
 /// An axis, or a sequence of them.
-pub(crate) struct Axes(pub(super) SmallVec<[isize; 4]>);
+pub(crate) struct Axes(SmallVec<[isize; 4]>);
+
+impl Deref for Axes {
+    type Target = [isize];
+
+    fn deref(&self) -> &[isize] {
+        &self.0
+    }
+}
 
 impl FromPyObject<'_, '_> for Axes {
     type Error = PyErr;

@@ -1,14 +1,15 @@
 //! Reshaping and selecting, with NumPy's negative indices and optional axes.
 
+use dyngrad::Result;
 use dyngrad::host::graphs::length;
-use dyngrad::{ErrorKind, Result, host};
+use dyngrad::host::numpy;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use super::settings::{Axes, FromLiteral, Setting};
 use crate::expr::Expr;
 use crate::indices::Indices;
-use crate::operands::{Destination, Operand, refuse};
+use crate::operands::{Destination, Operand};
 
 type CoreExpr<'g> = dyngrad::Expr<'g>;
 
@@ -17,49 +18,10 @@ pub(crate) fn taken<'g>(x: CoreExpr<'g>, axis: isize, indices: &Indices) -> Resu
     Ok(x.take(axis, indices.along(length)?))
 }
 
-fn reshaped<'g>(x: CoreExpr<'g>, Axes(given): &Axes) -> Result<CoreExpr<'g>> {
-    let known = given.iter().filter_map(|&length| usize::try_from(length).ok());
-    let missing = match (given.len() - known.clone().count(), given.contains(&-1)) {
-        (0, _) => 0,
-        (1, true) => {
-            let (shape, rest) = (x.shape()?, known.fold(1, usize::saturating_mul));
-            let size: usize = shape.iter().product();
-            if size.checked_rem(rest) != Some(0) {
-                return refuse(
-                    ErrorKind::Shape,
-                    format!("{shape:?} has {size} elements, which do not fill {given:?}"),
-                );
-            }
-            size / rest
-        }
-        _ => {
-            return refuse(
-                ErrorKind::Shape,
-                format!("the shape is {given:?}; only one length may be negative, and only -1"),
-            );
-        }
-    };
-    Ok(x.reshape(&given.iter().map(|&length| length.try_into().unwrap_or(missing)).collect::<Vec<_>>()))
-}
-
-fn transposed<'g>(x: CoreExpr<'g>, axes: Option<&Axes>) -> Result<CoreExpr<'g>> {
-    Ok(match axes {
-        Some(Axes(axes)) => x.transpose(axes),
-        None => x.transpose(&(0..host::graphs::shape(x)?.len() as isize).rev().collect::<Vec<_>>()),
-    })
-}
-
-fn squeezed(x: CoreExpr<'_>, axis: Option<isize>) -> Result<CoreExpr<'_>> {
-    Ok(match axis {
-        Some(axis) => x.squeeze(axis),
-        None => x.reshape(&x.shape()?.into_iter().filter(|&length| length != 1).collect::<Vec<_>>()),
-    })
-}
-
 operations! {
     |cx|
     /// Removes an axis of length 1, or all of them.
-    squeeze(x; axis: Option<isize> = None) -> Expr => record(squeezed(x, axis)?);
+    squeeze(x; axis: Option<isize> = None) -> Expr => record(numpy::squeeze(x, axis)?);
     /// The listed entries of one axis, or of the flattened array.
     take(x; indices: Indices, axis: Option<isize> = None) -> Expr => record(match axis {
         Some(axis) => taken(x, axis, &indices)?,
@@ -93,14 +55,14 @@ impl Expr {
 #[pyfunction]
 #[pyo3(signature = (x, /, shape))]
 pub(crate) fn reshape<'py>(py: Python<'py>, x: Operand<'py>, shape: Axes) -> PyResult<Expr> {
-    Destination::of(py, [&x])?.record("reshape", &|cx| reshaped(cx.expr(&x)?, &shape))
+    Destination::of(py, [&x])?.record("reshape", &|cx| numpy::reshape(cx.expr(&x)?, &shape))
 }
 
 /// Puts the axes in the order given, or reverses them.
 #[pyfunction]
 #[pyo3(signature = (x, /, axes=None))]
 pub(crate) fn transpose<'py>(py: Python<'py>, x: Operand<'py>, axes: Option<Axes>) -> PyResult<Expr> {
-    Destination::of(py, [&x])?.record("transpose", &|cx| transposed(cx.expr(&x)?, axes.as_ref()))
+    Destination::of(py, [&x])?.record("transpose", &|cx| numpy::transpose(cx.expr(&x)?, axes.as_deref()))
 }
 
 /// Numbers that were passed one by one, or as one sequence.

@@ -6,7 +6,6 @@ use pyo3::inspect::PyStaticExpr;
 use super::prelude::*;
 use crate::errors::OrRaise;
 use crate::hints::hint;
-use dyngrad::host::graphs::length;
 
 pub(crate) enum Sections {
     Count(Count),
@@ -31,14 +30,10 @@ impl FromPyObject<'_, '_> for Sections {
 }
 
 fn parts<'g>(x: dyngrad::Expr<'g>, sections: &Sections, axis: isize) -> Result<Vec<dyngrad::Expr<'g>>> {
-    Ok(match sections {
-        Sections::Count(count) => x.split(axis, count.0),
-        Sections::Indices(indices) => {
-            let length = length(x, axis)?;
-            let from_start = |&index: &isize| index.try_into().unwrap_or(length.saturating_add_signed(index));
-            x.split_at(axis, &indices.iter().map(from_start).collect::<Vec<_>>())
-        }
-    })
+    match sections {
+        Sections::Count(count) => Ok(x.split(axis, count.0)),
+        Sections::Indices(indices) => host::numpy::split_at(x, axis, indices),
+    }
 }
 
 operations! {

@@ -178,8 +178,3 @@ pub fn apart_from<'g>(result: Expr<'g>, source: Expr<'g>) -> Expr<'g> {
         _ => result,
     }
 }
-
-/// The root of a `variance`, as [`Expr::std`] takes it.
-pub fn deviation(variance: Expr<'_>) -> Expr<'_> {
-    variance.deviation()
-}

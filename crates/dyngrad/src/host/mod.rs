@@ -8,6 +8,7 @@ pub mod dynet;
 pub mod files;
 pub mod graphs;
 pub mod modules;
+pub mod numpy;
 pub mod tasks;
 pub mod testing;
 pub mod topologies;

@@ -1,6 +1,7 @@
 //! Files.
 
 pub mod dynet;
+mod exported;
 mod gzip;
 mod lines;
 mod tensors;
@@ -8,6 +9,7 @@ mod vocabulary;
 mod weights;
 mod word_vectors;
 
+pub use exported::Exported;
 use gzip::unpacked;
 pub use lines::{decoded, for_each_line};
 pub(crate) use tensors::{Floats, Format, TensorReader, TensorWriter};

@@ -8,6 +8,7 @@ use std::path::Path;
 use dyngrad_kernels::{Encoding, Quantized, QuantizedLayout};
 use safetensors::tensor::{TensorInfo, TensorView};
 use safetensors::{Dtype, SafeTensors};
+use serde_json::value::RawValue;
 
 use super::{SCALES_PREFIX, TRAINER_PREFIX};
 use crate::base::atomic::replace_file;
@@ -26,6 +27,26 @@ const ENCODINGS: [Encoding; 2] = [Encoding::Bfloat16, Encoding::Int8];
 pub(crate) enum Format {
     Weights = 3,
     Checkpoint = 4,
+    Exported = 7,
+}
+
+impl Format {
+    fn of_version(version: &str) -> Attempt<Self> {
+        match version {
+            "1" | "3" | "5" => Ok(Self::Weights),
+            "2" | "4" | "6" => Ok(Self::Checkpoint),
+            "7" => Ok(Self::Exported),
+            later => Err(format!("the file has format {later:?}, but this release reads up to 7").into()),
+        }
+    }
+}
+
+/// The format that a header states, if any. `None` if it is no header.
+pub(super) fn format_of(header: &[u8]) -> Option<Attempt<Option<Format>>> {
+    let entries: BTreeMap<String, &RawValue> = serde_json::from_slice(header).ok()?;
+    let metadata = entries.get(RESERVED_NAME).map_or("{}", |own| own.get());
+    let metadata: BTreeMap<String, String> = serde_json::from_str(metadata).ok()?;
+    Some(metadata.get(VERSION_KEY).map(|version| Format::of_version(version)).transpose())
 }
 
 fn dtype_of(encoding: Encoding) -> Dtype {
@@ -37,13 +58,17 @@ pub(crate) struct TensorWriter(Vec<(String, Dtype, Vec<usize>, Vec<u8>)>);
 
 impl TensorWriter {
     pub(crate) fn add_floats(&mut self, name: &str, shape: &[usize], values: &[f32]) -> Attempt {
-        if name == RESERVED_NAME {
-            return Err(format!("safetensors does not allow a parameter named {RESERVED_NAME:?}").into());
-        }
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(size_of_val(values))?;
         bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
-        self.0.push((name.to_owned(), Dtype::F32, shape.to_vec(), bytes));
+        self.add_array(name, Dtype::F32, shape, bytes)
+    }
+
+    fn add_array(&mut self, name: &str, kind: Dtype, shape: &[usize], bytes: Vec<u8>) -> Attempt {
+        if name == RESERVED_NAME {
+            return Err(format!("safetensors does not allow a parameter named {RESERVED_NAME:?}").into());
+        }
+        self.0.push((name.to_owned(), kind, shape.to_vec(), bytes));
         Ok(())
     }
 
@@ -51,9 +76,7 @@ impl TensorWriter {
         let (encoding, mut codes) = (values.layout().encoding, Vec::new());
         codes.try_reserve_exact(shape.iter().product::<usize>() * encoding.bytes())?;
         values.codes(&mut codes);
-        self.add_floats(name, shape, &[])?;
-        let last = self.0.len() - 1;
-        (self.0[last].1, self.0[last].3) = (dtype_of(encoding), codes);
+        self.add_array(name, dtype_of(encoding), shape, codes)?;
         match values.scales() {
             [] => Ok(()),
             scales => self.add_floats(&format!("{SCALES_PREFIX}{name}"), &[scales.len()], scales),
@@ -86,7 +109,10 @@ impl TensorWriter {
         let is_quantized = self.0.iter().any(|(_, kind, ..)| ENCODINGS.map(dtype_of).contains(kind));
         let metadata = BTreeMap::from([
             (CHECKSUM_KEY, checksum(tensors.iter().cloned())),
-            (VERSION_KEY, (format as u32 + 2 * u32::from(is_quantized)).to_string()),
+            (
+                VERSION_KEY,
+                (format as u32 + 2 * u32::from(is_quantized && format != Format::Exported)).to_string(),
+            ),
         ]);
         // The widest types come first, which aligns them all.
         tensors.sort_by_key(|(name, tensor)| (Reverse(tensor.dtype()), *name));
@@ -151,7 +177,17 @@ impl Floats<'_> {
 }
 
 impl<'a> TensorReader<'a> {
+    /// A file of weights, or a checkpoint.
     pub(crate) fn new(bytes: &'a [u8]) -> Attempt<Self> {
+        match Self::of_any_format(bytes)? {
+            Self { format: Format::Exported, .. } => {
+                Err("this is an exported model, which is run as it is; expected a file of weights".into())
+            }
+            file => Ok(file),
+        }
+    }
+
+    pub(super) fn of_any_format(bytes: &'a [u8]) -> Attempt<Self> {
         let damaged =
             |cause| match bytes.starts_with(b"#Parameter#") || bytes.starts_with(b"#LookupParameter#") {
                 true => "this is a model in DyNet's text format; read it with load_dynet".to_owned(),
@@ -175,11 +211,8 @@ impl<'a> TensorReader<'a> {
         let format = match metadata(VERSION_KEY) {
             // Other programs write no version, and drop it from a file that they edit.
             None if file.tensor(&format!("{TRAINER_PREFIX}steps")).is_ok() => Format::Checkpoint,
-            None | Some("1" | "3" | "5") => Format::Weights,
-            Some("2" | "4" | "6") => Format::Checkpoint,
-            Some(later) => {
-                return Err(format!("the file has format {later:?}, but this release reads up to 6").into());
-            }
+            None => Format::Weights,
+            Some(version) => Format::of_version(version)?,
         };
         if metadata(CHECKSUM_KEY).is_some_and(|saved| saved != checksum(file.iter())) {
             return Err(format!(

@@ -41,6 +41,31 @@ impl Staged<'_> {
     }
 }
 
+impl TensorWriter {
+    pub(super) fn add_parameter(&mut self, name: &str, parameter: &Parameter) -> Attempt {
+        let shape = parameter.shape();
+        match parameter.storage().with_quantized(|values| self.add_quantized(name, shape, values)) {
+            Some(added) => added,
+            None => self.add_floats(name, shape, &parameter.to_vec()?),
+        }
+    }
+}
+
+impl<'a> TensorReader<'a> {
+    pub(super) fn stage(&self, name: &str, parameter: Parameter) -> Attempt<Staged<'a>> {
+        let (shape, about) = (parameter.shape(), |cause| format!("parameter {cause}"));
+        let values = match self.encoding(name).and_then(|encoding| parameter.layout_for(encoding)) {
+            Some(layout) => Values::Quantized(self.quantized(name, shape, layout).map_err(about)?.into()),
+            None => Values::Floats {
+                floats: self.floats(name, shape).map_err(about)?,
+                scale: 1.0,
+                memory: parameter.storage().reserve().map_err(Error::out_of_memory)?,
+            },
+        };
+        Ok(Staged { parameter, values })
+    }
+}
+
 impl Parameters {
     /// Writes the parameters to a safetensors file, under their names within the scope. An existing
     /// file is replaced whole or not at all.
@@ -61,7 +86,7 @@ impl Parameters {
     pub(crate) fn tensors(&self) -> Attempt<TensorWriter> {
         let mut tensors = TensorWriter::default();
         for member in self.iter() {
-            let (name, shape) = (self.local_name(&member), member.shape());
+            let name = self.local_name(&member);
             if name
                 .strip_prefix(SCALES_PREFIX)
                 .and_then(|other| self.get(other))
@@ -71,10 +96,7 @@ impl Parameters {
                     format!("parameter {name:?}: the file needs that name for another's scales").into()
                 );
             }
-            match member.storage().with_quantized(|values| tensors.add_quantized(name, shape, values)) {
-                Some(added) => added?,
-                None => tensors.add_floats(name, shape, &member.to_vec()?)?,
-            }
+            tensors.add_parameter(name, &member)?;
         }
         Ok(tensors)
     }
@@ -89,23 +111,8 @@ impl Parameters {
     }
 
     pub(crate) fn stage<'a>(&self, file: &TensorReader<'a>) -> Attempt<Vec<Staged<'a>>> {
-        let mut staged = Vec::new();
-        for parameter in self.expected_in(file) {
-            let (name, shape, about) =
-                (self.local_name(&parameter), parameter.shape(), |cause| format!("parameter {cause}"));
-            let values = match file.encoding(name).and_then(|encoding| parameter.layout_for(encoding)) {
-                Some(layout) => Values::Quantized(file.quantized(name, shape, layout).map_err(about)?.into()),
-                None => {
-                    let floats = file.floats(name, shape).map_err(about)?;
-                    Values::Floats {
-                        floats,
-                        scale: 1.0,
-                        memory: parameter.storage().reserve().map_err(Error::out_of_memory)?,
-                    }
-                }
-            };
-            staged.push(Staged { parameter, values });
-        }
+        let stage = |parameter: Parameter| file.stage(self.local_name(&parameter), parameter.clone());
+        let staged = self.expected_in(file).into_iter().map(stage).collect::<Attempt<_>>()?;
         let is_weight = |name: &str| {
             (file.format == Format::Weights || !name.starts_with(TRAINER_PREFIX))
                 && name.strip_prefix(SCALES_PREFIX).and_then(|owner| file.encoding(owner)).is_none()

@@ -106,9 +106,9 @@ fn damaged_missing_and_newer_files_are_refused() {
         assert_refused(&model, &path, "not a whole safetensors file");
     }
     let version = bytes.windows(3).position(|window| window == b"\"1\"").unwrap();
-    bytes[version + 1] = b'7';
+    bytes[version + 1] = b'8';
     fs::write(&path, bytes).unwrap();
-    assert_refused(&model, &path, "the file has format \"7\", but this release reads up to 6");
+    assert_refused(&model, &path, "the file has format \"8\", but this release reads up to 7");
     model.save_dynet(&path).unwrap();
     assert_refused(&model, &path, "read it with load_dynet");
     assert!(model.save(folder.path()).unwrap_err().message().ends_with("not a regular file"));
