@@ -1,7 +1,8 @@
-"""Fine-tunes a BERT-style model from the Hugging Face hub to classify texts, and saves it with 8-bit weights.
+"""Fine-tunes a BERT-style model from the Hugging Face hub to classify texts, and exports it with 8-bit weights.
 
     pip install huggingface_hub "tokenizers>=1"
-    python fine_tune_bert.py texts.csv --out classifier.safetensors
+    python fine_tune_bert.py texts.csv --out classifier.dyngrad
+    echo '{"tokens": [101, 2204, 102]}' | dyngrad run classifier.dyngrad
 
 The CSV file has the columns `text` and `label`. A fifth of its rows are held out. PyTorch is not needed.
 """
@@ -74,7 +75,9 @@ class Bert(dg.Module):
         ]
 
     def __call__(self, tokens: list[int]) -> dg.Expr:
-        x = self.words(tokens) + self.positions(np.arange(len(tokens))) + self.segments(0)
+        x = self.words(tokens)
+        # Unlike `len`, the shape leaves the length open for export.
+        x = x + self.positions(dg.arange(x.shape[0])) + self.segments(0)
         x = self.norm(x).dropout(self.dropout)
         for layer in self.layers:
             x = layer(x)
@@ -127,7 +130,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("texts", type=Path)
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2", help="a name, or a folder")
-    parser.add_argument("--out", type=Path, required=True, help="a new file for the weights")
+    parser.add_argument("--out", type=Path, required=True, help="a new file for the model")
     parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--batch-size", type=int, default=16)
     parser.add_argument("--rate", type=float, default=5e-5)
@@ -163,8 +166,8 @@ def main() -> None:
 
     small = dg.quantize(model, "int8")
     print(f"int8: accuracy {accuracy(small, held_out, options.batch_size):.3f}")
-    small.save(options.out)
-    print(f"wrote {options.out}, whose classes are {labels}")
+    dg.export(small, options.out, tokens=held_out[0][0])
+    print(f"wrote {options.out}, which gives a score for each of {labels}")
 
 
 if __name__ == "__main__":

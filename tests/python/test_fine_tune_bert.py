@@ -9,6 +9,8 @@ import numpy as np
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+import dyngrad as dg
+
 EXAMPLE = Path(__file__).resolve().parents[2] / "python/examples/fine_tune_bert.py"
 WORDS = ["good", "bad", "a", "very", "film", "book"]
 
@@ -36,7 +38,7 @@ def write_model(folder):
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
 
 
-def test_it_learns_and_saves_small_weights(tmp_path):
+def test_it_learns_and_exports_small_weights(tmp_path):
     write_model(tmp_path)
     rows = [f"a {'very ' * n}{word} {thing},{word}" for n in range(4) for word in WORDS[:2] for thing in WORDS[4:]]
     (tmp_path / "texts.csv").write_text("\n".join(["text,label", *rows * 4]))
@@ -45,3 +47,5 @@ def test_it_learns_and_saves_small_weights(tmp_path):
     assert outcome.returncode == 0, outcome.stderr
     assert "int8: accuracy 1.000" in outcome.stdout
     assert b'"I8"' in (tmp_path / "out").read_bytes()
+    good, bad = dg.load_exported(tmp_path / "out").run_batch([{"tokens": [2, 0, 4]}, {"tokens": [2, 3, 3, 1, 5]}])
+    assert (good.argmax(), bad.argmax()) == (1, 0)

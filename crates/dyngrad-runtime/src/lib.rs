@@ -36,3 +36,7 @@ pub use edges::Edges;
 pub use model::Model;
 pub use port::{Port, PortType};
 pub use request::{Input, Request};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/export.md")]
+struct Export;

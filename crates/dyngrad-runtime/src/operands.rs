@@ -24,9 +24,14 @@ impl<'g> Value<'g> {
 
     /// [`to_expr`](Self::to_expr), in which integers stay so.
     pub(crate) fn exactly(&self, graph: &'g Graph) -> Result<Expr<'g>> {
+        if let Self::Integers(values, shape) = self {
+            return Ok(graph.integers(values, shape));
+        }
         match (self, Vec::<i32>::from_value(self)) {
-            (Self::Integers(values, shape), _) => Ok(graph.integers(values, shape)),
             (Self::List(_), Some(values)) => Ok(graph.integers(&values, &[values.len()])),
+            (Self::List(rows), None) if matches!(rows.first(), Some(Self::List(_) | Self::Integers(..))) => {
+                Ok(graph.stack(rows.iter().map(|row| row.exactly(graph)).collect::<Result<Vec<_>>>()?, 0))
+            }
             (_, Some(only)) => Ok(graph.integers(&only, &[])),
             _ => self.to_expr(graph),
         }

@@ -57,7 +57,7 @@ class ExportedModel:
         return outcome
 
     def run_batch(self, requests: Iterable[Mapping[str, object]]) -> list[Any]:
-        """The results for each dict of arguments, computed together. One that fails has its exception in their place."""
+        """The results for each dict of arguments, computed together. One that fails has its exception instead."""
         outcomes = self._native.run([dict(request) for request in requests])
         return [each if isinstance(each, Exception) else nested(self._layout, iter(each)) for each in outcomes]
 

@@ -32,10 +32,16 @@ FOREIGN = (
 OWN_GRAPH = "export makes the graph itself. Leave out `with Graph()`, and return expressions"
 NO_OPERATION = "an Operation is Python code, which the file cannot hold. Compose it of dyngrad's operations"
 
+_WALKS = """predecessors successors in_edges out_edges in_degree out_degree incoming outgoing edge_ends
+    topological_levels unbatch"""
 ADVICE = {
     "SparseMatrix": "Write the product as Topology.aggregate with weights",
     "Substitution": "Pass the weights to the operations as arguments",
     "TypedTopology": "Pass a Topology for each relation, or use nn.Relations",
+    **dict.fromkeys(
+        (f"Topology.{query}" for query in _WALKS.split()),
+        "Python cannot walk a graph that is an argument. Use Topology.fold for recursion, and messages for neighbours",
+    ),
     "Topology.from_edges": "Write Topology(edges[:, 0], edges[:, 1])",
     "Expr.backward": "Return dg.grad(y, x)",
     "Expr.grad": "Return dg.grad(y, x)",

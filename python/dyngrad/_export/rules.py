@@ -11,6 +11,8 @@ import numpy as np
 
 from .._native import ops
 from .._native.core import Expr, LoadedModel, Messages
+from .._native.layers import Relations, State
+from .._native.topology import Topology
 from . import refusals
 from .brackets import index
 from .control import ask_level, fold, scan
@@ -54,9 +56,9 @@ def rule_for(name: str) -> Rule | None:
     return _recorded if LoadedModel.can_call(name) else _unrecorded
 
 
-def _bound(function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
+def _bound(signature: inspect.Signature, args: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
     """The arguments by name, with their defaults."""
-    bound = _signature(function).bind(*args, **keywords)
+    bound = signature.bind(*args, **keywords)
     bound.apply_defaults()
     if bound.arguments.get("dtype") is not None:
         bound.arguments["dtype"] = "float32" if np.dtype(bound.arguments["dtype"]).kind == "f" else "int32"
@@ -64,6 +66,8 @@ def _bound(function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> di
 
 
 _signature = functools.lru_cache(maxsize=1024)(inspect.signature)
+# A class that is hooked shows another.
+_CONSTRUCTORS = {kind.__name__: inspect.signature(kind) for kind in (Relations, State, Topology)}
 
 
 def _recorded(tracer: Tracer, name: str, function: Any, /, *args: Any, **keywords: Any) -> Any:
@@ -73,7 +77,7 @@ def _recorded(tracer: Tracer, name: str, function: Any, /, *args: Any, **keyword
     is_constant = name.startswith(("Topology", "Derived", "Neighbors", "Relations"))
     if is_constant and not isinstance(result, Expr | Messages) and not tracer.is_recorded([args, [*keywords.values()]]):
         return result
-    return tracer.record(name, _bound(function, args, keywords), result)
+    return tracer.record(name, _bound(_signature(function), args, keywords), result)
 
 
 def _unrecorded(tracer: Tracer, name: str, function: Any, /, *args: Any, **keywords: Any) -> Any:
@@ -95,14 +99,15 @@ def constructed(tracer: Tracer, name: str, own: object, /, *args: Any, **keyword
     given = [*args, *keywords.values()]
     if name in ("Graph", "Substitution"):
         raise tracer.refuse(refusals.OWN_GRAPH if name == "Graph" else refusals.unsupported(name))
-    if not LoadedModel.can_call(name):
+    if name not in _CONSTRUCTORS:
         if tracer.is_variable([each for each in given if not isinstance(each, Size)]):
             raise tracer.refuse(refusals.unsupported(name))
     elif name == "State" and not all(isinstance(each, list | tuple) for each in given):
         raise tracer.refuse("State cannot be exported with these arguments. Give it lists of expressions")
     elif name == "State" or tracer.is_recorded(given):
         tracer.take_back(current_site())
-        tracer.record(name, _bound(type(own), prepared(args), {key: prepared(it) for key, it in keywords.items()}), own)
+        named = _bound(_CONSTRUCTORS[name], args, keywords)
+        tracer.record(name, {key: prepared(value) for key, value in named.items()}, own)
 
 
 def _operator(name: str, is_reflected: bool, tracer: Tracer, _: str, function: Any, /, *args: Any) -> Any:
@@ -113,10 +118,10 @@ def _operator(name: str, is_reflected: bool, tracer: Tracer, _: str, function: A
         return tracer.record(f"Messages.{name}", {"self": own, "other": other}, result)
     if is_reflected:
         is_exact = own.dtype == np.int32 and not isinstance(other, Expr) and _holds_integers(other)
-        return tracer.record(name, {"x": ops.array(other, "int32") if is_exact else other, "other": own}, result)
-    if name == "pow" and isinstance(other, int | float | np.number) and other == 2:
+        own, other = ops.array(other, "int32") if is_exact else other, own
+    elif name == "pow" and isinstance(other, int | float | np.number) and other == 2:
         return tracer.record("square", {"x": own}, result)
-    return tracer.record(name, {"x": own, "other": other}, result)
+    return tracer.record(name, {"x": own, "exponent" if name == "pow" else "other": other}, result)
 
 
 def _holds_integers(data: Any) -> bool:

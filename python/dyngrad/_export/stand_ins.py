@@ -27,7 +27,7 @@ def _arithmetic(name: str, apply: Callable[[Any, Any], Any]) -> tuple[Callable[[
     return forward, lambda own, other: forward(own, other, True)
 
 
-def _fixing(apply: Callable[..., Any]) -> Callable[..., Any]:
+def _fixing(apply: Any) -> Callable[..., Any]:
     return lambda *args, **keywords: apply(*(a.fixed() if isinstance(a, Size) else a for a in args), **keywords)
 
 

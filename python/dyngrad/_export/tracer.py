@@ -181,15 +181,15 @@ class _SettingsRead:
 
 
 def _is_table(items: list[Any] | tuple[Any, ...]) -> bool:
-    """Whether it is a long list of plain numbers, or has lists of them."""
+    """Whether it is a long list of plain numbers, or of lists of them that are all alike."""
 
-    def is_plain(item: object) -> bool:
-        return (
-            all(map(is_plain, item)) if isinstance(item, list | tuple) else isinstance(item, int | float | np.generic)
-        )
+    def shape(item: object) -> tuple[int, ...] | None:
+        if not isinstance(item, list | tuple):
+            return () if isinstance(item, int | float | np.generic) else None
+        inner, *others = set(map(shape, item)) or [()]
+        return None if inner is None or others else (len(item), *inner)
 
-    is_nested = bool(items) and all(isinstance(item, list | tuple) for item in items)
-    return (len(items) > _SHORT_LIST or is_nested) and is_plain(items)
+    return len(items) > _SHORT_LIST and shape(items) is not None
 
 
 def prepared(value: Any) -> Any:

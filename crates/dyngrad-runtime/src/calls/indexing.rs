@@ -11,7 +11,10 @@ use crate::value::Value;
 
 pub(super) fn find(name: &str) -> Option<Function> {
     Some(match name {
-        "index" => |call| call.named(index(call)).map(Value::Expr),
+        "index" => |call| {
+            let key = call.get::<Rc<[Value<'_>]>>("key")?;
+            call.named(index(call, &call.value("x")?, &key)).map(Value::Expr)
+        },
         "take" => |call| {
             let (x, axis) = (call.expr("x")?, call.get::<Option<isize>>("axis")?);
             let indices = call.named(IndexList::of(call.exactly("indices")?, true))?;
@@ -29,20 +32,19 @@ pub(super) fn find(name: &str) -> Option<Function> {
 }
 
 /// The key is a list with at most one array in it.
-fn index<'g>(call: &Call<'_, 'g>) -> Result<Expr<'g>> {
-    let (source, key) = (call.value("x")?, call.get::<Rc<[Value<'g>]>>("key")?);
+fn index<'g>(call: &Call<'_, 'g>, source: &Value<'g>, key: &[Value<'g>]) -> Result<Expr<'g>> {
     let listed = |item: &Value<'g>| {
         let indices = item.exactly(call.graph)?;
         Result::<_>::Ok((IndexList::of(indices, true)?, indices.symbolic_shape()?.len() as isize))
     };
     let is_whole = |item: &Value<'g>| matches!(item, Value::None | Value::Ellipsis | Value::Slice(_));
-    let (mut x, mut axis, items) = match (&source, &key[..]) {
+    let (mut x, mut axis, items) = match (source, key) {
         // A lookup reads only these entries, as they are stored.
         (Value::Weight(table), [first, rest @ ..]) if !is_whole(first) => {
             let (indices, rank) = listed(first)?;
             (call.graph.lookup(table, indices), rank, rest)
         }
-        _ => (source.to_expr(call.graph)?, 0, &key[..]),
+        _ => (source.to_expr(call.graph)?, 0, key),
     };
     let whole = x;
     for (at, item) in items.iter().enumerate() {
