@@ -9,6 +9,7 @@ from rust_imports import ROOT, imports, modules
 CRATES = [
     "compat/dynet-c",
     "compat/dynet-python",
+    "crates/dyngrad-c",
     "crates/dyngrad-cli",
     "crates/dyngrad-codegen",
     "crates/dyngrad-python",

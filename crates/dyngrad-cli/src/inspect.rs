@@ -15,12 +15,15 @@ use crate::input::{self, ReadOptions};
 use crate::progress::note;
 use crate::report::Report;
 use crate::weights_file::WeightsFile;
-use crate::{graphs, loading, model_dir, tree};
+use crate::{exported, graphs, loading, model_dir, tree};
 
 pub fn describe(device: &Device, path: &Path, reading: ReadOptions) -> Result<Report> {
     if let Some(folder) = model_dir::containing(path) {
         note(&format!("{} is a part of a model; describing the folder {}", path.display(), folder.display()));
         return Ok(loading::load(device, folder)?.describe());
+    }
+    if exported::suits(path) {
+        return exported::describe(device, path);
     }
     if WeightsFile::suits(path) {
         return Ok(WeightsFile::open(path)?.describe());

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use dyngrad::Device;
 use dyngrad_data::normal_form;
 use serde::Deserialize;
 
 use crate::input::WordForms;
 use crate::saved::{BuildContext, SavedModel};
-use crate::{graphs, links, lm, model_dir, tagger, tree};
+use crate::{exported, graphs, links, lm, model_dir, tagger, tree};
 
 /// A [`Tagged`](crate::saved::Tagged) description of any task.
 #[derive(Deserialize)]
@@ -24,6 +24,11 @@ enum Description {
 }
 
 pub fn load(device: &Device, folder: &Path) -> Result<Box<dyn SavedModel>> {
+    ensure!(
+        !exported::suits(folder),
+        "{0}: not a model folder, but an exported model; use `dyngrad run {0}`",
+        folder.display()
+    );
     let (description, weights) = model_dir::open(folder)?;
     let bytes = weights.metadata().with_context(|| weights.display().to_string())?.len() as usize;
     let context = BuildContext::for_weights(device, bytes);

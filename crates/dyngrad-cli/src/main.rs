@@ -1,6 +1,7 @@
 //! The `dyngrad` command.
 
 mod arguments;
+mod exported;
 mod graphs;
 mod input;
 mod inspect;
@@ -11,6 +12,7 @@ mod loading;
 mod metrics;
 mod model_dir;
 mod out_folder;
+mod output;
 mod predictions;
 mod pretrained;
 mod progress;
@@ -21,7 +23,6 @@ mod training;
 mod tree;
 mod weights_file;
 
-use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -42,11 +43,14 @@ fn run(arguments: &Arguments, ranks: &Ranks) -> Result<()> {
     }
     let profile = profiler.map(Profiler::finish).inspect(|profile| progress::note(&profile.to_string()));
     // First, so that a trace which cannot be written does not cost the result.
-    print(&if arguments.json { report.json() } else { report.text() })?;
+    if let Some(report) = report {
+        output::print(&if arguments.json { report.json() } else { report.text() })?;
+    }
     profile.zip(arguments.trace.as_ref()).map_or(Ok(()), |(profile, path)| Ok(profile.save_trace(path)?))
 }
 
-fn perform(device: &Device, ranks: &Ranks, arguments: &Arguments) -> Result<Report> {
+/// `run` has no report, as it prints its answers as it goes.
+fn perform(device: &Device, ranks: &Ranks, arguments: &Arguments) -> Result<Option<Report>> {
     let reading = ReadOptions {
         format: arguments.format,
         flags: &arguments.layout,
@@ -54,7 +58,7 @@ fn perform(device: &Device, ranks: &Ranks, arguments: &Arguments) -> Result<Repo
         part: None,
         spelling: WordForms::default(),
     };
-    match &arguments.command {
+    let report = match &arguments.command {
         Command::Train { task } => train(device, ranks, task, reading),
         Command::Eval { model, path, part, tables } => {
             let reading = ReadOptions { tables, part: *part, spelling: loading::spelling(model), ..reading };
@@ -68,10 +72,12 @@ fn perform(device: &Device, ranks: &Ranks, arguments: &Arguments) -> Result<Repo
                 false => model.predict_links(path, reading, *extras, links),
             }
         }
+        Command::Run { file } => return exported::run(device, file).map(|()| None),
         Command::Inspect { path, tables } => {
             inspect::describe(device, path, ReadOptions { tables, ..reading })
         }
-    }
+    };
+    report.map(Some)
 }
 
 fn train(device: &Device, ranks: &Ranks, task: &Task, mut reading: ReadOptions) -> Result<Report> {
@@ -88,14 +94,6 @@ fn train(device: &Device, ranks: &Ranks, task: &Task, mut reading: ReadOptions) 
         Task::Node(options) => graphs::train_nodes(device, ranks, options, reading),
         Task::Graph(options) => graphs::train_graphs(device, ranks, options, reading),
         Task::Link(options) => links::train(device, ranks, options, reading),
-    }
-}
-
-fn print(text: &str) -> Result<()> {
-    match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
-        // A reader such as `head` has seen all that it wants.
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome.map_err(|error| anyhow::anyhow!("standard output: {error}")),
     }
 }
 

@@ -89,9 +89,18 @@ pub enum Command {
         #[command(flatten)]
         tables: TableFlags,
     },
-    /// Describe a data set, a saved model or a file of weights
+    /// Answer requests with an exported model, a line of JSON for each
+    ///
+    /// Each line of standard input is a JSON object of arguments by name. An array is nested lists, and a topology is
+    /// {"sources": [...], "targets": [...], "node_count": n}. Each line of output is {"output": ...}, or
+    /// {"error": "..."} for that request alone. `dyngrad inspect FILE` lists the arguments.
+    Run {
+        /// The file that `dyngrad.export` wrote in Python
+        file: PathBuf,
+    },
+    /// Describe a data set, a saved or exported model, or a file of weights
     Inspect {
-        /// A data file, a folder of graph data, a model's folder, or a file of weights
+        /// A data file, a folder of graph data, a model's folder, an exported model, or a file of weights
         path: PathBuf,
         #[command(flatten)]
         tables: TableFlags,

@@ -2,6 +2,7 @@
 
 mod devices;
 mod embeddings;
+mod exported;
 mod graphs;
 mod links;
 mod lm;
