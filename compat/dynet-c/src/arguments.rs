@@ -1,8 +1,7 @@
 //! The kinds of argument: how each is spelt in C, and how it is checked.
 
-use std::ffi::{CStr, OsStr, c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::marker::PhantomData;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use dynet_compat::{Expression, Result, fail};
@@ -228,9 +227,24 @@ macro_rules! string_arguments {
 
 string_arguments! {
     /// UTF-8.
-    Text -> str = |text| text.to_str().or_else(|_| fail!(Usage, "the string {text:?} is not UTF-8"));
-    /// Any bytes.
-    FileName -> Path = |text| Ok(Path::new(OsStr::from_bytes(text.to_bytes())));
+    Text -> str = |text| utf8(text);
+    /// Any bytes on Unix, and UTF-8 elsewhere.
+    FileName -> Path = |text| path(text);
+}
+
+fn utf8(text: &CStr) -> Result<&str> {
+    text.to_str().or_else(|_| fail!(Usage, "the string {text:?} is not UTF-8"))
+}
+
+#[cfg(unix)]
+fn path(text: &CStr) -> Result<&Path> {
+    use std::os::unix::ffi::OsStrExt;
+    Ok(Path::new(std::ffi::OsStr::from_bytes(text.to_bytes())))
+}
+
+#[cfg(not(unix))]
+fn path(text: &CStr) -> Result<&Path> {
+    utf8(text).map(Path::new)
 }
 
 /// A name or a key, for which NULL means the empty one.
