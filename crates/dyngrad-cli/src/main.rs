@@ -44,7 +44,8 @@ fn run(arguments: &Arguments, ranks: &Ranks) -> Result<()> {
     let profile = profiler.map(Profiler::finish).inspect(|profile| progress::note(&profile.to_string()));
     // First, so that a trace which cannot be written does not cost the result.
     if let Some(report) = report {
-        output::print(&if arguments.json { report.json() } else { report.text() })?;
+        let text = if arguments.json { report.json() } else { report.text() };
+        output::print(|out| out.write_all(text.as_bytes()))?;
     }
     profile.zip(arguments.trace.as_ref()).map_or(Ok(()), |(profile, path)| Ok(profile.save_trace(path)?))
 }

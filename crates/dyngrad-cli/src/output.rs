@@ -1,12 +1,13 @@
 //! Results, on standard output.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 
 use anyhow::{Result, bail};
 
-/// Writes and flushes `text`, and says whether anyone still reads.
-pub fn print(text: &str) -> Result<bool> {
-    match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
+/// Flushes what `write` writes, and says whether anyone still reads.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<bool> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
         Ok(()) => Ok(true),
         // A reader such as `head` has seen all that it wants.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),

@@ -1,7 +1,7 @@
 //! Requests and outputs as JSON.
 
 use std::cell::Cell;
-use std::fmt;
+use std::{fmt, io};
 
 use dyngrad::{Error, ErrorKind, Result, fail};
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
@@ -43,7 +43,25 @@ impl Model {
                 self.outputs().len()
             );
         }
-        Ok(serde_json::to_string(&Nested(&self.program.layout, outputs)).expect("all keys are texts"))
+        let mut text = Text(Vec::new());
+        match serde_json::to_writer(&mut text, &Nested(&self.program.layout, outputs)) {
+            Ok(()) => Ok(String::from_utf8(text.0).expect("JSON is UTF-8")),
+            Err(_) => fail!(Memory, "there is no memory for the outputs as JSON"),
+        }
+    }
+}
+
+/// Fails where a `Vec` would end the process, as text takes several times the memory of its arrays.
+struct Text(Vec<u8>);
+
+impl io::Write for Text {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.try_reserve(bytes.len())?;
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

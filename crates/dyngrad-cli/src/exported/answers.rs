@@ -1,25 +1,26 @@
 //! Turns lines of requests into lines of answers.
 
+use std::io::{self, Write};
+
 use dyngrad::{Result, fail};
 use dyngrad_runtime::{Model, Request};
 use serde_json::json;
 
 use super::lines::{LONGEST_MIB, Line};
 
-/// A line for each of `lines`, in their order. The requests run together.
-pub fn answer(model: &Model, lines: Vec<Line>) -> String {
+/// Writes a line for each of `lines`, in their order. The requests run together.
+pub fn answer(model: &Model, lines: Vec<Line>, out: &mut dyn Write) -> io::Result<()> {
     let mut requests = Vec::new();
     let readings =
         Vec::from_iter(lines.into_iter().map(|line| read(model, line).map(|it| requests.push(it))));
     let mut outcomes = model.run_batch(&requests).into_iter();
-    let answers = readings.into_iter().map(|reading| {
+    readings.into_iter().try_for_each(|reading| {
         let outputs = reading.and_then(|()| outcomes.next().expect("each request has an outcome"));
         match outputs.and_then(|outputs| model.outputs_to_json(&outputs)) {
-            Ok(json) => format!("{{\"output\":{json}}}\n"),
-            Err(error) => format!("{}\n", json!({ "error": error.message() })),
+            Ok(json) => writeln!(out, "{{\"output\":{json}}}"),
+            Err(error) => writeln!(out, "{}", json!({ "error": error.message() })),
         }
-    });
-    answers.collect()
+    })
 }
 
 fn read(model: &Model, line: Line) -> Result<Request> {

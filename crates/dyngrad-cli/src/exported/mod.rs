@@ -41,7 +41,7 @@ pub fn run(device: &Device, path: &Path) -> Result<()> {
     let mut lines = Lines::new(io::stdin().lock());
     loop {
         let waiting = lines.next_batch().context("standard input")?;
-        if waiting.is_empty() || !output::print(&answers::answer(&model, waiting))? {
+        if waiting.is_empty() || !output::print(|out| answers::answer(&model, waiting, out))? {
             return Ok(());
         }
     }

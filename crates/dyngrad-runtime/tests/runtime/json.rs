@@ -2,6 +2,7 @@
 
 use dyngrad_runtime::Array;
 
+use crate::capped::MOST_BYTES;
 use crate::{assert_fails, load, run_json};
 
 #[test]
@@ -16,6 +17,16 @@ fn outputs_are_nested_as_in_python() {
     );
     assert_eq!(load("gat").outputs_to_json(&outputs[1..]).unwrap(), rows);
     assert_fails(load("gat").outputs_to_json(&outputs), "there are 2 arrays");
+}
+
+#[test]
+fn outputs_that_are_too_long_as_text_get_an_error() {
+    // With little left of what `capped` allows, it fails soon.
+    let (model, taken) =
+        (load("gat"), std::hint::black_box(Vec::<u8>::with_capacity(MOST_BYTES - (4 << 20))));
+    let empty_rows = Array::from(Vec::<f32>::new()).reshape(&[1 << 30, 0]).unwrap();
+    assert_fails(model.outputs_to_json(&[empty_rows]), "no memory for the outputs as JSON");
+    drop(taken);
 }
 
 #[test]
