@@ -8,6 +8,9 @@ use crate::interpreter::Tables;
 use crate::program::{Arg, Args};
 use crate::value::FromValue;
 
+/// No weight has to match a layer's steps, as one does its other counts, so the size of the file does not bound them.
+const MOST_STEPS: usize = 4096;
+
 pub(super) struct Settings<'a> {
     pub args: &'a Args,
     pub tables: &'a Tables,
@@ -29,7 +32,11 @@ impl<'a> Settings<'a> {
     }
 
     pub(super) fn count(&self, name: &str) -> Result<usize> {
-        self.get(name)
+        let count = self.get(name)?;
+        if name == "steps" && count > MOST_STEPS {
+            fail!(File, "{count} steps are more than the limit of {MOST_STEPS}");
+        }
+        Ok(count)
     }
 
     pub(super) fn ids(&self, name: &str) -> Result<Vec<usize>> {

@@ -11,7 +11,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
-use crate::{SAMPLES, path, run_json};
+use crate::{SAMPLES, assert_fails, path, run_json};
 
 const EXTREMES: &str = "[0, 1, 2, 3, 9, -1, -2, 255, 4096, 65536, 16777216, 2147483647, 2147483648, -2147483648, \
     4294967295, 4294967296, 9223372036854775807, -9223372036854775808, 18446744073709551615, 0.5, 1e-45, 1e38, -1e308]";
@@ -120,6 +120,18 @@ fn no_program_causes_a_panic() {
             Model::new(&device, exported).is_ok_and(|model| answers(&model, request))
         });
     }
+}
+
+#[test]
+fn a_layer_with_endless_steps_is_refused() {
+    let device = device();
+    let exported = Exported::load(&device, path("gat").as_ref(), Ok).unwrap();
+    let mut program: Value = serde_json::from_str(&exported.program).unwrap();
+    let settings =
+        json!({"_kind": "mpnn", "inputs": 1, "edge_inputs": 1, "outputs": 1, "steps": 1_u64 << 40});
+    program["layers"][0] = json!({"class": "DirectedMpnn", "settings": settings, "weights": {}});
+    let exported = Exported { program: program.to_string(), ..exported };
+    assert_fails(Model::new(&device, exported), "steps are more than the limit of 4096");
 }
 
 #[test]
