@@ -43,9 +43,8 @@ impl CRequest {
     pub(crate) unsafe fn read(&self, ports: &[Port]) -> Result<Request> {
         let mut request = Request::new();
         // SAFETY: The caller's.
-        for (at, input) in
-            unsafe { pointers::list("inputs", self.inputs, self.input_count) }?.iter().enumerate()
-        {
+        let inputs = unsafe { pointers::list("inputs", self.inputs, self.input_count) }?;
+        for (at, input) in inputs.iter().enumerate() {
             // SAFETY: The caller's.
             let name = unsafe { pointers::text(&format!("inputs[{at}].name"), input.name) }?;
             let expected = ports.iter().find(|port| port.name() == name).map(Port::port_type);
