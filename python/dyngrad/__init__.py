@@ -24,6 +24,7 @@ from ._native.core import (
     set_thread_count,
 )
 from ._native.ops import *  # noqa: F403
+from ._onnx import export_onnx
 from ._operation import Operation
 from ._quantize import quantize
 from ._scan import scan
@@ -34,8 +35,9 @@ from .topology import NeighborSampler, Topology, TypedTopology
 __all__ = [
     "ExportError", "ExportedModel", "Expr", "Graph", "Level", "LoadReport", "Messages", "Module", "NeighborSampler",
     "Operation", "Parameter", "ProfileEntry", "Profiler", "SparseMatrix", "Topology", "Trainer", "TypedTopology",
-    "__version__", "cell", "compose", "data", "device_name", "export", "init", "load_exported", "load_pytorch", "map",
-    "metrics", "nn", "optim", "quantize", "scan", "seed", "set_device", "set_thread_count", "substitute", "topology",
+    "__version__", "cell", "compose", "data", "device_name", "export", "export_onnx", "init", "load_exported",
+    "load_pytorch", "map", "metrics", "nn", "optim", "quantize", "scan", "seed", "set_device", "set_thread_count",
+    "substitute", "topology",
 ]  # fmt: skip
 __all__ += _ops.__all__
 
@@ -43,4 +45,5 @@ __all__ += _ops.__all__
 Module.__module__ = Operation.__module__ = Trainer.__module__ = __name__
 cell.__module__ = compose.__module__ = map.__module__ = scan.__module__ = __name__
 ExportError.__module__ = ExportedModel.__module__ = export.__module__ = load_exported.__module__ = __name__
+export_onnx.__module__ = __name__
 LoadReport.__module__ = load_pytorch.__module__ = quantize.__module__ = substitute.__module__ = __name__
