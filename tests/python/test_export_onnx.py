@@ -207,6 +207,20 @@ def test_a_length_of_one_broadcasts_in_gradients(compare):
     compare(lambda x, y: with_gradients(x * y, [x, y], 2), *requests)
 
 
+def test_extreme_values(compare):
+    def function(x):
+        hidden = dg.where(x > 0, x, -np.inf).pad(0, 1, 1)
+        at_origin = (x * 0).l2_norm(), (x * 0).std(), (x * 0).atan2(x[::-1] * 0), x.round().with_gradient_of(x).max(0)
+        return with_gradients(((x * 20).sigmoid().log(), hidden.softmax(), hidden.logsumexp(), *at_origin), [x])
+
+    compare(function, {"x": X}, {"x": floats(7, 4)}, tolerance=2e-3)
+
+
+def test_a_graph_that_the_function_keeps(compare):
+    neighbors = dg.Topology.radius_graph(floats(5, 3), 1.5, cell=CELL)
+    compare(lambda x: neighbors.aggregate(x, weights=neighbors.edge_vectors(x, CELL)), {"x": floats(5, 3) * 2})
+
+
 def test_images(compare):
     def function(x):
         return with_gradients(x.conv2d(floats(3, 2, 2, 3), 2, "same").max_pool2d(2, 1, "same").squeeze(), [x])
@@ -373,7 +387,8 @@ def messages(g, x, e):
         g.aggregate(x.reshape(-1, 2, 2), "mean", weights=e),
         dg.attention(x, x, x, 2, within=g),
     ]
-    return with_gradients(results, [x, e])
+    pairs = GPS.attend(g, x)[1]
+    return with_gradients([*results, dg.attention(x, x, x, 2, causal=True, pair_bias=pairs, within=g)], [x, e])
 
 
 def sampled(g, x, e):
@@ -382,7 +397,8 @@ def sampled(g, x, e):
     return *described(block), *described(block.with_self_loops()), GCN.sampled(g, block, rows), SAGE(block, rows)
 
 
-GCN, SAGE = nn.Gcn(4, 2), nn.GraphSage(4, 2)
+dg.seed(0)
+GCN, SAGE, GPS = nn.Gcn(4, 2), nn.GraphSage(4, 2), nn.Gps(4, 2)
 OF_GRAPHS = {
     "messages": messages,
     "blocks": sampled,

@@ -26,6 +26,7 @@ class Lowering:
     def __init__(self, trace: Traced) -> None:
         self._trace = trace
         self._results: dict[Node, Any] = {}
+        self._topologies: dict[int, Topology] = {}
         self.weights = Weights()
 
     def function(self, example: Example) -> tuple[dict[str, Value], dict[str, Value]]:
@@ -92,7 +93,9 @@ class Lowering:
             case np.ndarray():
                 return constant(arg, INT if arg.dtype.kind == "i" else FLOAT)
             case native.Topology():
-                return Topology.of_constant(arg)
+                if id(arg) not in self._topologies:
+                    self._topologies[id(arg)] = Topology.of_constant(arg)
+                return self._topologies[id(arg)]
             case StoredLayer():
                 return Layer(arg.settings, {name: self.weights[weight] for name, weight in arg.weights.items()})
         return arg
@@ -100,7 +103,8 @@ class Lowering:
 
 def _as_traced(node: Node, result: Any) -> Any:
     """The trace knows the library's rules for types, so the formulas need not."""
-    if node.dtype is None:
+    # In inference these two give their operand itself, also to `grad`.
+    if node.dtype is None or (node.name in ("dropout", "noise") and result.dtype == FLOAT):
         return result
     if node.dtype == "float32":
         # Each expression has a gradient of its own.

@@ -24,7 +24,7 @@ def _binary(name: str, function: Callable[[Value, Value], Value]) -> None:
         return function(x, other)
 
 
-for _name in """acos acosh asin asinh atan atanh ceil cos cosh erf exp floor gelu log relu sigmoid sign sin sinh
+for _name in """acos acosh asin asinh atan atanh ceil cos cosh erf exp floor gelu log relu sign sin sinh
         softplus sqrt stop_gradient tan tanh""".split():
     _unary(_name, getattr(c, _name))
 _unary("abs", c.absolute)
@@ -123,17 +123,28 @@ def lgamma(x: Floats) -> Value:
 
 @lowers()
 def atan2(x: Floats, other: Floats) -> Value:
+    def is_negative(value: Value) -> Value:
+        """Also -0."""
+        return value + 1 / value < 0
+
     # The longer side divides.
-    is_steep, side = c.absolute(x) > c.absolute(other), where(x < 0, -math.pi, math.pi)
+    is_steep, side = c.absolute(x) > c.absolute(other), where(is_negative(x), -math.pi, math.pi)
     above, below = where(is_steep, -other, x), where(is_steep, x, other)
     slope = where(below, above / where(below, below, 1), 0)
-    return c.atan(slope) + where(is_steep, side / 2, side * (other < 0))
+    return c.atan(slope) + where(is_steep, side / 2, side * is_negative(other))
 
 
 @lowers()
 def logaddexp(x: Floats, other: Floats) -> Value:
     peak = c.finite_shift(c.maximum(x, other))
     return c.log(c.exp(x - peak) + c.exp(other - peak)) + peak
+
+
+@lowers()
+def sigmoid(x: Floats) -> Value:
+    """ONNX Runtime's own rounds small results to 0, which would spoil their logarithms."""
+    precise = 1 / (1 + c.exp(-x))
+    return c.Op("Alias", [precise], [(FLOAT, x.shape)], {}, lambda g, y: [g * y * (1 - y)], sources=[x]).outputs[0]
 
 
 @lowers()

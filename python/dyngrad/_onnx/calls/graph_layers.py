@@ -1,6 +1,5 @@
 """Graph convolutions, layers for molecules, and scores for links."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -168,7 +167,8 @@ def directed_mpnn(layer: Layer, topology: Topology, x: Features, edges: Floats) 
 
 
 def _shifted_softplus(x: Value) -> Value:
-    return c.softplus(x) - math.log(2)
+    """The shift rounds away what `Softplus` is careful about, and ONNX Runtime computes this much faster."""
+    return c.with_gradient_of(c.relu(x) + c.log(c.exp(-c.absolute(x)) * 0.5 + 0.5), c.softplus(x))
 
 
 @lowers("SchNetInteraction.apply")

@@ -45,7 +45,7 @@ _combination("add", operator.add)
 _combination("subtract", operator.sub)
 _combination("multiply", operator.mul)
 _combination("divide", operator.truediv)
-_combination("dot", lambda a, b: c.total(a * b, -1) if a.ndim > 1 else a * b)
+_combination("dot", lambda a, b: c.total(a * b, -1))
 
 
 @lowers("Messages.to_edges")
