@@ -18,6 +18,7 @@ mod hints;
 mod ids;
 mod indices;
 mod interception;
+mod kernels;
 mod layers;
 mod loading;
 mod map;
@@ -95,14 +96,14 @@ mod _native {
     #[pymodule_export]
     use crate::{core_module, data::data_module, layers::layers_module, model::model_module};
     #[pymodule_export]
-    use crate::{metrics::metrics_module, ops::ops_module, topology_module};
+    use crate::{kernels::kernels_module, metrics::metrics_module, ops::ops_module, topology_module};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         let dynet = PyModule::new(module.py(), "dyngrad._native.dynet")?;
         dynet_python::register(&dynet)?;
         module.setattr("dynet", dynet)?;
-        for part in ["core", "data", "dynet", "layers", "metrics", "model", "ops", "topology"] {
+        for part in ["core", "data", "dynet", "kernels", "layers", "metrics", "model", "ops", "topology"] {
             super::make_importable(module, part)?;
         }
         for part in ["core", "ops"] {

@@ -7,6 +7,7 @@ mod gpu;
 mod interrupt;
 mod memory;
 
+pub use cpu::pass_messages;
 pub use edges::edges;
 pub use interrupt::Interrupt;
 pub(crate) use memory::Memory;

@@ -1,9 +1,9 @@
-//! The kernels without a graph, for DGL's C interface.
+//! The kernels without a graph, for DGL's C interface and for the package `dgl`.
 
 use dyngrad_kernels::Cpu;
 
 use crate::Device;
-pub use crate::backend::edges;
+pub use crate::backend::{edges, pass_messages};
 pub use crate::base::shape::broadcast;
 pub use crate::primitives::messages::LARGEST_BROADCAST;
 

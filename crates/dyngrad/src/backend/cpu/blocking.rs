@@ -5,16 +5,14 @@
 
 use std::sync::Arc;
 
-use dyngrad_kernels::{Cpu, Domain, Message, Pass, Rows, Write};
+use dyngrad_kernels::{Cpu, Domain, Message, Pass, Rows, RowsMut, Write};
 use dyngrad_topology::Topology;
 use dyngrad_topology::internal::attachments;
 use smallvec::SmallVec;
 
-use super::Operands;
 use crate::backend::edges::{check_room, edges, some_edges};
 use crate::base::error::Result;
 use crate::base::memory::check_fits;
-use crate::plan::Target;
 
 /// The floats in a range's rows: half of a common last-level cache. It is a constant, since it decides the rounding.
 const CACHED_FLOATS: usize = 4 << 20;
@@ -68,21 +66,22 @@ impl Blocks {
     }
 }
 
-pub(super) fn pass_messages(
+/// Runs one pass over the `topologies`, side by side.
+pub fn pass_messages(
     cpu: &Cpu,
     (message, pass): (&Message, Pass),
     topologies: &[Topology],
     inputs: [Option<Rows<'_>>; 4],
-    memory: &impl Operands,
-    to: Target,
+    mut output: RowsMut<'_>,
+    write: Write,
 ) -> Result<()> {
-    let (by, mut output) = (message.order(pass), memory.write(to.rows));
+    let by = message.order(pass);
     topologies.iter().try_for_each(|topology| check_room(topology, by))?;
     if let ([topology], Some(width)) = (topologies, message.gathered_width(pass))
         && let Some(blocks) = Blocks::of(topology, by, width)?
     {
         for (index, (offsets, neighbors)) in blocks.rows.iter().enumerate() {
-            let write = if index == 0 { to.write } else { Write::Add };
+            let write = if index == 0 { write } else { Write::Add };
             cpu.pass_messages(
                 message,
                 pass,
@@ -95,6 +94,6 @@ pub(super) fn pass_messages(
         return Ok(());
     }
     let graphs: SmallVec<[_; 1]> = topologies.iter().map(|topology| edges(topology, by)).collect();
-    cpu.pass_messages(message, pass, &graphs, inputs, output, to.write);
+    cpu.pass_messages(message, pass, &graphs, inputs, output, write);
     Ok(())
 }

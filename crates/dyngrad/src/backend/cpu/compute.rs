@@ -75,8 +75,8 @@ pub(in crate::backend) fn compute(cpu: &Cpu, plan: &Plan, step: &Step, memory: &
                 (message, pass),
                 &plan.topologies[topologies.range()],
                 inputs,
-                memory,
-                to,
+                memory.write(to.rows),
+                to.write,
             )?;
         }
         Step::MessageGradients { ref message, topologies, ref inputs, to } => {

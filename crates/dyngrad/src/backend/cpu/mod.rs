@@ -6,6 +6,7 @@ mod compute;
 mod custom;
 mod run;
 
+pub use blocking::pass_messages;
 pub(super) use buffers::Buffers;
 pub(super) use compute::{Operands, compute};
 pub(super) use custom::copy_out;

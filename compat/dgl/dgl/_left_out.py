@@ -1,0 +1,36 @@
+"""Stands in for DGL's names that this package lacks. They can be imported, and using one says what to use instead."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from .base import DGLError
+
+
+class _LeftOut(type):
+    message: str
+    advice: str
+
+    def __call__(cls, *args: object, **keywords: object) -> NoReturn:
+        raise DGLError(cls.message)
+
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return left_out(f"{cls.__qualname__}.{name}", cls.advice)
+
+
+def left_out(name: str, advice: str) -> Any:
+    """A class, so that it also does for an annotation or a base."""
+    message = f"{name} is left out of dyngrad's dgl. {advice}"
+    return _LeftOut(name.rpartition(".")[2], (), {"message": message, "advice": advice, "__qualname__": name})
+
+
+def all_left_out(module: str, advice: str) -> Callable[[str], Any]:
+    """A module's `__getattr__`."""
+
+    def find(name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        return left_out(f"{module}.{name}", advice)
+
+    return find
