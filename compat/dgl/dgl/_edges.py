@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Edges:
-    """It never changes, so graphs share it. The `topology` is bipartite if its ends are of two types, and is no batch."""
+    """It never changes, so graphs share it. The `topology` is bipartite if its ends have two types. It is no batch."""
 
     __slots__ = ("_kept", "count", "topology")
 

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dyngrad._native import kernels
+
 from ._edges import Edges
 from ._ids import Ids
 from ._kernels import Operand
@@ -32,8 +34,9 @@ class Passing:
     # Of a part of a relation: the whole one's id for each row, likewise.
     ids: dict[str, Tensor] | None = None
 
-    def part(self, sources: Ids, targets: Ids, edge_ids: Ids, receivers: Ids | None = None) -> "Passing":
+    def part(self, edge_ids: Ids, receivers: Ids | None = None) -> "Passing":
         """Some edges, with just their own nodes, so that the work follows their number. `receivers` are sorted."""
+        sources, targets = kernels.edge_ends(self.edges.topology, edge_ids)
         senders, u = np.unique(sources, return_inverse=True)
         receivers = np.unique(targets) if receivers is None else receivers
         edges = Edges.between(u, np.searchsorted(receivers, targets), len(senders), len(receivers))
@@ -99,11 +102,11 @@ class Passing:
         # One permutation for all, since the gradient of each bucket's own would be as large as the whole.
         counts, frame = [count for count, _ in buckets], self.frames["v"]
         sizes = [count * degree for count, degree in buckets]
-        inboxes = {name: x.index_select(0, order).split(sizes) for name, x in messages.items()}
+        inboxes = {name: torch.split(x.index_select(0, order), sizes) for name, x in messages.items()}
         features = _Derived(frame, lambda x: x.index_select(0, nodes).split(counts))
         results = []
-        for at, ((count, degree), own) in enumerate(zip(buckets, nodes.split(counts), strict=True)):
-            mailbox = {name: pieces[at].unflatten(0, (count, degree)) for name, pieces in inboxes.items()}
+        for at, ((count, degree), own) in enumerate(zip(buckets, torch.split(nodes, counts), strict=True)):
+            mailbox = {name: torch.unflatten(pieces[at], 0, (count, degree)) for name, pieces in inboxes.items()}
             batch = NodeBatch(self._whole_ids("v", own), self.etype[2], _Derived(features, itemgetter(at)), mailbox)
             results.append(results_of(reduce, batch, "reduce"))
         merged = {}

@@ -1,5 +1,6 @@
-"""Built-in messages and reducers, which run as one kernel. In a name, u is the source, v the destination and e the edge.
+"""Built-in messages and reducers, which run as one kernel.
 
+In a name, u is the source, v the destination and e the edge.
 `copy_u(field, out)` and `copy_e` copy a feature. `u_add_v(lhs_field, rhs_field, out)` and its like combine any two of
 the three with add, sub, mul, div or dot. `sum(msg, out)`, `mean`, `max` and `min` reduce.
 """

@@ -46,13 +46,13 @@ class DGLGraph(Messages):
     @property
     def srcdata(self) -> Any:
         if len(side := self._schema.sources) == 1:
-            return DataView(self, False, *side.values())
+            return DataView(self, False, min(side.values()))
         return self._node_data(self.get_ntype_id_from_src, side)
 
     @property
     def dstdata(self) -> Any:
         if len(side := self._schema.targets) == 1:
-            return DataView(self, False, *side.values())
+            return DataView(self, False, min(side.values()))
         return self._node_data(self.get_ntype_id_from_dst, side)
 
     @property
@@ -99,16 +99,16 @@ class DGLGraph(Messages):
 
     def _merged(self, etids: list[int]) -> "DGLGraph":
         relations = [self._schema.relations[etid] for etid in etids]
-        sides = [sorted({relation[end] for relation in relations}) for end in (0, 2)]
+        sides = [sorted({u for u, _, _ in relations}), sorted({v for _, _, v in relations})]
         sides = sides[:1] if sides[0] == sides[1] else sides
         frames = [self._joined(self._node_frames, side, NTYPE, NID) for side in sides]
 
         def shifted(etid: int, end: int) -> Any:
-            ntid, own, side = self._schema.relations[etid][end], self._edges[etid].topology, sides[-(end > 0)]
+            ntid, own, side = self._schema.relations[etid][::2][end], self._edges[etid].topology, sides[-end]
             first = sum(self._node_frames[at].num_rows for at in side if at < ntid)
             return (own.targets if end else own.sources) + first
 
-        sources, targets = (np.concatenate([shifted(etid, end) for etid in etids]) for end in (0, 2))
+        sources, targets = (np.concatenate([shifted(etid, end) for etid in etids]) for end in (0, 1))
         edges = Edges.between(sources, targets, *(frame.num_rows for frame in frames))
         names = tuple("+".join(sorted(self._schema.ntypes[at] for at in side)) for side in sides)
         name = "+".join(sorted(own for _, own, _ in relations))

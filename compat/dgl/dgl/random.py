@@ -29,7 +29,7 @@ def generator() -> np.random.Generator:
     """In a loader's worker it starts from the seed that PyTorch has given that."""
     if _Stream.process != os.getpid():
         worker = get_worker_info()
-        _Stream.process, _Stream.generator = os.getpid(), np.random.default_rng(worker and worker.seed)
+        _Stream.process, _Stream.generator = os.getpid(), np.random.default_rng(worker.seed if worker else None)
     return _Stream.generator
 
 

@@ -98,7 +98,7 @@ def _is_whole(key: object) -> bool:
 
 
 class HeteroNodeView:
-    """`nodes(ntype)` gives the ids. `nodes[ntype].data`, `nodes[ids].data` and `nodes[ids, ntype].data` are features."""
+    """`nodes(ntype)` gives the ids. `nodes[ntype].data`, `nodes[ids].data` and `nodes[ids, ntype].data` are views."""
 
     def __init__(self, graph: Messages, find: Callable[[str | None], int]) -> None:
         self._graph, self._find = graph, find

@@ -1,5 +1,5 @@
-from . import core, data, layers, metrics, model, ops, topology
+from . import core, data, kernels, layers, metrics, model, ops, topology
 
-__all__ = ["__version__", "core", "data", "layers", "metrics", "model", "ops", "topology"]
+__all__ = ["__version__", "core", "data", "kernels", "layers", "metrics", "model", "ops", "topology"]
 
 __version__: str

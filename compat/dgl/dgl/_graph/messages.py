@@ -8,8 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dyngrad._native import kernels
-
 from .._edges import Edges
 from .._ids import Ids, as_ids
 from .._messages import across_relations
@@ -35,7 +33,7 @@ class Messages(Changes):
         (u, _, v), edges = self._schema.relations[etid], self._edges[etid]
         frames = {"u": self._node_frames[u], "v": self._node_frames[v], "e": self._edge_frames[etid]}
         whole = Passing(edges, frames, self._schema.canonical[etid], self._idtype, self._device)
-        return whole if ids is None else whole.part(*kernels.edge_ends(edges.topology, ids), ids, receivers)
+        return whole if ids is None else whole.part(ids, receivers)
 
     def _node_batch(self, nodes: Any, ntid: int) -> tuple[NodeBatch, Tensor | None]:
         frame, name = self._node_frames[ntid], self._schema.ntypes[ntid]
@@ -107,7 +105,7 @@ class Messages(Changes):
         by_id = sorted(((self.get_etype_id(etype), each) for etype, each in functions.items()), key=lambda it: it[0])
         for etid, (message, reduce, *own_apply) in by_id:
             passing, parts = self._passing(etid), received[self._schema.relations[etid][2]]
-            for name, part in passing.applied(*own_apply or [None], passing.received(message, reduce)).items():
+            for name, part in passing.applied(next(iter(own_apply), None), passing.received(message, reduce)).items():
                 parts[name].append((passing.edges, part))
 
         def combined(parts: list[tuple[Edges, Tensor]]) -> Tensor:

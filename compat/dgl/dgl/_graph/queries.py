@@ -38,7 +38,7 @@ class Queries(Features):
         sources, targets, ids, counts = self._between(etid, u, v)
         if not counts.all():
             raise DGLError(f"there is no edge from {sources[counts.argmin()]} to {targets[counts.argmin()]}")
-        return ids[np.cumsum(counts) - counts]
+        return ids.take(np.cumsum(counts) - counts)
 
     def _edges_at(self, etid: int, end: str, nodes: Any) -> Ids:
         """Node after node, and for each in order of id."""
@@ -122,12 +122,13 @@ class Queries(Features):
         shape = (own.source_count, own.target_count)
         if scipy_fmt is None:
             return _sparse(np.stack([own.sources, own.targets]), np.ones(edges.count), shape, ctx)
+        ones = np.ones(edges.count, np.int32 if self._idtype == torch.int32 else np.int64)
         if scipy_fmt == "coo":
-            return scipy.sparse.coo_matrix((np.ones(edges.count, np.int64), (own.sources, own.targets)), shape)
+            return scipy.sparse.coo_matrix((ones, (own.sources, own.targets)), shape)
         if scipy_fmt != "csr":
             raise DGLError(f"scipy_fmt is {scipy_fmt!r}; expected 'coo' or 'csr'")
         offsets, targets, _ = own.outgoing
-        return scipy.sparse.csr_matrix((np.ones(edges.count, np.int64), targets, offsets), shape)
+        return scipy.sparse.csr_matrix((ones, targets, offsets), shape)
 
     def adj_tensors(self, fmt: str, etype: Etype = None) -> tuple[Tensor, ...]:
         """The ends for `coo`. For `csr` or `csc` the offsets, the other ends and the edges' ids."""

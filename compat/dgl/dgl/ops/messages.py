@@ -25,7 +25,7 @@ def _operands(op: str, lhs: Operand, rhs: Operand) -> tuple[str, list[Operand]]:
 
 
 def gspmm(g: DGLGraph, op: str, reduce_op: str, lhs_data: Any, rhs_data: Any, *, fill: float = 0) -> Tensor:
-    """Combines the sources' rows with the edges', and reduces that at the destinations. One without edges gets `fill`."""
+    """Combines the sources' rows with the edges', and reduces at the destinations. One without edges gets `fill`."""
     operator, operands = _operands(op, (lhs_data, "u"), (rhs_data, "e"))
     return reduced(g._edges[g.get_etype_id(None)], operator, reduce_op, operands, fill)
 
@@ -52,7 +52,8 @@ def edge_softmax(graph: DGLGraph, logits: Any, eids: Any = ALL, norm_by: str = "
 
 
 def _across_types(graph: DGLGraph, logits: Mapping[Any, Tensor], norm_by: str) -> dict[Any, Tensor]:
-    by_id, end, results = {graph.get_etype_id(key): each for key, each in logits.items()}, 2 * (norm_by == "dst"), {}
+    by_id, end = {graph.get_etype_id(key): each for key, each in logits.items()}, 2 * (norm_by == "dst")
+    results: dict[int, Tensor] = {}
     for ntid, frame in enumerate(graph._node_frames):
         if not (etids := [etid for etid in by_id if graph._schema.relations[etid][end] == ntid]):
             continue
