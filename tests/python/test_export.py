@@ -82,7 +82,7 @@ OVER_ROWS = {
     "brackets": lambda x: x[..., None, 1:][:, 0] + x[-1, ::-1][:3] + x[:, [0, -1, 2]] + x[..., 0, None],
     "several arrays": lambda x: x[dg.arange(x.shape[0]), x.argmax(1)] + x[[0, -1], [1, -2]].sum() + x[[0], 2],
     "arrays after other axes": lambda x: x.reshape(-1, 2, 2)[..., [0, 1], [1, 0]] + x.reshape(-1, 2, 2)[:, [1], [1, 0]],
-    "a constant mask": lambda x: x[0][np.array([True, False, True, True])],
+    "a constant mask": lambda x: x[:, np.array([True, False, True, True])] + x[..., [False, True, True, True]],
     "integers": lambda x: (7 - x.argmax(1) * np.int64(3)) // 2 + [5] % (1 + x.argmin(1)) + np.array([2**24 + 1]),
     "divmod": lambda x: divmod(x.argmax(1), 3) + divmod(9, x.argmax(1) + 1),
     "numpy's functions": lambda x: np.concatenate([np.tanh(x), np.ones(4) - np.mean(x, axis=0, keepdims=True)]),
@@ -173,6 +173,11 @@ def test_batches_bipartite_graphs_and_constant_graphs(path):
     model = check(path, lambda g, x, y: sage(g, (x, y)), two_sided)
     with pytest.raises(ValueError, match='argument "g": it is a topology; expected bipartite topology'):
         model(**two_sided(3) | {"g": random_graph(3)})
+    check(
+        path,
+        lambda g, x: sage(g, x),
+        lambda n: {"g": (g := random_graph(n).block([0])), "x": floats(g.source_count, 4)},
+    )
     fixed = dg.Topology.batch([random_graph(2), random_graph(3)])
     check(path, lambda x: fixed.readout(GCN(fixed.with_self_loops(), x)), lambda _: {"x": floats(5, 4)})
 

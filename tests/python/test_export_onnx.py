@@ -428,7 +428,7 @@ def test_topologies(compare, name, graphs):
 
 def test_blocks_and_bipartite_graphs_as_arguments(compare):
     blocks = [random_graph(size).block([1, 0]) for size in (5, 8)]
-    session = compare(lambda g, x, e: SAGE(g.as_block(), x), *map(on_graph, blocks))
+    session = compare(lambda g, x, e: SAGE(g, x), *map(on_graph, blocks))
     assert [it.name for it in session.get_inputs()] == [
         "g_sources",
         "g_targets",

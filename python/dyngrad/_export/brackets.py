@@ -15,6 +15,7 @@ from .tracer import Tracer, prepared
 
 def index(tracer: Tracer, _name: str, function: Any, x: Expr, key: Any) -> Any:
     parts = [_with_known_bounds(part) for part in prepared(key if isinstance(key, tuple) else (key,))]
+    parts = _with_masks_as_ids(x, parts)
     places = [at for at, part in enumerate(parts) if not (part is None or part is ... or isinstance(part, slice))]
     ranks = [_rank(parts[at]) for at in places]
     array_count = sum(rank != 0 for rank in ranks)
@@ -32,6 +33,24 @@ def index(tracer: Tracer, _name: str, function: Any, x: Expr, key: Any) -> Any:
     for length, each in zip(shape[first:last], indices, strict=True):
         flat = ops.arange(length)[each] + flat * length  # type: ignore[assignment]
     return x.reshape(*shape[:first], math.prod(shape[first:last]), *shape[last:])[(*before, flat, *after)]
+
+
+def _with_masks_as_ids(x: Expr, parts: list[Any]) -> list[Any]:
+    """A constant mask of one axis is a list of ids, and leaves the other axes open."""
+    masks = [at for at, part in enumerate(parts) if _is_flat_mask(part)]
+    if len(masks) != 1 or any(part is ... for part in parts[masks[0] :]):
+        return parts
+    (at,), named = masks, [part is not None for part in parts]
+    axis = -sum(named[at:]) if any(part is ... for part in parts) else sum(named[:at])
+    if axis >= x.ndim or x.shape[axis] != len(parts[at]):
+        return parts
+    return [*parts[:at], np.flatnonzero(parts[at]), *parts[at + 1 :]]
+
+
+def _is_flat_mask(part: Any) -> bool:
+    if isinstance(part, list):
+        return bool(part) and all(isinstance(item, bool | np.bool_) for item in part)
+    return isinstance(part, np.ndarray) and part.ndim == 1 and part.dtype == np.bool_
 
 
 def _with_known_bounds(part: Any) -> Any:

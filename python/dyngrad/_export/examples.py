@@ -39,7 +39,10 @@ def _converted(name: str, value: Any) -> Argument:
 
 def entered(argument: Argument) -> Any:
     """What the function gets: a new object, in the current graph."""
-    return argument.reversed().reversed() if isinstance(argument, Topology) else ops.array(argument, argument.dtype)
+    if not isinstance(argument, Topology):
+        return ops.array(argument, argument.dtype)
+    copy = argument.reversed().reversed()
+    return copy.as_block() if argument.kind == "block" else copy
 
 
 def port(name: str, argument: Argument) -> dict[str, Any]:

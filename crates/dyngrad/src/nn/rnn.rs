@@ -174,6 +174,10 @@ impl Rnn {
             let [len, ref rows @ .., _] = shape[..] else {
                 fail!(Shape, "the sequence is {shape:?}; expected [length, {}]", self.layers[0].inputs);
             };
+            let is_special = |layer: &Layer| !layer.equations.starts_from_zeros();
+            if len > 0 && state.hidden().is_empty() && self.layers.iter().any(is_special) {
+                return self.scan_after_a_step(state, sequence, len, direction);
+            }
             let (mut next, mut outputs) = (State::new(graph), sequence);
             next.masks = self.masks_after(state, rows)?;
             let last = if direction == Direction::Forward { len.saturating_sub(1) } else { 0 };
@@ -197,6 +201,22 @@ impl Rnn {
             Ok((outputs, next))
         });
         outcome.unwrap_or_else(|failed| (failed, self.or_failed(Err(failed))))
+    }
+
+    #[track_caller]
+    fn scan_after_a_step<'g>(
+        &self,
+        state: &State<'g>,
+        sequence: Expr<'g>,
+        len: usize,
+        direction: Direction,
+    ) -> Result<(Expr<'g>, State<'g>)> {
+        let (graph, is_forward) = (state.graph, direction == Direction::Forward);
+        let (row, others) = if is_forward { (0, 1..len) } else { (len - 1, 0..len - 1) };
+        let started = self.step(state, sequence.select(0, row));
+        let first = graph.check(started.output())?.expand_dims(0);
+        let (rest, last) = self.scan(&started, sequence.slice(0, others), direction);
+        Ok((graph.check(graph.concat(if is_forward { [first, rest] } else { [rest, first] }, 0))?, last))
     }
 
     /// `state` with fresh dropout masks, for inputs whose axes before the last are `rows`. Sequences that

@@ -32,6 +32,11 @@ pub trait Unit: Copy {
 pub trait Equations: Send + Sync {
     /// The new `[h]` or `[h, c]`. It runs in a [`VariadicCell`](crate::VariadicCell), so it must be pure.
     fn apply<'g>(&self, step: &Step<'g>) -> Exprs<'g>;
+
+    /// Whether a step without a state gives what one with a state of zeros does. If not, a scan takes its first step apart.
+    fn starts_from_zeros(&self) -> bool {
+        true
+    }
 }
 
 /// One layer's arguments at one step.
@@ -313,6 +318,10 @@ impl Equations for LstmLayer {
         let c = i.sigmoid() * g.tanh() + (f + self.forget_bias).sigmoid() * step.c;
         let shown = self.norms.as_ref().map_or(c, |[.., of_cell]| of_cell.apply(c));
         smallvec![o.sigmoid() * shown.tanh(), c]
+    }
+
+    fn starts_from_zeros(&self) -> bool {
+        self.norms.is_none()
     }
 }
 

@@ -117,6 +117,20 @@ fn layers_scan_as_they_run() {
 }
 
 #[test]
+fn a_scan_starts_as_a_step_without_a_state_does() {
+    let parameters = parameters();
+    let both = BiRnn::new(&parameters, "both", Lstm::new().with_layer_norm(), &[3, 2, 2]).unwrap();
+    for bias in parameters.iter().filter(|own| own.name().ends_with("hidden_norm/bias")) {
+        bias.set(&numbers(&mut rng(1), 8)).unwrap();
+    }
+    let graph = Graph::inference(parameters.device());
+    for (x, len) in sequences(&graph, 3).into_iter().zip(LENGTHS).filter(|&(_, len)| len > 0) {
+        let stepped = graph.stack(both.run((0..len).map(|row| x.select(0, row))), 0);
+        assert_close(&both.scan(x).to_vec().unwrap(), &widened(&stepped.to_vec().unwrap()));
+    }
+}
+
+#[test]
 fn sequences_take_the_steps_of_the_longest_and_survive_a_graphs_changes() {
     let parameters = parameters();
     let weight = parameters.add("weight", &[4, 4], Init::Glorot).unwrap();

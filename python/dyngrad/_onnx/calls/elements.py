@@ -54,9 +54,8 @@ _binary("with_gradient_of", c.with_gradient_of)
 
 
 @lowers("pow")
-def power(x: Floats, exponent: Floats | None = None, other: Floats | None = None) -> Value:
-    """The operator has the other name for it."""
-    return c.power(x, exponent or other or 1)
+def power(x: Floats, exponent: Floats) -> Value:
+    return c.power(x, exponent)
 
 
 @lowers()

@@ -136,15 +136,15 @@ def _fused_weights(layer: Layer) -> tuple[str, list[Value], dict[str, Any]] | No
 
 
 def _along(
-    layer: Layer, sequence: Value, given: tuple[Value | None, Value | None], reverse: bool, as_steps: bool
+    layer: Layer, sequence: Value, given: tuple[Value | None, Value | None], reverse: bool
 ) -> tuple[Value, list[Value]]:
-    """One layer's outputs and last state. Steps without a state leave out the bias of `h`'s norm, and scans do not."""
+    """One layer's outputs and last state. A step without a state leaves out the bias of `h`'s norm."""
     length, *rows, _ = sequence.shape
     units = next(weight for name, weight in layer.weights.items() if name.endswith("hidden_weight")).shape[0]
     parts = given[: 1 if layer.settings["_unit"] in ("simple_rnn", "gru") else 2]
     first = [c.broadcast_to(part or c.cast(0, FLOAT), [*rows, units]) for part in parts]
     sequences = [sequence]
-    if as_steps and given[0] is None and "hidden_norm" in layer:
+    if given[0] is None and "hidden_norm" in layer:
         sequences.append(c.cast(~c.equal(c.arange(length), length - 1 if reverse else 0), FLOAT))
 
     def step(own: list[Value], state: list[Value]) -> tuple[list[Value], list[Value]]:
@@ -184,12 +184,10 @@ def step(layer: Layer, x: Floats, state: State | None, auxiliary: Floats | None 
 
 
 @lowers("Rnn.scan")
-def scan(
-    layer: Layer, sequence: Floats, state: State | None, reverse: bool, as_steps: bool = False
-) -> tuple[Value, State]:
+def scan(layer: Layer, sequence: Floats, state: State | None, reverse: bool) -> tuple[Value, State]:
     layers = []
     for at, own in enumerate(layer.parts()):
-        sequence, last = _along(own, sequence, (state or State()).of_layer(at), reverse, as_steps)
+        sequence, last = _along(own, sequence, (state or State()).of_layer(at), reverse)
         layers.append(last)
     return sequence, State.of_layers(layers)
 
@@ -208,27 +206,25 @@ def redraw_masks(layer: Layer, state: State | None, rows: object) -> State:
     return state or State()
 
 
-def _both_ways(layer: Layer, sequence: Value, as_steps: bool) -> tuple[Value, Value]:
+def _both_ways(layer: Layer, sequence: Value) -> tuple[Value, Value]:
     """The outputs, and the last of each direction."""
     for own in layer.parts():
-        ahead, behind = (
-            scan(own.part(it), sequence, None, it == "backward", as_steps) for it in ("forward", "backward")
-        )
+        ahead, behind = (scan(own.part(it), sequence, None, it == "backward") for it in ("forward", "backward"))
         sequence = c.concat([ahead[0], behind[0]], -1)
     return sequence, c.concat([ahead[1].output, behind[1].output], -1)
 
 
 @lowers("BiRnn.scan")
 def scan_both_ways(layer: Layer, sequence: Floats) -> Value:
-    return _both_ways(layer, sequence, False)[0]
+    return _both_ways(layer, sequence)[0]
 
 
 @lowers("BiRnn.run")
 def run_both_ways(layer: Layer, inputs: Parts) -> list[Value]:
-    outputs = _both_ways(layer, floats(inputs), True)[0] if inputs else None
+    outputs = _both_ways(layer, floats(inputs))[0] if inputs else None
     return [outputs[at] for at in range(len(inputs))] if outputs else []
 
 
 @lowers("BiRnn.summarize")
 def summarize(layer: Layer, inputs: Floats) -> Value:
-    return c.full([2 * layer.settings["units"][-1]], 0) if inputs.shape == (0,) else _both_ways(layer, inputs, True)[1]
+    return c.full([2 * layer.settings["units"][-1]], 0) if inputs.shape == (0,) else _both_ways(layer, inputs)[1]

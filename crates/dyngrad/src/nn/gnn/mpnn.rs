@@ -88,7 +88,7 @@ impl DirectedMpnn {
             for _ in 0..self.steps {
                 let back = h.aggregate(&reversal, Reduce::Sum);
                 let message = (received(h).at_sources(topology) - back.at_edges(topology)).to_edges();
-                h = (first + self.message.apply(message)).relu().dropout(self.dropout);
+                h = x.graph().check((first + self.message.apply(message)).relu().dropout(self.dropout))?;
             }
             output(h)
         })
