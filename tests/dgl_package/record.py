@@ -23,3 +23,15 @@ for family in sys.argv[1:] or harness.FAMILIES:
     text = json.dumps(results, separators=(",", ":"))
     harness.recorded_path(family).write_bytes(gzip.compress(text.encode(), mtime=0))
     print(f"{family}: {len(results)} cases")
+
+if "data" in (sys.argv[1:] or harness.FAMILIES):
+    from cases.data import stored_graphs
+
+    def save(name, formats):
+        dgl.save_graphs(str(harness.HERE / f"files/dgl-{name}.bin"), *stored_graphs(), formats=formats)
+
+    expected = harness.recorded("data")["files"][0][0]
+    for formats in {"coo": "coo", "csr": "csr", "csc": "csc", "all": ["coo", "csr", "csc"]}.items():
+        harness.run(save, formats)
+    # Our tests check that we still write these very bytes.
+    harness.assert_agrees(harness.described(dgl.load_graphs(str(harness.HERE / "files/ours.bin"))), expected)

@@ -1,7 +1,8 @@
 """DGL's interface for PyTorch, on dyngrad's graphs and kernels. This is not DGL's own release."""
 
-from . import distributed, frame, function, graphbolt, init, ops, random, sparse, udf, utils
+from . import backend, data, distributed, frame, function, graphbolt, init, ops, random, sparse, udf, utils
 from .base import ALL, EID, ETYPE, NID, NTYPE, DGLError, is_all
+from .data.graph_serialize import load_graphs, save_graphs
 from .frame import LazyFeature
 from .heterograph import DGLGraph, DGLHeteroGraph, combine_frames
 from .random import seed

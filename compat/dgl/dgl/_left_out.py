@@ -1,6 +1,8 @@
 """Stands in for DGL's names that this package lacks. They can be imported, and using one says what to use instead."""
 
+import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, NoReturn
 
 from .base import DGLError
@@ -34,3 +36,11 @@ def all_left_out(module: str, advice: str) -> Callable[[str], Any]:
         return left_out(f"{module}.{name}", advice)
 
     return find
+
+
+def leave_out_modules(package: str, names: str, advice: str) -> None:
+    """Lets these modules of a package be imported too."""
+    for name in names.split():
+        module = sys.modules[f"{package}.{name}"] = ModuleType(f"{package}.{name}")
+        vars(module)["__getattr__"] = all_left_out(module.__name__, advice)
+        setattr(sys.modules[package], name, module)

@@ -1,5 +1,7 @@
 """Left out."""
 
-from ._left_out import all_left_out
+from ._left_out import all_left_out, leave_out_modules
 
-__getattr__ = all_left_out(__name__, "Train on one machine, with dgl.dataloading.DataLoader and torch.distributed")
+_ADVICE = "Train on one machine, with dgl.dataloading.DataLoader and torch.distributed"
+__getattr__ = all_left_out(__name__, _ADVICE)
+leave_out_modules(__name__, "graph_partition_book id_map optim", _ADVICE)
