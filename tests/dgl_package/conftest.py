@@ -1,3 +1,4 @@
+import importlib
 import sys
 from pathlib import Path
 
@@ -5,6 +6,11 @@ import pytest
 
 # The checkout's own package, whatever is installed.
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "compat/dgl"))
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    importlib.import_module("harness").reseed()
 
 
 @pytest.fixture(params=["kernels", "pytorch"])

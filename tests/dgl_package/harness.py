@@ -34,10 +34,14 @@ def cases_of(family):
     return _CASES[family]
 
 
-def run(function, args):
+def reseed():
     _Draws.state = np.random.RandomState(0)
     torch.manual_seed(0)
     dgl.seed(0)
+
+
+def run(function, args):
+    reseed()
     return described(function(*args))
 
 
@@ -102,6 +106,16 @@ def gradients(result, inputs, order=1):
         outputs = torch.autograd.grad(loss, inputs, create_graph=order > 1, allow_unused=True)
         outputs = [torch.zeros_like(x) if each is None else each for x, each in zip(inputs, outputs, strict=True)]
         found.append(outputs)
+    return found
+
+
+def in_order(g, by=None):
+    """Each relation's edges and their features, sorted by their ends or `by` a feature, and the nodes' features."""
+    found = {ntype: (g.num_nodes(ntype), dict(g.nodes[ntype].data)) for ntype in g.ntypes}
+    for key in g.canonical_etypes:
+        (u, v), data = g.edges(etype=key), g.edges[key].data
+        order = (u * g.num_nodes() + v if by is None else data[by]).argsort()
+        found[key] = u[order], v[order], {name: x[order] for name, x in data.items()}
     return found
 
 

@@ -115,6 +115,18 @@ def test_features_without_rows_survive_a_batch():
     assert dgl.batch([g, g]).edata["w"].shape == (0, 3)
 
 
+def test_a_layer_runs_where_nodes_receive_nothing():
+    x = normal(3, 2, grad=True)
+    for layer in dgl.nn.GraphConv(2, 2), dgl.nn.GATConv(2, 2, 1), dgl.nn.AGNNConv():
+        result = layer(vee(), x)
+        assert not result[:2].any() and result[2].all() and torch.autograd.grad(result.sum(), x)[0].isfinite().all()
+
+
+def test_a_block_with_given_sources():
+    block = dgl.to_block(vee(), [2], src_nodes=[1, 2, 0])
+    assert block.srcdata[dgl.NID].tolist() == [1, 2, 0] and [it.tolist() for it in block.edges()] == [[2, 0], [0, 0]]
+
+
 def test_ids_of_either_width_and_any_stride():
     assert vee().int().in_degrees(tensor([2, 9, 0])[::2]).tolist() == [2, 0]
     assert vee().in_degrees(tensor([2], dtype=torch.int32)).tolist() == [2]

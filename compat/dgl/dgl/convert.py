@@ -136,7 +136,7 @@ def to_heterogeneous(
     metagraph: Any = None,
 ) -> DGLGraph:
     """Splits a graph by two of its features, which are places in `ntypes` and `etypes`."""
-    _check_homogeneous(G, "to_heterogeneous")
+    check_homogeneous(G, "to_heterogeneous")
     for field, view in (ntype_field, G.ndata), (etype_field, G.edata):
         if field not in view:
             raise DGLError(f"to_heterogeneous: the graph has no feature {field!r} to take the types from")
@@ -171,7 +171,7 @@ def to_heterogeneous(
     return typed
 
 
-def _check_homogeneous(g: DGLGraph, call: str) -> None:
+def check_homogeneous(g: DGLGraph, call: str) -> None:
     if not g.is_homogeneous:
         raise DGLError(f"{call}: the graph has the types {g.ntypes} and {g.etypes}; expected one of each")
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .base import DGLError
-from .init import zero_initializer
+from .init import zero_initializer as zero_initializer
 
 Initializer: TypeAlias = Callable[..., Tensor]
 
@@ -128,6 +128,15 @@ class Frame(MutableMapping[str, Any]):
             return _Rows(column, rowids, column.device)
 
         return self.with_columns({name: rows(column) for name, column in self._columns.items()}, len(rowids))
+
+    def origins(self) -> dict[str, tuple[Any, Tensor | None]]:
+        """Without reading them, each feature's tensor, and which rows of that it is if not all."""
+        return {name: (it.whole, it.ids) if type(it) is _Rows else (it, None) for name, it in self._columns.items()}
+
+    def take(self, name: str, whole: Tensor, ids: Any) -> None:
+        """Sets a feature to some rows of a tensor, or for `None` to all."""
+        source = Frame({name: whole})
+        self._columns |= (source if ids is None else source.subframe(torch.as_tensor(ids)))._columns
 
     def to(self, device: torch.device, **keywords: Any) -> "Frame":
         def moved(column: Any) -> Any:

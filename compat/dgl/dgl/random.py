@@ -1,6 +1,8 @@
 """The seed of samplers, walks and random graphs."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,17 @@ def generator() -> np.random.Generator:
         worker = get_worker_info()
         _Stream.process, _Stream.generator = os.getpid(), np.random.default_rng(worker.seed if worker else None)
     return _Stream.generator
+
+
+@contextlib.contextmanager
+def seeded(val: int) -> Iterator[None]:
+    """Draws within it follow this seed, and leave those outside as they would have been."""
+    outer = generator()
+    seed(val)
+    try:
+        yield
+    finally:
+        _Stream.generator = outer
 
 
 def next_seed() -> int:

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use dyngrad::host::dgl::{LARGEST_BROADCAST, broadcast, edges, kernels};
+use dyngrad::host::topologies::Hop;
 use dyngrad::topology::{Queries, TopologyError};
 use dyngrad::{Device, host};
 use dyngrad_kernels::{Domain, Message, Operator, Pass, Reducer, Rows, RowsMut, Write};
@@ -13,7 +14,7 @@ use pyo3::prelude::*;
 
 use crate::errors::OrRaise;
 use crate::hints::IdArray;
-use crate::ids::{Ids, id_array};
+use crate::ids::{Ids, id_array, optional_id_array};
 use crate::resources::{check_arrays_fit, check_graph_fits, released};
 use crate::topology::Topology;
 
@@ -219,8 +220,46 @@ fn edge_ends<'py>(
     Ok((id_array(py, &sources), id_array(py, &targets)))
 }
 
+/// Numbers the `first` nodes by their places, and then any others as they are `met`. It gives the node that has each
+/// number, and the number of each that was met.
+#[pyfunction]
+fn number_nodes<'py>(
+    py: Python<'py>,
+    node_count: usize,
+    first: Ids,
+    met: Ids,
+) -> PyResult<(IdArray<'py>, IdArray<'py>)> {
+    check_arrays_fit(2, first.len() + met.len())?;
+    let (nodes, numbers) = host::topologies::number_nodes(node_count, &first, &met).or_raise()?;
+    Ok((id_array(py, &nodes), id_array(py, &numbers)))
+}
+
+/// The edges of a walk from each of the `starts`, one after another, with -1 once it has ended.
+///
+/// Each of the `hops` is a topology, any weights, and the chance that the walk ends before it. The `biases` are node2vec's
+/// `1 / p` and `1 / q`.
+#[pyfunction]
+#[pyo3(signature = (hops: "Sequence[tuple[Topology, FloatArray | None, float]]", starts, biases, seed))]
+fn walk_edges<'py>(
+    py: Python<'py>,
+    hops: Vec<(PyRef<'py, Topology>, Option<Input<'py>>, f64)>,
+    starts: Ids,
+    biases: [f64; 2],
+    seed: u64,
+) -> PyResult<IdArray<'py>> {
+    check_arrays_fit(2, starts.len().saturating_mul(hops.len()))?;
+    let hops = hops.iter().map(|(topology, weights, end_chance)| {
+        check_graph_fits(topology.0.node_count(), topology.0.edge_count())?;
+        let weights = weights.as_ref().map(|own| own.as_slice()).transpose()?;
+        Ok(Hop { edges: &topology.0, weights, end_chance: *end_chance })
+    });
+    // With the interpreter's lock held, since another thread could change the weights.
+    let edges = host::topologies::walk_edges(&hops.collect::<PyResult<Vec<_>>>()?, &starts, biases, seed);
+    Ok(optional_id_array(py, edges.or_raise()?))
+}
+
 #[pymodule(name = "kernels", submodule)]
 pub(crate) mod kernels_module {
     #[pymodule_export]
-    use super::{edge_ends, edge_softmax, edges_between, in_edges, pass_messages};
+    use super::{edge_ends, edge_softmax, edges_between, in_edges, number_nodes, pass_messages, walk_edges};
 }

@@ -5,6 +5,8 @@ pub use crate::buckets::group_by_degree;
 pub use crate::csr::from_numbered_rows;
 pub use crate::derived::derived_from_parts;
 pub use crate::geometry::neighbors::neighbors_from_parts;
+pub use crate::numbering::number_nodes;
+pub use crate::sampling::paths::{Hop, walk_edges};
 pub use crate::sampling::stacked::{MOST_HOPS, Stack, stack_layer_draws, stack_neighbors};
 pub use crate::topology::{attachments, built_adjacencies};
 pub use crate::transforms::orders::{

@@ -3,10 +3,26 @@
 use dyngrad_kernels::prefetch_near;
 use rustc_hash::FxHashMap;
 
+use crate::Id;
+use crate::error::Result;
+use crate::id::{all_checked, within_limit};
+
 /// Clearing this many entries of a table costs about as much as one look-up in a hash map.
 const ENTRIES_PER_LOOKUP: usize = 16;
 /// The table's entries are asked for so far ahead.
 const NODES_AHEAD: usize = 32;
+
+/// Numbers the `first` nodes by their places, and then any others as they are `met`. It gives the node that has each
+/// number, and the number of each that was met.
+pub fn number_nodes(node_count: usize, first: &[impl Id], met: &[impl Id]) -> Result<(Vec<u32>, Vec<u32>)> {
+    const OPERATION: &str = "number_nodes";
+    within_limit(OPERATION, "node", node_count.max(first.len().saturating_add(met.len())))?;
+    let mut numbering =
+        Numbering::starting_with(node_count, all_checked(OPERATION, "node", first, node_count)?);
+    let mut numbers = all_checked(OPERATION, "node", met, node_count)?;
+    numbering.renumber(&mut numbers);
+    Ok((numbering.into_nodes(), numbers))
+}
 
 /// Its time and memory follow the nodes met and not the graph: it hashes until a table pays for itself.
 pub(crate) struct Numbering {

@@ -34,7 +34,7 @@ _IS_SET = 1 << 32
 def save_graphs(
     filename: FileName, g_list: Any, labels: Mapping[str, Tensor] | None = None, formats: Any = None
 ) -> None:
-    """Writes graphs with their features, and any tensors as `labels`. It always lists the edges, whatever `formats` says.
+    """Writes graphs with their features, and any tensors as `labels`. It lists the edges, whatever the `formats`.
 
     As in DGL, the members of a batch are forgotten, and tensors of truths are read back as `uint8`.
     """

@@ -99,6 +99,16 @@ impl Sampler {
         Ok(Self { inner, ..*self })
     }
 
+    /// Never drawing the `edges` that are listed by relation, and perhaps drawing others with replacement.
+    #[pyo3(signature = (edges: "Mapping[Any, Ids]", replace))]
+    fn excluding(&self, edges: &Bound<'_, PyAny>, replace: bool) -> PyResult<Self> {
+        let mut inner = if replace { self.inner.clone().with_replacement() } else { self.inner.clone() };
+        for (relation, own) in self.entries::<Ids>(edges)? {
+            inner = inner.excluding(relation, &own).or_raise()?;
+        }
+        Ok(Self { inner, ..*self })
+    }
+
     /// The sample around some nodes.
     #[pyo3(signature = (seeds: "list[Any]", seed))]
     fn sample<'py>(

@@ -108,7 +108,12 @@ impl Draws {
         -((f64::from(self.bits()) + 0.5) / (1u64 << 32) as f64).ln()
     }
 
+    /// Uniform from 0 up to 1.
+    pub(crate) fn fraction(&mut self) -> f64 {
+        (self.wide_bits() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
     pub(crate) fn happens(&mut self, chance: f64) -> bool {
-        ((self.wide_bits() >> 11) as f64) < chance * (1u64 << 53) as f64
+        self.fraction() < chance
     }
 }

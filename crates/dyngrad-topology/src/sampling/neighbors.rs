@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draws::{Draws, Purpose};
 use super::reached::Reached;
+use super::repeats::Urn;
 use super::subsets::Subsets;
 use super::weights::Clocks;
 use super::{LinkSample, Links, NeighborSampler, Sample, Seeds, TypedSample};
@@ -188,26 +189,44 @@ impl NeighborSampler {
         let earlier: Option<Vec<_>> = timeline
             .map(|line| rows.iter().zip(targets.times).map(|(row, &time)| line.until(row, time)).collect());
         let open = earlier.as_ref().unwrap_or(&rows);
-        let (mut offsets, mut places) =
-            room_for_rows(OPERATION, open.iter().map(|row| row.len().min(fanout)))?;
+        let takes_latest = self.takes_latest && timeline.is_some();
+        let mut urn = (self.replaces && fanout != usize::MAX && !takes_latest).then(Urn::default);
+        let most = |len: usize| if urn.is_some() && len > 0 { fanout } else { len.min(fanout) };
+        let (mut offsets, mut places) = room_for_rows(OPERATION, open.iter().map(|row| most(row.len())))?;
         let (mut clocks, mut sources) = (Clocks::new(), Vec::with_capacity(places.capacity()));
         for (target, open) in open.iter().cloned().enumerate() {
             let left_out = targets.left_out.filter(|_| target < targets.seed_count);
             let is_allowed = |place: u32| {
-                left_out
-                    .is_none_or(|pairs| !pairs.contains(&(target as u32, incoming.neighbors[place as usize])))
-                    || timeline.is_some_and(|line| line.times[place as usize] < targets.times[target])
+                let place = place as usize;
+                let is_link =
+                    left_out.is_some_and(|pairs| pairs.contains(&(target as u32, incoming.neighbors[place])));
+                (!is_link || timeline.is_some_and(|line| line.times[place] < targets.times[target]))
+                    && rule.excluded.as_ref().is_none_or(|edges| !edges.contains(&incoming.edges[place]))
             };
-            if let Some(trees) = &rule.weights {
+            let allows_all = left_out.is_none() && rule.excluded.is_none();
+            if let Some(urn) = &mut urn {
+                let draws = subsets.draws();
+                if allows_all && rule.weights.is_none() && !open.is_empty() {
+                    places.extend((0..fanout).map(|_| open.start + draws.below(open.len() as u32)));
+                } else {
+                    let weight =
+                        |place| rule.weights.as_ref().map_or(1.0, |own| own.weight(&rows[target], place));
+                    urn.fill(
+                        open.filter(|&place| is_allowed(place)).map(|place| (place, weight(place).into())),
+                    );
+                    places.extend((0..fanout).map_while(|_| urn.draw(draws)));
+                }
+                places[offsets[target] as usize..].sort_unstable();
+            } else if let Some(trees) = &rule.weights {
                 let row = (rows[target].clone(), open.len());
                 trees.choose(row, fanout, is_allowed, (subsets.draws(), &mut clocks), &mut places);
-            } else if self.takes_latest && timeline.is_some() {
+            } else if takes_latest {
                 places.extend(open.rev().filter(|&place| is_allowed(place)).take(fanout));
                 places[offsets[target] as usize..].reverse();
-            } else if left_out.is_some() {
-                subsets.choose_allowed(open, fanout, is_allowed, &mut places);
-            } else {
+            } else if allows_all {
                 subsets.choose(open, fanout, &mut places);
+            } else {
+                subsets.choose_allowed(open, fanout, is_allowed, &mut places);
             }
             offsets[target + 1] = places.len() as u32;
             // A target's neighbours are looked up later, so that drawing for others hides the wait for them.

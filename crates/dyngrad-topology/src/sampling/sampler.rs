@@ -4,11 +4,14 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::Links;
 use super::timeline::Timeline;
 use super::weights::SumTrees;
 use crate::error::{Result, fail};
-use crate::{Adjacency, RelationKey, Topology, TopologyKind, TypedTopology};
+use crate::id::all_checked;
+use crate::{Adjacency, Id, RelationKey, Topology, TopologyKind, TypedTopology};
 
 const OPERATION: &str = "NeighborSampler";
 
@@ -26,6 +29,7 @@ pub struct NeighborSampler {
     pub(super) rules: Vec<Rule>,
     pub(super) is_timed: bool,
     pub(super) takes_latest: bool,
+    pub(super) replaces: bool,
 }
 
 /// How one relation is sampled.
@@ -38,6 +42,8 @@ pub(super) struct Rule {
     has_own_weights: bool,
     /// Whether its edges between the two nodes of a link stay in that link's sample.
     pub(super) is_kept: bool,
+    /// Edges that are never drawn.
+    pub(super) excluded: Option<Arc<FxHashSet<u32>>>,
 }
 
 impl Rule {
@@ -57,6 +63,7 @@ impl NeighborSampler {
             rules,
             is_timed: false,
             takes_latest: false,
+            replaces: false,
         })
     }
 
@@ -100,6 +107,20 @@ impl NeighborSampler {
             }
         }
         self.with_one_way_to_choose()
+    }
+
+    /// Puts each edge back once it is drawn, so that a node with any edges gets its whole fan-out. It does not apply where
+    /// every edge is kept, or the latest ones.
+    pub fn with_replacement(self) -> Self {
+        Self { replaces: true, ..self }
+    }
+
+    /// Never draws these `edges` of one relation, in place of any that were excluded before. Others are drawn instead.
+    pub fn excluding(mut self, relation: impl RelationKey, edges: &[impl Id]) -> Result<Self> {
+        let (relation, context) = self.find(relation)?;
+        let edges = all_checked(&context, "edge", edges, self.topology.edges(relation)?.edge_count())?;
+        self.rules[relation].excluded = Some(FxHashSet::from_iter(edges).into());
+        Ok(self)
     }
 
     /// Gives each edge a time. Seeds then need times too, and no edge in a seed's sample is later than the seed.

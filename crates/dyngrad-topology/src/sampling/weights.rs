@@ -55,6 +55,11 @@ impl SumTrees {
         weights
     }
 
+    /// The weight at a `place` of a `row`.
+    pub(super) fn weight(&self, row: &Range<u32>, place: u32) -> f32 {
+        self.0[row.end as usize + place as usize]
+    }
+
     /// Appends `count` allowed places among the first `open` of a `row` in ascending order, or all that have a weight.
     pub(super) fn choose(
         &self,

@@ -225,6 +225,23 @@ fn edges_are_drawn_one_after_another_by_weight() {
 }
 
 #[test]
+fn draws_with_replacement_are_independent_and_skip_what_is_excluded() {
+    let sampler = NeighborSampler::from_plain(&star(5), &[3000]).unwrap();
+    let seeds = [Seeds::new(sampler.topology(), "target", &[0]).unwrap()];
+    let edges = |sampler: NeighborSampler| drawn(&sampler.sample(&seeds, 1).unwrap());
+    let without = sampler.clone().excluding("edge", &[3, 0]).unwrap();
+    assert_eq!(edges(without.clone()), [1, 2, 4]);
+    assert_uniform(5, edges(sampler.clone().with_replacement()));
+    assert_uniform(3, edges(without.clone().with_replacement()));
+    let weighted =
+        edges(without.with_weights("edge", &[9.0, 3.0, 0.0, 9.0, 1.0]).unwrap().with_replacement());
+    let count = |edge| weighted.iter().filter(|&&own| own == edge).count();
+    assert!(count(1) + count(4) == 3000 && count(4).abs_diff(750) < 100);
+    assert_eq!(edges(sampler.clone().excluding("edge", &[0, 1, 2, 3, 4]).unwrap().with_replacement()), []);
+    assert_eq!(sampler.excluding("edge", &[5]).unwrap_err().kind(), Id);
+}
+
+#[test]
 fn a_weight_far_above_the_others_leaves_them_their_chances() {
     let weights = [1e-30, 1e30, 1e-30, 1e-30, 1e-30];
     let sampler =

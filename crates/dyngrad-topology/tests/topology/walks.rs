@@ -1,4 +1,5 @@
 use dyngrad_topology::TopologyErrorKind::{Id, Size, Usage};
+use dyngrad_topology::internal::{Hop, walk_edges};
 use dyngrad_topology::{Queries, Restarts, Topology, Walks};
 use rand::RngExt;
 
@@ -45,6 +46,33 @@ fn every_walk_is_as_likely() {
     let complete = Topology::from_edges(3, (0..9).map(|pair| (pair / 3, pair % 3))).unwrap();
     assert_uniform(27, complete.random_walks(&[0], 3, 5000, 1).unwrap().iter());
     assert_uniform(3, complete.restarting_walks(&[0], Restarts::new(1.0, 3000), 1).unwrap().iter());
+}
+
+#[test]
+fn weights_and_biases_steer_a_walk() {
+    // From node 1, edge 1 goes back, edge 2 stays near node 0, and edge 3 leads away.
+    let edges = graph(4, &[(0, 1), (1, 0), (1, 2), (1, 3), (2, 0)]);
+    let weights = [1.0, 1.0, 2.0, 4.0, 0.0];
+    for (weights, biases, expected) in [
+        (None, [1.0, 1.0], [1.0, 1.0, 1.0]),
+        (None, [4.0, 0.5], [4.0, 1.0, 0.5]),
+        (Some(&weights[..]), [1.0, 1.0], [1.0, 2.0, 4.0]),
+        (Some(&weights[..]), [1e-9, 0.1], [0.0, 2.0, 0.4]),
+    ] {
+        let hops = [0.0, 0.25].map(|end_chance| Hop { edges: &edges, weights, end_chance });
+        let taken = walk_edges(&hops, &[0; 8000], biases, 3).unwrap();
+        for (edge, weight) in (1..).zip(expected) {
+            let count = taken.iter().filter(|&&own| own == Some(edge)).count() as f64;
+            assert!(
+                (count - 6000.0 * weight / expected.iter().sum::<f64>()).abs() < 200.0,
+                "{biases:?}: {count}"
+            );
+        }
+    }
+    let hop = |weights| [Hop { edges: &edges, weights: Some(weights), end_chance: 0.0 }];
+    assert_eq!(walk_edges(&hop(&weights), &[2, 3, 0], [1.0; 2], 0).unwrap(), [None, None, Some(0)]);
+    let message = "random_walks: edge 0 has the weight -1; expected a finite number from 0 up";
+    assert_fails(walk_edges(&hop(&[-1.0; 5]), &[0], [1.0; 2], 0), Usage, message);
 }
 
 #[test]
