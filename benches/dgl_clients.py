@@ -18,6 +18,7 @@ from alignn.models.alignn import ALIGNN, ALIGNNConfig
 from alignn.models.alignn_atomwise import ALIGNNAtomWise, ALIGNNAtomWiseConfig
 from dgllife import model as zoo
 from dgllife import utils
+from dgllife.model.model_zoo.gatv2_predictor import GATv2Predictor
 from jarvis.core.atoms import Atoms
 
 SMILES = 8 * [
@@ -45,7 +46,7 @@ def life_science_models():
     atoms, bonds = x.shape[1], e.shape[1]
     yield "GCN", zoo.GCNPredictor(atoms), (g, x)
     yield "GAT", zoo.GATPredictor(atoms), (g, x)
-    yield "GATv2", zoo.GATv2Predictor(atoms), (g, x)
+    yield "GATv2", GATv2Predictor(atoms, [32, 32], [4, 4], agg_modes=["flatten", "mean"]), (g, x)
     yield "NF", zoo.NFPredictor(atoms), (g, x)
     yield "AttentiveFP", zoo.AttentiveFPPredictor(atoms, bonds), (g, x, e)
     yield "MPNN", zoo.MPNNPredictor(atoms, bonds, 32), (g, x, e)

@@ -71,7 +71,7 @@ def _numbers(operation: str, name: str, values: ArrayLike) -> NDArray[np.float64
     return np.asarray(array, np.float64, order="C")
 
 
-def _labelled(operation: str, scores: ArrayLike, labels: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.bool]]:
+def _labelled(operation: str, scores: ArrayLike, labels: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     scores, labels = _numbers(operation, "scores", scores), _numbers(operation, "labels", labels)
     if scores.shape != labels.shape:
         raise ValueError(f"{operation}: the scores are {list(scores.shape)}, but the labels {list(labels.shape)}")

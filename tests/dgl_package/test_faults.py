@@ -122,6 +122,15 @@ def test_a_layer_runs_where_nodes_receive_nothing():
         assert not result[:2].any() and result[2].all() and torch.autograd.grad(result.sum(), x)[0].isfinite().all()
 
 
+def test_attention_is_the_same_on_renumbered_edges(monkeypatch):
+    g, x, layer = random_graph(), normal(7, 3, grad=True), dgl.nn.GATConv(3, 2, 2)
+    expected = layer(g, x)
+    monkeypatch.setattr("dgl._edges._MANY", 0)
+    for result in layer(g, x), layer(g, x):
+        assert_close(result, expected)
+        assert_close(*(torch.autograd.grad(it.sin().sum(), x, retain_graph=True) for it in (result, expected)))
+
+
 def test_a_block_with_given_sources():
     block = dgl.to_block(vee(), [2], src_nodes=[1, 2, 0])
     assert block.srcdata[dgl.NID].tolist() == [1, 2, 0] and [it.tolist() for it in block.edges()] == [[2, 0], [0, 0]]

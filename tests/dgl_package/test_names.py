@@ -1,4 +1,4 @@
-"""`names.txt` has the names that DGL's libraries and examples use. Each is compared with DGL, or says that it is left out."""
+"""Each name that DGL's libraries and examples use is compared with DGL, or says that it is left out."""
 
 import importlib
 import pickle
@@ -12,7 +12,7 @@ import pytest
 import torch
 
 NAMES = (harness.HERE / "names.txt").read_text().split()
-LEFT_OUT = r"dgl\.(distributed|sparse|_sparse_ops|heterograph_index|metis|data\.load_data|data\.(?!DGL)\w+Dataset|.*ClusterGCN)"
+LEFT_OUT = r"dgl\.(distributed|_?sparse|heterograph_index|metis|data\.(load_data|(?!DGL)\w+Dataset)|.*ClusterGCN)"
 # These cannot be recorded: a version, and what needs several processes.
 TESTED_APART = {"__version__", "Process", "shared_tensor"}
 # The cases put these together from their parts.
@@ -50,7 +50,8 @@ def test_name(name):
     nn.pytorch.conv.GATConv nn.pytorch.conv.graphconv.EdgeWeightNorm
     nn.pytorch.glob.Set2Set nn.pytorch.softmax.edge_softmax nn.pytorch.utils.Identity nn.pytorch.hetero.HeteroGraphConv
     nn.pytorch.factory.KNNGraph nn.pytorch.linear.TypedLinear nn.functional.edge_softmax nn.pytorch.edge_softmax
-    transforms.functional.add_self_loop transforms.module.Compose transforms.to_block dataloading.negative_sampler.Uniform
+    transforms.functional.add_self_loop transforms.module.Compose transforms.to_block
+    dataloading.negative_sampler.Uniform
     dataloading.base.set_src_lazy_features dataloading.dataloader.GraphDataLoader sampling.neighbor.select_topk
     traversal.bfs_edges_generator geometry.farthest_point_sampler subgraph.node_subgraph
     """.split(),

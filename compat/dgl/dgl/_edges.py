@@ -1,5 +1,6 @@
 """The edges of one relation: a topology of dyngrad's, and the tensors that PyTorch's own operations need of it."""
 
+import itertools
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
@@ -12,6 +13,9 @@ from dyngrad import Topology
 from ._ids import Ids, as_dgl_errors
 
 T = TypeVar("T")
+
+# So many edges' scores outgrow the cache.
+_MANY = 1 << 17
 
 
 class Edges:
@@ -61,6 +65,19 @@ class Edges:
 
     def reversed(self) -> "Edges":
         return self.kept("reversed", lambda: Edges(self.topology.reversed()))
+
+    def by_destination(self) -> "Edges":
+        """For results that have no row for each edge. If there are many, other ids let those rows be read in order."""
+
+        def renumbered() -> Edges:
+            own, (offsets, sources, _) = self.topology, self.topology.incoming
+            targets = np.arange(own.target_count).repeat(np.diff(offsets))
+            return Edges.between(sources, targets, own.source_count, own.target_count)
+
+        # It pays only for a graph that is used again.
+        if self.count < _MANY or not next(self.kept("uses", itertools.count)):
+            return self
+        return self.kept("by destination", renumbered)
 
     def row_count(self, domain: str) -> int:
         return (

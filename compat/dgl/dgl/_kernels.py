@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -16,7 +17,7 @@ from ._edges import Edges
 Operand: TypeAlias = tuple[Tensor, str]
 
 # With fewer elements in all the messages, a call through Python costs more than fusing saves.
-LEAST_ELEMENTS = 1 << 15
+LEAST_ELEMENTS = 1 << 14
 # The kernel lists how the elements of two rows pair up.
 _WIDEST = 1 << 22
 _SWAPPED = str.maketrans("uv", "vu")
@@ -36,10 +37,11 @@ def lend(edges: Edges, width: int, *tensors: Tensor) -> list[NDArray[Any]] | Non
 
 def run(edges: Edges, operator: str, reducer: str, domains: str, arrays: list[Any], shape: Sequence[int]) -> Tensor:
     """A row of `shape` for each edge, or for each destination if there is a `reducer`."""
-    out = torch.empty(edges.row_count("e" if reducer == "none" else "v"), *shape, dtype=torch.float32, device="cpu")
+    # NumPy asks for huge pages for a large array, which PyTorch does not. That saves a fifth of a layer's time.
+    out = np.empty((edges.row_count("e" if reducer == "none" else "v"), *shape), np.float32)
     operands = domains[0] + domains[-1], arrays[0], arrays[-1]
-    kernels.pass_messages(edges.topology, operator, reducer, *operands, out.numpy(), torch.get_num_threads())
-    return out
+    kernels.pass_messages(edges.topology, operator, reducer, *operands, out, torch.get_num_threads())
+    return torch.from_numpy(out)
 
 
 def joint_shape(a: Tensor, b: Tensor) -> list[int]:
@@ -135,7 +137,7 @@ def softmax(edges: Edges, scores: Tensor) -> Tensor:
     """Over the edges into each node. A node whose scores are all -inf gives zeros."""
     shape = scores.shape[1:]
     # PyTorch takes seven operations for it, so the kernel pays at any size.
-    if (arrays := lend(edges, math.prod(shape) and max(math.prod(shape), LEAST_ELEMENTS // 8), scores)) is not None:
+    if (arrays := lend(edges, math.prod(shape) and max(math.prod(shape), LEAST_ELEMENTS // 4), scores)) is not None:
         return _apply_softmax((edges, arrays[0]), scores)
     targets = edges.ends("v", scores.device)
     highest = _by_destination(edges, "max", scores.detach(), 0).clamp(min=torch.finfo(scores.dtype).min)
@@ -145,9 +147,8 @@ def softmax(edges: Edges, scores: Tensor) -> Tensor:
 
 
 def _run_softmax(edges: Edges, x: NDArray[Any], gradient: NDArray[Any] | None) -> Tensor:
-    out = torch.empty(x.shape, dtype=torch.float32, device="cpu")
-    kernels.edge_softmax(edges.topology, x, gradient, out.numpy(), torch.get_num_threads())
-    return out
+    kernels.edge_softmax(edges.topology, x, gradient, out := np.empty_like(x), torch.get_num_threads())
+    return torch.from_numpy(out)
 
 
 class _Softmax(torch.autograd.Function):

@@ -35,7 +35,8 @@ def applied(function: Activation, x: Tensor) -> Tensor:
 
 
 def with_bias(x: Tensor, bias: Tensor | None) -> Tensor:
-    return x if bias is None else x + bias
+    """In place, for a new `x` that no gradient needs."""
+    return x if bias is None else x.add_(bias)
 
 
 def parameter(*shape: int, wanted: bool = True) -> Any:
@@ -78,11 +79,11 @@ def aggregated(edges: Edges, x: Tensor, weights: Tensor | None = None, reducer: 
     return reduced(edges, "mul", reducer, [(x, "u"), (weights, "e")])
 
 
-def degree_scaled(edges: Edges, x: Tensor, power: float) -> Tensor:
+def degree_scaled(edges: Edges, x: Tensor, power: float, in_place: bool = False) -> Tensor:
     """Each destination's row, times a power of its in-degree, or of 1 if that is 0."""
     check_operand(edges, x, "v")
     scales = edges.kept(("power", power, x.dtype, x.device), lambda: edges.divisors(x).flatten() ** power)
-    return x * scales.view(-1, *[1] * (x.dim() - 1))
+    return (x.mul_ if in_place else x.mul)(scales.view(-1, *[1] * (x.dim() - 1)))
 
 
 def normalized_weights(edges: Edges, weights: Tensor, norm: str = "both", eps: float = 0) -> Tensor:

@@ -33,9 +33,18 @@ def _heads(x: Tensor, count: int) -> Tensor:
 
 
 def _scores(x: Tensor, vectors: Tensor) -> Tensor:
-    """Each head's dot product with its vector. As one matrix product, it needs no array of the terms."""
-    matrix: Tensor = torch.block_diag(*vectors[0].unsqueeze(-1))  # type: ignore[no-untyped-call]
-    return (x.flatten(-2) @ matrix).unsqueeze(-1)
+    """Each head's dot product with each of its vectors. As one matrix product, it needs no array of the terms."""
+    count, heads, _ = vectors.shape
+    matrix = torch.einsum("vhd,hk->hvkd", vectors, torch.eye(heads, dtype=vectors.dtype, device=vectors.device))
+    return torch.unflatten(nn.functional.linear(x.flatten(-2), matrix.reshape(heads * count, -1)), -1, (heads, count))
+
+
+def _summed_scores(edges: Edges, sources: Tensor, targets: Tensor, left: Tensor, right: Tensor) -> Tensor:
+    if sources is targets:
+        u, v = _scores(sources, torch.cat([left, right])).chunk(2, -1)
+    else:
+        u, v = _scores(sources, left), _scores(targets, right)
+    return to_edges(edges, "add", [(u, "u"), (v, "v")])
 
 
 def _weighted(edges: Edges, attention: Tensor, edge_weight: Tensor | None) -> Tensor:
@@ -77,11 +86,12 @@ class _Additive(_Attention):
 
     def _set_up(self, feat_drop: float, attn_drop: float, negative_slope: float, activation: Activation) -> None:
         self.feat_drop, self.attn_drop = nn.Dropout(feat_drop), nn.Dropout(attn_drop)
-        self.leaky_relu, self.activation = nn.LeakyReLU(negative_slope), activation
+        self.leaky_relu, self.activation = nn.LeakyReLU(negative_slope, inplace=negative_slope > 0), activation
 
     def _finished(self, x: Tensor, own: Tensor, bias: Tensor | None) -> Tensor:
-        x = x if self.res_fc is None else x + _heads(self.res_fc(own), self._num_heads)
-        return applied(self.activation, x if bias is None else x + _heads(bias, self._num_heads))
+        """It adds to `x` in place."""
+        x = x if self.res_fc is None else x.add_(_heads(self.res_fc(own), self._num_heads))
+        return applied(self.activation, x if bias is None else x.add_(_heads(bias, self._num_heads)))
 
 
 class GATConv(_Additive):
@@ -117,7 +127,8 @@ class GATConv(_Additive):
         self, graph: DGLGraph, feat: Features, edge_weight: Tensor | None = None, get_attention: bool = False
     ) -> Any:
         edges, (sources, targets, own) = edges_of(graph), self._projected(graph, feat, self.feat_drop)
-        scores = to_edges(edges, "add", [(_scores(sources, self.attn_l), "u"), (_scores(targets, self.attn_r), "v")])
+        edges = edges if get_attention or edge_weight is not None else edges.by_destination()
+        scores = _summed_scores(edges, sources, targets, self.attn_l, self.attn_r)
         attention = _weighted(edges, self.attn_drop(softmax(edges, self.leaky_relu(scores))), edge_weight)
         result = self._finished(aggregated(edges, sources, attention), own, self.bias)
         return (result, attention) if get_attention else result
@@ -155,6 +166,7 @@ class GATv2Conv(_Additive):
 
     def forward(self, graph: DGLGraph, feat: Features, get_attention: bool = False) -> Any:
         edges, (sources, targets, own) = edges_of(graph), self._projected(graph, feat, self.feat_drop)
+        edges = edges if get_attention else edges.by_destination()
         scores = _scores(self.leaky_relu(to_edges(edges, "add", [(sources, "u"), (targets, "v")])), self.attn)
         attention = self.attn_drop(softmax(edges, scores))
         result = self._finished(aggregated(edges, sources, attention), own, None)
@@ -194,7 +206,7 @@ class EdgeGATConv(_Additive):
     def forward(self, graph: DGLGraph, feat: Features, edge_feat: Tensor, get_attention: bool = False) -> Any:
         edges, (sources, targets, own) = edges_of(graph), self._projected(graph, feat, self.feat_drop)
         check_operand(edges, of_edges := _heads(self.fc_edge(edge_feat), self._num_heads), "e")
-        scores = to_edges(edges, "add", [(_scores(sources, self.attn_l), "u"), (_scores(targets, self.attn_r), "v")])
+        scores = _summed_scores(edges, sources, targets, self.attn_l, self.attn_r)
         attention = self.attn_drop(softmax(edges, self.leaky_relu(scores + _scores(of_edges, self.attn_edge))))
         x = aggregated(edges, sources, attention) + reduced(edges, "mul", "sum", [(of_edges, "e"), (attention, "e")])
         result = self._finished(x, own, self.bias)

@@ -75,7 +75,7 @@ class GraphConv(GraphLayer):
         x, power = x @ weight if narrows else x, -0.5 if self._norm == "both" else -1
         x = degree_scaled(edges.reversed(), x, power) if self._norm in ("left", "both") else x
         x = aggregated(edges, x, edge_weight)
-        x = degree_scaled(edges, x, power) if self._norm in ("right", "both") else x
+        x = degree_scaled(edges, x, power, in_place=True) if self._norm in ("right", "both") else x
         return applied(self._activation, with_bias(x if narrows or weight is None else x @ weight, self.bias))
 
     def extra_repr(self) -> str:
