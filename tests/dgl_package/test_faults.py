@@ -7,6 +7,7 @@ import dgl.function as fn
 import numpy as np
 import pytest
 import torch
+import torch.utils.checkpoint
 from dgl.ops import edge_softmax
 from harness import described, normal, random_graph, typed_graph
 from torch import inf, nan, tensor
@@ -96,6 +97,33 @@ def test_pytorchs_other_modes():
     assert_close(torch.vmap(mean)(torch.stack([x, -x]))[1], -expected)
     assert_close(mean(x.T.contiguous().T), expected)
     assert mean(x.bfloat16()).dtype == torch.bfloat16 and mean(x[:, :0]).shape == (7, 0)
+
+
+def test_a_checkpoint_gives_the_same_gradients():
+    g, x, layer = random_graph(), normal(7, 3, grad=True), dgl.nn.GATConv(3, 2, 2)
+    results = layer(g, x), torch.utils.checkpoint.checkpoint(layer, g, x, use_reentrant=False)
+    assert_close(*(torch.autograd.grad(each.sin().sum(), x) for each in results))
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("shape", [(), (2,)])
+def test_long_sums_of_16_bits(dtype, shape):
+    g, x = dgl.graph((range(4096), [0] * 4096)), torch.ones(4096, *shape, dtype=dtype, requires_grad=True)
+    (gradient,) = torch.autograd.grad(dgl.ops.copy_v(g, x).sum(), x)
+    for found, expected in [
+        (dgl.ops.copy_u_sum(g, x), 4096),
+        (dgl.ops.copy_e_mean(g, 32 * x), 32),
+        (edge_softmax(g, x), 1 / 4096),
+        (gradient, 4096),
+    ]:
+        assert found.dtype == dtype and (found[0] == expected).all()
+
+
+def test_torch_loads_graphs_by_default(tmp_path):
+    graphs = [dgl.batch([typed_graph(), typed_graph()]), dgl.to_block(random_graph()), dgl.graph(([], []))]
+    graphs[2].set_n_initializer(dgl.init.zero_initializer)
+    torch.save(graphs, tmp_path / "graphs.pt")
+    assert described(torch.load(tmp_path / "graphs.pt")) == described(graphs)
 
 
 def test_another_device_takes_the_general_path():
@@ -196,7 +224,7 @@ def test_what_a_graph_takes_and_gives_is_not_its_structure():
         (lambda g: dgl.unbatch(g, [3, 4], [9, 9]), "has a node of another member"),
         (lambda g: dgl.unbatch(g, [3, 3], [9, 9]), "6 nodes in all"),
         (lambda g: dgl.batch([g, typed_graph()]), "different types"),
-        (lambda g: g.adj(), "DGLGraph.adj is left out.*adj_external"),
+        (lambda g: g.shared_memory("name"), "DGLGraph.shared_memory is left out"),
         (lambda g: dgl.distributed.optim.SparseAdam([]), "dgl.distributed.optim.SparseAdam is left out"),
         (lambda g: dgl.data.CoraGraphDataset(), "left out.*load_graphs"),
     ],

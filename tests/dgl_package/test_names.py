@@ -53,7 +53,8 @@ def test_name(name):
     transforms.functional.add_self_loop transforms.module.Compose transforms.to_block
     dataloading.negative_sampler.Uniform
     dataloading.base.set_src_lazy_features dataloading.dataloader.GraphDataLoader sampling.neighbor.select_topk
-    traversal.bfs_edges_generator geometry.farthest_point_sampler subgraph.node_subgraph
+    traversal.bfs_edges_generator geometry.farthest_point_sampler subgraph.node_subgraph _ffi.base.DGLError
+    ops.edge_softmax.edge_softmax function.message.copy_u utils.internal.expand_as_pair nn.pytorch.gt.BiasedMHA
     """.split(),
 )
 def test_deep_paths_can_be_imported(path):

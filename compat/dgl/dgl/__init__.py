@@ -1,5 +1,6 @@
 """DGL's interface for PyTorch, on dyngrad's graphs and kernels. This is not DGL's own release."""
 
+import sys as _sys
 from typing import Any as _Any
 
 from . import (
@@ -62,7 +63,20 @@ _METHODS = [
 for _name, _method in ({each.__name__: each for each in _METHODS} | {"subgraph": node_subgraph}).items():
     setattr(DGLGraph, _name, _method)
 
-_leave_out_modules(__name__, "_sparse_ops heterograph_index", "It is inside DGL. Use dgl.ops, and DGLGraph's methods")
+# DGL's inner modules that programs import from, and the one that has their names here.
+_INNER = {
+    "base": "_ffi _ffi.base",
+    "backend": "backend.pytorch backend.pytorch.tensor",
+    "function": "function.base function.message function.reducer",
+    "ops": "ops.edge_softmax ops.gather_mm ops.sddmm ops.spmm",
+    "utils": "utils.internal",
+}
+for _own, _names in _INNER.items():
+    _sys.modules.update({f"{__name__}.{name}": _sys.modules[f"{__name__}.{_own}"] for name in _names.split()})
+
+_leave_out_modules(
+    __name__, "_sparse_ops core heterograph_index ndarray", "It is inside DGL. Use dgl.ops, and DGLGraph's methods"
+)
 _leave_out_modules(__name__, "partition", _METIS := "It needs METIS. Give g.adj_external(scipy_fmt='csr') to pymetis")
 _leave_out_modules(__name__, "optim", "Use torch.nn.Embedding(sparse=True) with torch.optim.SparseAdam")
 _LEFT_OUT = {

@@ -27,7 +27,10 @@ def edge_list(data: Any) -> EdgeList:
         entries = data.tocoo()
         return EdgeList(entries.row.astype(np.int64), entries.col.astype(np.int64), *data.shape)
     if hasattr(data, "to_directed"):
-        return EdgeList(*numbered(data)[1:], len(data), len(data))
+        # Unlike `from_networkx`, this keeps the order of each node's edges.
+        ids = {node: at for at, node in enumerate(sorted(data))}
+        pairs = np.array([(ids[u], ids[v]) for u, v in data.to_directed().edges()], np.int64).reshape(-1, 2)
+        return EdgeList(pairs[:, 0], pairs[:, 1], len(data), len(data))
     if isinstance(data, tuple) and len(data) == 2 and isinstance(data[0], str):
         return _compressed(*data)
     # A list holds pairs, where a tuple holds the sources and the destinations.

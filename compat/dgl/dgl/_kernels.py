@@ -61,6 +61,9 @@ def contract(edges: Edges, operator: str, operands: Sequence[Operand], to: str, 
     if (arrays := lend(edges, math.prod(joint), *tensors)) is not None:
         result: Tensor = _apply_contraction((edges, operator, first + last, to, shape, arrays), *tensors)
         return result
+    if a.dtype in (torch.float16, torch.bfloat16):
+        # Sums in 16 bits, here or in the gradient, would stop growing after a few hundred terms.
+        return contract(edges, operator, [(x.float(), at) for x, at in operands], to, shape).to(a.dtype)
     rows = [tensor if at == "e" else tensor.index_select(0, edges.ends(at, a.device)) for tensor, at in operands]
     messages = rows[0] if operator == "copy" else _COMBINE[operator](*rows)
     messages = messages if joint == list(shape) else messages.sum_to_size(edges.count, *shape)
@@ -87,10 +90,12 @@ class _Contraction(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         (edges, operator, domains, to), gradient = ctx.call, gradients[0].contiguous()
+        # Under a checkpoint they can be read only once.
+        saved = ctx.saved_tensors
 
         def share(at: int, shape: torch.Size) -> Tensor:
             if operator == "mul":
-                other = (ctx.saved_tensors[1 - at], domains[1 - at])
+                other = (saved[1 - at], domains[1 - at])
                 return contract(edges, "mul", [(gradient, to), other], domains[at], shape[1:])
             total = contract(edges, "copy", [(gradient, to)], domains[at], gradient.shape[1:]).sum_to_size(shape)
             return -total if operator == "sub" and at == 1 else total
@@ -136,6 +141,8 @@ def _winners(edges: Edges, reducer: str, messages: Tensor) -> Tensor:
 def softmax(edges: Edges, scores: Tensor) -> Tensor:
     """Over the edges into each node. A node whose scores are all -inf gives zeros."""
     shape = scores.shape[1:]
+    if scores.dtype in (torch.float16, torch.bfloat16):
+        return softmax(edges, scores.float()).to(scores.dtype)
     # PyTorch takes seven operations for it, so the kernel pays at any size.
     if (arrays := lend(edges, math.prod(shape) and max(math.prod(shape), LEAST_ELEMENTS // 4), scores)) is not None:
         return _apply_softmax((edges, arrays[0]), scores)

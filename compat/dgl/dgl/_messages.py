@@ -53,7 +53,12 @@ def to_edges(edges: Edges, operator: str, operands: Sequence[Operand]) -> Tensor
 def reduced(edges: Edges, operator: str, reducer: str, operands: Sequence[Operand], fill: float = 0) -> Tensor:
     """A row for each destination, which is `fill` for one without edges."""
     operator, aligned, shape = _aligned(edges, operator, operands)
-    if reducer in ("sum", "mean"):
+    if reducer == "mean" and (dtype := aligned[0][0].dtype) == torch.float16:
+        # The sum and the degree may be beyond its range.
+        widened = [(x.float(), at) for x, at in aligned]
+        total = contract(edges, operator, widened, "v", shape)
+        result = (total / edges.divisors(total)).to(dtype)
+    elif reducer in ("sum", "mean"):
         result = contract(edges, operator, aligned, "v", shape)
         result = result if reducer == "sum" else result / edges.divisors(result)
     elif reducer in ("max", "min"):

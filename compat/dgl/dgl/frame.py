@@ -122,9 +122,10 @@ class Frame(MutableMapping[str, Any]):
                 return _Rows(whole, rowids if ids is None else ids[rowids.to(ids.device)], column.device)
             if isinstance(column, LazyFeature):
                 return column
-            # A gradient depends on the mode now, and not on that of the first read.
+            # Rows of a learnt feature have a gradient, in whatever mode they are sampled or first read.
             if column.requires_grad:
-                return column.index_select(0, rowids.to(column.device))
+                with torch.enable_grad():  # type: ignore[no-untyped-call]
+                    return column.index_select(0, rowids.to(column.device))
             return _Rows(column, rowids, column.device)
 
         return self.with_columns({name: rows(column) for name, column in self._columns.items()}, len(rowids))

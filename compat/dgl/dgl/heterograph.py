@@ -10,14 +10,17 @@ from ._edges import Edges
 from ._graph.messages import Messages
 from ._graph.structure import CPU
 from ._inputs import edge_list, id_settings
+from ._left_out import left_out
 from ._schema import PLAIN, Schema, schema_of
 from .base import EID, ETYPE, NID, NTYPE, DGLError
 from .frame import Frame, concatenated
+from .init import zero_initializer
 from .view import DataView, HeteroEdgeView, HeteroNodeView, TypedDataView
 
 __all__ = ["DGLBlock", "DGLGraph", "DGLHeteroGraph", "combine_frames"]
 
 _PICKLE_FORMAT = 1
+_MEMBERS = ("_batch_nodes", "_batch_edges")
 
 
 class DGLGraph(Messages):
@@ -31,6 +34,9 @@ class DGLGraph(Messages):
         given = edge_list(data := [] if gidx is None else gidx)
         count = max(given.source_count, given.target_count)
         self._fill(PLAIN, [Edges.between(*given[:2], count)], [count], None, *id_settings([data], None, None))
+
+    shared_memory = left_out("DGLGraph.shared_memory", "Give the graph to the process, which shares its tensors")
+    _graph = left_out("DGLGraph._graph", "It is inside DGL. Use the graph's own methods")
 
     def _node_data(self, find: Callable[[str | None], int], ntypes: Mapping[str, int]) -> Any:
         views = {name: DataView(self, False, at) for name, at in ntypes.items()}
@@ -156,14 +162,18 @@ class DGLGraph(Messages):
         return f"{kind}(" + ",\n      ".join(lines) + ")"
 
     def __copy__(self) -> Self:
-        return self._copy()
+        """As in DGL, a feature that is set on either is on both."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy
 
     def __getstate__(self) -> tuple[int, dict[str, Any]]:
-        """Plain data, so that later releases can read it."""
+        """Plain data, so that later releases can read it, and so can `torch.load` by default."""
         state, schema = dict(vars(self)), self._schema
         state["_schema"] = schema.ntypes, schema.relations, schema.source_count
         ends = ([each.topology.sources, each.topology.targets] for each in self._edges)
-        state["_edges"] = [np.array(each, np.int32) for each in ends]
+        state["_edges"] = [np.array(each, "<i4").tobytes() or None for each in ends]
+        state |= {name: state[name] and [each.tolist() for each in state[name]] for name in _MEMBERS if name in state}
         return _PICKLE_FORMAT, state
 
     def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
@@ -172,7 +182,10 @@ class DGLGraph(Messages):
         if state[0] != _PICKLE_FORMAT:
             raise DGLError(f"this pickled graph has format {state[0]}, but this release reads up to {_PICKLE_FORMAT}")
         vars(self).update(state[1], _schema=schema_of(*state[1]["_schema"]))
-        self._edges = [self._edges_between(etid, *ends) for etid, ends in enumerate(state[1]["_edges"])]
+        lists = (np.frombuffer(ends or b"", "<i4").astype(np.int64).reshape(2, -1) for ends in state[1]["_edges"])
+        self._edges = [self._edges_between(etid, *ends) for etid, ends in enumerate(lists)]
+        for name in _MEMBERS:
+            setattr(self, name, state[1].get(name) and [np.array(each, np.int64) for each in state[1][name]])
         # `torch.load` may have moved them.
         tensors = (each for frame in self._node_frames + self._edge_frames for each in frame.values())
         self._device = next((each.device for each in tensors if isinstance(each, torch.Tensor)), self._device)
@@ -183,6 +196,10 @@ class DGLBlock(DGLGraph):
 
 
 DGLHeteroGraph = DGLGraph
+
+# From PyTorch 2.6, `torch.load` makes only the classes that it has been told of.
+if hasattr(torch.serialization, "add_safe_globals"):
+    torch.serialization.add_safe_globals([DGLGraph, DGLBlock, Frame, zero_initializer])
 
 
 def new_graph(

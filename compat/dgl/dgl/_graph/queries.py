@@ -10,7 +10,6 @@ from torch import Tensor
 from dyngrad._native import kernels
 
 from .._ids import Ids, as_ids, is_single, paired
-from .._left_out import left_out
 from .._schema import Etype
 from ..base import ALL, DGLError, is_all
 from .features import Features
@@ -111,7 +110,16 @@ class Queries(Features):
     def out_degrees(self, u: Any = ALL, etype: Etype = None) -> Any:
         return self._degrees("u", u, etype)
 
-    adj = adjacency_matrix = left_out("DGLGraph.adj", "It gives a dgl.sparse matrix. Use adj_external, or update_all")
+    def adj(self, etype: Etype = None, eweight_name: str | None = None, **older: Any) -> Any:
+        """`adj_external`, whose keywords it takes as in DGL 1.0. Later releases give a matrix of `dgl.sparse`'s."""
+        matrix = self.adj_external(etype=etype, **{"ctx": self._device} | older)
+        if eweight_name is None:
+            return matrix
+        weights = self._edge_frames[self.get_etype_id(etype)][eweight_name]
+        shape = (*matrix.shape, *weights.shape[1:])
+        return torch.sparse_coo_tensor(matrix._indices(), weights, shape, check_invariants=False)
+
+    adjacency_matrix = adj
 
     def adj_external(
         self, transpose: bool = False, ctx: Any = CPU, scipy_fmt: str | None = None, etype: Etype = None

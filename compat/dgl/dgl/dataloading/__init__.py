@@ -10,7 +10,7 @@ ClusterGCNSampler = left_out(
     f"{__name__}.ClusterGCNSampler", "It needs METIS. Partition with pymetis, and take g.subgraph in a Sampler"
 )
 SAINTSampler, SpotTarget, EdgeCollator = (
-    left_out(f"{__name__}.{name}", "Write a Sampler, or use as_edge_prediction_sampler, with DataLoader")
+    left_out(f"{__name__}.{name}", "Write a Sampler of your own for DataLoader")
     for name in ("SAINTSampler", "SpotTarget", "EdgeCollator")
 )
 DistNodeDataLoader, DistEdgeDataLoader = (

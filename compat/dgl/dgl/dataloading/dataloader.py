@@ -45,22 +45,30 @@ class _Batches:
 
 
 class _Samples(data.Dataset[Any]):
-    def __init__(self, graph: DGLGraph, indices: Any, sampler: Any) -> None:
+    def __init__(self, graph: DGLGraph, indices: Any, sampler: Any, batching: tuple[Any, ...]) -> None:
         self.graph, self.sampler, self.is_typed = graph, sampler, isinstance(indices, Mapping)
         given = indices if self.is_typed else {None: indices}
         self.lists = {key: torch.as_tensor(each, device=graph.device) for key, each in given.items()}
         self.bounds = np.cumsum([0, *map(len, self.lists.values())])
+        self.batches = _Batches(int(self.bounds[-1]), *batching)
 
     def __len__(self) -> int:
-        return int(self.bounds[-1])
+        return len(self.batches)
 
-    def __getitem__(self, index: tuple[Ids, int]) -> Any:
-        (places, seed), chosen = index, {}
+    def __iter__(self) -> Iterator[Any]:
+        """As in DGL, the indices of each batch."""
+        return (self._indices(places) for places, _ in self.batches)
+
+    def _indices(self, places: Ids) -> Any:
+        chosen = {}
         for (key, ids), first, end in zip(self.lists.items(), self.bounds, self.bounds[1:], strict=False):
             if len(own := places[(first <= places) & (places < end)]):
                 chosen[key] = ids[torch.from_numpy(own - first).to(ids.device)]
-        with seeded(seed):
-            sample = self.sampler.sample(self.graph, chosen if self.is_typed else chosen[None])
+        return chosen if self.is_typed else chosen[None]
+
+    def __getitem__(self, index: tuple[Ids, int]) -> Any:
+        with seeded(index[1]):
+            sample = self.sampler.sample(self.graph, self._indices(index[0]))
         return stripped(sample, self.graph) if data.get_worker_info() else sample
 
 
@@ -97,12 +105,10 @@ class DataLoader(data.DataLoader[Any]):
             raise DGLError("batch_size is 0; expected 1 or more")
         self.graph, self.indices, self.graph_sampler, self.use_ddp = graph, indices, graph_sampler, use_ddp
         self.device = torch.device(device if device is not None else "cuda" if use_uva else graph.device)
-        self._samples = _Samples(graph, indices, graph_sampler)
-        self._batches = _Batches(len(self._samples), batch_size, shuffle, drop_last, ddp_seed if use_ddp else None)
-        kwargs.update(batch_size=None, sampler=self._batches, collate_fn=_as_it_is, pin_memory=False)
+        batching = batch_size, shuffle, drop_last, ddp_seed if use_ddp else None
+        self._samples = _Samples(graph, indices, graph_sampler, batching)
+        kwargs.update(batch_size=None, sampler=self._samples.batches, collate_fn=_as_it_is, pin_memory=False)
         super().__init__(self._samples, **kwargs)
-        # PyTorch has seen that it need not batch. Programs read these.
-        vars(self).update(batch_size=batch_size, drop_last=drop_last, shuffle=shuffle)
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         if self.num_workers:
@@ -115,7 +121,7 @@ class DataLoader(data.DataLoader[Any]):
 
     def set_epoch(self, epoch: int) -> None:
         """It counts the epochs itself otherwise."""
-        self._batches.epoch = epoch
+        self._samples.batches.epoch = epoch
 
     def enable_cpu_affinity(self, *args: Any, **keywords: Any) -> contextlib.AbstractContextManager[None]:
         """It leaves the cores to the system."""

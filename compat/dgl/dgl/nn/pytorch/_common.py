@@ -22,6 +22,8 @@ RELU_GAIN = 2**0.5
 class GraphLayer(nn.Module):
     """The messages of a node without incoming edges sum to zeros, so `allow_zero_in_degree` changes nothing."""
 
+    _allow_zero_in_degree = True
+
     def set_allow_zero_in_degree(self, set_value: bool) -> None:
         self._allow_zero_in_degree = set_value
 
@@ -35,8 +37,8 @@ def applied(function: Activation, x: Tensor) -> Tensor:
 
 
 def with_bias(x: Tensor, bias: Tensor | None) -> Tensor:
-    """In place, for a new `x` that no gradient needs."""
-    return x if bias is None else x.add_(bias)
+    """In place, for a new `x` that no gradient needs, unless autocast has made it narrower."""
+    return x if bias is None else x.add_(bias) if x.dtype == bias.dtype else x + bias
 
 
 def parameter(*shape: int, wanted: bool = True) -> Any:
@@ -64,6 +66,15 @@ def reset(initialize: Callable[..., Tensor], *parts: Any, zero: tuple[Any, ...] 
 def shortcut(wanted: bool, inputs: int, outputs: int, bias: bool = False) -> nn.Module | None:
     """For a residual connection."""
     return None if not wanted else nn.Identity() if inputs == outputs else nn.Linear(inputs, outputs, bias)
+
+
+def passed(graph: DGLGraph, message: Any, reduce: Any, features: dict[str, dict[str, Any]]) -> Tensor:
+    """The one result of `reduce`, for the `features` of u, v and e. A subclass may have its own functions."""
+    with graph.local_scope():
+        for at, view in {"u": graph.srcdata, "v": graph.dstdata, "e": graph.edata}.items():
+            view.update({name: x for name, x in features.get(at, {}).items() if x is not None})
+        (result,) = graph._passing(graph.get_etype_id(None)).received(message, reduce).values()
+    return result
 
 
 def checked_choice(name: str, given: str, *choices: str) -> str:

@@ -90,8 +90,8 @@ class _Additive(_Attention):
 
     def _finished(self, x: Tensor, own: Tensor, bias: Tensor | None) -> Tensor:
         """It adds to `x` in place."""
-        x = x if self.res_fc is None else x.add_(_heads(self.res_fc(own), self._num_heads))
-        return applied(self.activation, x if bias is None else x.add_(_heads(bias, self._num_heads)))
+        x = x if self.res_fc is None else with_bias(x, _heads(self.res_fc(own), self._num_heads))
+        return applied(self.activation, x if bias is None else with_bias(x, _heads(bias, self._num_heads)))
 
 
 class GATConv(_Additive):
@@ -114,7 +114,9 @@ class GATConv(_Additive):
         self.attn_l, self.attn_r = parameter(1, num_heads, out_feats), parameter(1, num_heads, out_feats)
         self._set_up(feat_drop, attn_drop, negative_slope, activation)
         self.res_fc = shortcut(residual, self._in_dst_feats, num_heads * out_feats, bias)
-        self.bias = parameter(num_heads * out_feats, wanted=bias and not isinstance(self.res_fc, nn.Linear))
+        self.has_linear_res = isinstance(self.res_fc, nn.Linear)
+        self.has_explicit_bias = bias and not self.has_linear_res
+        self.bias = parameter(num_heads * out_feats, wanted=self.has_explicit_bias)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
@@ -244,6 +246,8 @@ class EGATConv(nn.Module):
             out_edge_feats * num_heads,
             num_heads,
         )
+        self._in_src_node_feats, self._in_dst_node_feats = sources, targets
+        self._out_node_feats, self._out_edge_feats = out_node_feats, out_edge_feats
         self.fc_node_src = nn.Linear(sources, out_node_feats * num_heads, bias=False)
         self.fc_ni, self.fc_nj, self.fc_fij = (nn.Linear(it, width, False) for it in (sources, targets, in_edge_feats))
         self.attn, self.bias = parameter(1, num_heads, out_edge_feats), parameter(width, wanted=bias)

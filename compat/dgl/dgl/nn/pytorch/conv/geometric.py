@@ -6,8 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ...._messages import check_operand, reduced, to_edges
+from .... import function as fn
+from ...._messages import reduced, to_edges
 from ....heterograph import DGLGraph
+from ....udf import EdgeBatch
 from ....utils import expand_as_pair
 from .._common import (
     Features,
@@ -106,8 +108,9 @@ class GMMConv(GraphLayer):
         allow_zero_in_degree: bool = False,
     ) -> None:
         super().__init__()
-        self._aggregator_type = checked_choice("aggregator_type", aggregator_type, "sum", "mean", "max")
+        self._reducer = getattr(fn, checked_choice("aggregator_type", aggregator_type, "sum", "mean", "max"))
         (sources, targets), self._out_feats = expand_as_pair(in_feats), out_feats
+        self._in_src_feats, self._in_dst_feats, self._dim, self._n_kernels = sources, targets, dim, n_kernels
         self.mu, self.inv_sigma = parameter(n_kernels, dim), parameter(n_kernels, dim)
         self.fc = nn.Linear(sources, n_kernels * out_feats, bias=False)
         self.res_fc, self.bias = shortcut(residual, targets, out_feats), parameter(out_feats, wanted=bias)
@@ -121,7 +124,8 @@ class GMMConv(GraphLayer):
     def forward(self, graph: DGLGraph, feat: Features, pseudo: Tensor) -> Tensor:
         (x, own), (kernels, dim) = expand_as_pair(feat, graph), self.mu.shape
         weights = (((pseudo.reshape(-1, 1, dim) - self.mu) * self.inv_sigma).square().sum(-1, keepdim=True) / -2).exp()
-        x = aggregated(edges_of(graph), self.fc(x).view(-1, kernels, self._out_feats), weights, self._aggregator_type)
+        x = self.fc(x).view(-1, kernels, self._out_feats)
+        x = aggregated(edges_of(graph), x, weights, self._reducer("m", "h").name)
         return with_bias(x.sum(1) if self.res_fc is None else x.sum(1) + self.res_fc(own), self.bias)
 
 
@@ -143,18 +147,23 @@ class EGNNConv(nn.Module):
         self.edge_mlp = layers(2 * in_size + 1 + edge_feat_size, hidden_size).append(nn.SiLU())
         self.node_mlp, self.coord_mlp = layers(in_size + hidden_size, out_size), layers(hidden_size, 1, bias=False)
 
+    def message(self, edges: EdgeBatch) -> dict[str, Tensor]:
+        inputs = [edges.src["h"], edges.dst["h"], edges.data["radial"]]
+        messages = self.edge_mlp(torch.cat([*inputs, edges.data["a"]] if self.edge_feat_size else inputs, -1))
+        return {"msg_h": messages, "msg_x": self.coord_mlp(messages) * edges.data["x_diff"]}
+
     def forward(
         self, graph: DGLGraph, node_feat: Tensor, coord_feat: Tensor, edge_feat: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         edges = edges_of(graph)
         vectors = to_edges(edges, "sub", [(coord_feat, "u"), (coord_feat, "v")])
-        inputs: list[Any] = [to_edges(edges, "copy", [(node_feat, at)]) for at in "uv"]
-        inputs.append(squares := vectors.square().sum(1, keepdim=True))
-        if self.edge_feat_size:
-            check_operand(edges, edge_feat, "e")
-            inputs.append(edge_feat)
-        messages = self.edge_mlp(torch.cat(inputs, -1))
-        # A loop has no direction, and its root would have no gradient.
-        moves = self.coord_mlp(messages) * vectors / squares.masked_fill(squares == 0, 1).sqrt()
+        squares = vectors.square().sum(1, keepdim=True)
+        with graph.local_scope():
+            graph.ndata.update(h=node_feat, x=coord_feat)
+            # A loop has no direction, and its root would have no gradient.
+            graph.edata.update(radial=squares, x_diff=vectors / squares.masked_fill(squares == 0, 1).sqrt())
+            graph.edata.update({"a": edge_feat} if self.edge_feat_size else {})
+            graph.apply_edges(self.message)
+            messages, moves = graph.edata["msg_h"], graph.edata["msg_x"]
         x = self.node_mlp(torch.cat([node_feat, reduced(edges, "copy", "sum", [(messages, "e")])], -1))
         return x, coord_feat + reduced(edges, "copy", "mean", [(moves, "e")])

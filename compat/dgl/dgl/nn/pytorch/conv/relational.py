@@ -6,14 +6,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .... import function as fn
 from ...._edges import Edges
 from ...._ids import as_ids
 from ...._kernels import softmax
-from ...._messages import check_operand, to_edges
+from ...._messages import check_operand, reduced
 from ....base import DGLError
 from ....heterograph import DGLGraph
+from ....udf import EdgeBatch
 from ....utils import expand_as_pair
-from .._common import Activation, aggregated, applied, edges_of, parameter, reset
+from .._common import Activation, GraphLayer, aggregated, applied, edges_of, parameter, passed, reset
 from ..linear import TypedLinear
 
 __all__ = ["GatedGraphConv", "HGTConv", "RelGraphConv"]
@@ -56,18 +58,27 @@ class RelGraphConv(nn.Module):
         self.layer_norm_weight, self.dropout = nn.LayerNorm(out_feat) if layer_norm else None, nn.Dropout(dropout)
         reset(nn.init.xavier_uniform_, self.loop_weight)
 
+    def message(self, edges: EdgeBatch) -> dict[str, Tensor]:
+        """For a subclass to change. Otherwise the same is done with fewer products."""
+        messages = self.linear_r(edges.src["h"], edges.data["etype"])
+        return {"m": messages * edges.data["norm"] if "norm" in edges.data else messages}
+
     def forward(
         self, g: DGLGraph, feat: Tensor, etypes: Tensor, norm: Tensor | None = None, *, presorted: bool = False
     ) -> Any:
-        edges, nodes, types = _typed_sources(edges_of(g), feat, etypes, self.linear_r.num_types)
-        x = aggregated(edges, self.linear_r(feat.index_select(0, nodes), types), norm)
+        if getattr(self.message, "__func__", None) is RelGraphConv.message:
+            edges, nodes, types = _typed_sources(edges_of(g), feat, etypes, self.linear_r.num_types)
+            x = aggregated(edges, self.linear_r(feat.index_select(0, nodes), types), norm)
+        else:
+            self.presorted = presorted
+            x = passed(g, self.message, fn.sum("m", "h"), {"u": {"h": feat}, "e": {"etype": etypes, "norm": norm}})
         x = applied(self.layer_norm_weight, x)
         x = x + self.h_bias if self.bias else x
         x = x + feat[: g.num_dst_nodes()] @ self.loop_weight if self.self_loop else x
         return self.dropout(applied(self.activation, x))
 
 
-class GatedGraphConv(nn.Module):
+class GatedGraphConv(GraphLayer):
     """`n_steps` of a GRU over messages with a linear layer for each type of edge (Li and others, 2016)."""
 
     def __init__(self, in_feats: int, out_feats: int, n_steps: int, n_etypes: int, bias: bool = True) -> None:
@@ -113,7 +124,7 @@ class HGTConv(nn.Module):
     ) -> None:
         super().__init__()
         self.in_size, self.head_size, self.num_heads, self.use_norm = in_size, head_size, num_heads, use_norm
-        self.num_etypes, width = num_etypes, head_size * num_heads
+        self.sqrt_d, width = head_size**0.5, head_size * num_heads
         self.linear_k, self.linear_q, self.linear_v = (TypedLinear(in_size, width, num_ntypes) for _ in range(3))
         self.linear_a = TypedLinear(width, width, num_ntypes)
         self.relation_pri = nn.ParameterList(torch.ones(num_etypes) for _ in range(num_heads))
@@ -125,17 +136,25 @@ class HGTConv(nn.Module):
         self.residual_w = parameter(in_size, width, wanted=in_size != width)
         reset(lambda weight, _: nn.init.xavier_uniform_(weight), self.residual_w)
 
+    def message(self, edges: EdgeBatch) -> dict[str, Tensor]:
+        """For each head, the score `a` and the message `m`."""
+        types = edges.data["etype"]
+
+        def by_head(layers: nn.ModuleList, x: Tensor) -> Tensor:
+            return torch.stack([layer(head, types) for layer, head in zip(layers, x.unbind(1), strict=True)], 1)
+
+        priors = torch.stack(list(self.relation_pri), 1)[types] / self.sqrt_d
+        scores = (by_head(self.relation_att, edges.src["k"]) * edges.dst["q"]).sum(-1) * priors
+        return {"a": scores, "m": by_head(self.relation_msg, edges.src["v"])}
+
     def forward(self, g: DGLGraph, x: Tensor, ntype: Tensor, etype: Tensor, *, presorted: bool = False) -> Tensor:
-        edges, nodes, types = _typed_sources(edges_of(g), x, etype, self.num_etypes)
         own, own_types, shape = expand_as_pair(x, g)[1], expand_as_pair(ntype, g)[1], (self.num_heads, self.head_size)
-
-        def sent(of_nodes: TypedLinear, of_edges: nn.ModuleList) -> Tensor:
-            heads = of_nodes(x, ntype).index_select(0, nodes).view(-1, *shape).unbind(1)
-            return torch.stack([layer(head, types) for layer, head in zip(of_edges, heads, strict=True)], 1)
-
-        priors = torch.stack(list(self.relation_pri), 1)[types].unsqueeze(-1) / self.head_size**0.5
-        keys, queries = sent(self.linear_k, self.relation_att) * priors, self.linear_q(own, own_types).view(-1, *shape)
-        attention = softmax(edges, to_edges(edges, "dot", [(keys, "u"), (queries, "v")]))
-        new = aggregated(edges, sent(self.linear_v, self.relation_msg), attention).flatten(1)
+        edges, self.presorted = edges_of(g), presorted
+        with g.local_scope():
+            g.srcdata.update(k=self.linear_k(x, ntype).view(-1, *shape), v=self.linear_v(x, ntype).view(-1, *shape))
+            g.dstdata["q"], g.edata["etype"] = self.linear_q(own, own_types).view(-1, *shape), etype
+            g.apply_edges(self.message)
+            messages = g.edata["m"] * softmax(edges, g.edata["a"]).unsqueeze(-1)
+        new = reduced(edges, "copy", "sum", [(messages, "e")]).flatten(1)
         new, shares = self.drop(self.linear_a(new, own_types)), self.skip[own_types].sigmoid().unsqueeze(-1)
         return applied(self.norm, torch.lerp(own if self.residual_w is None else own @ self.residual_w, new, shares))

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from .... import function as fn
 from ...._messages import check_operand, reduced, to_edges
 from ....heterograph import DGLGraph
-from ....udf import NodeBatch
+from ....udf import EdgeBatch, NodeBatch
 from ....utils import check_eq_shape, expand_as_pair
 from .._common import (
     Activation,
@@ -20,6 +20,7 @@ from .._common import (
     checked_choice,
     edges_of,
     parameter,
+    passed,
     register,
     reset,
     shortcut,
@@ -62,16 +63,8 @@ class SAGEConv(nn.Module):
             self.lstm.reset_parameters()
         reset(nn.init.xavier_uniform_, *(getattr(self, name, None) for name in ("fc_pool", "fc_self", "fc_neigh")))
 
-    def _by_lstm(self, graph: DGLGraph, x: Tensor, weights: Tensor | None) -> Tensor:
-        def reduce(nodes: NodeBatch) -> dict[str, Tensor]:
-            return {"last": self.lstm((nodes.mailbox or {})["m"])[1][0][0]}
-
-        with graph.local_scope():
-            graph.srcdata["x"], graph.dstdata["last"] = x, x.new_zeros(graph.num_dst_nodes(), x.shape[-1])
-            graph.edata.update({} if weights is None else {"w": weights})
-            graph.update_all(fn.copy_u("x", "m") if weights is None else fn.u_mul_e("x", "w", "m"), reduce)
-            last: Tensor = graph.dstdata["last"]
-        return last
+    def _lstm_reducer(self, nodes: NodeBatch) -> dict[str, Tensor]:
+        return {"neigh": self.lstm((nodes.mailbox or {})["m"])[1][0][0]}
 
     def forward(self, graph: DGLGraph, feat: Features, edge_weight: Tensor | None = None) -> Tensor:
         dropped = tuple(map(self.feat_drop, feat)) if isinstance(feat, tuple) else self.feat_drop(feat)
@@ -83,8 +76,11 @@ class SAGEConv(nn.Module):
             x = aggregated(edges, sent, edge_weight, "mean")
         elif kind == "pool":
             x = aggregated(edges, self.fc_pool(x).relu(), edge_weight, "max")
+        elif kind == "lstm" and not edges.count:
+            x = aggregated(edges, x)
         elif kind == "lstm":
-            x = self._by_lstm(graph, x, edge_weight)
+            message = fn.copy_u("h", "m") if edge_weight is None else fn.u_mul_e("h", "w", "m")
+            x = passed(graph, message, self._lstm_reducer, {"u": {"h": x}, "e": {"w": edge_weight}})
         else:
             check_eq_shape(feat)
             own = (
@@ -134,10 +130,13 @@ class GINEConv(nn.Module):
         self.apply_func = apply_func
         register(self, "eps", init_eps, learn_eps)
 
+    def message(self, edges: EdgeBatch) -> dict[str, Tensor]:
+        return {"m": (edges.src["hn"] + edges.data["he"]).relu()}
+
     def forward(self, graph: DGLGraph, node_feat: Features, edge_feat: Tensor) -> Tensor:
-        edges, (x, own) = edges_of(graph), expand_as_pair(node_feat, graph)
-        messages = to_edges(edges, "add", [(x, "u"), (edge_feat, "e")]).relu()
-        return applied(self.apply_func, (1 + self.eps) * own + reduced(edges, "copy", "sum", [(messages, "e")]))
+        x, own = expand_as_pair(node_feat, graph)
+        x = passed(graph, self.message, fn.sum("m", "neigh"), {"u": {"hn": x}, "e": {"he": edge_feat}})
+        return applied(self.apply_func, (1 + self.eps) * own + x)
 
 
 class EdgeConv(GraphLayer):
@@ -176,6 +175,7 @@ class NNConv(nn.Module):
         super().__init__()
         self._aggre_type = checked_choice("aggregator_type", aggregator_type, "sum", "mean", "max")
         (self._in_src_feats, self._in_dst_feats), self._out_feats = expand_as_pair(in_feats), out_feats
+        self.reducer = getattr(fn, aggregator_type)
         self.edge_func, self.res_fc = edge_func, shortcut(residual, self._in_dst_feats, out_feats)
         self.bias = parameter(out_feats, wanted=bias)
         self.reset_parameters()
@@ -187,12 +187,12 @@ class NNConv(nn.Module):
         edges, (x, own) = edges_of(graph), expand_as_pair(feat, graph)
         matrices = self.edge_func(efeat).reshape(-1, self._in_src_feats, self._out_feats)
         check_operand(edges, matrices, "e")
-        if self._aggre_type == "max":
+        if (reducer := self.reducer("m", "neigh").name) in ("max", "min"):
             # As in DGL, each term has its own largest.
-            x = aggregated(edges, x.unsqueeze(-1), matrices, "max").sum(1)
+            x = aggregated(edges, x.unsqueeze(-1), matrices, reducer).sum(1)
         else:
             messages = torch.bmm(to_edges(edges, "copy", [(x, "u")]).unsqueeze(1), matrices).squeeze(1)
-            x = reduced(edges, "copy", self._aggre_type, [(messages, "e")])
+            x = reduced(edges, "copy", reducer, [(messages, "e")])
         return with_bias(x if self.res_fc is None else x + self.res_fc(own), self.bias)
 
 

@@ -191,6 +191,7 @@ class GCN2Conv(GraphLayer):
     ) -> None:
         super().__init__()
         self.alpha, self.beta, self._activation = alpha, math.log(lambda_ / layer + 1), activation
+        self._in_feats, self._bias, self._project_initial_features = in_feats, bias, project_initial_features
         self.weight1 = parameter(in_feats, in_feats)
         self.weight2 = parameter(in_feats, in_feats, wanted=not project_initial_features)
         self.bias = parameter(in_feats, wanted=bias)
