@@ -15,6 +15,8 @@ def quantize(model: M, weight_type: Literal["int8", "bfloat16", "float32"]) -> M
     It is called as the model was, and all its parameters are frozen. `"float32"` gives a copy that is not frozen, and
     can be trained again.
     """
+    if not isinstance(weight_type, str):
+        raise TypeError(f"quantize: the type is {weight_type!r}; expected 'int8', 'bfloat16' or 'float32'")
     return with_parameters(model, lambda parameter: _copied(parameter, weight_type))
 
 

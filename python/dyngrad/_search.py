@@ -55,7 +55,8 @@ def search(model: object) -> tuple[dict[str, Parameter], list[object]]:
     if isinstance(model, Parameter):
         return {"parameter": model}, []
     if _direct_parts(model) is None and not isinstance(model, CellBase | Mapping):
-        raise TypeError(f"expected a Module, a Parameter, or a list or dict of them, but found {type(model).__name__}")
+        kind = f"{type(model).__module__}.{type(model).__name__}".removeprefix("builtins.")
+        raise TypeError(f"expected a Module, a Parameter, or a list or dict of them, but found {kind}")
     found = _Found()
     # The objects are kept, so that no address is used twice.
     seen = {id(model): model}

@@ -344,6 +344,24 @@ def test_a_refusal_has_the_line_and_advice_and_changes_nothing(path, function, a
     assert path.read_text() == "before" and list(path.parent.iterdir()) == [path]
 
 
+def test_joining_lists_is_not_taken_for_adding(path):
+    words = nn.Embedding(1000, 4)
+    with pytest.raises(dg.ExportError, match="other results for ids as lists.*dg.concat"):
+        dg.export(lambda ids: words([101] + ids + [102]).mean(0), path, ids=[7, 8, 9])
+    dg.export(lambda ids: words(dg.concat([[101], ids, [102]])), path, ids=[7, 8, 9])
+    assert np.array_equal(dg.load_exported(path)(ids=[5]), words.weight.numpy()[[101, 5, 102]])
+
+
+def test_arguments_without_names_are_explained(path):
+    with pytest.raises(TypeError, match="by name"):
+        dg.export(dg.tanh, path, [1.0])
+    dg.export(lambda x: x.tanh(), path, x=[1.0])
+    with pytest.raises(TypeError, match="by name; they are {'x'"):
+        dg.load_exported(path)([1.0])
+    with pytest.raises(TypeError, match="found one dict"):
+        dg.load_exported(path).run_batch({"x": [1.0]})
+
+
 def test_work_on_another_thread_is_never_taken_for_a_constant(path):
     def function(x):
         with ThreadPoolExecutor() as pool:

@@ -248,7 +248,9 @@ def test_gat_with_the_self_loops_that_pyg_adds(pair):
 
     def call_ours(x, edges):
         edges = edges[bare.parent_edges]
-        return ours(bare.with_self_loops(), x, dg.concat([edges, bare.at_edges(edges).reduce("mean")]))
+        ids = (looped := bare.with_self_loops()).parent_edges
+        rows = np.where(ids < 0, len(edges) + looped.targets, ids)
+        return ours(looped, x, dg.concat([edges, bare.at_edges(edges).reduce("mean")])[rows])
 
     inputs = inputs_for(DIRECTED, edge_inputs=EDGE_WIDTH)
     check(ours, theirs, inputs, call_ours, lambda x, edges: theirs(x, edge_index(DIRECTED), edges))

@@ -18,6 +18,9 @@ use crate::resources::released;
 use crate::topology::Topology;
 use crate::weights;
 
+/// Names, each with its description.
+type Ports = Vec<(String, String)>;
+
 /// An exported function with its weights.
 #[pyclass(frozen, module = "dyngrad._native.core")]
 pub(crate) struct LoadedModel(Model, String);
@@ -67,7 +70,7 @@ impl LoadedModel {
     }
 
     /// The name and the description of each argument, and then of each output.
-    fn ports(&self) -> (Vec<(String, String)>, Vec<(String, String)>) {
+    fn ports(&self) -> (Ports, Ports) {
         let list = |ports: &[Port]| ports.iter().map(|port| (port.name().into(), port.describe())).collect();
         (list(self.0.arguments()), list(self.0.outputs()))
     }

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
-from typing import Any
+from typing import Any, Never
 
 from .._native.core import LoadedModel
 from .checking import traced
@@ -13,7 +13,7 @@ from .refusals import ExportError
 from .writing import file_parts
 
 
-def export(function: Callable[..., object], path: str | PathLike[str], /, **example: object) -> None:
+def export(function: Callable[..., object], path: str | PathLike[str], /, *unnamed: Never, **example: object) -> None:
     """Writes a function and its weights to one file, which runs without Python: from Rust, C or `dyngrad run`.
 
     The example gives each argument by name: an array of floats, an array of integers, or a `Topology`. The function
@@ -23,6 +23,8 @@ def export(function: Callable[..., object], path: str | PathLike[str], /, **exam
     A function whose Python depends on values, or on such a size, raises `ExportError` with its line. Export calls it a
     few times, also at another size, and writes the file only if that gives Python's results.
     """
+    if unnamed:
+        raise TypeError("export: give the example's arguments by name, as in export(model, path, ids=[4, 7])")
     trace = traced(function, example)
     parts = file_parts(trace)
     model = LoadedModel(*parts)
@@ -49,8 +51,10 @@ class ExportedModel:
         self.arguments: dict[str, str] = dict(arguments)
         self.outputs: dict[str, str] = dict(outputs)
 
-    def __call__(self, /, **arguments: object) -> Any:
+    def __call__(self, /, *unnamed: Never, **arguments: object) -> Any:
         """The function's results, as NumPy arrays."""
+        if unnamed:
+            raise TypeError(f"give the arguments by name; they are {self.arguments}")
         (outcome,) = self.run_batch([arguments])
         if isinstance(outcome, Exception):
             raise outcome
@@ -58,6 +62,8 @@ class ExportedModel:
 
     def run_batch(self, requests: Iterable[Mapping[str, object]]) -> list[Any]:
         """The results for each dict of arguments, computed together. One that fails has its exception instead."""
+        if isinstance(requests, Mapping):
+            raise TypeError("run_batch: expected a list of requests, each a dict of arguments, but found one dict")
         outcomes = self._native.run([dict(request) for request in requests])
         return [each if isinstance(each, Exception) else nested(self._layout, iter(each)) for each in outcomes]
 

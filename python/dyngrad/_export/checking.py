@@ -67,9 +67,9 @@ def traced(function: Callable[..., object], given: Mapping[str, object]) -> Trac
     with hooks.exclusively(), hooks.replaced([(Topology, "edge_vectors", _edge_vectors)] * has_neighbors):
         body, layout, names = _trace(function, example)
 
-        def outputs(example: Example) -> list[NDArray[Any]]:
+        def outputs(example: Example, **plain: object) -> list[NDArray[Any]]:
             with Graph(training=False, seed=0):
-                result = function(**{name: examples.entered(value) for name, value in example.items()})
+                result = function(**{name: examples.entered(value) for name, value in example.items()} | plain)
                 return [_value(part) for _, part in flattened(layout_of_run(result), result)]
 
         def layout_of_run(result: object) -> Layout:
@@ -80,6 +80,9 @@ def traced(function: Callable[..., object], given: Mapping[str, object]) -> Trac
             return layout
 
         cases = [(example, outputs(example)), *examples.other_sizes(example, outputs)]
+        lists = {name: np.asarray(example[name]).tolist() for name in given if isinstance(given[name], list | tuple)}
+        if lists:
+            _check_lists(list(lists), lambda: outputs(example, **lists), cases[0][1])
         for other, _ in cases[1:] or cases:
             if (difference := merge(body, _trace(function, other)[0])) is not None:
                 raise (difference.site if isinstance(difference, Node) else refusals.current_site()).refusal(
@@ -88,9 +91,26 @@ def traced(function: Callable[..., object], given: Mapping[str, object]) -> Trac
     return Traced(body, layout, names, cases)
 
 
+def _check_lists(names: list[str], run: Callable[[], list[NDArray[Any]]], expected: list[NDArray[Any]]) -> None:
+    """`+` and `*` join and repeat lists, so a function may mean something else for the expressions that it gets."""
+    try:
+        found = run()
+    except Exception:  # It is written for arrays.
+        return
+    pairs = zip(found, expected, strict=True)
+    if not all(a.shape == b.shape and np.allclose(a, b, 1e-3, 1e-3, equal_nan=True) for a, b in pairs):
+        raise ExportError(
+            f"export: the function gives other results for {' and '.join(names)} as lists than as the arrays that it "
+            "gets once exported. To join lists, write dg.concat([[101], ids]). If it is meant for arrays, give the "
+            "example as arrays"
+        )
+
+
 def _check_signature(function: Callable[..., object], example: Example) -> None:
     if not callable(function):
         raise TypeError(f"export: expected a function or a model first, but found {type(function).__name__}")
+    if any(kind.__module__.startswith("torch.") for kind in type(function).__mro__):
+        raise TypeError("export: this is PyTorch's module; write it with dyngrad's layers, and call dg.load_pytorch")
     try:
         inspect.signature(function).bind(**example)
     except ValueError:  # It has no signature.

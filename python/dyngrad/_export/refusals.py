@@ -12,13 +12,14 @@ _LIBRARIES = tuple(f"{Path(file).parents[up]}{Path('/')}" for file, up in ((__fi
 
 VALUE = (
     "this line takes values into Python, which would keep the example's. Stay with dyngrad's operations: choose with "
-    "dg.where, index with the expression itself, as in dg.array(table)[ids], and return expressions"
+    "dg.where, index with the expression itself, as in dg.array(table)[ids], and return expressions. Fix a "
+    "setting with functools.partial"
 )
 MASK = "a mask in brackets depends on values. Write dg.where(mask, x, 0), or x.masked(mask)"
 SIZE = (
     "this line takes an open size into Python, which would keep the example's. Write x.shape[0] for len(x), and give "
-    "it only to arithmetic and to dyngrad's operations, as in dg.arange(x.shape[0]) or x.shape[0] ** 0.5. For a loop, "
-    "apply a layer to the whole array, or use dg.scan over a sequence and Topology.fold over a tree"
+    "it only to arithmetic and to dyngrad's operations, as in dg.arange(x.shape[0]) or dg.maximum(x.shape[0], 1). For "
+    "a loop, apply a layer to the whole array, or use dg.scan over a sequence and Topology.fold over a tree"
 )
 UNSTEADY = (
     "this line does not record the same each time, so it depends on a size, on Python's or NumPy's random numbers, or "

@@ -141,7 +141,7 @@ def _converted(parameter: Parameter, name: str, label: str, origin: Origin, arra
     except (ValueError, IndexError):
         raise ValueError(misfit) from None
     if values.shape != parameter.shape:
-        raise ValueError(f"{misfit}: in our layout it is {list(values.shape)}")
+        raise ValueError(f"{misfit}: it gives {list(values.shape)}. For another layout, rearrange the entry first")
     try:
         with np.errstate(over="raise"):
             return values.astype(np.float32, copy=False)

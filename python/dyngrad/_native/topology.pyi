@@ -130,6 +130,9 @@ class Sampler:
     """The work of `NeighborSampler`. A sample comes as its blocks, its input nodes and their times."""
 
     def __new__(cls, /, topology: Topology | TypedTopology, fanouts: Iterable[SupportsIndex | None]) -> Self: ...
+    def excluding(self, /, edges: Mapping[Any, Ids], replace: bool) -> Sampler:
+        """Never drawing the `edges` that are listed by relation, and perhaps drawing others with replacement."""
+
     def sample(self, /, seeds: list[Any], seed: SupportsIndex | None) -> Any:
         """The sample around some nodes."""
 
