@@ -48,7 +48,7 @@ pub use adjustments::{Adjustments, Pairs, ScoreLine};
 pub use attention::Attention;
 pub use axis_functions::AxisFunction;
 pub use buffer::{Buffer, OutOfMemory, ask_for_huge_pages};
-pub use cpu::Cpu;
+pub use cpu::{Cpu, SharedTime};
 pub use functions::{Binary, Unary};
 pub use gemm::{Packed, Start, SumOfProducts, Term};
 pub use integers::{Integer, integer_in, word_of};

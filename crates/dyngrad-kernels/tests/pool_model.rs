@@ -39,6 +39,8 @@ mod sync {
     /// Workers sleep at their first chance, which is when a wake-up could be lost.
     pub const SPIN_TIME: std::time::Duration = std::time::Duration::ZERO;
 
+    pub const WOKEN_BY_EACH: usize = 1;
+
     /// It must not yield, which in loom would drop a wake-up that has come before `park`.
     pub fn spin_briefly(done: impl Fn() -> bool) -> bool {
         done()
@@ -51,6 +53,7 @@ mod sync {
     }
 }
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use loom::cell::Cell;
@@ -63,14 +66,14 @@ struct Counter(Cell<usize>);
 // SAFETY: that the pool makes this true is what is checked.
 unsafe impl Sync for Counter {}
 
-fn check(threads: usize, preemptions: usize, test: fn(&mut Workers)) {
+fn check(threads: usize, preemptions: usize, test: fn(Arc<Workers>)) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound = Some(preemptions);
-    model.check(move || test(&mut Workers::spawn(threads, std::process::id())));
+    model.check(move || test(Arc::new(Workers::spawn(threads, std::process::id()))));
 }
 
 /// Runs a job for each number of parts, over the same memory.
-fn run_jobs(workers: &mut Workers, jobs: &[usize]) {
+fn run_jobs(workers: &Workers, jobs: &[usize]) {
     let counters: Vec<_> = (0..4).map(|_| Counter(Cell::new(0))).collect();
     for &parts in jobs {
         workers.run(parts, &|part| counters[part].0.set(counters[part].0.get() + 1));
@@ -82,13 +85,23 @@ fn run_jobs(workers: &mut Workers, jobs: &[usize]) {
 
 #[test]
 fn each_part_runs_once_and_its_writes_reach_the_caller() {
-    check(2, 2, |workers| run_jobs(workers, &[3]));
-    check(3, 1, |workers| run_jobs(workers, &[2]));
+    check(2, 2, |workers| run_jobs(&workers, &[3]));
+    check(3, 1, |workers| run_jobs(&workers, &[2]));
 }
 
 #[test]
 fn a_worker_that_is_late_for_one_job_does_not_disturb_the_next() {
-    check(2, 2, |workers| run_jobs(workers, &[2, 3]));
+    check(2, 2, |workers| run_jobs(&workers, &[2, 3]));
+}
+
+#[test]
+fn two_callers_do_not_disturb_each_other() {
+    check(2, 1, |workers| {
+        let shared = Arc::clone(&workers);
+        let other = loom::thread::spawn(move || run_jobs(&shared, &[2]));
+        run_jobs(&workers, &[2]);
+        other.join().unwrap();
+    });
 }
 
 #[test]

@@ -7,6 +7,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
+use crate::counts::Count;
 use crate::errors::OrRaise;
 use crate::process;
 use crate::resources::released;
@@ -86,6 +87,18 @@ impl Profiler {
     #[getter]
     fn seconds(&self) -> PyResult<f64> {
         Ok(self.profile()?.seconds())
+    }
+
+    /// The share of the work in graphs and updates that only one thread can do: recording, planning, and steps that are
+    /// too small to divide. On a GPU it is that of recording and planning.
+    #[getter]
+    fn serial_share(&self) -> PyResult<f64> {
+        Ok(self.profile()?.serial_share())
+    }
+
+    /// The most that so many `threads` could gain over one, by Amdahl's law.
+    fn allowed_speedup(&self, threads: Count) -> PyResult<f64> {
+        Ok(self.profile()?.allowed_speedup(threads.0))
     }
 
     /// Entries for recording, planning, each kind of step and the update, slowest first. Recording is all the time

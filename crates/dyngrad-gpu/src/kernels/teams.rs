@@ -23,7 +23,7 @@ pub(super) mod device {
     use cubecl::prelude::*;
 
     use super::GROUP;
-    use crate::kernels::memory::thread;
+    use crate::kernels::memory::group;
 
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     enum Pooling {
@@ -46,7 +46,8 @@ pub(super) mod device {
     #[cube]
     impl Team {
         pub(in crate::kernels) fn new(jobs: u32, #[comptime] size: u32) -> Team {
-            let job = thread() / size;
+            // The number of a thread might not fit 32 bits.
+            let job = group() * comptime!(GROUP / size) + UNIT_POS_X / size;
             Team { job: job.min(jobs - 1), is_spare: job >= jobs, member: UNIT_POS_X % size, size }
         }
 

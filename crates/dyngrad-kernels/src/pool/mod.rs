@@ -3,18 +3,18 @@
 mod sync;
 mod workers;
 
-use parking_lot::Mutex;
+use parking_lot::RwLock;
 pub(crate) use workers::MOST_PARTS_EACH;
 use workers::{Job, Workers};
 
 pub(crate) struct Pool {
     threads: usize,
-    workers: Mutex<Option<Workers>>,
+    workers: RwLock<Option<Workers>>,
 }
 
 impl Pool {
     pub(crate) fn new(threads: usize) -> Self {
-        Self { threads, workers: Mutex::new(None) }
+        Self { threads, workers: RwLock::new(None) }
     }
 
     pub(crate) fn threads(&self) -> usize {
@@ -24,17 +24,25 @@ impl Pool {
     /// Calls `job` once with each number below `parts`, and returns when all calls have.
     pub(crate) fn run(&self, parts: usize, job: Job<'_>) {
         assert!(parts <= self.threads * MOST_PARTS_EACH);
-        // A second caller is a busy core already, so it works alone rather than wait.
-        let Some(mut workers) = self.workers.try_lock() else { return (0..parts).for_each(job) };
         let process = std::process::id();
+        // Nothing waits for the lock, since in a forked child its holder may be gone.
+        if let Some(Some(workers)) = self.workers.try_read().as_deref()
+            && workers.process == process
+        {
+            return workers.run(parts, job);
+        }
+        let Some(mut workers) = self.workers.try_write() else { return (0..parts).for_each(job) };
         workers.take_if(|workers| workers.process != process);
-        workers.get_or_insert_with(|| Workers::spawn(self.threads, process)).run(parts, job);
+        workers.get_or_insert_with(|| Workers::spawn(self.threads, process));
+        drop(workers);
+        self.run(parts, job);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use std::panic::{AssertUnwindSafe, catch_unwind};
+    use std::sync::Barrier;
     use std::sync::atomic::AtomicUsize;
     use std::sync::atomic::Ordering::Relaxed;
     use std::thread;
@@ -65,22 +73,52 @@ mod tests {
 
     #[test]
     fn sleeping_workers_wake_for_the_next_job() {
-        let pool = Pool::new(2);
-        for _ in 0..3 {
-            let both = std::sync::Barrier::new(2);
-            let leaders = AtomicUsize::new(0);
-            pool.run(2, &|_| _ = leaders.fetch_add(usize::from(both.wait().is_leader()), Relaxed));
-            assert_eq!(leaders.into_inner(), 1);
-            thread::sleep(5 * SPIN_TIME);
+        for threads in [2, 23] {
+            let pool = Pool::new(threads);
+            for _ in 0..3 {
+                let (all, leaders) = (Barrier::new(threads), AtomicUsize::new(0));
+                pool.run(threads, &|_| _ = leaders.fetch_add(usize::from(all.wait().is_leader()), Relaxed));
+                assert_eq!(leaders.into_inner(), 1);
+                thread::sleep(5 * SPIN_TIME);
+            }
         }
+    }
+
+    #[test]
+    fn a_second_caller_is_helped_while_the_first_is_busy() {
+        let (pool, has_begun, may_end) = (Pool::new(2), Barrier::new(2), Barrier::new(2));
+        thread::scope(|scope| {
+            // Its one part is taken by the caller or by the worker.
+            scope.spawn(|| {
+                let caller = thread::current().id();
+                while !runs_on(&pool, caller, [&has_begun, &may_end]) {}
+            });
+            has_begun.wait();
+            let (both, leaders) = (Barrier::new(2), AtomicUsize::new(0));
+            pool.run(2, &|_| _ = leaders.fetch_add(usize::from(both.wait().is_leader()), Relaxed));
+            may_end.wait();
+            assert_eq!(leaders.into_inner(), 1);
+        });
+    }
+
+    /// Runs one part, which meets the `barriers` if it is on that thread.
+    fn runs_on(pool: &Pool, thread: thread::ThreadId, barriers: [&Barrier; 2]) -> bool {
+        let met = AtomicUsize::new(0);
+        pool.run(1, &|_| {
+            for barrier in barriers.iter().filter(|_| thread::current().id() == thread) {
+                barrier.wait();
+                met.fetch_add(1, Relaxed);
+            }
+        });
+        met.into_inner() > 0
     }
 
     #[test]
     fn workers_from_another_process_are_replaced() {
         let pool = Pool::new(2);
-        *pool.workers.lock() = Some(Workers::spawn(2, std::process::id().wrapping_add(1)));
+        *pool.workers.write() = Some(Workers::spawn(2, std::process::id().wrapping_add(1)));
         assert_eq!(runs_of_each_part(&pool, 2), [1, 1]);
-        assert_eq!(pool.workers.lock().as_ref().unwrap().process, std::process::id());
+        assert_eq!(pool.workers.read().as_ref().unwrap().process, std::process::id());
     }
 
     #[test]

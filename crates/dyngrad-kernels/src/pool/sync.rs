@@ -7,6 +7,8 @@ use std::time::Duration;
 
 /// How long an idle worker spins before it sleeps: enough to bridge the recording of a batch.
 pub(super) const SPIN_TIME: Duration = Duration::from_millis(1);
+/// The workers that each thread wakes. The model checker can follow only a few threads, so it has fewer.
+pub(super) const WOKEN_BY_EACH: usize = 4;
 const SPINS_BETWEEN_YIELDS: u32 = 128;
 
 /// The standard cell with loom's interface, which marks where each access ends.

@@ -223,5 +223,5 @@ fn losses_are_bit_identical_on_any_number_of_threads() {
             loss.backward().and_then(|()| trainer.step()).and_then(|()| loss.to_scalar()).unwrap().to_bits()
         })
     };
-    assert_eq!([losses(2), losses(3)], [losses(1); 2]);
+    assert_eq!([2, 3, 16, 64].map(losses), [losses(1); 4]);
 }

@@ -52,6 +52,23 @@ fn a_training_step_is_counted_in_every_phase() {
 }
 
 #[test]
+fn only_steps_that_threads_could_share_lower_the_serial_share() {
+    for threads in [1, 3] {
+        let device = Device::cpu_with_threads(threads).unwrap();
+        let of_rows = |rows: usize| {
+            profiled(&device, || {
+                let graph = Graph::inference(&device);
+                graph.zeros(&[rows, 64]).tanh().to_vec().unwrap();
+            })
+        };
+        let (large, small) = (of_rows(4096), of_rows(1));
+        assert_eq!((small.serial_share(), small.allowed_speedup(16)), (1.0, 1.0));
+        assert!(large.serial_share() < 1.0 && large.allowed_speedup(2) < large.allowed_speedup(16));
+        assert!(large.to_string().contains("The serial share is"));
+    }
+}
+
+#[test]
 fn a_read_in_a_loop_and_the_batches_that_it_cuts_are_named_by_their_lines() {
     let (device, mut lines) = (device(), [0; 2]);
     let profile = profiled(&device, || {

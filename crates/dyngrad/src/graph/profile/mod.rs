@@ -44,18 +44,21 @@ impl Profiler {
     pub(crate) fn locating(device: &Device, locate: Option<Locate>) -> Result<Self> {
         let log = Arc::new(Log::new(locate));
         device.attach(Arc::clone(&log))?;
+        device.kernels().time_sharing(true);
         Ok(Self { device: device.clone(), log })
     }
 
     /// Stops, and gives what was measured.
     pub fn finish(self) -> Profile {
         let (seconds, contents) = self.log.close();
-        Profile::new(self.device.to_string(), seconds, contents)
+        let shared = Some(self.device.kernels().time_sharing(false)).filter(|_| !self.device.is_gpu());
+        Profile::new(self.device.to_string(), seconds, contents, shared)
     }
 }
 
 impl Drop for Profiler {
     fn drop(&mut self) {
+        self.device.kernels().time_sharing(false);
         self.device.detach();
         self.log.close();
     }
