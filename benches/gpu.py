@@ -7,17 +7,29 @@ tar xf bundle.tar.xz && python dyngrad-gpu/gpu.py run  # there
 import argparse
 import importlib.util
 import json
+import math
 import os
+import re
 import subprocess
 import sys
 import tarfile
+import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 FOLDER = "dyngrad-gpu"
 PACKAGES = ["dyngrad", "dynet-compat", "dyngrad-cli", "dyngrad-bench"]
 # The tests that are left out read files of the repository, and compute little.
-TESTS = {"engine": ["--skip", "files::", "--skip", "plans_print"], "compat": [], "command": ["devices::"]}
+SUITES = [
+    ["engine", "gpu::"],
+    ["command", "devices::"],
+    ["compat"],
+    ["engine", "--skip=gpu::", "--skip=files::", "--skip=plans_print"],
+]
+TESTS = sorted({name for name, *_ in SUITES})
+TIMING_SECONDS = 45
+# How far each may be from the CPU's. Training magnifies differences in rounding.
+LOSSES = {"first_loss": 0.01, "last_loss": 0.05}
 PROGRAMS = ["dyngrad", "dyngrad-bench"]
 DATA_FILES = {"tree": "sst/train.txt", "tagger": "wikiner/dev.txt"}
 # With the batch size, and the modules that PyTorch's side needs.
@@ -54,40 +66,78 @@ def pack(bundle: Path, data: Path | None, profile: str) -> None:
     partial.replace(bundle)
 
 
-def passes_tests(device: str) -> bool:
-    variables = {"DYNGRAD_DEVICE": device, "CARGO_MANIFEST_DIR": str(HERE), "CARGO_BIN_EXE_dyngrad": f"{HERE}/dyngrad"}
-    commands = [[str(HERE / name), "--quiet", *arguments] for name, arguments in TESTS.items()]
-    return not any([subprocess.run(command, env=os.environ | variables).returncode for command in commands])
+class Clock:
+    """Gives each part its own limit, or what is left of the whole run's."""
+
+    def __init__(self, minutes: float) -> None:
+        self.end = time.monotonic() + 60 * minutes
+
+    def left(self) -> float:
+        return self.end - time.monotonic()
+
+    def run(self, command: list[str], seconds: float, **variables: str) -> tuple[int | None, str]:
+        """Its status, or `None` if it was stopped, and what it printed."""
+        # The back end looks for CUDA's wheels around the programs on the path.
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+        environment, limit = os.environ | variables | {"PATH": path}, max(min(seconds, self.left()), 0)
+        try:
+            done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, timeout=limit)
+        except subprocess.TimeoutExpired as stopped:
+            return None, (stopped.stdout or b"").decode(errors="replace")
+        return done.returncode, done.stdout.decode(errors="replace")
 
 
-def rate(command: list[str], batch: int) -> float | None:
-    """The units a second that a benchmark reports, unless it fails."""
-    variables = {"BENCH_DATA": str(HERE / "data"), "BENCH_BATCH": str(batch)}
-    done = subprocess.run(command, env=os.environ | variables, stdout=subprocess.PIPE, text=True)
-    return None if done.returncode else float(json.loads(done.stdout.splitlines()[-1])["per_second"])
+def report(clock: Clock, command: list[str], batch: int) -> dict[str, float] | str:
+    """What a benchmark reports, or else why it does not."""
+    status, printed = clock.run(command, TIMING_SECONDS, BENCH_DATA=str(HERE / "data"), BENCH_BATCH=str(batch))
+    return "out of time" if status is None else "failed" if status else json.loads(printed.splitlines()[-1])
 
 
-def race(workloads: list[str], device: str, torch_device: str) -> bool:
-    """Prints a table, and returns whether dyngrad ran them all."""
-    print("| Units a second | dyngrad | PyTorch | Ratio |\n|---|---|---|---|", flush=True)
+def agreement(on_gpu: dict[str, float] | str, on_cpu: dict[str, float] | str) -> str:
+    if isinstance(on_gpu, str) or isinstance(on_cpu, str):
+        return "not checked"
+    agree = all(math.isclose(on_gpu[key], on_cpu[key], rel_tol=tolerance) for key, tolerance in LOSSES.items())
+    return "agree" if agree else "differ: " + ", ".join(f"{on_gpu[key]:g} for {on_cpu[key]:g}" for key in LOSSES)
+
+
+def race(clock: Clock, workloads: list[str], device: str, torch_device: str) -> bool:
+    """Prints a table, and returns whether dyngrad ran them all with the CPU's losses."""
+    print("| Units a second | GPU | PyTorch | Ratio | All cores | One core | Losses |", flush=True)
+    print("|---" * 7 + "|", flush=True)
     succeeded = True
     for name in workloads:
         batch, modules = WORKLOADS[name]
         if name in DATA_FILES and not (HERE / "data" / DATA_FILES[name]).exists():
-            print(f"| `{name}` | packed without --data | | |")
+            print(f"| `{name}` | packed without --data |" + " |" * 5)
             continue
-        ours = rate(
-            [f"{HERE}/dyngrad-bench", name, f"--data={HERE}/data", f"--device={device}", f"--batch={batch}"], batch
+        ours = [f"{HERE}/dyngrad-bench", name, f"--data={HERE}/data", f"--batch={batch}"]
+        gpu, cores, core = (
+            report(clock, [*ours, flag], batch) for flag in (f"--device={device}", "--device=cpu", "--threads=1")
         )
-        is_installed = all(map(importlib.util.find_spec, modules))
-        theirs = (
-            rate([sys.executable, f"{HERE}/run_torch.py", name, "1", torch_device], batch) if is_installed else None
-        )
-        cells = [ours or "failed", theirs or ("failed" if is_installed else "not installed")]
-        ratio = f"{ours / theirs:.2f}×" if ours and theirs else ""
-        print(f"| `{name}` | {cells[0]} | {cells[1]} | {ratio} |", flush=True)
-        succeeded &= ours is not None
+        peer = [sys.executable, f"{HERE}/run_torch.py", name, "1", torch_device]
+        theirs = report(clock, peer, batch) if all(map(importlib.util.find_spec, modules)) else "not installed"
+        rates = [each if isinstance(each, str) else each["per_second"] for each in (gpu, theirs, cores, core)]
+        ratio = "" if isinstance(gpu, str) or isinstance(theirs, str) else f"{rates[0] / rates[1]:.2f}×"
+        cells = [f"`{name}`", *rates[:2], ratio, *rates[2:], losses := agreement(gpu, cores)]
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+        succeeded &= losses == "agree"
     return succeeded
+
+
+def passes_tests(clock: Clock, device: str) -> bool:
+    """Whether none fails. Each suite may take half of the time that is left, and the last one all."""
+    variables = {"DYNGRAD_DEVICE": device, "CARGO_MANIFEST_DIR": str(HERE), "CARGO_BIN_EXE_dyngrad": f"{HERE}/dyngrad"}
+    passed = True
+    for at, (name, *arguments) in enumerate(SUITES, 1):
+        seconds = clock.left() / (1 if at == len(SUITES) else 2)
+        status, printed = clock.run([str(HERE / name), *arguments], seconds, DYNGRAD_ALL_TRIALS="1", **variables)
+        good, bad = (len(re.findall(rf"\.\.\. {word}$", printed, re.MULTILINE)) for word in ("ok", "FAILED"))
+        note = ", and then it ran out of time" if status is None else ""
+        print(f"{' '.join([name, *arguments])}: {good} passed and {bad} failed{note}", flush=True)
+        if status or bad:
+            print(re.sub(r".* \.\.\. ok\n", "", printed), flush=True)
+            passed = False
+    return passed
 
 
 def main() -> None:
@@ -99,6 +149,7 @@ def main() -> None:
     packing.add_argument("--profile", default="release", help="Cargo's profile")
     running = verbs.add_parser("run", help="run them, in the unpacked bundle")
     running.add_argument("--only", nargs="+", choices=["tests", *WORKLOADS], default=["tests", *WORKLOADS])
+    running.add_argument("--minutes", type=float, default=8, help="the limit for all parts together")
     running.add_argument("--device", default="gpu", help="dyngrad's name for the GPU")
     running.add_argument("--torch-device", default="cuda", help="PyTorch's name for it")
     options = parser.parse_args()
@@ -108,10 +159,11 @@ def main() -> None:
         sys.exit("run the copy of this script that is in an unpacked bundle")
     # This names the adapter, or says why there is none.
     probe = ["train", "tree", "--examples=8", "--epochs=1", "--hidden-size=8", f"--device={options.device}"]
-    if subprocess.run([str(HERE / "dyngrad"), *probe], stdout=subprocess.DEVNULL).returncode:
-        sys.exit(1)
-    passed = "tests" not in options.only or passes_tests(options.device)
-    timed = race([name for name in WORKLOADS if name in options.only], options.device, options.torch_device)
+    clock = Clock(options.minutes)
+    if (status := clock.run([str(HERE / "dyngrad"), *probe], 2 * TIMING_SECONDS)[0]) != 0:
+        sys.exit("the first small run took too long" if status is None else 1)
+    timed = race(clock, [name for name in WORKLOADS if name in options.only], options.device, options.torch_device)
+    passed = "tests" not in options.only or passes_tests(clock, options.device)
     sys.exit(0 if passed and timed else 1)
 
 

@@ -26,7 +26,7 @@ jobs:
           python-version: "3.11"
       - uses: PyO3/maturin-action@v1
         with:
-          args: --release --locked --out dist
+          args: --release --locked --features gpu --out dist
           manylinux: "2_28"
           rust-toolchain: stable
       - name: Install the wheel alone, and run the manual's examples on it

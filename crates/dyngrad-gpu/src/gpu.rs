@@ -6,7 +6,8 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 use range_alloc::RangeAllocator;
 
-use crate::driver::{self, Description};
+use crate::driver::{self, Description, Driver};
+use crate::memory::ALIGNMENT;
 use crate::queue::Queue;
 
 /// Mesa's software driver ends a thread's loops after 65,535 trips in all, and says nothing.
@@ -73,15 +74,24 @@ struct Shared {
 impl Gpu {
     /// The GPU with this number, within any `limits` that are tighter than its own.
     pub fn open(number: usize, limits: Option<Limits>) -> Result<Self> {
-        let (driver, description) = driver::open(number)?;
+        driver::open(number).map(|(driver, description)| Self::over(driver, description, limits))
+    }
+
+    /// The number of the GPU for a program that names none: the first, or for one of a machine's ranks its own.
+    pub fn own_number() -> usize {
+        driver::own_number()
+    }
+
+    pub(crate) fn over(driver: Box<dyn Driver>, description: Description, limits: Option<Limits>) -> Self {
         let Limits { page_bits, pages } = description.limits;
         let limits = limits.map_or(description.limits, |asked| Limits {
             page_bits: asked.page_bits.min(page_bits),
             pages: asked.pages.min(pages),
         });
         let queue = Queue::new(driver, limits.page_bits, 1 << page_bits).into();
-        let space = RangeAllocator::new(0..limits.words()).into();
-        Ok(Self(Arc::new(Shared { description, limits, space, queue })))
+        // The driver has the first word.
+        let space = RangeAllocator::new(ALIGNMENT as u32..limits.words()).into();
+        Self(Arc::new(Shared { description, limits, space, queue }))
     }
 
     /// Starts the calls that wait, without waiting for their results.
@@ -118,7 +128,7 @@ impl Gpu {
 
     /// Enough groups of threads to keep it busy.
     pub(crate) fn ample_groups(&self) -> u32 {
-        if self.0.description.is_software { 8 } else { 256 }
+        self.0.description.ample_groups
     }
 
     pub(crate) fn beyond_limit(&self, cause: String) -> Error {

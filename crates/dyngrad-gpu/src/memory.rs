@@ -9,7 +9,7 @@ use crate::gpu::{Error, Gpu, Result};
 use crate::rows::GpuRows;
 
 /// Allocations start where a group of threads reads in one go.
-const ALIGNMENT: usize = 32;
+pub(crate) const ALIGNMENT: usize = 32;
 
 /// Words on a GPU, which start as garbage. Clones share them.
 ///

@@ -82,7 +82,7 @@ impl Queue {
                 traffic.launches += launches.len() as u64;
                 traffic.uploads += 1;
                 traffic.uploaded_bytes += size_of_val(&words[..]) as u64;
-                driver.run(words, launches, *page_bits)
+                driver.run(std::mem::replace(words, vec![0]), launches, *page_bits)
             });
         self.words.truncate(1);
         self.launches.clear();

@@ -932,6 +932,9 @@ class Profiler:
         between a graph's reads, so it includes your own code.
         """
 
+    def allowed_speedup(self, /, threads: SupportsIndex) -> float:
+        """The most that so many `threads` could gain over one, by Amdahl's law."""
+
     @property
     def operations(self, /) -> list[ProfileEntry]:
         """Entries for the time of the steps in both directions, by the call and line that recorded them, slowest first."""
@@ -954,6 +957,12 @@ class Profiler:
     @property
     def seconds(self, /) -> float:
         """The time that the `with` block took."""
+
+    @property
+    def serial_share(self, /) -> float:
+        """The share of the work in graphs and updates that only one thread can do: recording, planning, and steps that are
+        too small to divide. On a GPU it is that of recording and planning.
+        """
 
     @property
     def small_batches(self, /) -> list[ProfileEntry]:

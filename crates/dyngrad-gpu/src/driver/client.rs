@@ -6,13 +6,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use cubecl::MemoryAllocationMode;
+use cubecl::bytes::Bytes;
 use cubecl::future::block_on;
 use cubecl::prelude::*;
 use cubecl::server::Handle;
 use cubecl::stream_id::StreamId;
 use parking_lot::Mutex;
 
-use super::{Driver, Outcome};
+use super::{Description, Driver, Outcome};
+use crate::gpu::Limits;
 use crate::kernels::GROUP;
 use crate::kernels::entry::{carry_over, entry};
 use crate::kernels::memory::MemoryLaunch;
@@ -20,6 +22,44 @@ use crate::queue::Launch;
 
 /// The groups along one side of a grid, which every interface allows.
 const WIDEST_GRID: u32 = 1 << 15;
+const MOST_PAGES: u32 = 16;
+const MOST_PAGE_BITS: u32 = 30;
+/// The calls' words come from CubeCL's pools. Those that hold a plan's take less than this, on a card of any size.
+const MOST_HEADROOM: u64 = 512 << 20;
+/// A card's multiprocessors, where its interface does not tell.
+const USUAL_MULTIPROCESSORS: u32 = 64;
+/// Each runs so many groups side by side, whatever the kernel.
+const GROUPS_AT_ONCE: u32 = 4;
+
+/// An adapter, on which address spaces can be made.
+pub(super) struct Opened {
+    pub description: Description,
+    driver: Box<dyn Fn() -> Box<dyn Driver> + Send>,
+}
+
+impl Opened {
+    pub(super) fn new<R: Runtime>(
+        client: ComputeClient<R>,
+        monitor: impl Monitor + 'static,
+        name: String,
+        is_software: bool,
+    ) -> Self {
+        let (memory, hardware) = (&client.properties().memory, &client.properties().hardware);
+        let page_bits = (memory.max_page_size / size_of::<u32>() as u64).ilog2().min(MOST_PAGE_BITS);
+        // The calls' words and CubeCL's own take a binding each.
+        let limits =
+            Limits { page_bits, pages: hardware.max_bindings.saturating_sub(2).clamp(1, MOST_PAGES) };
+        let usual = if is_software { 2 } else { USUAL_MULTIPROCESSORS };
+        let ample_groups = GROUPS_AT_ONCE * hardware.num_streaming_multiprocessors.unwrap_or(usual);
+        let connection = Connection::new(client, monitor);
+        let driver = Box::new(move || Arc::clone(&connection).driver());
+        Self { description: Description { name, limits, is_software, ample_groups }, driver }
+    }
+
+    pub(super) fn driver(&self) -> Box<dyn Driver> {
+        (self.driver)()
+    }
+}
 
 /// What an interface knows of an adapter, and CubeCL does not tell.
 pub(super) trait Monitor: Send + Sync {
@@ -31,7 +71,7 @@ pub(super) trait Monitor: Send + Sync {
 }
 
 /// An adapter that CubeCL has opened, which it does for the life of the process.
-pub(super) struct Connection<R: Runtime> {
+struct Connection<R: Runtime> {
     client: ComputeClient<R>,
     monitor: Box<dyn Monitor>,
     process: u32,
@@ -40,7 +80,7 @@ pub(super) struct Connection<R: Runtime> {
 }
 
 impl<R: Runtime> Connection<R> {
-    pub(super) fn new(mut client: ComputeClient<R>, monitor: impl Monitor + 'static) -> Arc<Self> {
+    fn new(mut client: ComputeClient<R>, monitor: impl Monitor + 'static) -> Arc<Self> {
         // SAFETY: all work goes to this one stream, whichever thread asks, so it stays in order.
         unsafe { client.set_stream(StreamId { value: 0 }) };
         Arc::new(Self {
@@ -51,8 +91,8 @@ impl<R: Runtime> Connection<R> {
         })
     }
 
-    pub(super) fn driver(self: Arc<Self>) -> Box<dyn Driver> {
-        Box::new(Pages { connection: self, pages: Vec::new() })
+    fn driver(self: Arc<Self>) -> Box<dyn Driver> {
+        Box::new(Pages { connection: self, pages: Vec::new(), launched: 0 })
     }
 
     fn check(&self) -> Outcome {
@@ -63,7 +103,7 @@ impl<R: Runtime> Connection<R> {
         }
     }
 
-    fn guarded(&self, work: impl FnOnce(&ComputeClient<R>) -> Outcome) -> Outcome {
+    fn guarded<T>(&self, work: impl FnOnce(&ComputeClient<R>) -> Outcome<T>) -> Outcome<T> {
         self.check()?;
         let _turn = self.turn.lock();
         let outcome = catch_unwind(AssertUnwindSafe(|| work(&self.client)));
@@ -75,6 +115,8 @@ impl<R: Runtime> Connection<R> {
 struct Pages<R: Runtime> {
     connection: Arc<Connection<R>>,
     pages: Vec<Handle>,
+    /// Each kernel also counts itself in the first word of the first page.
+    launched: u32,
 }
 
 fn array<R: Runtime>(handle: &Handle) -> ArrayArg<R> {
@@ -87,7 +129,7 @@ fn grid(groups: u32) -> CubeCount {
     CubeCount::Static(groups.div_ceil(lines), lines, 1)
 }
 
-fn text(error: impl ToString) -> String {
+pub(super) fn text(error: impl ToString) -> String {
     error.to_string()
 }
 
@@ -97,14 +139,26 @@ fn check_allocated<R: Runtime>(client: &ComputeClient<R>, buffer: &Handle) -> Ou
     client.get_resource(buffer.clone()).map(drop).map_err(refused)
 }
 
+impl<R: Runtime> Pages<R> {
+    /// If a launch panics, CubeCL skips it and says nothing. So no result is trusted unless all kernels have run.
+    fn checked_read(&self, mut parts: Vec<Handle>) -> Outcome<Vec<Bytes>> {
+        let Some(first) = self.pages.first() else { return self.check().map(|()| Vec::new()) };
+        parts.push(first.clone().offset_end(first.size() - size_of::<u32>() as u64));
+        let mut read = self.connection.guarded(|client| block_on(client.read_async(parts)).map_err(text))?;
+        match read.pop().is_some_and(|count| *count == self.launched.to_ne_bytes()) {
+            true => Ok(read),
+            false => Err("its runtime has skipped a kernel".into()),
+        }
+    }
+}
+
 impl<R: Runtime> Driver for Pages<R> {
     fn check(&self) -> Outcome {
         self.connection.check()
     }
 
     fn has_room(&self, len: usize) -> Outcome<bool> {
-        // The calls' words come from CubeCL's pools, which grow in steps of up to a sixteenth of its largest buffer.
-        let headroom = self.connection.client.properties().memory.max_page_size / 8;
+        let headroom = (self.connection.client.properties().memory.max_page_size / 8).min(MOST_HEADROOM);
         self.connection.monitor.has_room([(len * size_of::<u32>()) as u64, headroom])
     }
 
@@ -119,7 +173,8 @@ impl<R: Runtime> Driver for Pages<R> {
                 grown
             };
             check_allocated(client, &grown)?;
-            if let Some(old) = self.pages.get(page) {
+            let count = self.pages.is_empty().then(|| client.create_from_slice(&0u32.to_ne_bytes()));
+            if let Some(old) = self.pages.get(page).or(count.as_ref()) {
                 let groups = grid((old.size() / 4).div_ceil(GROUP.into()) as u32);
                 carry_over::launch(client, groups, CubeDim::new_1d(GROUP), array(old), array(&grown));
             }
@@ -131,9 +186,10 @@ impl<R: Runtime> Driver for Pages<R> {
         })
     }
 
-    fn run(&mut self, words: &[u32], launches: &[Launch], page_bits: u32) -> Outcome {
+    fn run(&mut self, words: Vec<u32>, launches: &[Launch], page_bits: u32) -> Outcome {
+        self.launched = self.launched.wrapping_add(launches.len() as u32);
         self.connection.guarded(|client| {
-            let words = client.create_from_slice(bytemuck::cast_slice(words));
+            let words = client.create(Bytes::from_elems(words));
             check_allocated(client, &words)?;
             for &Launch { ref kernel, groups, at } in launches {
                 let memory =
@@ -157,12 +213,11 @@ impl<R: Runtime> Driver for Pages<R> {
         let (page, to) = (&self.pages[page], bytemuck::cast_slice_mut::<_, u8>(to));
         let start = (start * size_of::<u32>()) as u64;
         let part = page.clone().offset_start(start).offset_end(page.size() - start - to.len() as u64);
-        self.connection
-            .guarded(|client| client.read_one(part).map(|bytes| to.copy_from_slice(&bytes)).map_err(text))
+        self.checked_read(vec![part]).map(|parts| to.copy_from_slice(&parts[0]))
     }
 
     fn wait(&mut self) -> Outcome {
-        self.connection.guarded(|client| block_on(client.sync()).map_err(text))
+        self.checked_read(Vec::new()).map(drop)
     }
 }
 

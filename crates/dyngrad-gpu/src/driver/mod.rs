@@ -4,9 +4,15 @@
 mod adapters;
 #[cfg(feature = "cubecl")]
 mod client;
+#[cfg(feature = "cubecl")]
+mod cuda;
+#[cfg(feature = "cubecl")]
+mod portable;
+#[cfg(feature = "cubecl")]
+pub(crate) mod toolkit;
 
 #[cfg(feature = "cubecl")]
-pub(crate) use adapters::open;
+pub(crate) use adapters::{open, own_number};
 
 use crate::gpu::Limits;
 use crate::queue::Launch;
@@ -20,6 +26,8 @@ pub(crate) struct Description {
     pub limits: Limits,
     /// Whether the processor stands in for a GPU.
     pub is_software: bool,
+    /// Enough groups of threads to keep it busy.
+    pub ample_groups: u32,
 }
 
 /// The pages of one address space.
@@ -33,11 +41,16 @@ pub(crate) trait Driver: Send {
     /// Makes the last page, or a new one, `len` words long.
     fn grow(&mut self, page: usize, len: usize) -> Outcome;
 
-    fn run(&mut self, words: &[u32], launches: &[Launch], page_bits: u32) -> Outcome;
+    fn run(&mut self, words: Vec<u32>, launches: &[Launch], page_bits: u32) -> Outcome;
 
     fn read(&mut self, page: usize, start: usize, to: &mut [u32]) -> Outcome;
 
     fn wait(&mut self) -> Outcome;
+}
+
+#[cfg(not(feature = "cubecl"))]
+pub(crate) fn own_number() -> usize {
+    0
 }
 
 #[cfg(not(feature = "cubecl"))]

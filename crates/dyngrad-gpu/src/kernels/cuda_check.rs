@@ -38,12 +38,14 @@ fn kernels() -> Vec<Kernel> {
             FirstScalingGradient FirstRedirectingGradient Chain ChainTanh ChainSigmoid LeakyRelu Huber GreaterEqual NotEqual),
         each!(Kernel::Products, Tile: FLAT SQUARE LARGE),
         each!(Kernel::AlongAxis, AxisFunction: Largest Smallest Gather Scatter Cumsum ReverseCumsum Convolve Correlate),
-        each!(|operator| Kernel::Combine(Function::Plain(operator)), Operator: First Add Sub Mul Div ChainMul ChainDiv),
         each!(|which| Kernel::AlongAxis(AxisFunction::Product(which)), Transposed: Neither First Second),
-        each!(Kernel::Combine, Function: ExpOfExcess Fraction NegatedProduct),
         each!(Kernel::Update, Kind: Sgd Momentum Adagrad RmsProp Adadelta Adam Amsgrad),
     ];
     for team in [1, GROUP] {
+        all.push(each!(|operator| Kernel::Combine(Function::Plain(operator), team), Operator: First Add Sub Mul Div ChainMul ChainDiv));
+        all.push(
+            each!(|function| Kernel::Combine(function, team), Function: ExpOfExcess Fraction NegatedProduct),
+        );
         all.push(each!(|fold| Kernel::Fold(fold, team), Fold: Sum IsFinite Peak Largest Smallest));
         all.push(each!(|measure| Kernel::Measure(measure, team), Measure: Normalize NormalizeGradient Length LengthGradient));
         for kernel in [Kernel::Softmax, Kernel::SoftmaxGradient] {
@@ -82,8 +84,9 @@ fn source(kernel: Kernel, pages: usize) -> String {
 }
 
 #[test]
-#[ignore = "needs NVRTC, and its headers under CUDA_PATH"]
+#[ignore = "needs NVRTC and its headers, and takes minutes"]
 fn every_kernel_compiles_for_cuda() {
+    crate::driver::toolkit::load_compiler().unwrap();
     let include_paths =
         [install::include_path(), install::cccl_include_path()].map(|path| path.display().to_string());
     for (kernel, pages) in kernels().into_iter().flat_map(|kernel| [(kernel.clone(), 1), (kernel, 2)]) {

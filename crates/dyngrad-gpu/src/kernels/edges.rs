@@ -1,12 +1,14 @@
 //! The edges of one or more graphs, on the device.
 
+use std::sync::Arc;
+
 use dyngrad_kernels::{self as kernels, Domain, Order};
 
 use super::sums::{cut, longest};
 use crate::gpu::{Gpu, Result};
 use crate::memory::Array;
 
-/// The most edges that one thread sums. A hub is shared among several.
+/// The most edges that one thread reduces. A hub is shared among several.
 pub(super) const PIECE: u32 = 128;
 
 /// Graphs laid side by side, with their edges in one order. Clones share them.
@@ -20,8 +22,8 @@ pub struct Edges {
     pub(super) by: Domain,
     /// The edges in the largest group.
     pub(super) longest: u32,
-    /// Where each group ends among the pieces, if any has more than one.
-    pub(super) wholes: Option<std::sync::Arc<[u32]>>,
+    /// If any group has more than one piece: the pieces, as edges in the same groups. They have only ids.
+    pub(super) pieces: Option<Arc<Edges>>,
 }
 
 impl Edges {
@@ -76,10 +78,16 @@ impl Gpu {
             }
             counts = joined.map(|count| count as u32);
         }
-        let longest = longest(&ends);
-        let (pieces, wholes) = (longest > PIECE).then(|| cut(&ends, PIECE)).unzip();
-        let words =
-            [&lists[0][..], &lists[1], &lists[2], &[0], &ends, &[0], &pieces.unwrap_or_default()].concat();
-        Ok(Edges { words: self.upload(&words)?, counts, by, longest, wholes: wholes.map(Into::into) })
+        self.grouped(lists.each_ref().map(Vec::as_slice), &ends, counts, by)
+    }
+
+    fn grouped(&self, lists: [&[u32]; 3], ends: &[u32], counts: [u32; 3], by: Domain) -> Result<Edges> {
+        let longest = longest(ends);
+        let (piece_ends, wholes) = if longest > PIECE { cut(ends, PIECE) } else { Default::default() };
+        let ids = Vec::from_iter(0..piece_ends.len() as u32);
+        let pieces = (longest > PIECE)
+            .then(|| self.grouped([&ids; 3], &wholes, [counts[0], counts[1], ids.len() as u32], by));
+        let words = self.upload(&[lists[0], lists[1], lists[2], &[0], ends, &[0], &piece_ends].concat())?;
+        Ok(Edges { words, counts, by, longest, pieces: pieces.transpose()?.map(Arc::new) })
     }
 }

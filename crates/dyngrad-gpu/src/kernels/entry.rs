@@ -4,7 +4,7 @@
 
 use cubecl::prelude::*;
 
-use super::memory::{Memory, thread};
+use super::memory::{Memory, group, thread};
 use super::{
     Kernel, adjustments, along_axis, attention, draws, map, messages, moves, norms, products, selective,
     softmax, sums, update,
@@ -12,6 +12,10 @@ use super::{
 
 #[cube(launch_unchecked)]
 pub(crate) fn entry(memory: &mut Memory, #[comptime] kernel: Kernel) {
+    // The host checks that none was skipped.
+    if group() == 0 && UNIT_POS_X == 0 {
+        memory.store(0, memory.load(0) + 1);
+    }
     match kernel {
         Kernel::Map(operations) => map::device::map(memory, operations),
         Kernel::Unpack => moves::device::unpack(memory),
@@ -25,7 +29,7 @@ pub(crate) fn entry(memory: &mut Memory, #[comptime] kernel: Kernel) {
         Kernel::AlongAxis(function) => along_axis::device::along_axis(memory, function),
         Kernel::Mask => attention::device::mask(memory),
         Kernel::Adjust => adjustments::device::adjust(memory),
-        Kernel::Combine(function) => messages::device::combine(memory, function),
+        Kernel::Combine(function, team) => messages::device::combine(memory, function, team),
         Kernel::Select(reducer, is_survey) => selective::device::select_among(memory, reducer, is_survey),
         Kernel::Share(is_product) => selective::device::share(memory, is_product),
         Kernel::Draw => draws::device::draw(memory),

@@ -139,3 +139,18 @@ pub(super) mod device {
         }
     }
 }
+
+#[cfg(all(test, feature = "cubecl"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_that_cannot_be_made_is_an_error() {
+        let gpu = Gpu::open(0, None).unwrap();
+        let array = gpu.zeroed(4).unwrap();
+        gpu.read(array.whole(), &mut [0.0; 4]).unwrap();
+        // It stores a result that there is not.
+        gpu.elementwise(&[Operation::Store(0, 7)], array.whole(), &[], &[array.whole()]);
+        assert!(matches!(gpu.read(array.whole(), &mut [0.0; 4]), Err(crate::Error::Device(_))));
+    }
+}

@@ -1,4 +1,4 @@
-//! Message passing. One kernel sums a function of two operands over some edges; a thread has one element of the result.
+//! Message passing. One kernel sums a function of two operands over some edges; a thread or a team has one element of the result.
 
 use dyngrad_kernels::{Binary, Domain, Message, Operator, Pairing, Pass, Reducer, Unary, Write};
 
@@ -10,6 +10,8 @@ use crate::rows::GpuRows;
 
 /// The pairs of elements that a thread sums for each edge, in one launch.
 const TERMS_AT_ONCE: u32 = 256;
+/// The threads that share so many pairs or more.
+const TEAM: u32 = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Function {
@@ -136,21 +138,29 @@ impl Gpu {
                 let to = if first == 0 { to } else { to.writing(Write::Add) };
                 let numbers =
                     [to.len(), to.width, pairs, count, a, b, ids, offsets, (domain != Domain::Edge).into()];
+                // A team reads a long row in one go, where each of its threads would otherwise be in another row.
+                let team = if count < TEAM { 1 } else { TEAM };
                 call.launch(
-                    Kernel::Combine(function),
-                    to.len().into(),
+                    Kernel::Combine(function, team),
+                    u64::from(to.len()) * u64::from(team),
                     &numbers,
                     &[operands[0].0, operands[1].0, to],
                 );
             }
         };
-        let Some(wholes) = edges.wholes.as_ref().filter(|_| domain != Domain::Edge) else {
+        let Some(pieces) = edges.pieces.as_ref().filter(|_| domain != Domain::Edge) else {
             sum(edges.group_offsets(), to);
             return Ok(());
         };
-        let (_held, partial) = self.scratch(wholes[wholes.len() - 1], to.width)?;
+        let (_held, partial) = self.scratch(pieces.counts[2], to.width)?;
         sum(edges.piece_offsets(), partial);
-        self.sum_segments(partial, wholes, to)
+        self.combine(
+            pieces,
+            Function::Plain(Operator::First),
+            &elementwise(to),
+            [(partial, Domain::Edge); 2],
+            (to, domain),
+        )
     }
 }
 
@@ -164,7 +174,8 @@ pub(super) mod device {
 
     use super::{Function, Operator};
     use crate::kernels::functions::{exp, is_nan, is_zero};
-    use crate::kernels::memory::{Memory, thread};
+    use crate::kernels::memory::Memory;
+    use crate::kernels::teams::device::Team;
 
     #[cube]
     fn apply(#[comptime] function: Function, a: f32, b: f32) -> f32 {
@@ -185,37 +196,42 @@ pub(super) mod device {
     }
 
     #[cube]
-    pub(in crate::kernels) fn combine(memory: &Memory, #[comptime] function: Function) {
-        let (element, width, count) = (thread(), memory.number(1), memory.number(3));
-        if element < memory.number(0) {
-            let (piece, column) = (element / width, element % width);
-            let mut row = piece;
-            let mut first = piece;
-            let mut end = piece + 1;
-            if memory.number(8) != 0 {
-                first = memory.load(memory.number(7) + piece);
-                end = memory.load(memory.number(7) + piece + 1);
-            } else {
-                row = memory.load(memory.number(6) + piece);
-            }
-            let (a, b, rows_of_a, rows_of_b) =
-                (memory.operand(0), memory.operand(1), memory.number(4), memory.number(5));
-            let mut total = 0.0f32;
-            for term in 0..count {
-                let pair = memory.number(2) + 2 * (column * count + term);
-                let (in_a, in_b) = (memory.word(pair), memory.word(pair + 1));
-                let mut part = 0.0f32;
-                for edge in first..end {
-                    let left = memory.get(a, memory.load(rows_of_a + edge), in_a);
-                    if comptime!(function == Function::Plain(Operator::First)) {
-                        part += left;
-                    } else {
-                        part += apply(function, left, memory.get(b, memory.load(rows_of_b + edge), in_b));
-                    }
+    pub(in crate::kernels) fn combine(
+        memory: &Memory,
+        #[comptime] function: Function,
+        #[comptime] size: u32,
+    ) {
+        let (team, width, count) = (Team::new(memory.number(0), size), memory.number(1), memory.number(3));
+        let (piece, column) = (team.job / width, team.job % width);
+        let mut row = piece;
+        let mut first = piece;
+        let mut end = piece + 1;
+        if memory.number(8) != 0 {
+            first = memory.load(memory.number(7) + piece);
+            end = memory.load(memory.number(7) + piece + 1);
+        } else {
+            row = memory.load(memory.number(6) + piece);
+        }
+        let (a, b, rows_of_a, rows_of_b) =
+            (memory.operand(0), memory.operand(1), memory.number(4), memory.number(5));
+        let mut total = 0.0f32;
+        for term in range_stepped(team.member, select(team.is_spare, 0, count), size) {
+            let pair = memory.number(2) + 2 * (column * count + term);
+            let (in_a, in_b) = (memory.word(pair), memory.word(pair + 1));
+            let mut part = 0.0f32;
+            for edge in first..end {
+                let left = memory.get(a, memory.load(rows_of_a + edge), in_a);
+                if comptime!(function == Function::Plain(Operator::First)) {
+                    part += left;
+                } else {
+                    part += apply(function, left, memory.get(b, memory.load(rows_of_b + edge), in_b));
                 }
-                total += part;
             }
-            memory.put(memory.operand(2), row, column, total);
+            total += part;
+        }
+        let sum = team.sum(total);
+        if team.leads() {
+            memory.put(memory.operand(2), row, column, sum);
         }
     }
 }

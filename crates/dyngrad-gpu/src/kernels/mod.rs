@@ -53,7 +53,8 @@ pub(crate) enum Kernel {
     AlongAxis(AxisFunction),
     Mask,
     Adjust,
-    Combine(messages::Function),
+    /// With the threads of a team.
+    Combine(messages::Function, u32),
     /// With whether it is a survey.
     Select(Reducer, bool),
     /// With whether the reducer is a product.

@@ -3,7 +3,7 @@
 use dyngrad_kernels::{Domain, Message, Operator, Pass, Reducer};
 
 use super::Kernel;
-use super::edges::Edges;
+use super::edges::{Edges, PIECE};
 use super::messages::{Function, OnDomain};
 use crate::gpu::{Gpu, Result};
 use crate::memory::Array;
@@ -45,19 +45,28 @@ impl Gpu {
         to: GpuRows<'_>,
     ) -> Result {
         assert_eq!(edges.by, Domain::Target);
+        let launch = |offsets, longest: u32, values: GpuRows<'_>, notes| {
+            let (len, lists) =
+                (values.count * messages.width, [edges.rows(domain), edges.rows(Domain::Edge), offsets]);
+            for passed in (0..longest.max(1)).step_by(EDGES_AT_ONCE as usize) {
+                let numbers = [[len, messages.width, passed], lists].concat();
+                self.call().launch(
+                    Kernel::Select(reducer, is_survey),
+                    len.into(),
+                    &numbers,
+                    &[messages, values, notes],
+                );
+            }
+        };
+        // A survey or a product depends on the order of all its edges.
+        if let Some(pieces) = edges.pieces.as_ref().filter(|_| !is_survey && reducer != Reducer::Product) {
+            let (_held, partial) = self.scratch(pieces.counts[2], to.width)?;
+            launch(edges.piece_offsets(), PIECE, partial, partial);
+            return self.select(pieces, reducer, false, (partial, Domain::Edge), to);
+        }
         let needs_spare = is_survey && reducer != Reducer::Product;
         let spare = needs_spare.then(|| self.scratch(to.count, to.width)).transpose()?;
-        let (len, values) = (to.count * messages.width, spare.as_ref().map_or(to, |&(_, rows)| rows));
-        for passed in (0..edges.longest.max(1)).step_by(EDGES_AT_ONCE as usize) {
-            let lists = [edges.rows(domain), edges.rows(Domain::Edge), edges.group_offsets()];
-            let numbers = [[len, messages.width, passed], lists].concat();
-            self.call().launch(
-                Kernel::Select(reducer, is_survey),
-                len.into(),
-                &numbers,
-                &[messages, values, to],
-            );
-        }
+        launch(edges.group_offsets(), edges.longest, spare.as_ref().map_or(to, |&(_, rows)| rows), to);
         Ok(())
     }
 

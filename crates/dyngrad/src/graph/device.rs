@@ -134,7 +134,7 @@ fn simd_from_environment() -> Result<SimdLevel> {
 pub fn gpu_number(name: &str) -> Result<Option<usize>> {
     match &*name.trim().to_ascii_lowercase() {
         "cpu" => Ok(None),
-        "gpu" => Ok(Some(0)),
+        "gpu" => Ok(Some(Gpu::own_number())),
         other => match other.strip_prefix("gpu:").and_then(|number| number.parse().ok()) {
             None => fail!(Usage, "there is no device {name:?}; expected \"cpu\", \"gpu\" or \"gpu:N\""),
             number => Ok(number),
@@ -179,12 +179,13 @@ impl Device {
         Tuning::default().device(threads)
     }
 
-    /// The first GPU: through CUDA if its toolkit is installed, and otherwise through Vulkan, Metal or DirectX.
+    /// The first GPU: through CUDA if that works, and otherwise through Vulkan, Metal or DirectX. Where several ranks run on
+    /// one machine, they take its GPUs in turn.
     ///
     /// Fails if there is none, or the crate was built without its feature `gpu`. Results agree with the CPU's within
     /// rounding, random draws included.
     pub fn gpu() -> Result<Self> {
-        Tuning::for_gpu().gpu(0)
+        Tuning::for_gpu().gpu(Gpu::own_number())
     }
 
     /// The device that a user names: `cpu`, `gpu`, or `gpu:1` for the second of several, in any letter case.

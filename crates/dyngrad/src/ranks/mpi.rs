@@ -1,8 +1,10 @@
 //! The ranks of `MPI_COMM_WORLD`.
 
+use std::thread::{self, ThreadId};
+
 use mpi::collective::SystemOperation;
 use mpi::datatype::PartitionMut;
-use mpi::environment::{Universe, is_finalized};
+use mpi::environment::{Universe, is_finalized, threading_support};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives};
 use mpi::{Count, Threading};
@@ -12,6 +14,8 @@ use crate::base::error::Result;
 
 struct World {
     place: (usize, usize),
+    /// The only thread that may call MPI, if that has not granted calls from any.
+    owner: Option<ThreadId>,
     /// Finalises MPI when it is dropped. There is none if the program initialised MPI itself.
     _universe: Option<Universe>,
 }
@@ -24,7 +28,12 @@ impl Ranks {
     pub fn mpi() -> Result<Self> {
         let universe = mpi::initialize_with_threading(Threading::Serialized).map(|(universe, _)| universe);
         let world = world()?;
-        Ok(Self::over(World { place: (world.rank() as usize, world.size() as usize), _universe: universe }))
+        let owner = (threading_support() < Threading::Serialized).then(|| thread::current().id());
+        Ok(Self::over(World {
+            place: (world.rank() as usize, world.size() as usize),
+            owner,
+            _universe: universe,
+        }))
     }
 }
 
@@ -35,13 +44,22 @@ fn world() -> Result<SimpleCommunicator> {
     Ok(SimpleCommunicator::world())
 }
 
+impl World {
+    fn communicator(&self) -> Result<SimpleCommunicator> {
+        if self.owner.is_some_and(|owner| owner != thread::current().id()) {
+            return Err(failure("MPI has not granted MPI_THREAD_SERIALIZED, so only the thread that joined the ranks can use them".into()));
+        }
+        world()
+    }
+}
+
 impl Transport for World {
     fn place(&self) -> (usize, usize) {
         self.place
     }
 
     fn gather(&self, own: &[u8]) -> Result<Vec<Vec<u8>>> {
-        let (world, mut lens) = (world()?, vec![0u64; self.place.1]);
+        let (world, mut lens) = (self.communicator()?, vec![0u64; self.place.1]);
         world.all_gather_into(&(own.len() as u64), &mut lens[..]);
         let total: u64 = lens.iter().sum();
         if Count::try_from(total).is_err() {
@@ -63,7 +81,7 @@ impl Transport for World {
 
     fn sum(&self, values: &mut [f32]) -> Result<()> {
         let own = values.to_vec();
-        world()?.all_reduce_into(&own[..], values, SystemOperation::sum());
+        self.communicator()?.all_reduce_into(&own[..], values, SystemOperation::sum());
         Ok(())
     }
 

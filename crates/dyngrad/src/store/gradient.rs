@@ -30,11 +30,12 @@ pub(super) enum Pending<'a> {
     Entries(&'a [u32], &'a mut [f32]),
 }
 
-/// A copy of a gradient: the whole, or else some entries.
+/// A copy of a gradient: the whole, or else some entries. It stays where the gradient was.
 #[derive(Default)]
 pub(super) struct SavedGradient {
     entries: Option<Vec<u32>>,
     values: Vec<f32>,
+    away: Option<Array>,
 }
 
 impl Gradient {
@@ -201,15 +202,28 @@ impl Gradient {
         if self.dense_in_use { self.dense.len() } else { self.entries.len() * self.entry_len }
     }
 
-    /// It must be on the host.
     pub(super) fn save(&self) -> Result<SavedGradient> {
+        let entries = (!self.dense_in_use).then(|| self.entries.clone());
+        if let Some(array) = &self.away {
+            let copy = array.gpu().allocate(self.floats_in_use()).map_err(Error::of_gpu)?;
+            self.with_rows(array, |rows| array.gpu().copy(rows, copy.rows(rows.count, rows.width)));
+            return Ok(SavedGradient { entries, values: Vec::new(), away: Some(copy) });
+        }
         let values: &[f32] = if self.dense_in_use { &self.dense } else { &self.sparse };
-        let values = host_copy(values).map_err(Error::out_of_memory)?;
-        Ok(SavedGradient { entries: (!self.dense_in_use).then(|| self.entries.clone()), values })
+        Ok(SavedGradient { entries, values: host_copy(values).map_err(Error::out_of_memory)?, away: None })
     }
 
-    pub(super) fn restore(&mut self, cpu: &Cpu, SavedGradient { entries, values }: &SavedGradient) {
+    pub(super) fn restore(&mut self, cpu: &Cpu, SavedGradient { entries, values, away }: &SavedGradient) {
         self.clear();
+        if let Some(copy) = away
+            && let Ok(array) = self.on(copy.gpu())
+        {
+            match entries {
+                None => self.make_dense(),
+                Some(entries) => self.reach(entries),
+            }
+            self.with_rows(&array, |rows| array.gpu().copy(copy.rows(rows.count, rows.width), rows));
+        }
         match entries {
             _ if values.is_empty() => {}
             None => self.replace(Some(values)),

@@ -27,7 +27,7 @@ impl<'a> Rollback<'a> {
         }
         let is_whole = floats <= most_floats;
         for parameter in in_use.into_iter().filter(|_| is_whole) {
-            saved.push((parameter, parameter.storage().host_gradient()?.save()?));
+            saved.push((parameter, parameter.storage().gradient().save()?));
         }
         Ok(Self { saved, is_whole })
     }

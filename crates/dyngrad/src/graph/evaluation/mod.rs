@@ -159,10 +159,11 @@ impl Evaluation {
 
     /// Adds to the parameters' gradients, or leaves them as they were. The nodes must have been computed.
     pub(super) fn backward(&mut self, device: &Device, tape: &mut Tape, loss: NodeId) -> Result<()> {
-        // Gradients that are adding up are copied only if the pass may well fail, and reads more than that anyway.
+        // Gradients that are adding up are copied only if the pass may well fail, as for lack of room on a GPU, or if it
+        // can be interrupted and reads more than that anyway.
         let most_copied = match self.interrupt {
-            _ if tape.signatures.has_custom() => usize::MAX,
-            Some(_) if !device.is_gpu() => self.values.arena.live(),
+            _ if tape.signatures.has_custom() || device.is_gpu() => usize::MAX,
+            Some(_) => self.values.arena.live(),
             _ => 0,
         };
         let trained = tape.parameters.iter().zip(&tape.is_frozen).filter(|&(_, &is_frozen)| !is_frozen);

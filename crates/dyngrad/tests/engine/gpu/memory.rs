@@ -94,6 +94,28 @@ fn a_step_without_room_changes_nothing() {
 }
 
 #[test]
+fn a_backward_pass_without_room_leaves_earlier_gradients() {
+    let parameters = Parameters::new(&limited(18, 1), 1);
+    let table = parameters.add_table("table", &[5, 4], Init::Constant(1.0)).unwrap();
+    let weight = parameters.add("weight", &[4], Init::Constant(1.0)).unwrap();
+    let edges = crate::multigraph(&mut crate::rng(1), [2, 2, 20_000]);
+    let pass = |entry, passes_messages| {
+        let graph = Graph::training(parameters.device(), 1);
+        let x = graph.parameter(&weight) * graph.ones(&[2, 4, 4]);
+        // The gradient of a maximum needs a row for each edge, and comes after that of the later lookup.
+        let x = if passes_messages { x.aggregate(&edges, dyngrad::Reduce::Max) } else { x };
+        let loss = (x.sum() * graph.lookup(&table, entry)).sum();
+        loss.to_scalar().unwrap();
+        loss.backward()
+    };
+    pass(1, false).unwrap();
+    let gradients = || [&table, &weight].map(|parameter| parameter.gradient().unwrap());
+    let before = gradients();
+    assert_eq!(pass(3, true).unwrap_err().kind(), ErrorKind::Memory);
+    assert_eq!(gradients(), before);
+}
+
+#[test]
 fn memory_is_reused_and_survives_growth() {
     let (device, reserved) = (gpu(), |device: &Device| traffic(device).unwrap().reserved_bytes);
     let (mut model, mut reference) = (Model::new(&device), Model::new(&cpu()));
