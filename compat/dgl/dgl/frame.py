@@ -124,7 +124,7 @@ class Frame(MutableMapping[str, Any]):
                 return column
             # Rows of a learnt feature have a gradient, in whatever mode they are sampled or first read.
             if column.requires_grad:
-                with torch.enable_grad():  # type: ignore[no-untyped-call]
+                with torch.enable_grad():
                     return column.index_select(0, rowids.to(column.device))
             return _Rows(column, rowids, column.device)
 

@@ -112,7 +112,8 @@ class Queries(Features):
 
     def adj(self, etype: Etype = None, eweight_name: str | None = None, **older: Any) -> Any:
         """`adj_external`, whose keywords it takes as in DGL 1.0. Later releases give a matrix of `dgl.sparse`'s."""
-        matrix = self.adj_external(etype=etype, **{"ctx": self._device} | older)
+        older.setdefault("ctx", self._device)
+        matrix = self.adj_external(etype=etype, **older)
         if eweight_name is None:
             return matrix
         weights = self._edge_frames[self.get_etype_id(etype)][eweight_name]
