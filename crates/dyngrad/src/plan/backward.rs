@@ -3,10 +3,10 @@
 use dyngrad_kernels::Write;
 
 use super::arena::Allocation;
+use super::deferred::Deferred;
 use super::forward::rows_of_width;
 use super::gradients::Claim;
 use super::rows::RowSetBuilder;
-use super::weight_gradients::Deferred;
 use super::{Asked, Gradients, LoweredTape, ParameterRows, Planner, Region, RowSet, Span, Step, Target};
 use crate::base::memory::List;
 use crate::tape::{Kind, NodeId, View};
@@ -62,7 +62,7 @@ impl Backward<'_> {
         while let Some(batch) = self.gradients.last_batch(self.tape, self.planner.values, left, &mut nodes) {
             left -= nodes.len();
             let primitive = self.tape.primitive_of(&nodes);
-            self.flush_weights_of(batch);
+            self.flush_due(Some(batch));
             while let Some((_, view)) = views.pop_if(|(under, _)| *under == Some(batch)) {
                 self.pass_through(view);
             }
@@ -80,7 +80,7 @@ impl Backward<'_> {
                 self.retire(batch);
             }
         }
-        self.flush_weights();
+        self.flush();
         views.into_iter().rev().for_each(|(_, view)| self.pass_through(view));
         self.finish();
     }
@@ -100,15 +100,17 @@ impl Backward<'_> {
             let parameter_rows = Span::of(&mut self.planner.plan.parameter_rows, sums.iter().copied());
             self.push(Step::AddToParameters { parameter_rows });
         }
-        if self.purpose == Purpose::Train {
-            return self.gradients.release(&mut self.planner.values.arena);
-        }
-        for node in self.gradients.reached.clone() {
-            if matches!(self.tape[node].kind, Kind::Input(_)) {
-                self.gradients.complete(self.tape, self.planner.values, node);
+        if self.purpose == Purpose::Inspect {
+            for node in self.gradients.reached.clone() {
+                if matches!(self.tape[node].kind, Kind::Input(_)) {
+                    self.gradients.complete(self.tape, self.planner.values, node);
+                }
             }
         }
-        self.zero_gaps();
+        self.gradients.fills.finish(self.planner.plan);
+        if self.purpose == Purpose::Train {
+            self.gradients.release(&mut self.planner.values.arena);
+        }
     }
 
     /// When inspecting: the live views, each with the batch under it, in the reverse of the order they are due.
@@ -284,14 +286,6 @@ impl Backward<'_> {
     }
 
     fn zero_gaps(&mut self) {
-        let gaps = &mut self.gradients.to_zero;
-        gaps.sort_by_key(|gap| gap.width);
-        for same_width in gaps.chunk_by(|a, b| a.width == b.width) {
-            let mut rows = RowSetBuilder::new(&mut self.planner.plan.addresses, same_width[0].width);
-            same_width.iter().for_each(|&gap| rows.append(gap));
-            let to = rows.finish();
-            self.planner.push(Step::Fill { to, value: 0.0 });
-        }
-        gaps.clear();
+        self.gradients.fills.place(self.planner.plan);
     }
 }

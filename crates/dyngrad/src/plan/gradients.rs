@@ -8,6 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::arena::{Allocation, Arena};
+use super::fills::Fills;
 use super::reach::reached_parameters;
 use super::{Address, LoweredTape, RowSet, Values};
 use crate::tape::{Kind, Node, NodeId, Operation, View};
@@ -16,6 +17,8 @@ use crate::tape::{Kind, Node, NodeId, Operation, View};
 #[derive(Clone, Default)]
 struct Slot {
     address: Option<Address>,
+    /// The fills that came before its allocation.
+    allocated_after: u32,
     /// The columns that hold sums so far, in every row.
     written: Range<u32>,
     /// The step that last claimed columns here, and a range that covers all its claims.
@@ -49,8 +52,7 @@ pub(crate) struct Gradients {
     pub(super) memory: FxHashMap<usize, Allocation>,
     /// The memory of nodes that are in no batch.
     loose: Vec<Allocation>,
-    /// Rows that must be zeroed before the next step.
-    pub(super) to_zero: Vec<RowSet>,
+    pub(super) fills: Fills,
     step: u32,
 }
 
@@ -150,7 +152,7 @@ impl Gradients {
             (self.live[node as usize], self.slots[node as usize]) = (false, Slot::default());
         }
         self.computed.clear();
-        self.to_zero.clear();
+        self.fills.clear();
         self.collectors.clear();
     }
 
@@ -217,6 +219,7 @@ impl Gradients {
         let Some(batch) = values.batch_under(tape, base).filter(|_| !tape[base].is_view()) else {
             let memory = values.arena.allocate(tape[base].len());
             self.loose.push(memory);
+            self.slots[base as usize].allocated_after = self.fills.count();
             return *self.slots[base as usize].address.insert(memory.start);
         };
         let bounds = &values.batches[batch].nodes;
@@ -227,7 +230,8 @@ impl Gradients {
         self.memory.insert(batch, memory);
         let mut next = memory.start;
         for node in nodes {
-            self.slots[node as usize].address = Some(next);
+            let slot = &mut self.slots[node as usize];
+            (slot.address, slot.allocated_after) = (Some(next), self.fills.count());
             next = next.plus(tape[node].len());
         }
         self.slots[base as usize].address.expect("only live nodes get gradients")
@@ -290,7 +294,7 @@ impl Gradients {
         let base = &tape[claim.at.base];
         let origin = self.address(tape, values, View { offset: 0, ..claim.at });
         let columns = claim.columns.clone().unwrap_or(0..base.width);
-        let written = &mut self.slots[claim.at.base as usize].written;
+        let Slot { written, allocated_after, .. } = &mut self.slots[claim.at.base as usize];
         if written.start <= columns.start && columns.end <= written.end {
             return origin.plus(claim.at.offset);
         }
@@ -306,12 +310,8 @@ impl Gradients {
             if gap.is_empty() {
                 continue;
             }
-            self.to_zero.push(RowSet::strided(
-                origin.plus(gap.start),
-                base.width,
-                base.rows,
-                gap.end - gap.start,
-            ));
+            let rows = RowSet::strided(origin.plus(gap.start), base.width, base.rows, gap.end - gap.start);
+            self.fills.add(rows, *allocated_after);
         }
         origin.plus(claim.at.offset)
     }

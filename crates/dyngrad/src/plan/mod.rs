@@ -2,6 +2,8 @@
 
 mod arena;
 mod backward;
+mod deferred;
+mod fills;
 mod forward;
 mod gradients;
 mod indices;
@@ -20,7 +22,6 @@ mod summary;
 mod tests;
 mod text;
 mod values;
-mod weight_gradients;
 
 pub(crate) use backward::{Backward, Purpose};
 pub(crate) use forward::{Batches, Limits, Planner};

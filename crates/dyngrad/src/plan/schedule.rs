@@ -3,7 +3,8 @@
 //! Signatures that feed one another in a cycle form a *recurrence*. Recurrences run whole, one after
 //! another, so a signature outside any cycle gets a single batch: the input projections of a layer,
 //! or the classifier over every node of a tree. Within a recurrence, cheap nodes run as soon as they
-//! are ready, and a product is held back until all nodes at its depth are.
+//! are ready, and a product is held back until all nodes at its depth are. Cheap nodes that it does not
+//! read again wait for its end, as the outputs of a top layer do that shares a signature with the layer below.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -50,6 +51,8 @@ struct Class {
     /// The last classes that this one was found to read. Most nodes read no others.
     sources: [u32; 2],
     ready: Vec<u32>,
+    /// Ready, but not read within the recurrence.
+    postponed: Vec<u32>,
     held: Option<Depths>,
 }
 
@@ -106,8 +109,19 @@ impl Scheduler {
                     self.choose_products(products, &mut queue);
                 }
                 let Some(class) = queue.pop_front() else { break };
-                self.run(class, &mut queue, &mut batch);
-                if !batch.is_empty() {
+                if self.can_wait(class) {
+                    let Class { ready, postponed, .. } = &mut self.classes[class];
+                    postponed.append(ready);
+                } else {
+                    self.run(class, &mut queue, &mut batch);
+                    emit(&batch);
+                }
+            }
+            for class in classes.iter().map(|class| class.index()) {
+                let Class { ready, postponed, .. } = &mut self.classes[class];
+                if !postponed.is_empty() {
+                    std::mem::swap(ready, postponed);
+                    self.run(class, &mut queue, &mut batch);
                     emit(&batch);
                 }
             }
@@ -128,6 +142,7 @@ impl Scheduler {
                     recurrence: 0,
                     sources: [NONE; 2],
                     ready: Vec::new(),
+                    postponed: Vec::new(),
                     held: None,
                 });
             }
@@ -228,6 +243,20 @@ impl Scheduler {
         if queue.is_empty() {
             queue.extend(nearest.map(|(_, product)| product));
         }
+    }
+
+    /// Whether the recurrence of `class` can go on without its ready tasks.
+    fn can_wait(&self, class: usize) -> bool {
+        let Class { recurrence, ready, held, .. } = &self.classes[class];
+        let is_read_within = |&task: &u32| {
+            let Range { start, end } = self.tasks[task as usize].readers;
+            let class_of = |&reader: &u32| &self.classes[self.tasks[reader as usize].class as usize];
+            self.readers[start as usize..end as usize]
+                .iter()
+                .map(class_of)
+                .any(|own| own.recurrence == *recurrence)
+        };
+        ready.is_empty() || (held.is_none() && !ready.iter().any(is_read_within))
     }
 
     /// Moves the ready tasks of `class` into `batch`, and queues the cheap classes that this wakes.

@@ -137,6 +137,11 @@ impl Storage {
         gradient.bring_home().map(|()| gradient)
     }
 
+    /// The gradient, unless another thread has it.
+    pub(crate) fn free_gradient(&self) -> Option<MutexGuard<'_, Gradient>> {
+        self.gradient.try_lock()
+    }
+
     // Reading leaves the scale alone: applying it would change how later steps round.
     pub(crate) fn to_vec(&self) -> Result<Vec<f32>> {
         let (mut values, scale) = self.to_unscaled()?;

@@ -1,6 +1,6 @@
 //! How well plans batch, against the fewest steps that a graph allows.
 
-use dyngrad::nn::Linear;
+use dyngrad::nn::{BiRnn, Linear, Lstm};
 use dyngrad::{Cell, Device, Expr, Graph, Init, Optimizer, Parameters, Trainer, concat};
 
 use crate::{assert_close, parameters, tuned};
@@ -85,6 +85,26 @@ fn stacked_bilstms_take_the_fewest_products_with_or_without_cells() {
         loss.backward().unwrap();
         assert_eq!(outer_products(&graph), 2 * layers * 2 + 1, "one product for each weight's gradient");
     }
+}
+
+#[test]
+fn the_copies_and_fills_of_stacked_bilstms_do_not_grow_with_the_length() {
+    let parameters = parameters();
+    let words = parameters.add_table("words", &[500, WIDTH], Init::Normal(1.0)).unwrap();
+    let encoder = BiRnn::new(&parameters, "encoder", Lstm::new(), &[WIDTH; 3]).unwrap();
+    let output = Linear::new(&parameters, "output", 2 * WIDTH, 3).unwrap();
+    let [short, long] = [8, 20].map(|longest| {
+        let (graph, mut ids) = (Graph::training(parameters.device(), 1), 0..);
+        let loss = graph.sum((1..=longest).map(|length| {
+            let states = encoder.run(ids.by_ref().take(length).map(|word| graph.lookup(&words, word)));
+            output.apply(graph.stack(states, 0)).square().sum()
+        }));
+        graph.forward().unwrap();
+        let forward = steps(&graph, "copy");
+        loss.backward().unwrap();
+        [forward, steps(&graph, "copy"), steps(&graph, "fill")]
+    });
+    assert_eq!(short, long);
 }
 
 fn tree_model(parameters: &Parameters) -> impl for<'g> Fn(&'g Graph, &[(usize, usize)]) -> Expr<'g> + use<> {

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use dyngrad_kernels::{self as kernels, Cpu, OutOfMemory, Packed, QuantizedFactor};
+use dyngrad_kernels::{self as kernels, Cpu, OutOfMemory, Packed, QuantizedFactor, Rows, RowsMut, Write};
 use smallvec::SmallVec;
 
 use super::{Buffers, Operands, compute};
 use crate::backend::bindings::Binding;
 use crate::backend::interrupt::Watch;
 use crate::base::error::Error;
+use crate::base::memory::host_zeros;
 use crate::plan::{
     Buffer, OuterProduct, ParameterRows, Plan, Span, Start, Step, SumOfProducts, WeightTarget, Weights,
 };
@@ -113,10 +114,20 @@ impl Runner<'_> {
         match to {
             WeightTarget::Rows(to) => cpu.add_outer_products(left, right, buffers.write(to)),
             WeightTarget::Parameter { parameter, offset, stride } => {
-                let mut gradient = self.storage(parameter).host_gradient()?;
-                let data = &mut gradient.dense_mut()[offset as usize..];
-                let to = kernels::RowsMut::strided(data, stride as usize, left.width(), right.width());
-                cpu.add_outer_products(left, right, to);
+                let (storage, count, width) = (self.storage(parameter), left.width(), right.width());
+                let [offset, stride] = [offset, stride].map(|own| own as usize);
+                if let Some(mut gradient) = storage.free_gradient() {
+                    gradient.bring_home()?;
+                    let to = RowsMut::strided(&mut gradient.dense_mut()[offset..], stride, count, width);
+                    cpu.add_outer_products(left, right, to);
+                } else {
+                    // Another thread's graph is at the same weight, so only the addition waits for it.
+                    let mut product = host_zeros(count * width)?;
+                    cpu.add_outer_products(left, right, RowsMut::strided(&mut product, width, count, width));
+                    let mut gradient = storage.host_gradient()?;
+                    let to = RowsMut::strided(&mut gradient.dense_mut()[offset..], stride, count, width);
+                    cpu.copy(Rows::new(&product, count, width), to, Write::Add);
+                }
             }
         }
         Ok(())

@@ -185,7 +185,7 @@ impl Primitive for Products {
         let inputs = self.read_inputs(&mut backward.planner, &batch);
         for (block, gradient) in self.sums_of(gradients) {
             for &addend in &block.addends {
-                backward.accumulate(gradient, &Region::broadcast(tape, &batch, addend), block.width);
+                backward.accumulate_later(gradient, &Region::broadcast(tape, &batch, addend));
             }
             for (group, term) in
                 groups.iter().flat_map(|group| block.terms.iter().map(move |term| (group, term)))

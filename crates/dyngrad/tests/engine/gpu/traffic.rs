@@ -1,7 +1,7 @@
 //! Launches and transfers for each training step.
 
 use dyngrad::host::testing::{Traffic, traffic};
-use dyngrad::nn::{Gcn, Linear};
+use dyngrad::nn::{BiRnn, Gcn, Linear, Lstm};
 use dyngrad::{Cell, Device, Expr, Graph, Init, Optimizer, Parameters, Reduce, Trainer, concat};
 use rand::RngExt;
 
@@ -70,6 +70,24 @@ fn launches_grow_with_the_height_of_trees_and_not_with_their_number() {
     // Up go the two plans, the request for the norm and the update. Down come the norm and the loss.
     assert!(costs.iter().all(|cost| (cost.uploads, cost.downloads) == (4, 2)), "{costs:#?}");
     assert!(costs.iter().all(|cost| cost.downloaded_bytes < 1000), "{costs:#?}");
+}
+
+#[test]
+fn a_recurrent_step_takes_two_launches_each_way() {
+    let [short, long] = [8, 24].map(|longest| {
+        let parameters = Parameters::new(&gpu(), 1);
+        let words = parameters.add_table("words", &[WORDS, WIDTH], Init::Normal(1.0)).unwrap();
+        let encoder = BiRnn::new(&parameters, "encoder", Lstm::new(), &[WIDTH; 3]).unwrap();
+        cost_of_a_step(&parameters, |graph| {
+            let mut ids = 0..;
+            graph.sum((1..=longest).map(|length| {
+                let states = encoder.run(ids.by_ref().take(length).map(|word| graph.lookup(&words, word)));
+                graph.stack(states, 0).square().sum()
+            }))
+        })
+    });
+    // Two layers in two directions, and room for the sums over many rows that take a second launch.
+    assert!(long.launches <= short.launches + 4 * 16 * 4 + 16, "{short:#?} {long:#?}");
 }
 
 #[test]

@@ -1,5 +1,5 @@
-//! Defers the gradient of a shared weight, so that all its uses make one large product. The products that are due
-//! together make one step.
+//! Defers the gradients of a product's weights and addends until they are needed. All uses of a shared weight then make one
+//! large product, and the steps of a recurrence hand back their inputs' gradients in one copy.
 
 use std::collections::BTreeMap;
 
@@ -12,10 +12,28 @@ use crate::tape::{Kind, View};
 #[derive(Default)]
 pub(super) struct Deferred {
     waiting: BTreeMap<Key, Vec<(RowSet, RowSet)>>,
+    sums: BTreeMap<SumKey, Sum>,
     /// Whether the current batch's gradients are among the waiting rows.
     holds_current_batch: bool,
     held: Vec<Allocation>,
     held_floats: usize,
+}
+
+/// The order puts last the sums that are needed first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct SumKey {
+    /// The last batch among the targets.
+    due: Option<usize>,
+    /// The slot and the offset of a bias. Rows add up most quickly if all go to one.
+    bias: Option<(u32, u32)>,
+    width: u32,
+}
+
+/// Rows of gradients, and where to add them.
+#[derive(Default)]
+struct Sum {
+    sources: Vec<RowSet>,
+    targets: Vec<Region>,
 }
 
 /// Rows of a weight. The order puts last those whose gradient is needed first.
@@ -50,7 +68,24 @@ impl Backward<'_> {
         self.deferred.holds_current_batch = true;
     }
 
-    /// Frees a finished batch's gradients, unless a product waits for them and there is room to wait.
+    /// Adds `from`, which are gradients of the current batch, to those of `regions` before anything needs them.
+    pub(crate) fn accumulate_later(&mut self, from: RowSet, regions: &[Region]) {
+        let wanted = regions.iter().filter(|region| self.wants(region.node));
+        let due = wanted.map(|region| self.planner.values.batch_under(self.tape, region.node)).max();
+        let Some(due) = due.filter(|_| from.count > 0 && from.width > 0) else { return };
+        let at = regions[0].within(self.view(regions[0].node));
+        let bias = match self.tape[at.base].kind {
+            Kind::Parameter(slot) => Some((slot, at.offset)),
+            _ => None,
+        };
+        let Sum { sources, targets } =
+            self.deferred.sums.entry(SumKey { due, bias, width: from.width }).or_default();
+        sources.push(from);
+        extend(targets, regions.iter().copied());
+        self.deferred.holds_current_batch = true;
+    }
+
+    /// Frees a finished batch's gradients, unless a step waits for them and there is room to wait.
     pub(super) fn retire(&mut self, batch: usize) {
         let is_held = std::mem::take(&mut self.deferred.holds_current_batch);
         let Some(memory) = self.gradients.memory.remove(&batch) else { return };
@@ -60,24 +95,25 @@ impl Backward<'_> {
         self.deferred.held.push(memory);
         self.deferred.held_floats += memory.len as usize;
         if self.deferred.held_floats > self.planner.limits.deferred_gradients {
-            self.flush_weights();
+            self.flush();
         }
     }
 
-    /// Emits the products for the weights that `batch` computes.
-    pub(super) fn flush_weights_of(&mut self, batch: usize) {
-        self.emit_products(|key| key.due == Some(batch));
-    }
-
-    pub(super) fn flush_weights(&mut self) {
-        self.emit_products(|_| true);
+    pub(super) fn flush(&mut self) {
+        self.flush_due(None);
         self.deferred.held.drain(..).for_each(|memory| self.planner.values.arena.free(memory));
         self.deferred.held_floats = 0;
     }
 
-    fn emit_products(&mut self, is_due: impl Fn(&Key) -> bool) {
+    /// Emits what adds to the gradients of `batch`, or with `None` of anything.
+    pub(super) fn flush_due(&mut self, batch: Option<usize>) {
+        while let Some(entry) = self.deferred.sums.last_entry().filter(|entry| entry.key().due >= batch) {
+            let (SumKey { width, .. }, Sum { sources, targets }) = entry.remove_entry();
+            let from = self.joined(sources.into_iter(), width);
+            self.accumulate(from, &targets, width);
+        }
         let start = self.planner.plan.outer_products.len();
-        while let Some(entry) = self.deferred.waiting.last_entry().filter(|entry| is_due(entry.key())) {
+        while let Some(entry) = self.deferred.waiting.last_entry().filter(|entry| entry.key().due >= batch) {
             let (key, uses) = entry.remove_entry();
             let product = self.product(key, &uses);
             extend(&mut self.planner.plan.outer_products, [product]);
@@ -88,20 +124,24 @@ impl Backward<'_> {
         }
     }
 
+    fn joined(&mut self, mut parts: impl ExactSizeIterator<Item = RowSet>, width: u32) -> RowSet {
+        if parts.len() == 1
+            && let Some(only) = parts.next()
+        {
+            return only;
+        }
+        let mut rows = RowSetBuilder::new(&mut self.planner.plan.addresses, width);
+        parts.for_each(|part| rows.append(part));
+        rows.finish()
+    }
+
     fn product(
         &mut self,
         Key { parameter, at, count, width, .. }: Key,
         uses: &[(RowSet, RowSet)],
     ) -> OuterProduct {
-        let mut joined = |width, pick: fn(&(RowSet, RowSet)) -> RowSet| {
-            if let [only] = uses {
-                return pick(only);
-            }
-            let mut rows = RowSetBuilder::new(&mut self.planner.plan.addresses, width);
-            uses.iter().for_each(|pair| rows.append(pick(pair)));
-            rows.finish()
-        };
-        let (left, right) = (joined(count, |pair| pair.0), joined(width, |pair| pair.1));
+        let left = self.joined(uses.iter().map(|pair| pair.0), count);
+        let right = self.joined(uses.iter().map(|pair| pair.1), width);
         let to = match parameter {
             Some(parameter) => WeightTarget::Parameter { parameter, offset: at.offset, stride: at.stride },
             None => {
