@@ -12,21 +12,12 @@ use crate::tape::{Kind, View};
 #[derive(Default)]
 pub(super) struct Deferred {
     waiting: BTreeMap<Key, Vec<(RowSet, RowSet)>>,
-    sums: BTreeMap<SumKey, Sum>,
+    /// By the last batch among the targets, and by width.
+    sums: BTreeMap<(usize, u32), Sum>,
     /// Whether the current batch's gradients are among the waiting rows.
     holds_current_batch: bool,
     held: Vec<Allocation>,
     held_floats: usize,
-}
-
-/// The order puts last the sums that are needed first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct SumKey {
-    /// The last batch among the targets.
-    due: Option<usize>,
-    /// The slot and the offset of a bias. Rows add up most quickly if all go to one.
-    bias: Option<(u32, u32)>,
-    width: u32,
 }
 
 /// Rows of gradients, and where to add them.
@@ -71,15 +62,12 @@ impl Backward<'_> {
     /// Adds `from`, which are gradients of the current batch, to those of `regions` before anything needs them.
     pub(crate) fn accumulate_later(&mut self, from: RowSet, regions: &[Region]) {
         let wanted = regions.iter().filter(|region| self.wants(region.node));
-        let due = wanted.map(|region| self.planner.values.batch_under(self.tape, region.node)).max();
-        let Some(due) = due.filter(|_| from.count > 0 && from.width > 0) else { return };
-        let at = regions[0].within(self.view(regions[0].node));
-        let bias = match self.tape[at.base].kind {
-            Kind::Parameter(slot) => Some((slot, at.offset)),
-            _ => None,
+        let due = wanted.filter_map(|region| self.planner.values.batch_under(self.tape, region.node)).max();
+        // A bias adds its rows up while they are in cache.
+        let Some(due) = due.filter(|_| from.count > 0 && from.width > 0) else {
+            return self.accumulate(from, regions, from.width);
         };
-        let Sum { sources, targets } =
-            self.deferred.sums.entry(SumKey { due, bias, width: from.width }).or_default();
+        let Sum { sources, targets } = self.deferred.sums.entry((due, from.width)).or_default();
         sources.push(from);
         extend(targets, regions.iter().copied());
         self.deferred.holds_current_batch = true;
@@ -107,8 +95,8 @@ impl Backward<'_> {
 
     /// Emits what adds to the gradients of `batch`, or with `None` of anything.
     pub(super) fn flush_due(&mut self, batch: Option<usize>) {
-        while let Some(entry) = self.deferred.sums.last_entry().filter(|entry| entry.key().due >= batch) {
-            let (SumKey { width, .. }, Sum { sources, targets }) = entry.remove_entry();
+        while let Some(entry) = self.deferred.sums.last_entry().filter(|entry| Some(entry.key().0) >= batch) {
+            let ((_, width), Sum { sources, targets }) = entry.remove_entry();
             let from = self.joined(sources.into_iter(), width);
             self.accumulate(from, &targets, width);
         }
