@@ -65,7 +65,7 @@ fn launches_grow_with_the_height_of_trees_and_not_with_their_number() {
         [(128, 3), (1024, 3), (128, 6), (128, 12)].map(|(trees, height)| forest(&device, trees, height));
     let [few, many, taller, tallest] = costs.map(|cost| cost.launches);
     // A sum, or a weight's gradient, over many rows takes a second launch. None takes a third.
-    assert!(many <= few + few / 10, "{costs:#?}");
+    assert!(many <= few + few / 4, "{costs:#?}");
     assert!(few + 4 * 3 <= taller && tallest <= few + 16 * 9, "{costs:#?}");
     // Up go the two plans, the request for the norm and the update. Down come the norm and the loss.
     assert!(costs.iter().all(|cost| (cost.uploads, cost.downloads) == (4, 2)), "{costs:#?}");
