@@ -70,7 +70,7 @@ def damage(path, trials):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it caps the memory as Linux does")
 def test_a_damaged_file_is_refused_under_a_memory_cap(tmp_path):
-    code = f"import conftest, test_files; test_files.damage({str(tmp_path / 'damaged')!r}, 1500)"
+    code = f"import conftest, test_graph_files as own; own.damage({str(tmp_path / 'damaged')!r}, 1500)"
     outcome = subprocess.run([sys.executable, "-c", code], cwd=harness.HERE, capture_output=True, text=True)
     assert outcome.returncode == 0, outcome.stderr
 

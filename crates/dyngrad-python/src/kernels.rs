@@ -261,5 +261,7 @@ fn walk_edges<'py>(
 #[pymodule(name = "kernels", submodule)]
 pub(crate) mod kernels_module {
     #[pymodule_export]
-    use super::{edge_ends, edge_softmax, edges_between, in_edges, number_nodes, pass_messages, walk_edges};
+    use crate::kernels::{
+        edge_ends, edge_softmax, edges_between, in_edges, number_nodes, pass_messages, walk_edges,
+    };
 }
