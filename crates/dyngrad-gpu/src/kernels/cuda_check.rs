@@ -8,7 +8,7 @@ use cubecl::server::Handle;
 use cubecl::stream_id::StreamId;
 use cubecl::{Compiler, ExecutionMode};
 use cudarc::nvrtc::{CompileOptions, compile_ptx_with_opts};
-use dyngrad_kernels::{AxisFunction, Binary, Operator, Reducer, Softmax, Transposed, Unary};
+use dyngrad_kernels::{AxisFunction, Binary, Integer, Operator, Reducer, Softmax, Transposed, Unary};
 
 use super::along_axis::Fold;
 use super::entry::entry;
@@ -33,9 +33,11 @@ fn kernels() -> Vec<Kernel> {
         each!(|kernel| kernel, Kernel: Unpack Transpose SumGroups Mask Adjust Draw Squares Track),
         each!(|function| map(Operation::Unary(function, 0)), Unary: Identity Neg Abs Sqrt Exp Ln Tanh Sigmoid Relu Softplus
             ExpM1 Ln1p Erf LnGamma Digamma Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Round Floor Ceil Sign
-            Square Gelu),
+            Square Gelu ToFloat ToInteger),
         each!(|function| map(Operation::Binary(function, 0, 1)), Binary: Add Sub Mul Div Max Min Pow Atan2 LogAddExp Greater Equal Keep Drop
             FirstScalingGradient FirstRedirectingGradient Chain ChainTanh ChainSigmoid LeakyRelu Huber GreaterEqual NotEqual),
+        each!(|function| map(Operation::Binary(Binary::Integer(function), 0, 1)), Integer: Add Sub Mul FloorDiv Rem Max Min
+            Greater Equal Keep Drop),
         each!(Kernel::Products, Tile: FLAT SQUARE LARGE),
         each!(Kernel::AlongAxis, AxisFunction: Largest Smallest Gather Scatter Cumsum ReverseCumsum Convolve Correlate),
         each!(|which| Kernel::AlongAxis(AxisFunction::Product(which)), Transposed: Neither First Second),
@@ -89,6 +91,7 @@ fn every_kernel_compiles_for_cuda() {
     crate::driver::toolkit::load_compiler().unwrap();
     let include_paths =
         [install::include_path(), install::cccl_include_path()].map(|path| path.display().to_string());
+    let mut failures = Vec::new();
     for (kernel, pages) in kernels().into_iter().flat_map(|kernel| [(kernel.clone(), 1), (kernel, 2)]) {
         let options = CompileOptions {
             include_paths: include_paths.to_vec(),
@@ -96,7 +99,8 @@ fn every_kernel_compiles_for_cuda() {
             ..Default::default()
         };
         if let Err(error) = compile_ptx_with_opts(source(kernel.clone(), pages), options) {
-            panic!("{kernel:?} on {pages} pages: {error}");
+            failures.push(format!("{kernel:?} on {pages} pages: {error}"));
         }
     }
+    assert!(failures.is_empty(), "{failures:#?}");
 }

@@ -59,6 +59,7 @@ pub(super) fn is_zero(x: f32) -> bool {
     magnitude(x) < comptime!(f32::MIN_POSITIVE.to_bits())
 }
 
+/// CUDA cannot take the bits of a literal, so `size` must be computed.
 #[cube]
 fn with_sign_of(size: f32, x: f32) -> f32 {
     f32::reinterpret(magnitude(size) | (u32::reinterpret(x) & SIGN))
@@ -275,7 +276,7 @@ pub(super) fn unary(#[comptime] function: Unary, x: f32) -> f32 {
         Unary::Round => x.round(),
         Unary::Floor => x.floor(),
         Unary::Ceil => x.ceil(),
-        Unary::Sign => select(is_zero(x), 0.0, with_sign_of(1.0, x)),
+        Unary::Sign => select(is_zero(x), 0.0, select(u32::reinterpret(x) >= SIGN, -1.0, 1.0)),
         Unary::ToFloat => i32::reinterpret(x) as f32,
         Unary::ToInteger => integers::to_integer(x),
     };
