@@ -1,11 +1,12 @@
 //! The processor: an instruction set, and threads to share work among.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use crate::denormals::FlushDenormals;
-use crate::pool::{MOST_PARTS_EACH, Pool};
+use crate::pool::{Job, MOST_PARTS_EACH, Pool, Team};
 use crate::simd::{Detected, SimdLevel};
 
 /// The least work, in rough processor cycles, that repays handing a part to another thread.
@@ -17,8 +18,22 @@ const CYCLES_PER_SPARE_PART: usize = 250_000;
 pub struct Cpu {
     level: SimdLevel,
     pub(crate) isa: Detected,
+    threads: Arc<Threads>,
+    /// The number of the thread that this is for.
+    caller: usize,
+    /// Among tasks that run side by side: a bit for each that has not ended, and this one's.
+    task: Option<(Arc<AtomicU64>, u64)>,
+}
+
+struct Threads {
     pool: Pool,
     stopwatch: Stopwatch,
+}
+
+impl Threads {
+    fn new(count: usize) -> Arc<Self> {
+        Arc::new(Self { pool: Pool::new(count.max(1)), stopwatch: Stopwatch::default() })
+    }
 }
 
 /// The time of the kernels that are long enough to be shared among threads, whether or not there are several.
@@ -50,8 +65,9 @@ impl Cpu {
         Some(Self {
             level,
             isa: Detected::new(level)?,
-            pool: Pool::new(threads.max(1)),
-            stopwatch: Stopwatch::default(),
+            threads: Threads::new(threads),
+            caller: 0,
+            task: None,
         })
     }
 
@@ -62,19 +78,61 @@ impl Cpu {
 
     /// The most threads that a kernel uses, the caller's included.
     pub fn threads(&self) -> usize {
-        self.pool.threads()
+        self.threads.pool.threads()
     }
 
     /// Starts or stops timing, and gives the time since the last call.
     pub fn time_sharing(&self, is_running: bool) -> SharedTime {
-        self.stopwatch.is_running.store(is_running, Relaxed);
+        let stopwatch = &self.threads.stopwatch;
+        stopwatch.is_running.store(is_running, Relaxed);
         let take = |total: &AtomicU64| Duration::from_nanos(total.swap(0, Relaxed));
-        SharedTime { elapsed: take(&self.stopwatch.elapsed), work: take(&self.stopwatch.work) }
+        SharedTime { elapsed: take(&stopwatch.elapsed), work: take(&stopwatch.work) }
     }
 
     /// For a kernel whose parts call other kernels.
     pub(crate) fn on_one_thread(&self) -> Self {
-        Self { pool: Pool::new(1), stopwatch: Stopwatch::default(), ..*self }
+        Self { threads: Threads::new(1), caller: 0, task: None, ..*self }
+    }
+
+    /// Calls `own` on this thread, and `other` on the first that is free, which may be this one afterwards. Once `own` has
+    /// returned, this thread helps with the kernels of `other`. Neither may wait for the other.
+    pub fn beside<T>(&self, own: impl FnOnce() -> T, other: impl Fn(&Self) + Sync) -> T {
+        let work =
+            &|_, caller| other(&Self { threads: Arc::clone(&self.threads), caller, task: None, ..*self });
+        self.threads
+            .pool
+            .run(Job { parts: 1, work, caller: self.caller, team: Team::ALL, is_nested: true }, own)
+    }
+
+    /// Calls `task` with each number below `count`, side by side. The tasks that have not ended divide the threads among
+    /// them, for the kernels that they call.
+    pub fn side_by_side(&self, count: usize, task: impl Fn(usize, &Self) + Sync) {
+        if self.threads() == 1 || count < 2 {
+            return (0..count).for_each(|index| task(index, self));
+        }
+        let parts = count.min(self.threads() * MOST_PARTS_EACH).min(u64::BITS as usize);
+        let unfinished = Arc::new(AtomicU64::new(u64::MAX >> (u64::BITS as usize - parts)));
+        let work = &|index, caller| {
+            let own = Some((Arc::clone(&unfinished), 1u64 << index));
+            let cpu = Self { threads: Arc::clone(&self.threads), caller, task: own, ..*self };
+            Part { index, count: parts }.of(count).for_each(|index| task(index, &cpu));
+            unfinished.fetch_and(!(1 << index), Relaxed);
+        };
+        self.threads
+            .pool
+            .run(Job { parts, work, caller: self.caller, team: Team::ALL, is_nested: true }, || {});
+    }
+
+    /// The threads for a kernel of so many `cycles`. A long one takes any that come free.
+    #[inline]
+    fn team(&self, cycles: usize) -> Team {
+        match &self.task {
+            Some((unfinished, own)) if cycles < 2 * self.threads() * CYCLES_PER_SPARE_PART => {
+                let all = unfinished.load(Relaxed);
+                Team { first: (all & (own - 1)).count_ones() as u16, stride: all.count_ones() as u16 }
+            }
+            _ => Team::ALL,
+        }
     }
 
     /// Calls `job` for each part of a piece of work that takes about `cycles` in all.
@@ -84,23 +142,28 @@ impl Cpu {
         let each = if self.threads() > 1 { cycles / (self.threads() * CYCLES_PER_SPARE_PART) } else { 0 };
         match each {
             0 | 1 => self.share_once(cycles, job),
-            _ => self.run_parts(cycles, self.threads() * each.min(MOST_PARTS_EACH), job),
+            _ => self.run_parts(cycles, Team::ALL, self.threads() * each.min(MOST_PARTS_EACH), job),
         }
     }
 
     /// Gives each thread one part at most, for a kernel whose parts repeat some work.
     pub(crate) fn share_once(&self, cycles: usize, job: impl Fn(Part) + Sync) {
-        self.run_parts(cycles, (cycles / CYCLES_PER_PART).clamp(1, self.threads()), job);
+        let (team, most) = (self.team(cycles), cycles / CYCLES_PER_PART);
+        self.run_parts(cycles, team, if most < 2 { 1 } else { most.min(team.size(self.threads())) }, job);
     }
 
-    fn run_parts(&self, cycles: usize, count: usize, job: impl Fn(Part) + Sync) {
+    fn run_parts(&self, cycles: usize, team: Team, count: usize, job: impl Fn(Part) + Sync) {
+        let Threads { pool, stopwatch } = &*self.threads;
         let watch =
-            Some(&self.stopwatch).filter(|own| cycles >= 2 * CYCLES_PER_PART && own.is_running.load(Relaxed));
-        let run = |index| {
+            Some(stopwatch).filter(|own| cycles >= 2 * CYCLES_PER_PART && own.is_running.load(Relaxed));
+        let work = &|index, _| {
             let _flush = FlushDenormals::new();
             timed(watch.map(|own| &own.work), || job(Part { index, count }));
         };
-        timed(watch.map(|own| &own.elapsed), || if count == 1 { run(0) } else { self.pool.run(count, &run) });
+        timed(watch.map(|own| &own.elapsed), || match count {
+            1 => work(0, self.caller),
+            parts => pool.run(Job { parts, work, caller: self.caller, team, is_nested: false }, || {}),
+        });
     }
 }
 

@@ -41,6 +41,8 @@ mod sync {
 
     pub const WOKEN_BY_EACH: usize = 1;
 
+    pub const MOST_JOBS: usize = 2;
+
     /// It must not yield, which in loom would drop a wake-up that has come before `park`.
     pub fn spin_briefly(done: impl Fn() -> bool) -> bool {
         done()
@@ -58,7 +60,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use loom::cell::Cell;
 use sync::{AtomicBool, spin_until};
-use workers::Workers;
+use workers::{Job, Team, Workers};
 
 /// Plain memory, as a kernel's rows are. Loom fails on any two accesses that the pool does not order.
 struct Counter(Cell<usize>);
@@ -72,11 +74,16 @@ fn check(threads: usize, preemptions: usize, test: fn(Arc<Workers>)) {
     model.check(move || test(Arc::new(Workers::spawn(threads, std::process::id()))));
 }
 
+fn run(workers: &Workers, parts: usize, work: &(dyn Fn(usize) + Sync)) {
+    workers
+        .run(Job { parts, work: &|part, _| work(part), caller: 0, team: Team::ALL, is_nested: false }, || {});
+}
+
 /// Runs a job for each number of parts, over the same memory.
 fn run_jobs(workers: &Workers, jobs: &[usize]) {
     let counters: Vec<_> = (0..4).map(|_| Counter(Cell::new(0))).collect();
     for &parts in jobs {
-        workers.run(parts, &|part| counters[part].0.set(counters[part].0.get() + 1));
+        run(workers, parts, &|part| counters[part].0.set(counters[part].0.get() + 1));
         for (part, counter) in counters.iter().enumerate() {
             assert_eq!(counter.0.replace(0), usize::from(part < parts));
         }
@@ -105,12 +112,20 @@ fn two_callers_do_not_disturb_each_other() {
 }
 
 #[test]
+fn a_part_may_post_a_job_of_its_own() {
+    check(2, 1, |workers| {
+        let work = |_, _| run_jobs(&workers, &[2]);
+        workers.run(Job { parts: 1, work: &work, caller: 0, team: Team::ALL, is_nested: true }, || {});
+    });
+}
+
+#[test]
 fn a_sleeping_worker_wakes_for_each_job() {
     check(2, 2, |workers| {
         for _ in 0..2 {
             // Neither part ends before the other has begun, so the caller cannot do both.
             let has_begun = [AtomicBool::new(false), AtomicBool::new(false)];
-            workers.run(2, &|part| {
+            run(&workers, 2, &|part| {
                 has_begun[part].store(true, Relaxed);
                 spin_until(|| has_begun[1 - part].load(Relaxed));
             });

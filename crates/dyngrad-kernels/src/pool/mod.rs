@@ -4,8 +4,8 @@ mod sync;
 mod workers;
 
 use parking_lot::RwLock;
-pub(crate) use workers::MOST_PARTS_EACH;
-use workers::{Job, Workers};
+use workers::Workers;
+pub(crate) use workers::{Job, MOST_PARTS_EACH, Team};
 
 pub(crate) struct Pool {
     threads: usize,
@@ -21,21 +21,21 @@ impl Pool {
         self.threads
     }
 
-    /// Calls `job` once with each number below `parts`, and returns when all calls have.
-    pub(crate) fn run(&self, parts: usize, job: Job<'_>) {
-        assert!(parts <= self.threads * MOST_PARTS_EACH);
+    /// Posts a job, calls `meanwhile`, and returns when that and each of the job's parts have.
+    pub(crate) fn run<T>(&self, job: Job<'_>, meanwhile: impl FnOnce() -> T) -> T {
+        assert!(job.parts <= self.threads * MOST_PARTS_EACH);
         let process = std::process::id();
         // Nothing waits for the lock, since in a forked child its holder may be gone.
         if let Some(Some(workers)) = self.workers.try_read().as_deref()
             && workers.process == process
         {
-            return workers.run(parts, job);
+            return workers.run(job, meanwhile);
         }
-        let Some(mut workers) = self.workers.try_write() else { return (0..parts).for_each(job) };
+        let Some(mut workers) = self.workers.try_write() else { return job.run_alone(meanwhile) };
         workers.take_if(|workers| workers.process != process);
         workers.get_or_insert_with(|| Workers::spawn(self.threads, process));
         drop(workers);
-        self.run(parts, job);
+        self.run(job, meanwhile)
     }
 }
 
@@ -50,9 +50,16 @@ mod tests {
     use super::sync::SPIN_TIME;
     use super::*;
 
+    fn run(pool: &Pool, parts: usize, work: &(dyn Fn(usize) + Sync)) {
+        pool.run(
+            Job { parts, work: &|part, _| work(part), caller: 0, team: Team::ALL, is_nested: false },
+            || {},
+        );
+    }
+
     fn runs_of_each_part(pool: &Pool, parts: usize) -> Vec<usize> {
         let counts: Vec<_> = (0..parts).map(|_| AtomicUsize::new(0)).collect();
-        pool.run(parts, &|part| _ = counts[part].fetch_add(1, Relaxed));
+        run(pool, parts, &|part| _ = counts[part].fetch_add(1, Relaxed));
         counts.into_iter().map(AtomicUsize::into_inner).collect()
     }
 
@@ -77,7 +84,7 @@ mod tests {
             let pool = Pool::new(threads);
             for _ in 0..3 {
                 let (all, leaders) = (Barrier::new(threads), AtomicUsize::new(0));
-                pool.run(threads, &|_| _ = leaders.fetch_add(usize::from(all.wait().is_leader()), Relaxed));
+                run(&pool, threads, &|_| _ = leaders.fetch_add(usize::from(all.wait().is_leader()), Relaxed));
                 assert_eq!(leaders.into_inner(), 1);
                 thread::sleep(5 * SPIN_TIME);
             }
@@ -95,7 +102,7 @@ mod tests {
             });
             has_begun.wait();
             let (both, leaders) = (Barrier::new(2), AtomicUsize::new(0));
-            pool.run(2, &|_| _ = leaders.fetch_add(usize::from(both.wait().is_leader()), Relaxed));
+            run(&pool, 2, &|_| _ = leaders.fetch_add(usize::from(both.wait().is_leader()), Relaxed));
             may_end.wait();
             assert_eq!(leaders.into_inner(), 1);
         });
@@ -104,13 +111,45 @@ mod tests {
     /// Runs one part, which meets the `barriers` if it is on that thread.
     fn runs_on(pool: &Pool, thread: thread::ThreadId, barriers: [&Barrier; 2]) -> bool {
         let met = AtomicUsize::new(0);
-        pool.run(1, &|_| {
+        run(pool, 1, &|_| {
             for barrier in barriers.iter().filter(|_| thread::current().id() == thread) {
                 barrier.wait();
                 met.fetch_add(1, Relaxed);
             }
         });
         met.into_inner() > 0
+    }
+
+    #[test]
+    fn a_waiting_caller_helps_with_the_jobs_that_its_parts_post() {
+        let (pool, has_begun, both) = (Pool::new(2), Barrier::new(2), Barrier::new(2));
+        let threads = AtomicUsize::new(0);
+        let inner = |_, thread: usize| {
+            both.wait();
+            threads.fetch_or(1 << thread, Relaxed);
+        };
+        let outer = |_, caller| {
+            has_begun.wait();
+            pool.run(Job { parts: 2, work: &inner, caller, team: Team::ALL, is_nested: false }, || {});
+        };
+        pool.run(Job { parts: 1, work: &outer, caller: 0, team: Team::ALL, is_nested: true }, || {
+            has_begun.wait()
+        });
+        assert_eq!(threads.into_inner(), 0b11);
+    }
+
+    #[test]
+    fn only_its_team_helps_a_job() {
+        let (pool, all, threads) = (Pool::new(6), Barrier::new(3), AtomicUsize::new(0));
+        let work = |_, thread: usize| {
+            all.wait();
+            threads.fetch_or(1 << thread, Relaxed);
+        };
+        pool.run(
+            Job { parts: 3, work: &work, caller: 0, team: Team { first: 0, stride: 2 }, is_nested: false },
+            || {},
+        );
+        assert_eq!(threads.into_inner(), 0b10101);
     }
 
     #[test]
@@ -124,7 +163,7 @@ mod tests {
     #[test]
     fn a_panic_reaches_the_caller_and_leaves_the_pool_usable() {
         let pool = Pool::new(2);
-        assert!(catch_unwind(AssertUnwindSafe(|| pool.run(2, &|part| assert_eq!(part, 0)))).is_err());
+        assert!(catch_unwind(AssertUnwindSafe(|| run(&pool, 2, &|part| assert_eq!(part, 0)))).is_err());
         assert_eq!(runs_of_each_part(&pool, 2), [1, 1]);
     }
 }

@@ -9,6 +9,8 @@ use std::time::Duration;
 pub(super) const SPIN_TIME: Duration = Duration::from_millis(1);
 /// The workers that each thread wakes. The model checker can follow only a few threads, so it has fewer.
 pub(super) const WOKEN_BY_EACH: usize = 4;
+/// The most jobs at one time. Idle workers look at the slot of each.
+pub(super) const MOST_JOBS: usize = 8;
 const SPINS_BETWEEN_YIELDS: u32 = 128;
 
 /// The standard cell with loom's interface, which marks where each access ends.

@@ -1,14 +1,15 @@
 //! The memory of one graph: its arena, and the versions of the parameters that it has read.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use dyngrad_kernels as kernels;
+use dyngrad_kernels::{self as kernels, Cpu};
 
 use super::bindings::Binding;
-use super::cpu::{Buffers, Operands, Runner, copy_out};
+use super::cpu::{Borrowed, Operands, Walk, copy_out};
 use super::gpu;
-use super::interrupt::{Interrupt, Watch};
+use super::interrupt::Watch;
 use crate::base::error::{Error, Result};
 use crate::base::memory::fallibly;
 use crate::plan::{Address, Buffer, Layout, Plan, RowSet, RowTable, Weights};
@@ -83,33 +84,65 @@ impl Memory {
         plan: &Plan,
         chunks: &[usize],
         tape: &Tape,
-        interrupt: Option<Interrupt>,
+        watch: &Watch,
         times: Option<&mut Vec<Instant>>,
     ) -> Result<()> {
         let (cpu, Tape { inputs, parameters, snapshots, .. }) = (&processor.cpu, tape);
         if let Some(gpu) = processor.gpu.as_ref() {
             self.on_gpu.prepare(gpu, chunks, inputs, &self.bindings)?;
             return gpu::Runner { gpu, cpu, plan, memory: &self.on_gpu, parameters, snapshots }
-                .run(Watch::new(interrupt), times);
+                .run(watch, times);
         }
+        let walk = self.walk(plan, chunks, tape, watch)?;
+        match times {
+            Some(times) => walk.run_timed(cpu, times),
+            None => walk.run(cpu, &AtomicBool::new(false)).map(drop),
+        }
+    }
+
+    /// Has other threads start on a plan's steps for as long as `work` takes, and counts those as done. The flag tells `work`
+    /// that they have run out of steps.
+    pub(crate) fn run_beside<T>(
+        &mut self,
+        cpu: &Cpu,
+        (plan, chunks): (&mut Plan, &[usize]),
+        (tape, watch): (&Tape, &Watch),
+        work: impl FnOnce(&AtomicBool) -> T,
+    ) -> Result<T> {
+        let walk = self.walk(plan, chunks, tape, watch)?;
+        let (stop, is_idle, done) = (AtomicBool::new(false), AtomicBool::new(false), OnceLock::new());
+        let own = || {
+            let outcome = work(&is_idle);
+            stop.store(true, Relaxed);
+            outcome
+        };
+        let outcome = cpu.beside(own, |cpu| {
+            _ = done.set(fallibly(|| walk.run(cpu, &stop)));
+            is_idle.store(true, Relaxed);
+        });
+        drop(walk);
+        plan.done = done.into_inner().expect("both calls have returned")?;
+        Ok(outcome)
+    }
+
+    #[inline]
+    fn walk<'a>(
+        &'a mut self,
+        plan: &'a Plan,
+        chunks: &[usize],
+        tape: &'a Tape,
+        watch: &'a Watch,
+    ) -> Result<Walk<'a>> {
         self.bindings[self.fetched..]
             .iter()
             .filter(|binding| binding.version.values.quantized().is_none())
             .try_for_each(|binding| binding.version.values.host().map(drop))?;
         self.fetched = self.bindings.len();
         self.fit_arena(chunks)?;
-        let bindings = &self.bindings[..];
-        let buffers = Buffers::new(inputs, &mut self.arena, bindings, &plan.addresses);
-        let runner = Runner {
-            cpu,
-            plan,
-            buffers,
-            bindings,
-            parameters,
-            snapshots,
-            computed_weights: &self.computed_weights,
-        };
-        runner.run(Watch::new(interrupt), times)
+        let (Self { arena, bindings, computed_weights, .. }, Tape { inputs, parameters, snapshots, .. }) =
+            (self, tape);
+        let buffers = Borrowed::new(inputs, arena, bindings, &plan.addresses);
+        Ok(Walk { plan, buffers, bindings, parameters, snapshots, computed_weights, watch })
     }
 
     /// Keeps the buffers that still have the length of a chunk, in their order.
@@ -134,7 +167,11 @@ impl Memory {
             return download(gpu, self.on_gpu.resolve(rows, &[]));
         }
         fallibly(|| {
-            copy_out(Buffers::new(inputs, &mut self.arena, &self.bindings, &RowTable::default()).read(rows))
+            copy_out(
+                Borrowed::new(inputs, &mut self.arena, &self.bindings, &RowTable::default())
+                    .buffers()
+                    .read(rows),
+            )
         })
     }
 }

@@ -10,4 +10,5 @@ mod memory;
 pub use cpu::pass_messages;
 pub use edges::edges;
 pub use interrupt::Interrupt;
+pub(crate) use interrupt::Watch;
 pub(crate) use memory::Memory;

@@ -81,6 +81,13 @@ pub(crate) fn give_up(refusal: OutOfMemory) -> ! {
     resume_unwind(Box::new(refusal))
 }
 
+/// Gives `copy` what `list` has gained since it was made. Only within [`fallibly`].
+pub(crate) fn catch_up<T: Clone>(copy: &mut Vec<T>, list: &[T]) {
+    let new = &list[copy.len()..];
+    make_room(copy, new.len());
+    copy.extend_from_slice(new);
+}
+
 /// Only within [`fallibly`].
 #[inline]
 pub(crate) fn make_room<T>(list: &mut Vec<T>, more: usize) {

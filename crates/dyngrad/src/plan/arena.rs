@@ -20,7 +20,7 @@ pub(crate) struct Allocation {
     pub len: u32,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Arena {
     chunks: Vec<usize>,
     /// The chunk that is being filled, and where its unused part starts. The chunks after it are free.
@@ -28,6 +28,10 @@ pub(crate) struct Arena {
     top: u32,
     gaps: BTreeMap<Address, u32>,
     gaps_by_len: BTreeSet<(u32, Address)>,
+    /// How far `top` has been since [`watch`](Self::watch).
+    highest: u32,
+    /// Free, but not to be used for now.
+    set_aside: Vec<Allocation>,
     live: usize,
     peak: usize,
 }
@@ -49,18 +53,33 @@ impl Arena {
         if len == 0 {
             return Allocation { start: Address::NOWHERE, len };
         }
-        self.live += len as usize;
-        self.peak = self.peak.max(self.live);
-        if let Some(&(room, start)) = self.gaps_by_len.range((len, Address::NOWHERE)..).next() {
-            self.remove_gap(start, room);
-            self.add_gap(start.plus(len), room - len);
-            return Allocation { start, len };
+        let Some(&(room, start)) = self.gaps_by_len.range((len, Address::NOWHERE)..).next() else {
+            return self.allocate_on_top(len);
+        };
+        self.remove_gap(start, room);
+        self.add_gap(start.plus(len), room - len);
+        self.lend(start, len)
+    }
+
+    /// Takes memory that has not been in use since [`watch`](Self::watch).
+    pub(super) fn allocate_untouched(&mut self, len: u32) -> Allocation {
+        if len == 0 {
+            return self.allocate(0);
         }
+        let used = Allocation { start: self.end(), len: self.highest - self.top };
+        self.top = self.highest;
+        let memory = self.allocate_on_top(len.next_multiple_of(ALIGNMENT));
+        self.make_available(used);
+        memory
+    }
+
+    #[inline]
+    fn allocate_on_top(&mut self, len: u32) -> Allocation {
         while let Some(&chunk) = self.chunks.get(self.current)
             && chunk - (self.top as usize) < len as usize
         {
             self.add_gap(self.end(), chunk as u32 - self.top);
-            (self.current, self.top) = (self.current + 1, 0);
+            (self.current, self.top, self.highest) = (self.current + 1, 0, 0);
         }
         if self.current == self.chunks.len() {
             let doubled = self.chunks.iter().sum::<usize>().clamp(FIRST_CHUNK, LARGEST_CHUNK);
@@ -68,14 +87,51 @@ impl Arena {
         }
         let start = self.end();
         self.top += len;
+        self.highest = self.highest.max(self.top);
+        self.lend(start, len)
+    }
+
+    #[inline]
+    fn lend(&mut self, start: Address, len: u32) -> Allocation {
+        self.live += len as usize;
+        self.peak = self.peak.max(self.live);
         Allocation { start, len }
     }
 
-    pub(crate) fn free(&mut self, Allocation { mut start, mut len }: Allocation) {
+    pub(crate) fn free(&mut self, memory: Allocation) {
+        self.live -= memory.len as usize;
+        self.make_available(memory);
+    }
+
+    /// Frees memory that must not be used again before [`take_back`](Self::take_back).
+    pub(super) fn free_later(&mut self, memory: Allocation) {
+        self.live -= memory.len as usize;
+        self.set_aside.push(memory);
+    }
+
+    /// Starts to follow which memory has been in use.
+    pub(super) fn watch(&mut self) {
+        self.highest = self.top;
+    }
+
+    /// Keeps whatever has been freed since [`watch`](Self::watch) from being used again, until [`take_back`](Self::take_back).
+    pub(super) fn set_aside_freed(&mut self) {
+        let gaps = std::mem::take(&mut self.gaps).into_iter().chain([(self.end(), self.highest - self.top)]);
+        self.set_aside.extend(gaps.map(|(start, len)| Allocation { start, len }));
+        self.gaps_by_len.clear();
+        self.top = self.highest;
+    }
+
+    pub(super) fn take_back(&mut self) {
+        while let Some(memory) = self.set_aside.pop() {
+            self.make_available(memory);
+        }
+    }
+
+    fn make_available(&mut self, Allocation { mut start, mut len }: Allocation) {
         if len == 0 {
             return;
         }
-        self.live -= len as usize;
         if let Some((&before, &room)) = self.gaps.range(..start).next_back()
             && before.plus(room) == start
         {
@@ -104,11 +160,13 @@ impl Arena {
         }
         self.gaps.clear();
         self.gaps_by_len.clear();
+        self.set_aside.clear();
         (self.current, self.top, self.live, self.peak) = (0, 0, 0, 0);
     }
 
     /// Gives up all but the first `count` chunks, which hold all that is still in use. If nothing is, it gives up all.
     pub(crate) fn keep_chunks(&mut self, count: usize) {
+        self.take_back();
         if self.live == 0 || count == 0 {
             *self = Self::default();
         } else if count < self.chunks.len() {

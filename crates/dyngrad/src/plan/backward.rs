@@ -7,7 +7,9 @@ use super::deferred::Deferred;
 use super::forward::rows_of_width;
 use super::gradients::Claim;
 use super::rows::RowSetBuilder;
-use super::{Asked, Gradients, LoweredTape, ParameterRows, Planner, Region, RowSet, Span, Step, Target};
+use super::{
+    Asked, Branch, Gradients, LoweredTape, ParameterRows, Planner, Region, RowSet, Span, Step, Target,
+};
 use crate::base::memory::List;
 use crate::tape::{Kind, NodeId, View};
 
@@ -62,6 +64,7 @@ impl Backward<'_> {
         while let Some(batch) = self.gradients.last_batch(self.tape, self.planner.values, left, &mut nodes) {
             left -= nodes.len();
             let primitive = self.tape.primitive_of(&nodes);
+            self.enter(self.planner.values.batches[batch].branch.filter(|_| self.purpose == Purpose::Train));
             self.flush_due(Some(batch));
             while let Some((_, view)) = views.pop_if(|(under, _)| *under == Some(batch)) {
                 self.pass_through(view);
@@ -80,9 +83,24 @@ impl Backward<'_> {
                 self.retire(batch);
             }
         }
+        self.enter(None);
         self.flush();
         views.into_iter().rev().for_each(|(_, view)| self.pass_through(view));
         self.finish();
+    }
+
+    /// Goes on in `branch`. Nothing that waits is left to another branch, and neither is a fill.
+    #[inline]
+    fn enter(&mut self, branch: Option<Branch>) {
+        if branch == self.planner.branch() {
+            return;
+        }
+        self.flush();
+        self.gradients.fills.finish(self.planner.plan);
+        let has_met = self.gradients.sharing.has_met;
+        self.planner.fork.iter_mut().for_each(|fork| fork.is_independent &= !has_met);
+        let goes_on = self.planner.switch_branch(branch);
+        self.gradients.sharing.next_branch(branch, goes_on);
     }
 
     /// Completes the gradients of the nodes that no batch computes, and hands the parameters theirs.

@@ -3,18 +3,18 @@
 
 use std::ops::Range;
 
-use super::indices::Pause;
+use super::arena::Allocation;
+use super::forks::OpenFork;
 use super::rows::RowSetBuilder;
-use super::{Address, LoweredTape, Plan, Region, RowSet, Span, Step, Values, Weights};
-use crate::base::error::Result;
+use super::{Address, Branch, LoweredTape, Plan, Region, RowSet, Span, Step, Values, Weights};
 use crate::base::memory::make_room;
-use crate::tape::NodeId;
 use crate::tape::operations::Columns;
+use crate::tape::{NodeId, Operation};
 
 /// Nodes that are ready to be planned. Those of one batch are independent, and have one signature.
 #[derive(Default)]
 pub(crate) struct Batches {
-    pub nodes: Vec<Range<NodeId>>,
+    pub nodes: Vec<(Range<NodeId>, Option<Branch>)>,
     /// Their [footprints](super::footprint), added up.
     pub floats: u64,
 }
@@ -34,6 +34,7 @@ pub(crate) struct Planner<'a> {
     pub plan: &'a mut Plan,
     pub(super) values: &'a mut Values,
     pub(super) limits: Limits,
+    pub(super) fork: Option<OpenFork>,
 }
 
 impl<'a> Planner<'a> {
@@ -43,7 +44,7 @@ impl<'a> Planner<'a> {
         plan: &'a mut Plan,
         limits: Limits,
     ) -> Self {
-        Self { tape, plan, values, limits }
+        Self { tape, plan, values, limits, fork: None }
     }
 
     pub(crate) fn push(&mut self, step: Step) {
@@ -147,20 +148,14 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Plans `batches`, which have been placed but not computed. The `wanted` nodes are about to be read.
-    pub(crate) fn forward(
-        &mut self,
-        batches: &Batches,
-        wanted: &[NodeId],
-        pause: &mut Pause<'_>,
-    ) -> Result<()> {
+    /// Begins to plan `batches`, which have been placed but not computed. The `wanted` nodes are about to be read.
+    pub(crate) fn forward(mut self, batches: &Batches, wanted: &[NodeId]) -> Forward<'a> {
         let tape = self.tape;
-        let args = batches.nodes.iter().cloned().flatten().flat_map(|node| tape.args(node));
+        let args = batches.nodes.iter().flat_map(|(nodes, _)| nodes.clone()).flat_map(|node| tape.args(node));
         self.restore(args.chain(wanted).copied());
-        let first = self.values.batches.len();
+        let next = self.values.batches.len();
         self.values.add_batches(tape, batches);
-        let batches = first..self.values.batches.len();
-        let needed: usize = self.values.batches[first..].iter().map(|batch| batch.len as usize).sum();
+        let needed: usize = self.values.batches[next..].iter().map(|batch| batch.len as usize).sum();
         for &node in wanted {
             self.values
                 .batch_under(tape, node)
@@ -168,17 +163,8 @@ impl<'a> Planner<'a> {
                 .for_each(|batch| self.values.batches[batch].kept = true);
         }
         let is_tight = self.values.arena.live() + needed > self.limits.release_above;
-        let mut releases = if is_tight { self.values.releases(tape) } else { Vec::new() };
-        for next in batches.start..=batches.end {
-            while let Some((_, done)) = releases.pop_if(|(last_reader, _)| *last_reader < next) {
-                self.values.release(done, next, self.limits.release_above / 2);
-            }
-            if batches.contains(&next) {
-                self.learn_indices(next, pause)?;
-                self.compute(next, |_| true);
-            }
-        }
-        Ok(())
+        let releases = if is_tight { self.values.releases(tape) } else { Vec::new() };
+        Forward { planner: self, next, releases, indices: None }
     }
 
     /// Gives memory and steps to those nodes of a batch that are `lacking` a value.
@@ -201,6 +187,60 @@ impl<'a> Planner<'a> {
             self.plan.note_origin(first, tape, &nodes);
         }
         self.values.listed = nodes;
+    }
+}
+
+/// A forward pass that is being planned, a batch at a time, so that its first steps can run meanwhile.
+pub(crate) struct Forward<'a> {
+    pub(super) planner: Planner<'a>,
+    /// The first batch that has no steps.
+    pub(super) next: usize,
+    releases: Vec<(usize, usize)>,
+    /// Where the indices lie that it has paused for.
+    pub(super) indices: Option<Allocation>,
+}
+
+/// How far a [`Forward`] has got.
+#[derive(Clone, Copy)]
+pub(crate) enum Stage {
+    /// So many more nodes have steps.
+    Planned(usize),
+    /// All steps so far must run, and [`Forward::resume`] be given these rows.
+    Paused(RowSet),
+    Done,
+}
+
+impl Forward<'_> {
+    #[inline]
+    pub(crate) fn advance(&mut self) -> Stage {
+        let (planner, next) = (&mut self.planner, self.next);
+        let branch = planner.values.batches.get(next).and_then(|batch| batch.branch);
+        if branch != planner.branch() {
+            planner.switch_branch(branch);
+        }
+        while let Some((_, done)) = self.releases.pop_if(|(last_reader, _)| *last_reader < next) {
+            planner.values.release(done, next, planner.limits.release_above / 2, branch);
+        }
+        let Some(batch) = planner.values.batches.get(next) else { return Stage::Done };
+        match planner.tape.operation(batch.nodes.start) {
+            Some(Operation::CheckIndices(_)) => Stage::Paused(self.pause()),
+            _ => self.compute_next(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn compute_next(&mut self) -> Stage {
+        self.planner.compute(self.next, |_| true);
+        self.next += 1;
+        Stage::Planned(self.planner.values.listed.len())
+    }
+
+    /// The plan so far, how many of its steps are ready to run, and the chunks of the arena that they need.
+    pub(crate) fn so_far(&mut self) -> (&mut Plan, usize, &[usize]) {
+        let Planner { plan, values, fork, .. } = &mut self.planner;
+        let ready =
+            fork.as_ref().filter(|fork| fork.is_independent).map_or(plan.steps.len(), |fork| fork.starts[0]);
+        (plan, ready, values.arena.chunks())
     }
 }
 

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::arena::{Allocation, Arena};
 use super::fills::Fills;
+use super::forks::Sharing;
 use super::reach::reached_parameters;
 use super::{Address, LoweredTape, RowSet, Values};
 use crate::tape::{Kind, Node, NodeId, Operation, View};
@@ -24,6 +25,8 @@ struct Slot {
     /// The step that last claimed columns here, and a range that covers all its claims.
     claimed_by: u32,
     claimed: Range<u32>,
+    /// The branch that last wrote here.
+    written_by: u32,
 }
 
 /// The gradients that an inspecting pass keeps, besides those of all that is made from data.
@@ -53,6 +56,7 @@ pub(crate) struct Gradients {
     /// The memory of nodes that are in no batch.
     loose: Vec<Allocation>,
     pub(super) fills: Fills,
+    pub(super) sharing: Sharing,
     step: u32,
 }
 
@@ -82,7 +86,7 @@ impl Gradients {
         self.keep_useful(tape, asked);
         self.computed.extend(self.reached.iter().filter(|&&node| tape[node].is_computed()));
         self.collectors.resize(tape.parameters.len(), None);
-        self.step = 1;
+        (self.step, self.sharing) = (1, Sharing::default());
     }
 
     /// The nodes that the next pass must first make room for.
@@ -226,7 +230,12 @@ impl Gradients {
         let [start, end] =
             [bounds.start, bounds.end].map(|bound| self.computed.partition_point(|&node| node < bound));
         let nodes = self.computed[start..end].iter().copied();
-        let memory = values.arena.allocate(nodes.clone().map(|node| tape[node].len()).sum());
+        let len = nodes.clone().map(|node| tape[node].len()).sum();
+        let memory = match self.sharing.branch {
+            // Another branch may write to the gradients of other nodes in it.
+            Some(own) if values.batches[batch].branch != Some(own) => values.arena.allocate_untouched(len),
+            _ => values.arena.allocate(len),
+        };
         self.memory.insert(batch, memory);
         let mut next = memory.start;
         for node in nodes {
@@ -294,7 +303,8 @@ impl Gradients {
         let base = &tape[claim.at.base];
         let origin = self.address(tape, values, View { offset: 0, ..claim.at });
         let columns = claim.columns.clone().unwrap_or(0..base.width);
-        let Slot { written, allocated_after, .. } = &mut self.slots[claim.at.base as usize];
+        let Slot { written, allocated_after, written_by, .. } = &mut self.slots[claim.at.base as usize];
+        self.sharing.write(written_by);
         if written.start <= columns.start && columns.end <= written.end {
             return origin.plus(claim.at.offset);
         }

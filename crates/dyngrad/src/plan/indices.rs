@@ -8,15 +8,12 @@ use dyngrad_kernels::{Write, integer_in};
 use rustc_hash::FxHashMap;
 
 use super::rows::RowSetBuilder;
-use super::{LoweredTape, Plan, Planner, RowSet, Span, Step};
+use super::{Forward, LoweredTape, Planner, RowSet, Span, Stage, Step};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::memory::make_room;
 use crate::base::shape::as_index;
 use crate::tape::operations::CheckIndices;
 use crate::tape::{NodeId, Operation, Tape};
-
-/// Runs the steps of a plan that have not run, in an arena of these chunks, and reads some rows.
-pub(crate) type Pause<'a> = dyn FnMut(&Plan, &[usize], RowSet) -> Result<Vec<f32>> + 'a;
 
 /// The values of the [`CheckIndices`] nodes that have been planned.
 #[derive(Default)]
@@ -130,42 +127,44 @@ impl Planner<'_> {
         let (values, to) = (Span::of(&mut self.plan.indices, values), self.results(batch, 1));
         self.push(Step::Indices { values, to });
     }
+}
 
-    /// Pauses, if the batch that is next checks indices.
-    #[inline]
-    pub(super) fn learn_indices(&mut self, batch: usize, pause: &mut Pause<'_>) -> Result<()> {
-        match self.tape.operation(self.values.batches[batch].nodes.start) {
-            Some(Operation::CheckIndices(key)) => self.read_indices(batch, key, pause),
-            _ => Ok(()),
-        }
-    }
-
+impl Forward<'_> {
+    /// Gathers the indices that the next batch checks. Side by side, they come from a GPU in one transfer.
     #[inline(never)]
-    fn read_indices(&mut self, batch: usize, key: &CheckIndices, pause: &mut Pause<'_>) -> Result<()> {
-        let (tape, nodes) = (self.tape, Vec::from_iter(self.values.batches[batch].nodes.clone()));
-        let mut elements = RowSetBuilder::new(&mut self.plan.addresses, 1);
-        for source in nodes.iter().map(|&node| &tape[tape.args(node)[0]]).filter(|source| source.len() > 0) {
-            let first = self.values.address(source.view);
+    pub(super) fn pause(&mut self) -> RowSet {
+        let planner = &mut self.planner;
+        planner.fork.iter_mut().for_each(|fork| fork.is_independent = false);
+        let (tape, nodes) = (planner.tape, planner.values.batches[self.next].nodes.clone());
+        let mut elements = RowSetBuilder::new(&mut planner.plan.addresses, 1);
+        for source in nodes.map(|node| &tape[tape.args(node)[0]]).filter(|source| source.len() > 0) {
+            let first = planner.values.address(source.view);
             (0..source.rows)
                 .for_each(|row| elements.push(first.plus(row * source.view.stride), 1, source.width));
         }
-        // Side by side, they come from a GPU in one transfer.
-        let (from, mut words) = (elements.finish(), Vec::new());
+        let from = elements.finish();
+        let start = self.indices.insert(planner.values.arena.allocate(from.count)).start;
         if from.count > 0 {
-            let memory = self.values.arena.allocate(from.count);
-            let to = RowSet::contiguous(memory.start, from.count, 1);
-            self.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
-            let read =
-                pause(self.plan, self.values.arena.chunks(), RowSet::contiguous(memory.start, 1, from.count));
-            self.values.arena.free(memory);
-            (words, self.plan.done) = (read?, self.plan.steps.len());
+            let to = RowSet::contiguous(start, from.count, 1);
+            planner.push(Step::Copy { from, to, write: Write::Set, overlapping: false });
         }
+        RowSet::contiguous(start, 1, from.count)
+    }
+
+    /// Goes on after a pause, with the indices that were read. If there are none, the pass has failed.
+    pub(crate) fn resume(&mut self, words: Result<Vec<f32>>) -> Result<Stage> {
+        let Planner { tape, values, .. } = &mut self.planner;
+        self.indices.take().into_iter().for_each(|memory| values.arena.free(memory));
+        let (words, nodes) = (words?, values.batches[self.next].nodes.clone());
+        let Some(Operation::CheckIndices(key)) = tape.operation(nodes.start) else {
+            unreachable!("only indices are paused for")
+        };
         let mut rest = &words[..];
         for node in nodes {
             let own;
             (own, rest) = rest.split_at(tape[node].len() as usize);
-            self.values.indices.learn(tape, node, key, own);
+            values.indices.learn(tape, node, key, own);
         }
-        Ok(())
+        Ok(self.compute_next())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Address, Buffer, Layout, Plan, RowSet, Run, Step};
+use super::{Address, Buffer, Fork, Layout, Plan, RowSet, Run, Step};
 use crate::base::memory::extend;
 
 struct Touched {
@@ -31,6 +31,34 @@ impl Plan {
                 &mut ranges,
                 matches!(step, Step::Copy { overlapping: true, .. } | Step::OuterProducts { .. }),
             )
+        })
+    }
+
+    /// The first fork with a branch that touches what another writes. Only within `fallibly`.
+    pub(crate) fn first_conflict(&self) -> Option<&Fork> {
+        self.forks.iter().find(|fork| {
+            let mut all = Vec::new();
+            for (branch, steps) in fork.branches.iter().enumerate() {
+                let mut ranges = Vec::new();
+                for operands in self.steps[steps.clone()].iter().map(|step| self.operands(step)) {
+                    operands.reads.iter().for_each(|&rows| self.list(rows, false, &mut ranges));
+                    operands.writes.iter().for_each(|to| self.list(to.rows, true, &mut ranges));
+                }
+                extend(&mut all, ranges.into_iter().map(|range| (range, branch)));
+            }
+            all.sort_unstable_by_key(|(range, _)| (range.buffer, range.floats.start));
+            all.chunk_by(|a, b| a.0.buffer == b.0.buffer).any(|ranges| {
+                // By branch: how far it has read, and written.
+                let mut ends = vec![[0; 2]; fork.branches.len()];
+                ranges.iter().any(|&(Touched { ref floats, is_written, .. }, branch)| {
+                    let end = &mut ends[branch][usize::from(is_written)];
+                    *end = floats.end.max(*end);
+                    let mut others = ends.iter().enumerate().filter(|&(other, _)| other != branch);
+                    others.any(|(_, &[read, written])| {
+                        floats.start < written || (is_written && floats.start < read)
+                    })
+                })
+            })
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{LoweredTape, Values};
+use super::{Branch, LoweredTape, Values};
 use crate::tape::NodeId;
 
 /// Batches that are past their last reader, oldest first, with their lengths.
@@ -74,8 +74,8 @@ impl Values {
     }
 
     /// Counts `batch` as idle, and releases the oldest idle ones beyond `grace` floats. `next` is the
-    /// first batch that has not been planned.
-    pub(super) fn release(&mut self, batch: usize, next: usize, grace: usize) {
+    /// first batch that has not been planned, and `branch` is that of the last that has.
+    pub(super) fn release(&mut self, batch: usize, next: usize, grace: usize, branch: Option<Branch>) {
         let len = self.batches[batch].len as usize;
         self.idle.batches.push_back((batch, len));
         self.idle.floats += len;
@@ -88,7 +88,13 @@ impl Values {
                 && self.batches[oldest].last_reader < next
                 && let Some(memory) = self.batches[oldest].memory.take()
             {
-                self.arena.free(memory);
+                // Another branch may still be at it.
+                let is_own = |own| self.batches[oldest].branch == Some(own);
+                if branch.is_none_or(is_own) {
+                    self.arena.free(memory)
+                } else {
+                    self.arena.free_later(memory)
+                }
                 self.any_released = true;
             }
         }

@@ -3,7 +3,7 @@
 use dyngrad_kernels::OutOfMemory;
 
 use super::Address;
-use crate::base::memory::make_room;
+use crate::base::memory::{catch_up, make_room};
 
 /// Evenly spaced rows.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +54,11 @@ impl RowTable {
 
     pub(super) fn end(&self) -> Cursor {
         Cursor { row: self.rows, entry: self.entries.len() as u32 }
+    }
+
+    pub(super) fn catch_up(&mut self, table: &Self) {
+        catch_up(&mut self.entries, &table.entries);
+        self.rows = table.rows;
     }
 
     pub(super) fn clear(&mut self) {

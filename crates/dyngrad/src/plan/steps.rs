@@ -8,7 +8,8 @@ use dyngrad_kernels::{Adjustments, AxisFunction, Draw, Message, Pass, Pattern, P
 use dyngrad_topology::Topology;
 use smallvec::SmallVec;
 
-use super::{Address, LoweredTape, RowSet, RowTable};
+use super::{Address, Fork, LoweredTape, RowSet, RowTable};
+use crate::base::memory::catch_up;
 use crate::tape::{Callbacks, NodeId};
 
 /// The batched steps of a forward or backward pass, from [`Graph::last_plan`](crate::Graph::last_plan).
@@ -21,6 +22,7 @@ pub struct Plan {
     pub(crate) done: usize,
     /// Steps that change a parameter. They are put last, so that a plan that fails has made no change.
     pub(crate) effects: Vec<Step>,
+    pub(crate) forks: Vec<Fork>,
     pub(crate) addresses: RowTable,
     pub(crate) blocks: Vec<SumOfProducts>,
     pub(crate) terms: Vec<Term>,
@@ -57,6 +59,7 @@ impl Plan {
     pub(crate) fn clear(&mut self) {
         self.steps.clear();
         self.done = 0;
+        self.forks.clear();
         self.addresses.clear();
         self.blocks.clear();
         self.terms.clear();
@@ -68,6 +71,41 @@ impl Plan {
         self.draws.clear();
         self.topologies.clear();
         self.origins.iter_mut().for_each(Vec::clear);
+    }
+
+    /// Makes this copy of the start of `plan` reach to step `end`. Only within [`fallibly`](crate::base::memory::fallibly).
+    pub(crate) fn catch_up(&mut self, plan: &Self, end: usize) {
+        catch_up(&mut self.steps, &plan.steps[..end]);
+        catch_up(&mut self.forks, &plan.forks);
+        self.addresses.catch_up(&plan.addresses);
+        catch_up(&mut self.blocks, &plan.blocks);
+        catch_up(&mut self.terms, &plan.terms);
+        catch_up(&mut self.outer_products, &plan.outer_products);
+        catch_up(&mut self.parameter_rows, &plan.parameter_rows);
+        catch_up(&mut self.inputs, &plan.inputs);
+        catch_up(&mut self.outputs, &plan.outputs);
+        catch_up(&mut self.indices, &plan.indices);
+        catch_up(&mut self.draws, &plan.draws);
+        catch_up(&mut self.topologies, &plan.topologies);
+        self.done = plan.done;
+    }
+
+    /// The parameters whose gradients a step adds to.
+    pub(crate) fn differentiated(&self, step: &Step) -> SmallVec<[u32; 4]> {
+        let parameter_of = |product: &OuterProduct| match product.to {
+            WeightTarget::Parameter { parameter, .. } => Some(parameter),
+            WeightTarget::Rows(_) => None,
+        };
+        match *step {
+            Step::OuterProducts { outer_products } => {
+                self.outer_products[outer_products.range()].iter().filter_map(parameter_of).collect()
+            }
+            Step::AddToParameters { parameter_rows } => {
+                self.parameter_rows[parameter_rows.range()].iter().map(|own| own.parameter).collect()
+            }
+            Step::AddToEntries { parameter, .. } => SmallVec::from_slice(&[parameter]),
+            _ => SmallVec::new(),
+        }
     }
 
     /// The `ends` of a [`Step::AlongAxis`] for each operand, unless it works along the last axis.

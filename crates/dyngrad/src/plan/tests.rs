@@ -115,8 +115,8 @@ impl Bench {
             &mut (0..tape.len())
                 .filter(|&node| matches!(tape[node].kind, Kind::Input(_) | Kind::Parameter(_))),
         );
-        scheduler.schedule(|batch| {
-            batches.nodes.push(copy(&mut batch.iter().map(|&task| computed[task as usize])))
+        scheduler.schedule(|batch, branch| {
+            batches.nodes.push((copy(&mut batch.iter().map(|&task| computed[task as usize])), branch))
         });
         copy(&mut (0..tape.len()).filter(|&node| tape[node].is_view()));
         // Every node that needs no computing is said to lie among the inputs, at its own number.
@@ -133,12 +133,9 @@ impl Bench {
         self.plan.clear();
         let wanted = wanted.map(|node| self.places[node as usize]);
         self.lowered.with_tables(&mut self.tape, |tape| {
-            let mut planner = Planner::new(tape, &mut self.values, &mut self.plan, limits);
-            planner
-                .forward(&self.batches, wanted.as_slice(), &mut |_, _, _| {
-                    unreachable!("no index is computed")
-                })
-                .unwrap();
+            let planner = Planner::new(tape, &mut self.values, &mut self.plan, limits);
+            let mut pass = planner.forward(&self.batches, wanted.as_slice());
+            while let Stage::Planned(_) = pass.advance() {}
         });
         self.text()
     }
@@ -153,12 +150,13 @@ impl Bench {
     }
 
     fn text(&self) -> String {
-        assert!(self.plan.first_overlap().is_none());
+        assert!(self.plan.first_overlap().is_none() && self.plan.first_conflict().is_none());
         self.plan.to_string()
     }
 
     fn batches(&self) -> Vec<Vec<NodeId>> {
-        let origins = |nodes: &Range<NodeId>| nodes.clone().map(|node| self.lowered.origin(node)).collect();
+        let origins =
+            |(nodes, _): &(Range<NodeId>, _)| nodes.clone().map(|node| self.lowered.origin(node)).collect();
         self.batches.nodes.iter().map(origins).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::arena::{Allocation, Arena};
 use super::indices::KnownIndices;
 use super::release::{Idle, Usage};
-use super::{Address, Batches, LoweredTape, RowSet};
+use super::{Address, Batches, Branch, LoweredTape, RowSet};
 use crate::tape::{Kind, Node, NodeId, Tape, View};
 
 /// A batch stops growing when it touches this many floats, so that its counts fit 32 bits.
@@ -15,6 +15,7 @@ pub(super) const NO_BATCH: u32 = u32::MAX;
 pub(super) struct Batch {
     pub nodes: Range<NodeId>,
     pub len: u32,
+    pub branch: Option<Branch>,
     /// `None` until the batch is planned, and again once it is released.
     pub memory: Option<Allocation>,
     /// Whether it must never be released.
@@ -64,25 +65,29 @@ impl Values {
 
     /// Adds batches for the nodes that have just been placed. One that would be too large becomes several.
     pub(super) fn add_batches(&mut self, tape: &LoweredTape, batches: &Batches) {
-        for nodes in &batches.nodes {
+        // The scheduler's numbers start afresh at each read.
+        let earlier = self.batches.last().map_or(0, |last| last.nodes.end);
+        for (nodes, branch) in &batches.nodes {
+            let branch = branch.map(|own| Branch { fork: own.fork.wrapping_add(earlier), ..own });
             let (mut first, mut floats) = (nodes.start, 0);
             for node in nodes.clone().take_while(|_| batches.floats > LARGEST_BATCH) {
                 let own = footprint(tape, node, tape.args(node), tape.primitive_of(&[node]).is_product());
                 floats += own;
                 if floats > LARGEST_BATCH && node > first {
-                    self.add_batch(tape, first..node);
+                    self.add_batch(tape, first..node, branch);
                     (first, floats) = (node, own);
                 }
             }
-            self.add_batch(tape, first..nodes.end);
+            self.add_batch(tape, first..nodes.end, branch);
         }
     }
 
-    fn add_batch(&mut self, tape: &LoweredTape, nodes: Range<NodeId>) {
+    fn add_batch(&mut self, tape: &LoweredTape, nodes: Range<NodeId>, branch: Option<Branch>) {
         self.batch_of[nodes.start as usize..nodes.end as usize].fill(self.batches.len() as u32);
         self.batches.push(Batch {
             len: nodes.clone().map(|node| tape[node].len()).sum(),
             nodes,
+            branch,
             memory: None,
             kept: false,
             unread: 0,

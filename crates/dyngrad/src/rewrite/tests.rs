@@ -190,7 +190,7 @@ impl Graph {
                 }
                 _ => format!("{:?}", origins(&nodes)),
             };
-            batches.nodes.into_iter().map(Vec::from_iter).map(line).collect()
+            batches.nodes.into_iter().map(|(nodes, _)| Vec::from_iter(nodes)).map(line).collect()
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Turns a plan's offsets into the kernels' pointers.
 //!
 //! Every row is checked against its buffer here. That a step's outputs overlap neither one another nor
-//! its inputs is the planner's promise, which debug builds check (`plan/overlap.rs`).
+//! its inputs, and that a fork's branches keep apart, is the planner's promise, which debug builds check (`plan/overlap.rs`).
 
 #![allow(unsafe_code, reason = "one step reads and writes different rows of the same buffers")]
 
@@ -16,14 +16,23 @@ use crate::backend::bindings::Binding;
 use crate::plan::{Buffer, Cursor, Layout, RowSet, RowTable, Run};
 
 /// The buffers that a plan refers to, borrowed while it runs.
-pub(in crate::backend) struct Buffers<'a> {
+#[derive(Clone)]
+pub(in crate::backend) struct Borrowed<'a> {
     inputs: &'a [f32],
     arena: SmallVec<[(usize, *mut f32); 4]>,
     bindings: &'a [Binding],
     addresses: &'a RowTable,
+    arena_borrow: PhantomData<&'a mut [f32]>,
+}
+
+// SAFETY: steps run at the same time only in the branches of a fork, none of which touches what another writes.
+unsafe impl Sync for Borrowed<'_> {}
+
+/// Those buffers, for a thread that runs steps.
+pub(in crate::backend) struct Buffers<'a> {
+    all: Borrowed<'a>,
     /// The pointers of the current step's indexed operands.
     tables: Tables,
-    arena_borrow: PhantomData<&'a mut [f32]>,
 }
 
 /// Vectors that keep their contents in place while more are added.
@@ -33,7 +42,7 @@ struct Tables {
     spare: Cell<Vec<Vec<*mut f32>>>,
 }
 
-impl<'a> Buffers<'a> {
+impl<'a> Borrowed<'a> {
     pub(in crate::backend) fn new(
         inputs: &'a [f32],
         arena: &'a mut [kernels::Buffer],
@@ -41,16 +50,15 @@ impl<'a> Buffers<'a> {
         addresses: &'a RowTable,
     ) -> Self {
         let arena = arena.iter_mut().map(|chunk| (chunk.len(), chunk.as_mut_ptr()));
-        Self {
-            inputs,
-            arena: arena.collect(),
-            bindings,
-            addresses,
-            tables: Tables::default(),
-            arena_borrow: PhantomData,
-        }
+        Self { inputs, arena: arena.collect(), bindings, addresses, arena_borrow: PhantomData }
     }
 
+    pub(in crate::backend) fn buffers(&self) -> Buffers<'a> {
+        Buffers { all: self.clone(), tables: Tables::default() }
+    }
+}
+
+impl Buffers<'_> {
     /// Ends a step. Borrowing `self` mutably proves that none of its operands is still in use.
     pub(super) fn finish_step(&mut self) {
         if !self.tables.used.get_mut().is_empty() {
@@ -66,9 +74,9 @@ impl<'a> Buffers<'a> {
             (data.len(), data.as_ptr().cast_mut())
         };
         match buffer {
-            Buffer::Arena(chunk) => self.arena[chunk as usize],
-            Buffer::Inputs => read_only(self.inputs),
-            Buffer::Weights(binding) => read_only(self.bindings[binding as usize].floats()),
+            Buffer::Arena(chunk) => self.all.arena[chunk as usize],
+            Buffer::Inputs => read_only(self.all.inputs),
+            Buffer::Weights(binding) => read_only(self.all.bindings[binding as usize].floats()),
         }
     }
 
@@ -98,7 +106,7 @@ impl<'a> Buffers<'a> {
         let mut table = spare.pop().unwrap_or_default();
         table.clear();
         crate::base::memory::make_room(&mut table, rows.count as usize);
-        for Run { start, stride, count } in self.addresses.runs(first, rows.count) {
+        for Run { start, stride, count } in self.all.addresses.runs(first, rows.count) {
             let (stride, count) = (stride as usize, count as usize);
             let first = pointer(
                 self.buffer(start.buffer, writable),

@@ -1,14 +1,12 @@
-//! Goes through a plan's steps, and runs those that touch parameters or come in great numbers.
+//! Runs a step. Here are those that touch parameters or come in great numbers.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use dyngrad_kernels::{self as kernels, Cpu, OutOfMemory, Packed, QuantizedFactor, Rows, RowsMut, Write};
 use smallvec::SmallVec;
 
 use super::{Buffers, Operands, compute};
 use crate::backend::bindings::Binding;
-use crate::backend::interrupt::Watch;
 use crate::base::error::Error;
 use crate::base::memory::host_zeros;
 use crate::plan::{
@@ -21,7 +19,8 @@ const PACKED_COMPUTED_WEIGHTS: usize = 4 << 20;
 /// The blocks whose weights are packed at one time.
 const BLOCKS_AT_ONCE: usize = 256;
 
-pub(in crate::backend) struct Runner<'a> {
+/// Runs steps on one thread, whose kernels may call on others.
+pub(super) struct Runner<'a> {
     pub cpu: &'a Cpu,
     pub plan: &'a Plan,
     pub buffers: Buffers<'a>,
@@ -32,19 +31,10 @@ pub(in crate::backend) struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    /// Sets any `times` to when it started, and when each step ended.
-    pub(in crate::backend) fn run(
-        mut self,
-        mut watch: Watch,
-        mut times: Option<&mut Vec<Instant>>,
-    ) -> crate::Result<()> {
-        times.iter_mut().for_each(|times| **times = vec![Instant::now()]);
-        for step in self.plan.pending() {
-            watch.before(step)?;
-            self.step(step)?;
-            self.buffers.finish_step();
-            times.iter_mut().for_each(|times| times.push(Instant::now()));
-        }
+    #[inline]
+    pub(super) fn run(&mut self, step: &Step) -> crate::Result<()> {
+        self.step(step)?;
+        self.buffers.finish_step();
         Ok(())
     }
 

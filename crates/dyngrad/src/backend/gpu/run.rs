@@ -37,11 +37,7 @@ struct Steps<'a> {
 
 impl Runner<'_> {
     /// Sets any `times` to when it started, and when each step ended. For that it waits for each.
-    pub(in crate::backend) fn run(
-        self,
-        mut watch: Watch,
-        mut times: Option<&mut Vec<Instant>>,
-    ) -> Result<()> {
+    pub(in crate::backend) fn run(self, watch: &Watch, mut times: Option<&mut Vec<Instant>>) -> Result<()> {
         let Self { gpu, plan, memory, .. } = self;
         times.iter_mut().for_each(|times| **times = vec![Instant::now()]);
         gpu.check_lists(plan.addresses.row_count() as usize + plan.indices.len()).map_err(Error::of_gpu)?;
@@ -49,13 +45,14 @@ impl Runner<'_> {
         let starts = runs.flat_map(Run::starts).map(|address| memory.start(address, 0)).collect();
         let steps = Steps { runner: self, starts };
         // Done first, so that a lack of room for one gradient leaves the others as they were.
-        for parameter in plan.pending().iter().flat_map(|step| differentiated(plan, step)) {
+        for parameter in plan.pending().iter().flat_map(|step| plan.differentiated(step)) {
             steps.storage(parameter).gradient().on(gpu)?;
         }
+        let check = watch.checks();
         let alike =
             plan.pending().chunk_by(|a, b| short_copy(a).is_some_and(|kind| short_copy(b) == Some(kind)));
         for run in alike.flat_map(|run| run.chunks(COPIES_AT_ONCE)) {
-            watch.before(&run[0])?;
+            check(&run[0])?;
             if run.len() == 1 || !steps.copy_together(run)? {
                 run.iter().try_for_each(|step| steps.queue(step))?;
             }
@@ -65,24 +62,6 @@ impl Runner<'_> {
             }
         }
         gpu.flush().map_err(Error::of_gpu)
-    }
-}
-
-/// The parameters whose gradients a step adds to.
-fn differentiated(plan: &Plan, step: &Step) -> Vec<u32> {
-    let parameter_of = |product: &OuterProduct| match product.to {
-        WeightTarget::Parameter { parameter, .. } => Some(parameter),
-        WeightTarget::Rows(_) => None,
-    };
-    match *step {
-        Step::OuterProducts { outer_products } => {
-            plan.outer_products[outer_products.range()].iter().filter_map(parameter_of).collect()
-        }
-        Step::AddToParameters { parameter_rows } => {
-            plan.parameter_rows[parameter_rows.range()].iter().map(|own| own.parameter).collect()
-        }
-        Step::AddToEntries { parameter, .. } => vec![parameter],
-        _ => Vec::new(),
     }
 }
 

@@ -2,6 +2,7 @@
 //! loss is lowered again as it was recorded, and differentiated once more.
 
 use super::{Evaluation, PLANNING_BYTES};
+use crate::backend::Watch;
 use crate::base::error::{Result, fail};
 use crate::base::memory::check_fits;
 use crate::graph::Device;
@@ -64,7 +65,7 @@ impl Evaluation {
             check_fits(self.gradients.missing_slots(&self.lowered), PLANNING_BYTES)?;
             self.attempt(|this| {
                 this.differentiate(device, tape, lowered_loss, Some(&asked));
-                this.run(device, tape, Direction::Backward, loss + 1, this.interrupt)
+                this.run(device, tape, Direction::Backward, loss + 1, &Watch::new(this.interrupt))
             })?;
             self.inspection.as_mut().expect("it has begun").asked = Some(asked);
         }
@@ -99,7 +100,7 @@ impl Evaluation {
             if this.plan.step_count() == 0 {
                 Ok(())
             } else {
-                this.run(device, tape, Direction::Forward, 0, this.interrupt)
+                this.run(device, tape, Direction::Forward, 0, &Watch::new(this.interrupt))
             }
         })
     }

@@ -1,16 +1,16 @@
 //! Has plans made for a tape and run, and remembers how far that has got.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
 use super::Device;
 use super::profile::{Direction, Probe};
-use crate::backend::{Interrupt, Memory};
+use crate::backend::{Interrupt, Memory, Watch};
 use crate::base::error::{Error, Result};
 use crate::base::memory::{check_fits, fallibly};
 use crate::plan::{
-    Address, Asked, Batches, Gradients, KnownIndices, LoweredTape, Plan, Planner, Primitives, RowSet, Values,
+    Address, Asked, Batches, Gradients, KnownIndices, LoweredTape, Plan, Planner, Primitives, Values,
 };
 use crate::primitives;
 use crate::rewrite::{Lowering, Replacements};
@@ -18,8 +18,10 @@ use crate::store::Rollback;
 use crate::tape::{Kind, NodeId, Tape};
 
 mod inspection;
+mod overlap;
 
 use inspection::Inspection;
+use overlap::Prepared;
 
 /// About what the planner keeps for a node, in all its lists.
 pub(super) const PLANNING_BYTES: usize = 256;
@@ -27,6 +29,9 @@ pub(super) const PLANNING_BYTES: usize = 256;
 #[derive(Default)]
 pub(super) struct Evaluation {
     pub plan: Plan,
+    /// A copy of its start, for the threads that run that while it grows.
+    started: Plan,
+    prepared: Prepared,
     lowering: Lowering,
     lowered: LoweredTape,
     /// Those of the last lowering.
@@ -99,32 +104,20 @@ impl Evaluation {
         if new_count == 0 && !wanted.iter().any(|&node| self.is_missing(tape, node)) {
             return Ok(());
         }
-        let (faults, limits) = (self.indices().faults.len(), device.tuning().limits());
+        let (faults, watch) = (self.indices().faults.len(), &Watch::new(self.interrupt));
         self.attempt(|this| {
             for &stop in stops {
                 this.lower(device, tape, stop, wanted);
                 let wanted: SmallVec<[_; 2]> =
                     wanted.iter().filter_map(|&node| this.lowering.place(node)).collect();
-                this.lowered.with_tables(tape, |tape| {
-                    let mut pause = |plan: &Plan, chunks: &[usize], rows: RowSet| {
-                        let mut times = Vec::new();
-                        let timed = this.probe.is_some().then_some(&mut times);
-                        this.memory.run(device.processor(), plan, chunks, tape, this.interrupt, timed)?;
-                        this.early_times.extend(times.windows(2).map(|pair: &[Instant]| pair[1] - pair[0]));
-                        this.memory.read(device.processor(), rows, &tape.inputs)
-                    };
-                    Planner::new(tape, &mut this.values, &mut this.plan, limits).forward(
-                        &this.batches,
-                        &wanted,
-                        &mut pause,
-                    )
-                })?;
+                this.plan_forward(device, tape, &wanted, watch)?;
             }
             if this.indices().faults.len() > faults {
                 this.plan.effects.clear();
             }
             this.plan.steps.append(&mut this.plan.effects);
-            this.run(device, tape, Direction::Forward, new_count, this.interrupt)
+            this.prepare_backward(device, tape, wanted, watch)?;
+            this.run(device, tape, Direction::Forward, new_count, watch)
         })
     }
 
@@ -147,9 +140,12 @@ impl Evaluation {
     /// Makes and runs a new plan. If that fails, the values from before are all there still, or can be computed again.
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let (start, rounds) = (self.values.begin(), self.lowering.round_count());
+        self.prepared.pass = None;
         self.plan.clear();
+        self.started.clear();
         self.early_times.clear();
         fallibly(|| work(self)).inspect_err(|_| {
+            self.prepared = Prepared::default();
             self.forget_gradients();
             self.values.roll_back(start);
             self.keep_rounds(rounds);
@@ -169,17 +165,24 @@ impl Evaluation {
         let trained = tape.parameters.iter().zip(&tape.is_frozen).filter(|&(_, &is_frozen)| !is_frozen);
         let trained = Vec::from_iter(trained.map(|(parameter, _)| parameter.clone()));
         let rollback = Rollback::new(trained.iter(), most_copied)?;
-        let interrupt = self.interrupt.filter(|_| rollback.is_whole);
+        let watch = &Watch::new(self.interrupt.filter(|_| rollback.is_whole));
         self.end_inspection();
         check_fits(self.gradients.missing_slots(&self.lowered), PLANNING_BYTES)?;
+        let base = self.lowering.place(tape[loss].view.base);
+        let prepared = self.prepared.pass.take().filter(|&(own, _)| Some(own) == base);
         let outcome = self.attempt(|this| {
-            // So far only its base may have been lowered.
-            if this.lowering.place(loss).is_none() {
-                this.lower(device, tape, this.evaluated(), &[loss]);
+            if let Some((_, arena)) = prepared {
+                this.values.arena = arena;
+                std::mem::swap(&mut this.plan, &mut this.prepared.plan);
+            } else {
+                // So far only its base may have been lowered.
+                if this.lowering.place(loss).is_none() {
+                    this.lower(device, tape, this.evaluated(), &[loss]);
+                }
+                let lowered = this.lowering.place(loss).expect("it was wanted");
+                this.differentiate(device, tape, lowered, None);
             }
-            let lowered = this.lowering.place(loss).expect("it was wanted");
-            this.differentiate(device, tape, lowered, None);
-            this.run(device, tape, Direction::Backward, loss + 1, interrupt)
+            this.run(device, tape, Direction::Backward, loss + 1, watch)
         });
         outcome.inspect_err(|_| rollback.apply(device.processor()))?;
         self.last_loss = Some(loss);
@@ -204,22 +207,14 @@ impl Evaluation {
         tape: &Tape,
         direction: Direction,
         node_count: NodeId,
-        interrupt: Option<Interrupt>,
+        watch: &Watch,
     ) -> Result<()> {
-        if cfg!(debug_assertions)
-            && let Some(step) = self.plan.first_overlap()
-        {
-            panic!("the operands of a step overlap: {step:?}");
+        if cfg!(debug_assertions) {
+            self.plan.first_overlap().inspect(|step| panic!("the operands of a step overlap: {step:?}"));
+            self.plan.first_conflict().inspect(|fork| panic!("the branches of a fork meet: {fork:?}"));
         }
         let times = self.probe.as_mut().map(|probe| &mut probe.times);
-        self.memory.run(
-            device.processor(),
-            &self.plan,
-            self.values.arena.chunks(),
-            tape,
-            interrupt,
-            times,
-        )?;
+        self.memory.run(device.processor(), &self.plan, self.values.arena.chunks(), tape, watch, times)?;
         if let Some(probe) = &mut self.probe {
             // They count as if they had run just before the others.
             let early = self.early_times.iter().rev().scan(probe.times[0], |start, &time| {
@@ -259,6 +254,7 @@ impl Evaluation {
 
     /// Takes back all but the first `count` lowerings, and the values that they led to.
     fn keep_rounds(&mut self, count: usize) {
+        self.prepared.pass = None;
         if self.inspection.take_if(|inspection| inspection.round >= count).is_some() {
             self.forget_gradients();
         }
@@ -272,6 +268,6 @@ impl Evaluation {
         self.forget_gradients();
         self.values.clear();
         self.keep_rounds(0);
-        self.plan.clear();
+        [&mut self.plan, &mut self.started, &mut self.prepared.plan].into_iter().for_each(Plan::clear);
     }
 }

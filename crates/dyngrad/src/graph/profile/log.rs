@@ -89,8 +89,16 @@ pub(super) struct Event {
     pub size: u64,
 }
 
+/// Planning that goes on while other threads run steps, unless it is profiled, and those steps.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Overlap {
+    pub planning: Duration,
+    pub steps: Duration,
+}
+
 #[derive(Default)]
 pub(super) struct Contents {
+    pub overlap: Overlap,
     pub activities: FxHashMap<Activity, Tally>,
     pub operations: FxHashMap<Site, Tally>,
     pub small_batches: FxHashMap<Site, Tally>,
@@ -133,6 +141,11 @@ impl Entries<'_> {
 impl Log {
     pub(super) fn new(locate: Option<Locate>) -> Self {
         Self { started: Instant::now(), locate, contents: Mutex::new(Some(Contents::default())) }
+    }
+
+    /// Whether a call's line comes from another language.
+    pub(super) fn finds_lines(&self) -> bool {
+        self.locate.is_some()
     }
 
     pub(super) fn site(&self, operation: &'static str, location: &'static Location<'static>) -> Site {

@@ -3,6 +3,7 @@
 mod log;
 mod probe;
 mod report;
+mod shares;
 mod trace;
 
 use std::fmt;

@@ -2,11 +2,11 @@
 
 use std::panic::Location;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::log::{Activity, Contents};
+use super::log::{Activity, Contents, Overlap};
 use super::{Log, Site};
 use crate::plan::{Plan, Step};
 use crate::tape::NodeId;
@@ -44,6 +44,10 @@ pub(crate) struct Probe {
     since: Instant,
     /// When a plan started to run, and when each of its steps ended.
     pub times: Vec<Instant>,
+    /// From when other threads could have run the forward plan that is being made.
+    could_start: Option<Instant>,
+    /// Whether the next backward plan could have been made while the last forward one ran.
+    could_prepare: bool,
 }
 
 impl Probe {
@@ -56,6 +60,8 @@ impl Probe {
             recorded: 0,
             since: Instant::now(),
             times: Vec::new(),
+            could_start: None,
+            could_prepare: false,
         })
     }
 
@@ -68,10 +74,10 @@ impl Probe {
         location: &'static Location<'static>,
     ) {
         while self.calls.pop_if(|(dropped, _)| *dropped >= first).is_some() {}
-        let started = Instant::now();
-        self.calls.push((first, self.log.site(operation, location)));
         // Finding a line of Python takes longer than recording a node.
-        self.since += started.elapsed();
+        let started = self.log.finds_lines().then(Instant::now);
+        self.calls.push((first, self.log.site(operation, location)));
+        self.since += started.map_or(Duration::ZERO, |started| started.elapsed());
         self.recorded = self.recorded.min(first);
     }
 
@@ -100,13 +106,35 @@ impl Probe {
         self.log.count_plain_cell(description);
     }
 
+    #[cold]
+    pub(crate) fn steps_could_start(&mut self) {
+        self.could_start.get_or_insert_with(Instant::now);
+        self.could_prepare = false;
+    }
+
+    #[cold]
+    pub(crate) fn backward_could_be_planned(&mut self) {
+        self.could_prepare = true;
+    }
+
     /// `plan`, which covers `node_count` nodes, has just been made and run.
     #[cold]
     pub(crate) fn ran(&mut self, direction: Direction, plan: &Plan, node_count: NodeId) {
         let reader = self.reader.take().filter(|_| direction == Direction::Forward);
         let is_again = reader.as_ref().is_some_and(|(site, _)| !self.readers.insert(site.clone()));
+        let could_start = match direction {
+            Direction::Forward => self.could_start.take(),
+            Direction::Backward => std::mem::take(&mut self.could_prepare).then_some(self.since),
+        };
         let times = &self.times;
         self.log.write(|entries| {
+            if let Some(start) = could_start {
+                let Overlap { planning, steps } = &mut entries.contents.overlap;
+                *planning += times[0].saturating_duration_since(start);
+                if direction == Direction::Forward {
+                    *steps += times[plan.steps.len()] - times[0];
+                }
+            }
             entries.add(Activity::Plan(direction), self.since..times[0], node_count.into(), 0);
             let mut flops = Vec::with_capacity(plan.steps.len());
             for (step, time) in plan.steps.iter().zip(times.windows(2)) {

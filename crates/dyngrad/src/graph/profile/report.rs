@@ -6,8 +6,9 @@ use std::path::Path;
 
 use dyngrad_kernels::SharedTime;
 
-use super::log::{Activity, Contents, Event, Tally};
+use super::log::{Contents, Event, Tally};
 use super::probe::SMALL_BATCH;
+use super::shares::Shares;
 use crate::base::error::Result;
 
 /// The calls that a table prints.
@@ -20,7 +21,7 @@ const MANY_READS: u64 = 16;
 pub struct Profile {
     device: String,
     seconds: f64,
-    serial_share: f64,
+    shares: Shares,
     activities: Vec<ProfileEntry>,
     operations: Vec<ProfileEntry>,
     small_batches: Vec<ProfileEntry>,
@@ -60,29 +61,17 @@ fn ranked(tallies: impl IntoIterator<Item = (impl Display, Tally)>) -> Vec<Profi
     entries
 }
 
-fn serial_share(contents: &Contents, shared: Option<SharedTime>) -> f64 {
-    let (mut host, mut kernels) = (0.0, 0.0);
-    for (activity, tally) in &contents.activities {
-        *if matches!(activity, Activity::Record | Activity::Plan(_)) { &mut host } else { &mut kernels } +=
-            tally.seconds;
-    }
-    let (serial, parallel) = shared.map_or((host, kernels), |SharedTime { elapsed, work }| {
-        (host + (kernels - elapsed.as_secs_f64()).max(0.0), work.as_secs_f64())
-    });
-    if parallel > 0.0 { serial / (serial + parallel) } else { 1.0 }
-}
-
 impl Profile {
     /// A GPU has no `shared` time.
     pub(super) fn new(device: String, seconds: f64, contents: Contents, shared: Option<SharedTime>) -> Self {
-        let serial_share = serial_share(&contents, shared);
+        let shares = Shares::of(&contents, shared);
         let (activities, small_batches) = (ranked(contents.activities), ranked(contents.small_batches));
         let mut reads_for_map = ranked(contents.small_reads);
         reads_for_map.retain(|entry| entry.count >= MANY_READS);
         Self {
             device,
             seconds,
-            serial_share,
+            shares,
             activities,
             operations: ranked(contents.operations),
             small_batches,
@@ -98,15 +87,21 @@ impl Profile {
         self.seconds
     }
 
-    /// The share of the work in graphs and updates that only one thread can do: recording, planning, and steps that are
-    /// too small to divide. It is about the same on any number of threads. On a GPU it is that of recording and planning.
+    /// The share of the work in graphs and updates during which all threads but one must wait: recording, planning that
+    /// no steps can run beside, and steps that are too small to divide. It is about the same on any number of threads. On a
+    /// GPU it is that of recording and planning.
     pub fn serial_share(&self) -> f64 {
-        self.serial_share
+        self.shares.serial
+    }
+
+    /// The share of the planning that one thread does while the others run steps. It limits only very many threads.
+    pub fn overlapped_share(&self) -> f64 {
+        self.shares.overlapped
     }
 
     /// The most that so many `threads` could gain over one, by Amdahl's law.
     pub fn allowed_speedup(&self, threads: usize) -> f64 {
-        1.0 / (self.serial_share + (1.0 - self.serial_share) / threads.max(1) as f64)
+        self.shares.speedup(threads.max(1) as f64)
     }
 
     /// `recording`, `forward planning`, `backward planning`, `update`, and each kind of step in each direction,
@@ -177,8 +172,10 @@ impl Display for Profile {
         let [two, sixteen] = [2, 16].map(|threads| self.allowed_speedup(threads));
         writeln!(
             f,
-            "The serial share is {:.1}%, so 2 threads can gain {two:.2}× over one, and 16 can gain {sixteen:.1}×",
-            100.0 * self.serial_share
+            "The serial share is {:.1}%, and {:.1}% is planning beside steps. So 2 threads can gain {two:.2}× over one, and 16 can \
+             gain {sixteen:.1}×",
+            100.0 * self.shares.serial,
+            100.0 * self.shares.overlapped
         )?;
         self.table(f, ["Activity", "Size each"], &self.activities)?;
         let small = format!("Batches of fewer than {SMALL_BATCH} rows");

@@ -156,10 +156,10 @@ impl Writer<'_> {
             let (mut scheduler, sources) = (std::mem::take(&mut self.own.scheduler), &self.own.sources);
             let tasks = drafts.iter().map(|draft| (draft.signature, &sources[draft.args()]));
             scheduler.prepare(&self.lowered.primitives, tasks);
-            scheduler.schedule(|batch| batches.nodes.push(self.write(&drafts, batch)));
+            scheduler.schedule(|batch, branch| batches.nodes.push((self.write(&drafts, batch), branch)));
             self.own.scheduler = scheduler;
         } else {
-            batches.nodes.extend((0..drafts.len() as u32).map(|draft| self.write(&drafts, &[draft])));
+            batches.nodes.extend((0..drafts.len() as u32).map(|draft| (self.write(&drafts, &[draft]), None)));
         }
         self.own.drafts = drafts;
         while let Some(view) = self.own.views.pop() {

@@ -4,17 +4,17 @@
 //! another, so a signature outside any cycle gets a single batch: the input projections of a layer,
 //! or the classifier over every node of a tree. Within a recurrence, cheap nodes run as soon as they
 //! are ready, and a product is held back until all nodes at its depth are. Cheap nodes that it does not
-//! read again wait for its end, as the outputs of a top layer do that shares a signature with the layer below.
+//! read again wait for its end. Recurrences that do not depend on one another become the branches of a fork.
+
+mod recurrences;
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use dyngrad_kernels::prefetch_near;
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
-use rustc_hash::FxHashMap;
+use recurrences::Recurrence;
 
-use super::Primitives;
+use super::{Branch, Primitives};
 use crate::tape::SignatureId;
 
 /// The products that one recurrence holds back. Any more run as soon as they are ready.
@@ -29,8 +29,8 @@ pub(crate) struct Scheduler {
     tasks: Vec<Task>,
     /// Those of each task, side by side.
     readers: Vec<u32>,
-    /// The classes of each recurrence, with readers first, and the products that each holds back.
-    recurrences: Vec<Vec<NodeIndex>>,
+    /// In the order they run, and the products that each holds back.
+    recurrences: Vec<Recurrence>,
     products: Vec<Vec<usize>>,
     classes: Vec<Class>,
     class_of: Vec<u32>,
@@ -43,10 +43,19 @@ struct Task {
     readers: Range<u32>,
     /// For a held product, how many of its class lie on the longest path to it.
     depth: u32,
+    /// The bits of the products that it depends on, or is.
+    upstream: u32,
 }
 
+#[derive(Default)]
 struct Class {
     signature: SignatureId,
+    is_product: bool,
+    /// Each of the first 32 products has one.
+    bit: u32,
+    /// The bits of the products that some of its tasks depend on, and that all do.
+    after_some: u32,
+    after_all: u32,
     recurrence: usize,
     /// The last classes that this one was found to read. Most nodes read no others.
     sources: [u32; 2],
@@ -73,14 +82,15 @@ impl Scheduler {
         tasks: impl Iterator<Item = (SignatureId, &'a [u32])> + Clone,
     ) {
         self.class_of.resize(primitives.len(), NONE);
-        let recurrences = kosaraju_scc(&self.link(tasks.clone()));
-        self.list_readers(tasks.map(|(_, sources)| sources));
+        let recurrences = self.find_recurrences(primitives, tasks);
         let mut products = vec![Vec::new(); recurrences.len()];
-        for (recurrence, classes) in recurrences.iter().enumerate() {
-            for class in classes.iter().map(|class| class.index()) {
+        for (recurrence, Recurrence { classes, .. }) in recurrences.iter().enumerate() {
+            for &class in classes {
                 self.classes[class].recurrence = recurrence;
-                let is_product = primitives.is_product(self.classes[class].signature);
-                if is_product && classes.len() > 1 && products[recurrence].len() < MOST_HELD {
+                if self.classes[class].is_product
+                    && classes.len() > 1
+                    && products[recurrence].len() < MOST_HELD
+                {
                     products[recurrence].push(class);
                     self.classes[class].held = Some(Depths::default());
                 }
@@ -91,7 +101,7 @@ impl Scheduler {
     }
 
     /// Calls `emit` with batches of those tasks, in an order that respects their arguments.
-    pub(crate) fn schedule(&mut self, mut emit: impl FnMut(&[u32])) {
+    pub(crate) fn schedule(&mut self, mut emit: impl FnMut(&[u32], Option<Branch>)) {
         let (recurrences, products) =
             (std::mem::take(&mut self.recurrences), std::mem::take(&mut self.products));
         for task in 0..self.tasks.len() as u32 {
@@ -100,9 +110,8 @@ impl Scheduler {
             }
         }
         let mut batch = Vec::new();
-        for (classes, products) in recurrences.iter().zip(&products).rev() {
-            let cheap =
-                classes.iter().map(|class| class.index()).filter(|&class| self.classes[class].held.is_none());
+        for (&Recurrence { ref classes, branch }, products) in recurrences.iter().zip(&products) {
+            let cheap = classes.iter().copied().filter(|&class| self.classes[class].held.is_none());
             let mut queue: VecDeque<usize> = cheap.collect();
             loop {
                 if queue.is_empty() {
@@ -114,72 +123,19 @@ impl Scheduler {
                     postponed.append(ready);
                 } else {
                     self.run(class, &mut queue, &mut batch);
-                    emit(&batch);
+                    emit(&batch, branch);
                 }
             }
-            for class in classes.iter().map(|class| class.index()) {
+            for &class in classes {
                 let Class { ready, postponed, .. } = &mut self.classes[class];
                 if !postponed.is_empty() {
                     std::mem::swap(ready, postponed);
                     self.run(class, &mut queue, &mut batch);
-                    emit(&batch);
+                    emit(&batch, branch);
                 }
             }
         }
         self.classes.drain(..).for_each(|class| self.class_of[class.signature as usize] = NONE);
-    }
-
-    /// Lists the tasks, counts their readers, and returns which classes read which.
-    fn link<'a>(&mut self, tasks: impl Iterator<Item = (SignatureId, &'a [u32])>) -> DiGraph<(), ()> {
-        self.tasks.clear();
-        let mut reads = DiGraph::new();
-        let mut edges = FxHashMap::default();
-        for (signature, sources) in tasks {
-            if self.class_of[signature as usize] == NONE {
-                self.class_of[signature as usize] = reads.add_node(()).index() as u32;
-                self.classes.push(Class {
-                    signature,
-                    recurrence: 0,
-                    sources: [NONE; 2],
-                    ready: Vec::new(),
-                    postponed: Vec::new(),
-                    held: None,
-                });
-            }
-            let class = self.class_of[signature as usize];
-            let mut waiting = 0;
-            for &source in sources {
-                let Some(source) = self.tasks.get_mut(source as usize) else { continue };
-                source.readers.end += 1;
-                waiting += 1;
-                let known = &mut self.classes[class as usize].sources;
-                if !known.contains(&source.class) {
-                    *known = [source.class, known[0]];
-                    let [from, to] = [source.class, class].map(NodeIndex::from);
-                    edges.entry((source.class, class)).or_insert_with(|| reads.add_edge(from, to, ()));
-                }
-            }
-            self.tasks.push(Task { class, waiting, readers: 0..0, depth: 0 });
-        }
-        reads
-    }
-
-    /// Each task's range grows downwards from its end, so the last reader comes first.
-    fn list_readers<'a>(&mut self, tasks: impl Iterator<Item = &'a [u32]>) {
-        let mut end = 0;
-        for task in &mut self.tasks {
-            end += task.readers.end;
-            task.readers = end..end;
-        }
-        self.readers.resize(end as usize, 0);
-        for (task, sources) in (0..).zip(tasks) {
-            for &source in sources {
-                if let Some(source) = self.tasks.get_mut(source as usize) {
-                    source.readers.start -= 1;
-                    self.readers[source.readers.start as usize] = task;
-                }
-            }
-        }
     }
 
     /// Finds each held task's depth. A recurrence with one product has nothing to choose between.
