@@ -14,6 +14,9 @@ const CYCLES_PER_PART: usize = 8_000;
 /// The least that repays cutting a thread's own work into parts.
 const CYCLES_PER_SPARE_PART: usize = 250_000;
 
+/// 2³² over the golden ratio.
+const GOLDEN: u32 = 0x9e37_79b9;
+
 /// Runs kernels with one instruction set on a fixed number of threads.
 pub struct Cpu {
     level: SimdLevel,
@@ -176,6 +179,12 @@ pub(crate) struct Part {
 
 impl Part {
     pub(crate) const WHOLE: Self = Self { index: 0, count: 1 };
+
+    /// Whether it is the part that has this block. Blocks that are evenly spaced spread over all parts.
+    #[inline(always)]
+    pub(crate) fn owns(self, block: usize) -> bool {
+        (u64::from((block as u32).wrapping_mul(GOLDEN)) * self.count as u64) >> u32::BITS == self.index as u64
+    }
 
     /// This part's share of `0..len`.
     pub(crate) fn of(self, len: usize) -> Range<usize> {

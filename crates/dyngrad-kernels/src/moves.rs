@@ -16,6 +16,9 @@ use crate::simd::{Vectors, with_isa};
 /// Columns summed at a time.
 const SUM_BLOCK: usize = 256;
 const SHARED_WIDTH: usize = 8 * LINE_FLOATS;
+/// Threads share out rows that may overlap if they are this wide, in blocks of memory of so many floats.
+const OWNED_WIDTH: usize = 4 * LINE_FLOATS;
+const OWNED_FLOATS: usize = 1024;
 const ROWS_AHEAD: usize = 4;
 /// Squares are summed in blocks of this many, so that threads do not change the rounding.
 const SQUARES_BLOCK: usize = 1 << 14;
@@ -44,6 +47,9 @@ impl Cpu {
         let by_columns =
             to.rows.stride() == Some(0) && from.width() == to.width() && from.width() >= SHARED_WIDTH;
         let cycles = traffic(&from).max(traffic(&to.rows));
+        if !to.distinct && !by_columns && from.width() == to.width() && from.width() >= OWNED_WIDTH {
+            return self.write_owned(from, |row| to.rows.start(row), write);
+        }
         self.share(if by_columns { cycles } else { to.shareable(cycles) }, |part| {
             let (from, to) = match by_columns {
                 true => {
@@ -55,6 +61,31 @@ impl Cpu {
             };
             // SAFETY: threads take different columns of one row, or else different rows that are distinct.
             with_isa!(self.isa, |isa| unsafe { copy_rows(isa, from, to, write) });
+        });
+    }
+
+    /// Writes each row of `from` at the address that `start` gives, in order. Since rows may overlap in any way, threads share
+    /// out the memory, and each goes through all the rows.
+    fn write_owned(&self, from: Rows<'_>, start: impl Fn(usize) -> *mut f32 + Sync, write: Write) {
+        let (width, cycles) = (from.width(), traffic(&from));
+        self.share_once(cycles, |part| {
+            with_isa!(self.isa, |isa| with_write!(write, |write| for row in 0..from.count() {
+                let (start, mut column) = (start(row), 0);
+                while column < width {
+                    let place = start.addr() / size_of::<f32>() + column;
+                    let end = if part.count == 1 {
+                        width
+                    } else {
+                        width.min(column + OWNED_FLOATS - place % OWNED_FLOATS)
+                    };
+                    if part.owns(place / OWNED_FLOATS) {
+                        // SAFETY: the piece lies in a writable row, and in a block that no other thread has.
+                        let to = unsafe { from_raw_parts_mut(start.add(column), end - column) };
+                        write_row(isa, to, &from.row(row)[column..end], write);
+                    }
+                    column = end;
+                }
+            }))
         });
     }
 
@@ -78,6 +109,12 @@ impl Cpu {
     pub fn scatter_add(&self, from: Rows<'_>, listed: &[u32], table: &mut [f32]) {
         assert_eq!(listed.len(), from.count());
         let width = from.width();
+        if width >= OWNED_WIDTH {
+            let count = table.len() / width;
+            let table = RowsMut::new(&mut table[..count * width], count, width);
+            assert!(listed.iter().all(|&entry| (entry as usize) < table.count()));
+            return self.write_owned(from, |row| table.rows.start(listed[row] as usize), Write::Add);
+        }
         let _flush = FlushDenormals::new();
         with_isa!(self.isa, |isa| for (row, &entry) in listed.iter().enumerate() {
             write_row(isa, &mut table[entry as usize * width..][..width], from.row(row), Write::Add);

@@ -57,8 +57,8 @@ pub use graph::profile::{Profile, ProfileEntry, Profiler};
 pub use graph::{CustomOperation, Device, Expr, Exprs, Graph, Operand};
 pub use io::{Vocabulary, WordVectors};
 pub use ops::{
-    AttentionOptions, CrossEntropyOptions, Direction, Indices, Messages, Padding, Reduce, SparseExpr,
-    SparseMatrix, concat,
+    AttentionOptions, CrossEntropyOptions, Direction, Indices, Messages, Outputs, Padding, Reduce,
+    SparseExpr, SparseMatrix, concat,
 };
 pub use parameters::Parameters;
 pub use plan::Plan;

@@ -61,7 +61,7 @@ pub(crate) fn host_copy(values: &[f32]) -> Result<Vec<f32>, OutOfMemory> {
     Ok(copy)
 }
 
-fn refusal<T>(len: usize, more: usize) -> OutOfMemory {
+pub(crate) fn refusal<T>(len: usize, more: usize) -> OutOfMemory {
     OutOfMemory { bytes: len.saturating_add(more).saturating_mul(size_of::<T>()) }
 }
 

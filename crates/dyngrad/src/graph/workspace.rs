@@ -221,7 +221,7 @@ impl Workspace {
 
     fn compute(&mut self, device: &Device, wanted: Option<NodeId>) -> Result<()> {
         let evaluated = self.evaluation.evaluated();
-        if (self.tape.has_scans || self.tape.has_levels) && wanted.is_none_or(|node| node >= evaluated) {
+        if self.tape.has_levels && wanted.is_none_or(|node| node >= evaluated) {
             self.evaluation.replacements().extend(&mut self.tape, evaluated)?;
         }
         let end = match (self.policy.reads, wanted) {

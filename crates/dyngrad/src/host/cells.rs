@@ -1,6 +1,7 @@
 //! Cells whose function is written in another language.
 
 pub use crate::graph::cell::{Body, Compiler};
+use crate::tape::operations::ScanOutput;
 use crate::{Direction, Expr, Exprs, Graph, Result};
 
 /// Tells any profiler that a cell's function has been called as it is, and why.
@@ -21,5 +22,5 @@ pub fn scan<'g>(
     is_cell: bool,
     step: &mut dyn FnMut(&[Expr<'g>]) -> Result<Exprs<'g>>,
 ) -> Result<Exprs<'g>> {
-    graph.scan(sequences, state, direction, is_cell, step)
+    graph.scan(sequences, state, (direction, ScanOutput::All), is_cell, step)
 }

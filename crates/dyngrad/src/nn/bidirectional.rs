@@ -2,7 +2,7 @@ use std::borrow::Borrow;
 
 use super::rnn::layer_sizes;
 use super::{Rnn, State, Unit};
-use crate::{Direction, Expr, Graph, Parameters, Result, concat};
+use crate::{Direction, Expr, Graph, Outputs, Parameters, Result, concat};
 
 /// A stack of bidirectional layers. Each runs one [`Rnn`] forward and another backward over the layer below:
 /// `y[t] = concat(forward(x[..=t]), backward(x[t..] reversed))`.
@@ -76,7 +76,11 @@ impl BiRnn {
     /// The output at each position, twice as wide as the top layer's units.
     #[track_caller]
     pub fn run<'g>(&self, inputs: impl IntoIterator<Item: Borrow<Expr<'g>>>) -> Vec<Expr<'g>> {
-        run_layers(&self.layers, inputs)
+        let inputs = Vec::from_iter(inputs.into_iter().map(|input| *input.borrow()));
+        match self.sweep(&inputs, Outputs::Each) {
+            Some(outputs) => (0..inputs.len()).map(|position| outputs.select(0, position)).collect(),
+            None => run_layers(&self.layers, inputs),
+        }
     }
 
     /// [`run`](Self::run) for a `sequence` of `[length, inputs]`, with a [scan](Rnn::scan) for each layer and direction.
@@ -98,6 +102,12 @@ impl BiRnn {
         graph: &'g Graph,
         inputs: impl IntoIterator<Item: Borrow<Expr<'g>>>,
     ) -> Expr<'g> {
+        let inputs = Vec::from_iter(inputs.into_iter().map(|input| *input.borrow()));
+        if let Some(summary) =
+            self.sweep(&inputs, Outputs::Last).filter(|own| std::ptr::eq(own.graph(), graph))
+        {
+            return summary;
+        }
         let ([forward, backward], lower) = self.layers.split_last().expect("there is at least one layer");
         let inputs = run_layers(lower, inputs);
         if inputs.is_empty() {
@@ -109,11 +119,34 @@ impl BiRnn {
         }
         concat([ahead.output(), behind.output()])
     }
+
+    /// The top layer's `output`, from a scan for each layer and direction, if that means the same as steps do. Steps are
+    /// left to report any fault.
+    #[track_caller]
+    fn sweep<'g>(&self, inputs: &[Expr<'g>], output: Outputs) -> Option<Expr<'g>> {
+        // A single step reads no state, and so does not reach the weights for one.
+        let &[first, _, ..] = inputs else { return None };
+        let graph = first.graph();
+        if first.symbolic_shape().ok()?.len() != 1 || !self.layers[0][0].can_sweep() {
+            return None;
+        }
+        let layer = |below, (index, [forward, backward]): (usize, &[Rnn; 2])| {
+            let output = if index + 1 == self.layers.len() { output } else { Outputs::Each };
+            let ahead = forward.sweep(below, Direction::Forward, output)?;
+            graph.check(concat([ahead, backward.sweep(below, Direction::Backward, output)?]))
+        };
+        let swept = || {
+            self.layers
+                .iter()
+                .enumerate()
+                .try_fold(graph.check(graph.stack(inputs.iter().copied(), 0))?, layer)
+        };
+        graph.try_compose("rnn", swept).ok()
+    }
 }
 
 #[track_caller]
-fn run_layers<'g>(layers: &[[Rnn; 2]], inputs: impl IntoIterator<Item: Borrow<Expr<'g>>>) -> Vec<Expr<'g>> {
-    let mut values: Vec<_> = inputs.into_iter().map(|input| *input.borrow()).collect();
+fn run_layers<'g>(layers: &[[Rnn; 2]], mut values: Vec<Expr<'g>>) -> Vec<Expr<'g>> {
     for [forward, backward] in layers {
         let (ahead, behind) = (forward.run(&values), backward.run(values.iter().rev()));
         for (value, (&ahead, &behind)) in values.iter_mut().zip(ahead.iter().zip(behind.iter().rev())) {

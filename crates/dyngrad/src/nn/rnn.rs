@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::state::Masks;
 use super::{Equations, OrZero, State, Step, Unit, check_width, leading_axes};
-use crate::{Direction, Expr, Graph, Parameters, Result, VariadicCell, fail};
+use crate::{Direction, Expr, Graph, Outputs, Parameters, Result, VariadicCell, fail};
 
 /// A stack of recurrent layers. The lowest reads the input, and each other the new `h` of the one below.
 ///
@@ -228,6 +228,32 @@ impl Rnn {
             state.masks = self.masks(state.graph, rows)?;
             Ok(state)
         }))
+    }
+
+    /// Whether [`sweep`](Self::sweep) gives what steps do.
+    pub(super) fn can_sweep(&self) -> bool {
+        matches!(&self.layers[..], [only] if only.equations.starts_from_zeros())
+    }
+
+    /// The outputs of a single layer for a new `sequence` of vectors, or only the last.
+    #[track_caller]
+    pub(super) fn sweep<'g>(
+        &self,
+        sequence: Expr<'g>,
+        direction: Direction,
+        output: Outputs,
+    ) -> Result<Expr<'g>> {
+        let (graph, layer) = (sequence.graph(), &self.layers[0]);
+        let masks = if self.dropout == [0.0; 3] { None } else { self.masks(graph, &[])? };
+        let [x_mask, h_mask, cell_mask] = masks.map_or([None; 3], |masks| masks.layers[0]);
+        let widths = [Some(layer.units), self.has_cells.then_some(layer.units)];
+        graph.check(layer.cell.scan_from_zeros(
+            sequence,
+            &[None, x_mask, h_mask, cell_mask],
+            &widths,
+            direction,
+            output,
+        ))
     }
 
     pub(super) fn depth(&self) -> usize {

@@ -47,5 +47,5 @@ pub use cross_entropy::CrossEntropyOptions;
 pub use indices::{INDEX_BYTES, IndexList, Indices};
 pub use join::concat;
 pub use messages::{Messages, Reduce};
-pub use scan::Direction;
+pub use scan::{Direction, Outputs};
 pub use sparse::{SparseExpr, SparseMatrix};

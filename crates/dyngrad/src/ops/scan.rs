@@ -8,6 +8,7 @@ use crate::base::error::{Result, fail};
 use crate::graph::cell::{Cell, VariadicCell};
 use crate::graph::{Expr, Exprs, Graph};
 use crate::primitives::scan::{FirstStep, scan};
+use crate::tape::operations::ScanOutput;
 use crate::tape::{NodeId, Nodes};
 
 /// The order in which a scan goes through its sequences. Its results are in their order either way.
@@ -17,6 +18,15 @@ pub enum Direction {
     Forward,
     /// From the last row to the first.
     Backward,
+}
+
+/// After which steps [`VariadicCell::scan_from_zeros`] gives the state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outputs {
+    /// After each, stacked.
+    Each,
+    /// After the last that it takes.
+    Last,
 }
 
 impl<const I: usize, const O: usize> Cell<I, O> {
@@ -41,7 +51,9 @@ impl<const I: usize, const O: usize> Cell<I, O> {
         let (graph, (sequences, state)) = (args[0].graph(), args.split_at(I - O));
         let mut step =
             |args: &[Expr<'g>]| Ok(Exprs::from_slice(&self.call(std::array::from_fn(|at| args[at]))));
-        match graph.try_compose("scan", || graph.scan(sequences, state, direction, true, &mut step)) {
+        match graph.try_compose("scan", || {
+            graph.scan(sequences, state, (direction, ScanOutput::All), true, &mut step)
+        }) {
             Ok(results) => std::array::from_fn(|at| results[at]),
             Err(failed) => [failed; O],
         }
@@ -60,6 +72,52 @@ impl VariadicCell {
         state: &[Option<Expr<'g>>],
         direction: Direction,
     ) -> Exprs<'g> {
+        self.scan_for(graph, sequences, fixed, state, (direction, ScanOutput::All))
+    }
+
+    /// A [`scan`](Self::scan) of one `sequence` that starts from zeros of these `widths`, and gives only the first part of the
+    /// state. With no `fixed` argument present it is the quickest to record, and sequences that begin alike share those steps.
+    #[track_caller]
+    pub fn scan_from_zeros<'g>(
+        &self,
+        sequence: Expr<'g>,
+        fixed: &[Option<Expr<'g>>],
+        widths: &[Option<usize>],
+        direction: Direction,
+        outputs: Outputs,
+    ) -> Expr<'g> {
+        let (graph, is_alone) = (sequence.graph(), fixed.iter().all(Option::is_none));
+        let output = if outputs == Outputs::Last { ScanOutput::LastOfFirst } else { ScanOutput::First };
+        let kind = (fixed.len() as u64) << 32
+            | (widths.len() as u64) << 2
+            | (outputs as u64) << 1
+            | direction as u64;
+        if let Some(result) = is_alone.then(|| self.repeat_scan(sequence, widths, kind)).flatten() {
+            return result;
+        }
+        graph.compose("scan", || {
+            let state: SmallVec<[_; 4]> =
+                widths.iter().map(|width| width.map(|width| graph.zeros(&[width]))).collect();
+            let Some(&result) = self.scan_for(graph, &[sequence], fixed, &state, (direction, output)).first()
+            else {
+                fail!(Usage, "the state has no parts; expected at least one");
+            };
+            if is_alone {
+                self.note_scan(result, kind);
+            }
+            Ok(result)
+        })
+    }
+
+    #[track_caller]
+    fn scan_for<'g>(
+        &self,
+        graph: &'g Graph,
+        sequences: &[Expr<'g>],
+        fixed: &[Option<Expr<'g>>],
+        state: &[Option<Expr<'g>>],
+        way: (Direction, ScanOutput),
+    ) -> Exprs<'g> {
         let present: Exprs<'g> = state.iter().map_while(|&part| part).collect();
         let mut step = |args: &[Expr<'g>]| {
             let (rows, parts) = args.split_at(sequences.len());
@@ -67,8 +125,7 @@ impl VariadicCell {
             let args = rows.iter().copied().map(Some).chain(fixed.iter().copied()).chain(parts);
             Ok(self.call(graph, &args.collect::<SmallVec<[_; 8]>>()))
         };
-        let results =
-            graph.try_compose("scan", || graph.scan(sequences, &present, direction, true, &mut step));
+        let results = graph.try_compose("scan", || graph.scan(sequences, &present, way, true, &mut step));
         results.unwrap_or_else(|failed| Exprs::from_elem(failed, present.len()))
     }
 }
@@ -80,7 +137,7 @@ impl Graph {
         &'g self,
         sequences: &[Expr<'g>],
         state: &[Expr<'g>],
-        direction: Direction,
+        way @ (direction, output): (Direction, ScanOutput),
         is_cell: bool,
         step: &mut dyn FnMut(&[Expr<'g>]) -> Result<Exprs<'g>>,
     ) -> Result<Exprs<'g>> {
@@ -105,7 +162,7 @@ impl Graph {
             let next = next?;
             self.check_state(&state, &next)?;
             if let Some(nodes) = nodes.clone().filter(|_| is_cell && time == 0)
-                && let Some(all) = self.repeat_step(nodes, [sequences, &args, &next], len, direction)?
+                && let Some(all) = self.repeat_step(nodes, [sequences, &args, &next], way)?
             {
                 return Ok(all);
             }
@@ -119,6 +176,10 @@ impl Graph {
             history.iter_mut().zip(&next).for_each(|(all, &part)| all.push(part));
             state = next;
         }
+        if output == ScanOutput::LastOfFirst {
+            return Ok(state);
+        }
+        history.truncate(if output == ScanOutput::All { state.len() } else { 1 });
         let stacked = |(mut all, last): (Vec<_>, Expr<'g>)| {
             if direction == Direction::Backward {
                 all.reverse();
@@ -169,8 +230,7 @@ impl Graph {
         &'g self,
         nodes: Range<NodeId>,
         [sequences, args, results]: [&[Expr<'g>]; 3],
-        len: usize,
-        direction: Direction,
+        (direction, output): (Direction, ScanOutput),
     ) -> Result<Option<Exprs<'g>>> {
         let made: Option<Nodes> = self.with_recorder(|recorder| {
             let (sequences, args, results) =
@@ -179,11 +239,12 @@ impl Graph {
             let keeps_types =
                 state.iter().zip(&results).all(|(&old, &new)| tape[old].dtype() == tape[new].dtype());
             let step = FirstStep { nodes, state, rows, results: &results };
-            let pattern =
-                step.repeated(tape, &sequences, direction == Direction::Backward).filter(|_| keeps_types);
+            let pattern = step
+                .repeated(tape, &sequences, direction == Direction::Backward, output)
+                .filter(|_| keeps_types);
             let replace = |pattern| {
                 recorder.drop_from(first);
-                scan(recorder.tape(), pattern, len)
+                scan(recorder.tape(), pattern)
             };
             pattern.map(replace).transpose()
         })?;

@@ -34,6 +34,11 @@ pub(crate) trait Primitive: Send + Sync {
     fn is_product(&self) -> bool {
         false
     }
+
+    /// Whether one batch is a recurrence by itself.
+    fn is_recurrence(&self) -> bool {
+        false
+    }
 }
 
 /// Which values must stay in memory for a primitive's sake.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::pullback::Pullback;
 use crate::base::error::Result;
 use crate::plan::{Backward, Planner, Primitive};
-use crate::tape::operations::{Scan, ScanArg, ScanNode};
+use crate::tape::operations::{GatherRows, Scan, ScanArg, ScanNode, ScanOutput};
 use crate::tape::{Group, Kind, NodeId, Nodes, Operation, Reading, Tape};
 
 impl Primitive for Scan {
@@ -20,19 +20,22 @@ impl Primitive for Scan {
     fn backward(&self, _: &mut Backward<'_>, _: &[NodeId]) {
         unreachable!("a scan is unrolled first");
     }
+
+    fn is_product(&self) -> bool {
+        true
+    }
+
+    fn is_recurrence(&self) -> bool {
+        true
+    }
 }
 
 impl Scan {
-    /// Records the step for `count` rows of the arguments in `values`, whose state it replaces. Gives the new state.
-    pub(crate) fn record_step(
-        &self,
-        tape: &mut Tape,
-        values: &mut Vec<NodeId>,
-        count: usize,
-    ) -> Result<Nodes> {
+    /// Records the step for one row of the arguments in `values`, whose state it replaces. Gives the new state.
+    fn record_step(&self, tape: &mut Tape, values: &mut Vec<NodeId>) -> Result<Nodes> {
         for node in &self.step {
             let (args, shape): (Nodes, _) =
-                (node.args.iter().map(|&arg| values[arg as usize]).collect(), [count, node.width as usize]);
+                (node.args.iter().map(|&arg| values[arg as usize]).collect(), [1, node.width as usize]);
             values.push(match node.kind {
                 Kind::Part(column) => tape.slice(args[0], 1, column as usize, shape[1])?,
                 kind => {
@@ -50,10 +53,11 @@ impl Scan {
 
     /// Records the steps one by one, to be differentiated in place of all the scan's nodes.
     pub(super) fn derive(&self, pullback: &mut Pullback<'_>, node: NodeId, gradient: NodeId) -> Result<()> {
-        let (first, len) = (node - pullback.tape.attributes(node)[0], pullback.tape[node].rows as usize);
+        let (first, args) = (node - pullback.tape.attributes(node)[0], pullback.args(node));
+        let len = pullback.tape[args[self.results.len()]].rows as usize;
         let gradient_of = |part| if part == node { Ok(Some(gradient)) } else { pullback.take_gradient(part) };
-        let gradients = (first..).take(self.results.len()).map(gradient_of).collect::<Result<Vec<_>>>()?;
-        let (args, mut values) = (pullback.args(node), Vec::new());
+        let gradients = (first..).take(self.node_count()).map(gradient_of).collect::<Result<Vec<_>>>()?;
+        let mut values = Vec::new();
         for (&role, &arg) in self.args.iter().zip(&args) {
             let row = [1, pullback.tape[arg].width as usize];
             values.push(if matches!(role, ScanArg::State | ScanArg::Row) {
@@ -62,17 +66,22 @@ impl Scan {
                 arg
             });
         }
-        for row in (0..len).map(|time| if self.backwards { len - 1 - time } else { time }) {
+        for row in (0..len).map(|time| self.row_at(time, len)) {
             for position in (0..args.len()).filter(|&position| self.args[position] == ScanArg::Sequence) {
                 values[position] = pullback.tape.slice(args[position], 0, row, 1)?;
             }
-            for (part, gradient) in
-                self.record_step(pullback.tape, &mut values, 1)?.into_iter().zip(&gradients)
+            for (part, gradient) in self.record_step(pullback.tape, &mut values)?.into_iter().zip(&gradients)
             {
-                if let &Some(gradient) = gradient {
-                    let own = pullback.tape.slice(gradient, 0, row, 1)?;
-                    pullback.substitute(part, own)?;
-                }
+                let own = match *gradient {
+                    Some(gradient) if self.output != ScanOutput::LastOfFirst => {
+                        pullback.tape.slice(gradient, 0, row, 1)?
+                    }
+                    Some(gradient) if row == self.row_at(len - 1, len) => {
+                        pullback.reshape(gradient, &[1, pullback.tape[gradient].width as usize])?
+                    }
+                    _ => continue,
+                };
+                pullback.substitute(part, own)?;
             }
         }
         Ok(())
@@ -93,7 +102,13 @@ pub(crate) struct Pattern(Scan, Nodes);
 
 impl FirstStep<'_> {
     /// The scan that repeats it, if each of its nodes is one row that could as well be a row of a matrix.
-    pub(crate) fn repeated(&self, tape: &Tape, sequences: &[NodeId], backwards: bool) -> Option<Pattern> {
+    pub(crate) fn repeated(
+        &self,
+        tape: &Tape,
+        sequences: &[NodeId],
+        backwards: bool,
+        output: ScanOutput,
+    ) -> Option<Pattern> {
         let is_vector = |&node: &NodeId| tape[node].rank() == 1;
         if !self.state.iter().chain(self.rows).all(is_vector) {
             return None;
@@ -151,19 +166,68 @@ impl FirstStep<'_> {
         let is_all_rows = self.nodes.clone().all(|node| tape[node].rows == 1);
         is_all_rows.then(|| {
             Pattern(
-                Scan { args: args.into_iter().map(|(_, role)| role).collect(), step, results, backwards },
+                Scan {
+                    args: args.into_iter().map(|(_, role)| role).collect(),
+                    step,
+                    results,
+                    gathers: Vec::new(),
+                    backwards,
+                    output,
+                },
                 nodes,
             )
         })
     }
 }
 
-pub(crate) fn scan(tape: &mut Tape, Pattern(scan, args): Pattern, len: usize) -> Result<Nodes> {
-    let (parts, signature) = (scan.results.len(), tape.signatures.intern(scan, Group::Any));
-    tape.has_scans = true;
-    let part = |part: usize| {
-        let size = tape.size_like(args[part], &[len, tape[args[part]].width as usize])?;
-        tape.push(Kind::Computed(signature), size, &args, &[part as u32])
+pub(crate) fn scan(tape: &mut Tape, Pattern(mut scan, args): Pattern) -> Result<Nodes> {
+    let widths = Vec::from_iter(
+        args.iter().map(|&arg| tape[arg].width).chain(scan.step.iter().map(|node| node.width)),
+    );
+    scan.gathers
+        .extend(widths.into_iter().map(|width| tape.signatures.intern(GatherRows { width }, Group::Any)));
+    let (count, sequence, output) = (scan.node_count(), scan.results.len(), scan.output);
+    let kind = Kind::Computed(tape.signatures.intern(scan, Group::Any));
+    (0..count).map(|part| push_part(tape, kind, &args, (part, output), args[sequence])).collect()
+}
+
+/// The scan `like`, of a single node, for another `sequence`, if that and the `widths` of the state suit it.
+#[inline]
+pub(crate) fn scan_again(
+    tape: &mut Tape,
+    like: NodeId,
+    sequence: NodeId,
+    widths: &[Option<usize>],
+) -> Result<Option<NodeId>> {
+    let (Some(Operation::Scan(scan)), mut args) = (tape.operation(like), Nodes::from_slice(tape.args(like)))
+    else {
+        return Ok(None);
     };
-    (0..parts).map(part).collect()
+    let is_same_state = args[..scan.results.len()]
+        .iter()
+        .map(|&part| tape[part].width as usize)
+        .eq(widths.iter().map_while(|&width| width));
+    let (old, new) = (&tape[std::mem::replace(&mut args[scan.results.len()], sequence)], &tape[sequence]);
+    if (old.rank(), old.width, old.dtype()) != (new.rank(), new.width, new.dtype())
+        || new.rows == 0
+        || !is_same_state
+    {
+        return Ok(None);
+    }
+    push_part(tape, tape[like].kind, &args, (0, scan.output), sequence).map(Some)
+}
+
+#[inline]
+fn push_part(
+    tape: &mut Tape,
+    kind: Kind,
+    args: &[NodeId],
+    (part, output): (usize, ScanOutput),
+    sequence: NodeId,
+) -> Result<NodeId> {
+    let size = match output {
+        ScanOutput::LastOfFirst => tape.size_of(args[part]),
+        _ => tape.size_like(args[part], &[tape[sequence].rows as usize, tape[args[part]].width as usize])?,
+    };
+    tape.push(kind, size, args, &[part as u32])
 }

@@ -10,7 +10,6 @@ mod lowering;
 mod products;
 mod replacements;
 mod rows;
-mod scans;
 #[cfg(test)]
 mod tests;
 mod trace;

@@ -1,6 +1,6 @@
 //! Rewrites of a graph that change shapes. They add nodes to the end of its tape, which are lowered in place of others.
 
-use super::{rows, scans};
+use super::rows;
 use crate::base::error::Result;
 use crate::base::memory::check_fits;
 use crate::tape::{NodeId, Nodes, Tape};
@@ -15,8 +15,6 @@ pub(super) enum Fate {
     Dormant,
     /// This later node has its value.
     Equal(NodeId),
-    /// This later node has its value, and its readers, and so its gradient.
-    Same(NodeId),
 }
 
 #[derive(Default)]
@@ -32,13 +30,9 @@ impl Replacements {
         let (mark, known) = (tape.mark(), self.entries.len());
         let first = first.max(known as NodeId);
         self.entries.extend((known as NodeId..tape.len()).map(|node| (Fate::Kept, node)));
-        let (has_scans, has_levels) = (tape.has_scans, tape.has_levels);
-        let mut rewriter = Rewriter { tape, replacements: self };
-        let unrolled = if has_scans { scans::unroll(&mut rewriter, first) } else { Ok(()) };
-        let outcome =
-            unrolled.and_then(|()| if has_levels { rows::share(&mut rewriter, first) } else { Ok(()) });
+        let outcome = rows::share(&mut Rewriter { tape, replacements: self }, first);
         if outcome.is_ok() {
-            (tape.has_scans, tape.has_levels) = (false, false);
+            tape.has_levels = false;
         } else {
             tape.roll_back(mark);
             self.entries.truncate(known);
@@ -82,10 +76,6 @@ pub(super) struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    pub(super) fn fate(&self, node: NodeId) -> Fate {
-        self.replacements.fate(node)
-    }
-
     /// Says what becomes of `node`. The nodes that were added since the last call count as made for it.
     pub(super) fn settle(&mut self, node: NodeId, fate: Fate) {
         let source = self.replacements.source(node);

@@ -13,7 +13,6 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::replacements::{Fate, Rewriter};
-use super::scans::pick;
 use crate::base::error::Result;
 use crate::base::memory::check_fits;
 use crate::tape::operations::{GatherRows, Messages};
@@ -49,11 +48,7 @@ struct Sharing<'a, 'r> {
 pub(super) fn share(rewriter: &mut Rewriter<'_>, first: NodeId) -> Result<()> {
     let end = rewriter.tape.len();
     let mut sharing = Sharing { rewriter, first, values: vec![Value::default(); (end - first) as usize] };
-    for node in first..end {
-        if sharing.rewriter.fate(node) == Fate::Kept {
-            sharing.rewrite(node)?;
-        }
-    }
+    (first..end).try_for_each(|node| sharing.rewrite(node))?;
     for node in first..end {
         if sharing.values[(node - first) as usize].compact.is_some()
             && sharing.rewriter.tape[node].is_computed()
@@ -76,6 +71,13 @@ fn classify<K: Hash + Eq>(keys: impl ExactSizeIterator<Item = K>) -> Result<(Rc<
         })
     };
     Ok((keys.enumerate().map(class).collect(), firsts))
+}
+
+/// A matrix of single rows. Each place is a position among the `sources`, and a row.
+fn pick(tape: &mut Tape, sources: &[NodeId], places: impl Iterator<Item = [u32; 2]>) -> Result<NodeId> {
+    let attributes = Vec::from_iter([GatherRows::PICK].into_iter().chain(places.flatten()));
+    let size = tape.size(&[attributes.len() / 2, tape[sources[0]].width as usize])?;
+    tape.gather_rows(size, sources, &attributes)
 }
 
 fn take(tape: &mut Tape, source: NodeId, rows: impl Iterator<Item = u32>) -> Result<NodeId> {

@@ -48,6 +48,8 @@ pub(crate) struct Tape {
     nodes: Vec<Node>,
     words: Vec<u32>,
     extents: Vec<usize>,
+    /// The lowered nodes that are like no recorded one, each with its shape.
+    matrices: Vec<(NodeId, [usize; 2])>,
     pub signatures: Signatures,
     pub inputs: Vec<f32>,
     pub topologies: Vec<Topology>,
@@ -76,8 +78,6 @@ pub(crate) struct Tape {
     pub differentiable: bool,
     /// Whether a node that changes a parameter waits to be computed.
     pub has_effects: bool,
-    /// Whether some new nodes are scans.
-    pub has_scans: bool,
     /// Whether some new nodes are the levels of a fold, whose rows are likely to repeat.
     pub has_levels: bool,
     /// Whether some node holds results side by side that depend on different parameters.

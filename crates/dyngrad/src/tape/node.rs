@@ -94,6 +94,8 @@ pub(super) struct ShapeRef {
     pub first: u32,
     pub rank: u8,
     pub dtype: Dtype,
+    /// Whether it is in `Tape::matrices` instead.
+    pub is_lowered: bool,
 }
 
 /// A checked shape, ready for a node. A new one holds floats.

@@ -8,7 +8,7 @@ use std::hash::{Hash, Hasher};
 use dyngrad_kernels::{self as kernels, AxisFunction, Domain, Operator, Reducer};
 use smallvec::SmallVec;
 
-use super::{Dtype, Formula, Kind, Line};
+use super::{Dtype, Formula, Kind, Line, SignatureId};
 use crate::base::source::CallSite;
 
 /// One of the structs below.
@@ -282,15 +282,40 @@ pub(crate) struct Track {
 }
 
 /// One step, repeated along sequences. A node's attribute is a part of the state, and its value is that part after each
-/// step. The nodes for all parts follow one another. They are unrolled before they are planned.
+/// step. The nodes for all parts follow one another. They are unrolled as they are lowered.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Scan {
-    /// By argument. The first are the parts of the state.
+    /// By argument. The first are the parts of the state, and a sequence follows them.
     pub args: Vec<ScanArg>,
     pub step: Vec<ScanNode>,
     /// By part: its next value, numbered as a node's arguments are.
     pub results: Vec<u32>,
+    /// By value, numbered likewise: the signature that gathers its rows.
+    pub gathers: Vec<SignatureId>,
     pub backwards: bool,
+    pub output: ScanOutput,
+}
+
+impl Scan {
+    /// The parts that have a node.
+    pub(crate) fn node_count(&self) -> usize {
+        if self.output == ScanOutput::All { self.results.len() } else { 1 }
+    }
+
+    /// The row that a sequence of `len` has at a position, and the reverse.
+    #[inline]
+    pub(crate) fn row_at(&self, time: usize, len: usize) -> usize {
+        if self.backwards { len - 1 - time } else { time }
+    }
+}
+
+/// What a scan gives of its state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ScanOutput {
+    All,
+    First,
+    /// The first part after the last step alone.
+    LastOfFirst,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

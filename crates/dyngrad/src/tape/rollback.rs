@@ -118,7 +118,7 @@ impl Tape {
         self.seal();
         self.random.node_seeds.clear();
         (self.freezes_parameters, self.has_effects, self.has_independent_parts) = (false, false, false);
-        (self.has_scans, self.has_levels, self.side_by_side) = (false, false, 0);
+        (self.has_levels, self.side_by_side) = (false, 0);
         self.signatures.clear();
     }
 }

@@ -10,8 +10,12 @@ use crate::base::shape::{MAX_ELEMENTS, ROWS, checked_len, counted};
 impl Tape {
     #[inline]
     pub(crate) fn shape(&self, node: NodeId) -> &[usize] {
-        let ShapeRef { first, rank, .. } = self[node].shape;
-        &self.extents[first as usize..][..rank as usize]
+        let ShapeRef { first, rank, is_lowered, .. } = self[node].shape;
+        if is_lowered {
+            &self.matrices[first as usize].1
+        } else {
+            &self.extents[first as usize..][..rank as usize]
+        }
     }
 
     #[inline(always)]
@@ -48,8 +52,12 @@ impl Tape {
 
     #[inline(always)]
     fn size_at(&self, extents: Range<usize>) -> Size {
-        let shape =
-            ShapeRef { first: extents.start as u32, rank: extents.len() as u8, dtype: Dtype::Float32 };
+        let shape = ShapeRef {
+            first: extents.start as u32,
+            rank: extents.len() as u8,
+            dtype: Dtype::Float32,
+            is_lowered: false,
+        };
         let (rows, width) = match self.extents[extents] {
             [] => (1, 1),
             [width] => (1, width),

@@ -11,7 +11,7 @@ use super::template::{Compiled, Template};
 use crate::base::error::Result;
 use crate::base::shape::{ROWS, Shape};
 use crate::graph::{Graph, Recorder, Workspace};
-use crate::tape::{Group, NodeId, Nodes, Replica, Reusable, SignatureId, Tape};
+use crate::tape::{Group, NodeId, Nodes, Operation, Replica, Reusable, SignatureId, Tape};
 
 #[derive(Default)]
 pub(in crate::graph) struct Instances {
@@ -23,6 +23,8 @@ pub(in crate::graph) struct Instances {
     cells: Vec<Arc<dyn Any + Send + Sync>>,
     /// The instance that each kind of call used last.
     latest: FxHashMap<Caller, usize>,
+    /// The node of each kind of scan's last call, with its instance and the template's revision.
+    scans: FxHashMap<Caller, (Reusable, usize, u64)>,
     pub(super) checks: Checks,
     /// The instance that the last call without its function used.
     pub(super) last_called: Option<usize>,
@@ -100,6 +102,23 @@ impl Instances {
         self.latest.insert(caller, instance);
     }
 
+    /// Takes note of the result of a scan, whose step was the last call.
+    pub(super) fn note_scan(&mut self, tape: &Tape, caller: Caller, node: NodeId) {
+        if let (Some(Operation::Scan(_)), Some(index)) = (tape.operation(node), self.last_called)
+            && let Some((_, revision)) = self.list[index].last
+        {
+            self.scans.insert(caller, (tape.reusable(node), index, revision));
+        }
+    }
+
+    /// That result, if it is still there to be copied.
+    #[inline]
+    pub(super) fn last_scan(&self, tape: &Tape, caller: Caller) -> Option<NodeId> {
+        let &(node, index, revision) = self.scans.get(&caller)?;
+        tape.reuse(node)
+            .filter(|_| revision == self.list[index].template.revision() && !self.is_tracing(tape))
+    }
+
     /// Whether a cell's function is being recorded, so that the cells within it must be called as they are.
     #[inline]
     pub(in crate::graph) fn is_tracing(&self, tape: &Tape) -> bool {
@@ -116,6 +135,7 @@ impl Instances {
         self.by_template.clear();
         self.cells.clear();
         self.latest.clear();
+        self.scans.clear();
         self.checks.is_recording = false;
         self.checks.places.clear();
         self.checks.uses.clear();

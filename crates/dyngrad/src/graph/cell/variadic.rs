@@ -13,7 +13,8 @@ use super::fragment::address_words;
 use super::instances::Caller;
 use super::template::{Compiled, LOOKS, MIXES_ROWS, MOST_TEMPLATES, Template, UNEVEN_ROWS};
 use crate::base::shape::{ROWS, Shape};
-use crate::graph::{Expr, Exprs, Graph};
+use crate::graph::{Expr, Exprs, Graph, Recorder, Workspace};
+use crate::primitives::scan::scan_again;
 use crate::rewrite::Trace;
 use crate::tape::{Handle, Nodes, Tape};
 
@@ -107,6 +108,42 @@ impl VariadicCell {
     #[track_caller]
     pub fn call<'g>(&self, graph: &'g Graph, args: &[Option<Expr<'g>>]) -> Exprs<'g> {
         self.compiler.call(graph, args, &mut &*self)
+    }
+
+    /// Takes note of a scan of this `kind` that has just been recorded.
+    pub(crate) fn note_scan(&self, result: Expr<'_>, kind: u64) {
+        result.graph().with_recorder(|recorder| {
+            if let Ok(node) = recorder.node(result) {
+                let Workspace { tape, cells, .. } = &mut *recorder.workspace;
+                cells.note_scan(tape, self.scanner(tape, kind), node);
+            }
+        });
+    }
+
+    /// Records the last scan of this `kind` for another sequence, if that can be done.
+    #[track_caller]
+    pub(crate) fn repeat_scan<'g>(
+        &self,
+        sequence: Expr<'g>,
+        widths: &[Option<usize>],
+        kind: u64,
+    ) -> Option<Expr<'g>> {
+        let (graph, mut is_done) = (sequence.graph(), false);
+        let like = graph.with_recorder(|Recorder { workspace, .. }| {
+            let Workspace { tape, cells, substitutions, .. } = &**workspace;
+            cells.last_scan(tape, self.scanner(tape, kind)).filter(|_| substitutions.in_force().is_none())
+        })?;
+        let result = graph.record("scan", |recorder| {
+            let sequence = recorder.node(sequence)?;
+            let again = scan_again(recorder.tape(), like, sequence, widths)?;
+            is_done = again.is_some();
+            Ok(again.unwrap_or(like))
+        });
+        is_done.then_some(result)
+    }
+
+    fn scanner(&self, tape: &Tape, kind: u64) -> Caller {
+        (Arc::as_ptr(&self.compiler.templates).addr(), kind << 2 | u64::from(mode(tape)))
     }
 }
 

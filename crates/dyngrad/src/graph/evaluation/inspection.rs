@@ -89,7 +89,12 @@ impl Evaluation {
                 &mut this.batches,
             );
             this.lowered.with_tables(tape, |tape| {
-                let twin = |node| this.lowering.place(tape.origin(node));
+                // The nodes within an unrolled scan have none.
+                let twin = |node| {
+                    this.lowering
+                        .place(tape.origin(node))
+                        .filter(|_| verbatim.place(tape.origin(node)) == Some(node))
+                };
                 Planner::new(tape, &mut this.values, &mut this.plan, tuning.limits()).share(
                     verbatim.nodes.clone(),
                     &this.batches,

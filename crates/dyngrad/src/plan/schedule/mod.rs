@@ -51,6 +51,7 @@ struct Task {
 struct Class {
     signature: SignatureId,
     is_product: bool,
+    is_recurrence: bool,
     /// Each of the first 32 products has one.
     bit: u32,
     /// The bits of the products that some of its tasks depend on, and that all do.

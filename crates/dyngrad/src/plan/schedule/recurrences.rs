@@ -43,8 +43,8 @@ impl Reads {
         kosaraju_scc(&self.graph).into_iter().rev().map(recurrence).collect()
     }
 
-    fn is_cycle(&self, Recurrence { classes, .. }: &Recurrence) -> bool {
-        classes.len() > 1 || self.known.contains(&[classes[0] as u32; 2])
+    fn is_cycle(&self, all: &[Class], Recurrence { classes, .. }: &Recurrence) -> bool {
+        classes.len() > 1 || all[classes[0]].is_recurrence || self.known.contains(&[classes[0] as u32; 2])
     }
 }
 
@@ -62,7 +62,7 @@ impl Scheduler {
             reads = self.split(&bits);
             recurrences = reads.components();
         }
-        with_forks(&reads, recurrences)
+        with_forks(&reads, &self.classes, recurrences)
     }
 
     /// Lists the tasks, and counts their readers.
@@ -76,13 +76,15 @@ impl Scheduler {
         for (signature, sources) in tasks {
             if self.class_of[signature as usize] == NONE {
                 self.class_of[signature as usize] = reads.graph.add_node(()).index() as u32;
-                let is_product = primitives.is_product(signature);
+                let (is_product, is_recurrence) =
+                    (primitives.is_product(signature), primitives.get(signature).is_recurrence());
                 let bit = if is_product { next_bit } else { 0 };
                 next_bit <<= u32::from(is_product);
                 let (after_all, sources) = (u32::MAX, [NONE; 2]);
                 self.classes.push(Class {
                     signature,
                     is_product,
+                    is_recurrence,
                     bit,
                     after_all,
                     sources,
@@ -134,9 +136,11 @@ impl Scheduler {
             let (some, all) = members()
                 .filter(is_recurrent)
                 .fold((0, u32::MAX), |(some, all), class| (some | class.after_all, all & class.after_all));
+            let scans = members().filter(|class| class.is_recurrence).fold(0, |bits, class| bits | class.bit);
             // No product may be divided.
             let products = members().filter(|class| class.is_product);
-            let telling = products.fold(some & !all & !recurrent, |bits, class| bits & !varying(class));
+            let telling =
+                products.fold((some & !all | scans) & !recurrent, |bits, class| bits & !varying(class));
             for &class in classes.iter().filter(|&&class| varying(&self.classes[class]) & telling != 0) {
                 bits.get_or_insert_with(|| vec![0; self.classes.len()])[class] = telling;
             }
@@ -172,13 +176,13 @@ impl Scheduler {
 }
 
 /// Cycles with equally many others on the longest path to them are independent, and so can be the branches of a fork.
-fn with_forks(reads: &Reads, recurrences: Vec<Recurrence>) -> Vec<Recurrence> {
-    if recurrences.iter().filter(|own| reads.is_cycle(own)).count() < 2 {
+fn with_forks(reads: &Reads, all: &[Class], recurrences: Vec<Recurrence>) -> Vec<Recurrence> {
+    if recurrences.iter().filter(|own| reads.is_cycle(all, own)).count() < 2 {
         return recurrences;
     }
     let (mut below, mut counts) = (vec![0; reads.graph.node_count()], Vec::<u32>::new());
     let mut staged = Vec::from_iter(recurrences.into_iter().map(|recurrence| {
-        let (classes, is_cycle) = (&recurrence.classes, reads.is_cycle(&recurrence));
+        let (classes, is_cycle) = (&recurrence.classes, reads.is_cycle(all, &recurrence));
         let stage = classes.iter().map(|&class| below[class]).max().unwrap_or(0) + usize::from(is_cycle);
         for reader in classes.iter().flat_map(|&class| reads.graph.neighbors(NodeIndex::new(class))) {
             below[reader.index()] = stage.max(below[reader.index()]);

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use dyngrad_kernels::prefetch_near;
 
+use super::scans::{Begun, Unroller};
 use super::{Entry, NONE};
 use crate::base::memory::make_room;
-use crate::plan::{Batches, LoweredTape, Scheduler, footprint};
-use crate::tape::{Kind, NodeId, SignatureId, Tape};
+use crate::plan::{Batches, Branch, LoweredTape, Scheduler, footprint};
+use crate::tape::{Kind, NodeId, Operation, SignatureId, Tape};
 
 /// In place of a lowered node, with a draft's number.
 const DRAFT: u32 = 1 << 31;
@@ -56,8 +57,8 @@ pub(super) struct Writer<'a> {
     /// The originals before `first_new` that it lowers.
     pub late: &'a mut Vec<NodeId>,
     pub first_new: NodeId,
-    /// Whether a view of a view gets that as its argument, for the sake of its gradient.
-    pub keeps_chains: bool,
+    /// Whether each node is to have its own gradient. A view of a view then gets that as its argument, and scans share no rows.
+    pub is_verbatim: bool,
     pub own: &'a mut Drafts,
 }
 
@@ -76,7 +77,7 @@ impl Drafts {
     }
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
     /// Lowers an original as it was recorded.
     #[inline(always)]
     pub(super) fn add(&mut self, node: NodeId) {
@@ -152,23 +153,62 @@ impl Writer<'_> {
     pub(super) fn finish(mut self, batching: bool, batches: &mut Batches) {
         let drafts = std::mem::take(&mut self.own.drafts);
         batches.floats = self.own.floats;
+        let mut begun = Vec::new();
         if batching && drafts.len() > FEW {
             let (mut scheduler, sources) = (std::mem::take(&mut self.own.scheduler), &self.own.sources);
             let tasks = drafts.iter().map(|draft| (draft.signature, &sources[draft.args()]));
             scheduler.prepare(&self.lowered.primitives, tasks);
-            scheduler.schedule(|batch, branch| batches.nodes.push((self.write(&drafts, batch), branch)));
+            scheduler.schedule(|batch, branch| self.write(&drafts, (batch, branch), &mut begun, batches));
             self.own.scheduler = scheduler;
         } else {
-            batches.nodes.extend((0..drafts.len() as u32).map(|draft| (self.write(&drafts, &[draft]), None)));
+            (0..drafts.len() as u32)
+                .for_each(|draft| self.write(&drafts, (&[draft], None), &mut begun, batches));
         }
+        self.finish_scans(&mut begun, batches);
         self.own.drafts = drafts;
         while let Some(view) = self.own.views.pop() {
             self.write_view(view);
         }
     }
 
+    /// The scans of a fork all begin before any takes a step, since their inputs' gradients may well meet.
+    #[inline]
+    fn write(
+        &mut self,
+        drafts: &[Draft],
+        (batch, branch): (&[u32], Option<Branch>),
+        begun: &mut Vec<Begun<'a>>,
+        batches: &mut Batches,
+    ) {
+        let operation = &self.tape.signatures[drafts[batch[0] as usize].signature].operation;
+        if let Some(last) = begun.last() {
+            let is_beside =
+                last.branch.zip(branch).is_some_and(|(last, own)| last.fork == own.fork && last != own);
+            if !(is_beside && matches!(operation, Operation::Scan(_))) {
+                self.finish_scans(begun, batches);
+            }
+        }
+        self.place_arguments(drafts, batch);
+        let Operation::Scan(scan) = operation else {
+            return batches.nodes.push((self.write_nodes(drafts, batch), branch));
+        };
+        let nodes = batch
+            .iter()
+            .map(|&draft| drafts[draft as usize])
+            .map(|draft| (draft.node, &self.own.args[draft.args()]));
+        let mut unroller =
+            Unroller { tape: self.tape, lowered: self.lowered, entries: self.entries, batches };
+        begun.push(unroller.begin(scan, nodes, !self.is_verbatim, branch));
+    }
+
+    fn finish_scans(&mut self, begun: &mut Vec<Begun<'a>>, batches: &mut Batches) {
+        let mut unroller =
+            Unroller { tape: self.tape, lowered: self.lowered, entries: self.entries, batches };
+        begun.drain(..).for_each(|scans| unroller.finish(scans));
+    }
+
     /// The views that a batch reads go before it, so that its nodes lie together.
-    fn write(&mut self, drafts: &[Draft], batch: &[u32]) -> Range<NodeId> {
+    fn place_arguments(&mut self, drafts: &[Draft], batch: &[u32]) {
         for (at, &draft) in batch.iter().enumerate() {
             if let Some(&later) = batch.get(at + 2 * AHEAD) {
                 prefetch_near(&raw const drafts[later as usize]);
@@ -182,6 +222,9 @@ impl Writer<'_> {
                 self.own.args[at] = if place == NONE { self.write_view(original) } else { place };
             }
         }
+    }
+
+    fn write_nodes(&mut self, drafts: &[Draft], batch: &[u32]) -> Range<NodeId> {
         let first = self.lowered.len();
         for (at, &draft) in batch.iter().enumerate() {
             if let Some(&later) = batch.get(at + AHEAD) {
@@ -200,7 +243,7 @@ impl Writer<'_> {
         self.own.chain.clear();
         let mut passed = 0;
         while self.entries[original as usize].place == NONE {
-            if self.keeps_chains
+            if self.is_verbatim
                 || passed % LONGEST_SKIP == 0
                 || matches!(self.tape[original].kind, Kind::Part(_))
             {

@@ -5,6 +5,7 @@
 mod drafts;
 mod duplicates;
 mod fusion;
+mod scans;
 
 use std::ops::Range;
 
@@ -111,7 +112,7 @@ impl Lowering {
         let is_kept = |node| replacements.fate(node) == Fate::Kept;
         self.duplicates.find(tape, nodes.clone(), entries, is_kept);
         for node in (nodes.start..end.min(replacements.len())).rev() {
-            if let Fate::Equal(later) | Fate::Same(later) = replacements.fate(node) {
+            if let Fate::Equal(later) = replacements.fate(node) {
                 entries[node as usize].original = entries[later as usize].original;
             }
         }
@@ -128,7 +129,7 @@ impl Lowering {
             entries,
             late: &mut self.late,
             first_new: nodes.start,
-            keeps_chains: false,
+            is_verbatim: false,
             own: &mut self.drafts,
         };
         for node in nodes {
@@ -168,23 +169,21 @@ impl Lowering {
     ) -> Verbatim {
         let first = lowered.len();
         self.begin(lowered, batches);
-        let same = |node| if let Fate::Same(later) = self.replacements.fate(node) { later } else { node };
-        let loss = same(loss);
         let mut is_read = vec![false; loss as usize + 1];
         is_read[loss as usize] = true;
         for node in (0..=loss).rev() {
             if is_read[node as usize] {
-                tape.args(node).iter().for_each(|&arg| is_read[same(arg) as usize] = true);
+                tape.args(node).iter().for_each(|&arg| is_read[arg as usize] = true);
             }
         }
-        let mut entries = Vec::from_iter((0..=loss).map(|node| Entry { original: same(node), place: NONE }));
+        let mut entries = Vec::from_iter((0..=loss).map(|original| Entry { original, place: NONE }));
         let mut writer = Writer {
             tape,
             lowered,
             entries: &mut entries,
             late: &mut self.late,
             first_new: 0,
-            keeps_chains: true,
+            is_verbatim: true,
             own: &mut self.drafts,
         };
         (0..=loss).filter(|&node| is_read[node as usize]).for_each(|node| writer.add(node));
