@@ -63,10 +63,10 @@ pub fn train(device: &Device, data: &Path, sizes: Sizes) -> Result<Report> {
     let mut trainer = Trainer::new(&model.parameters, Optimizer::adagrad(0.05));
     measure("tagger", sentences.chunks(sizes.batch.get()), sentences.len(), |batch| {
         let graph = trainer.graph();
-        let loss = graph.sum(batch.iter().map(|sentence| {
+        let loss = graph.sum(graph.par_map(batch, |graph, sentence| {
             let tags: Vec<_> = sentence.iter().map(|token| token.tag).collect();
-            model.scores(&graph, sentence).cross_entropy(&tags).sum()
-        }));
+            Ok(model.scores(graph, sentence).cross_entropy(&tags).sum())
+        })?);
         loss.backward()?;
         trainer.step()?;
         Ok(loss.to_scalar()?)

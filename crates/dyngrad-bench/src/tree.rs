@@ -68,11 +68,11 @@ pub fn run(device: &Device, data: &Path, sizes: Sizes) -> Result<Report> {
     let mut trainer = Trainer::new(&parameters, Optimizer::adagrad(0.05));
     measure("tree", trees.chunks(sizes.batch.get()), trees.len(), |batch| {
         let graph = trainer.graph();
-        let mut losses = Vec::new();
-        for tree in batch {
-            _ = model.encode(&graph, tree, &mut losses);
-        }
-        let loss = graph.sum(losses);
+        let loss = graph.sum(graph.par_map(batch, |graph, tree| {
+            let mut losses = Vec::new();
+            _ = model.encode(graph, tree, &mut losses);
+            Ok(graph.sum(losses))
+        })?);
         loss.backward()?;
         trainer.step()?;
         Ok(loss.to_scalar()?)

@@ -14,6 +14,8 @@ const CYCLES_PER_PART: usize = 8_000;
 /// The least that repays cutting a thread's own work into parts.
 const CYCLES_PER_SPARE_PART: usize = 250_000;
 
+/// The multiply-adds that take about as long as a float does to come from another core's cache.
+const PRODUCTS_PER_READ: usize = 12;
 /// 2³² over the golden ratio.
 const GOLDEN: u32 = 0x9e37_79b9;
 
@@ -142,7 +144,12 @@ impl Cpu {
     ///
     /// Long work has several parts for each thread, so that one which falls behind is helped by the others.
     pub(crate) fn share(&self, cycles: usize, job: impl Fn(Part) + Sync) {
-        let each = if self.threads() > 1 { cycles / (self.threads() * CYCLES_PER_SPARE_PART) } else { 0 };
+        self.share_in_parts_of(CYCLES_PER_SPARE_PART, cycles, job);
+    }
+
+    /// [`share`](Self::share) for a kernel whose spare parts need at `least` so many cycles.
+    pub(crate) fn share_in_parts_of(&self, least: usize, cycles: usize, job: impl Fn(Part) + Sync) {
+        let each = if self.threads() > 1 { cycles / (self.threads() * least) } else { 0 };
         match each {
             0 | 1 => self.share_once(cycles, job),
             _ => self.run_parts(cycles, Team::ALL, self.threads() * each.min(MOST_PARTS_EACH), job),
@@ -179,6 +186,28 @@ pub(crate) struct Part {
 
 impl Part {
     pub(crate) const WHOLE: Self = Self { index: 0, count: 1 };
+
+    /// This part's rows and columns of a product's result, counted in `units` of so many. Each part reads its rows of one
+    /// factor and its columns of the other, so the parts are as square as they can be while staying even.
+    pub(crate) fn of_grid(self, extents: [usize; 2], units: [usize; 2]) -> [Range<usize>; 2] {
+        let counts = [0, 1].map(|axis| extents[axis].div_ceil(units[axis]));
+        if self.count == 1 {
+            return counts.map(|count| 0..count);
+        }
+        let cost = |down: &usize| {
+            let parts = [*down, self.count / down];
+            let [rows, columns] =
+                [0, 1].map(|axis| extents[axis].min(counts[axis].div_ceil(parts[axis]) * units[axis]));
+            rows * columns + PRODUCTS_PER_READ * (rows + columns)
+        };
+        let down =
+            (1..=self.count).filter(|down| self.count.is_multiple_of(*down)).min_by_key(cost).unwrap_or(1);
+        let across = self.count / down;
+        [
+            Self { index: self.index / across, count: down }.of(counts[0]),
+            Self { index: self.index % across, count: across }.of(counts[1]),
+        ]
+    }
 
     /// Whether it is the part that has this block. Blocks that are evenly spaced spread over all parts.
     #[inline(always)]

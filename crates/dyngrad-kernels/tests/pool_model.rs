@@ -43,6 +43,8 @@ mod sync {
 
     pub const MOST_JOBS: usize = 2;
 
+    pub const STACK_BYTES: usize = 16 << 10;
+
     /// It must not yield, which in loom would drop a wake-up that has come before `park`.
     pub fn spin_briefly(done: impl Fn() -> bool) -> bool {
         done()

@@ -111,19 +111,19 @@ impl Learner for Model {
     }
 
     fn loss<'g>(&self, graph: &'g Graph, sentences: &[Sentence], hidden: &[Vec<bool>]) -> Result<Loss<'g>> {
-        let (mut terms, mut hidden) = (0, hidden.iter().flatten());
-        let loss = |sentence: &Sentence| {
+        let losses = graph.par_map(sentences.iter().zip(hidden), |graph, (sentence, hidden)| {
+            let mut hidden = hidden.iter();
             let [_, scores] = self.scores(graph, sentence, |_| hidden.next() == Some(&true));
             let tagged = |(row, token): (usize, &Token)| Some((row, self.tags.get(token.tag.as_deref()?)?));
             let (rows, tags): (Vec<_>, Vec<_>) = sentence.iter().enumerate().filter_map(tagged).unzip();
-            terms += tags.len();
-            match &self.crf {
+            Ok(match &self.crf {
                 Some(crf) => crf.loss(scores, &tags),
                 None if rows.len() == sentence.len() => scores.cross_entropy(&tags).sum(),
                 None => scores.take(0, &rows).cross_entropy(&tags).sum(),
-            }
-        };
-        let losses: Vec<_> = sentences.iter().map(loss).collect();
+            })
+        })?;
+        let terms =
+            sentences.iter().flatten().filter_map(|token| self.tags.get(token.tag.as_deref()?)).count();
         Ok(Loss { sum: graph.sum(losses), terms, divisor: sentences.len() })
     }
 

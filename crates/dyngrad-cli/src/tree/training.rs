@@ -1,6 +1,7 @@
 //! `train tree`.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Result, bail, ensure};
 use dyngrad::{Device, Graph, Parameter, Ranks};
@@ -114,9 +115,14 @@ impl Learner for Model {
     }
 
     fn loss<'g>(&self, graph: &'g Graph, trees: &[Tree], _: &[()]) -> Result<Loss<'g>> {
-        let mut losses = Vec::new();
-        trees.iter().for_each(|tree| self.add_losses(graph, tree, &mut losses));
-        let terms = losses.len();
+        let terms = AtomicUsize::new(0);
+        let losses = graph.par_map(trees, |graph, tree| {
+            let mut losses = Vec::new();
+            self.add_losses(graph, tree, &mut losses);
+            terms.fetch_add(losses.len(), Relaxed);
+            Ok(if losses.is_empty() { graph.scalar(0.0) } else { graph.sum(losses) })
+        })?;
+        let terms = terms.into_inner();
         let divisor = if self.settings.mean_over_labels { terms } else { trees.len() };
         Ok(Loss { sum: graph.sum(losses), terms, divisor })
     }

@@ -25,8 +25,8 @@ use crate::simd::{Vectors, enter, with_isa};
 const PASS_DEPTH: usize = 768;
 /// The floats of weights that stay in the second-level cache while all rows go past them.
 const CACHED_WEIGHTS: usize = 64 * 1024;
-/// From this many rows each, threads share out rows. Below it they share out weights.
-const ROWS_PER_THREAD: usize = 48;
+/// Each part reads the weights or the inputs again, so spare ones are long.
+const CYCLES_PER_SPARE_PART: usize = 2_000_000;
 
 /// One product in a sum: `input · weights`.
 #[derive(Clone, Copy)]
@@ -83,10 +83,16 @@ impl Cpu {
     pub fn products(&self, products: &mut [SumOfProducts<'_>]) {
         products.iter().for_each(|product| product.check(self));
         let products = &*products;
-        self.share(products.iter().map(SumOfProducts::cycles).sum(), |part| {
-            let (mine, part) = match products.len() >= 4 * part.count {
-                true => (&products[part.of(products.len())], Part::WHOLE),
-                false => (products, part),
+        let (len, cycles) = (products.len(), || products.iter().map(SumOfProducts::cycles));
+        self.share_in_parts_of(CYCLES_PER_SPARE_PART, cycles().sum(), |part @ Part { index, count }| {
+            let (mine, part) = if len >= 4 * count {
+                (&products[part.of(len)], Part::WHOLE)
+            } else if len > 1 && count.is_multiple_of(len) && cycles().min() == cycles().max() {
+                // Each thread's cache then has only some of the weights to hold.
+                let each = count / len;
+                (&products[index / each..][..1], Part { index: index % each, count: each })
+            } else {
+                (products, part)
             };
             for product in mine {
                 with_isa!(self.isa, |isa| multiply(isa, product, part));
@@ -102,18 +108,14 @@ impl Cpu {
 #[inline(always)]
 fn multiply<I: Vectors>(isa: I, product: &SumOfProducts<'_>, part: Part) {
     let output = product.output.rows;
-    let panels = output.width().div_ceil(I::PANEL);
-    let (rows, panels) = match output.count() >= ROWS_PER_THREAD * part.count || panels < part.count {
-        true => (part.of(output.count()), 0..panels),
-        false => (0..output.count(), part.of(panels)),
-    };
+    let [rows, panels] = part.of_grid([output.count(), output.width()], [1, I::PANEL]);
     let backwards = product.terms[0].weights.backwards.load(Ordering::Relaxed);
     let mut start = match product.start {
         Start::Zero => None,
         Start::Output => Some(output),
         Start::Rows(rows) => Some(rows),
     };
-    if output.width() == 0 {
+    if panels.is_empty() {
         return;
     } else if output.width() <= I::LANES {
         for Term { input, weights } in product.terms {

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use super::pack::{ROWS_AHEAD, pack_columns};
-use super::thin;
 use super::tile::{Segment, Strip, Sums, TILE_ROWS, WANTED_FLOATS};
+use super::{CYCLES_PER_SPARE_PART, thin};
 use crate::cpu::{Cpu, Part, even_pieces};
 use crate::rows::{Rows, RowsMut};
 use crate::simd::{Vectors, enter, with_isa};
@@ -28,13 +28,17 @@ impl Cpu {
         assert!(output.distinct);
         assert_eq!(left.count(), right.count());
         assert_eq!((output.rows.count(), output.rows.width()), (left.width(), right.width()));
-        self.share_once(left.count().max(4) * left.width() * right.width() / 16, |part| {
-            SCRATCH.with_borrow_mut(|scratch| {
-                let aligned = scratch.as_ptr().align_offset(ALIGNMENT * size_of::<f32>()).min(ALIGNMENT);
-                let scratch = &mut scratch[aligned..];
-                with_isa!(self.isa, |isa| add_part(isa, left, right, output.rows, part, scratch));
-            });
-        });
+        self.share_in_parts_of(
+            4 * CYCLES_PER_SPARE_PART,
+            left.count().max(4) * left.width() * right.width() / 16,
+            |part| {
+                SCRATCH.with_borrow_mut(|scratch| {
+                    let aligned = scratch.as_ptr().align_offset(ALIGNMENT * size_of::<f32>()).min(ALIGNMENT);
+                    let scratch = &mut scratch[aligned..];
+                    with_isa!(self.isa, |isa| add_part(isa, left, right, output.rows, part, scratch));
+                });
+            },
+        );
     }
 }
 
@@ -54,12 +58,7 @@ fn add_part<I: Vectors>(
         });
     }
     let (packed_right, packed_left) = scratch.split_at_mut(DEPTH * RIGHT_COLUMNS);
-    let (tiles, panels) = (left.width().div_ceil(TILE_ROWS), right.width().div_ceil(I::PANEL));
-    // Every thread packs all of the factor that is not shared out, so that should be the narrow one.
-    let (tiles, panels) = match right.width() >= left.width() && panels >= part.count {
-        true => (0..tiles, part.of(panels)),
-        false => (part.of(tiles), 0..panels),
-    };
+    let [tiles, panels] = part.of_grid([left.width(), right.width()], [TILE_ROWS, I::PANEL]);
     let floats =
         |pieces: Range<usize>, size: usize, width: usize| pieces.start * size..width.min(pieces.end * size);
     let chunks = even_pieces(0..left.count(), DEPTH).flat_map(|pairs| {

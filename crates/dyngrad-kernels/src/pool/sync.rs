@@ -11,6 +11,8 @@ pub(super) const SPIN_TIME: Duration = Duration::from_millis(1);
 pub(super) const WOKEN_BY_EACH: usize = 4;
 /// The most jobs at one time. Idle workers look at the slot of each.
 pub(super) const MOST_JOBS: usize = 8;
+/// As much as a main thread has, since workers also run users' recursive models.
+pub(super) const STACK_BYTES: usize = 8 << 20;
 const SPINS_BETWEEN_YIELDS: u32 = 128;
 
 /// The standard cell with loom's interface, which marks where each access ends.

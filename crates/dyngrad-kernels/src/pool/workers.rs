@@ -11,8 +11,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Instant;
 
 use super::sync::{
-    Arc, AtomicBool, AtomicUsize, MOST_JOBS, SPIN_TIME, UnsafeCell, WOKEN_BY_EACH, spin_briefly, spin_until,
-    thread,
+    Arc, AtomicBool, AtomicUsize, MOST_JOBS, SPIN_TIME, STACK_BYTES, UnsafeCell, WOKEN_BY_EACH, spin_briefly,
+    spin_until, thread,
 };
 
 pub(crate) const MOST_PARTS_EACH: usize = 8;
@@ -104,6 +104,7 @@ impl Workers {
                 let shared = Arc::clone(&shared);
                 thread::Builder::new()
                     .name(format!("dyngrad-{index}"))
+                    .stack_size(STACK_BYTES)
                     .spawn(move || shared.run_worker(index))
                     .ok()
             })

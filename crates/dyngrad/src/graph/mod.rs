@@ -8,6 +8,7 @@ mod evaluation;
 mod expr;
 mod map;
 mod operand;
+mod par_map;
 mod policy;
 pub(crate) mod profile;
 mod recording;
@@ -199,6 +200,7 @@ impl Graph {
     fn run<T>(&self, operation: &'static str, action: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
         let (location, workspace) = (Location::caller(), &mut *self.observe());
         let operation = workspace.reading.unwrap_or(operation);
+        workspace.check_can_compute().map_err(|error| error.during(operation, location))?;
         if let Some(probe) = &mut workspace.evaluation.probe {
             probe.reads(workspace.tape.len(), operation, location, self.is_in_task());
         }

@@ -166,6 +166,7 @@ impl Graph {
     ) -> Result<Expr<'g>> {
         self.forbid_tracing();
         let part = self.check(part)?;
+        self.workspace().check_can_compute()?;
         let combine = |parts: &[Expr<'g>]| {
             let results = combine(parts)?;
             if results.len() != parts.len() {

@@ -10,7 +10,7 @@ use super::conversions::Conversion;
 use super::evaluation::{Evaluation, PLANNING_BYTES};
 use super::substitution::{Substitution, Substitutions};
 use super::{Device, Policy, Reads};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result, fail};
 use crate::base::memory::check_fits;
 use crate::base::source::Locate;
 use crate::tape::{self, Handle, Kind, MAX_NODES, NodeId, Tape};
@@ -39,6 +39,10 @@ pub(crate) struct Workspace {
     pub(super) composing: Option<(&'static str, &'static Location<'static>)>,
     /// The user's name for the read that is under way, if it is not ours.
     pub(super) reading: Option<&'static str>,
+    /// Whether it records some examples of a `par_map`.
+    pub(super) is_shard: bool,
+    /// Empty ones, for the next `par_map`.
+    pub(super) shards: Vec<Self>,
 }
 
 /// How far a graph had got at some moment.
@@ -137,6 +141,17 @@ impl Workspace {
             self.evaluation.return_to_loss(loss.index);
         }
         self.swap_call(own);
+    }
+
+    #[inline]
+    pub(super) fn check_can_compute(&self) -> Result<()> {
+        if self.is_shard {
+            fail!(
+                Usage,
+                "the function of a par_map only records; to read values or take batch statistics, use map"
+            );
+        }
+        Ok(())
     }
 
     /// The node that must have been computed for `node` to be read. A new view of an old value needs nothing.

@@ -27,19 +27,24 @@ impl Tape {
         let has_room = self.nodes.len() < self.nodes.capacity().min(MAX_NODES as usize)
             && self.words.len() + words <= self.words.capacity().min(MAX_ARENA)
             && self.extents.len() + SPARE_EXTENTS <= self.extents.capacity().min(MAX_ARENA);
-        if has_room { Ok(()) } else { self.grow(words) }
+        if has_room { Ok(()) } else { self.grow([1, words, 0]) }
+    }
+
+    /// For all that `other` has. Its leaves may add their extents again.
+    pub(super) fn make_room_for(&mut self, other: &Self) -> Result<()> {
+        self.grow([other.nodes.len(), other.words.len(), 2 * other.extents.len()])
     }
 
     #[cold]
-    fn grow(&mut self, words: usize) -> Result<()> {
-        if self.len() == MAX_NODES
-            || (self.extents.len() + SPARE_EXTENTS).max(self.words.len() + words) > MAX_ARENA
+    fn grow(&mut self, [nodes, words, extents]: [usize; 3]) -> Result<()> {
+        if self.nodes.len() + nodes > MAX_NODES as usize
+            || (self.extents.len() + extents + SPARE_EXTENTS).max(self.words.len() + words) > MAX_ARENA
         {
             fail!(Memory, "the graph is full at {} nodes", self.len());
         }
-        reserve(&mut self.nodes, 1)?;
+        reserve(&mut self.nodes, nodes)?;
         reserve(&mut self.words, words)?;
-        reserve(&mut self.extents, SPARE_EXTENTS)
+        reserve(&mut self.extents, extents + SPARE_EXTENTS)
     }
 
     /// Records a node that computes an operation.

@@ -76,18 +76,18 @@ impl Tape {
         self.push_node(record, args, attributes)
     }
 
-    /// `count` rows of such a matrix.
-    pub(crate) fn push_rows(&mut self, origin: NodeId, matrix: NodeId, first: usize, count: usize) -> NodeId {
-        let Node { rows, width, view, .. } = self[matrix];
+    /// The first `count` rows of such a matrix.
+    pub(crate) fn push_rows(&mut self, origin: NodeId, matrix: NodeId, count: usize) -> NodeId {
+        let Node { rows, width, .. } = self[matrix];
         if count == rows as usize {
             return matrix;
         }
-        self.push_slice(origin, matrix, [count as u32, width], [0, first as u32], first as u32 * view.stride)
+        self.push_slice(origin, matrix, [count as u32, width], [0, 0])
     }
 
     /// `width` columns of such a matrix.
     pub(crate) fn push_columns(&mut self, origin: NodeId, matrix: NodeId, first: u32, width: u32) -> NodeId {
-        self.push_slice(origin, matrix, [self[matrix].rows, width], [1, first], first)
+        self.push_slice(origin, matrix, [self[matrix].rows, width], [1, first])
     }
 
     fn push_slice(
@@ -95,8 +95,7 @@ impl Tape {
         origin: NodeId,
         matrix: NodeId,
         shape: [u32; 2],
-        place: [u32; 2],
-        offset: u32,
+        place @ [_, offset]: [u32; 2],
     ) -> NodeId {
         let (view, dtype) = (self[matrix].view, self[matrix].dtype());
         let node = self.push_matrix(origin, Kind::Slice, (shape, dtype), &[matrix], &place);

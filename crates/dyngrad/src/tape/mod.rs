@@ -16,6 +16,7 @@ mod rollback;
 mod signatures;
 mod sizes;
 mod slopes;
+mod splice;
 mod views;
 
 use std::ops::Index;

@@ -17,8 +17,9 @@ use crate::tape::{Group, NodeId, Nodes, Operation, Replica, Reusable, SignatureI
 pub(in crate::graph) struct Instances {
     by_key: FxHashMap<Box<[u32]>, Compiled<usize>>,
     pub(super) list: Vec<Instance>,
-    /// By a template's address: its place in `list`.
-    by_template: FxHashMap<usize, usize>,
+    /// By number, and their numbers by address.
+    templates: Vec<Arc<Template>>,
+    numbers: FxHashMap<usize, u32>,
     /// Keeps alive the addresses that the keys start with.
     cells: Vec<Arc<dyn Any + Send + Sync>>,
     /// The instance that each kind of call used last.
@@ -69,7 +70,7 @@ impl Instances {
     ) -> Compiled<usize> {
         let index = template.map(|template| {
             let (index, len) = (self.list.len(), template.tape.len() as usize);
-            let number = *self.by_template.entry(Arc::as_ptr(&template).addr()).or_insert(index) as u32;
+            let number = self.number_of(&template);
             self.list.push(Instance {
                 template,
                 number,
@@ -83,6 +84,18 @@ impl Instances {
         self.by_key.insert(key.into(), index);
         self.keep(cell);
         index
+    }
+
+    fn number_of(&mut self, template: &Arc<Template>) -> u32 {
+        *self.numbers.entry(Arc::as_ptr(template).addr()).or_insert_with(|| {
+            self.templates.push(Arc::clone(template));
+            self.templates.len() as u32 - 1
+        })
+    }
+
+    /// This graph's number for each template of another.
+    pub(in crate::graph) fn numbers_of(&mut self, other: &Self) -> Vec<u32> {
+        other.templates.iter().map(|template| self.number_of(template)).collect()
     }
 
     /// The instance whose last call had the same caller and shapes, and is still there to be copied.
@@ -132,7 +145,8 @@ impl Instances {
     pub(in crate::graph) fn clear(&mut self) {
         self.by_key.clear();
         self.list.clear();
-        self.by_template.clear();
+        self.templates.clear();
+        self.numbers.clear();
         self.cells.clear();
         self.latest.clear();
         self.scans.clear();

@@ -6,6 +6,7 @@ use std::panic::Location;
 use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
+use dyngrad_kernels::SharedTime;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -99,6 +100,7 @@ pub(super) struct Overlap {
 #[derive(Default)]
 pub(super) struct Contents {
     pub overlap: Overlap,
+    pub shared_recording: SharedTime,
     pub activities: FxHashMap<Activity, Tally>,
     pub operations: FxHashMap<Site, Tally>,
     pub small_batches: FxHashMap<Site, Tally>,
@@ -166,6 +168,12 @@ impl Log {
     pub(super) fn count_plain_cell(&self, description: String) {
         if let Some(contents) = &mut *self.contents.lock() {
             contents.plain_cells.entry(description).or_default().count += 1;
+        }
+    }
+
+    pub(super) fn count_shared_recording(&self, elapsed: Duration, work: Duration) {
+        if let Some(Contents { shared_recording: all, .. }) = &mut *self.contents.lock() {
+            (all.elapsed, all.work) = (all.elapsed + elapsed, all.work + work);
         }
     }
 

@@ -81,6 +81,32 @@ impl Probe {
         self.recorded = self.recorded.min(first);
     }
 
+    #[cold]
+    pub(crate) fn for_shard(&self) -> Box<Self> {
+        Self::new(Arc::clone(&self.log))
+    }
+
+    /// A shard's nodes have been appended, from `first` on, at these `places`.
+    #[cold]
+    pub(crate) fn append(&mut self, shard: Self, first: NodeId, places: &[NodeId]) {
+        let started = Instant::now();
+        while self.calls.pop_if(|(dropped, _)| *dropped >= first).is_some() {}
+        let (mut next, mut passed) = (first, 0);
+        for (node, site) in shard.calls {
+            // Its parameters may have had nodes already.
+            let before = places.iter().take(node as usize).skip(passed);
+            (next, passed) = (before.fold(next, |next, place| next.max(place + 1)), node as usize);
+            self.calls.push((next, site));
+        }
+        (self.recorded, self.since) = (self.recorded.min(first), self.since + started.elapsed());
+    }
+
+    /// Threads have recorded shards, which took this much `work` in all.
+    #[cold]
+    pub(crate) fn recorded_in_parallel(&self, elapsed: Duration, work: Duration) {
+        self.log.count_shared_recording(elapsed, work);
+    }
+
     /// Recording has led to `node_count` nodes, and this call may now compute them.
     #[cold]
     pub(crate) fn reads(

@@ -30,10 +30,13 @@ impl Shares {
         if work <= 0.0 {
             return Self { serial: 1.0, overlapped: 0.0, beside: 0.0 };
         }
+        let host = (host - contents.shared_recording.elapsed.as_secs_f64()).max(0.0);
         let undivided = (kernels - elapsed).max(0.0);
         let beside = contents.overlap.steps.as_secs_f64() * work / kernels;
-        let (overlapped, all) =
-            (contents.overlap.planning.as_secs_f64().min(beside), host + undivided + work);
+        let (overlapped, all) = (
+            contents.overlap.planning.as_secs_f64().min(beside),
+            host + undivided + work + contents.shared_recording.work.as_secs_f64(),
+        );
         Self {
             serial: (host - overlapped + undivided) / all,
             overlapped: overlapped / all,

@@ -79,7 +79,7 @@ impl Duplicates {
                 continue;
             }
             let original = match record.kind {
-                Kind::Input(_) if record.rank() > 0 => {
+                Kind::Input(_) if !is_one_number(tape, node) => {
                     self.link(node).waiting = SHARED;
                     continue;
                 }
@@ -170,6 +170,13 @@ fn checks_indices(tape: &Tape, node: &Node) -> bool {
     node.is_integer() && matches!(node.kind, Kind::Computed(own) if is_check(own))
 }
 
+/// Whether an input is a number, or a vector of one number, such as a first state. Other data is seldom equal.
+#[inline]
+fn is_one_number(tape: &Tape, node: NodeId) -> bool {
+    let is_even = |(first, rest): (&f32, &[f32])| rest.iter().all(|own| own.to_bits() == first.to_bits());
+    tape[node].rank() < 2 && tape.data(node).split_first().is_some_and(is_even)
+}
+
 /// What tells a number or a parameter from the others.
 fn identity(tape: &Tape, node: NodeId) -> (u8, u32, usize) {
     let weights = || match tape.snapshot(node) {
@@ -178,7 +185,14 @@ fn identity(tape: &Tape, node: NodeId) -> (u8, u32, usize) {
         Snapshot::Entries(lookups) => Arc::as_ptr(lookups).addr(),
     };
     match tape[node].kind {
-        Kind::Input(first) => (0, tape.inputs[first as usize].to_bits(), tape[node].dtype() as usize),
+        Kind::Input(first) => {
+            let own = &tape[node];
+            (
+                4 + 2 * own.rank() as u8 + own.dtype() as u8,
+                tape.inputs[first as usize].to_bits(),
+                own.len() as usize,
+            )
+        }
         Kind::Parameter(number) => (1, number, weights()),
         Kind::Table(number) => (2, number, weights()),
         _ => (3, node, 0),

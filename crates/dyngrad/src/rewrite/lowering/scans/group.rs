@@ -88,6 +88,10 @@ pub(super) fn groups(recorded: Recorded<'_>, scan: &Scan, sequences: Vec<Sequenc
 }
 
 impl Group {
+    pub(super) fn leaders_by_level(&self) -> impl Iterator<Item = &[[u32; 2]]> {
+        self.layout.levels.iter().map(|level| &self.layout.leaders[level.rows.clone()])
+    }
+
     fn new(recorded: Recorded<'_>, scan: &Scan, mut sequences: Vec<Sequence>, widest: usize) -> Self {
         sequences.sort_by_key(|sequence| Reverse(sequence.len));
         let mut count = 0;
@@ -101,13 +105,12 @@ impl Group {
         }));
         let mut is_early = Vec::from_iter(scan.args.iter().map(|&role| role != ScanArg::State));
         for node in &scan.step {
-            is_early
-                .push(count * widest <= MOST_FLOATS && node.args.iter().all(|&arg| is_early[arg as usize]));
+            is_early.push(node.args.iter().all(|&arg| is_early[arg as usize]));
         }
         let (starts, inputs) = classes(recorded, scan, &sequences, &steps);
         let layout = Layout::new(&steps, starts, &inputs);
-        let is_any_early = is_early[scan.args.len()..].contains(&true);
-        let distinct = is_any_early.then(|| distinct_inputs(&layout, &steps, &inputs)).flatten();
+        let may_share = is_early[scan.args.len()..].contains(&true) && count * widest <= MOST_FLOATS;
+        let distinct = may_share.then(|| distinct_inputs(&layout, &steps, &inputs)).flatten();
         Self { sequences, steps, layout, is_early, is_common, distinct }
     }
 }

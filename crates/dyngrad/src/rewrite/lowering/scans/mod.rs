@@ -1,15 +1,16 @@
 //! Unrolls a batch of scans. Each node of the step becomes one for each position, with a row for each sequence that is still
-//! going on, and what does not depend on the state becomes one for all positions. So planning takes about as long for the
+//! going on, and what does not depend on the state is one batch for all positions. So planning takes about as long for the
 //! batch as for its longest sequence.
 
 mod group;
 mod layout;
 
 use group::{Group, Recorded, Sequence};
+use layout::Level;
 use rustc_hash::FxHashMap;
 
 use super::{Entry, NONE};
-use crate::base::memory::extend;
+use crate::base::memory::{extend, make_room};
 use crate::plan::{Batches, Branch, LoweredTape, footprint};
 use crate::tape::operations::{GatherRows, Scan, ScanArg, ScanNode, ScanOutput};
 use crate::tape::{Kind, NodeId, Nodes, Operation, Tape};
@@ -23,8 +24,8 @@ pub(super) struct Begun<'a> {
 
 struct Unrolled {
     group: Group,
-    /// By value of the step, for the early ones that later ones read: the rows of all levels.
-    packed: Vec<NodeId>,
+    /// By value of the step, for the early ones that later ones read: its matrix at each position.
+    early: Vec<Vec<NodeId>>,
     /// By value of the step: its matrix at this position.
     values: Vec<NodeId>,
     /// By part of the state that has nodes: its matrix after each position.
@@ -65,7 +66,7 @@ impl<'a> Unroller<'a, '_> {
             let mut values = Vec::from_iter(group.sequences[0].args.iter().copied());
             values.resize(group.is_early.len(), NONE);
             Unrolled {
-                packed: vec![NONE; values.len()],
+                early: vec![Vec::new(); values.len()],
                 values,
                 states: vec![Vec::new(); scan.node_count()],
                 group,
@@ -84,33 +85,48 @@ impl<'a> Unroller<'a, '_> {
     }
 
     fn early_values(&mut self, scan: &Scan, groups: &mut [Unrolled]) {
-        let is_read = |own: &Unrolled, value: usize, by_early: bool| {
-            let mut readers = scan.step.iter().zip(&own.group.is_early[scan.args.len()..]);
-            readers.any(|(node, &is_early)| is_early == by_early && node.args.contains(&(value as u32)))
-                || (!by_early && scan.results.contains(&(value as u32)))
-        };
+        // By group and value: a matrix of the distinct inputs if they repeat, or else one for each position.
+        let mut early = Vec::from_iter(groups.iter().map(|own| vec![Vec::new(); own.values.len()]));
         for value in 0..scan.args.len() + scan.step.len() {
+            let mut all = early.iter_mut();
             self.batch(groups, None, |this, own| {
-                let Group { distinct, layout, is_early, is_common, .. } = &own.group;
-                let leaders = distinct.as_ref().map_or(&layout.leaders, |(firsts, _)| firsts);
-                own.values[value] = match value.checked_sub(scan.args.len()) {
-                    _ if !is_early[value] => return,
-                    Some(node) => this.step_node(&scan.step[node], own, leaders.len()),
-                    None if is_common[value] || !is_read(own, value, true) => return,
-                    None => this.pick_arguments(scan, &own.group, value, leaders),
-                };
+                let (Group { distinct, is_early, is_common, .. }, early) =
+                    (&own.group, all.next().expect("each has some"));
+                let is_made = is_common
+                    .get(value)
+                    .is_none_or(|&is_common| !is_common && own.is_read(scan, value, true));
+                let spans = own.group.leaders_by_level().filter(|_| distinct.is_none());
+                let spans = spans.chain(distinct.iter().map(|(firsts, _)| &firsts[..]));
+                for (span, leaders) in spans.enumerate().take_while(|_| is_early[value] && is_made) {
+                    let read = |arg: usize| early[arg].get(span).copied().unwrap_or(own.values[arg]);
+                    let node = match value.checked_sub(scan.args.len()) {
+                        Some(node) => this.step_node(&scan.step[node], own.origin(), read, leaders.len()),
+                        None => this.pick_arguments(scan, &own.group, value, leaders),
+                    };
+                    extend(&mut early[value], [node]);
+                }
             });
+            let mut all = early.iter();
             self.batch(groups, None, |this, own| {
-                let Group { distinct, layout, is_early, .. } = &own.group;
-                own.packed[value] = match (scan.args.get(value), distinct) {
-                    _ if !is_early[value] || !is_read(own, value, false) => return,
+                let (Group { distinct, layout, is_early, .. }, early) =
+                    (&own.group, &all.next().expect("each has some")[value]);
+                let mut nodes = Vec::new();
+                match (scan.args.get(value), distinct) {
+                    _ if !is_early[value] || !own.is_read(scan, value, false) => {}
                     (Some(ScanArg::Sequence), _) => {
-                        this.pick_arguments(scan, &own.group, value, &layout.leaders)
+                        let pick = |leaders| this.pick_arguments(scan, &own.group, value, leaders);
+                        extend(&mut nodes, own.group.leaders_by_level().map(pick));
                     }
-                    (Some(_), _) => return,
-                    (None, Some((_, places))) => this.take(scan, own, value, places),
-                    (None, None) => own.values[value],
-                };
+                    (Some(_), _) => {}
+                    (None, Some((_, places))) => {
+                        let take = |level: &Level| {
+                            this.take(scan, (own.origin(), value), early[0], &places[level.rows.clone()])
+                        };
+                        extend(&mut nodes, layout.levels.iter().map(take));
+                    }
+                    (None, None) => extend(&mut nodes, early.iter().copied()),
+                }
+                own.early[value] = nodes;
             });
         }
     }
@@ -131,22 +147,24 @@ impl<'a> Unroller<'a, '_> {
         for value in 0..scan.args.len() + scan.step.len() {
             for own in &mut *groups {
                 let (levels, origin) = (&own.group.layout.levels, own.origin());
-                let rows = &levels[time].rows;
-                if own.packed[value] != NONE {
-                    own.values[value] =
-                        self.lowered.push_rows(origin, own.packed[value], rows.start, rows.len());
+                if let Some(&early) = own.early[value].get(time) {
+                    own.values[value] = early;
                 } else if own.is_carried(scan, value) && levels[time].parents.is_none() {
-                    own.values[value] = self.lowered.push_rows(origin, own.values[value], 0, rows.len());
+                    own.values[value] =
+                        self.lowered.push_rows(origin, own.values[value], levels[time].rows.len());
                 }
             }
             self.batch(groups, branch, |this, own| {
                 let level = &own.group.layout.levels[time];
                 own.values[value] = match (value.checked_sub(scan.args.len()), &level.parents) {
-                    (Some(node), _) if !own.group.is_early[value] => {
-                        this.step_node(&scan.step[node], own, level.rows.len())
-                    }
+                    (Some(node), _) if !own.group.is_early[value] => this.step_node(
+                        &scan.step[node],
+                        own.origin(),
+                        |arg| own.values[arg],
+                        level.rows.len(),
+                    ),
                     (None, Some(parents)) if own.is_carried(scan, value) => {
-                        this.take(scan, own, value, parents)
+                        this.take(scan, (own.origin(), value), own.values[value], parents)
                     }
                     _ => return,
                 };
@@ -195,11 +213,17 @@ impl<'a> Unroller<'a, '_> {
         extend(&mut self.batches.nodes, [(nodes, branch)]);
     }
 
-    fn step_node(&mut self, node: &ScanNode, own: &Unrolled, count: usize) -> NodeId {
-        let args: Nodes = node.args.iter().map(|&arg| own.values[arg as usize]).collect();
+    fn step_node(
+        &mut self,
+        node: &ScanNode,
+        origin: NodeId,
+        read: impl Fn(usize) -> NodeId,
+        count: usize,
+    ) -> NodeId {
+        let args: Nodes = node.args.iter().map(|&arg| read(arg as usize)).collect();
         let attributes: &[u32] = match node.kind {
             Kind::Part(column) => {
-                return self.lowered.push_columns(own.origin(), args[0], column, node.width);
+                return self.lowered.push_columns(origin, args[0], column, node.width);
             }
             Kind::Computed(own) if matches!(self.tape.signatures[own].operation, Operation::AlongAxis(_)) => {
                 &[1]
@@ -207,7 +231,7 @@ impl<'a> Unroller<'a, '_> {
             _ => &[],
         };
         self.lowered.push_matrix(
-            own.origin(),
+            origin,
             node.kind,
             ([count as u32, node.width], node.dtype),
             &args,
@@ -223,27 +247,25 @@ impl<'a> Unroller<'a, '_> {
         position: usize,
         leaders: &[[u32; 2]],
     ) -> NodeId {
-        let (mut sources, mut places, mut attributes) =
-            (Vec::new(), vec![NONE; group.sequences.len()], vec![GatherRows::PICK]);
+        let (mut sources, mut attributes) = (Vec::new(), vec![GatherRows::PICK]);
+        make_room(&mut sources, leaders.len());
+        make_room(&mut attributes, 2 * leaders.len());
         for &[sequence, time] in leaders {
-            let (Sequence { args, len, .. }, place) =
-                (&group.sequences[sequence as usize], &mut places[sequence as usize]);
-            if *place == NONE {
-                sources.extend(Some(args[position]).filter(|arg| sources.last() != Some(arg)));
-                *place = sources.len() as u32 - 1;
-            }
+            let Sequence { args, len, .. } = &group.sequences[sequence as usize];
+            sources.extend(Some(args[position]).filter(|arg| sources.last() != Some(arg)));
             let row =
                 if scan.args[position] == ScanArg::Sequence { scan.row_at(time as usize, *len) } else { 0 };
-            extend(&mut attributes, [*place, row as u32]);
+            attributes.extend([sources.len() as u32 - 1, row as u32]);
         }
         self.pick(scan, (group.sequences[0].nodes[0], position), &sources, &attributes)
     }
 
-    /// Some `rows` of a value.
-    fn take(&mut self, scan: &Scan, own: &Unrolled, value: usize, rows: &[u32]) -> NodeId {
+    /// Some `rows` of a value's `matrix`.
+    fn take(&mut self, scan: &Scan, value: (NodeId, usize), matrix: NodeId, rows: &[u32]) -> NodeId {
         let mut attributes = vec![GatherRows::PICK];
-        extend(&mut attributes, rows.iter().flat_map(|&row| [0, row]));
-        self.pick(scan, (own.origin(), value), &[own.values[value]], &attributes)
+        make_room(&mut attributes, 2 * rows.len());
+        rows.iter().for_each(|&row| attributes.extend([0, row]));
+        self.pick(scan, value, &[matrix], &attributes)
     }
 
     fn pick(
@@ -265,13 +287,17 @@ impl Unrolled {
         self.group.sequences[0].nodes[0]
     }
 
+    /// Whether a value is read before the first position, or else at the positions.
+    fn is_read(&self, scan: &Scan, value: usize, is_early: bool) -> bool {
+        let mut nodes = scan.step.iter().zip(&self.group.is_early[scan.args.len()..]);
+        nodes.any(|(node, &own)| own == is_early && node.args.contains(&(value as u32)))
+            || (!is_early && scan.results.contains(&(value as u32)))
+    }
+
     /// Whether a value is an argument with a row for each sequence, which goes from one position to the next.
     fn is_carried(&self, scan: &Scan, value: usize) -> bool {
-        let is_late =
-            |(node, &is_early): (&ScanNode, &bool)| !is_early && node.args.contains(&(value as u32));
         scan.args.get(value).is_some_and(|&role| role != ScanArg::Sequence)
             && !self.group.is_common[value]
-            && (scan.step.iter().zip(&self.group.is_early[scan.args.len()..]).any(is_late)
-                || scan.results.contains(&(value as u32)))
+            && self.is_read(scan, value, false)
     }
 }
