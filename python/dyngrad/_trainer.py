@@ -105,9 +105,14 @@ class Trainer:
         The others get no momentum and no decay. Assigning to `grad` counts as reaching.
 
         A gradient that is infinite or NaN raises `FloatingPointError`, which names its parameter. Then no weight has
-        changed and the gradients are cleared, so the next batch can go on.
+        changed and the gradients are cleared, so the next batch can go on. A GPU skips such a step by itself, and the
+        error comes from the next step, once that has made its own update.
         """
         self._native.step()
+
+    def check_last_step(self) -> None:
+        """Waits for a GPU's last step, and raises the error that the next would report for it. On the CPU it does nothing."""
+        self._native.check_last_step()
 
     @property
     def rate(self) -> float:
@@ -121,8 +126,8 @@ class Trainer:
 
     @property
     def clipped_steps(self) -> int:
-        """The number of steps whose gradients were clipped."""
-        return self._native.progress()[2]
+        """The number of steps whose gradients were clipped. On a GPU it waits for the last."""
+        return self._native.clipped_steps()
 
     def report(self, *, loss: SupportsFloat | None = None, score: SupportsFloat | None = None) -> bool:
         """Takes a result of validation, and returns whether it is the best so far. Of equal ones, the first is.

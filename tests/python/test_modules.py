@@ -176,6 +176,7 @@ def test_a_bad_gradient_changes_nothing():
     model.layers[0].bias.grad = [np.nan, 0, 0]
     with pytest.raises(FloatingPointError, match="layers/0/bias"):
         trainer.step()
+    trainer.check_last_step()
     assert (values(model), model.gradient_norm(), trainer.steps) == (before, 0, 0)
 
 

@@ -52,7 +52,9 @@ pub struct Traffic {
     pub uploads: u64,
     /// Their size.
     pub uploaded_bytes: u64,
-    /// Transfers to the host, which waits for each.
+    /// The times that the host has waited for all calls so far.
+    pub waits: u64,
+    /// Transfers to the host.
     pub downloads: u64,
     /// Their size.
     pub downloaded_bytes: u64,

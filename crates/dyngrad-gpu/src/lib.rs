@@ -8,6 +8,7 @@
 
 #![cfg_attr(not(feature = "cubecl"), allow(dead_code, reason = "only a driver reads what is queued"))]
 
+mod download;
 mod driver;
 mod gpu;
 mod kernels;
@@ -16,6 +17,6 @@ mod queue;
 mod rows;
 
 pub use gpu::{Error, Gpu, Limits, Result, Traffic};
-pub use kernels::{Attention, Edges, Squares, SumOfProducts, Term, Weights};
+pub use kernels::{Attention, Edges, Fused, Map, Squares, SumOfProducts, Term, Verdict, Weights};
 pub use memory::Array;
 pub use rows::GpuRows;

@@ -2,10 +2,12 @@
 //!
 //! A call's words are its lists, then [`NUMBERS`] numbers, then [`OPERAND`] words for each operand.
 
+use std::ops::Range;
+
 use dyngrad_kernels::Write;
 use parking_lot::MutexGuard;
 
-use crate::driver::Driver;
+use crate::driver::{Driver, Outcome, Reading};
 use crate::gpu::{Error, Gpu, Result, Traffic};
 use crate::kernels::{GROUP, Kernel};
 use crate::rows::GpuRows;
@@ -43,7 +45,7 @@ impl Queue {
         Self { driver, page_bits, most_words, words, launches, failure: None, traffic }
     }
 
-    fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> std::result::Result<T, String>) -> Result<T> {
+    pub(crate) fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Result<T> {
         self.failure.clone().map_or_else(|| work(self), Err).map_err(|cause| {
             let cause = self.failure.insert(cause);
             Error::Device(format!("the GPU has failed, and what it held is lost: {cause}"))
@@ -91,21 +93,32 @@ impl Queue {
 
     pub(crate) fn finish(&mut self) -> Result {
         self.flush()?;
+        self.traffic.waits += 1;
         self.attempt(|queue| queue.driver.wait())
     }
 
     pub(crate) fn read(&mut self, start: u32, mut to: &mut [u32]) -> Result {
         self.flush()?;
-        let (mut start, page_len) = (start as usize, 1 << self.page_bits);
+        self.traffic.waits += u64::from(!to.is_empty());
+        let mut start = start as usize;
         while !to.is_empty() {
+            let (len, reading) = self.begin_read(start..start + to.len())?;
             let piece;
-            (piece, to) = to.split_at_mut(to.len().min(page_len - start % page_len).min(MOST_WAITING));
-            self.attempt(|queue| queue.driver.read(start / page_len, start % page_len, piece))?;
-            self.traffic.downloads += 1;
-            self.traffic.downloaded_bytes += size_of_val(piece) as u64;
-            start += piece.len();
+            (piece, to) = to.split_at_mut(len);
+            self.attempt(|_| reading(piece))?;
+            start += len;
         }
         Ok(())
+    }
+
+    /// Starts to read as many of the `words` as one transfer takes, after the calls that have been flushed.
+    pub(crate) fn begin_read(&mut self, words: Range<usize>) -> Result<(usize, Reading)> {
+        let page_len = 1 << self.page_bits;
+        let (page, start) = (words.start / page_len, words.start % page_len);
+        let len = words.len().min(page_len - start).min(MOST_WAITING);
+        self.traffic.downloads += 1;
+        self.traffic.downloaded_bytes += (len * size_of::<u32>()) as u64;
+        Ok((len, self.attempt(|queue| queue.driver.read(page, start..start + len))?))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Operands: rows of equal width, evenly spaced or listed.
 
+use std::ops::Range;
+
 use dyngrad_kernels::Write;
 
 /// Rows in a GPU's address space. Whoever makes them checks that they lie within an [`Array`](crate::Array).
@@ -53,6 +55,44 @@ impl<'a> GpuRows<'a> {
         (in_line && self.step == 1).then(|| if self.count == 0 { 0 } else { self.start(0) })
     }
 
+    /// The words that a row takes.
+    fn span(&self) -> u32 {
+        if self.step == 0 { 1 } else { self.width }
+    }
+
+    /// From the first word of any row to the last. There must be one.
+    fn hull(&self) -> Range<u32> {
+        let (low, high) = match self.offsets {
+            Some(offsets) => {
+                offsets.iter().fold((u32::MAX, 0), |(low, high), &own| (low.min(own), high.max(own)))
+            }
+            None => (0, (self.count - 1) * self.stride),
+        };
+        self.first + low..self.first + high + self.span()
+    }
+
+    /// Whether the two are sure to have no word in common.
+    pub(crate) fn is_apart_from(self, other: GpuRows<'_>) -> bool {
+        if self.len() == 0 || other.len() == 0 {
+            return true;
+        } else if self.offsets.is_none() && other.offsets.is_some() {
+            return other.is_apart_from(self);
+        }
+        let hull = other.hull();
+        let misses = |start: u32| {
+            let last = start + self.span() - 1;
+            // Of evenly spaced rows, only the last that starts before this one ends can meet it.
+            let nearest = || ((last - hull.start) / other.stride).min(other.count - 1);
+            last < hull.start
+                || start >= hull.end
+                || (other.offsets.is_none()
+                    && other.stride > 0
+                    && other.start(nearest()) + other.span() <= start)
+        };
+        let own = self.hull();
+        own.end <= hull.start || hull.end <= own.start || (0..self.count).all(|row| misses(self.start(row)))
+    }
+
     pub(crate) fn slice(self, first: u32, count: u32) -> Self {
         match self.offsets {
             Some(offsets) => {
@@ -70,5 +110,28 @@ impl<'a> GpuRows<'a> {
     pub(crate) fn widened(self, width: u32) -> Self {
         assert!(self.width == width || self.width == 1);
         Self { step: if self.width == width { self.step } else { 0 }, width, ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_are_apart_only_if_they_share_no_word() {
+        let words = |rows: GpuRows<'_>| {
+            Vec::from_iter((0..rows.count).flat_map(|row| rows.start(row)..rows.start(row) + rows.width))
+        };
+        let mut all = vec![GpuRows::listed(1, &[9, 0, 4], 2), GpuRows::listed(0, &[3, 12], 2)];
+        for (first, stride) in (0..9).flat_map(|first| [0, 2, 3, 5].map(|stride| (first, stride))) {
+            all.extend(
+                [(1, 2), (3, 2), (2, 1)].map(|(count, width)| GpuRows::strided(first, stride, count, width)),
+            );
+        }
+        for (&a, &b) in all.iter().flat_map(|a| all.iter().map(move |b| (a, b))) {
+            let is_apart = !words(a).iter().any(|word| words(b).contains(word));
+            let may_doubt = a.offsets.is_some() && b.offsets.is_some() && !a.is_apart_from(b);
+            assert!(may_doubt || a.is_apart_from(b) == is_apart, "{a:?} {b:?}");
+        }
     }
 }

@@ -318,7 +318,7 @@ pub fn gradient_norm<'p>(device: &Device, parameters: impl IntoIterator<Item = &
     let parameters: Vec<_> = parameters.into_iter().collect();
     let squares = SquareSums::new(device.processor(), parameters.len()).and_then(|mut sums| {
         parameters.iter().try_for_each(|parameter| sums.add(&mut parameter.storage().gradient()))?;
-        sums.finish()
+        sums.finish(None).map(|(squares, _)| squares)
     });
     squares.map_or(f32::NAN, |squares| squares.iter().fold(0.0, |sum, square| sum + square).sqrt() as f32)
 }

@@ -2,8 +2,12 @@
 
 #![allow(unsafe_code, reason = "kernels are launched without a check of each access")]
 
+use std::future::poll_fn;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
 
 use cubecl::MemoryAllocationMode;
 use cubecl::bytes::Bytes;
@@ -13,7 +17,7 @@ use cubecl::server::Handle;
 use cubecl::stream_id::StreamId;
 use parking_lot::Mutex;
 
-use super::{Description, Driver, Outcome};
+use super::{Description, Driver, Outcome, Reading};
 use crate::gpu::Limits;
 use crate::kernels::GROUP;
 use crate::kernels::entry::{carry_over, entry};
@@ -68,6 +72,9 @@ pub(super) trait Monitor: Send + Sync {
 
     /// The first error that no call has returned.
     fn fault(&self) -> Outcome;
+
+    /// Whether launches reach the device only when they are flushed.
+    fn holds_launches_back(&self) -> bool;
 }
 
 /// An adapter that CubeCL has opened, which it does for the life of the process.
@@ -106,7 +113,11 @@ impl<R: Runtime> Connection<R> {
     fn guarded<T>(&self, work: impl FnOnce(&ComputeClient<R>) -> Outcome<T>) -> Outcome<T> {
         self.check()?;
         let _turn = self.turn.lock();
-        let outcome = catch_unwind(AssertUnwindSafe(|| work(&self.client)));
+        self.caught(|| work(&self.client))
+    }
+
+    fn caught<T>(&self, work: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+        let outcome = catch_unwind(AssertUnwindSafe(work));
         self.monitor.fault()?;
         outcome.unwrap_or_else(|_| Err("its runtime panicked".into()))
     }
@@ -141,15 +152,41 @@ fn check_allocated<R: Runtime>(client: &ComputeClient<R>, buffer: &Handle) -> Ou
 
 impl<R: Runtime> Pages<R> {
     /// If a launch panics, CubeCL skips it and says nothing. So no result is trusted unless all kernels have run.
-    fn checked_read(&self, mut parts: Vec<Handle>) -> Outcome<Vec<Bytes>> {
-        let Some(first) = self.pages.first() else { return self.check().map(|()| Vec::new()) };
-        parts.push(first.clone().offset_end(first.size() - size_of::<u32>() as u64));
-        let mut read = self.connection.guarded(|client| block_on(client.read_async(parts)).map_err(text))?;
-        match read.pop().is_some_and(|count| *count == self.launched.to_ne_bytes()) {
-            true => Ok(read),
-            false => Err("its runtime has skipped a kernel".into()),
-        }
+    fn checked_read(&self, part: Option<Handle>) -> Outcome<Reading> {
+        let Some(first) = self.pages.first() else {
+            return self.check().map(|()| Box::new(|_: &mut _| Ok(())) as _);
+        };
+        let parts = part
+            .into_iter()
+            .chain([first.clone().offset_end(first.size() - size_of::<u32>() as u64)])
+            .collect();
+        let (connection, launched) = (Arc::clone(&self.connection), self.launched);
+        let reading = connection.guarded(|client| Ok(begin_read(client, parts)))?;
+        Ok(Box::new(move |to| {
+            let mut read = connection.caught(|| block_on(reading))?;
+            if !read.pop().is_some_and(|count| *count == launched.to_ne_bytes()) {
+                return Err("its runtime has skipped a kernel".into());
+            }
+            read.iter().for_each(|words| bytemuck::cast_slice_mut(to).copy_from_slice(words));
+            Ok(())
+        }))
     }
+}
+
+/// Queues a read. CubeCL's future borrows its client, so this one owns a clone, and is polled once to make it start.
+fn begin_read<R: Runtime>(
+    client: &ComputeClient<R>,
+    parts: Vec<Handle>,
+) -> Pin<Box<dyn Future<Output = Result<Vec<Bytes>, String>> + Send>> {
+    let client = client.clone();
+    let mut is_first = true;
+    let mut reading = Box::pin(async move {
+        let queued = client.read_async(parts);
+        poll_fn(|_| if std::mem::take(&mut is_first) { Poll::Pending } else { Poll::Ready(()) }).await;
+        queued.await.map_err(text)
+    });
+    _ = reading.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+    reading
 }
 
 impl<R: Runtime> Driver for Pages<R> {
@@ -205,19 +242,22 @@ impl<R: Runtime> Driver for Pages<R> {
                     );
                 }
             }
-            client.flush().map_err(text)
+            match self.connection.monitor.holds_launches_back() {
+                true => client.flush().map_err(text),
+                // Any request hands them to CubeCL's thread. A flush would also wait for the device to get to the last one.
+                false => check_allocated(client, &words),
+            }
         })
     }
 
-    fn read(&mut self, page: usize, start: usize, to: &mut [u32]) -> Outcome {
-        let (page, to) = (&self.pages[page], bytemuck::cast_slice_mut::<_, u8>(to));
-        let start = (start * size_of::<u32>()) as u64;
-        let part = page.clone().offset_start(start).offset_end(page.size() - start - to.len() as u64);
-        self.checked_read(vec![part]).map(|parts| to.copy_from_slice(&parts[0]))
+    fn read(&mut self, page: usize, words: Range<usize>) -> Outcome<Reading> {
+        let (page, [start, end]) =
+            (&self.pages[page], [words.start, words.end].map(|word| (word * size_of::<u32>()) as u64));
+        self.checked_read(Some(page.clone().offset_start(start).offset_end(page.size() - end)))
     }
 
     fn wait(&mut self) -> Outcome {
-        self.checked_read(Vec::new()).map(drop)
+        self.checked_read(None)?(&mut [])
     }
 }
 

@@ -69,6 +69,10 @@ impl Monitor for Arc<CudaContext> {
         room.map(|(free, _)| page + headroom <= free as u64).map_err(text)
     }
 
+    fn holds_launches_back(&self) -> bool {
+        false
+    }
+
     fn fault(&self) -> Outcome {
         self.bind_to_thread().map_err(text)?;
         // SAFETY: the context is bound. The query does not wait, and gives any error that has spoilt the context.

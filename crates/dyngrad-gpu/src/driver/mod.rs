@@ -11,6 +11,8 @@ mod portable;
 #[cfg(feature = "cubecl")]
 pub(crate) mod toolkit;
 
+use std::ops::Range;
+
 #[cfg(feature = "cubecl")]
 pub(crate) use adapters::{open, own_number};
 
@@ -18,7 +20,10 @@ use crate::gpu::Limits;
 use crate::queue::Launch;
 
 /// The error is the cause, in words.
-type Outcome<T = ()> = Result<T, String>;
+pub(crate) type Outcome<T = ()> = Result<T, String>;
+
+/// Waits for the words of a read, and copies them. It must be called, since the device may still be writing to its memory.
+pub(crate) type Reading = Box<dyn FnOnce(&mut [u32]) -> Outcome + Send>;
 
 #[derive(Clone)]
 pub(crate) struct Description {
@@ -43,7 +48,8 @@ pub(crate) trait Driver: Send {
 
     fn run(&mut self, words: Vec<u32>, launches: &[Launch], page_bits: u32) -> Outcome;
 
-    fn read(&mut self, page: usize, start: usize, to: &mut [u32]) -> Outcome;
+    /// Starts to copy some words to the host, after the calls so far.
+    fn read(&mut self, page: usize, words: Range<usize>) -> Outcome<Reading>;
 
     fn wait(&mut self) -> Outcome;
 }

@@ -84,6 +84,10 @@ impl Monitor for WgpuMonitor {
         self.fault().map(|()| fits)
     }
 
+    fn holds_launches_back(&self) -> bool {
+        true
+    }
+
     fn fault(&self) -> Outcome {
         self.fault.get().cloned().map_or(Ok(()), Err)
     }

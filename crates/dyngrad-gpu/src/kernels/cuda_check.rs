@@ -30,7 +30,7 @@ fn kernels() -> Vec<Kernel> {
         Kernel::Map([Operation::Load(0), Operation::Constant(0), operation, Operation::Store(1, 2)].into())
     };
     let mut all = vec![
-        each!(|kernel| kernel, Kernel: Unpack Transpose SumGroups Mask Adjust Draw Squares Track),
+        each!(|kernel| kernel, Kernel: Unpack Transpose SumGroups Mask Adjust Draw Squares Judge Track),
         each!(|function| map(Operation::Unary(function, 0)), Unary: Identity Neg Abs Sqrt Exp Ln Tanh Sigmoid Relu Softplus
             ExpM1 Ln1p Erf LnGamma Digamma Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Round Floor Ceil Sign
             Square Gelu ToFloat ToInteger),
@@ -39,6 +39,9 @@ fn kernels() -> Vec<Kernel> {
         each!(|function| map(Operation::Binary(Binary::Integer(function), 0, 1)), Integer: Add Sub Mul FloorDiv Rem Max Min
             Greater Equal Keep Drop),
         each!(Kernel::Products, Tile: FLAT SQUARE LARGE),
+        [0, 1, 8]
+            .map(|gates| Kernel::Fused(gates, [Operation::Load(0), Operation::Store(1, 0)].into()))
+            .to_vec(),
         each!(Kernel::AlongAxis, AxisFunction: Largest Smallest Gather Scatter Cumsum ReverseCumsum Convolve Correlate),
         each!(|which| Kernel::AlongAxis(AxisFunction::Product(which)), Transposed: Neither First Second),
         each!(Kernel::Update, Kind: Sgd Momentum Adagrad RmsProp Adadelta Adam Amsgrad),

@@ -6,8 +6,8 @@ use cubecl::prelude::*;
 
 use super::memory::{Memory, group, thread};
 use super::{
-    Kernel, adjustments, along_axis, attention, draws, map, messages, moves, norms, products, selective,
-    softmax, sums, update,
+    Kernel, adjustments, along_axis, attention, draws, fused, map, messages, moves, norms, products,
+    selective, softmax, sums, update, verdict,
 };
 
 #[cube(launch_unchecked)]
@@ -22,6 +22,7 @@ pub(crate) fn entry(memory: &mut Memory, #[comptime] kernel: Kernel) {
         Kernel::Transpose => moves::device::transpose(memory),
         Kernel::SumGroups => sums::device::sum_groups(memory),
         Kernel::Products(tile) => products::device::products(memory, tile),
+        Kernel::Fused(gates, operations) => fused::device::fused(memory, gates, operations),
         Kernel::Softmax(kind, team) => softmax::device::softmax(memory, kind, team),
         Kernel::SoftmaxGradient(kind, team) => softmax::device::gradient(memory, kind, team),
         Kernel::Fold(fold, team) => along_axis::device::fold(memory, fold, team),
@@ -34,7 +35,8 @@ pub(crate) fn entry(memory: &mut Memory, #[comptime] kernel: Kernel) {
         Kernel::Share(is_product) => selective::device::share(memory, is_product),
         Kernel::Draw => draws::device::draw(memory),
         Kernel::Update(kind) => update::device::update(memory, kind),
-        Kernel::Squares => update::device::squares(memory),
+        Kernel::Squares => verdict::device::squares(memory),
+        Kernel::Judge => verdict::device::judge(memory),
         Kernel::Track => update::device::track(memory),
     }
 }

@@ -17,15 +17,24 @@ pub(crate) enum Operation {
     Store(u32, usize),
 }
 
-impl Gpu {
-    /// Runs `program`, as `Cpu::map` does.
-    pub fn map(
-        &self,
+/// A program with its operands.
+pub struct Map<'a> {
+    pub(super) operations: Vec<Operation>,
+    pub(super) constants: Vec<f32>,
+    pub(super) operands: Vec<GpuRows<'a>>,
+    pub(super) count: u32,
+    pub(super) width: u32,
+}
+
+impl<'a> Map<'a> {
+    /// As for `Cpu::map`. There is none if it would write nothing.
+    pub fn new(
         program: &Program,
         width: u32,
-        inputs: &[Option<GpuRows<'_>>],
-        outputs: &[Option<GpuRows<'_>>],
-    ) {
+        inputs: &[Option<GpuRows<'a>>],
+        outputs: &[Option<GpuRows<'a>>],
+    ) -> Option<Self> {
+        let count = outputs.iter().flatten().next().filter(|rows| rows.len() > 0)?.count;
         let (mut operations, mut operands, mut constants) = (Vec::new(), Vec::new(), Vec::new());
         // By register: the result that it holds.
         let (mut results, mut result_count) = (Vec::new(), 0);
@@ -55,9 +64,22 @@ impl Gpu {
             (results[to], result_count) = (result_count, result_count + 1);
             operations.push(operation);
         }
-        if let Some(&shape) = outputs.iter().flatten().next() {
-            self.elementwise(&operations, shape, &constants, &operands);
-        }
+        assert!(operands.iter().all(|rows| (rows.count, rows.width) == (count, width)));
+        Some(Self { operations, constants, operands, count, width })
+    }
+
+    pub(super) fn targets(&self) -> impl Iterator<Item = GpuRows<'a>> {
+        self.operations.iter().filter_map(|operation| match *operation {
+            Operation::Store(to, _) => Some(self.operands[to as usize]),
+            _ => None,
+        })
+    }
+}
+
+impl Gpu {
+    /// Runs a program.
+    pub fn map(&self, Map { operations, constants, operands, .. }: &Map<'_>) {
+        self.elementwise(operations, operands[0], constants, operands);
     }
 
     /// Runs `operations` for each element of rows like `shape`.
@@ -110,30 +132,51 @@ pub(super) mod device {
     use super::Operation;
     use crate::kernels::functions::{binary, unary};
     use crate::kernels::memory::{Memory, thread};
+    use crate::queue::OPERAND;
 
     #[cube]
     pub(in crate::kernels) fn map(memory: &Memory, #[comptime] operations: Arc<[Operation]>) {
-        let (element, width, constants) = (thread(), memory.number(1), memory.number(2));
+        let (element, width) = (thread(), memory.number(1));
         if element < memory.number(0) {
-            let (row, column) = (element / width, element % width);
-            let mut results = Sequence::<f32>::new();
-            #[unroll]
-            for position in 0..comptime!(operations.len()) {
-                let operation = comptime!(operations[position]);
-                match operation {
-                    Operation::Load(from) => results.push(memory.get(memory.operand(from), row, column)),
-                    Operation::Constant(at) => results.push(f32::reinterpret(memory.word(constants + at))),
-                    Operation::Unary(function, a) => {
-                        let result = unary(function, *results.index(a));
-                        results.push(result);
-                    }
-                    Operation::Binary(function, a, b) => {
-                        let result = binary(function, *results.index(a), *results.index(b));
-                        results.push(result);
-                    }
-                    Operation::Store(to, from) => {
-                        memory.put(memory.operand(to), row, column, *results.index(from))
-                    }
+            apply(
+                memory,
+                operations,
+                (memory.number(2), memory.operands()),
+                element / width,
+                element % width,
+            );
+        }
+    }
+
+    /// Runs the operations for one element. `lists` says where their constants and operands are.
+    #[cube]
+    pub(in crate::kernels) fn apply(
+        memory: &Memory,
+        #[comptime] operations: Arc<[Operation]>,
+        lists: (u32, u32),
+        row: u32,
+        column: u32,
+    ) {
+        let (constants, operands) = lists;
+        let mut results = Sequence::<f32>::new();
+        #[unroll]
+        for position in 0..comptime!(operations.len()) {
+            let operation = comptime!(operations[position]);
+            match operation {
+                Operation::Load(from) => {
+                    results.push(memory.get(memory.operand_at(operands + from * OPERAND), row, column))
+                }
+                Operation::Constant(at) => results.push(f32::reinterpret(memory.word(constants + at))),
+                Operation::Unary(function, a) => {
+                    let result = unary(function, *results.index(a));
+                    results.push(result);
+                }
+                Operation::Binary(function, a, b) => {
+                    let result = binary(function, *results.index(a), *results.index(b));
+                    results.push(result);
+                }
+                Operation::Store(to, from) => {
+                    memory.put(memory.operand_at(operands + to * OPERAND), row, column, *results.index(from))
                 }
             }
         }

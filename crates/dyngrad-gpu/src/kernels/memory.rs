@@ -58,7 +58,12 @@ impl Memory {
     }
 
     pub(super) fn operand(&self, position: u32) -> Operand {
-        self.operand_at(self.at + NUMBERS + position * OPERAND)
+        self.operand_at(self.operands() + position * OPERAND)
+    }
+
+    /// Where the call's operands are.
+    pub(super) fn operands(&self) -> u32 {
+        self.at + NUMBERS
     }
 
     pub(super) fn operand_at(&self, at: u32) -> Operand {
@@ -69,6 +74,11 @@ impl Memory {
             step: self.word(at + 3),
             adds: self.word(at + 4),
         }
+    }
+
+    /// No array starts at the first word.
+    pub(super) fn is_given(&self, rows: Operand) -> bool {
+        rows.first != 0
     }
 
     pub(super) fn load(&self, address: u32) -> u32 {

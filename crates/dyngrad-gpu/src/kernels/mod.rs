@@ -11,6 +11,7 @@ mod edges;
 pub(crate) mod entry;
 #[cfg(feature = "cubecl")]
 mod functions;
+mod fused;
 #[cfg(feature = "cubecl")]
 mod integers;
 mod map;
@@ -25,14 +26,17 @@ mod softmax;
 mod sums;
 mod teams;
 mod update;
+mod verdict;
 
 use std::sync::Arc;
 
 pub use attention::Attention;
 use dyngrad_kernels::{AxisFunction, Reducer, Softmax};
 pub use edges::Edges;
+pub use fused::Fused;
+pub use map::Map;
 pub use products::{SumOfProducts, Term, Weights};
-pub use update::Squares;
+pub use verdict::{Squares, Verdict};
 
 /// The threads of a group, which can share memory.
 pub(crate) const GROUP: u32 = 256;
@@ -45,6 +49,8 @@ pub(crate) enum Kernel {
     Transpose,
     SumGroups,
     Products(products::Tile),
+    /// With the number of gates.
+    Fused(u32, Arc<[map::Operation]>),
     /// With the threads of a team, as are the next three.
     Softmax(Softmax, u32),
     SoftmaxGradient(Softmax, u32),
@@ -62,5 +68,6 @@ pub(crate) enum Kernel {
     Draw,
     Update(update::Kind),
     Squares,
+    Judge,
     Track,
 }

@@ -4,10 +4,11 @@ use dyngrad_kernels::Write;
 
 use super::{GROUP, Kernel};
 use crate::gpu::{Gpu, Result};
+use crate::queue::Call;
 use crate::rows::GpuRows;
 
-/// A group's threads form a square of this side, and take this much of the inner axis at a time.
-const SIDE: u32 = GROUP.isqrt();
+/// A group's threads form a square of this side.
+pub(super) const SIDE: u32 = GROUP.isqrt();
 /// The span of the inner axis that is worth a tile of its own, and the longest in one launch.
 const SHORTEST_SPAN: u32 = 512;
 const LONGEST_SPAN: u32 = 1 << 14;
@@ -17,14 +18,29 @@ const LONGEST_SPAN: u32 = 1 << 14;
 pub(crate) struct Tile(u32, u32);
 
 impl Tile {
+    pub(super) const SINGLE: Self = Self(1, 1);
     pub(super) const FLAT: Self = Self(1, 4);
     pub(super) const SQUARE: Self = Self(4, 4);
     pub(super) const LARGE: Self = Self(8, 8);
 
-    /// Where the tiles of `output` start.
-    fn corners(self, output: GpuRows<'_>) -> impl Iterator<Item = [u32; 2]> + use<> {
-        let columns = (0..output.width).step_by((self.1 * SIDE) as usize);
-        let rows = (0..output.count).step_by((self.0 * SIDE) as usize);
+    pub(super) fn of_gates(gates: u32) -> Self {
+        Self(1, gates)
+    }
+
+    /// How much of the inner axis a group takes at a time. A small tile has little to do while its loads are under way, so it
+    /// makes more at once.
+    fn lines(self) -> u32 {
+        match self.0 * self.1 {
+            ..=2 => 4 * SIDE,
+            3..=5 => 2 * SIDE,
+            _ => SIDE,
+        }
+    }
+
+    /// Where the tiles of a result start.
+    pub(super) fn corners(self, [count, width]: [u32; 2]) -> impl Iterator<Item = [u32; 2]> + use<> {
+        let columns = (0..width).step_by((self.1 * SIDE) as usize);
+        let rows = (0..count).step_by((self.0 * SIDE) as usize);
         rows.flat_map(move |row| columns.clone().map(move |column| [row, column]))
     }
 
@@ -101,6 +117,25 @@ impl<'a> SumOfProducts<'a> {
         self.terms.iter().map(Term::depth).sum()
     }
 
+    pub(super) fn reads(&self) -> impl Iterator<Item = GpuRows<'a>> {
+        self.terms.iter().flat_map(|term| term.factors).chain(self.start)
+    }
+
+    /// Adds its words to a call: its size, number of terms, whether it has a start, its output and start, and then for each term
+    /// the depth and each factor with its direction.
+    pub(super) fn list(&self, call: &mut Call<'a>) -> u32 {
+        let Self { ref terms, start, output } = *self;
+        let mut words = vec![output.count, output.width, terms.len() as u32, start.is_some().into()];
+        words.extend([output, start.unwrap_or(GpuRows::NONE)].map(|rows| call.operand(rows)).as_flattened());
+        for term in terms {
+            words.push(term.depth());
+            for (factor, along) in term.factors.into_iter().zip(term.along) {
+                words.extend(call.operand(factor).into_iter().chain([along.into()]));
+            }
+        }
+        call.list(words)
+    }
+
     /// The part of the sum that lies in one span of the terms' inner axes, laid end to end.
     fn span(&self, index: u32, len: u32, output: GpuRows<'a>) -> Self {
         let (wanted, mut end) = (index * len..(index * len).saturating_add(len), 0);
@@ -117,21 +152,40 @@ impl<'a> SumOfProducts<'a> {
 impl Gpu {
     /// Computes every sum.
     pub fn products(&self, products: &[SumOfProducts<'_>]) -> Result {
-        // A deep product with a small result, as a weight's gradient is, would leave most of the GPU idle.
-        if let [product] = products
-            && let parts @ 2.. = (self.ample_groups() / Tile::SQUARE.count(products).max(1))
-                .min(product.depth() / SHORTEST_SPAN)
-        {
+        let parts = self.parts_for(products);
+        if parts < 2 {
+            self.multiply(products);
+            return Ok(());
+        }
+        let (mut spans, mut partials) = (Vec::new(), Vec::new());
+        for product in products {
             let GpuRows { count, width, .. } = product.output;
-            let (_held, partial) = self.scratch(count * parts, width)?;
+            let (held, partial) = self.scratch(count * parts, width)?;
             let output = |part| GpuRows::strided(partial.first + part * width, parts * width, count, width);
             let len = product.depth().div_ceil(parts);
-            self.multiply(&(0..parts).map(|part| product.span(part, len, output(part))).collect::<Vec<_>>());
-            let ends: Vec<_> = (1..=count).map(|row| row * parts).collect();
-            return self.sum_segments(partial, &ends, product.output);
+            spans.extend((0..parts).map(|part| product.span(part, len, output(part))));
+            partials.push((held, partial));
         }
-        self.multiply(products);
-        Ok(())
+        self.multiply(&spans);
+        products.iter().zip(partials).try_for_each(|(SumOfProducts { output, .. }, (_held, partial))| {
+            self.sum_segments(partial, &Vec::from_iter((1..=output.count).map(|row| row * parts)), *output)
+        })
+    }
+
+    /// Deep products with small results would leave most of the GPU idle, so they are cut along their depth. Each then takes a
+    /// launch to add up its parts.
+    fn parts_for(&self, products: &[SumOfProducts<'_>]) -> u32 {
+        let depth =
+            products.iter().map(SumOfProducts::depth).min().unwrap_or(0) / products.len().max(1) as u32;
+        (self.ample_groups() / Tile::SQUARE.count(products).max(1)).min(depth / SHORTEST_SPAN)
+    }
+
+    /// Whether a product is one launch of the smallest tiles.
+    pub(super) fn is_small(&self, product: &SumOfProducts<'_>) -> bool {
+        let products = std::slice::from_ref(product);
+        self.parts_for(products) < 2
+            && product.depth() <= LONGEST_SPAN
+            && Tile::best_for(products, self.ample_groups()) == Tile::FLAT
     }
 
     /// `output += leftᵀ · right`
@@ -159,24 +213,13 @@ impl Gpu {
         }
     }
 
-    /// A sum's words are its size, number of terms, whether it has a start, its output and start, and then for each
-    /// term the depth and each factor with its direction. A tile's words are its sum and corner.
+    /// A tile's words are its sum and corner.
     fn launch_products(&self, products: &[SumOfProducts<'_>]) {
         let (tile, mut tiles, mut call) =
             (Tile::best_for(products, self.ample_groups()), Vec::new(), self.call());
-        for &SumOfProducts { ref terms, start, output } in products {
-            let mut words = vec![output.count, output.width, terms.len() as u32, start.is_some().into()];
-            words.extend(
-                [output, start.unwrap_or(GpuRows::NONE)].map(|rows| call.operand(rows)).as_flattened(),
-            );
-            for term in terms {
-                words.push(term.depth());
-                for (factor, along) in term.factors.into_iter().zip(term.along) {
-                    words.extend(call.operand(factor).into_iter().chain([along.into()]));
-                }
-            }
-            let at = call.list(words);
-            tiles.extend(tile.corners(output).map(|[row, column]| [at, row, column]));
+        for product in products {
+            let (at, GpuRows { count, width, .. }) = (product.list(&mut call), product.output);
+            tiles.extend(tile.corners([count, width]).map(|[row, column]| [at, row, column]));
         }
         let numbers = [tiles.len() as u32, call.list(tiles.into_flattened())];
         call.launch(Kernel::Products(tile), u64::from(numbers[0]) * u64::from(GROUP), &numbers, &[]);
@@ -191,32 +234,34 @@ pub(super) mod device {
     use crate::kernels::memory::{Memory, group};
     use crate::queue::OPERAND;
 
-    /// Copies a span of the factor `at`, from `first` of its `extent` on, to lines of `each * SIDE` and a spare.
+    /// Copies `lines` of the inner axis of the factor `at` to lines of `each * SIDE` and a spare. Along its other axis it takes
+    /// `each` runs of `SIDE`, from `first` on and `gap` apart, as far as its `extent` and for the first run the `limit`.
     #[cube]
     fn stage(
         memory: &Memory,
         at: u32,
-        outer: (u32, u32),
+        outer: (u32, u32, u32, u32),
         inner: (u32, u32),
         to: &mut SharedMemory<f32>,
         #[comptime] each: u32,
+        #[comptime] lines: u32,
     ) {
-        let (first, extent) = outer;
+        let (first, gap, limit, extent) = outer;
         let (passed, depth) = inner;
         let (rows, along, side) =
             (memory.operand_at(at), memory.word(at + OPERAND) != 0, comptime!(each * SIDE));
         #[unroll]
-        for turn in 0..each {
+        for turn in 0..comptime!(each * lines / SIDE) {
             // Neighbouring threads read neighbouring words.
             let element = UNIT_POS_X + turn * GROUP;
             let (line, place) = (
-                select(along, element % SIDE, element / side),
-                select(along, element / SIDE, element % side),
+                select(along, element % lines, element / side),
+                select(along, element / lines, element % side),
             );
-            let deep = passed + line;
-            let far = first + place;
+            let (deep, near) = (passed + line, first + place % SIDE);
+            let far = near + place / SIDE * gap;
             let mut value = 0.0f32;
-            if deep < depth && far < extent {
+            if deep < depth && near < limit && far < extent {
                 value = memory.get(rows, select(along, far, deep), select(along, deep, far));
             }
             to[(line * comptime!(side + 1) + place) as usize] = value;
@@ -225,13 +270,27 @@ pub(super) mod device {
 
     #[cube]
     pub(in crate::kernels) fn products(memory: &Memory, #[comptime] tile: Tile) {
-        let (high, wide) = (comptime!(tile.0), comptime!(tile.1));
         let listed = memory.number(1) + 3 * group().min(memory.number(0) - 1);
-        let (product, top, edge) = (memory.word(listed), memory.word(listed + 1), memory.word(listed + 2));
+        let (product, corner) = (memory.word(listed), (memory.word(listed + 1), memory.word(listed + 2)));
+        multiply(memory, product, corner, (SIDE.runtime(), memory.word(product + 1)), tile);
+    }
+
+    /// Computes the tile of a sum at a `corner`. `columns` has the gap between a thread's columns, and a limit for its first.
+    #[cube]
+    pub(in crate::kernels) fn multiply(
+        memory: &Memory,
+        product: u32,
+        corner: (u32, u32),
+        columns: (u32, u32),
+        #[comptime] tile: Tile,
+    ) {
+        let (high, wide, lines) = (comptime!(tile.0), comptime!(tile.1), comptime!(tile.lines()));
+        let (top, edge) = corner;
+        let (gap, limit) = columns;
         let (count, width) = (memory.word(product), memory.word(product + 1));
         let (down, across) = (UNIT_POS_X / SIDE, UNIT_POS_X % SIDE);
-        let mut lefts = SharedMemory::<f32>::new(comptime!((SIDE * (high * SIDE + 1)) as usize));
-        let mut rights = SharedMemory::<f32>::new(comptime!((SIDE * (wide * SIDE + 1)) as usize));
+        let mut lefts = SharedMemory::<f32>::new(comptime!((lines * (high * SIDE + 1)) as usize));
+        let mut rights = SharedMemory::<f32>::new(comptime!((lines * (wide * SIDE + 1)) as usize));
         let mut sums = Array::<f32>::new(comptime!((high * wide) as usize));
         #[unroll]
         for at in 0..comptime!((high * wide) as usize) {
@@ -240,12 +299,28 @@ pub(super) mod device {
         for term in 0..memory.word(product + 2) {
             let at = product + comptime!(4 + 2 * OPERAND) + term * comptime!(3 + 2 * OPERAND);
             let depth = memory.word(at);
-            for passed in range_stepped(0, depth, SIDE) {
-                stage(memory, at + 1, (top, count), (passed, depth), &mut lefts, high);
-                stage(memory, at + 2 + OPERAND, (edge, width), (passed, depth), &mut rights, wide);
+            for passed in range_stepped(0, depth, lines) {
+                stage(
+                    memory,
+                    at + 1,
+                    (top, SIDE.runtime(), count, count),
+                    (passed, depth),
+                    &mut lefts,
+                    high,
+                    lines,
+                );
+                stage(
+                    memory,
+                    at + 2 + OPERAND,
+                    (edge, gap, limit, width),
+                    (passed, depth),
+                    &mut rights,
+                    wide,
+                    lines,
+                );
                 sync_cube();
-                if top + down < count && edge + across < width {
-                    for line in 0..SIDE {
+                if top + down < count && edge + across < limit {
+                    for line in 0..lines {
                         let mut factors = Sequence::<f32>::new();
                         #[unroll]
                         for column in 0..wide {
@@ -273,8 +348,8 @@ pub(super) mod device {
         #[unroll]
         for at in 0..comptime!(high * wide) {
             let (row, column) =
-                (top + down + comptime!(at / wide * SIDE), edge + across + comptime!(at % wide * SIDE));
-            if row < count && column < width && !is_spare {
+                (top + down + comptime!(at / wide * SIDE), edge + across + comptime!(at % wide) * gap);
+            if row < count && column < width && edge + across < limit && !is_spare {
                 let mut value = sums[comptime!(at as usize)];
                 if has_start {
                     value += memory.get(start, row, column);

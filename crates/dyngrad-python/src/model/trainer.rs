@@ -89,9 +89,17 @@ impl Trainer {
         self.with(py, dyngrad::Trainer::step)
     }
 
-    /// The next step's rate, and the numbers of steps and of clipped steps.
-    fn progress(&self, py: Python<'_>) -> PyResult<(f32, u64, u64)> {
-        self.with(py, |trainer| Ok((trainer.rate(), trainer.steps(), trainer.clipped_steps())))
+    fn check_last_step(&self, py: Python<'_>) -> PyResult<()> {
+        self.with(py, dyngrad::Trainer::check_last_step)
+    }
+
+    /// The next step's rate, and the number of steps.
+    fn progress(&self, py: Python<'_>) -> PyResult<(f32, u64)> {
+        self.with(py, |trainer| Ok((trainer.rate(), trainer.steps())))
+    }
+
+    fn clipped_steps(&self, py: Python<'_>) -> PyResult<u64> {
+        self.with(py, |trainer| Ok(trainer.clipped_steps()))
     }
 
     fn set_rate(&self, py: Python<'_>, rate: f32) -> PyResult<()> {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use dyngrad_kernels::{self as kernels, Cpu};
+use dyngrad_kernels as kernels;
 
 use super::bindings::Binding;
 use super::cpu::{Borrowed, Operands, Walk, copy_out};
@@ -100,15 +100,20 @@ impl Memory {
         }
     }
 
-    /// Has other threads start on a plan's steps for as long as `work` takes, and counts those as done. The flag tells `work`
+    /// Has other threads, or the GPU, start on a plan's steps for as long as `work` takes, and counts those as done. The flag tells `work`
     /// that they have run out of steps.
     pub(crate) fn run_beside<T>(
         &mut self,
-        cpu: &Cpu,
+        processor: &Processor,
         (plan, chunks): (&mut Plan, &[usize]),
         (tape, watch): (&Tape, &Watch),
         work: impl FnOnce(&AtomicBool) -> T,
     ) -> Result<T> {
+        if processor.gpu.is_some() {
+            self.run(processor, plan, chunks, tape, watch, None)?;
+            plan.done = plan.steps.len();
+            return Ok(work(&AtomicBool::new(false)));
+        }
         let walk = self.walk(plan, chunks, tape, watch)?;
         let (stop, is_idle, done) = (AtomicBool::new(false), AtomicBool::new(false), OnceLock::new());
         let own = || {
@@ -116,7 +121,7 @@ impl Memory {
             stop.store(true, Relaxed);
             outcome
         };
-        let outcome = cpu.beside(own, |cpu| {
+        let outcome = processor.cpu.beside(own, |cpu| {
             _ = done.set(fallibly(|| walk.run(cpu, &stop)));
             is_idle.store(true, Relaxed);
         });

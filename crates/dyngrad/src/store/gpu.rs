@@ -1,6 +1,6 @@
 //! What a GPU does with a parameter's memory. Each call is queued under the parameter's lock, so it sees one version.
 
-use dyngrad_gpu::{Array, Gpu, GpuRows};
+use dyngrad_gpu::{Array, Gpu, GpuRows, Verdict};
 use dyngrad_kernels::Update;
 
 use super::gradient::Gradient;
@@ -74,6 +74,7 @@ impl Storage {
         gradient: &mut Gradient,
         moments: &mut Moments,
         spare: Option<Array>,
+        verdict: Option<&Verdict>,
     ) -> Result<()> {
         let versions = &mut *self.change();
         let (slopes, moments, count) = (gradient.on(gpu)?, moments.0.on_mut(gpu)?, update.rule.moments());
@@ -88,13 +89,14 @@ impl Storage {
         let spare = versions.is_held().then(|| spare.map_or_else(|| gpu.allocate(self.len()), Ok));
         let (old, spare) = (versions.current.values.on(gpu)?, spare.transpose().map_err(Error::of_gpu)?);
         let scaled = if offsets.is_some() { versions.for_entries(update) } else { versions.for_all(update) };
+        let verdict = verdict.map(|own| (own.factor(), if offsets.is_some() { 1.0 } else { versions.scale }));
         match spare {
             Some(spare) if offsets.is_some() => versions.copy_to(spare)?,
             Some(spare) => versions.advance(spare.into()),
             None => {}
         }
         let new = versions.in_place().on_mut(gpu)?;
-        gpu.update(scaled, [&old, &new, &slopes].map(|array| rows(array.start())), &moments);
+        gpu.update(scaled, [&old, &new, &slopes].map(|array| rows(array.start())), &moments, verdict);
         match offsets {
             Some(_) => versions.decay(update.weight_scale),
             None => versions.scale = 1.0,

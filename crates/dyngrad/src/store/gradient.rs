@@ -1,6 +1,6 @@
 //! A parameter's gradient. A table keeps only the entries that were looked up, until it is used whole.
 
-use dyngrad_gpu::{self as device, Array, Gpu, Squares};
+use dyngrad_gpu::{self as device, Array, Gpu, Squares, Verdict};
 use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Rows};
 use rustc_hash::FxHashMap;
 
@@ -269,7 +269,7 @@ impl Gradient {
     }
 }
 
-/// The sums of the squares of several gradients, for which the host waits once.
+/// The sums of the squares of several gradients, for which the host waits once at most.
 pub(crate) struct SquareSums<'a> {
     processor: &'a Processor,
     known: Vec<f64>,
@@ -295,8 +295,16 @@ impl<'a> SquareSums<'a> {
         Ok(())
     }
 
-    pub(crate) fn finish(self) -> Result<Vec<f64>> {
-        self.pending.map_or(Ok(self.known), |pending| pending.read().map_err(Error::of_gpu))
+    /// The sums. Given a `max_norm` to clip to, a GPU keeps them, and gives its verdict instead.
+    pub(crate) fn finish(self, max_norm: Option<f32>) -> Result<(Vec<f64>, Option<Verdict>)> {
+        match (self.pending, max_norm) {
+            (None, _) => Ok((self.known, None)),
+            (Some(pending), None) => pending.read().map(|sums| (sums, None)),
+            (Some(pending), Some(max_norm)) => {
+                pending.judge(max_norm).map(|verdict| (Vec::new(), Some(verdict)))
+            }
+        }
+        .map_err(Error::of_gpu)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use dyngrad_gpu::{Array, Gpu};
+use dyngrad_gpu::{Array, Gpu, Verdict};
 use dyngrad_kernels::{Buffer, Cpu, OutOfMemory, Quantized, QuantizedLayout, Rows, RowsMut, Update, Write};
 use parking_lot::{Mutex, MutexGuard, RwLock, RwLockWriteGuard};
 
@@ -323,10 +323,11 @@ impl Storage {
         gradient: &mut Gradient,
         moments: &mut Moments,
         spare: Spare,
+        verdict: Option<&Verdict>,
     ) -> Result<()> {
         let mut spare = match spare {
             Spare::Host(Reserved(spare)) => spare,
-            Spare::Gpu(gpu, spare) => return self.update_on(&gpu, update, gradient, moments, spare),
+            Spare::Gpu(gpu, spare) => return self.update_on(&gpu, update, gradient, moments, spare, verdict),
         };
         let (versions, moments) = (&mut *self.change(), moments.0.host_mut()?);
         match gradient.pending() {

@@ -42,6 +42,12 @@ impl Tape {
         }
     }
 
+    /// Whether it is an input of zeros, or a view of one.
+    pub(crate) fn is_zeros(&self, node: NodeId) -> bool {
+        let data = self.data(self[node].view.base);
+        !data.is_empty() && data.iter().all(|value| value.to_bits() == 0)
+    }
+
     /// Whether all its elements are results of comparisons, which may have been moved since. NumPy's would be booleans.
     pub(crate) fn is_comparison(&self, node: NodeId) -> bool {
         use kernels::Binary::{Equal, Greater, GreaterEqual, NotEqual};

@@ -100,7 +100,7 @@ impl Trainer {
         let (mut file, progress) = (self.parameters.tensors()?, &self.progress);
         file.add_integer(&key("seed"), progress.seed);
         file.add_integer(&key("steps"), progress.steps);
-        file.add_integer(&key("clipped_steps"), progress.clipped_steps);
+        file.add_integer(&key("clipped_steps"), self.clipped_steps());
         file.add_integer(&key("graphs_since_step"), progress.graphs_since_step.load(Ordering::Relaxed));
         file.add_floats(&key("rate"), &[], &[self.optimizer.rate])?;
         file.add_floats(&key("rate_scale"), &[], &[progress.rate_scale])?;

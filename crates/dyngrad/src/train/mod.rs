@@ -1,6 +1,7 @@
 //! Training: optimisers, schedules, and the trainer that applies them.
 
 mod checkpoint;
+mod deferred;
 mod exchange;
 mod optimizer;
 mod patience;

@@ -7,6 +7,7 @@ use std::time::Instant;
 use dyngrad_kernels::Update;
 use rustc_hash::FxHashMap;
 
+use super::deferred::{DeferredStep, first_fault};
 use super::optimizer::check_fraction;
 use super::validation::Validation;
 use super::{EarlyStopping, Optimizer, Plateau, Schedule};
@@ -68,11 +69,15 @@ pub(super) struct Progress {
     pub own_steps: FxHashMap<usize, u64>,
     pub validation: Validation,
     pub notes: BTreeMap<String, String>,
+    pub deferred: Option<DeferredStep>,
+    /// The error of a deferred step.
+    pub unreported: Option<Error>,
 }
 
 impl Progress {
     pub(super) fn steps_of(&self, parameter: &Parameter) -> u64 {
-        self.own_steps.get(&parameter.id()).copied().unwrap_or(0)
+        let is_skipped = self.deferred.as_ref().is_some_and(|step| step.has_skipped(parameter));
+        self.own_steps.get(&parameter.id()).map_or(0, |steps| steps - u64::from(is_skipped))
     }
 }
 
@@ -170,9 +175,10 @@ impl Trainer {
         self.progress.moments.clear();
     }
 
-    /// The number of steps whose gradients were clipped.
+    /// The number of steps whose gradients were clipped. On a GPU it waits for the last.
     pub fn clipped_steps(&self) -> u64 {
-        self.progress.clipped_steps
+        let Progress { clipped_steps, deferred, .. } = &self.progress;
+        clipped_steps.saturating_add(deferred.as_ref().is_some_and(DeferredStep::was_clipped).into())
     }
 
     /// The number of steps taken.
@@ -194,6 +200,9 @@ impl Trainer {
     ///
     /// On an error no parameter changes. If a gradient is infinite or NaN, the error names its parameter
     /// and all gradients are discarded, so training can go on with the next batch.
+    ///
+    /// A GPU skips such a step by itself, since the host does not wait for it. That error comes from the next step, once it
+    /// has made its own update, or from [`check_last_step`](Self::check_last_step).
     #[track_caller]
     pub fn step(&mut self) -> Result<()> {
         let location = Location::caller();
@@ -288,6 +297,7 @@ impl Trainer {
         max_norm: Option<f32>,
         decay: f32,
     ) -> Result<()> {
+        self.settle();
         let device = self.parameters.device();
         let profiled = device.profiler().map(|log| (log, Instant::now()));
         if let Some(at) = trained.iter().position(|parameter| parameter.weight_type() != WeightType::Float32)
@@ -313,10 +323,14 @@ impl Trainer {
             .unzip();
         let mut sums = SquareSums::new(device.processor(), gradients.len())?;
         gradients.iter_mut().filter(|_| max_norm.is_some()).try_for_each(|gradient| sums.add(gradient))?;
-        let squares = sums.finish()?;
-        if let Some(bad) = squares.iter().position(|sum| !sum.is_finite()) {
+        // Ranks must fail together, DyNet's steps fail at once, and the host keeps a table's decay.
+        let decays_table =
+            |&position: &usize| trained[position].is_table() && updates[position].weight_scale != 1.0;
+        let may_defer =
+            coverage == Coverage::Reached && self.ranks.count() == 1 && !covered.iter().any(decays_table);
+        let (squares, verdict) = sums.finish(max_norm.filter(|_| may_defer))?;
+        if let Some((bad, fault)) = first_fault(&squares) {
             gradients.iter_mut().for_each(|gradient| gradient.clear());
-            let fault = if squares[bad].is_nan() { "NaN" } else { "infinite" };
             fail!(NotFinite, "the gradient of {:?} is {fault}; no parameter was changed", name(covered[bad]));
         }
         let norm = squares.iter().fold(0.0, |sum, square| sum + square).sqrt();
@@ -344,6 +358,7 @@ impl Trainer {
                 gradient,
                 self.progress.moments.entry(parameter.id()).or_default(),
                 memory,
+                verdict.as_ref(),
             )?;
             let steps = self.progress.own_steps.entry(parameter.id()).or_default();
             *steps = steps.saturating_add(1);
@@ -356,7 +371,9 @@ impl Trainer {
             self.progress.clipped_steps.saturating_add((gradient_scale < 1.0).into());
         *self.progress.graphs_since_step.get_mut() = 0;
         profiled.inspect(|(log, started)| log.updated(*started, covered.len()));
-        Ok(())
+        self.progress.deferred =
+            verdict.map(|verdict| DeferredStep::new(verdict, work().map(|(own, _)| own.clone()).collect()));
+        self.progress.unreported.take().map_or(Ok(()), Err)
     }
 }
 

@@ -28,6 +28,7 @@ mod layers;
 mod map;
 mod messages;
 mod metrics;
+mod models;
 mod outputs;
 mod per_relation;
 mod profiles;
@@ -37,6 +38,7 @@ mod ranks;
 mod reference;
 mod scans;
 mod segments;
+mod threads;
 mod training;
 
 use dyngrad::host;

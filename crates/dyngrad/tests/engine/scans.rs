@@ -1,6 +1,6 @@
 //! A scan gives what a loop over its cell gives, in a number of nodes that does not grow with its length.
 
-use dyngrad::nn::{BiRnn, Gru, Linear, Lstm, Rnn, State};
+use dyngrad::nn::{BiRnn, CoupledLstm, Gru, Linear, Lstm, Rnn, State};
 use dyngrad::{Cell, Direction, Expr, Graph, Init, Parameters, concat};
 
 use crate::derivatives::assert_recorded;
@@ -107,13 +107,76 @@ fn layers_scan_as_they_run() {
                     state = lstm.step(&state, x.select(0, row));
                     outputs.push(state.output());
                 }
-                graph.stack(both.run(outputs), 0)
+                graph.stack(stepped(&both, outputs), 0)
             };
             [top, lstm.step(&state, x.select(0, 0)).cells()[1]]
         };
         outcome(&parameters, &inputs, &Vec::from_iter((0..inputs.len()).flat_map(results)))
     });
     assert_close(&scanned, &widened(&expected));
+}
+
+/// What [`BiRnn::run`] means.
+fn stepped<'g>(both: &BiRnn, mut values: Vec<Expr<'g>>) -> Vec<Expr<'g>> {
+    for [forward, backward] in both.layers() {
+        let (ahead, behind) = (forward.run(&values), backward.run(values.iter().rev()));
+        values = ahead.into_iter().zip(behind.into_iter().rev()).map(<[_; 2]>::from).map(concat).collect();
+    }
+    values
+}
+
+#[test]
+fn sequences_that_repeat_or_begin_alike_get_the_values_and_gradients_of_steps() {
+    const TEXT: [&str; 12] =
+        ["abcab", "abca", "abcab", "b", "abd", "ddab", "cab", "ab", "abcabdd", "dd", "cab", "dab"];
+    let parameters = parameters();
+    let table = parameters.add_table("table", &[4, 3], Init::Normal(1.0)).unwrap();
+    let layers = [
+        BiRnn::new(&parameters, "lstm", Lstm::new(), &[3, 2, 2, 2]).unwrap(),
+        BiRnn::new(&parameters, "gru", Gru::new().with_reset_after(), &[3, 4]).unwrap(),
+        BiRnn::new(&parameters, "coupled", CoupledLstm::new(), &[3, 2])
+            .unwrap()
+            .with_dropout(0.3, 0.2)
+            .with_cell_dropout(0.1),
+    ];
+    for both in layers {
+        let [scanned, expected] = [true, false].map(|scans| {
+            let (graph, mut inputs, mut results) =
+                (Graph::training(parameters.device(), 1), Vec::new(), Vec::new());
+            for word in TEXT {
+                let letters =
+                    Vec::from_iter(word.bytes().map(|byte| graph.lookup(&table, usize::from(byte - b'a'))));
+                let run = || if scans { both.run(&letters) } else { stepped(&both, letters.clone()) };
+                results.extend(run());
+                results.push(if scans {
+                    both.summarize(&graph, &letters)
+                } else {
+                    let outputs = run();
+                    concat([outputs[word.len() - 1].chunks::<2>()[0], outputs[0].chunks::<2>()[1]])
+                });
+                inputs.extend(letters);
+            }
+            inputs.extend(&results);
+            outcome(&parameters, &inputs, &results)
+        });
+        assert_close(&scanned, &widened(&expected));
+    }
+}
+
+#[test]
+fn a_bidirectional_layer_follows_its_weights_and_names_a_bad_input() {
+    let parameters = parameters();
+    let both = BiRnn::new(&parameters, "both", Lstm::new(), &[3, 2]).unwrap();
+    let graph = Graph::inference(parameters.device());
+    let inputs = [graph.ones(&[3]); 4];
+    let (before, nodes) = (both.summarize(&graph, inputs), graph.node_count());
+    _ = both.summarize(&graph, [inputs[0]; 100]);
+    assert!(graph.node_count() - nodes < 10);
+    assert!(failure(both.summarize(&graph, [graph.ones(&[5]); 2])).contains("but its input is [5]"));
+    assert!(failure(both.run([inputs[0], graph.ones(&[5])])[0]).contains("but its input is [5]"));
+    parameters.iter().for_each(|own| own.set(&vec![0.0; own.shape().iter().product()]).unwrap());
+    assert_eq!(both.summarize(&graph, inputs).to_vec().unwrap(), [0.0; 4]);
+    assert_ne!(before.to_vec().unwrap(), [0.0; 4]);
 }
 
 #[test]

@@ -131,8 +131,12 @@ fn a_gradient_that_is_not_finite_changes_nothing_and_training_goes_on() {
     let mut trainer = Trainer::new(&parameters, Optimizer::adam(1.0));
     push_gradient(&parameters, &good, &[1.0]);
     push_gradient(&parameters, &bad, &[f32::NAN]);
-    let error = trainer.step().unwrap_err();
-    assert_eq!(error.message(), "step: the gradient of \"bad\" is NaN; no parameter was changed");
+    let error = trainer.step().and_then(|()| trainer.check_last_step()).unwrap_err();
+    let expected = match parameters.device().is_gpu() {
+        true => "check_last_step: the gradient of \"bad\" was NaN in step 1, which changed no parameter",
+        false => "step: the gradient of \"bad\" is NaN; no parameter was changed",
+    };
+    assert_eq!(error.message(), expected);
     assert_eq!(
         (error.kind(), good.to_vec().unwrap(), bad.to_vec().unwrap()),
         (ErrorKind::NotFinite, vec![0.0], vec![0.0])

@@ -2,6 +2,7 @@
 
 mod edges;
 mod memory;
+mod merging;
 mod round_trip;
 mod run;
 

@@ -15,10 +15,6 @@ use crate::plan::{
 };
 use crate::store::{Parameter, Snapshot, Storage, offsets};
 
-/// Copies of at most this many rows are cheaper to list than to launch.
-const SHORT_COPY: u32 = 512;
-const COPIES_AT_ONCE: usize = 4096;
-
 pub(in crate::backend) struct Runner<'a> {
     pub gpu: &'a Gpu,
     /// For the steps that make a round trip.
@@ -30,8 +26,8 @@ pub(in crate::backend) struct Runner<'a> {
 }
 
 /// A runner, with where each of the plan's addresses is.
-struct Steps<'a> {
-    runner: Runner<'a>,
+pub(super) struct Steps<'a> {
+    pub runner: Runner<'a>,
     starts: Vec<u32>,
 }
 
@@ -40,6 +36,9 @@ impl Runner<'_> {
     pub(in crate::backend) fn run(self, watch: &Watch, mut times: Option<&mut Vec<Instant>>) -> Result<()> {
         let Self { gpu, plan, memory, .. } = self;
         times.iter_mut().for_each(|times| **times = vec![Instant::now()]);
+        if plan.pending().is_empty() {
+            return gpu.flush().map_err(Error::of_gpu);
+        }
         gpu.check_lists(plan.addresses.row_count() as usize + plan.indices.len()).map_err(Error::of_gpu)?;
         let runs = plan.addresses.runs(Cursor::default(), plan.addresses.row_count());
         let starts = runs.flat_map(Run::starts).map(|address| memory.start(address, 0)).collect();
@@ -49,46 +48,32 @@ impl Runner<'_> {
             steps.storage(parameter).gradient().on(gpu)?;
         }
         let check = watch.checks();
-        let alike =
-            plan.pending().chunk_by(|a, b| short_copy(a).is_some_and(|kind| short_copy(b) == Some(kind)));
-        for run in alike.flat_map(|run| run.chunks(COPIES_AT_ONCE)) {
-            check(&run[0])?;
-            if run.len() == 1 || !steps.copy_together(run)? {
-                run.iter().try_for_each(|step| steps.queue(step))?;
-            }
+        let (mut forks, mut next) = (plan.forks_from(plan.done).iter().peekable(), plan.done);
+        while next < plan.steps.len() {
+            let first = next;
+            next = match forks.next_if(|fork| fork.steps().start == next) {
+                Some(fork) if times.is_none() => steps.fork(fork, &check).map(|()| fork.steps().end)?,
+                _ => {
+                    let end = forks.peek().map_or(plan.steps.len(), |fork| fork.steps().start);
+                    check(&plan.steps[next])?;
+                    next + steps.launch(&plan.steps[next..end], times.is_none())?
+                }
+            };
             if let Some(times) = &mut times {
                 gpu.finish().map_err(Error::of_gpu)?;
-                times.extend(std::iter::repeat_n(Instant::now(), run.len()));
+                times.extend(std::iter::repeat_n(Instant::now(), next - first));
             }
         }
         gpu.flush().map_err(Error::of_gpu)
     }
 }
 
-/// The width and the write of a copy that may join its neighbours, as those of a concatenation's parts do.
-fn short_copy(step: &Step) -> Option<(u32, Write)> {
-    match *step {
-        Step::Copy { from, to, write, .. } if from.width == to.width && to.count <= SHORT_COPY => {
-            Some((to.width, write))
-        }
-        _ => None,
-    }
-}
-
 impl Steps<'_> {
-    fn copy_together(&self, copies: &[Step]) -> Result<bool> {
-        let pairs = copies.iter().filter_map(|step| match *step {
-            Step::Copy { from, to, write, .. } => Some([self.rows(from), self.rows(to).writing(write)]),
-            _ => None,
-        });
-        self.runner.gpu.transfer_together(&pairs.collect::<Vec<_>>()).map_err(Error::of_gpu)
-    }
-
-    fn rows(&self, rows: RowSet) -> GpuRows<'_> {
+    pub(super) fn rows(&self, rows: RowSet) -> GpuRows<'_> {
         self.runner.memory.resolve(rows, &self.starts)
     }
 
-    fn target(&self, to: Target) -> GpuRows<'_> {
+    pub(super) fn target(&self, to: Target) -> GpuRows<'_> {
         self.rows(to.rows).writing(to.write)
     }
 
@@ -100,11 +85,17 @@ impl Steps<'_> {
         self.runner.plan.outputs[span.range()].iter().map(|to| to.map(|to| self.target(to))).collect()
     }
 
+    /// The program of a step that is elementwise, and has any work.
+    pub(super) fn map(&self, step: &Step) -> Option<device::Map<'_>> {
+        let &Step::Map { ref program, width, inputs, outputs } = step else { return None };
+        device::Map::new(program, width, &self.inputs(inputs), &self.outputs(outputs))
+    }
+
     fn storage(&self, parameter: u32) -> &Storage {
         self.runner.parameters[parameter as usize].storage()
     }
 
-    fn queue(&self, step: &Step) -> Result<()> {
+    pub(super) fn queue(&self, step: &Step) -> Result<()> {
         let Runner { gpu, cpu, plan, .. } = self.runner;
         let indices = |span: Span| &plan.indices[span.range()];
         let edges = |span: Span, by| edges_on(gpu, &plan.topologies[span.range()], by);
@@ -123,8 +114,8 @@ impl Steps<'_> {
                     .iter()
                     .try_for_each(|own| self.outer_product(own));
             }
-            Step::Map { ref program, width, inputs, outputs } => {
-                gpu.map(program, width, &self.inputs(inputs), &self.outputs(outputs));
+            Step::Map { .. } => {
+                self.map(step).inspect(|map| gpu.map(map));
                 Ok(())
             }
             Step::Copy { from, to, write, overlapping } => {
@@ -237,7 +228,10 @@ impl Steps<'_> {
         }
     }
 
-    fn block(&self, &SumOfProducts { terms, start, output }: &SumOfProducts) -> device::SumOfProducts<'_> {
+    pub(super) fn block(
+        &self,
+        &SumOfProducts { terms, start, output }: &SumOfProducts,
+    ) -> device::SumOfProducts<'_> {
         let terms = self.runner.plan.terms[terms.range()].iter().map(|&plan::Term { input, weights }| {
             let weights = device::Weights { rows: self.rows(weights.rows()), transposed: weights.transposed };
             device::Term::new(self.rows(input), weights)

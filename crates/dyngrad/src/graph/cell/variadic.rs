@@ -286,7 +286,8 @@ impl Compiler {
                 self.trace(graph, args, call, body).map_or(Err(MIXES_ROWS), |trace| Template::compile(&trace))
             }
         };
-        self.templates.lock().insert(call.key.clone(), template.clone());
+        // Another thread may have been quicker, and calls batch only if they have one template.
+        let template = self.templates.lock().entry(call.key.clone()).or_insert(template).clone();
         if let Err(reason) = template {
             body.runs_plainly(graph, reason);
             return Err(results);

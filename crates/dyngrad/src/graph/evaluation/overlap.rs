@@ -36,14 +36,14 @@ fn plan_until(pass: &mut Forward<'_>, is_idle: &AtomicBool) -> Stage {
 
 impl Evaluation {
     /// Whether other threads could run the last lowering's steps. A user's operation must run on the caller's.
-    fn could_overlap(&self, device: &Device, tape: &Tape) -> bool {
+    fn could_overlap(&self, tape: &Tape) -> bool {
         let nodes = self.batches.nodes.iter().map(|(nodes, _)| nodes.len());
-        !device.is_gpu() && !tape.signatures.has_custom() && nodes.sum::<usize>() >= 2 * FEWEST_NODES
+        !tape.signatures.has_custom() && nodes.sum::<usize>() >= 2 * FEWEST_NODES
     }
 
     /// A profiler times one thing at a time.
     fn has_spare_threads(&self, device: &Device) -> bool {
-        device.kernels().threads() > 1 && self.probe.is_none()
+        (device.kernels().threads() > 1 || device.is_gpu()) && self.probe.is_none()
     }
 
     /// Plans the last lowering, and may run some of its steps. The `wanted` nodes are lowered ones.
@@ -54,7 +54,8 @@ impl Evaluation {
         wanted: &[NodeId],
         watch: &Watch,
     ) -> Result<()> {
-        let could_overlap = self.could_overlap(device, tape);
+        // A GPU gets each plan in one transfer.
+        let could_overlap = self.could_overlap(tape) && !device.is_gpu();
         let overlaps = could_overlap && self.has_spare_threads(device);
         let Self { lowered, values, plan, started, memory, batches, probe, early_times, .. } = self;
         lowered.with_tables(tape, |tape| {
@@ -72,7 +73,7 @@ impl Evaluation {
                         let (steps, work) = ((&mut *started, &chunks.to_vec()[..]), |is_idle: &_| {
                             plan_until(&mut pass, is_idle)
                         });
-                        let stage = memory.run_beside(device.kernels(), steps, (tape, watch), work)?;
+                        let stage = memory.run_beside(device.processor(), steps, (tape, watch), work)?;
                         pass.so_far().0.done = started.done;
                         stage
                     }
@@ -103,7 +104,7 @@ impl Evaluation {
         // With most nodes new, wrong guesses cost no more than the forward plans do.
         let first_new = self.batches.nodes.first().map_or(NodeId::MAX, |(nodes, _)| nodes.start);
         let is_likely = tape.differentiable && tape[loss].len() == 1 && first_new <= self.lowered.len() / 2;
-        if !is_likely || self.inspection.is_some() || !self.could_overlap(device, tape) {
+        if !is_likely || self.inspection.is_some() || !self.could_overlap(tape) {
             return Ok(());
         }
         self.probe.iter_mut().for_each(|probe| probe.backward_could_be_planned());
@@ -120,9 +121,10 @@ impl Evaluation {
                     .backward(gradients, loss, None);
                 Ok(())
             };
-            let outcome = memory.run_beside(device.kernels(), (plan, arena.chunks()), (tape, watch), |_| {
-                fallibly(&mut plan_backward)
-            });
+            let outcome =
+                memory.run_beside(device.processor(), (plan, arena.chunks()), (tape, watch), |_| {
+                    fallibly(&mut plan_backward)
+                });
             gradients.release(&mut values.arena);
             // Until the pass is asked for, nothing may show that it was planned.
             let after = std::mem::replace(&mut values.arena, arena);

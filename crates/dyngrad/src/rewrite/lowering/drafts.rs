@@ -154,7 +154,8 @@ impl<'a> Writer<'a> {
         let drafts = std::mem::take(&mut self.own.drafts);
         batches.floats = self.own.floats;
         let mut begun = Vec::new();
-        if batching && drafts.len() > FEW {
+        let is_long = |draft: &Draft| self.lowered.primitives.get(draft.signature).is_recurrence();
+        if batching && (drafts.len() > FEW || drafts.iter().any(is_long)) {
             let (mut scheduler, sources) = (std::mem::take(&mut self.own.scheduler), &self.own.sources);
             let tasks = drafts.iter().map(|draft| (draft.signature, &sources[draft.args()]));
             scheduler.prepare(&self.lowered.primitives, tasks);

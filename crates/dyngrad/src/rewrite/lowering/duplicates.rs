@@ -79,7 +79,8 @@ impl Duplicates {
                 continue;
             }
             let original = match record.kind {
-                Kind::Input(_) if !is_one_number(tape, node) => {
+                // Data is seldom equal, but for a first state.
+                Kind::Input(_) if record.rank() > 0 && !(record.rank() == 1 && tape.is_zeros(node)) => {
                     self.link(node).waiting = SHARED;
                     continue;
                 }
@@ -170,14 +171,7 @@ fn checks_indices(tape: &Tape, node: &Node) -> bool {
     node.is_integer() && matches!(node.kind, Kind::Computed(own) if is_check(own))
 }
 
-/// Whether an input is a number, or a vector of one number, such as a first state. Other data is seldom equal.
-#[inline]
-fn is_one_number(tape: &Tape, node: NodeId) -> bool {
-    let is_even = |(first, rest): (&f32, &[f32])| rest.iter().all(|own| own.to_bits() == first.to_bits());
-    tape[node].rank() < 2 && tape.data(node).split_first().is_some_and(is_even)
-}
-
-/// What tells a number or a parameter from the others.
+/// What tells a number, a vector of zeros or a parameter from the others.
 fn identity(tape: &Tape, node: NodeId) -> (u8, u32, usize) {
     let weights = || match tape.snapshot(node) {
         Snapshot::Latest => 0,

@@ -4,6 +4,7 @@ mod accuracy;
 mod memory;
 mod sizes;
 mod traffic;
+mod updates;
 
 use dyngrad::host::testing::{Limits, Tuning};
 use dyngrad::{Device, Expr, Graph, Init, Parameters};

@@ -6,7 +6,7 @@ use dyngrad::{Cell, Device, Expr, Graph, Init, Optimizer, Parameters, Reduce, Tr
 use rand::RngExt;
 
 use super::gpu;
-use crate::{multigraph, rng};
+use crate::{models, multigraph, rng};
 
 const WIDTH: usize = 16;
 const WORDS: usize = 500;
@@ -19,13 +19,13 @@ fn cost_of_a_step(parameters: &Parameters, mut loss_of: impl FnMut(&Graph) -> Ex
         let loss = loss_of(&graph);
         loss.backward().unwrap();
         trainer.step().unwrap();
-        assert!(loss.to_scalar().unwrap().is_finite());
         traffic(parameters.device()).unwrap()
     });
     Traffic {
         launches: after.launches - before.launches,
         uploads: after.uploads - before.uploads,
         uploaded_bytes: after.uploaded_bytes - before.uploaded_bytes,
+        waits: after.waits - before.waits,
         downloads: after.downloads - before.downloads,
         downloaded_bytes: after.downloaded_bytes - before.downloaded_bytes,
         ..after
@@ -67,13 +67,13 @@ fn launches_grow_with_the_height_of_trees_and_not_with_their_number() {
     // A sum, or a weight's gradient, over many rows takes a second launch. None takes a third.
     assert!(many <= few + few / 4, "{costs:#?}");
     assert!(few + 4 * 3 <= taller && tallest <= few + 16 * 9, "{costs:#?}");
-    // Up go the two plans, the request for the norm and the update. Down come the norm and the loss.
-    assert!(costs.iter().all(|cost| (cost.uploads, cost.downloads) == (4, 2)), "{costs:#?}");
+    // Up go the two plans, the request for the norm and the update. The norm comes down meanwhile.
+    assert!(costs.iter().all(|cost| (cost.uploads, cost.downloads, cost.waits) == (4, 1, 0)), "{costs:#?}");
     assert!(costs.iter().all(|cost| cost.downloaded_bytes < 1000), "{costs:#?}");
 }
 
 #[test]
-fn a_recurrent_step_takes_two_launches_each_way() {
+fn both_directions_of_a_recurrent_step_take_one_launch_each_way() {
     let [short, long] = [8, 24].map(|longest| {
         let parameters = Parameters::new(&gpu(), 1);
         let words = parameters.add_table("words", &[WORDS, WIDTH], Init::Normal(1.0)).unwrap();
@@ -86,8 +86,19 @@ fn a_recurrent_step_takes_two_launches_each_way() {
             }))
         })
     });
-    // Two layers in two directions, and room for the sums over many rows that take a second launch.
-    assert!(long.launches <= short.launches + 4 * 16 * 4 + 16, "{short:#?} {long:#?}");
+    // Two layers, and room for the sums over many rows that take a second launch.
+    assert!(long.launches <= short.launches + 2 * 16 * 2 + 16, "{short:#?} {long:#?}");
+}
+
+#[test]
+fn the_benchmarks_take_few_launches_and_never_wait() {
+    for make in [models::tagger, models::tree] {
+        let parameters = Parameters::new(&gpu(), 1);
+        let model = make(&parameters, 4);
+        let cost =
+            cost_of_a_step(&parameters, |graph| graph.sum((0..256).map(|example| model(graph, example))));
+        assert!(cost.launches <= 800 && cost.waits == 0, "{cost:#?}");
+    }
 }
 
 #[test]

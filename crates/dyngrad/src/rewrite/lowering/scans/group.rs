@@ -33,6 +33,8 @@ pub(super) struct Group {
     pub is_early: Vec<bool>,
     /// By argument: whether one node serves all rows.
     pub is_common: Vec<bool>,
+    /// By part of the state: whether the first position may leave out its products, since it is zeros.
+    pub starts_from_zeros: Vec<bool>,
     /// If inputs repeat: the leaders that first have each, and each leader's place among those.
     pub distinct: Option<(Vec<[u32; 2]>, Vec<u32>)>,
 }
@@ -111,7 +113,15 @@ impl Group {
         let layout = Layout::new(&steps, starts, &inputs);
         let may_share = is_early[scan.args.len()..].contains(&true) && count * widest <= MOST_FLOATS;
         let distinct = may_share.then(|| distinct_inputs(&layout, &steps, &inputs)).flatten();
-        Self { sequences, steps, layout, is_early, is_common, distinct }
+        // A later position must reach the weights, as the first would have.
+        let starts_from_zeros = Vec::from_iter((0..scan.results.len()).map(|part| {
+            let mut distinct =
+                sequences.chunk_by(|a, b| a.args[part] == b.args[part]).map(|same| same[0].nodes[0]);
+            recorded.entries.is_some()
+                && sequences[0].len > 1
+                && distinct.all(|node| recorded.tape.is_zeros(recorded.tape.args(node)[part]))
+        }));
+        Self { sequences, steps, layout, is_early, is_common, starts_from_zeros, distinct }
     }
 }
 

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::{Entry, NONE};
 use crate::base::memory::{extend, make_room};
 use crate::plan::{Batches, Branch, LoweredTape, footprint};
-use crate::tape::operations::{GatherRows, Scan, ScanArg, ScanNode, ScanOutput};
+use crate::tape::operations::{Columns, GatherRows, Products, Scan, ScanArg, ScanNode, ScanOutput};
 use crate::tape::{Kind, NodeId, Nodes, Operation, Tape};
 
 /// Scans whose early values have been lowered, and whose steps have not.
@@ -145,10 +145,15 @@ impl<'a> Unroller<'a, '_> {
 
     fn step(&mut self, scan: &Scan, groups: &mut [Unrolled], time: usize, branch: Option<Branch>) {
         for value in 0..scan.args.len() + scan.step.len() {
+            let addend = |this: &Self, own: &Unrolled| {
+                if time == 0 { this.only_addend(scan, own, value) } else { None }
+            };
             for own in &mut *groups {
                 let (levels, origin) = (&own.group.layout.levels, own.origin());
                 if let Some(&early) = own.early[value].get(time) {
                     own.values[value] = early;
+                } else if let Some((source, first, width)) = addend(self, own) {
+                    own.values[value] = self.lowered.push_columns(origin, source, first, width);
                 } else if own.is_carried(scan, value) && levels[time].parents.is_none() {
                     own.values[value] =
                         self.lowered.push_rows(origin, own.values[value], levels[time].rows.len());
@@ -157,12 +162,8 @@ impl<'a> Unroller<'a, '_> {
             self.batch(groups, branch, |this, own| {
                 let level = &own.group.layout.levels[time];
                 own.values[value] = match (value.checked_sub(scan.args.len()), &level.parents) {
-                    (Some(node), _) if !own.group.is_early[value] => this.step_node(
-                        &scan.step[node],
-                        own.origin(),
-                        |arg| own.values[arg],
-                        level.rows.len(),
-                    ),
+                    (Some(node), _) if !own.group.is_early[value] && addend(this, own).is_none() => this
+                        .step_node(&scan.step[node], own.origin(), |arg| own.values[arg], level.rows.len()),
                     (None, Some(parents)) if own.is_carried(scan, value) => {
                         this.take(scan, (own.origin(), value), own.values[value], parents)
                     }
@@ -175,6 +176,32 @@ impl<'a> Unroller<'a, '_> {
             own.values[..results.len()].copy_from_slice(&results);
             own.states.iter_mut().zip(results).for_each(|(states, result)| extend(states, [result]));
         }
+    }
+
+    /// If a value is only products of a first state of zeros, added to some columns of a matrix: that, and its columns.
+    fn only_addend(&self, scan: &Scan, own: &Unrolled, value: usize) -> Option<(NodeId, u32, u32)> {
+        let &ScanNode { kind: Kind::Computed(signature), ref args, width, .. } =
+            &scan.step[value.checked_sub(scan.args.len())?]
+        else {
+            return None;
+        };
+        let Operation::Products(Products { inputs, sums }) = &self.tape.signatures[signature].operation
+        else {
+            return None;
+        };
+        let is_zeros = |(input, _): &(Columns, u32)| {
+            own.group.starts_from_zeros.get(args[input.arg] as usize) == Some(&true)
+        };
+        let start = *sums[0].addends.first()?;
+        let mut next = start;
+        let are_in_line = sums.iter().all(|sum| {
+            let own = next;
+            next.first += sum.width;
+            sum.addends == [own]
+        });
+        let source = own.values[args[start.arg] as usize];
+        let has_rows = own.group.is_common.get(args[start.arg] as usize) != Some(&true);
+        (are_in_line && has_rows && inputs.iter().all(is_zeros)).then_some((source, start.first, width))
     }
 
     fn outputs(&mut self, scan: &Scan, Unrolled { group, states, .. }: &Unrolled, part: usize) {
