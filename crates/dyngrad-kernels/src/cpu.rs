@@ -15,7 +15,7 @@ const CYCLES_PER_PART: usize = 8_000;
 const CYCLES_PER_SPARE_PART: usize = 250_000;
 
 /// The multiply-adds that take about as long as a float does to come from another core's cache.
-const PRODUCTS_PER_READ: usize = 12;
+const PRODUCTS_PER_READ: usize = 24;
 /// 2³² over the golden ratio.
 const GOLDEN: u32 = 0x9e37_79b9;
 
@@ -100,7 +100,7 @@ impl Cpu {
     }
 
     /// Calls `own` on this thread, and `other` on the first that is free, which may be this one afterwards. Once `own` has
-    /// returned, this thread helps with the kernels of `other`. Neither may wait for the other.
+    /// returned, this thread helps with the kernels of `other`. `own` may wait for what `other` has begun, but not the reverse.
     pub fn beside<T>(&self, own: impl FnOnce() -> T, other: impl Fn(&Self) + Sync) -> T {
         let work =
             &|_, caller| other(&Self { threads: Arc::clone(&self.threads), caller, task: None, ..*self });

@@ -11,7 +11,7 @@ use crate::denormals::FlushDenormals;
 use crate::folds::sum_of;
 use crate::narrow::{NARROW, copy_narrow, with_width, with_write, write_piece};
 use crate::rows::{FETCHED_WIDTH, Rows, RowsMut, Write, spread, write_row};
-use crate::simd::{Vectors, with_isa};
+use crate::simd::{Vectors, prefetch, with_isa};
 
 /// Columns summed at a time.
 const SUM_BLOCK: usize = 256;
@@ -70,6 +70,13 @@ impl Cpu {
         let (width, cycles) = (from.width(), traffic(&from));
         self.share_once(cycles, |part| {
             with_isa!(self.isa, |isa| with_write!(write, |write| for row in 0..from.count() {
+                let later = start((row + ROWS_AHEAD).min(from.count() - 1));
+                if part.owns(later.addr() / size_of::<f32>() / OWNED_FLOATS) {
+                    (0..width.min(FETCHED_WIDTH))
+                        .step_by(LINE_FLOATS)
+                        .for_each(|at| prefetch(later.wrapping_add(at)));
+                    from.prefetch(row + ROWS_AHEAD, &(0..width.min(FETCHED_WIDTH)));
+                }
                 let (start, mut column) = (start(row), 0);
                 while column < width {
                     let place = start.addr() / size_of::<f32>() + column;

@@ -5,8 +5,8 @@ pub(super) use std::sync::atomic::{AtomicBool, AtomicUsize};
 pub(super) use std::thread;
 use std::time::Duration;
 
-/// How long an idle worker spins before it sleeps: enough to bridge the recording of a batch.
-pub(super) const SPIN_TIME: Duration = Duration::from_millis(1);
+/// How long an idle worker spins before it sleeps: enough to bridge the lowering of a batch.
+pub(super) const SPIN_TIME: Duration = Duration::from_millis(3);
 /// The workers that each thread wakes. The model checker can follow only a few threads, so it has fewer.
 pub(super) const WOKEN_BY_EACH: usize = 4;
 /// The most jobs at one time. Idle workers look at the slot of each.

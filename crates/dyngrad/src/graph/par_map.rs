@@ -1,11 +1,13 @@
-//! [`Graph::par_map`]: threads record runs of examples on graphs of their own, which are then appended in order.
+//! [`Graph::par_map`]: threads record runs of examples on graphs of their own, which the caller appends in order.
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
+use dyngrad_kernels::SharedTime;
 use parking_lot::Mutex;
 
+use super::profile::Probe;
 use super::{Device, Expr, Graph, Policy, Workspace};
 use crate::base::error::Result;
 use crate::tape::{NodeId, Randomness, WeightsAsOf};
@@ -15,26 +17,56 @@ const EXAMPLES_EACH: usize = 8;
 const FEWEST_SHARDS: usize = 8;
 const MOST_SHARDS: usize = 64;
 
-/// Some of the examples, and the memory that they are recorded in.
-struct Shard<E> {
-    examples: Vec<E>,
+/// A run of examples that has been recorded.
+struct Shard {
     workspace: Workspace,
     /// The nodes of the results, or else an error or a panic.
     outcome: std::thread::Result<Result<Vec<NodeId>>>,
     time: Duration,
 }
 
-impl<E> Shard<E> {
-    fn record(&mut self, device: &Device, function: &impl for<'t> Fn(&'t Graph, E) -> Result<Expr<'t>>) {
-        let started = Instant::now();
-        let graph =
-            Graph { device: device.clone(), workspace: RefCell::new(std::mem::take(&mut self.workspace)) };
-        self.outcome = catch_unwind(AssertUnwindSafe(|| {
-            let results = self.examples.drain(..).map(|example| graph.check(function(&graph, example)?));
+/// What the threads share.
+struct Shards<'a, E, F> {
+    device: &'a Device,
+    function: F,
+    /// The runs that no thread has taken, each with its number. The last comes first.
+    waiting: Mutex<Vec<(usize, Vec<E>)>>,
+    recorded: Vec<Mutex<Option<Shard>>>,
+    spares: Mutex<Vec<Workspace>>,
+    /// The caller's graph's.
+    mode: (bool, bool, u32),
+    probe: Option<Box<Probe>>,
+}
+
+impl<E, F: for<'t> Fn(&'t Graph, E) -> Result<Expr<'t>>> Shards<'_, E, F> {
+    /// Records the next run, unless all have been taken.
+    fn record_next(&self) -> bool {
+        let Some((index, examples)) = self.waiting.lock().pop() else { return false };
+        let (started, mut own) = (Instant::now(), self.spares.lock().pop().unwrap_or_default());
+        own.follow(Policy { weights_as_of: WeightsAsOf::Computing, ..Policy::default() });
+        (own.tape.training, own.tape.differentiable, own.tape.side_by_side) = self.mode;
+        (own.is_shard, own.tape.random) = (true, Randomness::default());
+        own.evaluation.probe = self.probe.as_ref().map(|probe| probe.for_shard());
+        let graph = Graph { device: self.device.clone(), workspace: RefCell::new(own) };
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let results = examples.into_iter().map(|example| graph.check((self.function)(&graph, example)?));
             let results = results.collect::<Result<Vec<_>>>()?;
             graph.with_recorder(|recorder| Ok(recorder.nodes(&results)?.into_vec()))
         }));
-        (self.workspace, self.time) = (graph.workspace.take(), started.elapsed());
+        *self.recorded[index].lock() =
+            Some(Shard { workspace: graph.workspace.take(), outcome, time: started.elapsed() });
+        true
+    }
+
+    /// Records other runs until this one is there.
+    fn take(&self, index: usize) -> Shard {
+        loop {
+            if let Some(shard) = self.recorded[index].lock().take() {
+                return shard;
+            } else if !self.record_next() {
+                std::thread::yield_now();
+            }
+        }
     }
 }
 
@@ -62,7 +94,7 @@ impl Graph {
         examples: impl IntoIterator<Item = E>,
         function: impl for<'t> Fn(&'t Graph, E) -> Result<Expr<'t>> + Sync,
     ) -> Result<Vec<Expr<'_>>> {
-        let (call, mut examples) = (("par_map", Location::caller()), Vec::from_iter(examples).into_iter());
+        let (caller, mut examples) = (Location::caller(), Vec::from_iter(examples).into_iter());
         let is_special =
             |own: &Workspace| own.cells.is_tracing(&own.tape) || own.substitutions.in_force().is_some();
         if is_special(&self.workspace()) {
@@ -73,67 +105,76 @@ impl Graph {
         // The shards follow from the data alone, so the tape does too.
         let total = examples.len();
         let count = (total / EXAMPLES_EACH).clamp(FEWEST_SHARDS, MOST_SHARDS).min(total);
-        let shards = Vec::from_iter((0..count).map(|index| {
-            let examples =
-                examples.by_ref().take((index + 1) * total / count - index * total / count).collect();
-            Mutex::new(Shard {
-                examples,
-                workspace: self.shard(),
-                outcome: Ok(Ok(Vec::new())),
-                time: Duration::ZERO,
-            })
-        }));
-        let (device, started) = (&self.device, Instant::now());
-        device.kernels().side_by_side(count, |index, _| shards[index].lock().record(device, &function));
-        let (shards, workspace) =
-            (Vec::from_iter(shards.into_iter().map(Mutex::into_inner)), &mut *self.workspace());
-        if let Some(probe) = &workspace.evaluation.probe {
-            probe.recorded_in_parallel(started.elapsed(), shards.iter().map(|shard| shard.time).sum());
+        let run = |index| {
+            (index, examples.by_ref().take((index + 1) * total / count - index * total / count).collect())
+        };
+        let mut waiting = Vec::from_iter((0..count).map(run));
+        waiting.reverse();
+        let (mark, shards) = {
+            let own = &mut *self.workspace();
+            (
+                own.mark(),
+                Shards {
+                    device: &self.device,
+                    function,
+                    waiting: waiting.into(),
+                    recorded: (0..count).map(|_| Mutex::default()).collect(),
+                    spares: std::mem::take(&mut own.shards).into(),
+                    mode: (own.tape.training, own.tape.differentiable, own.tape.side_by_side),
+                    probe: own.evaluation.probe.as_ref().map(|probe| probe.for_shard()),
+                },
+            )
+        };
+        let append = || {
+            let outcome = self.append_all(&shards, caller);
+            shards.waiting.lock().clear();
+            outcome
+        };
+        let outcome = match self.device.kernels().threads().min(count) {
+            0 | 1 => append(),
+            threads => self
+                .device
+                .kernels()
+                .beside(append, |cpu| cpu.side_by_side(threads - 1, |_, _| while shards.record_next() {})),
+        };
+        self.workspace().shards = shards.spares.into_inner();
+        if !matches!(outcome, Ok(Ok(_))) {
+            self.workspace().take_back(mark);
         }
-        let (mark, mut results, mut places) =
-            (workspace.mark(), Ok(Ok(Vec::with_capacity(total))), Vec::new());
-        for Shard { workspace: mut own, outcome, .. } in shards {
-            if let Ok(Ok(all)) = &mut results {
-                let appended = outcome.map(|nodes| {
-                    let nodes = nodes?;
-                    workspace.append(&mut own, &mut places).map_err(|error| error.during(call.0, call.1))?;
-                    all.extend(
-                        nodes.iter().map(|&node| workspace.tape.handle(places[node as usize]).within(self)),
-                    );
-                    Ok(())
-                });
-                results = appended.map(|appended| appended.map(|()| std::mem::take(all)));
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
+    }
+
+    fn append_all<E>(
+        &self,
+        shards: &Shards<'_, E, impl for<'t> Fn(&'t Graph, E) -> Result<Expr<'t>>>,
+        caller: &'static Location<'static>,
+    ) -> std::thread::Result<Result<Vec<Expr<'_>>>> {
+        let (mut results, mut places) = (Vec::new(), Vec::new());
+        for index in 0..shards.recorded.len() {
+            let started = Instant::now();
+            let Shard { workspace: mut own, outcome, time } = shards.take(index);
+            let (workspace, waited) = (&mut *self.workspace(), started.elapsed());
+            let first = workspace.tape.len();
+            let appended = outcome?.and_then(|nodes| {
+                let cells = workspace.cells.numbers_of(&own.cells);
+                workspace
+                    .tape
+                    .splice(&own.tape, &cells, &mut places)
+                    .map_err(|error| error.during("par_map", caller))?;
+                Ok(nodes)
+            });
+            match appended {
+                Ok(nodes) => results.extend(
+                    nodes.iter().map(|&node| workspace.tape.handle(places[node as usize]).within(self)),
+                ),
+                Err(error) => return Ok(Err(error)),
+            }
+            if let Some((probe, own)) = workspace.evaluation.probe.as_mut().zip(own.evaluation.probe.take()) {
+                probe.append(*own, (first, &places), SharedTime { elapsed: waited, work: time });
             }
             own.clear();
-            own.evaluation.probe = None;
-            workspace.shards.push(own);
+            shards.spares.lock().push(own);
         }
-        if !matches!(results, Ok(Ok(_))) {
-            workspace.take_back(mark);
-        }
-        results.unwrap_or_else(|panic| resume_unwind(panic))
-    }
-
-    /// An empty workspace that records as this graph does.
-    fn shard(&self) -> Workspace {
-        let Workspace { tape, shards, evaluation, .. } = &mut *self.workspace();
-        let mut own = shards.pop().unwrap_or_default();
-        own.follow(Policy { weights_as_of: WeightsAsOf::Computing, ..Policy::default() });
-        (own.is_shard, own.tape.random, own.tape.side_by_side) =
-            (true, Randomness::default(), tape.side_by_side);
-        (own.tape.training, own.tape.differentiable) = (tape.training, tape.differentiable);
-        own.evaluation.probe = evaluation.probe.as_ref().map(|probe| probe.for_shard());
-        own
-    }
-}
-
-impl Workspace {
-    fn append(&mut self, shard: &mut Self, places: &mut Vec<NodeId>) -> Result<()> {
-        let first = self.tape.len();
-        self.tape.splice(&shard.tape, &self.cells.numbers_of(&shard.cells), places)?;
-        if let Some((probe, own)) = self.evaluation.probe.as_mut().zip(shard.evaluation.probe.take()) {
-            probe.append(*own, first, places);
-        }
-        Ok(())
+        Ok(Ok(results))
     }
 }

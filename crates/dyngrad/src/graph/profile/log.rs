@@ -171,7 +171,7 @@ impl Log {
         }
     }
 
-    pub(super) fn count_shared_recording(&self, elapsed: Duration, work: Duration) {
+    pub(super) fn count_shared_recording(&self, SharedTime { elapsed, work }: SharedTime) {
         if let Some(Contents { shared_recording: all, .. }) = &mut *self.contents.lock() {
             (all.elapsed, all.work) = (all.elapsed + elapsed, all.work + work);
         }

@@ -4,6 +4,7 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use dyngrad_kernels::SharedTime;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::log::{Activity, Contents, Overlap};
@@ -86,10 +87,11 @@ impl Probe {
         Self::new(Arc::clone(&self.log))
     }
 
-    /// A shard's nodes have been appended, from `first` on, at these `places`.
+    /// A shard's nodes have been appended, from `first` on, at these `places`. Its `time` is what the caller waited, and what it took.
     #[cold]
-    pub(crate) fn append(&mut self, shard: Self, first: NodeId, places: &[NodeId]) {
+    pub(crate) fn append(&mut self, shard: Self, (first, places): (NodeId, &[NodeId]), time: SharedTime) {
         let started = Instant::now();
+        self.log.count_shared_recording(time);
         while self.calls.pop_if(|(dropped, _)| *dropped >= first).is_some() {}
         let (mut next, mut passed) = (first, 0);
         for (node, site) in shard.calls {
@@ -99,12 +101,6 @@ impl Probe {
             self.calls.push((next, site));
         }
         (self.recorded, self.since) = (self.recorded.min(first), self.since + started.elapsed());
-    }
-
-    /// Threads have recorded shards, which took this much `work` in all.
-    #[cold]
-    pub(crate) fn recorded_in_parallel(&self, elapsed: Duration, work: Duration) {
-        self.log.count_shared_recording(elapsed, work);
     }
 
     /// Recording has led to `node_count` nodes, and this call may now compute them.
