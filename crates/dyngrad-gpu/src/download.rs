@@ -17,7 +17,7 @@ impl Array {
     /// Starts the calls so far, and then a copy of its first `len` words.
     pub(crate) fn download(&self, len: u32) -> Result<Download> {
         let (mut queue, mut readings) = (self.gpu().queue(), Vec::new());
-        let mut words = self.start() as usize..(self.start() + len) as usize;
+        let mut words = self.start() as usize..self.start() as usize + len as usize;
         queue.flush()?;
         while !words.is_empty() {
             let (len, reading) = queue.begin_read(words.clone())?;

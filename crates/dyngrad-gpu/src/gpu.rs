@@ -35,11 +35,13 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// Leaves room to round a count of threads up.
-    const MOST_WORDS: u64 = (1 << 32) - (1 << 24);
+    pub(crate) fn words(self) -> u64 {
+        u64::from(self.pages) << self.page_bits
+    }
 
-    pub(crate) fn words(self) -> u32 {
-        (u64::from(self.pages) << self.page_bits).min(Self::MOST_WORDS) as u32
+    /// The page of an address, and its place in that.
+    pub(crate) fn split(self, address: u64) -> [u32; 2] {
+        [(address >> self.page_bits) as u32, address as u32 & ((1 << self.page_bits) - 1)]
     }
 }
 
@@ -69,7 +71,7 @@ pub struct Gpu(Arc<Shared>);
 struct Shared {
     description: Description,
     limits: Limits,
-    space: Mutex<RangeAllocator<u32>>,
+    space: Mutex<RangeAllocator<u64>>,
     queue: Mutex<Queue>,
 }
 
@@ -90,9 +92,9 @@ impl Gpu {
             page_bits: asked.page_bits.min(page_bits),
             pages: asked.pages.min(pages),
         });
-        let queue = Queue::new(driver, limits.page_bits, 1 << page_bits).into();
+        let queue = Queue::new(driver, limits, 1 << page_bits).into();
         // The driver has the first word.
-        let space = RangeAllocator::new(ALIGNMENT as u32..limits.words()).into();
+        let space = RangeAllocator::new(ALIGNMENT as u64..limits.words()).into();
         Self(Arc::new(Shared { description, limits, space, queue }))
     }
 
@@ -113,7 +115,8 @@ impl Gpu {
 
     /// Refuses lists of this many entries in all, if one call could not take them.
     pub fn check_lists(&self, entries: usize) -> Result {
-        let most = 1 << (self.0.description.limits.page_bits - 1);
+        // An entry may take two words.
+        let most = 1 << (self.0.description.limits.page_bits - 2);
         if entries > most {
             return Err(self.beyond_limit(format!("a step lists {entries} rows, but at most {most} fit")));
         }
@@ -141,7 +144,7 @@ impl Gpu {
         self.0.limits
     }
 
-    pub(crate) fn space(&self) -> MutexGuard<'_, RangeAllocator<u32>> {
+    pub(crate) fn space(&self) -> MutexGuard<'_, RangeAllocator<u64>> {
         self.0.space.lock()
     }
 

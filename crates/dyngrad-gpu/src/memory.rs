@@ -11,6 +11,9 @@ use crate::rows::GpuRows;
 /// Allocations start where a group of threads reads in one go.
 pub(crate) const ALIGNMENT: usize = 32;
 
+/// A kernel counts from the start of an array's first page in 32 bits.
+const LONGEST: usize = 3 << 30;
+
 /// Words on a GPU, which start as garbage. Clones share them.
 ///
 /// They may be dropped while calls on them wait, since their next owner's calls come later.
@@ -19,7 +22,7 @@ pub struct Array(Arc<Allocation>);
 
 struct Allocation {
     gpu: Gpu,
-    range: Range<u32>,
+    range: Range<u64>,
     len: u32,
 }
 
@@ -38,7 +41,7 @@ impl Array {
     }
 
     /// Its address.
-    pub fn start(&self) -> u32 {
+    pub fn start(&self) -> u64 {
         self.0.range.start
     }
 
@@ -62,7 +65,13 @@ impl Gpu {
     /// Room for `len` words.
     pub fn allocate(&self, len: usize) -> Result<Array> {
         let (most, asked) = (self.limits().words() as usize, || megabytes(len));
-        if len > most {
+        if len > LONGEST && most > LONGEST {
+            return Err(self.beyond_limit(format!(
+                "an array of {} is needed, but one has at most {}",
+                asked(),
+                megabytes(LONGEST)
+            )));
+        } else if len > most {
             return Err(self.beyond_limit(format!(
                 "{} are needed, but it can address {}",
                 asked(),
@@ -71,7 +80,7 @@ impl Gpu {
         }
         let range = match len {
             0 => Ok(0..0),
-            _ => self.space().allocate_range(len.next_multiple_of(ALIGNMENT) as u32),
+            _ => self.space().allocate_range(len.next_multiple_of(ALIGNMENT) as u64),
         };
         let full = |cause: String| {
             Error::Memory(format!("the GPU ({self}) has no room for {} more: {cause}", asked()))

@@ -8,13 +8,14 @@ use dyngrad_kernels::Write;
 use parking_lot::MutexGuard;
 
 use crate::driver::{Driver, Outcome, Reading};
-use crate::gpu::{Error, Gpu, Result, Traffic};
+use crate::gpu::{Error, Gpu, Limits, Result, Traffic};
 use crate::kernels::{GROUP, Kernel};
 use crate::rows::GpuRows;
 
 pub(crate) const NUMBERS: u32 = 12;
-/// Where its list is or else 0, its first address, stride and step, and whether it is added to.
-pub(crate) const OPERAND: u32 = 5;
+/// Where its list is or else 0, its first page and word, its stride and step, and whether it is added to. A list's stride is the
+/// words in each entry: an offset, after its pages if there are two.
+pub(crate) const OPERAND: u32 = 6;
 /// A page starts with this many words, and doubles.
 const SMALLEST_PAGE: u64 = 1 << 18;
 /// Calls are sent unasked once they have this many words.
@@ -29,7 +30,7 @@ pub(crate) struct Launch {
 
 pub(crate) struct Queue {
     driver: Box<dyn Driver>,
-    page_bits: u32,
+    limits: Limits,
     most_words: usize,
     words: Vec<u32>,
     launches: Vec<Launch>,
@@ -39,10 +40,10 @@ pub(crate) struct Queue {
 }
 
 impl Queue {
-    pub(crate) fn new(driver: Box<dyn Driver>, page_bits: u32, most_words: usize) -> Self {
+    pub(crate) fn new(driver: Box<dyn Driver>, limits: Limits, most_words: usize) -> Self {
         // No list may start at 0.
         let (words, launches, traffic) = (vec![0], Vec::new(), Traffic::default());
-        Self { driver, page_bits, most_words, words, launches, failure: None, traffic }
+        Self { driver, limits, most_words, words, launches, failure: None, traffic }
     }
 
     pub(crate) fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Result<T> {
@@ -53,9 +54,9 @@ impl Queue {
     }
 
     /// Puts memory behind the addresses before `end`.
-    pub(crate) fn reserve(&mut self, end: u32) -> Result {
+    pub(crate) fn reserve(&mut self, end: u64) -> Result {
         self.attempt(|queue| queue.driver.check())?;
-        let (end, page_len) = (u64::from(end), 1 << self.page_bits);
+        let page_len = 1 << self.limits.page_bits;
         while let reserved = self.traffic.reserved_bytes / 4
             && reserved < end
         {
@@ -72,7 +73,7 @@ impl Queue {
 
     pub(crate) fn flush(&mut self) -> Result {
         let outcome =
-            self.attempt(|Self { driver, page_bits, most_words, words, launches, traffic, .. }| {
+            self.attempt(|Self { driver, limits, most_words, words, launches, traffic, .. }| {
                 if launches.is_empty() {
                     return Ok(());
                 } else if words.len() > *most_words {
@@ -84,7 +85,7 @@ impl Queue {
                 traffic.launches += launches.len() as u64;
                 traffic.uploads += 1;
                 traffic.uploaded_bytes += size_of_val(&words[..]) as u64;
-                driver.run(std::mem::replace(words, vec![0]), launches, *page_bits)
+                driver.run(std::mem::replace(words, vec![0]), launches, limits.page_bits)
             });
         self.words.truncate(1);
         self.launches.clear();
@@ -97,7 +98,7 @@ impl Queue {
         self.attempt(|queue| queue.driver.wait())
     }
 
-    pub(crate) fn read(&mut self, start: u32, mut to: &mut [u32]) -> Result {
+    pub(crate) fn read(&mut self, start: u64, mut to: &mut [u32]) -> Result {
         self.flush()?;
         self.traffic.waits += u64::from(!to.is_empty());
         let mut start = start as usize;
@@ -113,7 +114,7 @@ impl Queue {
 
     /// Starts to read as many of the `words` as one transfer takes, after the calls that have been flushed.
     pub(crate) fn begin_read(&mut self, words: Range<usize>) -> Result<(usize, Reading)> {
-        let page_len = 1 << self.page_bits;
+        let page_len = 1 << self.limits.page_bits;
         let (page, start) = (words.start / page_len, words.start % page_len);
         let len = words.len().min(page_len - start).min(MOST_WAITING);
         self.traffic.downloads += 1;
@@ -126,7 +127,7 @@ impl Queue {
 pub(crate) struct Call<'a> {
     queue: MutexGuard<'a, Queue>,
     /// The last few operands' offsets and where they went. Slices of columns share theirs.
-    lists: Vec<(&'a [u32], u32)>,
+    lists: Vec<(&'a [u64], [u32; 2])>,
 }
 
 impl Gpu {
@@ -144,15 +145,20 @@ impl<'a> Call<'a> {
     }
 
     pub(crate) fn operand(&mut self, rows: GpuRows<'a>) -> [u32; OPERAND as usize] {
-        let list = rows.offsets.map_or(0, |offsets| {
+        let limits = self.queue.limits;
+        let [list, stride] = rows.offsets.map_or([0, rows.stride], |offsets| {
             let known = self.lists.iter().rev().take(16).find(|(other, _)| std::ptr::eq(*other, offsets));
             known.map(|&(_, at)| at).unwrap_or_else(|| {
-                let at = self.list(offsets.iter().copied());
+                let at = match offsets.iter().fold(0, |all, offset| all | offset) >> limits.page_bits {
+                    0 => [self.list(offsets.iter().map(|&offset| offset as u32)), 1],
+                    _ => [self.list(offsets.iter().flat_map(|&offset| limits.split(offset))), 2],
+                };
                 self.lists.push((offsets, at));
                 at
             })
         });
-        [list, rows.first, rows.stride, rows.step, (rows.write == Write::Add).into()]
+        let [page, first] = limits.split(rows.first);
+        [list, page, first, stride, rows.step, (rows.write == Write::Add).into()]
     }
 
     /// Queues `kernel` for at least this many `threads`.

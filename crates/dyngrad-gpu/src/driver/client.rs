@@ -26,7 +26,7 @@ use crate::queue::Launch;
 
 /// The groups along one side of a grid, which every interface allows.
 const WIDEST_GRID: u32 = 1 << 15;
-const MOST_PAGES: u32 = 16;
+const MOST_PAGES: u32 = 64;
 const MOST_PAGE_BITS: u32 = 30;
 /// The calls' words come from CubeCL's pools. Those that hold a plan's take less than this, on a card of any size.
 const MOST_HEADROOM: u64 = 512 << 20;
@@ -51,12 +51,12 @@ impl Opened {
         let (memory, hardware) = (&client.properties().memory, &client.properties().hardware);
         let page_bits = (memory.max_page_size / size_of::<u32>() as u64).ilog2().min(MOST_PAGE_BITS);
         // The calls' words and CubeCL's own take a binding each.
-        let limits =
-            Limits { page_bits, pages: hardware.max_bindings.saturating_sub(2).clamp(1, MOST_PAGES) };
+        let pages = hardware.max_bindings.saturating_sub(2).clamp(1, MOST_PAGES);
+        let limits = Limits { page_bits, pages };
         let usual = if is_software { 2 } else { USUAL_MULTIPROCESSORS };
         let ample_groups = GROUPS_AT_ONCE * hardware.num_streaming_multiprocessors.unwrap_or(usual);
         let connection = Connection::new(client, monitor);
-        let driver = Box::new(move || Arc::clone(&connection).driver());
+        let driver = Box::new(move || Arc::clone(&connection).driver(pages as usize));
         Self { description: Description { name, limits, is_software, ample_groups }, driver }
     }
 
@@ -98,8 +98,8 @@ impl<R: Runtime> Connection<R> {
         })
     }
 
-    fn driver(self: Arc<Self>) -> Box<dyn Driver> {
-        Box::new(Pages { connection: self, pages: Vec::new(), launched: 0 })
+    fn driver(self: Arc<Self>, most_pages: usize) -> Box<dyn Driver> {
+        Box::new(Pages { connection: self, pages: Vec::new(), most_pages, launched: 0 })
     }
 
     fn check(&self) -> Outcome {
@@ -126,6 +126,7 @@ impl<R: Runtime> Connection<R> {
 struct Pages<R: Runtime> {
     connection: Arc<Connection<R>>,
     pages: Vec<Handle>,
+    most_pages: usize,
     /// Each kernel also counts itself in the first word of the first page.
     launched: u32,
 }
@@ -228,9 +229,11 @@ impl<R: Runtime> Driver for Pages<R> {
         self.connection.guarded(|client| {
             let words = client.create(Bytes::from_elems(words));
             check_allocated(client, &words)?;
+            // A kernel is compiled for a number of pages, so the last is bound again to make up a power of two.
+            let count = self.pages.len().next_power_of_two().min(self.most_pages);
+            let pages = || self.pages.iter().chain(self.pages.last().into_iter().cycle()).take(count);
             for &Launch { ref kernel, groups, at } in launches {
-                let memory =
-                    MemoryLaunch::new(self.pages.iter().map(array).collect(), array(&words), at, page_bits);
+                let memory = MemoryLaunch::new(pages().map(array).collect(), array(&words), at, page_bits);
                 // SAFETY: a kernel touches only its call's words, and the rows that their maker has checked.
                 unsafe {
                     entry::launch_unchecked(

@@ -3,18 +3,18 @@
 use dyngrad_kernels::{Adjustments, Pairs, ScoreLine, Write};
 
 use super::Kernel;
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, Limits};
 use crate::rows::GpuRows;
 
 /// A row's words are its number of keys and those that it sees, and then a group for each of these. A group starts
 /// with 0 if the row has no such thing.
-pub(super) const LINE_WORDS: u32 = 12;
-/// 1, the first key's address, and the step to the next.
+pub(super) const LINE_WORDS: u32 = 15;
+/// 1, the first key's page and word, and the step to the next.
 const MASK: u32 = 2;
 /// The same, for the bias or its gradient. The gradient starts with [`ADDS`] if it does.
-const BIAS: u32 = 5;
-/// 1, the seed's address, and the two words of the sequence of draws.
-const DROPOUT: u32 = 8;
+const BIAS: u32 = 6;
+/// 1, the seed's page and word, and the two words of the sequence of draws.
+const DROPOUT: u32 = 10;
 const ADDS: u32 = 2;
 
 const SCORES: u32 = 0;
@@ -41,26 +41,35 @@ pub(super) struct ScoreRow<'a> {
 
 impl ScoreRow<'_> {
     /// The numbers for one query's keys are always evenly spaced.
-    fn group(&self, pairs: &Pairs, rows: &GpuRows<'_>) -> [u32; 3] {
-        let Some(last) = self.keys.checked_sub(1) else { return [0; 3] };
+    fn group(&self, pairs: &Pairs, rows: &GpuRows<'_>, limits: Limits) -> [u32; 4] {
+        let Some(last) = self.keys.checked_sub(1) else { return [0; 4] };
         let [first, second, end] = [0, last.min(1), last].map(|key| {
             let [row, column] = pairs.place(self.line, key as usize);
-            rows.start(row as u32) + column as u32
+            rows.start(row as u32) + column as u64
         });
-        assert_eq!(first + last * (second - first), end);
-        [if rows.write == Write::Add { ADDS } else { 1 }, first, second - first]
+        assert_eq!(first + u64::from(last) * (second - first), end);
+        let [page, word] = limits.split(first);
+        [if rows.write == Write::Add { ADDS } else { 1 }, page, word, (second - first) as u32]
     }
 
-    fn words(&self, what: Adjust<'_>, arrays: &[GpuRows<'_>]) -> impl Iterator<Item = u32> + use<> {
+    fn words(
+        &self,
+        what: Adjust<'_>,
+        arrays: &[GpuRows<'_>],
+        limits: Limits,
+    ) -> impl Iterator<Item = u32> + use<> {
         let Adjustments { mask, bias, bias_gradient, seed } = *self.adjustments;
-        let read = |pairs: Option<Pairs>| pairs.map(|pairs| self.group(&pairs, &arrays[pairs.array]));
+        let read = |pairs: Option<Pairs>| pairs.map(|pairs| self.group(&pairs, &arrays[pairs.array], limits));
         let bias = match what {
-            Adjust::PassBack { to, .. } => bias_gradient.and_then(|it| Some(self.group(&it, &to[it.array]?))),
+            Adjust::PassBack { to, .. } => {
+                bias_gradient.and_then(|it| Some(self.group(&it, &to[it.array]?, limits)))
+            }
             _ => read(bias),
         };
         let dropout = seed.map(|(array, segment)| {
             let [low, high] = self.line.draws(segment).words();
-            [1, arrays[array].start(0), low, high]
+            let [page, word] = limits.split(arrays[array].start(0));
+            [1, page, word, low, high]
         });
         let groups = [read(mask), bias].into_iter().flat_map(Option::unwrap_or_default);
         [self.keys, self.visible].into_iter().chain(groups).chain(dropout.unwrap_or_default())
@@ -83,7 +92,7 @@ impl Gpu {
             Adjust::PassBack { factor, .. } => (PASS_BACK, factor),
         };
         let mut call = self.call();
-        let list = call.list(rows.flat_map(|row| row.words(what, arrays)));
+        let list = call.list(rows.flat_map(|row| row.words(what, arrays, self.limits())));
         let numbers =
             [block.len(), block.width, list, mode, factor.to_bits(), rate.to_bits(), ScoreLine::SEED_SPREAD];
         call.launch(Kernel::Adjust, block.len().into(), &numbers, &[block]);
@@ -97,11 +106,11 @@ pub(super) mod device {
     use super::{ADDS, BIAS, DROPOUT, LINE_WORDS, MASK, PASS_BACK, SCORES};
     use crate::kernels::draws::device::uniform;
     use crate::kernels::functions::{is_zero, minus_infinity};
-    use crate::kernels::memory::{Memory, thread};
+    use crate::kernels::memory::{Address, Memory, thread};
 
     #[cube]
-    fn address(memory: &Memory, group: u32, key: u32) -> u32 {
-        memory.word(group + 1) + key * memory.word(group + 2)
+    fn address(memory: &Memory, group: u32, key: u32) -> Address {
+        Address { page: memory.word(group + 1), word: memory.word(group + 2) + key * memory.word(group + 3) }
     }
 
     #[cube]
@@ -130,8 +139,8 @@ pub(super) mod device {
             result = select(is_score, value + f32::reinterpret(bias), value);
         }
         if !is_score && memory.word(line + DROPOUT) != 0 {
-            let first = memory.load(memory.word(line + DROPOUT + 1)) * memory.number(6);
-            let is_dropped = uniform(memory, line + DROPOUT + 1, first + key) < memory.constant(5);
+            let first = memory.load(address(memory, line + DROPOUT, 0)) * memory.number(6);
+            let is_dropped = uniform(memory, line + DROPOUT + 2, first + key) < memory.constant(5);
             result *= select(is_dropped, 0.0, memory.constant(4));
         }
         select(is_seen, result, select(is_score, minus_infinity(), 0.0))

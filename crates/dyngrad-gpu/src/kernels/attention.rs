@@ -59,7 +59,7 @@ const KEYS: usize = 1;
 
 impl Attention<'_> {
     fn rounds(&self, gpu: &Gpu) -> Vec<Round> {
-        let most = MOST_SCORES.min(gpu.limits().words() / 32);
+        let most = (gpu.limits().words() / 32).min(MOST_SCORES.into()) as u32;
         let mut rounds = vec![Round::default()];
         // What describes a row's adjustments must fit too.
         let narrowest = if self.adjustments.is_empty() { 1 } else { LINE_WORDS };

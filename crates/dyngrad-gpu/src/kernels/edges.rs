@@ -7,6 +7,7 @@ use dyngrad_kernels::{self as kernels, Domain, Order};
 use super::sums::{cut, longest};
 use crate::gpu::{Gpu, Result};
 use crate::memory::Array;
+use crate::rows::GpuRows;
 
 /// The most edges that one thread reduces. A hub is shared among several.
 pub(super) const PIECE: u32 = 128;
@@ -32,13 +33,18 @@ impl Edges {
         self.words.gpu()
     }
 
-    /// The address of each edge's row in an operand of `domain`.
+    /// All its lists, as the operand that a kernel finds them in.
+    pub(super) fn lists(&self) -> GpuRows<'static> {
+        self.words.whole()
+    }
+
+    /// Where the list of each edge's row in an operand of `domain` starts.
     pub(super) fn rows(&self, domain: Domain) -> u32 {
-        self.words.start() + domain as u32 * self.counts[2]
+        domain as u32 * self.counts[2]
     }
 
     pub(super) fn group_offsets(&self) -> u32 {
-        self.words.start() + 3 * self.counts[2]
+        3 * self.counts[2]
     }
 
     pub(super) fn piece_offsets(&self) -> u32 {

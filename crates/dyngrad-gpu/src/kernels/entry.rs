@@ -4,7 +4,7 @@
 
 use cubecl::prelude::*;
 
-use super::memory::{Memory, group, thread};
+use super::memory::{Address, Memory, group, thread};
 use super::{
     Kernel, adjustments, along_axis, attention, draws, fused, map, messages, moves, norms, products,
     selective, softmax, sums, update, verdict,
@@ -14,7 +14,8 @@ use super::{
 pub(crate) fn entry(memory: &mut Memory, #[comptime] kernel: Kernel) {
     // The host checks that none was skipped.
     if group() == 0 && UNIT_POS_X == 0 {
-        memory.store(0, memory.load(0) + 1);
+        let count = Address { page: 0, word: 0 };
+        memory.store(count, memory.load(count) + 1);
     }
     match kernel {
         Kernel::Map(operations) => map::device::map(memory, operations),

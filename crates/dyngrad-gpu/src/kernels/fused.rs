@@ -38,7 +38,7 @@ impl<'a> Fused<'a> {
 /// Whether each thread of the program meets `output` only where the same thread has computed it.
 fn is_local(rows: GpuRows<'_>, output: GpuRows<'_>) -> bool {
     let column = rows.start(0).wrapping_sub(output.start(0));
-    let is_gate = column < output.width && column.is_multiple_of(rows.width) && rows.step == 1;
+    let is_gate = column < output.width.into() && column.is_multiple_of(rows.width.into()) && rows.step == 1;
     let is_aligned = || (0..output.count).all(|row| rows.start(row) == output.start(row) + column);
     match is_gate && is_aligned() {
         true => rows.slice(output.count, rows.count - output.count).is_apart_from(output),

@@ -6,6 +6,9 @@ use cubecl::prelude::*;
 use super::GROUP;
 use crate::queue::{NUMBERS, OPERAND};
 
+/// An access first finds the run of so many pages that has its own.
+const RUN: usize = 4;
+
 /// The number of this thread's group.
 #[cube]
 pub(super) fn group() -> u32 {
@@ -37,10 +40,18 @@ pub(crate) struct Memory {
 #[derive(CubeType, Clone, Copy)]
 pub(super) struct Operand {
     list: u32,
+    page: u32,
     first: u32,
     stride: u32,
     step: u32,
     adds: u32,
+}
+
+/// So many words after the start of a page, which may lead into a later one.
+#[derive(CubeType, Clone, Copy)]
+pub(super) struct Address {
+    pub page: u32,
+    pub word: u32,
 }
 
 #[cube]
@@ -69,54 +80,89 @@ impl Memory {
     pub(super) fn operand_at(&self, at: u32) -> Operand {
         Operand {
             list: self.word(at),
-            first: self.word(at + 1),
-            stride: self.word(at + 2),
-            step: self.word(at + 3),
-            adds: self.word(at + 4),
+            page: self.word(at + 1),
+            first: self.word(at + 2),
+            stride: self.word(at + 3),
+            step: self.word(at + 4),
+            adds: self.word(at + 5),
         }
     }
 
     /// No array starts at the first word.
     pub(super) fn is_given(&self, rows: Operand) -> bool {
-        rows.first != 0
+        (rows.page | rows.first) != 0
     }
 
-    pub(super) fn load(&self, address: u32) -> u32 {
-        let (count, bits) = (self.pages.len(), comptime!(self.page_bits));
+    pub(super) fn load(&self, address: Address) -> u32 {
+        let count = self.pages.len();
         if comptime!(count == 1) {
-            self.pages.index(0usize)[address as usize]
+            self.pages.index(0usize)[address.word as usize]
         } else {
+            let (own, at) = self.settled(address);
             let mut word = 0u32;
             #[unroll]
-            for page in 0..count {
-                if address >> bits == comptime!(page as u32) {
-                    word = self.pages.index(page)[(address & comptime!((1u32 << bits) - 1)) as usize];
+            for run in 0..comptime!(count.div_ceil(RUN)) {
+                if own / comptime!(RUN as u32) == comptime!(run as u32) {
+                    #[unroll]
+                    for page in comptime!(run * RUN)..comptime!(count.min((run + 1) * RUN)) {
+                        if own == comptime!(page as u32) {
+                            word = self.pages.index(page)[at as usize];
+                        }
+                    }
                 }
             }
             word
         }
     }
 
-    pub(super) fn store(&self, address: u32, word: u32) {
-        let (count, bits) = (self.pages.len(), comptime!(self.page_bits));
+    pub(super) fn store(&self, address: Address, word: u32) {
+        let count = self.pages.len();
         if comptime!(count == 1) {
-            write(self.pages.index(0usize), address as usize, word);
+            write(self.pages.index(0usize), address.word as usize, word);
         } else {
+            let (own, at) = self.settled(address);
             #[unroll]
-            for page in 0..count {
-                if address >> bits == comptime!(page as u32) {
-                    write(self.pages.index(page), (address & comptime!((1u32 << bits) - 1)) as usize, word);
+            for run in 0..comptime!(count.div_ceil(RUN)) {
+                if own / comptime!(RUN as u32) == comptime!(run as u32) {
+                    #[unroll]
+                    for page in comptime!(run * RUN)..comptime!(count.min((run + 1) * RUN)) {
+                        if own == comptime!(page as u32) {
+                            write(self.pages.index(page), at as usize, word);
+                        }
+                    }
                 }
             }
         }
     }
 
-    pub(super) fn address(&self, rows: Operand, row: u32, column: u32) -> u32 {
+    /// The page that an address lies in, and its place there.
+    fn settled(&self, address: Address) -> (u32, u32) {
+        let bits = comptime!(self.page_bits);
+        (address.page + (address.word >> bits), address.word & comptime!((1u32 << bits) - 1))
+    }
+
+    pub(super) fn address(&self, rows: Operand, row: u32, column: u32) -> Address {
+        let count = self.pages.len();
         let mut offset = row * rows.stride;
+        let mut page = rows.page;
         if rows.list != 0 {
-            offset = self.word(rows.list + row);
+            let entry = rows.list + offset;
+            offset = self.word(entry + rows.stride - 1);
+            if comptime!(count > 1) {
+                page += select(rows.stride == 2, self.word(entry), 0);
+            }
         }
-        rows.first + offset + column * rows.step
+        Address { page, word: rows.first + offset + column * rows.step }
+    }
+
+    /// The address of a word in an array that is given as one row.
+    pub(super) fn within(&self, array: Operand, at: u32) -> Address {
+        Address { page: array.page, word: array.first + at }
+    }
+
+    /// That word.
+    pub(super) fn entry(&self, array: Operand, at: u32) -> u32 {
+        self.load(self.within(array, at))
     }
 
     pub(super) fn get(&self, rows: Operand, row: u32, column: u32) -> f32 {

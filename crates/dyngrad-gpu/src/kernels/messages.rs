@@ -144,7 +144,7 @@ impl Gpu {
                     Kernel::Combine(function, team),
                     u64::from(to.len()) * u64::from(team),
                     &numbers,
-                    &[operands[0].0, operands[1].0, to],
+                    &[operands[0].0, operands[1].0, to, edges.lists()],
                 );
             }
         };
@@ -203,14 +203,15 @@ pub(super) mod device {
     ) {
         let (team, width, count) = (Team::new(memory.number(0), size), memory.number(1), memory.number(3));
         let (piece, column) = (team.job / width, team.job % width);
+        let lists = memory.operand(3);
         let mut row = piece;
         let mut first = piece;
         let mut end = piece + 1;
         if memory.number(8) != 0 {
-            first = memory.load(memory.number(7) + piece);
-            end = memory.load(memory.number(7) + piece + 1);
+            first = memory.entry(lists, memory.number(7) + piece);
+            end = memory.entry(lists, memory.number(7) + piece + 1);
         } else {
-            row = memory.load(memory.number(6) + piece);
+            row = memory.entry(lists, memory.number(6) + piece);
         }
         let (a, b, rows_of_a, rows_of_b) =
             (memory.operand(0), memory.operand(1), memory.number(4), memory.number(5));
@@ -220,11 +221,11 @@ pub(super) mod device {
             let (in_a, in_b) = (memory.word(pair), memory.word(pair + 1));
             let mut part = 0.0f32;
             for edge in first..end {
-                let left = memory.get(a, memory.load(rows_of_a + edge), in_a);
+                let left = memory.get(a, memory.entry(lists, rows_of_a + edge), in_a);
                 if comptime!(function == Function::Plain(Operator::First)) {
                     part += left;
                 } else {
-                    part += apply(function, left, memory.get(b, memory.load(rows_of_b + edge), in_b));
+                    part += apply(function, left, memory.get(b, memory.entry(lists, rows_of_b + edge), in_b));
                 }
             }
             total += part;

@@ -9,12 +9,12 @@ use crate::rows::GpuRows;
 
 impl Gpu {
     /// The words travel with the other arguments, so they need no transfer of their own.
-    pub(crate) fn write_words(&self, words: &[u32], start: u32) {
+    pub(crate) fn write_words(&self, words: &[u32], start: u64) {
         for (index, piece) in words.chunks(MOST_WAITING).enumerate() {
             let mut call = self.call();
-            let numbers =
-                [piece.len() as u32, call.list(piece.iter().copied()), start + (index * MOST_WAITING) as u32];
-            call.launch(Kernel::Unpack, piece.len() as u64, &numbers, &[]);
+            let numbers = [piece.len() as u32, call.list(piece.iter().copied())];
+            let to = GpuRows::strided(start + (index * MOST_WAITING) as u64, 0, 1, numbers[0]);
+            call.launch(Kernel::Unpack, piece.len() as u64, &numbers, &[to]);
         }
     }
 
@@ -28,13 +28,13 @@ impl Gpu {
                 .flat_map(|pair| (0..pair[side].count).map(move |row| pair[side].start(row)))
                 .collect::<Vec<_>>()
         });
-        let mut written = targets.clone();
+        let (mut written, len) = (targets.clone(), u64::from(width));
         written.sort_unstable();
-        let overlapping = written.windows(2).any(|pair| pair[1] - pair[0] < width);
-        let is_written = |&start: &u32| {
+        let overlapping = written.windows(2).any(|pair| pair[1] - pair[0] < len);
+        let is_written = |&start: &u64| {
             written
-                .get(written.partition_point(|&other| other + width <= start))
-                .is_some_and(|&next| next < start + width)
+                .get(written.partition_point(|&other| other + len <= start))
+                .is_some_and(|&next| next < start + len)
         };
         if (overlapping && write == Write::Set) || sources.iter().any(is_written) {
             return Ok(false);
@@ -51,7 +51,10 @@ impl Gpu {
             .map(|[source, target]| (from.start(source as u32), to.start(target as u32)))
             .unzip();
         let [source, target] = [&sources, &targets].map(|starts| {
-            match starts.first().filter(|_| starts.windows(2).all(|pair| pair[0] + to.width == pair[1])) {
+            match starts
+                .first()
+                .filter(|_| starts.windows(2).all(|pair| pair[0] + u64::from(to.width) == pair[1]))
+            {
                 Some(&first) => GpuRows::strided(first, to.width, starts.len() as u32, to.width),
                 None => GpuRows::listed(0, starts, to.width),
             }
@@ -81,7 +84,7 @@ pub(super) mod device {
     pub(in crate::kernels) fn unpack(memory: &Memory) {
         let at = thread();
         if at < memory.number(0) {
-            memory.store(memory.number(2) + at, memory.word(memory.number(1) + at));
+            memory.store(memory.within(memory.operand(0), at), memory.word(memory.number(1) + at));
         }
     }
 

@@ -161,7 +161,7 @@ impl Gpu {
         for product in products {
             let GpuRows { count, width, .. } = product.output;
             let (held, partial) = self.scratch(count * parts, width)?;
-            let output = |part| GpuRows::strided(partial.first + part * width, parts * width, count, width);
+            let output = |part| GpuRows::strided(partial.start(part), parts * width, count, width);
             let len = product.depth().div_ceil(parts);
             spans.extend((0..parts).map(|part| product.span(part, len, output(part))));
             partials.push((held, partial));

@@ -54,7 +54,7 @@ impl Gpu {
                     Kernel::Select(reducer, is_survey),
                     len.into(),
                     &numbers,
-                    &[messages, values, notes],
+                    &[messages, values, notes, edges.lists()],
                 );
             }
         };
@@ -82,8 +82,10 @@ impl Gpu {
         let (held, shares) = self.scratch(edges.counts[2], gradient.0.width)?;
         let [rows, ids, targets] =
             [messages.1, Domain::Edge, Domain::Target].map(|domain| edges.rows(domain));
-        let (numbers, operands) =
-            ([shares.len(), shares.width, rows, ids, targets], [messages.0, gradient.0, survey.0, shares]);
+        let (numbers, operands) = (
+            [shares.len(), shares.width, rows, ids, targets],
+            [messages.0, gradient.0, survey.0, shares, edges.lists()],
+        );
         self.call().launch(Kernel::Share(is_product), shares.len().into(), &numbers, &operands);
         Ok((held, (shares, Domain::Edge)))
     }
@@ -134,8 +136,9 @@ pub(super) mod device {
         let (element, width, passed) = (thread(), memory.number(1), memory.number(2));
         if element < memory.number(0) {
             let (target, column, rows) = (element / width, element % width, memory.number(3));
-            let start = memory.load(memory.number(5) + target);
-            let end = memory.load(memory.number(5) + target + 1).min(start + passed + EDGES_AT_ONCE);
+            let lists = memory.operand(3);
+            let start = memory.entry(lists, memory.number(5) + target);
+            let end = memory.entry(lists, memory.number(5) + target + 1).min(start + passed + EDGES_AT_ONCE);
             let (messages, values, notes) = (memory.operand(0), memory.operand(1), memory.operand(2));
             if comptime!(reducer == Reducer::Product && is_survey) {
                 let mut product = Array::<f32>::new(4usize);
@@ -146,7 +149,7 @@ pub(super) mod device {
                 }
                 for edge in start + passed..end {
                     let (mantissa, exponent, zeros, infinities) =
-                        notes_of(memory.get(messages, memory.load(rows + edge), column));
+                        notes_of(memory.get(messages, memory.entry(lists, rows + edge), column));
                     let (joint, carry, _, _) = notes_of(product[0] * mantissa);
                     product[0] = joint;
                     product[1] += exponent + carry;
@@ -162,7 +165,7 @@ pub(super) mod device {
                 let mut best = select(passed > 0, memory.get(values, target, column), empty);
                 let mut winner = end;
                 for edge in start + passed..end {
-                    let message = memory.get(messages, memory.load(rows + edge), column);
+                    let message = memory.get(messages, memory.entry(lists, rows + edge), column);
                     if comptime!(reducer == Reducer::Product) {
                         best *= message;
                     } else {
@@ -176,8 +179,10 @@ pub(super) mod device {
                 }
                 memory.put(values, target, column, best);
                 if is_survey && winner < end {
-                    memory
-                        .store(memory.address(notes, target, column), memory.load(memory.number(4) + winner));
+                    memory.store(
+                        memory.address(notes, target, column),
+                        memory.entry(lists, memory.number(4) + winner),
+                    );
                 }
             }
         }
@@ -187,12 +192,15 @@ pub(super) mod device {
     pub(in crate::kernels) fn share(memory: &Memory, #[comptime] is_product: bool) {
         let (element, width, survey) = (thread(), memory.number(1), memory.operand(2));
         if element < memory.number(0) {
-            let (position, column) = (element / width, element % width);
-            let (edge, target) =
-                (memory.load(memory.number(3) + position), memory.load(memory.number(4) + position));
+            let (position, column, lists) = (element / width, element % width, memory.operand(4));
+            let (edge, target) = (
+                memory.entry(lists, memory.number(3) + position),
+                memory.entry(lists, memory.number(4) + position),
+            );
             let gradient = memory.get(memory.operand(1), target, column);
             let share = if comptime!(is_product) {
-                let factor = memory.get(memory.operand(0), memory.load(memory.number(2) + position), column);
+                let factor =
+                    memory.get(memory.operand(0), memory.entry(lists, memory.number(2) + position), column);
                 let (mantissa, exponent, zeros, infinities) = notes_of(factor);
                 let ratio = memory.get(survey, target, 4 * column) / mantissa;
                 let finite = shifted(ratio, memory.get(survey, target, 4 * column + 1) - exponent);

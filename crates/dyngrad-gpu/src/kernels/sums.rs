@@ -84,13 +84,15 @@ impl Gpu {
         let mut pairs: Vec<_> = (0..to.count).map(|row| (to.start(row), from.start(row))).collect();
         pairs.sort_by_key(|&(target, _)| target);
         // Rows that overlap in part, as windows do, are cut into pieces that are the same or apart.
-        let gaps = pairs.windows(2).map(|pair| pair[1].0 - pair[0].0).filter(|&gap| gap < to.width);
-        let width = gaps.fold(to.width, common_divisor);
+        let gaps = pairs.windows(2).map(|pair| pair[1].0 - pair[0].0).filter(|&gap| gap < to.width.into());
+        let width = gaps.map(|gap| gap as u32).fold(to.width, common_divisor);
         if width < to.width {
             self.check_lists(2 * (to.len() / width) as usize)?;
             let columns = (0..to.width).step_by(width as usize);
-            let pieces = |&(target, source): &(u32, u32)| {
-                columns.clone().map(move |column| (target + column, source + column * from.step))
+            let pieces = |&(target, source): &(u64, u64)| {
+                columns
+                    .clone()
+                    .map(move |column| (target + u64::from(column), source + u64::from(column * from.step)))
             };
             pairs = pairs.iter().flat_map(pieces).collect();
             pairs.sort_by_key(|&(target, _)| target);

@@ -17,8 +17,8 @@ pub(crate) fn download(gpu: &Gpu, rows: GpuRows<'_>) -> Result<Vec<f32>> {
 }
 
 /// Where these `entries` start in a table.
-pub(crate) fn offsets(entries: &[u32], entry_len: usize) -> Vec<u32> {
-    entries.iter().map(|entry| entry * entry_len as u32).collect()
+pub(crate) fn offsets(entries: &[u32], entry_len: usize) -> Vec<u64> {
+    entries.iter().map(|&entry| u64::from(entry) * entry_len as u64).collect()
 }
 
 impl Storage {
@@ -79,12 +79,12 @@ impl Storage {
         let versions = &mut *self.change();
         let (slopes, moments, count) = (gradient.on(gpu)?, moments.0.on_mut(gpu)?, update.rule.moments());
         let offsets = gradient.sparse_entries().map(|entries| offsets(entries, self.entry_len));
-        let rows = |start: u32| match &offsets {
+        let rows = |start: u64| match &offsets {
             Some(offsets) => GpuRows::listed(start, offsets, self.entry_len as u32),
             None => GpuRows::strided(start, 0, 1, self.len() as u32),
         };
         let moments: Vec<_> =
-            (0..count).map(|index| rows(moments.start() + (index * self.len()) as u32)).collect();
+            (0..count).map(|index| rows(moments.start() + (index * self.len()) as u64)).collect();
         // Another thread's graph may have taken the weights since they were prepared.
         let spare = versions.is_held().then(|| spare.map_or_else(|| gpu.allocate(self.len()), Ok));
         let (old, spare) = (versions.current.values.on(gpu)?, spare.transpose().map_err(Error::of_gpu)?);

@@ -180,7 +180,7 @@ impl Storage {
                 table.expand(entry * rows_in_entry, to);
             }
         } else if let Some(table) = stored.only_away().filter(|_| total < stored.len()) {
-            let offsets: Vec<_> = entries.iter().map(|entry| (entry * len) as u32).collect();
+            let offsets: Vec<_> = entries.iter().map(|entry| (entry * len) as u64).collect();
             table.gpu().check_lists(offsets.len()).map_err(Error::of_gpu)?;
             values = gpu::download(
                 table.gpu(),

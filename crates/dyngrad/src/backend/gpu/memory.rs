@@ -49,7 +49,7 @@ impl Memory {
             self.inputs = Some(gpu.allocate(doubled.max(inputs.len())).map_err(Error::of_gpu)?);
         }
         if let (Some(array), Some(new)) = (&self.inputs, inputs.get(self.uploaded..)) {
-            let to = device::GpuRows::strided(array.start() + self.uploaded as u32, 0, 1, new.len() as u32);
+            let to = device::GpuRows::strided(array.start() + self.uploaded as u64, 0, 1, new.len() as u32);
             gpu.write(new, to).map_err(Error::of_gpu)?;
         }
         self.uploaded = inputs.len();
@@ -57,7 +57,7 @@ impl Memory {
     }
 
     /// Where `len` floats at `address` start.
-    pub(super) fn start(&self, address: Address, len: usize) -> u32 {
+    pub(super) fn start(&self, address: Address, len: usize) -> u64 {
         let array = match address.buffer {
             Buffer::Arena(chunk) => self.arena[chunk as usize].as_ref(),
             Buffer::Inputs => self.inputs.as_ref(),
@@ -65,14 +65,14 @@ impl Memory {
         };
         let (first, capacity) = array.map_or((0, 0), |array| (array.start(), array.whole().width as usize));
         assert!(address.offset as usize + len <= capacity, "a plan reaches past the end of a buffer");
-        first + address.offset
+        first + u64::from(address.offset)
     }
 
     /// The rows of an operand, given where each of the plan's addresses starts.
     pub(in crate::backend) fn resolve<'a>(
         &self,
         RowSet { layout, count, width }: RowSet,
-        starts: &'a [u32],
+        starts: &'a [u64],
     ) -> device::GpuRows<'a> {
         match layout {
             _ if count == 0 || width == 0 => device::GpuRows::strided(0, 0, count, width),
@@ -81,7 +81,7 @@ impl Memory {
                 device::GpuRows::strided(first, stride, count, width)
             }
             Layout::Indexed { first, column } => {
-                device::GpuRows::listed(column, &starts[first.row as usize..][..count as usize], width)
+                device::GpuRows::listed(column.into(), &starts[first.row as usize..][..count as usize], width)
             }
         }
     }

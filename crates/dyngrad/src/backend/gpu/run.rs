@@ -28,7 +28,7 @@ pub(in crate::backend) struct Runner<'a> {
 /// A runner, with where each of the plan's addresses is.
 pub(super) struct Steps<'a> {
     pub runner: Runner<'a>,
-    starts: Vec<u32>,
+    starts: Vec<u64>,
 }
 
 impl Runner<'_> {
@@ -219,7 +219,7 @@ impl Steps<'_> {
             WeightTarget::Parameter { parameter, offset, stride } => {
                 let mut gradient = self.storage(parameter).gradient();
                 add_to(GpuRows::strided(
-                    gradient.dense_on(gpu)?.start() + offset,
+                    gradient.dense_on(gpu)?.start() + u64::from(offset),
                     stride,
                     left.width,
                     right.width,

@@ -1,6 +1,6 @@
 //! Sizes at which a kernel takes other tiles, or several launches, or leaves the work to the host.
 
-use dyngrad::{Reduce, Topology};
+use dyngrad::{AttentionOptions, Init, Parameters, Reduce, Topology};
 
 use super::{assert_agrees, gpu, limited};
 use crate::{multigraph, rng};
@@ -74,6 +74,23 @@ fn arrays_may_cross_pages() {
         x[0].matmul(x[1]).tanh().aggregate(topology, Reduce::Sum)
     });
     assert!(dyngrad::host::testing::traffic(&device).unwrap().reserved_bytes > 2 * (4 << 14));
+}
+
+#[test]
+fn every_kind_of_address_reaches_later_pages() {
+    let (device, topology) = (limited(12, 13), &multigraph(&mut rng(1), [30, 30, 200]));
+    let ballast = Parameters::new(&device, 1).add("ballast", &[5 << 12], Init::Zeros).unwrap();
+    dyngrad::Graph::inference(&device).parameter(&ballast).sum().to_scalar().unwrap();
+    assert_agrees(&device, &[&[30, 8], &[30, 30]], |x| {
+        let (graph, rows) = (x[0].graph(), Vec::from_iter((0..30).map(|row| row * row % 30)));
+        let options =
+            AttentionOptions::new(2).with_mask(x[1].greater(-1.0)).with_bias(x[1]).with_dropout(0.2);
+        let mixed = graph.stack(rows.iter().map(|&row| [x[0], x[0].tanh()][row % 2].select(0, row)), 0);
+        mixed
+            .attention_with(x[0], x[0], options)
+            .aggregate(topology, Reduce::Max)
+            .aggregate(topology, Reduce::Sum)
+    });
 }
 
 #[test]
