@@ -19,6 +19,8 @@ const SHARED_WIDTH: usize = 8 * LINE_FLOATS;
 /// Threads share out rows that may overlap if they are this wide, in blocks of memory of so many floats.
 const OWNED_WIDTH: usize = 4 * LINE_FLOATS;
 const OWNED_FLOATS: usize = 1024;
+/// Rows that are added to one are summed in blocks of this many.
+const SUMMED_ROWS: usize = 256;
 const ROWS_AHEAD: usize = 4;
 /// Squares are summed in blocks of this many, so that threads do not change the rounding.
 const SQUARES_BLOCK: usize = 1 << 14;
@@ -43,7 +45,11 @@ impl Cpu {
     pub fn copy(&self, from: Rows<'_>, to: RowsMut<'_>, write: Write) {
         assert_eq!(from.count(), to.rows.count());
         assert!(from.width() == to.rows.width() || from.width() == 1 || to.rows.width() == 1);
-        // Many rows added to one, as for a bias, can be shared out by columns.
+        let is_sum = to.rows.stride() == Some(0) && from.width() == to.width() && write == Write::Add;
+        if is_sum && from.count() >= 4 * SUMMED_ROWS && from.width() >= NARROW {
+            return self.sum_in_blocks(from, to);
+        }
+        // Fewer rows that are added to one can be shared out by columns.
         let by_columns =
             to.rows.stride() == Some(0) && from.width() == to.width() && from.width() >= SHARED_WIDTH;
         let cycles = traffic(&from).max(traffic(&to.rows));
@@ -62,6 +68,28 @@ impl Cpu {
             // SAFETY: threads take different columns of one row, or else different rows that are distinct.
             with_isa!(self.isa, |isa| unsafe { copy_rows(isa, from, to, write) });
         });
+    }
+
+    /// Adds many rows to the one of `to`, as for a bias. The blocks are fixed, so threads do not change the rounding.
+    fn sum_in_blocks(&self, from: Rows<'_>, to: RowsMut<'_>) {
+        let (count, width) = (from.count().div_ceil(SUMMED_ROWS), from.width());
+        let mut sums = vec![0.0; count * width];
+        let sums = RowsMut::new(&mut sums, count, width);
+        self.share(traffic(&from), |part| {
+            for block in part.of(count) {
+                let rows = from.slice(block * SUMMED_ROWS..from.count().min((block + 1) * SUMMED_ROWS));
+                // SAFETY: every row is the block's own sum, and threads take different blocks.
+                with_isa!(self.isa, |isa| unsafe {
+                    copy_rows(
+                        isa,
+                        rows,
+                        Rows::strided(sums.rows.start(block), 0, rows.count(), width),
+                        Write::Add,
+                    )
+                });
+            }
+        });
+        self.copy(sums.rows, RowsMut { rows: to.rows.slice(0..count), ..to }, Write::Add);
     }
 
     /// Writes each row of `from` at the address that `start` gives, in order. Since rows may overlap in any way, threads share

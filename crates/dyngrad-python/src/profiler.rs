@@ -89,11 +89,17 @@ impl Profiler {
         Ok(self.profile()?.seconds())
     }
 
-    /// The share of the work in graphs and updates that only one thread can do: recording, planning, and steps that are
-    /// too small to divide. On a GPU it is that of recording and planning.
+    /// The share of the work in graphs and updates during which all threads but one must wait: recording, planning that no
+    /// steps can run beside, and steps that are too small to divide. On a GPU it is that of recording and planning.
     #[getter]
     fn serial_share(&self) -> PyResult<f64> {
         Ok(self.profile()?.serial_share())
+    }
+
+    /// The further share of planning that one thread does while the others run steps.
+    #[getter]
+    fn overlapped_share(&self) -> PyResult<f64> {
+        Ok(self.profile()?.overlapped_share())
     }
 
     /// The most that so many `threads` could gain over one, by Amdahl's law.

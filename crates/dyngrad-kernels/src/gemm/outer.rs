@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use super::pack::{ROWS_AHEAD, pack_columns};
+use super::thin;
 use super::tile::{Segment, Strip, Sums, TILE_ROWS, WANTED_FLOATS};
-use super::{CYCLES_PER_SPARE_PART, thin};
 use crate::cpu::{Cpu, Part, even_pieces};
-use crate::rows::{Rows, RowsMut};
+use crate::rows::{Rows, RowsMut, Write};
 use crate::simd::{Vectors, enter, with_isa};
 
 /// Pairs of rows packed at a time.
@@ -16,6 +16,10 @@ const DEPTH: usize = 192;
 const LEFT_COLUMNS: usize = 128 * TILE_ROWS;
 const RIGHT_COLUMNS: usize = 256;
 const ALIGNMENT: usize = 16;
+/// Many pairs for a small result are summed in blocks of at least this many, whose sums must fit in so many floats.
+const PAIRS_IN_BLOCK: usize = 1024;
+const MOST_PARTIAL_FLOATS: usize = 1 << 19;
+const FEWEST_BLOCKS: usize = 16;
 
 thread_local! {
     static SCRATCH: RefCell<Vec<f32>> =
@@ -28,17 +32,31 @@ impl Cpu {
         assert!(output.distinct);
         assert_eq!(left.count(), right.count());
         assert_eq!((output.rows.count(), output.rows.width()), (left.width(), right.width()));
-        self.share_in_parts_of(
-            4 * CYCLES_PER_SPARE_PART,
-            left.count().max(4) * left.width() * right.width() / 16,
-            |part| {
-                SCRATCH.with_borrow_mut(|scratch| {
-                    let aligned = scratch.as_ptr().align_offset(ALIGNMENT * size_of::<f32>()).min(ALIGNMENT);
-                    let scratch = &mut scratch[aligned..];
-                    with_isa!(self.isa, |isa| add_part(isa, left, right, output.rows, part, scratch));
-                });
-            },
-        );
+        let (count, len) = (left.count(), left.width() * right.width());
+        let (cycles, blocks) =
+            (count.max(4) * len / 16, (count / PAIRS_IN_BLOCK).min(MOST_PARTIAL_FLOATS / len.max(1)));
+        if blocks < FEWEST_BLOCKS {
+            return self.share_once(cycles, |part| self.add_part(left, right, output.rows, part));
+        }
+        // Parts of a small result would each read most of the factors. The blocks are fixed, so threads do not change the rounding.
+        let mut sums = vec![0.0; blocks * len];
+        let sums = RowsMut::new(&mut sums, blocks * left.width(), right.width());
+        let sum = |block: usize| sums.rows.slice(block * left.width()..(block + 1) * left.width());
+        self.share(cycles, |part| {
+            for index in part.of(blocks) {
+                let pairs = Part { index, count: blocks }.of(count);
+                self.add_part(left.slice(pairs.clone()), right.slice(pairs), sum(index), Part::WHOLE);
+            }
+        });
+        (0..blocks).for_each(|block| self.copy(sum(block), RowsMut { ..output }, Write::Add));
+    }
+
+    fn add_part(&self, left: Rows<'_>, right: Rows<'_>, output: Rows<'_>, part: Part) {
+        SCRATCH.with_borrow_mut(|scratch| {
+            let aligned = scratch.as_ptr().align_offset(ALIGNMENT * size_of::<f32>()).min(ALIGNMENT);
+            let scratch = &mut scratch[aligned..];
+            with_isa!(self.isa, |isa| add_part(isa, left, right, output, part, scratch));
+        });
     }
 }
 

@@ -61,9 +61,9 @@ impl Sums {
 /// A tile with fewer rows repeats its last.
 #[inline(always)]
 pub(super) fn starts(of: Rows<'_>, rows: &Range<usize>) -> [*mut f32; TILE_ROWS] {
-    let mut starts = [of.start(rows.end - 1); TILE_ROWS];
-    starts.iter_mut().zip(rows.start..rows.end - 1).for_each(|(start, row)| *start = of.start(row));
-    starts
+    // Written out, so that they stay in registers: copying an array that was just filled stalls.
+    let at = |row: usize| of.start((rows.start + row).min(rows.end - 1));
+    [at(0), at(1), at(2), at(3), at(4), at(5)]
 }
 
 /// A tile's rows across a range of columns that starts on a panel.

@@ -1,4 +1,4 @@
-use dyngrad_kernels::{Axis, Pattern, Rows, RowsMut, Write};
+use dyngrad_kernels::{Axis, Cpu, Pattern, Rows, RowsMut, SimdLevel, Write};
 
 use crate::{cpus, random_floats};
 
@@ -14,6 +14,30 @@ fn many_rows_add_to_one_in_order_on_any_number_of_threads() {
             let column = |at: usize| rows[at..].iter().step_by(width).fold(1.0, |total, term| total + term);
             assert_eq!(totals, (0..width).map(column).collect::<Vec<f32>>());
         }
+    }
+}
+
+#[test]
+#[expect(unsafe_code, reason = "rows that overlap have no safe constructor")]
+fn long_sums_and_rows_that_overlap_in_part_ignore_the_thread_count() {
+    for (level, stride) in SimdLevel::available().flat_map(|level| [0, 7, 90].map(|stride| (level, stride))) {
+        let (count, width) = (5000, 100);
+        let (rows, mut expected) = (random_floats(1, count * width), vec![1.0f64; count * stride + width]);
+        for (at, &value) in rows.iter().enumerate() {
+            expected[at / width * stride + at % width] += f64::from(value);
+        }
+        let [one, several] = [1, 5].map(|threads| {
+            let (cpu, mut totals) = (Cpu::new(level, threads).unwrap(), vec![1.0f32; expected.len()]);
+            // SAFETY: the rows lie in `totals`, and they are not said to be distinct.
+            let to =
+                unsafe { RowsMut::from_raw(Rows::strided(totals.as_mut_ptr(), stride, count, width), false) };
+            cpu.copy(Rows::new(&rows, count, width), to, Write::Add);
+            totals
+        });
+        assert!(
+            one == several
+                && one.iter().zip(&expected).all(|(&own, expected)| (f64::from(own) - expected).abs() < 1e-2)
+        );
     }
 }
 

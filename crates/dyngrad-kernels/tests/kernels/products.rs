@@ -83,7 +83,7 @@ fn a_row_gets_the_same_bits_alone_and_in_a_batch() {
 #[test]
 fn outer_products_match_a_plain_loop_and_ignore_the_thread_count() {
     for cpus in cpus() {
-        for size @ (rows, depth, width) in sizes().chain([(800, 3, 20)]) {
+        for size @ (rows, depth, width) in sizes().chain([(800, 3, 20), (7, 17_001, 3), (9, 16_400, 20)]) {
             let (left, right) = (random_floats(5, depth * rows), random_floats(6, depth * width));
             let [one, three] = cpus.each_ref().map(|cpu| {
                 let mut result = vec![0.5; rows * width];

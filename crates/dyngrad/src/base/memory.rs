@@ -138,6 +138,11 @@ impl<T> List<T> {
     }
 
     #[inline]
+    pub(crate) fn last_mut(&mut self) -> Option<&mut T> {
+        self.0.last_mut()
+    }
+
+    #[inline]
     pub(crate) fn push(&mut self, item: T) {
         self.make_room(1);
         self.0.push(item);

@@ -148,7 +148,7 @@ impl Graph {
     #[track_caller]
     pub fn checkpoint(&self) -> Result<()> {
         // The nodes since then would be those of other examples too.
-        if self.is_in_task() {
+        if self.is_in_task() || self.workspace().is_shard {
             return Ok(());
         }
         self.run("checkpoint", |workspace| workspace.checkpoint(&self.device))
@@ -166,14 +166,19 @@ impl Graph {
     /// Drops all nodes and checkpoints. Using a dropped expression is an error.
     pub fn clear(&self) {
         let mut workspace = self.observe();
-        workspace.clear();
-        workspace.evaluation.follow_profiler(&self.device);
+        if !workspace.is_shard {
+            workspace.clear();
+            workspace.evaluation.follow_profiler(&self.device);
+        }
     }
 
     /// Forgets all values and gradients, but keeps the nodes. The next read computes them again, with
     /// the parameters as they are then and with new random draws.
     pub fn invalidate(&self) {
-        self.observe().invalidate();
+        let mut workspace = self.observe();
+        if !workspace.is_shard {
+            workspace.invalidate();
+        }
     }
 
     #[inline]

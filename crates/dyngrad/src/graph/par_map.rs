@@ -8,9 +8,9 @@ use dyngrad_kernels::SharedTime;
 use parking_lot::Mutex;
 
 use super::profile::Probe;
-use super::{Device, Expr, Graph, Policy, Workspace};
+use super::{Device, Expr, Graph, Workspace};
 use crate::base::error::Result;
-use crate::tape::{NodeId, Randomness, WeightsAsOf};
+use crate::tape::{NodeId, Randomness};
 
 /// A shard has this many examples, since each costs some microseconds. But their number stays within these bounds.
 const EXAMPLES_EACH: usize = 8;
@@ -43,7 +43,6 @@ impl<E, F: for<'t> Fn(&'t Graph, E) -> Result<Expr<'t>>> Shards<'_, E, F> {
     fn record_next(&self) -> bool {
         let Some((index, examples)) = self.waiting.lock().pop() else { return false };
         let (started, mut own) = (Instant::now(), self.spares.lock().pop().unwrap_or_default());
-        own.follow(Policy { weights_as_of: WeightsAsOf::Computing, ..Policy::default() });
         (own.tape.training, own.tape.differentiable, own.tape.side_by_side) = self.mode;
         (own.is_shard, own.tape.random) = (true, Randomness::default());
         own.evaluation.probe = self.probe.as_ref().map(|probe| probe.for_shard());
@@ -87,7 +86,8 @@ impl Graph {
     /// ```
     ///
     /// It cannot read values, or take [statistics over the examples](Self::across_examples): that needs
-    /// [`map`](Self::map). The first error or panic comes out here, and leaves no node behind.
+    /// [`map`](Self::map). `checkpoint`, `revert`, `clear` and `invalidate` do nothing there. The first error or panic
+    /// comes out here, and leaves no node behind.
     #[track_caller]
     pub fn par_map<E: Send>(
         &self,

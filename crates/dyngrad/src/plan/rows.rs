@@ -186,6 +186,13 @@ impl Region {
         let mut regions = Regions::with_capacity(batch.len());
         for &node in batch {
             let (source, count) = (tape.args(node)[arg], tape[node].rows);
+            // A whole batch is likely to have one bias.
+            if let Some(last) =
+                regions.last_mut().filter(|last| last.node == source && tape[source].rows == 1)
+            {
+                (last.count, last.step) = (last.count + count, 0);
+                continue;
+            }
             match tape[source].rows {
                 rows if rows == count => regions.push(Self { column, ..Self::rows(source, 0, count) }),
                 1 => regions.push(Self { node: source, first: 0, count, step: 0, column }),

@@ -9,6 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::memory::host_vector;
 
 /// The weights behind one node of a parameter.
+#[derive(Clone)]
 pub(crate) enum Snapshot {
     /// Whatever they are when the node is computed.
     Latest,
@@ -36,6 +37,11 @@ impl Lookups {
             wanted.extend_from_slice(entries);
         }
         Ok(())
+    }
+
+    /// Whether the table has changed since they were made.
+    pub(super) fn are_saved(&self) -> bool {
+        matches!(*self.0.lock(), State::Saved(..))
     }
 
     pub(crate) fn add_all(&self, count: usize) {

@@ -111,6 +111,15 @@ impl Storage {
         if as_table { Snapshot::Entries(self.waiting.join()) } else { Snapshot::Whole(self.current()) }
     }
 
+    /// Whether the weights are still those of a snapshot.
+    pub(crate) fn is_current(&self, snapshot: &Snapshot) -> bool {
+        match snapshot {
+            Snapshot::Latest => true,
+            Snapshot::Whole(version) => Arc::ptr_eq(version, &self.versions.read().current),
+            Snapshot::Entries(lookups) => !lookups.are_saved(),
+        }
+    }
+
     #[inline]
     pub(crate) fn revision(&self) -> u64 {
         self.revision.load(Ordering::Acquire)

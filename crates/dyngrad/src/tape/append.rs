@@ -15,7 +15,7 @@ const MAX_ARENA: usize = u32::MAX as usize - 64;
 const LARGE_INPUT: usize = 4096;
 const LINE_FLOATS: usize = 16;
 
-const NODES_AHEAD: NodeId = 6;
+pub(super) const NODES_AHEAD: NodeId = 6;
 
 /// Extents are added ahead of their node, and unchecked, so there is always room for this many.
 const SPARE_EXTENTS: usize = 64;

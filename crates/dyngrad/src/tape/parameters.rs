@@ -116,11 +116,15 @@ impl Tape {
 
     #[inline]
     fn slot(&mut self, parameter: &Parameter) -> &mut Slot {
+        self.slot_as(parameter, self.freezes_parameters || parameter.is_frozen())
+    }
+
+    #[inline]
+    fn slot_as(&mut self, parameter: &Parameter, is_frozen: bool) -> &mut Slot {
         let revision = match self.weights_as_of {
             WeightsAsOf::Recording => parameter.storage().revision(),
             WeightsAsOf::Computing => 0,
         };
-        let is_frozen = self.freezes_parameters || parameter.is_frozen();
         let slot = self.slots.entry((parameter.id(), is_frozen)).or_insert_with(|| {
             self.parameters.push(parameter.clone());
             self.is_frozen.push(is_frozen);
@@ -134,6 +138,26 @@ impl Tape {
 
     pub(super) fn number_of(&mut self, parameter: &Parameter) -> u32 {
         self.slot(parameter).number
+    }
+
+    /// This tape's number for the parameter that has `number` on another.
+    pub(super) fn number_from(&mut self, from: &Self, number: u32) -> u32 {
+        self.slot_as(&from.parameters[number as usize], from.is_frozen[number as usize]).number
+    }
+
+    /// A node for the weights that the `node` of parameter `number` means on another tape.
+    pub(super) fn copy_parameter(&mut self, from: &Self, node: NodeId, number: u32) -> Result<NodeId> {
+        let (parameter, snapshot) = (&from.parameters[number as usize], from.snapshot(node));
+        let as_table = from[node].kind == Kind::Table(number);
+        if from.is_frozen[number as usize] == parameter.is_frozen()
+            && parameter.storage().is_current(snapshot)
+        {
+            return self.parameter(parameter, as_table);
+        }
+        let (number, size) = (self.number_from(from, number), self.size(parameter.shape())?);
+        let kind = if as_table { Kind::Table(number) } else { Kind::Parameter(number) };
+        self.snapshots.push(snapshot.clone());
+        self.push(kind, size, &[], &[self.snapshots.len() as u32 - 1])
     }
 
     /// The number of the parameter that `node` is, or is a view of.

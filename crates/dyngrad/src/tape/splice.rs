@@ -1,5 +1,6 @@
 //! Appends one tape to another, as if its nodes had been recorded there.
 
+use super::append::NODES_AHEAD;
 use super::node::ShapeRef;
 use super::{Group, Kind, Node, NodeId, Operation, Signature, SignatureId, Tape, View, shift_ordinal};
 use crate::base::error::Result;
@@ -24,7 +25,7 @@ struct Splice<'a> {
 }
 
 impl Tape {
-    /// Appends all nodes of `from`, whose parameters mean the weights as they are now, and sets `places` to where each went.
+    /// Appends all nodes of `from`, and sets `places` to where each went.
     /// If this fails, some may have been added.
     pub(crate) fn splice(&mut self, from: &Self, cells: &[u32], places: &mut Vec<NodeId>) -> Result<()> {
         let mut splice = Splice { from, signatures: vec![None; from.signatures.len()], cells };
@@ -41,12 +42,17 @@ impl Tape {
                     (Kind::Computed(signature), reference)
                 }
                 Kind::Reshape | Kind::Slice | Kind::Part(_) => (old.kind, Reference::Nothing),
-                Kind::Input(_) | Kind::Parameter(_) | Kind::Table(_) | Kind::Argument => {
+                Kind::Parameter(number) | Kind::Table(number) => {
+                    places.push(self.copy_parameter(from, node, number)?);
+                    continue;
+                }
+                Kind::Input(_) | Kind::Argument => {
                     places.push(self.trace_node(from, node, &[], from.shape(node), 0)?);
                     continue;
                 }
             };
             let first_word = self.words.len();
+            self.prefetch(self.len() + 2 * NODES_AHEAD);
             self.words.extend(args.iter().map(|&arg| places[arg as usize]));
             self.words.extend(attributes.iter().copied());
             let (args, attributes) = self.words[first_word..].split_at_mut(args.len());
@@ -103,9 +109,7 @@ impl Splice<'_> {
         }
         let group = match group {
             Group::Any => Group::Any,
-            Group::Parameter(number) => {
-                Group::Parameter(to.number_of(&self.from.parameters[number as usize]))
-            }
+            Group::Parameter(number) => Group::Parameter(to.number_from(self.from, number)),
             Group::Cell { cell, site } => Group::Cell { cell: self.cells[cell as usize], site },
         };
         *self.signatures[own as usize]

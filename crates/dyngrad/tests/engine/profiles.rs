@@ -65,6 +65,7 @@ fn only_steps_that_threads_could_share_lower_the_serial_share() {
         assert_eq!((small.serial_share(), small.allowed_speedup(16)), (1.0, 1.0));
         assert!(large.serial_share() < 1.0 && large.allowed_speedup(2) < large.allowed_speedup(16));
         assert!(large.to_string().contains("The serial share is"));
+        assert_eq!(large.overlapped_share(), 0.0);
     }
 }
 

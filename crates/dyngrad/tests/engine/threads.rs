@@ -160,6 +160,31 @@ fn par_map_means_the_weights_as_they_were() {
 }
 
 #[test]
+fn a_par_map_follows_changes_that_its_function_makes() {
+    let parameters = parameters();
+    let (table, scale) = (
+        parameters.add_table("table", &[9, 1], Init::Constant(2.0)).unwrap(),
+        parameters.add("scale", &[], Init::Constant(3.0)).unwrap(),
+    );
+    let graph = Graph::training(parameters.device(), 1);
+    let results = graph.par_map([()], |graph, ()| {
+        let product = || graph.lookup(&table, 0).sum() * &scale;
+        scale.set_frozen(true);
+        let frozen = product();
+        scale.set_frozen(false);
+        let old = product();
+        graph.checkpoint()?;
+        table.set(&[1.0; 9]).and_then(|()| scale.set(&[5.0]))?;
+        let new = product();
+        [Graph::revert, Graph::clear, Graph::invalidate].iter().for_each(|change| change(graph));
+        Ok(graph.stack([frozen, old, new], 0))
+    });
+    let all = results.unwrap()[0];
+    all.sum().backward().unwrap();
+    assert_eq!((all.to_vec().unwrap(), scale.gradient().unwrap()), (vec![6.0, 6.0, 5.0], vec![3.0]));
+}
+
+#[test]
 fn the_first_failure_of_a_par_map_comes_out_and_leaves_no_node() {
     let parameters = Parameters::new(&Device::cpu_with_threads(4).unwrap(), 1);
     let (graph, norm) =

@@ -94,7 +94,7 @@ impl Profile {
         self.shares.serial
     }
 
-    /// The share of the planning that one thread does while the others run steps. It limits only very many threads.
+    /// The further share of planning that one thread does while the others run steps. It limits only very many threads.
     pub fn overlapped_share(&self) -> f64 {
         self.shares.overlapped
     }
@@ -163,7 +163,7 @@ impl Profile {
 
 impl Display for Profile {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let inside: f64 = self.activities.iter().map(|entry| entry.seconds).sum();
+        let inside = self.activities.iter().fold(0.0, |sum, entry| sum + entry.seconds);
         writeln!(
             f,
             "{:.3} s on {}, of which {inside:.3} s in graphs and updates",
@@ -172,8 +172,8 @@ impl Display for Profile {
         let [two, sixteen] = [2, 16].map(|threads| self.allowed_speedup(threads));
         writeln!(
             f,
-            "The serial share is {:.1}%, and {:.1}% is planning beside steps. So 2 threads can gain {two:.2}× over one, and 16 can \
-             gain {sixteen:.1}×",
+            "The serial share is {:.1}%, and another {:.1}% is planning beside steps. So 2 threads can gain {two:.2}× over one, and 16 can \
+             gain {sixteen:.2}×",
             100.0 * self.shares.serial,
             100.0 * self.shares.overlapped
         )?;
