@@ -940,6 +940,10 @@ class Profiler:
         """Entries for the time of the steps in both directions, by the call and line that recorded them, slowest first."""
 
     @property
+    def overlapped_share(self, /) -> float:
+        """The further share of planning that one thread does while the others run steps."""
+
+    @property
     def plain_cells(self, /) -> list[ProfileEntry]:
         """Entries for the cells that ran as plain functions, most often first. Each name ends with the reason."""
 
@@ -960,8 +964,8 @@ class Profiler:
 
     @property
     def serial_share(self, /) -> float:
-        """The share of the work in graphs and updates that only one thread can do: recording, planning, and steps that are
-        too small to divide. On a GPU it is that of recording and planning.
+        """The share of the work in graphs and updates during which all threads but one must wait: recording, planning that no
+        steps can run beside, and steps that are too small to divide. On a GPU it is that of recording and planning.
         """
 
     @property
