@@ -111,7 +111,10 @@ class Trainer:
         self._native.step()
 
     def check_last_step(self) -> None:
-        """Waits for a GPU's last step, and raises the error that the next would report for it. On the CPU it does nothing."""
+        """Waits for a GPU's last step, and raises the error that the next would report for it.
+
+        On the CPU it does nothing.
+        """
         self._native.check_last_step()
 
     @property

@@ -165,7 +165,7 @@ impl<R: Runtime> Pages<R> {
         let reading = connection.guarded(|client| Ok(begin_read(client, parts)))?;
         Ok(Box::new(move |to| {
             let mut read = connection.caught(|| block_on(reading))?;
-            if !read.pop().is_some_and(|count| *count == launched.to_ne_bytes()) {
+            if read.pop().is_none_or(|count| *count != launched.to_ne_bytes()) {
                 return Err("its runtime has skipped a kernel".into());
             }
             read.iter().for_each(|words| bytemuck::cast_slice_mut(to).copy_from_slice(words));

@@ -180,11 +180,10 @@ impl Gpu {
         (self.ample_groups() / Tile::SQUARE.count(products).max(1)).min(depth / SHORTEST_SPAN)
     }
 
-    /// Whether a product is one launch of the smallest tiles.
-    pub(super) fn is_small(&self, product: &SumOfProducts<'_>) -> bool {
-        let products = std::slice::from_ref(product);
+    /// Whether the products are one launch of the smallest tiles.
+    pub(super) fn is_small(&self, products: &[SumOfProducts<'_>]) -> bool {
         self.parts_for(products) < 2
-            && product.depth() <= LONGEST_SPAN
+            && products.iter().all(|product| product.depth() <= LONGEST_SPAN)
             && Tile::best_for(products, self.ample_groups()) == Tile::FLAT
     }
 

@@ -1,5 +1,5 @@
 //! Defers the gradients of a product's weights and addends until they are needed. All uses of a shared weight then make one
-//! large product, and the steps of a recurrence hand back their inputs' gradients in one copy.
+//! large product, and the steps of a recurrence hand back the gradients of their inputs, or of a bias, in one copy.
 
 use std::collections::BTreeMap;
 
@@ -7,17 +7,29 @@ use super::arena::Allocation;
 use super::rows::RowSetBuilder;
 use super::{Backward, OuterProduct, Purpose, Region, RowSet, Span, Step, WeightTarget};
 use crate::base::memory::extend;
-use crate::tape::{Kind, View};
+use crate::tape::{Kind, NodeId, View};
+
+/// A bias's rows wait if so many such steps could. More rows are better added up while they are in cache.
+const FEWEST_WAITING: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Deferred {
     waiting: BTreeMap<Key, Vec<(RowSet, RowSet)>>,
-    /// By the last batch among the targets, and by width.
-    sums: BTreeMap<(usize, u32), Sum>,
+    /// By when they are due, and by width.
+    sums: BTreeMap<(Due, u32), Sum>,
     /// Whether the current batch's gradients are among the waiting rows.
     holds_current_batch: bool,
     held: Vec<Allocation>,
     held_floats: usize,
+}
+
+/// What needs a sum first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Due {
+    /// The end of the pass. Each such node, as a bias is, has a sum of its own.
+    End(NodeId),
+    /// The last batch among the targets.
+    Batch(usize),
 }
 
 /// Rows of gradients, and where to add them.
@@ -61,10 +73,12 @@ impl Backward<'_> {
 
     /// Adds `from`, which are gradients of the current batch, to those of `regions` before anything needs them.
     pub(crate) fn accumulate_later(&mut self, from: RowSet, regions: &[Region]) {
-        let wanted = regions.iter().filter(|region| self.wants(region.node));
-        let due = wanted.filter_map(|region| self.planner.values.batch_under(self.tape, region.node)).max();
-        // A bias adds its rows up while they are in cache.
-        let Some(due) = due.filter(|_| from.count > 0 && from.width > 0) else {
+        let floats = from.count as usize * from.width as usize;
+        let is_small = floats <= self.planner.limits.deferred_gradients / FEWEST_WAITING;
+        let wanted = regions.iter().map(|region| region.node).filter(|&node| self.wants(node));
+        let due = |node| self.planner.values.batch_under(self.tape, node).map_or(Due::End(node), Due::Batch);
+        let waits = |due: &Due| floats > 0 && (is_small || matches!(due, Due::Batch(_)));
+        let Some(due) = wanted.map(due).max().filter(waits) else {
             return self.accumulate(from, regions, from.width);
         };
         let Sum { sources, targets } = self.deferred.sums.entry((due, from.width)).or_default();
@@ -95,7 +109,8 @@ impl Backward<'_> {
 
     /// Emits what adds to the gradients of `batch`, or with `None` of anything.
     pub(super) fn flush_due(&mut self, batch: Option<usize>) {
-        while let Some(entry) = self.deferred.sums.last_entry().filter(|entry| Some(entry.key().0) >= batch) {
+        let first = batch.map_or(Due::End(0), Due::Batch);
+        while let Some(entry) = self.deferred.sums.last_entry().filter(|entry| entry.key().0 >= first) {
             let ((_, width), Sum { sources, targets }) = entry.remove_entry();
             let from = self.joined(sources.into_iter(), width);
             self.accumulate(from, &targets, width);

@@ -1,5 +1,5 @@
-//! Puts several steps in one launch, which costs more than most small steps do: neighbouring copies, a product and the
-//! formula after it, and the like steps of a fork's branches.
+//! Puts several steps in one launch, which costs more than most small steps do: neighbouring copies, products and the
+//! formula after them, and the like steps of a fork's branches.
 
 use dyngrad_gpu::Fused;
 use dyngrad_kernels::Write;
@@ -80,8 +80,8 @@ impl Steps<'_> {
 
     fn fused(&self, steps: &[Step]) -> Option<Fused<'_>> {
         let [Step::Products { blocks }, map @ Step::Map { .. }, ..] = steps else { return None };
-        let [block] = &self.runner.plan.blocks[blocks.range()] else { return None };
-        self.runner.gpu.fuse(self.block(block), self.map(map)?)
+        let products = self.runner.plan.blocks[blocks.range()].iter().map(|block| self.block(block));
+        self.runner.gpu.fuse(products.collect(), self.map(map)?)
     }
 
     fn copy_together(&self, copies: &[Step]) -> Result<bool> {

@@ -1,9 +1,10 @@
 //! Sizes at which a kernel takes other tiles, or several launches, or leaves the work to the host.
 
-use dyngrad::{AttentionOptions, Init, Parameters, Reduce, Topology};
+use dyngrad::nn::{BiRnn, Gru};
+use dyngrad::{AttentionOptions, Graph, Init, Parameters, Reduce, Topology};
 
-use super::{assert_agrees, gpu, limited};
-use crate::{multigraph, rng};
+use super::{assert_agrees, cpu, gpu, limited};
+use crate::{is_close, multigraph, rng, widened};
 
 #[test]
 fn products_of_every_tile_and_depth() {
@@ -14,6 +15,28 @@ fn products_of_every_tile_and_depth() {
         assert_agrees(&device, &[&[rows, depth], &[depth, width], &[width]], |x| x[0].affine(x[1], x[2]));
     }
     assert_agrees(&device, &[&[2, 3, 20_000], &[2, 20_000, 2]], |x| x[0].matmul(x[1]));
+}
+
+#[test]
+fn several_products_share_a_launch_with_their_gates() {
+    for (unit, units) in [(Gru::new(), 5), (Gru::new().with_reset_after(), 70)] {
+        let [expected, actual] = [cpu(), gpu()].map(|device| {
+            let (parameters, graph) = (Parameters::new(&device, 1), Graph::training(&device, 1));
+            let words = parameters.add_table("words", &[40, 3], Init::Normal(1.0)).unwrap();
+            let encoder = BiRnn::new(&parameters, "encoder", unit, &[3, units]).unwrap();
+            let loss = graph.sum((1..=20).map(|length| {
+                let states =
+                    encoder.run((length..length + length % 6 + 1).map(|word| graph.lookup(&words, word)));
+                graph.stack(states, 0).square().sum()
+            }));
+            loss.backward().unwrap();
+            let gradients = parameters.iter().map(|parameter| parameter.gradient().unwrap());
+            Vec::from_iter(gradients.chain([loss.to_vec().unwrap()]))
+        });
+        for (position, (actual, expected)) in actual.iter().zip(&expected).enumerate() {
+            assert!(is_close(actual, &widened(expected), 3e-5), "{unit:?}: array {position}");
+        }
+    }
 }
 
 #[test]

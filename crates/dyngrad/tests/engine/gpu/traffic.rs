@@ -1,7 +1,7 @@
 //! Launches and transfers for each training step.
 
 use dyngrad::host::testing::{Traffic, traffic};
-use dyngrad::nn::{BiRnn, Gcn, Linear, Lstm};
+use dyngrad::nn::{BiRnn, Gcn, Gru, Linear, Lstm, SimpleRnn, Unit};
 use dyngrad::{Cell, Device, Expr, Graph, Init, Optimizer, Parameters, Reduce, Trainer, concat};
 use rand::RngExt;
 
@@ -72,12 +72,12 @@ fn launches_grow_with_the_height_of_trees_and_not_with_their_number() {
     assert!(costs.iter().all(|cost| cost.downloaded_bytes < 1000), "{costs:#?}");
 }
 
-#[test]
-fn both_directions_of_a_recurrent_step_take_one_launch_each_way() {
+/// The launches for each position of a bidirectional layer, forward and backward together.
+fn launches_of_a_position(unit: impl Unit + Copy) -> u64 {
     let [short, long] = [8, 24].map(|longest| {
         let parameters = Parameters::new(&gpu(), 1);
         let words = parameters.add_table("words", &[WORDS, WIDTH], Init::Normal(1.0)).unwrap();
-        let encoder = BiRnn::new(&parameters, "encoder", Lstm::new(), &[WIDTH; 3]).unwrap();
+        let encoder = BiRnn::new(&parameters, "encoder", unit, &[WIDTH; 3]).unwrap();
         cost_of_a_step(&parameters, |graph| {
             let mut ids = 0..;
             graph.sum((1..=longest).map(|length| {
@@ -86,8 +86,19 @@ fn both_directions_of_a_recurrent_step_take_one_launch_each_way() {
             }))
         })
     });
-    // Two layers, and room for the sums over many rows that take a second launch.
-    assert!(long.launches <= short.launches + 2 * 16 * 2 + 16, "{short:#?} {long:#?}");
+    // Two layers. Rounding down leaves room for the sums over many rows that take a second launch.
+    (long.launches - short.launches) / (2 * 16)
+}
+
+#[test]
+fn both_directions_of_a_recurrent_step_take_one_launch_for_each_product() {
+    let launches = [
+        launches_of_a_position(Lstm::new()),
+        launches_of_a_position(SimpleRnn::default()),
+        launches_of_a_position(Gru::new().with_reset_after()),
+        launches_of_a_position(Gru::new()),
+    ];
+    assert_eq!(launches, [2, 2, 2, 4]);
 }
 
 #[test]
