@@ -35,6 +35,8 @@ impl Tape {
         let (extents, topologies) = (self.extents.len() as u32, self.topologies.len() as u32);
         self.extents.extend_from_slice(&from.extents);
         self.topologies.extend_from_slice(&from.topologies);
+        // A table is told of a run of entries at once, since that takes a lock.
+        let (mut table, mut entries) = (None, Vec::new());
         for (node, (old, args, attributes)) in (0..).zip(from.since(0)) {
             let (kind, reference) = match old.kind {
                 Kind::Computed(own) => {
@@ -62,7 +64,12 @@ impl Tape {
                 Reference::Topology => attributes[0] += topologies,
                 Reference::Entries if args.len() > 1 => self.want_all_entries(self.words[first_word]),
                 Reference::Entries => {
-                    self.want_entries(self.words[first_word], &self.words[first_word + 1..])?
+                    if let Some(last) = table.replace(args[0]).filter(|&last| last != args[0]) {
+                        self.want_entries(last, &entries)?;
+                        entries.clear();
+                    }
+                    reserve(&mut entries, old.attributes as usize)?;
+                    entries.extend(self.words[first_word + 1..].iter().copied());
                 }
             }
             places.push(self.len());
@@ -78,7 +85,7 @@ impl Tape {
         self.random.next_ordinal += from.random.next_ordinal;
         self.has_levels |= from.has_levels;
         self.has_independent_parts |= from.has_independent_parts;
-        Ok(())
+        table.map_or(Ok(()), |last| self.want_entries(last, &entries))
     }
 }
 

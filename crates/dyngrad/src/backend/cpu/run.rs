@@ -19,6 +19,16 @@ const PACKED_COMPUTED_WEIGHTS: usize = 4 << 20;
 /// The blocks whose weights are packed at one time.
 const BLOCKS_AT_ONCE: usize = 256;
 
+const LINE_BYTES: usize = 64;
+const PREFETCHED_BYTES: usize = 8 * LINE_BYTES;
+
+#[inline(always)]
+fn prefetch_start<T>(list: &[T]) {
+    for at in (0..size_of_val(list).min(PREFETCHED_BYTES) + LINE_BYTES).step_by(LINE_BYTES) {
+        kernels::prefetch_near(list.as_ptr().wrapping_byte_add(at));
+    }
+}
+
 /// Runs steps on one thread, whose kernels may call on others.
 pub(super) struct Runner<'a> {
     pub cpu: &'a Cpu,
@@ -31,11 +41,28 @@ pub(super) struct Runner<'a> {
 }
 
 impl Runner<'_> {
+    /// Runs the step with this number.
     #[inline]
-    pub(super) fn run(&mut self, step: &Step) -> crate::Result<()> {
-        self.step(step)?;
+    pub(super) fn run(&mut self, at: usize) -> crate::Result<()> {
+        self.prefetch(at + 1);
+        self.step(&self.plan.steps[at])?;
         self.buffers.finish_step();
         Ok(())
+    }
+
+    /// Kernels push the plan out of the cache, and all threads would wait while a step is read.
+    #[inline]
+    fn prefetch(&self, at: usize) {
+        let Some([step, later @ ..]) = self.plan.steps.get(at..) else { return };
+        prefetch_start(&later[..later.len().min(1)]);
+        match *step {
+            Step::Products { blocks } => prefetch_start(&self.plan.blocks[blocks.range()]),
+            Step::Map { inputs, outputs, .. } => {
+                prefetch_start(&self.plan.inputs[inputs.range()]);
+                prefetch_start(&self.plan.outputs[outputs.range()]);
+            }
+            _ => {}
+        }
     }
 
     fn storage(&self, parameter: u32) -> &Storage {

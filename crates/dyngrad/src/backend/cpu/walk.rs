@@ -41,7 +41,7 @@ impl Walk<'_> {
             check(step)?;
             next = match forks.next_if(|fork| fork.steps().start == next) {
                 Some(fork) => self.fork(cpu, fork).map(|()| fork.steps().end)?,
-                None => runner.run(step).map(|()| next + 1)?,
+                None => runner.run(next).map(|()| next + 1)?,
             };
         }
         Ok(next)
@@ -51,8 +51,8 @@ impl Walk<'_> {
     pub(in crate::backend) fn run_timed(&self, cpu: &Cpu, times: &mut Vec<Instant>) -> Result<()> {
         let (mut runner, check) = (self.runner(cpu), self.watch.checks());
         *times = vec![Instant::now()];
-        self.plan.pending().iter().try_for_each(|step| {
-            check(step).and_then(|()| runner.run(step)).map(|()| times.push(Instant::now()))
+        (self.plan.done..self.plan.steps.len()).try_for_each(|at| {
+            check(&self.plan.steps[at]).and_then(|()| runner.run(at)).map(|()| times.push(Instant::now()))
         })
     }
 
@@ -60,11 +60,9 @@ impl Walk<'_> {
         let failure = OnceLock::new();
         cpu.side_by_side(fork.branches.len(), |branch, cpu| {
             let (mut runner, check) = (self.runner(cpu), self.watch.checks());
-            let mut steps =
-                self.plan.steps[fork.branches[branch].clone()].iter().take_while(|_| failure.get().is_none());
-            if let Err(error) =
-                fallibly(|| steps.try_for_each(|step| check(step).and_then(|()| runner.run(step))))
-            {
+            let mut steps = fork.branches[branch].clone().take_while(|_| failure.get().is_none());
+            let run = |at: usize| check(&self.plan.steps[at]).and_then(|()| runner.run(at));
+            if let Err(error) = fallibly(|| steps.try_for_each(run)) {
                 _ = failure.set(error);
             }
         });
