@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::cell::Instances;
 use super::conversions::Conversion;
-use super::evaluation::{Evaluation, PLANNING_BYTES};
+use super::evaluation::Evaluation;
 use super::substitution::{Substitution, Substitutions};
 use super::{Device, Policy, Reads};
 use crate::base::error::{Error, ErrorKind, Result, fail};
@@ -252,7 +252,7 @@ impl Workspace {
         wanted.iter_mut().for_each(|node| *node = self.tape[*node].view.base);
         wanted.sort_unstable();
         self.seed(evaluated..end);
-        check_fits((end - evaluated) as usize, PLANNING_BYTES)?;
+        self.evaluation.check_room(end)?;
         if is_whole || matches!(self.policy.reads, Reads::UpToTheValue) {
             self.tape.seal();
         }

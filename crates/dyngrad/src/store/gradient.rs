@@ -19,6 +19,7 @@ pub(crate) struct Gradient {
     /// The entries that have a gradient in `sparse`, in order, and the position of each.
     entries: Vec<u32>,
     positions: FxHashMap<u32, u32>,
+    /// Zeros may follow their rows. An update leaves those, which saves one thread from writing them for the next step.
     sparse: Vec<f32>,
     /// The whole gradient, while it is on a GPU. `dense` is then all zeros, and `sparse` is empty.
     away: Option<Array>,
@@ -59,6 +60,16 @@ impl Gradient {
         self.is_table && !self.dense_in_use
     }
 
+    /// The floats in use, which must be on the host.
+    fn values(&self) -> &[f32] {
+        if self.dense_in_use { &self.dense } else { &self.sparse[..self.floats_in_use()] }
+    }
+
+    fn values_mut(&mut self) -> &mut [f32] {
+        let len = self.floats_in_use();
+        if self.dense_in_use { &mut self.dense } else { &mut self.sparse[..len] }
+    }
+
     /// Discards it and frees its memory, for weights that are unlikely to get another.
     pub(super) fn release(&mut self) {
         self.forget();
@@ -69,7 +80,8 @@ impl Gradient {
     pub(crate) fn make_dense(&mut self) {
         if !self.dense_in_use {
             self.dense.make_room(self.len).unwrap_or_else(|refusal| give_up(refusal));
-            spread(&self.entries, &self.sparse, &mut self.dense);
+            spread(&self.entries, &self.sparse, self.entry_len, &mut self.dense);
+            self.sparse.clear();
             self.forget();
             self.dense_in_use = true;
         }
@@ -93,7 +105,7 @@ impl Gradient {
         }
         self.bring_home()?;
         let array = gpu.zeroed(self.len).map_err(Error::of_gpu)?;
-        let values: &[f32] = if self.dense_in_use { &self.dense } else { &self.sparse };
+        let values = self.values();
         self.with_rows(&array, |rows| gpu.write(values, rows)).map_err(Error::of_gpu)?;
         if self.dense_in_use {
             self.dense.fill(0.0);
@@ -137,7 +149,7 @@ impl Gradient {
 
     /// The entries that have a gradient, and their rows of it, unless the gradient is whole.
     pub(crate) fn entries(&self) -> Option<(&[u32], &[f32])> {
-        (!self.dense_in_use).then_some((&self.entries, &self.sparse))
+        (!self.dense_in_use).then(|| (&self.entries[..], self.values()))
     }
 
     pub(crate) fn add_to_entries(&mut self, cpu: &Cpu, entries: &[u32], from: Rows<'_>) {
@@ -165,8 +177,8 @@ impl Gradient {
             })
         };
         let positions = entries.iter().map(position).collect();
-        if self.away.is_none() {
-            self.sparse.resize(self.entries.len() * self.entry_len, 0.0);
+        if self.away.is_none() && self.sparse.len() < self.floats_in_use() {
+            self.sparse.resize(self.floats_in_use(), 0.0);
         }
         positions
     }
@@ -179,7 +191,7 @@ impl Gradient {
         if self.dense_in_use {
             whole.copy_from_slice(&self.dense);
         }
-        spread(&self.entries, &self.sparse, &mut whole);
+        spread(&self.entries, &self.sparse, self.entry_len, &mut whole);
         Ok(whole)
     }
 
@@ -209,7 +221,7 @@ impl Gradient {
             self.with_rows(array, |rows| array.gpu().copy(rows, copy.rows(rows.count, rows.width)));
             return Ok(SavedGradient { entries, values: Vec::new(), away: Some(copy) });
         }
-        let values: &[f32] = if self.dense_in_use { &self.dense } else { &self.sparse };
+        let values = self.values();
         Ok(SavedGradient { entries, values: host_copy(values).map_err(Error::out_of_memory)?, away: None })
     }
 
@@ -238,34 +250,32 @@ impl Gradient {
         if let Some(array) = &self.away {
             return self.with_rows(array, |rows| array.gpu().scale(rows, factor, rows));
         }
-        let values: &mut [f32] = if self.dense_in_use { &mut self.dense } else { &mut self.sparse };
-        values.iter_mut().for_each(|value| *value *= factor);
+        self.values_mut().iter_mut().for_each(|value| *value *= factor);
     }
 
     pub(crate) fn clear(&mut self) {
         match &self.away {
             Some(array) => self.with_rows(array, |rows| array.gpu().fill(rows, 0.0)),
-            None if self.dense_in_use => self.dense.fill(0.0),
-            None => {}
+            None => self.values_mut().fill(0.0),
         }
         self.forget();
     }
 
     pub(super) fn pending(&mut self) -> Pending<'_> {
         if self.is_sparse() {
-            Pending::Entries(&self.entries, &mut self.sparse)
+            let len = self.floats_in_use();
+            Pending::Entries(&self.entries, &mut self.sparse[..len])
         } else {
             self.make_dense();
             Pending::All(&mut self.dense)
         }
     }
 
-    /// Starts afresh, once `dense` is all zeros.
+    /// Starts afresh, once `dense` and `sparse` are all zeros.
     pub(super) fn forget(&mut self) {
         self.dense_in_use = false;
         self.entries.clear();
         self.positions.clear();
-        self.sparse.clear();
     }
 }
 
@@ -289,8 +299,7 @@ impl<'a> SquareSums<'a> {
             gradient.with_rows(&array, |rows| pending.add(rows));
         } else {
             gradient.bring_home()?;
-            let values: &[f32] = if gradient.dense_in_use { &gradient.dense } else { &gradient.sparse };
-            self.known.push(self.processor.cpu.sum_of_squares(values));
+            self.known.push(self.processor.cpu.sum_of_squares(gradient.values()));
         }
         Ok(())
     }
@@ -308,9 +317,8 @@ impl<'a> SquareSums<'a> {
     }
 }
 
-fn spread(entries: &[u32], sparse: &[f32], dense: &mut [f32]) {
-    let len = sparse.len().checked_div(entries.len()).unwrap_or(0);
-    for (position, &entry) in entries.iter().enumerate() {
-        dense[entry as usize * len..][..len].copy_from_slice(&sparse[position * len..][..len]);
+fn spread(entries: &[u32], sparse: &[f32], len: usize, dense: &mut [f32]) {
+    for (&entry, row) in entries.iter().zip(sparse.chunks(len.max(1))) {
+        dense[entry as usize * len..][..len].copy_from_slice(row);
     }
 }

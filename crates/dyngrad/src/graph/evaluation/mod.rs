@@ -24,7 +24,7 @@ use inspection::Inspection;
 use overlap::Prepared;
 
 /// About what the planner keeps for a node, in all its lists.
-pub(super) const PLANNING_BYTES: usize = 256;
+const PLANNING_BYTES: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Evaluation {
@@ -57,6 +57,11 @@ impl Evaluation {
     /// The number of nodes that have been computed.
     pub(super) fn evaluated(&self) -> NodeId {
         self.lowering.len()
+    }
+
+    /// Fails if planning the nodes up to `end` is bound to run out of memory. The lists of earlier graphs are still there.
+    pub(super) fn check_room(&self, end: NodeId) -> Result<()> {
+        check_fits((end as usize).saturating_sub(self.lowering.capacity()), PLANNING_BYTES)
     }
 
     pub(super) fn indices(&self) -> &KnownIndices {

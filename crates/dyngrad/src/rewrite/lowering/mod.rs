@@ -91,6 +91,12 @@ impl Lowering {
         self.entries.len() as NodeId
     }
 
+    /// The number that it has room for.
+    #[inline]
+    pub(crate) fn capacity(&self) -> usize {
+        self.entries.capacity()
+    }
+
     /// The lowered node that has the value of a recorded one, if there is any.
     #[inline]
     pub(crate) fn place(&self, node: NodeId) -> Option<NodeId> {
