@@ -30,10 +30,11 @@ fn by_hand(parameters: &Parameters, width: usize) -> Model {
             let (mut ahead, mut behind, inputs) = (first.clone(), first, values.clone());
             for (early, late) in (0..inputs.len()).zip((0..inputs.len()).rev()) {
                 (ahead, behind) = (pair[0].step(&ahead, inputs[early]), pair[1].step(&behind, inputs[late]));
-                values[early] = values[early] + ahead.output().dropout(0.1);
-                values[late] = values[late] + behind.output();
+                values[early] += ahead.output().dropout(0.1);
+                values[late] += behind.output();
             }
-            values[0] = values[0] + graph.lookup(&words, values[0].slice(0, ..2).argmax(0));
+            let chosen = values[0].slice(0, ..2).argmax(0);
+            values[0] += graph.lookup(&words, chosen);
         }
         graph.stack(values, 0).sin().sum()
     })

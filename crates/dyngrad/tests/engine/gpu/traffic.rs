@@ -73,7 +73,7 @@ fn launches_grow_with_the_height_of_trees_and_not_with_their_number() {
 }
 
 /// The launches for each position of a bidirectional layer, forward and backward together.
-fn launches_of_a_position(unit: impl Unit + Copy) -> u64 {
+fn launches_of_a_position(unit: impl Unit) -> u64 {
     let [short, long] = [8, 24].map(|longest| {
         let parameters = Parameters::new(&gpu(), 1);
         let words = parameters.add_table("words", &[WORDS, WIDTH], Init::Normal(1.0)).unwrap();
