@@ -43,3 +43,21 @@ fn a_bad_step_changes_nothing_and_the_next_reports_it() {
         );
     }
 }
+
+#[test]
+fn saving_keeps_a_bad_steps_error_and_loading_drops_it() {
+    let (device, folder) = (gpu(), tempfile::tempdir().unwrap());
+    let (parameters, path) = (Parameters::new(&device, 1), folder.path().join("checkpoint"));
+    let weight = parameters.add("weight", &[3], Init::Normal(1.0)).unwrap();
+    let mut trainer = Trainer::new(&parameters, Optimizer::adam(0.1));
+    let fail = |trainer: &mut Trainer| {
+        (trainer.graph().parameter(&weight).sum() * f32::NAN).backward().unwrap();
+        trainer.step().unwrap();
+    };
+    fail(&mut trainer);
+    trainer.save(&path).unwrap();
+    assert_eq!(trainer.check_last_step().unwrap_err().kind(), ErrorKind::NotFinite);
+    fail(&mut trainer);
+    trainer.load(&path).unwrap();
+    assert!(trainer.check_last_step().is_ok() && trainer.steps() == 1);
+}
