@@ -2,7 +2,7 @@
 
 use std::thread::{self, JoinHandle};
 
-use crate::driver::Outcome;
+use crate::driver::{FORKED, Outcome};
 use crate::gpu::{Error, Gpu, Result};
 use crate::memory::Array;
 
@@ -53,7 +53,7 @@ impl Download {
             waiter => {
                 // The thread is not in this process, so its handle must not be used.
                 std::mem::forget(waiter);
-                Err("it was opened before this process was forked; start workers afresh instead".into())
+                Err(FORKED.into())
             }
         }
     }

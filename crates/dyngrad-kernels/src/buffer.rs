@@ -2,8 +2,10 @@
 
 use std::ops::{Deref, DerefMut};
 
-pub(crate) const LINE_BYTES: usize = 64;
-pub(crate) const LINE_FLOATS: usize = LINE_BYTES / size_of::<f32>();
+/// The size of a cache line.
+pub const LINE_BYTES: usize = 64;
+/// The floats in one.
+pub const LINE_FLOATS: usize = LINE_BYTES / size_of::<f32>();
 
 /// The system refused an allocation.
 #[derive(Clone, Copy, Debug)]

@@ -47,7 +47,7 @@ mod update;
 pub use adjustments::{Adjustments, Pairs, ScoreLine};
 pub use attention::Attention;
 pub use axis_functions::AxisFunction;
-pub use buffer::{Buffer, OutOfMemory, ask_for_huge_pages};
+pub use buffer::{Buffer, LINE_BYTES, LINE_FLOATS, OutOfMemory, ask_for_huge_pages};
 pub use cpu::{Cpu, SharedTime};
 pub use functions::{Binary, Unary};
 pub use gemm::{Packed, Start, SumOfProducts, Term};

@@ -17,7 +17,7 @@ use cubecl::server::Handle;
 use cubecl::stream_id::StreamId;
 use parking_lot::Mutex;
 
-use super::{Description, Driver, Outcome, Reading};
+use super::{Description, Driver, FORKED, Outcome, Reading};
 use crate::gpu::Limits;
 use crate::kernels::GROUP;
 use crate::kernels::entry::{carry_over, entry};
@@ -106,7 +106,7 @@ impl<R: Runtime> Connection<R> {
         // The threads that drive the device do not exist in a child, which would wait for them for ever.
         match self.process == std::process::id() {
             true => Ok(()),
-            false => Err("it was opened before this process was forked; start workers afresh instead".into()),
+            false => Err(FORKED.into()),
         }
     }
 

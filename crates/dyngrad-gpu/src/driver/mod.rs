@@ -22,6 +22,9 @@ use crate::queue::Launch;
 /// The error is the cause, in words.
 pub(crate) type Outcome<T = ()> = Result<T, String>;
 
+/// The cause in a child process, which has none of the threads that drive the device.
+pub(crate) const FORKED: &str = "it was opened before this process was forked; start workers afresh instead";
+
 /// Waits for the words of a read, and copies them. It must be called, since the device may still be writing to its memory.
 pub(crate) type Reading = Box<dyn FnOnce(&mut [u32]) -> Outcome + Send>;
 

@@ -1,6 +1,6 @@
 //! Adds nodes to a tape.
 
-use dyngrad_kernels::{ask_for_huge_pages, word_of};
+use dyngrad_kernels::{LINE_FLOATS, ask_for_huge_pages, word_of};
 use dyngrad_topology::Topology;
 
 use super::operations::Key;
@@ -13,7 +13,6 @@ const MAX_ARENA: usize = u32::MAX as usize - 64;
 
 /// An input of this many floats starts on a cache line, so that gathering its rows reads no more lines than it must.
 const LARGE_INPUT: usize = 4096;
-const LINE_FLOATS: usize = 16;
 
 pub(super) const NODES_AHEAD: NodeId = 6;
 

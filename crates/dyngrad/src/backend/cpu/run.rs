@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use dyngrad_kernels::{self as kernels, Cpu, OutOfMemory, Packed, QuantizedFactor, Rows, RowsMut, Write};
+use dyngrad_kernels::{
+    self as kernels, Cpu, LINE_BYTES, OutOfMemory, Packed, QuantizedFactor, Rows, RowsMut, Write,
+};
 use smallvec::SmallVec;
 
 use super::{Buffers, Operands, compute};
@@ -19,7 +21,6 @@ const PACKED_COMPUTED_WEIGHTS: usize = 4 << 20;
 /// The blocks whose weights are packed at one time.
 const BLOCKS_AT_ONCE: usize = 256;
 
-const LINE_BYTES: usize = 64;
 const PREFETCHED_BYTES: usize = 8 * LINE_BYTES;
 
 #[inline(always)]
